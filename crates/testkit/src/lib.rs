@@ -1,1 +1,15 @@
 //! Generators and slow, obvious oracles.
+//!
+//! Everything here works on plain words and shares no code with the library that it judges.
+
+mod builder;
+pub mod damage;
+pub mod dominance;
+mod files;
+pub mod generate;
+pub mod interpret;
+pub mod raw;
+mod scalar;
+pub mod shapes;
+
+pub use files::{fixture, fixture_path, fixture_words, spv_files, to_bytes, to_words};

@@ -1,0 +1,246 @@
+//! Large compute shaders of one shape each, built in linear time.
+//!
+//! Each reads word 0 of its buffer and writes word 1. A phi holds at most 32,766 pairs, which
+//! bounds [`loop_breaks`] and [`else_if_chain`]; a valid switch holds 16,383 cases.
+
+use spirv::Op;
+
+use crate::builder::{BOOL, Builder, MAIN, MAIN_TYPE, SPIRV_1_3, UINT, VOID};
+use crate::raw::Inst;
+
+/// `n` if-else selections in a row.
+pub fn diamonds(n: usize) -> Vec<u32> {
+    shader(|b, input| {
+        (0..n).fold(input, |value, index| {
+            let [yes, no, merge] = b.ids();
+            b.select(value, index, [yes, no], merge);
+            let pairs = [
+                b.arm(yes, Op::IAdd, value, merge),
+                b.arm(no, Op::IMul, value, merge),
+            ];
+            b.join(merge, &pairs)
+        })
+    })
+}
+
+/// One loop that holds `n` times `if (..) { ..; break; }`.
+pub fn loop_breaks(n: usize) -> Vec<u32> {
+    shader(|b, input| {
+        let open = b.open_loop(input);
+        let mut exits = Vec::new();
+        let mut value = open.counter;
+        for index in 0..n {
+            let [leave, stay] = b.ids();
+            b.select(value, index, [leave, stay], stay);
+            exits.push(b.arm(leave, Op::IMul, value, open.merge));
+            b.block(stay);
+            value = b.step(Op::IAdd, value);
+        }
+        b.close_loop(open, value, exits)
+    })
+}
+
+/// A switch of `n` cases, each falling into the next.
+pub fn falling_cases(n: usize) -> Vec<u32> {
+    shader(|b, input| {
+        let from_header = b.here(input);
+        let labels: Vec<u32> = (0..=n).map(|_| b.id()).collect();
+        let cases = (0..)
+            .zip(&labels[..n])
+            .flat_map(|(literal, &label)| [literal, label]);
+        b.effect(Op::SelectionMerge, &[labels[n], 0]);
+        b.effect(
+            Op::Switch,
+            &[input, labels[n]]
+                .into_iter()
+                .chain(cases)
+                .collect::<Vec<_>>(),
+        );
+        let mut value = b.join(labels[0], &[from_header]);
+        for &next in &labels[1..] {
+            let sum = b.step(Op::IAdd, value);
+            let fallen = b.jump(sum, next);
+            value = b.join(next, &[from_header, fallen]);
+        }
+        value
+    })
+}
+
+/// If-else selections nested `depth` deep through their true arms.
+pub fn nest(depth: usize) -> Vec<u32> {
+    shader(|b, mut value| {
+        let mut open = Vec::new();
+        for index in 0..depth {
+            let [yes, no, merge] = b.ids();
+            b.select(value, index, [yes, no], merge);
+            open.push((value, no, merge));
+            b.block(yes);
+            value = b.step(Op::IAdd, value);
+        }
+        open.into_iter().rfold(value, |inner, (outer, no, merge)| {
+            let pairs = [b.jump(inner, merge), b.arm(no, Op::IMul, outer, merge)];
+            b.join(merge, &pairs)
+        })
+    })
+}
+
+/// Loops nested `depth` deep.
+pub fn loop_nest(depth: usize) -> Vec<u32> {
+    shader(|b, mut value| {
+        let mut open = Vec::new();
+        for index in 0..depth {
+            open.push(b.open_loop(value));
+            value = open[index].counter;
+        }
+        open.into_iter()
+            .rfold(value, |inner, open| b.close_loop(open, inner, Vec::new()))
+    })
+}
+
+/// Without merges: `n` blocks, each branching to the next two.
+pub fn ladder(n: usize) -> Vec<u32> {
+    tangle(n, |index| [index + 1, n.min(index + 2)])
+}
+
+/// Without merges: `n` tests, whose true arms all lead to one last block.
+pub fn else_if_chain(n: usize) -> Vec<u32> {
+    shader(|b, input| {
+        let end = b.id();
+        let mut pairs = Vec::new();
+        for index in 0..n {
+            let [yes, no] = b.ids();
+            let matches = b.with_constant(Op::IEqual, BOOL, input, index as u32);
+            b.effect(Op::BranchConditional, &[matches, yes, no]);
+            pairs.push(b.arm(yes, Op::IAdd, input, end));
+            b.block(no);
+        }
+        pairs.push(b.jump(input, end));
+        b.join(end, &pairs)
+    })
+}
+
+/// Without merges: `n` blocks, each branching to the next and to a random one. One value is live.
+/// It need not terminate.
+pub fn irreducible(n: usize, seed: u64) -> Vec<u32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    tangle(n, |index| [index + 1, rng.u32(..n as u32) as usize])
+}
+
+/// `n` blocks that pass one value along their `targets`, where `n` stands for the last block.
+fn tangle(n: usize, mut targets: impl FnMut(usize) -> [usize; 2]) -> Vec<u32> {
+    shader(|b, input| {
+        let blocks: Vec<[u32; 2]> = (0..=n).map(|_| b.ids()).collect();
+        let targets: Vec<_> = (0..n).map(&mut targets).collect();
+        let mut incoming = vec![Vec::new(); n + 1];
+        incoming[0].push(b.jump(input, blocks[0][1]));
+        for (&block, &[first, second]) in blocks.iter().zip(&targets) {
+            incoming[first].push(block);
+            if second != first {
+                incoming[second].push(block);
+            }
+        }
+        for (index, &[first, second]) in targets.iter().enumerate() {
+            let [result, label] = blocks[index];
+            let value = b.join(label, &incoming[index]);
+            b.push(Inst::value(Op::IAdd, UINT, result, &[value, input]));
+            if first == second {
+                b.effect(Op::Branch, &[blocks[first][1]]);
+            } else {
+                let test = b.test(result, index);
+                b.effect(
+                    Op::BranchConditional,
+                    &[test, blocks[first][1], blocks[second][1]],
+                );
+            }
+        }
+        b.join(blocks[n][1], &incoming[n])
+    })
+}
+
+/// A shader that stores what `body` makes of its input.
+fn shader(body: impl FnOnce(&mut Builder, u32) -> u32) -> Vec<u32> {
+    let mut b = Builder::new(SPIRV_1_3);
+    b.function(MAIN, VOID, MAIN_TYPE, &[]);
+    let entry = b.id();
+    b.block(entry);
+    let input = b.load_input();
+    let result = body(&mut b, input);
+    let output = b.word(1);
+    b.effect(Op::Store, &[output, result]);
+    b.effect(Op::Return, &[]);
+    b.finish().assemble()
+}
+
+/// A value and the block that it comes from.
+type Pair = [u32; 2];
+
+struct OpenLoop {
+    header: u32,
+    latch: u32,
+    merge: u32,
+    counter: u32,
+    next: u32,
+}
+
+impl Builder {
+    fn step(&mut self, op: Op, value: u32) -> u32 {
+        self.with_constant(op, UINT, value, 3)
+    }
+
+    fn test(&mut self, value: u32, index: usize) -> u32 {
+        self.with_constant(Op::UGreaterThan, BOOL, value, 63 - index as u32 % 64)
+    }
+
+    fn here(&mut self, value: u32) -> Pair {
+        [value, self.blocks().last().expect("a block is open").label]
+    }
+
+    fn jump(&mut self, value: u32, target: u32) -> Pair {
+        self.effect(Op::Branch, &[target]);
+        self.here(value)
+    }
+
+    fn select(&mut self, value: u32, index: usize, [yes, no]: [u32; 2], merge: u32) {
+        let test = self.test(value, index);
+        self.effect(Op::SelectionMerge, &[merge, 0]);
+        self.effect(Op::BranchConditional, &[test, yes, no]);
+    }
+
+    fn arm(&mut self, label: u32, op: Op, value: u32, target: u32) -> Pair {
+        self.block(label);
+        let result = self.step(op, value);
+        self.jump(result, target)
+    }
+
+    fn join(&mut self, label: u32, pairs: &[Pair]) -> u32 {
+        self.block(label);
+        self.value(Op::Phi, UINT, pairs.as_flattened())
+    }
+
+    fn open_loop(&mut self, start: u32) -> OpenLoop {
+        let [header, body, latch, merge, next] = self.ids();
+        let entry = self.jump(start, header);
+        let counter = self.join(header, &[entry, [next, latch]]);
+        let more = self.with_constant(Op::ULessThan, BOOL, counter, 100);
+        self.effect(Op::LoopMerge, &[merge, latch, 0]);
+        self.effect(Op::BranchConditional, &[more, body, merge]);
+        self.block(body);
+        OpenLoop {
+            header,
+            latch,
+            merge,
+            counter,
+            next,
+        }
+    }
+
+    fn close_loop(&mut self, open: OpenLoop, value: u32, mut exits: Vec<Pair>) -> u32 {
+        self.jump(value, open.latch);
+        self.block(open.latch);
+        let one = self.uint(1);
+        self.push(Inst::value(Op::IAdd, UINT, open.next, &[value, one]));
+        self.jump(open.next, open.header);
+        exits.push([open.counter, open.header]);
+        self.join(open.merge, &exits)
+    }
+}
