@@ -1,0 +1,36 @@
+//! Every check that a change must pass. All use the dev profile, so little is compiled twice.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::fixtures;
+
+/// Public modules that are too many to keep in the repository.
+const CORPUS: &str = "../shared/corpus/valid";
+
+pub(crate) fn run(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo test").run()?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    // Without the features that tests and the unpublished crates turn on.
+    cmd!(sh, "cargo check --locked").run()?;
+    cmd!(
+        sh,
+        "cargo clippy --workspace --all-targets --all-features -- -D warnings"
+    )
+    .run()?;
+    cmd!(sh, "cargo doc --workspace --all-features --no-deps")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+
+    fixtures::run(sh, true)?;
+    cmd!(sh, "cargo test -p conformance").run()?;
+    cmd!(sh, "cargo run -p conformance").run()?;
+
+    cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
+    if sh.path_exists(CORPUS) {
+        cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip {CORPUS}").run()?;
+    } else {
+        eprintln!("The corpus was not round-tripped: there is no folder {CORPUS}.");
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Keeps the modules and trees under `fixtures/` true to their sources.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::recipe::{self, Module, Source};
+
+const FOLDERS: [&str; 4] = ["cases", "graphs", "kernels", "shaders"];
+
+/// Rewrites the files that differ from what the sources give, or with `check` only lists them.
+pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
+    recipe::require_programs(sh)?;
+    let mut wanted = BTreeMap::new();
+    let mut present = BTreeSet::new();
+    for folder in FOLDERS {
+        for path in sh.read_dir(Path::new("fixtures").join(folder))? {
+            let path = path.strip_prefix(sh.current_dir())?.to_owned();
+            if path
+                .extension()
+                .is_some_and(|it| it == "spv" || it == "tree")
+            {
+                present.insert(path);
+            } else {
+                let files = build(sh, &path, folder == "shaders");
+                wanted.extend(files.with_context(|| format!("cannot build {}", path.display()))?);
+            }
+        }
+    }
+
+    let mut differences = 0;
+    for (path, contents) in &wanted {
+        let exists = present.remove(path);
+        if exists && sh.read_binary_file(path)? == *contents {
+            continue;
+        }
+        differences += 1;
+        eprintln!(
+            "{}: {}",
+            if exists { "stale" } else { "missing" },
+            path.display()
+        );
+        if !check {
+            sh.write_file(path, contents)?;
+        }
+    }
+    for path in &present {
+        differences += 1;
+        eprintln!("left over: {}", path.display());
+        if !check {
+            sh.remove_path(path)?;
+        }
+    }
+    ensure!(
+        !check || differences == 0,
+        "{differences} files differ: run `cargo xtask fixtures`"
+    );
+    eprintln!("All {} fixture files are current.", wanted.len());
+    Ok(())
+}
+
+/// The modules and trees that belong beside one source.
+fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for Module { name, bytes } in Source::read(sh, source)?.build(optimize)? {
+        let path = source.with_file_name(name);
+        files.push((path.with_extension("tree"), tree(sh, &bytes)?));
+        files.push((path, bytes));
+    }
+    Ok(files)
+}
+
+/// What `spirv-nest show` prints. Its warnings are expected of some fixtures, and stay unseen.
+fn tree(sh: &Shell, module: &[u8]) -> Result<Vec<u8>> {
+    let show = cmd!(sh, "cargo run --quiet -p spirv-nest-cli -- show -");
+    let run = show.stdin(module).ignore_status().output()?;
+    ensure!(
+        run.status.success(),
+        "{}",
+        String::from_utf8_lossy(&run.stderr)
+    );
+    Ok(run.stdout)
+}

@@ -1,0 +1,89 @@
+//! The project's chores. Run them as `cargo xtask COMMAND`.
+
+mod ci;
+mod fixtures;
+mod recipe;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+/// Real application shaders, relative to the root of the repository.
+const SAMPLES: &str = "../shared/corpus/valid/khronos-samples";
+
+/// The project's chores
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Rebuild each fixture's module and tree from its source
+    Fixtures {
+        /// Change nothing, and fail if a file is stale, missing or left over
+        #[arg(long)]
+        check: bool,
+    },
+    /// Read, structurize, write and compare every module in some folders
+    Roundtrip {
+        /// [default: fixtures]
+        #[arg(value_name = "DIR")]
+        folders: Vec<PathBuf>,
+    },
+    /// Time spirv-nest against its peers
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// A folder of modules [default: the Khronos samples], then the benchmark's options
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Test against spirv-val, lavapipe, naga and MLIR
+    #[command(disable_help_flag = true)]
+    Conformance {
+        /// A campaign and its options [default: a short round of every campaign]
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run every check that a change must pass
+    Ci,
+}
+
+fn main() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is in the repository");
+    // The shell stays in the caller's folder for tasks that take paths, so those mean what they say.
+    let sh = Shell::new()?;
+    match Task::parse() {
+        Task::Fixtures { check } => {
+            sh.change_dir(root);
+            fixtures::run(&sh, check)
+        }
+        Task::Roundtrip { mut folders } => {
+            if folders.is_empty() {
+                folders.push(root.join("fixtures"));
+            }
+            Ok(cmd!(
+                sh,
+                "cargo run --release -p spirv-nest-cli -- roundtrip {folders...}"
+            )
+            .run()?)
+        }
+        Task::Bench { mut arguments } => {
+            if arguments
+                .first()
+                .is_none_or(|it| it.as_encoded_bytes().starts_with(b"-"))
+            {
+                arguments.insert(0, root.join(SAMPLES).into());
+            }
+            Ok(cmd!(sh, "cargo run --release -p bench -- {arguments...}").run()?)
+        }
+        Task::Conformance { arguments } => {
+            Ok(cmd!(sh, "cargo run --release -p conformance -- {arguments...}").run()?)
+        }
+        Task::Ci => {
+            sh.change_dir(root);
+            ci::run(&sh)
+        }
+    }
+}

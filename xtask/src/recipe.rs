@@ -1,0 +1,147 @@
+//! How a fixture's source becomes modules. `fixtures/README.md` lists the comments read here.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use xshell::{Cmd, Shell, TempDir, cmd};
+
+/// Each program, what its `--version` must say for the bytes to be the same, and its package.
+const PROGRAMS: [(&str, &str, &str); 3] = [
+    ("spirv-as", "2026.4", "conda-forge's spirv-tools 2026.4"),
+    ("glslang", "16.6.0", "conda-forge's glslang 16.6.0"),
+    ("clang-22", "version 22.", "Debian's clang-22"),
+];
+
+pub(crate) fn require_programs(sh: &Shell) -> Result<()> {
+    for (program, version, package) in PROGRAMS {
+        let found = cmd!(sh, "{program} --version")
+            .read()
+            .with_context(|| format!("install {package}"))?;
+        ensure!(
+            found.contains(version),
+            "{program} is another version: install {package}"
+        );
+    }
+    Ok(())
+}
+
+/// A module, and the name of its file.
+pub(crate) struct Module {
+    pub(crate) name: String,
+    pub(crate) bytes: Vec<u8>,
+}
+
+/// A source, copied to a folder of its own. Debug information holds the compiler's command line,
+/// so no path on it may differ between runs or machines.
+pub(crate) struct Source {
+    sh: Shell,
+    name: String,
+    text: String,
+    _folder: TempDir,
+}
+
+impl Source {
+    pub(crate) fn read(sh: &Shell, path: &Path) -> Result<Self> {
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let text = sh.read_file(path)?;
+        let sh = sh.clone();
+        let folder = sh.create_temp_dir()?;
+        sh.change_dir(folder.path());
+        sh.write_file(&name, &text)?;
+        Ok(Self {
+            sh,
+            name,
+            text,
+            _folder: folder,
+        })
+    }
+
+    /// Builds and validates the source's modules. Those of a shader include an optimized one if
+    /// `optimize` is set.
+    pub(crate) fn build(&self, optimize: bool) -> Result<Vec<Module>> {
+        let (stem, kind) = self
+            .name
+            .split_once('.')
+            .context("the name has no extension")?;
+        let mut variants = match kind {
+            "spvasm" => vec![("spv", self.assemble()?)],
+            "comp" | "frag" => vec![("spv", self.compile_shader(&[])?)],
+            "comp.hlsl" | "frag.hlsl" => vec![("spv", self.compile_shader(&["-D", "-e", "main"])?)],
+            "cl" => vec![
+                ("O0.spv", self.compile_kernel("-O0")?),
+                ("O2.spv", self.compile_kernel("-O2")?),
+            ],
+            _ => bail!("nothing builds a .{kind} file"),
+        };
+        if optimize {
+            let optimizer = cmd!(self.sh, "spirv-opt -O -").stdin(&variants[0].1);
+            variants.push(("opt.spv", self.output_of(optimizer)?));
+        }
+        variants
+            .into_iter()
+            .map(|(extension, mut bytes)| {
+                self.validate(&bytes)?;
+                // Only now, since `spirv-val` misreads the strings of a big-endian module.
+                if self.comment("Bytes").is_some() {
+                    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+                }
+                Ok(Module {
+                    name: format!("{stem}.{extension}"),
+                    bytes,
+                })
+            })
+            .collect()
+    }
+
+    /// What follows `KEY:` in a comment line.
+    fn comment(&self, key: &str) -> Option<&str> {
+        self.text.lines().find_map(|line| {
+            let comment = line.strip_prefix("; ").or(line.strip_prefix("// "))?;
+            Some(comment.strip_prefix(key)?.strip_prefix(':')?.trim())
+        })
+    }
+
+    fn assemble(&self) -> Result<Vec<u8>> {
+        let Self { sh, name, .. } = self;
+        let version = self.comment("Version").unwrap_or("1.3");
+        self.output_of(cmd!(sh, "spirv-as --target-env spv{version} {name}"))
+    }
+
+    fn compile_shader(&self, language: &[&str]) -> Result<Vec<u8>> {
+        let Self { sh, name, .. } = self;
+        let flags = self.comment("Flags").unwrap_or_default().split_whitespace();
+        self.output_of(cmd!(
+            sh,
+            "glslang --quiet --target-env vulkan1.1 {language...} {flags...} {name}"
+        ))
+    }
+
+    fn compile_kernel(&self, level: &str) -> Result<Vec<u8>> {
+        let Self { sh, name, .. } = self;
+        self.output_of(cmd!(
+            sh,
+            "clang-22 --target=spirv64 -cl-std=CL2.0 {level} -c {name}"
+        ))
+    }
+
+    fn output_of(&self, command: Cmd) -> Result<Vec<u8>> {
+        command.args(["-o", "out.spv"]).quiet().run()?;
+        Ok(self.sh.read_binary_file("out.spv")?)
+    }
+
+    fn validate(&self, bytes: &[u8]) -> Result<()> {
+        let verdict = cmd!(self.sh, "spirv-val -")
+            .stdin(bytes)
+            .ignore_status()
+            .output()?;
+        match (verdict.status.success(), self.comment("Validity")) {
+            (true, Some(claim)) => bail!("spirv-val accepts it, against its comment: {claim}"),
+            (false, None) => bail!("spirv-val: {}", String::from_utf8_lossy(&verdict.stderr)),
+            _ => Ok(()),
+        }
+    }
+}
