@@ -1,0 +1,210 @@
+//! The loop that every campaign shares: take each module, judge it, count, and save what fails.
+
+pub(crate) mod generators;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use conformance::panics;
+use testkit::generate::BUFFER_WORDS;
+
+/// Which modules a campaign takes.
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The seed of the first generated module; each further one adds 1
+    #[arg(long, global = true, default_value_t = 0)]
+    seed: u64,
+    /// How many modules to take [default: a short round, or the whole corpus]
+    #[arg(long, global = true)]
+    count: Option<usize>,
+    /// Take the .spv files below this folder, and generate none
+    #[arg(long, global = true, value_name = "DIR", conflicts_with = "seed")]
+    corpus: Option<PathBuf>,
+}
+
+/// A module under test.
+pub(crate) struct Subject {
+    /// In native byte order.
+    pub(crate) words: Vec<u32>,
+    /// What it was generated from, unless it is a file of the corpus.
+    pub(crate) seed: Option<u64>,
+}
+
+/// How often each outcome was seen.
+#[derive(Default)]
+pub(crate) struct Tally(BTreeMap<String, usize>);
+
+impl Tally {
+    pub(crate) fn count(&mut self, outcome: impl Into<String>) {
+        *self.0.entry(outcome.into()).or_default() += 1;
+    }
+}
+
+/// One pass over the modules that [`Options`] choose.
+pub(crate) struct Round<'a> {
+    /// Names the report, and the folder for failures.
+    pub(crate) name: &'a str,
+    /// How many modules to generate by default, as CI does.
+    pub(crate) short: usize,
+    /// Makes the module of a seed.
+    pub(crate) generate: &'a dyn Fn(u64) -> Vec<u32>,
+}
+
+enum Origin {
+    Seed(u64),
+    File(PathBuf),
+}
+
+impl Round<'_> {
+    /// Judges every module and prints the tally. An error or a panic in `judge` fails its module
+    /// and, once the others have been judged too, the round.
+    pub(crate) fn run(
+        &self,
+        options: &Options,
+        mut judge: impl FnMut(&Subject, &mut Tally) -> Result<()>,
+    ) -> Result<Tally> {
+        let origins = self.origins(options)?;
+        ensure!(!origins.is_empty(), "{}: no module to judge", self.name);
+        let mut tally = Tally::default();
+        let mut failures = 0;
+        for origin in &origins {
+            let (label, subject) = self.subject(origin)?;
+            if let Err(error) = panics::catch(|| judge(&subject, &mut tally)) {
+                failures += 1;
+                let path = self.save(&label, &subject.words)?;
+                eprintln!("{}: {error:#}", path.display());
+            }
+        }
+        println!(
+            "{}: {} modules, {failures} failed",
+            self.name,
+            origins.len()
+        );
+        for (outcome, count) in &tally.0 {
+            println!("{count:>9}  {outcome}");
+        }
+        ensure!(failures == 0, "{} failed", self.name);
+        Ok(tally)
+    }
+
+    fn origins(&self, options: &Options) -> Result<Vec<Origin>> {
+        let Some(corpus) = &options.corpus else {
+            let seeds = (0..).map(|index| options.seed.wrapping_add(index));
+            return Ok(seeds
+                .take(options.count.unwrap_or(self.short))
+                .map(Origin::Seed)
+                .collect());
+        };
+        ensure!(corpus.exists(), "there is no folder {}", corpus.display());
+        let files = testkit::spv_files(corpus).into_iter();
+        Ok(files
+            .take(options.count.unwrap_or(usize::MAX))
+            .map(Origin::File)
+            .collect())
+    }
+
+    /// The module, and a file name that tells where it came from.
+    fn subject(&self, origin: &Origin) -> Result<(String, Subject)> {
+        let (label, words, seed) = match *origin {
+            Origin::Seed(seed) => {
+                let words = panics::catch(|| Ok((self.generate)(seed)))
+                    .with_context(|| format!("cannot generate seed {seed}"))?;
+                (format!("seed-{seed}.spv"), words, Some(seed))
+            }
+            Origin::File(ref path) => {
+                let bytes = fs::read(path).with_context(|| path.display().to_string())?;
+                let label = path.to_string_lossy().replace(std::path::is_separator, "_");
+                (
+                    label.trim_start_matches(['.', '_']).into(),
+                    testkit::to_words(&bytes),
+                    None,
+                )
+            }
+        };
+        Ok((label, Subject { words, seed }))
+    }
+
+    fn save(&self, label: &str, words: &[u32]) -> Result<PathBuf> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../..")
+            .canonicalize()?;
+        let folder = root.join("target/conformance").join(self.name);
+        fs::create_dir_all(&folder)?;
+        let path = folder.join(label);
+        fs::write(&path, testkit::to_bytes(words))?;
+        Ok(path)
+    }
+}
+
+/// Initial buffers that steer a generated shader down different paths.
+pub(crate) fn input_buffers() -> Vec<Vec<u32>> {
+    let inputs = (0..12).chain([100, 0x1234_5678, 1 << 31, u32::MAX]);
+    inputs
+        .map(|input| conformance::lavapipe::buffer(input, BUFFER_WORDS))
+        .collect()
+}
+
+/// What the test kit's interpreter makes of each buffer.
+pub(crate) fn interpret(
+    words: &[u32],
+    buffers: &[Vec<u32>],
+) -> Result<Vec<Vec<u32>>, testkit::interpret::Error> {
+    let mut buffers = buffers.to_vec();
+    for buffer in &mut buffers {
+        testkit::interpret::run(words, buffer)?;
+    }
+    Ok(buffers)
+}
+
+/// Fails on the first of two runs' buffers that differ.
+pub(crate) fn compare(expected: &[Vec<u32>], found: &[Vec<u32>]) -> Result<()> {
+    ensure!(
+        expected.len() == found.len(),
+        "the runs had different inputs"
+    );
+    for (expected, found) in expected.iter().zip(found) {
+        ensure!(
+            expected == found,
+            "the buffer is {found:?}, not {expected:?}"
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_round_outlasts_its_failures_and_saves_them() {
+        let round = Round {
+            name: "planted",
+            short: 4,
+            generate: &|seed| vec![seed as u32],
+        };
+        let options = Options {
+            seed: 10,
+            count: None,
+            corpus: None,
+        };
+        let saved = round.save("seed-11.spv", &[]).unwrap();
+        let mut judged = Vec::new();
+        let outcome = round.run(&options, |subject, _| {
+            judged.extend(subject.seed);
+            assert_ne!(subject.words, [11], "a planted panic");
+            ensure!(subject.words != [12], "a planted error");
+            Ok(())
+        });
+        assert!(outcome.is_err());
+        assert_eq!(judged, [10, 11, 12, 13]);
+        assert_eq!(fs::read(&saved).unwrap(), [11, 0, 0, 0]);
+        let folder = saved.parent().unwrap();
+        assert_eq!(
+            testkit::spv_files(folder),
+            [saved.clone(), folder.join("seed-12.spv")]
+        );
+        fs::remove_dir_all(folder).unwrap();
+    }
+}

@@ -1,0 +1,17 @@
+//! The outside programs that spirv-nest is measured against, each as a runner on SPIR-V words.
+//!
+//! Making a runner finds its programs, and fails with the package to install if one is missing.
+//! After that, an error from a runner is that program's refusal of the module.
+
+pub mod cases;
+pub mod lavapipe;
+pub mod mlir;
+pub mod naga;
+pub mod panics;
+mod program;
+pub mod validator;
+
+/// The module in this machine's byte order.
+fn in_native_order(words: &[u32]) -> Vec<u32> {
+    testkit::to_words(bytemuck::cast_slice(words))
+}

@@ -1,0 +1,46 @@
+//! Campaigns: many generated or collected modules, each judged by outside programs.
+
+mod campaign;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use campaign::Options;
+
+/// Tests spirv-nest against spirv-val, lavapipe, naga and MLIR
+///
+/// Without a campaign, it runs them all. Each module that fails is saved under target/conformance.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask conformance")]
+struct Arguments {
+    #[command(subcommand)]
+    campaign: Option<Campaign>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, Subcommand)]
+enum Campaign {
+    /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
+    Generators,
+}
+
+impl Campaign {
+    const ALL: &[Self] = &[Self::Generators];
+
+    fn run(self, options: &Options) -> Result<()> {
+        match self {
+            Self::Generators => campaign::generators::run(options),
+        }
+    }
+}
+
+fn main() -> Result<()> {
+    let Arguments { campaign, options } = Arguments::parse();
+    match campaign {
+        Some(campaign) => campaign.run(&options),
+        None => Campaign::ALL
+            .iter()
+            .try_for_each(|campaign| campaign.run(&options)),
+    }
+}

@@ -1,0 +1,41 @@
+//! MLIR's SPIR-V importer.
+
+use anyhow::Result;
+
+use crate::program::{Program, SPIRV_TOOLS};
+
+/// `mlir-translate-22`, and the `spirv-opt` that prepares its input.
+pub struct Mlir {
+    translate: Program,
+    optimizer: Program,
+}
+
+impl Mlir {
+    /// Finds both programs on `PATH`.
+    pub fn find() -> Result<Self> {
+        Ok(Self {
+            translate: Program::find("mlir-translate-22", "Debian's mlir-22-tools")?,
+            optimizer: Program::find("spirv-opt", SPIRV_TOOLS)?,
+        })
+    }
+
+    /// The module in MLIR's text form. A crash of the importer counts as a refusal.
+    pub fn import(&self, words: &[u32]) -> Result<String> {
+        // Naming the frames of a crash takes longer than a hundred imports.
+        let arguments = ["--deserialize-spirv", "--disable-symbolication"];
+        let text = self
+            .translate
+            .convert(&arguments, bytemuck::cast_slice(words))?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// The module, valid or not, without the debug instructions that the importer often refuses.
+    pub fn strip_debug(&self, words: &[u32]) -> Result<Vec<u32>> {
+        let arguments = ["--strip-debug", "--skip-validation"];
+        let words = crate::in_native_order(words);
+        let bytes = self
+            .optimizer
+            .convert(&arguments, bytemuck::cast_slice(&words))?;
+        Ok(bytemuck::pod_collect_to_vec(&bytes))
+    }
+}

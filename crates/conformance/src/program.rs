@@ -1,0 +1,60 @@
+//! Outside programs that turn one file into another.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) const SPIRV_TOOLS: &str = "conda-forge's spirv-tools 2026.4";
+
+/// A program found on `PATH`.
+pub(crate) struct Program {
+    name: &'static str,
+    path: PathBuf,
+}
+
+impl Program {
+    pub(crate) fn find(name: &'static str, package: &str) -> Result<Self> {
+        let path = which::which(name)
+            .with_context(|| format!("{name} is not on PATH: install {package}"))?;
+        Ok(Self { name, path })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Runs `PROGRAM ARGUMENTS input -o output` and returns the output.
+    pub(crate) fn convert(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("input"), input)?;
+        let run = Command::new(&self.path)
+            .current_dir(&folder)
+            .args(arguments)
+            .args(["input", "-o", "output"])
+            .output()?;
+        ensure!(
+            run.status.success(),
+            "{} ({}): {}",
+            self.name,
+            run.status,
+            String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).trim()
+        );
+        Ok(fs::read(folder.path().join("output"))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_program_names_its_package() {
+        let error = Program::find("no-such-program", "the-package").err();
+        assert_eq!(
+            error.unwrap().to_string(),
+            "no-such-program is not on PATH: install the-package"
+        );
+    }
+}
