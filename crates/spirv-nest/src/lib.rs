@@ -1,1 +1,40 @@
-//! Reads SPIR-V into nested regions with block arguments, and writes it back.
+//! Reads SPIR-V into nested selection and loop regions with block arguments, and writes it back
+//! byte for byte.
+//!
+//! ```
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let bytes = testkit::fixture("cases/break-from-selection.spv");
+//! let module = spirv_nest::Module::from_bytes(&bytes)?;
+//! let mut structurizer = spirv_nest::ControlFlowStructurizer::new();
+//! for function in module.functions() {
+//!     let tree = structurizer.structurize(function)?;
+//!     println!("{tree}");
+//! }
+//! assert_eq!(module.to_bytes(), bytes);
+//! # Ok(())
+//! # }
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+pub mod limits;
+pub mod text;
+
+mod binary;
+mod collections;
+#[allow(dead_code, unused_imports)]
+mod graph;
+mod module;
+mod tree;
+mod write;
+
+pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
+pub use module::{
+    Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
+    SourceLine,
+};
+pub use tree::{
+    Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
+    Region, RegionKind, RegionTree, StructureError, TreeData,
+};

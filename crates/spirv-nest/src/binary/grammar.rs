@@ -1,0 +1,136 @@
+//! Operand layouts, derived once from `rspirv`'s grammar, whose own lookup is a linear scan.
+
+use std::sync::LazyLock;
+
+use rspirv::dr;
+use rspirv::grammar::{
+    self, ExtendedInstruction, INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier,
+};
+
+use super::Opcode;
+
+/// What the words of an instruction mean.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub(crate) name: &'static str,
+    pub(crate) has_type: bool,
+    pub(crate) has_result: bool,
+    /// The operands after the result type and id.
+    pub(crate) operands: &'static [LogicalOperand],
+    /// How many operand words, if present, are certain to be ids. Most instructions have no more.
+    pub(crate) leading_ids: u16,
+}
+
+impl Layout {
+    fn new(name: &'static str, all: &'static [LogicalOperand]) -> Self {
+        let has = |kind: OperandKind| all.iter().any(|operand| operand.kind == kind);
+        let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
+        let operands = &all[usize::from(has_type) + usize::from(has_result)..];
+        let ids = &operands[..operands
+            .iter()
+            .take_while(|operand| is_id(operand.kind))
+            .count()];
+        let endless = ids
+            .iter()
+            .any(|id| id.quantifier == OperandQuantifier::ZeroOrMore);
+        let leading_ids = if endless { u16::MAX } else { ids.len() as u16 };
+        Self {
+            name,
+            has_type,
+            has_result,
+            operands,
+            leading_ids,
+        }
+    }
+
+    /// The index of the first word after the result type and id.
+    #[inline]
+    pub(crate) fn first_operand(&self) -> usize {
+        1 + usize::from(self.has_type) + usize::from(self.has_result)
+    }
+}
+
+pub(super) fn is_id(kind: OperandKind) -> bool {
+    matches!(
+        kind,
+        OperandKind::IdRef | OperandKind::IdScope | OperandKind::IdMemorySemantics
+    )
+}
+
+/// The layout of every known opcode.
+pub(crate) struct Grammar {
+    layouts: Vec<Option<Layout>>,
+}
+
+impl Grammar {
+    #[inline]
+    pub(crate) fn get() -> &'static Self {
+        static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::derive);
+        &GRAMMAR
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self, opcode: Opcode) -> Option<&Layout> {
+        self.layouts.get(usize::from(opcode.0))?.as_ref()
+    }
+
+    fn derive() -> Self {
+        const ID: LogicalOperand = LogicalOperand {
+            kind: OperandKind::IdRef,
+            quantifier: OperandQuantifier::One,
+        };
+        let listed = || {
+            INSTRUCTION_TABLE
+                .iter()
+                .map(|entry| (entry.opcode as usize, entry.opname, entry.operands))
+        };
+        let abort = (usize::from(Opcode::AbortKHR.0), "AbortKHR", &[ID, ID][..]);
+        let last = listed().fold(abort.0, |last, (opcode, ..)| last.max(opcode));
+        let mut layouts = vec![None; last + 1];
+        for (opcode, name, operands) in listed().chain([abort]) {
+            layouts[opcode].get_or_insert(Layout::new(name, operands));
+        }
+        Self { layouts }
+    }
+}
+
+/// The parameters that one bit of a mask adds, or `None` if the bit is unknown.
+///
+/// `rspirv` gives the parameters of several bits in the wrong order, so ask for one at a time.
+pub(super) fn mask_parameters(kind: OperandKind, bit: u32) -> Option<Vec<LogicalOperand>> {
+    let mask: dr::Operand = match kind {
+        OperandKind::ImageOperands => spirv::ImageOperands::from_bits(bit)?.into(),
+        OperandKind::MemoryAccess => spirv::MemoryAccess::from_bits(bit)?.into(),
+        OperandKind::LoopControl => spirv::LoopControl::from_bits(bit)?.into(),
+        OperandKind::TensorOperands => spirv::TensorOperands::from_bits(bit)?.into(),
+        OperandKind::TensorAddressingOperands => {
+            spirv::TensorAddressingOperands::from_bits(bit)?.into()
+        }
+        _ => return Some(Vec::new()),
+    };
+    Some(mask.additional_operands())
+}
+
+/// An imported set of extended instructions.
+#[derive(Clone, Copy)]
+pub(crate) struct ExtSet {
+    table: Option<&'static grammar::InstructionTable<grammar::ExtInstOp>>,
+    /// A `NonSemantic.*` set, all of whose operands are ids.
+    pub(crate) is_non_semantic: bool,
+    /// `NonSemantic.Shader.DebugInfo.*`.
+    pub(crate) is_shader_debug_info: bool,
+}
+
+impl ExtSet {
+    pub(crate) fn named(name: &str) -> Self {
+        Self {
+            table: grammar::ext_inst_table(name),
+            is_non_semantic: name.starts_with("NonSemantic."),
+            is_shader_debug_info: name.starts_with("NonSemantic.Shader.DebugInfo."),
+        }
+    }
+
+    pub(crate) fn instruction(self, number: u32) -> Option<&'static ExtendedInstruction<'static>> {
+        self.table?.lookup_opcode(number)
+    }
+}

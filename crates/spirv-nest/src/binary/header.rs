@@ -1,0 +1,132 @@
+//! From bytes to native words, and what to say when they are not SPIR-V.
+
+use std::borrow::Cow;
+
+use super::{ReadError, ReadErrorKind};
+use crate::limits::MAX_MODULE_BYTES;
+
+pub(crate) const HEADER_WORDS: usize = 5;
+
+const MAGIC: u32 = spirv::MAGIC_NUMBER;
+
+/// Files that turn up in place of SPIR-V, by their first bytes.
+const OTHER_FORMATS: [(&[u8], &str); 10] = [
+    (
+        b"DXBC",
+        "a DirectX shader (DXBC or DXIL; `dxc -spirv` makes SPIR-V)",
+    ),
+    (b"BC\xC0\xDE", "LLVM bitcode (`llvm-spirv` translates it)"),
+    (b"MTLB", "a Metal library"),
+    (b"LOMS", "SMOL-V (decode it first)"),
+    (b"\x7FELF", "an ELF file"),
+    (b"\x1F\x8B", "gzip data (decompress it first)"),
+    (b"\x28\xB5\x2F\xFD", "Zstandard data (decompress it first)"),
+    (b"PK\x03\x04", "a zip archive (unpack it first)"),
+    (
+        b"\xFF\xFE",
+        "UTF-16 text, as PowerShell's `>` writes (use the compiler's `-o`)",
+    ),
+    (
+        b"version https://git-lfs",
+        "a Git LFS pointer (run `git lfs pull`)",
+    ),
+];
+
+/// How an input's words relate to this machine's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ByteOrder {
+    Native,
+    Swapped,
+}
+
+/// The header's fields that the library uses.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Header {
+    pub(crate) version: (u8, u8),
+    pub(crate) bound: u32,
+}
+
+impl Header {
+    /// Reads words that [`native_words`] has accepted.
+    #[inline]
+    pub(crate) fn of(words: &[u32]) -> Self {
+        Self {
+            version: ((words[1] >> 16) as u8, (words[1] >> 8) as u8),
+            bound: words[3],
+        }
+    }
+}
+
+/// Borrows aligned bytes as words, and copies others.
+#[inline]
+pub(crate) fn words_of_bytes(bytes: &[u8]) -> Result<Cow<'_, [u32]>, ReadError> {
+    if bytes.len() > MAX_MODULE_BYTES || !bytes.len().is_multiple_of(4) {
+        return Err(diagnose(bytes));
+    }
+    Ok(match bytemuck::try_cast_slice(bytes) {
+        Ok(words) => Cow::Borrowed(words),
+        Err(_) => Cow::Owned(
+            bytes
+                .chunks_exact(4)
+                .map(bytemuck::pod_read_unaligned)
+                .collect(),
+        ),
+    })
+}
+
+/// Checks the size and the magic number, and swaps the words' bytes if that asks for it.
+#[inline]
+pub(crate) fn native_words(
+    mut words: Cow<'_, [u32]>,
+) -> Result<(Cow<'_, [u32]>, ByteOrder), ReadError> {
+    if (HEADER_WORDS..=MAX_MODULE_BYTES / 4).contains(&words.len()) {
+        if words[0] == MAGIC {
+            return Ok((words, ByteOrder::Native));
+        }
+        if words[0] == MAGIC.swap_bytes() {
+            words
+                .to_mut()
+                .iter_mut()
+                .for_each(|word| *word = word.swap_bytes());
+            return Ok((words, ByteOrder::Swapped));
+        }
+    }
+    Err(diagnose(bytemuck::cast_slice(&words)))
+}
+
+/// Names what is wrong with bytes that are known not to start a module.
+#[cold]
+fn diagnose(bytes: &[u8]) -> ReadError {
+    let has_magic = [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()]
+        .iter()
+        .any(|magic| bytes.starts_with(magic));
+    let (offset, kind) = match bytes.len() {
+        0 => (0, ReadErrorKind::Empty),
+        size if size > MAX_MODULE_BYTES => (0, ReadErrorKind::TooLarge),
+        size if size < 4 => (0, ReadErrorKind::CutHeader),
+        _ if !has_magic => (0, foreign_format(bytes)),
+        size if size < HEADER_WORDS * 4 => (size / 4, ReadErrorKind::CutHeader),
+        size => (size / 4, ReadErrorKind::PartialWord(size)),
+    };
+    ReadError::new(offset, kind)
+}
+
+fn foreign_format(bytes: &[u8]) -> ReadErrorKind {
+    if let Some((_, name)) = OTHER_FORMATS
+        .iter()
+        .find(|(start, _)| bytes.starts_with(start))
+    {
+        return ReadErrorKind::OtherFormat(name);
+    }
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    if start
+        .chars()
+        .any(|letter| letter.is_control() && !letter.is_whitespace())
+    {
+        ReadErrorKind::BadMagic(u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
+    } else if start.contains("OpCapability") || start.contains("; SPIR-V") {
+        ReadErrorKind::AssemblyText
+    } else {
+        ReadErrorKind::SourceText
+    }
+}

@@ -1,0 +1,146 @@
+use std::fmt;
+
+use super::{Grammar, Opcode};
+
+/// A SPIR-V id: the number of a value, type, label or function.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub u32);
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "%{}", self.0)
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// One instruction, as a view of its words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction<'m> {
+    /// Never empty.
+    words: &'m [u32],
+    offset: u32,
+}
+
+impl<'m> Instruction<'m> {
+    /// The instruction that starts at `offset`, unless its word count is zero or runs past the end.
+    #[inline]
+    pub(crate) fn at(words: &'m [u32], offset: usize) -> Option<Self> {
+        let count = (*words.get(offset)? >> 16) as usize;
+        let words = words.get(offset..offset + count)?;
+        (count > 0).then_some(Self {
+            words,
+            offset: offset as u32,
+        })
+    }
+
+    /// The opcode.
+    #[inline]
+    pub fn opcode(self) -> Opcode {
+        Opcode(self.words[0] as u16)
+    }
+
+    /// All its words in native byte order, starting with the word count and opcode.
+    #[inline]
+    pub fn words(self) -> &'m [u32] {
+        self.words
+    }
+
+    /// Where it starts, in words from the start of the module.
+    #[inline]
+    pub fn offset(self) -> usize {
+        self.offset as usize
+    }
+
+    /// The id that it defines. `None` also for an unknown opcode.
+    #[inline]
+    pub fn result_id(self) -> Option<Id> {
+        let layout = Grammar::get().layout(self.opcode())?;
+        layout
+            .has_result
+            .then(|| self.id(layout.first_operand() - 1))?
+    }
+
+    /// The type of its result. `None` also for an unknown opcode.
+    #[inline]
+    pub fn result_type(self) -> Option<Id> {
+        Grammar::get()
+            .layout(self.opcode())?
+            .has_type
+            .then(|| self.id(1))?
+    }
+
+    /// The offset of the instruction after it.
+    #[inline]
+    pub(crate) fn end(self) -> usize {
+        self.offset() + self.words.len()
+    }
+
+    #[inline]
+    pub(crate) fn word(self, index: usize) -> Option<u32> {
+        self.words.get(index).copied()
+    }
+
+    #[inline]
+    pub(crate) fn id(self, index: usize) -> Option<Id> {
+        self.word(index).map(Id)
+    }
+
+    /// The words from `index` on, or none in a shorter instruction.
+    #[inline]
+    pub(crate) fn words_from(self, index: usize) -> &'m [u32] {
+        self.words.get(index..).unwrap_or_default()
+    }
+
+    /// The literal string that starts at word `index`.
+    pub(crate) fn string(self, index: usize) -> String {
+        decode_string(self.words_from(index))
+    }
+}
+
+/// The first word of an instruction that is `word_count` words long.
+#[inline]
+pub(crate) fn first_word(opcode: Opcode, word_count: usize) -> u32 {
+    (word_count as u32) << 16 | u32::from(opcode.0)
+}
+
+/// A literal string as text, with U+FFFD for what is not UTF-8.
+pub(crate) fn decode_string(words: &[u32]) -> String {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into_owned()
+}
+
+/// A cursor over instructions. It stops at the end of its words, or where their framing breaks.
+#[derive(Clone, Debug)]
+pub(crate) struct Instructions<'m> {
+    words: &'m [u32],
+    offset: usize,
+}
+
+impl<'m> Instructions<'m> {
+    #[inline]
+    pub(crate) fn new(words: &'m [u32], offset: usize) -> Self {
+        Self { words, offset }
+    }
+
+    /// The offset of the next instruction.
+    #[inline]
+    pub(crate) fn offset(&self) -> usize {
+        self.offset
+    }
+}
+
+impl<'m> Iterator for Instructions<'m> {
+    type Item = Instruction<'m>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let instruction = Instruction::at(self.words, self.offset)?;
+        self.offset += instruction.words.len();
+        Some(instruction)
+    }
+}

@@ -1,0 +1,78 @@
+//! Orders, dominators and loops of a plain directed graph, whose nodes are numbered from zero.
+
+mod depth_first;
+mod dominators;
+
+pub(crate) use depth_first::DepthFirst;
+pub(crate) use dominators::Dominators;
+
+/// Stands for "no node" in tables.
+const NO_NODE: u32 = u32::MAX;
+
+/// Each node's successors, in one vector.
+#[derive(Clone, Debug)]
+pub(crate) struct Graph {
+    starts: Vec<u32>,
+    targets: Vec<u32>,
+}
+
+impl Graph {
+    /// A graph with one node for each list of successors.
+    pub(crate) fn new(lists: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Self {
+        let lists = lists.into_iter();
+        let mut starts = Vec::with_capacity(lists.size_hint().0 + 1);
+        let mut targets = Vec::with_capacity(2 * lists.size_hint().0);
+        starts.push(0);
+        for list in lists {
+            targets.extend(list);
+            starts.push(targets.len() as u32);
+        }
+        Self { starts, targets }
+    }
+
+    /// A graph of `node_count` nodes. Each node's edges keep their order.
+    pub(crate) fn from_edges(
+        node_count: usize,
+        edges: impl Iterator<Item = (u32, u32)> + Clone,
+    ) -> Self {
+        let mut starts = vec![0; node_count + 2];
+        edges
+            .clone()
+            .for_each(|(source, _)| starts[source as usize + 2] += 1);
+        for node in 2..starts.len() {
+            starts[node] += starts[node - 1];
+        }
+        let mut targets = vec![0; starts.pop().unwrap_or_default() as usize];
+        edges.for_each(|(source, target)| {
+            let end = &mut starts[source as usize + 1];
+            targets[*end as usize] = target;
+            *end += 1;
+        });
+        Self { starts, targets }
+    }
+
+    pub(crate) fn node_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn successors(&self, node: u32) -> &[u32] {
+        &self.targets[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    }
+
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (u32, u32)> + Clone {
+        (0..self.node_count() as u32).flat_map(|source| {
+            self.successors(source)
+                .iter()
+                .map(move |&target| (source, target))
+        })
+    }
+
+    /// The graph whose successors are this one's predecessors, ascending.
+    pub(crate) fn reversed(&self) -> Self {
+        Self::from_edges(
+            self.node_count(),
+            self.edges().map(|(source, target)| (target, source)),
+        )
+    }
+}

@@ -1,0 +1,13 @@
+//! Every limit on input and output.
+
+/// The largest module that is read, in bytes.
+pub const MAX_MODULE_BYTES: usize = 256 << 20;
+
+/// The deepest nest of constructs that gets a tree.
+pub const MAX_TREE_DEPTH: usize = 4096;
+
+/// The depth at which printed indentation stops growing, so that text stays linear in size.
+pub(crate) const MAX_INDENT: usize = 40;
+
+/// How many parts a type or constant may have before it is printed as its id.
+pub(crate) const MAX_SPELLED_PARTS: usize = 24;

@@ -1,0 +1,102 @@
+//! What the reader records, in one flat vector for each kind of thing.
+//!
+//! The offsets of labels, phis, merge instructions and terminators double as layout hints: the
+//! writer copies whatever stood between them.
+
+use std::ops::Range;
+
+use super::{BlockId, Fault};
+use crate::binary::{Id, ReadWarning};
+
+/// Stands for an absent index, where an `Option` would double a field's size.
+pub(super) const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Arenas {
+    pub(super) functions: Vec<FunctionData>,
+    pub(super) blocks: Vec<BlockData>,
+    pub(super) edges: Vec<EdgeData>,
+    pub(super) merges: Vec<MergeData>,
+    pub(super) params: Vec<ParamData>,
+    /// One row for each predecessor of a block with parameters.
+    pub(super) args: Vec<Id>,
+    pub(super) pairs: Vec<PairData>,
+    /// In the order of their functions.
+    pub(super) faults: Vec<Fault>,
+    pub(super) warnings: Vec<ReadWarning>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct FunctionData {
+    pub(super) id: Id,
+    /// The offset of its `OpFunction`.
+    pub(super) start: u32,
+    /// The offset after its `OpFunctionEnd`.
+    pub(super) end: u32,
+    pub(super) blocks: Range<u32>,
+    pub(super) faults: Range<u32>,
+}
+
+/// A block's edges and parameters end where those of the next block start.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BlockData {
+    pub(super) label: Id,
+    pub(super) offset: u32,
+    /// The offset of its terminator, or of what ends the block in its place.
+    pub(super) terminator: u32,
+    pub(super) first_edge: u32,
+    pub(super) first_param: u32,
+    pub(super) merge: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct EdgeData {
+    /// A label until the function is linked; then a block, or [`NONE`].
+    pub(super) target: u32,
+    /// The start of its row of arguments, or [`NONE`].
+    pub(super) args: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MergeData {
+    pub(super) offset: u32,
+    /// A label until the function is linked; then a block.
+    pub(super) merge_block: u32,
+    /// Likewise, and [`NONE`] for a selection.
+    pub(super) continue_target: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ParamData {
+    pub(super) id: Id,
+    pub(super) ty: Id,
+    pub(super) offset: u32,
+    pub(super) first_pair: u32,
+}
+
+/// Layout hint: which predecessor a phi names at this place, and the argument that goes with it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PairData {
+    pub(super) parent: BlockId,
+    pub(super) arg: u32,
+}
+
+impl Arenas {
+    #[inline]
+    pub(super) fn edges_of(&self, block: usize) -> Range<usize> {
+        let end = self
+            .blocks
+            .get(block + 1)
+            .map(|next| next.first_edge as usize);
+        self.blocks[block].first_edge as usize..end.unwrap_or(self.edges.len())
+    }
+
+    #[inline]
+    pub(super) fn params_of(&self, block: usize) -> Range<usize> {
+        let end = self
+            .blocks
+            .get(block + 1)
+            .map(|next| next.first_param as usize);
+        self.blocks[block].first_param as usize..end.unwrap_or(self.params.len())
+    }
+}

@@ -1,0 +1,328 @@
+use std::fmt;
+
+use super::arenas::{Arenas, BlockData, EdgeData, NONE};
+use super::linker::phi_pairs;
+use super::{Function, MergeInfo, Module};
+use crate::binary::{Id, Instruction, Instructions, Opcode, UnknownOperands};
+
+/// A block's place in its function, in the order of the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub(crate) u32);
+
+impl BlockId {
+    pub(crate) const ENTRY: Self = Self(0);
+
+    /// Counts from zero without gaps, so it can index a table of the function's blocks.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A parameter of a function, or of a block, where SPIR-V has an `OpPhi`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    id: Id,
+    ty: Id,
+}
+
+impl Param {
+    pub(crate) fn new(id: Id, ty: Id) -> Self {
+        Self { id, ty }
+    }
+
+    /// The value that it defines.
+    pub fn id(self) -> Id {
+        self.id
+    }
+
+    /// Its type.
+    pub fn ty(self) -> Id {
+        self.ty
+    }
+}
+
+/// A basic block: a label, parameters, straight-line instructions, a terminator and its edges.
+#[derive(Clone, Copy)]
+pub struct Block<'m> {
+    function: Function<'m>,
+    id: BlockId,
+}
+
+impl<'m> Block<'m> {
+    #[inline]
+    pub(super) fn new(function: Function<'m>, id: BlockId) -> Self {
+        Self { function, id }
+    }
+
+    /// Its place in its function.
+    #[inline]
+    pub fn id(self) -> BlockId {
+        self.id
+    }
+
+    /// The function that it belongs to.
+    #[inline]
+    pub fn function(self) -> Function<'m> {
+        self.function
+    }
+
+    /// The result id of its `OpLabel`.
+    #[inline]
+    pub fn label(self) -> Id {
+        self.data().label
+    }
+
+    /// Where its `OpLabel` starts, in words from the start of the module.
+    #[inline]
+    pub fn offset(self) -> usize {
+        self.data().offset as usize
+    }
+
+    /// One parameter for each `OpPhi`.
+    #[inline]
+    pub fn params(self) -> impl ExactSizeIterator<Item = Param> + Clone + 'm {
+        let params = &self.arenas().params[self.arenas().params_of(self.index())];
+        params.iter().map(|param| Param::new(param.id, param.ty))
+    }
+
+    /// Its straight-line instructions: all but the label, phis, merge instruction and terminator.
+    #[inline]
+    pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> + Clone {
+        self.contents()
+            .filter(|it| it.opcode() != Opcode::Phi && !it.opcode().is_merge())
+    }
+
+    /// What its `OpSelectionMerge` or `OpLoopMerge` says, if it is a header.
+    #[inline]
+    pub fn merge_info(self) -> Option<MergeInfo<'m>> {
+        let data = self.arenas().merges.get(self.data().merge as usize)?;
+        Some(MergeInfo::new(self.module(), data))
+    }
+
+    /// Its last instruction. Only a block of a function without a tree can lack one.
+    #[inline]
+    pub fn terminator(self) -> Option<Instruction<'m>> {
+        Some(self.module().instruction_at(self.data().terminator))
+            .filter(|instruction| instruction.opcode().is_terminator())
+    }
+
+    /// The condition of its `OpBranchConditional`, or the selector of its `OpSwitch`.
+    #[inline]
+    pub fn condition(self) -> Option<Id> {
+        let terminator = self.terminator()?;
+        matches!(
+            terminator.opcode(),
+            Opcode::BranchConditional | Opcode::Switch
+        )
+        .then(|| terminator.id(1))?
+    }
+
+    /// One edge for each label of its terminator, in operand order: true before false, and a
+    /// switch's default before its cases.
+    #[inline]
+    pub fn edges(self) -> impl ExactSizeIterator<Item = Edge<'m>> + DoubleEndedIterator + Clone {
+        (0..self.edge_data().len() as u32).map(move |index| self.edge(index))
+    }
+
+    #[inline]
+    pub(crate) fn edge(self, index: u32) -> Edge<'m> {
+        Edge {
+            source: self,
+            index,
+        }
+    }
+
+    /// The target of each edge, less those to missing labels.
+    #[inline]
+    pub(crate) fn successors(self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + 'm {
+        let edges = self.edge_data().iter().filter(|edge| edge.target != NONE);
+        edges.map(|edge| BlockId(edge.target))
+    }
+
+    /// Everything between its label and its terminator.
+    #[inline]
+    pub(crate) fn contents(self) -> Instructions<'m> {
+        let label = self.module().instruction_at(self.data().offset);
+        Instructions::new(
+            &self.module().words[..self.terminator_offset()],
+            label.end(),
+        )
+    }
+
+    /// The offset of its terminator, or of what ends it in its place.
+    #[inline]
+    pub(crate) fn terminator_offset(self) -> usize {
+        self.data().terminator as usize
+    }
+
+    /// Each parameter with the offset of its phi, and the argument and label of each predecessor in
+    /// the order of the phi's pairs. The function must be free of faults.
+    #[inline]
+    pub(crate) fn phis(
+        self,
+    ) -> impl Iterator<Item = (Param, usize, impl ExactSizeIterator<Item = (Id, Id)>)> {
+        let arenas = self.arenas();
+        arenas.params[arenas.params_of(self.index())]
+            .iter()
+            .map(move |param| {
+                let count = phi_pairs(&self.module().words, param.offset).len();
+                let pairs = arenas.pairs[param.first_pair as usize..][..count]
+                    .iter()
+                    .map(move |pair| {
+                        (
+                            arenas.args[pair.arg as usize],
+                            Self::new(self.function, pair.parent).label(),
+                        )
+                    });
+                (Param::new(param.id, param.ty), param.offset as usize, pairs)
+            })
+    }
+
+    /// Visits each id that it uses: operands, the condition, and the arguments of its edges.
+    #[inline]
+    pub(crate) fn visit_uses(self, mut visit: impl FnMut(Id)) -> Result<(), UnknownOperands> {
+        let exit = self.terminator().filter(|_| self.edge_data().is_empty());
+        for instruction in self.instructions().chain(exit) {
+            self.module().visit_ids(instruction, |id, _| visit(id))?;
+        }
+        self.condition().into_iter().for_each(&mut visit);
+        // Edges to one target share a row, which thousands of cases must not each repeat.
+        let mut edges: Vec<_> = self
+            .edges()
+            .filter(|edge| edge.data().args != NONE)
+            .collect();
+        edges.sort_unstable_by_key(|edge| edge.data().args);
+        edges.dedup_by_key(|edge| edge.data().args);
+        edges
+            .iter()
+            .flat_map(|edge| edge.args())
+            .copied()
+            .for_each(visit);
+        Ok(())
+    }
+
+    #[inline]
+    fn module(self) -> &'m Module<'m> {
+        self.function.module
+    }
+
+    #[inline]
+    fn arenas(self) -> &'m Arenas {
+        &self.module().arenas
+    }
+
+    /// Its index among all the module's blocks.
+    #[inline]
+    fn index(self) -> usize {
+        self.function.data.blocks.start as usize + self.id.index()
+    }
+
+    #[inline]
+    fn data(self) -> &'m BlockData {
+        &self.arenas().blocks[self.index()]
+    }
+
+    #[inline]
+    fn edge_data(self) -> &'m [EdgeData] {
+        &self.arenas().edges[self.arenas().edges_of(self.index())]
+    }
+}
+
+impl fmt::Debug for Block<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Block({})", self.label())
+    }
+}
+
+/// One label operand of a branch, with the arguments that it passes.
+#[derive(Clone, Copy)]
+pub struct Edge<'m> {
+    source: Block<'m>,
+    index: u32,
+}
+
+impl<'m> Edge<'m> {
+    /// The block that it leaves.
+    #[inline]
+    pub fn source(self) -> Block<'m> {
+        self.source
+    }
+
+    /// Its place among the [edges](Block::edges) of that block.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
+    /// The block that it enters. Only an edge of a function without a tree can lack one.
+    #[inline]
+    pub fn target(self) -> Option<Block<'m>> {
+        let target = self.data().target;
+        (target != NONE).then(|| Block::new(self.source.function, BlockId(target)))
+    }
+
+    /// The label that it names.
+    #[inline]
+    pub fn label(self) -> Id {
+        self.target()
+            .map_or_else(|| Id(self.operands().1), Block::label)
+    }
+
+    /// One argument for each parameter of its target, or none where the target's phis disagree with
+    /// its predecessors.
+    #[inline]
+    pub fn args(self) -> &'m [Id] {
+        match (self.data().args, self.target()) {
+            (NONE, _) | (_, None) => &[],
+            (row, Some(target)) => {
+                &self.source.arenas().args[row as usize..][..target.params().len()]
+            }
+        }
+    }
+
+    /// The bits of the literal that selects it, if it is a case of a switch and not the default.
+    #[inline]
+    pub fn case(self) -> Option<u64> {
+        self.literal()
+            .iter()
+            .rev()
+            .map(|&word| u64::from(word))
+            .reduce(|high, low| high << 32 | low)
+    }
+
+    /// The words of the literal that selects it, if any.
+    #[inline]
+    pub(crate) fn literal(self) -> &'m [u32] {
+        self.operands().0
+    }
+
+    /// Its literal and its label, as they stand in the terminator.
+    fn operands(self) -> (&'m [u32], u32) {
+        let terminator = self
+            .source
+            .module()
+            .instruction_at(self.source.data().terminator);
+        let words = terminator.words();
+        match (terminator.opcode(), self.index()) {
+            (Opcode::Branch, _) => (&[], words[1]),
+            (Opcode::BranchConditional, index) | (_, index @ 0) => (&[], words[2 + index]),
+            (_, index) => {
+                let stride = (words.len() - 3) / (self.source.edge_data().len() - 1);
+                let case = &words[3 + (index - 1) * stride..][..stride];
+                (&case[..stride - 1], case[stride - 1])
+            }
+        }
+    }
+
+    #[inline]
+    fn data(self) -> EdgeData {
+        self.source.arenas().edges[self.source.data().first_edge as usize + self.index()]
+    }
+}
+
+impl fmt::Debug for Edge<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Edge({} -> {})", self.source.label(), self.label())
+    }
+}

@@ -1,0 +1,52 @@
+use std::fmt;
+
+use crate::binary::{Id, Opcode};
+
+/// Something that keeps a function's blocks from forming a graph. Such a function has no tree, and
+/// is written back as it came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    /// The word offset of the instruction at fault.
+    pub(crate) offset: usize,
+    /// The label of its block, if it stands in one.
+    pub(crate) block: Option<Id>,
+    pub(crate) kind: FaultKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum FaultKind {
+    #[error("{0} has the wrong number of words")]
+    WordCount(Opcode),
+    #[error("{0} stands outside any block")]
+    OutsideBlock(Opcode),
+    #[error("OpFunctionParameter stands after the first OpLabel")]
+    LateParameter,
+    #[error("it has no terminator: its last instruction is {0}")]
+    NoTerminator(Opcode),
+    #[error("its label is defined twice")]
+    DuplicateLabel,
+    #[error("{0} names {1}, which is no label of this function")]
+    MissingLabel(Opcode, Id),
+    #[error("{merge} is followed by {follower}, not by a branch that it can head")]
+    MergePosition { merge: Opcode, follower: Opcode },
+    #[error(
+        "the width of the literals of OpSwitch cannot be known: its selector {0} is not defined as \
+         an integer of at most 64 bits by a known instruction"
+    )]
+    SelectorWidth(Id),
+    #[error("OpPhi {phi} has no value for the predecessor {parent}")]
+    PhiLacksParent { phi: Id, parent: Id },
+    #[error("OpPhi {phi} names {parent}, which is no predecessor")]
+    PhiStrangeParent { phi: Id, parent: Id },
+    #[error("OpPhi {phi} names the predecessor {parent} twice")]
+    PhiRepeatsParent { phi: Id, parent: Id },
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.block {
+            Some(block) => write!(f, "in block {block}, {}", self.kind),
+            None => self.kind.fmt(f),
+        }
+    }
+}

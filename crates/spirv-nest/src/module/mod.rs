@@ -1,0 +1,189 @@
+//! The reader, and views of what it found: functions, blocks, edges and merge info; and names,
+//! types and constants by id.
+
+mod arenas;
+mod block;
+mod definitions;
+mod fault;
+mod function;
+mod linker;
+mod merge;
+mod names;
+mod reader;
+mod source;
+mod types;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub(crate) use arenas::Arenas;
+pub use block::{Block, BlockId, Edge, Param};
+pub(crate) use fault::{Fault, FaultKind};
+pub use function::Function;
+pub use merge::{LoopControl, MergeInfo, SelectionControl};
+pub use source::SourceLine;
+pub(crate) use types::Type;
+
+use crate::binary::{
+    self, ByteOrder, HEADER_WORDS, Header, Id, Instruction, Instructions, ReadError, ReadWarning,
+};
+
+/// A SPIR-V module whose control flow has been read.
+///
+/// Straight-line instructions stay in the input, which is borrowed when it is aligned and in this
+/// machine's byte order. Ids, names and source lines are indexed when they are first asked for.
+#[derive(Clone)]
+pub struct Module<'a> {
+    words: Cow<'a, [u32]>,
+    byte_order: ByteOrder,
+    /// Tells this module from all others, for data that is stored apart from it.
+    identity: usize,
+    arenas: Arenas,
+    indexes: Indexes,
+}
+
+/// Boxed, so that a module that never needs them is small to move.
+#[derive(Clone, Default)]
+struct Indexes {
+    definitions: OnceLock<Box<definitions::Definitions>>,
+    names: OnceLock<Box<names::Names>>,
+    lines: OnceLock<Box<source::Lines>>,
+}
+
+impl<'a> Module<'a> {
+    /// Reads a module in either byte order, at any alignment.
+    ///
+    /// # Errors
+    ///
+    /// Only for broken framing and for [limits](crate::limits). A fault inside a function is
+    /// reported when that function is structurized or checked.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        Self::read(binary::words_of_bytes(bytes)?)
+    }
+
+    /// Reads a module from words in either byte order.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Module::from_bytes`].
+    pub fn from_words(words: &'a [u32]) -> Result<Self, ReadError> {
+        Self::read(Cow::Borrowed(words))
+    }
+
+    pub(crate) fn read(words: Cow<'a, [u32]>) -> Result<Self, ReadError> {
+        static MODULES_READ: AtomicUsize = AtomicUsize::new(0);
+
+        let (words, byte_order) = binary::native_words(words)?;
+        let mut module = Self {
+            words,
+            byte_order,
+            identity: MODULES_READ.fetch_add(1, Ordering::Relaxed),
+            arenas: Arenas::default(),
+            indexes: Indexes::default(),
+        };
+        reader::read(
+            &module.words,
+            &module.indexes.definitions,
+            &mut module.arenas,
+        )?;
+        Ok(module)
+    }
+
+    /// Drops the borrow, copying the input if there was one.
+    pub fn into_owned(self) -> Module<'static> {
+        let Self {
+            words,
+            byte_order,
+            identity,
+            arenas,
+            indexes,
+        } = self;
+        Module {
+            words: Cow::Owned(words.into_owned()),
+            byte_order,
+            identity,
+            arenas,
+            indexes,
+        }
+    }
+
+    /// The major and minor SPIR-V version.
+    pub fn version(&self) -> (u8, u8) {
+        self.header().version
+    }
+
+    /// What the reader accepted although it is irregular, in the order of the input.
+    pub fn warnings(&self) -> &[ReadWarning] {
+        &self.arenas.warnings
+    }
+
+    /// The functions that have a body, in the order of the input.
+    #[inline]
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<'_>> + Clone {
+        self.arenas
+            .functions
+            .iter()
+            .map(|data| Function::new(self, data))
+    }
+
+    /// The function with this id, if it has a body.
+    pub fn function(&self, id: Id) -> Option<Function<'_>> {
+        self.function_at(self.definition(id)?.offset())
+            .filter(|function| function.id() == id)
+    }
+
+    /// Every instruction of the module as it was read, those of functions included.
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> + Clone {
+        Instructions::new(&self.words, HEADER_WORDS)
+    }
+
+    /// The instructions before the first function that has a body.
+    pub(crate) fn globals(&self) -> Instructions<'_> {
+        let end = self
+            .functions()
+            .next()
+            .map_or(self.words.len(), Function::offset);
+        Instructions::new(&self.words[..end], HEADER_WORDS)
+    }
+
+    /// The function that holds the word at `offset`.
+    pub(crate) fn function_at(&self, offset: usize) -> Option<Function<'_>> {
+        let functions = &self.arenas.functions;
+        let data = functions.get(functions.partition_point(|data| data.end as usize <= offset))?;
+        (data.start as usize <= offset).then(|| Function::new(self, data))
+    }
+
+    /// The instruction at an offset that the reader recorded.
+    #[inline]
+    pub(crate) fn instruction_at(&self, offset: u32) -> Instruction<'_> {
+        Instruction::at(&self.words, offset as usize).expect("the reader checked its framing")
+    }
+
+    #[inline]
+    pub(crate) fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    pub(crate) fn header(&self) -> Header {
+        Header::of(&self.words)
+    }
+
+    pub(crate) fn byte_order(&self) -> ByteOrder {
+        self.byte_order
+    }
+
+    pub(crate) fn identity(&self) -> usize {
+        self.identity
+    }
+}
+
+impl fmt::Debug for Module<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module")
+            .field("words", &self.words.len())
+            .field("functions", &self.functions().len())
+            .finish_non_exhaustive()
+    }
+}

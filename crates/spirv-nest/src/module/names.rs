@@ -1,0 +1,102 @@
+//! Debug names by id.
+
+use super::Module;
+use crate::binary::{Id, Opcode};
+use crate::collections::{Map, Set};
+
+#[derive(Clone)]
+pub(super) struct Names {
+    by_id: Map<Id, String>,
+    /// The ids whose short name a reader could take for another's.
+    ambiguous: Set<Id>,
+}
+
+impl Names {
+    fn index(module: &Module<'_>) -> Box<Self> {
+        const LINKAGE: u32 = spirv::Decoration::LinkageAttributes as u32;
+
+        let mut by_id = Map::default();
+        for instruction in module.globals() {
+            let (id, name) = match (instruction.opcode(), instruction.words()) {
+                (Opcode::Name, &[_, id, ..]) => (Id(id), instruction.string(2)),
+                (Opcode::EntryPoint, &[_, _, id, ..])
+                | (Opcode::Decorate, &[_, id, LINKAGE, ..])
+                    if !by_id.contains_key(&Id(id)) =>
+                {
+                    (Id(id), instruction.string(3))
+                }
+                _ => continue,
+            };
+            if !name.is_empty() {
+                by_id.insert(id, name);
+            }
+        }
+        let ambiguous = ambiguous_ids(module, &by_id);
+        Box::new(Self { by_id, ambiguous })
+    }
+}
+
+/// Where a name must be unique. Types are printed without a sigil, so they have a scope of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    Types,
+    Globals,
+    Function(Id),
+}
+
+fn ambiguous_ids(module: &Module<'_>, names: &Map<Id, String>) -> Set<Id> {
+    let scope_of = |id: Id| {
+        let Some(definition) = module.definition(id) else {
+            return Scope::Globals;
+        };
+        match module.function_at(definition.offset()) {
+            Some(function) if function.id() != id => Scope::Function(function.id()),
+            _ if definition.result_type().is_none() => Scope::Types,
+            _ => Scope::Globals,
+        }
+    };
+    let scoped: Vec<_> = names
+        .iter()
+        .map(|(&id, name)| (id, scope_of(id), short(name)))
+        .collect();
+    let mut bearers: Map<(Scope, &str), u32> = Map::default();
+    for &(_, scope, name) in &scoped {
+        *bearers.entry((scope, name)).or_default() += 1;
+    }
+    let is_ambiguous = |scope: Scope, name: &str| {
+        let shadows = || bearers.contains_key(&(Scope::Globals, name));
+        bearers[&(scope, name)] > 1 || (matches!(scope, Scope::Function(_)) && shadows())
+    };
+    scoped
+        .iter()
+        .filter(|&&(_, scope, name)| is_ambiguous(scope, name))
+        .map(|it| it.0)
+        .collect()
+}
+
+/// A name without the parameter types that glslang appends, as in `shade(vf3;f1;`.
+fn short(name: &str) -> &str {
+    match name.split_once('(') {
+        Some((stem, rest)) if !stem.is_empty() && (rest.is_empty() || rest.ends_with(';')) => stem,
+        _ => name,
+    }
+}
+
+impl Module<'_> {
+    /// The debug name of `id`, or else its name as an entry point or for linking.
+    ///
+    /// It comes from the input and may hold any character, so escape it for where it goes. What is
+    /// not UTF-8 has become U+FFFD.
+    pub fn name(&self, id: Id) -> Option<&str> {
+        self.names().by_id.get(&id).map(String::as_str)
+    }
+
+    /// The name to print for `id`, and whether another id in view has it too.
+    pub(crate) fn short_name(&self, id: Id) -> Option<(&str, bool)> {
+        Some((short(self.name(id)?), self.names().ambiguous.contains(&id)))
+    }
+
+    fn names(&self) -> &Names {
+        self.indexes.names.get_or_init(|| Names::index(self))
+    }
+}

@@ -1,0 +1,310 @@
+//! The one pass over a module. It steps from instruction header to instruction header, and decodes
+//! only labels, phis, merge instructions and terminators.
+
+use std::sync::OnceLock;
+
+use super::arenas::{Arenas, BlockData, EdgeData, FunctionData, MergeData, NONE, ParamData};
+use super::definitions::Definitions;
+use super::linker::Linker;
+use super::{Fault, FaultKind};
+use crate::binary::{
+    HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode, ReadError, ReadErrorKind,
+    ReadWarning,
+};
+
+pub(super) fn read(
+    words: &[u32],
+    definitions: &OnceLock<Box<Definitions>>,
+    arenas: &mut Arenas,
+) -> Result<(), ReadError> {
+    let (major, minor) = Header::of(words).version;
+    if major != 1 || minor > 6 {
+        arenas
+            .warnings
+            .push(ReadWarning::UnknownVersion { major, minor });
+    }
+    let cursor = Instructions::new(words, HEADER_WORDS);
+    Reader {
+        words,
+        cursor,
+        definitions,
+        arenas,
+        linker: Linker::default(),
+    }
+    .module()
+}
+
+struct Reader<'r> {
+    words: &'r [u32],
+    cursor: Instructions<'r>,
+    definitions: &'r OnceLock<Box<Definitions>>,
+    arenas: &'r mut Arenas,
+    linker: Linker,
+}
+
+impl<'r> Reader<'r> {
+    fn module(&mut self) -> Result<(), ReadError> {
+        while let Some(start) = self.find(|opcode| opcode == Opcode::Function) {
+            if self.function(start).is_none() {
+                self.check_framing()?;
+                let unclosed = ReadErrorKind::UnclosedFunction(start.id(2).unwrap_or(Id(0)));
+                return Err(ReadError::new(start.offset(), unclosed));
+            }
+        }
+        self.check_framing()?;
+        let offset = self.cursor.offset();
+        if offset < self.words.len() {
+            self.arenas.warnings.push(ReadWarning::Padding {
+                offset,
+                words: self.words.len() - offset,
+            });
+        }
+        Ok(())
+    }
+
+    /// Fails if the cursor stands at something that is neither an instruction nor padding.
+    fn check_framing(&self) -> Result<(), ReadError> {
+        let offset = self.cursor.offset();
+        let rest = &self.words[offset..];
+        if rest.iter().all(|&word| word == 0) || Instruction::at(self.words, offset).is_some() {
+            return Ok(());
+        }
+        let opcode = Opcode(rest[0] as u16);
+        let kind = match rest[0] >> 16 {
+            0 => ReadErrorKind::ZeroWordCount(opcode),
+            _ => ReadErrorKind::CutInstruction(opcode),
+        };
+        Err(ReadError::new(offset, kind))
+    }
+
+    /// The hot loop. It works on a copy of the cursor, which stays in registers.
+    #[inline(always)]
+    fn find(&mut self, wanted: impl Fn(Opcode) -> bool) -> Option<Instruction<'r>> {
+        let mut cursor = self.cursor.clone();
+        let found = cursor.find(|instruction| wanted(instruction.opcode()));
+        self.cursor = cursor;
+        found
+    }
+
+    /// Returns `None` if the function is not closed.
+    fn function(&mut self, start: Instruction<'r>) -> Option<()> {
+        let first_block = self.arenas.blocks.len();
+        let first_fault = self.arenas.faults.len();
+        self.check_words(start, None, start.words().len() == 5);
+
+        let mut next = self.gap(Opcode::FunctionParameter)?;
+        while next.opcode() == Opcode::Label {
+            next = self.block(next)?;
+        }
+        self.linker.link(self.words, self.arenas, first_block);
+
+        let blocks = first_block as u32..self.arenas.blocks.len() as u32;
+        let faults = first_fault as u32..self.arenas.faults.len() as u32;
+        if !blocks.is_empty() || !faults.is_empty() {
+            self.arenas.functions.push(FunctionData {
+                id: start.id(2).unwrap_or(Id(0)),
+                start: start.offset() as u32,
+                end: next.end() as u32,
+                blocks,
+                faults,
+            });
+        }
+        Some(())
+    }
+
+    /// Passes what stands outside blocks, where only debug instructions and `allowed` belong.
+    /// Returns the next `OpLabel` or the `OpFunctionEnd`.
+    #[inline(always)]
+    fn gap(&mut self, allowed: Opcode) -> Option<Instruction<'r>> {
+        let mut is_reported = false;
+        loop {
+            let instruction = self.cursor.next()?;
+            match instruction.opcode() {
+                Opcode::Label | Opcode::FunctionEnd => return Some(instruction),
+                Opcode::Function => return None,
+                opcode if opcode == allowed || opcode.is_line_marker() || opcode.is_extended() => {}
+                _ if is_reported => {}
+                opcode => {
+                    self.fault(instruction, None, FaultKind::OutsideBlock(opcode));
+                    is_reported = true;
+                }
+            }
+        }
+    }
+
+    /// Returns the next `OpLabel` or the `OpFunctionEnd`.
+    #[inline(always)]
+    fn block(&mut self, start: Instruction<'r>) -> Option<Instruction<'r>> {
+        let label = start.id(1).unwrap_or(Id(0));
+        self.check_words(start, Some(label), start.words().len() == 2);
+        let mut block = BlockData {
+            label,
+            offset: start.offset() as u32,
+            terminator: NONE,
+            first_edge: self.arenas.edges.len() as u32,
+            first_param: self.arenas.params.len() as u32,
+            merge: NONE,
+        };
+        let end = loop {
+            let instruction = self.find(may_shape_blocks)?;
+            match instruction.opcode() {
+                Opcode::Phi => self.phi(instruction, label),
+                Opcode::SelectionMerge | Opcode::LoopMerge => self.merge(instruction, &mut block),
+                Opcode::Function => return None,
+                Opcode::FunctionParameter => {
+                    self.fault(instruction, Some(label), FaultKind::LateParameter);
+                }
+                Opcode::Label | Opcode::FunctionEnd => break instruction,
+                opcode if opcode.is_terminator() => break instruction,
+                _ => {}
+            }
+        };
+        block.terminator = end.offset() as u32;
+        self.arenas.blocks.push(block);
+        if matches!(end.opcode(), Opcode::Label | Opcode::FunctionEnd) {
+            self.missing_terminator(start, end);
+            return Some(end);
+        }
+        self.terminator(end, label);
+        self.gap(Opcode::Line)
+    }
+
+    fn phi(&mut self, phi: Instruction<'r>, label: Id) {
+        match *phi.words() {
+            [_, ty, id, ref pairs @ ..] if pairs.len().is_multiple_of(2) => {
+                let offset = phi.offset() as u32;
+                self.arenas.params.push(ParamData {
+                    id: Id(id),
+                    ty: Id(ty),
+                    offset,
+                    first_pair: NONE,
+                });
+            }
+            _ => self.check_words(phi, Some(label), false),
+        }
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, merge: Instruction<'r>, block: &mut BlockData) {
+        let (merge_block, continue_target, other_branch) = match (merge.opcode(), merge.words()) {
+            (Opcode::SelectionMerge, &[_, merge_block, _]) => (merge_block, NONE, Opcode::Switch),
+            (Opcode::LoopMerge, &[_, merge_block, continue_target, _, ..]) => {
+                (merge_block, continue_target, Opcode::Branch)
+            }
+            _ => return self.check_words(merge, Some(block.label), false),
+        };
+        let follower = loop {
+            let Some(next) = self.cursor.clone().next() else {
+                return;
+            };
+            if !next.opcode().is_line_marker() {
+                break next.opcode();
+            }
+            let warning = ReadWarning::LineAfterMerge {
+                offset: next.offset(),
+                block: block.label,
+            };
+            self.arenas.warnings.push(warning);
+            self.cursor.next();
+        };
+        if follower == Opcode::BranchConditional || follower == other_branch {
+            block.merge = self.arenas.merges.len() as u32;
+            let offset = merge.offset() as u32;
+            self.arenas.merges.push(MergeData {
+                offset,
+                merge_block,
+                continue_target,
+            });
+        } else {
+            let kind = FaultKind::MergePosition {
+                merge: merge.opcode(),
+                follower,
+            };
+            self.fault(merge, Some(block.label), kind);
+        }
+    }
+
+    #[inline(always)]
+    fn terminator(&mut self, terminator: Instruction<'r>, label: Id) {
+        let edge = |target: u32| EdgeData { target, args: NONE };
+        match (terminator.opcode(), terminator.words()) {
+            (Opcode::Branch, &[_, target]) => self.arenas.edges.push(edge(target)),
+            (Opcode::BranchConditional, &[_, _, on_true, on_false, ..]) => {
+                self.arenas.edges.extend([edge(on_true), edge(on_false)]);
+            }
+            (Opcode::Switch, &[_, selector, default, ref cases @ ..]) => {
+                let Some(stride) = self.case_words(Id(selector), cases) else {
+                    return self.fault(
+                        terminator,
+                        Some(label),
+                        FaultKind::SelectorWidth(Id(selector)),
+                    );
+                };
+                if !cases.len().is_multiple_of(stride) {
+                    return self.check_words(terminator, Some(label), false);
+                }
+                self.arenas.edges.reserve(1 + cases.len() / stride);
+                self.arenas.edges.push(edge(default));
+                self.arenas
+                    .edges
+                    .extend(cases.chunks(stride).map(|case| edge(case[stride - 1])));
+            }
+            (Opcode::Branch | Opcode::BranchConditional | Opcode::Switch, _) => {
+                self.check_words(terminator, Some(label), false);
+            }
+            _ => {}
+        }
+    }
+
+    /// The words in each case of a switch: a literal as wide as the selector, and a label.
+    fn case_words(&self, selector: Id, cases: &[u32]) -> Option<usize> {
+        if cases.is_empty() {
+            return Some(2);
+        }
+        let definitions = self
+            .definitions
+            .get_or_init(|| Definitions::index(self.words));
+        let ty = definitions.get(self.words, selector)?.result_type()?;
+        let ty = definitions.get(self.words, ty)?;
+        match (ty.opcode(), ty.word(2)?) {
+            (Opcode::TypeInt, 1..=32) => Some(2),
+            (Opcode::TypeInt, 33..=64) => Some(3),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    fn missing_terminator(&mut self, start: Instruction<'r>, end: Instruction<'r>) {
+        let last = Instructions::new(&self.words[..end.offset()], start.offset()).last();
+        let last = last.unwrap_or(start);
+        self.fault(last, start.id(1), FaultKind::NoTerminator(last.opcode()));
+    }
+
+    #[inline(always)]
+    fn check_words(&mut self, instruction: Instruction<'r>, block: Option<Id>, is_right: bool) {
+        if !is_right {
+            self.fault(
+                instruction,
+                block,
+                FaultKind::WordCount(instruction.opcode()),
+            );
+        }
+    }
+
+    #[cold]
+    fn fault(&mut self, instruction: Instruction<'r>, block: Option<Id>, kind: FaultKind) {
+        self.arenas.faults.push(Fault {
+            offset: instruction.offset(),
+            block,
+            kind,
+        });
+    }
+}
+
+/// A quick filter that passes every opcode that starts, ends or heads a block, and few others.
+#[inline(always)]
+fn may_shape_blocks(opcode: Opcode) -> bool {
+    (Opcode::Phi..=Opcode::Unreachable).contains(&opcode)
+        || (Opcode::Function..=Opcode::FunctionEnd).contains(&opcode)
+        || opcode >= Opcode::TerminateInvocation
+}

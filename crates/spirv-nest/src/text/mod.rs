@@ -1,0 +1,167 @@
+//! The text form, for people.
+//!
+//! `Display` on a [`RegionTree`] is the short way. A [`Printer`] also prints outlines, functions
+//! without a tree and single parts, and tells its [`Sink`] what each piece of text is, for colour or
+//! links. Names and strings from the module are escaped for a terminal. The wording is for reading,
+//! not for parsing, and may change between releases.
+
+mod construct;
+mod function;
+mod instruction;
+mod operand;
+mod spelling;
+
+use std::fmt::{self, Write};
+
+use crate::binary::Id;
+use crate::limits::MAX_INDENT;
+use crate::module::{Module, SourceLine};
+use crate::tree::RegionTree;
+
+/// What a piece of text is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// Punctuation, space and enumerants.
+    Plain,
+    /// A word of the structure, such as `loop` or `break`.
+    Keyword,
+    /// An instruction's name.
+    Opcode,
+    /// A type.
+    Type,
+    /// A constant or a literal.
+    Constant,
+    /// A comment.
+    Comment,
+    /// The name of this value or function, where it is defined.
+    Definition(Id),
+    /// The name of this value or function, where it is used.
+    Use(Id),
+    /// This label, where its block starts.
+    Label(Id),
+    /// This label, where a jump names it.
+    Target(Id),
+}
+
+/// Takes a [`Printer`]'s text. Every [`fmt::Write`] is one, and ignores the styles.
+pub trait Sink {
+    /// Takes one piece of text.
+    ///
+    /// # Errors
+    ///
+    /// An error ends the printing, and is passed to its caller.
+    fn put(&mut self, style: Style, text: &str) -> fmt::Result;
+}
+
+impl<W: Write> Sink for W {
+    fn put(&mut self, _: Style, text: &str) -> fmt::Result {
+        self.write_str(text)
+    }
+}
+
+/// Prints parts of one module. Each method fails only if the sink does.
+pub struct Printer<'p> {
+    module: &'p Module<'p>,
+    sink: &'p mut dyn Sink,
+    is_outline: bool,
+    depth: usize,
+    column: usize,
+    /// The last source line that was printed in this block.
+    source_line: Option<SourceLine<'p>>,
+    scratch: String,
+}
+
+impl<'p> Printer<'p> {
+    /// Where comments start, unless the line is longer.
+    const COMMENT_COLUMN: usize = 64;
+
+    /// A printer that writes to `sink`.
+    pub fn new(module: &'p Module<'p>, sink: &'p mut dyn Sink) -> Self {
+        let scratch = String::new();
+        Self {
+            module,
+            sink,
+            is_outline: false,
+            depth: 0,
+            column: 0,
+            source_line: None,
+            scratch,
+        }
+    }
+
+    /// Whether to leave out straight-line instructions.
+    #[must_use]
+    pub fn outline(self, is_outline: bool) -> Self {
+        Self { is_outline, ..self }
+    }
+
+    fn put(&mut self, style: Style, text: &str) -> fmt::Result {
+        self.column += text.chars().count();
+        self.sink.put(style, text)
+    }
+
+    fn plain(&mut self, text: &str) -> fmt::Result {
+        self.put(Style::Plain, text)
+    }
+
+    fn keyword(&mut self, text: &str) -> fmt::Result {
+        self.put(Style::Keyword, text)
+    }
+
+    /// Puts formatted text as one piece.
+    fn format(&mut self, style: Style, text: impl fmt::Display) -> fmt::Result {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        scratch.clear();
+        let result = write!(scratch, "{text}").and_then(|()| self.put(style, &scratch));
+        self.scratch = scratch;
+        result
+    }
+
+    fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T) -> fmt::Result,
+    ) -> fmt::Result {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                self.plain(", ")?;
+            }
+            print(self, item)?;
+        }
+        Ok(())
+    }
+
+    fn indent(&mut self) -> fmt::Result {
+        let width = 2 * self.depth.min(MAX_INDENT);
+        self.format(Style::Plain, format_args!("{:width$}", ""))
+    }
+
+    fn end_line(&mut self) -> fmt::Result {
+        self.column = 0;
+        self.sink.put(Style::Plain, "\n")
+    }
+
+    /// Ends the line, with a comment if it starts another source line.
+    fn end_line_at(&mut self, line: Option<SourceLine<'p>>) -> fmt::Result {
+        if let Some(line) = line.filter(|&line| self.source_line != Some(line)) {
+            self.source_line = Some(line);
+            let width = Self::COMMENT_COLUMN.saturating_sub(self.column).max(2);
+            let file = line
+                .file()
+                .rsplit(['/', '\\'])
+                .next()
+                .unwrap_or_default()
+                .escape_debug();
+            self.format(Style::Plain, format_args!("{:width$}", ""))?;
+            self.format(Style::Comment, format_args!("// {file}:{}", line.line()))?;
+        }
+        self.end_line()
+    }
+}
+
+impl fmt::Display for RegionTree<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printer::new(self.function().module(), f).tree(self)
+    }
+}

@@ -1,0 +1,91 @@
+//! Single ids and literals.
+
+use std::fmt;
+
+use rspirv::grammar::OperandKind;
+
+use super::spelling::{Name, Number, Speller};
+use super::{Printer, Style};
+use crate::binary::{Id, Opcode};
+
+impl Printer<'_> {
+    /// Prints an id as an operand: a constant by value, a type by its short name, a label as
+    /// `^name`, and anything else as `%name`.
+    pub fn operand(&mut self, id: Id) -> fmt::Result {
+        if let Some(constant) = Speller::new(self.module).constant(id) {
+            return self.put(Style::Constant, &constant);
+        }
+        match self
+            .module
+            .definition(id)
+            .map(|definition| definition.opcode())
+        {
+            Some(Opcode::Label) => self.label(Style::Target(id), id),
+            Some(opcode) if opcode.name().is_some_and(|name| name.starts_with("Type")) => {
+                self.ty(id)
+            }
+            _ => self.value(Style::Use(id), id),
+        }
+    }
+
+    pub(super) fn value(&mut self, style: Style, id: Id) -> fmt::Result {
+        self.format(style, format_args!("%{}", Name(self.module, id)))
+    }
+
+    pub(super) fn label(&mut self, style: Style, id: Id) -> fmt::Result {
+        self.format(style, format_args!("^{}", Name(self.module, id)))
+    }
+
+    pub(super) fn ty(&mut self, id: Id) -> fmt::Result {
+        match Speller::new(self.module).ty(id) {
+            Some(name) => self.put(Style::Type, &name),
+            None => self.value(Style::Type, id),
+        }
+    }
+
+    /// Prints a case's literal as a value of the selector's type.
+    pub(super) fn case(&mut self, selector: Id, bits: u64) -> fmt::Result {
+        let ty = self
+            .module
+            .type_of(selector)
+            .and_then(|ty| self.module.ty(ty));
+        self.format(Style::Constant, Number(ty, bits))
+    }
+
+    pub(super) fn literal(&mut self, kind: OperandKind, word: u32) -> fmt::Result {
+        match enumerant(kind, word) {
+            Some(name) => self.plain(&name),
+            None => self.format(Style::Constant, word),
+        }
+    }
+}
+
+/// The name of an enumerant or mask that can stand in a function.
+fn enumerant(kind: OperandKind, word: u32) -> Option<String> {
+    Some(match kind {
+        OperandKind::StorageClass => format!("{:?}", spirv::StorageClass::from_u32(word)?),
+        OperandKind::GroupOperation => format!("{:?}", spirv::GroupOperation::from_u32(word)?),
+        OperandKind::FPRoundingMode => format!("{:?}", spirv::FPRoundingMode::from_u32(word)?),
+        OperandKind::ImageOperands => mask::<spirv::ImageOperands>(word),
+        OperandKind::MemoryAccess => mask::<spirv::MemoryAccess>(word),
+        OperandKind::LoopControl => mask::<spirv::LoopControl>(word),
+        OperandKind::SelectionControl => mask::<spirv::SelectionControl>(word),
+        _ => return None,
+    })
+}
+
+/// A mask's bits as the specification spells them, such as `Lod|ConstOffset`.
+fn mask<F: bitflags::Flags<Bits = u32>>(word: u32) -> String {
+    let capitalized = |part: &str| part[..1].to_owned() + &part[1..].to_lowercase();
+    let mut flags = F::from_bits_retain(word).iter_names();
+    let mut names: Vec<String> = flags
+        .by_ref()
+        .map(|(name, _)| name.split('_').map(capitalized).collect())
+        .collect();
+    match flags.remaining().bits() {
+        0 if names.is_empty() => names.push("None".to_owned()),
+        0 => {}
+        unknown => names.push(format!("{unknown:#x}")),
+    }
+    names.join("|")
+}

@@ -1,0 +1,260 @@
+//! Nested selection and loop regions.
+//!
+//! A tree is stored as the function's blocks in preorder, and for each block the way in which
+//! control enters it. That is enough: a construct runs from its header to its merge block, a region
+//! ends at the first block that does not go on from the node before, and all forward edges into one
+//! block are of one kind.
+
+mod error;
+mod escapes;
+mod node;
+mod predecessors;
+mod structurizer;
+mod walk;
+
+use std::borrow::Cow;
+
+pub use error::StructureError;
+pub use escapes::Escapes;
+pub use node::{Construct, ConstructKind, Node, NodeId, Region, RegionKind};
+pub use structurizer::ControlFlowStructurizer;
+pub use walk::Event;
+
+use crate::module::{Block, BlockId, Edge, Function, Module};
+
+/// What an edge does. Its kind is the first of these that fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EdgeKind {
+    /// To the header of an enclosing loop: the back edge.
+    Repeat,
+    /// To the continue target of an enclosing loop.
+    Continue,
+    /// To the merge block of an enclosing construct, or of the header that the edge leaves.
+    Exit,
+    /// To the start of an arm: from the header, or from another arm of the same construct.
+    Arm,
+    /// To the next node of the same region, which no other block of the tree enters.
+    Next,
+}
+
+impl EdgeKind {
+    /// The name in lower case, as in the JSON view.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Repeat => "repeat",
+            Self::Continue => "continue",
+            Self::Exit => "exit",
+            Self::Arm => "arm",
+            Self::Next => "next",
+        }
+    }
+}
+
+/// How forward edges enter a block, and with that where its node stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Entrance {
+    /// Not in the tree.
+    Detached,
+    /// As the entry, or from the block before it.
+    Next,
+    Arm,
+    Continue,
+    Merge,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    /// The block's index in preorder.
+    position: u32,
+    entrance: Entrance,
+    /// The header of the construct that it is the merge block of, or else that holds its node.
+    owner: BlockId,
+    /// The header of the construct that holds its node, or [`NO_BLOCK`].
+    parent: BlockId,
+}
+
+const NO_BLOCK: BlockId = BlockId(u32::MAX);
+
+impl Place {
+    const DETACHED: Self = Self {
+        position: u32::MAX,
+        entrance: Entrance::Detached,
+        owner: NO_BLOCK,
+        parent: NO_BLOCK,
+    };
+    const ENTRY: Self = Self {
+        position: 0,
+        entrance: Entrance::Next,
+        ..Self::DETACHED
+    };
+}
+
+/// A tree without its module: owned, and free of lifetimes.
+#[derive(Clone, Debug)]
+pub struct TreeData {
+    module_identity: usize,
+    function_offset: usize,
+    /// The most common function is one block, whose tree borrows a constant.
+    order: Cow<'static, [BlockId]>,
+    places: Cow<'static, [Place]>,
+    /// For headers with more than two edges: the arm and the index of each edge to one, ascending.
+    cases: Vec<(BlockId, u32)>,
+}
+
+impl TreeData {
+    /// The tree again, in constant time but for a search among the module's functions.
+    ///
+    /// `module` must be the one that was structurized, or come from it by [`Module::into_owned`] or
+    /// `clone`. Any other gives `None`.
+    pub fn join<'m>(&'m self, module: &'m Module<'m>) -> Option<RegionTree<'m>> {
+        let function = module.function_at(self.function_offset)?;
+        (module.identity() == self.module_identity).then_some(RegionTree {
+            function,
+            data: Cow::Borrowed(self),
+        })
+    }
+}
+
+/// A function's blocks as nested regions.
+///
+/// It holds every structurally reachable block once, dead merge blocks and continue targets
+/// included. `Display` prints the text form.
+#[derive(Clone, Debug)]
+pub struct RegionTree<'m> {
+    function: Function<'m>,
+    data: Cow<'m, TreeData>,
+}
+
+impl<'m> RegionTree<'m> {
+    /// The function that it describes.
+    pub fn function(&self) -> Function<'m> {
+        self.function
+    }
+
+    /// The outermost region.
+    pub fn body(&self) -> Region<'_> {
+        Region::new(self.view(), BlockId::ENTRY, RegionKind::Function)
+    }
+
+    /// Enters and leaves every region and construct in order, without recursion.
+    pub fn walk(&self) -> impl Iterator<Item = Event<'_>> {
+        self.body().walk()
+    }
+
+    /// The blocks that not even a merge instruction leads to, in the order of the input.
+    pub fn detached(&self) -> impl Iterator<Item = Block<'m>> {
+        self.function
+            .blocks()
+            .filter(|block| self.view().is_detached(block.id()))
+    }
+
+    /// The node with this id, or `None` if the id comes from another tree and fits none here.
+    pub fn node(&self, id: NodeId) -> Option<Node<'_>> {
+        Node::with_id(self.view(), id)
+    }
+
+    /// The innermost construct that has `block` inside: in an arm, a loop's body or its continuing
+    /// region. A loop's header is inside its loop; a selection's header is not inside its selection.
+    pub fn construct_around(&self, block: BlockId) -> Option<Construct<'_>> {
+        self.view().construct(self.view().inside_of(block))
+    }
+
+    /// What `edge` does, or `None` if it leaves a detached block.
+    pub fn edge_kind(&self, edge: Edge<'_>) -> Option<EdgeKind> {
+        Some(
+            self.view()
+                .classify(edge.source().id(), edge.target()?.id())?
+                .0,
+        )
+    }
+
+    /// The construct that `edge` repeats, continues or exits, or whose arm it enters.
+    pub fn edge_construct(&self, edge: Edge<'_>) -> Option<Construct<'_>> {
+        self.view().construct(
+            self.view()
+                .classify(edge.source().id(), edge.target()?.id())?
+                .1,
+        )
+    }
+
+    /// Parts the tree from its module. [`TreeData::join`] brings them together again.
+    pub fn into_data(self) -> TreeData {
+        self.data.into_owned()
+    }
+
+    #[inline]
+    fn view(&self) -> View<'_> {
+        View {
+            function: self.function,
+            data: &self.data,
+        }
+    }
+}
+
+/// A borrowed tree, which nodes and regions can copy.
+#[derive(Clone, Copy)]
+struct View<'t> {
+    function: Function<'t>,
+    data: &'t TreeData,
+}
+
+impl<'t> View<'t> {
+    #[inline]
+    fn place(self, block: BlockId) -> Place {
+        self.data
+            .places
+            .get(block.index())
+            .copied()
+            .unwrap_or(Place::DETACHED)
+    }
+
+    #[inline]
+    fn is_detached(self, block: BlockId) -> bool {
+        self.place(block).entrance == Entrance::Detached
+    }
+
+    /// The block after `block` in preorder.
+    #[inline]
+    fn after(self, block: BlockId) -> Option<BlockId> {
+        self.data
+            .order
+            .get(self.place(block).position as usize + 1)
+            .copied()
+    }
+
+    /// The construct that `header` heads.
+    #[inline]
+    fn construct(self, header: BlockId) -> Option<Construct<'t>> {
+        if self.is_detached(header) {
+            None
+        } else {
+            Construct::new(self, self.function.block(header))
+        }
+    }
+
+    /// The header of the innermost construct that has `block` inside, or [`NO_BLOCK`].
+    #[inline]
+    fn inside_of(self, block: BlockId) -> BlockId {
+        let heads_loop = self.construct(block).is_some_and(Construct::is_loop);
+        if heads_loop {
+            block
+        } else {
+            self.place(block).parent
+        }
+    }
+
+    /// The kind of the edges from `source` to `target`, and the header of their construct.
+    #[inline]
+    fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
+        let (from, to) = (self.place(source), self.place(target));
+        Some(match (from.entrance, to.entrance) {
+            (Entrance::Detached, _) | (_, Entrance::Detached) => return None,
+            _ if to.position <= from.position => (EdgeKind::Repeat, target),
+            (_, Entrance::Continue) => (EdgeKind::Continue, to.owner),
+            (_, Entrance::Merge) => (EdgeKind::Exit, to.owner),
+            (_, Entrance::Arm) => (EdgeKind::Arm, to.owner),
+            (_, Entrance::Next) => (EdgeKind::Next, NO_BLOCK),
+        })
+    }
+}

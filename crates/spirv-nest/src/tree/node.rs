@@ -1,0 +1,355 @@
+//! Views of a tree's parts. All are `Copy`.
+
+use std::fmt;
+use std::iter;
+use std::ops::Range;
+
+use super::{Entrance, NO_BLOCK, View};
+use crate::binary::Opcode;
+use crate::module::{Block, BlockId, Edge, MergeInfo};
+
+/// A node's identity in its tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId {
+    first_block: BlockId,
+    /// A loop and the first node of its body start with the same block.
+    is_construct: bool,
+}
+
+/// One element of a region.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Node<'t> {
+    /// A block that heads no selection. A loop's header is the first block of its body.
+    Block(Block<'t>),
+    /// An `if`, a `switch` or a loop.
+    Construct(Construct<'t>),
+}
+
+impl<'t> Node<'t> {
+    /// Its identity, which [`RegionTree::node`](super::RegionTree::node) turns back into the node.
+    pub fn id(self) -> NodeId {
+        match self {
+            Self::Block(block) => NodeId {
+                first_block: block.id(),
+                is_construct: false,
+            },
+            Self::Construct(construct) => construct.id(),
+        }
+    }
+
+    pub(super) fn with_id(tree: View<'t>, id: NodeId) -> Option<Self> {
+        match tree.construct(id.first_block) {
+            construct if id.is_construct => construct.map(Self::Construct),
+            Some(construct) if !construct.is_loop() => None,
+            _ if tree.is_detached(id.first_block) => None,
+            _ => Some(Self::Block(tree.function.block(id.first_block))),
+        }
+    }
+
+    /// The outermost node that starts with `block`.
+    #[inline]
+    fn starting_at(tree: View<'t>, block: BlockId) -> Self {
+        let block = tree.function.block(block);
+        Construct::new(tree, block).map_or(Self::Block(block), Self::Construct)
+    }
+
+    /// The node after this one in its region.
+    #[inline]
+    pub(super) fn next(self, tree: View<'t>) -> Option<Self> {
+        let next = match self {
+            Self::Construct(construct) => construct.info.merge_block(),
+            Self::Block(block) => tree
+                .after(block.id())
+                .filter(|&it| tree.place(it).entrance == Entrance::Next)?,
+        };
+        Some(Self::starting_at(tree, next))
+    }
+}
+
+/// The three kinds of construct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ConstructKind {
+    /// An `OpSelectionMerge` with an `OpBranchConditional`.
+    If,
+    /// An `OpSelectionMerge` with an `OpSwitch`.
+    Switch,
+    /// An `OpLoopMerge`.
+    Loop,
+}
+
+impl ConstructKind {
+    /// The name in lower case, as in the text and JSON views.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::If => "if",
+            Self::Switch => "switch",
+            Self::Loop => "loop",
+        }
+    }
+}
+
+/// An `if`, a `switch` or a loop.
+#[derive(Clone, Copy)]
+pub struct Construct<'t> {
+    tree: View<'t>,
+    header: BlockId,
+    info: MergeInfo<'t>,
+}
+
+impl<'t> Construct<'t> {
+    #[inline]
+    pub(super) fn new(tree: View<'t>, header: Block<'t>) -> Option<Self> {
+        Some(Self {
+            tree,
+            header: header.id(),
+            info: header.merge_info()?,
+        })
+    }
+
+    /// Its identity in its tree.
+    pub fn id(self) -> NodeId {
+        NodeId {
+            first_block: self.header,
+            is_construct: true,
+        }
+    }
+
+    /// Whether it is an `if`, a `switch` or a loop.
+    pub fn kind(self) -> ConstructKind {
+        match self
+            .header()
+            .terminator()
+            .map(|terminator| terminator.opcode())
+        {
+            _ if self.is_loop() => ConstructKind::Loop,
+            Some(Opcode::Switch) => ConstructKind::Switch,
+            _ => ConstructKind::If,
+        }
+    }
+
+    /// The block that holds its merge instruction.
+    #[inline]
+    pub fn header(self) -> Block<'t> {
+        self.tree.function.block(self.header)
+    }
+
+    /// Its merge instruction, with the controls and a loop's continue target.
+    pub fn merge_info(self) -> MergeInfo<'t> {
+        self.info
+    }
+
+    /// The block that starts the next node. Its parameters are this construct's results.
+    pub fn merge_block(self) -> Block<'t> {
+        self.tree.function.block(self.info.merge_block())
+    }
+
+    /// The innermost construct around it.
+    #[inline]
+    pub fn parent(self) -> Option<Self> {
+        self.tree.construct(self.tree.place(self.header).parent)
+    }
+
+    /// The arms of a selection, ordered so that every edge between them goes forward and otherwise
+    /// as the header names them; or the body and the continuing region of a loop.
+    pub fn regions(self) -> impl Iterator<Item = Region<'t>> + Clone {
+        iter::successors(self.first_region(), move |region| {
+            self.region_after(*region, region.last())
+        })
+    }
+
+    #[inline]
+    pub(crate) fn is_loop(self) -> bool {
+        self.info.is_loop()
+    }
+
+    /// The preorder positions of the blocks inside it.
+    #[inline]
+    pub(super) fn inside(self) -> Range<u32> {
+        let header = self.tree.place(self.header).position;
+        header + u32::from(!self.is_loop())..self.tree.place(self.info.merge_block()).position
+    }
+
+    #[inline]
+    pub(super) fn first_region(self) -> Option<Region<'t>> {
+        if self.is_loop() {
+            return Some(Region::new(self.tree, self.header, RegionKind::Body));
+        }
+        self.arm_after(self.header)
+    }
+
+    /// The region after `region`, whose last block in preorder is `last`.
+    #[inline]
+    pub(super) fn region_after(
+        self,
+        region: Region<'t>,
+        last: Option<BlockId>,
+    ) -> Option<Region<'t>> {
+        match region.kind {
+            RegionKind::Arm => self.arm_after(last?),
+            RegionKind::Body => {
+                let start = self
+                    .info
+                    .continue_target()
+                    .filter(|&target| target != self.header);
+                Some(Region::new(
+                    self.tree,
+                    start.unwrap_or(NO_BLOCK),
+                    RegionKind::Continuing,
+                ))
+            }
+            RegionKind::Continuing | RegionKind::Function => None,
+        }
+    }
+
+    #[inline]
+    fn arm_after(self, block: BlockId) -> Option<Region<'t>> {
+        let start = self
+            .tree
+            .after(block)
+            .filter(|&next| next != self.info.merge_block())?;
+        Some(Region::new(self.tree, start, RegionKind::Arm))
+    }
+}
+
+impl fmt::Debug for Construct<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({})", self.kind(), self.header().label())
+    }
+}
+
+/// The part that a region plays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RegionKind {
+    /// A function's body.
+    Function,
+    /// An arm of an `if` or a `switch`.
+    Arm,
+    /// A loop's body, which starts with its header.
+    Body,
+    /// A loop's continuing region, which is empty where the header is its own continue target.
+    Continuing,
+}
+
+/// A sequence of nodes.
+#[derive(Clone, Copy)]
+pub struct Region<'t> {
+    pub(super) tree: View<'t>,
+    /// [`NO_BLOCK`] in an empty region.
+    start: BlockId,
+    kind: RegionKind,
+}
+
+impl<'t> Region<'t> {
+    #[inline]
+    pub(super) fn new(tree: View<'t>, start: BlockId, kind: RegionKind) -> Self {
+        Self { tree, start, kind }
+    }
+
+    /// The part that it plays.
+    pub fn kind(self) -> RegionKind {
+        self.kind
+    }
+
+    /// Its nodes in order.
+    pub fn nodes(self) -> impl Iterator<Item = Node<'t>> + Clone {
+        iter::successors(self.first_node(), move |node| node.next(self.tree))
+    }
+
+    /// The block where control enters it, or `None` if it is empty.
+    #[inline]
+    pub fn first_block(self) -> Option<Block<'t>> {
+        (self.start != NO_BLOCK).then(|| self.tree.function.block(self.start))
+    }
+
+    /// The edges by which the header of an `if` or a `switch` enters this arm, in operand order.
+    /// There are none for an arm where others join, or for a region that is no arm.
+    pub fn header_edges(self) -> impl Iterator<Item = Edge<'t>> + Clone {
+        let header = self.selection().map(Construct::header);
+        let cases = &self.tree.data.cases;
+        let listed = cases[cases.partition_point(|&(arm, _)| arm < self.start)..].iter();
+        let listed = listed
+            .take_while(move |(arm, _)| *arm == self.start)
+            .map(|&(_, index)| index);
+        let few = header
+            .map(|header| header.edges().len() as u32)
+            .filter(|&count| count <= 2);
+        (0..few.unwrap_or(0))
+            .chain(listed)
+            .filter_map(move |index| Some(header?.edge(index)))
+            .filter(move |edge| {
+                edge.target()
+                    .is_some_and(|target| target.id() == self.start)
+            })
+    }
+
+    /// The value of the condition that selects this arm of an `if`. `None` for any other region, and
+    /// for an arm that both labels name, or neither.
+    pub fn truth(self) -> Option<bool> {
+        self.selection()
+            .filter(|selection| selection.kind() == ConstructKind::If)?;
+        let mut edges = self.header_edges();
+        edges
+            .next()
+            .filter(|_| edges.next().is_none())
+            .map(|edge| edge.index() == 0)
+    }
+
+    /// Whether this is the default arm of a `switch`. It may have literals too.
+    pub fn is_default(self) -> bool {
+        self.selection()
+            .is_some_and(|selection| selection.kind() == ConstructKind::Switch)
+            && self
+                .header_edges()
+                .next()
+                .is_some_and(|edge| edge.index() == 0)
+    }
+
+    /// The bits of the literals that select this arm of a `switch`, in operand order.
+    pub fn literals(self) -> impl Iterator<Item = u64> + Clone {
+        self.header_edges().filter_map(Edge::case)
+    }
+
+    #[inline]
+    pub(super) fn first_node(self) -> Option<Node<'t>> {
+        let block = self.first_block()?;
+        Some(match self.kind {
+            RegionKind::Body => Node::Block(block),
+            _ => Node::starting_at(self.tree, block.id()),
+        })
+    }
+
+    /// The preorder positions of the blocks in it.
+    pub(super) fn positions(self) -> Range<u32> {
+        let start = self.tree.place(self.start).position;
+        start
+            ..self
+                .last()
+                .map_or(start, |last| self.tree.place(last).position + 1)
+    }
+
+    /// Its last block. A construct is always followed by its merge block, so that is a node.
+    fn last(self) -> Option<BlockId> {
+        self.nodes().last().map(|node| node.id().first_block)
+    }
+
+    /// The construct that it is a region of, unless it is empty.
+    pub(super) fn construct(self) -> Option<Construct<'t>> {
+        match self.kind {
+            RegionKind::Body => self.tree.construct(self.start),
+            _ => self.tree.construct(self.tree.place(self.start).parent),
+        }
+    }
+
+    fn selection(self) -> Option<Construct<'t>> {
+        self.construct().filter(|_| self.kind == RegionKind::Arm)
+    }
+}
+
+impl fmt::Debug for Region<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({:?})", self.kind, self.first_block())
+    }
+}
