@@ -11,5 +11,6 @@ pub mod interpret;
 pub mod raw;
 mod scalar;
 pub mod shapes;
+pub mod twin;
 
 pub use files::{fixture, fixture_path, fixture_words, spv_files, to_bytes, to_words};
