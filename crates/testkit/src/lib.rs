@@ -5,6 +5,7 @@
 mod builder;
 pub mod damage;
 pub mod dominance;
+pub mod equivalence;
 mod files;
 pub mod generate;
 pub mod interpret;
