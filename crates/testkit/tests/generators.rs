@@ -89,3 +89,16 @@ fn the_interpreter_refuses_a_branch_on_an_undefined_value() {
     let error = run(&words, 0).unwrap_err();
     assert!(matches!(error, Error::Undefined(inst) if inst.op() == Op::BranchConditional));
 }
+
+#[test]
+fn the_interpreter_gives_the_results_that_the_cases_state() {
+    for (name, results) in [
+        ("break-from-selection", [40, 41, 42, 43, 7, 7, 7, 7]),
+        ("loop-break-from-switch", [100, 101, 102, 103, 104, 9, 9, 9]),
+        ("line-info-everywhere", [0, 103, 2, 109, 4, 115, 6, 121]),
+    ] {
+        let words = testkit::fixture_words(&format!("cases/{name}.spv"));
+        let found = (0..8).map(|input| run(&words, input).unwrap()[1]);
+        assert_eq!(found.collect::<Vec<_>>(), results, "{name}");
+    }
+}

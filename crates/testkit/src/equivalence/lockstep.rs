@@ -74,15 +74,12 @@ impl<'a> Lockstep<'a> {
             .result
             .advance(&mut plan, (edges + 1) * self.result.patience())?;
         match (expected, found) {
-            (None, None) => Ok(()),
+            (None, None) => return Ok(()),
             (Some(expected), Some(found))
-                if Self::is_same_instruction(original.step(expected), result.step(found)) =>
+                if is_same_instruction(original.step(expected), result.step(found)) =>
             {
-                self.compare(expected, found)?;
-                self.hints.compare(
-                    &self.original.turns[starts.0..],
-                    &self.result.turns[starts.1..],
-                )
+                self.pair(expected, found)?;
+                self.compare_operands(original.step(expected), result.step(found))?;
             }
             _ => {
                 let [expected, found] =
@@ -91,60 +88,66 @@ impl<'a> Lockstep<'a> {
                             format!("`{}`", program.step(place).inst)
                         })
                     });
-                Err(Fault::Instruction
-                    .with(format!("the original runs {expected}, the result {found}")))
+                return Err(Fault::Instruction
+                    .with(format!("the original runs {expected}, the result {found}")));
             }
         }
+        self.hints.compare(
+            &self.original.turns[starts.0..],
+            &self.result.turns[starts.1..],
+        )
     }
 
-    /// Whether two steps differ at most in their id operands.
-    fn is_same_instruction(old: &Step, new: &Step) -> bool {
-        let outline = |step: &Step| {
-            (
-                step.inst.opcode,
-                step.inst.ty,
-                step.inst.id,
-                step.inst.args.len(),
-            )
-        };
-        let is_kept =
-            |slot: usize| old.inst.args[slot] == new.inst.args[slot] || old.slots.contains(&slot);
-        outline(old) == outline(new)
-            && old.slots == new.slots
-            && (0..old.inst.args.len()).all(is_kept)
-    }
-
-    fn compare(&mut self, expected: Place, found: Place) -> Result<(), Mismatch> {
+    /// Records that two steps are one instruction.
+    fn pair(&mut self, expected: Place, found: Place) -> Result<(), Mismatch> {
+        if self.counterparts.get(&expected) == Some(&found) {
+            return Ok(());
+        }
         let (old, new) = (
             self.original.program.step(expected),
             self.result.program.step(found),
         );
-        let fail =
-            |fault: Fault, detail: String| Err(fault.with(format!("`{}` {detail}", old.inst)));
+        // Returns may be shared, so they have no one line or place.
+        if !matches!(old.inst.op(), Op::Return | Op::ReturnValue) && old.source != new.source {
+            let detail = format!(
+                "`{}` moved from source position {:?} to {:?}",
+                old.inst, old.source, new.source
+            );
+            return Err(Fault::SourceLine.with(detail));
+        }
+        if !old.inst.is_terminator() && self.counterparts.insert(expected, found).is_some() {
+            return Err(Fault::Duplicate.with(format!("`{}` has two copies", old.inst)));
+        }
+        Ok(())
+    }
+
+    fn compare_operands(&self, old: &Step, new: &Step) -> Result<(), Mismatch> {
         for &slot in &old.slots {
             let (old_id, new_id) = (old.inst.args[slot], new.inst.args[slot]);
             let (before, after) = (self.original.get(old_id), self.result.get(new_id));
             if before != after && before != Value::Undefined {
-                return fail(
-                    Fault::Operand,
-                    format!("ran on %{old_id} = {before:?}, and now on %{new_id} = {after:?}"),
+                let detail = format!(
+                    "`{}` ran on %{old_id} = {before:?}, and now on %{new_id} = {after:?}",
+                    old.inst
                 );
+                return Err(Fault::Operand.with(detail));
             }
-        }
-        // Returns may be shared, so they have no one line or place.
-        if old.source != new.source && !matches!(old.inst.op(), Op::Return | Op::ReturnValue) {
-            return fail(
-                Fault::SourceLine,
-                format!(
-                    "moved from source position {:?} to {:?}",
-                    old.source, new.source
-                ),
-            );
-        }
-        if !old.inst.is_terminator() && *self.counterparts.entry(expected).or_insert(found) != found
-        {
-            return fail(Fault::Duplicate, "has two copies".into());
         }
         Ok(())
     }
+}
+
+/// Whether two steps differ at most in their id operands.
+fn is_same_instruction(old: &Step, new: &Step) -> bool {
+    let outline = |step: &Step| {
+        (
+            step.inst.opcode,
+            step.inst.ty,
+            step.inst.id,
+            step.inst.args.len(),
+        )
+    };
+    let is_kept =
+        |slot: usize| old.inst.args[slot] == new.inst.args[slot] || old.slots.contains(&slot);
+    outline(old) == outline(new) && (0..old.inst.args.len()).all(is_kept)
 }

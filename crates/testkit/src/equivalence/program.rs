@@ -34,7 +34,7 @@ pub(super) struct Step<'a> {
     /// Which of the instruction's `args` are ids.
     pub(super) slots: Vec<usize>,
     /// The operands of the source markers in force, by kind.
-    pub(super) source: [&'a [u32]; 3],
+    pub(super) source: [Option<&'a [u32]>; 3],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,10 +89,10 @@ impl<'a> Program<'a> {
 impl<'a> Code<'a> {
     fn new(side: &Side<'a>, block: &'a Block) -> Result<Self, Mismatch> {
         let mut code = Self::default();
-        let mut source: [&[u32]; 3] = Default::default();
+        let mut source = [None; 3];
         for inst in block.before.iter().chain(&block.insts) {
             if let Some((kind, position)) = side.marker(inst) {
-                source[kind as usize] = position;
+                source[kind as usize] = (!position.is_empty()).then_some(position);
                 continue;
             }
             let slots = side.module.id_slots(inst).unwrap_or_default();

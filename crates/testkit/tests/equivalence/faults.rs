@@ -1,0 +1,333 @@
+//! One planted fault, or one permitted change, at a time.
+
+use spirv::{Capability, Decoration, Op};
+use testkit::equivalence::{Fault, compare};
+use testkit::raw::{Block, Inst, Module};
+use testkit::{damage, fixture_words, shapes};
+
+use crate::flatten::{declare, fresh};
+
+// The blocks of `sample`.
+const ENTRY: usize = 0;
+const HEADER: usize = 1;
+const TEST: usize = 2;
+const LEAVE: usize = 3;
+const STAY: usize = 4;
+const LATCH: usize = 5;
+const END: usize = 6;
+
+/// `for (..) { if (..) { ..; break; } .. }`, with controls and weights.
+fn sample() -> Vec<u32> {
+    damage::edit(&shapes::loop_breaks(1), |module| {
+        find(module, HEADER, Op::LoopMerge).args[2] = 1;
+        find(module, TEST, Op::SelectionMerge).args[1] = 1;
+        find(module, TEST, Op::BranchConditional)
+            .args
+            .extend([1, 9]);
+    })
+}
+
+fn block(module: &mut Module, index: usize) -> &mut Block {
+    &mut module.functions[0].blocks[index]
+}
+
+fn find(module: &mut Module, index: usize, op: Op) -> &mut Inst {
+    block(module, index)
+        .insts
+        .iter_mut()
+        .find(|inst| inst.op() == op)
+        .unwrap()
+}
+
+/// Removes the instructions that `unwanted` picks.
+fn remove(module: &mut Module, unwanted: impl Fn(&Inst) -> bool) {
+    module.globals.retain(|inst| !unwanted(inst));
+    for block in &mut module.functions[0].blocks {
+        block.insts.retain(|inst| !unwanted(inst));
+    }
+}
+
+fn verdict(original: &[u32], change: impl FnOnce(&mut Module)) -> Option<Fault> {
+    compare(original, &damage::edit(original, change))
+        .err()
+        .map(|mismatch| mismatch.fault)
+}
+
+#[track_caller]
+fn assert_caught(fault: Fault, change: impl FnOnce(&mut Module)) {
+    assert_eq!(verdict(&sample(), change), Some(fault));
+}
+
+#[test]
+fn wrong_paths() {
+    assert_caught(Fault::Instruction, |m| {
+        block(m, TEST).terminator_mut().args.swap(1, 2)
+    });
+    assert_caught(Fault::Instruction, |m| {
+        remove(m, |inst| inst.op() == Op::Store)
+    });
+    assert_caught(Fault::Instruction, |m| block(m, END).insts.swap(1, 2));
+    assert_caught(Fault::Instruction, |m| {
+        *block(m, END).terminator_mut() = Inst::new(Op::Unreachable, &[])
+    });
+    assert_caught(Fault::Malformed, |m| {
+        block(m, LEAVE).terminator_mut().args[0] = fresh(m)
+    });
+    assert_caught(Fault::UndefinedBranch, |m| {
+        let ty = find(m, TEST, Op::UGreaterThan).ty;
+        block(m, TEST).terminator_mut().args[0] = declare(m, Op::Undef, ty, &[]);
+    });
+}
+
+#[test]
+fn a_return_and_an_endless_loop_differ() {
+    let endless = damage::edit(&shapes::diamonds(1), |m| {
+        let label = block(m, 2).label;
+        block(m, 2).insts = vec![Inst::new(Op::Branch, &[label])];
+    });
+    assert_eq!(verdict(&endless, |_| {}), None);
+    let returning = damage::edit(&endless, |m| {
+        block(m, 2).insts = vec![Inst::new(Op::Return, &[])]
+    });
+    for (original, result) in [(&endless, &returning), (&returning, &endless)] {
+        assert_eq!(
+            compare(original, result).unwrap_err().fault,
+            Fault::Instruction
+        );
+    }
+}
+
+#[test]
+fn wrong_values() {
+    assert_caught(Fault::Operand, |m| find(m, STAY, Op::IAdd).args.reverse());
+    assert_caught(Fault::Operand, |m| {
+        find(m, HEADER, Op::Phi).args[2] = find(m, HEADER, Op::Phi).id
+    });
+    assert_caught(Fault::Operand, |m| {
+        let ty = find(m, END, Op::Phi).ty;
+        find(m, END, Op::Phi).args[0] = declare(m, Op::Undef, ty, &[]);
+    });
+}
+
+#[test]
+fn an_undefined_value_may_become_anything() {
+    let original = damage::edit(&sample(), |m| {
+        let ty = find(m, END, Op::Phi).ty;
+        find(m, END, Op::Phi).args[0] = declare(m, Op::Undef, ty, &[]);
+    });
+    assert_eq!(
+        verdict(&original, |m| find(m, END, Op::Phi).args[0] =
+            find(m, HEADER, Op::Phi).id),
+        None
+    );
+}
+
+#[test]
+fn a_wrong_comparison_on_a_selector() {
+    let widen = |m: &mut Module| {
+        // `selector >= 0` in place of `selector == 0`.
+        let test = m.functions[0].blocks[0]
+            .insts
+            .iter_mut()
+            .find(|inst| inst.op() == Op::IEqual);
+        test.unwrap().opcode = Op::UGreaterThanEqual as u16;
+    };
+    let original = damage::strip_merges(&shapes::falling_cases(1));
+    let result = damage::edit(&crate::flatten(&original), widen);
+    assert_eq!(
+        compare(&original, &result).unwrap_err().fault,
+        Fault::Instruction
+    );
+}
+
+/// Copies the instruction `op` of a block under a new id, and makes the final store use the copy.
+fn rebuild(m: &mut Module, index: usize, op: Op, operand: usize) -> u32 {
+    let id = fresh(m);
+    let copy = Inst {
+        id,
+        ..find(m, index, op).clone()
+    };
+    block(m, END).insts.insert(2, copy);
+    find(m, END, Op::Store).args[operand] = id;
+    id
+}
+
+#[test]
+fn only_a_faithful_copy_of_a_pointer_is_glue() {
+    assert_eq!(
+        verdict(&sample(), |m| _ = rebuild(m, END, Op::AccessChain, 0)),
+        None
+    );
+    assert_caught(Fault::Operand, |m| {
+        _ = rebuild(m, ENTRY, Op::AccessChain, 0)
+    });
+    assert_caught(Fault::NotGlue, |m| _ = rebuild(m, ENTRY, Op::Load, 1));
+    assert_caught(Fault::NotGlue, |m| _ = rebuild(m, STAY, Op::IAdd, 1));
+}
+
+#[test]
+fn a_rebuilt_pointer_stays_non_uniform() {
+    let decorate = |m: &mut Module, id| {
+        m.globals.push(Inst::new(
+            Op::Decorate,
+            &[id, Decoration::NonUniform as u32],
+        ))
+    };
+    let original = damage::edit(&sample(), |m| {
+        let id = find(m, END, Op::AccessChain).id;
+        decorate(m, id);
+    });
+    assert_eq!(
+        verdict(&original, |m| _ = rebuild(m, END, Op::AccessChain, 0)),
+        Some(Fault::Operand)
+    );
+    let faithful = |m: &mut Module| {
+        let id = rebuild(m, END, Op::AccessChain, 0);
+        decorate(m, id);
+    };
+    assert_eq!(verdict(&original, faithful), None);
+}
+
+#[test]
+fn a_duplicated_store() {
+    // Both arms of a diamond lead to a last block that only stores.
+    let original = damage::edit(&shapes::diamonds(1), |m| {
+        let args = [find(m, 0, Op::AccessChain).id, find(m, 0, Op::Load).id];
+        block(m, 3).insts.splice(..3, [Inst::new(Op::Store, &args)]);
+    });
+    let duplicate = |m: &mut Module| {
+        let tail = block(m, 3).insts.clone();
+        block(m, 1).insts.splice(1.., tail);
+    };
+    assert_eq!(verdict(&original, duplicate), Some(Fault::Duplicate));
+}
+
+#[test]
+fn wrong_declarations() {
+    assert_caught(Fault::Version, |m| m.version += 0x100);
+    assert_caught(Fault::Declaration, |m| {
+        remove(m, |inst| inst.op() == Op::MemberDecorate)
+    });
+    assert_caught(Fault::Declaration, |m| m.functions[0].head[0].args[0] = 1);
+    assert_caught(Fault::NotGlue, |m| {
+        m.globals
+            .push(Inst::new(Op::Capability, &[Capability::Int64 as u32]))
+    });
+}
+
+#[test]
+fn a_name_goes_only_with_what_it_names() {
+    let original = damage::edit(&sample(), |m| {
+        let (dead, live) = (fresh(m), block(m, STAY).label);
+        let insts = vec![Inst::new(Op::Return, &[])];
+        m.functions[0].blocks.push(Block {
+            insts,
+            ..Block::new(dead)
+        });
+        m.globals
+            .extend([live, dead].map(|id| Inst::new(Op::Name, &[id, 0])));
+    });
+    assert_eq!(verdict(&original, |m| _ = m.globals.pop()), None);
+    assert_eq!(
+        verdict(&original, |m| remove(m, |inst| inst.op() == Op::Name)),
+        Some(Fault::Declaration)
+    );
+}
+
+#[test]
+fn wrong_ids() {
+    let spacious = damage::edit(&sample(), |m| m.bound += 1);
+    let fill_gap = |m: &mut Module| {
+        m.globals
+            .push(Inst::value(Op::TypeInt, 0, m.bound - 1, &[32, 1]))
+    };
+    assert_eq!(verdict(&spacious, fill_gap), Some(Fault::Id));
+    assert_caught(Fault::Id, |m| {
+        let label = fresh(m);
+        block(m, ENTRY).label = label;
+        find(m, HEADER, Op::Phi).args[1] = label;
+    });
+}
+
+#[test]
+fn lost_source_lines() {
+    let original = fixture_words("cases/line-info-everywhere.spv");
+    let is_line = |inst: &Inst| inst.op() == Op::Line;
+    assert_eq!(
+        verdict(&original, |m| m.globals.retain(|inst| !is_line(inst))),
+        None
+    );
+    assert_eq!(
+        verdict(&original, |m| remove(m, is_line)),
+        Some(Fault::SourceLine)
+    );
+}
+
+#[test]
+fn a_lost_debug_scope() {
+    let original = damage::edit(&sample(), |m| {
+        let name = testkit::to_words(b"NonSemantic.Shader.DebugInfo.100\0\0\0\0");
+        let set = declare(m, Op::ExtInstImport, 0, &name);
+        let scope = Inst::value(
+            Op::ExtInst,
+            m.functions[0].head[0].ty,
+            fresh(m),
+            &[set, 23, set],
+        );
+        block(m, STAY).insts.insert(0, scope);
+    });
+    assert_eq!(
+        verdict(&original, |m| find(m, STAY, Op::ExtInst).id = fresh(m)),
+        None
+    );
+    assert_eq!(
+        verdict(&original, |m| remove(m, |inst| inst.op() == Op::ExtInst)),
+        Some(Fault::SourceLine)
+    );
+}
+
+#[test]
+fn lost_controls_and_weights() {
+    assert_caught(Fault::Loop, |m| find(m, HEADER, Op::LoopMerge).args[2] = 0);
+    assert_caught(Fault::Hint, |m| find(m, HEADER, Op::LoopMerge).args[2] = 2);
+    assert_caught(Fault::Hint, |m| {
+        find(m, TEST, Op::SelectionMerge).args[1] = 0
+    });
+    assert_caught(Fault::Hint, |m| {
+        block(m, TEST).terminator_mut().args.truncate(3)
+    });
+    assert_caught(Fault::Hint, |m| {
+        block(m, TEST).terminator_mut().args.swap(3, 4)
+    });
+}
+
+/// Makes the block that breaks the loop its merge block, and the loop's only exit.
+fn end_loop_early(m: &mut Module) {
+    find(m, HEADER, Op::LoopMerge).args[0] = block(m, LEAVE).label;
+    remove(m, |inst| inst.op() == Op::SelectionMerge);
+}
+
+#[test]
+fn a_tangled_instruction_stays_on_its_side_of_a_merge_block() {
+    let plain = damage::edit(&shapes::loop_breaks(1), |m| {
+        *block(m, HEADER).terminator_mut() = Inst::new(Op::Branch, &[block(m, TEST).label]);
+    });
+    assert_eq!(verdict(&plain, end_loop_early), None);
+    let inside = damage::edit(&plain, |m| {
+        let scope = find(m, LATCH, Op::IAdd).args[1];
+        block(m, LEAVE)
+            .insts
+            .insert(0, Inst::new(Op::ControlBarrier, &[scope; 3]));
+    });
+    let outside = damage::edit(&inside, end_loop_early);
+    for (original, result) in [(&inside, &outside), (&outside, &inside)] {
+        assert_eq!(compare(original, result).unwrap_err().fault, Fault::Loop);
+    }
+    // Where no sound loop is declared, it may go to either side.
+    let unsound = damage::edit(&inside, |m| {
+        find(m, HEADER, Op::LoopMerge).args[0] = block(m, STAY).label
+    });
+    for original in [&unsound, &damage::strip_merges(&inside)] {
+        assert!(compare(original, &inside).is_ok() && compare(original, &outside).is_ok());
+    }
+}
