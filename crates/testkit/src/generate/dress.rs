@@ -77,7 +77,7 @@ impl Dresser<'_> {
         let steering = graph.steering(self.rng);
         let mut scopes = vec![Scope::default(); labels.len()];
         let mut phis = Vec::new();
-        for (node, parent) in graph.listing(self.rng) {
+        for (node, parent) in graph.listing(self.rng, self.config.dead_uses) {
             self.b.block(labels[node]);
             self.maybe_name(labels[node]);
             match parent {

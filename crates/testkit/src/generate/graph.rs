@@ -95,8 +95,9 @@ impl Graph {
 
     /// An order in which to list the nodes, each with the node whose values it may use.
     ///
-    /// That is its immediate dominator. A dead node may use whatever is listed before it.
-    pub(super) fn listing(&self, rng: &mut Rng) -> Vec<(usize, Option<usize>)> {
+    /// That is its immediate dominator. A dead node uses the entry's values or, with `dead_uses`,
+    /// whatever is listed before it.
+    pub(super) fn listing(&self, rng: &mut Rng, dead_uses: bool) -> Vec<(usize, Option<usize>)> {
         let dominance = Dominance::new(&self.successors(), 0);
         let mut wishes = self.attached();
         wishes.extend(0..self.nodes.len());
@@ -112,7 +113,12 @@ impl Graph {
                 Some(parent) if !listed[parent] => wishes.extend([node, parent]),
                 parent => {
                     listed[node] = true;
-                    listing.push((node, parent.or(listing.last().map(|last| last.0))));
+                    let lender = if dead_uses {
+                        listing.last()
+                    } else {
+                        listing.first()
+                    };
+                    listing.push((node, parent.or(lender.map(|lender| lender.0))));
                 }
             }
         }

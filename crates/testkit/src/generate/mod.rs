@@ -48,6 +48,10 @@ pub struct Config {
     pub helper: bool,
     /// `OpGroupNonUniformElect` with an unused result, as a tangled instruction.
     pub tangled: bool,
+    /// Arms of a selection that meet before its merge block.
+    pub early_joins: bool,
+    /// Dead blocks that use values from anywhere, as they may.
+    pub dead_uses: bool,
 }
 
 impl Default for Config {
@@ -63,6 +67,8 @@ impl Default for Config {
             undefs: true,
             helper: true,
             tangled: true,
+            early_joins: true,
+            dead_uses: true,
         }
     }
 }
@@ -76,6 +82,15 @@ impl Config {
             controls: false,
             tangled: false,
             ..Self::default()
+        }
+    }
+
+    /// Without the valid shapes that lavapipe refuses or gets wrong.
+    pub fn for_lavapipe(self) -> Self {
+        Self {
+            early_joins: false,
+            dead_uses: false,
+            ..self
         }
     }
 

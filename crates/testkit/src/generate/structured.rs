@@ -200,7 +200,8 @@ impl Grower<'_> {
         self.branch(header, [arms.first().copied().unwrap_or(merge), other]);
         self.graph.nodes[header].declared = vec![merge];
         let targeted = arms.len();
-        if targeted == 2 && self.odd() {
+        let may_join = targeted == 2 && self.config.early_joins;
+        if may_join && self.odd() {
             arms.push(self.node());
         }
         for (index, &arm) in arms.iter().enumerate() {
@@ -210,7 +211,7 @@ impl Grower<'_> {
                 .copied()
                 .filter(|&join| join != arm)
                 .unwrap_or(merge);
-            if index == 0 && targeted == 2 && self.odd() {
+            if index == 0 && may_join && self.odd() {
                 exits.push(arms[1]);
                 end = self.rng.pick(&[end, arms[1]]);
             }
