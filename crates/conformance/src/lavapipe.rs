@@ -1,17 +1,25 @@
 //! Runs compute shaders on lavapipe, Mesa's Vulkan driver for the CPU.
 //!
-//! As an oracle it has limits. It silently leaves loops after 65,535 iterations in all, and gets
-//! 80 nested selections wrong. Its subgroups have 8 invocations, and a subgroup result that is
-//! carried out of a divergent loop comes back wrong, so store it inside the loop.
+//! The driver is conda-forge's Mesa 26.2. Debian 12's Mesa 22.3 is no oracle: it silently
+//! miscomputes about one generated shader in thirteen.
+//!
+//! Even this one refuses or miscomputes selections whose arms meet before the merge block, and
+//! refuses some uses of values in dead blocks; [`Config::for_lavapipe`] generates neither. It also
+//! gets selections wrong that are nested about 80 deep. Its subgroups have 8 invocations. Nothing
+//! stops an endless loop, so a shader that may have one belongs in [`guarded`](crate::guarded).
+//!
+//! [`Config::for_lavapipe`]: testkit::generate::Config::for_lavapipe
 
 use std::{ptr, slice};
 
 use anyhow::{Context, Result, ensure};
-use ash::{Device, Entry, Instance, vk};
+use ash::{Device, Entry, Instance, StaticFn, vk};
+use libloading::Library;
 
+use crate::program;
 use crate::validator::{Flags, Validator};
 
-const MISSING: &str = "no lavapipe: install Debian's mesa-vulkan-drivers and libvulkan1";
+const PACKAGE: &str = "conda-forge's mesa-lavapipe 26.2";
 
 /// A buffer as the project's test shaders expect it: the input in word 0, and the rest zero.
 pub fn buffer(input: u32, words: usize) -> Vec<u32> {
@@ -27,26 +35,31 @@ pub struct Lavapipe {
     validator: Validator,
     device: Device,
     instance: Instance,
-    _loader: Entry,
+    _driver: Library,
 }
 
 impl Lavapipe {
     /// Opens the device.
     pub fn open() -> Result<Self> {
-        // Before the driver: SPIRV-Tools may need a newer C++ runtime, and the first one loaded stays.
         let validator = Validator::load()?;
+        // Without Vulkan's loader, which would offer whatever drivers the system has.
+        let driver = program::library("vulkan_lvp", PACKAGE)?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
-        // SAFETY: the loader outlives the instance, and the instance the device.
+        // SAFETY: the symbol has Vulkan's type, the driver outlives the instance, and the instance
+        // outlives the device.
         unsafe {
-            let loader = Entry::load().context(MISSING)?;
-            let instance = loader.create_instance(&info, None).context(MISSING)?;
+            let get_instance_proc_addr = *driver.get(b"vk_icdGetInstanceProcAddr")?;
+            let entry = Entry::from_static_fn(StaticFn {
+                get_instance_proc_addr,
+            });
+            let instance = entry.create_instance(&info, None)?;
             let device = cpu_device(&instance).inspect_err(|_| instance.destroy_instance(None))?;
             Ok(Self {
                 validator,
                 device,
                 instance,
-                _loader: loader,
+                _driver: driver,
             })
         }
     }
@@ -99,12 +112,10 @@ fn cpu_device(instance: &Instance) -> Result<Device> {
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     // SAFETY: the device comes from this instance, and is asked only for features that it reports.
     unsafe {
-        let is_cpu = |&device: &_| {
-            instance.get_physical_device_properties(device).device_type
-                == vk::PhysicalDeviceType::CPU
-        };
-        let devices = instance.enumerate_physical_devices().context(MISSING)?;
-        let cpu = devices.into_iter().find(is_cpu).context(MISSING)?;
+        let cpu = instance
+            .enumerate_physical_devices()?
+            .pop()
+            .context("lavapipe has no device")?;
         instance.get_physical_device_features2(cpu, &mut features);
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)

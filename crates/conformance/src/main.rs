@@ -4,6 +4,7 @@ mod campaign;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use conformance::guarded;
 
 use campaign::Options;
 
@@ -36,6 +37,12 @@ impl Campaign {
 }
 
 fn main() -> Result<()> {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|it| it == guarded::SUBCOMMAND)
+    {
+        return guarded::serve();
+    }
     let Arguments { campaign, options } = Arguments::parse();
     match campaign {
         Some(campaign) => campaign.run(&options),

@@ -1,14 +1,26 @@
-//! Outside programs that turn one file into another.
+//! Finds outside programs and libraries, and names the package of one that is missing.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use libloading::Library;
 
 pub(crate) const SPIRV_TOOLS: &str = "conda-forge's spirv-tools 2026.4";
 
-/// A program found on `PATH`.
+/// Loads a shared library of the conda environment that holds the `spirv-val` on `PATH`.
+pub(crate) fn library(name: &str, package: &str) -> Result<Library> {
+    let neighbour = Program::find("spirv-val", SPIRV_TOOLS)?
+        .path
+        .canonicalize()?;
+    let path = neighbour.with_file_name(format!("../lib/{DLL_PREFIX}{name}{DLL_SUFFIX}"));
+    // SAFETY: the libraries loaded here do nothing unsound when they start or end.
+    unsafe { Library::new(path) }.with_context(|| format!("install {package} beside spirv-val"))
+}
+
+/// A program on `PATH` that turns one file into another.
 pub(crate) struct Program {
     name: &'static str,
     path: PathBuf,
@@ -19,10 +31,6 @@ impl Program {
         let path = which::which(name)
             .with_context(|| format!("{name} is not on PATH: install {package}"))?;
         Ok(Self { name, path })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Runs `PROGRAM ARGUMENTS input -o output` and returns the output.

@@ -1,13 +1,12 @@
 //! `spirv-val` and `spirv-as` in process, through the C interface of SPIRV-Tools.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::{ptr, slice};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use libloading::Library;
 
-use crate::program::{Program, SPIRV_TOOLS};
+use crate::program::{self, SPIRV_TOOLS};
 
 /// Verdicts change from release to release, and the checker follows this one.
 const RELEASE: &str = "2026.4";
@@ -51,19 +50,14 @@ pub struct Validator {
 impl Validator {
     /// Loads the library, and refuses any release but the expected one.
     pub fn load() -> Result<Self> {
-        let program = Program::find("spirv-val", SPIRV_TOOLS)?
-            .path()
-            .canonicalize()?;
-        let name = format!("../lib/{DLL_PREFIX}SPIRV-Tools-shared{DLL_SUFFIX}");
-        // SAFETY: the library is SPIRV-Tools, whose header `Api` follows.
-        let api = unsafe { Library::new(program.with_file_name(name)).and_then(|it| Api::new(it)) }
-            .with_context(|| format!("cannot load SPIRV-Tools: install {SPIRV_TOOLS}"))?;
+        let library = program::library("SPIRV-Tools-shared", SPIRV_TOOLS)?;
+        // SAFETY: the library is SPIRV-Tools.
+        let api = unsafe { Api::new(library) }?;
         // SAFETY: the string is static and ends in a null.
         let release = unsafe { CStr::from_ptr((api.version)()) }.to_string_lossy();
         ensure!(
             release.starts_with(RELEASE),
-            "{} is {release}: install {SPIRV_TOOLS}",
-            program.display()
+            "spirv-val is {release}: install {SPIRV_TOOLS}"
         );
         Ok(Self { api })
     }

@@ -1,7 +1,10 @@
 //! Each runner gives the known answer for modules whose fate is known.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use conformance::cases::Case;
+use conformance::guarded::Guarded;
 use conformance::lavapipe::Lavapipe;
 use conformance::mlir::Mlir;
 use conformance::naga::{Naga, Route};
@@ -23,6 +26,7 @@ fn shader(body: &str) -> Result<Vec<u32>> {
         OpDecorate %setting SpecId 7
         %void = OpTypeVoid
         %fn = OpTypeFunction %void
+        %bool = OpTypeBool
         %uint = OpTypeInt 32 0
         %words = OpTypeRuntimeArray %uint
         %Buffer = OpTypeStruct %words
@@ -112,6 +116,25 @@ fn lavapipe_specializes_and_has_subgroups() -> Result<()> {
         lavapipe.run_specialized(&words, &[(1, 2), (7, 5)], &buffers)?[0],
         [40]
     );
+    Ok(())
+}
+
+#[test]
+fn a_guard_outlives_an_endless_shader() -> Result<()> {
+    let spins_unless_zero = shader(
+        "OpBranch %loop
+        %loop = OpLabel
+        %word = OpLoad %uint %first Volatile
+        %done = OpIEqual %bool %word %zero
+        OpLoopMerge %after %loop None
+        OpBranchConditional %done %after %loop
+        %after = OpLabel
+        OpStore %first %setting",
+    )?;
+    let binary = env!("CARGO_BIN_EXE_conformance").into();
+    let mut guarded = Guarded::new(binary, Duration::from_secs(5))?;
+    assert!(message(guarded.run(&spins_unless_zero, &[vec![7]])).contains("still running"));
+    assert_eq!(guarded.run(&spins_unless_zero, &[vec![0]])?, [[1]]);
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Judges the judges: the other campaigns trust the test kit's generator and its interpreter.
 
 use anyhow::{Context, Result};
-use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
 use testkit::generate::{self, Config};
 
@@ -9,14 +8,25 @@ use super::{Options, Round, compare, input_buffers, interpret};
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
-    let mut lavapipe = Lavapipe::open()?;
+    let mut lavapipe = super::lavapipe()?;
     let buffers = input_buffers();
-    let round = Round {
-        name: "generators",
-        short: 100,
+    let every_shape = Round {
+        name: "generators-valid",
+        short: 500,
         generate: &|seed| generate::valid(seed, &Config::default()),
     };
-    round.run(options, |subject, tally| {
+    if options.corpus.is_none() {
+        every_shape.run(options, |subject, _| {
+            validator.validate(&subject.words, Flags::STRICT)
+        })?;
+    }
+
+    let runnable = Round {
+        name: "generators-run",
+        short: 100,
+        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
+    };
+    runnable.run(options, |subject, tally| {
         let words = &subject.words;
         let expected = validator
             .validate(words, Flags::STRICT)

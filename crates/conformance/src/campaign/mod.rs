@@ -5,8 +5,10 @@ pub(crate) mod generators;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use conformance::guarded::Guarded;
 use conformance::panics;
 use testkit::generate::BUFFER_WORDS;
 
@@ -136,6 +138,11 @@ impl Round<'_> {
         fs::write(&path, testkit::to_bytes(words))?;
         Ok(path)
     }
+}
+
+/// lavapipe, with far more time for each shader than one that ends will need.
+pub(crate) fn lavapipe() -> Result<Guarded> {
+    Guarded::new(std::env::current_exe()?, Duration::from_secs(10))
 }
 
 /// Initial buffers that steer a generated shader down different paths.
