@@ -1,6 +1,6 @@
 //! Debug names by id.
 
-use super::Module;
+use super::{Function, Module};
 use crate::binary::{Id, Opcode};
 use crate::collections::{Map, Set};
 
@@ -89,6 +89,25 @@ impl Module<'_> {
     /// not UTF-8 has become U+FFFD.
     pub fn name(&self, id: Id) -> Option<&str> {
         self.names().by_id.get(&id).map(String::as_str)
+    }
+
+    /// The functions that a person may mean by `name`: a debug name, with or without the parameter
+    /// types that glslang appends; an entry point's name; or an id, as in `12` or `%12`.
+    pub fn functions_named(&self, name: &str) -> impl Iterator<Item = Function<'_>> {
+        let bare = name.strip_prefix('%').unwrap_or(name);
+        // The text form tells namesakes apart as `%shade#12`.
+        let number = bare.rsplit('#').next().and_then(|it| it.parse().ok());
+        let entry_points = self
+            .globals()
+            .filter(|it| it.opcode() == Opcode::EntryPoint && it.string(3) == bare);
+        let ids: Set<Id> = entry_points
+            .filter_map(|it| it.id(2))
+            .chain(number.map(Id))
+            .collect();
+        self.functions().filter(move |function| {
+            let is_called = |full| full == bare || short(full) == bare;
+            ids.contains(&function.id()) || self.name(function.id()).is_some_and(is_called)
+        })
     }
 
     /// The name to print for `id`, and whether another id in view has it too.

@@ -123,7 +123,8 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn terminator(&mut self, tree: Option<&RegionTree<'_>>, block: Block<'_>) -> fmt::Result {
+    /// Prints how a block ends on the current line, as in `branch %go, next ^body, break ^done`.
+    pub fn terminator(&mut self, tree: Option<&RegionTree<'_>>, block: Block<'_>) -> fmt::Result {
         let Some(terminator) = block.terminator() else {
             return self.put(Style::Comment, "// no terminator");
         };

@@ -1,0 +1,24 @@
+//! The subcommands, one a file.
+
+mod completions;
+mod roundtrip;
+mod show;
+
+use crate::report::{Result, Status};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Show(show::Show),
+    Roundtrip(roundtrip::Roundtrip),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<Status> {
+        match self {
+            Self::Show(command) => command.run(),
+            Self::Roundtrip(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

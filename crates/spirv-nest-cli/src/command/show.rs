@@ -1,0 +1,93 @@
+use std::path::PathBuf;
+
+use spirv_nest::{Function, Module};
+
+use crate::batch::Job;
+use crate::escape::Visible;
+use crate::input::Input;
+use crate::output::Output;
+use crate::report::{Failure, Report, Result, Status};
+use crate::view::{Format, Shown, View};
+use crate::{batch, input};
+
+/// Print a module's functions as nested regions
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  spirv-nest show shader.spv
+  spirv-nest show shader.spv --outline --function main
+  spirv-opt -O shader.spv -o - | spirv-nest show - --format json")]
+pub(crate) struct Show {
+    /// A SPIR-V binary, or - for standard input
+    file: PathBuf,
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Leave out straight-line instructions
+    #[arg(long)]
+    outline: bool,
+    /// Only the functions with this debug name, entry point name or id
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Write to this file
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+}
+
+impl Show {
+    pub(super) fn run(self) -> Result<Status> {
+        if input::is_folder(&self.file) {
+            let folder = Visible::path(&self.file);
+            return Err(Failure::trouble(format!(
+                "{folder} is a folder; `show` takes one file"
+            )));
+        }
+        let inputs = [Input::new(&self.file)];
+        Ok(batch::run(&inputs, |job, report| self.show(job, report))?.status)
+    }
+
+    fn show(&self, job: &Job<'_>, report: &mut Report) -> Result<()> {
+        report.read_warnings(job.module);
+        let functions = self.select(job.module)?;
+        if functions.is_empty() {
+            report.warn("the module has no function with a body");
+        }
+        let view = View {
+            module: job.module,
+            functions: Shown::structurize(functions, report)?,
+            is_outline: self.outline,
+        };
+        let output = Output::new(&self.output);
+        output.write(|out| view.write(self.format, output.has_colour(), out))
+    }
+
+    fn select<'m>(&self, module: &'m Module<'_>) -> Result<Vec<Function<'m>>> {
+        let Some(name) = &self.function else {
+            return Ok(module.functions().collect());
+        };
+        let functions: Vec<_> = module.functions_named(name).collect();
+        if functions.is_empty() {
+            return Err(no_such_function(module, name));
+        }
+        Ok(functions)
+    }
+}
+
+fn no_such_function(module: &Module<'_>, name: &str) -> Failure {
+    const LISTED: usize = 12;
+
+    let listed = module.functions().take(LISTED);
+    let mut names: Vec<_> = listed
+        .map(|function| crate::view::spell(module, function.id()))
+        .collect();
+    match module.functions().len() {
+        0 => names.push("none".to_owned()),
+        count if count > LISTED => names.push(format!("and {} more", count - LISTED)),
+        _ => {}
+    }
+    Failure::trouble(format!(
+        "no function is named `{}`; the module has {}",
+        Visible(name),
+        names.join(", ")
+    ))
+}

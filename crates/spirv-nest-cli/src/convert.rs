@@ -1,0 +1,55 @@
+//! Turns a file into a file, or a folder into a folder with the same layout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::batch::{self, Job};
+use crate::escape::Visible;
+use crate::input;
+use crate::output::Output;
+use crate::report::{Failure, Report, Result, Status};
+
+/// Writes what `work` makes of each module at `from` to its place at `to`.
+pub(crate) fn run(
+    from: &Path,
+    to: &Path,
+    work: impl Fn(&Job<'_>, &mut Report) -> Result<Vec<u8>> + Sync,
+) -> Result<Status> {
+    let is_folder = input::is_folder(from);
+    let is_stdout = Output::new(to) == Output::Stdout;
+    if is_folder && (is_stdout || (to.exists() && !to.is_dir())) {
+        let (from, to) = (Visible::path(from), Visible::path(to));
+        return Err(Failure::trouble(format!(
+            "{from} is a folder, so {to} must be one too"
+        )));
+    }
+    let outcome = batch::run(&input::find(&[from]), |job, report| {
+        let written = work(job, report).and_then(|bytes| {
+            let path = if is_folder {
+                make_place(&job.input.path, from, to)?
+            } else {
+                to.to_owned()
+            };
+            Output::new(&path).write(|out| out.write_all(&bytes))
+        });
+        if written.is_err() {
+            // It would tell of changes that were not kept.
+            report.text.clear();
+        } else if is_stdout {
+            report.divert_text();
+        }
+        written
+    })?;
+    Ok(outcome.status)
+}
+
+/// The path below `to` that matches that of `file` below `from`, with the folders on its way.
+fn make_place(file: &Path, from: &Path, to: &Path) -> Result<PathBuf> {
+    let path = to.join(
+        file.strip_prefix(from)
+            .expect("the search stays below its folder"),
+    );
+    let folder = path.parent().unwrap_or(to);
+    fs::create_dir_all(folder).map_err(|error| Failure::cannot_write(folder, error))?;
+    Ok(path)
+}

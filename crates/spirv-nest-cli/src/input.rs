@@ -1,0 +1,122 @@
+//! From the paths on the command line to the bytes of modules.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use spirv_nest::ReadErrorKind;
+use spirv_nest::limits::MAX_MODULE_BYTES;
+use walkdir::WalkDir;
+
+use crate::escape::Visible;
+use crate::report::{Failure, Result};
+
+/// One file to read, or standard input.
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    /// What went wrong in the search of a folder. It is reported in its turn, like a bad file.
+    failure: Option<Failure>,
+}
+
+impl Input {
+    pub(crate) fn new(path: &Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            failure: None,
+        }
+    }
+
+    fn failed(path: &Path, failure: Failure) -> Self {
+        Self {
+            path: path.to_owned(),
+            failure: Some(failure),
+        }
+    }
+
+    /// What messages call it.
+    pub(crate) fn name(&self) -> String {
+        if is_stdin(&self.path) {
+            "<stdin>".to_owned()
+        } else {
+            Visible::path(&self.path).to_string()
+        }
+    }
+
+    pub(crate) fn read(&self) -> Result<Vec<u8>> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if is_stdin(&self.path) {
+            return read_up_to_limit(io::stdin(), 0);
+        }
+        let file = File::open(&self.path).map_err(cannot_read)?;
+        let size = file.metadata().map_err(cannot_read)?.len();
+        if size > MAX_MODULE_BYTES as u64 {
+            return Err(Failure::refused(ReadErrorKind::TooLarge));
+        }
+        read_up_to_limit(file, size as usize)
+    }
+}
+
+/// A pipe has no size to ask for. One byte over the limit is enough for the reader to refuse it.
+fn read_up_to_limit(source: impl Read, expected_size: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected_size);
+    let mut limited = source.take(MAX_MODULE_BYTES as u64 + 1);
+    limited.read_to_end(&mut bytes).map_err(cannot_read)?;
+    Ok(bytes)
+}
+
+fn cannot_read(error: io::Error) -> Failure {
+    Failure::trouble(format!("cannot read it: {error}"))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub(crate) fn is_folder(path: &Path) -> bool {
+    !is_stdin(path) && path.is_dir()
+}
+
+/// The inputs that `paths` stand for, in their order. A folder's files are sorted by name.
+pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Vec<Input> {
+    let inputs_of = |path| {
+        if is_folder(path) {
+            search(path)
+        } else {
+            vec![Input::new(path)]
+        }
+    };
+    paths
+        .iter()
+        .map(AsRef::as_ref)
+        .flat_map(inputs_of)
+        .collect()
+}
+
+fn search(folder: &Path) -> Vec<Input> {
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let mut inputs: Vec<_> = entries
+        .into_iter()
+        .filter_map(|entry| match entry {
+            Ok(entry) => (entry.file_type().is_file() && is_spv(entry.path()))
+                .then(|| Input::new(entry.path())),
+            Err(error) => {
+                // A link that leads back up, or nowhere, hides no module unless it is named as one.
+                let path = error.path().unwrap_or(folder).to_owned();
+                let failure = cannot_read(error.into_io_error()?);
+                (is_spv(&path) || path.is_dir()).then(|| Input::failed(&path, failure))
+            }
+        })
+        .collect();
+    if inputs.is_empty() {
+        let failure = Failure::trouble("the folder is empty of modules: no .spv file is below it");
+        inputs.push(Input::failed(folder, failure));
+    }
+    inputs
+}
+
+fn is_spv(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
+}

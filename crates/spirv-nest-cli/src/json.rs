@@ -1,0 +1,29 @@
+//! JSON that is safe to print on a terminal.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+use crate::escape::is_hidden;
+
+/// Writes `value` on one line.
+pub(crate) fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, NothingHidden))?)
+}
+
+/// JSON itself asks only for the first 32 control characters to be escaped.
+struct NothingHidden;
+
+impl Formatter for NothingHidden {
+    fn write_string_fragment<W>(&mut self, out: &mut W, mut text: &str) -> io::Result<()>
+    where
+        W: Write + ?Sized,
+    {
+        while let Some((at, letter)) = text.char_indices().find(|&(_, letter)| is_hidden(letter)) {
+            write!(out, "{}\\u{:04x}", &text[..at], u32::from(letter))?;
+            text = &text[at + letter.len_utf8()..];
+        }
+        out.write_all(text.as_bytes())
+    }
+}

@@ -1,0 +1,48 @@
+//! The `spirv-nest` command.
+//!
+//! Each file of [`command`] is one subcommand. They find and read their files with [`input`], work
+//! on them in parallel with [`batch`] or [`convert`], say what happened in a [`report`], and write
+//! through [`output`]. The formats of `show` are in [`view`].
+
+mod batch;
+mod command;
+mod convert;
+mod escape;
+mod input;
+mod json;
+mod output;
+mod report;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::command::Command;
+
+/// Shows, checks and repairs the control flow of SPIR-V modules
+#[derive(Parser)]
+#[command(
+    name = "spirv-nest",
+    version,
+    after_help = "\
+Examples:
+  spirv-nest show shader.spv --outline
+  spirv-nest roundtrip shaders/
+
+A PATH is a file, a folder (every .spv below it), or - for standard input.
+
+Exit status:
+  0  Done; warnings at most
+  1  An input was refused, a check found an error, or a round trip differed
+  2  Wrong usage, or a file could not be opened or written"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let status = Arguments::parse().command.run();
+    ExitCode::from(status.unwrap_or_else(report::Failure::print) as u8)
+}

@@ -1,0 +1,127 @@
+//! What a command has to say, and how it ends.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, Write as _};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use spirv_nest::Module;
+
+use crate::escape::Visible;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+/// The exit status. That of a run is the worst among its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    /// Warnings at most.
+    Done = 0,
+    /// An input was refused, a check found an error, or a round trip differed.
+    Refused = 1,
+    /// Wrong usage, or a file could not be opened or written.
+    Trouble = 2,
+}
+
+/// Why the work on a file, or a whole command, has stopped.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    status: Status,
+    message: String,
+}
+
+impl Failure {
+    pub(crate) fn refused(message: impl Display) -> Self {
+        Self {
+            status: Status::Refused,
+            message: message.to_string(),
+        }
+    }
+
+    pub(crate) fn trouble(message: impl Display) -> Self {
+        Self {
+            status: Status::Trouble,
+            message: message.to_string(),
+        }
+    }
+
+    pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Self {
+        Self::trouble(format!("cannot write {}: {error}", Visible::path(path)))
+    }
+
+    /// Prints a failure that belongs to no one input.
+    pub(crate) fn print(self) -> Status {
+        print_messages(&format!(
+            "{ERROR}error{ERROR:#}: {}\n",
+            Visible(&self.message)
+        ));
+        self.status
+    }
+}
+
+/// What there is to say about one input. It is held back until those before it have had their turn.
+pub(crate) struct Report {
+    name: String,
+    /// The result, for standard output. Styles in it are dropped where they are not wanted.
+    pub(crate) text: String,
+    pub(crate) status: Status,
+    messages: String,
+}
+
+impl Report {
+    pub(crate) fn new(name: String) -> Self {
+        Self {
+            name,
+            text: String::new(),
+            status: Status::Done,
+            messages: String::new(),
+        }
+    }
+
+    pub(crate) fn warn(&mut self, message: impl Display) {
+        self.message(WARNING, "warning", &message.to_string());
+    }
+
+    /// Warns of all that the reader found irregular.
+    pub(crate) fn read_warnings(&mut self, module: &Module<'_>) {
+        module
+            .warnings()
+            .iter()
+            .for_each(|warning| self.warn(warning));
+    }
+
+    pub(crate) fn fail(&mut self, failure: &Failure) {
+        self.message(ERROR, "error", &failure.message);
+        self.status = self.status.max(failure.status);
+    }
+
+    /// Makes the result a message, for when standard output carries something else.
+    pub(crate) fn divert_text(&mut self) {
+        self.messages += &std::mem::take(&mut self.text);
+    }
+
+    pub(crate) fn print(&self) -> Result<()> {
+        print_messages(&self.messages);
+        crate::output::print_styled(&self.text)
+    }
+
+    fn message(&mut self, style: Style, severity: &str, message: &str) {
+        let (name, message) = (&self.name, Visible(message));
+        let _ = writeln!(
+            self.messages,
+            "{style}{severity}{style:#}: {name}: {message}"
+        );
+    }
+}
+
+/// A count with its noun, as in `1 module` and `2 modules`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn print_messages(messages: &str) {
+    // If standard error is closed, there is nowhere left to say so.
+    let _ = anstream::stderr().write_all(messages.as_bytes());
+}

@@ -1,0 +1,37 @@
+//! Long and deep functions, on a small stack.
+#![cfg(unix)]
+
+use std::process::Command;
+
+use spirv_nest::limits::MAX_TREE_DEPTH;
+use testkit::{shapes, to_bytes};
+
+use crate::support::{PROGRAM, Run};
+
+const COMMANDS: [&str; 3] = ["roundtrip -", "show -", "show - --format json"];
+
+/// Runs each command on a stack of 256 KiB. Its output must stay in proportion to the input.
+fn survives(words: &[u32]) {
+    let module = to_bytes(words);
+    for command in COMMANDS {
+        let script = format!("ulimit -s 256 && exec \"$0\" {command}");
+        let run = Run::of(Command::new("sh").args(["-c", &script, PROGRAM]), &module).exits(0);
+        assert!(run.stdout.len() < 40 * module.len(), "{command}");
+    }
+}
+
+#[test]
+fn diamonds_in_a_row() {
+    survives(&shapes::diamonds(3000));
+}
+
+#[test]
+fn the_widest_switch() {
+    survives(&shapes::falling_cases(16_383));
+}
+
+#[test]
+fn the_deepest_nests() {
+    survives(&shapes::nest(MAX_TREE_DEPTH));
+    survives(&shapes::loop_nest(MAX_TREE_DEPTH));
+}

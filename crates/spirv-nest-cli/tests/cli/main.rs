@@ -1,0 +1,8 @@
+//! Runs the built program as a user would.
+
+mod files;
+mod input;
+mod json;
+mod large;
+mod show;
+mod support;
