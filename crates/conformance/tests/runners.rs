@@ -173,3 +173,18 @@ fn mlir_imports_a_plain_selection_and_refuses_a_break() -> Result<()> {
     assert!(message(mlir.import(&Case::named("break-from-selection")?.words)).contains("error"));
     Ok(())
 }
+
+#[test]
+fn the_interpreter_gives_the_stated_results_of_each_unstructured_case() -> Result<()> {
+    let mut cases = Case::all()?;
+    cases.retain(|case| !case.valid && case.results.is_some());
+    assert!(cases.len() >= 6, "only {} cases state results", cases.len());
+    for case in cases {
+        for (input, &result) in (0..).zip(case.results.iter().flatten()) {
+            let mut buffer = conformance::lavapipe::buffer(input, 16);
+            testkit::interpret::run(&case.words, &mut buffer)?;
+            assert_eq!(buffer[1], result, "{} on {input}", case.name);
+        }
+    }
+    Ok(())
+}
