@@ -78,16 +78,21 @@ impl Structure {
             declared,
         } = construct;
         let merge = declared[0];
-        let is_entered_from_inside = |block: usize| {
+        let is_inner = |block: usize| {
             block != 0 && self.predecessors[block].iter().all(|&source| holds[source])
         };
         let shares_merge = |other: usize| other != *header && self.declared[other].contains(&merge);
+        // The merge block may head a loop of its own.
+        let latches = self.latches(merge);
+        let mut ways_in = self.predecessors[merge]
+            .iter()
+            .filter(|source| !latches.contains(source));
         holds[*header]
+            && !latches.contains(header)
             && construct
                 .members()
-                .chain([merge])
-                .all(|block| block == *header || is_entered_from_inside(block))
-            && !self.predecessors[merge].iter().copied().any(shares_merge)
+                .all(|block| block == *header || is_inner(block))
+            && ways_in.all(|&source| holds[source] && !shares_merge(source))
     }
 
     /// The blocks that `header` dominates and that lead straight back to it.
@@ -149,4 +154,24 @@ pub(super) fn sound(function: &Function) -> Vec<Construct> {
     let mut constructs: Vec<Construct> = selections.filter(is_sound).collect();
     constructs.extend(loops);
     constructs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::{self, Config};
+    use crate::raw::Module;
+
+    #[test]
+    fn every_loop_of_a_valid_shader_is_sound() {
+        for seed in 0..300 {
+            let module = Module::parse(&generate::valid(seed, &Config::default())).unwrap();
+            for function in &module.functions {
+                let sound: Vec<_> = sound(function).iter().map(|found| found.header).collect();
+                for declared in Structure::new(function).loops() {
+                    assert!(sound.contains(&declared.header), "seed {seed}");
+                }
+            }
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind};
+use rspirv::grammar::{INSTRUCTION_TABLE, Instruction, LogicalOperand, OperandKind};
 use spirv::Op;
 
 use super::Malformed;
@@ -22,16 +22,21 @@ pub struct Inst {
     pub args: Vec<u32>,
 }
 
-/// The grammar's operands for `opcode`, result type and result included.
-pub(super) fn layout(opcode: u16) -> Option<&'static [LogicalOperand]> {
-    static LAYOUTS: LazyLock<Vec<Option<&[LogicalOperand]>>> = LazyLock::new(|| {
-        let mut layouts = vec![None; 1 << 16];
-        for inst in INSTRUCTION_TABLE.iter() {
-            layouts[inst.opcode as usize] = Some(inst.operands);
+/// The grammar's entry for `opcode`. Its own look-up is a linear scan.
+fn grammar(opcode: u16) -> Option<&'static Instruction<'static>> {
+    static BY_OPCODE: LazyLock<Vec<Option<&Instruction>>> = LazyLock::new(|| {
+        let mut entries = vec![None; 1 << 16];
+        for entry in INSTRUCTION_TABLE.iter() {
+            entries[entry.opcode as usize] = Some(entry);
         }
-        layouts
+        entries
     });
-    LAYOUTS[usize::from(opcode)]
+    BY_OPCODE[usize::from(opcode)]
+}
+
+/// The operands of `opcode`, result type and result included.
+pub(super) fn layout(opcode: u16) -> Option<&'static [LogicalOperand]> {
+    Some(grammar(opcode)?.operands)
 }
 
 impl Inst {
@@ -51,7 +56,7 @@ impl Inst {
 
     /// The opcode. One that the grammar lacks reads as `OpNop`.
     pub fn op(&self) -> Op {
-        Op::from_u32(self.opcode.into()).unwrap_or(Op::Nop)
+        grammar(self.opcode).map_or(Op::Nop, |entry| entry.opcode)
     }
 
     pub fn is_terminator(&self) -> bool {
@@ -150,8 +155,8 @@ impl fmt::Display for Inst {
         if self.id != 0 {
             write!(f, "%{} = ", self.id)?;
         }
-        match Op::from_u32(self.opcode.into()) {
-            Some(op) => write!(f, "Op{op:?} {:?}", self.args),
+        match grammar(self.opcode) {
+            Some(entry) => write!(f, "Op{} {:?}", entry.opname, self.args),
             None => write!(f, "opcode {} {:?}", self.opcode, self.args),
         }
     }
