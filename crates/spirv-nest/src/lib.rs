@@ -32,7 +32,7 @@ mod write;
 pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
 pub use module::{
     Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
-    SourceLine,
+    SourceFile, SourceLine,
 };
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,

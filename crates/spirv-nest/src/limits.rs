@@ -11,3 +11,7 @@ pub(crate) const MAX_INDENT: usize = 40;
 
 /// How many parts a type or constant may have before it is printed as its id.
 pub(crate) const MAX_SPELLED_PARTS: usize = 24;
+
+/// How many words a string of debug information may have before it no longer names values, each of
+/// which would repeat it.
+pub(crate) const MAX_IMPLIED_NAME_WORDS: usize = 64;

@@ -20,6 +20,10 @@ pub(super) fn write(view: &View<'_>, has_colour: bool, out: &mut dyn Write) -> i
 }
 
 fn print(view: &View<'_>, sink: &mut dyn Sink) -> fmt::Result {
+    let printer = Printer::new(view.module, sink);
+    printer
+        .outline(view.is_outline)
+        .globals(view.functions.iter().map(|it| it.function))?;
     for (index, shown) in view.functions.iter().enumerate() {
         if index > 0 {
             sink.put(Style::Plain, "\n")?;

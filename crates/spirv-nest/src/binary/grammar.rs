@@ -119,14 +119,25 @@ pub(crate) struct ExtSet {
     pub(crate) is_non_semantic: bool,
     /// `NonSemantic.Shader.DebugInfo.*`.
     pub(crate) is_shader_debug_info: bool,
+    /// That, or one of the older sets that it grew from and shares its first numbers with.
+    pub(crate) is_debug_info: bool,
 }
 
 impl ExtSet {
     pub(crate) fn named(name: &str) -> Self {
+        let is_shader_debug_info = name.starts_with("NonSemantic.Shader.DebugInfo.");
+        // Its later revisions only add to the first.
+        let table = if is_shader_debug_info {
+            "NonSemantic.Shader.DebugInfo.100"
+        } else {
+            name
+        };
         Self {
-            table: grammar::ext_inst_table(name),
+            table: grammar::ext_inst_table(table),
             is_non_semantic: name.starts_with("NonSemantic."),
-            is_shader_debug_info: name.starts_with("NonSemantic.Shader.DebugInfo."),
+            is_shader_debug_info,
+            is_debug_info: is_shader_debug_info
+                || matches!(name, "OpenCL.DebugInfo.100" | "DebugInfo"),
         }
     }
 

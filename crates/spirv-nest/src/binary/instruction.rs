@@ -110,8 +110,12 @@ pub(crate) fn first_word(opcode: Opcode, word_count: usize) -> u32 {
 
 /// A literal string as text, with U+FFFD for what is not UTF-8.
 pub(crate) fn decode_string(words: &[u32]) -> String {
+    String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).into_owned()
+}
+
+pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-    String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into_owned()
+    bytes.take_while(|&byte| byte != 0)
 }
 
 /// A cursor over instructions. It stops at the end of its words, or where their framing breaks.

@@ -27,6 +27,9 @@ opcodes! {
 
     Undef ConstantTrue ConstantFalse Constant ConstantComposite ConstantNull
 
+    MemberName Source SourceContinued ExecutionMode ExecutionModeId SpecConstant SpecConstantOp
+    AccessChain InBoundsAccessChain CompositeExtract CompositeInsert VectorShuffle FunctionCall
+
     Function FunctionParameter FunctionEnd Variable
     Phi LoopMerge SelectionMerge Label Branch BranchConditional Switch
 

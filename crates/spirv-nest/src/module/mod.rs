@@ -1,6 +1,7 @@
 //! The reader, and views of what it found: functions, blocks, edges and merge info; and names,
 //! types and constants by id.
 
+mod annotations;
 mod arenas;
 mod block;
 mod definitions;
@@ -23,7 +24,7 @@ pub use block::{Block, BlockId, Edge, Param};
 pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
-pub use source::SourceLine;
+pub use source::{SourceFile, SourceLine};
 pub(crate) use types::Type;
 
 use crate::binary::{
@@ -49,6 +50,7 @@ pub struct Module<'a> {
 struct Indexes {
     definitions: OnceLock<Box<definitions::Definitions>>,
     names: OnceLock<Box<names::Names>>,
+    annotations: OnceLock<Box<annotations::Annotations>>,
     lines: OnceLock<Box<source::Lines>>,
 }
 

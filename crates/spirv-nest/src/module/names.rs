@@ -1,19 +1,24 @@
 //! Debug names by id.
 
+use spirv::{BuiltIn, Decoration, NonsemanticShaderDebuginfo100Op as DebugOp};
+
 use super::{Function, Module};
-use crate::binary::{Id, Opcode};
+use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::{Map, Set};
+use crate::limits::MAX_IMPLIED_NAME_WORDS;
 
 #[derive(Clone)]
 pub(super) struct Names {
     by_id: Map<Id, String>,
+    /// What the text form calls some of the ids that have no name of their own.
+    implied: Map<Id, String>,
     /// The ids whose short name a reader could take for another's.
     ambiguous: Set<Id>,
 }
 
 impl Names {
     fn index(module: &Module<'_>) -> Box<Self> {
-        const LINKAGE: u32 = spirv::Decoration::LinkageAttributes as u32;
+        const LINKAGE: u32 = Decoration::LinkageAttributes as u32;
 
         let mut by_id = Map::default();
         for instruction in module.globals() {
@@ -31,9 +36,48 @@ impl Names {
                 by_id.insert(id, name);
             }
         }
-        let ambiguous = ambiguous_ids(module, &by_id);
-        Box::new(Self { by_id, ambiguous })
+        let mut implied = Map::default();
+        for (id, name) in module
+            .instructions()
+            .filter_map(|it| implied_name(module, it))
+        {
+            if !name.is_empty() && !by_id.contains_key(&id) {
+                implied.entry(id).or_insert(name);
+            }
+        }
+        let ambiguous = ambiguous_ids(module, by_id.iter().chain(&implied));
+        Box::new(Self {
+            by_id,
+            implied,
+            ambiguous,
+        })
     }
+}
+
+/// The name that a decoration, or debug information about a source variable, suggests for an id.
+fn implied_name(module: &Module<'_>, instruction: Instruction<'_>) -> Option<(Id, String)> {
+    if let (Opcode::Decorate, &[_, id, decoration, value]) =
+        (instruction.opcode(), instruction.words())
+    {
+        return match Decoration::from_u32(decoration)? {
+            Decoration::BuiltIn => Some((Id(id), format!("{:?}", BuiltIn::from_u32(value)?))),
+            Decoration::SpecId => Some((Id(id), format!("spec{value}"))),
+            _ => None,
+        };
+    }
+    let (_, number) = module
+        .extended(instruction)
+        .filter(|(set, _)| set.is_debug_info)?;
+    // Further operands would say that the value is only a part of the variable.
+    let (DebugOp::DebugDeclare | DebugOp::DebugValue, &[variable, value, _]) =
+        (DebugOp::from_u32(number)?, instruction.words_from(5))
+    else {
+        return None;
+    };
+    module.function_at(module.definition(Id(value))?.offset())?;
+    let name = module.definition(module.definition(Id(variable))?.id(5)?)?;
+    (name.opcode() == Opcode::String && name.words().len() <= MAX_IMPLIED_NAME_WORDS)
+        .then(|| (Id(value), name.string(2)))
 }
 
 /// Where a name must be unique. Types are printed without a sigil, so they have a scope of their own.
@@ -44,7 +88,10 @@ enum Scope {
     Function(Id),
 }
 
-fn ambiguous_ids(module: &Module<'_>, names: &Map<Id, String>) -> Set<Id> {
+fn ambiguous_ids<'n>(
+    module: &Module<'_>,
+    names: impl Iterator<Item = (&'n Id, &'n String)>,
+) -> Set<Id> {
     let scope_of = |id: Id| {
         let Some(definition) = module.definition(id) else {
             return Scope::Globals;
@@ -56,7 +103,6 @@ fn ambiguous_ids(module: &Module<'_>, names: &Map<Id, String>) -> Set<Id> {
         }
     };
     let scoped: Vec<_> = names
-        .iter()
         .map(|(&id, name)| (id, scope_of(id), short(name)))
         .collect();
     let mut bearers: Map<(Scope, &str), u32> = Map::default();
@@ -112,7 +158,9 @@ impl Module<'_> {
 
     /// The name to print for `id`, and whether another id in view has it too.
     pub(crate) fn short_name(&self, id: Id) -> Option<(&str, bool)> {
-        Some((short(self.name(id)?), self.names().ambiguous.contains(&id)))
+        let names = self.names();
+        let name = names.by_id.get(&id).or_else(|| names.implied.get(&id))?;
+        Some((short(name), names.ambiguous.contains(&id)))
     }
 
     fn names(&self) -> &Names {

@@ -1,10 +1,10 @@
-//! Source lines, from `OpLine` and from `DebugLine`.
+//! Source lines, from `OpLine` and from `DebugLine`, and the source text that a module embeds.
 
 use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 
 use super::{Block, Module};
-use crate::binary::{Id, Instruction, Opcode};
-use crate::collections::Map;
+use crate::binary::{Id, Instruction, Opcode, string_bytes};
+use crate::collections::{Map, Set};
 
 /// A place in the source that a module was compiled from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,25 @@ impl<'m> SourceLine<'m> {
     /// The line, counted from 1.
     pub fn line(self) -> u32 {
         self.line
+    }
+}
+
+/// A source file whose text a module embeds. Both strings may hold any character, so escape them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    name: String,
+    text: String,
+}
+
+impl SourceFile {
+    /// Its name, as [`SourceLine::file`] gives it. It is empty if the module gives none.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its text, with U+FFFD for what is not UTF-8.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 }
 
@@ -92,6 +111,43 @@ impl Module<'_> {
         place
             .filter(|_| start <= offset)
             .map(|place| self.lines().source_line(place))
+    }
+
+    /// The files that `OpSource` or `DebugSource` embed, in the order of the input. Of several with
+    /// one name, only the first is there.
+    pub fn source_files(&self) -> Vec<SourceFile> {
+        // Each string is taken once, so the result is no larger than the module.
+        let mut taken = Set::default();
+        let mut string = |id: Option<Id>| {
+            let string = self.definition(id.filter(|&id| taken.insert(id))?)?;
+            (string.opcode() == Opcode::String).then(|| string.words_from(2))
+        };
+        // A piece may end inside a character, so the pieces are joined as bytes.
+        let mut files: Vec<(Option<Id>, Vec<u8>)> = Vec::new();
+        for instruction in self.globals() {
+            let (start, piece) = match (instruction.opcode(), self.shader_debug_op(instruction)) {
+                (Opcode::Source, _) => (Some(instruction.id(3)), Some(instruction.words_from(4))),
+                (Opcode::SourceContinued, _) => (None, Some(instruction.words_from(1))),
+                (_, Some(DebugOp::DebugSource)) => {
+                    (Some(instruction.id(5)), string(instruction.id(6)))
+                }
+                (_, Some(DebugOp::DebugSourceContinued)) => (None, string(instruction.id(5))),
+                _ => continue,
+            };
+            files.extend(start.map(|name| (name, Vec::new())));
+            if let Some(((_, text), piece)) = files.last_mut().zip(piece) {
+                text.extend(string_bytes(piece));
+            }
+        }
+        let (mut ids, mut names) = (Set::default(), Set::default());
+        files.retain(|(name, text)| !text.is_empty() && ids.insert(*name));
+        let files = files.into_iter().map(|(name, text)| SourceFile {
+            name: name.and_then(|name| self.string(name)).unwrap_or_default(),
+            text: String::from_utf8_lossy(&text).into_owned(),
+        });
+        files
+            .filter(|file| names.insert(file.name.clone()))
+            .collect()
     }
 
     pub(crate) fn first_source_line(&self, block: Block<'_>) -> Option<SourceLine<'_>> {

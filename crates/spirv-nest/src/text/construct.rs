@@ -4,8 +4,8 @@ use std::fmt;
 
 use rspirv::grammar::OperandKind;
 
-use super::{Printer, Style};
-use crate::module::{Block, Edge, MergeInfo};
+use super::{Line, Printer, Style};
+use crate::module::{Edge, MergeInfo};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, Region, RegionKind, RegionTree};
 
 impl Printer<'_> {
@@ -22,10 +22,10 @@ impl Printer<'_> {
         match (construct.kind(), is_first) {
             (ConstructKind::Switch, _) => {
                 self.before_case(construct, is_first)?;
-                self.case_labels(construct.header(), region.header_edges())?;
+                self.case_labels(region.header_edges())?;
             }
-            (ConstructKind::Loop, true) => self.heading(construct, "loop")?,
-            (_, true) => self.heading(construct, if_keyword(construct, region.truth()))?,
+            (ConstructKind::Loop, true) => self.start_construct(construct, "loop")?,
+            (_, true) => self.start_construct(construct, if_keyword(construct, region.truth()))?,
             (_, false) => self.next_clause(match region.kind() {
                 RegionKind::Continuing => "continuing",
                 _ if first_edge.is_some() => "else",
@@ -57,7 +57,10 @@ impl Printer<'_> {
                 self.direct_cases(tree, construct, direct.collect(), is_empty)?
             }
         }
-        self.close_brace()
+        self.close_brace_on(Line {
+            closes: true,
+            ..Line::default()
+        })
     }
 
     fn direct_branches(
@@ -74,7 +77,7 @@ impl Printer<'_> {
         }
         for (index, edge) in edges.into_iter().enumerate() {
             if is_empty && index == 0 {
-                self.heading(construct, if_keyword(construct, Some(edge.index() == 0)))?;
+                self.start_construct(construct, if_keyword(construct, Some(edge.index() == 0)))?;
             } else {
                 self.next_clause("else")?;
             }
@@ -96,7 +99,7 @@ impl Printer<'_> {
         self.before_case(construct, is_empty)?;
         edges.sort_by_key(|edge| edge.label());
         for edges in edges.chunk_by(|one, other| one.label() == other.label()) {
-            self.case_labels(construct.header(), edges.iter().copied())?;
+            self.case_labels(edges.iter().copied())?;
             self.plain(": ")?;
             self.jump(Some(tree), edges[0])?;
             self.end_line()?;
@@ -107,7 +110,7 @@ impl Printer<'_> {
     /// Opens the switch before its first case, and closes the last case before any other.
     fn before_case(&mut self, construct: Construct<'_>, is_first: bool) -> fmt::Result {
         if is_first {
-            self.heading(construct, "switch")?;
+            self.start_construct(construct, "switch")?;
             self.open_brace()
         } else {
             self.close_brace()?;
@@ -115,8 +118,25 @@ impl Printer<'_> {
         }
     }
 
-    fn heading(&mut self, construct: Construct<'_>, keyword: &str) -> fmt::Result {
-        self.indent()?;
+    fn start_construct(&mut self, construct: Construct<'_>, keyword: &str) -> fmt::Result {
+        let offset = if construct.is_loop() {
+            construct.merge_info().instruction().offset()
+        } else {
+            construct.header().terminator_offset()
+        };
+        self.start_line(Line {
+            opens: Some(construct.kind()),
+            ..Line::at(offset)
+        })?;
+        self.heading_with(construct, keyword)
+    }
+
+    /// Prints a construct's kind, condition and controls on the current line, as in `loop [Unroll]`.
+    pub fn heading(&mut self, construct: Construct<'_>) -> fmt::Result {
+        self.heading_with(construct, construct.kind().name())
+    }
+
+    fn heading_with(&mut self, construct: Construct<'_>, keyword: &str) -> fmt::Result {
         self.keyword(keyword)?;
         if let Some(condition) = construct
             .header()
@@ -136,26 +156,17 @@ impl Printer<'_> {
         self.keyword(keyword)
     }
 
-    fn case_labels<'e>(
-        &mut self,
-        header: Block<'_>,
-        edges: impl Iterator<Item = Edge<'e>>,
-    ) -> fmt::Result {
+    fn case_labels<'e>(&mut self, edges: impl Iterator<Item = Edge<'e>>) -> fmt::Result {
         self.indent()?;
         let mut edges = edges.peekable();
         let is_default = edges.next_if(|edge| edge.case().is_none()).is_some();
-        match (
-            is_default,
-            header.condition().filter(|_| edges.peek().is_some()),
-        ) {
+        match (is_default, edges.peek()) {
             (false, None) => self.keyword("join"),
             (true, None) => self.keyword("default"),
-            (_, Some(selector)) => {
+            (_, Some(_)) => {
                 self.keyword(if is_default { "default, case" } else { "case" })?;
                 self.plain(" ")?;
-                self.list(edges.filter_map(Edge::case), |this, bits| {
-                    this.case(selector, bits)
-                })
+                self.list(edges, Self::guard)
             }
         }
     }

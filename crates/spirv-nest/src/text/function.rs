@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Printer, Style};
+use super::{Line, Printer, Style};
 use crate::binary::Opcode;
 use crate::module::{Block, Edge, Function, Param};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Event, RegionTree};
@@ -15,7 +15,7 @@ impl Printer<'_> {
         let mut open = Vec::new();
         for event in tree.walk() {
             match event {
-                Event::Block(block) => self.block(Some(tree), block)?,
+                Event::Block(block) => self.whole_block(Some(tree), block)?,
                 Event::EnterConstruct(construct) => open.push((construct, 0)),
                 Event::EnterRegion(region) => {
                     if let Some((construct, regions)) = open.last_mut() {
@@ -36,7 +36,7 @@ impl Printer<'_> {
             self.keyword("detached")?;
             self.open_brace()?;
             tree.detached()
-                .try_for_each(|block| self.block(None, block))?;
+                .try_for_each(|block| self.whole_block(None, block))?;
             self.close_brace()?;
             self.end_line()?;
         }
@@ -49,12 +49,14 @@ impl Printer<'_> {
         self.signature(function)?;
         function
             .blocks()
-            .try_for_each(|block| self.block(None, block))?;
+            .try_for_each(|block| self.whole_block(None, block))?;
         self.close_brace()?;
         self.end_line()
     }
 
     fn signature(&mut self, function: Function<'_>) -> fmt::Result {
+        self.entry_points(function)?;
+        self.start_line(Line::at(function.offset()))?;
         self.keyword("fn")?;
         self.plain(" ")?;
         self.value(Style::Definition(function.id()), function.id())?;
@@ -84,14 +86,19 @@ impl Printer<'_> {
 
     /// Leaves the line open, for an `else` or a comment.
     pub(super) fn close_brace(&mut self) -> fmt::Result {
+        self.close_brace_on(Line::default())
+    }
+
+    pub(super) fn close_brace_on(&mut self, line: Line) -> fmt::Result {
         self.depth -= 1;
-        self.indent()?;
+        self.start_line(line)?;
         self.plain("}")
     }
 
-    fn block(&mut self, tree: Option<&RegionTree<'_>>, block: Block<'_>) -> fmt::Result {
+    /// Prints the lines of a block's label and straight-line instructions, but not of its end.
+    pub fn block(&mut self, block: Block<'_>) -> fmt::Result {
         let module = self.module;
-        self.indent()?;
+        self.start_line(Line::at(block.offset()))?;
         self.label(Style::Label(block.label()), block.label())?;
         if block.params().len() > 0 {
             self.params(block.params())?;
@@ -102,20 +109,28 @@ impl Printer<'_> {
 
         self.depth += 1;
         for instruction in block.instructions() {
-            if !self.is_outline && !self.is_location(instruction) {
-                self.indent()?;
+            if self.is_printed(instruction) {
+                self.start_line(Line::at(instruction.offset()))?;
                 self.instruction(instruction)?;
                 self.end_line_at(module.source_line(instruction.offset()))?;
             }
         }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn whole_block(&mut self, tree: Option<&RegionTree<'_>>, block: Block<'_>) -> fmt::Result {
+        let module = self.module;
+        self.block(block)?;
+        self.depth += 1;
         if let Some(merge) = block.merge_info().filter(|_| tree.is_none()) {
-            self.indent()?;
+            self.start_line(Line::at(merge.instruction().offset()))?;
             self.instruction(merge.instruction())?;
             self.end_line()?;
         }
         // In a tree, the heading of a selection stands for its header's branch.
         if tree.is_none() || block.merge_info().is_none_or(|merge| merge.is_loop()) {
-            self.indent()?;
+            self.start_line(Line::at(block.terminator_offset()))?;
             self.terminator(tree, block)?;
             self.end_line_at(module.source_line(block.terminator_offset()))?;
         }
@@ -143,8 +158,8 @@ impl Printer<'_> {
         self.weights(block)?;
         self.plain(", ")?;
         self.list(block.edges(), |this, edge| {
-            if let Some(bits) = edge.case() {
-                this.case(condition, bits)?;
+            if terminator.opcode() == Opcode::Switch {
+                this.guard(edge)?;
                 this.plain(": ")?;
             }
             this.jump(tree, edge)
@@ -163,12 +178,18 @@ impl Printer<'_> {
     /// Prints an edge on the current line, as in `break ^done(%sum)`. Without a tree it is a `goto`.
     pub fn jump(&mut self, tree: Option<&RegionTree<'_>>, edge: Edge<'_>) -> fmt::Result {
         let kind = tree.and_then(|tree| tree.edge_kind(edge));
-        let construct = tree
-            .and_then(|tree| tree.edge_construct(edge))
-            .map(Construct::kind);
-        self.keyword(match (kind, construct) {
+        let construct = tree.and_then(|tree| tree.edge_construct(edge));
+        // From inside an `if`, a bare `exit` would seem to leave only that.
+        let is_far = || {
+            let around = tree.and_then(|tree| tree.construct_around(edge.source().id()));
+            construct.is_some_and(|it| {
+                it.header().id() != edge.source().id() && around.map(Construct::id) != Some(it.id())
+            })
+        };
+        self.keyword(match (kind, construct.map(Construct::kind)) {
             (None, _) => "goto",
             (Some(EdgeKind::Exit), Some(ConstructKind::Loop)) => "break",
+            (Some(EdgeKind::Exit), Some(ConstructKind::Switch)) if is_far() => "exit switch",
             (Some(EdgeKind::Arm), _) if edge.source().merge_info().is_some() => "enter",
             (Some(EdgeKind::Arm), Some(ConstructKind::Switch)) => "fallthrough",
             (Some(EdgeKind::Arm), _) => "join",

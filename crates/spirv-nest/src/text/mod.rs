@@ -7,8 +7,10 @@
 
 mod construct;
 mod function;
+mod globals;
 mod instruction;
 mod operand;
+mod path;
 mod spelling;
 
 use std::fmt::{self, Write};
@@ -16,7 +18,7 @@ use std::fmt::{self, Write};
 use crate::binary::Id;
 use crate::limits::MAX_INDENT;
 use crate::module::{Module, SourceLine};
-use crate::tree::RegionTree;
+use crate::tree::{ConstructKind, RegionTree};
 
 /// What a piece of text is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,45 @@ pub enum Style {
     Target(Id),
 }
 
+/// Where a line that is about to start stands in its function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Line {
+    depth: usize,
+    offset: Option<usize>,
+    opens: Option<ConstructKind>,
+    closes: bool,
+}
+
+impl Line {
+    fn at(offset: usize) -> Self {
+        Self {
+            offset: Some(offset),
+            ..Self::default()
+        }
+    }
+
+    /// Its level of indentation.
+    pub fn depth(self) -> usize {
+        self.depth
+    }
+
+    /// The word offset of the label or instruction that it shows. The heading of an `if` or a
+    /// `switch` shows the header's terminator.
+    pub fn offset(self) -> Option<usize> {
+        self.offset
+    }
+
+    /// The kind of construct that it is the first line of.
+    pub fn opens(self) -> Option<ConstructKind> {
+        self.opens
+    }
+
+    /// Whether it is the last line of a construct.
+    pub fn closes(self) -> bool {
+        self.closes
+    }
+}
+
 /// Takes a [`Printer`]'s text. Every [`fmt::Write`] is one, and ignores the styles.
 pub trait Sink {
     /// Takes one piece of text.
@@ -52,6 +93,32 @@ pub trait Sink {
     ///
     /// An error ends the printing, and is passed to its caller.
     fn put(&mut self, style: Style, text: &str) -> fmt::Result;
+
+    /// Starts a line. By default that puts its indentation, which stops growing at some depth.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Sink::put`].
+    fn start_line(&mut self, line: Line) -> fmt::Result {
+        self.put(Style::Plain, indentation(line.depth))
+    }
+
+    /// Ends a line. By default that puts a line feed.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Sink::put`].
+    fn end_line(&mut self) -> fmt::Result {
+        self.put(Style::Plain, "\n")
+    }
+}
+
+fn indentation(depth: usize) -> &'static str {
+    const SPACES: &str = match str::from_utf8(&[b' '; 2 * MAX_INDENT]) {
+        Ok(spaces) => spaces,
+        Err(_) => unreachable!(),
+    };
+    &SPACES[..2 * depth.min(MAX_INDENT)]
 }
 
 impl<W: Write> Sink for W {
@@ -132,14 +199,20 @@ impl<'p> Printer<'p> {
         Ok(())
     }
 
+    fn start_line(&mut self, line: Line) -> fmt::Result {
+        self.column = indentation(self.depth).len();
+        self.sink.start_line(Line {
+            depth: self.depth,
+            ..line
+        })
+    }
+
     fn indent(&mut self) -> fmt::Result {
-        let width = 2 * self.depth.min(MAX_INDENT);
-        self.format(Style::Plain, format_args!("{:width$}", ""))
+        self.start_line(Line::default())
     }
 
     fn end_line(&mut self) -> fmt::Result {
-        self.column = 0;
-        self.sink.put(Style::Plain, "\n")
+        self.sink.end_line()
     }
 
     /// Ends the line, with a comment if it starts another source line.

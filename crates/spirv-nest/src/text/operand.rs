@@ -7,8 +7,9 @@ use rspirv::grammar::OperandKind;
 use super::spelling::{Name, Number, Speller};
 use super::{Printer, Style};
 use crate::binary::{Id, Opcode};
+use crate::module::{Edge, Type};
 
-impl Printer<'_> {
+impl<'p> Printer<'p> {
     /// Prints an id as an operand: a constant by value, a type by its short name, a label as
     /// `^name`, and anything else as `%name`.
     pub fn operand(&mut self, id: Id) -> fmt::Result {
@@ -43,13 +44,23 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints a case's literal as a value of the selector's type.
-    pub(super) fn case(&mut self, selector: Id, bits: u64) -> fmt::Result {
-        let ty = self
-            .module
-            .type_of(selector)
-            .and_then(|ty| self.module.ty(ty));
-        self.format(Style::Constant, Number(ty, bits))
+    /// Prints what selects an edge on the current line: `true`, `false`, `default`, or a literal as a
+    /// value of the selector's type. An unconditional edge has nothing.
+    pub fn guard(&mut self, edge: Edge<'_>) -> fmt::Result {
+        let Some((terminator, condition)) =
+            edge.source().terminator().zip(edge.source().condition())
+        else {
+            return Ok(());
+        };
+        match (terminator.opcode(), edge.case()) {
+            (_, Some(bits)) => self.format(Style::Constant, Number(self.type_of(condition), bits)),
+            (Opcode::Switch, None) => self.keyword("default"),
+            _ => self.format(Style::Constant, edge.index() == 0),
+        }
+    }
+
+    pub(super) fn type_of(&self, value: Id) -> Option<Type<'p>> {
+        self.module.ty(self.module.type_of(value)?)
     }
 
     pub(super) fn literal(&mut self, kind: OperandKind, word: u32) -> fmt::Result {
@@ -60,12 +71,18 @@ impl Printer<'_> {
     }
 }
 
-/// The name of an enumerant or mask that can stand in a function.
+/// The name of an enumerant or a mask.
 fn enumerant(kind: OperandKind, word: u32) -> Option<String> {
     Some(match kind {
         OperandKind::StorageClass => format!("{:?}", spirv::StorageClass::from_u32(word)?),
         OperandKind::GroupOperation => format!("{:?}", spirv::GroupOperation::from_u32(word)?),
         OperandKind::FPRoundingMode => format!("{:?}", spirv::FPRoundingMode::from_u32(word)?),
+        OperandKind::IdScope => format!("{:?}", spirv::Scope::from_u32(word)?),
+        OperandKind::Decoration => format!("{:?}", spirv::Decoration::from_u32(word)?),
+        OperandKind::BuiltIn => format!("{:?}", spirv::BuiltIn::from_u32(word)?),
+        OperandKind::ExecutionModel => format!("{:?}", spirv::ExecutionModel::from_u32(word)?),
+        OperandKind::ExecutionMode => format!("{:?}", spirv::ExecutionMode::from_u32(word)?),
+        OperandKind::IdMemorySemantics => mask::<spirv::MemorySemantics>(word),
         OperandKind::ImageOperands => mask::<spirv::ImageOperands>(word),
         OperandKind::MemoryAccess => mask::<spirv::MemoryAccess>(word),
         OperandKind::LoopControl => mask::<spirv::LoopControl>(word),

@@ -16,6 +16,21 @@ impl Display for Name<'_> {
         let Some((name, is_ambiguous)) = module.short_name(Id(number)) else {
             return number.fmt(f);
         };
+        Word(name).fmt(f)?;
+        if is_ambiguous {
+            write!(f, "#{number}")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A name, quoted unless it is a plain word.
+pub(super) struct Word<'m>(pub(super) &'m str);
+
+impl Display for Word<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let name = self.0;
         let is_plain = !name.starts_with(|first: char| first.is_ascii_digit())
             && name
                 .chars()
@@ -24,11 +39,6 @@ impl Display for Name<'_> {
             f.write_str(name)
         } else {
             write!(f, "{name:?}")
-        }?;
-        if is_ambiguous {
-            write!(f, "#{number}")
-        } else {
-            Ok(())
         }
     }
 }
@@ -152,7 +162,10 @@ impl<'m> Speller<'m> {
         Some(match definition.opcode() {
             Opcode::ConstantTrue => "true".to_owned(),
             Opcode::ConstantFalse => "false".to_owned(),
-            Opcode::ConstantNull => "null".to_owned(),
+            Opcode::ConstantNull => match self.module.ty(definition.id(1)?) {
+                ty @ Some(Type::Int { .. } | Type::Float { .. }) => Number(ty, 0).to_string(),
+                _ => "null".to_owned(),
+            },
             Opcode::Undef => "undef".to_owned(),
             Opcode::Constant => {
                 Number(self.module.ty(definition.id(1)?), self.module.integer(id)?).to_string()
@@ -167,10 +180,12 @@ impl<'m> Speller<'m> {
 
     fn value(&mut self, id: Id) -> Option<String> {
         self.parts_left = self.parts_left.checked_sub(1)?;
-        Some(
-            self.constant(id)
-                .unwrap_or_else(|| format!("%{}", Name(self.module, id))),
-        )
+        match self.module.definition(id)?.opcode() {
+            Opcode::ConstantComposite => self.constant(id),
+            _ => self
+                .constant(id)
+                .or_else(|| Some(format!("%{}", Name(self.module, id)))),
+        }
     }
 
     fn list(&mut self, ids: &[u32], spell: fn(&mut Self, Id) -> Option<String>) -> Option<String> {
