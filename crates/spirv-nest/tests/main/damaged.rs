@@ -1,0 +1,91 @@
+//! No damage causes a panic, and what still reads is written back whole.
+
+use spirv_nest::{ControlFlowStructurizer, Event, Module};
+use testkit::generate::{self, Config};
+
+/// Does all that can be done with some bytes, and says whether they are a module.
+fn exercise(bytes: &[u8]) -> bool {
+    let Ok(module) = Module::from_bytes(bytes) else {
+        return false;
+    };
+    assert!(module.to_bytes() == bytes, "written back differently");
+    let mut structurizer = ControlFlowStructurizer::new();
+    for function in module.functions() {
+        for edge in function.blocks().flat_map(|block| block.edges()) {
+            let params = edge.target().map_or(0, |target| target.params().len());
+            assert!([0, params].contains(&edge.args().len()), "{edge:?}");
+        }
+        match structurizer.structurize(function) {
+            Ok(tree) => {
+                let placed = tree.walk().filter(|it| matches!(it, Event::Block(_)));
+                assert_eq!(
+                    placed.count() + tree.detached().count(),
+                    function.blocks().len()
+                );
+                assert!(tree.to_string().contains("fn "));
+                drop(tree.escapes());
+            }
+            Err(error) => assert!(error.offset() < bytes.len() / 4, "{error}"),
+        }
+    }
+    true
+}
+
+#[test]
+fn every_fixture_is_written_back() {
+    let files = testkit::spv_files(testkit::fixture_path(""));
+    assert!(files.len() > 50);
+    for path in files {
+        assert!(exercise(&std::fs::read(&path).unwrap()), "{path:?}");
+    }
+}
+
+#[test]
+fn a_cut_module_reads_only_if_it_ends_between_global_instructions() {
+    let bytes = testkit::fixture("cases/loop-break-from-switch.spv");
+    let module = Module::from_bytes(&bytes).unwrap();
+    let function = module.functions().next().unwrap().offset();
+    let starts = module.instructions().map(|it| it.offset());
+    let clean: Vec<_> = starts
+        .filter(|&it| it <= function)
+        .map(|it| it * 4)
+        .collect();
+    let readable: Vec<_> = (0..bytes.len())
+        .filter(|&end| exercise(&bytes[..end]))
+        .collect();
+    assert_eq!(readable, clean);
+}
+
+#[test]
+fn corrupted_words() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut readable = 0;
+    for path in testkit::spv_files(testkit::fixture_path("cases")) {
+        let original = testkit::to_words(&std::fs::read(path).unwrap());
+        for _ in 0..200 {
+            let mut words = original.clone();
+            for _ in 0..rng.usize(1..4) {
+                let at = rng.usize(..words.len());
+                words[at] = match rng.u8(..5) {
+                    0 => words[at] ^ 1 << rng.u8(..32),
+                    1 => words[rng.usize(..words.len())],
+                    2 => words[at] & !0xFFFF | rng.u32(245..256),
+                    3 => rng.u32(..original[3]),
+                    _ => [0, u32::MAX][rng.usize(..2)],
+                };
+            }
+            readable += usize::from(exercise(&testkit::to_bytes(&words)));
+        }
+    }
+    assert!(readable > 1000, "only {readable} got past the framing");
+}
+
+#[test]
+fn graphs_with_wrong_or_no_structure() {
+    for seed in 0..300 {
+        for generate in [generate::near_miss, generate::arbitrary] {
+            let words = generate(seed, &Config::default());
+            assert!(exercise(&testkit::to_bytes(&words)), "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Nothing recurses on the size or the depth of its input.
+
+use spirv_nest::Event;
+use testkit::shapes;
+
+use crate::support::{first_tree, read};
+
+/// Reads, writes, walks, prints and drops a shape on a stack of 256 KiB.
+fn on_a_small_stack(words: Vec<u32>, constructs: usize, depth: usize) {
+    let work = move || {
+        let module = read(&words);
+        let tree = first_tree(&module);
+        let (mut entered, mut left, mut deepest) = (0, 0, 0);
+        for event in tree.walk() {
+            entered += usize::from(matches!(event, Event::EnterConstruct(_)));
+            left += usize::from(matches!(event, Event::LeaveConstruct(_)));
+            deepest = deepest.max(entered - left);
+        }
+        assert_eq!((entered, left, deepest), (constructs, constructs, depth));
+        let text = tree.to_string();
+        assert!(text.lines().count() > 2 * tree.function().blocks().len());
+        assert!(text.len() < 100 * words.len(), "indentation keeps growing");
+    };
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    thread.spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn diamonds_in_a_row() {
+    on_a_small_stack(shapes::diamonds(100_000), 100_000, 1);
+}
+
+#[test]
+fn breaks_in_one_loop() {
+    on_a_small_stack(shapes::loop_breaks(30_000), 30_001, 2);
+}
+
+#[test]
+fn falling_cases() {
+    on_a_small_stack(shapes::falling_cases(16_383), 1, 1);
+}
+
+#[test]
+fn nested_selections() {
+    on_a_small_stack(shapes::nest(1023), 1023, 1023);
+}
+
+#[test]
+fn nested_loops() {
+    on_a_small_stack(shapes::loop_nest(1023), 1023, 1023);
+}

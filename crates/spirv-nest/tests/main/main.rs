@@ -1,0 +1,10 @@
+//! The library's tests, a module for each topic. They are one binary, so that they link once.
+
+mod cases;
+mod damaged;
+mod input;
+mod large;
+mod no_tree;
+mod support;
+mod twin;
+mod views;
