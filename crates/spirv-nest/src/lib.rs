@@ -22,6 +22,8 @@ pub mod limits;
 pub mod text;
 
 mod binary;
+#[allow(dead_code)]
+mod check;
 mod collections;
 #[allow(dead_code, unused_imports)]
 mod graph;
@@ -30,6 +32,7 @@ mod tree;
 mod write;
 
 pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
+pub use check::{Finding, Rule, Severity, check};
 pub use module::{
     Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
     SourceFile, SourceLine,

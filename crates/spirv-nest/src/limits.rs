@@ -15,3 +15,12 @@ pub(crate) const MAX_SPELLED_PARTS: usize = 24;
 /// How many words a string of debug information may have before it no longer names values, each of
 /// which would repeat it.
 pub(crate) const MAX_IMPLIED_NAME_WORDS: usize = 64;
+
+/// The deepest nest of constructs that SPIR-V allows.
+pub(crate) const MAX_NESTING: usize = 1023;
+
+/// How many blocks a finding's message lists before it only counts the rest.
+pub(crate) const MAX_LISTED_BLOCKS: usize = 6;
+
+/// The longest name, in bytes, that a finding's message quotes. A longer one is given by its id.
+pub(crate) const MAX_QUOTED_NAME: usize = 200;

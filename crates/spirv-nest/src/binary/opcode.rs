@@ -20,6 +20,8 @@ macro_rules! opcodes {
 
 opcodes! {
     Name String Line NoLine Decorate EntryPoint
+    Capability MemoryModel UntypedVariableKHR LoopControlINTEL
+    Load Select SampledImage
     ExtInstImport ExtInst ExtInstWithForwardRefsKHR
 
     TypeVoid TypeBool TypeInt TypeFloat TypeVector TypeMatrix TypeImage TypeSampler TypeSampledImage

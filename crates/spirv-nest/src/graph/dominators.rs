@@ -153,24 +153,12 @@ fn least_on_path(work: &mut [Work], node: usize, path: &mut Vec<usize>) -> usize
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::graph::tests::random_graphs;
 
     #[test]
     fn agrees_with_the_slow_twin_on_random_graphs() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
-            let count = random.usize(1..16);
-            let lists: Vec<Vec<usize>> = (0..count)
-                .map(|_| {
-                    (0..random.usize(0..4))
-                        .map(|_| random.usize(0..count))
-                        .collect()
-                })
-                .collect();
-            let graph = Graph::new(
-                lists
-                    .iter()
-                    .map(|list| list.iter().map(|&node| node as u32)),
-            );
+        for (graph, lists) in random_graphs() {
+            let count = lists.len();
             let fast = Dominators::new(&DepthFirst::new(&graph, [0]), &graph.reversed());
             let slow = testkit::dominance::Dominance::new(&lists, 0);
             for node in 0..count {

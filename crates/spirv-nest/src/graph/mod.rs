@@ -2,9 +2,11 @@
 
 mod depth_first;
 mod dominators;
+mod post_dominators;
 
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use dominators::Dominators;
+pub(crate) use post_dominators::PostDominators;
 
 /// Stands for "no node" in tables.
 const NO_NODE: u32 = u32::MAX;
@@ -74,5 +76,30 @@ impl Graph {
             self.node_count(),
             self.edges().map(|(source, target)| (target, source)),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Graph;
+
+    /// Small graphs, each also in the form that the slow twins take.
+    pub(super) fn random_graphs() -> impl Iterator<Item = (Graph, Vec<Vec<usize>>)> {
+        let mut random = fastrand::Rng::with_seed(1);
+        (0..2000).map(move |_| {
+            let count = random.usize(1..16);
+            let mut list = |_| {
+                (0..random.usize(0..4))
+                    .map(|_| random.usize(0..count))
+                    .collect()
+            };
+            let lists: Vec<Vec<usize>> = (0..count).map(&mut list).collect();
+            let graph = Graph::new(
+                lists
+                    .iter()
+                    .map(|list| list.iter().map(|&node| node as u32)),
+            );
+            (graph, lists)
+        })
     }
 }

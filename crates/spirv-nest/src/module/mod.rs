@@ -4,6 +4,7 @@
 mod annotations;
 mod arenas;
 mod block;
+mod context;
 mod definitions;
 mod fault;
 mod function;
@@ -21,9 +22,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use arenas::Arenas;
 pub use block::{Block, BlockId, Edge, Param};
+pub(crate) use context::{Bar, Context, Passage};
 pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
+pub(crate) use source::OwnedSourceLine;
 pub use source::{SourceFile, SourceLine};
 pub(crate) use types::Type;
 

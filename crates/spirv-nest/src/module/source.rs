@@ -1,5 +1,7 @@
 //! Source lines, from `OpLine` and from `DebugLine`, and the source text that a module embeds.
 
+use std::sync::Arc;
+
 use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 
 use super::{Block, Module};
@@ -9,7 +11,7 @@ use crate::collections::{Map, Set};
 /// A place in the source that a module was compiled from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourceLine<'m> {
-    file: &'m str,
+    file: &'m Arc<str>,
     line: u32,
 }
 
@@ -22,6 +24,25 @@ impl<'m> SourceLine<'m> {
     /// The line, counted from 1.
     pub fn line(self) -> u32 {
         self.line
+    }
+}
+
+/// A [`SourceLine`] that outlives its module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct OwnedSourceLine(Arc<str>, u32);
+
+impl From<SourceLine<'_>> for OwnedSourceLine {
+    fn from(place: SourceLine<'_>) -> Self {
+        Self(Arc::clone(place.file), place.line)
+    }
+}
+
+impl OwnedSourceLine {
+    pub(crate) fn borrow(&self) -> SourceLine<'_> {
+        SourceLine {
+            file: &self.0,
+            line: self.1,
+        }
     }
 }
 
@@ -51,7 +72,7 @@ type Place = (Id, u32);
 pub(super) struct Lines {
     /// The offsets from which another place, or none, is in force. Ascending.
     changes: Vec<(usize, Option<Place>)>,
-    files: Map<Id, String>,
+    files: Map<Id, Arc<str>>,
 }
 
 impl Lines {
@@ -79,7 +100,7 @@ impl Lines {
                 lines
                     .files
                     .entry(file)
-                    .or_insert_with(|| module.string(file).unwrap_or_default());
+                    .or_insert_with(|| module.string(file).unwrap_or_default().into());
             }
         }
         Box::new(lines)

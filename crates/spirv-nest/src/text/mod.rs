@@ -15,6 +15,8 @@ mod spelling;
 
 use std::fmt::{self, Write};
 
+pub(crate) use spelling::Name;
+
 use crate::binary::Id;
 use crate::limits::MAX_INDENT;
 use crate::module::{Module, SourceLine};

@@ -1,0 +1,110 @@
+use std::fmt;
+
+use super::Rule;
+use crate::binary::Id;
+use crate::module::{Module, OwnedSourceLine, SourceLine};
+
+/// How bad a [`Finding`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Only the specification forbids it, or `spirv-val --before-hlsl-legalization` excuses it, or
+    /// an unknown instruction keeps the rule from being checked.
+    Warning,
+    /// `spirv-val` refuses it.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+/// One place where a module breaks a [`Rule`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub(super) rule: Rule,
+    pub(super) severity: Severity,
+    pub(super) function: Option<Id>,
+    pub(super) blocks: Vec<Id>,
+    pub(super) offset: usize,
+    pub(super) source_line: Option<OwnedSourceLine>,
+    pub(super) message: String,
+    pub(super) help: &'static str,
+}
+
+impl Finding {
+    /// An error at the instruction at `offset`, with the rule's usual cure.
+    pub(super) fn new(module: &Module<'_>, rule: Rule, offset: usize, message: String) -> Self {
+        let function = module.function_at(offset);
+        let source_line =
+            (module.source_line(offset)).or_else(|| function?.block_at(offset)?.source_line());
+        Self {
+            rule,
+            severity: Severity::Error,
+            function: function.map(|function| function.id()),
+            blocks: Vec::new(),
+            offset,
+            source_line: source_line.map(OwnedSourceLine::from),
+            message,
+            help: rule.help(),
+        }
+    }
+
+    /// The rule that is broken.
+    pub fn rule(&self) -> Rule {
+        self.rule
+    }
+
+    /// Whether it is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// The function, unless the fault lies outside all functions.
+    pub fn function(&self) -> Option<Id> {
+        self.function
+    }
+
+    /// The labels involved, each once. First comes the block at fault, then the target if the fault
+    /// is an edge, and then such others as the headers of the constructs around it.
+    pub fn blocks(&self) -> &[Id] {
+        &self.blocks
+    }
+
+    /// The instruction at fault, in words from the start of the module.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// The source line of that instruction, or else the first of its block.
+    pub fn source_line(&self) -> Option<SourceLine<'_>> {
+        self.source_line.as_ref().map(OwnedSourceLine::borrow)
+    }
+
+    /// What is wrong, with debug names escaped for a terminal. The wording may change.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What would cure it. The wording may change.
+    pub fn help(&self) -> &str {
+        self.help
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            severity,
+            rule,
+            offset,
+            message,
+            ..
+        } = self;
+        write!(f, "{severity}[{rule}] at word {offset}: {message}")
+    }
+}

@@ -1,0 +1,158 @@
+//! Which instruction may stand where.
+
+use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
+
+use super::report::Report;
+use super::{Finding, Rule};
+use crate::binary::{HEADER_WORDS, Instruction, Instructions, Opcode};
+use crate::module::{Function, Module};
+
+/// The first piece of a block in each stretch before, between and after the functions.
+pub(super) fn outside_functions(module: &Module<'_>) -> Vec<Finding> {
+    let words = module.words();
+    let starts = [HEADER_WORDS]
+        .into_iter()
+        .chain(module.functions().map(Function::end));
+    let ends = module
+        .functions()
+        .map(Function::offset)
+        .chain([words.len()]);
+    let strays = starts.zip(ends).filter_map(|(start, end)| {
+        Instructions::new(&words[..end], start).find(|instruction| {
+            let opcode = instruction.opcode();
+            opcode.is_terminator() || (Opcode::Phi..=Opcode::Label).contains(&opcode)
+        })
+    });
+    strays
+        .map(|stray| {
+            let message = format!("{} stands outside any function", stray.opcode());
+            Finding::new(module, Rule::BlockShape, stray.offset(), message)
+        })
+        .collect()
+}
+
+pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
+    let mut cursor = Cursor {
+        module: function.module(),
+        labels: 0,
+        is_in_block: false,
+        obstacle: None,
+        previous: Opcode::Function,
+    };
+    for instruction in function.instructions() {
+        cursor.step(instruction, report);
+    }
+}
+
+struct Cursor<'m> {
+    module: &'m Module<'m>,
+    labels: usize,
+    is_in_block: bool,
+    /// What has ended the phis or variables of this block, unless that is already reported.
+    obstacle: Option<Opcode>,
+    previous: Opcode,
+}
+
+impl Cursor<'_> {
+    fn step(&mut self, instruction: Instruction<'_>, report: &mut Report<'_>) {
+        let (opcode, offset) = (instruction.opcode(), instruction.offset());
+        let is_branch = matches!(opcode, Opcode::Branch | Opcode::BranchConditional);
+        if std::mem::replace(&mut self.previous, opcode) == Opcode::LoopControlINTEL && !is_branch {
+            report.warning(
+                Rule::MergePosition,
+                offset,
+                format_args!("{opcode} stands between OpLoopControlINTEL and the branch"),
+            );
+            report.advise("put OpLoopControlINTEL right before the branch of the loop's header");
+        }
+        match opcode {
+            Opcode::Function | Opcode::FunctionParameter | Opcode::Line | Opcode::NoLine => {}
+            Opcode::Label => {
+                // What stands before the first label already keeps variables from opening it.
+                self.obstacle = self
+                    .obstacle
+                    .filter(|it| self.labels == 0 && it.is_extended());
+                (self.labels, self.is_in_block) = (self.labels + 1, true);
+            }
+            _ if opcode.is_extended() => self.extended(instruction, report),
+            _ if !self.is_in_block => {}
+            Opcode::Phi => self.opener(Rule::PhiPosition, instruction, self.labels > 1, report),
+            Opcode::Variable | Opcode::UntypedVariableKHR
+                if instruction.word(3) == Some(spirv::StorageClass::Function as u32) =>
+            {
+                self.opener(
+                    Rule::VariablePosition,
+                    instruction,
+                    self.labels == 1,
+                    report,
+                );
+            }
+            _ => {
+                self.obstacle.get_or_insert(opcode);
+                self.is_in_block = !opcode.is_terminator();
+            }
+        }
+    }
+
+    /// A phi or a variable. One finding stands for all that directly follow a misplaced one.
+    fn opener(
+        &mut self,
+        rule: Rule,
+        instruction: Instruction<'_>,
+        is_right_block: bool,
+        report: &mut Report<'_>,
+    ) {
+        let (opcode, offset) = (instruction.opcode(), instruction.offset());
+        if !is_right_block {
+            let place = if self.labels == 1 { "in" } else { "outside" };
+            report.error(
+                rule,
+                offset,
+                format_args!("{opcode} stands {place} the function's first block"),
+            );
+        } else if let Some(obstacle) = self.obstacle.take() {
+            report.error(
+                rule,
+                offset,
+                format_args!("{opcode} stands after {obstacle}, not at the top of its block"),
+            );
+        }
+    }
+
+    fn extended(&mut self, instruction: Instruction<'_>, report: &mut Report<'_>) {
+        let (opcode, offset) = (instruction.opcode(), instruction.offset());
+        let extended = self.module.extended(instruction);
+        if !extended.is_some_and(|(set, _)| set.is_debug_info && !set.is_non_semantic) {
+            self.obstacle.get_or_insert(opcode);
+        }
+        // The debug sets agree on the numbers of the instructions that they share.
+        let debug_op = extended
+            .filter(|(set, _)| set.is_debug_info)
+            .and_then(|(_, number)| DebugOp::from_u32(number));
+        match debug_op {
+            Some(DebugOp::DebugFunctionDefinition) if self.labels != 1 || !self.is_in_block => {
+                report.error(
+                    Rule::DebugDefinitionInEntry,
+                    offset,
+                    format_args!(
+                        "DebugFunctionDefinition stands outside the function's first block"
+                    ),
+                );
+            }
+            Some(
+                DebugOp::DebugScope
+                | DebugOp::DebugNoScope
+                | DebugOp::DebugDeclare
+                | DebugOp::DebugValue
+                | DebugOp::DebugLine
+                | DebugOp::DebugNoLine,
+            ) => {}
+            _ if self.is_in_block => {}
+            _ => report.error(
+                Rule::BlockShape,
+                offset,
+                format_args!("{opcode} stands outside any block"),
+            ),
+        }
+    }
+}

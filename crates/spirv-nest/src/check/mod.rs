@@ -1,0 +1,98 @@
+//! The rules of control flow, as `spirv-val` 2026.4 enforces them. `docs/rules.md` explains each.
+//!
+//! Every pass is linear, or pays a logarithm for dominators and for finding a value's block. A pass
+//! keeps quiet about what follows from a fault that is already reported, but only then: a function
+//! without errors has met every rule in full.
+
+mod faults;
+mod finding;
+mod flow;
+mod layout;
+mod operands;
+mod report;
+mod rule;
+mod shape;
+mod structure;
+mod values;
+
+pub use finding::{Finding, Severity};
+pub use rule::Rule;
+
+use crate::binary::Opcode;
+use crate::module::{BlockId, Context, Function, Module};
+use flow::Flow;
+use report::Report;
+
+/// Finds every fault in a module's control flow, in the order of the input.
+///
+/// This is no full validator: it looks at blocks, branches, merge instructions, phis and where
+/// values are used. A module with the Shader capability that gets no [error](Severity::Error) has a
+/// tree for each function.
+///
+/// ```
+/// # let bytes = testkit::fixture("cases/break-from-selection.spv");
+/// let module = spirv_nest::Module::from_bytes(&bytes)?;
+/// for finding in spirv_nest::check(&module) {
+///     eprintln!("{finding}");
+/// }
+/// # Ok::<(), spirv_nest::ReadError>(())
+/// ```
+pub fn check(module: &Module<'_>) -> Vec<Finding> {
+    let context = Context::new(module);
+    let mut findings = layout::outside_functions(module);
+    for function in module.functions() {
+        findings.extend(check_function(&context, function));
+    }
+    findings.sort_by_key(Finding::offset);
+    findings
+}
+
+/// The findings of one function, in the order of the input.
+pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> Vec<Finding> {
+    let mut report = Report::new(function);
+    let has_graph = faults::check(function, &mut report);
+    layout::check(function, &mut report);
+    operands::check(context, function, &mut report);
+    let flow = has_graph.then(|| Flow::real(function));
+    if let Some(flow) = &flow {
+        shape::check(context, flow, &mut report);
+        if context.is_shader() {
+            structure::check(flow, &mut report);
+        }
+    }
+    values::check(context, function, flow.as_ref(), &mut report);
+    report.into_findings()
+}
+
+/// Whether the blocks, branches and merge instructions of `function` would be valid in a shader.
+/// It looks at no other instruction, and words no message.
+pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bool {
+    if !function.faults().is_empty() || splits_before_any_header(function) {
+        return false;
+    }
+    if function.block_count() == 1 {
+        return function.block(BlockId::ENTRY).edges().len() == 0;
+    }
+    let (flow, mut report) = (Flow::real(function), Report::silent(function));
+    shape::check(context, &flow, &mut report);
+    if !report.has_errors() {
+        structure::check(&flow, &mut report);
+    }
+    !report.has_errors()
+}
+
+/// The quick way to tell most functions that lack merge instructions.
+fn splits_before_any_header(function: Function<'_>) -> bool {
+    let mut block = function.block(BlockId::ENTRY);
+    for _ in 0..function.block_count() {
+        let mut targets = block.successors();
+        let (Some(next), None) = (targets.next(), block.merge_info()) else {
+            return false;
+        };
+        if targets.any(|other| other != next) || flow::ends_with(block, Opcode::Switch) {
+            return true;
+        }
+        block = function.block(next);
+    }
+    false
+}

@@ -1,0 +1,182 @@
+//! Collects the findings of one function. Blocks are given by their numbers, as in a graph.
+
+use std::fmt::{self, Arguments, Display};
+
+use super::{Finding, Rule, Severity};
+use crate::binary::Id;
+use crate::collections::Set;
+use crate::limits::{MAX_LISTED_BLOCKS, MAX_QUOTED_NAME};
+use crate::module::{Block, BlockId, Function, Module};
+use crate::text::Name;
+
+pub(super) struct Report<'m> {
+    function: Function<'m>,
+    /// `None` where only the verdict matters.
+    findings: Option<Vec<Finding>>,
+    has_errors: bool,
+}
+
+impl<'m> Report<'m> {
+    pub(super) fn new(function: Function<'m>) -> Self {
+        Self {
+            findings: Some(Vec::new()),
+            ..Self::silent(function)
+        }
+    }
+
+    /// A report that only remembers whether there was an error.
+    pub(super) fn silent(function: Function<'m>) -> Self {
+        Self {
+            function,
+            findings: None,
+            has_errors: false,
+        }
+    }
+
+    pub(super) fn is_silent(&self) -> bool {
+        self.findings.is_none()
+    }
+
+    pub(super) fn has_errors(&self) -> bool {
+        self.has_errors
+    }
+
+    pub(super) fn has_broken(&self, rule: Rule) -> bool {
+        self.findings.iter().flatten().any(|it| it.rule == rule)
+    }
+
+    pub(super) fn into_findings(self) -> Vec<Finding> {
+        let mut findings = self.findings.unwrap_or_default();
+        findings.sort_by_key(Finding::offset);
+        findings
+    }
+
+    /// Spells a block's label for a message.
+    pub(super) fn labels(&self) -> impl Fn(u32) -> Named<'m> + Copy + use<'m> {
+        let function = self.function;
+        move |block| Named::label(function.module(), function.block(BlockId(block)).label())
+    }
+
+    /// Spells a value for a message.
+    pub(super) fn values(&self) -> impl Fn(Id) -> Named<'m> + Copy + use<'m> {
+        let module = self.function.module();
+        move |id| Named {
+            module,
+            sigil: '%',
+            id,
+        }
+    }
+
+    /// An error at the terminator of the first of `blocks`.
+    pub(super) fn at_branch(&mut self, rule: Rule, blocks: &[u32], message: Arguments<'_>) {
+        let offset = self.branch_offset(blocks[0]);
+        self.add(Severity::Error, rule, offset, blocks, message);
+    }
+
+    /// An error at the merge instruction of the first of `blocks`.
+    pub(super) fn at_merge(&mut self, rule: Rule, blocks: &[u32], message: Arguments<'_>) {
+        let merge = self.block(blocks[0]).merge_info();
+        let offset = merge.expect("the block is a header").instruction().offset();
+        self.add(Severity::Error, rule, offset, blocks, message);
+    }
+
+    /// An error at the instruction at `offset`, which involves only its own block.
+    pub(super) fn error(&mut self, rule: Rule, offset: usize, message: Arguments<'_>) {
+        self.add(Severity::Error, rule, offset, &[], message);
+    }
+
+    /// Likewise, a warning.
+    pub(super) fn warning(&mut self, rule: Rule, offset: usize, message: Arguments<'_>) {
+        self.add(Severity::Warning, rule, offset, &[], message);
+    }
+
+    /// A finding that involves the block of the instruction at `offset`, and then `blocks`.
+    #[cold]
+    pub(super) fn add(
+        &mut self,
+        severity: Severity,
+        rule: Rule,
+        offset: usize,
+        blocks: &[u32],
+        message: Arguments<'_>,
+    ) {
+        self.has_errors |= severity == Severity::Error;
+        let (Some(findings), function) = (&mut self.findings, self.function) else {
+            return;
+        };
+        let others = blocks.iter().map(|&block| function.block(BlockId(block)));
+        let labels = function
+            .block_at(offset)
+            .into_iter()
+            .chain(others)
+            .map(Block::label);
+        let mut seen = Set::default();
+        findings.push(Finding {
+            severity,
+            blocks: labels.filter(|&label| seen.insert(label)).collect(),
+            ..Finding::new(function.module(), rule, offset, message.to_string())
+        });
+    }
+
+    /// Gives the last finding another cure than its rule's usual one.
+    pub(super) fn advise(&mut self, help: &'static str) {
+        if let Some(finding) = self.findings.as_mut().and_then(|all| all.last_mut()) {
+            finding.help = help;
+        }
+    }
+
+    pub(super) fn branch_offset(&self, block: u32) -> usize {
+        self.block(block).terminator_offset()
+    }
+
+    fn block(&self, block: u32) -> Block<'m> {
+        self.function.block(BlockId(block))
+    }
+}
+
+/// An id as the text form spells it.
+#[derive(Clone, Copy)]
+pub(super) struct Named<'m> {
+    module: &'m Module<'m>,
+    sigil: char,
+    id: Id,
+}
+
+impl<'m> Named<'m> {
+    pub(super) fn label(module: &'m Module<'m>, id: Id) -> Self {
+        Self {
+            module,
+            sigil: '^',
+            id,
+        }
+    }
+}
+
+impl Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { module, sigil, id } = *self;
+        match module.name(id) {
+            Some(name) if name.len() <= MAX_QUOTED_NAME => write!(f, "{sigil}{}", Name(module, id)),
+            _ => write!(f, "{sigil}{}", id.0),
+        }
+    }
+}
+
+/// Blocks as a sentence lists them: `^a, ^b and ^c`.
+pub(super) struct List<'l, F>(pub(super) &'l [u32], pub(super) F);
+
+impl<'m, F: Fn(u32) -> Named<'m>> Display for List<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(blocks, label) = self;
+        for (index, &block) in blocks.iter().enumerate() {
+            let separator = match blocks.len() - index {
+                _ if index == 0 => "",
+                1 => " and ",
+                rest if index == MAX_LISTED_BLOCKS => return write!(f, " and {rest} more"),
+                _ => ", ",
+            };
+            write!(f, "{separator}{}", label(block))?;
+        }
+        Ok(())
+    }
+}

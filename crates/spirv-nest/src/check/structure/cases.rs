@@ -1,0 +1,189 @@
+//! How the cases of a switch may lead into each other.
+
+use super::nest::{Kind, Nest};
+use crate::check::flow::Flow;
+use crate::check::report::Report;
+use crate::check::{Rule, Severity};
+use crate::collections::{Map, Set};
+
+/// An edge from one part of a switch to another. A part is a case, or what follows a join.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Crossing {
+    pub(super) switch: u32,
+    pub(super) source: u32,
+    pub(super) target: u32,
+}
+
+pub(super) fn check(
+    real: &Flow<'_>,
+    nest: &Nest<'_>,
+    mut crossings: Vec<Crossing>,
+    report: &mut Report<'_>,
+) {
+    if !report.is_silent() {
+        for switch in nest.headed().filter(|it| it.kind == Kind::Switch) {
+            scattered_literals(real, switch.header, switch.declared.merge, report);
+        }
+    }
+    if crossings.is_empty() {
+        return;
+    }
+    crossings.sort_unstable();
+    let origins = origins(real, nest.flow);
+    for crossings in crossings.chunk_by(|a, b| a.switch == b.switch) {
+        let header = crossings[0].switch;
+        let mut switch = Switch {
+            header,
+            targets: real.graph.successors(header),
+            cases: real.graph.successors(header).iter().copied().collect(),
+            falls_from: Map::default(),
+            falls_into: Map::default(),
+            faulty: Set::default(),
+        };
+        for &crossing in crossings {
+            let case = nest.arm(crossing.source);
+            if switch.cases.contains(&case) {
+                let is_taken = nest.flow.dominates(origins[crossing.source as usize], case);
+                let severity = if is_taken {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                };
+                switch.add(case, crossing, severity, report);
+            }
+        }
+        if switch.faulty.is_empty() {
+            switch.order(report);
+        }
+    }
+}
+
+/// For each block, its first structural dominator from which branches alone lead to it.
+///
+/// `spirv-val` follows only branches from a case's target, and so overlooks what comes after a dead
+/// merge block.
+fn origins(real: &Flow<'_>, structural: &Flow<'_>) -> Vec<u32> {
+    const UNKNOWN: u32 = u32::MAX;
+
+    let (mut origins, mut pending) = (real.table(UNKNOWN), Vec::new());
+    for &origin in structural.walk.preorder() {
+        pending.push(origin);
+        while let Some(block) = pending.pop() {
+            if origins[block as usize] == UNKNOWN && structural.dominates(origin, block) {
+                origins[block as usize] = origin;
+                pending.extend(real.graph.successors(block));
+            }
+        }
+    }
+    origins
+}
+
+struct Switch<'s> {
+    header: u32,
+    /// The default, and then the target of each literal.
+    targets: &'s [u32],
+    cases: Set<u32>,
+    /// By the case that it leaves.
+    falls_from: Map<u32, Crossing>,
+    /// The case that falls into each.
+    falls_into: Map<u32, u32>,
+    /// The targets of the crossings that were reported as errors.
+    faulty: Set<u32>,
+}
+
+impl Switch<'_> {
+    fn add(&mut self, case: u32, crossing: Crossing, severity: Severity, report: &mut Report<'_>) {
+        let (Crossing { source, target, .. }, label) = (crossing, report.labels());
+        let is_error = severity == Severity::Error;
+        if !self.cases.contains(&target) {
+            if !is_error || self.faulty.insert(target) {
+                report.add(
+                    severity,
+                    Rule::CaseDominated,
+                    report.branch_offset(source),
+                    &[target, case, self.header],
+                    format_args!("the case {} joins another at {}, which is neither a case nor the merge block", label(case), label(target)),
+                );
+            }
+            return;
+        }
+        if !is_error {
+            return;
+        }
+        let first_target = self.falls_from.entry(case).or_insert(crossing).target;
+        let first_case = *self.falls_into.entry(target).or_insert(case);
+        if (first_target, first_case) == (target, case) || !self.faulty.insert(target) {
+            return;
+        }
+        if first_target == target {
+            report.at_branch(
+                Rule::CaseFallthrough,
+                &[source, target, first_case, self.header],
+                format_args!(
+                    "both {} and {} fall into the case {}",
+                    label(first_case),
+                    label(case),
+                    label(target)
+                ),
+            );
+        } else {
+            report.at_branch(
+                Rule::CaseFallthrough,
+                &[source, target, first_target, self.header],
+                format_args!(
+                    "the case {} falls into both {} and {}",
+                    label(case),
+                    label(first_target),
+                    label(target)
+                ),
+            );
+        }
+    }
+
+    fn order(&mut self, report: &mut Report<'_>) {
+        let label = report.labels();
+        let (default, listed) = (self.targets[0], &self.targets[1..]);
+        let is_default_listed = listed.contains(&default);
+        let mut runs = listed.chunk_by(u32::eq).map(|run| run[0]).peekable();
+        while let Some(case) = runs.next() {
+            let Some(&Crossing { source, target, .. }) = self.falls_from.get(&case) else {
+                continue;
+            };
+            // A default without a literal has no place in the list: a fall goes on through it.
+            let next = match target == default && !is_default_listed {
+                true => self.falls_from.get(&default).map(|it| it.target),
+                false => Some(target),
+            };
+            if let Some(next) = next
+                && runs.peek() != Some(&next)
+                && self.faulty.insert(target)
+            {
+                report.at_branch(
+                    Rule::CaseFallthrough,
+                    &[source, target, next, self.header],
+                    format_args!("the case {} falls into {}, which does not come right after it in the switch", label(case), label(next)),
+                );
+            }
+        }
+    }
+}
+
+fn scattered_literals(real: &Flow<'_>, header: u32, merge: u32, report: &mut Report<'_>) {
+    let mut seen = Set::default();
+    let mut runs = real.graph.successors(header)[1..]
+        .chunk_by(u32::eq)
+        .map(|run| run[0]);
+    if let Some(case) = runs.find(|&case| case != merge && !seen.insert(case)) {
+        report.add(
+            Severity::Warning,
+            Rule::CaseFallthrough,
+            report.branch_offset(header),
+            &[case],
+            format_args!(
+                "the literals of the case {} do not stand together",
+                report.labels()(case)
+            ),
+        );
+        report.advise("list the literals of one case next to each other");
+    }
+}

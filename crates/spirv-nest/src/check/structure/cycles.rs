@@ -1,0 +1,187 @@
+//! Back edges, and the cycles that no loop header declares.
+
+use crate::check::Rule;
+use crate::check::flow::{ENTRY, Flow};
+use crate::check::report::{List, Report};
+use crate::collections::Set;
+use crate::graph::{DepthFirst, Graph};
+
+pub(super) struct Cycles<'f> {
+    real: &'f Flow<'f>,
+    /// From each block to the blocks that branch back to it, ascending.
+    latches: Graph,
+    /// Whether a block is on a cycle without a loop header. Empty if there is none.
+    undeclared: Vec<bool>,
+    /// Found only once there is an error to explain.
+    irreducible: Option<Irreducible>,
+}
+
+/// The cycles that remain without the edges to a dominator. Each has several entries.
+struct Irreducible {
+    components: Vec<u32>,
+    /// From each component to its entries.
+    entries: Graph,
+    reported: Set<u32>,
+}
+
+impl<'f> Cycles<'f> {
+    pub(super) fn check(
+        real: &'f Flow<'f>,
+        structural: &Flow<'_>,
+        report: &mut Report<'_>,
+    ) -> Self {
+        let mut cycles = Self {
+            real,
+            latches: latches(real, structural),
+            undeclared: Vec::new(),
+            irreducible: None,
+        };
+        let targets: Vec<u32> = (real.nodes())
+            .filter(|&block| !cycles.latches(block).is_empty() && !real.heads_loop(block))
+            .collect();
+        if !targets.is_empty() {
+            cycles.mark_undeclared(structural, &targets);
+        }
+        let label = report.labels();
+        // A branch to the entry has been reported already.
+        for target in targets.into_iter().filter(|&target| target != ENTRY) {
+            let latch = cycles.latches(target)[0];
+            if !cycles.blame_irreducible(Rule::BackEdgeTarget, latch, target, report) {
+                report.at_branch(
+                    Rule::BackEdgeTarget,
+                    &[latch, target],
+                    format_args!(
+                        "{} branches back to {}, which is not a loop header",
+                        label(latch),
+                        label(target)
+                    ),
+                );
+            }
+        }
+        cycles
+    }
+
+    #[inline]
+    pub(super) fn latches(&self, block: u32) -> &[u32] {
+        self.latches.successors(block)
+    }
+
+    #[inline]
+    pub(super) fn is_back_edge(&self, source: u32, target: u32) -> bool {
+        self.latches(target).binary_search(&source).is_ok()
+    }
+
+    #[inline]
+    pub(super) fn is_on_undeclared_cycle(&self, block: u32) -> bool {
+        self.undeclared.get(block as usize) == Some(&true)
+    }
+
+    /// Whether `block` is one of the entries of an irreducible cycle.
+    pub(super) fn is_irreducible_entry(&mut self, block: u32) -> bool {
+        let Irreducible {
+            components,
+            entries,
+            ..
+        } = self.irreducible();
+        let entries = entries.successors(components[block as usize]);
+        entries.len() > 1 && entries.binary_search(&block).is_ok()
+    }
+
+    /// Whether the back edge closes an irreducible cycle. Each of those is reported once.
+    pub(super) fn blame_irreducible(
+        &mut self,
+        rule: Rule,
+        latch: u32,
+        target: u32,
+        report: &mut Report<'_>,
+    ) -> bool {
+        let Irreducible {
+            components,
+            entries,
+            reported,
+        } = self.irreducible();
+        let component = components[target as usize];
+        let entries = entries.successors(component);
+        let is_irreducible = entries.len() > 1 && components[latch as usize] == component;
+        if is_irreducible && reported.insert(component) {
+            let label = report.labels();
+            report.at_branch(
+                rule,
+                &[&[latch, target], entries].concat(),
+                format_args!(
+                    "the branch from {} to {} closes an irreducible cycle, with the entries {}",
+                    label(latch),
+                    label(target),
+                    List(entries, label)
+                ),
+            );
+            report.advise("no merge instruction can describe it: run `spirv-nest restructure`, which gives it one entry");
+        }
+        is_irreducible
+    }
+
+    fn irreducible(&mut self) -> &mut Irreducible {
+        self.irreducible
+            .get_or_insert_with(|| Irreducible::find(self.real))
+    }
+
+    fn mark_undeclared(&mut self, structural: &Flow<'_>, targets: &[u32]) {
+        let edges = structural.graph.edges().filter(|&(source, target)| {
+            !(structural.heads_loop(target) && self.is_back_edge(source, target))
+        });
+        let components = components(&Graph::from_edges(structural.nodes().len(), edges));
+        let cyclic: Set<u32> = targets.iter().map(|&it| components[it as usize]).collect();
+        self.undeclared = components.iter().map(|it| cyclic.contains(it)).collect();
+    }
+}
+
+impl Irreducible {
+    fn find(real: &Flow<'_>) -> Self {
+        let count = real.nodes().len();
+        let edges = (real.graph.edges())
+            .filter(|&(source, target)| real.reaches(source) && !real.dominates(target, source));
+        let components = components(&Graph::from_edges(count, edges.clone()));
+        let mut entries: Vec<(u32, u32)> = edges
+            .filter(|&(source, target)| components[source as usize] != components[target as usize])
+            .map(|(_, target)| (components[target as usize], target))
+            .collect();
+        entries.sort_unstable();
+        entries.dedup();
+        Self {
+            components,
+            entries: Graph::from_edges(count, entries.into_iter()),
+            reported: Set::default(),
+        }
+    }
+}
+
+/// The back edges, turned round. Like `spirv-val`, this walks detached blocks too, starting from
+/// those without predecessors.
+fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
+    let wider_walk = (structural.walk.preorder().len() < real.nodes().len()).then(|| {
+        let sources =
+            (real.nodes()).filter(|&it| structural.predecessors.successors(it).is_empty());
+        DepthFirst::new(&structural.graph, sources.chain(real.nodes()))
+    });
+    let walk = wider_walk.as_ref().unwrap_or(&structural.walk);
+    Graph::new(real.nodes().map(|target| {
+        let sources = real.distinct_predecessors(target);
+        sources.filter(move |&source| walk.is_ancestor(target, source))
+    }))
+}
+
+/// For each node, one that stands for its strongly connected component (Kosaraju's algorithm).
+fn components(graph: &Graph) -> Vec<u32> {
+    let mut components: Vec<u32> = (0..graph.node_count() as u32).collect();
+    let forwards = DepthFirst::new(graph, components.iter().copied());
+    let backwards = DepthFirst::new(
+        &graph.reversed(),
+        forwards.postorder().iter().rev().copied(),
+    );
+    for &node in backwards.preorder() {
+        if let Some(parent) = backwards.parent(node) {
+            components[node as usize] = components[parent as usize];
+        }
+    }
+    components
+}

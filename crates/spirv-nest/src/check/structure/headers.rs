@@ -1,0 +1,311 @@
+//! Whether each header's merge instruction describes a construct. It gets one finding at most.
+
+use super::Doubt;
+use super::cycles::Cycles;
+use super::nest::{Construct, Kind, Nest};
+use crate::check::Rule;
+use crate::check::flow::{Declared, Flow};
+use crate::check::report::{List, Report};
+use crate::collections::Set;
+use crate::graph::PostDominators;
+
+/// Returns what is in doubt about each block.
+pub(super) fn check<'f>(
+    real: &'f Flow<'f>,
+    nest: &Nest<'f>,
+    cycles: &mut Cycles<'f>,
+    report: &mut Report<'_>,
+) -> Vec<Doubt> {
+    let mut checker = Checker {
+        real,
+        structural: nest.flow,
+        nest,
+        cycles,
+        post_dominators: None,
+        searched: Set::default(),
+        doubts: real.table(Doubt::default()),
+        report,
+    };
+    checker.operands();
+    for construct in nest.headed() {
+        let header = construct.header;
+        if checker.doubts[header as usize].extent || checker.construct(construct).is_err() {
+            checker.doubt(header, construct.declared);
+        } else if construct.kind != Kind::Loop && checker.cycles.is_on_undeclared_cycle(header) {
+            // A break from a loop that lacks its merge instruction looks like a wrong exit.
+            checker.doubts[header as usize].extent = true;
+        }
+    }
+    checker.doubts
+}
+
+/// An error has been reported, here or earlier.
+struct Faulty;
+
+struct Checker<'c, 'f, 'm> {
+    real: &'f Flow<'f>,
+    structural: &'f Flow<'f>,
+    nest: &'c Nest<'f>,
+    cycles: &'c mut Cycles<'f>,
+    /// Most loops have a continue construct of one block, and need none.
+    post_dominators: Option<PostDominators>,
+    /// The blocks that a search for a way out of a continue construct has passed.
+    searched: Set<u32>,
+    doubts: Vec<Doubt>,
+    report: &'c mut Report<'m>,
+}
+
+impl Checker<'_, '_, '_> {
+    fn doubt(&mut self, header: u32, declared: Declared) {
+        self.doubts[header as usize].extent = true;
+        for block in declared
+            .blocks()
+            .chain(declared.continue_target.map(|_| header))
+        {
+            self.doubts[block as usize].role = true;
+        }
+    }
+
+    /// Doubts the headers whose operands have been reported, and judges detached ones.
+    fn operands(&mut self) {
+        let (real, label) = (self.real, self.report.labels());
+        let mut owners = real.table(None);
+        for (header, declared) in real.headers() {
+            if let Some(owner) = owners[declared.merge as usize].replace(header) {
+                self.doubts[owner as usize].extent = true;
+                self.doubt(header, declared);
+            }
+            let Some(target) = declared.continue_target else {
+                continue;
+            };
+            if declared.merge == target || declared.merge == header {
+                self.doubt(header, declared);
+            } else if !self.structural.reaches(header) && self.structural.reaches(target) {
+                self.report.at_merge(
+                    Rule::ContinueDominatesLatch,
+                    &[header, target],
+                    format_args!("nothing leads to the loop at {}, but its continue target {} lies elsewhere", label(header), label(target)),
+                );
+            }
+        }
+    }
+
+    fn construct(&mut self, construct: &Construct) -> Result<(), Faulty> {
+        let Some(target) = construct.declared.continue_target else {
+            return self.merge(construct);
+        };
+        let latch = self.latch(construct.header, target)?;
+        self.side_entry(construct.header, target, latch)?;
+        self.merge(construct)?;
+        self.continue_target(construct.header, target, latch)?;
+        self.continue_construct(construct.header, target, latch)?;
+        self.latch_targets(construct, latch)
+    }
+
+    fn latch(&mut self, header: u32, target: u32) -> Result<u32, Faulty> {
+        let label = self.report.labels();
+        match self.cycles.latches(header) {
+            &[latch] => return Ok(latch),
+            [] => self.report.at_merge(
+                Rule::OneLatch,
+                &[header, target],
+                format_args!(
+                    "no block of the loop at {} branches back to it",
+                    label(header)
+                ),
+            ),
+            latches => self.report.at_merge(
+                Rule::OneLatch,
+                &[&[header], latches].concat(),
+                format_args!(
+                    "{} each branch back to the loop header {}",
+                    List(latches, label),
+                    label(header)
+                ),
+            ),
+        }
+        Err(Faulty)
+    }
+
+    fn side_entry(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+        if self.structural.dominates(header, latch) {
+            return Ok(());
+        }
+        let rule = if target != header && self.cycles.is_irreducible_entry(target) {
+            Rule::ContinueFromLoop
+        } else {
+            Rule::SingleEntry
+        };
+        let is_irreducible = self
+            .cycles
+            .blame_irreducible(rule, latch, header, self.report);
+        if is_irreducible { Err(Faulty) } else { Ok(()) }
+    }
+
+    fn merge(&mut self, construct: &Construct) -> Result<(), Faulty> {
+        let (header, merge, label) = (
+            construct.header,
+            construct.declared.merge,
+            self.report.labels(),
+        );
+        if merge != header && self.structural.dominates(header, merge) {
+            return Ok(());
+        }
+        match self.nest.outer(header) {
+            // One jump into a nest spoils every header around its target.
+            Some(outer)
+                if !self
+                    .structural
+                    .dominates(outer.header, outer.declared.merge) => {}
+            Some(outer) if !self.nest.holds(outer, merge) => self.report.at_merge(
+                Rule::MergeNested,
+                &[header, merge, outer.header],
+                format_args!(
+                    "{} lies in the {} at {}, but its merge block {} does not",
+                    label(header),
+                    outer.kind,
+                    label(outer.header),
+                    label(merge)
+                ),
+            ),
+            _ if merge == header => self.report.at_merge(
+                Rule::HeaderDominatesMerge,
+                &[header],
+                format_args!("{} is its own merge block", label(header)),
+            ),
+            _ => {
+                let intruder = self.intruder(header, merge);
+                self.report.at_merge(
+                    Rule::HeaderDominatesMerge,
+                    &[header, merge, intruder],
+                    format_args!(
+                        "the merge block {} can be reached from {} without passing its header {}",
+                        label(merge),
+                        label(intruder),
+                        label(header)
+                    ),
+                );
+            }
+        }
+        Err(Faulty)
+    }
+
+    /// A predecessor of `block` that `header` does not dominate, or else the block itself.
+    fn intruder(&self, header: u32, block: u32) -> u32 {
+        let mut sources = self
+            .structural
+            .predecessors
+            .successors(block)
+            .iter()
+            .copied();
+        sources
+            .find(|&it| self.structural.reaches(it) && !self.structural.dominates(header, it))
+            .unwrap_or(block)
+    }
+
+    fn continue_target(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+        let label = self.report.labels();
+        if !self.structural.dominates(target, latch) {
+            self.report.at_branch(
+                Rule::ContinueDominatesLatch,
+                &[latch, header, target],
+                format_args!("{} branches back to {}, but can be reached without passing the continue target {}", label(latch), label(header), label(target)),
+            );
+        } else if self.structural.dominates(header, target) {
+            return Ok(());
+        } else if !self.doubts[target as usize].role {
+            let intruder = self.intruder(header, target);
+            self.report.at_merge(
+                Rule::ContinueFromLoop,
+                &[header, target, intruder],
+                format_args!(
+                    "the continue target {} can be reached from {}, outside the loop at {}",
+                    label(target),
+                    label(intruder),
+                    label(header)
+                ),
+            );
+        }
+        Err(Faulty)
+    }
+
+    fn continue_construct(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+        let label = self.report.labels();
+        if target == latch {
+            return Ok(());
+        }
+        if target == header {
+            self.report.at_merge(
+                Rule::LatchPostDominates,
+                &[header, latch],
+                format_args!(
+                    "{} is its own continue target, but the loop goes on to {}",
+                    label(header),
+                    label(latch)
+                ),
+            );
+            return Err(Faulty);
+        }
+        let post_dominators = (self.post_dominators)
+            .get_or_insert_with(|| PostDominators::new(&self.structural.graph));
+        if !post_dominators.can_avoid(target, latch) {
+            return Ok(());
+        }
+        let leaver = self.leaver(target, latch).unwrap_or(target);
+        self.report.at_branch(
+            Rule::LatchPostDominates,
+            &[leaver, target, latch, header],
+            format_args!(
+                "{} leaves the continue construct of the loop at {} before {} branches back",
+                label(leaver),
+                label(header),
+                label(latch)
+            ),
+        );
+        Err(Faulty)
+    }
+
+    /// A block between the continue target and the latch that ends the function or branches away.
+    fn leaver(&mut self, target: u32, latch: u32) -> Option<u32> {
+        let mut pending = vec![target];
+        while let Some(block) = pending.pop() {
+            let successors = self.structural.graph.successors(block);
+            if successors.is_empty()
+                || !successors
+                    .iter()
+                    .all(|&it| self.structural.dominates(target, it))
+            {
+                return Some(block);
+            }
+            pending.extend(
+                successors
+                    .iter()
+                    .filter(|&&it| it != latch && self.searched.insert(it)),
+            );
+        }
+        None
+    }
+
+    /// The continue construct ends at the latch.
+    fn latch_targets(&mut self, construct: &Construct, latch: u32) -> Result<(), Faulty> {
+        let (header, label) = (construct.header, self.report.labels());
+        let mut targets = self.real.graph.successors(latch).iter();
+        let Some(&stray) = targets.find(|&&it| it != header && it != construct.declared.merge)
+        else {
+            return Ok(());
+        };
+        if !std::mem::replace(&mut self.doubts[latch as usize].branch, true) {
+            self.report.at_branch(
+                Rule::ContinueExit,
+                &[latch, stray, header],
+                format_args!(
+                    "{} branches back to {}, but also to {}, which is not that loop's merge block",
+                    label(latch),
+                    label(header),
+                    label(stray)
+                ),
+            );
+        }
+        Err(Faulty)
+    }
+}

@@ -1,0 +1,288 @@
+//! Where a value may be used. Each value gets one finding at most, at its first wrong use.
+
+use std::fmt::Arguments;
+
+use super::flow::Flow;
+use super::report::Report;
+use super::{Rule, Severity};
+use crate::binary::{Id, Instruction, Opcode};
+use crate::collections::Set;
+use crate::module::{Block, Context, Function, Type};
+
+/// Without `flow`, dominance is not checked.
+pub(super) fn check<'m>(
+    context: &Context<'m>,
+    function: Function<'m>,
+    flow: Option<&Flow<'m>>,
+    report: &mut Report<'m>,
+) {
+    let mut checker = Checker {
+        context,
+        function,
+        flow,
+        first_function: function
+            .module()
+            .functions()
+            .next()
+            .map_or(0, Function::offset),
+        is_misordered: report.has_broken(Rule::BlockOrder),
+        has_met_unknown: false,
+        reported: Set::default(),
+        report,
+    };
+    for block in function.blocks() {
+        for instruction in block.contents().chain(block.terminator()) {
+            checker.instruction(block, instruction);
+        }
+    }
+}
+
+struct Checker<'c, 'm> {
+    context: &'c Context<'m>,
+    function: Function<'m>,
+    flow: Option<&'c Flow<'m>>,
+    /// Whatever is defined before this offset may be used everywhere.
+    first_function: usize,
+    is_misordered: bool,
+    has_met_unknown: bool,
+    reported: Set<(Id, Severity)>,
+    report: &'c mut Report<'m>,
+}
+
+#[derive(Clone, Copy)]
+struct Use<'m> {
+    value: Id,
+    user: Instruction<'m>,
+    /// Where the value must be available: the user's block, or the parent that a phi names.
+    block: Option<Block<'m>>,
+}
+
+impl<'m> Checker<'_, 'm> {
+    fn instruction(&mut self, block: Block<'m>, user: Instruction<'m>) {
+        let (function, block) = (self.function, Some(block));
+        match user.opcode() {
+            Opcode::Branch | Opcode::SelectionMerge | Opcode::LoopMerge => {}
+            Opcode::BranchConditional | Opcode::Switch => {
+                (user.id(1).into_iter()).for_each(|value| self.operand(Use { value, user, block }));
+            }
+            Opcode::Phi => {
+                for &[value, parent] in user.words_from(3).as_chunks().0 {
+                    // A parent that is no predecessor has been reported already.
+                    let block = (function.block_with_label(Id(parent)))
+                        .filter(|parent| self.may_branch(*parent, block));
+                    self.operand(Use {
+                        value: Id(value),
+                        user,
+                        block,
+                    });
+                }
+            }
+            _ => {
+                let visit = |value, _| self.operand(Use { value, user, block });
+                if let Err(unknown) = function.module().visit_ids(user, visit) {
+                    self.unknown(
+                        user,
+                        format_args!("the operands of {} are not known", unknown.opcode()),
+                    );
+                }
+            }
+        }
+    }
+
+    fn may_branch(&self, source: Block<'m>, target: Option<Block<'m>>) -> bool {
+        (self.flow.zip(target)).is_some_and(|(flow, target)| {
+            let sources = flow.predecessors.successors(target.id().0);
+            sources.binary_search(&source.id().0).is_ok()
+        })
+    }
+
+    #[inline]
+    fn operand(&mut self, it: Use<'m>) {
+        match self.function.module().definition_offset(it.value) {
+            Some(offset) if offset < self.first_function => {}
+            Some(offset) => self.local(it, self.function.module().instruction_at(offset as u32)),
+            None => self.undefined(it),
+        }
+    }
+
+    fn local(&mut self, it: Use<'m>, definition: Instruction<'m>) {
+        let offset = definition.offset();
+        if definition.opcode() == Opcode::Function {
+            return;
+        }
+        let is_near =
+            |block: &Block<'_>| (block.offset()..block.terminator_offset()).contains(&offset);
+        let home = it
+            .block
+            .filter(is_near)
+            .or_else(|| self.function.block_at(offset));
+        let may_look_ahead = matches!(
+            it.user.opcode(),
+            Opcode::Phi | Opcode::ExtInstWithForwardRefsKHR
+        );
+        let value = self.report.values()(it.value);
+        if offset >= it.user.offset() && !may_look_ahead && !self.follows_from_order(it, home) {
+            self.add(
+                Severity::Error,
+                Rule::DefListedFirst,
+                it,
+                home,
+                format_args!("{value} is used before it is defined"),
+            );
+        } else if let Some(home) = home {
+            self.dominance(it, definition, home);
+            self.handle(it, definition, home);
+        } else if let Some(owner) = self.function.module().function_at(offset)
+            && owner.offset() != self.function.offset()
+        {
+            let is_tolerated = owner.block_at(offset).is_some() && self.live_block(it).is_none();
+            let severity = if is_tolerated {
+                Severity::Warning
+            } else {
+                Severity::Error
+            };
+            self.add(
+                severity,
+                Rule::DefDominatesUse,
+                it,
+                None,
+                format_args!(
+                    "{value} belongs to the function {}",
+                    self.report.values()(owner.id())
+                ),
+            );
+        }
+    }
+
+    /// Whether the use comes first only because a block is listed before its dominator.
+    fn follows_from_order(&self, it: Use<'m>, home: Option<Block<'m>>) -> bool {
+        self.is_misordered && home.map(Block::id) != it.block.map(Block::id)
+    }
+
+    /// The block of the use, unless it is known never to run.
+    fn live_block(&self, it: Use<'m>) -> Option<u32> {
+        let block = it.block?.id().0;
+        self.flow?.reaches(block).then_some(block)
+    }
+
+    fn dominance(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
+        if let Some((flow, block)) = self.flow.zip(self.live_block(it))
+            && !flow.dominates(home.id().0, block)
+            && definition.opcode() != Opcode::Label
+        {
+            let (label, value) = (self.report.labels(), self.report.values());
+            let place = if it.user.opcode() == Opcode::Phi {
+                "is passed on from"
+            } else {
+                "is used in"
+            };
+            self.add(
+                Severity::Error,
+                Rule::DefDominatesUse,
+                it,
+                Some(home),
+                format_args!(
+                    "{} {place} {}, which can be reached without passing its definition in {}",
+                    value(it.value),
+                    label(block),
+                    label(home.id().0)
+                ),
+            );
+        }
+    }
+
+    /// Images and samplers stay in the block that makes them.
+    fn handle(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
+        let (value, user) = (self.report.values()(it.value), it.user.opcode());
+        let is_elsewhere = it.block.is_some_and(|block| block.id() != home.id());
+        let (severity, what) = match definition.opcode() {
+            Opcode::SampledImage if matches!(user, Opcode::Phi | Opcode::Select) => {
+                return self.add(
+                    Severity::Error,
+                    Rule::SampledImageLocal,
+                    it,
+                    Some(home),
+                    format_args!("the sampled image {value} is an operand of {user}"),
+                );
+            }
+            _ if !is_elsewhere || user == Opcode::Phi => return,
+            Opcode::SampledImage => (Severity::Error, "sampled image"),
+            Opcode::Load if self.is_handle(definition) && !user.is_extended() => {
+                (Severity::Warning, "loaded image or sampler")
+            }
+            _ => return,
+        };
+        self.add(
+            severity,
+            Rule::SampledImageLocal,
+            it,
+            Some(home),
+            format_args!(
+                "the {what} {value} is used outside its block {}",
+                self.report.labels()(home.id().0)
+            ),
+        );
+    }
+
+    fn is_handle(&self, load: Instruction<'m>) -> bool {
+        let ty = load.id(1).filter(|&ty| !self.context.can_pass_phi(ty));
+        matches!(
+            ty.and_then(|ty| self.function.module().ty(ty)),
+            Some(Type::Image { .. } | Type::Sampler | Type::SampledImage { .. })
+        )
+    }
+
+    #[cold]
+    fn undefined(&mut self, it: Use<'m>) {
+        let value = self.report.values()(it.value);
+        if self.context.has_unknown_opcodes() {
+            self.unknown(
+                it.user,
+                format_args!("no known instruction defines {value}"),
+            );
+        } else {
+            self.add(
+                Severity::Error,
+                Rule::DefListedFirst,
+                it,
+                None,
+                format_args!("{value} is used, but never defined"),
+            );
+        }
+    }
+
+    /// One warning for each function.
+    #[cold]
+    fn unknown(&mut self, user: Instruction<'m>, cause: Arguments<'_>) {
+        if !std::mem::replace(&mut self.has_met_unknown, true) {
+            self.report.warning(
+                Rule::DefDominatesUse,
+                user.offset(),
+                format_args!("{cause}, so not every use of a value is checked"),
+            );
+            self.report
+                .advise("if the module is newer than this release, run spirv-val on it too");
+        }
+    }
+
+    #[cold]
+    fn add(
+        &mut self,
+        severity: Severity,
+        rule: Rule,
+        it: Use<'m>,
+        home: Option<Block<'m>>,
+        message: Arguments<'_>,
+    ) {
+        if self.reported.insert((it.value, severity)) {
+            let blocks: Vec<u32> = it
+                .block
+                .into_iter()
+                .chain(home)
+                .map(|it| it.id().0)
+                .collect();
+            self.report
+                .add(severity, rule, it.user.offset(), &blocks, message);
+        }
+    }
+}
