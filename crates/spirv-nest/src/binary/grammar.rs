@@ -7,7 +7,7 @@ use rspirv::grammar::{
     self, ExtendedInstruction, INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier,
 };
 
-use super::Opcode;
+use super::{Id, Instruction, Opcode};
 
 /// What the words of an instruction mean.
 #[derive(Clone, Copy, Debug)]
@@ -17,8 +17,10 @@ pub(crate) struct Layout {
     pub(crate) has_result: bool,
     /// The operands after the result type and id.
     pub(crate) operands: &'static [LogicalOperand],
-    /// How many operand words, if present, are certain to be ids. Most instructions have no more.
+    /// How many operand words, if present, are certain to be ids.
     pub(crate) leading_ids: u16,
+    /// Up to this many operand words hold no id but the leading ones. Few instructions have more.
+    pub(crate) plain_words: u16,
 }
 
 impl Layout {
@@ -34,19 +36,37 @@ impl Layout {
             .iter()
             .any(|id| id.quantifier == OperandQuantifier::ZeroOrMore);
         let leading_ids = if endless { u16::MAX } else { ids.len() as u16 };
+        let literals = operands.get(ids.len()).map_or(0, certain_literals);
         Self {
             name,
             has_type,
             has_result,
             operands,
             leading_ids,
+            plain_words: leading_ids.saturating_add(literals),
         }
+    }
+
+    /// The id that an instruction of this layout defines.
+    #[inline]
+    pub(crate) fn result_id(&self, instruction: Instruction<'_>) -> Option<Id> {
+        let index = self.has_result.then_some(1 + usize::from(self.has_type))?;
+        instruction.id(index)
     }
 
     /// The index of the first word after the result type and id.
     #[inline]
     pub(crate) fn first_operand(&self) -> usize {
         1 + usize::from(self.has_type) + usize::from(self.has_result)
+    }
+}
+
+/// How many words from the start of `operand` on can be passed over without decoding it.
+fn certain_literals(operand: &LogicalOperand) -> u16 {
+    match (operand.kind, operand.quantifier) {
+        (OperandKind::LiteralInteger, OperandQuantifier::ZeroOrMore) => u16::MAX,
+        (OperandKind::PairIdRefIdRef | OperandKind::LiteralExtInstInteger, _) => 0,
+        _ => 1,
     }
 }
 
@@ -142,6 +162,11 @@ impl ExtSet {
     }
 
     pub(crate) fn instruction(self, number: u32) -> Option<&'static ExtendedInstruction<'static>> {
-        self.table?.lookup_opcode(number)
+        // `lookup_opcode` scans, but the common sets count from zero or one without a gap.
+        let table = self.table?;
+        let mut nearby = table.iter().skip(number.saturating_sub(1) as usize).take(2);
+        nearby
+            .find(|entry| u32::from(entry.opcode) == number)
+            .or_else(|| table.lookup_opcode(number))
     }
 }

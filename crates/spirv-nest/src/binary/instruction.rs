@@ -59,10 +59,7 @@ impl<'m> Instruction<'m> {
     /// The id that it defines. `None` also for an unknown opcode.
     #[inline]
     pub fn result_id(self) -> Option<Id> {
-        let layout = Grammar::get().layout(self.opcode())?;
-        layout
-            .has_result
-            .then(|| self.id(layout.first_operand() - 1))?
+        Grammar::get().layout(self.opcode())?.result_id(self)
     }
 
     /// The type of its result. `None` also for an unknown opcode.

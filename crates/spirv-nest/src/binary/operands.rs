@@ -56,9 +56,10 @@ pub(crate) fn visit_id_operands(
     if let Some(layout) = Grammar::get().layout(instruction.opcode()) {
         let first = layout.first_operand();
         let operands = instruction.words_from(first);
-        if operands.len() <= usize::from(layout.leading_ids) {
+        if operands.len() <= usize::from(layout.plain_words) {
+            let ids = &operands[..operands.len().min(layout.leading_ids.into())];
             (first..)
-                .zip(operands)
+                .zip(ids)
                 .for_each(|(index, &word)| visit(Id(word), index));
             return Ok(());
         }
@@ -157,14 +158,12 @@ impl<'m> Decoder<'m, '_> {
             OperandKind::LiteralInteger => self.take(Operand::Literal(kind, word), 1),
             _ => {
                 self.take(Operand::Literal(kind, word), 1);
-                for bit in (0..32)
-                    .map(|shift| 1 << shift)
-                    .filter(|bit| word & bit != 0)
-                {
-                    // An unknown bit hides nothing when no words are left to belong to it.
-                    if self.has_more() {
-                        self.operands(&mask_parameters(kind, bit)?)?;
-                    }
+                // An unknown bit hides nothing when no words are left to belong to it.
+                let mut bits = word;
+                while bits != 0 && self.has_more() {
+                    let lowest = 1 << bits.trailing_zeros();
+                    self.operands(&mask_parameters(kind, lowest)?)?;
+                    bits ^= lowest;
                 }
             }
         }

@@ -15,7 +15,11 @@ pub(super) const NONE: u32 = u32::MAX;
 pub(crate) struct Arenas {
     pub(super) functions: Vec<FunctionData>,
     pub(super) blocks: Vec<BlockData>,
-    pub(super) edges: Vec<EdgeData>,
+    /// For each edge: a label until its function is linked; then a block, or [`NONE`].
+    pub(super) targets: Vec<u32>,
+    /// For each edge: the start of its row of arguments, or [`NONE`]. It ends with the last function
+    /// that has a phi.
+    pub(super) rows: Vec<u32>,
     pub(super) merges: Vec<MergeData>,
     pub(super) params: Vec<ParamData>,
     /// One row for each predecessor of a block with parameters.
@@ -50,14 +54,6 @@ pub(super) struct BlockData {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct EdgeData {
-    /// A label until the function is linked; then a block, or [`NONE`].
-    pub(super) target: u32,
-    /// The start of its row of arguments, or [`NONE`].
-    pub(super) args: u32,
-}
-
-#[derive(Clone, Copy, Debug)]
 pub(super) struct MergeData {
     pub(super) offset: u32,
     /// A label until the function is linked; then a block.
@@ -81,14 +77,40 @@ pub(super) struct PairData {
     pub(super) arg: u32,
 }
 
+/// Pushes `item`. A full arena grows by what `words_left` more words of a typical shader need, so
+/// that it is allocated about once.
+#[inline(always)]
+pub(super) fn push<T>(arena: &mut Vec<T>, item: T, words_left: usize) {
+    const WORDS_PER_ITEM: usize = 24;
+
+    if arena.len() == arena.capacity() {
+        arena.reserve(1 + words_left / WORDS_PER_ITEM);
+    }
+    arena.push(item);
+}
+
 impl Arenas {
+    /// Gives back the room that a large module did not need.
+    #[inline]
+    pub(super) fn trim(&mut self) {
+        fn trim<T>(arena: &mut Vec<T>) {
+            if size_of_val(arena.spare_capacity_mut()) > 2 << 10 {
+                arena.shrink_to_fit();
+            }
+        }
+        trim(&mut self.blocks);
+        trim(&mut self.targets);
+        trim(&mut self.merges);
+        trim(&mut self.params);
+    }
+
     #[inline]
     pub(super) fn edges_of(&self, block: usize) -> Range<usize> {
         let end = self
             .blocks
             .get(block + 1)
             .map(|next| next.first_edge as usize);
-        self.blocks[block].first_edge as usize..end.unwrap_or(self.edges.len())
+        self.blocks[block].first_edge as usize..end.unwrap_or(self.targets.len())
     }
 
     #[inline]

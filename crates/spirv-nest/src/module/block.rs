@@ -1,9 +1,10 @@
 use std::fmt;
 
-use super::arenas::{Arenas, BlockData, EdgeData, NONE};
+use super::arenas::{Arenas, BlockData, NONE};
 use super::linker::phi_pairs;
 use super::{Function, MergeInfo, Module};
 use crate::binary::{Id, Instruction, Instructions, Opcode, UnknownOperands};
+use crate::collections::Set;
 
 /// A block's place in its function, in the order of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -122,7 +123,7 @@ impl<'m> Block<'m> {
     /// switch's default before its cases.
     #[inline]
     pub fn edges(self) -> impl ExactSizeIterator<Item = Edge<'m>> + DoubleEndedIterator + Clone {
-        (0..self.edge_data().len() as u32).map(move |index| self.edge(index))
+        (0..self.targets().len() as u32).map(move |index| self.edge(index))
     }
 
     #[inline]
@@ -136,8 +137,8 @@ impl<'m> Block<'m> {
     /// The target of each edge, less those to missing labels.
     #[inline]
     pub(crate) fn successors(self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + 'm {
-        let edges = self.edge_data().iter().filter(|edge| edge.target != NONE);
-        edges.map(|edge| BlockId(edge.target))
+        let targets = self.targets().iter().filter(|&&target| target != NONE);
+        targets.map(|&target| BlockId(target))
     }
 
     /// Everything between its label and its terminator.
@@ -182,23 +183,18 @@ impl<'m> Block<'m> {
     /// Visits each id that it uses: operands, the condition, and the arguments of its edges.
     #[inline]
     pub(crate) fn visit_uses(self, mut visit: impl FnMut(Id)) -> Result<(), UnknownOperands> {
-        let exit = self.terminator().filter(|_| self.edge_data().is_empty());
+        let exit = self.terminator().filter(|_| self.targets().is_empty());
         for instruction in self.instructions().chain(exit) {
             self.module().visit_ids(instruction, |id, _| visit(id))?;
         }
         self.condition().into_iter().for_each(&mut visit);
         // Edges to one target share a row, which thousands of cases must not each repeat.
-        let mut edges: Vec<_> = self
-            .edges()
-            .filter(|edge| edge.data().args != NONE)
-            .collect();
-        edges.sort_unstable_by_key(|edge| edge.data().args);
-        edges.dedup_by_key(|edge| edge.data().args);
-        edges
-            .iter()
-            .flat_map(|edge| edge.args())
-            .copied()
-            .for_each(visit);
+        let (is_short, mut rows) = (self.targets().len() <= 2, Set::default());
+        for edge in self.edges() {
+            if edge.row() != NONE && (is_short || rows.insert(edge.row())) {
+                edge.args().iter().copied().for_each(&mut visit);
+            }
+        }
         Ok(())
     }
 
@@ -224,8 +220,8 @@ impl<'m> Block<'m> {
     }
 
     #[inline]
-    fn edge_data(self) -> &'m [EdgeData] {
-        &self.arenas().edges[self.arenas().edges_of(self.index())]
+    fn targets(self) -> &'m [u32] {
+        &self.arenas().targets[self.arenas().edges_of(self.index())]
     }
 }
 
@@ -258,7 +254,7 @@ impl<'m> Edge<'m> {
     /// The block that it enters. Only an edge of a function without a tree can lack one.
     #[inline]
     pub fn target(self) -> Option<Block<'m>> {
-        let target = self.data().target;
+        let target = self.source.arenas().targets[self.arena_index()];
         (target != NONE).then(|| Block::new(self.source.function, BlockId(target)))
     }
 
@@ -273,7 +269,7 @@ impl<'m> Edge<'m> {
     /// its predecessors.
     #[inline]
     pub fn args(self) -> &'m [Id] {
-        match (self.data().args, self.target()) {
+        match (self.row(), self.target()) {
             (NONE, _) | (_, None) => &[],
             (row, Some(target)) => {
                 &self.source.arenas().args[row as usize..][..target.params().len()]
@@ -308,7 +304,7 @@ impl<'m> Edge<'m> {
             (Opcode::Branch, _) => (&[], words[1]),
             (Opcode::BranchConditional, index) | (_, index @ 0) => (&[], words[2 + index]),
             (_, index) => {
-                let stride = (words.len() - 3) / (self.source.edge_data().len() - 1);
+                let stride = (words.len() - 3) / (self.source.targets().len() - 1);
                 let case = &words[3 + (index - 1) * stride..][..stride];
                 (&case[..stride - 1], case[stride - 1])
             }
@@ -316,8 +312,15 @@ impl<'m> Edge<'m> {
     }
 
     #[inline]
-    fn data(self) -> EdgeData {
-        self.source.arenas().edges[self.source.data().first_edge as usize + self.index()]
+    fn row(self) -> u32 {
+        let rows = &self.source.arenas().rows;
+        rows.get(self.arena_index()).copied().unwrap_or(NONE)
+    }
+
+    /// Its index among all the module's edges.
+    #[inline]
+    fn arena_index(self) -> usize {
+        self.source.data().first_edge as usize + self.index()
     }
 }
 

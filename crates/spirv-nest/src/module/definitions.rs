@@ -2,7 +2,8 @@
 
 use super::Module;
 use crate::binary::{
-    self, ExtSet, HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode, UnknownOperands,
+    self, ExtSet, Grammar, HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode,
+    UnknownOperands,
 };
 use crate::collections::{IdTable, Map};
 
@@ -23,8 +24,10 @@ impl Definitions {
             offsets: id_table(words),
             sets: Map::default(),
         };
+        let grammar = Grammar::get();
         for instruction in Instructions::new(words, HEADER_WORDS) {
-            let Some(id) = instruction.result_id() else {
+            let layout = grammar.layout(instruction.opcode());
+            let Some(id) = layout.and_then(|it| it.result_id(instruction)) else {
                 continue;
             };
             index.offsets.insert(id.0, instruction.offset() as u32);
@@ -54,6 +57,11 @@ impl Module<'_> {
             .offsets
             .get(id.0)
             .map(|offset| offset as usize)
+    }
+
+    /// [`Self::definition_offset`] as a table, for a loop that asks it of every operand.
+    pub(crate) fn definition_offsets(&self) -> &IdTable {
+        &self.definitions().offsets
     }
 
     /// The type of the value `id`.

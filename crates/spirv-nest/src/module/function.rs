@@ -70,7 +70,7 @@ impl<'m> Function<'m> {
 
     /// The block with this label.
     pub fn block_with_label(self, label: Id) -> Option<Block<'m>> {
-        self.block_at(self.module.definition(label)?.offset())
+        self.block_at(self.module.definition_offset(label)?)
             .filter(|it| it.label() == label)
     }
 

@@ -92,7 +92,9 @@ impl FunctionLinker<'_> {
             self.link_merge(block);
             self.link_edges(block);
         }
-        if (self.arenas.blocks[self.first].first_param as usize) < self.arenas.params.len() {
+        let first_param = self.arenas.blocks[self.first].first_param as usize;
+        if first_param < self.arenas.params.len() {
+            self.reserve_pairs(first_param);
             self.list_incoming(count);
             for block in 0..count {
                 self.link_params(block);
@@ -136,13 +138,24 @@ impl FunctionLinker<'_> {
     fn link_edges(&mut self, block: usize) {
         let terminator = self.arenas.blocks[self.first + block].terminator;
         for edge in self.arenas.edges_of(self.first + block) {
-            let label = self.arenas.edges[edge].target;
-            self.arenas.edges[edge].target = self.resolve(block, terminator, label);
+            let label = self.arenas.targets[edge];
+            self.arenas.targets[edge] = self.resolve(block, terminator, label);
         }
     }
 
+    fn reserve_pairs(&mut self, first_param: usize) {
+        let params = self.arenas.params[first_param..].iter();
+        let pairs = params
+            .map(|param| phi_pairs(self.words, param.offset).len())
+            .sum();
+        self.arenas.pairs.reserve(pairs);
+        self.arenas.args.reserve(pairs);
+    }
+
     fn list_incoming(&mut self, count: usize) {
+        self.arenas.rows.resize(self.arenas.targets.len(), NONE);
         self.incoming.clear();
+        self.incoming.reserve(count);
         self.marks.clear();
         self.marks.resize(
             count,
@@ -154,7 +167,7 @@ impl FunctionLinker<'_> {
         );
         for source in 0..count {
             for edge in self.arenas.edges_of(self.first + source) {
-                let target = self.arenas.edges[edge].target as usize;
+                let target = self.arenas.targets[edge] as usize;
                 if target < count && !self.arenas.params_of(self.first + target).is_empty() {
                     let head = self.incoming.len() as u32;
                     let next = std::mem::replace(&mut self.marks[target].first_incoming, head);
@@ -208,7 +221,7 @@ impl FunctionLinker<'_> {
             let mark = &mut this.marks[source as usize];
             mark.due_param = NONE;
             if linked.is_ok() {
-                this.arenas.edges[edge as usize].args = mark.row;
+                this.arenas.rows[edge as usize] = mark.row;
             }
         });
     }

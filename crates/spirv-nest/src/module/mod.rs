@@ -88,11 +88,7 @@ impl<'a> Module<'a> {
             arenas: Arenas::default(),
             indexes: Indexes::default(),
         };
-        reader::read(
-            &module.words,
-            &module.indexes.definitions,
-            &mut module.arenas,
-        )?;
+        reader::read(&module.words, &mut module.arenas)?;
         Ok(module)
     }
 
@@ -135,7 +131,7 @@ impl<'a> Module<'a> {
 
     /// The function with this id, if it has a body.
     pub fn function(&self, id: Id) -> Option<Function<'_>> {
-        self.function_at(self.definition(id)?.offset())
+        self.function_at(self.definition_offset(id)?)
             .filter(|function| function.id() == id)
     }
 

@@ -1,9 +1,7 @@
 //! The one pass over a module. It steps from instruction header to instruction header, and decodes
 //! only labels, phis, merge instructions and terminators.
 
-use std::sync::OnceLock;
-
-use super::arenas::{Arenas, BlockData, EdgeData, FunctionData, MergeData, NONE, ParamData};
+use super::arenas::{Arenas, BlockData, FunctionData, MergeData, NONE, ParamData, push};
 use super::definitions::Definitions;
 use super::linker::Linker;
 use super::{Fault, FaultKind};
@@ -12,11 +10,7 @@ use crate::binary::{
     ReadWarning,
 };
 
-pub(super) fn read(
-    words: &[u32],
-    definitions: &OnceLock<Box<Definitions>>,
-    arenas: &mut Arenas,
-) -> Result<(), ReadError> {
+pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> {
     let (major, minor) = Header::of(words).version;
     if major != 1 || minor > 6 {
         arenas
@@ -27,7 +21,7 @@ pub(super) fn read(
     Reader {
         words,
         cursor,
-        definitions,
+        definitions: None,
         arenas,
         linker: Linker::default(),
     }
@@ -37,7 +31,8 @@ pub(super) fn read(
 struct Reader<'r> {
     words: &'r [u32],
     cursor: Instructions<'r>,
-    definitions: &'r OnceLock<Box<Definitions>>,
+    /// Only a switch needs them, for the width of its selector.
+    definitions: Option<Box<Definitions>>,
     arenas: &'r mut Arenas,
     linker: Linker,
 }
@@ -52,6 +47,7 @@ impl<'r> Reader<'r> {
             }
         }
         self.check_framing()?;
+        self.arenas.trim();
         let offset = self.cursor.offset();
         if offset < self.words.len() {
             self.arenas.warnings.push(ReadWarning::Padding {
@@ -75,6 +71,11 @@ impl<'r> Reader<'r> {
             _ => ReadErrorKind::CutInstruction(opcode),
         };
         Err(ReadError::new(offset, kind))
+    }
+
+    #[inline(always)]
+    fn words_left(&self) -> usize {
+        self.words.len() - self.cursor.offset()
     }
 
     /// The hot loop. It works on a copy of the cursor, which stays in registers.
@@ -141,7 +142,7 @@ impl<'r> Reader<'r> {
             label,
             offset: start.offset() as u32,
             terminator: NONE,
-            first_edge: self.arenas.edges.len() as u32,
+            first_edge: self.arenas.targets.len() as u32,
             first_param: self.arenas.params.len() as u32,
             merge: NONE,
         };
@@ -160,7 +161,8 @@ impl<'r> Reader<'r> {
             }
         };
         block.terminator = end.offset() as u32;
-        self.arenas.blocks.push(block);
+        let words_left = self.words_left();
+        push(&mut self.arenas.blocks, block, words_left);
         if matches!(end.opcode(), Opcode::Label | Opcode::FunctionEnd) {
             self.missing_terminator(start, end);
             return Some(end);
@@ -172,13 +174,14 @@ impl<'r> Reader<'r> {
     fn phi(&mut self, phi: Instruction<'r>, label: Id) {
         match *phi.words() {
             [_, ty, id, ref pairs @ ..] if pairs.len().is_multiple_of(2) => {
-                let offset = phi.offset() as u32;
-                self.arenas.params.push(ParamData {
+                let param = ParamData {
                     id: Id(id),
                     ty: Id(ty),
-                    offset,
+                    offset: phi.offset() as u32,
                     first_pair: NONE,
-                });
+                };
+                let words_left = self.words_left();
+                push(&mut self.arenas.params, param, words_left);
             }
             _ => self.check_words(phi, Some(label), false),
         }
@@ -209,12 +212,13 @@ impl<'r> Reader<'r> {
         };
         if follower == Opcode::BranchConditional || follower == other_branch {
             block.merge = self.arenas.merges.len() as u32;
-            let offset = merge.offset() as u32;
-            self.arenas.merges.push(MergeData {
-                offset,
+            let data = MergeData {
+                offset: merge.offset() as u32,
                 merge_block,
                 continue_target,
-            });
+            };
+            let words_left = self.words_left();
+            push(&mut self.arenas.merges, data, words_left);
         } else {
             let kind = FaultKind::MergePosition {
                 merge: merge.opcode(),
@@ -226,11 +230,11 @@ impl<'r> Reader<'r> {
 
     #[inline(always)]
     fn terminator(&mut self, terminator: Instruction<'r>, label: Id) {
-        let edge = |target: u32| EdgeData { target, args: NONE };
         match (terminator.opcode(), terminator.words()) {
-            (Opcode::Branch, &[_, target]) => self.arenas.edges.push(edge(target)),
+            (Opcode::Branch, &[_, target]) => self.edge(target),
             (Opcode::BranchConditional, &[_, _, on_true, on_false, ..]) => {
-                self.arenas.edges.extend([edge(on_true), edge(on_false)]);
+                self.edge(on_true);
+                self.edge(on_false);
             }
             (Opcode::Switch, &[_, selector, default, ref cases @ ..]) => {
                 let Some(stride) = self.case_words(Id(selector), cases) else {
@@ -243,11 +247,9 @@ impl<'r> Reader<'r> {
                 if !cases.len().is_multiple_of(stride) {
                     return self.check_words(terminator, Some(label), false);
                 }
-                self.arenas.edges.reserve(1 + cases.len() / stride);
-                self.arenas.edges.push(edge(default));
-                self.arenas
-                    .edges
-                    .extend(cases.chunks(stride).map(|case| edge(case[stride - 1])));
+                self.edge(default);
+                let labels = cases.chunks(stride).map(|case| case[stride - 1]);
+                self.arenas.targets.extend(labels);
             }
             (Opcode::Branch | Opcode::BranchConditional | Opcode::Switch, _) => {
                 self.check_words(terminator, Some(label), false);
@@ -256,14 +258,20 @@ impl<'r> Reader<'r> {
         }
     }
 
+    #[inline(always)]
+    fn edge(&mut self, label: u32) {
+        let words_left = self.words_left();
+        push(&mut self.arenas.targets, label, words_left);
+    }
+
     /// The words in each case of a switch: a literal as wide as the selector, and a label.
-    fn case_words(&self, selector: Id, cases: &[u32]) -> Option<usize> {
+    fn case_words(&mut self, selector: Id, cases: &[u32]) -> Option<usize> {
         if cases.is_empty() {
             return Some(2);
         }
         let definitions = self
             .definitions
-            .get_or_init(|| Definitions::index(self.words));
+            .get_or_insert_with(|| Definitions::index(self.words));
         let ty = definitions.get(self.words, selector)?.result_type()?;
         let ty = definitions.get(self.words, ty)?;
         match (ty.opcode(), ty.word(2)?) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Construct, Event, RegionTree, View};
 use crate::binary::{Id, UnknownOperands};
-use crate::collections::Map;
+use crate::collections::{IdTable, Map};
 use crate::module::{Block, BlockId};
 
 /// The escapes and crossing values of every construct of one tree.
@@ -67,8 +67,18 @@ impl RegionTree<'_> {
         {
             return Ok(Escapes::default());
         }
+        // What the entry defines is inside nothing, unless it heads a loop.
+        let entry = self.function.block(BlockId::ENTRY);
+        let is_plain = entry.merge_info().is_none_or(|merge| !merge.is_loop());
+        let start = if is_plain {
+            entry.terminator_offset()
+        } else {
+            entry.offset()
+        };
         let mut search = Search {
             tree: self.view(),
+            definitions: self.function.module().definition_offsets(),
+            nested: start..self.function.end(),
             open: Vec::new(),
             unescaped: Map::default(),
             escaping: Vec::new(),
@@ -93,6 +103,9 @@ struct OpenRegion {
 
 struct Search<'t> {
     tree: View<'t>,
+    definitions: &'t IdTable,
+    /// The offsets at which a value of a construct can be defined.
+    nested: Range<usize>,
     /// Outermost first, without the function's body.
     open: Vec<OpenRegion>,
     /// For each value that escapes anything: the header of the innermost construct that it does not.
@@ -120,30 +133,26 @@ impl<'t> Search<'t> {
     }
 
     fn block(&mut self, user: Block<'t>) -> Result<(), UnknownOperands> {
-        let function = self.tree.function;
-        // What the entry defines is inside nothing, unless it heads a loop.
-        let entry = function.block(BlockId::ENTRY);
-        let is_plain = entry.merge_info().is_none_or(|merge| !merge.is_loop());
-        let nested = if is_plain {
-            entry.terminator_offset()
-        } else {
-            0
-        }..function.end();
+        let (definitions, nested) = (self.definitions, self.nested.clone());
         let own = user.offset()..user.terminator_offset();
         user.visit_uses(|value| {
-            if let Some(offset) = function.module().definition_offset(value)
+            if let Some(offset) = definitions.get(value.0).map(|offset| offset as usize)
                 && nested.contains(&offset)
                 && !own.contains(&offset)
-                && let Some(home) = function.block_at(offset)
-                && home.offset() != offset
-                && !self.tree.is_detached(home.id())
             {
-                self.record(value, home.id(), user.id());
+                self.record(value, offset, user.id());
             }
         })
     }
 
-    fn record(&mut self, value: Id, home: BlockId, user: BlockId) {
+    /// Accounts for a use of the value that another block defines at `offset`. Most uses never get
+    /// here, and the test that stops them must stay small enough to be inlined.
+    #[inline(never)]
+    fn record(&mut self, value: Id, offset: usize, user: BlockId) {
+        let home = match self.tree.function.block_at(offset) {
+            Some(home) if home.offset() != offset && !self.tree.is_detached(home.id()) => home.id(),
+            _ => return,
+        };
         let (defined, used) = (
             self.tree.place(home).position,
             self.tree.place(user).position,

@@ -63,13 +63,13 @@ enum Entrance {
     Merge,
 }
 
+/// Packed, because a block can be as short as 16 bytes of input.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed)]
 struct Place {
     /// The block's index in preorder.
     position: u32,
     entrance: Entrance,
-    /// The header of the construct that it is the merge block of, or else that holds its node.
-    owner: BlockId,
     /// The header of the construct that holds its node, or [`NO_BLOCK`].
     parent: BlockId,
 }
@@ -80,7 +80,6 @@ impl Place {
     const DETACHED: Self = Self {
         position: u32::MAX,
         entrance: Entrance::Detached,
-        owner: NO_BLOCK,
         parent: NO_BLOCK,
     };
     const ENTRY: Self = Self {
@@ -244,6 +243,17 @@ impl<'t> View<'t> {
         }
     }
 
+    /// The header of the construct whose merge block stands at `merge`. The block before that is the
+    /// last node of its last region, or else its only block.
+    #[inline]
+    fn header_before(self, merge: Place) -> BlockId {
+        let last = self.data.order[merge.position as usize - 1];
+        match self.construct(last) {
+            Some(_) => last,
+            None => self.place(last).parent,
+        }
+    }
+
     /// The kind of the edges from `source` to `target`, and the header of their construct.
     #[inline]
     fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
@@ -251,9 +261,9 @@ impl<'t> View<'t> {
         Some(match (from.entrance, to.entrance) {
             (Entrance::Detached, _) | (_, Entrance::Detached) => return None,
             _ if to.position <= from.position => (EdgeKind::Repeat, target),
-            (_, Entrance::Continue) => (EdgeKind::Continue, to.owner),
-            (_, Entrance::Merge) => (EdgeKind::Exit, to.owner),
-            (_, Entrance::Arm) => (EdgeKind::Arm, to.owner),
+            (_, Entrance::Continue) => (EdgeKind::Continue, to.parent),
+            (_, Entrance::Merge) => (EdgeKind::Exit, self.header_before(to)),
+            (_, Entrance::Arm) => (EdgeKind::Arm, to.parent),
             (_, Entrance::Next) => (EdgeKind::Next, NO_BLOCK),
         })
     }

@@ -7,15 +7,15 @@ use crate::module::{BlockId, Function};
 pub(super) struct Tally {
     /// Its forward edges from structurally reachable blocks, less those that are already placed.
     pub(super) waiting: u32,
-    /// Its rank among the arms of its selection.
-    pub(super) rank: u32,
+    /// The first of its header's edges that enters it, if it starts an arm.
+    pub(super) rank: u16,
     pub(super) state: State,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
     Unseen,
-    /// On the stack of the depth-first walk, so that an edge to it is a back edge.
+    /// The header of a loop that is being walked, so that an edge to it is a back edge.
     OnPath,
     /// Reachable, and without a part in the tree so far.
     Free,
@@ -28,11 +28,12 @@ pub(super) enum State {
     Placed,
 }
 
-/// A step of the depth-first walk: a block, and whether its successors are all done.
-pub(super) type Step = (BlockId, bool);
-
 /// Walks the structural graph, whose edges are the branches and the operands of merge instructions.
-pub(super) fn count(function: Function<'_>, tallies: &mut Vec<Tally>, stack: &mut Vec<Step>) {
+///
+/// A merge block goes on the stack before all that its construct holds, so it comes off after them.
+/// A loop's header goes on again in between, to mark where the loop ends. No other block's time on
+/// the path matters: a back edge to it is refused whatever its count.
+pub(super) fn count(function: Function<'_>, tallies: &mut Vec<Tally>, stack: &mut Vec<BlockId>) {
     tallies.clear();
     tallies.resize(
         function.block_count(),
@@ -43,32 +44,35 @@ pub(super) fn count(function: Function<'_>, tallies: &mut Vec<Tally>, stack: &mu
         },
     );
     stack.clear();
-    stack.push((BlockId::ENTRY, false));
-    while let Some((id, is_done)) = stack.pop() {
-        let state = &mut tallies[id.index()].state;
-        if is_done {
-            *state = State::Free;
-        }
-        if *state != State::Unseen {
+    stack.reserve(16);
+    discover(BlockId::ENTRY, tallies, stack);
+    while let Some(id) = stack.pop() {
+        if tallies[id.index()].state == State::OnPath {
+            tallies[id.index()].state = State::Free;
             continue;
         }
         let block = function.block(id);
-        // Only a loop header's time on the path matters: a back edge to any other block is refused
-        // whatever its count.
-        *state = State::Free;
         if let Some(merge) = block.merge_info() {
-            stack.push((merge.merge_block(), false));
+            discover(merge.merge_block(), tallies, stack);
             if let Some(target) = merge.continue_target() {
-                *state = State::OnPath;
-                stack.extend([(id, true), (target, false)]);
+                tallies[id.index()].state = State::OnPath;
+                stack.push(id);
+                discover(target, tallies, stack);
             }
         }
         for target in block.successors() {
             let tally = &mut tallies[target.index()];
             tally.waiting += u32::from(tally.state != State::OnPath);
-            if tally.state == State::Unseen && tally.waiting == 1 {
-                stack.push((target, false));
-            }
+            discover(target, tallies, stack);
         }
+    }
+}
+
+#[inline]
+fn discover(block: BlockId, tallies: &mut [Tally], stack: &mut Vec<BlockId>) {
+    let state = &mut tallies[block.index()].state;
+    if *state == State::Unseen {
+        *state = State::Free;
+        stack.push(block);
     }
 }

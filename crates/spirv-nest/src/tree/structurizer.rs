@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::error::Misfit;
-use super::predecessors::{self, State, Step, Tally};
+use super::predecessors::{self, State, Tally};
 use super::{Entrance, NO_BLOCK, Place, RegionTree, StructureError, TreeData};
 use crate::collections::Set;
 use crate::limits::MAX_TREE_DEPTH;
@@ -21,10 +21,10 @@ use crate::module::{Block, BlockId, Function, MergeInfo};
 #[derive(Debug, Default)]
 pub struct ControlFlowStructurizer {
     tallies: Vec<Tally>,
-    steps: Vec<Step>,
+    unvisited: Vec<BlockId>,
     open: Vec<OpenConstruct>,
-    /// Arms that can be placed, by the depth of their selection and then by rank.
-    ready: BinaryHeap<(u32, Reverse<u32>, BlockId)>,
+    /// Arms that can be placed: the innermost first, then by rank, then as they are listed.
+    ready: BinaryHeap<(u16, Reverse<u16>, Reverse<BlockId>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +64,7 @@ impl ControlFlowStructurizer {
             cases: Vec::new(),
         };
         if function.block(BlockId::ENTRY).edges().len() > 0 {
-            predecessors::count(function, &mut self.tallies, &mut self.steps);
+            predecessors::count(function, &mut self.tallies, &mut self.unvisited);
             self.open.clear();
             self.ready.clear();
             let mut builder = Builder {
@@ -138,7 +138,7 @@ impl<'b> Builder<'b> {
             self.tally(block).state = State::Reserved;
             self.places[block.index()] = Place {
                 entrance,
-                owner,
+                parent: owner,
                 ..Place::DETACHED
             };
         }
@@ -227,13 +227,14 @@ impl<'b> Builder<'b> {
         match selection {
             Some(header) if self.reserve(arm, Entrance::Arm, header) => {
                 self.scratch.open[depth - 1].unplaced_arms += 1;
-                // No switch has 65,536 operands, so the header's targets rank before all joins.
-                self.tally(arm).rank = operand.unwrap_or(0x1_0000 + arm.0);
+                // No switch has 65,535 edges, so the header's targets rank before all joins.
+                self.tally(arm).rank = operand.map_or(u16::MAX, |index| index as u16);
             }
-            Some(header) if self.places[arm.index()].owner == header => {}
+            Some(header) if { self.places[arm.index()].parent } == header => {}
             _ => return Err(self.stray_edge(source, arm)),
         }
         if let Some(index) = operand.filter(|_| source.edges().len() > 2) {
+            self.cases.reserve(source.edges().len() - index as usize);
             self.cases.push((arm, index));
         }
         let tally = &mut self.scratch.tallies[arm.index()];
@@ -241,7 +242,7 @@ impl<'b> Builder<'b> {
             tally.state = State::Ready;
             self.scratch
                 .ready
-                .push((depth as u32, Reverse(tally.rank), arm));
+                .push((depth as u16, Reverse(tally.rank), Reverse(arm)));
         }
         Ok(())
     }
@@ -249,7 +250,7 @@ impl<'b> Builder<'b> {
     /// The first block of the next region of the innermost construct, or else its merge block.
     #[inline]
     fn end_region(&mut self) -> Result<Option<BlockId>, StructureError> {
-        let depth = self.scratch.open.len() as u32;
+        let depth = self.scratch.open.len() as u16;
         let Some(open) = self.scratch.open.last_mut() else {
             return Ok(None);
         };
@@ -269,7 +270,7 @@ impl<'b> Builder<'b> {
         }
         open.unplaced_arms -= 1;
         match self.scratch.ready.pop() {
-            Some((arm_depth, _, arm)) if arm_depth == depth => Ok(Some(arm)),
+            Some((arm_depth, _, Reverse(arm))) if arm_depth == depth => Ok(Some(arm)),
             _ => Err(self.stuck_arm(header)),
         }
     }
@@ -296,7 +297,7 @@ impl<'b> Builder<'b> {
     fn stuck_arm(&self, header: BlockId) -> StructureError {
         let is_stuck = |block: &BlockId| {
             let place = self.places[block.index()];
-            (place.entrance, place.owner) == (Entrance::Arm, header) && self.is_unplaced(*block)
+            (place.entrance, place.parent) == (Entrance::Arm, header) && self.is_unplaced(*block)
         };
         let mut unplaced = self
             .function
