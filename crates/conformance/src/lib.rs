@@ -9,6 +9,7 @@ pub mod lavapipe;
 pub mod mlir;
 pub mod naga;
 pub mod panics;
+pub mod pictures;
 mod program;
 pub mod validator;
 

@@ -24,14 +24,17 @@ struct Arguments {
 enum Campaign {
     /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
     Generators,
+    /// Graphviz draws the DOT of every module that reads
+    Pictures,
 }
 
 impl Campaign {
-    const ALL: &[Self] = &[Self::Generators];
+    const ALL: &[Self] = &[Self::Generators, Self::Pictures];
 
     fn run(self, options: &Options) -> Result<()> {
         match self {
             Self::Generators => campaign::generators::run(options),
+            Self::Pictures => campaign::pictures::run(options),
         }
     }
 }

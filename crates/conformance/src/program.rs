@@ -2,7 +2,7 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -33,14 +33,44 @@ impl Program {
         Ok(Self { name, path })
     }
 
+    /// Builds the one program of a package of this workspace.
+    pub(crate) fn build(package: &'static str) -> Result<Self> {
+        let cargo = Self {
+            name: "cargo",
+            path: env!("CARGO").into(),
+        };
+        let arguments = ["build", "--message-format=json", "--package", package];
+        let messages = cargo.run(env!("CARGO_MANIFEST_DIR").as_ref(), arguments)?;
+        let path = serde_json::Deserializer::from_slice(&messages)
+            .into_iter::<serde_json::Value>()
+            .find_map(|message| Some(message.ok()?["executable"].as_str()?.into()))
+            .with_context(|| format!("{package} has no program"))?;
+        Ok(Self {
+            name: package,
+            path,
+        })
+    }
+
     /// Runs `PROGRAM ARGUMENTS input -o output` and returns the output.
     pub(crate) fn convert(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("input"), input)?;
+        self.run(
+            folder.path(),
+            [arguments, &["input", "-o", "output"]].concat(),
+        )?;
+        Ok(fs::read(folder.path().join("output"))?)
+    }
+
+    /// Runs it in `folder` and returns its standard output.
+    pub(crate) fn run<'a>(
+        &self,
+        folder: &Path,
+        arguments: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Vec<u8>> {
         let run = Command::new(&self.path)
-            .current_dir(&folder)
+            .current_dir(folder)
             .args(arguments)
-            .args(["input", "-o", "output"])
             .output()?;
         ensure!(
             run.status.success(),
@@ -49,7 +79,7 @@ impl Program {
             run.status,
             String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).trim()
         );
-        Ok(fs::read(folder.path().join("output"))?)
+        Ok(run.stdout)
     }
 }
 

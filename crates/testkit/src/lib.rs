@@ -8,6 +8,7 @@ pub mod dominance;
 pub mod equivalence;
 mod files;
 pub mod generate;
+pub mod hostile;
 pub mod interpret;
 pub mod raw;
 mod scalar;

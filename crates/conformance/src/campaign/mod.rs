@@ -1,6 +1,7 @@
 //! The loop that every campaign shares: take each module, judge it, count, and save what fails.
 
 pub(crate) mod generators;
+pub(crate) mod pictures;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -16,6 +16,8 @@ use crate::{batch, input};
 Examples:
   spirv-nest show shader.spv
   spirv-nest show shader.spv --outline --function main
+  spirv-nest show shader.spv --format html -o shader.html
+  spirv-nest show shader.spv --format dot | dot -Tsvg -o shader.svg
   spirv-opt -O shader.spv -o - | spirv-nest show - --format json")]
 pub(crate) struct Show {
     /// A SPIR-V binary, or - for standard input
@@ -53,6 +55,7 @@ impl Show {
             report.warn("the module has no function with a body");
         }
         let view = View {
+            title: &job.input.name(),
             module: job.module,
             functions: Shown::structurize(functions, report)?,
             is_outline: self.outline,

@@ -1,18 +1,26 @@
 //! The formats of `show`.
 
+mod dot;
+mod html;
 mod json;
 mod text;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, Write};
 
-use spirv_nest::text::Printer;
-use spirv_nest::{ControlFlowStructurizer, Function, Id, Module, RegionTree, StructureError};
+use spirv_nest::text::{Printer, Sink};
+use spirv_nest::{
+    ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
+};
 
 use crate::report::{self, Failure, Report};
 
 /// The depth at which indentation stops growing, so that output stays linear in size.
 const MAX_INDENT: usize = 40;
+
+/// How deep pictures nest their boxes. Browsers and Graphviz both have a limit.
+const MAX_BOX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -21,6 +29,10 @@ pub(crate) enum Format {
     Text,
     /// For tools
     Json,
+    /// A graph for Graphviz
+    Dot,
+    /// One page to explore in a browser
+    Html,
 }
 
 /// A function with its tree, or why it has none.
@@ -51,6 +63,7 @@ impl<'m> Shown<'m> {
 
 /// What is to be shown of a module.
 pub(crate) struct View<'m> {
+    pub(crate) title: &'m str,
     pub(crate) module: &'m Module<'m>,
     pub(crate) functions: Vec<Shown<'m>>,
     pub(crate) is_outline: bool,
@@ -64,10 +77,56 @@ impl View<'_> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         match format {
-            Format::Text => text::write(self, has_colour, out),
+            Format::Text => write_text(out, |out| text::write(self, has_colour, out)),
             Format::Json => json::write(self, out),
+            Format::Dot => dot::write(self, out),
+            Format::Html => write_text(out, |out| html::write(self, out)),
         }
     }
+
+    fn printer<'p>(&'p self, sink: &'p mut dyn Sink) -> Printer<'p> {
+        Printer::new(self.module, sink).outline(self.is_outline)
+    }
+
+    fn print_globals(&self, sink: &mut dyn Sink) -> fmt::Result {
+        self.printer(sink)
+            .globals(self.functions.iter().map(|shown| shown.function))
+    }
+
+    fn print_function(&self, shown: &Shown<'_>, sink: &mut dyn Sink) -> fmt::Result {
+        match &shown.tree {
+            Ok(tree) => self.printer(sink).tree(tree),
+            Err(_) => self.printer(sink).flat(shown.function),
+        }
+    }
+
+    /// What `check` finds, less what lies in functions that are not shown.
+    fn findings(&self) -> Vec<Finding> {
+        let shown: BTreeSet<_> = self
+            .functions
+            .iter()
+            .map(|shown| shown.function.id())
+            .collect();
+        let mut findings = spirv_nest::check(self.module);
+        findings.retain(|finding| finding.function().is_none_or(|id| shown.contains(&id)));
+        findings
+    }
+}
+
+/// Lets a writer of text write to a stream, whose error is the only one that it may pass on.
+fn write_text(
+    out: &mut dyn Write,
+    write: impl Fn(&mut dyn fmt::Write) -> fmt::Result,
+) -> io::Result<()> {
+    struct Text<F>(F);
+
+    impl<F: Fn(&mut dyn fmt::Write) -> fmt::Result> fmt::Display for Text<F> {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            self.0(f)
+        }
+    }
+
+    write!(out, "{}", Text(write))
 }
 
 /// An id as the text form spells it.

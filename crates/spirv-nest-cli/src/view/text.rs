@@ -1,38 +1,20 @@
 //! The library's text form, in colour at a terminal.
 
-use std::fmt;
-use std::io::{self, Write};
+use std::fmt::{self, Write};
 
 use anstyle::AnsiColor;
-use spirv_nest::text::{Printer, Sink, Style};
+use spirv_nest::text::{Sink, Style};
 
 use super::View;
 
-pub(super) fn write(view: &View<'_>, has_colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    let mut terminal = Terminal {
-        out,
-        has_colour,
-        result: Ok(()),
-    };
-    // The printer fails only if the terminal does, which keeps the cause.
-    let _ = print(view, &mut terminal);
-    terminal.result
-}
-
-fn print(view: &View<'_>, sink: &mut dyn Sink) -> fmt::Result {
-    let printer = Printer::new(view.module, sink);
-    printer
-        .outline(view.is_outline)
-        .globals(view.functions.iter().map(|it| it.function))?;
+pub(super) fn write(view: &View<'_>, has_colour: bool, out: &mut dyn Write) -> fmt::Result {
+    let terminal = &mut Terminal { out, has_colour };
+    view.print_globals(terminal)?;
     for (index, shown) in view.functions.iter().enumerate() {
         if index > 0 {
-            sink.put(Style::Plain, "\n")?;
+            terminal.end_line()?;
         }
-        let mut printer = Printer::new(view.module, sink).outline(view.is_outline);
-        match &shown.tree {
-            Ok(tree) => printer.tree(tree)?,
-            Err(_) => printer.flat(shown.function)?,
-        }
+        view.print_function(shown, terminal)?;
     }
     Ok(())
 }
@@ -40,18 +22,16 @@ fn print(view: &View<'_>, sink: &mut dyn Sink) -> fmt::Result {
 struct Terminal<'o> {
     out: &'o mut dyn Write,
     has_colour: bool,
-    result: io::Result<()>,
 }
 
 impl Sink for Terminal<'_> {
     fn put(&mut self, style: Style, text: &str) -> fmt::Result {
-        self.result = if self.has_colour {
+        if self.has_colour {
             let colour = colour(style);
             write!(self.out, "{colour}{text}{colour:#}")
         } else {
-            self.out.write_all(text.as_bytes())
-        };
-        self.result.as_ref().copied().map_err(|_| fmt::Error)
+            self.out.write_str(text)
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use spirv_nest::limits::{MAX_MODULE_BYTES, MAX_TREE_DEPTH};
 use testkit::raw::{self, Inst};
 use testkit::{shapes, to_bytes};
 
-use crate::support::{Folder, Run, case, changed, pipe, rename_all, with_string};
+use crate::support::{Folder, Run, case, changed, pipe};
 
 /// Shows a module that must also come back whole.
 #[track_caller]
@@ -69,7 +69,7 @@ fn unknown_mask_bits_enumerants_and_sets_are_kept() {
     let module = changed("phi-swap", |module| {
         let set = module.bound;
         module.bound += 2;
-        let import = with_string(Op::ExtInstImport, &[], b"Vendor.Secret");
+        let import = Inst::with_string(Op::ExtInstImport, &[], b"Vendor.Secret");
         module.globals.insert(1, Inst { id: set, ..import });
         module
             .globals
@@ -90,7 +90,14 @@ fn unknown_mask_bits_enumerants_and_sets_are_kept() {
 
 #[test]
 fn a_name_that_is_not_utf8_is_kept() {
-    let module = changed("wide-selector", |module| rename_all(module, b"caf\xE9"));
+    let module = changed("wide-selector", |module| {
+        let name = module
+            .globals
+            .iter_mut()
+            .find(|it| it.op() == Op::Name)
+            .unwrap();
+        *name = Inst::with_string(Op::Name, &name.args[..1], b"caf\xE9");
+    });
     read(&module).succeeds_quietly().prints("caf\u{FFFD}");
 }
 

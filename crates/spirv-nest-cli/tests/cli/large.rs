@@ -8,7 +8,13 @@ use testkit::{shapes, to_bytes};
 
 use crate::support::{PROGRAM, Run};
 
-const COMMANDS: [&str; 3] = ["roundtrip -", "show -", "show - --format json"];
+const COMMANDS: [&str; 5] = [
+    "roundtrip -",
+    "show -",
+    "show - --format json",
+    "show - --format dot",
+    "show - --format html",
+];
 
 /// Runs each command on a stack of 256 KiB. Its output must stay in proportion to the input.
 fn survives(words: &[u32]) {

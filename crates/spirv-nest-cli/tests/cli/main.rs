@@ -4,5 +4,6 @@ mod files;
 mod input;
 mod json;
 mod large;
+mod pictures;
 mod show;
 mod support;

@@ -1,9 +1,10 @@
 //! The text form, and the options of `show`.
 
 use spirv::Op;
+use testkit::raw::Inst;
 use testkit::{fixture, fixture_path, spv_files};
 
-use crate::support::{Run, case, changed, pipe, program, with_string};
+use crate::support::{Run, case, changed, pipe, program};
 
 #[test]
 fn every_fixture_prints_the_tree_beside_it() {
@@ -72,7 +73,7 @@ fn a_function_is_found_by_its_entry_points_name() {
             .iter_mut()
             .find(|it| it.op() == Op::EntryPoint)
             .unwrap();
-        *entry = with_string(Op::EntryPoint, &entry.args[..2], b"launch");
+        *entry = Inst::with_string(Op::EntryPoint, &entry.args[..2], b"launch");
     });
     assert_eq!(picked(&module, "launch"), picked(&module, "main"));
 }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use spirv::Op;
 use testkit::raw;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-nest");
@@ -131,30 +130,4 @@ pub(crate) fn changed(name: &str, change: impl FnOnce(&mut raw::Module)) -> Vec<
     let mut module = raw::Module::parse(&testkit::to_words(&case(name))).unwrap();
     change(&mut module);
     testkit::to_bytes(&module.assemble())
-}
-
-/// An instruction whose operands end in a literal string.
-pub(crate) fn with_string(op: Op, operands: &[u32], text: &[u8]) -> raw::Inst {
-    let mut inst = raw::Inst::new(op, operands);
-    let mut padded = text.to_vec();
-    padded.resize(text.len() / 4 * 4 + 4, 0);
-    inst.args.extend(
-        padded
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word)),
-    );
-    inst
-}
-
-/// Gives `name` to all that has a debug name.
-pub(crate) fn rename_all(module: &mut raw::Module, name: &[u8]) {
-    for inst in module
-        .globals
-        .iter_mut()
-        .filter(|inst| inst.op() == Op::Name)
-    {
-        *inst = with_string(Op::Name, &inst.args[..1], name);
-    }
 }
