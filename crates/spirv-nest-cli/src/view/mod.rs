@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 use spirv_nest::text::{Printer, Sink};
 use spirv_nest::{
-    ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
+    Block, ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
 };
 
 use crate::report::{self, Failure, Report};
@@ -52,7 +52,7 @@ impl<'m> Shown<'m> {
             let tree = structurizer.structurize(function);
             match &tree {
                 Err(error) if error.is_over_limit() => return Err(Failure::refused(error)),
-                Err(error) => report.warn(error),
+                Err(error) => report.warn(explain(function.module(), error)),
                 Ok(_) => {}
             }
             Ok(Self { function, tree })
@@ -100,6 +100,12 @@ impl View<'_> {
         }
     }
 
+    fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        self.functions
+            .iter()
+            .flat_map(|shown| shown.function.blocks())
+    }
+
     /// What `check` finds, less what lies in functions that are not shown.
     fn findings(&self) -> Vec<Finding> {
         let shown: BTreeSet<_> = self
@@ -127,6 +133,22 @@ fn write_text(
     }
 
     write!(out, "{}", Text(write))
+}
+
+/// The error's message, which gives ids, with the names that the text form has for them.
+fn explain(module: &Module<'_>, error: &StructureError) -> String {
+    let mut ids = [&[error.function()], error.blocks()].concat();
+    ids.dedup();
+    ids.retain(|&id| module.name(id).is_some());
+    let names: Vec<_> = ids
+        .iter()
+        .map(|&id| format!("{id} is {}", spell(module, id)))
+        .collect();
+    if names.is_empty() {
+        error.to_string()
+    } else {
+        format!("{error} ({})", names.join(", "))
+    }
 }
 
 /// An id as the text form spells it.

@@ -93,15 +93,28 @@ impl Printer<'_> {
         &mut self,
         tree: &RegionTree<'_>,
         construct: Construct<'_>,
-        mut edges: Vec<Edge<'_>>,
+        edges: Vec<Edge<'_>>,
         is_empty: bool,
     ) -> fmt::Result {
         self.before_case(construct, is_empty)?;
+        self.jump_table(Some(tree), edges)
+    }
+
+    /// Prints a line for each target of a switch's edges, as in `case 1, 2: goto ^odd`.
+    pub(super) fn jump_table(
+        &mut self,
+        tree: Option<&RegionTree<'_>>,
+        mut edges: Vec<Edge<'_>>,
+    ) -> fmt::Result {
         edges.sort_by_key(|edge| edge.label());
-        for edges in edges.chunk_by(|one, other| one.label() == other.label()) {
+        let mut rows: Vec<_> = edges
+            .chunk_by(|one, other| one.label() == other.label())
+            .collect();
+        rows.sort_by_key(|edges| edges[0].index());
+        for edges in rows {
             self.case_labels(edges.iter().copied())?;
             self.plain(": ")?;
-            self.jump(Some(tree), edges[0])?;
+            self.jump(tree, edges[0])?;
             self.end_line()?;
         }
         Ok(())

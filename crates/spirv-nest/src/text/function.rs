@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Line, Printer, Style};
-use crate::binary::Opcode;
+use crate::binary::{Id, Instruction, Opcode};
 use crate::module::{Block, Edge, Function, Param};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Event, RegionTree};
 
@@ -131,11 +131,28 @@ impl Printer<'_> {
         // In a tree, the heading of a selection stands for its header's branch.
         if tree.is_none() || block.merge_info().is_none_or(|merge| merge.is_loop()) {
             self.start_line(Line::at(block.terminator_offset()))?;
-            self.terminator(tree, block)?;
+            match (
+                block.terminator().map(Instruction::opcode),
+                block.condition(),
+            ) {
+                (Some(Opcode::Switch), Some(selector)) if block.edges().len() > 1 => {
+                    self.flat_switch(block, selector)
+                }
+                _ => self.terminator(tree, block),
+            }?;
             self.end_line_at(module.source_line(block.terminator_offset()))?;
         }
         self.depth -= 1;
         Ok(())
+    }
+
+    fn flat_switch(&mut self, block: Block<'_>, selector: Id) -> fmt::Result {
+        self.keyword("switch")?;
+        self.plain(" ")?;
+        self.operand(selector)?;
+        self.open_brace()?;
+        self.jump_table(None, block.edges().collect())?;
+        self.close_brace()
     }
 
     /// Prints how a block ends on the current line, as in `branch %go, next ^body, break ^done`.

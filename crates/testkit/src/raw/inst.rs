@@ -47,10 +47,7 @@ impl Inst {
 
     /// An instruction without a result, whose operands end in a literal string.
     pub fn with_string(op: Op, args: &[u32], text: &[u8]) -> Self {
-        let mut padded = text.to_vec();
-        padded.resize(text.len() / 4 * 4 + 4, 0);
-        let words = padded.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-        Self::new(op, &args.iter().copied().chain(words).collect::<Vec<_>>())
+        Self::new(op, &[args, &crate::builder::literal(text)].concat())
     }
 
     pub fn value(op: Op, ty: u32, id: u32, args: &[u32]) -> Self {

@@ -1,10 +1,23 @@
 use std::fmt::{self, Display, Write};
 
+use spirv_nest::text::{Sink, Style};
+
 /// Longer lines are cut short, or they would set the width of the picture.
 const MAX_COLUMNS: usize = 100;
 
 /// Further lines are counted, since Graphviz cannot lay out a box of any height.
 const MAX_LINES: usize = 500;
+
+/// Takes the text form without the space that aligns its comments, which would widen each box.
+#[derive(Default)]
+pub(super) struct Unpadded(pub(super) String);
+
+impl Sink for Unpadded {
+    fn put(&mut self, style: Style, text: &str) -> fmt::Result {
+        let is_padding = style == Style::Plain && text.starts_with("  ");
+        self.0.write_str(if is_padding { "  " } else { text })
+    }
+}
 
 /// Lines of the text form as a quoted string, flush left.
 pub(super) struct Label<'t>(pub(super) &'t str);

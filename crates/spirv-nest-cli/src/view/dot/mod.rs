@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use spirv_nest::{Block, Construct, ConstructKind, Event, Finding, Id, RegionKind, RegionTree};
 
-use self::label::Label;
+use self::label::{Label, Unpadded};
 use super::{MAX_BOX_DEPTH, Shown, View, new_line, printed, spell};
 
 const PREAMBLE: &str = r##"digraph module {
@@ -135,11 +135,12 @@ impl Writer<'_> {
 
     fn block(&mut self, block: Block<'_>) -> io::Result<()> {
         let module = self.view.module;
-        let mut text = String::new();
+        let mut lines = Unpadded::default();
         self.view
-            .printer(&mut text)
+            .printer(&mut lines)
             .block(block)
             .expect("a string takes any text");
+        let mut text = lines.0;
         match (
             block.edges().len(),
             block.condition().zip(block.terminator()),
@@ -165,7 +166,7 @@ impl Writer<'_> {
         let Some(names) = self.objections.get(&(block, target)) else {
             return String::new();
         };
-        text.extend(names.iter().map(|name| format!("! {name}\n")));
+        text.extend(names.iter().map(|name| format!(" ! {name}\n")));
         format!(" color=\"{FAULT}\" fontcolor=\"{FAULT}\" penwidth=2.5")
     }
 

@@ -2,13 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
+use std::mem;
 
-use spirv_nest::Finding;
 use spirv_nest::text::{Line, Sink, Style};
+use spirv_nest::{Block, Finding, SourceLine};
 
 use super::Escaped;
 use super::source::Sources;
-use crate::view::{MAX_BOX_DEPTH, MAX_INDENT, View};
+use crate::view::{MAX_BOX_DEPTH, MAX_INDENT, View, explain};
+
+/// A long run of lines is cut into stretches, which a browser lays out only as they come into view.
+/// The style sheet guesses their height from this number.
+const STRETCH_LINES: usize = 200;
+
+/// A function or a construct whose element is open.
+struct Frame {
+    depth: usize,
+    /// How many lines came before its last stretch, or before it if it has none.
+    stretch_start: usize,
+    has_stretch: bool,
+}
 
 pub(super) struct Listing<'l> {
     view: &'l View<'l>,
@@ -17,8 +30,13 @@ pub(super) struct Listing<'l> {
     out: &'l mut dyn Write,
     /// The indexes of the findings, by the offset of the line that they follow.
     placed: BTreeMap<Option<usize>, Vec<usize>>,
-    /// The indentation of each construct that is open.
-    open: Vec<usize>,
+    /// By the offset of their label.
+    blocks: BTreeMap<usize, Block<'l>>,
+    frames: Vec<Frame>,
+    /// How many open constructs are too deep for a frame.
+    unboxed: usize,
+    /// How many lines have been written.
+    lines: usize,
     line: Line,
 }
 
@@ -29,15 +47,17 @@ impl<'l> Listing<'l> {
         sources: &'l Sources<'l>,
         out: &'l mut dyn Write,
     ) -> Self {
-        let (placed, open, line) = (place(view, findings), Vec::new(), Line::default());
         Self {
             view,
             findings,
             sources,
             out,
-            placed,
-            open,
-            line,
+            placed: place(view, findings),
+            blocks: view.blocks().map(|block| (block.offset(), block)).collect(),
+            frames: Vec::new(),
+            unboxed: 0,
+            lines: 0,
+            line: Line::default(),
         }
     }
 
@@ -51,15 +71,16 @@ impl<'l> Listing<'l> {
                 "<section id=\"function-{}\">",
                 shown.function.offset()
             )?;
+            self.open_frame(0);
             if let Err(error) = &shown.tree {
                 writeln!(
                     self.out,
                     "<p class=\"note warning\">{}</p>",
-                    Escaped(&error.to_string())
+                    Escaped(&explain(view.module, error))
                 )?;
             }
             view.print_function(shown, &mut self)?;
-            self.out.write_str("</section>\n")?;
+            self.close_frame("section")?;
         }
         Ok(())
     }
@@ -79,20 +100,53 @@ impl<'l> Listing<'l> {
         Ok(())
     }
 
-    /// Whether the innermost open construct has a box of its own.
-    fn is_boxed(&self) -> bool {
-        self.open.len() <= MAX_BOX_DEPTH
+    fn source_line(&self, offset: usize) -> Option<SourceLine<'l>> {
+        match self.blocks.get(&offset) {
+            Some(block) => block.source_line(),
+            None => self.view.module.source_line(offset),
+        }
     }
 
-    /// The columns from the edge of the innermost box to the start of the line.
+    fn open_frame(&mut self, depth: usize) {
+        self.frames.push(Frame {
+            depth,
+            stretch_start: self.lines,
+            has_stretch: false,
+        });
+    }
+
+    fn close_frame(&mut self, element: &str) -> fmt::Result {
+        if self.frames.pop().is_some_and(|frame| frame.has_stretch) {
+            self.out.write_str("</div>")?;
+        }
+        writeln!(self.out, "</{element}>")
+    }
+
+    /// Starts another stretch if the innermost frame's is full.
+    fn make_room(&mut self) -> fmt::Result {
+        let lines = self.lines;
+        let Some(frame) = self
+            .frames
+            .last_mut()
+            .filter(|it| lines - it.stretch_start >= STRETCH_LINES)
+        else {
+            return Ok(());
+        };
+        frame.stretch_start = lines;
+        if mem::replace(&mut frame.has_stretch, true) {
+            self.out.write_str("</div>")?;
+        }
+        self.out.write_str("<div class=stretch>")
+    }
+
+    /// The columns from the edge of the innermost frame to the start of the line.
     fn indentation(&self) -> usize {
-        let boxed = &self.open[..self.open.len().min(MAX_BOX_DEPTH)];
-        2 * (self.line.depth().min(MAX_INDENT)
-            - boxed.last().map_or(0, |&depth| depth.min(MAX_INDENT)))
+        let edge = self.frames.last().map_or(0, |frame| frame.depth);
+        2 * (self.line.depth().min(MAX_INDENT) - edge.min(MAX_INDENT))
     }
 
     fn element(&self) -> &'static str {
-        if self.line.opens().is_some() && self.is_boxed() {
+        if self.line.opens().is_some() && self.unboxed == 0 {
             "summary"
         } else {
             "p"
@@ -127,10 +181,14 @@ impl Sink for Listing<'_> {
 
     fn start_line(&mut self, line: Line) -> fmt::Result {
         self.line = line;
+        self.make_room()?;
+        self.lines += 1;
         if let Some(kind) = line.opens() {
-            let (kind, margin) = (kind.name(), self.indentation());
-            self.open.push(line.depth());
-            if self.is_boxed() {
+            if self.frames.len() > MAX_BOX_DEPTH {
+                self.unboxed += 1;
+            } else {
+                let (kind, margin) = (kind.name(), self.indentation());
+                self.open_frame(line.depth());
                 write!(
                     self.out,
                     "<details open class={kind} style=\"margin-left:{margin}ch\">"
@@ -138,9 +196,7 @@ impl Sink for Listing<'_> {
             }
         }
         write!(self.out, "<{}", self.element())?;
-        let source_line = line
-            .offset()
-            .and_then(|offset| self.view.module.source_line(offset));
+        let source_line = line.offset().and_then(|offset| self.source_line(offset));
         if let Some(row) = source_line.and_then(|line| self.sources.row(line)) {
             write!(self.out, " data-row={row}")?;
         }
@@ -152,11 +208,10 @@ impl Sink for Listing<'_> {
         if self.line.offset().is_some() {
             self.findings_after(self.line.offset())?;
         }
-        if self.line.closes() {
-            if self.is_boxed() {
-                self.out.write_str("</details>")?;
-            }
-            self.open.pop();
+        match (self.line.closes(), self.unboxed) {
+            (false, _) => {}
+            (true, 0) => self.close_frame("details")?,
+            (true, _) => self.unboxed -= 1,
         }
         Ok(())
     }

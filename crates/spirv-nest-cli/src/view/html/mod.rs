@@ -70,11 +70,7 @@ fn finding_list(findings: &[Finding], out: &mut dyn Write) -> fmt::Result {
 
 /// The pairs of an argument and the block parameter that takes it, as JSON.
 fn arguments(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
-    let edges = view
-        .functions
-        .iter()
-        .flat_map(|shown| shown.function.blocks())
-        .flat_map(Block::edges);
+    let edges = view.blocks().flat_map(Block::edges);
     let pairs: BTreeSet<_> = edges
         .filter_map(|edge| Some(edge.args().iter().zip(edge.target()?.params())))
         .flatten()
