@@ -24,7 +24,7 @@ impl IdTable {
     pub(crate) fn get(&self, id: u32) -> Option<u32> {
         match self.dense.get(id as usize) {
             Some(slot) => slot.checked_sub(1),
-            None => self.sparse.get(&id).copied(),
+            None => self.sparse.get(&sparse_key(id)).copied(),
         }
     }
 
@@ -33,7 +33,13 @@ impl IdTable {
     pub(crate) fn insert(&mut self, id: u32, value: u32) -> Option<u32> {
         match self.dense.get_mut(id as usize) {
             Some(slot) => std::mem::replace(slot, value + 1).checked_sub(1),
-            None => self.sparse.insert(id, value),
+            None => self.sparse.insert(sparse_key(id), value),
         }
     }
+}
+
+/// The hasher picks buckets by a key's low bits alone, which ids at round numbers would share.
+#[inline]
+fn sparse_key(id: u32) -> u32 {
+    id ^ id >> 16
 }
