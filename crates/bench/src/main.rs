@@ -1,0 +1,51 @@
+//! Measures spirv-nest against its peers and its targets, and prints Markdown tables.
+
+mod check;
+mod heap;
+mod mlir;
+mod peers;
+mod process;
+mod report;
+mod samples;
+mod scaling;
+mod shapes;
+mod timing;
+mod validator;
+mod work;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+
+use report::Report;
+
+/// Takes the folder of real modules.
+type Section = fn(&Path, &mut Report) -> Result<()>;
+
+const SECTIONS: &[(&str, Section)] = &[
+    ("peers", peers::run),
+    ("scaling", scaling::run),
+    ("check", check::run),
+    ("validator", validator::run),
+    ("mlir", mlir::run),
+];
+
+fn main() -> Result<ExitCode> {
+    let names: Vec<_> = SECTIONS.iter().map(|&(name, _)| name).collect();
+    let usage = format!("usage: bench DIR [--only {}]", names.join(","));
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (folder, chosen) = match &arguments[..] {
+        [folder] => (folder, names.clone()),
+        [folder, flag, list] if flag == "--only" => (folder, list.split(',').collect()),
+        _ => bail!(usage),
+    };
+    ensure!(chosen.iter().all(|name| names.contains(name)), usage);
+    ensure!(Path::new(folder).is_dir(), "{folder} is not a folder");
+
+    let mut report = Report::default();
+    for (_, run) in SECTIONS.iter().filter(|(name, _)| chosen.contains(name)) {
+        run(Path::new(folder), &mut report)?;
+    }
+    Ok(report.finish())
+}

@@ -1,0 +1,44 @@
+//! Real modules, and work on all of them.
+
+use std::hint::black_box;
+use std::panic;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::work::Work;
+
+pub(crate) struct Samples(Vec<Vec<u32>>);
+
+impl Samples {
+    /// Every module below `folder`.
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let read = |path| Ok(testkit::to_words(&std::fs::read(path)?));
+        let modules = testkit::spv_files(folder).into_iter().map(read);
+        Ok(Self(modules.collect::<Result<_>>()?))
+    }
+
+    /// Those that `work` accepts. A panic counts as a refusal.
+    pub(crate) fn accepted_by(&self, work: Work) -> Self {
+        let report_panic = panic::take_hook();
+        panic::set_hook(Box::new(|_| {}));
+        let accepts = |words: &&Vec<u32>| panic::catch_unwind(|| work(words)).unwrap_or(false);
+        let accepted = self.0.iter().filter(accepts).cloned().collect();
+        panic::set_hook(report_panic);
+        Self(accepted)
+    }
+
+    pub(crate) fn run(&self, work: Work) {
+        for words in &self.0 {
+            black_box(work(black_box(words)));
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().map(|words| size_of_val(&words[..])).sum()
+    }
+}

@@ -1,0 +1,70 @@
+//! What is timed on one module, for spirv-nest and for its peers. Results are dropped.
+
+use std::hint::black_box;
+use std::rc::Rc;
+
+use rspirv::binary::Assemble;
+use spirv_nest::{ControlFlowStructurizer, Module, RegionTree};
+
+/// Returns whether the module was accepted.
+pub(crate) type Work = fn(&[u32]) -> bool;
+
+fn with_trees(words: &[u32], visit: impl Fn(&RegionTree<'_>) -> bool) -> bool {
+    Module::from_words(words).is_ok_and(|module| {
+        let mut structurizer = ControlFlowStructurizer::new();
+        module.functions().all(|function| {
+            let tree = structurizer.structurize(function);
+            tree.is_ok_and(|tree| visit(black_box(&tree)))
+        })
+    })
+}
+
+pub(crate) fn structurize(words: &[u32]) -> bool {
+    with_trees(words, |_| true)
+}
+
+pub(crate) fn escapes(words: &[u32]) -> bool {
+    with_trees(words, |tree| black_box(tree.escapes()).is_ok())
+}
+
+pub(crate) fn print(words: &[u32]) -> bool {
+    with_trees(words, |tree| !black_box(tree.to_string()).is_empty())
+}
+
+pub(crate) fn write(words: &[u32]) -> bool {
+    Module::from_words(words).is_ok_and(|module| black_box(module.to_words()).len() == words.len())
+}
+
+pub(crate) fn check(words: &[u32]) -> bool {
+    Module::from_words(words).is_ok_and(|module| spirv_nest::check(&module).is_empty())
+}
+
+/// The floor: a walk from one instruction's header to the next.
+pub(crate) fn walk_headers(words: &[u32]) -> bool {
+    let mut offset = 5;
+    while let Some(header @ 0x1_0000..) = words.get(offset) {
+        offset += (header >> 16) as usize;
+    }
+    offset == words.len()
+}
+
+pub(crate) fn rspirv_load(words: &[u32]) -> bool {
+    black_box(rspirv::dr::load_words(words)).is_ok()
+}
+
+pub(crate) fn rspirv_assemble(words: &[u32]) -> bool {
+    black_box(rspirv::dr::load_words(words).map(|module| module.assemble())).is_ok()
+}
+
+pub(crate) fn naga_parse(words: &[u32]) -> bool {
+    let options = naga::front::spv::Options::default();
+    black_box(naga::front::spv::Frontend::new(words.iter().copied(), &options).parse()).is_ok()
+}
+
+pub(crate) fn spirt_structurize(words: &[u32]) -> bool {
+    let context = Rc::new(spirt::Context::new());
+    let lowered = spirt::Module::lower_from_spv_bytes(context, bytemuck::cast_slice(words).into());
+    lowered
+        .map(|mut module| spirt::passes::legalize::structurize_func_cfgs(black_box(&mut module)))
+        .is_ok()
+}
