@@ -24,16 +24,27 @@ struct Arguments {
 enum Campaign {
     /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
     Generators,
+    /// `restructure` gives valid and equivalent results; with --corpus, also their size
+    Restructure,
+    /// Restructured shaders compute on lavapipe what the interpreter makes of the originals
+    RestructureRun,
     /// Graphviz draws the DOT of every module that reads
     Pictures,
 }
 
 impl Campaign {
-    const ALL: &[Self] = &[Self::Generators, Self::Pictures];
+    const ALL: &[Self] = &[
+        Self::Generators,
+        Self::Restructure,
+        Self::RestructureRun,
+        Self::Pictures,
+    ];
 
     fn run(self, options: &Options) -> Result<()> {
         match self {
             Self::Generators => campaign::generators::run(options),
+            Self::Restructure => campaign::restructure::run(options),
+            Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
             Self::Pictures => campaign::pictures::run(options),
         }
     }

@@ -22,21 +22,24 @@ pub mod limits;
 pub mod text;
 
 mod binary;
-#[allow(dead_code)]
 mod check;
 mod collections;
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code)]
+mod draft;
 mod graph;
 mod module;
+mod rewrite;
 mod tree;
 mod write;
 
 pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
 pub use check::{Finding, Rule, Severity, check};
+pub use draft::RewriteError;
 pub use module::{
     Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
     SourceFile, SourceLine,
 };
+pub use rewrite::{Change, Placement, Rewritten, restructure};
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
     Region, RegionKind, RegionTree, StructureError, TreeData,

@@ -19,6 +19,15 @@ pub(crate) const MAX_IMPLIED_NAME_WORDS: usize = 64;
 /// The deepest nest of constructs that SPIR-V allows.
 pub(crate) const MAX_NESTING: usize = 1023;
 
+/// The largest id bound that SPIR-V allows.
+pub(crate) const MAX_ID_BOUND: u32 = 4_194_303;
+
+/// The most cases that one `OpSwitch` may have.
+pub(crate) const MAX_SWITCH_CASES: usize = 16_383;
+
+/// The most pairs that fit into the words of one `OpPhi`.
+pub(crate) const MAX_PHI_PAIRS: usize = 32_766;
+
 /// How many blocks a finding's message lists before it only counts the rest.
 pub(crate) const MAX_LISTED_BLOCKS: usize = 6;
 

@@ -2,6 +2,9 @@
 
 pub(crate) mod generators;
 pub(crate) mod pictures;
+pub(crate) mod restructure;
+
+mod rewritten;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -101,8 +101,8 @@ impl<'m> Instruction<'m> {
 
 /// The first word of an instruction that is `word_count` words long.
 #[inline]
-pub(crate) fn first_word(opcode: Opcode, word_count: usize) -> u32 {
-    (word_count as u32) << 16 | u32::from(opcode.0)
+pub(crate) const fn first_word(opcode: Opcode, word_count: usize) -> u32 {
+    (word_count as u32) << 16 | opcode.0 as u32
 }
 
 /// A literal string as text, with U+FFFD for what is not UTF-8.

@@ -32,6 +32,10 @@ opcodes! {
     MemberName Source SourceContinued ExecutionMode ExecutionModeId SpecConstant SpecConstantOp
     AccessChain InBoundsAccessChain CompositeExtract CompositeInsert VectorShuffle FunctionCall
 
+    DecorateId DecorateString GroupDecorate Store IEqual CopyObject Image ImageTexelPointer
+    PtrAccessChain UntypedAccessChainKHR UntypedInBoundsAccessChainKHR RawAccessChainNV
+    ConvertUToAccelerationStructureKHR ImageSampleImplicitLod ConvertFToU DPdx
+
     Function FunctionParameter FunctionEnd Variable
     Phi LoopMerge SelectionMerge Label Branch BranchConditional Switch
 

@@ -8,7 +8,7 @@ use super::{ExtSet, Grammar, Id, Instruction, Opcode};
 /// An instruction whose operands cannot be told apart, because its opcode, extended instruction or
 /// one of its mask bits is unknown, or because it is longer than its grammar allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("at word {offset}: the operands of {opcode} cannot be decoded{reason}")]
+#[error("at word {offset}: {}", self.description())]
 pub struct UnknownOperands {
     offset: usize,
     opcode: Opcode,
@@ -23,6 +23,13 @@ impl UnknownOperands {
             opcode: instruction.opcode(),
             reason,
         }
+    }
+
+    pub(crate) fn description(&self) -> String {
+        format!(
+            "the operands of {} cannot be decoded{}",
+            self.opcode, self.reason
+        )
     }
 
     /// The instruction's place, in words from the start of the module.

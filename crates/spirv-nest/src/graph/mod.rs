@@ -2,11 +2,15 @@
 
 mod depth_first;
 mod dominators;
+mod loop_forest;
 mod post_dominators;
+mod union_find;
 
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use dominators::Dominators;
+pub(crate) use loop_forest::LoopForest;
 pub(crate) use post_dominators::PostDominators;
+pub(crate) use union_find::UnionFind;
 
 /// Stands for "no node" in tables.
 const NO_NODE: u32 = u32::MAX;

@@ -17,6 +17,7 @@ mod types;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -146,7 +147,12 @@ impl<'a> Module<'a> {
             .functions()
             .next()
             .map_or(self.words.len(), Function::offset);
-        Instructions::new(&self.words[..end], HEADER_WORDS)
+        self.instructions_in(HEADER_WORDS..end)
+    }
+
+    /// The instructions in a range of offsets that starts at one.
+    pub(crate) fn instructions_in(&self, range: Range<usize>) -> Instructions<'_> {
+        Instructions::new(&self.words[..range.end], range.start)
     }
 
     /// The function that holds the word at `offset`.
@@ -173,6 +179,10 @@ impl<'a> Module<'a> {
 
     pub(crate) fn byte_order(&self) -> ByteOrder {
         self.byte_order
+    }
+
+    pub(crate) fn with_byte_order(self, byte_order: ByteOrder) -> Self {
+        Self { byte_order, ..self }
     }
 
     pub(crate) fn identity(&self) -> usize {

@@ -1,0 +1,82 @@
+use std::fmt;
+
+use crate::binary::{Id, ReadError, UnknownOperands};
+use crate::limits::{MAX_ID_BOUND, MAX_NESTING};
+use crate::module::Fault;
+
+/// Why a module cannot be rewritten. The module is as it was.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct RewriteError(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    function: Option<Id>,
+    offset: usize,
+    cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("{0}")]
+    Fault(Fault),
+    #[error("{}, so its values cannot be followed", .0.description())]
+    UnknownOperands(UnknownOperands),
+    #[error(
+        "{name} would have to cross a join, but its type can pass neither an OpPhi nor a variable, \
+         and its instruction cannot be repeated where it is used"
+    )]
+    Uncarriable { value: Id, name: String },
+    #[error("its constructs would be nested deeper than SPIR-V's limit of {MAX_NESTING}")]
+    TooDeep,
+    #[error(
+        "the id bound would exceed SPIR-V's limit of {MAX_ID_BOUND}; `spirv-opt --compact-ids` lowers it"
+    )]
+    OutOfIds,
+    #[error("the result cannot be read: {}", .0.kind())]
+    Unreadable(ReadError),
+    #[error("the result would be invalid: {0}")]
+    Invalid(String),
+}
+
+impl RewriteError {
+    #[cold]
+    pub(crate) fn new(function: Option<Id>, offset: usize, cause: Cause) -> Self {
+        Self(Box::new(Details {
+            function,
+            offset,
+            cause,
+        }))
+    }
+
+    /// The function, unless the cause lies with the whole module.
+    pub fn function(&self) -> Option<Id> {
+        self.0.function
+    }
+
+    /// The instruction at fault, or else the function, in words from the start of the input.
+    pub fn offset(&self) -> usize {
+        self.0.offset
+    }
+
+    /// The value, if the cause is one that has no legal way to reach its use.
+    pub fn value(&self) -> Option<Id> {
+        match self.0.cause {
+            Cause::Uncarriable { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for RewriteError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at word {}: ", self.offset())?;
+        match self.function() {
+            Some(function) => write!(
+                f,
+                "function {function} cannot be rewritten: {}",
+                self.0.cause
+            ),
+            None => self.0.cause.fmt(f),
+        }
+    }
+}

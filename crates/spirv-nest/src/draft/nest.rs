@@ -1,0 +1,112 @@
+//! Which construct each block of a structured draft stands in.
+
+use std::iter;
+use std::ops::Range;
+
+use super::{Draft, PerBlock};
+use crate::graph::DepthFirst;
+use crate::module::BlockId;
+
+/// A snapshot. Blocks that are added later are not in it.
+pub(crate) struct Nest {
+    /// The structurally reachable blocks: each after its dominators, and each construct in one piece.
+    order: Vec<BlockId>,
+    places: PerBlock<Option<Place>>,
+    max_depth: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    position: usize,
+    parent: Option<BlockId>,
+    /// Whether it is in the continuing region of its parent, and whether in any.
+    is_continuing: bool,
+    is_in_continuing: bool,
+}
+
+impl Nest {
+    pub(crate) fn new(draft: &Draft<'_>) -> Self {
+        let walk = DepthFirst::new(&draft.structural_graph(), [BlockId::ENTRY.0]);
+        let order: Vec<BlockId> = walk
+            .postorder()
+            .iter()
+            .rev()
+            .map(|&node| BlockId(node))
+            .collect();
+        let mut nest = Self {
+            order: Vec::new(),
+            places: draft.table(None),
+            max_depth: 0,
+        };
+        // The open headers, each with whether its continuing region has started.
+        let mut open: Vec<(BlockId, bool)> = Vec::new();
+        for (position, &block) in order.iter().enumerate() {
+            open.pop_if(|(header, _)| draft[*header].merge_block() == Some(block));
+            let mut place = Place {
+                position,
+                parent: None,
+                is_continuing: false,
+                is_in_continuing: false,
+            };
+            if let Some((header, is_continuing)) = open.last_mut() {
+                *is_continuing |= draft[*header].continue_target() == Some(block);
+                place.parent = Some(*header);
+                place.is_continuing = *is_continuing;
+                place.is_in_continuing = *is_continuing || nest.is_in_continuing(*header);
+            }
+            nest.places[block] = Some(place);
+            nest.max_depth = nest.max_depth.max(open.len());
+            if draft[block].merge.is_some() {
+                open.push((block, false));
+            }
+        }
+        Self { order, ..nest }
+    }
+
+    pub(crate) fn order(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
+        self.order.iter().copied()
+    }
+
+    pub(crate) fn contains(&self, block: BlockId) -> bool {
+        self.places[block].is_some()
+    }
+
+    pub(crate) fn position(&self, block: BlockId) -> usize {
+        self.place(block).position
+    }
+
+    /// The positions from `start` up to `end`.
+    pub(crate) fn span(&self, start: BlockId, end: BlockId) -> Range<usize> {
+        self.position(start)..self.position(end)
+    }
+
+    /// The header of the innermost construct that holds `block` and that it does not head.
+    pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.place(block).parent
+    }
+
+    /// `block` and the headers around it, from the inside out.
+    pub(crate) fn ancestry(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        iter::successors(Some(block), |&block| self.parent(block))
+    }
+
+    /// Whether `block` stands in the continuing region of its parent.
+    pub(crate) fn is_continuing(&self, block: BlockId) -> bool {
+        self.place(block).is_continuing
+    }
+
+    /// Whether `block` stands in the continuing region of any loop around it.
+    pub(crate) fn is_in_continuing(&self, block: BlockId) -> bool {
+        self.place(block).is_in_continuing
+    }
+
+    pub(crate) fn max_depth(&self) -> usize {
+        self.max_depth
+    }
+
+    fn place(&self, block: BlockId) -> Place {
+        self.places[block].expect("the block is structurally reachable")
+    }
+}

@@ -1,0 +1,260 @@
+//! Changes to a module: new ids and declarations, ids that are gone, and new function bodies.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::block::push_instruction;
+use super::{Cause, RewriteError};
+use crate::binary::{HEADER_WORDS, Id, Instruction, Opcode, first_word};
+use crate::collections::{Map, Set};
+use crate::limits::MAX_ID_BOUND;
+use crate::module::Module;
+
+const NON_UNIFORM: u32 = spirv::Decoration::NonUniform as u32;
+
+/// Every method that takes a module takes the one that the patch was made for.
+#[derive(Clone)]
+pub(crate) struct Patch {
+    bound: u32,
+    /// Types, constants and undefs by their opcode, type and operands. Indexed on first use.
+    declared: Option<Map<Vec<u32>, Id>>,
+    non_uniform: Option<Set<Id>>,
+    new_decorations: Vec<u32>,
+    new_declarations: Vec<u32>,
+    forgotten: Set<Id>,
+    /// Ranges of the input, none of which overlap, and what takes their place.
+    replacements: Vec<(Range<usize>, Vec<u32>)>,
+}
+
+impl Patch {
+    pub(crate) fn new(module: &Module<'_>) -> Self {
+        Self {
+            bound: module.header().bound,
+            declared: None,
+            non_uniform: None,
+            new_decorations: Vec::new(),
+            new_declarations: Vec::new(),
+            forgotten: Set::default(),
+            replacements: Vec::new(),
+        }
+    }
+
+    pub(crate) fn fresh_id(&mut self) -> Id {
+        self.bound = self.bound.saturating_add(1);
+        Id(self.bound - 1)
+    }
+
+    /// Gets or makes a type, a constant or an undef.
+    pub(crate) fn declare(
+        &mut self,
+        module: &Module<'_>,
+        opcode: Opcode,
+        ty: Option<Id>,
+        operands: &[u32],
+    ) -> Id {
+        let key = declaration_key(opcode, ty, operands);
+        if let Some(&id) = self
+            .declared
+            .get_or_insert_with(|| index_declarations(module))
+            .get(&key)
+        {
+            return id;
+        }
+        let id = self.fresh_id();
+        let words: Vec<u32> = ty
+            .into_iter()
+            .chain([id])
+            .map(|id| id.0)
+            .chain(operands.iter().copied())
+            .collect();
+        push_instruction(&mut self.new_declarations, opcode, &words);
+        self.declared.get_or_insert_default().insert(key, id);
+        id
+    }
+
+    /// Decorates `copy` as `NonUniform` if `original` is.
+    pub(crate) fn inherit_non_uniform(&mut self, module: &Module<'_>, original: Id, copy: Id) {
+        let non_uniform = self
+            .non_uniform
+            .get_or_insert_with(|| index_non_uniform(module));
+        if non_uniform.contains(&original) && non_uniform.insert(copy) {
+            push_instruction(
+                &mut self.new_decorations,
+                Opcode::Decorate,
+                &[copy.0, NON_UNIFORM],
+            );
+        }
+    }
+
+    /// Drops the names and decorations of an id that is no longer defined.
+    pub(crate) fn forget(&mut self, id: Id) {
+        self.forgotten.insert(id);
+    }
+
+    pub(crate) fn is_forgotten(&self, id: Id) -> bool {
+        self.forgotten.contains(&id)
+    }
+
+    pub(crate) fn replace(&mut self, range: Range<usize>, words: Vec<u32>) {
+        self.replacements.push((range, words));
+    }
+
+    /// The module with every change made. All else stays word for word.
+    pub(crate) fn apply(mut self, module: &Module<'_>) -> Result<Module<'static>, RewriteError> {
+        if self.bound > module.header().bound.max(MAX_ID_BOUND) {
+            return Err(RewriteError::new(None, 3, Cause::OutOfIds));
+        }
+        self.place_new_globals(module);
+        if !self.forgotten.is_empty() {
+            self.drop_references(module);
+        }
+        self.replacements
+            .sort_by_key(|(range, _)| (range.start, range.end));
+
+        let input = module.words();
+        let added: usize = self.replacements.iter().map(|(_, words)| words.len()).sum();
+        let removed: usize = self.replacements.iter().map(|(range, _)| range.len()).sum();
+        let (mut output, mut copied) = (Vec::with_capacity(input.len() + added - removed), 0);
+        for (range, words) in &self.replacements {
+            output.extend_from_slice(&input[copied..range.start]);
+            output.extend_from_slice(words);
+            copied = range.end;
+        }
+        output.extend_from_slice(&input[copied..]);
+        output[3] = self.bound;
+        let result = Module::read(Cow::Owned(output));
+        let result =
+            result.map_err(|error| RewriteError::new(None, 0, Cause::Unreadable(error)))?;
+        Ok(result.with_byte_order(module.byte_order()))
+    }
+
+    fn place_new_globals(&mut self, module: &Module<'_>) {
+        if self.new_decorations.is_empty() && self.new_declarations.is_empty() {
+            return;
+        }
+        let (mut annotations_end, mut declarations_end) = (HEADER_WORDS, HEADER_WORDS);
+        for global in module
+            .globals()
+            .take_while(|it| it.opcode() != Opcode::Function)
+        {
+            if annotations_end == global.offset() && precedes_types(global.opcode()) {
+                annotations_end = global.end();
+            }
+            // Line markers at the end belong to the function that follows.
+            if !global.opcode().is_line_marker() {
+                declarations_end = global.end();
+            }
+        }
+        let decorations = std::mem::take(&mut self.new_decorations);
+        self.replace(annotations_end..annotations_end, decorations);
+        let declarations = std::mem::take(&mut self.new_declarations);
+        self.replace(declarations_end..declarations_end, declarations);
+    }
+
+    fn drop_references(&mut self, module: &Module<'_>) {
+        let mut resume = HEADER_WORDS;
+        let bodies = module
+            .functions()
+            .map(|function| function.offset()..function.end());
+        for body in bodies.chain(std::iter::once(module.words().len()..usize::MAX)) {
+            for global in module.instructions_in(resume..body.start) {
+                if let Some(words) = self.without_forgotten(module, global) {
+                    self.replace(global.offset()..global.end(), words);
+                }
+            }
+            resume = body.end;
+        }
+    }
+
+    /// What becomes of an instruction outside functions that names a forgotten id.
+    fn without_forgotten(&self, module: &Module<'_>, global: Instruction<'_>) -> Option<Vec<u32>> {
+        let is_gone = |word: &u32| self.is_forgotten(Id(*word));
+        match global.opcode() {
+            Opcode::Name | Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString => {
+                global.word(1).filter(is_gone).map(|_| Vec::new())
+            }
+            Opcode::GroupDecorate if global.words_from(2).iter().any(is_gone) => {
+                let mut words: Vec<u32> = global.words().to_vec();
+                words.truncate(2);
+                words.extend(
+                    global
+                        .words_from(2)
+                        .iter()
+                        .filter(|target| !is_gone(target)),
+                );
+                words[0] = first_word(Opcode::GroupDecorate, words.len());
+                Some(words)
+            }
+            // It has no meaning that could change, so the function can stand for what is gone.
+            _ if module.extended(global)?.0.is_non_semantic
+                && global.words_from(5).iter().any(is_gone) =>
+            {
+                let mut words = global.words().to_vec();
+                for word in words[5..].iter_mut().filter(|word| is_gone(word)) {
+                    *word = module
+                        .function_at(module.definition_offset(Id(*word))?)?
+                        .id()
+                        .0;
+                }
+                Some(words)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn declaration_key(opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Vec<u32> {
+    [&[opcode.0.into(), ty.map_or(0, |ty| ty.0)], operands].concat()
+}
+
+/// Structs and arrays are left out, since decorations tell equal ones apart; so are specialization
+/// constants.
+fn index_declarations(module: &Module<'_>) -> Map<Vec<u32>, Id> {
+    let mut declared = Map::default();
+    for global in module
+        .globals()
+        .take_while(|it| it.opcode() != Opcode::Function)
+    {
+        let (ty, id, operands) = match (global.opcode(), global.words()) {
+            (Opcode::TypeStruct | Opcode::TypeArray | Opcode::TypeRuntimeArray, _) => continue,
+            (opcode, &[_, id, ref operands @ ..])
+                if (Opcode::TypeVoid..=Opcode::TypePointer).contains(&opcode) =>
+            {
+                (None, id, operands)
+            }
+            (opcode, &[_, ty, id, ref operands @ ..])
+                if opcode == Opcode::Undef
+                    || (Opcode::ConstantTrue..=Opcode::ConstantNull).contains(&opcode) =>
+            {
+                (Some(Id(ty)), id, operands)
+            }
+            _ => continue,
+        };
+        declared
+            .entry(declaration_key(global.opcode(), ty, operands))
+            .or_insert(Id(id));
+    }
+    declared
+}
+
+fn index_non_uniform(module: &Module<'_>) -> Set<Id> {
+    let mut ids = Set::default();
+    for global in module.globals() {
+        match (global.opcode(), global.words()) {
+            (Opcode::Decorate, &[_, target, NON_UNIFORM]) => drop(ids.insert(Id(target))),
+            (Opcode::GroupDecorate, &[_, group, ref targets @ ..]) if ids.contains(&Id(group)) => {
+                ids.extend(targets.iter().map(|&target| Id(target)));
+            }
+            _ => {}
+        }
+    }
+    ids
+}
+
+/// Whether the opcode belongs to a section before the types, constants and global variables.
+fn precedes_types(opcode: Opcode) -> bool {
+    let starts_declarations = opcode.is_line_marker()
+        || opcode.is_extended()
+        || opcode.name().is_some_and(|name| name.starts_with("Type"));
+    !starts_declarations
+}

@@ -1,0 +1,144 @@
+//! The one SSA repair.
+//!
+//! 1. A value that cannot pass a phi is [rebuilt](rebuild) in each block that it no longer reaches.
+//! 2. Any other such value becomes a [`Problem`]: one definition, and a read in each of those blocks.
+//! 3. So does each carrier, with its assignments and parameters.
+//!
+//! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
+//! problem is [spilled](spill) to a Function variable.
+
+mod rebuild;
+mod solver;
+mod spill;
+mod values;
+mod visibility;
+
+use super::{Draft, EdgeRef, Nest, PerBlock, RewriteError};
+use crate::binary::Id;
+use crate::collections::Map;
+use crate::module::BlockId;
+use solver::Solver;
+use spill::Spills;
+use values::Values;
+use visibility::Visibility;
+
+/// Where a value may be used without being passed as an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scoping {
+    /// Wherever its definition dominates, as SPIR-V allows.
+    Dominance,
+    /// The same, and the merge block of a loop has no phi.
+    DominanceWithoutLoopResults,
+    /// As `Closed` for a use in a continuing region and for values that cannot pass a phi, and as
+    /// `Dominance` otherwise.
+    ClosedContinuing,
+    /// Only in its own region, and in the regions nested there.
+    Closed,
+}
+
+pub(super) struct Phi {
+    pub(super) id: Id,
+    pub(super) ty: Id,
+    pub(super) pairs: Vec<(Id, BlockId)>,
+}
+
+pub(super) struct Repair {
+    /// Those of parameters first, in order.
+    pub(super) phis: PerBlock<Vec<Phi>>,
+    pub(super) variables: usize,
+}
+
+/// Something that is given values in some places and read in others.
+struct Problem {
+    ty: Id,
+    /// A value that it has from the end of a block on.
+    definition: Option<(BlockId, Id)>,
+    assignments: Vec<(EdgeRef, Id)>,
+    /// The blocks that read it as they start, each with the id that the result must have, if any.
+    reads: Vec<(BlockId, Option<Id>)>,
+}
+
+impl Problem {
+    fn new(ty: Id) -> Self {
+        Self {
+            ty,
+            definition: None,
+            assignments: Vec::new(),
+            reads: Vec::new(),
+        }
+    }
+
+    /// The id whose decorations its phis stand in for.
+    fn original(&self) -> Option<Id> {
+        self.definition
+            .map(|(_, value)| value)
+            .or(self.reads.first()?.1)
+    }
+}
+
+pub(super) fn repair(
+    draft: &mut Draft<'_>,
+    nest: &Nest,
+    scoping: Scoping,
+) -> Result<Repair, RewriteError> {
+    let visibility = Visibility::new(draft, nest, scoping);
+    let mut values = Values::new(draft, nest);
+    let mut stranded = values.stranded_uses(draft, &visibility)?;
+    if rebuild::run(draft, &values, &visibility, &stranded)? {
+        values = Values::new(draft, nest);
+        stranded = values.stranded_uses(draft, &visibility)?;
+    }
+
+    let mut solver = Solver::new(draft, &visibility, values);
+    let mut spills = Spills::new(draft);
+    let mut solve = |draft: &mut Draft<'_>, problem: &Problem| {
+        let may_spill = Spills::suits(draft, problem);
+        solver
+            .solve(draft, problem, may_spill)
+            .unwrap_or_else(|| spills.spill(draft, problem))
+    };
+
+    let mut renames: Map<(BlockId, Id), Id> = Map::default();
+    for uses in stranded.chunk_by(|one, other| one.value == other.value) {
+        let problem = Problem {
+            definition: Some((uses[0].home.block, uses[0].value)),
+            reads: uses.iter().map(|it| (it.user, None)).collect(),
+            ..Problem::new(uses[0].home.ty)
+        };
+        renames.extend(
+            uses.iter()
+                .map(|it| (it.user, it.value))
+                .zip(solve(draft, &problem)),
+        );
+    }
+    values::rename(draft, &renames)?;
+
+    for problem in carrier_problems(draft, nest)
+        .iter()
+        .filter(|it| !it.reads.is_empty())
+    {
+        solve(draft, problem);
+    }
+    let variables = spills.insert(draft);
+    Ok(Repair {
+        phis: solver.into_phis(draft),
+        variables,
+    })
+}
+
+fn carrier_problems(draft: &Draft<'_>, nest: &Nest) -> Vec<Problem> {
+    let mut problems: Vec<Problem> = draft.carriers.iter().map(|&ty| Problem::new(ty)).collect();
+    for block in nest.order() {
+        for param in &draft[block].params {
+            problems[param.carrier.0 as usize]
+                .reads
+                .push((block, Some(param.id)));
+        }
+        for edge in draft.edges(block) {
+            for &(carrier, value) in &draft[block].edges[edge.index].assignments {
+                problems[carrier.0 as usize].assignments.push((edge, value));
+            }
+        }
+    }
+    problems
+}

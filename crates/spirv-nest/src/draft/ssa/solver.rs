@@ -1,0 +1,380 @@
+//! Places phis for one problem at a time.
+//!
+//! The places are the iterated dominance frontier of the definitions (Cytron et al., 1991), but a
+//! phi is made only when a read demands it, and dropped again if all its inputs agree. The cost
+//! follows the frontier and the phis, never the length of a live range, and a budget bounds it.
+
+use super::values::Values;
+use super::{Phi, Problem, Scoping, Visibility};
+use crate::binary::Id;
+use crate::collections::Map;
+use crate::draft::{Draft, PerBlock};
+use crate::limits::MAX_PHI_PAIRS;
+use crate::module::BlockId;
+
+/// What any problem may spend for each of its assignments and reads, in frontier steps and pairs.
+const ALLOWANCE: usize = 8;
+
+/// What one problem may draw beyond that from the function's reserve.
+const OVERDRAFT: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Value {
+    Undef,
+    Id(Id),
+    /// The phi of a site.
+    Site(usize),
+}
+
+/// A block where a phi may stand.
+struct Site {
+    block: BlockId,
+    /// The id that its phi must have, because a parameter stands for it.
+    id: Option<Id>,
+    /// One for each predecessor, once the phi is demanded.
+    inputs: Option<Vec<Value>>,
+    /// What takes the place of a phi whose inputs agree.
+    replacement: Option<Value>,
+}
+
+pub(super) struct Solver<'s> {
+    visibility: &'s Visibility<'s>,
+    values: Values,
+    reserve: usize,
+    takes_phis: PerBlock<bool>,
+    site_of: PerBlock<Option<usize>>,
+    phis: PerBlock<Vec<Phi>>,
+
+    // The problem at hand.
+    budget: usize,
+    sites: Vec<Site>,
+    /// What holds at the end of the blocks from each number in the dominator tree on.
+    reaching: Vec<(u32, Value)>,
+}
+
+impl<'s> Solver<'s> {
+    pub(super) fn new(draft: &Draft<'_>, visibility: &'s Visibility<'s>, values: Values) -> Self {
+        let fits_a_phi =
+            |block: BlockId| visibility.real.predecessors(block).len() <= MAX_PHI_PAIRS;
+        let mut takes_phis: PerBlock<bool> = draft.block_ids().map(fits_a_phi).collect();
+        if visibility.scoping == Scoping::DominanceWithoutLoopResults {
+            let loops = draft.block_ids().filter(|&block| draft[block].heads_loop());
+            loops
+                .filter_map(|header| draft[header].merge_block())
+                .for_each(|merge| takes_phis[merge] = false);
+        }
+        Self {
+            visibility,
+            values,
+            reserve: 4 * OVERDRAFT + (draft.function.end() - draft.function.offset()) / 4,
+            takes_phis,
+            site_of: draft.table(None),
+            phis: draft.block_ids().map(|_| Vec::new()).collect(),
+            budget: 0,
+            sites: Vec::new(),
+            reaching: Vec::new(),
+        }
+    }
+
+    /// The value of each read, or `None` if a variable must serve instead.
+    pub(super) fn solve(
+        &mut self,
+        draft: &mut Draft<'_>,
+        problem: &Problem,
+        may_spill: bool,
+    ) -> Option<Vec<Id>> {
+        let overdraft = self.reserve.min(OVERDRAFT);
+        let allowance = ALLOWANCE * (1 + problem.assignments.len() + problem.reads.len());
+        self.budget = if may_spill {
+            allowance + overdraft
+        } else {
+            usize::MAX
+        };
+
+        let results = self
+            .plan(draft, problem)
+            .map(|reads| self.commit(draft, problem, &reads));
+        self.reserve -= overdraft.saturating_sub(self.budget);
+        for site in self.sites.drain(..) {
+            self.site_of[site.block] = None;
+        }
+        results
+    }
+
+    /// Each block's phis, those of its parameters first and in their order.
+    pub(super) fn into_phis(mut self, draft: &Draft<'_>) -> PerBlock<Vec<Phi>> {
+        for block in draft.block_ids() {
+            let params = &draft[block].params;
+            if self.phis[block].len() > 1 && !params.is_empty() {
+                let ranks: Map<Id, usize> = params.iter().map(|it| it.id).zip(0..).collect();
+                self.phis[block]
+                    .sort_by_key(|phi| ranks.get(&phi.id).copied().unwrap_or(usize::MAX));
+            }
+        }
+        self.phis
+    }
+
+    fn spend(&mut self, cost: usize) -> Option<()> {
+        let left = self.budget.checked_sub(cost);
+        self.budget = left.unwrap_or(0);
+        left.map(drop)
+    }
+
+    fn site(&mut self, block: BlockId) -> usize {
+        *self.site_of[block].get_or_insert_with(|| {
+            self.sites.push(Site {
+                block,
+                id: None,
+                inputs: None,
+                replacement: None,
+            });
+            self.sites.len() - 1
+        })
+    }
+
+    fn plan(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<Vec<Value>> {
+        let mut assigned: Vec<(BlockId, BlockId, Id)> = problem
+            .assignments
+            .iter()
+            .map(|&(edge, value)| (draft.target(edge), edge.source, value))
+            .collect();
+        assigned.sort_unstable();
+        for &(target, ..) in &assigned {
+            self.site(target);
+        }
+
+        // An untouched phi has all its inputs on its own edges, and needs no search.
+        let is_direct = matches!(problem.reads[..], [(block, Some(_))]
+            if self.visibility.real.predecessors(block).map(|source| (block, source))
+                .eq(assigned.iter().map(|&(target, source, _)| (target, source))));
+        if !is_direct {
+            self.close_frontier(draft, problem)?;
+        }
+        for &(block, id) in problem.reads.iter().filter(|read| read.1.is_some()) {
+            let site = self.site(block);
+            self.sites[site].id = id;
+        }
+        self.index_reaching(problem);
+
+        let reads: Vec<Value> = problem
+            .reads
+            .iter()
+            .map(|&(block, _)| self.at_start(block))
+            .collect();
+        self.demand(&reads, &assigned)?;
+        self.drop_trivial_phis();
+        self.sites
+            .iter()
+            .all(|site| !site.is_kept() || self.takes_phis[site.block])
+            .then_some(reads)
+    }
+
+    fn close_frontier(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<()> {
+        let (visibility, nest) = (self.visibility, self.visibility.nest);
+        let home = problem.definition.map(|(block, _)| block);
+        let origins = problem
+            .assignments
+            .iter()
+            .map(|(edge, _)| edge.source)
+            .chain(home);
+        let positions = origins.map(|block| nest.position(block));
+        let (first, last) = (
+            positions.clone().min().unwrap_or(0),
+            positions.max().unwrap_or(0),
+        );
+        // What is only ever set inside a loop is set again before it is read in a later iteration.
+        let dies_at = |header: BlockId| {
+            let merge = draft[header]
+                .merge_block()
+                .filter(|_| draft[header].heads_loop());
+            let span = merge
+                .filter(|_| !draft[header].is_dispatch)
+                .map(|merge| nest.span(header, merge));
+            span.is_some_and(|span| span.contains(&first) && span.contains(&last))
+        };
+
+        let mut unexplored: Vec<BlockId> = self
+            .sites
+            .iter()
+            .map(|site| site.block)
+            .chain(home)
+            .collect();
+        while let Some(block) = unexplored.pop() {
+            for join in visibility.frontier(block) {
+                self.spend(1)?;
+                if self.site_of[join].is_none() && !dies_at(join) {
+                    self.site(join);
+                    unexplored.push(join);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Flattens the nested subtrees of the sites and the definition into consecutive ranges.
+    fn index_reaching(&mut self, problem: &Problem) {
+        let flow = self.visibility.flow();
+        let sites = self
+            .sites
+            .iter()
+            .zip(0..)
+            .map(|(site, index)| (site.block, Value::Site(index)));
+        let marks = sites.chain(
+            problem
+                .definition
+                .map(|(block, value)| (block, Value::Id(value))),
+        );
+        let mut marks: Vec<_> = marks
+            .filter(|mark| flow.is_reached(mark.0))
+            .map(|(block, value)| (flow.dominated(block), value))
+            .collect();
+        // The sort is stable, so a definition follows the phi of its own block, and hides it.
+        marks.sort_by_key(|(subtree, _)| subtree.start);
+        marks.push((u32::MAX..u32::MAX, Value::Undef));
+
+        self.reaching.clear();
+        self.reaching.push((0, Value::Undef));
+        let mut open: Vec<(u32, Value)> = Vec::new();
+        for (subtree, value) in marks {
+            while let Some((end, _)) = open.pop_if(|(end, _)| *end <= subtree.start) {
+                self.reaching
+                    .push((end, open.last().map_or(Value::Undef, |outer| outer.1)));
+            }
+            self.reaching.push((subtree.start, value));
+            open.push((subtree.end, value));
+        }
+    }
+
+    fn at_end(&self, block: BlockId) -> Value {
+        let number = self.visibility.flow().dominated(block).start;
+        self.reaching[self.reaching.partition_point(|&(start, _)| start <= number) - 1].1
+    }
+
+    fn at_start(&self, block: BlockId) -> Value {
+        match (
+            self.site_of[block],
+            self.visibility.flow().immediate_dominator(block),
+        ) {
+            (Some(site), _) => Value::Site(site),
+            (None, dominator) => dominator.map_or(Value::Undef, |dominator| self.at_end(dominator)),
+        }
+    }
+
+    /// Finds the inputs of every phi that the reads lead to.
+    fn demand(&mut self, reads: &[Value], assigned: &[(BlockId, BlockId, Id)]) -> Option<()> {
+        let mut wanted = reads.to_vec();
+        while let Some(value) = wanted.pop() {
+            let Value::Site(site) = value else { continue };
+            if self.sites[site].inputs.is_some() {
+                continue;
+            }
+            let block = self.sites[site].block;
+            let sources = self.visibility.real.predecessors(block);
+            self.spend(sources.len())?;
+            let input = |source: BlockId| match assigned
+                .binary_search_by_key(&(block, source), |it| (it.0, it.1))
+            {
+                Ok(index) => Value::Id(assigned[index].2),
+                Err(_) => self.at_end(source),
+            };
+            let inputs: Vec<Value> = sources.map(input).collect();
+            wanted.extend(&inputs);
+            self.sites[site].inputs = Some(inputs);
+        }
+        Some(())
+    }
+
+    fn drop_trivial_phis(&mut self) {
+        let mut order: Vec<usize> = (0..self.sites.len())
+            .filter(|&site| self.sites[site].is_kept())
+            .collect();
+        order.sort_unstable_by_key(|&site| self.visibility.nest.position(self.sites[site].block));
+        for index in order {
+            let site = &self.sites[index];
+            let inputs = site
+                .inputs
+                .iter()
+                .flatten()
+                .map(|&input| self.resolve(input));
+            let mut others =
+                inputs.filter(|&input| input != Value::Undef && input != Value::Site(index));
+            let only = others.next().unwrap_or(Value::Undef);
+            if site.id.is_none()
+                && others.all(|other| other == only)
+                && self.is_visible(only, site.block)
+            {
+                self.sites[index].replacement = Some(only);
+            }
+        }
+    }
+
+    /// Whether `value` is there as `block` starts.
+    fn is_visible(&self, value: Value, block: BlockId) -> bool {
+        let home = match value {
+            Value::Undef => None,
+            Value::Id(id) => self.values.home(id).map(|home| home.block),
+            Value::Site(site) => Some(self.sites[site].block),
+        };
+        home.is_none_or(|home| home != block && self.visibility.flow().dominates(home, block))
+    }
+
+    /// A replacement dominates its site and was settled before it, so one step is enough.
+    fn resolve(&self, value: Value) -> Value {
+        match value {
+            Value::Site(site) => self.sites[site].replacement.unwrap_or(value),
+            _ => value,
+        }
+    }
+
+    fn commit(&mut self, draft: &mut Draft<'_>, problem: &Problem, reads: &[Value]) -> Vec<Id> {
+        let ty = problem.ty;
+        for site in self
+            .sites
+            .iter_mut()
+            .filter(|site| site.is_kept() && site.id.is_none())
+        {
+            let id = *site.id.insert(draft.patch.fresh_id());
+            self.values.insert(id, site.block, ty);
+            if let Some(original) = problem.original() {
+                draft
+                    .patch
+                    .inherit_non_uniform(draft.function.module(), original, id);
+            }
+        }
+        let mut id_of = |this: &Self, value: Value| match this.resolve(value) {
+            Value::Id(id) => id,
+            Value::Site(site) => this.sites[site]
+                .id
+                .expect("a demanded phi is kept or replaced"),
+            Value::Undef => draft.undef(ty),
+        };
+        for (index, site) in self
+            .sites
+            .iter()
+            .enumerate()
+            .filter(|(_, site)| site.is_kept())
+        {
+            let inputs = site
+                .inputs
+                .iter()
+                .flatten()
+                .map(|&input| id_of(self, input));
+            let pairs = inputs
+                .zip(self.visibility.real.predecessors(site.block))
+                .collect();
+            let phi = Phi {
+                id: id_of(self, Value::Site(index)),
+                ty,
+                pairs,
+            };
+            self.phis[site.block].push(phi);
+        }
+        reads.iter().map(|&read| id_of(self, read)).collect()
+    }
+}
+
+impl Site {
+    fn is_kept(&self) -> bool {
+        self.inputs.is_some() && self.replacement.is_none()
+    }
+}

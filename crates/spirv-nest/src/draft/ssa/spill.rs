@@ -1,0 +1,121 @@
+//! A Function variable in place of phis. Its cost follows the assignments and reads alone.
+
+use super::Problem;
+use crate::binary::{Id, Opcode};
+use crate::draft::block::push_instruction;
+use crate::draft::{Draft, EdgeRef, Exit, PerBlock};
+use crate::module::{BlockId, Type};
+
+const FUNCTION_CLASS: u32 = spirv::StorageClass::Function as u32;
+
+/// Loads and stores wait here, so that renaming a value's uses does not touch its own store.
+pub(super) struct Spills {
+    variables: Vec<u32>,
+    count: usize,
+    loads: PerBlock<Vec<u32>>,
+    stores: PerBlock<Vec<u32>>,
+}
+
+impl Spills {
+    pub(super) fn new(draft: &Draft<'_>) -> Self {
+        Self {
+            variables: Vec::new(),
+            count: 0,
+            loads: draft.table(Vec::new()),
+            stores: draft.table(Vec::new()),
+        }
+    }
+
+    /// Whether a variable is as good as phis. Pointers, handles and types with an explicit layout
+    /// are restricted in Function memory, so only plain numbers are spilled by choice.
+    pub(super) fn suits(draft: &Draft<'_>, problem: &Problem) -> bool {
+        // A type that the module lacks is a selector's.
+        draft.function.module().ty(problem.ty).is_none_or(|ty| {
+            matches!(
+                ty,
+                Type::Bool
+                    | Type::Int { .. }
+                    | Type::Float { .. }
+                    | Type::Vector { .. }
+                    | Type::Matrix { .. }
+            )
+        })
+    }
+
+    /// Returns the value of each read.
+    pub(super) fn spill(&mut self, draft: &mut Draft<'_>, problem: &Problem) -> Vec<Id> {
+        let pointer = draft.declare(Opcode::TypePointer, None, &[FUNCTION_CLASS, problem.ty.0]);
+        let variable = draft.patch.fresh_id();
+        push_instruction(
+            &mut self.variables,
+            Opcode::Variable,
+            &[pointer.0, variable.0, FUNCTION_CLASS],
+        );
+        self.count += 1;
+
+        let by_source = problem
+            .assignments
+            .chunk_by(|one, other| one.0.source == other.0.source);
+        let mut stores: Vec<_> = by_source
+            .map(|edges| (edges[0].0.source, self.taken(draft, problem.ty, edges)))
+            .collect();
+        stores.extend(problem.definition);
+        for (block, value) in stores {
+            push_instruction(
+                &mut self.stores[block],
+                Opcode::Store,
+                &[variable.0, value.0],
+            );
+        }
+        let load = |&(block, id): &(BlockId, Option<Id>)| {
+            let id = id.unwrap_or_else(|| draft.patch.fresh_id());
+            if let Some(original) = problem.original() {
+                draft
+                    .patch
+                    .inherit_non_uniform(draft.function.module(), original, id);
+            }
+            push_instruction(
+                &mut self.loads[block],
+                Opcode::Load,
+                &[problem.ty.0, id.0, variable.0],
+            );
+            id
+        };
+        problem.reads.iter().map(load).collect()
+    }
+
+    /// The value of whichever edge is taken. The store stands before the branch, where it does no
+    /// harm to the edges that assign nothing.
+    fn taken(&mut self, draft: &mut Draft<'_>, ty: Id, edges: &[(EdgeRef, Id)]) -> Id {
+        let source = edges[0].0.source;
+        match (edges, &draft[source].exit) {
+            (&[(_, on_true), (_, on_false)], &Exit::Branch { condition, .. })
+                if on_true != on_false =>
+            {
+                let id = draft.patch.fresh_id();
+                let operands = [ty, id, condition, on_true, on_false].map(|id| id.0);
+                push_instruction(&mut self.stores[source], Opcode::Select, &operands);
+                id
+            }
+            _ => {
+                assert!(
+                    edges.iter().all(|edge| edge.1 == edges[0].1),
+                    "a switch selects in its arms"
+                );
+                edges[0].1
+            }
+        }
+    }
+
+    /// Puts the variables, loads and stores into their blocks. Returns how many variables there are.
+    pub(super) fn insert(self, draft: &mut Draft<'_>) -> usize {
+        for block in draft.block_ids() {
+            draft[block].prepend(&self.loads[block]);
+            if !self.stores[block].is_empty() {
+                draft[block].body.to_mut().extend(&self.stores[block]);
+            }
+        }
+        draft[BlockId::ENTRY].prepend(&self.variables);
+        self.count
+    }
+}

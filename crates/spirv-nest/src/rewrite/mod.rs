@@ -1,0 +1,8 @@
+//! `restructure` and `normalize`. `docs/rewrites.md` says what they promise.
+
+mod report;
+mod restructure;
+mod tangled;
+
+pub use report::{Change, Placement, Rewritten};
+pub use restructure::restructure;

@@ -1,0 +1,121 @@
+//! Gives each cycle with several entries one header, which dispatches on a selector.
+//!
+//! Natural loops stay as they are. Among the blocks and inner loops that stand directly in one of
+//! them, every strongly connected component becomes a single loop: its entries and its retreating
+//! edges all go through the dispatch. So a tangle of any size adds one level.
+
+use crate::draft::{Draft, EdgeRef, Flow, Selector};
+use crate::graph::{DepthFirst, Graph, LoopForest};
+use crate::limits::MAX_NESTING;
+use crate::module::BlockId;
+
+/// The branches of a draft, and their natural loops.
+pub(super) struct Natural {
+    pub(super) flow: Flow,
+    pub(super) forest: LoopForest,
+}
+
+impl Natural {
+    /// `None` if the loops alone nest too deeply. That also bounds every walk up the forest.
+    fn new(draft: &Draft<'_>) -> Option<Self> {
+        let flow = Flow::real(draft);
+        let forest = flow.loops();
+        let fits = flow
+            .order()
+            .all(|block| forest.depth(block.0) as usize <= MAX_NESTING);
+        fits.then_some(Self { flow, forest })
+    }
+
+    /// Whether `block` is on the cycle of the loop that `header` heads.
+    pub(super) fn holds(&self, header: BlockId, block: BlockId) -> bool {
+        header == block || self.forest.child_toward(Some(header.0), block.0).is_some()
+    }
+
+    pub(super) fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.forest.parent(block.0).map(BlockId)
+    }
+}
+
+/// Returns the loops of the result, or `None` if they nest too deeply.
+pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
+    let natural = Natural::new(draft)?;
+    let flow = &natural.flow;
+    let is_irregular = |source: BlockId, target: BlockId| {
+        flow.is_retreating(source, target) && !flow.dominates(target, source)
+    };
+    if !flow.order().any(|source| {
+        draft[source]
+            .targets()
+            .any(|target| is_irregular(source, target))
+    }) {
+        return Some(natural);
+    }
+
+    let mut tangles = find_edges_to_divert(draft, &natural);
+    tangles.sort_unstable();
+    for edges in tangles.chunk_by(|one, other| one.0 == other.0) {
+        add_dispatch(draft, edges.iter().map(|&(_, edge)| edge));
+    }
+    draft
+        .block_ids()
+        .for_each(|block| draft.separate_edges(block));
+    Natural::new(draft)
+}
+
+/// The entering and retreating edges of each component, with a block that stands for it.
+fn find_edges_to_divert(draft: &Draft<'_>, natural: &Natural) -> Vec<(u32, EdgeRef)> {
+    let Natural { flow, forest } = natural;
+    // Each edge but the back edges, with its source as seen from the level of its target.
+    let edges: Vec<(EdgeRef, Option<u32>, u32)> =
+        (flow.order().flat_map(|block| draft.edges(block)))
+            .filter(|&edge| !flow.dominates(draft.target(edge), edge.source))
+            .map(|edge| (edge, draft.target(edge).0))
+            .map(|(edge, target)| {
+                (
+                    edge,
+                    forest.child_toward(forest.parent(target), edge.source.0),
+                    target,
+                )
+            })
+            .collect();
+    let links = edges
+        .iter()
+        .filter_map(|&(_, source, target)| Some((source?, target)));
+    let graph = Graph::from_edges(draft.block_count(), links);
+
+    // Kosaraju's algorithm: each tree of the second walk is a component.
+    let forward = DepthFirst::new(&graph, flow.order().map(|block| block.0));
+    let backward = DepthFirst::new(&graph.reversed(), forward.postorder().iter().rev().copied());
+    let (mut component, mut is_cyclic) =
+        (vec![0; graph.node_count()], vec![false; graph.node_count()]);
+    for &node in backward.preorder() {
+        let root = backward
+            .parent(node)
+            .map_or(node, |parent| component[parent as usize]);
+        component[node as usize] = root;
+        is_cyclic[root as usize] |= root != node;
+    }
+
+    let diverted = edges.iter().filter_map(|&(edge, source, target)| {
+        let root = component[target as usize];
+        let inner = source.filter(|&source| component[source as usize] == root);
+        let is_forward = inner.is_some_and(|source| !forward.is_ancestor(target, source));
+        (is_cyclic[root as usize] && !is_forward).then_some((root, edge))
+    });
+    diverted.collect()
+}
+
+fn add_dispatch(draft: &mut Draft<'_>, edges: impl Iterator<Item = EdgeRef>) {
+    let (header, mut selector, mut routes) = (draft.add_block(), Selector::default(), Vec::new());
+    draft[header].is_dispatch = true;
+    for edge in edges {
+        let target = draft.target(edge);
+        routes.push((target, target));
+        draft.select(edge, &mut selector, target);
+        draft.redirect(edge, header);
+    }
+    routes.sort_unstable();
+    routes.dedup();
+    let (_, last) = routes.pop().expect("a cycle has a retreating edge");
+    draft.dispatch(header, &mut selector, &routes, last);
+}

@@ -1,0 +1,285 @@
+//! Gives each loop its merge instruction, with one latch and one merge block. Blocks that already
+//! serve are reused.
+//!
+//! Every edge that leaves a loop goes to the merge block of the innermost one. If a loop is left for
+//! several places, its merge block tests a selector, and breaks on for those that lie further out.
+
+use super::extents::Extents;
+use crate::collections::{Map, Set};
+use crate::draft::{Draft, EdgeRef, Merge, Selector};
+use crate::module::BlockId;
+use crate::rewrite::tangled::Tangled;
+
+pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: &Tangled<'_>) {
+    drop_hints_across_loops(draft, &extents);
+    let selections = extents
+        .hinted
+        .order()
+        .filter(|&block| draft[block].heads_selection());
+    let selection_merges: Set<BlockId> = selections
+        .filter_map(|block| draft[block].merge_block())
+        .collect();
+
+    let mut continue_targets = Vec::new();
+    for header in extents.headers.clone() {
+        let reused = Latches {
+            draft,
+            extents: &extents,
+            selection_merges: &selection_merges,
+            header,
+        }
+        .reuse(tangled);
+        if let Some((_, latch)) = reused {
+            draft[latch]
+                .merge
+                .take_if(|merge| merge.continue_target.is_none());
+            draft[latch].selection_control = 0;
+        }
+        continue_targets
+            .push(reused.map_or_else(|| add_latch(draft, &mut extents, header), |it| it.0));
+    }
+    let merges = route_exits(draft, &extents, &continue_targets.iter().copied().collect());
+
+    for (&header, continue_target) in extents.headers.iter().zip(continue_targets) {
+        let merge = merges[&header];
+        let stays_inside = |target: &BlockId| ![header, merge, continue_target].contains(target);
+        let block = &draft[header];
+        if block.heads_selection()
+            || block.is_switch()
+            || block.targets().filter(stays_inside).count() > 1
+        {
+            draft.split_off_exit(header);
+        }
+        draft[header].merge = Some(Merge {
+            block: merge,
+            continue_target: Some(continue_target),
+        });
+    }
+}
+
+fn drop_hints_across_loops(draft: &mut Draft<'_>, extents: &Extents<'_>) {
+    for header in extents.hinted.order() {
+        let level = extents.loops_around(header).next();
+        draft[header]
+            .merge
+            .take_if(|it| it.continue_target.is_none() && extents.owner[it.block] != level);
+    }
+}
+
+fn back_edges(draft: &Draft<'_>, extents: &Extents<'_>, header: BlockId) -> Vec<EdgeRef> {
+    let flow = &extents.natural.flow;
+    let sources = flow
+        .predecessors(header)
+        .filter(|&source| flow.dominates(header, source));
+    sources
+        .flat_map(|source| draft.edges(source))
+        .filter(|&edge| draft.target(edge) == header)
+        .collect()
+}
+
+fn add_latch(draft: &mut Draft<'_>, extents: &mut Extents<'_>, header: BlockId) -> BlockId {
+    let dead = draft[header]
+        .continue_target()
+        .filter(|&it| !extents.natural.flow.is_reached(it));
+    let latch = dead.unwrap_or_else(|| {
+        extents.is_header.push(false);
+        extents.owner.push(Some(header));
+        draft.add_block()
+    });
+    back_edges(draft, extents, header)
+        .into_iter()
+        .for_each(|edge| draft.redirect(edge, latch));
+    draft[latch].jump_to(header);
+    latch
+}
+
+struct Latches<'l> {
+    draft: &'l Draft<'l>,
+    extents: &'l Extents<'l>,
+    selection_merges: &'l Set<BlockId>,
+    header: BlockId,
+}
+
+impl Latches<'_> {
+    /// The continue target and the latch, if the loop has blocks that can be those.
+    fn reuse(&self, tangled: &Tangled<'_>) -> Option<(BlockId, BlockId)> {
+        let Self {
+            draft,
+            extents,
+            header,
+            ..
+        } = *self;
+        let [EdgeRef { source: latch, .. }] = back_edges(draft, extents, header)[..] else {
+            return None;
+        };
+        let repeats_or_leaves = draft[latch]
+            .targets()
+            .all(|it| it == header || !extents.holds(header, it));
+        if !repeats_or_leaves
+            || draft[latch].is_switch()
+            || extents.loops_around(latch).next() != Some(header)
+        {
+            return None;
+        }
+        if latch == header {
+            return Some((header, latch));
+        }
+        let declared = draft[header]
+            .continue_target()
+            .filter(|&it| it != header && self.is_sound(it, latch));
+        // Invocations are sure to meet at a merge block, but not at a continue target.
+        let must_be_a_merge = || {
+            self.selection_merges.contains(&latch)
+                || (extents.forward_edges[latch] > 1 && tangled.is_in(&draft[latch]))
+        };
+        declared
+            .or_else(|| (!must_be_a_merge()).then_some(latch))
+            .map(|target| (target, latch))
+    }
+
+    /// Whether every path from `target` leads to `latch`, and none joins them from the side.
+    fn is_sound(&self, target: BlockId, latch: BlockId) -> bool {
+        let Self {
+            draft,
+            extents,
+            header,
+            ..
+        } = *self;
+        let (mut seen, mut stack) = (Set::default(), vec![target]);
+        while let Some(block) = stack.pop() {
+            // A block that is new is the latch of an outer loop.
+            let is_new = block.index() >= extents.forward_edges.len();
+            if is_new
+                || !extents.hinted.dominates(target, block)
+                || !extents.natural.holds(header, block)
+            {
+                return false;
+            }
+            if block != latch && seen.insert(block) {
+                stack.extend(draft[block].targets().chain(draft[block].merge_block()));
+            }
+        }
+        extents.owner[target] == Some(header) && !self.selection_merges.contains(&target)
+    }
+}
+
+/// Where a loop is left for.
+#[derive(Default)]
+struct Departures {
+    /// Blocks of the loop around it, or of the function's body.
+    targets: Vec<BlockId>,
+    /// Whether some edge leaves that loop too.
+    goes_further: bool,
+}
+
+impl Departures {
+    fn count(&self) -> usize {
+        self.targets.len() + usize::from(self.goes_further)
+    }
+}
+
+/// Returns the merge block of each loop.
+fn route_exits(
+    draft: &mut Draft<'_>,
+    extents: &Extents<'_>,
+    continue_targets: &Set<BlockId>,
+) -> Map<BlockId, BlockId> {
+    let left_by = |edge: EdgeRef, target: BlockId| {
+        let is_back_edge = extents.loops_around(edge.source).next() == Some(target);
+        extents
+            .loops_around(edge.source)
+            .take_while(move |&it| !is_back_edge && Some(it) != extents.owner[target])
+    };
+    let mut departures: Map<BlockId, Departures> = extents
+        .headers
+        .iter()
+        .map(|&it| (it, Departures::default()))
+        .collect();
+    let mut exits = Vec::new();
+    for edge in extents
+        .natural
+        .flow
+        .order()
+        .flat_map(|block| draft.edges(block))
+    {
+        let target = draft.target(edge);
+        exits.extend(
+            left_by(edge, target)
+                .next()
+                .map(|innermost| (edge, innermost)),
+        );
+        for header in left_by(edge, target) {
+            let departures = departures.entry(header).or_default();
+            if extents.owner[header] == extents.owner[target] {
+                departures.targets.push(target);
+            } else {
+                departures.goes_further = true;
+            }
+        }
+    }
+
+    let (mut merges, mut selector): (Map<BlockId, BlockId>, Selector) = Default::default();
+    for &header in &extents.headers {
+        let departures = departures.entry(header).or_default();
+        departures.targets.sort_unstable();
+        departures.targets.dedup();
+        let outer_merge = extents.owner[header]
+            .filter(|_| departures.goes_further)
+            .map(|outer| merges[&outer]);
+        let merge = match (&departures.targets[..], outer_merge) {
+            (&[only], None)
+                if !continue_targets.contains(&only)
+                    && is_entered_only_from(extents, header, only) =>
+            {
+                only
+            }
+            ([], None) => dead_merge(draft, extents, header),
+            ([routed @ .., otherwise], None) => {
+                add_dispatch(draft, &mut selector, routed, *otherwise)
+            }
+            (routed, Some(otherwise)) => add_dispatch(draft, &mut selector, routed, otherwise),
+        };
+        merges.insert(header, merge);
+    }
+
+    for &(edge, innermost) in &exits {
+        let target = draft.target(edge);
+        if left_by(edge, target).any(|header| departures[&header].count() > 1) {
+            draft.select(edge, &mut selector, target);
+        }
+        draft.redirect(edge, merges[&innermost]);
+    }
+    exits.dedup_by_key(|(edge, _)| edge.source);
+    exits
+        .into_iter()
+        .for_each(|(edge, _)| draft.separate_edges(edge.source));
+    merges
+}
+
+fn is_entered_only_from(extents: &Extents<'_>, header: BlockId, block: BlockId) -> bool {
+    let mut sources = extents.hinted.predecessors(block);
+    sources.all(|source| extents.hinted.dominates(block, source) || extents.holds(header, source))
+}
+
+fn dead_merge(draft: &mut Draft<'_>, extents: &Extents<'_>, header: BlockId) -> BlockId {
+    let declared = draft[header]
+        .merge_block()
+        .filter(|_| draft[header].heads_loop());
+    declared
+        .filter(|&it| !extents.natural.flow.is_reached(it))
+        .unwrap_or_else(|| draft.add_block())
+}
+
+fn add_dispatch(
+    draft: &mut Draft<'_>,
+    selector: &mut Selector,
+    routed: &[BlockId],
+    otherwise: BlockId,
+) -> BlockId {
+    let (block, routes): (_, Vec<_>) = (
+        draft.add_block(),
+        routed.iter().map(|&it| (it, it)).collect(),
+    );
+    draft.dispatch(block, selector, &routes, otherwise);
+    block
+}

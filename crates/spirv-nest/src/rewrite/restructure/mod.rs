@@ -1,0 +1,122 @@
+//! Any graph to structured control flow, without repeating a block.
+//!
+//! | Step | Leaves a graph in which |
+//! |---|---|
+//! | [`irreducible`] | every cycle has one entry |
+//! | [`hints`] | the merge instructions that remain can do no harm |
+//! | [`extents`], [`loops`] | every loop is declared, with one latch and one merge block |
+//! | [`flatten`] | no loop body nests deeply |
+//! | [`scopes`], [`selections`] | every selection is declared, and every jump is legal |
+//!
+//! The input's merge instructions are never trusted, only followed: each counts as one more edge of
+//! the graph, which makes a sound construct come out as it went in.
+
+mod arms;
+mod extents;
+mod flatten;
+mod hints;
+mod irreducible;
+mod loops;
+mod scopes;
+mod selections;
+mod shape;
+
+use super::tangled::Tangled;
+use super::{Change, Placement, Rewritten};
+use crate::check::is_structured;
+use crate::draft::{Cause, Draft, Exit, Patch, RewriteError, Scoping};
+use crate::module::{Context, Function, Module};
+use extents::Extents;
+use flatten::Tolerance;
+
+/// Gives every function valid structured control flow, whatever its graph: with no merge
+/// instructions, some or wrong ones, and with irreducible loops. Kernels are treated like shaders.
+///
+/// Each invocation runs the same instructions in the same order on the same values. No block is
+/// duplicated, sound constructs keep their extent, and a function that is structured already stays
+/// word for word.
+///
+/// ```
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let bytes = testkit::fixture("cases/irreducible-two-entries.spv");
+/// let module = spirv_nest::Module::from_bytes(&bytes)?;
+/// let result = spirv_nest::restructure(&module)?;
+/// assert!(spirv_nest::check(result.module()).is_empty());
+/// # Ok(())
+/// # }
+/// ```
+///
+/// # Errors
+///
+/// If a function's blocks form no graph, if a value has no legal way to its use, or if the result
+/// would exceed one of SPIR-V's limits.
+pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
+    let context = Context::new(module);
+    let broken = module
+        .functions()
+        .filter(|&function| !is_structured(&context, function));
+    restructure_functions(&context, module, broken)
+}
+
+pub(super) fn restructure_functions<'m>(
+    context: &Context<'m>,
+    module: &'m Module<'m>,
+    functions: impl Iterator<Item = Function<'m>>,
+) -> Result<Rewritten, RewriteError> {
+    let (mut patch, tangled) = (Patch::new(module), Tangled::new(module));
+    let mut changes = Vec::new();
+    for function in functions {
+        let mut draft = Draft::new(context, function, &mut patch)?;
+        let placements = declare_loops(&mut draft, &tangled)?;
+        declare_selections(&mut draft);
+        let additions = draft.finish(Scoping::Dominance)?;
+        changes.push(Change {
+            function: function.id(),
+            additions,
+            placements,
+        });
+    }
+    let module = patch.apply(module)?;
+    Ok(Rewritten { module, changes })
+}
+
+fn declare_loops(
+    draft: &mut Draft<'_>,
+    tangled: &Tangled<'_>,
+) -> Result<Vec<Placement>, RewriteError> {
+    draft.clear_dead_blocks();
+    if draft.context.needs_distinct_targets(draft.function) {
+        join_equal_labels(draft);
+    }
+    let natural =
+        irreducible::give_single_entries(draft).ok_or_else(|| draft.error(Cause::TooDeep))?;
+    hints::keep_harmless(draft, &natural);
+    let Some(extents) = Extents::find(draft, &natural, tangled) else {
+        return Ok(Vec::new());
+    };
+    let placements = extents.placements(draft, tangled);
+    loops::declare(draft, extents, tangled);
+    Ok(placements)
+}
+
+fn declare_selections(draft: &mut Draft<'_>) {
+    let mut shape = shape::Shape::new(draft);
+    for tolerance in [Tolerance::Usual, Tolerance::Low] {
+        if flatten::run(draft, &shape, tolerance) {
+            shape = shape::Shape::new(draft);
+        }
+        if !flatten::may_exceed_limit(draft, &shape) {
+            break;
+        }
+    }
+    selections::declare(draft, &shape);
+}
+
+fn join_equal_labels(draft: &mut Draft<'_>) {
+    for block in draft.block_ids() {
+        let block = &mut draft[block];
+        if matches!(block.exit, Exit::Branch { .. }) && block.edges.len() == 1 {
+            block.exit = Exit::Jump;
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! How each forward edge gets to its target.
+//!
+//! Every join ends a **scope**, and scopes nest. An edge to the end of its innermost scope falls out
+//! of it. Any other must break, so the scope that it ends has to be a switch: a real one, or one with
+//! only a default. A break leaves just the innermost switch, so an edge that passes several is
+//! relayed from each to the next, by a test of a selector.
+
+use std::iter;
+use std::ops::Range;
+
+use super::shape::Shape;
+use crate::draft::{Draft, PerBlock};
+use crate::module::BlockId;
+
+/// How many edges may fall to the end of one scope. Each may cost a level, as in a chain of
+/// `else if`, where breaks would cost none.
+pub(super) const MAX_NESTED_FALLS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A function's body, or a region of a loop. No forward edge leaves it.
+    Level,
+    /// Its target is the merge block of a selection, or follows that.
+    Join,
+    /// A case, whose target is the next case.
+    Fallthrough,
+    /// A real switch that has no join. Its target is that of the scope around it.
+    Passage,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scope {
+    pub(super) kind: Kind,
+    pub(super) parent: Option<usize>,
+    pub(super) target: Option<BlockId>,
+    pub(super) is_breakable: bool,
+    /// Whether edges arrive at its end that are bound for its target, and for others beyond.
+    pub(super) has_own: bool,
+    pub(super) has_beyond: bool,
+}
+
+impl Scope {
+    /// Whether its end must test the selector.
+    pub(super) fn is_tested(self) -> bool {
+        self.has_beyond && (self.has_own || self.kind == Kind::Join)
+    }
+}
+
+pub(super) struct Scopes {
+    pub(super) all: Vec<Scope>,
+    /// The scopes that start at each block, from the outside in.
+    pub(super) started: PerBlock<Range<usize>>,
+    /// The scope that each block's edges start in.
+    pub(super) innermost: PerBlock<usize>,
+}
+
+impl Scopes {
+    const LEVEL: usize = 0;
+
+    pub(super) fn new(draft: &Draft<'_>, shape: &Shape) -> Self {
+        let mut scopes = Self {
+            all: Vec::new(),
+            started: draft.table(0..0),
+            innermost: draft.table(Self::LEVEL),
+        };
+        scopes.push(Kind::Level, None, None, false);
+        shape
+            .order()
+            .for_each(|block| scopes.start(draft, shape, block));
+
+        let edges = || {
+            shape
+                .order()
+                .flat_map(|source| routed_targets(draft, shape, source).map(move |it| (source, it)))
+        };
+        for (source, target) in edges() {
+            if let Some(last) = scopes.route(source, target).skip(1).last() {
+                scopes.all[last].is_breakable = true;
+            }
+        }
+        let mut route = Vec::new();
+        for (source, target) in edges() {
+            route.extend(scopes.route(source, target));
+            route
+                .pop()
+                .into_iter()
+                .for_each(|last| scopes.all[last].has_own = true);
+            route.drain(..).for_each(|passed| {
+                scopes.all[passed].has_beyond |= scopes.all[passed].is_breakable
+            });
+        }
+        for index in (0..scopes.all.len()).rev() {
+            if let Scope {
+                kind: Kind::Passage,
+                has_own: true,
+                parent: Some(parent),
+                ..
+            } = scopes.all[index]
+            {
+                scopes.all[parent].has_own = true;
+            }
+        }
+        scopes
+    }
+
+    /// The scopes that an edge leaves. The last is the one that ends at its target.
+    pub(super) fn route(
+        &self,
+        source: BlockId,
+        target: BlockId,
+    ) -> impl Iterator<Item = usize> + Clone {
+        let outward = move |&scope: &usize| {
+            self.all[scope]
+                .parent
+                .filter(|_| self.all[scope].target != Some(target))
+        };
+        iter::successors(Some(self.innermost[source]), outward)
+    }
+
+    /// `scope` and those around it.
+    pub(super) fn outward(&self, scope: usize) -> impl Iterator<Item = usize> {
+        iter::successors(Some(scope), |&scope| self.all[scope].parent)
+    }
+
+    fn push(
+        &mut self,
+        kind: Kind,
+        parent: Option<usize>,
+        target: Option<BlockId>,
+        is_breakable: bool,
+    ) -> usize {
+        self.all.push(Scope {
+            kind,
+            parent,
+            target,
+            is_breakable,
+            has_own: false,
+            has_beyond: false,
+        });
+        self.all.len() - 1
+    }
+
+    /// Makes the scopes that start at `block`, and tells its children which they stand in.
+    fn start(&mut self, draft: &Draft<'_>, shape: &Shape, block: BlockId) {
+        let (header, first) = (&draft[block], self.all.len());
+        let mut scope = self.innermost[block];
+        if let Some(next_case) = shape.arms.fallthrough(block) {
+            scope = self.push(Kind::Fallthrough, Some(scope), Some(next_case), false);
+        }
+        let own_merge = shape
+            .merges(block)
+            .next()
+            .or_else(|| continuation_of_switch(draft, shape, block));
+        for merge in shape
+            .merges(block)
+            .rev()
+            .filter(|&it| Some(it) != own_merge)
+            .chain(own_merge)
+        {
+            self.innermost[merge] = scope;
+            let is_crowded = header.merge_block() != Some(merge)
+                && shape.sources(merge).nth(MAX_NESTED_FALLS).is_some();
+            let is_breakable = header.is_switch() || Some(merge) != own_merge || is_crowded;
+            scope = self.push(Kind::Join, Some(scope), Some(merge), is_breakable);
+        }
+        if header.is_switch() && own_merge.is_none() {
+            scope = self.push(Kind::Passage, Some(scope), self.all[scope].target, true);
+        }
+        self.started[block] = first..self.all.len();
+
+        for child in shape
+            .children(block)
+            .filter(|&it| !shape.is_join(it) || shape.arms.is_arm(it))
+        {
+            let is_in_loop = header.heads_loop() && header.merge_block() != Some(child);
+            if Some(child) != own_merge {
+                self.innermost[child] = if is_in_loop { Self::LEVEL } else { scope };
+            }
+        }
+        self.innermost[block] = scope;
+    }
+}
+
+/// The targets of `source` that end a scope: all but its own arms, and those that are legal anywhere.
+pub(super) fn routed_targets(
+    draft: &Draft<'_>,
+    shape: &Shape,
+    source: BlockId,
+) -> impl Iterator<Item = BlockId> {
+    let continuation = continuation_of_switch(draft, shape, source);
+    shape.forward_targets(draft, source).filter(move |&target| {
+        let owner = shape.parent(target).unwrap_or(source);
+        let is_direct = if shape.arms.is_arm(target) {
+            owner == source || !draft[owner].is_switch()
+        } else {
+            !shape.is_join(target)
+        };
+        !is_direct || Some(target) == continuation
+    })
+}
+
+/// The case that can be the merge block of a switch that has no join: all others must end in a jump
+/// that is legal anywhere.
+fn continuation_of_switch(draft: &Draft<'_>, shape: &Shape, header: BlockId) -> Option<BlockId> {
+    let leaves_directly = || {
+        shape
+            .forward_targets(draft, header)
+            .any(|it| shape.parent(it) != Some(header))
+    };
+    if !draft[header].is_switch() || shape.last_join(header).is_some() || leaves_directly() {
+        return None;
+    }
+    let mut left = shape.children(header).filter(|&case| shape.is_left(case));
+    match (left.next(), left.next()) {
+        (None, _) => shape.heaviest(shape.children(header)),
+        (only, None) => only,
+        _ => None,
+    }
+}

@@ -1,0 +1,228 @@
+//! The dominator tree of a draft whose loops are declared, as the plan for its selections.
+//!
+//! Breaks, continues and back edges are legal from anywhere, so they are left out; what remains has
+//! no cycle. A **join** is a block that several edges enter. It is laid out after the other children
+//! of its immediate dominator, and every edge to it leaves one of those earlier subtrees (Ramsey,
+//! "Beyond Relooper", 2022).
+
+use std::cmp::Reverse;
+
+use super::arms::Arms;
+use crate::draft::{Draft, Flow, PerBlock};
+use crate::graph::{DepthFirst, Graph};
+use crate::module::BlockId;
+
+pub(super) struct Shape {
+    flow: Flow,
+    /// The merge blocks and continue targets of loops.
+    is_loop_exit: PerBlock<bool>,
+    /// Each block's children: first those that are no joins, then the joins in topological order.
+    tree: Graph,
+    /// The tree in preorder, which is a topological order too.
+    order: Vec<BlockId>,
+    nodes: PerBlock<Node>,
+    pub(super) arms: Arms,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    is_join: bool,
+    /// Its subtree has the positions `position..end`.
+    position: usize,
+    end: usize,
+    /// The last position that an edge from its subtree goes to.
+    reach: usize,
+}
+
+impl Shape {
+    /// Drops the merge instructions of selections that do not dominate their merge block.
+    pub(super) fn new(draft: &mut Draft<'_>) -> Self {
+        let mut is_loop_exit = draft.table(false);
+        for header in draft.block_ids().filter(|&block| draft[block].heads_loop()) {
+            draft[header]
+                .declared_targets()
+                .filter(|&it| it != header)
+                .for_each(|it| is_loop_exit[it] = true);
+        }
+        let mut flow = Flow::new(&graph(draft, &is_loop_exit));
+        let mut has_dropped = false;
+        for header in flow.order() {
+            let merge = &mut draft[header].merge;
+            has_dropped |= merge
+                .take_if(|it| flow.immediate_dominator(it.block) != Some(header))
+                .is_some();
+        }
+        if has_dropped {
+            flow = Flow::new(&graph(draft, &is_loop_exit));
+        }
+
+        let mut nodes = draft.table(Node::default());
+        for block in flow.order() {
+            let mut sources = flow
+                .predecessors(block)
+                .filter(|&it| !flow.is_retreating(it, block));
+            nodes[block].is_join |= sources.nth(1).is_some();
+            if let Some(merge) = draft[block]
+                .merge_block()
+                .filter(|_| draft[block].heads_selection())
+            {
+                nodes[merge].is_join = true;
+            }
+        }
+        let children = flow
+            .order()
+            .filter(|&it| !nodes[it].is_join)
+            .chain(flow.order().filter(|&it| nodes[it].is_join));
+        let links =
+            children.filter_map(|child| Some((flow.immediate_dominator(child)?.0, child.0)));
+        let tree = Graph::from_edges(draft.block_count(), links);
+        let order = DepthFirst::new(&tree, [BlockId::ENTRY.0])
+            .preorder()
+            .iter()
+            .map(|&it| BlockId(it))
+            .collect();
+
+        let mut shape = Self {
+            flow,
+            is_loop_exit,
+            tree,
+            order,
+            nodes,
+            arms: Arms::default(),
+        };
+        shape.measure(draft);
+        shape.arms = Arms::find(draft, &shape);
+        shape
+    }
+
+    fn measure(&mut self, draft: &Draft<'_>) {
+        for (position, &block) in self.order.iter().enumerate() {
+            self.nodes[block].position = position;
+        }
+        for &block in self.order.iter().rev() {
+            let last_child = self.children(block).next_back();
+            let end = last_child.map_or(self.position(block) + 1, |child| self.nodes[child].end);
+            let reach = self.reach_before(draft, block, None);
+            self.nodes[block] = Node {
+                end,
+                reach,
+                ..self.nodes[block]
+            };
+        }
+    }
+
+    /// The last position that an edge goes to from `block`, or from its children before `stop`.
+    fn reach_before(&self, draft: &Draft<'_>, block: BlockId, stop: Option<BlockId>) -> usize {
+        let own = self
+            .forward_targets(draft, block)
+            .map(|target| self.position(target));
+        let below = self
+            .children(block)
+            .take_while(|&child| Some(child) != stop);
+        own.chain(below.map(|child| self.nodes[child].reach))
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub(super) fn order(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        self.order.iter().copied()
+    }
+
+    pub(super) fn position(&self, block: BlockId) -> usize {
+        self.nodes[block].position
+    }
+
+    pub(super) fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.flow.immediate_dominator(block)
+    }
+
+    pub(super) fn children(
+        &self,
+        block: BlockId,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
+        self.tree
+            .successors(block.0)
+            .iter()
+            .map(|&child| BlockId(child))
+    }
+
+    pub(super) fn is_join(&self, block: BlockId) -> bool {
+        self.nodes[block].is_join
+    }
+
+    /// The last of its joins, which every other part of its subtree precedes.
+    pub(super) fn last_join(&self, block: BlockId) -> Option<BlockId> {
+        self.children(block)
+            .next_back()
+            .filter(|&child| self.is_join(child))
+    }
+
+    /// Its joins that come after its construct, and are no arms of it.
+    pub(super) fn merges(
+        &self,
+        block: BlockId,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        self.children(block)
+            .filter(|&child| self.is_join(child) && !self.arms.is_arm(child))
+    }
+
+    /// The blocks whose forward edges enter `block`, and the header that names it as its merge block.
+    pub(super) fn sources(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        self.flow
+            .predecessors(block)
+            .filter(move |&source| !self.flow.is_retreating(source, block))
+    }
+
+    /// Whether an edge is a break, a continue or a back edge.
+    pub(super) fn is_loop_edge(&self, source: BlockId, target: BlockId) -> bool {
+        self.is_loop_exit[target] || self.flow.is_retreating(source, target)
+    }
+
+    pub(super) fn forward_targets(
+        &self,
+        draft: &Draft<'_>,
+        block: BlockId,
+    ) -> impl Iterator<Item = BlockId> {
+        draft[block]
+            .targets()
+            .filter(move |&target| !self.is_loop_edge(block, target))
+    }
+
+    /// Whether a forward edge leaves the subtree of `block`.
+    pub(super) fn is_left(&self, block: BlockId) -> bool {
+        self.nodes[block].reach >= self.nodes[block].end
+    }
+
+    /// Whether `block` has a last join that every path out of its subtree passes.
+    pub(super) fn is_closed(&self, draft: &Draft<'_>, block: BlockId) -> bool {
+        self.last_join(block)
+            .is_some_and(|last| self.reach_before(draft, block, Some(last)) <= self.position(last))
+    }
+
+    /// Of some children, the one with the most blocks below it, or else the last.
+    pub(super) fn heaviest(&self, children: impl Iterator<Item = BlockId>) -> Option<BlockId> {
+        children.max_by_key(|&child| self.nodes[child].end - self.position(child))
+    }
+}
+
+/// The walk finishes a merge block first, and then the targets that are listed last, so that the
+/// order follows the input's where it can.
+fn graph(draft: &Draft<'_>, is_loop_exit: &PerBlock<bool>) -> Graph {
+    let mut edges = Vec::with_capacity(2 * draft.block_count());
+    for block in draft.block_ids() {
+        edges.extend(
+            draft[block]
+                .declared_targets()
+                .map(|target| (block.0, target.0)),
+        );
+        let start = edges.len();
+        edges.extend(
+            draft[block]
+                .targets()
+                .filter(|&it| !is_loop_exit[it])
+                .map(|target| (block.0, target.0)),
+        );
+        edges[start..].sort_unstable_by_key(|&(_, target)| Reverse(target));
+    }
+    Graph::from_edges(draft.block_count(), edges.iter().copied())
+}
