@@ -3,7 +3,7 @@
 const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((element) => element.textContent.trim());
 const named = (selector, text) => all(selector).find((element) => element.textContent === text);
-const point = (element) => element.dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
+const point = (element) => element.dispatchEvent(new MouseEvent("mousemove", { bubbles: true }));
 
 /** Presses keys, and gives the text that has the focus afterwards. */
 function press(...keys) {

@@ -7,3 +7,4 @@ mod large;
 mod pictures;
 mod show;
 mod support;
+mod text;

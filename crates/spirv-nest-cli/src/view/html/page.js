@@ -46,7 +46,7 @@ function light(element) {
 
   const sameSource = rows.get(element?.closest("[data-row]")?.dataset.row) ?? [];
   mark("same-source", sameSource);
-  if (main.contains(element)) sameSource.at(-1)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (main.contains(element)) sameSource.at(-1)?.scrollIntoView({ block: "nearest" });
 }
 
 // The cursor
@@ -190,9 +190,17 @@ document.querySelector("nav").addEventListener("click", (event) => {
   moveTo(place.querySelector("p") ?? place, "start");
 });
 
+// Unlike `mouseover`, this does not fire when the keyboard scrolls the page under a resting mouse.
+let pointedAt = null;
 for (const pane of [main, aside]) {
-  pane.addEventListener("mouseover", (event) => light(event.target));
-  pane.addEventListener("mouseleave", () => light(cursor));
+  pane.addEventListener("mousemove", ({ target }) => {
+    if (target !== pointedAt) light(target);
+    pointedAt = target;
+  });
+  pane.addEventListener("mouseleave", () => {
+    pointedAt = null;
+    light(cursor);
+  });
 }
 
 search.addEventListener("input", findMatches);
