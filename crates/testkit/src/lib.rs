@@ -2,6 +2,7 @@
 //!
 //! Everything here works on plain words and shares no code with the library that it judges.
 
+pub mod assemble;
 mod builder;
 pub mod damage;
 pub mod dominance;
@@ -11,6 +12,7 @@ pub mod generate;
 pub mod hostile;
 pub mod interpret;
 pub mod raw;
+pub mod rules;
 mod scalar;
 pub mod shapes;
 pub mod twin;

@@ -97,6 +97,22 @@ pub fn loop_nest(depth: usize) -> Vec<u32> {
     })
 }
 
+/// `n` loops of one block in a row.
+pub fn one_block_loops(n: usize) -> Vec<u32> {
+    shader(|b, input| {
+        for index in 0..n {
+            let [header, merge] = b.ids();
+            b.jump(input, header);
+            b.block(header);
+            let again = b.test(input, index);
+            b.effect(Op::LoopMerge, &[merge, header, 0]);
+            b.effect(Op::BranchConditional, &[again, header, merge]);
+            b.block(merge);
+        }
+        input
+    })
+}
+
 /// Without merges: `n` blocks, each branching to the next two.
 pub fn ladder(n: usize) -> Vec<u32> {
     tangle(n, |index| [index + 1, n.min(index + 2)])

@@ -41,6 +41,7 @@ pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
     };
     for instruction in function.instructions() {
         cursor.step(instruction, report);
+        cursor.previous = instruction.opcode();
     }
 }
 
@@ -57,7 +58,7 @@ impl Cursor<'_> {
     fn step(&mut self, instruction: Instruction<'_>, report: &mut Report<'_>) {
         let (opcode, offset) = (instruction.opcode(), instruction.offset());
         let is_branch = matches!(opcode, Opcode::Branch | Opcode::BranchConditional);
-        if std::mem::replace(&mut self.previous, opcode) == Opcode::LoopControlINTEL && !is_branch {
+        if self.previous == Opcode::LoopControlINTEL && !is_branch {
             report.warning(
                 Rule::MergePosition,
                 offset,
@@ -103,6 +104,9 @@ impl Cursor<'_> {
         report: &mut Report<'_>,
     ) {
         let (opcode, offset) = (instruction.opcode(), instruction.offset());
+        if self.previous == opcode {
+            return;
+        }
         if !is_right_block {
             let place = if self.labels == 1 { "in" } else { "outside" };
             report.error(

@@ -96,3 +96,49 @@ fn splits_before_any_header(function: Function<'_>) -> bool {
     }
     false
 }
+
+#[cfg(test)]
+mod tests {
+    use testkit::generate::{self, Config};
+
+    use super::*;
+
+    #[test]
+    fn the_manual_has_each_rule() {
+        let mut documented: Vec<_> = testkit::rules::documented().collect();
+        let mut names: Vec<_> = Rule::ALL.iter().map(|rule| rule.name()).collect();
+        documented.sort_unstable();
+        names.sort_unstable();
+        assert_eq!(documented, names);
+    }
+
+    /// These generators break no rule but those about the graph.
+    #[test]
+    fn a_function_is_structured_if_it_would_have_no_error_in_a_shader() {
+        let mut verdicts = [0; 2];
+        for seed in 0..600 {
+            let words = match seed % 3 {
+                0 => generate::scribble(seed),
+                1 => generate::evolve(seed, |_| seed % 2 == 0),
+                _ => testkit::damage::strip_some_merges(
+                    &generate::valid(seed, &Config::default()),
+                    seed,
+                ),
+            };
+            let shader = testkit::damage::with_shader_capability(&words);
+            let [module, shader] =
+                [&words, &shader].map(|words| Module::from_words(words).unwrap());
+            for (function, twin) in module.functions().zip(shader.functions()) {
+                let findings = check_function(&Context::new(&shader), twin);
+                let is_valid = findings.iter().all(|it| it.severity() == Severity::Warning);
+                assert_eq!(
+                    is_structured(&Context::new(&module), function),
+                    is_valid,
+                    "seed {seed}"
+                );
+                verdicts[usize::from(is_valid)] += 1;
+            }
+        }
+        assert!(verdicts.iter().all(|&count| count > 80), "{verdicts:?}");
+    }
+}

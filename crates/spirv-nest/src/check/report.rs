@@ -1,5 +1,6 @@
 //! Collects the findings of one function. Blocks are given by their numbers, as in a graph.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Arguments, Display};
 
 use super::{Finding, Rule, Severity};
@@ -45,9 +46,13 @@ impl<'m> Report<'m> {
         self.findings.iter().flatten().any(|it| it.rule == rule)
     }
 
+    /// In the order of the input. An instruction that has an error needs no warning too.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         let mut findings = self.findings.unwrap_or_default();
-        findings.sort_by_key(Finding::offset);
+        findings.sort_by_key(|it| (it.offset, Reverse(it.severity)));
+        findings.dedup_by(|later, first| {
+            later.offset == first.offset && later.severity < first.severity
+        });
         findings
     }
 

@@ -32,7 +32,7 @@ macro_rules! rules {
 /// A cure by hand, for a fault that restructuring cures too.
 macro_rules! or_restructure {
     ($cure:literal) => {
-        concat!($cure, ", or run `spirv-nest restructure`")
+        concat!($cure, "; or run `spirv-nest restructure`")
     };
 }
 

@@ -1,34 +1,17 @@
 //! No damage causes a panic, and what still reads is written back whole.
 
-use spirv_nest::{ControlFlowStructurizer, Event, Module};
+use spirv_nest::Module;
 use testkit::generate::{self, Config};
+
+use crate::properties;
 
 /// Does all that can be done with some bytes, and says whether they are a module.
 fn exercise(bytes: &[u8]) -> bool {
-    let Ok(module) = Module::from_bytes(bytes) else {
-        return false;
-    };
-    assert!(module.to_bytes() == bytes, "written back differently");
-    let mut structurizer = ControlFlowStructurizer::new();
-    for function in module.functions() {
-        for edge in function.blocks().flat_map(|block| block.edges()) {
-            let params = edge.target().map_or(0, |target| target.params().len());
-            assert!([0, params].contains(&edge.args().len()), "{edge:?}");
-        }
-        match structurizer.structurize(function) {
-            Ok(tree) => {
-                let placed = tree.walk().filter(|it| matches!(it, Event::Block(_)));
-                assert_eq!(
-                    placed.count() + tree.detached().count(),
-                    function.blocks().len()
-                );
-                assert!(tree.to_string().contains("fn "));
-                drop(tree.escapes());
-            }
-            Err(error) => assert!(error.offset() < bytes.len() / 4, "{error}"),
-        }
-    }
-    true
+    properties::reading(bytes);
+    properties::writing(bytes);
+    properties::printing(bytes);
+    properties::checking(bytes);
+    Module::from_bytes(bytes).is_ok()
 }
 
 #[test]
@@ -65,14 +48,7 @@ fn corrupted_words() {
         for _ in 0..200 {
             let mut words = original.clone();
             for _ in 0..rng.usize(1..4) {
-                let at = rng.usize(..words.len());
-                words[at] = match rng.u8(..5) {
-                    0 => words[at] ^ 1 << rng.u8(..32),
-                    1 => words[rng.usize(..words.len())],
-                    2 => words[at] & !0xFFFF | rng.u32(245..256),
-                    3 => rng.u32(..original[3]),
-                    _ => [0, u32::MAX][rng.usize(..2)],
-                };
+                properties::corrupt(&mut words, &mut rng);
             }
             readable += usize::from(exercise(&testkit::to_bytes(&words)));
         }

@@ -13,8 +13,10 @@ mod graph;
 mod near_miss;
 mod phis;
 mod structured;
+mod tiny;
 
 pub(crate) use dice::Dice;
+pub use tiny::{evolve, scribble};
 
 use fastrand::Rng;
 

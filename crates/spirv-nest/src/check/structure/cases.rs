@@ -39,6 +39,7 @@ pub(super) fn check(
             falls_from: Map::default(),
             falls_into: Map::default(),
             faulty: Set::default(),
+            tolerated: Set::default(),
         };
         for &crossing in crossings {
             let case = nest.arm(crossing.source);
@@ -89,6 +90,8 @@ struct Switch<'s> {
     falls_into: Map<u32, u32>,
     /// The targets of the crossings that were reported as errors.
     faulty: Set<u32>,
+    /// Likewise, as warnings.
+    tolerated: Set<u32>,
 }
 
 impl Switch<'_> {
@@ -96,7 +99,12 @@ impl Switch<'_> {
         let (Crossing { source, target, .. }, label) = (crossing, report.labels());
         let is_error = severity == Severity::Error;
         if !self.cases.contains(&target) {
-            if !is_error || self.faulty.insert(target) {
+            let reported = if is_error {
+                &mut self.faulty
+            } else {
+                &mut self.tolerated
+            };
+            if reported.insert(target) {
                 report.add(
                     severity,
                     Rule::CaseDominated,

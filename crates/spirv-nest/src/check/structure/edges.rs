@@ -43,6 +43,7 @@ pub(super) fn check(
             && into.kind == Kind::Switch
             && from.header == into.header
             && source != from.header
+            && !cycles.is_on_undeclared_cycle(source)
             && nest.arm(source) != nest.arm(target)
         {
             crossings.push(Crossing {
