@@ -30,11 +30,14 @@ enum Campaign {
     RestructureRun,
     /// Graphviz draws the DOT of every module that reads
     Pictures,
+    /// `check` finds an error exactly where spirv-val does
+    Check,
 }
 
 impl Campaign {
     const ALL: &[Self] = &[
         Self::Generators,
+        Self::Check,
         Self::Restructure,
         Self::RestructureRun,
         Self::Pictures,
@@ -46,6 +49,7 @@ impl Campaign {
             Self::Restructure => campaign::restructure::run(options),
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
             Self::Pictures => campaign::pictures::run(options),
+            Self::Check => campaign::check::run(options),
         }
     }
 }

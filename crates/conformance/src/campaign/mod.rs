@@ -1,5 +1,6 @@
 //! The loop that every campaign shares: take each module, judge it, count, and save what fails.
 
+pub(crate) mod check;
 pub(crate) mod generators;
 pub(crate) mod pictures;
 pub(crate) mod restructure;

@@ -1,0 +1,194 @@
+//! `check` against `spirv-val`: it finds an error exactly where the validator does.
+
+use anyhow::{Result, bail, ensure};
+use conformance::validator::{Flags, Validator};
+use spirv_nest::{ControlFlowStructurizer, Finding, Module, Rule, Severity};
+use testkit::generate::{self, Config};
+use testkit::shapes;
+
+use super::{Options, Round, Subject, Tally};
+
+/// A piece of each message of the validator about control flow, and the rule that it stands for.
+const MESSAGES: &[(&str, Rule)] = &[
+    ("is targeted by block", Rule::EntryNotTargeted),
+    ("before its dominator", Rule::BlockOrder),
+    ("must immediately precede", Rule::MergePosition),
+    ("already a merge block", Rule::MergeUnique),
+    ("Merge Block", Rule::LoopOperandsDistinct),
+    ("must be different labels", Rule::DistinctTargets),
+    ("does not dominate its", Rule::DefDominatesUse),
+    ("OpPhi's result type", Rule::PhiType),
+    ("OpPhi must appear", Rule::PhiPosition),
+    ("OpPhi", Rule::PhiParents),
+    ("in the first block", Rule::VariablePosition),
+    ("Back-edges", Rule::BackEdgeTarget),
+    ("back-edge blocks but", Rule::OneLatch),
+    ("dominate the merge block", Rule::HeaderDominatesMerge),
+    ("dominate the back-edge block", Rule::ContinueDominatesLatch),
+    (
+        "does not have a back-edge block",
+        Rule::ContinueDominatesLatch,
+    ),
+    ("post dominated", Rule::LatchPostDominates),
+    ("exits the selection", Rule::SelectionExit),
+    ("exits the loop", Rule::LoopExit),
+    ("exits the continue", Rule::ContinueExit),
+    ("construct, but not to the", Rule::SingleEntry),
+    ("but its merge block", Rule::MergeNested),
+    ("the loop continue target", Rule::ContinueFromLoop),
+    ("Selection must be structured", Rule::SelectionDeclared),
+    ("OpSwitch must be preceded", Rule::SelectionDeclared),
+    ("dominate its case construct", Rule::CaseDominated),
+    ("has invalid branch", Rule::CaseDominated),
+    ("ase construct", Rule::CaseFallthrough),
+    ("unique predecessors", Rule::MaximalJoins),
+    ("nesting depth exceeded", Rule::NestingDepth),
+];
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let validator = Validator::load()?;
+    examples(&validator)?;
+    nesting(&validator)?;
+    let round = Round {
+        name: "check",
+        short: 2000,
+        generate: &|seed| draw(seed, &validator),
+    };
+    round.run(options, |subject, tally| judge(&validator, subject, tally))?;
+    Ok(())
+}
+
+/// The validator must judge each example of a rule as its first line says. They also cover the
+/// rules that no generator breaks.
+fn examples(validator: &Validator) -> Result<()> {
+    let mut failures = 0;
+    for example in testkit::rules::examples() {
+        let flags = if example.verdict == "valid" {
+            Flags::STRICT
+        } else {
+            Flags::LENIENT
+        };
+        let verdict = validator.validate(&example.words(), flags);
+        if verdict.is_err() != ((example.verdict == "error") != example.is_disputed) {
+            eprintln!("{}spirv-val says {verdict:?}\n", example.text);
+            failures += 1;
+        }
+    }
+    ensure!(failures == 0, "spirv-val disputes {failures} examples");
+    println!(
+        "check: spirv-val judges {} examples as stated",
+        testkit::rules::examples().count()
+    );
+    Ok(())
+}
+
+/// Too large for an example. The deepest valid nest is left out: it takes the validator 26 seconds.
+fn nesting(validator: &Validator) -> Result<()> {
+    let shapes = [
+        shapes::nest(1024),
+        shapes::loop_nest(1024),
+        shapes::one_block_loops(1023),
+        shapes::one_block_loops(1024),
+    ];
+    shapes.into_iter().try_for_each(|words| {
+        judge(
+            validator,
+            &Subject { words, seed: None },
+            &mut Tally::default(),
+        )
+    })
+}
+
+fn draw(seed: u64, validator: &Validator) -> Vec<u32> {
+    let config = Config::default();
+    match seed % 10 {
+        0 => generate::valid(seed, &config),
+        1..=4 => generate::near_miss(seed, &config),
+        5 if seed % 20 == 5 => generate::arbitrary(seed, &config),
+        5 | 6 => generate::scribble(seed),
+        7 => generate::evolve(seed, |words| {
+            validator.validate(words, Flags::STRICT).is_ok()
+        }),
+        _ => generate::evolve(seed, |words| {
+            Module::from_words(words).is_ok_and(|module| errors(&module).is_empty())
+        }),
+    }
+}
+
+fn errors(module: &Module<'_>) -> Vec<Finding> {
+    let mut findings = spirv_nest::check(module);
+    findings.retain(|finding| finding.severity() == Severity::Error);
+    findings
+}
+
+fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<()> {
+    let verdict = validator.validate(&subject.words, Flags::LENIENT);
+    let module = match (Module::from_words(&subject.words), &verdict) {
+        (Err(_), Err(_)) if subject.seed.is_none() => {
+            tally.count("unreadable");
+            return Ok(());
+        }
+        (module, _) => module?,
+    };
+    let errors = errors(&module);
+    match (verdict.map_err(|error| error.to_string()), errors.first()) {
+        (Ok(()), None) => {
+            has_trees(&module, &subject.words)?;
+            tally.count("valid");
+        }
+        (Ok(()), Some(_))
+            if errors
+                .iter()
+                .all(|it| loops_through_merge_block(&module, it)) =>
+        {
+            tally.count("disagreement: a loop runs through its own merge block");
+        }
+        (Ok(()), Some(error)) => bail!("spirv-val accepts it, but check says {error}"),
+        (Err(message), None) if subject.seed.is_none() && rule_of(&message).is_none() => {
+            tally.count("invalid, but not for its control flow");
+        }
+        (Err(message), None) => bail!("check finds no error, but spirv-val says: {message}"),
+        (Err(message), Some(_)) => {
+            tally.count("invalid");
+            // The validator words the exits of selections and switches alike.
+            let is_named = |rule| {
+                (errors.iter().map(Finding::rule))
+                    .any(|it| it == rule || (it, rule) == (Rule::SwitchExit, Rule::SelectionExit))
+            };
+            match rule_of(&message) {
+                Some(rule) if is_named(rule) => tally.count("invalid, under spirv-val's rule too"),
+                // One change to a generated graph often breaks several rules, of which check names
+                // the cause. A real module is expected to be plainer.
+                Some(rule) if subject.seed.is_none() => bail!("check does not find {rule}"),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn rule_of(message: &str) -> Option<Rule> {
+    let first_line = message.lines().next()?;
+    let known = MESSAGES
+        .iter()
+        .find(|(piece, _)| first_line.contains(piece));
+    known.map(|&(_, rule)| rule)
+}
+
+fn has_trees(module: &Module<'_>, words: &[u32]) -> Result<()> {
+    let is_shader = words.windows(2).any(|it| it == [0x2_0011, 1]);
+    for function in module.functions().filter(|_| is_shader) {
+        ControlFlowStructurizer::new().structurize(function)?;
+    }
+    Ok(())
+}
+
+/// The disagreement that `docs/rules.md` explains: a header is its own continue target, and another
+/// block branches back to it. Where the validator accepts that, the merge block leads to that block.
+fn loops_through_merge_block(module: &Module<'_>, error: &Finding) -> bool {
+    let header = (error.function().and_then(|id| module.function(id)))
+        .and_then(|function| function.block_with_label(*error.blocks().first()?));
+    error.rule() == Rule::LatchPostDominates
+        && header
+            .is_some_and(|it| it.merge_info().and_then(|it| it.continue_target()) == Some(it.id()))
+}
