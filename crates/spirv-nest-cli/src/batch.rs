@@ -1,5 +1,6 @@
 //! Works on many modules in parallel, and reports on them in order.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget};
@@ -25,6 +26,8 @@ pub(crate) struct Job<'j> {
 pub(crate) struct Outcome<T> {
     /// What the work gave for each input on which it did not fail, in their order.
     pub(crate) results: Vec<T>,
+    /// Why it failed on the others, by their index.
+    pub(crate) failures: BTreeMap<usize, Failure>,
     pub(crate) status: Status,
 }
 
@@ -38,12 +41,13 @@ pub(crate) fn run<T: Send>(
     let attempt = |input: &Input| {
         let mut report = Report::new(input.name());
         let result = read_and(input, |job| work(job, &mut report));
-        let result = result.inspect_err(|failure| report.fail(failure)).ok();
+        let result = result.inspect_err(|failure| report.fail(failure));
         progress.advance();
         (report, result)
     };
     let mut outcome = Outcome {
         results: Vec::new(),
+        failures: BTreeMap::new(),
         status: Status::Done,
     };
     for round in inputs.chunks(ROUND) {
@@ -56,7 +60,11 @@ pub(crate) fn run<T: Send>(
             .suspend(|| attempts.iter().try_for_each(|(report, _)| report.print()))?;
         for (report, result) in attempts {
             outcome.status = outcome.status.max(report.status);
-            outcome.results.extend(result);
+            let index = outcome.results.len() + outcome.failures.len();
+            match result {
+                Ok(result) => outcome.results.push(result),
+                Err(failure) => drop(outcome.failures.insert(index, failure)),
+            }
         }
     }
     Ok(outcome)

@@ -7,6 +7,7 @@
 mod batch;
 mod command;
 mod convert;
+mod diagnostic;
 mod escape;
 mod input;
 mod json;
@@ -28,6 +29,7 @@ use crate::command::Command;
     after_help = "\
 Examples:
   spirv-nest show shader.spv --outline
+  spirv-nest check shaders/
   spirv-nest roundtrip shaders/
 
 A PATH is a file, a folder (every .spv below it), or - for standard input.

@@ -51,6 +51,10 @@ impl Failure {
         Self::trouble(format!("cannot write {}: {error}", Visible::path(path)))
     }
 
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
     /// Prints a failure that belongs to no one input.
     pub(crate) fn print(self) -> Status {
         print_messages(&format!(

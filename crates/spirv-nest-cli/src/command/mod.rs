@@ -1,5 +1,6 @@
 //! The subcommands, one a file.
 
+mod check;
 mod completions;
 mod roundtrip;
 mod show;
@@ -10,6 +11,7 @@ use crate::report::{Result, Status};
 pub(crate) enum Command {
     Show(show::Show),
     Roundtrip(roundtrip::Roundtrip),
+    Check(check::Check),
     Completions(completions::Completions),
 }
 
@@ -18,6 +20,7 @@ impl Command {
         match self {
             Self::Show(command) => command.run(),
             Self::Roundtrip(command) => command.run(),
+            Self::Check(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

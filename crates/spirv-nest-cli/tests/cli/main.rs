@@ -1,5 +1,6 @@
 //! Runs the built program as a user would.
 
+mod check;
 mod files;
 mod input;
 mod json;

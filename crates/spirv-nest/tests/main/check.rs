@@ -191,12 +191,16 @@ fn a_capability_that_implies_shader_brings_its_rules() {
 }
 
 #[test]
-fn valid_shaders_have_no_errors() {
+fn only_invalid_shaders_have_errors() {
     for folder in ["cases", "kernels", "shaders"] {
         for path in testkit::spv_files(testkit::fixture_path(folder)) {
             let words = testkit::to_words(&std::fs::read(&path).unwrap());
-            let is_irreducible = path.ends_with("irreducible-two-entries.spv");
-            assert_eq!(errors(&words).is_empty(), !is_irreducible, "{path:?}");
+            let expected: &[Rule] = match path.file_stem().unwrap().to_str().unwrap() {
+                "irreducible-two-entries" => &[Rule::SelectionDeclared, Rule::BackEdgeTarget],
+                "line-between-merge-and-branch" => &[Rule::MergePosition],
+                _ => &[],
+            };
+            assert_eq!(errors(&words), expected, "{path:?}");
         }
     }
     for seed in 0..100 {
