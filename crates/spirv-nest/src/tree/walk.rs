@@ -42,6 +42,7 @@ struct Walk<'t> {
 }
 
 impl<'t> Walk<'t> {
+    #[inline]
     fn node_or_end(&self, node: Option<Node<'t>>) -> Event<'t> {
         match node {
             Some(Node::Block(block)) => Event::Block(block),
@@ -50,6 +51,7 @@ impl<'t> Walk<'t> {
         }
     }
 
+    #[inline]
     fn event_after(&mut self, event: Event<'t>) -> Option<Event<'t>> {
         let region_or_end = |construct: Construct<'t>, region: Option<Region<'t>>| {
             region.map_or(Event::LeaveConstruct(construct), Event::EnterRegion)
@@ -89,6 +91,7 @@ impl<'t> Walk<'t> {
 impl<'t> Iterator for Walk<'t> {
     type Item = Event<'t>;
 
+    #[inline]
     fn next(&mut self) -> Option<Event<'t>> {
         let event = self.upcoming?;
         self.upcoming = self.event_after(event);
