@@ -30,11 +30,11 @@ pub(crate) fn render(name: &str, module: &Module<'_>, findings: &[Finding]) -> S
             Severity::Warning => Level::WARNING,
         };
         // In one group, the place would get the excerpt's own line and column.
-        let heading = (level
+        let heading = level
             .clone()
-            .primary_title(Visible(finding.message()).to_string()))
-        .id(finding.rule().name())
-        .element(Origin::path(location(name, module, finding)));
+            .primary_title(Visible(finding.message()).to_string())
+            .id(finding.rule().name())
+            .element(Origin::path(location(name, module, finding)));
         let body = Group::with_level(level)
             .element(excerpts.of(finding))
             .element(Level::HELP.message(finding.help()));
@@ -60,8 +60,8 @@ fn location(name: &str, module: &Module<'_>, finding: &Finding) -> String {
     text
 }
 
-/// Makes excerpts: the instruction at fault, and the label, merge instruction and terminator of each
-/// block that is involved. Instructions go by their index in the module.
+/// Makes excerpts: the instruction at fault, and the label, merge instruction and terminator of
+/// each block that is involved. Instructions go by their index in the module.
 struct Excerpts<'e> {
     module: &'e Module<'e>,
     instructions: Vec<Instruction<'e>>,

@@ -103,7 +103,8 @@ impl<'t> Assembler<'t> {
             [result, "=", name, ref operands @ ..] => (Some(result), name, operands.to_vec()),
             [name, ref operands @ ..] => (None, name, operands.to_vec()),
         };
-        let grammar = (rspirv::grammar::INSTRUCTION_TABLE.iter())
+        let grammar = rspirv::grammar::INSTRUCTION_TABLE
+            .iter()
             .find(|entry| name.strip_prefix("Op") == Some(entry.opname));
         let kinds: Vec<_> = grammar
             .iter()
@@ -201,10 +202,15 @@ fn enumerant(kind: OperandKind, name: &str) -> Option<u32> {
                     let is_named = |flag: &str| flag.replace('_', "").eq_ignore_ascii_case(name);
                     flags.find(|(flag, _)| is_named(flag)).map(|(_, bit)| bit.bits())
                 }
-                OperandKind::Dim => format!("Dim{name}").parse::<spirv::Dim>().ok().map(|it| it as u32),
+                OperandKind::Dim => {
+                    format!("Dim{name}").parse::<spirv::Dim>().ok().map(|it| it as u32)
+                }
                 _ => None,
             }
         };
     }
-    parse!(Capability AddressingModel MemoryModel ExecutionModel ExecutionMode StorageClass Decoration ImageFormat)
+    parse! {
+        Capability AddressingModel MemoryModel ExecutionModel ExecutionMode StorageClass Decoration
+        ImageFormat
+    }
 }

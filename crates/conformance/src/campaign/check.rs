@@ -3,8 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use conformance::validator::{Flags, Validator};
 use spirv_nest::{ControlFlowStructurizer, Finding, Module, Rule, Severity};
+use testkit::dominance::Dominance;
 use testkit::generate::{self, Config};
-use testkit::shapes;
+use testkit::{raw, shapes};
 
 use super::{Options, Round, Subject, Tally};
 
@@ -136,12 +137,8 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
             has_trees(&module, &subject.words)?;
             tally.count("valid");
         }
-        (Ok(()), Some(_))
-            if errors
-                .iter()
-                .all(|it| loops_through_merge_block(&module, it)) =>
-        {
-            tally.count("disagreement: a loop runs through its own merge block");
+        (Ok(()), Some(_)) if has_early_continue_target(&subject.words)? => {
+            tally.count("disagreement: a continue target does not follow its loop's header");
         }
         (Ok(()), Some(error)) => bail!("spirv-val accepts it, but check says {error}"),
         (Err(message), None) if subject.seed.is_none() && rule_of(&message).is_none() => {
@@ -152,7 +149,9 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
             tally.count("invalid");
             // The validator words the exits of selections and switches alike.
             let is_named = |rule| {
-                (errors.iter().map(Finding::rule))
+                errors
+                    .iter()
+                    .map(Finding::rule)
                     .any(|it| it == rule || (it, rule) == (Rule::SwitchExit, Rule::SelectionExit))
             };
             match rule_of(&message) {
@@ -183,12 +182,16 @@ fn has_trees(module: &Module<'_>, words: &[u32]) -> Result<()> {
     Ok(())
 }
 
-/// The disagreement that `docs/rules.md` explains: a header is its own continue target, and another
-/// block branches back to it. Where the validator accepts that, the merge block leads to that block.
-fn loops_through_merge_block(module: &Module<'_>, error: &Finding) -> bool {
-    let header = (error.function().and_then(|id| module.function(id)))
-        .and_then(|function| function.block_with_label(*error.blocks().first()?));
-    error.rule() == Rule::LatchPostDominates
-        && header
-            .is_some_and(|it| it.merge_info().and_then(|it| it.continue_target()) == Some(it.id()))
+/// The disagreement that `docs/rules.md` explains: the continue target of a loop of several blocks
+/// is its header, or dominates it.
+fn has_early_continue_target(words: &[u32]) -> Result<bool> {
+    Ok(raw::Module::parse(words)?.functions.iter().any(|function| {
+        let dominance = Dominance::new(&function.structural_successors(), 0);
+        let positions = function.positions();
+        function.blocks.iter().enumerate().any(|(header, block)| {
+            let target = block.merge().and_then(|merge| merge.labels().nth(1));
+            target.is_some_and(|target| dominance.dominates(positions[&target], header))
+                && !block.targets().any(|target| target == block.label)
+        })
+    }))
 }

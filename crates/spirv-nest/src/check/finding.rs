@@ -40,8 +40,9 @@ impl Finding {
     /// An error at the instruction at `offset`, with the rule's usual cure.
     pub(super) fn new(module: &Module<'_>, rule: Rule, offset: usize, message: String) -> Self {
         let function = module.function_at(offset);
-        let source_line =
-            (module.source_line(offset)).or_else(|| function?.block_at(offset)?.source_line());
+        let source_line = module
+            .source_line(offset)
+            .or_else(|| function?.block_at(offset)?.source_line());
         Self {
             rule,
             severity: Severity::Error,

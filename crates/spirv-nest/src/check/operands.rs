@@ -29,7 +29,9 @@ pub(super) fn check(context: &Context<'_>, function: Function<'_>, report: &mut 
 
 /// Whether `value` is known not to have a type that `is_right` accepts.
 fn has_wrong_type(module: &Module<'_>, value: Id, is_right: impl FnOnce(Id) -> bool) -> bool {
-    (module.definition(value)).is_some_and(|it| !it.result_type().is_some_and(is_right))
+    module
+        .definition(value)
+        .is_some_and(|it| !it.result_type().is_some_and(is_right))
 }
 
 fn phi_values(module: &Module<'_>, phi: Instruction<'_>, report: &mut Report<'_>) {

@@ -89,7 +89,9 @@ rules! {
         or_restructure!("give the cycle one entry, with an OpLoopMerge"),
     /// Exactly one block branches back to a loop header.
     OneLatch "one-latch"
-        or_restructure!("branch back to the header from one block, which ends the continue construct"),
+        or_restructure!(
+            "branch back to the header from one block, which ends the continue construct"
+        ),
     /// A header strictly dominates its merge block.
     HeaderDominatesMerge "header-dominates-merge"
         or_restructure!("give the header a merge block that only its own construct leads to"),

@@ -35,7 +35,8 @@ fn entry(flow: &Flow<'_>, report: &mut Report<'_>) {
 /// One finding for each dominator that comes too late, however many blocks precede it.
 fn order(flow: &Flow<'_>, report: &mut Report<'_>) {
     let label = report.labels();
-    let mut early: Vec<(u32, u32)> = (flow.nodes())
+    let mut early: Vec<(u32, u32)> = flow
+        .nodes()
         .filter_map(|block| Some((flow.dominators.immediate(block)?, block)))
         .filter(|(dominator, block)| dominator > block)
         .collect();
@@ -134,7 +135,10 @@ fn joins(flow: &Flow<'_>, report: &mut Report<'_>) {
     let mut may_join = flow.table(false);
     for (header, declared) in flow.headers() {
         let loop_header = declared.continue_target.map(|_| header);
-        (declared.blocks().chain(loop_header)).for_each(|block| may_join[block as usize] = true);
+        declared
+            .blocks()
+            .chain(loop_header)
+            .for_each(|block| may_join[block as usize] = true);
     }
     for block in flow.nodes().filter(|&block| !may_join[block as usize]) {
         let sources: Vec<u32> = flow.distinct_predecessors(block).collect();

@@ -63,12 +63,15 @@ impl<'m> Checker<'_, 'm> {
         match user.opcode() {
             Opcode::Branch | Opcode::SelectionMerge | Opcode::LoopMerge => {}
             Opcode::BranchConditional | Opcode::Switch => {
-                (user.id(1).into_iter()).for_each(|value| self.operand(Use { value, user, block }));
+                user.id(1)
+                    .into_iter()
+                    .for_each(|value| self.operand(Use { value, user, block }));
             }
             Opcode::Phi => {
                 for &[value, parent] in user.words_from(3).as_chunks().0 {
                     // A parent that is no predecessor has been reported already.
-                    let block = (function.block_with_label(Id(parent)))
+                    let block = function
+                        .block_with_label(Id(parent))
                         .filter(|parent| self.may_branch(*parent, block));
                     self.operand(Use {
                         value: Id(value),
@@ -90,7 +93,7 @@ impl<'m> Checker<'_, 'm> {
     }
 
     fn may_branch(&self, source: Block<'m>, target: Option<Block<'m>>) -> bool {
-        (self.flow.zip(target)).is_some_and(|(flow, target)| {
+        self.flow.zip(target).is_some_and(|(flow, target)| {
             let sources = flow.predecessors.successors(target.id().0);
             sources.binary_search(&source.id().0).is_ok()
         })

@@ -94,7 +94,9 @@ impl<'m> Context<'m> {
     /// If so, an id without a known definition may still have one.
     pub(crate) fn has_unknown_opcodes(&self) -> bool {
         let mut opcodes = self.module.instructions().map(|it| it.opcode());
-        *(self.has_unknown_opcodes).get_or_init(|| opcodes.any(|opcode| opcode.name().is_none()))
+        *self
+            .has_unknown_opcodes
+            .get_or_init(|| opcodes.any(|opcode| opcode.name().is_none()))
     }
 
     pub(crate) fn can_pass_phi(&self, ty: Id) -> bool {
@@ -136,7 +138,9 @@ impl<'m> Context<'m> {
     fn storage_only_types(&self) -> &Set<Id> {
         self.storage_only_types.get_or_init(|| {
             let mut types = Set::default();
-            let declarations = (self.module.globals())
+            let declarations = self
+                .module
+                .globals()
                 .filter(|it| (Opcode::TypeInt..=Opcode::TypeStruct).contains(&it.opcode()));
             for id in declarations.filter_map(|declaration| declaration.id(1)) {
                 if self.is_storage_only(id, &types) {

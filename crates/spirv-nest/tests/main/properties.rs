@@ -67,12 +67,14 @@ pub fn checking(bytes: &[u8]) {
         assert!(finding.offset() < bytes.len() / 4, "{finding}");
         assert_plain(finding.message());
     }
-    let mut capabilities = (module.instructions())
+    let mut capabilities = module
+        .instructions()
         .take_while(|it| it.opcode().name() == Some("Capability"))
         .map(|it| &it.words()[1..]);
     if capabilities.any(|it| it == [spirv::Capability::Shader as u32]) {
         for function in module.functions() {
-            let has_error = (findings.iter())
+            let has_error = findings
+                .iter()
                 .any(|it| it.severity() == Severity::Error && it.function() == Some(function.id()));
             if let Err(error) = ControlFlowStructurizer::new().structurize(function) {
                 assert!(has_error, "check finds no error, but {error}");

@@ -110,7 +110,12 @@ impl Switch<'_> {
                     Rule::CaseDominated,
                     report.branch_offset(source),
                     &[target, case, self.header],
-                    format_args!("the case {} joins another at {}, which is neither a case nor the merge block", label(case), label(target)),
+                    format_args!(
+                        "the case {} joins another at {}, which is neither a case nor the merge \
+                         block",
+                        label(case),
+                        label(target)
+                    ),
                 );
             }
             return;
@@ -169,7 +174,12 @@ impl Switch<'_> {
                 report.at_branch(
                     Rule::CaseFallthrough,
                     &[source, target, next, self.header],
-                    format_args!("the case {} falls into {}, which does not come right after it in the switch", label(case), label(next)),
+                    format_args!(
+                        "the case {} falls into {}, which does not come right after it in the \
+                         switch",
+                        label(case),
+                        label(next)
+                    ),
                 );
             }
         }

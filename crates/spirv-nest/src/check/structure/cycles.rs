@@ -36,7 +36,8 @@ impl<'f> Cycles<'f> {
             undeclared: Vec::new(),
             irreducible: None,
         };
-        let targets: Vec<u32> = (real.nodes())
+        let targets: Vec<u32> = real
+            .nodes()
             .filter(|&block| !cycles.latches(block).is_empty() && !real.heads_loop(block))
             .collect();
         if !targets.is_empty() {
@@ -115,7 +116,10 @@ impl<'f> Cycles<'f> {
                     List(entries, label)
                 ),
             );
-            report.advise("no merge instruction can describe it: run `spirv-nest restructure`, which gives it one entry");
+            report.advise(
+                "no merge instruction can describe it: run `spirv-nest restructure`, which gives \
+                 it one entry",
+            );
         }
         is_irreducible
     }
@@ -138,7 +142,9 @@ impl<'f> Cycles<'f> {
 impl Irreducible {
     fn find(real: &Flow<'_>) -> Self {
         let count = real.nodes().len();
-        let edges = (real.graph.edges())
+        let edges = real
+            .graph
+            .edges()
             .filter(|&(source, target)| real.reaches(source) && !real.dominates(target, source));
         let components = components(&Graph::from_edges(count, edges.clone()));
         let mut entries: Vec<(u32, u32)> = edges
@@ -159,8 +165,9 @@ impl Irreducible {
 /// those without predecessors.
 fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
     let wider_walk = (structural.walk.preorder().len() < real.nodes().len()).then(|| {
-        let sources =
-            (real.nodes()).filter(|&it| structural.predecessors.successors(it).is_empty());
+        let sources = real
+            .nodes()
+            .filter(|&it| structural.predecessors.successors(it).is_empty());
         DepthFirst::new(&structural.graph, sources.chain(real.nodes()))
     });
     let walk = wider_walk.as_ref().unwrap_or(&structural.walk);

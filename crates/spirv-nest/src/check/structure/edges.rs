@@ -30,8 +30,7 @@ pub(super) fn check(
         let (from, into) = (nest.inner(source), nest.outer(target).filter(is_known));
         let edge = Edge {
             nest,
-            source,
-            target,
+            ends: [source, target],
         };
         if from
             .filter(is_known)
@@ -56,24 +55,16 @@ pub(super) fn check(
     crossings
 }
 
-#[derive(Clone, Copy)]
 struct Edge<'e> {
     nest: &'e Nest<'e>,
-    source: u32,
-    target: u32,
+    /// Its source and its target.
+    ends: [u32; 2],
 }
 
 impl Edge<'_> {
     /// Whether it leaves `from` wrongly.
     fn blame_exit(&self, from: &Construct, report: &mut Report<'_>) -> bool {
-        let (
-            Self {
-                nest,
-                source,
-                target,
-            },
-            label,
-        ) = (*self, report.labels());
+        let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         if target == from.declared.merge || nest.holds(from, target) {
             return false;
         }
@@ -120,26 +111,20 @@ impl Edge<'_> {
     }
 
     fn is_break_or_continue(&self, from: &Construct) -> bool {
+        let [_, target] = self.ends;
         if from.kind == Kind::Continue {
-            return self.target == from.header;
+            return target == from.header;
         }
         let headers = from.loop_header.into_iter().chain(from.switch_header);
         let mut exits = headers
             .filter_map(|it| self.nest.flow.declared(it))
             .flat_map(|it| it.blocks());
-        exits.any(|exit| exit == self.target)
+        exits.any(|exit| exit == target)
     }
 
     /// Whether it enters `into` wrongly.
     fn blame_entry(&self, into: &Construct, report: &mut Report<'_>) -> bool {
-        let (
-            Self {
-                nest,
-                source,
-                target,
-            },
-            label,
-        ) = (*self, report.labels());
+        let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         let blocks = [source, target, into.header];
         if nest.holds(into, source) {
             return false;

@@ -84,7 +84,12 @@ impl Checker<'_, '_, '_> {
                 self.report.at_merge(
                     Rule::ContinueDominatesLatch,
                     &[header, target],
-                    format_args!("nothing leads to the loop at {}, but its continue target {} lies elsewhere", label(header), label(target)),
+                    format_args!(
+                        "nothing leads to the loop at {}, but its continue target {} lies \
+                         elsewhere",
+                        label(header),
+                        label(target)
+                    ),
                 );
             }
         }
@@ -209,10 +214,30 @@ impl Checker<'_, '_, '_> {
             self.report.at_branch(
                 Rule::ContinueDominatesLatch,
                 &[latch, header, target],
-                format_args!("{} branches back to {}, but can be reached without passing the continue target {}", label(latch), label(header), label(target)),
+                format_args!(
+                    "{} branches back to {}, but can be reached without passing the continue \
+                     target {}",
+                    label(latch),
+                    label(header),
+                    label(target)
+                ),
             );
         } else if self.structural.dominates(header, target) {
             return Ok(());
+        } else if self.structural.dominates(target, header) {
+            self.report.at_merge(
+                Rule::ContinueFromLoop,
+                &[header, target],
+                format_args!(
+                    "the continue target {} comes before its loop at {}",
+                    label(target),
+                    label(header)
+                ),
+            );
+            self.report.advise(
+                "name the block that branches back as the continue target; or run `spirv-nest \
+                 restructure`",
+            );
         } else if !self.doubts[target as usize].role {
             let intruder = self.intruder(header, target);
             self.report.at_merge(
@@ -246,7 +271,8 @@ impl Checker<'_, '_, '_> {
             );
             return Err(Faulty);
         }
-        let post_dominators = (self.post_dominators)
+        let post_dominators = self
+            .post_dominators
             .get_or_insert_with(|| PostDominators::new(&self.structural.graph));
         if !post_dominators.can_avoid(target, latch) {
             return Ok(());

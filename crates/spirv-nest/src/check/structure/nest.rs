@@ -63,7 +63,9 @@ impl<'f> Nest<'f> {
             places: flow.table(Place::default()),
         };
         for &block in flow.walk.preorder() {
-            let (outer, arm) = (flow.dominators.immediate(block))
+            let (outer, arm) = flow
+                .dominators
+                .immediate(block)
                 .map_or((None, block), |dominator| nest.step(dominator, block));
             let inner = flow.declared(block).map_or(outer, |declared| {
                 let kind = match declared.continue_target {

@@ -68,6 +68,9 @@ fn undeclared(severity: Severity, blocks: [u32; 3], report: &mut Report<'_>) {
         Rule::SelectionDeclared,
         report.branch_offset(blocks[0]),
         &blocks,
-        format_args!("{block} branches to {yes} or {no} without an OpSelectionMerge, and neither is a break or a continue"),
+        format_args!(
+            "{block} branches to {yes} or {no} without an OpSelectionMerge, and neither is a \
+             break or a continue"
+        ),
     );
 }
