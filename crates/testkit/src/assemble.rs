@@ -148,9 +148,8 @@ impl<'t> Assembler<'t> {
             "OpString" => Section::Strings,
             "OpDecorate" | "OpMemberDecorate" => Section::Decorations,
             "OpVariable" if operands[2] != "Function" => Section::Globals,
-            "OpUndef" | "OpExtInst" if !self.is_in_code && operands[1] != "%early" => {
-                Section::Globals
-            }
+            "OpExtInst" if operands[3].ends_with("Scope") => Section::Code,
+            "OpUndef" | "OpExtInst" if !self.is_in_code => Section::Globals,
             _ if name.starts_with("OpType") || name.starts_with("OpConstant") => Section::Globals,
             _ => Section::Code,
         }
