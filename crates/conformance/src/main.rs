@@ -28,6 +28,12 @@ enum Campaign {
     Restructure,
     /// Restructured shaders compute on lavapipe what the interpreter makes of the originals
     RestructureRun,
+    /// Each profile of `normalize` gives a valid and equivalent result in its form
+    Normalize,
+    /// Normalized shaders compute the original's results after each of naga's three routes
+    NormalizeNaga,
+    /// MLIR imports normalized shaders
+    NormalizeMlir,
     /// Graphviz draws the DOT of every module that reads
     Pictures,
     /// `check` finds an error exactly where spirv-val does
@@ -40,6 +46,9 @@ impl Campaign {
         Self::Check,
         Self::Restructure,
         Self::RestructureRun,
+        Self::Normalize,
+        Self::NormalizeNaga,
+        Self::NormalizeMlir,
         Self::Pictures,
     ];
 
@@ -48,6 +57,9 @@ impl Campaign {
             Self::Generators => campaign::generators::run(options),
             Self::Restructure => campaign::restructure::run(options),
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
+            Self::Normalize => campaign::normalize::run(options),
+            Self::NormalizeNaga => campaign::normalize::run_through_naga(options),
+            Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Pictures => campaign::pictures::run(options),
             Self::Check => campaign::check::run(options),
         }

@@ -30,6 +30,8 @@ use crate::command::Command;
 Examples:
   spirv-nest show shader.spv --outline
   spirv-nest check shaders/
+  spirv-nest restructure kernel.spv -o structured.spv
+  spirv-nest normalize shader.spv --for naga -o for-wgpu.spv
   spirv-nest roundtrip shaders/
 
 A PATH is a file, a folder (every .spv below it), or - for standard input.

@@ -24,7 +24,6 @@ pub mod text;
 mod binary;
 mod check;
 mod collections;
-#[allow(dead_code)]
 mod draft;
 mod graph;
 mod module;
@@ -33,13 +32,13 @@ mod tree;
 mod write;
 
 pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
-pub use check::{Finding, Rule, Severity, check};
+pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::RewriteError;
 pub use module::{
     Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
     SourceFile, SourceLine,
 };
-pub use rewrite::{Change, Placement, Rewritten, restructure};
+pub use rewrite::{Change, Placement, Rewritten, normalize, restructure};
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
     Region, RegionKind, RegionTree, StructureError, TreeData,

@@ -2,6 +2,7 @@
 
 pub(crate) mod check;
 pub(crate) mod generators;
+pub(crate) mod normalize;
 pub(crate) mod pictures;
 pub(crate) mod restructure;
 

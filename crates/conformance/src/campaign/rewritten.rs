@@ -28,12 +28,12 @@ pub(super) fn judge(input: &[u32], result: &Rewritten, rewrite: Rewrite<'_>) -> 
 /// Some kernels break other rules of shaders, so only the first error of `output` alone counts there.
 pub(super) fn validate(validator: &Validator, output: &[u32], flags: Flags) -> Result<()> {
     const CONTROL_FLOW_WORDS: [&str; 7] = [
-        "block",
-        "Block",
+        "Block ",
+        "block <ID>",
+        "header",
         "construct",
         "structured",
         "dominate",
-        "Back-edge",
         "OpPhi",
     ];
 

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use spirv_nest::{Finding, ReadWarning, Severity};
 
+use super::rewrite::Profile;
 use crate::batch::{self, Job, Outcome};
 use crate::input::{self, Input};
 use crate::output::Output;
@@ -17,6 +18,7 @@ use crate::{diagnostic, json};
 #[command(after_help = "\
 Examples:
   spirv-nest check shader.spv
+  spirv-nest check shaders/ --for naga
   spirv-nest check shaders/ --format json")]
 pub(crate) struct Check {
     /// SPIR-V binaries, folders of them, or - for standard input
@@ -25,6 +27,9 @@ pub(crate) struct Check {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Also report what this consumer would miscompile, or refuse for its control flow
+    #[arg(long = "for", value_enum)]
+    profile: Option<Profile>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -57,7 +62,10 @@ impl Check {
             .filter(|it| !matches!(it, ReadWarning::LineAfterMerge { .. }))
             .for_each(|warning| report.warn(warning));
 
-        let findings = spirv_nest::check(job.module);
+        let findings = match self.profile {
+            Some(profile) => spirv_nest::check_for(job.module, profile.into()),
+            None => spirv_nest::check(job.module),
+        };
         if findings.iter().any(|it| it.severity() == Severity::Error) {
             report.status = Status::Refused;
         }

@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod rewrite;
 mod roundtrip;
 mod show;
 
@@ -12,6 +13,8 @@ pub(crate) enum Command {
     Show(show::Show),
     Roundtrip(roundtrip::Roundtrip),
     Check(check::Check),
+    Restructure(rewrite::Restructure),
+    Normalize(rewrite::Normalize),
     Completions(completions::Completions),
 }
 
@@ -21,6 +24,8 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::Roundtrip(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Restructure(command) => command.run(),
+            Self::Normalize(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

@@ -39,6 +39,14 @@ pub(crate) enum ByteOrder {
     Swapped,
 }
 
+impl ByteOrder {
+    pub(crate) const LITTLE_ENDIAN: Self = if cfg!(target_endian = "little") {
+        Self::Native
+    } else {
+        Self::Swapped
+    };
+}
+
 /// The header's fields that the library uses.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Header {

@@ -35,6 +35,7 @@ opcodes! {
     DecorateId DecorateString GroupDecorate Store IEqual CopyObject Image ImageTexelPointer
     PtrAccessChain UntypedAccessChainKHR UntypedInBoundsAccessChainKHR RawAccessChainNV
     ConvertUToAccelerationStructureKHR ImageSampleImplicitLod ConvertFToU DPdx
+    VectorExtractDynamic Transpose
 
     Function FunctionParameter FunctionEnd Variable
     Phi LoopMerge SelectionMerge Label Branch BranchConditional Switch

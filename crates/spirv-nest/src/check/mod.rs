@@ -4,6 +4,7 @@
 //! keeps quiet about what follows from a fault that is already reported, but only then: a function
 //! without errors has met every rule in full.
 
+mod consumer;
 mod faults;
 mod finding;
 mod flow;
@@ -15,6 +16,8 @@ mod shape;
 mod structure;
 mod values;
 
+pub(crate) use consumer::{Hazard, hazards, naga_module_hazards};
+pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
 pub use rule::Rule;
 

@@ -65,11 +65,7 @@ impl<'m> Report<'m> {
     /// Spells a value for a message.
     pub(super) fn values(&self) -> impl Fn(Id) -> Named<'m> + Copy + use<'m> {
         let module = self.function.module();
-        move |id| Named {
-            module,
-            sigil: '%',
-            id,
-        }
+        move |id| Named::value(module, id)
     }
 
     /// An error at the terminator of the first of `blocks`.
@@ -148,6 +144,14 @@ pub(super) struct Named<'m> {
 }
 
 impl<'m> Named<'m> {
+    pub(super) fn value(module: &'m Module<'m>, id: Id) -> Self {
+        Self {
+            module,
+            sigil: '%',
+            id,
+        }
+    }
+
     pub(super) fn label(module: &'m Module<'m>, id: Id) -> Self {
         Self {
             module,

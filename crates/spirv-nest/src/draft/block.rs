@@ -133,6 +133,22 @@ impl<'d> DraftBlock<'d> {
         self.merge.is_some() && !self.heads_loop()
     }
 
+    pub(crate) fn is_unreachable(&self) -> bool {
+        matches!(&self.exit, Exit::End(words) if words[0] == first_word(Opcode::Unreachable, 1))
+    }
+
+    /// The targets of its edges, its merge block and its continue target.
+    pub(crate) fn named_blocks_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
+        let declared = self
+            .merge
+            .iter_mut()
+            .flat_map(|it| it.continue_target.iter_mut().chain([&mut it.block]));
+        self.edges
+            .iter_mut()
+            .map(|edge| &mut edge.target)
+            .chain(declared)
+    }
+
     pub(crate) fn is_switch(&self) -> bool {
         matches!(self.exit, Exit::Switch { .. })
     }

@@ -18,8 +18,15 @@ impl Draft<'_> {
             .collect()
     }
 
-    /// Leaves of each dead block only its label and an `OpUnreachable`.
-    pub(crate) fn clear_dead_blocks(&mut self) {
+    /// Leaves of the dead blocks of a structured draft only what its structure needs.
+    pub(crate) fn tidy_dead_blocks(&mut self) {
+        if self.clear_dead_blocks() {
+            self.close_dead_ends();
+        }
+    }
+
+    /// Leaves of each dead block only its label and an `OpUnreachable`. Returns whether there is one.
+    pub(crate) fn clear_dead_blocks(&mut self) -> bool {
         let is_live = self.live_blocks();
         for block in self.block_ids().filter(|&block| !is_live[block]) {
             let empty = DraftBlock::new(self[block].label);
@@ -29,11 +36,12 @@ impl Draft<'_> {
                 .chain(dead.instructions().filter_map(|it| it.result_id()))
                 .for_each(|id| self.patch.forget(id));
         }
+        is_live.contains(&false)
     }
 
     /// Gives cleared blocks the branches that structure asks for: a loop needs its back edge, and
     /// every path through a continuing region must lead there.
-    pub(crate) fn close_dead_ends(&mut self) {
+    fn close_dead_ends(&mut self) {
         let is_live = self.live_blocks();
         if !self
             .block_ids()

@@ -2,7 +2,7 @@ use std::fmt;
 
 use crate::binary::{Id, ReadError, UnknownOperands};
 use crate::limits::{MAX_ID_BOUND, MAX_NESTING};
-use crate::module::Fault;
+use crate::module::{Fault, Module};
 
 /// Why a module cannot be rewritten. The module is as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,6 +46,13 @@ impl RewriteError {
             offset,
             cause,
         }))
+    }
+
+    /// An error about a module that was made from `input`, with its offset in `input`.
+    pub(crate) fn traced_to(mut self, input: &Module<'_>) -> Self {
+        let place = |id: Option<Id>| input.definition_offset(id?);
+        self.0.offset = place(self.value()).or(place(self.function())).unwrap_or(0);
+        self
     }
 
     /// The function, unless the cause lies with the whole module.

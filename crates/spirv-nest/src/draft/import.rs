@@ -66,16 +66,8 @@ impl<'d> Draft<'d> {
         let moved = self.add_block();
         self.blocks.swap(0, moved.index());
         for block in self.blocks.iter_mut() {
-            let merge = block
-                .merge
-                .iter_mut()
-                .flat_map(|it| it.continue_target.iter_mut().chain([&mut it.block]));
-            let targets = block
-                .edges
-                .iter_mut()
-                .map(|edge| &mut edge.target)
-                .chain(merge);
-            targets
+            block
+                .named_blocks_mut()
                 .filter(|target| **target == BlockId::ENTRY)
                 .for_each(|target| *target = moved);
         }

@@ -21,7 +21,7 @@ mod nest;
 mod patch;
 mod ssa;
 
-use std::ops::{Index, IndexMut};
+use std::ops::{AddAssign, Index, IndexMut};
 
 pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read};
 pub(crate) use error::Cause;
@@ -56,6 +56,15 @@ pub(crate) struct Additions {
     pub(crate) variables: usize,
 }
 
+impl AddAssign for Additions {
+    fn add_assign(&mut self, other: Self) {
+        self.blocks += other.blocks;
+        self.selectors += other.selectors;
+        self.phis += other.phis;
+        self.variables += other.variables;
+    }
+}
+
 impl<'d> Draft<'d> {
     pub(crate) fn block_count(&self) -> usize {
         self.blocks.len()
@@ -86,9 +95,17 @@ impl<'d> Draft<'d> {
 
     /// Drops what cannot run, repairs SSA, and puts the function into the patch. The graph must be
     /// structured by now.
-    pub(crate) fn finish(mut self, scoping: Scoping) -> Result<Additions, RewriteError> {
-        self.clear_dead_blocks();
-        self.close_dead_ends();
+    pub(crate) fn finish(mut self, scoping: Scoping<'_>) -> Result<Additions, RewriteError> {
+        self.tidy_dead_blocks();
+        self.finish_with_dead_ends(scoping)
+    }
+
+    /// As [`finish`](Self::finish), for a caller who has tidied the dead blocks, and given them
+    /// terminators of its own.
+    pub(crate) fn finish_with_dead_ends(
+        mut self,
+        scoping: Scoping<'_>,
+    ) -> Result<Additions, RewriteError> {
         let nest = Nest::new(&self);
         if nest.max_depth() > MAX_NESTING {
             return Err(self.error(Cause::TooDeep));

@@ -137,7 +137,7 @@ impl Patch {
             .globals()
             .take_while(|it| it.opcode() != Opcode::Function)
         {
-            if annotations_end == global.offset() && precedes_types(global.opcode()) {
+            if annotations_end == global.offset() && !starts_declarations(global.opcode()) {
                 annotations_end = global.end();
             }
             // Line markers at the end belong to the function that follows.
@@ -152,17 +152,10 @@ impl Patch {
     }
 
     fn drop_references(&mut self, module: &Module<'_>) {
-        let mut resume = HEADER_WORDS;
-        let bodies = module
-            .functions()
-            .map(|function| function.offset()..function.end());
-        for body in bodies.chain(std::iter::once(module.words().len()..usize::MAX)) {
-            for global in module.instructions_in(resume..body.start) {
-                if let Some(words) = self.without_forgotten(module, global) {
-                    self.replace(global.offset()..global.end(), words);
-                }
+        for global in module.outside_bodies() {
+            if let Some(words) = self.without_forgotten(module, global) {
+                self.replace(global.offset()..global.end(), words);
             }
-            resume = body.end;
         }
     }
 
@@ -251,10 +244,9 @@ fn index_non_uniform(module: &Module<'_>) -> Set<Id> {
     ids
 }
 
-/// Whether the opcode belongs to a section before the types, constants and global variables.
-fn precedes_types(opcode: Opcode) -> bool {
-    let starts_declarations = opcode.is_line_marker()
+/// Whether the section of types, constants and global variables can start with this opcode.
+fn starts_declarations(opcode: Opcode) -> bool {
+    opcode.is_line_marker()
         || opcode.is_extended()
-        || opcode.name().is_some_and(|name| name.starts_with("Type"));
-    !starts_declarations
+        || opcode.name().is_some_and(|name| name.starts_with("Type"))
 }

@@ -150,6 +150,18 @@ impl<'a> Module<'a> {
         self.instructions_in(HEADER_WORDS..end)
     }
 
+    /// The instructions before, between and after the functions that have a body.
+    pub(crate) fn outside_bodies(&self) -> impl Iterator<Item = Instruction<'_>> {
+        let starts = std::iter::once(HEADER_WORDS).chain(self.functions().map(Function::end));
+        let ends = self
+            .functions()
+            .map(Function::offset)
+            .chain([self.words.len()]);
+        starts
+            .zip(ends)
+            .flat_map(|(start, end)| self.instructions_in(start..end))
+    }
+
     /// The instructions in a range of offsets that starts at one.
     pub(crate) fn instructions_in(&self, range: Range<usize>) -> Instructions<'_> {
         Instructions::new(&self.words[..range.end], range.start)

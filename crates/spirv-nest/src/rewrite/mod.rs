@@ -1,8 +1,10 @@
 //! `restructure` and `normalize`. `docs/rewrites.md` says what they promise.
 
+mod normalize;
 mod report;
 mod restructure;
 mod tangled;
 
+pub use normalize::normalize;
 pub use report::{Change, Placement, Rewritten};
 pub use restructure::restructure;

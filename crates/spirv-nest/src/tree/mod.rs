@@ -177,6 +177,23 @@ impl<'m> RegionTree<'m> {
         )
     }
 
+    pub(crate) fn contains(&self, block: BlockId) -> bool {
+        !self.view().is_detached(block)
+    }
+
+    pub(crate) fn construct_headed_by(&self, block: BlockId) -> Option<Construct<'_>> {
+        self.view().construct(block)
+    }
+
+    /// The kind of the forward edges into `block`, and their construct, unless they are `next`.
+    pub(crate) fn entered_as(&self, block: BlockId) -> Option<(EdgeKind, Construct<'_>)> {
+        let (kind, header) = self
+            .view()
+            .classify(BlockId::ENTRY, block)
+            .filter(|_| block != BlockId::ENTRY)?;
+        Some((kind, self.view().construct(header)?))
+    }
+
     /// Parts the tree from its module. [`TreeData::join`] brings them together again.
     pub fn into_data(self) -> TreeData {
         self.data.into_owned()

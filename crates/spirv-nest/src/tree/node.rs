@@ -164,6 +164,13 @@ impl<'t> Construct<'t> {
         self.info.is_loop()
     }
 
+    /// Its last block in the tree, which for a loop is the one that branches back.
+    pub(crate) fn last_block(self) -> Block<'t> {
+        self.tree
+            .function
+            .block(self.tree.data.order[self.inside().end as usize - 1])
+    }
+
     /// The preorder positions of the blocks inside it.
     #[inline]
     pub(super) fn inside(self) -> Range<u32> {

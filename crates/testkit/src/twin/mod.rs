@@ -3,8 +3,11 @@
 //! It reads the region tree off the structural dominator tree, takes quadratic time and recurses on
 //! nesting. It is defined only for valid shaders, and may panic on others. Ids are the module's.
 
+mod closed;
 mod escapes;
 mod regions;
+
+pub use closed::closed_form;
 
 use crate::raw::Module;
 

@@ -15,7 +15,7 @@ mod visibility;
 
 use super::{Draft, EdgeRef, Nest, PerBlock, RewriteError};
 use crate::binary::Id;
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::module::BlockId;
 use solver::Solver;
 use spill::Spills;
@@ -23,15 +23,14 @@ use values::Values;
 use visibility::Visibility;
 
 /// Where a value may be used without being passed as an argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scoping {
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scoping<'s> {
     /// Wherever its definition dominates, as SPIR-V allows.
     Dominance,
     /// The same, and the merge block of a loop has no phi.
     DominanceWithoutLoopResults,
-    /// As `Closed` for a use in a continuing region and for values that cannot pass a phi, and as
-    /// `Dominance` otherwise.
-    ClosedContinuing,
+    /// As `Closed` for these values and all that cannot pass a phi, and as `Dominance` for the rest.
+    ClosedFor(&'s Set<Id>),
     /// Only in its own region, and in the regions nested there.
     Closed,
 }
@@ -79,7 +78,7 @@ impl Problem {
 pub(super) fn repair(
     draft: &mut Draft<'_>,
     nest: &Nest,
-    scoping: Scoping,
+    scoping: Scoping<'_>,
 ) -> Result<Repair, RewriteError> {
     let visibility = Visibility::new(draft, nest, scoping);
     let mut values = Values::new(draft, nest);

@@ -57,7 +57,7 @@ impl<'s> Solver<'s> {
         let fits_a_phi =
             |block: BlockId| visibility.real.predecessors(block).len() <= MAX_PHI_PAIRS;
         let mut takes_phis: PerBlock<bool> = draft.block_ids().map(fits_a_phi).collect();
-        if visibility.scoping == Scoping::DominanceWithoutLoopResults {
+        if matches!(visibility.scoping, Scoping::DominanceWithoutLoopResults) {
             let loops = draft.block_ids().filter(|&block| draft[block].heads_loop());
             loops
                 .filter_map(|header| draft[header].merge_block())

@@ -87,7 +87,7 @@ impl Values {
     ) -> Option<Stranded> {
         let home = self.home(value).filter(|home| home.block != user)?;
         let can_pass_phi = || draft.context.passage(home.ty) == Passage::Free;
-        (!visibility.allows(home.block, user, can_pass_phi)).then_some(Stranded {
+        (!visibility.allows(value, home.block, user, can_pass_phi)).then_some(Stranded {
             value,
             home,
             user,
@@ -136,10 +136,11 @@ fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMut(Id)) -> b
         .iter()
         .flat_map(|edge| &edge.assignments)
         .for_each(|&(_, value)| visit(value));
-    let instructions = block.instructions().chain(Instructions::new(end, 0));
-    instructions.fold(true, |is_known, it| {
-        module.visit_ids(it, |id, _| visit(id)).is_ok() && is_known
-    })
+    let mut is_known = true;
+    for instruction in block.instructions().chain(Instructions::new(end, 0)) {
+        is_known &= module.visit_ids(instruction, |id, _| visit(id)).is_ok();
+    }
+    is_known
 }
 
 /// Whether every block of the input still sees all that it saw. Then no operand needs repair, and

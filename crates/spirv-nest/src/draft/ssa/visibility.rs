@@ -7,13 +7,14 @@
 use std::cell::OnceCell;
 
 use super::Scoping;
+use crate::binary::Id;
 use crate::draft::{Draft, Flow, Nest};
 use crate::graph::Graph;
 use crate::module::BlockId;
 
 pub(super) struct Visibility<'n> {
     pub(super) nest: &'n Nest,
-    pub(super) scoping: Scoping,
+    pub(super) scoping: Scoping<'n>,
     /// The branches.
     pub(super) real: Flow,
     closed: Option<Flow>,
@@ -22,9 +23,9 @@ pub(super) struct Visibility<'n> {
 }
 
 impl<'n> Visibility<'n> {
-    pub(super) fn new(draft: &Draft<'_>, nest: &'n Nest, scoping: Scoping) -> Self {
+    pub(super) fn new(draft: &Draft<'_>, nest: &'n Nest, scoping: Scoping<'n>) -> Self {
         let real = Flow::real(draft);
-        let closed = matches!(scoping, Scoping::Closed | Scoping::ClosedContinuing)
+        let closed = matches!(scoping, Scoping::Closed | Scoping::ClosedFor(_))
             .then(|| Flow::new(&closed_graph(draft, nest, &real)));
         Self {
             nest,
@@ -41,17 +42,17 @@ impl<'n> Visibility<'n> {
         self.closed.as_ref().unwrap_or(&self.real)
     }
 
-    /// Whether `user` may name a value of `home` as it is.
+    /// Whether `user` may name `value`, which `home` defines, as it is.
     pub(super) fn allows(
         &self,
+        value: Id,
         home: BlockId,
         user: BlockId,
         can_pass_phi: impl FnOnce() -> bool,
     ) -> bool {
         self.flow().dominates(home, user)
-            || (self.scoping == Scoping::ClosedContinuing
+            || (matches!(self.scoping, Scoping::ClosedFor(closed) if !closed.contains(&value))
                 && self.real.dominates(home, user)
-                && !self.nest.is_in_continuing(user)
                 && can_pass_phi())
     }
 

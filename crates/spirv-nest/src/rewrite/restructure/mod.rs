@@ -76,8 +76,7 @@ pub(super) fn restructure_functions<'m>(
             placements,
         });
     }
-    let module = patch.apply(module)?;
-    Ok(Rewritten { module, changes })
+    Rewritten::new(module, patch, changes)
 }
 
 fn declare_loops(

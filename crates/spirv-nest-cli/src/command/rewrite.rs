@@ -1,0 +1,119 @@
+//! `restructure` and `normalize`, which differ only in the library call.
+
+use std::path::PathBuf;
+
+use spirv_nest::{Module, RewriteError, Rewritten, Severity};
+
+use crate::batch::Job;
+use crate::convert;
+use crate::escape::Visible;
+use crate::report::{Failure, Report, Result, Status};
+
+/// Give every function valid structured control flow
+///
+/// It takes any graph: without merge instructions, with some or wrong ones, and with irreducible
+/// loops. No code is duplicated, and functions that are structured stay byte for byte.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  spirv-nest restructure kernel.spv -o structured.spv
+  spirv-nest restructure shaders/ -o shaders/")]
+pub(crate) struct Restructure {
+    #[command(flatten)]
+    files: Files,
+}
+
+/// Rewrite control flow to the form that a consumer needs
+///
+/// Functions that are not structured are restructured first. `spirv-nest check --for` shows what
+/// this would change, and why.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  spirv-nest normalize shader.spv --for naga -o for-wgpu.spv
+  spirv-nest normalize shaders/ --for regions -o closed/")]
+pub(crate) struct Normalize {
+    #[command(flatten)]
+    files: Files,
+    /// The form to reach
+    #[arg(long = "for", value_enum)]
+    profile: Profile,
+}
+
+#[derive(clap::Args)]
+struct Files {
+    /// A SPIR-V binary, a folder of them, or - for standard input
+    path: PathBuf,
+    /// The file or folder to write, or - for standard output; it may be PATH itself
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum Profile {
+    /// Closed regions, for a region IR or a source printer
+    Regions,
+    /// What naga, the shader translator of wgpu, reads correctly
+    Naga,
+    /// What MLIR's SPIR-V importer accepts
+    Mlir,
+}
+
+impl From<Profile> for spirv_nest::Profile {
+    fn from(profile: Profile) -> Self {
+        match profile {
+            Profile::Regions => Self::Regions,
+            Profile::Naga => Self::Naga,
+            Profile::Mlir => Self::Mlir,
+        }
+    }
+}
+
+impl Restructure {
+    pub(super) fn run(self) -> Result<Status> {
+        self.files.rewrite(spirv_nest::restructure)
+    }
+}
+
+impl Normalize {
+    pub(super) fn run(self) -> Result<Status> {
+        self.files
+            .rewrite(|module| spirv_nest::normalize(module, self.profile.into()))
+    }
+}
+
+impl Files {
+    fn rewrite(
+        &self,
+        rewrite: impl Fn(&Module<'_>) -> std::result::Result<Rewritten, RewriteError> + Sync,
+    ) -> Result<Status> {
+        convert::run(&self.path, &self.output, |job, report| {
+            report.read_warnings(job.module);
+            let result = rewrite(job.module).map_err(Failure::refused)?;
+            describe(job, &result, report);
+            Ok(result.module().to_bytes())
+        })
+    }
+}
+
+fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
+    for change in result.changes() {
+        let id = change.function();
+        let name = job
+            .module
+            .name(id)
+            .map(|name| format!(" ({})", Visible(name)))
+            .unwrap_or_default();
+        report.text += &format!("{}: function {id}{name}: {change}\n", job.input.name());
+        change
+            .placements()
+            .iter()
+            .for_each(|placement| report.warn(placement));
+    }
+    // Faults of values and types are the producer's to mend, but must not pass for cured.
+    let findings = spirv_nest::check(result.module());
+    if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
+        let (rule, message) = (error.rule(), error.message());
+        report.warn(format!("a fault remains that is not one of structure ({rule}): {message}; see `spirv-nest check`"));
+    }
+}

@@ -1,0 +1,221 @@
+//! Values that naga's text back ends compute twice.
+//!
+//! They print a loop's continuing region before its body, so a value of the body has no name yet, and
+//! its whole expression is printed again. That is wrong if an input has changed by then: memory that
+//! the loop writes, or the variable of a header phi that has been given its next value already. The
+//! latch stores those variables in the order of the phis, and tests for the exit last.
+//!
+//! Only what stands directly in the body counts, up to its first branch without a merge instruction.
+//! naga passes every value from further in through a variable, which is safe.
+
+use super::{Hazards, Rule};
+use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
+use crate::collections::{Map, Set};
+use crate::module::{Block, BlockId, Module, Type};
+use crate::tree::{Construct, Node, RegionTree};
+
+pub(super) fn find_stale_values(
+    tree: &RegionTree<'_>,
+    construct: Construct<'_>,
+    crossing: &[Id],
+    hazards: &mut Hazards,
+) -> Result<(), UnknownOperands> {
+    if crossing.is_empty() {
+        return Ok(());
+    }
+    let (header, latch) = (construct.header(), construct.last_block());
+    let mut inputs = Inputs {
+        module: tree.function().module(),
+        header,
+        exposed: exposed_blocks(construct),
+        continuing: chain(construct, 1).map(|block| block.id()).collect(),
+        phi_order: header.params().map(|param| param.id()).zip(0..).collect(),
+        uses: Map::default(),
+        known: Map::default(),
+    };
+    // What the latch evaluates, each with the number of phi variables that it has stored by then.
+    let mut late: Vec<(Id, usize)> = latch
+        .condition()
+        .map(|it| (it, usize::MAX - 1))
+        .into_iter()
+        .collect();
+    for edge in latch.edges() {
+        let repeats = edge.label() == header.label();
+        late.extend(
+            edge.args()
+                .iter()
+                .zip(0..)
+                .map(|(&arg, index)| (arg, if repeats { index } else { usize::MAX - 1 })),
+        );
+    }
+    inputs.count_uses(late.iter().map(|it| it.0))?;
+
+    let mut is_stale = false;
+    for (value, stored) in late
+        .into_iter()
+        .chain(crossing.iter().map(|&value| (value, 0)))
+    {
+        let input = inputs.of(value)?;
+        is_stale |= input.is_volatile || input.first_phi < stored;
+    }
+    for &value in crossing.iter().filter(|_| is_stale) {
+        let input = inputs.of(value)?;
+        if input.is_volatile || input.first_phi != usize::MAX {
+            hazards.at_value(Rule::StaleValue, value, header);
+        }
+    }
+    Ok(())
+}
+
+/// The blocks that stand directly in one of a loop's regions, the headers of selections included.
+fn chain(construct: Construct<'_>, region: usize) -> impl Iterator<Item = Block<'_>> {
+    let nodes = construct
+        .regions()
+        .nth(region)
+        .into_iter()
+        .flat_map(|region| region.nodes());
+    nodes.filter_map(|node| match node {
+        Node::Block(block) => Some(block),
+        Node::Construct(inner) => (!inner.is_loop()).then(|| inner.header()),
+    })
+}
+
+fn exposed_blocks(construct: Construct<'_>) -> Set<BlockId> {
+    let mut is_nested = false;
+    let exposed = chain(construct, 0).take_while(|block| {
+        let splits = block
+            .successors()
+            .any(|target| Some(target) != block.successors().next());
+        let nests = splits && block.merge_info().is_none_or(|merge| merge.is_loop());
+        !std::mem::replace(&mut is_nested, nests)
+    });
+    exposed.map(|block| block.id()).collect()
+}
+
+/// What a value's expression reads when it is printed in the continuing region.
+#[derive(Clone, Copy)]
+struct Input {
+    /// Something that may differ from when the body ran.
+    is_volatile: bool,
+    /// The index of the first header phi, or `usize::MAX`.
+    first_phi: usize,
+}
+
+impl Input {
+    const STABLE: Self = Self {
+        is_volatile: false,
+        first_phi: usize::MAX,
+    };
+
+    fn join(self, other: Self) -> Self {
+        Self {
+            is_volatile: self.is_volatile || other.is_volatile,
+            first_phi: self.first_phi.min(other.first_phi),
+        }
+    }
+}
+
+struct Inputs<'i> {
+    module: &'i Module<'i>,
+    header: Block<'i>,
+    exposed: Set<BlockId>,
+    continuing: Set<BlockId>,
+    phi_order: Map<Id, usize>,
+    /// How often the latch's expressions use each value. One of the continuing region that is used
+    /// twice gets a name where it stands, before any store.
+    uses: Map<Id, usize>,
+    known: Map<Id, Input>,
+}
+
+impl<'i> Inputs<'i> {
+    /// The instruction of a value that is printed inline, and whether it stands in the body.
+    fn expression(&self, value: Id) -> Option<(Instruction<'i>, bool)> {
+        let instruction = self
+            .module
+            .definition(value)
+            .filter(|it| it.opcode() != Opcode::Phi)?;
+        let block = self.header.function().block_at(instruction.offset())?.id();
+        let is_in_body = self.exposed.contains(&block);
+        (is_in_body || (self.continuing.contains(&block) && is_pure(self.module, instruction)))
+            .then_some((instruction, is_in_body))
+    }
+
+    fn count_uses(&mut self, roots: impl Iterator<Item = Id>) -> Result<(), UnknownOperands> {
+        let mut stack: Vec<Id> = roots.collect();
+        while let Some(value) = stack.pop() {
+            let uses = self.uses.entry(value).or_default();
+            *uses += 1;
+            if *uses == 1
+                && let Some((instruction, false)) = self.expression(value)
+            {
+                self.module
+                    .visit_ids(instruction, |operand, _| stack.push(operand))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn of(&mut self, root: Id) -> Result<Input, UnknownOperands> {
+        let mut stack = vec![(root, false)];
+        while let Some((value, has_operands)) = stack.pop() {
+            if !has_operands && self.known.contains_key(&value) {
+                continue;
+            }
+            let mut input = Input {
+                first_phi: self.phi_order.get(&value).copied().unwrap_or(usize::MAX),
+                ..Input::STABLE
+            };
+            let is_named = self.uses.get(&value).is_some_and(|&uses| uses > 1);
+            match self
+                .expression(value)
+                .filter(|&(_, is_in_body)| is_in_body || !is_named)
+            {
+                Some((instruction, _)) if has_operands => {
+                    input.is_volatile = !is_pure(self.module, instruction)
+                        && !reads_constant_memory(self.module, instruction);
+                    self.module.visit_ids(instruction, |operand, _| {
+                        input = input.join(self.known[&operand])
+                    })?;
+                }
+                Some((instruction, _)) => {
+                    stack.push((value, true));
+                    self.module
+                        .visit_ids(instruction, |operand, _| stack.push((operand, false)))?;
+                }
+                None => {}
+            }
+            self.known.insert(value, input);
+        }
+        Ok(self.known[&root])
+    }
+}
+
+/// Whether the result follows from the operands alone.
+fn is_pure(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
+    let opcode = instruction.opcode();
+    let takes_pointer = || {
+        let is_pointer = |id: &u32| {
+            matches!(
+                module.type_of(Id(*id)).and_then(|ty| module.ty(ty)),
+                Some(Type::Pointer { .. })
+            )
+        };
+        instruction.words_from(5).iter().any(is_pointer)
+    };
+    matches!(
+        opcode,
+        Opcode::Undef | Opcode::AccessChain | Opcode::InBoundsAccessChain
+    ) || (Opcode::VectorExtractDynamic..=Opcode::Transpose).contains(&opcode)
+        || (Opcode::ConvertFToU..Opcode::DPdx).contains(&opcode)
+        || (opcode == Opcode::ExtInst && !takes_pointer())
+}
+
+fn reads_constant_memory(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
+    use spirv::StorageClass::{Input, PushConstant, UniformConstant};
+
+    let pointer = instruction
+        .id(3)
+        .filter(|_| instruction.opcode() == Opcode::Load);
+    matches!(pointer.and_then(|it| module.ty(module.type_of(it)?)), Some(Type::Pointer { class, .. })
+        if [Input, PushConstant, UniformConstant].iter().any(|&constant| constant as u32 == class))
+}

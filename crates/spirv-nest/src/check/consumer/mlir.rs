@@ -1,0 +1,94 @@
+//! What MLIR 22's importer refuses.
+//!
+//! It moves all that a header reaches before its merge block into a region, breadth first. So no
+//! edge may leave a selection early, and a loop must come out with its latch last.
+
+use super::{Hazards, Rule, shared};
+use crate::binary::Opcode;
+use crate::collections::Set;
+use crate::graph::{DepthFirst, Graph};
+use crate::module::{Block, BlockId};
+use crate::tree::{Construct, EdgeKind, RegionTree};
+
+pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
+    shared::find_far_exits(tree, hazards);
+    find_parallel_edges(tree, hazards);
+    let function = tree.function();
+    let branches = Graph::new(
+        function
+            .blocks()
+            .map(|block| block.successors().map(|it| it.0)),
+    );
+    let (live, predecessors) = (
+        DepthFirst::new(&branches, [BlockId::ENTRY.0]),
+        branches.reversed(),
+    );
+
+    for construct in shared::constructs(tree) {
+        let (header, merge) = (construct.header(), construct.merge_block());
+        shared::find_wide_selector(header, hazards);
+        if tree
+            .construct_headed_by(merge.id())
+            .is_some_and(Construct::is_loop)
+        {
+            hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
+        }
+        if construct.is_loop() {
+            if merge.params().len() > 0 {
+                hazards.add(Rule::LoopMergePhi, merge.offset(), header);
+            }
+            let latch = construct.last_block().id();
+            let is_plain = construct.merge_info().continue_target() == Some(latch)
+                && latch != header.id()
+                && live.is_reached(latch.0)
+                && ends_the_chain(tree, construct, predecessors.successors(latch.0));
+            if !is_plain {
+                hazards.add(
+                    Rule::LoopForm,
+                    construct.merge_info().instruction().offset(),
+                    header,
+                );
+            }
+        }
+    }
+}
+
+/// Whether the only one of a latch's predecessors stands directly in the loop's body, and last.
+fn ends_the_chain(tree: &RegionTree<'_>, construct: Construct<'_>, predecessors: &[u32]) -> bool {
+    let Some(&first) = predecessors.first() else {
+        return false;
+    };
+    let source = tree.function().block(BlockId(first));
+    predecessors.iter().all(|&other| other == first)
+        && source
+            .edges()
+            .all(|edge| tree.edge_kind(edge) != Some(EdgeKind::Next))
+        && tree
+            .construct_around(source.id())
+            .is_some_and(|around| around.id() == construct.id())
+        && source.merge_info().is_none_or(|merge| merge.is_loop())
+}
+
+fn find_parallel_edges(tree: &RegionTree<'_>, hazards: &mut Hazards) {
+    let has_phis = |block: &Block<'_>| block.params().len() > 0;
+    let mut crowded_cases = Set::default();
+    for block in shared::blocks(tree).filter(|block| block.edges().len() > 1) {
+        let (mut seen, mut is_reported) = (Set::default(), false);
+        let targets = block
+            .edges()
+            .filter_map(|edge| edge.target())
+            .filter(has_phis);
+        for target in targets.filter(|target| !seen.insert(target.id())) {
+            if !std::mem::replace(&mut is_reported, true) {
+                hazards.at_branch(Rule::ParallelEdges, block, block);
+            }
+            crowded_cases.extend(shared::ends_with(block, Opcode::Switch).then(|| target.label()));
+        }
+    }
+    // Such a case gets a block in front of it, which no other case could fall into.
+    for (edge, selection) in shared::edges_between_arms(tree) {
+        if crowded_cases.contains(&edge.label()) {
+            shared::add_edge_between_arms(hazards, edge, selection);
+        }
+    }
+}

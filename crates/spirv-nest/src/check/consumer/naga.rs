@@ -1,0 +1,215 @@
+//! What naga 30 and 31 miscompile or refuse.
+//!
+//! Its reader takes blocks in the order of the input and appends each to a statement list. A branch
+//! to a loop's or switch's merge block becomes a plain `break`, a case that does not end in a jump is
+//! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
+
+use super::{Hazards, Rule, continuing, shared};
+use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
+use crate::module::{Block, Context, Module, Passage, Type};
+use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
+
+/// How many conditional branches without a merge instruction one region may have. WGSL allows braces
+/// 127 deep.
+const MAX_UNMERGED_CHAIN: usize = 16;
+
+pub(super) fn effect(rule: Rule) -> &'static str {
+    match rule {
+        Rule::FarExit => "naga breaks out of the switch alone, and computes a wrong result",
+        Rule::StaleValue => "naga's GLSL, HLSL and MSL compute a wrong result",
+        Rule::SharedDefault | Rule::DetachedBlock => "naga can compute a wrong result",
+        Rule::Fallthrough | Rule::EarlyJoin | Rule::ListingOrder | Rule::HeaderIsMerge => {
+            "naga refuses that, or computes a wrong result"
+        }
+        Rule::OpenCase | Rule::MissingReturn | Rule::UnmergedChain => {
+            "naga writes no valid WGSL for that"
+        }
+        _ => "naga refuses that",
+    }
+}
+
+/// The offset of each thing outside functions that naga refuses, and what it is.
+pub(crate) fn module_hazards(module: &Module<'_>) -> Vec<(usize, &'static str)> {
+    let mut hazards = Vec::new();
+    if module.byte_order() != ByteOrder::LITTLE_ENDIAN {
+        hazards.push((0, "big-endian words"));
+    }
+    let markers = module
+        .outside_bodies()
+        .filter(|it| it.opcode().is_line_marker());
+    hazards.extend(markers.map(|marker| (marker.offset(), "a line marker outside functions")));
+    let padding = module
+        .warnings()
+        .iter()
+        .filter(|it| matches!(it, ReadWarning::Padding { .. }));
+    hazards
+        .extend(padding.map(|padding| (padding.offset(), "zero words after the last instruction")));
+    hazards
+}
+
+pub(super) fn find(
+    context: &Context<'_>,
+    tree: &RegionTree<'_>,
+    hazards: &mut Hazards,
+) -> Result<(), UnknownOperands> {
+    find_missing_return(tree, hazards);
+    if tree.function().block_count() == 1 {
+        return Ok(());
+    }
+    for (edge, mut left) in shared::far_exits(tree) {
+        let breaks_loop = tree.edge_kind(edge) == Some(EdgeKind::Exit)
+            && tree.edge_construct(edge).is_some_and(Construct::is_loop);
+        if breaks_loop && let Some(switch) = left.find(|it| it.kind() == ConstructKind::Switch) {
+            hazards.at_branch(Rule::FarExit, edge.source(), switch.header());
+        }
+    }
+    for (edge, selection) in shared::edges_between_arms(tree) {
+        shared::add_edge_between_arms(hazards, edge, selection);
+    }
+    find_in_region(tree, tree.body(), None, hazards);
+
+    let (module, escapes) = (tree.function().module(), tree.escapes()?);
+    for construct in shared::constructs(tree) {
+        match construct.kind() {
+            ConstructKind::Loop => {
+                find_in_loop(tree, construct, hazards);
+                continuing::find_stale_values(
+                    tree,
+                    construct,
+                    escapes.crossing(construct),
+                    hazards,
+                )?;
+            }
+            ConstructKind::Switch => find_in_switch(construct, hazards),
+            ConstructKind::If => {}
+        }
+        construct
+            .regions()
+            .for_each(|region| find_in_region(tree, region, Some(construct), hazards));
+        // naga passes an escaping value through a variable, which cannot hold these.
+        for &value in escapes
+            .escaping(construct)
+            .iter()
+            .chain(escapes.crossing(construct))
+        {
+            if module
+                .type_of(value)
+                .is_some_and(|ty| context.passage(ty) != Passage::Free)
+            {
+                hazards.at_value(Rule::EscapingValue, value, construct.header());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut Hazards) {
+    let (header, latch, merge) = (
+        construct.header(),
+        construct.last_block(),
+        construct.merge_block(),
+    );
+    let has_test = latch.edges().len() > 1;
+    // The back edge would be taken for a jump to that other construct's end.
+    let is_mistaken = match tree.entered_as(header.id()) {
+        Some((EdgeKind::Exit, other)) => other.kind() != ConstructKind::If || has_test,
+        Some((EdgeKind::Continue, _)) => true,
+        _ => false,
+    };
+    if is_mistaken {
+        hazards.add(Rule::HeaderIsMerge, header.offset(), header);
+    }
+    if has_test && latch.successors().all(|target| target == header.id()) {
+        hazards.at_branch(Rule::ParallelEdges, latch, latch);
+    }
+    if has_test && merge.offset() < latch.offset() {
+        hazards.add(Rule::ListingOrder, merge.offset(), merge);
+    }
+}
+
+fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
+    let header = switch.header();
+    shared::find_wide_selector(header, hazards);
+    if switch
+        .regions()
+        .any(|arm| arm.is_default() && arm.literals().next().is_some())
+    {
+        hazards.at_branch(Rule::SharedDefault, header, header);
+    }
+}
+
+fn find_in_region(
+    tree: &RegionTree<'_>,
+    region: Region<'_>,
+    around: Option<Construct<'_>>,
+    hazards: &mut Hazards,
+) {
+    let is_case = region.literals().next().is_some();
+    let (mut previous, mut unmerged) = (around.map_or(0, |it| it.header().offset()), 0);
+    for node in region.nodes() {
+        let (block, is_block) = match node {
+            Node::Block(block) => (block, true),
+            Node::Construct(construct) => (construct.header(), false),
+        };
+        if std::mem::replace(&mut previous, block.offset()) > block.offset() {
+            hazards.add(Rule::ListingOrder, block.offset(), block);
+        }
+        let splits = is_block
+            && block.merge_info().is_none()
+            && block
+                .successors()
+                .any(|it| Some(it) != block.successors().next());
+        if is_case && (splits || shared::ends_with(block, Opcode::Unreachable)) {
+            hazards.at_branch(Rule::OpenCase, block, block);
+        } else if splits && can_head_a_selection(tree, block) {
+            unmerged += 1;
+            if unmerged > MAX_UNMERGED_CHAIN {
+                hazards.at_branch(Rule::UnmergedChain, block, block);
+            }
+        }
+    }
+}
+
+/// Whether a block goes on in its region, or else takes a jump that is legal from any selection.
+fn can_head_a_selection(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
+    let kinds = || {
+        block.edges().map(|edge| {
+            (
+                tree.edge_kind(edge),
+                tree.edge_construct(edge).map(Construct::kind),
+            )
+        })
+    };
+    kinds().any(|(kind, _)| kind == Some(EdgeKind::Next))
+        && kinds().all(|(_, construct)| construct != Some(ConstructKind::If))
+}
+
+/// WGSL wants a return at the end of each path that is not seen to end in one.
+fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
+    let (function, module) = (tree.function(), tree.function().module());
+    if !function
+        .blocks()
+        .any(|block| shared::ends_with(block, Opcode::Unreachable))
+        || function.return_type().and_then(|ty| module.ty(ty)) == Some(Type::Void)
+    {
+        return;
+    }
+    let mut regions = vec![tree.body()];
+    while let Some(region) = regions.pop() {
+        let Some(Node::Block(last)) = region.nodes().last() else {
+            continue;
+        };
+        let returns = last.edges().len() == 0 && !shared::ends_with(last, Opcode::Unreachable);
+        let selection = tree
+            .entered_as(last.id())
+            .filter(|(kind, it)| *kind == EdgeKind::Exit && !it.is_loop());
+        let all_arms = selection
+            .map(|it| it.1)
+            .filter(|it| it.header().successors().all(|target| target != last.id()));
+        match all_arms.filter(|_| last.edges().len() == 0 && last.contents().next().is_none()) {
+            _ if returns => {}
+            Some(selection) => regions.extend(selection.regions()),
+            None => return hazards.at_branch(Rule::MissingReturn, last, last),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! No fallthrough and no early joins.
+//!
+//! Each arm that another enters moves out of its selection, to stand after it behind a test of a
+//! selector. The arms become siblings, so a switch of 16,383 falling cases nests no deeper.
+
+use crate::collections::Map;
+use crate::draft::{Draft, EdgeRef, Flow, Guard};
+use crate::module::BlockId;
+
+#[derive(Default)]
+struct Plan {
+    /// The arms that move, in order.
+    arms: Vec<BlockId>,
+    /// The edges to those arms and to the merge block.
+    edges: Vec<EdgeRef>,
+}
+
+pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    if headers.is_empty() {
+        return;
+    }
+    let flow = Flow::new(&draft.structural_graph());
+    let mut plans: Vec<Plan> = headers.iter().map(|_| Plan::default()).collect();
+    let mut plan_of_target: Map<BlockId, usize> = Map::default();
+    for block in flow.order() {
+        let Some(index) = flow
+            .immediate_dominator(block)
+            .and_then(|it| headers.binary_search(&it).ok())
+        else {
+            continue;
+        };
+        let header = headers[index];
+        if draft[header].merge_block() != Some(block) {
+            if flow
+                .predecessors(block)
+                .all(|it| it == header || flow.is_retreating(it, block))
+            {
+                continue;
+            }
+            plans[index].arms.push(block);
+        }
+        plan_of_target.insert(block, index);
+    }
+    for edge in flow.order().flat_map(|block| draft.edges(block)) {
+        let target = draft.target(edge);
+        if let Some(&index) = plan_of_target
+            .get(&target)
+            .filter(|_| !flow.is_retreating(edge.source, target))
+        {
+            plans[index].edges.push(edge);
+        }
+    }
+
+    for (&header, plan) in headers
+        .iter()
+        .zip(&plans)
+        .filter(|(_, plan)| !plan.arms.is_empty())
+    {
+        hoist(draft, &flow, header, plan);
+    }
+    for plan in &mut plans {
+        plan.edges.dedup_by_key(|edge| edge.source);
+        plan.edges
+            .iter()
+            .for_each(|edge| draft.separate_edges(edge.source));
+    }
+}
+
+fn hoist(draft: &mut Draft<'_>, flow: &Flow, header: BlockId, plan: &Plan) {
+    let mut subtrees: Vec<_> = plan
+        .arms
+        .iter()
+        .map(|&arm| flow.dominated(arm))
+        .zip(1..)
+        .collect();
+    subtrees.sort_unstable_by_key(|(subtree, _)| subtree.start);
+    let item_after = |source: BlockId| {
+        let number = flow.dominated(source).start;
+        let before = &subtrees[..subtrees.partition_point(|(subtree, _)| subtree.start <= number)];
+        before
+            .last()
+            .filter(|(subtree, _)| subtree.contains(&number))
+            .map_or(0, |&(_, next)| next)
+    };
+    let edges: Vec<(EdgeRef, usize)> = plan
+        .edges
+        .iter()
+        .map(|&edge| (edge, item_after(edge.source)))
+        .collect();
+
+    // Where no edge leads to the merge block, the last arm can take its place.
+    let merge = draft[header]
+        .merge_block()
+        .filter(|&merge| plan.edges.iter().any(|&it| draft.target(it) == merge));
+    let items: Vec<BlockId> = plan.arms.iter().copied().chain(merge).collect();
+    // The arms keep what their breaks mean: this switch's end, or that of a switch around this `if`.
+    let guard = if draft[header].is_switch() {
+        Guard::Switch
+    } else {
+        Guard::If
+    };
+    let first = draft.serialize(&items, &edges, guard);
+    draft[header].set_merge_block(first);
+}

@@ -1,0 +1,73 @@
+//! The operands of switches and conditional branches.
+
+use crate::binary::Opcode;
+use crate::draft::{Draft, EdgeRef, Exit};
+use crate::module::BlockId;
+
+/// Replaces a 64-bit selector by the 32-bit number of the case that it selects.
+pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    for &header in headers {
+        let Exit::Switch {
+            selector: wide,
+            mut cases,
+            ..
+        } = draft[header].exit.clone()
+        else {
+            continue;
+        };
+        let (wide_type, ty) = (draft.function.module().type_of(wide), draft.u32_type());
+        let mut selector = draft.u32_constant(0);
+        for ((literal, _), number) in cases.iter_mut().zip(1..) {
+            let expected = draft.declare(
+                Opcode::Constant,
+                wide_type,
+                &[*literal as u32, (*literal >> 32) as u32],
+            );
+            let operands = [
+                draft.equal(header, wide, expected),
+                draft.u32_constant(number),
+                selector,
+            ];
+            selector = draft.compute(header, Opcode::Select, ty, &operands);
+            *literal = number.into();
+        }
+        draft[header].exit = Exit::Switch {
+            selector,
+            is_wide: false,
+            cases,
+        };
+    }
+}
+
+/// The default takes those values anyway. No case may fall into it or out of it.
+pub(super) fn drop_literals_of_default(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    for &header in headers {
+        if let Exit::Switch { cases, .. } = &mut draft[header].exit {
+            cases.retain(|&(_, edge)| edge != 0);
+        }
+    }
+}
+
+/// Leaves one label operand for each target that has parameters.
+pub(super) fn merge_parallel_edges(draft: &mut Draft<'_>, blocks: &[BlockId]) {
+    for &source in blocks {
+        let block = &draft[source];
+        let mut operands = vec![0; block.edges.len()];
+        match &block.exit {
+            Exit::Switch { cases, .. } => cases
+                .iter()
+                .map(|case| case.1)
+                .chain([0])
+                .for_each(|edge| operands[edge] += 1),
+            _ if block.edges.len() > 1 => {}
+            _ if block.heads_selection() => operands[0] = 2,
+            _ => draft[source].exit = Exit::Jump,
+        }
+        for index in (0..operands.len()).filter(|&index| operands[index] > 1) {
+            let edge = EdgeRef { source, index };
+            if !draft[source].edges[index].assignments.is_empty() {
+                draft.split_edge(edge);
+            }
+        }
+    }
+}
