@@ -4,7 +4,7 @@ use crate::binary::{Id, Instructions, Opcode, first_word};
 use crate::module::BlockId;
 
 /// Something that edges assign and parameters read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Carrier(pub(super) u32);
 
 #[derive(Clone, Debug)]
@@ -22,8 +22,9 @@ pub(crate) struct DraftBlock<'d> {
     /// One for each distinct target. [`Draft::separate_edges`](super::Draft::separate_edges) makes
     /// that so again after edges have been redirected.
     pub(crate) edges: Vec<DraftEdge>,
-    /// It heads a loop that was made of a cycle with several entries. Only there can a value be
-    /// defined in one iteration and used in the next without being a parameter.
+    /// It heads a loop that was made of a cycle with several entries, or that was given a break.
+    /// Only there can a value be defined in one iteration and used in the next without being a
+    /// parameter.
     pub(crate) is_dispatch: bool,
 }
 

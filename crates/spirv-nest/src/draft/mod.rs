@@ -23,14 +23,14 @@ mod ssa;
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read};
+pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read, push_instruction};
 pub(crate) use error::Cause;
 pub use error::RewriteError;
 pub(crate) use flow::{Flow, PerBlock};
 pub(crate) use glue::{EdgeRef, Guard, Selector};
 pub(crate) use nest::Nest;
 pub(crate) use patch::Patch;
-pub(crate) use ssa::Scoping;
+pub(crate) use ssa::{Scoping, visit_uses};
 
 use crate::binary::Id;
 use crate::limits::MAX_NESTING;
@@ -87,6 +87,10 @@ impl<'d> Draft<'d> {
     pub(crate) fn new_carrier(&mut self, ty: Id) -> Carrier {
         self.carriers.push(ty);
         Carrier(self.carriers.len() as u32 - 1)
+    }
+
+    pub(crate) fn carrier_type(&self, carrier: Carrier) -> Id {
+        self.carriers[carrier.0 as usize]
     }
 
     pub(crate) fn error(&self, cause: Cause) -> RewriteError {

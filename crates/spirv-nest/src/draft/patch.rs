@@ -95,6 +95,22 @@ impl Patch {
         self.forgotten.contains(&id)
     }
 
+    /// Runs the change of one function. If it fails, only declarations and unused ids remain of it.
+    pub(crate) fn attempt<T, E>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let earlier = std::mem::take(&mut self.forgotten);
+        let decorations = self.new_decorations.len();
+        let result = change(self);
+        let forgotten = std::mem::replace(&mut self.forgotten, earlier);
+        match result {
+            Ok(_) => self.forgotten.extend(forgotten),
+            Err(_) => self.new_decorations.truncate(decorations),
+        }
+        result
+    }
+
     pub(crate) fn replace(&mut self, range: Range<usize>, words: Vec<u32>) {
         self.replacements.push((range, words));
     }

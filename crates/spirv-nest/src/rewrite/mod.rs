@@ -8,3 +8,5 @@ mod tangled;
 pub use normalize::normalize;
 pub use report::{Change, Placement, Rewritten};
 pub use restructure::restructure;
+pub(crate) use restructure::structure;
+pub(crate) use tangled::Tangled;

@@ -7,14 +7,14 @@ use crate::collections::{Map, Set};
 use crate::draft::DraftBlock;
 use crate::module::Module;
 
-pub(super) struct Tangled<'m> {
+pub(crate) struct Tangled<'m> {
     module: &'m Module<'m>,
     /// The functions that hold such an instruction, or call one that does.
     functions: OnceCell<Set<Id>>,
 }
 
 impl<'m> Tangled<'m> {
-    pub(super) fn new(module: &'m Module<'m>) -> Self {
+    pub(crate) fn new(module: &'m Module<'m>) -> Self {
         Self {
             module,
             functions: OnceCell::new(),

@@ -20,6 +20,7 @@ use crate::module::BlockId;
 use solver::Solver;
 use spill::Spills;
 use values::Values;
+pub(crate) use values::visit_uses;
 use visibility::Visibility;
 
 /// Where a value may be used without being passed as an argument.
@@ -29,6 +30,8 @@ pub(crate) enum Scoping<'s> {
     Dominance,
     /// The same, and the merge block of a loop has no phi.
     DominanceWithoutLoopResults,
+    /// As `Dominance`, but an image or a sampler that can be made again stays in its block.
+    DominanceWithLocalHandles,
     /// As `Closed` for these values and all that cannot pass a phi, and as `Dominance` for the rest.
     ClosedFor(&'s Set<Id>),
     /// Only in its own region, and in the regions nested there.

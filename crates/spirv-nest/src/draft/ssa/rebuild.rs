@@ -8,7 +8,7 @@ use super::values::{Home, Stranded, Values, rename, renamed};
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Map;
 use crate::draft::{Cause, Draft, RewriteError};
-use crate::module::{BlockId, Passage, Type};
+use crate::module::{Bar, BlockId, Passage, Type};
 use crate::text::Name;
 
 /// Returns whether it changed anything.
@@ -95,6 +95,13 @@ fn recipe<'a>(
         None if matches!(passage, Passage::Barred(_)) => Err(uncarriable(draft, stranded.value)),
         instruction => Ok(instruction),
     }
+}
+
+pub(super) fn is_repeatable_handle(draft: &Draft<'_>, home: Home) -> bool {
+    draft.context.passage(home.ty) == Passage::Barred(Bar::Handle)
+        && (home.offset)
+            .and_then(|offset| Instruction::at(&draft[home.block].body, offset as usize))
+            .is_some_and(|instruction| can_repeat(draft, instruction))
 }
 
 fn can_repeat(draft: &Draft<'_>, instruction: Instruction<'_>) -> bool {

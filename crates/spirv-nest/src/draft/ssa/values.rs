@@ -1,6 +1,7 @@
 //! Where a draft's values are defined and used.
 
-use super::Visibility;
+use super::rebuild::is_repeatable_handle;
+use super::{Scoping, Visibility};
 use crate::binary::{Id, Instructions, UnknownOperands};
 use crate::collections::Map;
 use crate::draft::{Cause, Draft, Exit, Flow, Nest, RewriteError};
@@ -87,7 +88,9 @@ impl Values {
     ) -> Option<Stranded> {
         let home = self.home(value).filter(|home| home.block != user)?;
         let can_pass_phi = || draft.context.passage(home.ty) == Passage::Free;
-        (!visibility.allows(value, home.block, user, can_pass_phi)).then_some(Stranded {
+        let must_stay = matches!(visibility.scoping, Scoping::DominanceWithLocalHandles)
+            && is_repeatable_handle(draft, home);
+        (must_stay || !visibility.allows(value, home.block, user, can_pass_phi)).then_some(Stranded {
             value,
             home,
             user,
@@ -116,7 +119,7 @@ impl Values {
 }
 
 /// Visits each id that `block` uses. Returns whether the operands of all its instructions are known.
-fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
+pub(crate) fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
     let (module, block) = (draft.function.module(), &draft[block]);
     let end: &[u32] = match &block.exit {
         Exit::End(words) => words,

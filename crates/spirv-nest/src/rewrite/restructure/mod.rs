@@ -67,8 +67,7 @@ pub(super) fn restructure_functions<'m>(
     let mut changes = Vec::new();
     for function in functions {
         let mut draft = Draft::new(context, function, &mut patch)?;
-        let placements = declare_loops(&mut draft, &tangled)?;
-        declare_selections(&mut draft);
+        let placements = structure(&mut draft, &tangled)?;
         let additions = draft.finish(Scoping::Dominance)?;
         changes.push(Change {
             function: function.id(),
@@ -77,6 +76,16 @@ pub(super) fn restructure_functions<'m>(
         });
     }
     Rewritten::new(module, patch, changes)
+}
+
+/// Makes the graph of `draft` structured.
+pub(crate) fn structure(
+    draft: &mut Draft<'_>,
+    tangled: &Tangled<'_>,
+) -> Result<Vec<Placement>, RewriteError> {
+    let placements = declare_loops(draft, tangled)?;
+    declare_selections(draft);
+    Ok(placements)
 }
 
 fn declare_loops(
