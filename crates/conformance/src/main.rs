@@ -34,6 +34,12 @@ enum Campaign {
     NormalizeNaga,
     /// MLIR imports normalized shaders
     NormalizeMlir,
+    /// Random sequences of edits end in a valid module or a clean error
+    Edit,
+    /// The example `bound_loops` stops loops on lavapipe; with --corpus, its results are valid
+    BoundLoops,
+    /// The example `specialize` agrees with lavapipe's; with --corpus, its results are valid
+    Specialize,
     /// Graphviz draws the DOT of every module that reads
     Pictures,
     /// `check` finds an error exactly where spirv-val does
@@ -49,6 +55,9 @@ impl Campaign {
         Self::Normalize,
         Self::NormalizeNaga,
         Self::NormalizeMlir,
+        Self::Edit,
+        Self::BoundLoops,
+        Self::Specialize,
         Self::Pictures,
     ];
 
@@ -60,6 +69,9 @@ impl Campaign {
             Self::Normalize => campaign::normalize::run(options),
             Self::NormalizeNaga => campaign::normalize::run_through_naga(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
+            Self::Edit => campaign::edit::run_sequences(options),
+            Self::BoundLoops => campaign::edit::run_bound_loops(options),
+            Self::Specialize => campaign::edit::run_specialize(options),
             Self::Pictures => campaign::pictures::run(options),
             Self::Check => campaign::check::run(options),
         }

@@ -19,12 +19,15 @@
 #![warn(missing_docs)]
 
 pub mod limits;
+#[cfg(feature = "rspirv_0_13")]
+pub mod rspirv_0_13;
 pub mod text;
 
 mod binary;
 mod check;
 mod collections;
 mod draft;
+mod edit;
 mod graph;
 mod module;
 mod rewrite;
@@ -34,6 +37,7 @@ mod write;
 pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::RewriteError;
+pub use edit::{EditError, Editor, FunctionEditor, Place, Wrapper};
 pub use module::{
     Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
     SourceFile, SourceLine,

@@ -16,5 +16,6 @@ pub mod rules;
 mod scalar;
 pub mod shapes;
 pub mod twin;
+pub mod variant;
 
 pub use files::{fixture, fixture_path, fixture_words, spv_files, to_bytes, to_words};

@@ -37,6 +37,8 @@ opcodes! {
     ConvertUToAccelerationStructureKHR ImageSampleImplicitLod ConvertFToU DPdx
     VectorExtractDynamic Transpose
 
+    SpecConstantTrue
+
     Function FunctionParameter FunctionEnd Variable
     Phi LoopMerge SelectionMerge Label Branch BranchConditional Switch
 

@@ -3,10 +3,13 @@
 mod cases;
 mod check;
 mod damaged;
+mod edit;
 mod input;
 mod large;
 mod no_tree;
 mod properties;
+#[cfg(feature = "rspirv_0_13")]
+mod rspirv;
 mod support;
 mod twin;
 mod views;

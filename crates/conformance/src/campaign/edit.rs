@@ -1,0 +1,181 @@
+//! The editor: random sequences of edits, and the examples `bound_loops` and `specialize`.
+
+#[allow(dead_code, reason = "its `main`")]
+#[path = "../../../spirv-nest/examples/bound_loops.rs"]
+mod bound_loops;
+#[path = "../../../spirv-nest/tests/main/edit/random.rs"]
+mod random;
+#[allow(dead_code, reason = "its `main`")]
+#[path = "../../../spirv-nest/examples/specialize.rs"]
+mod specialize;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use conformance::lavapipe::Lavapipe;
+use conformance::validator::{Flags, Validator};
+use spirv_nest::Module;
+use testkit::generate::{self, Config};
+use testkit::variant;
+
+use super::{Options, Round, compare, input_buffers, interpret, rewritten};
+use random::{Counts, Temper};
+
+/// Every other sequence is harmless, and must also keep what the shader computes.
+pub(crate) fn run_sequences(options: &Options) -> Result<()> {
+    let (validator, buffers) = (Validator::load()?, &input_buffers()[..4]);
+    let round = Round {
+        name: "edit",
+        short: 400,
+        generate: &|seed| generate::valid(seed, &Config::default()),
+    };
+    let mut counts = Counts::default();
+    round.run(options, |subject, tally| {
+        let Some(seed) = subject.seed else {
+            tally.count("not edited: sequences need generated shaders");
+            return Ok(());
+        };
+        let temper = [Temper::Harmless, Temper::Reckless][seed as usize % 2];
+        let module = Module::from_words(&subject.words)?;
+        let output = match random::edit(&module, seed, temper, &mut counts) {
+            Ok(edited) => edited.to_words(),
+            Err(error) => {
+                ensure!(error.finding().is_none(), "caught too late: {error}");
+                tally.count("sequences end in an error");
+                return Ok(());
+            }
+        };
+        (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
+        tally.count("sequences end in a module that spirv-val accepts");
+        if temper == Temper::Harmless {
+            let expected = interpret(&subject.words, buffers)?;
+            compare(&expected, &interpret(&output, buffers)?)?;
+            tally.count("sequences of harmless edits keep the results");
+        }
+        Ok(())
+    })?;
+    let Counts { made, refused } = counts;
+    println!("{made:>9}  single edits were made, and {refused} refused");
+    Ok(())
+}
+
+fn bounded(words: &[u32], limit: u32) -> Result<Vec<u32>> {
+    let result = bound_loops::bound_loops(&Module::from_words(words)?, limit);
+    Ok(result.map_err(|error| anyhow!("{error}"))?.to_words())
+}
+
+pub(crate) fn run_bound_loops(options: &Options) -> Result<()> {
+    if options.corpus.is_some() {
+        return bound_corpus(options);
+    }
+    let (mut lavapipe, buffers) = (super::lavapipe()?, input_buffers());
+    // Some of these inputs would keep the fixture running for billions of iterations.
+    for name in ["shaders/counters.spv", "shaders/counters.opt.spv"] {
+        let output = bounded(&testkit::fixture_words(name), 5)?;
+        for buffer in lavapipe.run(&output, &buffers)? {
+            let (first, last) = (buffer[0].min(5), buffer[0].clamp(1, 5));
+            let counts = [first, last, first * first, last, last];
+            ensure!(buffer[1..6] == counts, "{name} counts {buffer:?}");
+        }
+    }
+    let round = Round {
+        name: "bound-loops",
+        short: 30,
+        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
+    };
+    round.run(options, |subject, tally| {
+        let expected = interpret(&subject.words, &buffers)?;
+        let loose = lavapipe.run(&bounded(&subject.words, 10_000)?, &buffers)?;
+        compare(&expected, &loose).context("a limit that is not reached")?;
+        let tight = bounded(&subject.words, 2)?;
+        let found = lavapipe.run(&tight, &buffers)?;
+        match interpret(&tight, &buffers) {
+            Ok(cut) => {
+                compare(&cut, &found).context("a limit of 2")?;
+                tally.count(match cut == expected {
+                    true => "unchanged on lavapipe by either limit",
+                    false => "changed by a limit of 2 only, on lavapipe as in the interpreter",
+                });
+            }
+            Err(_) => tally.count("end on lavapipe under a limit of 2, with undefined values"),
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn bound_corpus(options: &Options) -> Result<()> {
+    let validator = Validator::load()?;
+    let round = Round {
+        name: "bound-loops-corpus",
+        short: 0,
+        generate: &|_| Vec::new(),
+    };
+    round.run(options, |subject, tally| {
+        let Ok(flags) = validator.strictest_flags(&subject.words) else {
+            tally.count("invalid");
+            return Ok(());
+        };
+        let output = bounded(&subject.words, 1000)?;
+        rewritten::validate(&validator, &output, flags)?;
+        let module = Module::from_words(&output)?;
+        let blocks = module.functions().flat_map(|function| function.blocks());
+        let mut headers = blocks.filter_map(|block| block.merge_info());
+        tally.count(match headers.any(|it| it.continue_target().is_some()) {
+            true => "have loops, and are valid once those are bounded",
+            false => "have no loop",
+        });
+        Ok(())
+    })?;
+    Ok(())
+}
+
+pub(crate) fn run_specialize(options: &Options) -> Result<()> {
+    let (mut lavapipe, buffers) = (Lavapipe::open()?, input_buffers());
+    let round = Round {
+        name: "specialize",
+        short: 30,
+        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
+    };
+    let validator = Validator::load()?;
+    round.run(options, |subject, tally| {
+        let Some(seed) = subject.seed else {
+            return specialize_file(&validator, &subject.words, tally);
+        };
+        let variant = variant::new(&subject.words, seed);
+        let output = specialized(&variant.words, &variant.settings)?;
+        (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
+        if interpret(&variant.expected, &buffers).is_err() {
+            tally.count("valid, but not run: its constants make it endless or undefined");
+            return Ok(());
+        }
+        let expected = lavapipe.run_specialized(&variant.words, &variant.settings, &buffers)?;
+        compare(&expected, &lavapipe.run(&output, &buffers)?)?;
+        tally.count("compute on lavapipe what its own specialization computes");
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn specialize_file(validator: &Validator, words: &[u32], tally: &mut super::Tally) -> Result<()> {
+    let Ok(flags) = validator.strictest_flags(words) else {
+        tally.count("invalid");
+        return Ok(());
+    };
+    let words = &spirv_nest::restructure(&Module::from_words(words)?)?
+        .module()
+        .to_words();
+    let settings: Vec<(u32, u32)> = (0..256).map(|spec_id| (spec_id, 1)).collect();
+    let output = specialized(words, &settings)?;
+    if output == *words {
+        tally.count("have no specialization constant");
+        return Ok(());
+    }
+    rewritten::validate(validator, &output, flags)?;
+    tally.count("are valid with their constants set to 1");
+    Ok(())
+}
+
+fn specialized(words: &[u32], settings: &[(u32, u32)]) -> Result<Vec<u32>> {
+    let settings = settings.iter().map(|&(id, value)| (id, value.into()));
+    let result = specialize::specialize(&Module::from_words(words)?, &settings.collect());
+    Ok(result.map_err(|error| anyhow!("{error}"))?.to_words())
+}

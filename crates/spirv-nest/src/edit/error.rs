@@ -1,0 +1,86 @@
+use spirv::Capability;
+
+use crate::binary::{Id, Opcode, UnknownOperands};
+use crate::check::Finding;
+use crate::draft::RewriteError;
+
+pub(super) type Result<T, E = EditError> = std::result::Result<T, E>;
+
+/// Why an edit was refused. It has changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct EditError(Box<Mistake>);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Mistake {
+    #[error("the function {0} belongs to another module")]
+    OtherModule(Id),
+    #[error("{0} has been changed already")]
+    ChangedTwice(Id),
+    #[error("the function is invalid before any edit: {0}")]
+    InvalidInput(Finding),
+    #[error("the result would be invalid: {0}")]
+    InvalidResult(Finding),
+    #[error("{0}")]
+    Rewrite(RewriteError),
+    #[error("{0}, so the uses of values cannot be followed")]
+    UnknownOperands(UnknownOperands),
+
+    #[error("{0} is not {1}")]
+    IsNot(Id, &'static str),
+    #[error("the {0} at word {1} is not among this function's straight-line instructions")]
+    NotInFunction(Opcode, usize),
+    #[error("{0} {1}")]
+    Unfit(Opcode, &'static str),
+    #[error("this type needs the capability {0:?}")]
+    Capability(Capability),
+    #[error("{0} is not defined on every path to this place")]
+    OutOfReach(Id),
+    #[error("{value} is not of the type {expected}")]
+    WrongType { value: Id, expected: Id },
+    #[error("the block {block} takes {expected} arguments, not {found}")]
+    ArgumentCount {
+        block: Id,
+        expected: usize,
+        found: usize,
+    },
+    #[error("the block {0} has no edge to {1}")]
+    NoEdge(Id, Id),
+    #[error("the place is not {1} the construct at {0}")]
+    Outside(Id, &'static str),
+    #[error("the two places are not in one region, or not in order")]
+    NoRange,
+    #[error("the control {0}")]
+    Control(&'static str),
+
+    #[error("{0} is still used in the block {1}, but its instruction {2}")]
+    StillUsed(Id, Id, &'static str),
+}
+
+impl EditError {
+    /// The broken rule, if [`check`](crate::check()) refused the input or the result. Its offset
+    /// counts in that module.
+    pub fn finding(&self) -> Option<&Finding> {
+        match &*self.0 {
+            Mistake::InvalidInput(finding) | Mistake::InvalidResult(finding) => Some(finding),
+            _ => None,
+        }
+    }
+}
+
+impl From<Mistake> for EditError {
+    fn from(mistake: Mistake) -> Self {
+        Self(Box::new(mistake))
+    }
+}
+
+impl From<RewriteError> for EditError {
+    fn from(error: RewriteError) -> Self {
+        Mistake::Rewrite(error).into()
+    }
+}
+
+/// Fails with `mistake` unless `holds`.
+pub(super) fn require(holds: bool, mistake: Mistake) -> Result<()> {
+    if holds { Ok(()) } else { Err(mistake.into()) }
+}

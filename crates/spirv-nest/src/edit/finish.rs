@@ -1,0 +1,120 @@
+//! From the edits of a function to its new body.
+
+use super::error::{Mistake, Result};
+use super::{FunctionEditor, bodies};
+use crate::binary::{Id, Opcode};
+use crate::collections::Set;
+use crate::draft::{Exit, PerBlock, Scoping, push_instruction, visit_uses};
+use crate::module::{BlockId, Type};
+use crate::rewrite::{Tangled, structure};
+
+impl FunctionEditor<'_> {
+    pub(super) fn finish(mut self, tangled: &Tangled<'_>) -> Result<()> {
+        bodies::fill(&mut self.draft, &self.layout);
+        self.pass_default_arguments();
+        let is_live = self.draft.live_blocks();
+        self.return_from_revived_blocks(&is_live);
+        self.refuse_skipped_values(&is_live)?;
+        self.settle_lost_values(&is_live)?;
+        for &id in &self.removed {
+            self.draft.patch.forget(id);
+        }
+        if !self.is_structured {
+            structure(&mut self.draft, tangled)?;
+        }
+        self.draft.finish(Scoping::DominanceWithLocalHandles)?;
+        Ok(())
+    }
+
+    /// An edit that could leave a use without its definition must be able to find every use.
+    pub(super) fn require_known_operands(&self) -> Result<()> {
+        let unknown = self.unknown_operands.get_or_init(|| {
+            let mut blocks = self.draft.function.blocks();
+            blocks.find_map(|block| block.visit_uses(|_| {}).err())
+        });
+        unknown.map_or(Ok(()), |it| Err(Mistake::UnknownOperands(it).into()))
+    }
+
+    /// Compilers end the merge block of an endless loop with `OpUnreachable`, which a new break must
+    /// not run into.
+    fn return_from_revived_blocks(&mut self, is_live: &PerBlock<bool>) {
+        let function = self.draft.function;
+        let ty =
+            (function.return_type()).filter(|&ty| function.module().ty(ty) != Some(Type::Void));
+        for (key, &block) in &self.layout.blocks {
+            let is_revived =
+                is_live[block] && !self.input_flow.is_reached(self.layout.order[key.rank()]);
+            if is_revived
+                && let Exit::End(words) = &self.draft[block].exit
+                && Opcode(words[0] as u16) == Opcode::Unreachable
+            {
+                let mut exit = Vec::new();
+                match ty.map(|ty| self.draft.undef(ty)) {
+                    Some(value) => push_instruction(&mut exit, Opcode::ReturnValue, &[value.0]),
+                    None => push_instruction(&mut exit, Opcode::Return, &[]),
+                }
+                self.draft[block].exit = Exit::End(exit.into());
+                self.is_structured = false;
+            }
+        }
+    }
+
+    /// A loop whose counter went undefined would be valid, and never what was meant.
+    fn refuse_skipped_values(&self, is_live: &PerBlock<bool>) -> Result<()> {
+        for (jump, continuing) in &self.continues {
+            let is_skipped = |value: Id| {
+                (self.local(value)).is_some_and(|(key, _)| *jump < key && key < continuing.start)
+            };
+            let blocks = self.layout.blocks.range(continuing.clone());
+            for (_, &block) in blocks.filter(|it| is_live[*it.1]) {
+                self.refuse_uses(block, is_skipped, "is skipped by a new continue")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A block that could not run may use any value. If it runs now, those whose own blocks still
+    /// cannot are undefined.
+    fn settle_lost_values(&mut self, is_live: &PerBlock<bool>) -> Result<()> {
+        let blocks = self.draft.block_ids();
+        let mut used = Set::default();
+        for block in blocks.clone().filter(|&block| is_live[block]) {
+            self.refuse_uses(block, |it| self.removed.contains(&it), "has been removed")?;
+            visit_uses(&self.draft, block, |value| used.extend([value]));
+        }
+        let mut undefs = Vec::new();
+        for block in blocks.clone().filter(|&block| !is_live[block]) {
+            let block = &self.draft[block];
+            let params =
+                (block.params.iter()).map(|it| (self.draft.carrier_type(it.carrier), it.id));
+            let results =
+                (block.instructions()).filter_map(|it| it.result_type().zip(it.result_id()));
+            for (ty, value) in params.chain(results).filter(|it| used.contains(&it.1)) {
+                if !self.can_pass_phi(ty) {
+                    for user in blocks.clone().filter(|&block| is_live[block]) {
+                        self.refuse_uses(user, |it| it == value, "can never run")?;
+                    }
+                }
+                push_instruction(&mut undefs, Opcode::Undef, &[ty.0, value.0]);
+            }
+        }
+        self.draft[BlockId::ENTRY].body.to_mut().extend(undefs);
+        Ok(())
+    }
+
+    fn refuse_uses(
+        &self,
+        block: BlockId,
+        is_lost: impl Fn(Id) -> bool,
+        reason: &'static str,
+    ) -> Result<()> {
+        let mut lost = None;
+        visit_uses(&self.draft, block, |value| {
+            lost = lost.or(is_lost(value).then_some(value));
+        });
+        let label = self.draft[block].label;
+        lost.map_or(Ok(()), |it| {
+            Err(Mistake::StillUsed(it, label, reason).into())
+        })
+    }
+}

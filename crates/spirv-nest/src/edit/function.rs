@@ -1,0 +1,164 @@
+//! The state of one function's edits, and which values they may use where.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::Declarations;
+use super::error::{Mistake, Result, require};
+use super::layout::{Key, Layout, slot};
+use crate::binary::{Id, Opcode, UnknownOperands};
+use crate::check::is_structured;
+use crate::collections::{Map, Set};
+use crate::draft::{Carrier, Draft, Flow};
+use crate::module::BlockId;
+use crate::tree::RegionTree;
+
+/// The edits of one function, which [`Editor::edit`](super::Editor::edit) hands out.
+///
+/// Blocks are named by their labels, constructs by their headers' labels, and values by their ids.
+/// An edit that fails changes nothing.
+///
+/// # Values
+///
+/// A value may be used wherever its definition dominates, not counting the edges that edits add.
+/// Those can skip a definition:
+///
+/// | Edge | What a later use of the skipped value sees |
+/// |---|---|
+/// | Past a [new `if`](Self::wrap_in_if) | An undefined value |
+/// | A [break](Self::break_if) from a loop | Its value when it was last computed in that run of the loop, or else an undefined one |
+/// | A break from an `if` or a `switch` | An undefined value |
+/// | A [continue](Self::continue_if) | An error if the continuing region uses it; an undefined value after the loop |
+///
+/// A pointer or an image is made again where it is used, from its operands.
+///
+/// # Limits
+///
+/// The types of conditions, arguments and parameters are checked. Whether other operands have the
+/// types, capabilities and interface entries that their opcode needs is the caller's care.
+pub struct FunctionEditor<'e> {
+    pub(super) draft: Draft<'e>,
+    pub(super) layout: Layout<'e>,
+    pub(super) declarations: &'e mut Declarations,
+    /// The branches of the input.
+    pub(super) input_flow: Flow,
+    /// The key and the type of each new value.
+    pub(super) new_values: Map<Id, (Key, Id)>,
+    pub(super) removed: Set<Id>,
+    /// What edges pass to each new parameter unless told otherwise.
+    pub(super) default_arguments: Map<Carrier, Id>,
+    /// What each new continue skips, and the continuing region that it leads to.
+    pub(super) continues: Vec<(Key, Range<Key>)>,
+    /// The first instruction of the input that hides its operands, if any.
+    pub(super) unknown_operands: OnceCell<Option<UnknownOperands>>,
+    pub(super) is_changed: bool,
+    pub(super) is_structured: bool,
+}
+
+impl<'e> FunctionEditor<'e> {
+    pub(super) fn new(
+        draft: Draft<'e>,
+        tree: &RegionTree<'_>,
+        declarations: &'e mut Declarations,
+    ) -> Self {
+        Self {
+            layout: Layout::new(draft.function, tree),
+            declarations,
+            input_flow: Flow::real(&draft),
+            new_values: Map::default(),
+            removed: Set::default(),
+            default_arguments: Map::default(),
+            continues: Vec::new(),
+            unknown_operands: OnceCell::new(),
+            is_changed: false,
+            is_structured: is_structured(draft.context, draft.function),
+            draft,
+        }
+    }
+
+    /// The key and the type of a value that is defined in a block of the tree.
+    pub(super) fn local(&self, value: Id) -> Option<(Key, Id)> {
+        let module = self.draft.function.module();
+        self.new_values.get(&value).cloned().or_else(|| {
+            let key = self.layout.key_of_offset(module.definition_offset(value)?);
+            key.zip(module.type_of(value))
+        })
+    }
+
+    /// The type of `value`, which must be there at `key`.
+    pub(super) fn type_at(&self, key: &Key, value: Id) -> Result<Id> {
+        require(
+            !self.removed.contains(&value),
+            Mistake::IsNot(value, "defined any more"),
+        )?;
+        if let Some((definition, ty)) = self.local(value) {
+            require(self.dominates(&definition, key), Mistake::OutOfReach(value))?;
+            return Ok(ty);
+        }
+        let param = self.draft.function.params().find(|it| it.id() == value);
+        let global = || {
+            let definition = self.global(value)?;
+            (definition.result_type()).filter(|_| definition.opcode() != Opcode::Function)
+        };
+        let mistake = Mistake::IsNot(value, "a value of this function, or a global one");
+        Ok(param.map(|it| it.ty()).or_else(global).ok_or(mistake)?)
+    }
+
+    pub(super) fn require_type(&self, key: &Key, value: Id, expected: Id) -> Result<()> {
+        let found = self.type_at(key, value)?;
+        require(found == expected, Mistake::WrongType { value, expected })
+    }
+
+    pub(super) fn require_condition(&self, key: &Key, value: Id) -> Result<()> {
+        let ty = self.global(self.type_at(key, value)?);
+        let is_bool = ty.is_some_and(|ty| ty.opcode() == Opcode::TypeBool);
+        require(is_bool, Mistake::IsNot(value, "a scalar bool"))
+    }
+
+    fn dominates(&self, definition: &Key, key: &Key) -> bool {
+        let [home, user] = [definition, key].map(|key| self.layout.order[key.rank()]);
+        let flow = &self.input_flow;
+        definition < key && (!flow.is_reached(user) || flow.dominates(home, user))
+    }
+
+    pub(super) fn change_graph(&mut self) {
+        (self.is_changed, self.is_structured) = (true, false);
+    }
+
+    /// Starts a new block at `key`. Returns the block that now jumps to it, and the new one.
+    pub(super) fn cut(&mut self, key: &Key) -> (BlockId, BlockId) {
+        let block = self.layout.block_at(key);
+        if block == BlockId::ENTRY {
+            // The repair takes the entry's values to be usable everywhere, which images are not.
+            self.split(self.layout.first_place.clone());
+        }
+        self.separate_latch(block);
+        self.split(key.clone())
+    }
+
+    /// Gives a one-block loop a continue target of its own.
+    pub(super) fn separate_latch(&mut self, header: BlockId) {
+        if self.draft[header].continue_target() == Some(header) {
+            let key = self.key_of(header).child(slot::LATCH);
+            let (_, latch) = self.split(key.child(slot::LABEL));
+            let label = self.draft[latch].label;
+            self.layout.add_label(label, key, latch, true);
+            if let Some(merge) = &mut self.draft[header].merge {
+                merge.continue_target = Some(latch);
+            }
+        }
+    }
+
+    fn split(&mut self, key: Key) -> (BlockId, BlockId) {
+        self.change_graph();
+        let head = self.layout.block_at(&key);
+        let tail = self.draft.split_off_exit(head);
+        self.layout.blocks.insert(key, tail);
+        (head, tail)
+    }
+
+    /// The key of a block that the caller can name. Every header's target is one.
+    pub(super) fn key_of(&self, block: BlockId) -> &Key {
+        &self.layout.labels[&self.draft[block].label].key
+    }
+}

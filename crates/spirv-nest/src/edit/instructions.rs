@@ -1,0 +1,182 @@
+//! Inserting, replacing and removing straight-line instructions.
+
+use rspirv::grammar::OperandQuantifier;
+use spirv::Op;
+
+use super::declarations::is_type;
+use super::error::{EditError, Mistake, Result, require};
+use super::layout::Key;
+use super::{FunctionEditor, Place};
+use crate::binary::{Grammar, Id, Instruction, Opcode};
+use crate::draft::push_instruction;
+use crate::module::Module;
+
+impl FunctionEditor<'_> {
+    /// Inserts an instruction that has a result of the type `ty`, and returns that. `operands` are
+    /// the words after the result id. An `OpVariable` goes to the start of the function.
+    ///
+    /// # Errors
+    ///
+    /// As for [`insert`](Self::insert).
+    pub fn compute(
+        &mut self,
+        place: Place<'_>,
+        opcode: Opcode,
+        ty: Id,
+        operands: &[u32],
+    ) -> Result<Id, EditError> {
+        self.type_definition(ty)?;
+        let mut key = self.layout.fresh_key(place)?;
+        if is_variable(opcode) {
+            key = self.layout.fresh_variable_key();
+        }
+        let id = self.draft.patch.fresh_id();
+        self.put(key.clone(), opcode, Some((ty, id)), operands)?;
+        self.new_values.insert(id, (key, ty));
+        Ok(id)
+    }
+
+    /// Inserts an instruction that has no result.
+    ///
+    /// # Errors
+    ///
+    /// If it is no straight-line instruction, its operands do not fit its grammar, or one of them is
+    /// not defined at `place`.
+    pub fn insert(
+        &mut self,
+        place: Place<'_>,
+        opcode: Opcode,
+        operands: &[u32],
+    ) -> Result<(), EditError> {
+        let key = self.layout.fresh_key(place)?;
+        self.put(key, opcode, None, operands)
+    }
+
+    /// Gives an instruction of the input another opcode and operands. Its result keeps its id, type,
+    /// name and decorations; `OpCopyObject` makes it stand for another value.
+    ///
+    /// # Errors
+    ///
+    /// As for [`insert`](Self::insert), and if only one of the two has a result or is a variable.
+    pub fn replace(
+        &mut self,
+        instruction: Instruction<'_>,
+        opcode: Opcode,
+        operands: &[u32],
+    ) -> Result<(), EditError> {
+        let key = self.layout.instruction(instruction)?;
+        require(
+            is_variable(opcode) == is_variable(instruction.opcode()),
+            Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
+        )?;
+        let result = instruction.result_type().zip(instruction.result_id());
+        self.put(key, opcode, result, operands)
+    }
+
+    /// Removes an instruction of the input, with its name and decorations. When the function's edits
+    /// end, nothing that can run may use its result.
+    ///
+    /// # Errors
+    ///
+    /// If it is no straight-line instruction of this function.
+    pub fn remove(&mut self, instruction: Instruction<'_>) -> Result<(), EditError> {
+        let key = self.layout.instruction(instruction)?;
+        self.require_known_operands()?;
+        self.layout.instructions.remove(&key);
+        self.removed.extend(instruction.result_id());
+        self.is_changed = true;
+        Ok(())
+    }
+
+    /// `result` is a type and an id.
+    fn put(
+        &mut self,
+        key: Key,
+        opcode: Opcode,
+        result: Option<(Id, Id)>,
+        operands: &[u32],
+    ) -> Result<()> {
+        require(
+            is_straight_line(opcode),
+            Mistake::Unfit(opcode, "is no straight-line instruction"),
+        )?;
+        let (ty, id) = result.unzip();
+        let words = encode(opcode, ty, id, operands)?;
+        for operand in id_operands(self.draft.function.module(), &words)? {
+            if !self.is_other_than_value(opcode, operand) {
+                self.type_at(&key, operand)?;
+            }
+        }
+        self.layout.instructions.insert(key, words.into());
+        self.is_changed = true;
+        Ok(())
+    }
+
+    /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
+    fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
+        const FIRST_VENDOR_OPCODE: Opcode = Opcode(4096);
+
+        self.global(operand).is_some_and(|it| match it.opcode() {
+            _ if opcode.is_extended() || opcode >= FIRST_VENDOR_OPCODE => true,
+            Opcode::String => opcode == Opcode::Line,
+            kind => kind == Opcode::Function,
+        })
+    }
+}
+
+fn is_variable(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::Variable | Opcode::UntypedVariableKHR)
+}
+
+fn is_straight_line(opcode: Opcode) -> bool {
+    let is_global = |op: Op| {
+        op.is_constant()
+            || op.is_annotation()
+            || (op.is_debug() && !opcode.is_line_marker())
+            || matches!(op, Op::Extension | Op::ExtInstImport | Op::ExecutionModeId)
+            || (Opcode::MemoryModel..=Opcode::Capability).contains(&opcode)
+    };
+    let is_structure = opcode.is_terminator()
+        || (Opcode::Phi..=Opcode::Label).contains(&opcode)
+        || (Opcode::Function..=Opcode::FunctionEnd).contains(&opcode);
+    !is_structure && !is_type(opcode) && !Op::from_u32(opcode.0.into()).is_some_and(is_global)
+}
+
+/// The words of an instruction, if it has the parts that its grammar requires.
+pub(super) fn encode(
+    opcode: Opcode,
+    ty: Option<Id>,
+    result: Option<Id>,
+    operands: &[u32],
+) -> Result<Vec<u32>> {
+    let unfit = |reason| Mistake::Unfit(opcode, reason);
+    let layout = (Grammar::get().layout(opcode)).ok_or(unfit("cannot be checked"))?;
+    let has_result = if layout.has_result {
+        "has a result"
+    } else {
+        "has no result"
+    };
+    require(
+        (layout.has_type, layout.has_result) == (ty.is_some(), result.is_some()),
+        unfit(has_result),
+    )?;
+    let required = (layout.operands.iter()).filter(|it| it.quantifier == OperandQuantifier::One);
+    require(operands.len() >= required.count(), unfit("lacks operands"))?;
+
+    let ids = ty.into_iter().chain(result).map(|id| id.0);
+    let rest: Vec<u32> = ids.chain(operands.iter().copied()).collect();
+    require(rest.len() < u16::MAX.into(), unfit("has too many operands"))?;
+    let mut words = Vec::new();
+    push_instruction(&mut words, opcode, &rest);
+    Ok(words)
+}
+
+/// The ids among the operands of an instruction that [`encode`] made.
+pub(super) fn id_operands(module: &Module<'_>, words: &[u32]) -> Result<Vec<Id>> {
+    let instruction = Instruction::at(words, 0).expect("it was encoded whole");
+    let mut ids = Vec::new();
+    let unfit = Mistake::Unfit(instruction.opcode(), "does not take these operands");
+    let visited = module.visit_ids(instruction, |id, _| ids.push(id));
+    require(visited.is_ok(), unfit)?;
+    Ok(ids)
+}

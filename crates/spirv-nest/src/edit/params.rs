@@ -1,0 +1,149 @@
+//! Block parameters and their arguments.
+
+use super::FunctionEditor;
+use super::error::{EditError, Mistake, Result, require};
+use super::layout::slot;
+use crate::binary::{Id, Opcode};
+use crate::collections::Map;
+use crate::draft::{Carrier, DraftEdge, Exit, Read};
+use crate::module::BlockId;
+
+impl FunctionEditor<'_> {
+    /// Gives the block `label` one more parameter, and returns it. Every edge into the block passes
+    /// `argument`, whose type the parameter takes, until [`set_argument`](Self::set_argument) says
+    /// otherwise.
+    ///
+    /// # Errors
+    ///
+    /// For the function's first block, or if `argument` is not defined before the block or cannot
+    /// pass an `OpPhi`.
+    pub fn add_param(&mut self, label: Id, argument: Id) -> Result<Id, EditError> {
+        let found = self.layout.label(label)?;
+        let (block, key) = (found.block, found.key.child(slot::LABEL));
+        let is_entry = block == BlockId::ENTRY;
+        require(!is_entry, Mistake::IsNot(label, "a block that edges enter"))?;
+        let ty = self.type_at(&key, argument)?;
+        require(
+            self.can_pass_phi(ty),
+            Mistake::IsNot(argument, "of a type that may pass an OpPhi"),
+        )?;
+        let param = self.push_param(block, ty);
+        self.default_arguments.insert(param.carrier, argument);
+        Ok(param.id)
+    }
+
+    /// Makes the block `source` pass `argument` to `param`, which may be old or new. The argument is
+    /// used at the end of that block.
+    ///
+    /// # Errors
+    ///
+    /// If `source` has no edge to the block of `param`, or `argument` is of another type or not
+    /// defined there.
+    pub fn set_argument(&mut self, param: Id, source: Id, argument: Id) -> Result<(), EditError> {
+        let mistake = || Mistake::IsNot(param, "a parameter of a block in this function's tree");
+        let (key, ty) = self.local(param).ok_or_else(mistake)?;
+        let target = self.layout.block_at(&key);
+        let read = self.draft[target].params.iter().find(|it| it.id == param);
+        let carrier = read.ok_or_else(mistake)?.carrier;
+        let (block, end) = self.layout.last_block(source)?;
+        let index = self.draft[block].targets().position(|it| it == target);
+        let index = index.ok_or(Mistake::NoEdge(source, self.draft[target].label))?;
+        self.require_type(&end, argument, ty)?;
+
+        let assignments = &mut self.draft[block].edges[index].assignments;
+        assignments.retain(|&(other, _)| other != carrier);
+        assignments.push((carrier, argument));
+        self.is_changed = true;
+        Ok(())
+    }
+
+    /// An empty block through which the loop at `header` is entered: the place for what must run
+    /// before it. It is made on the first call, in time linear in the function's size.
+    ///
+    /// It takes over the edges into the loop, and has a parameter for each that the header has then.
+    ///
+    /// # Errors
+    ///
+    /// If `header` heads no loop.
+    pub fn preheader(&mut self, header: Id) -> Result<Id, EditError> {
+        let block = self.loop_header(header)?;
+        let key = self.key_of(block).child(slot::PREHEADER);
+        if let Some(&made) = self.layout.blocks.get(&key.child(slot::LABEL)) {
+            return Ok(self.draft[made].label);
+        }
+        self.change_graph();
+        let preheader = self.draft.add_block();
+        let label = self.draft[preheader].label;
+        self.layout.add_label(label, key.clone(), preheader, true);
+        let carriers = self.copy_params(block, preheader);
+        for (_, &source) in self.layout.blocks.range(..key) {
+            let source = &mut self.draft[source];
+            for edge in source.edges.iter_mut().filter(|edge| edge.target == block) {
+                edge.target = preheader;
+                (edge.assignments.iter_mut()).for_each(|it| it.0 = carriers[&it.0]);
+            }
+            let declared = (source.merge.iter_mut())
+                .flat_map(|merge| merge.continue_target.iter_mut().chain([&mut merge.block]));
+            (declared.filter(|it| **it == block)).for_each(|it| *it = preheader);
+        }
+        Ok(label)
+    }
+
+    /// Gives `copy` the parameters of `block`, and a jump that passes them on. Returns the new
+    /// carrier for each old one.
+    fn copy_params(&mut self, block: BlockId, copy: BlockId) -> Map<Carrier, Carrier> {
+        let (mut carriers, mut edge) = (Map::default(), DraftEdge::to(block));
+        for old in self.draft[block].params.clone() {
+            let new = self.push_param(copy, self.draft.carrier_type(old.carrier));
+            let module = self.draft.function.module();
+            self.draft.patch.inherit_non_uniform(module, old.id, new.id);
+            if let Some(&argument) = self.default_arguments.get(&old.carrier) {
+                self.default_arguments.insert(new.carrier, argument);
+            }
+            carriers.insert(old.carrier, new.carrier);
+            edge.assignments.push((old.carrier, new.id));
+        }
+        self.draft[copy].set_exit(Exit::Jump, [edge]);
+        carriers
+    }
+
+    fn push_param(&mut self, block: BlockId, ty: Id) -> Read<'static> {
+        let param = Read {
+            id: self.draft.patch.fresh_id(),
+            carrier: self.draft.new_carrier(ty),
+            lead: &[],
+        };
+        self.draft[block].params.push(param);
+        let key = self.key_of(block).child(slot::LABEL);
+        self.new_values.insert(param.id, (key, ty));
+        self.is_changed = true;
+        param
+    }
+
+    /// The context knows only the types of the input.
+    pub(super) fn can_pass_phi(&self, ty: Id) -> bool {
+        if self.draft.function.module().definition(ty).is_some() {
+            return self.draft.context.can_pass_phi(ty);
+        }
+        let numbers = Opcode::TypeBool..=Opcode::TypeMatrix;
+        let aggregates = [Opcode::TypeArray, Opcode::TypeStruct];
+        (self.global(ty).map(|it| it.opcode()))
+            .is_some_and(|kind| numbers.contains(&kind) || aggregates.contains(&kind))
+    }
+
+    pub(super) fn pass_default_arguments(&mut self) {
+        for source in self.draft.block_ids() {
+            let mut edges = std::mem::take(&mut self.draft[source].edges);
+            for edge in &mut edges {
+                for param in &self.draft[edge.target].params {
+                    if let Some(&argument) = self.default_arguments.get(&param.carrier)
+                        && edge.assignments.iter().all(|it| it.0 != param.carrier)
+                    {
+                        edge.assignments.push((param.carrier, argument));
+                    }
+                }
+            }
+            self.draft[source].edges = edges;
+        }
+    }
+}
