@@ -12,7 +12,8 @@ mod specialize;
 use anyhow::{Context, Result, anyhow, ensure};
 use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
-use spirv_nest::Module;
+use spirv::{Decoration, Op};
+use spirv_nest::{Id, Instruction, Module};
 use testkit::generate::{self, Config};
 use testkit::variant;
 
@@ -115,14 +116,15 @@ fn bound_corpus(options: &Options) -> Result<()> {
             return Ok(());
         };
         let output = bounded(&subject.words, 1000)?;
-        rewritten::validate(&validator, &output, flags)?;
         let module = Module::from_words(&output)?;
         let blocks = module.functions().flat_map(|function| function.blocks());
         let mut headers = blocks.filter_map(|block| block.merge_info());
-        tally.count(match headers.any(|it| it.continue_target().is_some()) {
-            true => "have loops, and are valid once those are bounded",
-            false => "have no loop",
-        });
+        if headers.any(|it| it.continue_target().is_some()) {
+            rewritten::validate(&validator, &output, flags)?;
+            tally.count("have loops, and are valid once those are bounded");
+        } else {
+            tally.count("have no loop");
+        }
         Ok(())
     })?;
     Ok(())
@@ -163,15 +165,32 @@ fn specialize_file(validator: &Validator, words: &[u32], tally: &mut super::Tall
     let words = &spirv_nest::restructure(&Module::from_words(words)?)?
         .module()
         .to_words();
-    let settings: Vec<(u32, u32)> = (0..256).map(|spec_id| (spec_id, 1)).collect();
+    let settings = settings_of(&Module::from_words(words)?);
     let output = specialized(words, &settings)?;
     if output == *words {
         tally.count("have no specialization constant");
         return Ok(());
     }
     rewritten::validate(validator, &output, flags)?;
-    tally.count("are valid with their constants set to 1");
+    tally.count("are valid with their bools flipped and their numbers fixed");
     Ok(())
+}
+
+/// A number keeps its default, since it may be a length or a scope.
+fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
+    const SPEC_ID: u32 = Decoration::SpecId as u32;
+
+    let is = |it: Instruction<'_>, op: Op| it.opcode().0 == op as u16;
+    let decorations = module.instructions().filter(|&it| is(it, Op::Decorate));
+    let settings = decorations.filter_map(|decoration| {
+        let &[_, id, SPEC_ID, spec_id] = decoration.words() else {
+            return None;
+        };
+        let constant = module.definition(Id(id))?;
+        let flipped = is(constant, Op::SpecConstantFalse).into();
+        Some((spec_id, *constant.words().get(3).unwrap_or(&flipped)))
+    });
+    settings.collect()
 }
 
 fn specialized(words: &[u32], settings: &[(u32, u32)]) -> Result<Vec<u32>> {
