@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::fixtures;
+use crate::{c_interface, fixtures};
 
 /// Public modules that are too many to keep in the repository.
 const CORPUS: &str = "../shared/corpus/valid";
@@ -21,6 +21,16 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo doc --workspace --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
+
+    cmd!(sh, "cargo test -p spirv-nest --all-features rspirv").run()?;
+    c_interface::header(sh, true)?;
+    c_interface::example(sh, true)?;
+    c_interface::cmake_example(sh)?;
+    cmd!(
+        sh,
+        "cargo package --allow-dirty --no-verify -p spirv-nest -p spirv-nest-c -p spirv-nest-cli"
+    )
+    .run()?;
 
     fixtures::run(sh, true)?;
     cmd!(sh, "cargo test -p conformance").run()?;

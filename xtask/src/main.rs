@@ -1,5 +1,6 @@
 //! The project's chores. Run them as `cargo xtask COMMAND`.
 
+mod c_interface;
 mod ci;
 mod fixtures;
 mod recipe;
@@ -44,6 +45,18 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Generate the header of the C interface
+    CHeader {
+        /// Change nothing, and fail if it is stale
+        #[arg(long)]
+        check: bool,
+    },
+    /// Build the C example as C99 and as C++17, and run it on a fixture
+    CExample {
+        /// Run it under AddressSanitizer, which also finds leaks
+        #[arg(long)]
+        sanitize: bool,
+    },
     /// Run every check that a change must pass
     Ci,
 }
@@ -80,6 +93,14 @@ fn main() -> Result<()> {
         }
         Task::Conformance { arguments } => {
             Ok(cmd!(sh, "cargo run --release -p conformance -- {arguments...}").run()?)
+        }
+        Task::CHeader { check } => {
+            sh.change_dir(root);
+            c_interface::header(&sh, check)
+        }
+        Task::CExample { sanitize } => {
+            sh.change_dir(root);
+            c_interface::example(&sh, sanitize)
         }
         Task::Ci => {
             sh.change_dir(root);

@@ -90,11 +90,8 @@ impl Values {
         let can_pass_phi = || draft.context.passage(home.ty) == Passage::Free;
         let must_stay = matches!(visibility.scoping, Scoping::DominanceWithLocalHandles)
             && is_repeatable_handle(draft, home);
-        (must_stay || !visibility.allows(value, home.block, user, can_pass_phi)).then_some(Stranded {
-            value,
-            home,
-            user,
-        })
+        (must_stay || !visibility.allows(value, home.block, user, can_pass_phi))
+            .then_some(Stranded { value, home, user })
     }
 
     /// Each pair of a value and a block that it does not reach, once, ordered by value.

@@ -1,0 +1,119 @@
+//! Checking.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use spirv_nest::{Finding, Severity};
+
+use crate::arena::Arena;
+use crate::module::{SpirvNestModule, SpirvNestProfile, known_profile};
+use crate::status::{SpirvNestStatus, cleared, guard, required};
+
+/// What a check found.
+pub struct SpirvNestFindings {
+    first: *const SpirvNestFinding,
+    _arena: Arena,
+}
+
+/// One place where a module breaks a rule. Its strings are UTF-8.
+#[repr(C)]
+pub struct SpirvNestFinding {
+    /// The next in the order of the input, or null.
+    pub next: *const SpirvNestFinding,
+    /// The rule's stable name, such as "selection-exit".
+    pub rule: *const c_char,
+    /// What is wrong. The wording may change.
+    pub message: *const c_char,
+    /// What would cure it. The wording may change.
+    pub help: *const c_char,
+    /// Otherwise it is a warning.
+    pub is_error: bool,
+    /// The function's id, or 0 outside functions.
+    pub function: u32,
+    /// The instruction at fault, in words from the start of the module.
+    pub offset: usize,
+    /// The labels involved, the block at fault first.
+    pub blocks: *const u32,
+    /// How many labels there are.
+    pub block_count: usize,
+    /// The source file, or null.
+    pub file: *const c_char,
+    /// The line in that file.
+    pub line: u32,
+}
+
+fn handle(findings: &[Finding]) -> Option<Box<SpirvNestFindings>> {
+    let mut arena = Arena::default();
+    let records = findings.iter().map(|it| record(&mut arena, it)).collect();
+    let first = arena.list(records, |finding| &mut finding.next);
+    Some(Box::new(SpirvNestFindings {
+        first,
+        _arena: arena,
+    }))
+}
+
+fn record(arena: &mut Arena, finding: &Finding) -> SpirvNestFinding {
+    let (blocks, block_count) = arena.ids(finding.blocks().iter().copied());
+    let (file, line) = arena.source_line(finding.source_line());
+    SpirvNestFinding {
+        next: ptr::null(),
+        rule: arena.text(finding.rule().name()),
+        message: arena.text(finding.message()),
+        help: arena.text(finding.help()),
+        is_error: finding.severity() == Severity::Error,
+        function: finding.function().map_or(0, |id| id.0),
+        offset: finding.offset(),
+        blocks,
+        block_count,
+        file,
+        line,
+    }
+}
+
+/// Finds every fault in a module's control flow. Finding some is no failure of the call.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_check(
+    module: Option<&SpirvNestModule>,
+    findings: Option<&mut MaybeUninit<Option<Box<SpirvNestFindings>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let findings = required(cleared(findings), "findings")?;
+        *findings = handle(&spirv_nest::check(&required(module, "module")?.module));
+        Ok(())
+    })
+}
+
+/// As `spirv_nest_check`, with an error for each place that does not fit `profile`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_check_for(
+    module: Option<&SpirvNestModule>,
+    profile: SpirvNestProfile,
+    findings: Option<&mut MaybeUninit<Option<Box<SpirvNestFindings>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let findings = required(cleared(findings), "findings")?;
+        let module = &required(module, "module")?.module;
+        *findings = handle(&spirv_nest::check_for(module, known_profile(profile)?));
+        Ok(())
+    })
+}
+
+/// Gives the first finding, or null if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_findings_first(
+    findings: Option<&SpirvNestFindings>,
+    first: Option<&mut MaybeUninit<*const SpirvNestFinding>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let first = required(cleared(first), "first")?;
+        *first = required(findings, "findings")?.first;
+        Ok(())
+    })
+}
+
+/// Frees findings.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_findings_free(findings: Option<Box<SpirvNestFindings>>) {
+    drop(findings);
+}

@@ -1,0 +1,20 @@
+//! The C interface of `spirv-nest`. `include/spirv_nest.h` is generated from this crate, and states
+//! the rules that all its functions follow.
+//!
+//! A pointer that may be null is an `Option` of a reference or a box, which has the same ABI. So the
+//! caller's promise that it is valid is in the signature, and only a slice needs `unsafe`.
+
+#![warn(missing_docs)]
+
+mod arena;
+mod findings;
+mod module;
+mod status;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use findings::*;
+pub use module::*;
+pub use status::*;
+pub use tree::*;

@@ -1,0 +1,182 @@
+//! Reading, rewriting and writing.
+
+use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
+
+use spirv_nest::{Id, Module, Profile, RewriteError, Rewritten};
+
+use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
+
+/// A SPIR-V module.
+pub struct SpirvNestModule {
+    pub(crate) module: Module<'static>,
+    functions: Vec<u32>,
+}
+
+/// The bytes of a module that has been written.
+pub struct SpirvNestBytes(Vec<u32>);
+
+/// A form of control flow that some consumer needs: one of `SPIRV_NEST_PROFILE_*`.
+pub type SpirvNestProfile = u32;
+
+/// Closed regions: every exit leaves one construct, and values leave only as arguments.
+pub const SPIRV_NEST_PROFILE_REGIONS: SpirvNestProfile = 1;
+/// What naga, the shader translator of wgpu, reads correctly.
+pub const SPIRV_NEST_PROFILE_NAGA: SpirvNestProfile = 2;
+/// What MLIR's SPIR-V importer accepts.
+pub const SPIRV_NEST_PROFILE_MLIR: SpirvNestProfile = 3;
+
+pub(crate) fn known_profile(number: SpirvNestProfile) -> Result<Profile, Failure> {
+    match number {
+        SPIRV_NEST_PROFILE_REGIONS => Ok(Profile::Regions),
+        SPIRV_NEST_PROFILE_NAGA => Ok(Profile::Naga),
+        SPIRV_NEST_PROFILE_MLIR => Ok(Profile::Mlir),
+        _ => Err(SpirvNestStatus::InvalidArgument.because(format_args!("{number} is no profile"))),
+    }
+}
+
+fn handle(module: Module<'static>) -> Option<Box<SpirvNestModule>> {
+    let functions = module.functions().map(|it| it.id().0).collect();
+    Some(Box::new(SpirvNestModule { module, functions }))
+}
+
+/// Reads a copy of a module, in either byte order and at any alignment.
+///
+/// # Safety
+///
+/// `bytes` must point to `size` readable bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_nest_read(
+    bytes: *const c_void,
+    size: usize,
+    module: Option<&mut MaybeUninit<Option<Box<SpirvNestModule>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let module = required(cleared(module), "module")?;
+        let bytes = required((!bytes.is_null()).then_some(bytes), "bytes")?;
+        // One byte over the limit is enough for a refusal, and a slice may not be of any size.
+        let size = size.min(spirv_nest::limits::MAX_MODULE_BYTES + 1);
+        // SAFETY: the pointer is not null, and the caller promises at least this many bytes.
+        let bytes = unsafe { std::slice::from_raw_parts(bytes.cast(), size) };
+        let read = Module::from_bytes(bytes).map_err(|it| SpirvNestStatus::Unreadable.because(it));
+        *module = handle(read?.into_owned());
+        Ok(())
+    })
+}
+
+/// Frees a module.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_module_free(module: Option<Box<SpirvNestModule>>) {
+    drop(module);
+}
+
+/// Gives the ids of the functions that have a body, in the order of the input.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_module_functions(
+    module: Option<&SpirvNestModule>,
+    ids: Option<&mut MaybeUninit<*const u32>>,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let (ids, count) = (cleared(ids), cleared(count));
+        let (ids, count) = (required(ids, "ids")?, required(count, "count")?);
+        let functions = &required(module, "module")?.functions;
+        (*ids, *count) = (functions.as_ptr(), functions.len());
+        Ok(())
+    })
+}
+
+/// Gives the debug name of an id as UTF-8 without a closing zero. Its length is 0 if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_module_name(
+    module: Option<&SpirvNestModule>,
+    id: u32,
+    name: Option<&mut MaybeUninit<*const c_char>>,
+    length: Option<&mut MaybeUninit<usize>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let (name, length) = (cleared(name), cleared(length));
+        let (name, length) = (required(name, "name")?, required(length, "length")?);
+        (*name, *length) = match required(module, "module")?.module.name(Id(id)) {
+            Some(text) if !text.is_empty() => (text.as_ptr().cast(), text.len()),
+            _ => (c"".as_ptr(), 0),
+        };
+        Ok(())
+    })
+}
+
+/// Makes a copy in which every function has valid structured control flow, whatever its graph.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_restructure(
+    module: Option<&SpirvNestModule>,
+    result: Option<&mut MaybeUninit<Option<Box<SpirvNestModule>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let result = required(cleared(result), "result")?;
+        *result = rewritten(spirv_nest::restructure(&required(module, "module")?.module))?;
+        Ok(())
+    })
+}
+
+/// Makes a copy whose control flow has the form that `profile` asks for.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_normalize(
+    module: Option<&SpirvNestModule>,
+    profile: SpirvNestProfile,
+    result: Option<&mut MaybeUninit<Option<Box<SpirvNestModule>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let result = required(cleared(result), "result")?;
+        let module = &required(module, "module")?.module;
+        *result = rewritten(spirv_nest::normalize(module, known_profile(profile)?))?;
+        Ok(())
+    })
+}
+
+fn rewritten(
+    result: Result<Rewritten, RewriteError>,
+) -> Result<Option<Box<SpirvNestModule>>, Failure> {
+    let result = result.map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
+    Ok(handle(result.into_module()))
+}
+
+/// Writes a module. One that was read comes back byte for byte.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_write(
+    module: Option<&SpirvNestModule>,
+    bytes: Option<&mut MaybeUninit<Option<Box<SpirvNestBytes>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let bytes = required(cleared(bytes), "bytes")?;
+        let written = required(module, "module")?.module.to_bytes();
+        let words = written
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&it| u32::from_ne_bytes(it));
+        *bytes = Some(Box::new(SpirvNestBytes(words.collect())));
+        Ok(())
+    })
+}
+
+/// Gives the data and its size in bytes, as `VkShaderModuleCreateInfo` takes them.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_bytes_get(
+    bytes: Option<&SpirvNestBytes>,
+    data: Option<&mut MaybeUninit<*const u32>>,
+    size: Option<&mut MaybeUninit<usize>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let (data, size) = (cleared(data), cleared(size));
+        let (data, size) = (required(data, "data")?, required(size, "size")?);
+        let words = &required(bytes, "bytes")?.0[..];
+        (*data, *size) = (words.as_ptr(), size_of_val(words));
+        Ok(())
+    })
+}
+
+/// Frees written bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_bytes_free(bytes: Option<Box<SpirvNestBytes>>) {
+    drop(bytes);
+}

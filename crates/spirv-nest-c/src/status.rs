@@ -1,0 +1,81 @@
+//! Status codes and messages, and the boundary that every call goes through.
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
+use std::fmt::Display;
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::arena::c_string;
+
+/// How a call ended.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum SpirvNestStatus {
+    /// It did its work.
+    Ok = 0,
+    /// An argument is null.
+    NullArgument = 1,
+    /// An argument names no function or profile.
+    InvalidArgument = 2,
+    /// The bytes are no SPIR-V module, or are over a limit.
+    Unreadable = 3,
+    /// The function's control flow is not structured. `spirv_nest_restructure` may cure that.
+    NoTree = 4,
+    /// The module cannot be rewritten.
+    CannotRewrite = 5,
+    /// A bug in spirv-nest stopped the call. Every handle is still good.
+    Internal = 6,
+}
+
+thread_local! {
+    static MESSAGE: RefCell<CString> = RefCell::default();
+}
+
+/// Why the last call that failed on this thread did so, in UTF-8. Never null, and good until another
+/// call fails on this thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_message() -> *const c_char {
+    let message = MESSAGE.try_with(|message| message.borrow().as_ptr());
+    message.unwrap_or(c"".as_ptr())
+}
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+pub(crate) struct Failure(SpirvNestStatus, String);
+
+impl SpirvNestStatus {
+    pub(crate) fn because(self, cause: impl Display) -> Failure {
+        Failure(self, cause.to_string())
+    }
+}
+
+/// Runs the body of an exported function, so that no panic unwinds into its caller.
+pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> SpirvNestStatus {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref().copied()).unwrap_or_default();
+        Err(SpirvNestStatus::Internal.because(format_args!("spirv-nest panicked: {text}")))
+    });
+    let Err(Failure(status, text)) = outcome else {
+        return SpirvNestStatus::Ok;
+    };
+    // This fails only while the thread ends, when the status is all that can be given.
+    let _ = MESSAGE.try_with(|message| message.replace(c_string(&text)));
+    status
+}
+
+pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Result<T, Failure> {
+    let null = || SpirvNestStatus::NullArgument.because(format_args!("`{name}` is null"));
+    argument.ok_or_else(null)
+}
+
+/// Sets an output to null or zero, which it stays if the call fails.
+pub(crate) fn cleared<T: Default>(output: Option<&mut MaybeUninit<T>>) -> Option<&mut T> {
+    output.map(|output| output.write(T::default()))
+}

@@ -1,0 +1,152 @@
+//! A tree as C sees it.
+
+use std::ffi::c_char;
+
+/// One step of a walk. Each region and construct is entered and left, and each block comes once.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpirvNestEventKind {
+    /// A region starts.
+    EnterRegion = 1,
+    /// A region ends.
+    LeaveRegion = 2,
+    /// A construct starts. The header of an if or a switch follows, and then its regions.
+    EnterConstruct = 3,
+    /// A construct ends. Its merge block comes next.
+    LeaveConstruct = 4,
+    /// A block.
+    Block = 5,
+}
+
+/// The part that a region plays.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpirvNestRegionKind {
+    /// A function's body.
+    Function = 1,
+    /// An arm of an if or a switch. The header's edges say what selects it.
+    Arm = 2,
+    /// A loop's body, which starts with its header.
+    Body = 3,
+    /// A loop's continuing region, which is empty in a one-block loop.
+    Continuing = 4,
+}
+
+/// The kinds of construct.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpirvNestConstructKind {
+    /// An `OpSelectionMerge` with an `OpBranchConditional`.
+    If = 1,
+    /// An `OpSelectionMerge` with an `OpSwitch`.
+    Switch = 2,
+    /// An `OpLoopMerge`.
+    Loop = 3,
+}
+
+/// What an edge does. Its kind is the first of these that fits.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpirvNestEdgeKind {
+    /// To the header of an enclosing loop.
+    Repeat = 1,
+    /// To the continue target of an enclosing loop.
+    Continue = 2,
+    /// To the merge block of an enclosing construct, or of the header that it leaves.
+    Exit = 3,
+    /// To the start of an arm, from the header or from another arm.
+    Arm = 4,
+    /// To the next node of the same region.
+    Next = 5,
+}
+
+/// One step of a walk. Of its last three pointers, only the one that fits its kind is not null.
+#[repr(C)]
+pub struct SpirvNestEvent {
+    /// The next step, or null.
+    pub next: *const SpirvNestEvent,
+    /// What happens.
+    pub kind: SpirvNestEventKind,
+    /// The region that starts or ends.
+    pub region: *const SpirvNestRegion,
+    /// The construct that starts or ends.
+    pub construct: *const SpirvNestConstruct,
+    /// The block.
+    pub block: *const SpirvNestBlock,
+}
+
+/// A sequence of blocks and constructs.
+#[repr(C)]
+pub struct SpirvNestRegion {
+    /// The part that it plays.
+    pub kind: SpirvNestRegionKind,
+    /// The label of its first block, or 0 if it is empty.
+    pub first_block: u32,
+}
+
+/// An if, a switch or a loop.
+#[repr(C)]
+pub struct SpirvNestConstruct {
+    /// Which of them it is.
+    pub kind: SpirvNestConstructKind,
+    /// The label of the block that holds its merge instruction.
+    pub header: u32,
+    /// The label of its merge block, whose parameters are its results.
+    pub merge_block: u32,
+    /// The label of a loop's continue target, or 0.
+    pub continue_target: u32,
+    /// SPIR-V's mask of selection or loop controls.
+    pub control: u32,
+    /// The literal parameters of a loop's controls.
+    pub control_parameters: *const u32,
+    /// How many there are.
+    pub control_parameter_count: usize,
+}
+
+/// A basic block.
+#[repr(C)]
+pub struct SpirvNestBlock {
+    /// The result id of its `OpLabel`.
+    pub label: u32,
+    /// The id of each parameter, where SPIR-V has an `OpPhi`.
+    pub params: *const u32,
+    /// The type of each parameter.
+    pub param_types: *const u32,
+    /// How many parameters there are.
+    pub param_count: usize,
+    /// The words of its straight-line instructions, in this machine's byte order.
+    pub words: *const u32,
+    /// How many words those are.
+    pub word_count: usize,
+    /// The words of its terminator, the first of which holds their count.
+    pub terminator: *const u32,
+    /// The condition of its branch or the selector of its switch, or 0.
+    pub condition: u32,
+    /// Its first edge, or null. True comes before false, and a default before the cases.
+    pub edges: *const SpirvNestEdge,
+    /// Its source file in UTF-8, or null.
+    pub file: *const c_char,
+    /// The line in that file.
+    pub line: u32,
+}
+
+/// One label operand of a branch.
+#[repr(C)]
+pub struct SpirvNestEdge {
+    /// The block's next edge, or null.
+    pub next: *const SpirvNestEdge,
+    /// What it does.
+    pub kind: SpirvNestEdgeKind,
+    /// The label that it names.
+    pub target: u32,
+    /// The header of the construct that it repeats, continues, exits or enters, or 0.
+    pub construct: u32,
+    /// Whether it is a case of a switch, and not the default.
+    pub is_case: bool,
+    /// The bits of that case's literal.
+    pub literal: u64,
+    /// One argument for each parameter of its target.
+    pub args: *const u32,
+    /// How many there are.
+    pub arg_count: usize,
+}

@@ -1,0 +1,6 @@
+//! `cargo test` runs each Rust block of these pages, and takes an indented or unmarked block for one.
+
+#![cfg(doctest)]
+
+#[doc = include_str!("embedding.md")]
+mod embedding {}

@@ -1,0 +1,97 @@
+//! Generates the C header, and builds and runs the C example.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+const CRATE: &str = "crates/spirv-nest-c";
+
+/// It has errors and an irreducible loop, so every step of the example has work to do.
+const INPUT: &str = "fixtures/cases/irreducible-two-entries.spv";
+
+/// Rewrites the header, or with `check` fails if it is stale.
+pub(crate) fn header(sh: &Shell, check: bool) -> Result<()> {
+    let folder = sh.current_dir().join(CRATE);
+    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml"));
+    let mut text = Vec::new();
+    cbindgen::Builder::new()
+        .with_config(config.map_err(anyhow::Error::msg)?)
+        .with_src(folder.join("src/lib.rs"))
+        .generate()?
+        .write(&mut text);
+    let path = folder.join("include/spirv_nest.h");
+    if check {
+        let is_current = sh.read_binary_file(path)? == text;
+        ensure!(
+            is_current,
+            "the C header is stale: run `cargo xtask c-header`"
+        );
+        return Ok(());
+    }
+    Ok(sh.write_file(path, text)?)
+}
+
+/// Runs the example as C99 on the static library, and as C++17 on the shared one.
+pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
+    let target = target_dir(sh);
+    cmd!(sh, "cargo build -p spirv-nest-c --target-dir {target}").run()?;
+    let (libraries, scratch) = (target.join("debug"), sh.create_temp_dir()?);
+    let program = scratch.path().join("tour");
+    let sanitizer = sanitize.then_some("-fsanitize=address");
+    let compile = |compiler: &str| {
+        cmd!(
+            sh,
+            "{compiler} -g -Wall -Wextra -pedantic -Werror {sanitizer...} -I{CRATE}/include -o {program}"
+        )
+    };
+    let source = format!("{CRATE}/example/tour.c");
+
+    (compile("cc").args(["-std=c99", &source]))
+        .arg(libraries.join("libspirv_nest_c.a"))
+        .args(["-lpthread", "-ldl", "-lm"])
+        .run()?;
+    let printed = run_tour(sh, &program)?;
+    println!("{printed}");
+
+    let libraries = libraries.display();
+    (compile("c++").args(["-std=c++17", "-xc++", &source, "-lspirv_nest_c"]))
+        .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")])
+        .run()?;
+    ensure!(run_tour(sh, &program)? == printed, "C and C++ differ");
+    Ok(())
+}
+
+/// Builds and runs the example as a CMake project that uses `add_subdirectory`.
+pub(crate) fn cmake_example(sh: &Shell) -> Result<()> {
+    let (target, scratch) = (target_dir(sh), sh.create_temp_dir()?);
+    let build = scratch.path();
+    cmd!(sh, "cmake -S {CRATE}/example -B {build} -DSPIRV_NEST_PROFILE=dev -DSPIRV_NEST_TARGET_DIR={target}")
+        .run()
+        .context("this needs CMake 3.18")?;
+    cmd!(sh, "cmake --build {build}").run()?;
+    for program in ["tour_static", "tour_shared"] {
+        run_tour(sh, &build.join(program))?;
+    }
+    Ok(())
+}
+
+/// The program checks its own results; this checks that it got as far as each of them.
+fn run_tour(sh: &Shell, program: &Path) -> Result<String> {
+    let output = program.with_extension("spv");
+    let printed = cmd!(sh, "{program} {INPUT} {output}").read()?;
+    for expected in [
+        "error[",
+        "loop\n",
+        ", repeat ^",
+        "refused: `module` is null",
+    ] {
+        ensure!(printed.contains(expected), "no {expected:?} in:\n{printed}");
+    }
+    Ok(printed)
+}
+
+fn target_dir(sh: &Shell) -> PathBuf {
+    let folder = sh.var_os("CARGO_TARGET_DIR");
+    sh.current_dir().join(folder.unwrap_or("target".into()))
+}
