@@ -114,10 +114,11 @@ impl Source {
     fn compile_shader(&self, language: &[&str]) -> Result<Vec<u8>> {
         let Self { sh, name, .. } = self;
         let flags = self.comment("Flags").unwrap_or_default().split_whitespace();
-        self.output_of(cmd!(
+        let bytes = self.output_of(cmd!(
             sh,
             "glslang --quiet --target-env vulkan1.1 {language...} {flags...} {name}"
-        ))
+        ))?;
+        Ok(without_folder(bytes, &sh.current_dir().canonicalize()?))
     }
 
     fn compile_kernel(&self, level: &str) -> Result<Vec<u8>> {
@@ -144,4 +145,15 @@ impl Source {
             _ => Ok(()),
         }
     }
+}
+
+/// Debug information has the compiler's folder as an `OpString`, which becomes ".".
+fn without_folder(mut bytes: Vec<u8>, folder: &Path) -> Vec<u8> {
+    let text = [folder.as_os_str().as_encoded_bytes(), b"\0"].concat();
+    if let Some(start) = bytes.windows(text.len()).position(|it| it == text) {
+        bytes.splice(start..start + text.len().next_multiple_of(4), *b".\0\0\0");
+        // The word count is the high half of the word before the result id.
+        bytes[start - 6..start - 4].copy_from_slice(&3_u16.to_le_bytes());
+    }
+    bytes
 }
