@@ -149,7 +149,7 @@ impl Round<'_> {
 
 /// lavapipe, with far more time for each shader than one that ends will need.
 pub(crate) fn lavapipe() -> Result<Guarded> {
-    Guarded::new(std::env::current_exe()?, Duration::from_secs(10))
+    Guarded::new(std::env::current_exe()?, Duration::from_secs(60))
 }
 
 /// Initial buffers that steer a generated shader down different paths.

@@ -11,12 +11,16 @@ use testkit::{damage, twin};
 
 use super::{Options, Round, Tally, compare, input_buffers, interpret, rewritten};
 
-fn valid(seed: u64, config: Config) -> Vec<u32> {
-    const SIZES: [usize; 4] = [8, 16, 40, 80];
+const SIZES: [usize; 4] = [8, 16, 40, 80];
+
+/// lavapipe compiles each of these six times.
+const RUNNABLE_SIZES: [usize; 4] = [6, 10, 14, 24];
+
+fn valid(seed: u64, sizes: [usize; 4], config: Config) -> Vec<u32> {
     generate::valid(
         seed,
         &Config {
-            max_blocks: SIZES[seed as usize % SIZES.len()],
+            max_blocks: sizes[seed as usize % sizes.len()],
             ..config
         },
     )
@@ -41,7 +45,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let round = Round {
         name: "normalize",
         short: 200,
-        generate: &|seed| valid(seed, Config::default()),
+        generate: &|seed| valid(seed, SIZES, Config::default()),
     };
     round.run(options, |subject, tally| {
         let flags = match subject.seed {
@@ -115,11 +119,9 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
         lavapipe: super::lavapipe()?,
         buffers: input_buffers(),
     };
-    let round = Round {
-        name: "normalize-naga",
-        short: 20,
-        generate: &|seed| valid(seed, Config::plain()),
-    };
+    // naga writes no GLSL for 64-bit integers, whatever they are used for.
+let generate = &|seed| valid(seed, RUNNABLE_SIZES, Config { wide_selectors: false, ..Config::plain() });
+let round = Round { name: "normalize-naga", short: 20, generate };
     round.run(options, |subject, tally| {
         let expected = interpret(&subject.words, &runner.buffers)?;
         let output = normalized(&subject.words, Profile::Naga)?;
@@ -153,7 +155,7 @@ pub(crate) fn run_through_mlir(options: &Options) -> Result<()> {
     let round = Round {
         name: "normalize-mlir",
         short: 40,
-        generate: &|seed| valid(seed, Config::plain()),
+        generate: &|seed| valid(seed, SIZES, Config::plain()),
     };
     round.run(options, |subject, tally| {
         let words = match subject.seed {

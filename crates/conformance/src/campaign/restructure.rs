@@ -14,8 +14,7 @@ use super::{Options, Round, Subject, Tally, compare, input_buffers, interpret, r
 const MOST_VALIDATED: usize = 10_000;
 
 /// Half of the graphs are arbitrary. The rest were valid, and lost or misplaced merges.
-fn graph(seed: u64, config: Config) -> Vec<u32> {
-    const SIZES: [usize; 5] = [8, 16, 40, 80, 200];
+fn graph(seed: u64, sizes: [usize; 5], config: Config) -> Vec<u32> {
     const SPIRV_1_6: u32 = 0x0001_0600;
 
     let version = if seed.is_multiple_of(7) {
@@ -24,7 +23,7 @@ fn graph(seed: u64, config: Config) -> Vec<u32> {
         config.version
     };
     let config = Config {
-        max_blocks: SIZES[seed as usize % SIZES.len()],
+        max_blocks: sizes[seed as usize % sizes.len()],
         version,
         ..config
     };
@@ -44,7 +43,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let round = Round {
         name: "restructure",
         short: 600,
-        generate: &|seed| graph(seed, Config::default()),
+        generate: &|seed| graph(seed, [8, 16, 40, 80, 200], Config::default()),
     };
     let mut validated = 0;
     round.run(options, |subject, tally| {
@@ -65,7 +64,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
     let (mut lavapipe, buffers) = (super::lavapipe()?, input_buffers());
-    let generate = &|seed| graph(seed, Config::default().for_lavapipe());
+    // lavapipe takes many seconds to compile 200 blocks.
+ let generate = &|seed| graph(seed, [6, 8, 12, 16, 30], Config::default().for_lavapipe());
     Round {
         name: "restructure-run",
         short: 60,

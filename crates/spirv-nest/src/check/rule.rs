@@ -179,6 +179,10 @@ rules! {
         LoopForm "loop-form",
         /// The merge block of a loop has no phi.
         LoopMergePhi "loop-merge-phi",
+        /// The merge block of a nested construct can be reached.
+        DeadMerge "dead-merge",
+        /// A selection's header that has phis holds some other instruction too.
+        BareHeader "bare-header",
         /// No two labels of one branch name the same block with phis, or the same loop header.
         ParallelEdges "parallel-edges",
         /// No switch has a 64-bit selector.

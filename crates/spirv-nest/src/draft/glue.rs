@@ -129,6 +129,12 @@ impl<'d> Draft<'d> {
         self[block].set_merge_block(merge);
     }
 
+    /// A conditional branch that always takes its first edge.
+    pub(crate) fn branch_on_true(&mut self) -> Exit<'d> {
+        let ty = self.declare(Opcode::TypeBool, None, &[]);
+        Exit::Branch { condition: self.declare(Opcode::ConstantTrue, Some(ty), &[]), weights: &[] }
+    }
+
     /// Has `edge` record that control is bound for `destination`.
     pub(crate) fn select(&mut self, edge: EdgeRef, selector: &mut Selector, destination: BlockId) {
         let assignment = (

@@ -8,7 +8,7 @@ use crate::binary::Opcode;
 use crate::collections::Set;
 use crate::graph::{DepthFirst, Graph};
 use crate::module::{Block, BlockId};
-use crate::tree::{Construct, EdgeKind, RegionTree};
+use crate::tree::{Construct, ConstructKind, EdgeKind, RegionTree};
 
 pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     shared::find_far_exits(tree, hazards);
@@ -33,6 +33,12 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
         {
             hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
         }
+        if construct.parent().is_some() && !live.is_reached(merge.id().0) {
+            hazards.add(Rule::DeadMerge, construct.merge_info().instruction().offset(), header);
+        }
+        if loses_its_arguments(tree, construct, predecessors.successors(header.id().0)) {
+            hazards.add(Rule::BareHeader, header.offset(), header);
+        }
         if construct.is_loop() {
             if merge.params().len() > 0 {
                 hazards.add(Rule::LoopMergePhi, merge.offset(), header);
@@ -51,6 +57,18 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             }
         }
     }
+}
+
+/// The importer gives a selection's branch a block of its own, unless the header has nothing else.
+/// It then carries the header's arguments over only for an `if` that plain jumps enter.
+fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>, predecessors: &[u32]) -> bool {
+    let header = construct.header();
+    let is_jump = |&source: &u32| shared::ends_with(tree.function().block(BlockId(source)), Opcode::Branch);
+    !construct.is_loop()
+        && header.params().len() > 0
+        && header.instructions().all(|it| it.opcode().is_line_marker())
+        && !matches!(tree.entered_as(header.id()), Some((EdgeKind::Exit, _)))
+        && (construct.kind() == ConstructKind::Switch || !predecessors.iter().all(is_jump))
 }
 
 /// Whether the only one of a latch's predecessors stands directly in the loop's body, and last.

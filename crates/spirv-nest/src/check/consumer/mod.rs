@@ -180,6 +180,8 @@ fn describe(function: Function<'_>, profile: Profile, hazard: Hazard) -> Finding
         Rule::HeaderIsMerge => format!("the loop header {header} is the merge block or continue target of another construct"),
         Rule::LoopForm => format!("the loop at {header} is no straight chain that ends in a separate, reachable latch"),
         Rule::LoopMergePhi => format!("the merge block of the loop at {header} has a phi"),
+        Rule::DeadMerge => format!("no branch reaches the merge block of the nested construct at {header}"),
+        Rule::BareHeader => format!("the header {header} holds nothing but phis"),
         Rule::ParallelEdges => "several labels of this branch name one block".to_owned(),
         _ => "this switch has a 64-bit selector".to_owned(),
     };

@@ -54,10 +54,9 @@ pub(super) fn close(draft: &mut Draft<'_>) {
 /// The merge blocks and continue targets.
 fn exits(draft: &Draft<'_>) -> PerBlock<bool> {
     let mut is_exit = draft.table(false);
-    draft
-        .block_ids()
-        .flat_map(|block| draft[block].declared_targets())
-        .for_each(|it| is_exit[it] = true);
+    for header in draft.block_ids() {
+ draft[header].declared_targets().filter(|&it| it != header).for_each(|it| is_exit[it] = true);
+}
     is_exit
 }
 

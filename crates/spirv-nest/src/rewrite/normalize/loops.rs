@@ -2,8 +2,8 @@
 //!
 //! This leaves exits that pass several selections, for [`exits`](super::exits) to relay.
 
-use crate::binary::Opcode;
-use crate::draft::{Draft, DraftEdge, Exit, Flow, Merge, Nest};
+
+use crate::draft::{Draft, DraftEdge, Flow, Merge, Nest};
 use crate::module::BlockId;
 
 pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
@@ -83,12 +83,7 @@ fn start_of_body(draft: &mut Draft<'_>, header: BlockId) -> BlockId {
 /// Puts the body of a loop that never repeats into an `if true`, whose merge block leads to the latch.
 fn reach_latch(draft: &mut Draft<'_>, header: BlockId, latch: BlockId) {
     let (test, after) = (start_of_body(draft, header), draft.add_forwarder(latch));
-    let ty = draft.declare(Opcode::TypeBool, None, &[]);
-    let condition = draft.declare(Opcode::ConstantTrue, Some(ty), &[]);
-    draft[test].exit = Exit::Branch {
-        condition,
-        weights: &[],
-    };
+    draft[test].exit = draft.branch_on_true();
     draft[test].edges.push(DraftEdge::to(after));
     draft[test].set_merge_block(after);
 }

@@ -5,6 +5,7 @@
 //! that only move values.
 
 mod arms;
+mod dead_merges;
 mod endings;
 mod exits;
 mod headers;
@@ -147,7 +148,13 @@ fn cure(
 
     match profile {
         Profile::Regions => draft.finish(Scoping::Closed),
-        Profile::Mlir => draft.finish(Scoping::DominanceWithoutLoopResults),
+        Profile::Mlir => {
+            dead_merges::revive(&mut draft, &subjects(&[Rule::DeadMerge]));
+            for header in subjects(&[Rule::BareHeader]) {
+                draft.split_off_exit(header);
+            }
+            draft.finish(Scoping::DominanceWithoutLoopResults)
+        }
         Profile::Naga => {
             endings::declare_branches(&mut draft, &subjects(&[Rule::UnmergedChain]));
             endings::close(&mut draft);

@@ -10,6 +10,10 @@ use crate::draft::{Draft, EdgeRef, Merge, Selector};
 use crate::module::BlockId;
 use crate::rewrite::tangled::Tangled;
 
+/// `spirv-val` counts all that follows a one-block loop as one level deeper, so a function with more
+/// loops than this gets none.
+const MAX_ONE_BLOCK_LOOPS: usize = 32;
+
 pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: &Tangled<'_>) {
     drop_hints_across_loops(draft, &extents);
     let selections = extents
@@ -122,7 +126,7 @@ impl Latches<'_> {
             return None;
         }
         if latch == header {
-            return Some((header, latch));
+            return (extents.headers.len() <= MAX_ONE_BLOCK_LOOPS).then_some((header, latch));
         }
         let declared = draft[header]
             .continue_target()

@@ -1,0 +1,29 @@
+//! Every merge block can be reached.
+
+use crate::draft::{Draft, DraftEdge, Flow};
+use crate::module::BlockId;
+
+/// The last arm of a selection takes the place of its dead merge block, and the latch of a loop gets
+/// an exit that is never taken. Each loop's continue target must be its latch, and every exit
+/// must leave one construct.
+pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    if headers.is_empty() {
+        return;
+    }
+    let flow = Flow::real(draft);
+    let mut last_arm = draft.table(None);
+    for block in flow.order() {
+        flow.immediate_dominator(block).into_iter().for_each(|header| last_arm[header] = Some(block));
+    }
+    for &header in headers {
+        let Some(merge) = draft[header].merge_block().filter(|&it| !flow.is_reached(it)) else { continue };
+        match (draft[header].continue_target(), last_arm[header]) {
+            (Some(latch), _) => {
+                draft[latch].exit = draft.branch_on_true();
+                draft[latch].edges.push(DraftEdge::to(merge));
+            }
+            (None, Some(arm)) => draft[header].set_merge_block(arm),
+            (None, None) => {}
+        }
+    }
+}
