@@ -6,6 +6,7 @@ mod mlir;
 mod peers;
 mod process;
 mod report;
+mod rewrites;
 mod samples;
 mod scaling;
 mod shapes;
@@ -27,6 +28,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("peers", peers::run),
     ("scaling", scaling::run),
     ("check", check::run),
+    ("rewrites", rewrites::run),
     ("validator", validator::run),
     ("mlir", mlir::run),
 ];

@@ -28,6 +28,10 @@ impl Samples {
         Self(accepted)
     }
 
+    pub(crate) fn map(&self, change: fn(&[u32]) -> Vec<u32>) -> Self {
+        Self(self.0.iter().map(|words| change(words)).collect())
+    }
+
     pub(crate) fn run(&self, work: Work) {
         for words in &self.0 {
             black_box(work(black_box(words)));

@@ -5,7 +5,6 @@ use testkit::raw::{Inst, Module};
 use testkit::shapes;
 
 use crate::timing;
-use crate::work::Work;
 
 pub(crate) struct Shape {
     pub(crate) name: String,
@@ -41,8 +40,8 @@ impl Shape {
     }
 
     /// The seconds that `work` takes at full size, and how many times those at a tenth that is.
-    pub(crate) fn time(&self, work: Work) -> (f64, f64) {
-        let run = |words| assert!(work(words), "{} is refused", self.name);
+    pub(crate) fn time(&self, work: impl Fn(&[u32]) -> bool) -> (f64, f64) {
+        let run = |words: &[u32]| assert!(work(words), "{} is refused", self.name);
         // Samples of equal length meet the same disturbances.
         let ten_times = || (0..10).for_each(|_| run(&self.tenth));
         let [tenths, full] = timing::race([&ten_times, &|| run(&self.full)]);

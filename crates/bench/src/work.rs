@@ -61,10 +61,19 @@ pub(crate) fn naga_parse(words: &[u32]) -> bool {
     black_box(naga::front::spv::Frontend::new(words.iter().copied(), &options).parse()).is_ok()
 }
 
-pub(crate) fn spirt_structurize(words: &[u32]) -> bool {
+fn spirt_structurized(words: &[u32]) -> Option<spirt::Module> {
     let context = Rc::new(spirt::Context::new());
-    let lowered = spirt::Module::lower_from_spv_bytes(context, bytemuck::cast_slice(words).into());
-    lowered
-        .map(|mut module| spirt::passes::legalize::structurize_func_cfgs(black_box(&mut module)))
-        .is_ok()
+    let mut module =
+        spirt::Module::lower_from_spv_bytes(context, bytemuck::cast_slice(words).into()).ok()?;
+    spirt::passes::legalize::structurize_func_cfgs(&mut module);
+    Some(module)
+}
+
+pub(crate) fn spirt_structurize(words: &[u32]) -> bool {
+    black_box(spirt_structurized(words)).is_some()
+}
+
+pub(crate) fn spirt_round_trip(words: &[u32]) -> bool {
+    spirt_structurized(words)
+        .is_some_and(|module| black_box(module.lift_to_spv_module_emitter()).is_ok())
 }

@@ -4,27 +4,36 @@ use anyhow::Result;
 
 use crate::program::{Program, SPIRV_TOOLS};
 
+const TRANSLATE: &str = "mlir-translate-22";
+
 /// `mlir-translate-22`, and the `spirv-opt` that prepares its input.
 pub struct Mlir {
-    translate: Program,
+    timeout: Program,
     optimizer: Program,
 }
 
 impl Mlir {
-    /// Finds both programs on `PATH`.
+    /// Finds the programs on `PATH`.
     pub fn find() -> Result<Self> {
+        Program::find(TRANSLATE, "Debian's mlir-22-tools")?;
         Ok(Self {
-            translate: Program::find("mlir-translate-22", "Debian's mlir-22-tools")?,
+            timeout: Program::find("timeout", "coreutils")?,
             optimizer: Program::find("spirv-opt", SPIRV_TOOLS)?,
         })
     }
 
     /// The module in MLIR's text form. A crash of the importer counts as a refusal.
     pub fn import(&self, words: &[u32]) -> Result<String> {
-        // Naming the frames of a crash takes longer than a hundred imports.
-        let arguments = ["--deserialize-spirv", "--disable-symbolication"];
+        // A crash can hang in its handler, and naming its frames takes longer than a hundred imports.
+        let arguments = [
+            "--signal=KILL",
+            "10",
+            TRANSLATE,
+            "--deserialize-spirv",
+            "--disable-symbolication",
+        ];
         let text = self
-            .translate
+            .timeout
             .convert(&arguments, bytemuck::cast_slice(words))?;
         Ok(String::from_utf8_lossy(&text).into_owned())
     }

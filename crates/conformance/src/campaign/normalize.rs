@@ -120,8 +120,21 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
         buffers: input_buffers(),
     };
     // naga writes no GLSL for 64-bit integers, whatever they are used for.
-let generate = &|seed| valid(seed, RUNNABLE_SIZES, Config { wide_selectors: false, ..Config::plain() });
-let round = Round { name: "normalize-naga", short: 20, generate };
+    let generate = &|seed| {
+        valid(
+            seed,
+            RUNNABLE_SIZES,
+            Config {
+                wide_selectors: false,
+                ..Config::plain()
+            },
+        )
+    };
+    let round = Round {
+        name: "normalize-naga",
+        short: 20,
+        generate,
+    };
     round.run(options, |subject, tally| {
         let expected = interpret(&subject.words, &runner.buffers)?;
         let output = normalized(&subject.words, Profile::Naga)?;

@@ -65,7 +65,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
     let (mut lavapipe, buffers) = (super::lavapipe()?, input_buffers());
     // lavapipe takes many seconds to compile 200 blocks.
- let generate = &|seed| graph(seed, [6, 8, 12, 16, 30], Config::default().for_lavapipe());
+    let generate = &|seed| graph(seed, [6, 8, 12, 16, 30], Config::default().for_lavapipe());
     Round {
         name: "restructure-run",
         short: 60,

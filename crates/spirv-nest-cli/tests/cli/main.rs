@@ -6,6 +6,7 @@ mod input;
 mod json;
 mod large;
 mod pictures;
+mod rewrite;
 mod show;
 mod support;
 mod text;

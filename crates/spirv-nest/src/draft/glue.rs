@@ -132,7 +132,10 @@ impl<'d> Draft<'d> {
     /// A conditional branch that always takes its first edge.
     pub(crate) fn branch_on_true(&mut self) -> Exit<'d> {
         let ty = self.declare(Opcode::TypeBool, None, &[]);
-        Exit::Branch { condition: self.declare(Opcode::ConstantTrue, Some(ty), &[]), weights: &[] }
+        Exit::Branch {
+            condition: self.declare(Opcode::ConstantTrue, Some(ty), &[]),
+            weights: &[],
+        }
     }
 
     /// Has `edge` record that control is bound for `destination`.

@@ -3,6 +3,7 @@
 use spirv_nest::Event;
 use testkit::shapes;
 
+use crate::rewritten;
 use crate::support::{first_tree, read};
 
 /// Reads, writes, walks, prints and drops a shape on a stack of 256 KiB.
@@ -21,8 +22,7 @@ fn on_a_small_stack(words: Vec<u32>, constructs: usize, depth: usize) {
         assert!(text.lines().count() > 2 * tree.function().blocks().len());
         assert!(text.len() < 100 * words.len(), "indentation keeps growing");
     };
-    let thread = std::thread::Builder::new().stack_size(256 << 10);
-    thread.spawn(work).unwrap().join().unwrap();
+    rewritten::on_a_small_stack(work);
 }
 
 #[test]

@@ -7,7 +7,10 @@ mod edit;
 mod input;
 mod large;
 mod no_tree;
+mod normalize;
 mod properties;
+mod restructure;
+mod rewritten;
 #[cfg(feature = "rspirv_0_13")]
 mod rspirv;
 mod support;

@@ -34,7 +34,11 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
         }
         if construct.parent().is_some() && !live.is_reached(merge.id().0) {
-            hazards.add(Rule::DeadMerge, construct.merge_info().instruction().offset(), header);
+            hazards.add(
+                Rule::DeadMerge,
+                construct.merge_info().instruction().offset(),
+                header,
+            );
         }
         if loses_its_arguments(tree, construct, predecessors.successors(header.id().0)) {
             hazards.add(Rule::BareHeader, header.offset(), header);
@@ -61,9 +65,14 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
 
 /// The importer gives a selection's branch a block of its own, unless the header has nothing else.
 /// It then carries the header's arguments over only for an `if` that plain jumps enter.
-fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>, predecessors: &[u32]) -> bool {
+fn loses_its_arguments(
+    tree: &RegionTree<'_>,
+    construct: Construct<'_>,
+    predecessors: &[u32],
+) -> bool {
     let header = construct.header();
-    let is_jump = |&source: &u32| shared::ends_with(tree.function().block(BlockId(source)), Opcode::Branch);
+    let is_jump =
+        |&source: &u32| shared::ends_with(tree.function().block(BlockId(source)), Opcode::Branch);
     !construct.is_loop()
         && header.params().len() > 0
         && header.instructions().all(|it| it.opcode().is_line_marker())

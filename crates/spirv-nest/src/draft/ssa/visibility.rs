@@ -89,18 +89,21 @@ impl<'n> Visibility<'n> {
 }
 
 fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Flow) -> Graph {
-    let mut edges = Vec::new();
+    // For each merge block and continue target: the block before its whole construct.
+    let (mut anchors, mut edges) = (draft.table(None), Vec::new());
     for block in nest.order() {
         edges.extend(draft[block].targets().map(|target| (block.0, target.0)));
-        for target in draft[block].declared_targets() {
-            if draft[block].heads_loop() {
-                let entries = real
-                    .predecessors(block)
-                    .filter(|&it| nest.position(it) < nest.position(block));
-                edges.extend(entries.map(|entry| (entry.0, target.0)));
-            } else {
-                edges.push((block.0, target.0));
-            }
+        let anchor = if draft[block].heads_loop() {
+            anchors[block].or(real.immediate_dominator(block))
+        } else {
+            Some(block)
+        };
+        for target in draft[block]
+            .declared_targets()
+            .filter(|&target| target != block)
+        {
+            anchors[target] = anchor;
+            edges.extend(anchor.map(|anchor| (anchor.0, target.0)));
         }
     }
     Graph::from_edges(draft.block_count(), edges.into_iter())

@@ -13,10 +13,17 @@ pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
     let flow = Flow::real(draft);
     let mut last_arm = draft.table(None);
     for block in flow.order() {
-        flow.immediate_dominator(block).into_iter().for_each(|header| last_arm[header] = Some(block));
+        flow.immediate_dominator(block)
+            .into_iter()
+            .for_each(|header| last_arm[header] = Some(block));
     }
     for &header in headers {
-        let Some(merge) = draft[header].merge_block().filter(|&it| !flow.is_reached(it)) else { continue };
+        let Some(merge) = draft[header]
+            .merge_block()
+            .filter(|&it| !flow.is_reached(it))
+        else {
+            continue;
+        };
         match (draft[header].continue_target(), last_arm[header]) {
             (Some(latch), _) => {
                 draft[latch].exit = draft.branch_on_true();

@@ -55,8 +55,11 @@ pub(super) fn close(draft: &mut Draft<'_>) {
 fn exits(draft: &Draft<'_>) -> PerBlock<bool> {
     let mut is_exit = draft.table(false);
     for header in draft.block_ids() {
- draft[header].declared_targets().filter(|&it| it != header).for_each(|it| is_exit[it] = true);
-}
+        draft[header]
+            .declared_targets()
+            .filter(|&it| it != header)
+            .for_each(|it| is_exit[it] = true);
+    }
     is_exit
 }
 

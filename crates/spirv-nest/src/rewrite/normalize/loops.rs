@@ -2,7 +2,6 @@
 //!
 //! This leaves exits that pass several selections, for [`exits`](super::exits) to relay.
 
-
 use crate::draft::{Draft, DraftEdge, Flow, Merge, Nest};
 use crate::module::BlockId;
 

@@ -42,7 +42,16 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
         continue_targets
             .push(reused.map_or_else(|| add_latch(draft, &mut extents, header), |it| it.0));
     }
-    let merges = route_exits(draft, &extents, &continue_targets.iter().copied().collect());
+    // A one-block loop can be the merge block of another all the same.
+    let separate = continue_targets
+        .iter()
+        .zip(&extents.headers)
+        .filter(|(target, header)| target != header);
+    let merges = route_exits(
+        draft,
+        &extents,
+        &separate.map(|(&target, _)| target).collect(),
+    );
 
     for (&header, continue_target) in extents.headers.iter().zip(continue_targets) {
         let merge = merges[&header];

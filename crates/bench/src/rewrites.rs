@@ -1,0 +1,180 @@
+//! `restructure` and `normalize`: on large shapes, and against SPIR-T and naga on real modules.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use spirv_nest::{ControlFlowStructurizer, Event, Module, Profile};
+use testkit::{damage, shapes};
+
+use crate::report::{Report, milliseconds, row, table};
+use crate::samples::Samples;
+use crate::shapes::Shape;
+use crate::timing;
+use crate::work::{self, Work};
+
+const STACK_BYTES: usize = 256 << 10;
+
+type Rewrite = fn(&[u32]) -> Option<Vec<u32>>;
+
+fn restructured(words: &[u32]) -> Option<Vec<u32>> {
+    Some(
+        spirv_nest::restructure(&Module::from_words(words).ok()?)
+            .ok()?
+            .module()
+            .to_words(),
+    )
+}
+
+fn normalized(words: &[u32], profile: Profile) -> Option<Vec<u32>> {
+    Some(
+        spirv_nest::normalize(&Module::from_words(words).ok()?, profile)
+            .ok()?
+            .module()
+            .to_words(),
+    )
+}
+
+pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    std::thread::scope(|scope| {
+        thread
+            .spawn_scoped(scope, || large_shapes(report))
+            .map(drop)
+    })?;
+
+    table(
+        "Rewriting real shaders, bytes in to bytes out",
+        &["Work", "Peer", "Modules", "MB/s", "Peer's MB/s", "Speed-up"],
+    );
+    let all = Samples::read(folder)?;
+    let restructure: Work = |words| restructured(words).is_some();
+    let names = [
+        "`restructure`, merges deleted",
+        "SPIR-T lower, structurize, lift",
+    ];
+    compare(
+        &all.map(damage::strip_merges),
+        names,
+        [restructure, work::spirt_round_trip],
+        5.0,
+        report,
+    )?;
+    let for_naga: Work = |words| normalized(words, Profile::Naga).is_some();
+    compare(
+        &all,
+        ["`normalize --for naga`", "naga parse"],
+        [for_naga, work::naga_parse],
+        3.0,
+        report,
+    )
+}
+
+fn compare(
+    samples: &Samples,
+    names: [&str; 2],
+    [ours, peer]: [Work; 2],
+    target: f64,
+    report: &mut Report,
+) -> Result<()> {
+    let samples = samples.accepted_by(peer);
+    ensure!(samples.count() > 0, "{} takes no module", names[1]);
+    ensure!(
+        samples.accepted_by(ours).count() == samples.count(),
+        "{} refuses a module",
+        names[0]
+    );
+    let seconds = timing::race([&|| samples.run(ours), &|| samples.run(peer)]);
+    let speeds = seconds.map(|it| format!("{:.0}", samples.bytes() as f64 / it / 1e6));
+    let verdict = report.at_least(seconds[1] / seconds[0], target);
+    row(&[
+        names[0],
+        names[1],
+        &samples.count().to_string(),
+        &speeds[0],
+        &speeds[1],
+        &verdict,
+    ]);
+    Ok(())
+}
+
+fn large_shapes(report: &mut Report) {
+    const COLUMNS: [&str; 6] = [
+        "Work",
+        "Shape",
+        "Time",
+        "Against a tenth of the size",
+        "Nesting",
+        "Output against input",
+    ];
+
+    table("Rewriting large shapes, on a stack of 256 KiB", &COLUMNS);
+    for shape in [
+        Shape::new("Ladder of 10,000 blocks", shapes::ladder, 10_000),
+        Shape::new("Else-if chain of 10,000", shapes::else_if_chain, 10_000),
+        Shape::new(
+            "Random irreducible, 10,000 blocks",
+            |size| shapes::irreducible(size, 1),
+            10_000,
+        ),
+    ] {
+        measure("`restructure`", restructured, &shape, Some(8.0), report);
+    }
+    let profiles: [(&str, Rewrite); 3] = [
+        ("`--for regions`", |words| {
+            normalized(words, Profile::Regions)
+        }),
+        ("`--for naga`", |words| normalized(words, Profile::Naga)),
+        ("`--for mlir`", |words| normalized(words, Profile::Mlir)),
+    ];
+    for shape in [
+        Shape::new("10,000 breaks", shapes::loop_breaks, 10_000),
+        Shape::new("16,383 falling cases", shapes::falling_cases, 16_383),
+    ] {
+        profiles
+            .iter()
+            .for_each(|&(name, rewrite)| measure(name, rewrite, &shape, None, report));
+    }
+}
+
+fn measure(
+    name: &str,
+    rewrite: Rewrite,
+    shape: &Shape,
+    most_growth: Option<f64>,
+    report: &mut Report,
+) {
+    let (seconds, slowdown) = shape.time(|words: &[u32]| rewrite(words).is_some());
+    let output = rewrite(&shape.full).expect("it was just timed");
+    let (depth, growth) = (
+        depth(&output),
+        output.len() as f64 / shape.full.len() as f64,
+    );
+    assert!(depth <= 1023, "{} is nested {depth} deep", shape.name);
+    let growth = most_growth.map_or(format!("{growth:.1}×"), |most| {
+        report.at_most(growth, most)
+    });
+    row(&[
+        name,
+        &shape.name,
+        &milliseconds(seconds),
+        &report.at_most(slowdown, 20.0),
+        &depth.to_string(),
+        &growth,
+    ]);
+}
+
+fn depth(words: &[u32]) -> usize {
+    let module = Module::from_words(words).expect("a rewrite's output reads");
+    let (mut depth, mut deepest) = (0, 0);
+    for function in module.functions() {
+        let tree = ControlFlowStructurizer::new()
+            .structurize(function)
+            .expect("a rewrite's output has trees");
+        for event in tree.walk() {
+            depth = depth + usize::from(matches!(event, Event::EnterConstruct(_)))
+                - usize::from(matches!(event, Event::LeaveConstruct(_)));
+            deepest = deepest.max(depth);
+        }
+    }
+    deepest
+}

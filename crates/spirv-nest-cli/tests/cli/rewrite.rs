@@ -1,0 +1,85 @@
+//! `restructure`, `normalize` and `check --for`.
+
+use testkit::damage;
+
+use crate::support::{Folder, case, pipe};
+
+#[test]
+fn restructure_in_place_reports_each_change() {
+    let folder = Folder::new();
+    folder.write("cycle.spv", &case("irreducible-two-entries"));
+    folder.run("check cycle.spv").exits(1);
+    folder
+        .run("restructure cycle.spv -o cycle.spv")
+        .exits(0)
+        .prints("cycle.spv: function %1")
+        .prints("1 selector");
+    folder.run("check cycle.spv").exits(0);
+    let once = folder.read("cycle.spv");
+    assert_eq!(
+        folder
+            .run("restructure cycle.spv -o cycle.spv")
+            .succeeds_quietly()
+            .text(),
+        ""
+    );
+    assert_eq!(folder.read("cycle.spv"), once);
+}
+
+#[test]
+fn a_pipe_carries_only_the_module() {
+    let run = pipe("restructure - -o -", &case("irreducible-two-entries"))
+        .exits(0)
+        .says("1 selector");
+    pipe("check -", &run.stdout).exits(0);
+}
+
+#[test]
+fn a_decided_placement_is_a_warning() {
+    let words = damage::strip_merges(&testkit::to_words(&case("break-block-reconvergence")));
+    pipe("restructure - -o -", &testkit::to_bytes(&words))
+        .exits(0)
+        .says("warning")
+        .says("OpGroupNonUniformIAdd");
+}
+
+#[test]
+fn a_refused_file_is_not_written_and_stops_no_other() {
+    let folder = Folder::new();
+    folder.write("in/a/unknown.spv", &case("unknown-opcode"));
+    folder.write("in/b/GOOD.SPV", &case("phi-swap"));
+    folder
+        .run("normalize in --for regions -o out")
+        .exits(1)
+        .says("unknown opcode 60000");
+    assert!(!folder.path("out/a/unknown.spv").exists());
+    folder.run("check out/b/GOOD.SPV --for regions").exits(0);
+}
+
+#[test]
+fn check_for_objects_until_normalize_has_run() {
+    let shader = case("loop-break-from-switch");
+    pipe("check -", &shader).exits(0);
+    for consumer in ["naga", "mlir"] {
+        let check = format!("check - --for {consumer}");
+        pipe(&check, &shader).exits(1).prints("error[far-exit]");
+        let cured = pipe(&format!("normalize - --for {consumer} -o -"), &shader).exits(0);
+        pipe(&check, &cured.stdout).exits(0);
+    }
+}
+
+#[test]
+fn check_for_gives_the_source_line() {
+    let run = pipe(
+        "check - --for mlir --format json",
+        &testkit::fixture("shaders/raymarch.spv"),
+    )
+    .exits(1);
+    let finding = &run.json()["files"][0]["findings"][0];
+    assert_eq!(finding["source"]["file"], "raymarch.frag");
+}
+
+#[test]
+fn normalize_needs_a_profile() {
+    pipe("normalize - -o -", &[]).exits(2).says("--for");
+}
