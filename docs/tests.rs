@@ -4,3 +4,9 @@
 
 #[doc = include_str!("embedding.md")]
 mod embedding {}
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("wgpu.md")]
+mod wgpu {}
