@@ -10,7 +10,7 @@ use std::error::Error;
 use spirv::Op;
 use spirv_nest::{
     Construct, ControlFlowStructurizer, Edge, EdgeKind, EditError, Editor, Event, FunctionEditor,
-    LoopControl, Module, Opcode, Place, RegionTree,
+    Id, LoopControl, Module, Opcode, Place, RegionTree,
 };
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -64,18 +64,17 @@ fn bound(
     }
 
     // The loop's results are those that one of its own exits would pass, as they now stand.
-    let mut exits = edges(tree, construct, EdgeKind::Exit);
-    let results = match exits.next() {
-        Some(exit) => exit.args().to_vec(),
-        None => (construct.merge_block().params())
+    let mut leave_with = |results: &[Id]| edit.break_if(start, is_spent, header, results);
+    if !edges(tree, construct, EdgeKind::Exit).any(|exit| leave_with(exit.args()).is_ok()) {
+        let undefined = (construct.merge_block().params())
             .map(|param| edit.declare_constant(op(Op::Undef), param.ty(), &[]))
-            .collect::<Result<_, _>>()?,
-    };
-    edit.break_if(start, is_spent, header, &results)?;
+            .collect::<Result<Vec<_>, _>>()?;
+        edit.break_if(start, is_spent, header, &undefined)?;
+    }
 
-    // Any promise about the number of iterations may no longer hold.
-    let unrolling = LoopControl::UNROLL | LoopControl::DONT_UNROLL;
-    edit.set_loop_control(header, control & unrolling, &[])
+    // A promise about the number of iterations may no longer hold, and `Unroll` would now have a
+    // driver make LIMIT copies of the loop.
+    edit.set_loop_control(header, control & LoopControl::DONT_UNROLL, &[])
 }
 
 /// The edges that repeat or leave `construct`.

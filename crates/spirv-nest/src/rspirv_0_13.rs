@@ -103,12 +103,12 @@ pub fn instruction_to_dr(
     }
     words.extend(instruction.words());
     let mut last = Last(None);
-    let what = format_args!(
-        "the {} at word {}",
-        instruction.opcode(),
-        instruction.offset()
-    );
-    parse(&words, &mut last, what)?;
+    let (opcode, offset) = (instruction.opcode(), instruction.offset());
+    parse(
+        &words,
+        &mut last,
+        format_args!("the {opcode} at word {offset}"),
+    )?;
     Ok(last.0.expect("an instruction was parsed"))
 }
 

@@ -13,12 +13,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
 use spirv::{Decoration, Op};
-use spirv_nest::{Id, Instruction, Module};
+use spirv_nest::{EditError, Id, Instruction, Module};
 use testkit::generate::{self, Config};
 use testkit::variant;
 
-use super::{Options, Round, compare, input_buffers, interpret, rewritten};
+use super::{Options, Round, Tally, compare, input_buffers, interpret, rewritten};
 use random::{Counts, Temper};
+
+const VALID: &str = "sequences end in a module that spirv-val accepts";
 
 /// Every other sequence is harmless, and must also keep what the shader computes.
 pub(crate) fn run_sequences(options: &Options) -> Result<()> {
@@ -31,21 +33,16 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
     let mut counts = Counts::default();
     round.run(options, |subject, tally| {
         let Some(seed) = subject.seed else {
-            tally.count("not edited: sequences need generated shaders");
-            return Ok(());
+            return edit_file(&validator, &subject.words, tally, &mut counts);
         };
         let temper = [Temper::Harmless, Temper::Reckless][seed as usize % 2];
         let module = Module::from_words(&subject.words)?;
         let output = match random::edit(&module, seed, temper, &mut counts) {
             Ok(edited) => edited.to_words(),
-            Err(error) => {
-                ensure!(error.finding().is_none(), "caught too late: {error}");
-                tally.count("sequences end in an error");
-                return Ok(());
-            }
+            Err(error) => return count_error(&error, tally),
         };
         (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
-        tally.count("sequences end in a module that spirv-val accepts");
+        tally.count(VALID);
         if temper == Temper::Harmless {
             let expected = interpret(&subject.words, buffers)?;
             compare(&expected, &interpret(&output, buffers)?)?;
@@ -55,6 +52,37 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
     })?;
     let Counts { made, refused } = counts;
     println!("{made:>9}  single edits were made, and {refused} refused");
+    Ok(())
+}
+
+/// Only harmless sequences, since the others take the types of a generated shader for granted.
+fn edit_file(
+    validator: &Validator,
+    words: &[u32],
+    tally: &mut Tally,
+    counts: &mut Counts,
+) -> Result<()> {
+    let Ok(flags) = validator.strictest_flags(words) else {
+        tally.count("invalid");
+        return Ok(());
+    };
+    let structured = spirv_nest::restructure(&Module::from_words(words)?)?;
+    for seed in (words.len() as u64..).take(4) {
+        match random::edit(structured.module(), seed, Temper::Harmless, counts) {
+            Ok(edited) => {
+                let verdict = validator.validate(&edited.to_words(), flags);
+                verdict.with_context(|| format!("spirv-val, after sequence {seed}"))?;
+                tally.count(VALID);
+            }
+            Err(error) => count_error(&error, tally)?,
+        }
+    }
+    Ok(())
+}
+
+fn count_error(error: &EditError, tally: &mut Tally) -> Result<()> {
+    ensure!(error.finding().is_none(), "caught too late: {error}");
+    tally.count("sequences end in an error");
     Ok(())
 }
 
@@ -157,7 +185,7 @@ pub(crate) fn run_specialize(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn specialize_file(validator: &Validator, words: &[u32], tally: &mut super::Tally) -> Result<()> {
+fn specialize_file(validator: &Validator, words: &[u32], tally: &mut Tally) -> Result<()> {
     let Ok(flags) = validator.strictest_flags(words) else {
         tally.count("invalid");
         return Ok(());

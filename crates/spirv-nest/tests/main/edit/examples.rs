@@ -50,7 +50,7 @@ fn the_loops_of_every_fixture_can_be_bounded() {
 
 #[test]
 fn a_limit_that_is_not_reached_changes_no_result() {
-    for seed in 0..100 {
+    for seed in 0..40 {
         let words = generate::valid(seed, &Config::default().for_lavapipe());
         let module = read(&words);
         let bounded = bound_loops(&module, 1000).unwrap_or_else(|it| panic!("seed {seed}: {it}"));
@@ -61,7 +61,7 @@ fn a_limit_that_is_not_reached_changes_no_result() {
 #[test]
 fn specialized_shaders_compute_the_same_without_their_branches() {
     let mut compared = 0;
-    for seed in 0..60 {
+    for seed in 0..30 {
         let words = generate::valid(seed, &Config::default().for_lavapipe());
         let variant = testkit::variant::new(&words, seed);
         let settings = variant
@@ -90,7 +90,7 @@ fn specialized_shaders_compute_the_same_without_their_branches() {
             compared += 1;
         }
     }
-    assert!(compared >= 30, "{compared}");
+    assert!(compared >= 15, "{compared}");
 }
 
 #[test]

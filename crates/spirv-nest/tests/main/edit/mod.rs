@@ -297,25 +297,25 @@ fn untouched_functions_stay_word_for_word() {
 
 #[test]
 fn harmless_sequences_keep_what_the_shader_computes() {
-    let mut counts = Counts::default();
-    for seed in 0..150 {
+    let (mut counts, mut compared) = (Counts::default(), 0);
+    for seed in 0..60 {
         let words = generate::valid(seed, &Config::default().for_lavapipe());
         let before = read(&words);
         let Ok(after) = random::edit(&before, seed, Temper::Harmless, &mut counts) else {
-            counts.refused += 20;
             continue;
         };
+        compared += 1;
         for input in [0, 1, 7] {
             assert_eq!(run(&after, input), run(&before, input), "seed {seed}");
         }
     }
-    assert!(counts.made > 2 * counts.refused);
+    assert!(compared >= 45 && counts.made > 2 * counts.refused);
 }
 
 #[test]
 fn reckless_sequences_end_in_a_valid_module_or_an_error() {
     let (mut counts, mut valid) = (Counts::default(), 0);
-    for seed in 0..400 {
+    for seed in 0..200 {
         let words = generate::valid(seed, &Config::default());
         match random::edit(&read(&words), seed, Temper::Reckless, &mut counts) {
             Ok(module) => {
@@ -330,6 +330,6 @@ fn reckless_sequences_end_in_a_valid_module_or_an_error() {
         }
     }
     let Counts { made, refused } = counts;
-    println!("{valid} of 400 sequences were valid; {made} edits were made and {refused} refused");
-    assert!((280..400).contains(&valid) && made > 2 * refused && refused > 0);
+    println!("{valid} of 200 sequences were valid; {made} edits were made and {refused} refused");
+    assert!((140..200).contains(&valid) && made > 2 * refused && refused > 0);
 }

@@ -178,10 +178,8 @@ impl<'s, 'e> Sequence<'s, 'e> {
         let target = (self.tree.function()).block(continue_target.unwrap_or(info.merge_block()));
         let mut arguments = Vec::new();
         for param in target.params().filter(|_| target.label() != header) {
-            let null = self
-                .edit
-                .declare_constant(op(Op::ConstantNull), param.ty(), &[])?;
-            arguments.push(self.value(block, param.ty(), null));
+            let undef = self.edit.declare_constant(op(Op::Undef), param.ty(), &[])?;
+            arguments.push(self.value(block, param.ty(), undef));
         }
         let (place, condition) = (self.place(block), self.condition(block, false));
         match continue_target {
