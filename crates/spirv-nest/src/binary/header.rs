@@ -55,12 +55,14 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    pub(crate) const BOUND_OFFSET: usize = 3;
+
     /// Reads words that [`native_words`] has accepted.
     #[inline]
     pub(crate) fn of(words: &[u32]) -> Self {
         Self {
             version: ((words[1] >> 16) as u8, (words[1] >> 8) as u8),
-            bound: words[3],
+            bound: words[Self::BOUND_OFFSET],
         }
     }
 }

@@ -72,6 +72,11 @@ impl Opcode {
         )
     }
 
+    /// By name, since the vendors' types are scattered over the numbers.
+    pub(crate) fn declares_type(self) -> bool {
+        self.name().is_some_and(|name| name.starts_with("Type"))
+    }
+
     #[inline]
     pub(crate) fn is_merge(self) -> bool {
         matches!(self, Self::SelectionMerge | Self::LoopMerge)

@@ -40,10 +40,7 @@ impl Declared {
 impl<'m> Flow<'m> {
     /// The graph of the branches.
     pub(super) fn real(function: Function<'m>) -> Self {
-        let lists = function
-            .blocks()
-            .map(|block| block.successors().map(|it| it.0));
-        Self::new(function, Graph::new(lists))
+        Self::new(function, Graph::of_branches(function))
     }
 
     /// This graph with an edge from each header to its merge block and continue target. They come
@@ -106,7 +103,7 @@ impl<'m> Flow<'m> {
 
     #[inline]
     pub(super) fn is_switch(&self, block: u32) -> bool {
-        ends_with(self.block(block), Opcode::Switch)
+        self.block(block).ends_with(Opcode::Switch)
     }
 
     #[inline]
@@ -118,9 +115,4 @@ impl<'m> Flow<'m> {
     pub(super) fn dominates(&self, dominator: u32, block: u32) -> bool {
         self.dominators.dominates(dominator, block)
     }
-}
-
-#[inline]
-pub(super) fn ends_with(block: Block<'_>, opcode: Opcode) -> bool {
-    block.terminator().is_some_and(|it| it.opcode() == opcode)
 }

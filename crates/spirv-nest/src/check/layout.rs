@@ -4,21 +4,13 @@ use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 
 use super::report::Report;
 use super::{Finding, Rule};
-use crate::binary::{HEADER_WORDS, Instruction, Instructions, Opcode};
+use crate::binary::{Instruction, Opcode};
 use crate::module::{Function, Module};
 
 /// The first piece of a block in each stretch before, between and after the functions.
 pub(super) fn outside_functions(module: &Module<'_>) -> Vec<Finding> {
-    let words = module.words();
-    let starts = [HEADER_WORDS]
-        .into_iter()
-        .chain(module.functions().map(Function::end));
-    let ends = module
-        .functions()
-        .map(Function::offset)
-        .chain([words.len()]);
-    let strays = starts.zip(ends).filter_map(|(start, end)| {
-        Instructions::new(&words[..end], start).find(|instruction| {
+    let strays = module.gaps().filter_map(|mut gap| {
+        gap.find(|instruction| {
             let opcode = instruction.opcode();
             opcode.is_terminator() || (Opcode::Phi..=Opcode::Label).contains(&opcode)
         })

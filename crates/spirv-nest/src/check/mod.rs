@@ -88,11 +88,10 @@ pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bo
 fn splits_before_any_header(function: Function<'_>) -> bool {
     let mut block = function.block(BlockId::ENTRY);
     for _ in 0..function.block_count() {
-        let mut targets = block.successors();
-        let (Some(next), None) = (targets.next(), block.merge_info()) else {
+        let (Some(next), None) = (block.successors().next(), block.merge_info()) else {
             return false;
         };
-        if targets.any(|other| other != next) || flow::ends_with(block, Opcode::Switch) {
+        if block.splits() || block.ends_with(Opcode::Switch) {
             return true;
         }
         block = function.block(next);
@@ -109,7 +108,7 @@ mod tests {
     #[test]
     fn the_manual_has_each_rule() {
         let mut documented: Vec<_> = testkit::rules::documented().collect();
-        let mut names: Vec<_> = Rule::ALL.iter().map(|rule| rule.name()).collect();
+        let mut names: Vec<_> = Rule::OF_SPIRV.iter().map(|rule| rule.name()).collect();
         documented.sort_unstable();
         names.sort_unstable();
         assert_eq!(documented, names);

@@ -189,7 +189,7 @@ fn returned(function: Function<'_>, exit: Instruction<'_>, report: &mut Report<'
     let Some(expected) = function.return_type() else {
         return;
     };
-    let is_void = module.ty(expected) == Some(Type::Void);
+    let is_void = module.is_void(expected);
     let returner = value(function.id());
     match (exit.opcode(), exit.id(1)) {
         (Opcode::Return, _) if is_void => {}

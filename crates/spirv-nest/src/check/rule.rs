@@ -15,9 +15,9 @@ macro_rules! rules {
         }
 
         impl Rule {
-            /// SPIR-V's own.
+            /// SPIR-V's own rules, without those of profiles.
             #[cfg(test)]
-            pub(super) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(super) const OF_SPIRV: &[Self] = &[$(Self::$variant),*];
 
             /// Its stable name, such as `selection-exit`.
             pub fn name(self) -> &'static str {

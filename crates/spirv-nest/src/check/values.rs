@@ -134,7 +134,7 @@ impl<'m> Checker<'_, 'm> {
             );
         } else if let Some(home) = home {
             self.dominance(it, definition, home);
-            self.handle(it, definition, home);
+            self.locality(it, definition, home);
         } else if let Some(owner) = self.function.module().function_at(offset)
             && owner.offset() != self.function.offset()
         {
@@ -195,7 +195,7 @@ impl<'m> Checker<'_, 'm> {
     }
 
     /// Images and samplers stay in the block that makes them.
-    fn handle(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
+    fn locality(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
         let (value, user) = (self.report.values()(it.value), it.user.opcode());
         let is_elsewhere = it.block.is_some_and(|block| block.id() != home.id());
         let (severity, what) = match definition.opcode() {

@@ -1,16 +1,20 @@
-//! Orders, dominators and loops of a plain directed graph, whose nodes are numbered from zero.
+//! Orders, dominators and cycles of a plain directed graph, whose nodes are numbered from zero.
 
+mod components;
 mod depth_first;
 mod dominators;
 mod loop_forest;
 mod post_dominators;
 mod union_find;
 
+pub(crate) use components::components;
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use dominators::Dominators;
 pub(crate) use loop_forest::LoopForest;
 pub(crate) use post_dominators::PostDominators;
 pub(crate) use union_find::UnionFind;
+
+use crate::module::Function;
 
 /// Stands for "no node" in tables.
 const NO_NODE: u32 = u32::MAX;
@@ -34,6 +38,15 @@ impl Graph {
             starts.push(targets.len() as u32);
         }
         Self { starts, targets }
+    }
+
+    /// A function's branches, with a node for each block.
+    pub(crate) fn of_branches(function: Function<'_>) -> Self {
+        Self::new(
+            function
+                .blocks()
+                .map(|block| block.successors().map(|it| it.0)),
+        )
     }
 
     /// A graph of `node_count` nodes. Each node's edges keep their order.

@@ -12,7 +12,7 @@ use crate::binary::{Id, ReadWarning};
 pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Arenas {
+pub(super) struct Arenas {
     pub(super) functions: Vec<FunctionData>,
     pub(super) blocks: Vec<BlockData>,
     /// For each edge: a label until its function is linked; then a block, or [`NONE`].

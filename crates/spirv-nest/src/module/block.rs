@@ -141,6 +141,19 @@ impl<'m> Block<'m> {
         targets.map(|&target| BlockId(target))
     }
 
+    /// Whether it has two different successors.
+    #[inline]
+    pub(crate) fn splits(self) -> bool {
+        let mut targets = self.successors();
+        let first = targets.next();
+        targets.any(|other| Some(other) != first)
+    }
+
+    #[inline]
+    pub(crate) fn ends_with(self, opcode: Opcode) -> bool {
+        self.terminator().is_some_and(|it| it.opcode() == opcode)
+    }
+
     /// Everything between its label and its terminator.
     #[inline]
     pub(crate) fn contents(self) -> Instructions<'m> {

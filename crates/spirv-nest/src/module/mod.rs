@@ -21,7 +21,6 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use arenas::Arenas;
 pub use block::{Block, BlockId, Edge, Param};
 pub(crate) use context::{Bar, Context, Passage};
 pub(crate) use fault::{Fault, FaultKind};
@@ -31,6 +30,7 @@ pub(crate) use source::OwnedSourceLine;
 pub use source::{SourceFile, SourceLine};
 pub(crate) use types::Type;
 
+use self::arenas::Arenas;
 use crate::binary::{
     self, ByteOrder, HEADER_WORDS, Header, Id, Instruction, Instructions, ReadError, ReadWarning,
 };
@@ -152,6 +152,11 @@ impl<'a> Module<'a> {
 
     /// The instructions before, between and after the functions that have a body.
     pub(crate) fn outside_bodies(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.gaps().flatten()
+    }
+
+    /// The same, in one stretch for each gap between bodies.
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = Instructions<'_>> {
         let starts = std::iter::once(HEADER_WORDS).chain(self.functions().map(Function::end));
         let ends = self
             .functions()
@@ -159,7 +164,7 @@ impl<'a> Module<'a> {
             .chain([self.words.len()]);
         starts
             .zip(ends)
-            .flat_map(|(start, end)| self.instructions_in(start..end))
+            .map(|(start, end)| self.instructions_in(start..end))
     }
 
     /// The instructions in a range of offsets that starts at one.

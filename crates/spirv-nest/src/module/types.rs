@@ -91,6 +91,15 @@ impl Module<'_> {
         })
     }
 
+    /// What the type of the value `id` is.
+    pub(crate) fn value_type(&self, id: Id) -> Option<Type<'_>> {
+        self.ty(self.type_of(id)?)
+    }
+
+    pub(crate) fn is_void(&self, ty: Id) -> bool {
+        self.ty(ty) == Some(Type::Void)
+    }
+
     /// The bits of a scalar `OpConstant` of at most 64 bits.
     pub(crate) fn integer(&self, id: Id) -> Option<u64> {
         let definition = self

@@ -61,7 +61,10 @@ impl Printer<'_> {
         self.plain(" ")?;
         self.value(Style::Definition(function.id()), function.id())?;
         self.params(function.params())?;
-        if let Some(ty) = function.return_type().filter(|&ty| !self.is_void(ty)) {
+        if let Some(ty) = function
+            .return_type()
+            .filter(|&ty| !self.module.is_void(ty))
+        {
             self.plain(" -> ")?;
             self.ty(ty)?;
         }

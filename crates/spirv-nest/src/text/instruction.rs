@@ -7,7 +7,6 @@ use rspirv::grammar::OperandKind;
 use super::spelling::Number;
 use super::{Printer, Style};
 use crate::binary::{self, Grammar, Id, Instruction, Opcode, Operand, decode_string};
-use crate::module::Type;
 
 impl Printer<'_> {
     /// Prints an instruction of a function on the current line, as in `%sum = IAdd u32 %i, 1`.
@@ -18,7 +17,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn result(&mut self, instruction: Instruction<'_>) -> fmt::Result {
-        let is_void = instruction.result_type().is_some_and(|ty| self.is_void(ty));
+        let is_void = instruction
+            .result_type()
+            .is_some_and(|ty| self.module.is_void(ty));
         if let Some(result) = instruction.result_id().filter(|_| !is_void) {
             self.value(Style::Definition(result), result)?;
             self.plain(" = ")?;
@@ -29,7 +30,10 @@ impl Printer<'_> {
     /// Prints all but the result.
     pub(super) fn operation(&mut self, instruction: Instruction<'_>) -> fmt::Result {
         self.opcode(instruction)?;
-        if let Some(ty) = instruction.result_type().filter(|&ty| !self.is_void(ty)) {
+        if let Some(ty) = instruction
+            .result_type()
+            .filter(|&ty| !self.module.is_void(ty))
+        {
             self.plain(" ")?;
             self.ty(ty)?;
         }
@@ -105,9 +109,9 @@ impl Printer<'_> {
             return raw.try_for_each(|word| self.format(Style::Plain, format_args!(" !{word}")));
         }
         // The type of a variable already shows its storage class.
-        let shown = usize::from(instruction.opcode() == Opcode::Variable);
+        let hidden = usize::from(instruction.opcode() == Opcode::Variable);
         let mut separator = " ";
-        for operand in operands.into_iter().skip(shown) {
+        for operand in operands.into_iter().skip(hidden) {
             self.plain(separator)?;
             match operand {
                 Operand::Id(id, index) => self.id_operand(id, operand_kind(instruction, index)),
@@ -116,10 +120,7 @@ impl Printer<'_> {
                     self.format(Style::Constant, format_args!("{:?}", decode_string(words)))
                 }
             }?;
-            // A mask's parameters follow it closely, as in `Lod 0.0`.
-            let is_mask = matches!(operand, Operand::Literal(OperandKind::ImageOperands, 1..));
-            let is_aligned = matches!(operand, Operand::Literal(OperandKind::MemoryAccess, mask) if mask & spirv::MemoryAccess::ALIGNED.bits() != 0);
-            separator = if is_mask || is_aligned { " " } else { ", " };
+            separator = if takes_parameters(operand) { " " } else { ", " };
         }
         Ok(())
     }
@@ -134,11 +135,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn is_void(&self, ty: Id) -> bool {
-        self.module.ty(ty) == Some(Type::Void)
-    }
-
-    /// Debug information is not: it shows as names and as source lines.
+    /// Debug information gets no line: it shows as names and as source lines.
     pub(super) fn is_printed(&self, instruction: Instruction<'_>) -> bool {
         !self.is_outline
             && !instruction.opcode().is_line_marker()
@@ -146,6 +143,16 @@ impl Printer<'_> {
                 .module
                 .extended(instruction)
                 .is_none_or(|(set, _)| !set.is_debug_info)
+    }
+}
+
+/// Whether it is a mask whose parameters follow it closely, as in `Lod 0.0`.
+fn takes_parameters(operand: Operand<'_>) -> bool {
+    const ALIGNED: u32 = spirv::MemoryAccess::ALIGNED.bits();
+    match operand {
+        Operand::Literal(OperandKind::ImageOperands, mask) => mask != 0,
+        Operand::Literal(OperandKind::MemoryAccess, mask) => mask & ALIGNED != 0,
+        _ => false,
     }
 }
 

@@ -7,9 +7,9 @@ use rspirv::grammar::OperandKind;
 use super::spelling::{Name, Number, Speller};
 use super::{Printer, Style};
 use crate::binary::{Id, Opcode};
-use crate::module::{Edge, Type};
+use crate::module::Edge;
 
-impl<'p> Printer<'p> {
+impl Printer<'_> {
     /// Prints an id as an operand: a constant by value, a type by its short name, a label as
     /// `^name`, and anything else as `%name`.
     pub fn operand(&mut self, id: Id) -> fmt::Result {
@@ -22,9 +22,7 @@ impl<'p> Printer<'p> {
             .map(|definition| definition.opcode())
         {
             Some(Opcode::Label) => self.label(Style::Target(id), id),
-            Some(opcode) if opcode.name().is_some_and(|name| name.starts_with("Type")) => {
-                self.ty(id)
-            }
+            Some(opcode) if opcode.declares_type() => self.ty(id),
             _ => self.value(Style::Use(id), id),
         }
     }
@@ -53,14 +51,13 @@ impl<'p> Printer<'p> {
             return Ok(());
         };
         match (terminator.opcode(), edge.case()) {
-            (_, Some(bits)) => self.format(Style::Constant, Number(self.type_of(condition), bits)),
+            (_, Some(bits)) => self.format(
+                Style::Constant,
+                Number(self.module.value_type(condition), bits),
+            ),
             (Opcode::Switch, None) => self.keyword("default"),
             _ => self.format(Style::Constant, edge.index() == 0),
         }
-    }
-
-    pub(super) fn type_of(&self, value: Id) -> Option<Type<'p>> {
-        self.module.ty(self.module.type_of(value)?)
     }
 
     pub(super) fn literal(&mut self, kind: OperandKind, word: u32) -> fmt::Result {

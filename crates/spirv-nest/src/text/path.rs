@@ -18,7 +18,7 @@ enum Index {
 
 impl Printer<'_> {
     pub(super) fn access_chain(&mut self, base: Id, indexes: &[u32]) -> fmt::Result {
-        let pointee = match self.type_of(base) {
+        let pointee = match self.module.value_type(base) {
             Some(Type::Pointer { pointee, .. }) => pointee,
             _ => None,
         };
@@ -36,7 +36,7 @@ impl Printer<'_> {
 
     /// The components of a shuffle as letters, if it picks them all from its first vector.
     pub(super) fn swizzle(&self, vector: Id, components: &[u32]) -> Option<String> {
-        let Type::Vector { count, .. } = self.type_of(vector)? else {
+        let Type::Vector { count, .. } = self.module.value_type(vector)? else {
             return None;
         };
         components

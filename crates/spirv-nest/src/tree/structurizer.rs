@@ -285,7 +285,7 @@ impl<'b> Builder<'b> {
             self.misfit(source, target, Misfit::SideEntry)
         } else if let Some(latch) = self.latch_of(target) {
             self.misfit(latch, target, Misfit::UndeclaredLoop)
-        } else if source.successors().any(|other| other != target) {
+        } else if source.splits() {
             self.misfit(source, target, Misfit::UndeclaredSelection)
         } else {
             self.misfit(source, target, Misfit::UndeclaredJoin)

@@ -8,12 +8,21 @@
 //! Only what stands directly in the body counts, up to its first branch without a merge instruction.
 //! naga passes every value from further in through a variable, which is safe.
 
+use spirv::StorageClass;
+
 use super::{Hazards, Rule};
 use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
 use crate::collections::{Map, Set};
 use crate::module::{Block, BlockId, Module, Type};
-use crate::tree::{Construct, Node, RegionTree};
+use crate::tree::{Construct, Node, RegionKind, RegionTree};
 
+/// An index after those of all header phis.
+const NO_PHI: usize = usize::MAX;
+
+/// A count of stored phi variables that is above every index but [`NO_PHI`].
+const ALL_PHIS: usize = NO_PHI - 1;
+
+/// Adds each of the loop's `crossing` values that may have changed, if any of them comes out wrong.
 pub(super) fn find_stale_values(
     tree: &RegionTree<'_>,
     construct: Construct<'_>,
@@ -28,7 +37,9 @@ pub(super) fn find_stale_values(
         module: tree.function().module(),
         header,
         exposed: exposed_blocks(construct),
-        continuing: chain(construct, 1).map(|block| block.id()).collect(),
+        continuing: chain(construct, RegionKind::Continuing)
+            .map(|block| block.id())
+            .collect(),
         phi_order: header.params().map(|param| param.id()).zip(0..).collect(),
         uses: Map::default(),
         known: Map::default(),
@@ -36,7 +47,7 @@ pub(super) fn find_stale_values(
     // What the latch evaluates, each with the number of phi variables that it has stored by then.
     let mut late: Vec<(Id, usize)> = latch
         .condition()
-        .map(|it| (it, usize::MAX - 1))
+        .map(|it| (it, ALL_PHIS))
         .into_iter()
         .collect();
     for edge in latch.edges() {
@@ -45,7 +56,7 @@ pub(super) fn find_stale_values(
             edge.args()
                 .iter()
                 .zip(0..)
-                .map(|(&arg, index)| (arg, if repeats { index } else { usize::MAX - 1 })),
+                .map(|(&arg, index)| (arg, if repeats { index } else { ALL_PHIS })),
         );
     }
     inputs.count_uses(late.iter().map(|it| it.0))?;
@@ -60,7 +71,7 @@ pub(super) fn find_stale_values(
     }
     for &value in crossing.iter().filter(|_| is_stale) {
         let input = inputs.of(value)?;
-        if input.is_volatile || input.first_phi != usize::MAX {
+        if input.is_volatile || input.first_phi != NO_PHI {
             hazards.at_value(Rule::StaleValue, value, header);
         }
     }
@@ -68,10 +79,10 @@ pub(super) fn find_stale_values(
 }
 
 /// The blocks that stand directly in one of a loop's regions, the headers of selections included.
-fn chain(construct: Construct<'_>, region: usize) -> impl Iterator<Item = Block<'_>> {
+fn chain(construct: Construct<'_>, kind: RegionKind) -> impl Iterator<Item = Block<'_>> {
     let nodes = construct
         .regions()
-        .nth(region)
+        .find(|region| region.kind() == kind)
         .into_iter()
         .flat_map(|region| region.nodes());
     nodes.filter_map(|node| match node {
@@ -80,13 +91,11 @@ fn chain(construct: Construct<'_>, region: usize) -> impl Iterator<Item = Block<
     })
 }
 
+/// The blocks of the body whose values naga prints inline.
 fn exposed_blocks(construct: Construct<'_>) -> Set<BlockId> {
     let mut is_nested = false;
-    let exposed = chain(construct, 0).take_while(|block| {
-        let splits = block
-            .successors()
-            .any(|target| Some(target) != block.successors().next());
-        let nests = splits && block.merge_info().is_none_or(|merge| merge.is_loop());
+    let exposed = chain(construct, RegionKind::Body).take_while(|block| {
+        let nests = block.splits() && block.merge_info().is_none_or(|merge| merge.is_loop());
         !std::mem::replace(&mut is_nested, nests)
     });
     exposed.map(|block| block.id()).collect()
@@ -97,14 +106,14 @@ fn exposed_blocks(construct: Construct<'_>) -> Set<BlockId> {
 struct Input {
     /// Something that may differ from when the body ran.
     is_volatile: bool,
-    /// The index of the first header phi, or `usize::MAX`.
+    /// The index of the first header phi that it reads, or [`NO_PHI`].
     first_phi: usize,
 }
 
 impl Input {
     const STABLE: Self = Self {
         is_volatile: false,
-        first_phi: usize::MAX,
+        first_phi: NO_PHI,
     };
 
     fn join(self, other: Self) -> Self {
@@ -162,7 +171,7 @@ impl<'i> Inputs<'i> {
                 continue;
             }
             let mut input = Input {
-                first_phi: self.phi_order.get(&value).copied().unwrap_or(usize::MAX),
+                first_phi: self.phi_order.get(&value).copied().unwrap_or(NO_PHI),
                 ..Input::STABLE
             };
             let is_named = self.uses.get(&value).is_some_and(|&uses| uses > 1);
@@ -194,12 +203,8 @@ impl<'i> Inputs<'i> {
 fn is_pure(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
     let opcode = instruction.opcode();
     let takes_pointer = || {
-        let is_pointer = |id: &u32| {
-            matches!(
-                module.type_of(Id(*id)).and_then(|ty| module.ty(ty)),
-                Some(Type::Pointer { .. })
-            )
-        };
+        let is_pointer =
+            |id: &u32| matches!(module.value_type(Id(*id)), Some(Type::Pointer { .. }));
         instruction.words_from(5).iter().any(is_pointer)
     };
     matches!(
@@ -211,11 +216,14 @@ fn is_pure(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
 }
 
 fn reads_constant_memory(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
-    use spirv::StorageClass::{Input, PushConstant, UniformConstant};
-
     let pointer = instruction
         .id(3)
         .filter(|_| instruction.opcode() == Opcode::Load);
-    matches!(pointer.and_then(|it| module.ty(module.type_of(it)?)), Some(Type::Pointer { class, .. })
-        if [Input, PushConstant, UniformConstant].iter().any(|&constant| constant as u32 == class))
+    let Some(Type::Pointer { class, .. }) = pointer.and_then(|it| module.value_type(it)) else {
+        return false;
+    };
+    matches!(
+        StorageClass::from_u32(class),
+        Some(StorageClass::Input | StorageClass::PushConstant | StorageClass::UniformConstant)
+    )
 }

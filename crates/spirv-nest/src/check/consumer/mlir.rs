@@ -13,12 +13,7 @@ use crate::tree::{Construct, ConstructKind, EdgeKind, RegionTree};
 pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     shared::find_far_exits(tree, hazards);
     find_parallel_edges(tree, hazards);
-    let function = tree.function();
-    let branches = Graph::new(
-        function
-            .blocks()
-            .map(|block| block.successors().map(|it| it.0)),
-    );
+    let branches = Graph::of_branches(tree.function());
     let (live, predecessors) = (
         DepthFirst::new(&branches, [BlockId::ENTRY.0]),
         branches.reversed(),
@@ -26,6 +21,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
 
     for construct in shared::constructs(tree) {
         let (header, merge) = (construct.header(), construct.merge_block());
+        let merge_instruction = construct.merge_info().instruction().offset();
         shared::find_wide_selector(header, hazards);
         if tree
             .construct_headed_by(merge.id())
@@ -34,11 +30,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
         }
         if construct.parent().is_some() && !live.is_reached(merge.id().0) {
-            hazards.add(
-                Rule::DeadMerge,
-                construct.merge_info().instruction().offset(),
-                header,
-            );
+            hazards.add(Rule::DeadMerge, merge_instruction, header);
         }
         if loses_its_arguments(tree, construct, predecessors.successors(header.id().0)) {
             hazards.add(Rule::BareHeader, header.offset(), header);
@@ -53,11 +45,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
                 && live.is_reached(latch.0)
                 && ends_the_chain(tree, construct, predecessors.successors(latch.0));
             if !is_plain {
-                hazards.add(
-                    Rule::LoopForm,
-                    construct.merge_info().instruction().offset(),
-                    header,
-                );
+                hazards.add(Rule::LoopForm, merge_instruction, header);
             }
         }
     }
@@ -71,8 +59,11 @@ fn loses_its_arguments(
     predecessors: &[u32],
 ) -> bool {
     let header = construct.header();
-    let is_jump =
-        |&source: &u32| shared::ends_with(tree.function().block(BlockId(source)), Opcode::Branch);
+    let is_jump = |&source: &u32| {
+        tree.function()
+            .block(BlockId(source))
+            .ends_with(Opcode::Branch)
+    };
     !construct.is_loop()
         && header.params().len() > 0
         && header.instructions().all(|it| it.opcode().is_line_marker())
@@ -109,13 +100,9 @@ fn find_parallel_edges(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             if !std::mem::replace(&mut is_reported, true) {
                 hazards.at_branch(Rule::ParallelEdges, block, block);
             }
-            crowded_cases.extend(shared::ends_with(block, Opcode::Switch).then(|| target.label()));
+            crowded_cases.extend(block.ends_with(Opcode::Switch).then(|| target.label()));
         }
     }
     // Such a case gets a block in front of it, which no other case could fall into.
-    for (edge, selection) in shared::edges_between_arms(tree) {
-        if crowded_cases.contains(&edge.label()) {
-            shared::add_edge_between_arms(hazards, edge, selection);
-        }
-    }
+    shared::find_edges_between_arms(tree, hazards, |edge| crowded_cases.contains(&edge.label()));
 }

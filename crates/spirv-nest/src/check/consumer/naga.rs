@@ -6,13 +6,14 @@
 
 use super::{Hazards, Rule, continuing, shared};
 use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
-use crate::module::{Block, Context, Module, Passage, Type};
+use crate::module::{Block, Context, Module, Passage};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
 
 /// How many conditional branches without a merge instruction one region may have. WGSL allows braces
 /// 127 deep.
 const MAX_UNMERGED_CHAIN: usize = 16;
 
+/// What naga makes of a hazard.
 pub(super) fn effect(rule: Rule) -> &'static str {
     match rule {
         Rule::FarExit => "naga breaks out of the switch alone, and computes a wrong result",
@@ -63,9 +64,7 @@ pub(super) fn find(
             hazards.at_branch(Rule::FarExit, edge.source(), switch.header());
         }
     }
-    for (edge, selection) in shared::edges_between_arms(tree) {
-        shared::add_edge_between_arms(hazards, edge, selection);
-    }
+    shared::find_edges_between_arms(tree, hazards, |_| true);
     find_in_region(tree, tree.body(), None, hazards);
 
     let (module, escapes) = (tree.function().module(), tree.escapes()?);
@@ -87,18 +86,11 @@ pub(super) fn find(
             .regions()
             .for_each(|region| find_in_region(tree, region, Some(construct), hazards));
         // naga passes an escaping value through a variable, which cannot hold these.
-        for &value in escapes
-            .escaping(construct)
-            .iter()
-            .chain(escapes.crossing(construct))
-        {
-            if module
+        shared::find_escaping_values(&escapes, construct, hazards, |value| {
+            module
                 .type_of(value)
                 .is_some_and(|ty| context.passage(ty) != Passage::Free)
-            {
-                hazards.at_value(Rule::EscapingValue, value, construct.header());
-            }
-        }
+        });
     }
     Ok(())
 }
@@ -154,12 +146,8 @@ fn find_in_region(
         if std::mem::replace(&mut previous, block.offset()) > block.offset() {
             hazards.add(Rule::ListingOrder, block.offset(), block);
         }
-        let splits = is_block
-            && block.merge_info().is_none()
-            && block
-                .successors()
-                .any(|it| Some(it) != block.successors().next());
-        if is_case && (splits || shared::ends_with(block, Opcode::Unreachable)) {
+        let splits = is_block && block.merge_info().is_none() && block.splits();
+        if is_case && (splits || block.ends_with(Opcode::Unreachable)) {
             hazards.at_branch(Rule::OpenCase, block, block);
         } else if splits && can_head_a_selection(tree, block) {
             unmerged += 1;
@@ -189,8 +177,8 @@ fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     let (function, module) = (tree.function(), tree.function().module());
     if !function
         .blocks()
-        .any(|block| shared::ends_with(block, Opcode::Unreachable))
-        || function.return_type().and_then(|ty| module.ty(ty)) == Some(Type::Void)
+        .any(|block| block.ends_with(Opcode::Unreachable))
+        || function.return_type().is_some_and(|ty| module.is_void(ty))
     {
         return;
     }
@@ -199,7 +187,7 @@ fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
         let Some(Node::Block(last)) = region.nodes().last() else {
             continue;
         };
-        let returns = last.edges().len() == 0 && !shared::ends_with(last, Opcode::Unreachable);
+        let returns = last.edges().len() == 0 && !last.ends_with(Opcode::Unreachable);
         let selection = tree
             .entered_as(last.id())
             .filter(|(kind, it)| *kind == EdgeKind::Exit && !it.is_loop());

@@ -3,9 +3,9 @@
 use std::iter;
 
 use super::{Hazards, Rule};
-use crate::binary::Opcode;
+use crate::binary::{Id, Opcode};
 use crate::module::{Block, Edge, Type};
-use crate::tree::{Construct, ConstructKind, EdgeKind, RegionTree};
+use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, RegionTree};
 
 /// The blocks of the tree, in the order of the input.
 pub(super) fn blocks<'t>(tree: &'t RegionTree<'_>) -> impl Iterator<Item = Block<'t>> {
@@ -40,51 +40,55 @@ pub(super) fn far_exits<'t>(
 
 pub(super) fn find_far_exits(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     for (edge, mut left) in far_exits(tree) {
-        left.next()
-            .into_iter()
-            .for_each(|it| hazards.at_branch(Rule::FarExit, edge.source(), it.header()));
+        if let Some(innermost) = left.next() {
+            hazards.at_branch(Rule::FarExit, edge.source(), innermost.header());
+        }
     }
 }
 
-/// Each edge from one arm into another, with their selection.
-pub(super) fn edges_between_arms<'t>(
-    tree: &'t RegionTree<'_>,
-) -> impl Iterator<Item = (Edge<'t>, Construct<'t>)> {
-    let edges = blocks(tree)
-        .filter(|block| block.merge_info().is_none())
-        .flat_map(Block::edges);
-    edges
-        .filter(|&edge| tree.edge_kind(edge) == Some(EdgeKind::Arm))
-        .filter_map(|edge| Some((edge, tree.edge_construct(edge)?)))
+/// The edges from one arm into another, as far as `is_hazard` picks them.
+pub(super) fn find_edges_between_arms(
+    tree: &RegionTree<'_>,
+    hazards: &mut Hazards,
+    is_hazard: impl Fn(Edge<'_>) -> bool,
+) {
+    let sources = blocks(tree).filter(|block| block.merge_info().is_none());
+    for edge in sources.flat_map(Block::edges) {
+        if tree.edge_kind(edge) == Some(EdgeKind::Arm)
+            && is_hazard(edge)
+            && let Some(selection) = tree.edge_construct(edge)
+        {
+            let rule = match selection.kind() {
+                ConstructKind::Switch => Rule::Fallthrough,
+                _ => Rule::EarlyJoin,
+            };
+            hazards.at_branch(rule, edge.source(), selection.header());
+        }
+    }
 }
 
-pub(super) fn add_edge_between_arms(
+/// The values that leave a region of `construct` without being an argument, as far as `is_hazard`
+/// picks them.
+pub(super) fn find_escaping_values(
+    escapes: &Escapes,
+    construct: Construct<'_>,
     hazards: &mut Hazards,
-    edge: Edge<'_>,
-    selection: Construct<'_>,
+    is_hazard: impl Fn(Id) -> bool,
 ) {
-    let rule = if selection.kind() == ConstructKind::Switch {
-        Rule::Fallthrough
-    } else {
-        Rule::EarlyJoin
-    };
-    hazards.at_branch(rule, edge.source(), selection.header());
+    let values = escapes.escaping(construct).iter();
+    for &value in values.chain(escapes.crossing(construct)) {
+        if is_hazard(value) {
+            hazards.at_value(Rule::EscapingValue, value, construct.header());
+        }
+    }
 }
 
 pub(super) fn find_wide_selector(header: Block<'_>, hazards: &mut Hazards) {
     let module = header.function().module();
     let selector = header
         .condition()
-        .filter(|_| ends_with(header, Opcode::Switch));
-    if let Some(Type::Int { width: 33.., .. }) =
-        selector.and_then(|it| module.ty(module.type_of(it)?))
-    {
+        .filter(|_| header.ends_with(Opcode::Switch));
+    if let Some(Type::Int { width: 33.., .. }) = selector.and_then(|it| module.value_type(it)) {
         hazards.at_branch(Rule::WideSelector, header, header);
     }
-}
-
-pub(super) fn ends_with(block: Block<'_>, opcode: Opcode) -> bool {
-    block
-        .terminator()
-        .is_some_and(|terminator| terminator.opcode() == opcode)
 }

@@ -4,7 +4,7 @@ use crate::check::Rule;
 use crate::check::flow::{ENTRY, Flow};
 use crate::check::report::{List, Report};
 use crate::collections::Set;
-use crate::graph::{DepthFirst, Graph};
+use crate::graph::{DepthFirst, Graph, components};
 
 pub(super) struct Cycles<'f> {
     real: &'f Flow<'f>,
@@ -175,20 +175,4 @@ fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
         let sources = real.distinct_predecessors(target);
         sources.filter(move |&source| walk.is_ancestor(target, source))
     }))
-}
-
-/// For each node, one that stands for its strongly connected component (Kosaraju's algorithm).
-fn components(graph: &Graph) -> Vec<u32> {
-    let mut components: Vec<u32> = (0..graph.node_count() as u32).collect();
-    let forwards = DepthFirst::new(graph, components.iter().copied());
-    let backwards = DepthFirst::new(
-        &graph.reversed(),
-        forwards.postorder().iter().rev().copied(),
-    );
-    for &node in backwards.preorder() {
-        if let Some(parent) = backwards.parent(node) {
-            components[node as usize] = components[parent as usize];
-        }
-    }
-    components
 }

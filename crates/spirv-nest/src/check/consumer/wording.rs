@@ -1,0 +1,98 @@
+//! What a profile rules out, as findings.
+
+use super::{Hazard, Profile, naga};
+use crate::binary::{Id, UnknownOperands};
+use crate::check::report::Named;
+use crate::check::{Finding, Rule, Severity};
+use crate::module::{Block, Function, Module};
+use crate::tree::StructureError;
+
+pub(super) fn hazard(function: Function<'_>, profile: Profile, hazard: &Hazard) -> Finding {
+    let (module, subject) = (function.module(), function.block(hazard.subject).label());
+    let value = hazard.value.map(|it| Named::value(module, it).to_string());
+    let symptom = symptom(
+        hazard.rule,
+        Named::label(module, subject),
+        &value.unwrap_or_default(),
+    );
+    let effect = match profile {
+        Profile::Regions => "closed regions rule that out",
+        Profile::Naga => naga::effect(hazard.rule),
+        Profile::Mlir => "MLIR refuses that",
+    };
+    let at_fault = function.block_at(hazard.offset).map(Block::label);
+    let mut blocks: Vec<Id> = at_fault.into_iter().chain([subject]).collect();
+    blocks.dedup();
+    Finding {
+        blocks,
+        ..Finding::new(
+            module,
+            hazard.rule,
+            hazard.offset,
+            format!("{symptom}; {effect}"),
+        )
+    }
+}
+
+fn symptom(rule: Rule, subject: Named<'_>, value: &str) -> String {
+    match rule {
+        Rule::FarExit => format!("this branch leaves the selection at {subject} for a construct around it"),
+        Rule::Fallthrough => format!("this branch falls into another case of the switch at {subject}"),
+        Rule::EarlyJoin => format!("this branch enters another arm of the selection at {subject}"),
+        Rule::DetachedBlock => format!("nothing reaches {subject}"),
+        Rule::EscapingValue => format!(
+            "{value} leaves a region of the construct at {subject} without being an argument"
+        ),
+        Rule::StaleValue => format!(
+            "the continuing region of the loop at {subject} uses {value}, which would be computed \
+             again from changed inputs"
+        ),
+        Rule::SharedDefault => "a literal of this switch shares the default's block".to_owned(),
+        Rule::OpenCase => "this case does not end in a plain break, continue or return".to_owned(),
+        Rule::MissingReturn => "this function returns a value, but does not end in a return".to_owned(),
+        Rule::UnmergedChain => {
+            "this branch is one of a long chain without merge instructions, each of which would nest"
+                .to_owned()
+        }
+        Rule::ListingOrder => format!("{subject} is listed before a block that precedes it in the tree"),
+        Rule::HeaderIsMerge => format!(
+            "the loop header {subject} is the merge block or continue target of another construct"
+        ),
+        Rule::LoopForm => format!(
+            "the loop at {subject} is no straight chain that ends in a separate, reachable latch"
+        ),
+        Rule::LoopMergePhi => format!("the merge block of the loop at {subject} has a phi"),
+        Rule::DeadMerge => format!("no branch reaches the merge block of the nested construct at {subject}"),
+        Rule::BareHeader => format!("the header {subject} holds nothing but phis"),
+        Rule::ParallelEdges => "several labels of this branch name one block".to_owned(),
+        Rule::WideSelector => "this switch has a 64-bit selector".to_owned(),
+        // The other rules are no hazards of a block.
+        _ => format!("{subject} breaks the rule {rule}"),
+    }
+}
+
+pub(super) fn module_form(module: &Module<'_>, offset: usize, what: &str) -> Finding {
+    Finding::new(
+        module,
+        Rule::ModuleForm,
+        offset,
+        format!("naga refuses {what}"),
+    )
+}
+
+pub(super) fn unknown_operands(module: &Module<'_>, unknown: UnknownOperands) -> Finding {
+    let cause = unknown.description();
+    let message = format!("{cause}, so the uses of values are not checked");
+    Finding {
+        severity: Severity::Warning,
+        ..Finding::new(module, Rule::EscapingValue, unknown.offset(), message)
+    }
+}
+
+pub(super) fn unstructured(module: &Module<'_>, error: &StructureError) -> Finding {
+    let message = "this function is not structured".to_owned();
+    Finding {
+        blocks: error.blocks().to_vec(),
+        ..Finding::new(module, Rule::Unstructured, error.offset(), message)
+    }
+}
