@@ -11,6 +11,7 @@
 //! - A carrier that one edge of a block assigns is not live on another edge that does not.
 
 mod block;
+mod compute;
 mod dead;
 mod emit;
 mod error;
@@ -19,6 +20,7 @@ mod glue;
 mod import;
 mod nest;
 mod patch;
+mod selector;
 mod ssa;
 
 use std::ops::{AddAssign, Index, IndexMut};
@@ -27,9 +29,10 @@ pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read, push_i
 pub(crate) use error::Cause;
 pub use error::RewriteError;
 pub(crate) use flow::{Flow, PerBlock};
-pub(crate) use glue::{EdgeRef, Guard, Selector};
+pub(crate) use glue::EdgeRef;
 pub(crate) use nest::Nest;
 pub(crate) use patch::Patch;
+pub(crate) use selector::{Guard, Selector};
 pub(crate) use ssa::{Scoping, visit_uses};
 
 use crate::binary::Id;
@@ -44,6 +47,7 @@ pub(crate) struct Draft<'d> {
     blocks: PerBlock<DraftBlock<'d>>,
     /// The type of each carrier.
     carriers: Vec<Id>,
+    /// How many of the carriers are selectors.
     selectors: usize,
 }
 

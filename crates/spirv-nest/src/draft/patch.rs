@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::block::push_instruction;
 use super::{Cause, RewriteError};
-use crate::binary::{HEADER_WORDS, Id, Instruction, Opcode, first_word};
+use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Opcode, first_word};
 use crate::collections::{Map, Set};
 use crate::limits::MAX_ID_BOUND;
 use crate::module::Module;
@@ -118,7 +118,11 @@ impl Patch {
     /// The module with every change made. All else stays word for word.
     pub(crate) fn apply(mut self, module: &Module<'_>) -> Result<Module<'static>, RewriteError> {
         if self.bound > module.header().bound.max(MAX_ID_BOUND) {
-            return Err(RewriteError::new(None, 3, Cause::OutOfIds));
+            return Err(RewriteError::new(
+                None,
+                Header::BOUND_OFFSET,
+                Cause::OutOfIds,
+            ));
         }
         self.place_new_globals(module);
         if !self.forgotten.is_empty() {
@@ -137,7 +141,7 @@ impl Patch {
             copied = range.end;
         }
         output.extend_from_slice(&input[copied..]);
-        output[3] = self.bound;
+        output[Header::BOUND_OFFSET] = self.bound;
         let result = Module::read(Cow::Owned(output));
         let result =
             result.map_err(|error| RewriteError::new(None, 0, Cause::Unreadable(error)))?;
@@ -149,10 +153,7 @@ impl Patch {
             return;
         }
         let (mut annotations_end, mut declarations_end) = (HEADER_WORDS, HEADER_WORDS);
-        for global in module
-            .globals()
-            .take_while(|it| it.opcode() != Opcode::Function)
-        {
+        for global in before_functions(module) {
             if annotations_end == global.offset() && !starts_declarations(global.opcode()) {
                 annotations_end = global.end();
             }
@@ -212,6 +213,13 @@ impl Patch {
     }
 }
 
+/// The module's globals, up to its first function with or without a body.
+fn before_functions<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Instruction<'m>> {
+    module
+        .globals()
+        .take_while(|it| it.opcode() != Opcode::Function)
+}
+
 fn declaration_key(opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Vec<u32> {
     [&[opcode.0.into(), ty.map_or(0, |ty| ty.0)], operands].concat()
 }
@@ -220,10 +228,7 @@ fn declaration_key(opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Vec<u32>
 /// constants.
 fn index_declarations(module: &Module<'_>) -> Map<Vec<u32>, Id> {
     let mut declared = Map::default();
-    for global in module
-        .globals()
-        .take_while(|it| it.opcode() != Opcode::Function)
-    {
+    for global in before_functions(module) {
         let (ty, id, operands) = match (global.opcode(), global.words()) {
             (Opcode::TypeStruct | Opcode::TypeArray | Opcode::TypeRuntimeArray, _) => continue,
             (opcode, &[_, id, ref operands @ ..])
@@ -262,7 +267,5 @@ fn index_non_uniform(module: &Module<'_>) -> Set<Id> {
 
 /// Whether the section of types, constants and global variables can start with this opcode.
 fn starts_declarations(opcode: Opcode) -> bool {
-    opcode.is_line_marker()
-        || opcode.is_extended()
-        || opcode.name().is_some_and(|name| name.starts_with("Type"))
+    opcode.is_line_marker() || opcode.is_extended() || opcode.declares_type()
 }

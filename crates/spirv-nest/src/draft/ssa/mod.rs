@@ -7,6 +7,7 @@
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.
 
+mod reaching;
 mod rebuild;
 mod solver;
 mod spill;
@@ -70,11 +71,14 @@ impl Problem {
         }
     }
 
-    /// The id whose decorations its phis stand in for.
-    fn original(&self) -> Option<Id> {
-        self.definition
-            .map(|(_, value)| value)
-            .or(self.reads.first()?.1)
+    /// Makes a new phi or load `NonUniform` if the value that it stands in for is.
+    fn decorate(&self, draft: &mut Draft<'_>, copy: Id) {
+        let defined = self.definition.map(|(_, value)| value);
+        if let Some(original) = self.reads.first().and_then(|read| defined.or(read.1)) {
+            draft
+                .patch
+                .inherit_non_uniform(draft.function.module(), original, copy);
+        }
     }
 }
 

@@ -112,7 +112,7 @@ fn can_repeat(draft: &Draft<'_>, instruction: Instruction<'_>) -> bool {
         Opcode::Load => {
             let pointer = instruction
                 .id(3)
-                .and_then(|pointer| module.ty(module.type_of(pointer)?));
+                .and_then(|pointer| module.value_type(pointer));
             matches!(pointer, Some(Type::Pointer { class: HANDLES, .. }))
         }
         opcode => matches!(

@@ -4,6 +4,7 @@
 //! phi is made only when a read demands it, and dropped again if all its inputs agree. The cost
 //! follows the frontier and the phis, never the length of a live range, and a budget bounds it.
 
+use super::reaching::{Reaching, Value};
 use super::values::Values;
 use super::{Phi, Problem, Scoping, Visibility};
 use crate::binary::Id;
@@ -17,14 +18,6 @@ const ALLOWANCE: usize = 8;
 
 /// What one problem may draw beyond that from the function's reserve.
 const OVERDRAFT: usize = 2048;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Value {
-    Undef,
-    Id(Id),
-    /// The phi of a site.
-    Site(usize),
-}
 
 /// A block where a phi may stand.
 struct Site {
@@ -40,6 +33,7 @@ struct Site {
 pub(super) struct Solver<'s> {
     visibility: &'s Visibility<'s>,
     values: Values,
+    /// What is left for all problems to overdraw.
     reserve: usize,
     takes_phis: PerBlock<bool>,
     site_of: PerBlock<Option<usize>>,
@@ -48,8 +42,7 @@ pub(super) struct Solver<'s> {
     // The problem at hand.
     budget: usize,
     sites: Vec<Site>,
-    /// What holds at the end of the blocks from each number in the dominator tree on.
-    reaching: Vec<(u32, Value)>,
+    reaching: Reaching<'s>,
 }
 
 impl<'s> Solver<'s> {
@@ -72,7 +65,7 @@ impl<'s> Solver<'s> {
             phis: draft.block_ids().map(|_| Vec::new()).collect(),
             budget: 0,
             sites: Vec::new(),
-            reaching: Vec::new(),
+            reaching: Reaching::new(visibility.flow()),
         }
     }
 
@@ -132,6 +125,7 @@ impl<'s> Solver<'s> {
         })
     }
 
+    /// The value of each read. `None` if the budget runs out, or a phi may not stand where it must.
     fn plan(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<Vec<Value>> {
         let mut assigned: Vec<(BlockId, BlockId, Id)> = problem
             .assignments
@@ -169,6 +163,7 @@ impl<'s> Solver<'s> {
             .then_some(reads)
     }
 
+    /// Adds a site for each block of the iterated dominance frontier.
     fn close_frontier(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<()> {
         let (visibility, nest) = (self.visibility, self.visibility.nest);
         let home = problem.definition.map(|(block, _)| block);
@@ -211,43 +206,12 @@ impl<'s> Solver<'s> {
         Some(())
     }
 
-    /// Flattens the nested subtrees of the sites and the definition into consecutive ranges.
     fn index_reaching(&mut self, problem: &Problem) {
-        let flow = self.visibility.flow();
-        let sites = self
-            .sites
-            .iter()
-            .zip(0..)
-            .map(|(site, index)| (site.block, Value::Site(index)));
-        let marks = sites.chain(
-            problem
-                .definition
-                .map(|(block, value)| (block, Value::Id(value))),
-        );
-        let mut marks: Vec<_> = marks
-            .filter(|mark| flow.is_reached(mark.0))
-            .map(|(block, value)| (flow.dominated(block), value))
-            .collect();
-        // The sort is stable, so a definition follows the phi of its own block, and hides it.
-        marks.sort_by_key(|(subtree, _)| subtree.start);
-        marks.push((u32::MAX..u32::MAX, Value::Undef));
-
-        self.reaching.clear();
-        self.reaching.push((0, Value::Undef));
-        let mut open: Vec<(u32, Value)> = Vec::new();
-        for (subtree, value) in marks {
-            while let Some((end, _)) = open.pop_if(|(end, _)| *end <= subtree.start) {
-                self.reaching
-                    .push((end, open.last().map_or(Value::Undef, |outer| outer.1)));
-            }
-            self.reaching.push((subtree.start, value));
-            open.push((subtree.end, value));
-        }
-    }
-
-    fn at_end(&self, block: BlockId) -> Value {
-        let number = self.visibility.flow().dominated(block).start;
-        self.reaching[self.reaching.partition_point(|&(start, _)| start <= number) - 1].1
+        let sites = self.sites.iter().zip(0..);
+        let phis = sites.map(|(site, index)| (site.block, Value::Site(index)));
+        // A definition follows the phi of its own block, and hides it.
+        let definition = problem.definition.map(|(block, id)| (block, Value::Id(id)));
+        self.reaching.index(phis.chain(definition));
     }
 
     fn at_start(&self, block: BlockId) -> Value {
@@ -256,7 +220,7 @@ impl<'s> Solver<'s> {
             self.visibility.flow().immediate_dominator(block),
         ) {
             (Some(site), _) => Value::Site(site),
-            (None, dominator) => dominator.map_or(Value::Undef, |dominator| self.at_end(dominator)),
+            (None, dominator) => dominator.map_or(Value::Undef, |it| self.reaching.at_end(it)),
         }
     }
 
@@ -275,7 +239,7 @@ impl<'s> Solver<'s> {
                 .binary_search_by_key(&(block, source), |it| (it.0, it.1))
             {
                 Ok(index) => Value::Id(assigned[index].2),
-                Err(_) => self.at_end(source),
+                Err(_) => self.reaching.at_end(source),
             };
             let inputs: Vec<Value> = sources.map(input).collect();
             wanted.extend(&inputs);
@@ -326,6 +290,7 @@ impl<'s> Solver<'s> {
         }
     }
 
+    /// Makes the phis that are kept, and returns the id of each read.
     fn commit(&mut self, draft: &mut Draft<'_>, problem: &Problem, reads: &[Value]) -> Vec<Id> {
         let ty = problem.ty;
         for site in self
@@ -335,11 +300,7 @@ impl<'s> Solver<'s> {
         {
             let id = *site.id.insert(draft.patch.fresh_id());
             self.values.insert(id, site.block, ty);
-            if let Some(original) = problem.original() {
-                draft
-                    .patch
-                    .inherit_non_uniform(draft.function.module(), original, id);
-            }
+            problem.decorate(draft, id);
         }
         let mut id_of = |this: &Self, value: Value| match this.resolve(value) {
             Value::Id(id) => id,

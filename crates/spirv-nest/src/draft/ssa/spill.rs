@@ -69,11 +69,7 @@ impl Spills {
         }
         let load = |&(block, id): &(BlockId, Option<Id>)| {
             let id = id.unwrap_or_else(|| draft.patch.fresh_id());
-            if let Some(original) = problem.original() {
-                draft
-                    .patch
-                    .inherit_non_uniform(draft.function.module(), original, id);
-            }
+            problem.decorate(draft, id);
             push_instruction(
                 &mut self.loads[block],
                 Opcode::Load,

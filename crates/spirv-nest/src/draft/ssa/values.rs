@@ -42,7 +42,7 @@ impl Values {
                     param.id,
                     Home {
                         block,
-                        ty: draft.carriers[param.carrier.0 as usize],
+                        ty: draft.carrier_type(param.carrier),
                         offset: None,
                     },
                 );
@@ -87,10 +87,10 @@ impl Values {
         user: BlockId,
     ) -> Option<Stranded> {
         let home = self.home(value).filter(|home| home.block != user)?;
-        let can_pass_phi = || draft.context.passage(home.ty) == Passage::Free;
+        let passes_freely = || draft.context.passage(home.ty) == Passage::Free;
         let must_stay = matches!(visibility.scoping, Scoping::DominanceWithLocalHandles)
             && is_repeatable_handle(draft, home);
-        (must_stay || !visibility.allows(value, home.block, user, can_pass_phi))
+        (must_stay || !visibility.allows(value, home.block, user, passes_freely))
             .then_some(Stranded { value, home, user })
     }
 
@@ -147,11 +147,7 @@ pub(crate) fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMu
 /// none needs to be known.
 fn keeps_dominance(draft: &Draft<'_>, visibility: &Visibility<'_>) -> bool {
     let function = draft.function;
-    let before = Flow::new(&Graph::new(
-        function
-            .blocks()
-            .map(|block| block.successors().map(|it| it.0)),
-    ));
+    let before = Flow::new(&Graph::of_branches(function));
     before.order().all(|block| {
         before
             .immediate_dominator(block)
@@ -193,7 +189,7 @@ pub(super) fn rename(
     Ok(())
 }
 
-pub(super) fn rename_in_block(
+fn rename_in_block(
     draft: &mut Draft<'_>,
     block: BlockId,
     rename: impl Fn(Id) -> Id,
@@ -220,6 +216,7 @@ pub(super) fn rename_in_block(
     Ok(())
 }
 
+/// A copy of some instructions with each use of a value replaced.
 pub(super) fn renamed(
     module: &Module<'_>,
     words: &[u32],

@@ -48,12 +48,12 @@ impl<'n> Visibility<'n> {
         value: Id,
         home: BlockId,
         user: BlockId,
-        can_pass_phi: impl FnOnce() -> bool,
+        passes_freely: impl FnOnce() -> bool,
     ) -> bool {
         self.flow().dominates(home, user)
             || (matches!(self.scoping, Scoping::ClosedFor(closed) if !closed.contains(&value))
                 && self.real.dominates(home, user)
-                && can_pass_phi())
+                && passes_freely())
     }
 
     /// The blocks where the dominance of `block` ends.

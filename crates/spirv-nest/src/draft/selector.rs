@@ -1,0 +1,161 @@
+//! Selectors: edges that set them, and the tests and guards that read them.
+
+use super::{Carrier, Draft, DraftEdge, EdgeRef, Exit, Read};
+use crate::binary::Id;
+use crate::collections::Map;
+use crate::limits::MAX_SWITCH_CASES;
+use crate::module::BlockId;
+
+/// An integer carrier that says for which block control is bound, where paths share new blocks.
+#[derive(Default)]
+pub(crate) struct Selector {
+    /// Made on first use, so that a selector that is never needed costs nothing.
+    carrier: Option<Carrier>,
+    numbers: Map<BlockId, u32>,
+}
+
+impl Selector {
+    fn number(&mut self, destination: BlockId) -> u32 {
+        let next = self.numbers.len() as u32;
+        *self.numbers.entry(destination).or_insert(next)
+    }
+}
+
+/// The construct that guards a block with a test of a selector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    If,
+    /// Can be left from nested selections, and captures the breaks of a switch around it.
+    Switch,
+}
+
+impl Draft<'_> {
+    /// Has `edge` record that control is bound for `destination`.
+    pub(crate) fn select(&mut self, edge: EdgeRef, selector: &mut Selector, destination: BlockId) {
+        let assignment = (
+            self.carrier_of(selector),
+            self.u32_constant(selector.number(destination)),
+        );
+        self[edge.source].edges[edge.index]
+            .assignments
+            .push(assignment);
+    }
+
+    /// Ends `block` with a branch for each `(destination, target)`, and to `otherwise` for the rest.
+    pub(crate) fn dispatch(
+        &mut self,
+        mut block: BlockId,
+        selector: &mut Selector,
+        routes: &[(BlockId, BlockId)],
+        otherwise: BlockId,
+    ) {
+        match *routes {
+            [] => self[block].jump_to(otherwise),
+            [route] => self.test(block, selector, route, otherwise),
+            _ => {
+                let mut chunks = routes.chunks(MAX_SWITCH_CASES).peekable();
+                while let Some(chunk) = chunks.next() {
+                    let default = if chunks.peek().is_some() {
+                        self.add_block()
+                    } else {
+                        otherwise
+                    };
+                    self.switch(block, selector, chunk, default);
+                    block = default;
+                }
+            }
+        }
+    }
+
+    /// Lays `items` out as siblings, each but the last behind a test of a new selector.
+    ///
+    /// Each of `edges` leads to an item, and comes with the index of the first item after its source.
+    /// It is led to that item's guard instead. Returns the block that stands first.
+    pub(crate) fn serialize(
+        &mut self,
+        items: &[BlockId],
+        edges: &[(EdgeRef, usize)],
+        guard: Guard,
+    ) -> BlockId {
+        let (&last, guarded) = items.split_last().expect("there is something to lay out");
+        let mut stops: Vec<BlockId> = guarded.iter().map(|_| self.add_block()).collect();
+        stops.push(last);
+        let mut selector = Selector::default();
+        for (index, &item) in guarded.iter().enumerate() {
+            let (stop, next) = (stops[index], stops[index + 1]);
+            match guard {
+                Guard::If => self.test(stop, &mut selector, (item, item), next),
+                Guard::Switch => self.switch(stop, &mut selector, &[(item, item)], next),
+            }
+            self[stop].set_merge_block(next);
+        }
+        for &(edge, next) in edges.iter().filter(|&&(_, next)| next < guarded.len()) {
+            self.select(edge, &mut selector, self.target(edge));
+            self.redirect(edge, stops[next]);
+        }
+        stops[0]
+    }
+
+    fn test(
+        &mut self,
+        block: BlockId,
+        selector: &mut Selector,
+        route: (BlockId, BlockId),
+        otherwise: BlockId,
+    ) {
+        let (destination, target) = route;
+        let (value, expected) = (
+            self.read(block, selector),
+            self.u32_constant(selector.number(destination)),
+        );
+        let condition = self.equal(block, value, expected);
+        self[block].set_exit(
+            Exit::Branch {
+                condition,
+                weights: &[],
+            },
+            [target, otherwise].map(DraftEdge::to),
+        );
+    }
+
+    fn switch(
+        &mut self,
+        block: BlockId,
+        selector: &mut Selector,
+        routes: &[(BlockId, BlockId)],
+        default: BlockId,
+    ) {
+        let cases = routes
+            .iter()
+            .zip(1..)
+            .map(|(route, edge)| (selector.number(route.0).into(), edge))
+            .collect();
+        let targets = [default]
+            .into_iter()
+            .chain(routes.iter().map(|route| route.1));
+        let exit = Exit::Switch {
+            selector: self.read(block, selector),
+            is_wide: false,
+            cases,
+        };
+        self[block].set_exit(exit, targets.map(DraftEdge::to));
+    }
+
+    fn read(&mut self, block: BlockId, selector: &mut Selector) -> Id {
+        let read = Read {
+            id: self.patch.fresh_id(),
+            carrier: self.carrier_of(selector),
+            lead: &[],
+        };
+        self[block].params.push(read);
+        read.id
+    }
+
+    fn carrier_of(&mut self, selector: &mut Selector) -> Carrier {
+        *selector.carrier.get_or_insert_with(|| {
+            self.selectors += 1;
+            let ty = self.u32_type();
+            self.new_carrier(ty)
+        })
+    }
+}
