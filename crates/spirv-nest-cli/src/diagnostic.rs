@@ -27,7 +27,7 @@ pub(crate) fn render(name: &str, module: &Module<'_>, findings: &[Finding]) -> S
     for finding in findings {
         let level = match finding.severity() {
             Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
+            _ => Level::WARNING,
         };
         // In one group, the place would get the excerpt's own line and column.
         let heading = level

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
+use spirv_nest::SourceLine;
 
 use crate::escape::is_hidden;
 
@@ -25,5 +26,21 @@ impl Formatter for NothingHidden {
             text = &text[at + letter.len_utf8()..];
         }
         out.write_all(text.as_bytes())
+    }
+}
+
+/// A source line, as every document gives it.
+#[derive(Serialize)]
+pub(crate) struct Source<'m> {
+    file: &'m str,
+    line: u32,
+}
+
+impl<'m> Source<'m> {
+    pub(crate) fn new(place: SourceLine<'m>) -> Self {
+        Self {
+            file: place.file(),
+            line: place.line(),
+        }
     }
 }

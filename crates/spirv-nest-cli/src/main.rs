@@ -1,6 +1,6 @@
 //! The `spirv-nest` command.
 //!
-//! Each file of [`command`] is one subcommand. They find and read their files with [`input`], work
+//! The subcommands are in [`command`]. They find and read their files with [`input`], work
 //! on them in parallel with [`batch`] or [`convert`], say what happened in a [`report`], and write
 //! through [`output`]. The formats of `show` are in [`view`].
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use spirv_nest::{Finding, ReadWarning, Severity};
 
-use super::rewrite::Profile;
+use super::Profile;
 use crate::batch::{self, Job, Outcome};
 use crate::input::{self, Input};
 use crate::output::Output;
@@ -117,13 +117,7 @@ struct Record<'d> {
     function: Option<u32>,
     blocks: Vec<u32>,
     offset: usize,
-    source: Option<Source<'d>>,
-}
-
-#[derive(Serialize)]
-struct Source<'d> {
-    file: &'d str,
-    line: u32,
+    source: Option<json::Source<'d>>,
 }
 
 impl<'d> Document<'d> {
@@ -155,10 +149,7 @@ impl<'d> Record<'d> {
             function: finding.function().map(|id| id.0),
             blocks: finding.blocks().iter().map(|id| id.0).collect(),
             offset: finding.offset(),
-            source: finding.source_line().map(|place| Source {
-                file: place.file(),
-                line: place.line(),
-            }),
+            source: finding.source_line().map(json::Source::new),
         }
     }
 }

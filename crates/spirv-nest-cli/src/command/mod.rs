@@ -1,4 +1,4 @@
-//! The subcommands, one a file.
+//! The subcommands.
 
 mod check;
 mod completions;
@@ -27,6 +27,27 @@ impl Command {
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
             Self::Completions(command) => command.run(),
+        }
+    }
+}
+
+// What `--for` takes.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Profile {
+    /// Closed regions, for a region IR or a source printer
+    Regions,
+    /// What naga, the shader translator of wgpu, reads correctly
+    Naga,
+    /// What MLIR's SPIR-V importer accepts
+    Mlir,
+}
+
+impl From<Profile> for spirv_nest::Profile {
+    fn from(profile: Profile) -> Self {
+        match profile {
+            Profile::Regions => Self::Regions,
+            Profile::Naga => Self::Naga,
+            Profile::Mlir => Self::Mlir,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use spirv_nest::{Module, RewriteError, Rewritten, Severity};
 
+use super::Profile;
 use crate::batch::Job;
 use crate::convert;
 use crate::escape::Visible;
@@ -47,26 +48,6 @@ struct Files {
     /// The file or folder to write, or - for standard output; it may be PATH itself
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub(super) enum Profile {
-    /// Closed regions, for a region IR or a source printer
-    Regions,
-    /// What naga, the shader translator of wgpu, reads correctly
-    Naga,
-    /// What MLIR's SPIR-V importer accepts
-    Mlir,
-}
-
-impl From<Profile> for spirv_nest::Profile {
-    fn from(profile: Profile) -> Self {
-        match profile {
-            Profile::Regions => Self::Regions,
-            Profile::Naga => Self::Naga,
-            Profile::Mlir => Self::Mlir,
-        }
-    }
 }
 
 impl Restructure {
@@ -114,6 +95,9 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
     let findings = spirv_nest::check(result.module());
     if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
         let (rule, message) = (error.rule(), error.message());
-        report.warn(format!("a fault remains that is not one of structure ({rule}): {message}; see `spirv-nest check`"));
+        report.warn(format!(
+            "a fault remains that is not one of structure ({rule}): {message}; see `spirv-nest \
+             check`"
+        ));
     }
 }

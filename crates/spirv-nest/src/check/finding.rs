@@ -4,13 +4,14 @@ use super::Rule;
 use crate::binary::Id;
 use crate::module::{Module, OwnedSourceLine, SourceLine};
 
-/// How bad a [`Finding`] is.
+/// How bad a [`Finding`] is. A worse one compares as greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Severity {
     /// Only the specification forbids it, or `spirv-val --before-hlsl-legalization` excuses it, or
     /// an unknown instruction keeps the rule from being checked.
     Warning,
-    /// `spirv-val` refuses it.
+    /// `spirv-val` refuses it, or the [`Profile`](super::Profile) that was asked for rules it out.
     Error,
 }
 

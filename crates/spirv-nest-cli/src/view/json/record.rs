@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use spirv_nest::{Block, Edge, EdgeKind, Id, Instruction, Module, Region, RegionTree, SourceLine};
+use spirv_nest::{Block, Edge, EdgeKind, Id, Instruction, Module, Region, RegionTree};
 
+use crate::json::Source;
 use crate::view::{View, printed, spell};
 
 #[derive(Serialize)]
@@ -147,21 +148,6 @@ impl<'m> InstructionRecord<'m> {
                 spell(module, global.result_id()?),
             ))
         })
-    }
-}
-
-#[derive(Serialize)]
-struct Source<'m> {
-    file: &'m str,
-    line: u32,
-}
-
-impl<'m> Source<'m> {
-    fn new(place: SourceLine<'m>) -> Self {
-        Self {
-            file: place.file(),
-            line: place.line(),
-        }
     }
 }
 
