@@ -1,4 +1,7 @@
 //! Small modules from text, and trees as text.
+//!
+//! The notation here gives every word as it is, for tests of malformed input and of exact ids and
+//! offsets. Well-formed examples with named ids come from [`testkit::assemble`].
 
 use rspirv::grammar::INSTRUCTION_TABLE;
 use spirv_nest::{
