@@ -26,6 +26,7 @@ opcodes! {
 
     TypeVoid TypeBool TypeInt TypeFloat TypeVector TypeMatrix TypeImage TypeSampler TypeSampledImage
     TypeArray TypeRuntimeArray TypeStruct TypePointer TypeUntypedPointerKHR
+    TypeAccelerationStructureKHR MemberDecorate
 
     Undef ConstantTrue ConstantFalse Constant ConstantComposite ConstantNull
 

@@ -67,6 +67,14 @@ pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> V
     report.into_findings()
 }
 
+/// The first use that its value's definition does not dominate. The blocks must form a graph.
+pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
+    let mut report = Report::new(function);
+    values::check(context, function, Some(&Flow::real(function)), &mut report);
+    let mut findings = report.into_findings().into_iter();
+    findings.find(|it| it.rule == Rule::DefDominatesUse && it.severity == Severity::Error)
+}
+
 /// Whether the blocks, branches and merge instructions of `function` would be valid in a shader.
 /// It looks at no other instruction, and words no message.
 pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bool {

@@ -22,7 +22,7 @@ pub(crate) enum Cause {
     #[error("{}, so its values cannot be followed", .0.description())]
     UnknownOperands(UnknownOperands),
     #[error(
-        "{name} would have to cross a join, but its type can pass neither an OpPhi nor a variable, \
+        "{name} would have to cross a join, but its type can pass neither an OpPhi there nor a variable, \
          and its instruction cannot be repeated where it is used"
     )]
     Uncarriable { value: Id, name: String },
@@ -32,6 +32,10 @@ pub(crate) enum Cause {
         "the id bound would exceed SPIR-V's limit of {MAX_ID_BOUND}; `spirv-opt --compact-ids` lowers it"
     )]
     OutOfIds,
+    #[error("the header's id bound is {bound}, but {id} is defined")]
+    BoundTooLow { bound: u32, id: Id },
+    #[error("{0}")]
+    StrayUse(String),
     #[error("the result cannot be read: {}", .0.kind())]
     Unreadable(ReadError),
     #[error("the result would be invalid: {0}")]

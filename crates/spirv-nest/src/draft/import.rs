@@ -54,6 +54,14 @@ impl<'d> Draft<'d> {
         if function.module().header().bound > MAX_ID_BOUND {
             return Err(draft.error(Cause::OutOfIds));
         }
+        // New ids start at the bound, and must not be taken.
+        let (bound, id) = (
+            function.module().header().bound,
+            function.module().highest_id(),
+        );
+        if id.0 >= bound {
+            return Err(draft.error(Cause::BoundTooLow { bound, id }));
+        }
         let names_entry = |block: &DraftBlock<'_>| block.targets().any(|it| it == BlockId::ENTRY);
         if draft.blocks.iter().any(names_entry) || draft[BlockId::ENTRY].heads_loop() {
             draft.replace_entry();
@@ -72,7 +80,14 @@ impl<'d> Draft<'d> {
                 .for_each(|target| *target = moved);
         }
         let module = self.function.module();
-        let (mut first, mut rest) = (Vec::new(), Vec::new());
+        // A line marker before the first label now ends with the new entry, so it is repeated.
+        let prologue = module
+            .instructions_in(self.function.offset()..self.function.block(BlockId::ENTRY).offset());
+        let marker = prologue.filter(|it| it.opcode().is_line_marker()).last();
+        let (mut first, mut rest) = (
+            Vec::new(),
+            marker.map_or(Vec::new(), |it| it.words().to_vec()),
+        );
         for instruction in self[moved].instructions() {
             let belongs_first = matches!(
                 instruction.opcode(),

@@ -78,12 +78,16 @@ impl Patch {
             .non_uniform
             .get_or_insert_with(|| index_non_uniform(module));
         if non_uniform.contains(&original) && non_uniform.insert(copy) {
-            push_instruction(
-                &mut self.new_decorations,
-                Opcode::Decorate,
-                &[copy.0, NON_UNIFORM],
-            );
+            self.decorate(copy, spirv::Decoration::NonUniform);
         }
+    }
+
+    pub(crate) fn decorate(&mut self, id: Id, decoration: spirv::Decoration) {
+        push_instruction(
+            &mut self.new_decorations,
+            Opcode::Decorate,
+            &[id.0, decoration as u32],
+        );
     }
 
     /// Drops the names and decorations of an id that is no longer defined.

@@ -18,6 +18,7 @@ pub(crate) struct Context<'m> {
     addressing: Option<AddressingModel>,
     maximally_reconverging: Set<Id>,
     storage_only_types: OnceCell<Set<Id>>,
+    unstorable_types: OnceCell<Set<Id>>,
     has_unknown_opcodes: OnceCell<bool>,
 }
 
@@ -25,9 +26,9 @@ pub(crate) struct Context<'m> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Passage {
     Free,
-    /// A logical pointer that a `VariablePointers` capability lets through. What comes out is a
-    /// variable pointer, which fewer instructions accept.
-    VariablePointer,
+    /// `spirv-val` lets it through, but it is better made again: a logical pointer that comes out as
+    /// a variable pointer, which fewer instructions accept, or an acceleration structure.
+    Tolerated,
     Barred(Bar),
 }
 
@@ -64,6 +65,7 @@ impl<'m> Context<'m> {
             addressing,
             maximally_reconverging: closure(entry_points, |id| callees(module, id)),
             storage_only_types: OnceCell::new(),
+            unstorable_types: OnceCell::new(),
             has_unknown_opcodes: OnceCell::new(),
         }
     }
@@ -107,6 +109,7 @@ impl<'m> Context<'m> {
         let is_bindless = || self.has(Capability::BindlessTextureNV);
         Passage::Barred(match self.module.ty(ty) {
             Some(Type::Pointer { class, .. }) => return self.pointer_passage(class),
+            Some(Type::Other(Opcode::TypeAccelerationStructureKHR)) => return Passage::Tolerated,
             Some(Type::Void) => Bar::Void,
             Some(Type::SampledImage { .. }) if !is_bindless() => Bar::Handle,
             Some(Type::Image { .. } | Type::Sampler) if self.is_shader() && !is_bindless() => {
@@ -128,10 +131,19 @@ impl<'m> Context<'m> {
             _ => None,
         };
         if needed.is_some_and(|capability| self.has(capability)) {
-            Passage::VariablePointer
+            Passage::Tolerated
         } else {
             Passage::Barred(Bar::LogicalPointer)
         }
+    }
+
+    /// Whether a Function variable can hold the type with no further care: it has no pointer, no
+    /// handle and no explicit layout in it.
+    pub(crate) fn fits_a_variable(&self, ty: Id) -> bool {
+        !self
+            .unstorable_types
+            .get_or_init(|| unstorable_types(self.module))
+            .contains(&ty)
     }
 
     /// A type is declared after its parts, so one pass finds them all.
@@ -168,6 +180,38 @@ impl<'m> Context<'m> {
             _ => false,
         }
     }
+}
+
+fn unstorable_types(module: &Module<'_>) -> Set<Id> {
+    const STRIDE: u32 = spirv::Decoration::ArrayStride as u32;
+    const OFFSET: u32 = spirv::Decoration::Offset as u32;
+
+    // Vulkan allows a layout in Function memory up to SPIR-V 1.4.
+    let forbids_layouts = module.version() > (1, 4);
+    let mut types = Set::default();
+    for global in module.globals() {
+        let Some(id) = global.id(1) else { continue };
+        let is_unstorable = match (global.opcode(), global.words_from(2)) {
+            (Opcode::Decorate, [STRIDE, ..]) | (Opcode::MemberDecorate, [_, OFFSET, ..]) => {
+                forbids_layouts
+            }
+            (Opcode::TypeArray, [element, _]) => types.contains(&Id(*element)),
+            (Opcode::TypeStruct, members) => {
+                members.iter().any(|&member| types.contains(&Id(member)))
+            }
+            (opcode, _) => matches!(
+                opcode,
+                Opcode::TypeImage
+                    | Opcode::TypeSampler
+                    | Opcode::TypeSampledImage
+                    | Opcode::TypeAccelerationStructureKHR
+                    | Opcode::TypePointer
+                    | Opcode::TypeUntypedPointerKHR
+            ),
+        };
+        types.extend(is_unstorable.then_some(id));
+    }
+    types
 }
 
 /// `pending` and all that `next` leads to from there.

@@ -11,6 +11,7 @@ use crate::collections::{IdTable, Map};
 pub(super) struct Definitions {
     offsets: IdTable,
     sets: Map<Id, ExtSet>,
+    highest: Id,
 }
 
 /// A table for the ids of these words. No module defines more ids than half its words.
@@ -23,6 +24,7 @@ impl Definitions {
         let mut index = Self {
             offsets: id_table(words),
             sets: Map::default(),
+            highest: Id(0),
         };
         let grammar = Grammar::get();
         for instruction in Instructions::new(words, HEADER_WORDS) {
@@ -31,6 +33,7 @@ impl Definitions {
                 continue;
             };
             index.offsets.insert(id.0, instruction.offset() as u32);
+            index.highest = index.highest.max(id);
             if instruction.opcode() == Opcode::ExtInstImport {
                 index.sets.insert(id, ExtSet::named(&instruction.string(2)));
             }
@@ -49,6 +52,11 @@ impl Module<'_> {
     #[inline]
     pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
         self.definitions().get(&self.words, id)
+    }
+
+    /// The highest id that a known instruction defines.
+    pub(crate) fn highest_id(&self) -> Id {
+        self.definitions().highest
     }
 
     #[inline]

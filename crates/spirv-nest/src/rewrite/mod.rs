@@ -10,3 +10,25 @@ pub use report::{Change, Placement, Rewritten};
 pub use restructure::restructure;
 pub(crate) use restructure::structure;
 pub(crate) use tangled::Tangled;
+
+use crate::check::stray_use;
+use crate::draft::{Cause, Draft, Patch, RewriteError};
+use crate::module::{Context, Function};
+
+/// A draft of a function whose values mean something. The repair would give any other use an undef,
+/// and hide its producer's mistake.
+fn open<'d>(
+    context: &'d Context<'d>,
+    function: Function<'d>,
+    patch: &'d mut Patch,
+) -> Result<Draft<'d>, RewriteError> {
+    let draft = Draft::new(context, function, patch)?;
+    match stray_use(context, function) {
+        Some(stray) => Err(RewriteError::new(
+            Some(function.id()),
+            stray.offset(),
+            Cause::StrayUse(stray.message().to_owned()),
+        )),
+        None => Ok(draft),
+    }
+}

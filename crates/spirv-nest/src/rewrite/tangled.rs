@@ -27,7 +27,7 @@ impl<'m> Tangled<'m> {
                 .functions
                 .get_or_init(|| self.find_functions())
                 .contains(&callee),
-            None => is_tangled(instruction.opcode()),
+            None => self.is_tangled_itself(instruction),
         }
     }
 
@@ -37,13 +37,25 @@ impl<'m> Tangled<'m> {
             .any(|instruction| self.includes(instruction))
     }
 
+    /// `SPV_AMD_shader_ballot` has extended instructions that read other invocations.
+    fn is_tangled_itself(&self, instruction: Instruction<'_>) -> bool {
+        let extended = self
+            .module
+            .extended(instruction)
+            .filter(|(set, _)| !set.is_non_semantic);
+        match extended.and_then(|(set, number)| set.instruction(number)) {
+            Some(known) => known.opname.contains("Invocation"),
+            None => is_tangled(instruction.opcode()),
+        }
+    }
+
     fn find_functions(&self) -> Set<Id> {
         let (mut callers, mut found): (Map<Id, Vec<Id>>, Vec<Id>) = Default::default();
         for function in self.module.functions() {
             for instruction in function.instructions() {
                 match callee(instruction) {
                     Some(callee) => callers.entry(callee).or_default().push(function.id()),
-                    None if is_tangled(instruction.opcode()) => found.push(function.id()),
+                    None if self.is_tangled_itself(instruction) => found.push(function.id()),
                     None => {}
                 }
             }

@@ -248,6 +248,50 @@ fn an_unknown_instruction_is_named() {
     );
 }
 
+/// A loop whose merge block takes a struct with an explicit layout from its exits.
+fn laid_out_result(version: &str, test: &str, pairs: &str) -> Vec<u32> {
+    testkit::assemble::example(&format!(
+        "; version {version}
+        OpMemberDecorate %pair 0 Offset 0
+        %pair = OpTypeStruct %uint
+        %entry = OpLabel
+        OpBranch %head
+        %head = OpLabel
+        %first = OpCompositeConstruct %pair %n
+        OpLoopMerge %done %latch None
+        OpBranchConditional %c %done %latch
+        %latch = OpLabel
+        %second = OpCompositeConstruct %pair %n
+        {test}
+        %done = OpLabel
+        %result = OpPhi %pair {pairs}
+        OpReturn"
+    ))
+}
+
+#[test]
+fn no_variable_holds_a_type_that_may_not_be_stored() {
+    let one_exit = normalized(
+        &laid_out_result("1.6", "OpBranch %head", "%first %head"),
+        Profile::Mlir,
+    );
+    assert_eq!(one_exit.changes()[0].variables_added(), 0);
+
+    let two_exits = |version| {
+        laid_out_result(
+            version,
+            "OpBranchConditional %c %done %head",
+            "%first %head %second %latch",
+        )
+    };
+    assert_eq!(
+        normalized(&two_exits("1.3"), Profile::Mlir).changes()[0].variables_added(),
+        1
+    );
+    let error = normalize(&read(&two_exits("1.6")), Profile::Mlir).unwrap_err();
+    assert!(error.to_string().contains("%result"), "{error}");
+}
+
 #[test]
 fn long_chains_stay_flat() {
     for profile in PROFILES {

@@ -343,6 +343,46 @@ fn a_full_id_bound_is_refused() {
 }
 
 #[test]
+fn an_id_bound_that_is_too_low_is_refused() {
+    let mut words = testkit::fixture_words("cases/irreducible-two-entries.spv");
+    words[3] -= 1;
+    assert!(
+        restructure(&read(&words))
+            .unwrap_err()
+            .to_string()
+            .contains("the header's id bound is")
+    );
+}
+
+#[test]
+fn a_use_without_a_dominating_definition_is_not_papered_over() {
+    let words = function(
+        "10: BranchConditional 5 11 12; 11: IAdd 3 20 6 6; Branch 12; 12: IAdd 3 21 20 6; Return",
+    );
+    let error = restructure(&read(&words)).unwrap_err();
+    assert!(error.to_string().contains("%20"), "{error}");
+}
+
+#[test]
+fn an_acceleration_structure_is_loaded_again() {
+    let words = across_a_dispatch(
+        "%scene = OpTypeAccelerationStructureKHR\n%slot = OpTypePointer UniformConstant %scene\n%bound = OpVariable %slot UniformConstant\n%made = OpLoad %scene %bound",
+        "%copy = OpCopyObject %scene %made",
+    );
+    let result = restructure(&read(&words)).unwrap();
+    let (module, scene) = (result.module(), id_named(result.module(), "scene"));
+    let of_scene = module
+        .instructions()
+        .filter(|it| it.result_type() == Some(scene));
+    assert_eq!(
+        of_scene
+            .map(|it| it.opcode().name().unwrap())
+            .collect::<Vec<_>>(),
+        ["Load", "Load", "CopyObject"]
+    );
+}
+
+#[test]
 fn long_chains_become_siblings() {
     let loops =
         (0..1500).map(|index| format!("{0}: BranchConditional 5 {0} {1}", 11 + index, 12 + index));

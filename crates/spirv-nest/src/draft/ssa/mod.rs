@@ -62,6 +62,13 @@ struct Problem {
 }
 
 impl Problem {
+    /// The value or the first parameter that it is about.
+    fn subject(&self) -> Id {
+        let defined = self.definition.map(|(_, value)| value);
+        defined
+            .or(self.reads[0].1)
+            .expect("a read of a carrier is a parameter")
+    }
     fn new(ty: Id) -> Self {
         Self {
             ty,
@@ -98,10 +105,10 @@ pub(super) fn repair(
     let mut solver = Solver::new(draft, &visibility, values);
     let mut spills = Spills::new(draft);
     let mut solve = |draft: &mut Draft<'_>, problem: &Problem| {
-        let may_spill = Spills::suits(draft, problem);
+        let may_spill = draft.context.fits_a_variable(problem.ty);
         solver
             .solve(draft, problem, may_spill)
-            .unwrap_or_else(|| spills.spill(draft, problem))
+            .map_or_else(|| spills.spill(draft, problem), Ok)
     };
 
     let mut renames: Map<(BlockId, Id), Id> = Map::default();
@@ -114,7 +121,7 @@ pub(super) fn repair(
         renames.extend(
             uses.iter()
                 .map(|it| (it.user, it.value))
-                .zip(solve(draft, &problem)),
+                .zip(solve(draft, &problem)?),
         );
     }
     values::rename(draft, &renames)?;
@@ -123,7 +130,7 @@ pub(super) fn repair(
         .iter()
         .filter(|it| !it.reads.is_empty())
     {
-        solve(draft, problem);
+        solve(draft, problem)?;
     }
     let variables = spills.insert(draft);
     Ok(Repair {

@@ -133,7 +133,7 @@ fn can_repeat(draft: &Draft<'_>, instruction: Instruction<'_>) -> bool {
     }
 }
 
-fn uncarriable(draft: &Draft<'_>, value: Id) -> RewriteError {
+pub(super) fn uncarriable(draft: &Draft<'_>, value: Id) -> RewriteError {
     let (function, module) = (draft.function, draft.function.module());
     let name = match module.name(value) {
         Some(_) => format!("{value} (%{})", Name(module, value)),

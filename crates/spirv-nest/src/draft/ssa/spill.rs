@@ -1,9 +1,10 @@
 //! A Function variable in place of phis. Its cost follows the assignments and reads alone.
 
 use super::Problem;
+use super::rebuild::uncarriable;
 use crate::binary::{Id, Opcode};
 use crate::draft::block::push_instruction;
-use crate::draft::{Draft, EdgeRef, Exit, PerBlock};
+use crate::draft::{Draft, EdgeRef, Exit, PerBlock, RewriteError};
 use crate::module::{BlockId, Type};
 
 const FUNCTION_CLASS: u32 = spirv::StorageClass::Function as u32;
@@ -26,24 +27,17 @@ impl Spills {
         }
     }
 
-    /// Whether a variable is as good as phis. Pointers, handles and types with an explicit layout
-    /// are restricted in Function memory, so only plain numbers are spilled by choice.
-    pub(super) fn suits(draft: &Draft<'_>, problem: &Problem) -> bool {
-        // A type that the module lacks is a selector's.
-        draft.function.module().ty(problem.ty).is_none_or(|ty| {
-            matches!(
-                ty,
-                Type::Bool
-                    | Type::Int { .. }
-                    | Type::Float { .. }
-                    | Type::Vector { .. }
-                    | Type::Matrix { .. }
-            )
-        })
-    }
-
-    /// Returns the value of each read.
-    pub(super) fn spill(&mut self, draft: &mut Draft<'_>, problem: &Problem) -> Vec<Id> {
+    /// Returns the value of each read. A pointer gets here only where no phi may stand.
+    pub(super) fn spill(
+        &mut self,
+        draft: &mut Draft<'_>,
+        problem: &Problem,
+    ) -> Result<Vec<Id>, RewriteError> {
+        let pointee_class = match draft.function.module().ty(problem.ty) {
+            Some(Type::Pointer { class, .. }) => Some(class),
+            _ if draft.context.fits_a_variable(problem.ty) => None,
+            _ => return Err(uncarriable(draft, problem.subject())),
+        };
         let pointer = draft.declare(Opcode::TypePointer, None, &[FUNCTION_CLASS, problem.ty.0]);
         let variable = draft.patch.fresh_id();
         push_instruction(
@@ -52,6 +46,11 @@ impl Spills {
             &[pointer.0, variable.0, FUNCTION_CLASS],
         );
         self.count += 1;
+        if pointee_class == Some(spirv::StorageClass::PhysicalStorageBuffer as u32) {
+            draft
+                .patch
+                .decorate(variable, spirv::Decoration::AliasedPointer);
+        }
 
         let by_source = problem
             .assignments
@@ -77,7 +76,7 @@ impl Spills {
             );
             id
         };
-        problem.reads.iter().map(load).collect()
+        Ok(problem.reads.iter().map(load).collect())
     }
 
     /// The value of whichever edge is taken. The store stands before the branch, where it does no

@@ -65,6 +65,29 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
     draft.tidy_dead_blocks();
 }
 
+/// Where a loop has one exit, a new merge block leaves its phis to the old one. With more, the
+/// repair needs a variable.
+pub(super) fn move_results_out(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    if headers.is_empty() {
+        return;
+    }
+    let flow = Flow::real(draft);
+    for &header in headers {
+        let Some(merge) = draft[header].merge_block() else {
+            continue;
+        };
+        let mut sources = flow.predecessors(merge);
+        if let (Some(source), None) = (sources.next(), sources.next())
+            && let Some(edge) = draft
+                .edges(source)
+                .find(|&edge| draft.target(edge) == merge)
+        {
+            let front = draft.split_edge(edge);
+            draft[header].set_merge_block(front);
+        }
+    }
+}
+
 /// A new block right after the header, which jumps to all the rest of the body.
 fn start_of_body(draft: &mut Draft<'_>, header: BlockId) -> BlockId {
     let merge = draft[header].merge_block();

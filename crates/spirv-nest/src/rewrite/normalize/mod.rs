@@ -15,7 +15,7 @@ mod switches;
 
 use super::restructure::restructure_functions;
 use super::{Change, Rewritten};
-use crate::check::{Hazard, Profile, Rule, hazards, is_structured};
+use crate::check::{Finding, Hazard, Profile, Rule, Severity, check, hazards, is_structured};
 use crate::draft::{Additions, Cause, Draft, Patch, RewriteError, Scoping};
 use crate::module::{BlockId, Context, Module};
 use crate::tree::ControlFlowStructurizer;
@@ -70,10 +70,20 @@ pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, Rew
             None => next,
         });
     }
+    // Only a fault of the input is known to do this, such as a value that is used before it is made.
+    let fault = check(module)
+        .into_iter()
+        .find(|it| it.severity() == Severity::Error);
+    let (function, offset) = fault
+        .as_ref()
+        .map_or((None, 0), |it| (it.function(), it.offset()));
+    let why = fault
+        .as_ref()
+        .map_or("its hazards do not come to an end", Finding::message);
     Err(RewriteError::new(
-        None,
-        0,
-        Cause::Invalid("its hazards do not come to an end".to_owned()),
+        function,
+        offset,
+        Cause::Invalid(why.to_owned()),
     ))
 }
 
@@ -95,7 +105,7 @@ fn round(
             .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
         if !hazards.is_empty() {
             let additions = cure(
-                Draft::new(context, function, &mut patch)?,
+                super::open(context, function, &mut patch)?,
                 &hazards,
                 profile,
             )?;
@@ -149,6 +159,7 @@ fn cure(
     match profile {
         Profile::Regions => draft.finish(Scoping::Closed),
         Profile::Mlir => {
+            loops::move_results_out(&mut draft, &subjects(&[Rule::LoopMergePhi]));
             dead_merges::revive(&mut draft, &subjects(&[Rule::DeadMerge]));
             for header in subjects(&[Rule::BareHeader]) {
                 draft.split_off_exit(header);

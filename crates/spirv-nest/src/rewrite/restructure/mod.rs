@@ -66,7 +66,7 @@ pub(super) fn restructure_functions<'m>(
     let (mut patch, tangled) = (Patch::new(module), Tangled::new(module));
     let mut changes = Vec::new();
     for function in functions {
-        let mut draft = Draft::new(context, function, &mut patch)?;
+        let mut draft = super::open(context, function, &mut patch)?;
         let placements = structure(&mut draft, &tangled)?;
         let additions = draft.finish(Scoping::Dominance)?;
         changes.push(Change {
