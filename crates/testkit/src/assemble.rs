@@ -2,7 +2,7 @@
 //!
 //! The text is `spirv-as`'s, one instruction a line. What it leaves out of the frame of a module is
 //! added: the Shader capability, a memory model, a compute entry point `%main` around the blocks,
-//! and the types and constants of [`PRELUDE`]. Declarations may stand anywhere. Each id gets its
+//! and the types and constants of `PRELUDE`. Declarations may stand anywhere. Each id gets its
 //! name as a debug name, `!7` is a raw word, and `; version 1.6` sets the version.
 
 use fxhash::FxHashMap;
@@ -12,7 +12,7 @@ use spirv::Op;
 use crate::builder::{SPIRV_1_3, SPIRV_1_6, literal};
 
 /// What every example may use.
-pub const PRELUDE: &str = "\
+const PRELUDE: &str = "\
 %void = OpTypeVoid
 %bool = OpTypeBool
 %uint = OpTypeInt 32 0

@@ -95,10 +95,6 @@ impl Patch {
         self.forgotten.insert(id);
     }
 
-    pub(crate) fn is_forgotten(&self, id: Id) -> bool {
-        self.forgotten.contains(&id)
-    }
-
     /// Runs the change of one function. If it fails, only declarations and unused ids remain of it.
     pub(crate) fn attempt<T, E>(
         &mut self,
@@ -182,7 +178,7 @@ impl Patch {
 
     /// What becomes of an instruction outside functions that names a forgotten id.
     fn without_forgotten(&self, module: &Module<'_>, global: Instruction<'_>) -> Option<Vec<u32>> {
-        let is_gone = |word: &u32| self.is_forgotten(Id(*word));
+        let is_gone = |word: &u32| self.forgotten.contains(&Id(*word));
         match global.opcode() {
             Opcode::Name | Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString => {
                 global.word(1).filter(is_gone).map(|_| Vec::new())

@@ -6,7 +6,7 @@ use testkit::generate::{self, Config};
 use testkit::{damage, rules, shapes};
 
 use crate::properties;
-use crate::support::read;
+use crate::support::{on_a_small_stack, read};
 
 fn findings(words: &[u32]) -> Vec<Finding> {
     check(&read(words))
@@ -241,6 +241,5 @@ fn large_shapes_fit_a_small_stack() {
         assert_eq!(undeclared, [Rule::SelectionDeclared; 10_000]);
         assert!(errors(&shapes::irreducible(10_000, 1)).contains(&Rule::BackEdgeTarget));
     };
-    let thread = std::thread::Builder::new().stack_size(256 << 10);
-    thread.spawn(work).unwrap().join().unwrap();
+    on_a_small_stack(work);
 }

@@ -3,11 +3,10 @@
 use spirv_nest::Event;
 use testkit::shapes;
 
-use crate::rewritten;
-use crate::support::{first_tree, read};
+use crate::support::{first_tree, on_a_small_stack, read};
 
 /// Reads, writes, walks, prints and drops a shape on a stack of 256 KiB.
-fn on_a_small_stack(words: Vec<u32>, constructs: usize, depth: usize) {
+fn exercise(words: Vec<u32>, constructs: usize, depth: usize) {
     let work = move || {
         let module = read(&words);
         let tree = first_tree(&module);
@@ -22,30 +21,30 @@ fn on_a_small_stack(words: Vec<u32>, constructs: usize, depth: usize) {
         assert!(text.lines().count() > 2 * tree.function().blocks().len());
         assert!(text.len() < 100 * words.len(), "indentation keeps growing");
     };
-    rewritten::on_a_small_stack(work);
+    on_a_small_stack(work);
 }
 
 #[test]
 fn diamonds_in_a_row() {
-    on_a_small_stack(shapes::diamonds(100_000), 100_000, 1);
+    exercise(shapes::diamonds(100_000), 100_000, 1);
 }
 
 #[test]
 fn breaks_in_one_loop() {
-    on_a_small_stack(shapes::loop_breaks(30_000), 30_001, 2);
+    exercise(shapes::loop_breaks(30_000), 30_001, 2);
 }
 
 #[test]
 fn falling_cases() {
-    on_a_small_stack(shapes::falling_cases(16_383), 1, 1);
+    exercise(shapes::falling_cases(16_383), 1, 1);
 }
 
 #[test]
 fn nested_selections() {
-    on_a_small_stack(shapes::nest(1023), 1023, 1023);
+    exercise(shapes::nest(1023), 1023, 1023);
 }
 
 #[test]
 fn nested_loops() {
-    on_a_small_stack(shapes::loop_nest(1023), 1023, 1023);
+    exercise(shapes::loop_nest(1023), 1023, 1023);
 }

@@ -4,8 +4,8 @@ use spirv_nest::{Module, Profile, Rewritten, Rule, Severity, check_for, normaliz
 use testkit::generate::{self, Config};
 use testkit::{shapes, twin};
 
-use crate::rewritten::{assert_sound, depth, on_a_small_stack};
-use crate::support::{function, read};
+use crate::rewritten::{assert_sound, depth};
+use crate::support::{function, on_a_small_stack, read};
 
 const PROFILES: [Profile; 3] = [Profile::Regions, Profile::Naga, Profile::Mlir];
 

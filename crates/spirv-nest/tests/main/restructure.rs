@@ -5,8 +5,8 @@ use testkit::assemble::example;
 use testkit::generate::{self, Config};
 use testkit::{damage, shapes};
 
-use crate::rewritten::{assert_sound, depth, id_named, on_a_small_stack};
-use crate::support::{first_tree, function, read};
+use crate::rewritten::{assert_sound, depth, id_named};
+use crate::support::{first_tree, function, on_a_small_stack, read};
 
 #[track_caller]
 fn restructured(words: &[u32]) -> Rewritten {

@@ -44,12 +44,3 @@ pub(crate) fn depth(module: &Module<'_>) -> usize {
     }
     deepest
 }
-
-pub(crate) fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new()
-        .stack_size(256 << 10)
-        .spawn(work)
-        .unwrap()
-        .join()
-        .unwrap();
-}

@@ -60,6 +60,16 @@ pub(crate) fn first_tree<'m>(module: &'m Module<'m>) -> RegionTree<'m> {
     tree(module.functions().next().unwrap())
 }
 
+/// Runs `work` on a stack of 256 KiB.
+pub(crate) fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(work)
+        .unwrap()
+        .join()
+        .unwrap();
+}
+
 /// Asserts what the trees of a module are, white space aside.
 ///
 /// A block is `label(params) [kind target(args), ..]`. An arm starts with what selects it. A
