@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use spirv_nest::Module;
 
+use crate::heap;
 use crate::report::{Report, row, table};
 use crate::samples::Samples;
 use crate::work::{self, Work};
-use crate::{heap, timing};
 
 type Contender = (&'static str, Work);
 
@@ -73,13 +73,12 @@ fn compare(
         samples.count() > 0,
         "no module fits \"{name}\" against {peer_name}"
     );
-    let seconds = timing::race([&|| samples.run(ours), &|| samples.run(peer)]);
-    let speeds = seconds.map(|it| format!("{:.0}", samples.bytes() as f64 / it / 1e6));
+    let (speeds, ratio) = samples.race([ours, peer]);
     let allocations = [ours, peer].map(|work| {
         let total = heap::measure(|| samples.run(work)).allocations;
         format!("{:.1}", total as f64 / samples.count() as f64)
     });
-    let ratio = seconds[1] / seconds[0];
+
     let verdict = target.map_or(format!("{ratio:.1}×"), |it| report.at_least(ratio, it));
     let count = samples.count().to_string();
     row(&[

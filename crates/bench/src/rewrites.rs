@@ -9,7 +9,7 @@ use testkit::{damage, shapes};
 use crate::report::{Report, milliseconds, row, table};
 use crate::samples::Samples;
 use crate::shapes::Shape;
-use crate::timing;
+
 use crate::work::{self, Work};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -83,9 +83,8 @@ fn compare(
         "{} refuses a module",
         names[0]
     );
-    let seconds = timing::race([&|| samples.run(ours), &|| samples.run(peer)]);
-    let speeds = seconds.map(|it| format!("{:.0}", samples.bytes() as f64 / it / 1e6));
-    let verdict = report.at_least(seconds[1] / seconds[0], target);
+    let (speeds, ratio) = samples.race([ours, peer]);
+    let verdict = report.at_least(ratio, target);
     row(&[
         names[0],
         names[1],

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::timing;
 use crate::work::Work;
 
 pub(crate) struct Samples(Vec<Vec<u32>>);
@@ -36,6 +37,13 @@ impl Samples {
         for words in &self.0 {
             black_box(work(black_box(words)));
         }
+    }
+
+    /// The MB/s of each side as text, and how many times faster the first is.
+    pub(crate) fn race(&self, [ours, peer]: [Work; 2]) -> ([String; 2], f64) {
+        let seconds = timing::race([&|| self.run(ours), &|| self.run(peer)]);
+        let speeds = seconds.map(|it| format!("{:.0}", self.bytes() as f64 / it / 1e6));
+        (speeds, seconds[1] / seconds[0])
     }
 
     pub(crate) fn count(&self) -> usize {

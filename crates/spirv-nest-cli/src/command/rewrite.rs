@@ -27,7 +27,7 @@ pub(crate) struct Restructure {
 /// Rewrite control flow to the form that a consumer needs
 ///
 /// Functions that are not structured are restructured first. `spirv-nest check --for` shows what
-/// this would change, and why.
+/// the consumer would get wrong, and why.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -1,6 +1,6 @@
 //! The promises of `restructure`. The conformance campaigns add spirv-val and lavapipe as judges.
 
-use spirv_nest::{Block, Id, Module, Rewritten, restructure};
+use spirv_nest::{Block, Function, Id, Module, Rewritten, restructure};
 use testkit::assemble::example;
 use testkit::generate::{self, Config};
 use testkit::{damage, shapes};
@@ -157,6 +157,15 @@ fn an_irreducible_cycle_becomes_one_loop_with_each_block_once() {
         );
     }
     assert_eq!(selectors(&result), 1);
+
+    let phis =
+        |function: Function<'_>| function.blocks().map(|it| it.params().len()).sum::<usize>();
+    let (change, before) = (&result.changes()[0], input.functions().next().unwrap());
+    assert_eq!(
+        change.blocks_added(),
+        output.blocks().len() - before.blocks().len()
+    );
+    assert_eq!(change.phis_added(), phis(output) - phis(before));
 }
 
 #[test]

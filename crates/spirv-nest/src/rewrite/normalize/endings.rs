@@ -4,7 +4,7 @@
 
 use crate::binary::{Opcode, first_word};
 use crate::draft::{Draft, EdgeRef, Exit, Nest, PerBlock};
-use crate::module::{BlockId, Type};
+use crate::module::BlockId;
 
 /// Gives each of `blocks`, which branch between a jump out and the next block, a merge instruction.
 pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
@@ -43,7 +43,7 @@ pub(super) fn close(draft: &mut Draft<'_>) {
     if let Some(ty) = draft
         .function
         .return_type()
-        .filter(|&ty| module.ty(ty) != Some(Type::Void))
+        .filter(|&ty| !module.is_void(ty))
         && let Some(end) = dead_end_of_chain(draft, &is_live, &is_exit, BlockId::ENTRY)
     {
         let value = draft.undef(ty);

@@ -22,7 +22,7 @@ struct Relay {
     hops: Vec<(BlockId, Option<BlockId>)>,
 }
 
-struct Exit {
+struct Departure {
     edge: EdgeRef,
     /// The header whose merge block or continue target it goes to.
     owner: BlockId,
@@ -39,7 +39,7 @@ pub(super) fn relay(draft: &mut Draft<'_>, stop: Stop) {
         targets.for_each(|target| owner_of[target] = Some(header));
     }
 
-    let (mut relays, mut exits): (BTreeMap<BlockId, Relay>, Vec<Exit>) = Default::default();
+    let (mut relays, mut exits): (BTreeMap<BlockId, Relay>, Vec<Departure>) = Default::default();
     let mut is_entered = draft.table(false);
     for edge in nest
         .order()
@@ -74,7 +74,7 @@ pub(super) fn relay(draft: &mut Draft<'_>, stop: Stop) {
             relay.hops.push(hop);
         }
         is_entered[target] = true;
-        exits.push(Exit {
+        exits.push(Departure {
             edge,
             owner,
             first_stop: stops.first().copied(),
@@ -106,7 +106,7 @@ pub(super) fn relay(draft: &mut Draft<'_>, stop: Stop) {
         draft[header].set_merge_block(relay.block);
     }
     exits.retain(|exit| exit.first_stop.is_some() || relays.contains_key(&exit.owner));
-    for &Exit {
+    for &Departure {
         edge, first_stop, ..
     } in &exits
     {

@@ -5,7 +5,7 @@
 //! edges all go through the dispatch. So a tangle of any size adds one level.
 
 use crate::draft::{Draft, EdgeRef, Flow, Selector};
-use crate::graph::{DepthFirst, Graph, LoopForest};
+use crate::graph::{DepthFirst, Graph, LoopForest, components};
 use crate::limits::MAX_NESTING;
 use crate::module::BlockId;
 
@@ -83,16 +83,9 @@ fn find_edges_to_divert(draft: &Draft<'_>, natural: &Natural) -> Vec<(u32, EdgeR
         .filter_map(|&(_, source, target)| Some((source?, target)));
     let graph = Graph::from_edges(draft.block_count(), links);
 
-    // Kosaraju's algorithm: each tree of the second walk is a component.
     let forward = DepthFirst::new(&graph, flow.order().map(|block| block.0));
-    let backward = DepthFirst::new(&graph.reversed(), forward.postorder().iter().rev().copied());
-    let (mut component, mut is_cyclic) =
-        (vec![0; graph.node_count()], vec![false; graph.node_count()]);
-    for &node in backward.preorder() {
-        let root = backward
-            .parent(node)
-            .map_or(node, |parent| component[parent as usize]);
-        component[node as usize] = root;
+    let (component, mut is_cyclic) = (components(&graph), vec![false; graph.node_count()]);
+    for (node, &root) in (0..).zip(&component) {
         is_cyclic[root as usize] |= root != node;
     }
 
