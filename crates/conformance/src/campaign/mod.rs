@@ -149,7 +149,11 @@ impl Round<'_> {
 
 /// lavapipe, with far more time for each shader than one that ends will need.
 pub(crate) fn lavapipe() -> Result<Guarded> {
-    Guarded::new(std::env::current_exe()?, Duration::from_secs(60))
+    lavapipe_within(Duration::from_secs(60))
+}
+
+pub(crate) fn lavapipe_within(limit: Duration) -> Result<Guarded> {
+    Guarded::new(std::env::current_exe()?, limit)
 }
 
 /// Initial buffers that steer a generated shader down different paths.

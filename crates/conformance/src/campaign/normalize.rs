@@ -1,5 +1,7 @@
 //! `normalize`: each profile's form, and what naga and MLIR then make of the result.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 use conformance::guarded::Guarded;
 use conformance::mlir::Mlir;
@@ -103,6 +105,13 @@ struct ThroughNaga {
 }
 
 impl ThroughNaga {
+    fn new(lavapipe: Guarded) -> Result<Self> {
+        Ok(Self {
+            naga: Naga::find()?,
+            lavapipe,
+            buffers: input_buffers(),
+        })
+    }
     /// Fails with what the route makes of the module, unless that is right.
     fn judge(&mut self, words: &[u32], route: Route, expected: &[Vec<u32>]) -> Result<()> {
         let translated = self.naga.translate(words, route).context("refused")?;
@@ -114,11 +123,9 @@ impl ThroughNaga {
 }
 
 pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
-    let mut runner = ThroughNaga {
-        naga: Naga::find()?,
-        lavapipe: super::lavapipe()?,
-        buffers: input_buffers(),
-    };
+    let mut runner = ThroughNaga::new(super::lavapipe()?)?;
+    // Some miscompiled shaders never end.
+    let mut impatient = ThroughNaga::new(super::lavapipe_within(Duration::from_secs(2))?)?;
     // naga writes no GLSL for 64-bit integers, whatever they are used for.
     let generate = &|seed| {
         valid(
@@ -147,7 +154,7 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
             let before = if output == subject.words {
                 Ok(())
             } else {
-                runner.judge(&subject.words, route, &expected)
+                impatient.judge(&subject.words, route, &expected)
             };
             is_always_right &= before.is_ok();
             let verdict = before.map_or_else(|error| error.to_string(), |()| "right".to_owned());

@@ -180,6 +180,17 @@ mod steps {
             "10: Branch 11; 11: Phi 3 20 6 10; SelectionMerge 12 0; Switch 20 12; 12: Return",
         );
         assert_cured(&bare, Profile::Mlir, &[Rule::BareHeader]);
+        let bare = function(
+            "10: Branch 11; 11: Phi 2 20 5 10; SelectionMerge 13 0; BranchConditional 20 12 13; 12: Branch 13; 13: Return",
+        );
+        assert_cured(&bare, Profile::Mlir, &[Rule::BareHeader]);
+    }
+
+    #[test]
+    fn a_value_that_leaves_the_latch_is_stored_after_the_phis() {
+        let late = function("10: Branch 11; 11: Phi 3 20 6 10 21 12; LoopMerge 13 12 0; Branch 12;
+             12: IAdd 3 21 20 6; IMul 3 22 20 6; BranchConditional 5 11 13; 13: IAdd 3 23 22 6; Return");
+        assert_cured(&late, Profile::Naga, &[Rule::StaleValue]);
     }
 
     #[test]

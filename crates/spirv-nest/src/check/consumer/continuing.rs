@@ -14,7 +14,7 @@ use super::{Hazards, Rule};
 use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
 use crate::collections::{Map, Set};
 use crate::module::{Block, BlockId, Module, Type};
-use crate::tree::{Construct, Node, RegionKind, RegionTree};
+use crate::tree::{Construct, Escapes, Node, RegionKind, RegionTree};
 
 /// An index after those of all header phis.
 const NO_PHI: usize = usize::MAX;
@@ -26,9 +26,10 @@ const ALL_PHIS: usize = NO_PHI - 1;
 pub(super) fn find_stale_values(
     tree: &RegionTree<'_>,
     construct: Construct<'_>,
-    crossing: &[Id],
+    escapes: &Escapes,
     hazards: &mut Hazards,
 ) -> Result<(), UnknownOperands> {
+    let crossing = escapes.crossing(construct);
     if crossing.is_empty() {
         return Ok(());
     }
@@ -59,6 +60,21 @@ pub(super) fn find_stale_values(
                 .map(|(&arg, index)| (arg, if repeats { index } else { ALL_PHIS })),
         );
     }
+    // A value that leaves the loop is stored at the end of its block, after the phis.
+    let own = latch.offset()..latch.terminator_offset();
+    let is_the_latchs = |value: &&Id| {
+        inputs
+            .module
+            .definition_offset(**value)
+            .is_some_and(|it| own.contains(&it))
+    };
+    late.extend(
+        escapes
+            .escaping(construct)
+            .iter()
+            .filter(is_the_latchs)
+            .map(|&value| (value, usize::MAX - 1)),
+    );
     inputs.count_uses(late.iter().map(|it| it.0))?;
 
     let mut is_stale = false;

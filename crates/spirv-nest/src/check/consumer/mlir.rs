@@ -8,7 +8,7 @@ use crate::binary::Opcode;
 use crate::collections::Set;
 use crate::graph::{DepthFirst, Graph};
 use crate::module::{Block, BlockId};
-use crate::tree::{Construct, ConstructKind, EdgeKind, RegionTree};
+use crate::tree::{Construct, EdgeKind, RegionTree};
 
 pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     shared::find_far_exits(tree, hazards);
@@ -32,7 +32,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
         if construct.parent().is_some() && !live.is_reached(merge.id().0) {
             hazards.add(Rule::DeadMerge, merge_instruction, header);
         }
-        if loses_its_arguments(tree, construct, predecessors.successors(header.id().0)) {
+        if loses_its_arguments(tree, construct) {
             hazards.add(Rule::BareHeader, header.offset(), header);
         }
         if construct.is_loop() {
@@ -51,24 +51,14 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The importer gives a selection's branch a block of its own, unless the header has nothing else.
-/// It then carries the header's arguments over only for an `if` that plain jumps enter.
-fn loses_its_arguments(
-    tree: &RegionTree<'_>,
-    construct: Construct<'_>,
-    predecessors: &[u32],
-) -> bool {
+/// The importer gives a selection's branch a block of its own, unless the header has nothing else
+/// and is no merge block. It then drops the header's arguments.
+fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool {
     let header = construct.header();
-    let is_jump = |&source: &u32| {
-        tree.function()
-            .block(BlockId(source))
-            .ends_with(Opcode::Branch)
-    };
     !construct.is_loop()
         && header.params().len() > 0
         && header.instructions().all(|it| it.opcode().is_line_marker())
         && !matches!(tree.entered_as(header.id()), Some((EdgeKind::Exit, _)))
-        && (construct.kind() == ConstructKind::Switch || !predecessors.iter().all(is_jump))
 }
 
 /// Whether the only one of a latch's predecessors stands directly in the loop's body, and last.

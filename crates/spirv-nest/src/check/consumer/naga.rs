@@ -72,12 +72,7 @@ pub(super) fn find(
         match construct.kind() {
             ConstructKind::Loop => {
                 find_in_loop(tree, construct, hazards);
-                continuing::find_stale_values(
-                    tree,
-                    construct,
-                    escapes.crossing(construct),
-                    hazards,
-                )?;
+                continuing::find_stale_values(tree, construct, &escapes, hazards)?;
             }
             ConstructKind::Switch => find_in_switch(construct, hazards),
             ConstructKind::If => {}
