@@ -332,7 +332,7 @@ SpirvNestStatus spirv_nest_normalize(const struct SpirvNestModule *module,
 SpirvNestStatus spirv_nest_write(const struct SpirvNestModule *module,
                                  struct SpirvNestBytes **bytes);
 
-// Gives the data and its size in bytes, as `VkShaderModuleCreateInfo` takes them.
+// Gives the data and its size in bytes. The byte order is that of the module.
 SpirvNestStatus spirv_nest_bytes_get(const struct SpirvNestBytes *bytes,
                                      const uint32_t **data,
                                      size_t *size);

@@ -159,7 +159,7 @@ pub extern "C" fn spirv_nest_write(
     })
 }
 
-/// Gives the data and its size in bytes, as `VkShaderModuleCreateInfo` takes them.
+/// Gives the data and its size in bytes. The byte order is that of the module.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_bytes_get(
     bytes: Option<&SpirvNestBytes>,

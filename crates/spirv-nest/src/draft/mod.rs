@@ -37,7 +37,7 @@ pub(crate) use ssa::{Scoping, visit_uses};
 
 use crate::binary::Id;
 use crate::limits::MAX_NESTING;
-use crate::module::{Block, BlockId, Context, Function};
+use crate::module::{Block, BlockId, Context, Function, Passage};
 
 pub(crate) struct Draft<'d> {
     pub(crate) function: Function<'d>,
@@ -86,6 +86,15 @@ impl<'d> Draft<'d> {
             .function
             .block(if is_listed { block } else { BlockId::ENTRY });
         (original.label() == self[block].label).then_some(original)
+    }
+
+    /// As [`Context::passage`], also for the pointer types that an editor has declared.
+    fn passage(&self, ty: Id) -> Passage {
+        if self.patch.is_new_pointer_type(ty) {
+            Passage::Tolerated
+        } else {
+            self.context.passage(ty)
+        }
     }
 
     pub(crate) fn new_carrier(&mut self, ty: Id) -> Carrier {

@@ -21,6 +21,7 @@ pub(crate) struct Patch {
     non_uniform: Option<Set<Id>>,
     new_decorations: Vec<u32>,
     new_declarations: Vec<u32>,
+    new_pointer_types: Set<Id>,
     forgotten: Set<Id>,
     /// Ranges of the input, none of which overlap, and what takes their place.
     replacements: Vec<(Range<usize>, Vec<u32>)>,
@@ -34,6 +35,7 @@ impl Patch {
             non_uniform: None,
             new_decorations: Vec::new(),
             new_declarations: Vec::new(),
+            new_pointer_types: Set::default(),
             forgotten: Set::default(),
             replacements: Vec::new(),
         }
@@ -69,7 +71,13 @@ impl Patch {
             .collect();
         push_instruction(&mut self.new_declarations, opcode, &words);
         self.declared.get_or_insert_default().insert(key, id);
+        self.new_pointer_types
+            .extend((opcode == Opcode::TypePointer).then_some(id));
         id
+    }
+
+    pub(crate) fn is_new_pointer_type(&self, ty: Id) -> bool {
+        self.new_pointer_types.contains(&ty)
     }
 
     /// Decorates `copy` as `NonUniform` if `original` is.

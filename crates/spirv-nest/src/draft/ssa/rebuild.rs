@@ -86,7 +86,7 @@ fn recipe<'a>(
     stranded: Stranded,
 ) -> Result<Option<Instruction<'a>>, RewriteError> {
     let Home { block, ty, offset } = stranded.home;
-    let passage = draft.context.passage(ty);
+    let passage = draft.passage(ty);
     // A parameter has passed a phi in the input already.
     let Some(offset) = offset.filter(|_| passage != Passage::Free) else {
         return Ok(None);
@@ -98,7 +98,7 @@ fn recipe<'a>(
 }
 
 pub(super) fn is_repeatable_handle(draft: &Draft<'_>, home: Home) -> bool {
-    draft.context.passage(home.ty) == Passage::Barred(Bar::Handle)
+    draft.passage(home.ty) == Passage::Barred(Bar::Handle)
         && (home.offset)
             .and_then(|offset| Instruction::at(&draft[home.block].body, offset as usize))
             .is_some_and(|instruction| can_repeat(draft, instruction))

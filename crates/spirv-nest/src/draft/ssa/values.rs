@@ -87,7 +87,7 @@ impl Values {
         user: BlockId,
     ) -> Option<Stranded> {
         let home = self.home(value).filter(|home| home.block != user)?;
-        let passes_freely = || draft.context.passage(home.ty) == Passage::Free;
+        let passes_freely = || draft.passage(home.ty) == Passage::Free;
         let must_stay = matches!(visibility.scoping, Scoping::DominanceWithLocalHandles)
             && is_repeatable_handle(draft, home);
         (must_stay || !visibility.allows(value, home.block, user, passes_freely))

@@ -153,6 +153,28 @@ fn a_value_made_in_a_new_if_is_undefined_after_a_skip() {
 }
 
 #[test]
+fn a_pointer_of_a_new_type_is_made_again_after_a_new_if() {
+    let private = spirv::StorageClass::Private as u32;
+    let words = crate::support::assemble(&format!(
+        "Capability 1; MemoryModel 0 1; TypeVoid 1; TypeBool 2; TypeInt 3 32 0; TypeVector 4 3 2; Undef 2 5; Constant 3 6 0;
+         TypePointer 7 {private} 4; Variable 7 11 {private}; TypeFunction 8 1; Function 1 9 0 8; 10: Not 3 20 6; Return; FunctionEnd"
+    ));
+    let module = try_edit(&words, |edit, module| {
+        let not = definition(module, 20);
+        let ty = edit.declare_type(op(Op::TypePointer), &[private, 3])?;
+        edit.wrap_in_if(Place::Start(Id(10)), Place::After(not), FLAG)?;
+        let pointer = edit.compute(Place::Before(not), op(Op::AccessChain), ty, &[11, 6])?;
+        edit.insert(Place::End(Id(10)), op(Op::Store), &[pointer.0, 6])
+    });
+    let chains = module
+        .unwrap()
+        .instructions()
+        .filter(|it| it.opcode() == op(Op::AccessChain))
+        .count();
+    assert_eq!(chains, 2);
+}
+
+#[test]
 fn an_image_follows_its_sample_into_a_new_if() {
     let words = testkit::fixture_words("shaders/lights.opt.spv");
     let is_sample = |it: &Instruction<'_>| it.opcode() == op(Op::ImageSampleImplicitLod);
