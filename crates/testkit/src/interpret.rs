@@ -9,7 +9,7 @@ use crate::raw::{Block, Function, Inst, Malformed, Module};
 use crate::scalar;
 
 /// How many blocks a run may enter.
-const BLOCK_LIMIT: usize = 2_000_000;
+const BLOCK_LIMIT: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
