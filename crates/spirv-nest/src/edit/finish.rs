@@ -5,7 +5,7 @@ use super::{FunctionEditor, bodies};
 use crate::binary::{Id, Opcode};
 use crate::collections::Set;
 use crate::draft::{Exit, PerBlock, Scoping, push_instruction, visit_uses};
-use crate::module::{BlockId, Type};
+use crate::module::BlockId;
 use crate::rewrite::{Tangled, structure};
 
 impl FunctionEditor<'_> {
@@ -39,15 +39,11 @@ impl FunctionEditor<'_> {
     /// not run into.
     fn return_from_revived_blocks(&mut self, is_live: &PerBlock<bool>) {
         let function = self.draft.function;
-        let ty =
-            (function.return_type()).filter(|&ty| function.module().ty(ty) != Some(Type::Void));
+        let ty = (function.return_type()).filter(|&ty| !function.module().is_void(ty));
         for (key, &block) in &self.layout.blocks {
             let is_revived =
                 is_live[block] && !self.input_flow.is_reached(self.layout.order[key.rank()]);
-            if is_revived
-                && let Exit::End(words) = &self.draft[block].exit
-                && Opcode(words[0] as u16) == Opcode::Unreachable
-            {
+            if is_revived && self.draft[block].is_unreachable() {
                 let mut exit = Vec::new();
                 match ty.map(|ty| self.draft.undef(ty)) {
                     Some(value) => push_instruction(&mut exit, Opcode::ReturnValue, &[value.0]),
