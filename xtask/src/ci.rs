@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{c_interface, fixtures};
+use crate::{c_interface, fixtures, grammar};
 
 /// Public modules that are too many to keep in the repository.
 const CORPUS: &str = "../shared/corpus/valid";
@@ -23,6 +23,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         .run()?;
 
     cmd!(sh, "cargo test -p spirv-nest --all-features rspirv").run()?;
+    grammar::run(sh, &sh.current_dir().join(grammar::INSTALLED), true)?;
     c_interface::header(sh, true)?;
     c_interface::example(sh, true)?;
     c_interface::cmake_example(sh)?;

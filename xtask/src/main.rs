@@ -3,6 +3,7 @@
 mod c_interface;
 mod ci;
 mod fixtures;
+mod grammar;
 mod recipe;
 
 use std::ffi::OsString;
@@ -22,6 +23,15 @@ enum Task {
     /// Rebuild each fixture's module and tree from its source
     Fixtures {
         /// Change nothing, and fail if a file is stale, missing or left over
+        #[arg(long)]
+        check: bool,
+    },
+    /// Generate the library's opcodes, operand layouts and enumerants from Khronos' JSON grammars
+    Grammar {
+        /// The folder of `spirv.core.grammar.json` [default: where `.ci/run` installs it]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+        /// Change nothing, and fail if a generated file is stale
         #[arg(long)]
         check: bool,
     },
@@ -71,6 +81,11 @@ fn main() -> Result<()> {
         Task::Fixtures { check } => {
             sh.change_dir(root);
             fixtures::run(&sh, check)
+        }
+        Task::Grammar { folder, check } => {
+            sh.change_dir(root);
+            let folder = folder.unwrap_or_else(|| root.join(grammar::INSTALLED));
+            grammar::run(&sh, &folder, check)
         }
         Task::Roundtrip { mut folders } => {
             if folders.is_empty() {

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use spirv_nest::text::Printer;
-use spirv_nest::{Block, Finding, Instruction, Module, Rule, Severity};
+use spirv_nest::{Block, Finding, Instruction, Module, Opcode, Rule, Severity};
 
 use crate::escape::Visible;
 
@@ -36,7 +36,7 @@ pub(crate) fn render(name: &str, module: &Module<'_>, findings: &[Finding]) -> S
             .id(finding.rule().name())
             .element(Origin::path(location(name, module, finding)));
         let body = Group::with_level(level)
-            .element(excerpts.of(finding))
+            .elements(excerpts.of(finding))
             .element(Level::HELP.message(finding.help()));
         let [heading, body] = [heading, body].map(|group| renderer.render(&[group]));
         text += &format!("{heading}\n{body}\n\n");
@@ -73,7 +73,9 @@ struct Excerpts<'e> {
 type Rows = BTreeMap<usize, Option<(AnnotationKind, &'static str)>>;
 
 impl<'e> Excerpts<'e> {
-    fn of(&mut self, finding: &Finding) -> Snippet<'static, Annotation<'static>> {
+    /// `None` for a module that is a bare header.
+    fn of(&mut self, finding: &Finding) -> Option<Snippet<'static, Annotation<'static>>> {
+        self.instructions.first()?;
         let function = finding.function().and_then(|id| self.module.function(id));
         let labels = finding.blocks().iter().take(MAX_BLOCKS);
         let blocks: Vec<_> = labels
@@ -93,7 +95,7 @@ impl<'e> Excerpts<'e> {
             self.index(finding.offset()),
             Some((AnnotationKind::Primary, "")),
         );
-        self.snippet(rows)
+        Some(self.snippet(rows))
     }
 
     fn outline(&mut self, block: Block<'e>, rows: &mut Rows) {
@@ -109,9 +111,9 @@ impl<'e> Excerpts<'e> {
 
         // A line marker that stands between the two is an error of its own.
         let construct = match (self.opcode(last - 1), self.opcode(last)) {
-            ("LoopMerge", _) => "a loop, with its merge block and continue target",
-            ("SelectionMerge", "Switch") => "a switch, with its merge block",
-            ("SelectionMerge", _) => "a selection, with its merge block",
+            (Opcode::LoopMerge, _) => "a loop, with its merge block and continue target",
+            (Opcode::SelectionMerge, Opcode::Switch) => "a switch, with its merge block",
+            (Opcode::SelectionMerge, _) => "a selection, with its merge block",
             _ => return,
         };
         rows.insert(last - 1, Some((AnnotationKind::Context, construct)));
@@ -121,7 +123,7 @@ impl<'e> Excerpts<'e> {
     fn snippet(&mut self, rows: Rows) -> Snippet<'static, Annotation<'static>> {
         let (mut text, mut marks, mut next) = (String::new(), Vec::new(), None);
         for (index, mark) in rows {
-            let indent = if self.opcode(index) == "Label" {
+            let indent = if self.opcode(index) == Opcode::Label {
                 ""
             } else {
                 "  "
@@ -146,7 +148,7 @@ impl<'e> Excerpts<'e> {
         let instruction = self.instructions[index];
         let label = instruction
             .result_id()
-            .filter(|_| self.opcode(index) == "Label");
+            .filter(|_| self.opcode(index) == Opcode::Label);
         self.printed.entry(index).or_insert_with(|| match label {
             Some(label) => line(|out| Printer::new(self.module, out).operand(label)) + ":",
             None => line(|out| Printer::new(self.module, out).instruction(instruction)),
@@ -157,8 +159,8 @@ impl<'e> Excerpts<'e> {
         self.instructions.partition_point(|it| it.offset() < offset)
     }
 
-    fn opcode(&self, index: usize) -> &'static str {
-        self.instructions[index].opcode().name().unwrap_or_default()
+    fn opcode(&self, index: usize) -> Opcode {
+        self.instructions[index].opcode()
     }
 }
 

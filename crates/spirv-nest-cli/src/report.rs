@@ -5,7 +5,7 @@ use std::io::{self, Write as _};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use spirv_nest::Module;
+use spirv_nest::{Module, ReadWarning};
 
 use crate::escape::Visible;
 
@@ -94,6 +94,18 @@ impl Report {
             .warnings()
             .iter()
             .for_each(|warning| self.warn(warning));
+    }
+
+    /// The same for a command that writes modules, which must not pass on one that is incomplete.
+    pub(crate) fn require_whole(&mut self, module: &Module<'_>) -> Result<()> {
+        for warning in module.warnings() {
+            if let ReadWarning::Incomplete { .. } = warning {
+                let help = "the file is probably cut short: copy or build it again";
+                return Err(Failure::refused(format!("{warning}; {help}")));
+            }
+            self.warn(warning);
+        }
+        Ok(())
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {

@@ -43,3 +43,34 @@ impl IdTable {
 fn sparse_key(id: u32) -> u32 {
     id ^ id >> 16
 }
+
+/// A set of pairs in two sorted columns, so that the values of one key are a slice.
+#[derive(Clone, Debug)]
+pub(crate) struct Relation<K, V> {
+    keys: Vec<K>,
+    values: Vec<V>,
+}
+
+impl<K: Copy + Ord, V: Ord> Relation<K, V> {
+    pub(crate) fn new(mut pairs: Vec<(K, V)>) -> Self {
+        pairs.sort_unstable();
+        pairs.dedup();
+        let (keys, values) = pairs.into_iter().unzip();
+        Self { keys, values }
+    }
+
+    /// Ascending.
+    pub(crate) fn get(&self, key: K) -> &[V] {
+        let start = self.keys.partition_point(|&other| other < key);
+        &self.values[start..self.keys.partition_point(|&other| other <= key)]
+    }
+}
+
+impl<K, V> Default for Relation<K, V> {
+    fn default() -> Self {
+        Self {
+            keys: Vec::new(),
+            values: Vec::new(),
+        }
+    }
+}

@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+pub mod analysis;
 pub mod limits;
 #[cfg(feature = "rspirv_0_13")]
 pub mod rspirv_0_13;
@@ -34,13 +35,18 @@ mod rewrite;
 mod tree;
 mod write;
 
-pub use binary::{Id, Instruction, Opcode, ReadError, ReadErrorKind, ReadWarning, UnknownOperands};
+pub use binary::{
+    BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, Facts, Id, Ids,
+    ImageFormat, Instruction, Omission, Opcode, Operand, OperandKind, Operands, ReadError,
+    ReadErrorKind, ReadWarning, StorageClass, UnknownOperands,
+};
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::RewriteError;
 pub use edit::{EditError, Editor, FunctionEditor, Place, Wrapper};
 pub use module::{
-    Block, BlockId, Edge, Function, LoopControl, MergeInfo, Module, Param, SelectionControl,
-    SourceFile, SourceLine,
+    Annotation, Block, BlockId, Constant, Edge, EntryPoint, Function, ImageType, LoopControl,
+    MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine, SpecConstant,
+    Type, Variable,
 };
 pub use rewrite::{Change, Placement, Rewritten, normalize, restructure};
 pub use tree::{

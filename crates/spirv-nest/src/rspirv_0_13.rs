@@ -15,7 +15,8 @@
 use rspirv::binary::{Assemble, Consumer, ParseAction, parse_words};
 use rspirv::dr;
 
-use crate::binary::{HEADER_WORDS, Instruction, Instructions, Opcode, ReadError};
+use crate::binary::{HEADER_WORDS, Id, Instruction, Instructions, Opcode, ReadError};
+use crate::collections::Map;
 use crate::module::Module;
 
 /// Why a module or an instruction cannot be converted.
@@ -76,7 +77,30 @@ pub fn to_dr(module: &Module<'_>) -> Result<dr::Module, ConversionError> {
     if let Some(header) = &mut loaded.header {
         header.generator = module.words()[2];
     }
+    let extended = (module.instructions()).filter(|it| it.opcode().is_extended());
+    let by_result: Map<Option<Id>, _> = extended.map(|it| (it.result_id(), it)).collect();
+    for converted in loaded.all_inst_iter_mut() {
+        if let Some(&original) = by_result.get(&converted.result_id.map(Id)) {
+            mend_literals(module, original, converted);
+        }
+    }
     Ok(loaded)
+}
+
+/// `rspirv` takes every operand of an extended instruction for an id.
+fn mend_literals(module: &Module<'_>, original: Instruction<'_>, converted: &mut dr::Instruction) {
+    if !original.opcode().is_extended() {
+        return;
+    }
+    for (operand, slot) in module
+        .operands(original)
+        .flatten()
+        .zip(&mut converted.operands)
+    {
+        if let (None, dr::Operand::IdRef(word)) = (operand.id(), &slot) {
+            *slot = dr::Operand::LiteralBit32(*word);
+        }
+    }
 }
 
 /// Decodes one instruction of `module`, which says how wide its literals are.
@@ -109,7 +133,9 @@ pub fn instruction_to_dr(
         &mut last,
         format_args!("the {opcode} at word {offset}"),
     )?;
-    Ok(last.0.expect("an instruction was parsed"))
+    let mut converted = last.0.expect("an instruction was parsed");
+    mend_literals(module, instruction, &mut converted);
+    Ok(converted)
 }
 
 fn parse(

@@ -56,11 +56,13 @@ impl Check {
     }
 
     fn check(&self, job: &Job<'_>, report: &mut Report) -> Vec<Finding> {
-        // A line marker after a merge instruction is among the findings.
-        let warnings = job.module.warnings().iter();
-        warnings
-            .filter(|it| !matches!(it, ReadWarning::LineAfterMerge { .. }))
-            .for_each(|warning| report.warn(warning));
+        for warning in job.module.warnings() {
+            match warning {
+                // These are among the findings.
+                ReadWarning::LineAfterMerge { .. } | ReadWarning::Incomplete { .. } => {}
+                _ => report.warn(warning),
+            }
+        }
 
         let findings = match self.profile {
             Some(profile) => spirv_nest::check_for(job.module, profile.into()),

@@ -69,7 +69,7 @@ impl Files {
         rewrite: impl Fn(&Module<'_>) -> std::result::Result<Rewritten, RewriteError> + Sync,
     ) -> Result<Status> {
         convert::run(&self.path, &self.output, |job, report| {
-            report.read_warnings(job.module);
+            report.require_whole(job.module)?;
             let result = rewrite(job.module).map_err(Failure::refused)?;
             describe(job, &result, report);
             Ok(result.module().to_bytes())

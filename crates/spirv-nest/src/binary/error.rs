@@ -80,6 +80,33 @@ pub enum ReadErrorKind {
     /// This function has no `OpFunctionEnd`.
     #[error("function {0} has no OpFunctionEnd: the module is cut short or malformed")]
     UnclosedFunction(Id),
+    /// The input is a module's words as hexadecimal text.
+    #[error(
+        "this is SPIR-V as hexadecimal text or a C array, not a binary; compile it without \
+         glslang's `-x` or `--vn`"
+    )]
+    HexText,
+    /// A second module starts here.
+    #[error("a second module starts here: split the file, or join the two with `spirv-link`")]
+    SecondModule,
+}
+
+/// A part that every whole module has. A file that was cut between two instructions lacks one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Omission {
+    /// It has no `OpMemoryModel`.
+    #[error("it has no OpMemoryModel")]
+    MemoryModel,
+    /// It has no entry point and no function, and is no library with the capability `Linkage`.
+    #[error("it has neither an entry point nor a function")]
+    Code,
+    /// An entry point or a call names this function, which is not there.
+    #[error("the function {0} is missing")]
+    Function(Id),
+    /// It has no function, and names or decorates this id, which it does not define.
+    #[error("it has no function, and {0} is missing")]
+    Target(Id),
 }
 
 /// Something irregular that the reader accepted, and that is written back as it came.
@@ -110,6 +137,14 @@ pub enum ReadWarning {
         /// The label of its block.
         block: Id,
     },
+    /// The module lacks a part, as when its file was cut short. [`check`](crate::check()) refuses it.
+    #[non_exhaustive]
+    Incomplete {
+        /// The word offset of the instruction that needs the part, or else of the last one.
+        offset: usize,
+        /// The first part that it lacks.
+        omission: Omission,
+    },
 }
 
 impl ReadWarning {
@@ -117,7 +152,9 @@ impl ReadWarning {
     pub fn offset(&self) -> usize {
         match *self {
             Self::UnknownVersion { .. } => 1,
-            Self::Padding { offset, .. } | Self::LineAfterMerge { offset, .. } => offset,
+            Self::Padding { offset, .. }
+            | Self::LineAfterMerge { offset, .. }
+            | Self::Incomplete { offset, .. } => offset,
         }
     }
 }
@@ -146,6 +183,7 @@ impl fmt::Display for ReadWarning {
                 "an OpLine or OpNoLine stands between the merge instruction and the branch of \
                  block {block}"
             ),
+            Self::Incomplete { omission, .. } => write!(f, "the module is incomplete: {omission}"),
         }
     }
 }

@@ -1,172 +1,276 @@
-//! Operand layouts, derived once from `rspirv`'s grammar, whose own lookup is a linear scan.
+//! What the words of an instruction mean, by Khronos' grammar. Every table is built at compile time.
 
-use std::sync::LazyLock;
+use std::fmt;
 
-use rspirv::dr;
-use rspirv::grammar::{
-    self, ExtendedInstruction, INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier,
-};
+use super::generated::{KINDS, KnownSet, OPCODES};
+use super::{Facts, Opcode, OperandKind, Role};
 
-use super::{Id, Instruction, Opcode};
-
-/// What the words of an instruction mean.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Layout {
+/// One instruction of the core or of an extended set.
+pub(crate) struct Form {
+    pub(super) number: u16,
     pub(crate) name: &'static str,
-    pub(crate) has_type: bool,
-    pub(crate) has_result: bool,
-    /// The operands after the result type and id.
-    pub(crate) operands: &'static [LogicalOperand],
-    /// How many operand words, if present, are certain to be ids.
-    pub(crate) leading_ids: u16,
-    /// Up to this many operand words hold no id but the leading ones. Few instructions have more.
-    pub(crate) plain_words: u16,
+    /// How many of the result type and the result id it has. None has only a type.
+    results: u8,
+    /// What follows those.
+    pub(crate) slots: &'static [Slot],
 }
 
-impl Layout {
-    fn new(name: &'static str, all: &'static [LogicalOperand]) -> Self {
-        let has = |kind: OperandKind| all.iter().any(|operand| operand.kind == kind);
-        let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
-        let operands = &all[usize::from(has_type) + usize::from(has_result)..];
-        let ids = &operands[..operands
-            .iter()
-            .take_while(|operand| is_id(operand.kind))
-            .count()];
-        let endless = ids
-            .iter()
-            .any(|id| id.quantifier == OperandQuantifier::ZeroOrMore);
-        let leading_ids = if endless { u16::MAX } else { ids.len() as u16 };
-        let literals = operands.get(ids.len()).map_or(0, certain_literals);
+impl Form {
+    pub(super) const fn new(number: u16, name: &'static str, all: &'static [Slot]) -> Self {
+        let mut slots = all;
+        while let [first, rest @ ..] = slots
+            && matches!(
+                first.kind,
+                OperandKind::IdResultType | OperandKind::IdResult
+            )
+        {
+            slots = rest;
+        }
+        Self {
+            number,
+            name,
+            results: (all.len() - slots.len()) as u8,
+            slots,
+        }
+    }
+}
+
+/// The place of one operand, or of any number of one kind.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    pub(super) kind: OperandKind,
+    pub(crate) quantifier: Quantifier,
+    /// One word, which says nothing about those after it.
+    pub(super) is_plain: bool,
+}
+
+impl Slot {
+    pub(super) const fn new(kind: OperandKind, quantifier: Quantifier) -> Self {
+        let is_plain = matches!(kind.category(), Category::Id)
+            || matches!(
+                kind,
+                OperandKind::LiteralInteger | OperandKind::LiteralFloat
+            );
+        Self {
+            kind,
+            quantifier,
+            is_plain,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Quantifier {
+    One,
+    Optional,
+    Many,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Category {
+    Id,
+    Literal,
+    Enum,
+    Mask,
+    Pair,
+}
+
+pub(super) struct KindForm {
+    name: &'static str,
+    /// Those of a pair.
+    pub(super) parts: &'static [Slot],
+    /// Ascending.
+    enumerants: &'static [Enumerant],
+    /// If so, an unknown enumerant may have some too.
+    pub(super) has_parameters: bool,
+}
+
+impl KindForm {
+    pub(super) const fn new(
+        name: &'static str,
+        parts: &'static [Slot],
+        enumerants: &'static [Enumerant],
+    ) -> Self {
+        let mut unseen = enumerants;
+        while let [first, rest @ ..] = unseen
+            && first.parameters.is_empty()
+        {
+            unseen = rest;
+        }
         Self {
             name,
-            has_type,
-            has_result,
-            operands,
-            leading_ids,
-            plain_words: leading_ids.saturating_add(literals),
+            parts,
+            enumerants,
+            has_parameters: !unseen.is_empty(),
         }
     }
-
-    /// The id that an instruction of this layout defines.
-    #[inline]
-    pub(crate) fn result_id(&self, instruction: Instruction<'_>) -> Option<Id> {
-        let index = self.has_result.then_some(1 + usize::from(self.has_type))?;
-        instruction.id(index)
-    }
-
-    /// The index of the first word after the result type and id.
-    #[inline]
-    pub(crate) fn first_operand(&self) -> usize {
-        1 + usize::from(self.has_type) + usize::from(self.has_result)
-    }
 }
 
-/// How many words from the start of `operand` on can be passed over without decoding it.
-fn certain_literals(operand: &LogicalOperand) -> u16 {
-    match (operand.kind, operand.quantifier) {
-        (OperandKind::LiteralInteger, OperandQuantifier::ZeroOrMore) => u16::MAX,
-        (OperandKind::PairIdRefIdRef | OperandKind::LiteralExtInstInteger, _) => 0,
-        _ => 1,
-    }
+/// One value of an enumeration, or one bit of a mask.
+pub(crate) struct Enumerant {
+    pub(super) value: u32,
+    pub(super) name: &'static str,
+    /// The operands that it adds after its own word.
+    pub(super) parameters: &'static [Slot],
 }
 
-pub(super) fn is_id(kind: OperandKind) -> bool {
-    matches!(
-        kind,
-        OperandKind::IdRef | OperandKind::IdScope | OperandKind::IdMemorySemantics
-    )
-}
-
-/// The layout of every known opcode.
-pub(crate) struct Grammar {
-    layouts: Vec<Option<Layout>>,
-}
-
-impl Grammar {
-    #[inline]
-    pub(crate) fn get() -> &'static Self {
-        static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::derive);
-        &GRAMMAR
+impl OperandKind {
+    /// The name of its variant, such as `IdRef`.
+    pub fn name(self) -> &'static str {
+        self.form().name
     }
 
     #[inline]
-    pub(crate) fn layout(&self, opcode: Opcode) -> Option<&Layout> {
-        self.layouts.get(usize::from(opcode.0))?.as_ref()
+    pub(super) fn form(self) -> &'static KindForm {
+        &KINDS[self as usize]
     }
 
-    fn derive() -> Self {
-        const ID: LogicalOperand = LogicalOperand {
-            kind: OperandKind::IdRef,
-            quantifier: OperandQuantifier::One,
-        };
-        let listed = || {
-            INSTRUCTION_TABLE
-                .iter()
-                .map(|entry| (entry.opcode as usize, entry.opname, entry.operands))
-        };
-        let abort = (usize::from(Opcode::AbortKHR.0), "AbortKHR", &[ID, ID][..]);
-        let last = listed().fold(abort.0, |last, (opcode, ..)| last.max(opcode));
-        let mut layouts = vec![None; last + 1];
-        for (opcode, name, operands) in listed().chain([abort]) {
-            layouts[opcode].get_or_insert(Layout::new(name, operands));
+    #[inline]
+    pub(crate) fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
+        find(self.form().enumerants, value, |it| it.value)
+    }
+
+    /// An enumerant by name, a mask as in `Lod|ConstOffset`, and whatever has no name as a number.
+    pub(crate) fn spell(self, word: u32) -> impl fmt::Display {
+        Spelling(self, word)
+    }
+}
+
+struct Spelling(OperandKind, u32);
+
+impl fmt::Display for Spelling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(kind, word) = *self;
+        if let Some(enumerant) = kind.enumerant(word) {
+            return f.pad(enumerant.name);
         }
-        Self { layouts }
+        if kind.category() != Category::Mask || word == 0 {
+            return word.fmt(f);
+        }
+        let (mut unknown, mut separator) = (word, "");
+        for bit in bits(word).filter_map(|bit| kind.enumerant(bit)) {
+            write!(f, "{separator}{}", bit.name)?;
+            (unknown, separator) = (unknown ^ bit.value, "|");
+        }
+        if unknown != 0 {
+            write!(f, "{separator}{unknown:#x}")?;
+        }
+        Ok(())
     }
 }
 
-/// The parameters that one bit of a mask adds, or `None` if the bit is unknown.
-///
-/// `rspirv` gives the parameters of several bits in the wrong order, so ask for one at a time.
-pub(super) fn mask_parameters(kind: OperandKind, bit: u32) -> Option<Vec<LogicalOperand>> {
-    let mask: dr::Operand = match kind {
-        OperandKind::ImageOperands => spirv::ImageOperands::from_bits(bit)?.into(),
-        OperandKind::MemoryAccess => spirv::MemoryAccess::from_bits(bit)?.into(),
-        OperandKind::LoopControl => spirv::LoopControl::from_bits(bit)?.into(),
-        OperandKind::TensorOperands => spirv::TensorOperands::from_bits(bit)?.into(),
-        OperandKind::TensorAddressingOperands => {
-            spirv::TensorAddressingOperands::from_bits(bit)?.into()
-        }
-        _ => return Some(Vec::new()),
-    };
-    Some(mask.additional_operands())
+/// Each bit that is set, the lowest first.
+pub(super) fn bits(mask: u32) -> impl Iterator<Item = u32> + Clone {
+    (0..u32::BITS)
+        .map(|shift| 1 << shift)
+        .filter(move |bit| mask & bit != 0)
 }
 
-/// An imported set of extended instructions.
+pub(super) struct SetForm {
+    pub(super) set: KnownSet,
+    /// A final `*` stands for any revision.
+    pub(super) import: &'static str,
+    /// Ascending.
+    pub(super) instructions: &'static [Form],
+}
+
+/// Searches an ascending table. Its common entries count up from zero with a gap at most, and are
+/// found at once.
+#[inline]
+pub(super) fn find<T>(table: &[T], wanted: u32, key: impl Fn(&T) -> u32) -> Option<&T> {
+    let at = |index: u32| table.get(index as usize).filter(|it| key(it) == wanted);
+    at(wanted)
+        .or_else(|| at(wanted.wrapping_sub(1)))
+        .or_else(|| Some(&table[table.binary_search_by_key(&wanted, &key).ok()?]))
+}
+
+/// What the loops over every instruction ask of an opcode, in one load.
 #[derive(Clone, Copy)]
-pub(crate) struct ExtSet {
-    table: Option<&'static grammar::InstructionTable<grammar::ExtInstOp>>,
-    /// A `NonSemantic.*` set, all of whose operands are ids.
-    pub(crate) is_non_semantic: bool,
-    /// `NonSemantic.Shader.DebugInfo.*`.
-    pub(crate) is_shader_debug_info: bool,
-    /// That, or one of the older sets that it grew from and shares its first numbers with.
-    pub(crate) is_debug_info: bool,
+pub(crate) struct Layout {
+    /// Its index among [`OPCODES`], or one beyond them.
+    row: u16,
+    /// The index of the first word after the result type and id.
+    pub(crate) first_operand: u8,
+    /// How many operand words, if present, are certain to be ids.
+    pub(crate) leading_ids: u8,
+    /// An instruction with fewer words has no id operand but the leading ones. Few have more.
+    pub(crate) plain_limit: u8,
+    pub(crate) role: Role,
 }
 
-impl ExtSet {
-    pub(crate) fn named(name: &str) -> Self {
-        let is_shader_debug_info = name.starts_with("NonSemantic.Shader.DebugInfo.");
-        // Its later revisions only add to the first.
-        let table = if is_shader_debug_info {
-            "NonSemantic.Shader.DebugInfo.100"
-        } else {
-            name
-        };
+static LAYOUTS: [Layout; LAYOUT_COUNT] = {
+    let (mut layouts, mut row) = ([Layout::UNKNOWN; LAYOUT_COUNT], 0);
+    while row < OPCODES.len() {
+        layouts[OPCODES[row].number as usize] = Layout::new(row);
+        row += 1;
+    }
+    layouts
+};
+
+const LAYOUT_COUNT: usize = OPCODES[OPCODES.len() - 1].number as usize + 1;
+
+impl Layout {
+    const UNKNOWN: Self = Self {
+        row: u16::MAX,
+        first_operand: 1,
+        leading_ids: 0,
+        plain_limit: 0,
+        role: Facts::UNKNOWN.role,
+    };
+
+    const fn new(row: usize) -> Self {
+        let form = &OPCODES[row];
+        let (mut slots, mut leading_ids) = (form.slots, 0);
+        while let [slot, rest @ ..] = slots
+            && matches!(slot.kind.category(), Category::Id)
+        {
+            leading_ids = match slot.quantifier {
+                Quantifier::Many => u8::MAX,
+                _ => leading_ids + 1,
+            };
+            slots = rest;
+        }
+        let first_operand = 1 + form.results;
         Self {
-            table: grammar::ext_inst_table(table),
-            is_non_semantic: name.starts_with("NonSemantic."),
-            is_shader_debug_info,
-            is_debug_info: is_shader_debug_info
-                || matches!(name, "OpenCL.DebugInfo.100" | "DebugInfo"),
+            row: row as u16,
+            first_operand,
+            leading_ids,
+            plain_limit: (first_operand + 1)
+                .saturating_add(leading_ids)
+                .saturating_add(certain_literals(slots)),
+            role: Facts::of_opcode(Opcode(form.number)).role,
         }
     }
 
-    pub(crate) fn instruction(self, number: u32) -> Option<&'static ExtendedInstruction<'static>> {
-        // `lookup_opcode` scans, but the common sets count from zero or one without a gap.
-        let table = self.table?;
-        let mut nearby = table.iter().skip(number.saturating_sub(1) as usize).take(2);
-        nearby
-            .find(|entry| u32::from(entry.opcode) == number)
-            .or_else(|| table.lookup_opcode(number))
+    #[inline(always)]
+    pub(crate) fn of(opcode: Opcode) -> &'static Self {
+        LAYOUTS.get(usize::from(opcode.0)).unwrap_or(&Self::UNKNOWN)
+    }
+
+    /// `None` for an unknown opcode.
+    #[inline]
+    pub(crate) fn form(&self) -> Option<&'static Form> {
+        OPCODES.get(usize::from(self.row))
+    }
+
+    #[inline]
+    pub(crate) fn has_type(&self) -> bool {
+        self.first_operand == 3
+    }
+
+    #[inline]
+    pub(crate) fn has_result(&self) -> bool {
+        self.first_operand > 1
+    }
+}
+
+/// How many words from the start of `slots` on can be passed over without decoding them.
+const fn certain_literals(slots: &[Slot]) -> u8 {
+    let Some(slot) = slots.first() else { return 0 };
+    match (slot.kind, slot.quantifier) {
+        (OperandKind::LiteralInteger, Quantifier::Many) => u8::MAX,
+        (OperandKind::LiteralExtInstInteger, _) => 0,
+        (kind, _) if matches!(kind.category(), Category::Pair) => 0,
+        _ => 1,
     }
 }

@@ -7,7 +7,12 @@ use crate::limits::MAX_MODULE_BYTES;
 
 pub(crate) const HEADER_WORDS: usize = 5;
 
-const MAGIC: u32 = spirv::MAGIC_NUMBER;
+const MAGIC: u32 = 0x0723_0203;
+
+/// Whether `word` is the magic number in either byte order. No instruction starts like that.
+pub(crate) fn is_magic(word: u32) -> bool {
+    word == MAGIC || word == MAGIC.swap_bytes()
+}
 
 /// Files that turn up in place of SPIR-V, by their first bytes.
 const OTHER_FORMATS: [(&[u8], &str); 10] = [
@@ -136,7 +141,17 @@ fn foreign_format(bytes: &[u8]) -> ReadErrorKind {
         ReadErrorKind::BadMagic(u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
     } else if start.contains("OpCapability") || start.contains("; SPIR-V") {
         ReadErrorKind::AssemblyText
+    } else if spells_magic(&start) {
+        ReadErrorKind::HexText
     } else {
         ReadErrorKind::SourceText
     }
+}
+
+/// Whether `text` has the magic number as a word, or as the bytes that `xxd -i` writes.
+fn spells_magic(text: &str) -> bool {
+    let dense: String = text.split_whitespace().collect();
+    ["0x07230203", "0x7230203,", "0x03,0x02,0x23,0x07"]
+        .iter()
+        .any(|spelling| dense.contains(spelling))
 }

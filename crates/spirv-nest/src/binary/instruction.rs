@@ -1,6 +1,7 @@
+use std::borrow::Cow;
 use std::fmt;
 
-use super::{Grammar, Opcode};
+use super::{Layout, Opcode, decode_string};
 
 /// A SPIR-V id: the number of a value, type, label or function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,7 +20,7 @@ impl fmt::Debug for Id {
 }
 
 /// One instruction, as a view of its words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction<'m> {
     /// Never empty.
     words: &'m [u32],
@@ -59,16 +60,15 @@ impl<'m> Instruction<'m> {
     /// The id that it defines. `None` also for an unknown opcode.
     #[inline]
     pub fn result_id(self) -> Option<Id> {
-        Grammar::get().layout(self.opcode())?.result_id(self)
+        let layout = Layout::of(self.opcode());
+        self.id(usize::from(layout.first_operand) - 1)
+            .filter(|_| layout.has_result())
     }
 
     /// The type of its result. `None` also for an unknown opcode.
     #[inline]
     pub fn result_type(self) -> Option<Id> {
-        Grammar::get()
-            .layout(self.opcode())?
-            .has_type
-            .then(|| self.id(1))?
+        self.id(1).filter(|_| Layout::of(self.opcode()).has_type())
     }
 
     /// The offset of the instruction after it.
@@ -94,7 +94,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The literal string that starts at word `index`.
-    pub(crate) fn string(self, index: usize) -> String {
+    pub(crate) fn string(self, index: usize) -> Cow<'m, str> {
         decode_string(self.words_from(index))
     }
 }
@@ -103,16 +103,6 @@ impl<'m> Instruction<'m> {
 #[inline]
 pub(crate) const fn first_word(opcode: Opcode, word_count: usize) -> u32 {
     (word_count as u32) << 16 | opcode.0 as u32
-}
-
-/// A literal string as text, with U+FFFD for what is not UTF-8.
-pub(crate) fn decode_string(words: &[u32]) -> String {
-    String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).into_owned()
-}
-
-pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-    bytes.take_while(|&byte| byte != 0)
 }
 
 /// A cursor over instructions. It stops at the end of its words, or where their framing breaks.

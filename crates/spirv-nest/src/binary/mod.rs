@@ -1,17 +1,32 @@
-//! Words: the header, the instruction cursor and operand layouts.
+//! Words: the header, the instruction cursor, operands, and what is known about each opcode.
 
 mod error;
+mod ext_set;
+mod facts;
+mod generated;
 mod grammar;
 mod header;
 mod instruction;
+mod literal;
 mod opcode;
+mod operand;
 mod operands;
 
-pub use error::{ReadError, ReadErrorKind, ReadWarning};
-pub(crate) use grammar::{ExtSet, Grammar};
-pub(crate) use header::{ByteOrder, HEADER_WORDS, Header, native_words, words_of_bytes};
+pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
+pub(crate) use ext_set::ExtSet;
+pub use facts::Facts;
+pub(crate) use facts::Role;
+pub(crate) use generated::{AddressingModel, MemoryAccess, ShaderDebugOp as DebugOp};
+pub use generated::{
+    BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, OperandKind,
+    StorageClass,
+};
+pub(crate) use grammar::{Layout, Quantifier};
+pub(crate) use header::{ByteOrder, HEADER_WORDS, Header, is_magic, native_words, words_of_bytes};
 pub use instruction::{Id, Instruction};
-pub(crate) use instruction::{Instructions, decode_string, first_word, string_bytes};
+pub(crate) use instruction::{Instructions, first_word};
+pub use literal::Ids;
+pub(crate) use literal::{decode_string, join_words, string_bytes, string_words};
 pub use opcode::Opcode;
-pub use operands::UnknownOperands;
-pub(crate) use operands::{Operand, visit_id_operands, visit_operands};
+pub use operand::Operand;
+pub use operands::{Operands, UnknownOperands};

@@ -1,40 +1,48 @@
 //! Splits an instruction into operands, or says that it cannot. It never guesses.
 
-use rspirv::grammar::{LogicalOperand, OperandKind, OperandQuantifier};
+use std::iter::FusedIterator;
 
-use super::grammar::{is_id, mask_parameters};
-use super::{ExtSet, Grammar, Id, Instruction, Opcode};
+use super::grammar::{Category, Quantifier, Slot};
+use super::{ExtSet, Instruction, Layout, Opcode, Operand, OperandKind, string_words};
 
-/// An instruction whose operands cannot be told apart, because its opcode, extended instruction or
-/// one of its mask bits is unknown, or because it is longer than its grammar allows.
+/// An instruction whose operands cannot be told apart, because its opcode, its extended instruction
+/// or one of its enumerants is unknown, or because it is longer than its grammar allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("at word {offset}: {}", self.description())]
 pub struct UnknownOperands {
-    offset: usize,
+    offset: u32,
     opcode: Opcode,
-    reason: &'static str,
+    obstacle: Obstacle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Obstacle {
+    Opcode,
+    Extended,
+    Operation,
+    Enumerant,
+    MaskBit,
+    CaseWidth,
+    Length,
 }
 
 impl UnknownOperands {
-    #[cold]
-    fn new(instruction: Instruction<'_>, reason: &'static str) -> Self {
-        Self {
-            offset: instruction.offset(),
-            opcode: instruction.opcode(),
-            reason,
-        }
-    }
-
     pub(crate) fn description(&self) -> String {
-        format!(
-            "the operands of {} cannot be decoded{}",
-            self.opcode, self.reason
-        )
+        let reason = match self.obstacle {
+            Obstacle::Opcode => "",
+            Obstacle::Extended => ": its extended set or instruction is unknown",
+            Obstacle::Operation => ": its operation is unknown",
+            Obstacle::Enumerant => ": one of its enumerants is unknown",
+            Obstacle::MaskBit => ": a bit of its mask is unknown",
+            Obstacle::CaseWidth => ": the width of its literals is unknown",
+            Obstacle::Length => ": it is longer than its grammar allows",
+        };
+        format!("the operands of {} cannot be decoded{reason}", self.opcode)
     }
 
     /// The instruction's place, in words from the start of the module.
     pub fn offset(&self) -> usize {
-        self.offset
+        self.offset as usize
     }
 
     /// The instruction's opcode.
@@ -43,142 +51,191 @@ impl UnknownOperands {
     }
 }
 
-/// One operand after the result type and id.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Operand<'m> {
-    /// An id, with the index of its word in the instruction.
-    Id(Id, usize),
-    /// A number, an enumerant or a mask.
-    Literal(OperandKind, u32),
-    String(&'m [u32]),
-}
-
-/// Visits each id operand with the index of its word. The set of an `OpExtInst` is not among them.
-#[inline]
-pub(crate) fn visit_id_operands(
-    instruction: Instruction<'_>,
-    set_of: impl FnOnce(Id) -> Option<ExtSet>,
-    mut visit: impl FnMut(Id, usize),
-) -> Result<(), UnknownOperands> {
-    if let Some(layout) = Grammar::get().layout(instruction.opcode()) {
-        let first = layout.first_operand();
-        let operands = instruction.words_from(first);
-        if operands.len() <= usize::from(layout.plain_words) {
-            let ids = &operands[..operands.len().min(layout.leading_ids.into())];
-            (first..)
-                .zip(ids)
-                .for_each(|(index, &word)| visit(Id(word), index));
-            return Ok(());
-        }
-    }
-    visit_operands(instruction, set_of, &mut |operand| {
-        if let Operand::Id(id, index) = operand {
-            visit(id, index);
-        }
-    })
-}
-
-/// Visits each operand of an instruction that can stand in a function, `OpSwitch` aside. Those of
-/// an `OpExtInst` start after its set and number.
-pub(crate) fn visit_operands<'m>(
+/// The operands of one instruction, from [`Module::operands`](crate::Module::operands).
+///
+/// Where the next cannot be decoded, one error stands for all the rest. An instruction that is too
+/// short for its grammar only ends early.
+#[derive(Clone, Debug)]
+pub struct Operands<'m> {
     instruction: Instruction<'m>,
-    set_of: impl FnOnce(Id) -> Option<ExtSet>,
-    visit: &mut dyn FnMut(Operand<'m>),
-) -> Result<(), UnknownOperands> {
-    const ALL_IDS: &[LogicalOperand] = &[LogicalOperand {
-        kind: OperandKind::IdRef,
-        quantifier: OperandQuantifier::ZeroOrMore,
-    }];
-
-    let unknown = |reason: &'static str| UnknownOperands::new(instruction, reason);
-    let (index, operands) = if instruction.opcode().is_extended() {
-        let set = instruction.id(3).and_then(set_of);
-        let operands = set.zip(instruction.word(4)).and_then(|(set, number)| {
-            if set.is_non_semantic {
-                Some(ALL_IDS)
-            } else {
-                Some(set.instruction(number)?.operands)
-            }
-        });
-        (
-            5,
-            operands.ok_or_else(|| unknown(": its extended set or instruction is unknown"))?,
-        )
-    } else {
-        let layout = Grammar::get()
-            .layout(instruction.opcode())
-            .ok_or_else(|| unknown(""))?;
-        (layout.first_operand(), layout.operands)
-    };
-    let mut decoder = Decoder {
-        words: instruction.words(),
-        index,
-        visit,
-    };
-    decoder
-        .operands(operands)
-        .ok_or_else(|| unknown(": a bit of its mask is unknown"))?;
-    if decoder.has_more() {
-        Err(unknown(": it is longer than its grammar allows"))
-    } else {
-        Ok(())
-    }
-}
-
-struct Decoder<'m, 'v> {
-    words: &'m [u32],
+    /// The next word.
     index: usize,
-    visit: &'v mut dyn FnMut(Operand<'m>),
+    /// What comes next: the instruction's own slots, an enumerant's parameters or a pair's parts.
+    slots: &'static [Slot],
+    /// The instruction's own slots, while others have their turn.
+    postponed: &'static [Slot],
+    /// The bits of the last mask whose parameters are still to come.
+    mask: (OperandKind, u32),
+    /// What to say about a word for which no slot is left.
+    obstacle: Obstacle,
+    set: ExtSet,
+    /// How many words a literal of an `OpSwitch` has, or zero if that is unknown.
+    case_words: u16,
 }
 
-impl<'m> Decoder<'m, '_> {
-    fn has_more(&self) -> bool {
-        self.index < self.words.len()
-    }
-
-    fn operands(&mut self, operands: &[LogicalOperand]) -> Option<()> {
-        for operand in operands {
-            self.operand(operand.kind)?;
-            while operand.quantifier == OperandQuantifier::ZeroOrMore && self.has_more() {
-                self.operand(operand.kind)?;
-            }
-        }
-        Some(())
-    }
-
-    fn operand(&mut self, kind: OperandKind) -> Option<()> {
-        let Some(&word) = self.words.get(self.index) else {
-            return Some(());
+impl<'m> Operands<'m> {
+    /// An `OpExtInst` and an `OpSwitch` need more than their own words.
+    #[inline]
+    pub(crate) fn new(instruction: Instruction<'m>) -> Self {
+        let layout = Layout::of(instruction.opcode());
+        let (slots, obstacle) = match layout.form() {
+            Some(form) => (form.slots, Obstacle::Length),
+            None => (&[][..], Obstacle::Opcode),
         };
-        match kind {
-            _ if is_id(kind) => self.take(Operand::Id(Id(word), self.index), 1),
-            OperandKind::PairIdRefIdRef => {
-                self.operand(OperandKind::IdRef)?;
-                self.operand(OperandKind::IdRef)?;
-            }
-            OperandKind::LiteralString => {
-                let rest = &self.words[self.index..];
-                let last = rest.iter().position(|word| word >> 24 == 0);
-                let string = last.map_or(rest, |last| &rest[..=last]);
-                self.take(Operand::String(string), string.len());
-            }
-            OperandKind::LiteralInteger => self.take(Operand::Literal(kind, word), 1),
-            _ => {
-                self.take(Operand::Literal(kind, word), 1);
-                // An unknown bit hides nothing when no words are left to belong to it.
-                let mut bits = word;
-                while bits != 0 && self.has_more() {
+        Self {
+            instruction,
+            index: layout.first_operand.into(),
+            slots,
+            postponed: &[],
+            mask: (OperandKind::LiteralInteger, 0),
+            obstacle,
+            set: ExtSet::default(),
+            case_words: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn in_set(self, set: ExtSet) -> Self {
+        Self { set, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn with_case_words(self, words: usize) -> Self {
+        let case_words = words as u16;
+        Self { case_words, ..self }
+    }
+
+    /// Drops the operands that start before the word at `index`.
+    pub(crate) fn starting_at(mut self, index: usize) -> Self {
+        while self.index < index && self.next().is_some() {}
+        self
+    }
+
+    /// Takes the next slot.
+    fn slot(&mut self) -> Result<Slot, Obstacle> {
+        while self.slots.is_empty() {
+            match self.mask {
+                (_, 0) if self.postponed.is_empty() => return Err(self.obstacle),
+                (_, 0) => self.slots = std::mem::take(&mut self.postponed),
+                (kind, bits) => {
                     let lowest = 1 << bits.trailing_zeros();
-                    self.operands(&mask_parameters(kind, lowest)?)?;
-                    bits ^= lowest;
+                    self.slots = kind.enumerant(lowest).ok_or(Obstacle::MaskBit)?.parameters;
+                    self.mask.1 ^= lowest;
                 }
             }
         }
-        Some(())
+        let slot = self.slots[0];
+        if slot.quantifier != Quantifier::Many {
+            self.slots = &self.slots[1..];
+        }
+        Ok(slot)
     }
 
-    fn take(&mut self, operand: Operand<'m>, words: usize) {
-        (self.visit)(operand);
-        self.index += words;
+    /// Lets `slots` have their turn first.
+    fn insert(&mut self, slots: &'static [Slot]) {
+        self.postponed = std::mem::replace(&mut self.slots, slots);
+    }
+
+    /// Lets `slots` describe all further words, if they are known.
+    fn go_on_with(&mut self, slots: Option<&'static [Slot]>, obstacle: Obstacle) {
+        self.slots = slots.unwrap_or_default();
+        if slots.is_none() {
+            self.obstacle = obstacle;
+        }
+    }
+
+    /// The kind and the length of the operand that starts `rest`.
+    fn measure(&mut self, rest: &[u32]) -> Result<(OperandKind, usize), Obstacle> {
+        const ANY_IDS: &[Slot] = &[Slot::new(OperandKind::IdRef, Quantifier::Many)];
+
+        let (kind, word) = (self.slot()?.kind, rest[0]);
+        match kind {
+            OperandKind::LiteralString => return Ok((kind, string_words(rest))),
+            OperandKind::LiteralContextDependentNumber => return Ok((kind, rest.len())),
+            OperandKind::LiteralExtInstInteger if self.set.is_non_semantic => self.slots = ANY_IDS,
+            OperandKind::LiteralExtInstInteger => {
+                let form = self.set.instruction(word);
+                self.go_on_with(form.map(|it| it.slots), Obstacle::Extended);
+            }
+            OperandKind::LiteralSpecConstantOpInteger => {
+                let opcode = u16::try_from(word).ok().map(Opcode);
+                let form = opcode.and_then(|it| Layout::of(it).form());
+                self.go_on_with(form.map(|it| it.slots), Obstacle::Operation);
+            }
+            _ if kind.category() == Category::Pair => return self.first_of_pair(kind, rest),
+            // An unknown enumerant hides nothing when no words are left to belong to it.
+            _ if rest.len() == 1 || !kind.form().has_parameters => {}
+            _ if kind.category() == Category::Mask => {
+                self.insert(&[]);
+                self.mask = (kind, word);
+            }
+            _ => match kind.enumerant(word) {
+                Some(enumerant) => self.insert(enumerant.parameters),
+                None => self.go_on_with(None, Obstacle::Enumerant),
+            },
+        }
+        Ok((kind, 1))
+    }
+
+    fn first_of_pair(
+        &mut self,
+        pair: OperandKind,
+        rest: &[u32],
+    ) -> Result<(OperandKind, usize), Obstacle> {
+        let (first, second) = pair.form().parts.split_at(1);
+        self.insert(second);
+        let length = match pair {
+            OperandKind::PairLiteralIntegerIdRef => self.case_words.into(),
+            _ => 1,
+        };
+        if (1..=rest.len()).contains(&length) {
+            Ok((first[0].kind, length))
+        } else {
+            Err(Obstacle::CaseWidth)
+        }
+    }
+
+    #[cold]
+    fn give_up(&mut self, obstacle: Obstacle) -> UnknownOperands {
+        self.index = self.instruction.words().len();
+        UnknownOperands {
+            offset: self.instruction.offset() as u32,
+            opcode: self.instruction.opcode(),
+            obstacle,
+        }
     }
 }
+
+impl<'m> Iterator for Operands<'m> {
+    type Item = Result<Operand<'m>, UnknownOperands>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let rest = self.instruction.words_from(self.index);
+        if rest.is_empty() {
+            return None;
+        }
+        let (kind, length) = match self.slots {
+            [slot, others @ ..] if slot.is_plain => {
+                if slot.quantifier != Quantifier::Many {
+                    self.slots = others;
+                }
+                (slot.kind, 1)
+            }
+            _ => match self.measure(rest) {
+                Ok(measured) => measured,
+                Err(obstacle) => return Some(Err(self.give_up(obstacle))),
+            },
+        };
+        let operand = Operand {
+            words: &rest[..length],
+            index: self.index as u16,
+            kind,
+            set: self.set,
+        };
+        self.index += length;
+        Some(Ok(operand))
+    }
+}
+
+impl FusedIterator for Operands<'_> {}

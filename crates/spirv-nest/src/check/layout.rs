@@ -1,18 +1,16 @@
 //! Which instruction may stand where.
 
-use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-
 use super::report::Report;
 use super::{Finding, Rule};
-use crate::binary::{Instruction, Opcode};
+use crate::binary::{DebugOp, Instruction, Opcode, Role, StorageClass};
 use crate::module::{Function, Module};
 
 /// The first piece of a block in each stretch before, between and after the functions.
 pub(super) fn outside_functions(module: &Module<'_>) -> Vec<Finding> {
     let strays = module.gaps().filter_map(|mut gap| {
         gap.find(|instruction| {
-            let opcode = instruction.opcode();
-            opcode.is_terminator() || (Opcode::Phi..=Opcode::Label).contains(&opcode)
+            let role = instruction.opcode().role();
+            role.shapes_blocks() && role != Role::Frame
         })
     });
     strays
@@ -21,6 +19,14 @@ pub(super) fn outside_functions(module: &Module<'_>) -> Vec<Finding> {
             Finding::new(module, Rule::BlockShape, stray.offset(), message)
         })
         .collect()
+}
+
+/// Each part that the module lacks, as when its file was cut short.
+pub(super) fn omissions(module: &Module<'_>) -> impl Iterator<Item = Finding> {
+    module.omissions().into_iter().map(|(offset, omission)| {
+        let message = format!("the module is incomplete: {omission}");
+        Finding::new(module, Rule::ModuleComplete, offset, message)
+    })
 }
 
 pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
@@ -71,7 +77,7 @@ impl Cursor<'_> {
             _ if !self.is_in_block => {}
             Opcode::Phi => self.opener(Rule::PhiPosition, instruction, self.labels > 1, report),
             Opcode::Variable | Opcode::UntypedVariableKHR
-                if instruction.word(3) == Some(spirv::StorageClass::Function as u32) =>
+                if instruction.word(3) == Some(StorageClass::Function.0) =>
             {
                 self.opener(
                     Rule::VariablePosition,
@@ -118,13 +124,13 @@ impl Cursor<'_> {
     fn extended(&mut self, instruction: Instruction<'_>, report: &mut Report<'_>) {
         let (opcode, offset) = (instruction.opcode(), instruction.offset());
         let extended = self.module.extended(instruction);
-        if !extended.is_some_and(|(set, _)| set.is_debug_info && !set.is_non_semantic) {
+        if !extended.is_some_and(|(set, _)| set.is_debug_info() && !set.is_non_semantic) {
             self.obstacle.get_or_insert(opcode);
         }
         // The debug sets agree on the numbers of the instructions that they share.
         let debug_op = extended
-            .filter(|(set, _)| set.is_debug_info)
-            .and_then(|(_, number)| DebugOp::from_u32(number));
+            .filter(|(set, _)| set.is_debug_info())
+            .map(|(_, number)| DebugOp(number));
         match debug_op {
             Some(DebugOp::DebugFunctionDefinition) if self.labels != 1 || !self.is_in_block => {
                 report.error(

@@ -21,8 +21,9 @@ pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
 pub use rule::Rule;
 
+use crate::analysis::Context;
 use crate::binary::Opcode;
-use crate::module::{BlockId, Context, Function, Module};
+use crate::module::{BlockId, Function, Module};
 use flow::Flow;
 use report::Report;
 
@@ -43,6 +44,7 @@ use report::Report;
 pub fn check(module: &Module<'_>) -> Vec<Finding> {
     let context = Context::new(module);
     let mut findings = layout::outside_functions(module);
+    findings.extend(layout::omissions(module));
     for function in module.functions() {
         findings.extend(check_function(&context, function));
     }

@@ -1,12 +1,12 @@
 //! The types and literals of phis, merge instructions and terminators.
 
-use spirv::{AddressingModel, Capability};
-
 use super::report::Report;
 use super::{Rule, Severity};
-use crate::binary::{Id, Instruction, Opcode};
+use crate::analysis::{Bar, Context, Passage};
+use crate::binary::{AddressingModel, Capability, Id, Instruction, Opcode};
 use crate::collections::Set;
-use crate::module::{Bar, Block, Context, Function, LoopControl, MergeInfo, Module, Passage, Type};
+use crate::limits::MAX_SWITCH_CASES;
+use crate::module::{Block, Function, LoopControl, MergeInfo, Module, Type};
 
 pub(super) fn check(context: &Context<'_>, function: Function<'_>, report: &mut Report<'_>) {
     for block in function.blocks() {
@@ -172,6 +172,14 @@ fn cases(block: Block<'_>, switch: Instruction<'_>, report: &mut Report<'_>) {
                 report.values()(selector)
             ),
         );
+    }
+    if let Some(count) = block.excess_cases() {
+        report.error(
+            Rule::BranchOperands,
+            offset,
+            format_args!("the switch has {count} cases, but SPIR-V allows {MAX_SWITCH_CASES}"),
+        );
+        report.advise("move some of the cases to a second switch in the default");
     }
     let mut seen = Set::default();
     let mut literals = block.edges().filter_map(|edge| edge.case());

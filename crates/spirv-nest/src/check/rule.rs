@@ -4,32 +4,37 @@ macro_rules! rules {
     (
         spirv { $($(#[$doc:meta])* $variant:ident $name:literal $help:expr,)* }
         profiles { $($(#[$profile_doc:meta])* $profile_variant:ident $profile_name:literal,)* }
+        // A program may have cast a rule to its number, so later rules of SPIR-V come last.
+        later { $($(#[$later_doc:meta])* $later_variant:ident $later_name:literal $later_help:expr,)* }
     ) => {
         /// A rule of SPIR-V's control flow, with an example in `docs/rules.md`; or, from
-        /// [`FarExit`](Self::FarExit) on, of a [`Profile`](super::Profile).
+        /// [`FarExit`](Self::FarExit) to [`Unstructured`](Self::Unstructured), of a [`Profile`](super::Profile).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Rule {
             $($(#[$doc])* $variant,)*
             $($(#[$profile_doc])* $profile_variant,)*
+            $($(#[$later_doc])* $later_variant,)*
         }
 
         impl Rule {
             /// SPIR-V's own rules, without those of profiles.
             #[cfg(test)]
-            pub(super) const OF_SPIRV: &[Self] = &[$(Self::$variant),*];
+            pub(super) const OF_SPIRV: &[Self] = &[$(Self::$variant,)* $(Self::$later_variant,)*];
 
             /// Its stable name, such as `selection-exit`.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
                     $(Self::$profile_variant => $profile_name,)*
+                    $(Self::$later_variant => $later_name,)*
                 }
             }
 
             pub(super) fn help(self) -> &'static str {
                 match self {
                     $(Self::$variant => $help,)*
+                    $(Self::$later_variant => $later_help,)*
                     $(Self::$profile_variant)|* => "run `spirv-nest normalize` with the same `--for`",
                 }
             }
@@ -191,6 +196,10 @@ rules! {
         ModuleForm "module-form",
         /// Every function has a tree, also in a kernel.
         Unstructured "unstructured",
+    }
+    later {
+        /// The module has its memory model, and every function that it enters or calls.
+        ModuleComplete "module-complete" "the file is probably cut short: copy or build it again",
     }
 }
 

@@ -3,7 +3,7 @@
 use super::flow::{ENTRY, Flow};
 use super::report::{List, Report};
 use super::{Rule, Severity};
-use crate::module::Context;
+use crate::analysis::Context;
 
 pub(super) fn check(context: &Context<'_>, flow: &Flow<'_>, report: &mut Report<'_>) {
     entry(flow, report);

@@ -5,9 +5,10 @@ use std::fmt::Arguments;
 use super::flow::Flow;
 use super::report::Report;
 use super::{Rule, Severity};
+use crate::analysis::Context;
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Set;
-use crate::module::{Block, Context, Function, Type};
+use crate::module::{Block, Function, Type, callee};
 
 /// Without `flow`, dominance is not checked.
 pub(super) fn check<'m>(
@@ -231,14 +232,16 @@ impl<'m> Checker<'_, 'm> {
         let ty = load.id(1).filter(|&ty| !self.context.can_pass_phi(ty));
         matches!(
             ty.and_then(|ty| self.function.module().ty(ty)),
-            Some(Type::Image { .. } | Type::Sampler | Type::SampledImage { .. })
+            Some(Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
         )
     }
 
     #[cold]
     fn undefined(&mut self, it: Use<'m>) {
         let value = self.report.values()(it.value);
-        if self.context.has_unknown_opcodes() {
+        if callee(it.user) == Some(it.value) {
+            // The module is reported as incomplete.
+        } else if self.function.module().has_unknown_opcodes() {
             self.unknown(
                 it.user,
                 format_args!("no known instruction defines {value}"),

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use crate::binary::{Id, ReadError, UnknownOperands};
-use crate::limits::{MAX_ID_BOUND, MAX_NESTING};
+use crate::limits::{MAX_ID_BOUND, MAX_NESTING, MAX_SWITCH_CASES};
 use crate::module::{Fault, Module};
 
 /// Why a module cannot be rewritten. The module is as it was.
@@ -32,6 +32,8 @@ pub(crate) enum Cause {
         "the id bound would exceed SPIR-V's limit of {MAX_ID_BOUND}; `spirv-opt --compact-ids` lowers it"
     )]
     OutOfIds,
+    #[error("its switch has {0} cases, but SPIR-V allows {MAX_SWITCH_CASES}")]
+    TooManyCases(usize),
     #[error("the header's id bound is {bound}, but {id} is defined")]
     BoundTooLow { bound: u32, id: Id },
     #[error("{0}")]

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-
 use super::{
     Carrier, Cause, Draft, DraftBlock, DraftEdge, Exit, Merge, Patch, PerBlock, Read, RewriteError,
 };
-use crate::binary::{Id, Instruction, Opcode};
+use crate::analysis::Context;
+use crate::binary::{DebugOp, Id, Instruction, Opcode};
 use crate::limits::MAX_ID_BOUND;
-use crate::module::{Block, BlockId, Context, Fault, FaultKind, Function};
+use crate::module::{Block, BlockId, Fault, FaultKind, Function};
 
 impl<'d> Draft<'d> {
     /// Fails if the blocks form no graph. A malformed merge instruction is only left out.
@@ -89,11 +88,8 @@ impl<'d> Draft<'d> {
             marker.map_or(Vec::new(), |it| it.words().to_vec()),
         );
         for instruction in self[moved].instructions() {
-            let belongs_first = matches!(
-                instruction.opcode(),
-                Opcode::Variable | Opcode::UntypedVariableKHR
-            ) || module.shader_debug_op(instruction)
-                == Some(DebugOp::DebugFunctionDefinition);
+            let belongs_first = instruction.opcode().is_variable()
+                || module.shader_debug_op(instruction) == Some(DebugOp::DebugFunctionDefinition);
             if belongs_first || instruction.opcode().is_line_marker() {
                 first.extend(instruction.words());
             }

@@ -35,9 +35,10 @@ pub(crate) use patch::Patch;
 pub(crate) use selector::{Guard, Selector};
 pub(crate) use ssa::{Scoping, visit_uses};
 
+use crate::analysis::{Context, Passage};
 use crate::binary::Id;
 use crate::limits::MAX_NESTING;
-use crate::module::{Block, BlockId, Context, Function, Passage};
+use crate::module::{Block, BlockId, Function};
 
 pub(crate) struct Draft<'d> {
     pub(crate) function: Function<'d>,

@@ -5,12 +5,10 @@ use std::ops::Range;
 
 use super::block::push_instruction;
 use super::{Cause, RewriteError};
-use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Opcode, first_word};
+use crate::binary::{Decoration, HEADER_WORDS, Header, Id, Instruction, Opcode, Role, first_word};
 use crate::collections::{Map, Set};
 use crate::limits::MAX_ID_BOUND;
 use crate::module::Module;
-
-const NON_UNIFORM: u32 = spirv::Decoration::NonUniform as u32;
 
 /// Every method that takes a module takes the one that the patch was made for.
 #[derive(Clone)]
@@ -18,7 +16,8 @@ pub(crate) struct Patch {
     bound: u32,
     /// Types, constants and undefs by their opcode, type and operands. Indexed on first use.
     declared: Option<Map<Vec<u32>, Id>>,
-    non_uniform: Option<Set<Id>>,
+    /// The new ids that are `NonUniform`.
+    non_uniform: Set<Id>,
     new_decorations: Vec<u32>,
     new_declarations: Vec<u32>,
     new_pointer_types: Set<Id>,
@@ -32,7 +31,7 @@ impl Patch {
         Self {
             bound: module.header().bound,
             declared: None,
-            non_uniform: None,
+            non_uniform: Set::default(),
             new_decorations: Vec::new(),
             new_declarations: Vec::new(),
             new_pointer_types: Set::default(),
@@ -82,20 +81,30 @@ impl Patch {
 
     /// Decorates `copy` as `NonUniform` if `original` is.
     pub(crate) fn inherit_non_uniform(&mut self, module: &Module<'_>, original: Id, copy: Id) {
-        let non_uniform = self
-            .non_uniform
-            .get_or_insert_with(|| index_non_uniform(module));
-        if non_uniform.contains(&original) && non_uniform.insert(copy) {
-            self.decorate(copy, spirv::Decoration::NonUniform);
+        let is_non_uniform = self.non_uniform.contains(&original)
+            || module
+                .decoration(original, Decoration::NonUniform)
+                .is_some();
+        if is_non_uniform && self.non_uniform.insert(copy) {
+            self.decorate(copy, Decoration::NonUniform);
         }
     }
 
-    pub(crate) fn decorate(&mut self, id: Id, decoration: spirv::Decoration) {
-        push_instruction(
-            &mut self.new_decorations,
-            Opcode::Decorate,
-            &[id.0, decoration as u32],
-        );
+    /// Gives `copy` every decoration of `original`.
+    pub(crate) fn inherit_decorations(&mut self, module: &Module<'_>, original: Id, copy: Id) {
+        self.inherit_non_uniform(module, original, copy);
+        for annotation in module.decorations(original) {
+            if annotation.kind() != Decoration::NonUniform {
+                let instruction = annotation.instruction();
+                let operands = [&[copy.0], instruction.words_from(2)].concat();
+                push_instruction(&mut self.new_decorations, instruction.opcode(), &operands);
+            }
+        }
+    }
+
+    pub(crate) fn decorate(&mut self, id: Id, decoration: Decoration) {
+        let operands = [id.0, decoration.0];
+        push_instruction(&mut self.new_decorations, Opcode::Decorate, &operands);
     }
 
     /// Drops the names and decorations of an id that is no longer defined.
@@ -239,14 +248,10 @@ fn index_declarations(module: &Module<'_>) -> Map<Vec<u32>, Id> {
     for global in before_functions(module) {
         let (ty, id, operands) = match (global.opcode(), global.words()) {
             (Opcode::TypeStruct | Opcode::TypeArray | Opcode::TypeRuntimeArray, _) => continue,
-            (opcode, &[_, id, ref operands @ ..])
-                if (Opcode::TypeVoid..=Opcode::TypePointer).contains(&opcode) =>
-            {
-                (None, id, operands)
-            }
+            _ if global.result_id().is_none() => continue,
+            (opcode, &[_, id, ref operands @ ..]) if opcode.declares_type() => (None, id, operands),
             (opcode, &[_, ty, id, ref operands @ ..])
-                if opcode == Opcode::Undef
-                    || (Opcode::ConstantTrue..=Opcode::ConstantNull).contains(&opcode) =>
+                if opcode == Opcode::Undef || opcode.role() == Role::Constant =>
             {
                 (Some(Id(ty)), id, operands)
             }
@@ -257,20 +262,6 @@ fn index_declarations(module: &Module<'_>) -> Map<Vec<u32>, Id> {
             .or_insert(Id(id));
     }
     declared
-}
-
-fn index_non_uniform(module: &Module<'_>) -> Set<Id> {
-    let mut ids = Set::default();
-    for global in module.globals() {
-        match (global.opcode(), global.words()) {
-            (Opcode::Decorate, &[_, target, NON_UNIFORM]) => drop(ids.insert(Id(target))),
-            (Opcode::GroupDecorate, &[_, group, ref targets @ ..]) if ids.contains(&Id(group)) => {
-                ids.extend(targets.iter().map(|&target| Id(target)));
-            }
-            _ => {}
-        }
-    }
-    ids
 }
 
 /// Whether the section of types, constants and global variables can start with this opcode.

@@ -1,9 +1,7 @@
 //! Gives each block of the draft the instructions between its key and the next block's.
 
-use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-
 use super::layout::Layout;
-use crate::binary::{HEADER_WORDS, Instruction, Instructions, Opcode};
+use crate::binary::{DebugOp, HEADER_WORDS, Instruction, Instructions, Opcode};
 use crate::draft::{Draft, DraftBlock};
 use crate::module::{BlockId, Function, Module};
 

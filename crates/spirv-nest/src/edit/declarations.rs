@@ -1,28 +1,25 @@
 //! Types and constants.
 
-use spirv::{Capability, Decoration};
-
 use super::FunctionEditor;
 use super::error::{EditError, Mistake, Result, require};
 use super::instructions::{encode, id_operands};
-use crate::binary::{Id, Instruction, Opcode};
+use crate::binary::{Capability, Decoration, Id, Instruction, Opcode, Role};
 use crate::collections::Map;
-use crate::module::{Module, Type};
+use crate::module::{Constant, Module, Scalar};
 
 /// The words of each type and constant that edits have added.
 pub(super) type Declarations = Map<Id, Vec<u32>>;
 
 impl FunctionEditor<'_> {
-    /// Gets or makes a type, from `OpTypeVoid` to `OpTypePointer`. `operands` are the words after
-    /// the result id. A struct or an array of the input is never reused, since it may be decorated.
+    /// Gets or makes a type. `operands` are the words after the result id. A
+    /// struct or an array of the input is never reused, since it may be decorated.
     ///
     /// # Errors
     ///
     /// For another opcode, operands that do not fit it, or a width that the module's capabilities
     /// do not allow.
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
-        let is_type = (Opcode::TypeVoid..=Opcode::TypePointer).contains(&opcode);
-        require(is_type, Mistake::Unfit(opcode, "is no type of the core"))?;
+        require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
         self.require_global_operands(opcode, None, operands)?;
         if let Some(needed) = capability_for(opcode, operands)? {
             require(self.draft.context.has(needed), Mistake::Capability(needed))?;
@@ -30,8 +27,7 @@ impl FunctionEditor<'_> {
         self.declare(opcode, None, operands)
     }
 
-    /// Gets or makes a constant, from `OpConstantTrue` to `OpConstantNull`, or an `OpUndef`.
-    /// `operands` are the words after the result id.
+    /// Gets or makes a constant or an `OpUndef`. `operands` are the words after the result id.
     ///
     /// # Errors
     ///
@@ -51,7 +47,7 @@ impl FunctionEditor<'_> {
                 matches!(kind, Opcode::TypeInt | Opcode::TypeFloat) && words == Some(operands.len())
             }
             (Opcode::Undef, _) => true,
-            _ if (Opcode::ConstantComposite..=Opcode::ConstantNull).contains(&opcode) => true,
+            _ if opcode.role() == Role::Constant => true,
             _ => return Err(Mistake::Unfit(opcode, "is no constant").into()),
         };
         require(fits, Mistake::Unfit(opcode, "does not fit its type"))?;
@@ -96,13 +92,9 @@ impl FunctionEditor<'_> {
     }
 
     pub(super) fn type_definition(&self, ty: Id) -> Result<Instruction<'_>> {
-        let definition = self.global(ty).filter(|it| is_type(it.opcode()));
+        let definition = self.global(ty).filter(|it| it.opcode().declares_type());
         Ok(definition.ok_or(Mistake::IsNot(ty, "a type"))?)
     }
-}
-
-pub(super) fn is_type(opcode: Opcode) -> bool {
-    spirv::Op::from_u32(opcode.0.into()).is_some_and(spirv::Op::is_type)
 }
 
 fn capability_for(opcode: Opcode, operands: &[u32]) -> Result<Option<Capability>> {
@@ -127,38 +119,19 @@ pub(super) fn specialized<'m>(
     bits: u64,
 ) -> Result<Vec<(Instruction<'m>, Vec<u32>)>> {
     let mistake = || Mistake::IsNot(constant, "a scalar specialization constant");
-    let scalars = Opcode::SpecConstantTrue..=Opcode::SpecConstant;
-    let old = (module.definition(constant)).filter(|it| scalars.contains(&it.opcode()));
-    let old = old.ok_or_else(mistake)?;
-    let ty = old.result_type();
-    let (opcode, literal) = match ty.and_then(|ty| module.ty(ty)).ok_or_else(mistake)? {
-        Type::Bool if bits == 0 => (Opcode::ConstantFalse, Vec::new()),
-        Type::Bool => (Opcode::ConstantTrue, Vec::new()),
-        Type::Int {
-            width: width @ 1..=64,
-            is_signed,
-        } => (Opcode::Constant, literal(bits, width, is_signed)),
-        Type::Float {
-            width: width @ 1..=64,
-            ..
-        } => (Opcode::Constant, literal(bits, width, false)),
-        _ => return Err(mistake().into()),
+    let default = module.spec_constant(constant).map(|it| (it.ty, it.default));
+    let (Some((ty, Constant::Scalar(_))), Some(old)) = (default, module.definition(constant))
+    else {
+        return Err(mistake().into());
     };
-    let spec_ids = module.annotations_of(constant).filter(|it| {
-        it.opcode() == Opcode::Decorate && it.word(2) == Some(Decoration::SpecId as u32)
-    });
-    let new = encode(opcode, ty, Some(constant), &literal)?;
-    let dropped = spec_ids.map(|decoration| (decoration, Vec::new()));
+    let value = (module.ty(ty).and_then(|ty| Scalar::new(ty, bits))).ok_or_else(mistake)?;
+    let (opcode, literal) = match value.truth() {
+        Some(true) => (Opcode::ConstantTrue, Vec::new()),
+        Some(false) => (Opcode::ConstantFalse, Vec::new()),
+        None => (Opcode::Constant, value.literal()),
+    };
+    let spec_ids = (module.decorations(constant)).filter(|it| it.kind() == Decoration::SpecId);
+    let new = encode(opcode, Some(ty), Some(constant), &literal)?;
+    let dropped = spec_ids.map(|decoration| (decoration.instruction(), Vec::new()));
     Ok(dropped.chain([(old, new)]).collect())
-}
-
-/// A narrow number fills its word with its sign, or with zeroes.
-fn literal(bits: u64, width: u32, is_signed: bool) -> Vec<u32> {
-    let unused = 64 - width;
-    let bits = if is_signed {
-        ((bits << unused).cast_signed() >> unused).cast_unsigned()
-    } else {
-        bits << unused >> unused
-    };
-    [bits as u32, (bits >> 32) as u32][..width.div_ceil(32) as usize].to_vec()
 }

@@ -1,6 +1,4 @@
-use spirv::Capability;
-
-use crate::binary::{Id, Opcode, UnknownOperands};
+use crate::binary::{Capability, Id, Opcode, UnknownOperands};
 use crate::check::Finding;
 use crate::draft::RewriteError;
 

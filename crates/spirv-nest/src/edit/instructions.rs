@@ -1,13 +1,9 @@
 //! Inserting, replacing and removing straight-line instructions.
 
-use rspirv::grammar::OperandQuantifier;
-use spirv::Op;
-
-use super::declarations::is_type;
 use super::error::{EditError, Mistake, Result, require};
 use super::layout::Key;
 use super::{FunctionEditor, Place};
-use crate::binary::{Grammar, Id, Instruction, Opcode};
+use crate::binary::{Id, Instruction, Layout, Opcode, Quantifier, Role};
 use crate::draft::push_instruction;
 use crate::module::Module;
 
@@ -27,7 +23,7 @@ impl FunctionEditor<'_> {
     ) -> Result<Id, EditError> {
         self.type_definition(ty)?;
         let mut key = self.layout.fresh_key(place)?;
-        if is_variable(opcode) {
+        if opcode.is_variable() {
             key = self.layout.fresh_variable_key();
         }
         let id = self.draft.patch.fresh_id();
@@ -66,7 +62,7 @@ impl FunctionEditor<'_> {
     ) -> Result<(), EditError> {
         let key = self.layout.instruction(instruction)?;
         require(
-            is_variable(opcode) == is_variable(instruction.opcode()),
+            opcode.is_variable() == instruction.opcode().is_variable(),
             Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
         )?;
         let result = instruction.result_type().zip(instruction.result_id());
@@ -114,32 +110,22 @@ impl FunctionEditor<'_> {
 
     /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
     fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
-        const FIRST_VENDOR_OPCODE: Opcode = Opcode(4096);
-
         self.global(operand).is_some_and(|it| match it.opcode() {
-            _ if opcode.is_extended() || opcode >= FIRST_VENDOR_OPCODE => true,
+            _ if opcode.is_extended() || opcode.is_from_extension() => true,
             Opcode::String => opcode == Opcode::Line,
             kind => kind == Opcode::Function,
         })
     }
 }
 
-fn is_variable(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::Variable | Opcode::UntypedVariableKHR)
-}
-
+/// An unknown opcode passes here, and is refused as such later.
 fn is_straight_line(opcode: Opcode) -> bool {
-    let is_global = |op: Op| {
-        op.is_constant()
-            || op.is_annotation()
-            || (op.is_debug() && !opcode.is_line_marker())
-            || matches!(op, Op::Extension | Op::ExtInstImport | Op::ExecutionModeId)
-            || (Opcode::MemoryModel..=Opcode::Capability).contains(&opcode)
-    };
-    let is_structure = opcode.is_terminator()
-        || (Opcode::Phi..=Opcode::Label).contains(&opcode)
-        || (Opcode::Function..=Opcode::FunctionEnd).contains(&opcode);
-    !is_structure && !is_type(opcode) && !Op::from_u32(opcode.0.into()).is_some_and(is_global)
+    use Role::{Call, Code, Extended, Marker, Unknown, Variable};
+
+    matches!(
+        opcode.role(),
+        Code | Call | Extended | Marker | Variable | Unknown
+    )
 }
 
 /// The words of an instruction, if it has the parts that its grammar requires.
@@ -150,17 +136,18 @@ pub(super) fn encode(
     operands: &[u32],
 ) -> Result<Vec<u32>> {
     let unfit = |reason| Mistake::Unfit(opcode, reason);
-    let layout = (Grammar::get().layout(opcode)).ok_or(unfit("cannot be checked"))?;
-    let has_result = if layout.has_result {
+    let layout = Layout::of(opcode);
+    let form = layout.form().ok_or(unfit("cannot be checked"))?;
+    let has_result = if layout.has_result() {
         "has a result"
     } else {
         "has no result"
     };
     require(
-        (layout.has_type, layout.has_result) == (ty.is_some(), result.is_some()),
+        (layout.has_type(), layout.has_result()) == (ty.is_some(), result.is_some()),
         unfit(has_result),
     )?;
-    let required = (layout.operands.iter()).filter(|it| it.quantifier == OperandQuantifier::One);
+    let required = (form.slots.iter()).filter(|it| it.quantifier == Quantifier::One);
     require(operands.len() >= required.count(), unfit("lacks operands"))?;
 
     let ids = ty.into_iter().chain(result).map(|id| id.0);

@@ -21,11 +21,12 @@ pub use error::EditError;
 pub use function::FunctionEditor;
 pub use layout::Place;
 
+use crate::analysis::Context;
 use crate::binary::Id;
 use crate::check::{Finding, Severity, check_function};
 use crate::collections::Set;
 use crate::draft::{Draft, Patch};
-use crate::module::{Context, Function, Module};
+use crate::module::{Function, Module};
 use crate::rewrite::Tangled;
 use crate::tree::RegionTree;
 use declarations::Declarations;

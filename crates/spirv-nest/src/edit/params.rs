@@ -125,10 +125,18 @@ impl FunctionEditor<'_> {
         if self.draft.function.module().definition(ty).is_some() {
             return self.draft.context.can_pass_phi(ty);
         }
-        let numbers = Opcode::TypeBool..=Opcode::TypeMatrix;
-        let aggregates = [Opcode::TypeArray, Opcode::TypeStruct];
-        (self.global(ty).map(|it| it.opcode()))
-            .is_some_and(|kind| numbers.contains(&kind) || aggregates.contains(&kind))
+        matches!(
+            self.global(ty).map(|it| it.opcode()),
+            Some(
+                Opcode::TypeBool
+                    | Opcode::TypeInt
+                    | Opcode::TypeFloat
+                    | Opcode::TypeVector
+                    | Opcode::TypeMatrix
+                    | Opcode::TypeArray
+                    | Opcode::TypeStruct
+            )
+        )
     }
 
     pub(super) fn pass_default_arguments(&mut self) {

@@ -2,9 +2,10 @@ use std::fmt;
 
 use super::arenas::{Arenas, BlockData, NONE};
 use super::linker::phi_pairs;
-use super::{Function, MergeInfo, Module};
-use crate::binary::{Id, Instruction, Instructions, Opcode, UnknownOperands};
+use super::{Function, MergeInfo, Module, compare_by};
+use crate::binary::{Id, Instruction, Instructions, Opcode, UnknownOperands, join_words};
 use crate::collections::Set;
+use crate::limits::MAX_SWITCH_CASES;
 
 /// A block's place in its function, in the order of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,7 +22,7 @@ impl BlockId {
 }
 
 /// A parameter of a function, or of a block, where SPIR-V has an `OpPhi`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
     id: Id,
     ty: Id,
@@ -49,6 +50,8 @@ pub struct Block<'m> {
     function: Function<'m>,
     id: BlockId,
 }
+
+compare_by!(Block, |it| (it.module().identity, it.offset()));
 
 impl<'m> Block<'m> {
     #[inline]
@@ -149,6 +152,11 @@ impl<'m> Block<'m> {
         targets.any(|other| Some(other) != first)
     }
 
+    /// How many cases its switch has, if that is more than SPIR-V allows.
+    pub(crate) fn excess_cases(self) -> Option<usize> {
+        (self.targets().len().checked_sub(1)).filter(|&cases| cases > MAX_SWITCH_CASES)
+    }
+
     #[inline]
     pub(crate) fn ends_with(self, opcode: Opcode) -> bool {
         self.terminator().is_some_and(|it| it.opcode() == opcode)
@@ -162,6 +170,11 @@ impl<'m> Block<'m> {
             &self.module().words[..self.terminator_offset()],
             label.end(),
         )
+    }
+
+    /// The offset after its last instruction.
+    pub(super) fn end(self) -> usize {
+        (self.terminator()).map_or(self.terminator_offset(), Instruction::end)
     }
 
     /// The offset of its terminator, or of what ends it in its place.
@@ -245,7 +258,7 @@ impl fmt::Debug for Block<'_> {
 }
 
 /// One label operand of a branch, with the arguments that it passes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Edge<'m> {
     source: Block<'m>,
     index: u32,
@@ -293,11 +306,7 @@ impl<'m> Edge<'m> {
     /// The bits of the literal that selects it, if it is a case of a switch and not the default.
     #[inline]
     pub fn case(self) -> Option<u64> {
-        self.literal()
-            .iter()
-            .rev()
-            .map(|&word| u64::from(word))
-            .reduce(|high, low| high << 32 | low)
+        join_words(self.literal())
     }
 
     /// The words of the literal that selects it, if any.

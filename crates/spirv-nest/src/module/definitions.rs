@@ -1,17 +1,16 @@
-//! Which instruction defines each id, and which operands are ids.
+//! Which instruction defines each id.
 
 use super::Module;
-use crate::binary::{
-    self, ExtSet, Grammar, HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode,
-    UnknownOperands,
-};
-use crate::collections::{IdTable, Map};
+use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Instructions, Role};
+use crate::collections::IdTable;
 
 #[derive(Clone)]
 pub(super) struct Definitions {
     offsets: IdTable,
-    sets: Map<Id, ExtSet>,
     highest: Id,
+    /// The offsets of the instructions that run a function.
+    calls: Vec<u32>,
+    pub(super) has_unknown_opcodes: bool,
 }
 
 /// A table for the ids of these words. No module defines more ids than half its words.
@@ -23,20 +22,20 @@ impl Definitions {
     pub(super) fn index(words: &[u32]) -> Box<Self> {
         let mut index = Self {
             offsets: id_table(words),
-            sets: Map::default(),
             highest: Id(0),
+            calls: Vec::new(),
+            has_unknown_opcodes: false,
         };
-        let grammar = Grammar::get();
         for instruction in Instructions::new(words, HEADER_WORDS) {
-            let layout = grammar.layout(instruction.opcode());
-            let Some(id) = layout.and_then(|it| it.result_id(instruction)) else {
-                continue;
-            };
-            index.offsets.insert(id.0, instruction.offset() as u32);
-            index.highest = index.highest.max(id);
-            if instruction.opcode() == Opcode::ExtInstImport {
-                index.sets.insert(id, ExtSet::named(&instruction.string(2)));
+            let (role, offset) = (instruction.opcode().role(), instruction.offset() as u32);
+            if let Some(id) = instruction.result_id() {
+                index.offsets.insert(id.0, offset);
+                index.highest = index.highest.max(id);
             }
+            if role == Role::Call {
+                index.calls.push(offset);
+            }
+            index.has_unknown_opcodes |= role == Role::Unknown;
         }
         Box::new(index)
     }
@@ -77,28 +76,15 @@ impl Module<'_> {
         self.definition(id)?.result_type()
     }
 
-    #[inline]
-    pub(crate) fn ext_set(&self, id: Id) -> Option<ExtSet> {
-        self.definitions().sets.get(&id).copied()
+    /// If so, an id without a known definition may still have one.
+    pub(crate) fn has_unknown_opcodes(&self) -> bool {
+        self.definitions().has_unknown_opcodes
     }
 
-    /// The set and the number of an extended instruction.
-    pub(crate) fn extended(&self, instruction: Instruction<'_>) -> Option<(ExtSet, u32)> {
-        if !instruction.opcode().is_extended() {
-            return None;
-        }
-        self.ext_set(instruction.id(3)?).zip(instruction.word(4))
-    }
-
-    /// Visits each id that an instruction other than `OpSwitch` uses, with the index of its word.
-    /// The result type is not among them.
-    #[inline]
-    pub(crate) fn visit_ids(
-        &self,
-        instruction: Instruction<'_>,
-        visit: impl FnMut(Id, usize),
-    ) -> Result<(), UnknownOperands> {
-        binary::visit_id_operands(instruction, |set| self.ext_set(set), visit)
+    /// Each `OpFunctionCall`, and each other instruction that takes a function to run.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Instruction<'_>> {
+        let offsets = self.definitions().calls.iter();
+        offsets.map(|&offset| self.instruction_at(offset))
     }
 
     #[inline]

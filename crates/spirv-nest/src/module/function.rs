@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::arenas::{BlockData, FunctionData};
-use super::{Block, BlockId, Fault, Module, Param};
+use super::{Block, BlockId, Fault, Module, Param, compare_by};
 use crate::binary::{Id, Instruction, Instructions, Opcode};
 
 /// A function with a body.
@@ -10,6 +10,8 @@ pub struct Function<'m> {
     pub(super) module: &'m Module<'m>,
     pub(super) data: &'m FunctionData,
 }
+
+compare_by!(Function, |it| (it.module.identity, it.offset()));
 
 impl<'m> Function<'m> {
     #[inline]
@@ -98,7 +100,7 @@ impl<'m> Function<'m> {
     }
 
     /// Every instruction from its `OpFunction` to its `OpFunctionEnd`.
-    pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'m>> {
+    pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> + Clone {
         Instructions::new(&self.module.words[..self.end()], self.offset())
     }
 
@@ -117,4 +119,9 @@ impl fmt::Debug for Function<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Function({})", self.id())
     }
+}
+
+/// The function that an `OpFunctionCall` names.
+pub(crate) fn callee(instruction: Instruction<'_>) -> Option<Id> {
+    (instruction.id(3)).filter(|_| instruction.opcode() == Opcode::FunctionCall)
 }

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::arenas::{MergeData, NONE};
-use super::{BlockId, Module};
+use super::{BlockId, Module, compare_by};
 use crate::binary::Instruction;
 
 bitflags::bitflags! {
@@ -46,6 +46,8 @@ pub struct MergeInfo<'m> {
     module: &'m Module<'m>,
     data: &'m MergeData,
 }
+
+compare_by!(MergeInfo, |it| (it.module.identity, it.data.offset));
 
 impl<'m> MergeInfo<'m> {
     #[inline]

@@ -1,19 +1,26 @@
-//! The reader, and views of what it found: functions, blocks, edges and merge info; and names,
-//! types and constants by id.
+//! The reader, and views of what it found: functions, blocks, edges and merge info. All else is
+//! decoded on demand: operands, types, constants, variables, decorations, names and entry points.
 
 mod annotations;
 mod arenas;
 mod block;
-mod context;
+mod constants;
 mod definitions;
 mod fault;
 mod function;
 mod linker;
 mod merge;
 mod names;
+mod omissions;
+mod operands;
+mod preamble;
 mod reader;
+mod scalar;
+mod selectors;
+mod short_names;
 mod source;
 mod types;
+mod variables;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -21,24 +28,53 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use annotations::Annotation;
 pub use block::{Block, BlockId, Edge, Param};
-pub(crate) use context::{Bar, Context, Passage};
+pub use constants::{Constant, SpecConstant};
 pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
+pub(crate) use function::callee;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
+pub use preamble::{EntryPoint, Mode};
+pub use scalar::Scalar;
 pub(crate) use source::OwnedSourceLine;
 pub use source::{SourceFile, SourceLine};
-pub(crate) use types::Type;
+pub use types::{ImageType, Type};
+pub use variables::Variable;
 
 use self::arenas::Arenas;
 use crate::binary::{
-    self, ByteOrder, HEADER_WORDS, Header, Id, Instruction, Instructions, ReadError, ReadWarning,
+    self, ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode,
+    ReadError, ReadWarning,
 };
+
+/// Makes views equal if they show the same part of one module, or of clones of it.
+macro_rules! compare_by {
+    ($view:ident, |$it:ident| $key:expr) => {
+        impl PartialEq for $view<'_> {
+            fn eq(&self, other: &Self) -> bool {
+                let key = |$it: &Self| $key;
+                key(self) == key(other)
+            }
+        }
+
+        impl Eq for $view<'_> {}
+
+        impl std::hash::Hash for $view<'_> {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                let $it = self;
+                std::hash::Hash::hash(&$key, state);
+            }
+        }
+    };
+}
+pub(crate) use compare_by;
 
 /// A SPIR-V module whose control flow has been read.
 ///
 /// Straight-line instructions stay in the input, which is borrowed when it is aligned and in this
-/// machine's byte order. Ids, names and source lines are indexed when they are first asked for.
+/// machine's byte order. Ids, decorations, names and source lines are indexed when they are first
+/// asked for.
 #[derive(Clone)]
 pub struct Module<'a> {
     words: Cow<'a, [u32]>,
@@ -54,7 +90,11 @@ pub struct Module<'a> {
 struct Indexes {
     definitions: OnceLock<Box<definitions::Definitions>>,
     names: OnceLock<Box<names::Names>>,
-    annotations: OnceLock<Box<annotations::Annotations>>,
+    short_names: OnceLock<Box<short_names::ShortNames>>,
+    statements: OnceLock<Vec<annotations::Statement>>,
+    /// Ascending by id.
+    ext_sets: OnceLock<Box<[(Id, ExtSet)]>>,
+    warnings: OnceLock<Box<[ReadWarning]>>,
     lines: OnceLock<Box<source::Lines>>,
 }
 
@@ -89,7 +129,11 @@ impl<'a> Module<'a> {
             arenas: Arenas::default(),
             indexes: Indexes::default(),
         };
-        reader::read(&module.words, &mut module.arenas)?;
+        reader::read(
+            &module.words,
+            &mut module.arenas,
+            &module.indexes.definitions,
+        )?;
         Ok(module)
     }
 
@@ -118,7 +162,14 @@ impl<'a> Module<'a> {
 
     /// What the reader accepted although it is irregular, in the order of the input.
     pub fn warnings(&self) -> &[ReadWarning] {
-        &self.arenas.warnings
+        self.indexes.warnings.get_or_init(|| {
+            let mut warnings = self.arenas.warnings.clone();
+            if let Some(&(offset, omission)) = self.omissions().first() {
+                let place = warnings.partition_point(|earlier| earlier.offset() <= offset);
+                warnings.insert(place, ReadWarning::Incomplete { offset, omission });
+            }
+            warnings.into()
+        })
     }
 
     /// The functions that have a body, in the order of the input.
@@ -134,6 +185,25 @@ impl<'a> Module<'a> {
     pub fn function(&self, id: Id) -> Option<Function<'_>> {
         self.function_at(self.definition_offset(id)?)
             .filter(|function| function.id() == id)
+    }
+
+    /// The id of each function without a body, which another module must supply. Its type is the last
+    /// operand of its [definition](Self::definition).
+    pub fn declared_functions(&self) -> impl Iterator<Item = Id> {
+        let declarations = (self.outside_bodies()).filter(|it| it.opcode() == Opcode::Function);
+        declarations.filter_map(Instruction::result_id)
+    }
+
+    /// Whether `id` is a function, with a body or without.
+    pub(crate) fn is_function(&self, id: Id) -> bool {
+        (self.definition(id)).is_some_and(|it| it.opcode() == Opcode::Function)
+    }
+
+    /// The block that holds one of this module's instructions, from its label to its terminator.
+    pub fn block_of(&self, instruction: Instruction<'_>) -> Option<Block<'_>> {
+        let offset = instruction.offset();
+        let block = self.function_at(offset)?.block_at(offset)?;
+        (offset < block.end()).then_some(block)
     }
 
     /// Every instruction of the module as it was read, those of functions included.

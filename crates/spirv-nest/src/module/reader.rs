@@ -1,16 +1,23 @@
 //! The one pass over a module. It steps from instruction header to instruction header, and decodes
 //! only labels, phis, merge instructions and terminators.
 
+use std::sync::OnceLock;
+
 use super::arenas::{Arenas, BlockData, FunctionData, MergeData, NONE, ParamData, push};
 use super::definitions::Definitions;
 use super::linker::Linker;
+use super::selectors::Selectors;
 use super::{Fault, FaultKind};
 use crate::binary::{
     HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode, ReadError, ReadErrorKind,
-    ReadWarning,
+    ReadWarning, is_magic,
 };
 
-pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> {
+pub(super) fn read(
+    words: &[u32],
+    arenas: &mut Arenas,
+    definitions: &OnceLock<Box<Definitions>>,
+) -> Result<(), ReadError> {
     let (major, minor) = Header::of(words).version;
     if major != 1 || minor > 6 {
         arenas
@@ -21,7 +28,7 @@ pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> 
     Reader {
         words,
         cursor,
-        definitions: None,
+        selectors: Selectors { words, definitions },
         arenas,
         linker: Linker::default(),
     }
@@ -31,21 +38,15 @@ pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> 
 struct Reader<'r> {
     words: &'r [u32],
     cursor: Instructions<'r>,
-    /// Only a switch needs them, for the width of its selector.
-    definitions: Option<Box<Definitions>>,
+    selectors: Selectors<'r>,
     arenas: &'r mut Arenas,
     linker: Linker,
 }
 
 impl<'r> Reader<'r> {
     fn module(&mut self) -> Result<(), ReadError> {
-        while let Some(start) = self.find(|opcode| opcode == Opcode::Function) {
-            if self.function(start).is_none() {
-                self.check_framing()?;
-                let unclosed = ReadErrorKind::UnclosedFunction(start.id(2).unwrap_or(Id(0)));
-                return Err(ReadError::new(start.offset(), unclosed));
-            }
-        }
+        self.find(|opcode| opcode == Opcode::Function)
+            .map_or(Ok(()), |first| self.functions(first))?;
         self.check_framing()?;
         self.arenas.trim();
         let offset = self.cursor.offset();
@@ -58,11 +59,49 @@ impl<'r> Reader<'r> {
         Ok(())
     }
 
+    fn functions(&mut self, first: Instruction<'r>) -> Result<(), ReadError> {
+        let mut next = Some(first);
+        while let Some(start) = next {
+            if self.function(start).is_none() {
+                self.check_framing()?;
+                let unclosed = ReadErrorKind::UnclosedFunction(start.id(2).unwrap_or(Id(0)));
+                return Err(ReadError::new(start.offset(), unclosed));
+            }
+            next = self.next_function()?;
+        }
+        Ok(())
+    }
+
+    /// The magic number of a second module can pass for a long instruction, and so is looked for.
+    fn next_function(&mut self) -> Result<Option<Instruction<'r>>, ReadError> {
+        for instruction in &mut self.cursor {
+            if instruction.opcode() == Opcode::Function {
+                return Ok(Some(instruction));
+            }
+            if is_magic(instruction.words()[0]) {
+                return Err(ReadError::new(
+                    instruction.offset(),
+                    ReadErrorKind::SecondModule,
+                ));
+            }
+        }
+        Ok(None)
+    }
+
     /// Fails if the cursor stands at something that is neither an instruction nor padding.
     fn check_framing(&self) -> Result<(), ReadError> {
         let offset = self.cursor.offset();
         let rest = &self.words[offset..];
-        if rest.iter().all(|&word| word == 0) || Instruction::at(self.words, offset).is_some() {
+        let Some(padding) = rest.iter().position(|&word| word != 0) else {
+            return Ok(());
+        };
+        if is_magic(rest[padding]) {
+            return Err(ReadError::new(
+                offset + padding,
+                ReadErrorKind::SecondModule,
+            ));
+        }
+        if Instruction::at(self.words, offset).is_some() {
             return Ok(());
         }
         let opcode = Opcode(rest[0] as u16);
@@ -147,7 +186,7 @@ impl<'r> Reader<'r> {
             merge: NONE,
         };
         let end = loop {
-            let instruction = self.find(may_shape_blocks)?;
+            let instruction = self.find(|opcode| opcode.role().shapes_blocks())?;
             match instruction.opcode() {
                 Opcode::Phi => self.phi(instruction, label),
                 Opcode::SelectionMerge | Opcode::LoopMerge => self.merge(instruction, &mut block),
@@ -237,7 +276,7 @@ impl<'r> Reader<'r> {
                 self.edge(on_false);
             }
             (Opcode::Switch, &[_, selector, default, ref cases @ ..]) => {
-                let Some(stride) = self.case_words(Id(selector), cases) else {
+                let Some(stride) = self.selectors.case_words(Id(selector), cases) else {
                     return self.fault(
                         terminator,
                         Some(label),
@@ -262,23 +301,6 @@ impl<'r> Reader<'r> {
     fn edge(&mut self, label: u32) {
         let words_left = self.words_left();
         push(&mut self.arenas.targets, label, words_left);
-    }
-
-    /// The words in each case of a switch: a literal as wide as the selector, and a label.
-    fn case_words(&mut self, selector: Id, cases: &[u32]) -> Option<usize> {
-        if cases.is_empty() {
-            return Some(2);
-        }
-        let definitions = self
-            .definitions
-            .get_or_insert_with(|| Definitions::index(self.words));
-        let ty = definitions.get(self.words, selector)?.result_type()?;
-        let ty = definitions.get(self.words, ty)?;
-        match (ty.opcode(), ty.word(2)?) {
-            (Opcode::TypeInt, 1..=32) => Some(2),
-            (Opcode::TypeInt, 33..=64) => Some(3),
-            _ => None,
-        }
     }
 
     #[cold]
@@ -307,12 +329,4 @@ impl<'r> Reader<'r> {
             kind,
         });
     }
-}
-
-/// A quick filter that passes every opcode that starts, ends or heads a block, and few others.
-#[inline(always)]
-fn may_shape_blocks(opcode: Opcode) -> bool {
-    (Opcode::Phi..=Opcode::Unreachable).contains(&opcode)
-        || (Opcode::Function..=Opcode::FunctionEnd).contains(&opcode)
-        || opcode >= Opcode::TerminateInvocation
 }

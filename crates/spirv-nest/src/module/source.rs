@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-
 use super::{Block, Module};
-use crate::binary::{Id, Instruction, Opcode, string_bytes};
+use crate::binary::{DebugOp, Id, Instruction, Opcode, string_bytes};
 use crate::collections::{Map, Set};
 
 /// A place in the source that a module was compiled from.
@@ -47,7 +45,7 @@ impl OwnedSourceLine {
 }
 
 /// A source file whose text a module embeds. Both strings may hold any character, so escape them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourceFile {
     name: String,
     text: String,
@@ -181,14 +179,7 @@ impl Module<'_> {
     pub(crate) fn string(&self, id: Id) -> Option<String> {
         self.definition(id)
             .filter(|it| it.opcode() == Opcode::String)
-            .map(|it| it.string(2))
-    }
-
-    /// Which instruction of `NonSemantic.Shader.DebugInfo` this is, if any.
-    pub(crate) fn shader_debug_op(&self, instruction: Instruction<'_>) -> Option<DebugOp> {
-        let (set, number) = self.extended(instruction)?;
-        set.is_shader_debug_info
-            .then(|| DebugOp::from_u32(number))?
+            .map(|it| it.string(2).into())
     }
 
     fn lines(&self) -> &Lines {

@@ -1,98 +1,197 @@
-//! Types and constants by id.
+//! Types by id.
 
 use super::Module;
-use crate::binary::{Id, Opcode};
+use crate::binary::{Dim, Id, Ids, ImageFormat, Instruction, Opcode, StorageClass};
 
-/// A type declaration, decoded as far as the library needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Type<'m> {
+/// A type declaration. It names its parts by id, so look those up in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Type<'m> {
+    /// `OpTypeVoid`.
     Void,
+    /// `OpTypeBool`.
     Bool,
+    /// `OpTypeInt`.
     Int {
+        /// In bits.
         width: u32,
+        /// In a kernel, no integer is.
         is_signed: bool,
     },
-    /// An encoding other than IEEE 754's is given by its enumerant.
+    /// `OpTypeFloat`.
     Float {
+        /// In bits.
         width: u32,
+        /// The `FPEncoding` enumerant, unless the encoding is IEEE 754's.
         encoding: Option<u32>,
     },
+    /// `OpTypeVector`.
     Vector {
+        /// The type of its components.
         element: Id,
+        /// How many components it has.
         count: u32,
     },
+    /// `OpTypeMatrix`.
     Matrix {
+        /// The type of its columns.
         column: Id,
+        /// How many columns it has.
         count: u32,
     },
-    Image {
-        element: Id,
-        dim: u32,
-        is_arrayed: bool,
-    },
+    /// `OpTypeImage`.
+    Image(ImageType),
+    /// `OpTypeSampler`.
     Sampler,
+    /// `OpTypeSampledImage`: an image and a sampler in one.
     SampledImage {
+        /// The type of its image.
         image: Id,
     },
+    /// `OpTypeArray`.
     Array {
+        /// The type of its elements.
         element: Id,
-        length: Option<Id>,
+        /// A constant or a specialization constant.
+        length: Id,
     },
+    /// `OpTypeRuntimeArray`.
+    RuntimeArray {
+        /// The type of its elements.
+        element: Id,
+    },
+    /// `OpTypeStruct`.
     Struct {
-        members: &'m [u32],
+        /// The type of each member.
+        members: Ids<'m>,
     },
+    /// `OpTypePointer` or `OpTypeUntypedPointerKHR`.
     Pointer {
-        class: u32,
+        /// The memory that it points into.
+        class: StorageClass,
+        /// `None` for an untyped pointer. Types can form a cycle through here.
         pointee: Option<Id>,
     },
+    /// `OpTypeFunction`.
+    Function {
+        /// The type that it returns.
+        result: Id,
+        /// The type of each parameter.
+        params: Ids<'m>,
+    },
+    /// Any other type, such as an acceleration structure, or one whose instruction is malformed.
+    /// Its [definition](Module::definition) has its operands.
     Other(Opcode),
 }
 
-impl Module<'_> {
-    /// What the type `id` is. Anything else that `id` defines is [`Type::Other`].
-    pub(crate) fn ty(&self, id: Id) -> Option<Type<'_>> {
-        let definition = self.definition(id)?;
-        Some(match (definition.opcode(), definition.words_from(2)) {
-            (Opcode::TypeVoid, _) => Type::Void,
-            (Opcode::TypeBool, _) => Type::Bool,
-            (Opcode::TypeInt, &[width, sign]) => Type::Int {
+/// The operands of an `OpTypeImage`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ImageType {
+    /// The type of the components that sampling or reading it gives.
+    pub element: Id,
+    /// Its dimensionality.
+    pub dim: Dim,
+    /// Whether it is a depth image, if the module says.
+    pub is_depth: Option<bool>,
+    /// Whether it has layers.
+    pub is_arrayed: bool,
+    /// Whether each texel has several samples.
+    pub is_multisampled: bool,
+    /// Whether it is used with a sampler, and not as a storage image, if the module says.
+    pub is_sampled: Option<bool>,
+    /// The format of its texels.
+    pub format: ImageFormat,
+}
+
+impl<'m> Type<'m> {
+    #[inline]
+    fn declared_by(instruction: Instruction<'m>) -> Option<Self> {
+        Some(match (instruction.opcode(), instruction.words_from(2)) {
+            (Opcode::TypeVoid, _) => Self::Void,
+            (Opcode::TypeBool, _) => Self::Bool,
+            (Opcode::TypeInt, &[width, sign]) => Self::Int {
                 width,
                 is_signed: sign != 0,
             },
-            (Opcode::TypeFloat, &[width, ..]) => Type::Float {
+            (Opcode::TypeFloat, &[width, ..]) => Self::Float {
                 width,
-                encoding: definition.word(3),
+                encoding: instruction.word(3),
             },
-            (Opcode::TypeVector, &[element, count]) => Type::Vector {
+            (Opcode::TypeVector, &[element, count]) => Self::Vector {
                 element: Id(element),
                 count,
             },
-            (Opcode::TypeMatrix, &[column, count]) => Type::Matrix {
+            (Opcode::TypeMatrix, &[column, count]) => Self::Matrix {
                 column: Id(column),
                 count,
             },
-            (Opcode::TypeImage, &[element, dim, _, arrayed, ..]) => Type::Image {
+            (Opcode::TypeImage, &[element, dim, depth, arrayed, samples, sampled, format, ..]) => {
+                Self::Image(ImageType {
+                    element: Id(element),
+                    dim: Dim(dim),
+                    is_depth: (depth < 2).then_some(depth == 1),
+                    is_arrayed: arrayed != 0,
+                    is_multisampled: samples != 0,
+                    is_sampled: (sampled != 0).then_some(sampled == 1),
+                    format: ImageFormat(format),
+                })
+            }
+            (Opcode::TypeSampler, _) => Self::Sampler,
+            (Opcode::TypeSampledImage, &[image]) => Self::SampledImage { image: Id(image) },
+            (Opcode::TypeArray, &[element, length]) => Self::Array {
                 element: Id(element),
-                dim,
-                is_arrayed: arrayed != 0,
+                length: Id(length),
             },
-            (Opcode::TypeSampler, _) => Type::Sampler,
-            (Opcode::TypeSampledImage, &[image]) => Type::SampledImage { image: Id(image) },
-            (Opcode::TypeArray | Opcode::TypeRuntimeArray, &[element, ..]) => Type::Array {
+            (Opcode::TypeRuntimeArray, &[element]) => Self::RuntimeArray {
                 element: Id(element),
-                length: definition.id(3),
             },
-            (Opcode::TypeStruct, members) => Type::Struct { members },
-            (Opcode::TypePointer | Opcode::TypeUntypedPointerKHR, &[class, ..]) => Type::Pointer {
-                class,
-                pointee: definition.id(3),
+            (Opcode::TypeStruct, members) => Self::Struct {
+                members: Ids(members),
             },
-            (opcode, _) => Type::Other(opcode),
+            (Opcode::TypePointer | Opcode::TypeUntypedPointerKHR, &[class, ..]) => Self::Pointer {
+                class: StorageClass(class),
+                pointee: instruction.id(3),
+            },
+            (Opcode::TypeFunction, &[result, ref params @ ..]) => Self::Function {
+                result: Id(result),
+                params: Ids(params),
+            },
+            (opcode, _) if opcode.declares_type() => Self::Other(opcode),
+            _ => return None,
         })
     }
 
+    /// The type of the part at `index` of a vector, a matrix, an array or a struct. Only for a struct
+    /// does the index matter.
+    pub fn part(self, index: usize) -> Option<Id> {
+        match self {
+            Self::Vector { element, .. }
+            | Self::Array { element, .. }
+            | Self::RuntimeArray { element } => Some(element),
+            Self::Matrix { column, .. } => Some(column),
+            Self::Struct { members } => members.get(index),
+            _ => None,
+        }
+    }
+}
+
+impl Module<'_> {
+    /// What the type `id` is, or `None` if it is no type.
+    #[inline]
+    pub fn ty(&self, id: Id) -> Option<Type<'_>> {
+        Type::declared_by(self.definition(id)?)
+    }
+
+    /// Every type with its id, in the order of the input. Each follows its parts, but for the pointee
+    /// of a pointer.
+    pub fn types(&self) -> impl Iterator<Item = (Id, Type<'_>)> + Clone {
+        (self.globals())
+            .filter_map(|it| Type::declared_by(it).and_then(|ty| Some((it.result_id()?, ty))))
+    }
+
     /// What the type of the value `id` is.
-    pub(crate) fn value_type(&self, id: Id) -> Option<Type<'_>> {
+    pub fn value_type(&self, id: Id) -> Option<Type<'_>> {
         self.ty(self.type_of(id)?)
     }
 
@@ -100,14 +199,10 @@ impl Module<'_> {
         self.ty(ty) == Some(Type::Void)
     }
 
-    /// The bits of a scalar `OpConstant` of at most 64 bits.
-    pub(crate) fn integer(&self, id: Id) -> Option<u64> {
-        let definition = self
-            .definition(id)
-            .filter(|it| it.opcode() == Opcode::Constant)?;
-        match *definition.words_from(3) {
-            [low] => Some(low.into()),
-            [low, high] => Some(u64::from(high) << 32 | u64::from(low)),
+    /// The storage class of the pointer `id`.
+    pub(crate) fn class_of(&self, id: Id) -> Option<StorageClass> {
+        match self.value_type(id)? {
+            Type::Pointer { class, .. } => Some(class),
             _ => None,
         }
     }

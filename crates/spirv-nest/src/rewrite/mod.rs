@@ -11,9 +11,25 @@ pub use restructure::restructure;
 pub(crate) use restructure::structure;
 pub(crate) use tangled::Tangled;
 
+use crate::analysis::Context;
 use crate::check::stray_use;
 use crate::draft::{Cause, Draft, Patch, RewriteError};
-use crate::module::{Context, Function};
+use crate::module::{Function, Module};
+
+/// No rewrite splits a switch, so one that is over the limit would stay in the result.
+fn refuse_long_switches(module: &Module<'_>) -> Result<(), RewriteError> {
+    for block in module.functions().flat_map(Function::blocks) {
+        if let Some(count) = block.excess_cases() {
+            let (function, offset) = (block.function().id(), block.terminator_offset());
+            return Err(RewriteError::new(
+                Some(function),
+                offset,
+                Cause::TooManyCases(count),
+            ));
+        }
+    }
+    Ok(())
+}
 
 /// A draft of a function whose values mean something. The repair would give any other use an undef,
 /// and hide its producer's mistake.

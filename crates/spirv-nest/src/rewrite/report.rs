@@ -1,10 +1,11 @@
 use std::fmt;
 
+use crate::analysis::Context;
 use crate::binary::{Id, Opcode};
 use crate::check::{Severity, check_function, is_structured};
 use crate::collections::Map;
 use crate::draft::{Additions, Cause, Patch, RewriteError};
-use crate::module::{Context, Module};
+use crate::module::Module;
 
 /// The result of a rewrite.
 #[derive(Clone, Debug)]

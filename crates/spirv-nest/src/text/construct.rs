@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use rspirv::grammar::OperandKind;
-
 use super::{Line, Printer, Style};
+use crate::binary::OperandKind;
 use crate::module::{Edge, MergeInfo};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, Region, RegionKind, RegionTree};
 
@@ -194,7 +193,7 @@ impl Printer<'_> {
             return Ok(());
         };
         self.plain(" [")?;
-        self.literal(kind, mask)?;
+        self.format(Style::Plain, kind.spell(mask))?;
         for parameter in parameters {
             self.format(Style::Constant, format_args!(" {parameter}"))?;
         }

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rspirv::grammar::OperandKind;
-
 use super::spelling::Speller;
 use super::{Line, Printer, Style};
-use crate::binary::{Id, Instruction, Opcode, first_word};
-use crate::module::{Block, Function};
+use crate::binary::{Decoration, Id, Instruction, Opcode, Operands, first_word};
+use crate::module::{Annotation, Block, Function, Mode};
 
 impl<'p> Printer<'p> {
     /// Declares the operands that the text of these functions names but does not define: variables,
@@ -67,9 +65,7 @@ impl<'p> Printer<'p> {
                 continue;
             }
             used.insert(global.offset(), global);
-            with_operation(global, |operation| {
-                let _ = module.visit_ids(operation, |id, _| pending.push(id));
-            });
+            pending.extend(module.operands(global).flatten().filter_map(|it| it.id()));
         }
     }
 
@@ -82,58 +78,48 @@ impl<'p> Printer<'p> {
             self.plain(" ")?;
         }
         with_operation(global, |operation| self.operation(operation))?;
-        let annotations = global
-            .result_id()
-            .into_iter()
-            .flat_map(|id| module.annotations_of(id));
-        self.bracketed(
-            annotations.filter(|it| it.opcode() == Opcode::Decorate),
-            Self::decoration,
-        )?;
+        let decorations = global.result_id().map(|id| module.decorations(id));
+        self.bracketed(decorations.into_iter().flatten(), Self::decoration)?;
         self.end_line()
     }
 
-    fn decoration(&mut self, decoration: Instruction<'_>) -> fmt::Result {
-        let number = decoration.words()[2];
-        self.literal(OperandKind::Decoration, number)?;
-        let kind = match spirv::Decoration::from_u32(number) {
-            Some(spirv::Decoration::LinkageAttributes) => return Ok(()),
-            Some(spirv::Decoration::BuiltIn) => OperandKind::BuiltIn,
-            _ => OperandKind::LiteralInteger,
-        };
-        decoration.words_from(3).iter().try_for_each(|&word| {
-            self.plain(" ")?;
-            self.literal(kind, word)
-        })
+    fn decoration(&mut self, decoration: Annotation<'_>) -> fmt::Result {
+        self.format(Style::Plain, decoration.kind())?;
+        if decoration.kind() == Decoration::LinkageAttributes {
+            return Ok(());
+        }
+        self.parameters(decoration.operands(), decoration.words())
     }
 
     /// Prints a line such as `entry GLCompute "main" [LocalSize 8 8 1]` for each entry point.
     pub(super) fn entry_points(&mut self, function: Function<'_>) -> fmt::Result {
-        let annotations = self.module.annotations_of(function.id());
-        let mut modes = annotations
-            .clone()
-            .filter(|it| matches!(it.opcode(), Opcode::ExecutionMode | Opcode::ExecutionModeId));
-        for entry in annotations.filter(|it| it.opcode() == Opcode::EntryPoint) {
+        for (index, entry) in self.module.entry_points_of(function.id()).enumerate() {
             self.indent()?;
             self.keyword("entry")?;
-            self.plain(" ")?;
-            self.literal(OperandKind::ExecutionModel, entry.words()[1])?;
-            self.format(Style::Constant, format_args!(" {:?}", entry.string(3)))?;
+            self.format(Style::Plain, format_args!(" {}", entry.model()))?;
+            self.format(Style::Constant, format_args!(" {:?}", entry.name()))?;
             // They belong to the function, so the first entry point takes them all.
-            self.bracketed(&mut modes, Self::execution_mode)?;
+            if index == 0 {
+                self.bracketed(entry.modes(), Self::execution_mode)?;
+            }
             self.end_line()?;
         }
         Ok(())
     }
 
-    fn execution_mode(&mut self, mode: Instruction<'_>) -> fmt::Result {
-        self.literal(OperandKind::ExecutionMode, mode.words()[2])?;
-        mode.words_from(3).iter().try_for_each(|&word| {
+    fn execution_mode(&mut self, mode: Mode<'_>) -> fmt::Result {
+        self.format(Style::Plain, mode.kind())?;
+        self.parameters(mode.operands(), mode.words())
+    }
+
+    /// Prints what follows an enumerant: its `operands`, or else its `words`.
+    fn parameters(&mut self, operands: Operands<'_>, words: &[u32]) -> fmt::Result {
+        if operands.clone().any(|operand| operand.is_err()) {
+            return self.raw_words(words);
+        }
+        operands.flatten().try_for_each(|operand| {
             self.plain(" ")?;
-            match mode.opcode() {
-                Opcode::ExecutionModeId => self.operand(Id(word)),
-                _ => self.format(Style::Constant, word),
-            }
+            self.decoded(operand)
         })
     }
 

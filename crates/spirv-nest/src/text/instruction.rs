@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use rspirv::grammar::OperandKind;
-
 use super::spelling::Number;
 use super::{Printer, Style};
-use crate::binary::{self, Grammar, Id, Instruction, Opcode, Operand, decode_string};
+use crate::binary::{
+    Id, Instruction, Layout, MemoryAccess, Opcode, Operand, OperandKind, join_words,
+};
 
 impl Printer<'_> {
     /// Prints an instruction of a function on the current line, as in `%sum = IAdd u32 %i, 1`.
@@ -69,10 +69,8 @@ impl Printer<'_> {
             }
             (Opcode::SpecConstant, words @ ([_] | [_, _])) => {
                 let ty = instruction.result_type().and_then(|ty| self.module.ty(ty));
-                let bits = words
-                    .iter()
-                    .rfold(0, |high, &low| high << 32 | u64::from(low));
-                self.format(Style::Constant, format_args!(" {}", Number(ty, bits)))
+                let number = Number(ty, join_words(words).unwrap_or_default());
+                self.format(Style::Constant, format_args!(" {number}"))
             }
             _ => self.operands(instruction),
         }
@@ -80,7 +78,7 @@ impl Printer<'_> {
 
     fn opcode(&mut self, instruction: Instruction<'_>) -> fmt::Result {
         let extended = self.module.extended(instruction);
-        let name = extended.and_then(|(set, number)| Some(set.instruction(number)?.opname));
+        let name = extended.and_then(|(set, number)| Some(set.instruction(number)?.name));
         match (name, instruction.opcode().name(), extended) {
             (None, Some(name), Some((set, number))) if set.is_non_semantic => {
                 self.format(Style::Opcode, format_args!("{name}#{number}"))
@@ -93,73 +91,38 @@ impl Printer<'_> {
     }
 
     fn operands(&mut self, instruction: Instruction<'_>) -> fmt::Result {
-        let module = self.module;
-        let mut operands = Vec::new();
-        let is_known = instruction.opcode() != Opcode::Switch
-            && binary::visit_operands(instruction, |set| module.ext_set(set), &mut |operand| {
-                operands.push(operand);
-            })
-            .is_ok();
-        if !is_known {
-            let known = instruction
-                .result_type()
-                .into_iter()
-                .chain(instruction.result_id());
-            let mut raw = instruction.words_from(1 + known.count()).iter();
-            return raw.try_for_each(|word| self.format(Style::Plain, format_args!(" !{word}")));
+        let (opcode, operands) = (instruction.opcode(), self.module.operands(instruction));
+        if operands.clone().any(|operand| operand.is_err()) {
+            return self.raw_words(instruction.words_from(Layout::of(opcode).first_operand.into()));
         }
-        // The type of a variable already shows its storage class.
-        let hidden = usize::from(instruction.opcode() == Opcode::Variable);
+        let hidden = match opcode {
+            // Its type already shows its storage class.
+            Opcode::Variable => 1,
+            // The name of the extended instruction stands for its set and number.
+            _ if opcode.is_extended() => 2,
+            _ => 0,
+        };
         let mut separator = " ";
-        for operand in operands.into_iter().skip(hidden) {
+        for operand in operands.flatten().skip(hidden) {
             self.plain(separator)?;
-            match operand {
-                Operand::Id(id, index) => self.id_operand(id, operand_kind(instruction, index)),
-                Operand::Literal(kind, word) => self.literal(kind, word),
-                Operand::String(words) => {
-                    self.format(Style::Constant, format_args!("{:?}", decode_string(words)))
-                }
-            }?;
+            self.decoded(operand)?;
             separator = if takes_parameters(operand) { " " } else { ", " };
         }
         Ok(())
     }
 
-    fn id_operand(&mut self, id: Id, kind: Option<OperandKind>) -> fmt::Result {
-        match (kind, self.module.integer(id).map(u32::try_from)) {
-            (
-                Some(kind @ (OperandKind::IdScope | OperandKind::IdMemorySemantics)),
-                Some(Ok(word)),
-            ) => self.literal(kind, word),
-            _ => self.operand(id),
-        }
-    }
-
     /// Debug information gets no line: it shows as names and as source lines.
     pub(super) fn is_printed(&self, instruction: Instruction<'_>) -> bool {
-        !self.is_outline
-            && !instruction.opcode().is_line_marker()
-            && self
-                .module
-                .extended(instruction)
-                .is_none_or(|(set, _)| !set.is_debug_info)
+        !self.is_outline && !self.module.facts(instruction).is_debug_info()
     }
 }
 
 /// Whether it is a mask whose parameters follow it closely, as in `Lod 0.0`.
 fn takes_parameters(operand: Operand<'_>) -> bool {
-    const ALIGNED: u32 = spirv::MemoryAccess::ALIGNED.bits();
-    match operand {
-        Operand::Literal(OperandKind::ImageOperands, mask) => mask != 0,
-        Operand::Literal(OperandKind::MemoryAccess, mask) => mask & ALIGNED != 0,
+    let mask = operand.words()[0];
+    match operand.kind() {
+        OperandKind::ImageOperands => mask != 0,
+        OperandKind::MemoryAccess => mask & MemoryAccess::Aligned.0 != 0,
         _ => false,
     }
-}
-
-/// What the grammar calls the operand at word `index`, if only ids come before it.
-fn operand_kind(instruction: Instruction<'_>, index: usize) -> Option<OperandKind> {
-    let layout = Grammar::get().layout(instruction.opcode())?;
-    let position = index - layout.first_operand();
-    let operand = layout.operands.get(position)?;
-    (position < layout.leading_ids.into()).then_some(operand.kind)
 }

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use rspirv::grammar::OperandKind;
-
 use super::spelling::{Name, Number, Speller};
 use super::{Printer, Style};
-use crate::binary::{Id, Opcode};
+use crate::binary::{Id, Opcode, Operand, OperandKind};
 use crate::module::Edge;
 
 impl Printer<'_> {
@@ -60,46 +58,32 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn literal(&mut self, kind: OperandKind, word: u32) -> fmt::Result {
-        match enumerant(kind, word) {
-            Some(name) => self.plain(&name),
-            None => self.format(Style::Constant, word),
+    /// Prints a scope or memory semantics by name if it is constant, and any other id as an operand.
+    pub(super) fn decoded(&mut self, operand: Operand<'_>) -> fmt::Result {
+        let Some(id) = operand.id() else {
+            let is_named = operand.names().next().is_some() || operand.is_mask();
+            return self.format(
+                if is_named {
+                    Style::Plain
+                } else {
+                    Style::Constant
+                },
+                operand,
+            );
+        };
+        let kind = match operand.kind() {
+            OperandKind::IdScope => OperandKind::Scope,
+            OperandKind::IdMemorySemantics => OperandKind::MemorySemantics,
+            _ => return self.operand(id),
+        };
+        match self.module.integer(id).map(u32::try_from) {
+            Some(Ok(word)) => self.format(Style::Plain, kind.spell(word)),
+            _ => self.operand(id),
         }
     }
-}
 
-/// The name of an enumerant or a mask.
-fn enumerant(kind: OperandKind, word: u32) -> Option<String> {
-    Some(match kind {
-        OperandKind::StorageClass => format!("{:?}", spirv::StorageClass::from_u32(word)?),
-        OperandKind::GroupOperation => format!("{:?}", spirv::GroupOperation::from_u32(word)?),
-        OperandKind::FPRoundingMode => format!("{:?}", spirv::FPRoundingMode::from_u32(word)?),
-        OperandKind::IdScope => format!("{:?}", spirv::Scope::from_u32(word)?),
-        OperandKind::Decoration => format!("{:?}", spirv::Decoration::from_u32(word)?),
-        OperandKind::BuiltIn => format!("{:?}", spirv::BuiltIn::from_u32(word)?),
-        OperandKind::ExecutionModel => format!("{:?}", spirv::ExecutionModel::from_u32(word)?),
-        OperandKind::ExecutionMode => format!("{:?}", spirv::ExecutionMode::from_u32(word)?),
-        OperandKind::IdMemorySemantics => mask::<spirv::MemorySemantics>(word),
-        OperandKind::ImageOperands => mask::<spirv::ImageOperands>(word),
-        OperandKind::MemoryAccess => mask::<spirv::MemoryAccess>(word),
-        OperandKind::LoopControl => mask::<spirv::LoopControl>(word),
-        OperandKind::SelectionControl => mask::<spirv::SelectionControl>(word),
-        _ => return None,
-    })
-}
-
-/// A mask's bits as the specification spells them, such as `Lod|ConstOffset`.
-fn mask<F: bitflags::Flags<Bits = u32>>(word: u32) -> String {
-    let capitalized = |part: &str| part[..1].to_owned() + &part[1..].to_lowercase();
-    let mut flags = F::from_bits_retain(word).iter_names();
-    let mut names: Vec<String> = flags
-        .by_ref()
-        .map(|(name, _)| name.split('_').map(capitalized).collect())
-        .collect();
-    match flags.remaining().bits() {
-        0 if names.is_empty() => names.push("None".to_owned()),
-        0 => {}
-        unknown => names.push(format!("{unknown:#x}")),
+    /// Prints operands that cannot be decoded.
+    pub(super) fn raw_words(&mut self, words: &[u32]) -> fmt::Result {
+        (words.iter()).try_for_each(|word| self.format(Style::Plain, format_args!(" !{word}")))
     }
-    names.join("|")
 }

@@ -74,7 +74,7 @@ impl Printer<'_> {
                     Some(name) => self.format(Style::Plain, format_args!(".{}", Word(name))),
                     None => self.format(Style::Plain, format_args!(".{member}")),
                 }?;
-                return Ok(Some(Id(members[member as usize])));
+                return Ok(members.get(member as usize));
             }
             (_, Some(Type::Vector { element, count }), Some(index)) => {
                 if let Some(letter) = component(index, count) {
@@ -90,15 +90,8 @@ impl Printer<'_> {
             Index::Value(id) => self.operand(id),
         }?;
         self.plain("]")?;
-        Ok(match shape {
-            Some(
-                Type::Array { element, .. }
-                | Type::Matrix {
-                    column: element, ..
-                },
-            ) => Some(element),
-            _ => None,
-        })
+        let uniform = shape.filter(|shape| !matches!(shape, Type::Struct { .. }));
+        Ok(uniform.and_then(|shape| shape.part(0)))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::binary::{Id, Opcode};
+use crate::binary::{Id, Ids, Opcode, OperandKind, StorageClass};
 use crate::limits::MAX_SPELLED_PARTS;
-use crate::module::{Module, Type};
+use crate::module::{Module, Scalar, Type};
 
 /// An id's debug name, quoted unless it is a plain word, and numbered if another has it too; or else
 /// its number.
@@ -48,37 +48,14 @@ pub(super) struct Number<'m>(pub(super) Option<Type<'m>>, pub(super) u64);
 
 impl Display for Number<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let bits = self.1;
-        match self.0 {
-            Some(Type::Int {
-                width: width @ 1..=64,
-                is_signed: true,
-            }) => ((bits << (64 - width)) as i64 >> (64 - width)).fmt(f),
-            Some(Type::Int { .. }) if bits < 1 << 24 => bits.fmt(f),
-            Some(Type::Float {
-                width: 16,
-                encoding: None,
-            }) => write!(f, "{:?}", widen_half(bits as u16)),
-            Some(Type::Float {
-                width: 32,
-                encoding: None,
-            }) => write!(f, "{:?}", f32::from_bits(bits as u32)),
-            Some(Type::Float {
-                width: 64,
-                encoding: None,
-            }) => write!(f, "{:?}", f64::from_bits(bits)),
-            _ => write!(f, "{bits:#x}"),
+        /// An unsigned number from here on is most likely a mask or a hash.
+        const LARGE: u64 = 1 << 24;
+
+        match self.0.and_then(|ty| Scalar::new(ty, self.1)) {
+            Some(scalar) if !scalar.is_unsigned() || self.1 < LARGE => scalar.fmt(f),
+            _ => write!(f, "{:#x}", self.1),
         }
     }
-}
-
-fn widen_half(bits: u16) -> f32 {
-    let (sign, rest) = (u32::from(bits >> 15) << 31, u32::from(bits & 0x7FFF) << 13);
-    if bits & 0x7C00 == 0x7C00 {
-        return f32::from_bits(sign | 0xFF << 23 | rest);
-    }
-    // The exponents' biases differ by 112. Multiplying also makes subnormals right.
-    f32::from_bits(sign | rest) * f32::from_bits((127 + 112) << 23)
 }
 
 /// Spells a type or a constant out, and gives up after [`MAX_SPELLED_PARTS`] parts. That bounds its
@@ -111,47 +88,37 @@ impl<'m> Speller<'m> {
             Type::Float {
                 encoding: Some(encoding),
                 ..
-            } => {
-                format!("{:?}", spirv::FPEncoding::from_u32(encoding)?)
-            }
+            } => OperandKind::FPEncoding.spell(encoding).to_string(),
             Type::Vector { element, count } => format!("{}x{count}", self.ty(element)?),
             Type::Matrix { column, count } => format!("mat{count}<{}>", self.ty(column)?),
-            Type::Image {
-                element,
-                dim,
-                is_arrayed,
-            } => {
-                let dim = format!("{:?}", spirv::Dim::from_u32(dim)?);
-                let array = if is_arrayed { "Array" } else { "" };
+            Type::Image(image) => {
+                let array = if image.is_arrayed { "Array" } else { "" };
                 format!(
                     "image{}{array}<{}>",
-                    dim.trim_start_matches("Dim"),
-                    self.ty(element)?
+                    image.dim.name()?,
+                    self.ty(image.element)?
                 )
             }
             Type::Sampler => "sampler".to_owned(),
             Type::SampledImage { image } => format!("sampled<{}>", self.ty(image)?),
-            Type::Array {
-                element,
-                length: None,
-            } => format!("[{}]", self.ty(element)?),
-            Type::Array {
-                element,
-                length: Some(length),
-            } => {
+            Type::RuntimeArray { element } => format!("[{}]", self.ty(element)?),
+            Type::Array { element, length } => {
                 format!("[{}; {}]", self.ty(element)?, self.value(length)?)
             }
-            Type::Struct { .. } | Type::Other(_) if self.module.name(id).is_some() => {
+            Type::Struct { .. } | Type::Function { .. } | Type::Other(_)
+                if self.module.name(id).is_some() =>
+            {
                 Name(self.module, id).to_string()
             }
             Type::Struct { members } => format!("{{{}}}", self.list(members, Self::ty)?),
             Type::Pointer { class, pointee } => {
                 let pointee = pointee.map_or(Some("?".to_owned()), |pointee| self.ty(pointee))?;
-                match spirv::StorageClass::from_u32(class)? {
-                    spirv::StorageClass::Function => format!("*{pointee}"),
-                    class => format!("*{class:?} {pointee}"),
+                match class {
+                    StorageClass::Function => format!("*{pointee}"),
+                    class => format!("*{} {pointee}", class.name()?),
                 }
             }
+            Type::Function { .. } => format!("Function#{}", id.0),
             Type::Other(opcode) => format!("{}#{}", opcode.name()?.strip_prefix("Type")?, id.0),
         })
     }
@@ -171,7 +138,10 @@ impl<'m> Speller<'m> {
                 Number(self.module.ty(definition.id(1)?), self.module.integer(id)?).to_string()
             }
             Opcode::ConstantComposite => {
-                format!("({})", self.list(definition.words_from(3), Self::value)?)
+                format!(
+                    "({})",
+                    self.list(Ids(definition.words_from(3)), Self::value)?
+                )
             }
             Opcode::String => format!("{:?}", definition.string(2)),
             _ => return None,
@@ -188,8 +158,8 @@ impl<'m> Speller<'m> {
         }
     }
 
-    fn list(&mut self, ids: &[u32], spell: fn(&mut Self, Id) -> Option<String>) -> Option<String> {
-        let parts: Option<Vec<_>> = ids.iter().map(|&id| spell(self, Id(id))).collect();
+    fn list(&mut self, ids: Ids<'_>, spell: fn(&mut Self, Id) -> Option<String>) -> Option<String> {
+        let parts: Option<Vec<_>> = ids.iter().map(|id| spell(self, id)).collect();
         Some(parts?.join(", "))
     }
 }

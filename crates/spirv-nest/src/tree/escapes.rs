@@ -7,14 +7,14 @@ use std::ops::Range;
 
 use super::{Construct, Event, RegionTree, View};
 use crate::binary::{Id, UnknownOperands};
-use crate::collections::{IdTable, Map};
+use crate::collections::{IdTable, Map, Relation};
 use crate::module::{Block, BlockId};
 
 /// The escapes and crossing values of every construct of one tree.
 #[derive(Clone, Debug, Default)]
 pub struct Escapes {
-    escaping: ValuesByHeader,
-    crossing: ValuesByHeader,
+    escaping: Relation<BlockId, Id>,
+    crossing: Relation<BlockId, Id>,
 }
 
 impl Escapes {
@@ -29,27 +29,6 @@ impl Escapes {
     /// The values defined in one region of `construct` and used in another, ascending.
     pub fn crossing(&self, construct: Construct<'_>) -> &[Id] {
         self.crossing.get(construct.header().id())
-    }
-}
-
-/// Two columns, sorted by header and then by value.
-#[derive(Clone, Debug, Default)]
-struct ValuesByHeader {
-    headers: Vec<BlockId>,
-    values: Vec<Id>,
-}
-
-impl ValuesByHeader {
-    fn new(mut pairs: Vec<(BlockId, Id)>) -> Self {
-        pairs.sort_unstable();
-        pairs.dedup();
-        let (headers, values) = pairs.into_iter().unzip();
-        Self { headers, values }
-    }
-
-    fn get(&self, header: BlockId) -> &[Id] {
-        let start = self.headers.partition_point(|&other| other < header);
-        &self.values[start..self.headers.partition_point(|&other| other <= header)]
     }
 }
 
@@ -88,8 +67,8 @@ impl RegionTree<'_> {
             search.step(event)?;
         }
         Ok(Escapes {
-            escaping: ValuesByHeader::new(search.escaping),
-            crossing: ValuesByHeader::new(search.crossing),
+            escaping: Relation::new(search.escaping),
+            crossing: Relation::new(search.crossing),
         })
     }
 }

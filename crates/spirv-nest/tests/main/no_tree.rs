@@ -98,8 +98,9 @@ fn phi_that_disagrees_with_its_predecessors() {
 #[test]
 fn switch_whose_literal_width_cannot_be_known() {
     for selector in [5, 20, 50] {
-        let body =
-            format!("10: 60000 3 20; SelectionMerge 11 0; Switch {selector} 11 1 11; 11: Return");
+        // Three cases of 32 bits, or two of 64.
+        let switch = format!("Switch {selector} 11 1 11 11 11 2 11");
+        let body = format!("10: 60000 3 20; SelectionMerge 11 0; {switch}; 11: Return");
         assert_no_tree(&body, &[10], "Switch", &format!("selector %{selector} "));
     }
     let narrow = "10: SelectionMerge 11 0; Switch 7 11 1 11; 11: Return";

@@ -270,7 +270,7 @@ fn an_unknown_instruction_is_named_only_where_values_must_be_followed() {
     let output = restructure(&read(&words)).unwrap().module().to_words();
     assert_eq!(output, testkit::fixture_words("cases/unknown-opcode.spv"));
 
-    let words = across_a_dispatch("!125536", "");
+    let words = across_a_dispatch("!191072 !1", "");
     let error = restructure(&read(&words)).unwrap_err().to_string();
     assert!(error.contains("unknown opcode 60000"), "{error}");
 }

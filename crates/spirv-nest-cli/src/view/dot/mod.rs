@@ -6,7 +6,9 @@ mod label;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use spirv_nest::{Block, Construct, ConstructKind, Event, Finding, Id, RegionKind, RegionTree};
+use spirv_nest::{
+    Block, Construct, ConstructKind, Event, Finding, Id, Opcode, RegionKind, RegionTree,
+};
 
 use self::label::{Label, Unpadded};
 use super::{MAX_BOX_DEPTH, Shown, View, new_line, printed, spell};
@@ -147,7 +149,7 @@ impl Writer<'_> {
         ) {
             (0, _) => text += &format!("  {}\n", printed(module, |it| it.terminator(None, block))),
             (_, Some((condition, terminator))) => {
-                let is_switch = terminator.opcode().name() == Some("Switch");
+                let is_switch = terminator.opcode() == Opcode::Switch;
                 let keyword = if is_switch { "switch" } else { "branch" };
                 text += &format!("  {keyword} {}\n", spell(module, condition));
             }

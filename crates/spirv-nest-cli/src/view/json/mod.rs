@@ -1,5 +1,6 @@
 //! The JSON view. The nesting is written here as the walk goes, and the flat parts by [`record`].
 
+mod interface;
 mod record;
 
 use std::io::{self, Write};
@@ -7,6 +8,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use spirv_nest::{Block, Construct, ConstructKind, Escapes, Event, Region, RegionKind, RegionTree};
 
+use self::interface::{DecorationRecord, EntryPointRecord};
 use self::record::{BlockRecord, Guard, InstructionRecord, numbers};
 use super::{Shown, View, new_line};
 
@@ -35,6 +37,7 @@ impl Writer<'_> {
         self.open("{")?;
         self.field("format", &1)?;
         self.field("version", &[major, minor])?;
+        self.preamble()?;
         self.key("functions")?;
         self.open("[")?;
         view.functions
@@ -43,8 +46,19 @@ impl Writer<'_> {
         self.close("]")?;
         self.key("globals")?;
         self.array(InstructionRecord::globals(view.module))?;
+        self.key("decorations")?;
+        self.array(view.module.annotations().map(DecorationRecord::new))?;
         self.field("names", &record::names(view.module))?;
         self.close("}")
+    }
+
+    fn preamble(&mut self) -> io::Result<()> {
+        let module = self.view.module;
+        let capabilities: Vec<String> = module.capabilities().map(|it| it.to_string()).collect();
+        self.field("capabilities", &capabilities)?;
+        self.field("extensions", &module.extensions().collect::<Vec<_>>())?;
+        self.key("entry_points")?;
+        self.array(module.entry_points().map(EntryPointRecord::new))
     }
 
     fn function(&mut self, shown: &Shown<'_>) -> io::Result<()> {

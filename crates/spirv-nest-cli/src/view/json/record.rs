@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use spirv_nest::{Block, Edge, EdgeKind, Id, Instruction, Module, Region, RegionTree};
+use spirv_nest::{Block, Edge, EdgeKind, Id, Instruction, Module, Operand, Region, RegionTree};
 
 use crate::json::Source;
 use crate::view::{View, printed, spell};
@@ -111,6 +111,7 @@ pub(super) struct InstructionRecord<'m> {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     ty: Option<u32>,
     operands: &'m [u32],
+    ids: Option<Vec<u32>>,
     text: String,
     offset: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -126,6 +127,7 @@ impl<'m> InstructionRecord<'m> {
             result: result.map(|id| id.0),
             ty: ty.map(|id| id.0),
             operands: &instruction.words()[1 + ty.iter().chain(&result).count()..],
+            ids: ids(module, instruction),
             text,
             offset: instruction.offset(),
             source: module.source_line(instruction.offset()).map(Source::new),
@@ -149,6 +151,13 @@ impl<'m> InstructionRecord<'m> {
             ))
         })
     }
+}
+
+/// `None` if its operands are unknown.
+fn ids(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Vec<u32>> {
+    instruction.opcode().name()?;
+    let ids = (module.operands(instruction)).filter_map(|it| it.map(Operand::id).transpose());
+    ids.map(|id| Some(id.ok()?.0)).collect()
 }
 
 pub(super) fn names<'m>(module: &'m Module<'_>) -> BTreeMap<u32, &'m str> {

@@ -8,12 +8,10 @@
 //! Only what stands directly in the body counts, up to its first branch without a merge instruction.
 //! naga passes every value from further in through a variable, which is safe.
 
-use spirv::StorageClass;
-
 use super::{Hazards, Rule};
-use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
+use crate::binary::{Id, Instruction, Opcode, StorageClass, UnknownOperands};
 use crate::collections::{Map, Set};
-use crate::module::{Block, BlockId, Module, Type};
+use crate::module::{Block, BlockId, Module};
 use crate::tree::{Construct, Escapes, Node, RegionKind, RegionTree};
 
 /// An index after those of all header phis.
@@ -215,31 +213,15 @@ impl<'i> Inputs<'i> {
     }
 }
 
-/// Whether the result follows from the operands alone.
+/// Whether computing it again from the same operands gives a result that is as good.
 fn is_pure(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
-    let opcode = instruction.opcode();
-    let takes_pointer = || {
-        let is_pointer =
-            |id: &u32| matches!(module.value_type(Id(*id)), Some(Type::Pointer { .. }));
-        instruction.words_from(5).iter().any(is_pointer)
-    };
-    matches!(
-        opcode,
-        Opcode::Undef | Opcode::AccessChain | Opcode::InBoundsAccessChain
-    ) || (Opcode::VectorExtractDynamic..=Opcode::Transpose).contains(&opcode)
-        || (Opcode::ConvertFToU..Opcode::DPdx).contains(&opcode)
-        || (opcode == Opcode::ExtInst && !takes_pointer())
+    module.facts(instruction).is_pure() || instruction.opcode() == Opcode::Undef
 }
 
 fn reads_constant_memory(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
-    let pointer = instruction
-        .id(3)
-        .filter(|_| instruction.opcode() == Opcode::Load);
-    let Some(Type::Pointer { class, .. }) = pointer.and_then(|it| module.value_type(it)) else {
-        return false;
-    };
+    let pointer = (instruction.id(3)).filter(|_| instruction.opcode() == Opcode::Load);
     matches!(
-        StorageClass::from_u32(class),
+        pointer.and_then(|it| module.class_of(it)),
         Some(StorageClass::Input | StorageClass::PushConstant | StorageClass::UniformConstant)
     )
 }

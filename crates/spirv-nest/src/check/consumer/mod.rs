@@ -9,9 +9,10 @@ mod shared;
 mod wording;
 
 use super::{Finding, Rule, Severity, check};
+use crate::analysis::Context;
 use crate::binary::{Id, UnknownOperands};
 use crate::collections::Set;
-use crate::module::{Block, BlockId, Context, Module};
+use crate::module::{Block, BlockId, Module};
 use crate::tree::{ControlFlowStructurizer, RegionTree};
 
 pub(crate) use naga::module_hazards as naga_module_hazards;

@@ -5,8 +5,9 @@
 //! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
 
 use super::{Hazards, Rule, continuing, shared};
+use crate::analysis::{Context, Passage};
 use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
-use crate::module::{Block, Context, Module, Passage};
+use crate::module::{Block, Module};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
 
 /// How many conditional branches without a merge instruction one region may have. WGSL allows braces

@@ -5,10 +5,11 @@
 
 use super::Visibility;
 use super::values::{Home, Stranded, Values, rename, renamed};
-use crate::binary::{Id, Instruction, Opcode};
+use crate::analysis::{Bar, Passage};
+use crate::binary::{Id, Instruction, Opcode, StorageClass};
 use crate::collections::Map;
 use crate::draft::{Cause, Draft, RewriteError};
-use crate::module::{Bar, BlockId, Passage, Type};
+use crate::module::BlockId;
 use crate::text::Name;
 
 /// Returns whether it changed anything.
@@ -63,7 +64,7 @@ impl Rebuilder<'_> {
                 continue;
             }
             let copy = draft.patch.fresh_id();
-            draft.patch.inherit_non_uniform(module, value, copy);
+            draft.patch.inherit_decorations(module, value, copy);
             self.copies.insert((user, value), copy);
             stack.push((stranded, true));
             let instruction = Instruction::at(&words, 0).expect("it was copied whole");
@@ -105,32 +106,10 @@ pub(super) fn is_repeatable_handle(draft: &Draft<'_>, home: Home) -> bool {
 }
 
 fn can_repeat(draft: &Draft<'_>, instruction: Instruction<'_>) -> bool {
-    const HANDLES: u32 = spirv::StorageClass::UniformConstant as u32;
-
     let module = draft.function.module();
-    match instruction.opcode() {
-        Opcode::Load => {
-            let pointer = instruction
-                .id(3)
-                .and_then(|pointer| module.value_type(pointer));
-            matches!(pointer, Some(Type::Pointer { class: HANDLES, .. }))
-        }
-        opcode => matches!(
-            opcode,
-            Opcode::AccessChain
-                | Opcode::InBoundsAccessChain
-                | Opcode::PtrAccessChain
-                | Opcode::UntypedAccessChainKHR
-                | Opcode::UntypedInBoundsAccessChainKHR
-                | Opcode::RawAccessChainNV
-                | Opcode::ImageTexelPointer
-                | Opcode::CopyObject
-                | Opcode::Image
-                | Opcode::SampledImage
-                | Opcode::ConvertUToAccelerationStructureKHR
-                | Opcode::Undef
-        ),
-    }
+    let loaded = (instruction.id(3)).filter(|_| instruction.opcode() == Opcode::Load);
+    loaded.and_then(|pointer| module.class_of(pointer)) == Some(StorageClass::UniformConstant)
+        || module.facts(instruction).can_rematerialize
 }
 
 pub(super) fn uncarriable(draft: &Draft<'_>, value: Id) -> RewriteError {

@@ -2,12 +2,12 @@
 
 use super::Problem;
 use super::rebuild::uncarriable;
-use crate::binary::{Id, Opcode};
+use crate::binary::{Decoration, Id, Opcode, StorageClass};
 use crate::draft::block::push_instruction;
 use crate::draft::{Draft, EdgeRef, Exit, PerBlock, RewriteError};
 use crate::module::{BlockId, Type};
 
-const FUNCTION_CLASS: u32 = spirv::StorageClass::Function as u32;
+const FUNCTION_CLASS: u32 = StorageClass::Function.0;
 
 /// Loads and stores wait here, so that renaming a value's uses does not touch its own store.
 pub(super) struct Spills {
@@ -46,10 +46,8 @@ impl Spills {
             &[pointer.0, variable.0, FUNCTION_CLASS],
         );
         self.count += 1;
-        if pointee_class == Some(spirv::StorageClass::PhysicalStorageBuffer as u32) {
-            draft
-                .patch
-                .decorate(variable, spirv::Decoration::AliasedPointer);
+        if pointee_class == Some(StorageClass::PhysicalStorageBuffer) {
+            draft.patch.decorate(variable, Decoration::AliasedPointer);
         }
 
         let by_source = problem

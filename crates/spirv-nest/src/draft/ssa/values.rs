@@ -2,11 +2,12 @@
 
 use super::rebuild::is_repeatable_handle;
 use super::{Scoping, Visibility};
+use crate::analysis::Passage;
 use crate::binary::{Id, Instructions, UnknownOperands};
 use crate::collections::Map;
 use crate::draft::{Cause, Draft, Exit, Flow, Nest, RewriteError};
 use crate::graph::Graph;
-use crate::module::{BlockId, Module, Passage};
+use crate::module::{BlockId, Module};
 
 /// Where a value is defined.
 #[derive(Clone, Copy, Debug)]

@@ -15,9 +15,10 @@ mod switches;
 
 use super::restructure::restructure_functions;
 use super::{Change, Rewritten};
+use crate::analysis::Context;
 use crate::check::{Finding, Hazard, Profile, Rule, Severity, check, hazards, is_structured};
 use crate::draft::{Additions, Cause, Draft, Patch, RewriteError, Scoping};
-use crate::module::{BlockId, Context, Module};
+use crate::module::{BlockId, Module};
 use crate::tree::ControlFlowStructurizer;
 
 /// No input is known to need more than four.
@@ -42,6 +43,7 @@ const MAX_ROUNDS: usize = 8;
 ///
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
+    super::refuse_long_switches(module)?;
     let context = Context::new(module);
     let mut broken = module
         .functions()

@@ -23,9 +23,10 @@ mod shape;
 
 use super::tangled::Tangled;
 use super::{Change, Placement, Rewritten};
+use crate::analysis::Context;
 use crate::check::is_structured;
 use crate::draft::{Cause, Draft, Exit, Patch, RewriteError, Scoping};
-use crate::module::{Context, Function, Module};
+use crate::module::{Function, Module};
 use extents::Extents;
 use flatten::Tolerance;
 
@@ -51,6 +52,7 @@ use flatten::Tolerance;
 /// If a function's blocks form no graph, if a value has no legal way to its use, or if the result
 /// would exceed one of SPIR-V's limits.
 pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
+    super::refuse_long_switches(module)?;
     let context = Context::new(module);
     let broken = module
         .functions()

@@ -2,24 +2,23 @@
 
 use std::cell::OnceCell;
 
-use rspirv::dr;
-use spirv::{AddressingModel, Capability, ExecutionMode, StorageClass};
-
-use super::{Function, Module, Type};
-use crate::binary::{Id, Opcode};
+use crate::analysis::CallGraph;
+use crate::binary::{
+    AddressingModel, Capability, Decoration, ExecutionMode, Id, Opcode, StorageClass,
+};
 use crate::collections::Set;
+use crate::module::{Function, Module, Type};
 
 /// Building one reads only the module's first few instructions, and the calls of those functions
 /// that reconverge maximally.
 pub(crate) struct Context<'m> {
     module: &'m Module<'m>,
     /// Declared or implied.
-    capabilities: Set<Capability>,
+    capabilities: Vec<Capability>,
     addressing: Option<AddressingModel>,
     maximally_reconverging: Set<Id>,
     storage_only_types: OnceCell<Set<Id>>,
     unstorable_types: OnceCell<Set<Id>>,
-    has_unknown_opcodes: OnceCell<bool>,
 }
 
 /// Whether values of a type may pass through an `OpPhi`.
@@ -45,28 +44,28 @@ pub(crate) enum Bar {
 
 impl<'m> Context<'m> {
     pub(crate) fn new(module: &'m Module<'m>) -> Self {
-        const MAXIMAL: u32 = ExecutionMode::MaximallyReconvergesKHR as u32;
+        const MAXIMAL: u32 = ExecutionMode::MaximallyReconvergesKHR.0;
 
-        let (mut declared, mut entry_points, mut addressing) = (Vec::new(), Vec::new(), None);
-        for instruction in module.globals() {
+        let (mut capabilities, mut entry_points, mut addressing) = (Vec::new(), Vec::new(), None);
+        for instruction in module.preamble() {
             match (instruction.opcode(), instruction.words_from(1)) {
-                (Opcode::Capability, &[number]) => declared.extend(Capability::from_u32(number)),
-                (Opcode::MemoryModel, &[model, _]) => addressing = AddressingModel::from_u32(model),
+                (Opcode::Capability, &[number]) => declare(Capability(number), &mut capabilities),
+                (Opcode::MemoryModel, &[model, _]) => addressing = Some(AddressingModel(model)),
                 (Opcode::ExecutionMode, &[function, MAXIMAL]) => entry_points.push(Id(function)),
-                (Opcode::Name | Opcode::Decorate | Opcode::TypeVoid, _) => break,
                 _ => {}
             }
         }
+        let mut maximally_reconverging = Set::default();
+        if !entry_points.is_empty() {
+            maximally_reconverging.extend(CallGraph::new(module).reachable_from(entry_points));
+        }
         Self {
             module,
-            capabilities: closure(declared, |capability| {
-                dr::Operand::from(capability).required_capabilities()
-            }),
+            capabilities,
             addressing,
-            maximally_reconverging: closure(entry_points, |id| callees(module, id)),
+            maximally_reconverging,
             storage_only_types: OnceCell::new(),
             unstorable_types: OnceCell::new(),
-            has_unknown_opcodes: OnceCell::new(),
         }
     }
 
@@ -93,14 +92,6 @@ impl<'m> Context<'m> {
         self.module.version() >= (1, 6) || self.reconverges_maximally(function)
     }
 
-    /// If so, an id without a known definition may still have one.
-    pub(crate) fn has_unknown_opcodes(&self) -> bool {
-        let mut opcodes = self.module.instructions().map(|it| it.opcode());
-        *self
-            .has_unknown_opcodes
-            .get_or_init(|| opcodes.any(|opcode| opcode.name().is_none()))
-    }
-
     pub(crate) fn can_pass_phi(&self, ty: Id) -> bool {
         !matches!(self.passage(ty), Passage::Barred(_))
     }
@@ -112,7 +103,7 @@ impl<'m> Context<'m> {
             Some(Type::Other(Opcode::TypeAccelerationStructureKHR)) => return Passage::Tolerated,
             Some(Type::Void) => Bar::Void,
             Some(Type::SampledImage { .. }) if !is_bindless() => Bar::Handle,
-            Some(Type::Image { .. } | Type::Sampler) if self.is_shader() && !is_bindless() => {
+            Some(Type::Image(_) | Type::Sampler) if self.is_shader() && !is_bindless() => {
                 Bar::Handle
             }
             _ if self.is_shader() && self.storage_only_types().contains(&ty) => Bar::StorageOnly,
@@ -120,14 +111,12 @@ impl<'m> Context<'m> {
         })
     }
 
-    fn pointer_passage(&self, class: u32) -> Passage {
-        let needed = match (self.addressing, StorageClass::from_u32(class)) {
+    fn pointer_passage(&self, class: StorageClass) -> Passage {
+        let needed = match (self.addressing, class) {
             (Some(AddressingModel::Physical32 | AddressingModel::Physical64), _)
-            | (_, Some(StorageClass::PhysicalStorageBuffer)) => return Passage::Free,
-            (_, Some(StorageClass::StorageBuffer)) => {
-                Some(Capability::VariablePointersStorageBuffer)
-            }
-            (_, Some(StorageClass::Workgroup)) => Some(Capability::VariablePointers),
+            | (_, StorageClass::PhysicalStorageBuffer) => return Passage::Free,
+            (_, StorageClass::StorageBuffer) => Some(Capability::VariablePointersStorageBuffer),
+            (_, StorageClass::Workgroup) => Some(Capability::VariablePointers),
             _ => None,
         };
         if needed.is_some_and(|capability| self.has(capability)) {
@@ -150,12 +139,8 @@ impl<'m> Context<'m> {
     fn storage_only_types(&self) -> &Set<Id> {
         self.storage_only_types.get_or_init(|| {
             let mut types = Set::default();
-            let declarations = self
-                .module
-                .globals()
-                .filter(|it| (Opcode::TypeInt..=Opcode::TypeStruct).contains(&it.opcode()));
-            for id in declarations.filter_map(|declaration| declaration.id(1)) {
-                if self.is_storage_only(id, &types) {
+            for (id, ty) in self.module.types() {
+                if self.is_storage_only(ty, &types) {
                     types.insert(id);
                 }
             }
@@ -163,28 +148,33 @@ impl<'m> Context<'m> {
         })
     }
 
-    fn is_storage_only(&self, ty: Id, known: &Set<Id>) -> bool {
-        match self.module.ty(ty) {
-            Some(Type::Int { width: 8, .. }) => !self.has(Capability::Int8),
-            Some(Type::Int { width: 16, .. }) => !self.has(Capability::Int16),
-            Some(Type::Float {
+    fn is_storage_only(&self, ty: Type<'_>, known: &Set<Id>) -> bool {
+        match ty {
+            Type::Int { width: 8, .. } => !self.has(Capability::Int8),
+            Type::Int { width: 16, .. } => !self.has(Capability::Int16),
+            Type::Float {
                 width: 16,
                 encoding: None,
-            }) => !self.has(Capability::Float16),
-            Some(
-                Type::Vector { element: part, .. }
-                | Type::Matrix { column: part, .. }
-                | Type::Array { element: part, .. },
-            ) => known.contains(&part),
-            Some(Type::Struct { members }) => members.iter().any(|&it| known.contains(&Id(it))),
-            _ => false,
+            } => !self.has(Capability::Float16),
+            Type::Struct { members } => members.iter().any(|member| known.contains(&member)),
+            _ => ty.part(0).is_some_and(|part| known.contains(&part)),
+        }
+    }
+}
+
+/// Adds a known capability and those that it implies. The grammar bounds the list and the recursion.
+fn declare(capability: Capability, declared: &mut Vec<Capability>) {
+    if !declared.contains(&capability) && capability.name().is_some() {
+        declared.push(capability);
+        for &implied in capability.implies() {
+            declare(implied, declared);
         }
     }
 }
 
 fn unstorable_types(module: &Module<'_>) -> Set<Id> {
-    const STRIDE: u32 = spirv::Decoration::ArrayStride as u32;
-    const OFFSET: u32 = spirv::Decoration::Offset as u32;
+    const STRIDE: u32 = Decoration::ArrayStride.0;
+    const OFFSET: u32 = Decoration::Offset.0;
 
     // Vulkan allows a layout in Function memory up to SPIR-V 1.4.
     let forbids_layouts = module.version() > (1, 4);
@@ -212,27 +202,4 @@ fn unstorable_types(module: &Module<'_>) -> Set<Id> {
         types.extend(is_unstorable.then_some(id));
     }
     types
-}
-
-/// `pending` and all that `next` leads to from there.
-fn closure<T: Copy + Eq + std::hash::Hash>(
-    mut pending: Vec<T>,
-    next: impl Fn(T) -> Vec<T>,
-) -> Set<T> {
-    let mut found = Set::default();
-    while let Some(item) = pending.pop() {
-        if found.insert(item) {
-            pending.extend(next(item));
-        }
-    }
-    found
-}
-
-fn callees(module: &Module<'_>, caller: Id) -> Vec<Id> {
-    let instructions = module.function(caller).into_iter();
-    instructions
-        .flat_map(Function::instructions)
-        .filter(|instruction| instruction.opcode() == Opcode::FunctionCall)
-        .filter_map(|call| call.id(3))
-        .collect()
 }

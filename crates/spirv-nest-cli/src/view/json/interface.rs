@@ -1,0 +1,70 @@
+//! The parts of the JSON view that a host program asks about: entry points and decorations.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use spirv_nest::{Annotation, EntryPoint, Mode, Operands};
+
+use super::record::numbers;
+
+#[derive(Serialize)]
+pub(super) struct EntryPointRecord<'m> {
+    model: String,
+    function: u32,
+    name: Cow<'m, str>,
+    interface: Vec<u32>,
+    modes: Vec<Setting<'m>>,
+}
+
+impl<'m> EntryPointRecord<'m> {
+    pub(super) fn new(entry: EntryPoint<'m>) -> Self {
+        let setting = |mode: Mode<'m>| Setting::new(mode.kind(), mode.words(), mode.operands());
+        Self {
+            model: entry.model().to_string(),
+            function: entry.function().0,
+            name: entry.name(),
+            interface: numbers(entry.interface().iter()),
+            modes: entry.modes().map(setting).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct DecorationRecord<'m> {
+    target: u32,
+    member: Option<u32>,
+    #[serde(flatten)]
+    setting: Setting<'m>,
+}
+
+impl<'m> DecorationRecord<'m> {
+    pub(super) fn new(annotation: Annotation<'m>) -> Self {
+        Self {
+            target: annotation.target().0,
+            member: annotation.member(),
+            setting: Setting::new(annotation.kind(), annotation.words(), annotation.operands()),
+        }
+    }
+}
+
+/// A decoration or an execution mode.
+#[derive(Serialize)]
+struct Setting<'m> {
+    name: String,
+    operands: &'m [u32],
+    /// Enumerants and strings can be read here, as in `BuiltIn FragCoord`.
+    text: String,
+}
+
+impl<'m> Setting<'m> {
+    fn new(kind: impl ToString, words: &'m [u32], operands: Operands<'m>) -> Self {
+        let name = kind.to_string();
+        let spelled = operands.map(|it| it.map_or("...".to_owned(), |it| it.to_string()));
+        let parts: Vec<String> = std::iter::once(name.clone()).chain(spelled).collect();
+        Self {
+            name,
+            operands: words,
+            text: parts.join(" "),
+        }
+    }
+}

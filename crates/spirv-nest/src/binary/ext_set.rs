@@ -1,0 +1,41 @@
+use super::generated::{KnownSet, SETS};
+use super::grammar::{Form, find};
+
+/// An imported set of extended instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ExtSet {
+    pub(super) known: Option<KnownSet>,
+    /// A `NonSemantic.*` set, all of whose operands are ids.
+    pub(crate) is_non_semantic: bool,
+}
+
+impl ExtSet {
+    pub(crate) fn named(name: &str) -> Self {
+        let fits = |import: &str| match import.strip_suffix('*') {
+            Some(stem) => name.starts_with(stem),
+            None => name == import,
+        };
+        Self {
+            known: SETS.iter().find(|it| fits(it.import)).map(|it| it.set),
+            is_non_semantic: name.starts_with("NonSemantic."),
+        }
+    }
+
+    /// `NonSemantic.Shader.DebugInfo.*`.
+    pub(crate) fn is_shader_debug_info(self) -> bool {
+        self.known == Some(KnownSet::ShaderDebug)
+    }
+
+    /// That, or one of the older sets that it grew from and shares its first numbers with.
+    pub(crate) fn is_debug_info(self) -> bool {
+        use KnownSet::{OldDebug, OpenClDebug, ShaderDebug};
+
+        matches!(self.known, Some(ShaderDebug | OpenClDebug | OldDebug))
+    }
+
+    #[inline]
+    pub(crate) fn instruction(self, number: u32) -> Option<&'static Form> {
+        let instructions = SETS[self.known? as usize].instructions;
+        find(instructions, number, |it| it.number.into())
+    }
+}

@@ -1,0 +1,158 @@
+//! Turns the lists that `cargo xtask grammar` generates into tables and named constants.
+
+#![allow(non_upper_case_globals, reason = "spelled as in the specification")]
+
+use std::fmt;
+
+use super::Opcode;
+use super::grammar::{Category, Enumerant, Form, KindForm, Quantifier, SetForm, Slot};
+
+macro_rules! slots {
+    (@quantifier) => { Quantifier::One };
+    (@quantifier optional) => { Quantifier::Optional };
+    (@quantifier many) => { Quantifier::Many };
+    ($($kind:ident $($quantifier:ident)?),*) => {
+        &[$(Slot::new(OperandKind::$kind, slots!(@quantifier $($quantifier)?))),*]
+    };
+}
+
+macro_rules! opcodes {
+    ($($number:literal $name:ident $(| $alias:ident)* [$($slots:tt)*];)*) => {
+        impl Opcode {
+            $(
+                #[doc = concat!("`Op", stringify!($name), "`")]
+                pub const $name: Self = Self($number);
+                $(
+                    #[doc = concat!("Another name of `Op", stringify!($name), "`")]
+                    pub const $alias: Self = Self($number);
+                )*
+            )*
+        }
+
+        /// Ascending.
+        pub(super) static OPCODES: &[Form] =
+            &[$(Form::new($number, stringify!($name), slots!($($slots)*))),*];
+    };
+}
+
+macro_rules! kinds {
+    ($(
+        $kind:ident $category:ident [$($parts:tt)*] {
+            $($value:literal $name:literal [$($slots:tt)*];)*
+        }
+    )*) => {
+        /// What an operand is, by the name that Khronos' grammar gives it.
+        ///
+        /// A pair comes as its two parts, and the result and its type are no operands, so no
+        /// [`Operand`](crate::Operand) has one of those kinds. The names that start with `Old` belong
+        /// to the set `DebugInfo`, and their namesakes to `OpenCL.DebugInfo.100`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum OperandKind {
+            $(#[doc = concat!("`", stringify!($kind), "`")] $kind,)*
+        }
+
+        impl OperandKind {
+            #[inline]
+            pub(crate) const fn category(self) -> Category {
+                match self {
+                    $(Self::$kind => Category::$category,)*
+                }
+            }
+        }
+
+        /// In the order of [`OperandKind`].
+        pub(super) static KINDS: &[KindForm] = &[$(KindForm::new(
+            stringify!($kind),
+            slots!($($parts)*),
+            &[$(Enumerant { value: $value, name: $name, parameters: slots!($($slots)*) }),*],
+        )),*];
+    };
+}
+
+macro_rules! enumerants {
+    ($visibility:vis $kind:ident: $($value:literal $($name:ident)|+;)*) => {
+        #[doc = concat!("An enumerant of SPIR-V's `", stringify!($kind), "`.")]
+        ///
+        /// It holds any number, also one that this release does not know. `Display` gives its name,
+        /// or else that number.
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $kind($visibility u32);
+
+        #[allow(dead_code, reason = "the library needs few of a private kind's")]
+        impl $kind {
+            $($(
+                #[doc = concat!("`", stringify!($name), "`")]
+                $visibility const $name: Self = Self($value);
+            )+)*
+
+            /// Its name in the specification, or `None` if it is unknown.
+            $visibility fn name(self) -> Option<&'static str> {
+                OperandKind::$kind.enumerant(self.0).map(|it| it.name)
+            }
+        }
+
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                OperandKind::$kind.spell(self.0).fmt(f)
+            }
+        }
+
+        impl fmt::Debug for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+macro_rules! implications {
+    ($($name:ident => $($implied:ident)+;)*) => {
+        impl Capability {
+            /// The capabilities that declaring this one declares too.
+            pub(crate) fn implies(self) -> &'static [Self] {
+                match self {
+                    $(Self::$name => &[$(Self::$implied),+],)*
+                    _ => &[],
+                }
+            }
+        }
+    };
+}
+
+macro_rules! sets {
+    ($(
+        $set:ident $op:ident $import:literal {
+            $($number:literal $name:ident [$($slots:tt)*];)*
+        }
+    )*) => {
+        /// The sets of extended instructions that have a grammar.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum KnownSet {
+            $($set,)*
+        }
+
+        /// In the order of [`KnownSet`].
+        pub(super) static SETS: &[SetForm] = &[$(SetForm {
+            set: KnownSet::$set,
+            import: $import,
+            instructions: &[$(Form::new($number, stringify!($name), slots!($($slots)*))),*],
+        }),*];
+
+        $(
+            #[derive(Clone, Copy, PartialEq, Eq)]
+            #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
+            pub(crate) struct $op(pub(crate) u32);
+
+            #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
+            impl $op {
+                $(pub(crate) const $name: Self = Self($number);)*
+            }
+        )*
+    };
+}
+
+include!("opcodes.rs");
+include!("kinds.rs");
+include!("enumerants.rs");
+include!("sets.rs");

@@ -1,0 +1,51 @@
+//! What tells a module that was cut between two instructions from a whole one.
+
+use super::{Module, callee};
+use crate::binary::{Capability, Instruction, Omission, Opcode, Role};
+use crate::collections::Set;
+
+impl Module<'_> {
+    /// Each part that it lacks, with the offset of what needs that part or else of the last
+    /// instruction.
+    pub(crate) fn omissions(&self) -> Vec<(usize, Omission)> {
+        if self.in_preamble(Opcode::MemoryModel).next().is_none() {
+            return vec![(self.last_offset(), Omission::MemoryModel)];
+        }
+        let mut omissions = self.missing_functions();
+        if omissions.is_empty() && self.functions().len() == 0 {
+            omissions.extend(self.lack_of_code());
+        }
+        omissions
+    }
+
+    /// That of the header, if nothing follows it.
+    fn last_offset(&self) -> usize {
+        self.instructions().last().map_or(0, Instruction::offset)
+    }
+
+    fn missing_functions(&self) -> Vec<(usize, Omission)> {
+        let entries = (self.entry_points()).map(|entry| (entry.instruction(), entry.function()));
+        let calls = self.calls().filter_map(|call| Some((call, callee(call)?)));
+        let mut reported = Set::default();
+        (entries.chain(calls))
+            .filter(|&(_, function)| !self.is_function(function) && reported.insert(function))
+            .map(|(user, function)| (user.offset(), Omission::Function(function)))
+            .collect()
+    }
+
+    /// A library may have no code, but then it names and decorates only what it has.
+    fn lack_of_code(&self) -> Option<(usize, Omission)> {
+        let is_code =
+            |it: Instruction<'_>| matches!(it.opcode(), Opcode::Function | Opcode::GraphARM);
+        if !self.capabilities().any(|it| it == Capability::Linkage) && !self.globals().any(is_code)
+        {
+            return Some((self.last_offset(), Omission::Code));
+        }
+        let mut annotations = (self.globals()).filter(|it| it.opcode().role() == Role::Annotation);
+        annotations.find_map(|annotation| {
+            let target = annotation.id(1)?;
+            let is_missing = self.definition(target).is_none() && !self.has_unknown_opcodes();
+            is_missing.then(|| (annotation.offset(), Omission::Target(target)))
+        })
+    }
+}

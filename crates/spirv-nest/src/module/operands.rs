@@ -1,0 +1,124 @@
+//! Operands and facts, where they depend on more than an instruction's own words.
+
+use super::Module;
+use crate::binary::{
+    DebugOp, ExtSet, Facts, Id, Instruction, Layout, Opcode, Operands, UnknownOperands,
+    decode_string,
+};
+
+/// The word of an `OpExtInst` that names its set.
+const SET_INDEX: usize = 3;
+
+impl Module<'_> {
+    /// The operands of one of this module's instructions, after its result type and id.
+    ///
+    /// ```
+    /// # let bytes = testkit::fixture("shaders/raymarch.spv");
+    /// # let module = spirv_nest::Module::from_bytes(&bytes)?;
+    /// for instruction in module.instructions() {
+    ///     for operand in module.operands(instruction) {
+    ///         let operand = operand?;
+    ///         println!("word {}: {:?} {operand}", operand.index(), operand.kind());
+    ///     }
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn operands<'i>(&self, instruction: Instruction<'i>) -> Operands<'i> {
+        let operands = Operands::new(instruction);
+        match instruction.opcode() {
+            Opcode::Switch => operands.with_case_words(self.case_words(instruction).unwrap_or(0)),
+            opcode if opcode.is_extended() => {
+                operands.in_set(self.extended(instruction).unwrap_or_default().0)
+            }
+            _ => operands,
+        }
+    }
+
+    /// What one of this module's instructions does. For an `OpExtInst`, that is what its extended
+    /// instruction does.
+    #[inline]
+    pub fn facts(&self, instruction: Instruction<'_>) -> Facts {
+        match self.extended(instruction) {
+            Some((set, number)) => Facts::of_extended(set, number),
+            None => Facts::of_opcode(instruction.opcode()),
+        }
+    }
+
+    /// How many words each literal of a switch has, as the reader found.
+    fn case_words(&self, switch: Instruction<'_>) -> Option<usize> {
+        Some(self.block_of(switch)?.edges().nth(1)?.literal().len())
+    }
+
+    /// The set and the number of an extended instruction.
+    #[inline]
+    pub(crate) fn extended(&self, instruction: Instruction<'_>) -> Option<(ExtSet, u32)> {
+        if !instruction.opcode().is_extended() {
+            return None;
+        }
+        let set = self.ext_set(instruction.id(SET_INDEX)?);
+        set.zip(instruction.word(SET_INDEX + 1))
+    }
+
+    /// Which instruction of `NonSemantic.Shader.DebugInfo` this is, if any.
+    pub(crate) fn shader_debug_op(&self, instruction: Instruction<'_>) -> Option<DebugOp> {
+        let (set, number) = self.extended(instruction)?;
+        set.is_shader_debug_info().then_some(DebugOp(number))
+    }
+
+    fn ext_set(&self, id: Id) -> Option<ExtSet> {
+        let sets = self.indexes.ext_sets.get_or_init(|| {
+            let imports = self.imports().map(|(id, name)| (id, ExtSet::named(&name)));
+            let mut sets: Box<[(Id, ExtSet)]> = imports.collect();
+            sets.sort_unstable_by_key(|&(id, _)| id);
+            sets
+        });
+        match sets.binary_search_by_key(&id, |&(id, _)| id) {
+            Ok(index) => Some(sets[index].1),
+            Err(_) => self.misplaced_ext_set(id),
+        }
+    }
+
+    /// Tools that splice words put imports among the types.
+    #[cold]
+    fn misplaced_ext_set(&self, id: Id) -> Option<ExtSet> {
+        let import = self.definition(id)?;
+        // No known name is longer, and each use of the set reads it again.
+        let name = &import.words()[2..import.words().len().min(18)];
+        (import.opcode() == Opcode::ExtInstImport).then(|| ExtSet::named(&decode_string(name)))
+    }
+
+    /// Visits each id operand with the index of its word, but for the set of an `OpExtInst`.
+    #[inline]
+    pub(crate) fn visit_ids(
+        &self,
+        instruction: Instruction<'_>,
+        mut visit: impl FnMut(Id, usize),
+    ) -> Result<(), UnknownOperands> {
+        let layout = Layout::of(instruction.opcode());
+        if instruction.words().len() >= layout.plain_limit.into() {
+            return self.decode_ids(instruction, &mut visit);
+        }
+        let first = layout.first_operand.into();
+        let words = instruction.words_from(first).iter();
+        for (index, &word) in (first..).zip(words.take(layout.leading_ids.into())) {
+            visit(Id(word), index);
+        }
+        Ok(())
+    }
+
+    fn decode_ids(
+        &self,
+        instruction: Instruction<'_>,
+        visit: &mut dyn FnMut(Id, usize),
+    ) -> Result<(), UnknownOperands> {
+        let skipped = usize::from(instruction.opcode().is_extended());
+        for operand in self.operands(instruction).skip(skipped) {
+            let operand = operand?;
+            if let Some(id) = operand.id() {
+                visit(id, operand.index());
+            }
+        }
+        Ok(())
+    }
+}

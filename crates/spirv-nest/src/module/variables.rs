@@ -1,0 +1,45 @@
+use super::{Module, Type};
+use crate::binary::{Id, Instruction, Opcode, StorageClass};
+
+/// An `OpVariable` or an `OpUntypedVariableKHR`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its result id, which is a pointer.
+    pub id: Id,
+    /// The memory that it lives in.
+    pub class: StorageClass,
+    /// The type of what it holds. An untyped variable need not say.
+    pub pointee: Option<Id>,
+    /// The value that it starts with.
+    pub initializer: Option<Id>,
+}
+
+impl Module<'_> {
+    /// The global variables, in the order of the input.
+    pub fn variables(&self) -> impl Iterator<Item = Variable> + Clone {
+        self.globals().filter_map(|it| self.variable_in(it))
+    }
+
+    /// The variable `id`, which may be global or belong to a function.
+    pub fn variable(&self, id: Id) -> Option<Variable> {
+        self.variable_in(self.definition(id)?)
+    }
+
+    pub(crate) fn variable_in(&self, instruction: Instruction<'_>) -> Option<Variable> {
+        let (pointee, initializer) = match instruction.opcode() {
+            Opcode::UntypedVariableKHR => (instruction.id(4), instruction.id(5)),
+            Opcode::Variable => match self.ty(instruction.id(1)?) {
+                Some(Type::Pointer { pointee, .. }) => (pointee, instruction.id(4)),
+                _ => (None, instruction.id(4)),
+            },
+            _ => return None,
+        };
+        Some(Variable {
+            id: instruction.id(2)?,
+            class: StorageClass(instruction.word(3)?),
+            pointee,
+            initializer,
+        })
+    }
+}
