@@ -32,8 +32,24 @@ pub(crate) fn header(sh: &Shell, check: bool) -> Result<()> {
     Ok(sh.write_file(path, text)?)
 }
 
-/// Runs the example as C99 on the static library, and as C++17 on the shared one.
+/// Builds and runs `example/tour.c`.
 pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
+    let printed = build_and_run(sh, &Path::new(CRATE).join("example/tour.c"), sanitize)?;
+    println!("{printed}");
+    require_all(
+        &printed,
+        &[
+            "LocalSize 1 1 1",
+            "has Binding 0",
+            "= Load %",
+            "values escape",
+            "fn %main",
+        ],
+    )
+}
+
+/// Runs a tour as C99 on the static library, and as C++17 on the shared one. Returns what it prints.
+pub(crate) fn build_and_run(sh: &Shell, source: &Path, sanitize: bool) -> Result<String> {
     let target = target_dir(sh);
     cmd!(sh, "cargo build -p spirv-nest-c --target-dir {target}").run()?;
     let (libraries, scratch) = (target.join("debug"), sh.create_temp_dir()?);
@@ -45,21 +61,22 @@ pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
             "{compiler} -g -Wall -Wextra -pedantic -Werror {sanitizer...} -I{CRATE}/include -o {program}"
         )
     };
-    let source = format!("{CRATE}/example/tour.c");
 
-    (compile("cc").args(["-std=c99", &source]))
+    (compile("cc").arg("-std=c99").arg(source))
         .arg(libraries.join("libspirv_nest_c.a"))
         .args(["-lpthread", "-ldl", "-lm"])
         .run()?;
     let printed = run_tour(sh, &program)?;
-    println!("{printed}");
 
     let libraries = libraries.display();
-    (compile("c++").args(["-std=c++17", "-xc++", &source, "-lspirv_nest_c"]))
-        .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")])
-        .run()?;
+    (compile("c++")
+        .args(["-std=c++17", "-xc++"])
+        .arg(source)
+        .arg("-lspirv_nest_c"))
+    .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")])
+    .run()?;
     ensure!(run_tour(sh, &program)? == printed, "C and C++ differ");
-    Ok(())
+    Ok(printed)
 }
 
 /// Builds and runs the example as a CMake project that uses `add_subdirectory`.
@@ -80,15 +97,23 @@ pub(crate) fn cmake_example(sh: &Shell) -> Result<()> {
 fn run_tour(sh: &Shell, program: &Path) -> Result<String> {
     let output = program.with_extension("spv");
     let printed = cmd!(sh, "{program} {INPUT} {output}").read()?;
-    for expected in [
-        "error[",
-        "loop\n",
-        ", repeat ^",
-        "refused: `module` is null",
-    ] {
-        ensure!(printed.contains(expected), "no {expected:?} in:\n{printed}");
-    }
+    require_all(
+        &printed,
+        &[
+            "error[",
+            "loop\n",
+            ", repeat ^",
+            "refused: `module` is null",
+        ],
+    )?;
     Ok(printed)
+}
+
+fn require_all(printed: &str, parts: &[&str]) -> Result<()> {
+    for part in parts {
+        ensure!(printed.contains(part), "no {part:?} in:\n{printed}");
+    }
+    Ok(())
 }
 
 fn target_dir(sh: &Shell) -> PathBuf {

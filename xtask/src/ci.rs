@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{c_interface, fixtures, grammar};
+use crate::{c_interface, fixtures, grammar, released};
 
 /// Public modules that are too many to keep in the repository.
 const CORPUS: &str = "../shared/corpus/valid";
@@ -27,6 +27,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     c_interface::header(sh, true)?;
     c_interface::example(sh, true)?;
     c_interface::cmake_example(sh)?;
+    released::run(sh)?;
     cmd!(
         sh,
         "cargo package --allow-dirty --no-verify -p spirv-nest -p spirv-nest-c -p spirv-nest-cli"
@@ -40,8 +41,9 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
     if sh.path_exists(CORPUS) {
         cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip {CORPUS}").run()?;
+        cmd!(sh, "cargo run -p conformance -- read --corpus {CORPUS}").run()?;
     } else {
-        eprintln!("The corpus was not round-tripped: there is no folder {CORPUS}.");
+        eprintln!("The corpus was not read: there is no folder {CORPUS}.");
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ mod ci;
 mod fixtures;
 mod grammar;
 mod recipe;
+mod released;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -24,6 +24,8 @@ struct Arguments {
 enum Campaign {
     /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
     Generators,
+    /// Operands agree with spirv-dis, and the examples `reflect` and `lower` run
+    Read,
     /// `restructure` gives valid and equivalent results; with --corpus, also their size
     Restructure,
     /// Restructured shaders compute on lavapipe what the interpreter makes of the originals
@@ -49,6 +51,7 @@ enum Campaign {
 impl Campaign {
     const ALL: &[Self] = &[
         Self::Generators,
+        Self::Read,
         Self::Check,
         Self::Restructure,
         Self::RestructureRun,
@@ -64,6 +67,7 @@ impl Campaign {
     fn run(self, options: &Options) -> Result<()> {
         match self {
             Self::Generators => campaign::generators::run(options),
+            Self::Read => campaign::read::run(options),
             Self::Restructure => campaign::restructure::run(options),
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
             Self::Normalize => campaign::normalize::run(options),

@@ -1,5 +1,6 @@
-/* Uses all of the C interface: reads a module, checks it, restructures it, prints its trees,
- * normalizes it for naga, and writes it. It is C99, and C++17 too.
+/* Uses all of the C interface: reads a module, prints its interface, checks it, restructures
+ * it, prints its trees, normalizes it for naga, and writes it.
+ * It is C99, and C++17 too.
  *
  *     tour IN OUT
  */
@@ -74,14 +75,70 @@ static void print_ids(const uint32_t *ids, size_t count) {
         printf("%s%%%" PRIu32 "%s", i ? ", " : "(", ids[i], i + 1 == count ? ")" : "");
 }
 
+static void print_operands(const SpirvNestOperand *operand) {
+    for (; operand; operand = operand->next)
+        printf(" %s", operand->text);
+}
+
+static void print_type(const SpirvNestModule *module, uint32_t id) {
+    const SpirvNestType *type;
+    const SpirvNestInstruction *definition;
+    must(spirv_nest_module_type(module, id, &type));
+    must(spirv_nest_module_definition(module, id, &definition));
+    if (type->kind == SPIRV_NEST_TYPE_KIND_INT)
+        printf("%c%" PRIu32, type->is_signed ? 'i' : 'u', type->width);
+    else
+        printf("%s", definition->name);
+}
+
+static void print_warnings(const SpirvNestWarning *warning) {
+    for (; warning; warning = warning->next)
+        printf("warning: %s\n", warning->message);
+}
+
+/* The entry points, and each variable that has decorations. */
+static void print_interface(const SpirvNestModule *module) {
+    const SpirvNestEntryPoint *entry;
+    for (must(spirv_nest_module_entry_points(module, &entry)); entry; entry = entry->next) {
+        printf("%s entry point %s", entry->model_name ? entry->model_name : "unknown", entry->name);
+        for (const SpirvNestMode *mode = entry->modes; mode; mode = mode->next) {
+            printf(", %s", mode->name ? mode->name : "unknown");
+            print_operands(mode->operands);
+        }
+        printf("\n");
+    }
+    const SpirvNestInstruction *global;
+    for (must(spirv_nest_module_globals(module, &global)); global; global = global->next) {
+        const SpirvNestDecoration *decoration = NULL;
+        if (global->name && strcmp(global->name, "Variable") == 0)
+            must(spirv_nest_module_decorations(module, global->result, &decoration));
+        for (; decoration; decoration = decoration->next) {
+            printf("%%%" PRIu32 " has %s", global->result, decoration->name ? decoration->name : "unknown");
+            print_operands(decoration->operands);
+            printf("\n");
+        }
+    }
+}
+
+static void print_instructions(const SpirvNestModule *module, uint32_t label, int depth) {
+    const SpirvNestInstruction *it;
+    for (must(spirv_nest_module_instructions(module, label, &it)); it; it = it->next) {
+        printf("%*s", 2 * depth, "");
+        if (it->result_type) {
+            print_type(module, it->result_type);
+            printf(" %%%" PRIu32 " = ", it->result);
+        }
+        printf("%s", it->name ? it->name : "unknown");
+        print_operands(it->operands);
+        printf("%s\n", it->has_unknown_operands ? " ..." : "");
+    }
+}
+
 static void print_block(const SpirvNestBlock *block) {
     static const char *const kinds[] = {"", "repeat", "continue", "exit", "arm", "next"};
-    size_t instructions = 0;
-    for (size_t word = 0; word < block->word_count; word += block->words[word] >> 16)
-        instructions++;
     printf("^%" PRIu32, block->label);
     print_ids(block->params, block->param_count);
-    printf(": %zu instructions", instructions);
+    printf(" at word %zu", block->offset);
     for (const SpirvNestEdge *edge = block->edges; edge; edge = edge->next) {
         const char *kind = edge->kind <= SPIRV_NEST_EDGE_KIND_NEXT ? kinds[edge->kind] : "to";
         printf(", %s ^%" PRIu32, kind, edge->target);
@@ -90,8 +147,9 @@ static void print_block(const SpirvNestBlock *block) {
     printf("\n");
 }
 
-static void print_tree(const SpirvNestTree *tree) {
+static void print_tree(const SpirvNestModule *module, const SpirvNestTree *tree) {
     int depth = 0;
+    const SpirvNestEscapes *escapes;
     const SpirvNestEvent *event;
     for (must(spirv_nest_tree_walk(tree, &event)); event; event = event->next) {
         switch (event->kind) {
@@ -108,11 +166,18 @@ static void print_tree(const SpirvNestTree *tree) {
         case SPIRV_NEST_EVENT_KIND_BLOCK:
             printf("%*s", 2 * depth, "");
             print_block(event->block);
+            print_instructions(module, event->block->label, depth + 1);
+            break;
+        case SPIRV_NEST_EVENT_KIND_LEAVE_CONSTRUCT:
+            if (spirv_nest_tree_escapes(tree, event->construct->header, &escapes) == SPIRV_NEST_STATUS_OK)
+                printf("%*s%zu values escape\n", 2 * depth, "", escapes->escaping_count);
             break;
         default:
             break;
         }
     }
+    for (must(spirv_nest_tree_detached(tree, &event)); event; event = event->next)
+        print_block(event->block);
 }
 
 static void print_functions(const SpirvNestModule *module) {
@@ -122,11 +187,16 @@ static void print_functions(const SpirvNestModule *module) {
     for (size_t i = 0; i < count; i++) {
         const char *name;
         size_t length;
+        const SpirvNestSignature *signature;
         SpirvNestTree *tree;
         must(spirv_nest_module_name(module, ids[i], &name, &length));
-        printf("function %%%" PRIu32 " %.*s\n", ids[i], (int)length, name);
+        must(spirv_nest_module_signature(module, ids[i], &signature));
+        print_type(module, signature->return_type);
+        printf(" function %%%" PRIu32 " %.*s", ids[i], (int)length, name);
+        print_ids(signature->params, signature->param_count);
+        printf("\n");
         must(spirv_nest_structurize(module, ids[i], &tree));
-        print_tree(tree);
+        print_tree(module, tree);
         spirv_nest_tree_free(tree);
     }
 }
@@ -136,12 +206,22 @@ int main(int argc, char **argv) {
     printf("spirv-nest %s\n", spirv_nest_version());
 
     SpirvNestModule *input = read_module(argv[1]), *structured, *normal;
+    const SpirvNestWarning *warnings;
+    must(spirv_nest_module_warnings(input, &warnings));
+    print_warnings(warnings);
+    print_interface(input);
+
     SpirvNestFindings *findings;
     must(spirv_nest_check(input, &findings));
     printf("errors in the input: %d\n", report(findings));
 
     must(spirv_nest_restructure(input, &structured));
     spirv_nest_module_free(input);
+    const SpirvNestChange *change;
+    for (must(spirv_nest_module_changes(structured, &change)); change; change = change->next) {
+        printf("%%%" PRIu32 " got %zu blocks\n", change->function, change->blocks_added);
+        print_warnings(change->warnings);
+    }
     print_functions(structured);
 
     must(spirv_nest_normalize(structured, SPIRV_NEST_PROFILE_NAGA, &normal));
@@ -149,6 +229,9 @@ int main(int argc, char **argv) {
     must(spirv_nest_check_for(normal, SPIRV_NEST_PROFILE_NAGA, &findings));
     require(report(findings) == 0, "the result has errors");
     write_module(normal, argv[2]);
+    const char *text;
+    must(spirv_nest_module_text(normal, 0, &text));
+    printf("%s", text);
     spirv_nest_module_free(normal);
 
     /* A refusal clears the output, which may then be freed like any other. */

@@ -28,7 +28,7 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_OK = 0,
   // An argument is null.
   SPIRV_NEST_STATUS_NULL_ARGUMENT = 1,
-  // An argument names no function or profile.
+  // An argument names no profile, or is not the kind of id that the call needs.
   SPIRV_NEST_STATUS_INVALID_ARGUMENT = 2,
   // The bytes are no SPIR-V module, or are over a limit.
   SPIRV_NEST_STATUS_UNREADABLE = 3,
@@ -38,12 +38,59 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_CANNOT_REWRITE = 5,
   // A bug in spirv-nest stopped the call. Every handle is still good.
   SPIRV_NEST_STATUS_INTERNAL = 6,
+  // The answer depends on an instruction whose operands this release does not know.
+  SPIRV_NEST_STATUS_UNKNOWN_OPERANDS = 7,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum SpirvNestStatus SpirvNestStatus;
 #else
 typedef uint32_t SpirvNestStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The kinds of type.
+enum SpirvNestTypeKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Any that is not listed, such as an acceleration structure. Its definition has its operands.
+  SPIRV_NEST_TYPE_KIND_OTHER = 1,
+  // `OpTypeVoid`.
+  SPIRV_NEST_TYPE_KIND_VOID = 2,
+  // `OpTypeBool`.
+  SPIRV_NEST_TYPE_KIND_BOOL = 3,
+  // `OpTypeInt`.
+  SPIRV_NEST_TYPE_KIND_INT = 4,
+  // `OpTypeFloat`.
+  SPIRV_NEST_TYPE_KIND_FLOAT = 5,
+  // `OpTypeVector`.
+  SPIRV_NEST_TYPE_KIND_VECTOR = 6,
+  // `OpTypeMatrix`.
+  SPIRV_NEST_TYPE_KIND_MATRIX = 7,
+  // `OpTypeImage`. Its definition has its dimensionality, its format and the rest.
+  SPIRV_NEST_TYPE_KIND_IMAGE = 8,
+  // `OpTypeSampler`.
+  SPIRV_NEST_TYPE_KIND_SAMPLER = 9,
+  // `OpTypeSampledImage`.
+  SPIRV_NEST_TYPE_KIND_SAMPLED_IMAGE = 10,
+  // `OpTypeArray`.
+  SPIRV_NEST_TYPE_KIND_ARRAY = 11,
+  // `OpTypeRuntimeArray`.
+  SPIRV_NEST_TYPE_KIND_RUNTIME_ARRAY = 12,
+  // `OpTypeStruct`.
+  SPIRV_NEST_TYPE_KIND_STRUCT = 13,
+  // `OpTypePointer` or `OpTypeUntypedPointerKHR`.
+  SPIRV_NEST_TYPE_KIND_POINTER = 14,
+  // `OpTypeFunction`.
+  SPIRV_NEST_TYPE_KIND_FUNCTION = 15,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum SpirvNestTypeKind SpirvNestTypeKind;
+#else
+typedef uint32_t SpirvNestTypeKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -80,7 +127,8 @@ enum SpirvNestRegionKind
  {
   // A function's body.
   SPIRV_NEST_REGION_KIND_FUNCTION = 1,
-  // An arm of an if or a switch. The header's edges say what selects it.
+  // An arm of an if or a switch. The header's edges say what selects it. An edge from the
+  // header straight to the merge block has no arm, but it can have arguments.
   SPIRV_NEST_REGION_KIND_ARM = 2,
   // A loop's body, which starts with its header.
   SPIRV_NEST_REGION_KIND_BODY = 3,
@@ -132,6 +180,8 @@ enum SpirvNestEdgeKind
   SPIRV_NEST_EDGE_KIND_ARM = 4,
   // To the next node of the same region.
   SPIRV_NEST_EDGE_KIND_NEXT = 5,
+  // It leaves a detached block, and has no part in the tree.
+  SPIRV_NEST_EDGE_KIND_DETACHED = 6,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -150,8 +200,7 @@ typedef struct SpirvNestFindings SpirvNestFindings;
 // A SPIR-V module.
 typedef struct SpirvNestModule SpirvNestModule;
 
-// A function's blocks as nested regions. Blocks that not even a merge instruction leads to are left
-// out.
+// A function's blocks as nested regions.
 typedef struct SpirvNestTree SpirvNestTree;
 
 // A form of control flow that some consumer needs: one of `SPIRV_NEST_PROFILE_*`.
@@ -182,6 +231,159 @@ typedef struct SpirvNestFinding {
   // The line in that file.
   uint32_t line;
 } SpirvNestFinding;
+
+// One operand.
+typedef struct SpirvNestOperand {
+  // The next of its instruction, or null.
+  const struct SpirvNestOperand *next;
+  // What Khronos' grammar calls it, such as "IdRef", "LiteralString" or "StorageClass".
+  const char *kind;
+  // Where it starts among its instruction's words.
+  size_t index;
+  // How many words it has.
+  size_t word_count;
+  // The id, or 0 if it is none.
+  uint32_t id;
+  // The bits of a number of at most 64 bits, of an enumerant or of a mask. Otherwise 0.
+  uint64_t number;
+  // In UTF-8: a string itself, an enumerant's name, a mask as in "Lod|ConstOffset", an id as in
+  // "%7", or a number's bits in decimal.
+  const char *text;
+} SpirvNestOperand;
+
+// One instruction.
+typedef struct SpirvNestInstruction {
+  // The next of its list, or null.
+  const struct SpirvNestInstruction *next;
+  // SPIR-V's number for it.
+  uint32_t opcode;
+  // The opcode's name without its "Op", or null if it is unknown.
+  const char *name;
+  // Its place, in words from the start of the module.
+  size_t offset;
+  // The id that it defines, or 0.
+  uint32_t result;
+  // The type of its result, or 0.
+  uint32_t result_type;
+  // All its words in this machine's byte order, the first of which holds their count.
+  const uint32_t *words;
+  // Its first operand after the result and its type, or null.
+  const struct SpirvNestOperand *operands;
+  // Whether words follow those operands that cannot be decoded, as after an unknown enumerant.
+  bool has_unknown_operands;
+} SpirvNestInstruction;
+
+// An execution mode.
+typedef struct SpirvNestMode {
+  // The next of its entry point, or null.
+  const struct SpirvNestMode *next;
+  // SPIR-V's number for it.
+  uint32_t kind;
+  // Its name, such as "LocalSize", or null if it is unknown.
+  const char *name;
+  // Its first operand, or null.
+  const struct SpirvNestOperand *operands;
+} SpirvNestMode;
+
+// An `OpEntryPoint`.
+typedef struct SpirvNestEntryPoint {
+  // The next in the order of the input, or null.
+  const struct SpirvNestEntryPoint *next;
+  // SPIR-V's number for its execution model.
+  uint32_t model;
+  // That model's name, such as "Fragment", or null if it is unknown.
+  const char *model_name;
+  // The id of the function that it starts in.
+  uint32_t function;
+  // The name by which a pipeline chooses it, in UTF-8.
+  const char *name;
+  // The global variables that it lists.
+  const uint32_t *variables;
+  // How many there are.
+  size_t variable_count;
+  // Its first execution mode, or null.
+  const struct SpirvNestMode *modes;
+} SpirvNestEntryPoint;
+
+// A decoration of an id or of a struct's member.
+typedef struct SpirvNestDecoration {
+  // The next of the same id, or null.
+  const struct SpirvNestDecoration *next;
+  // SPIR-V's number for it.
+  uint32_t kind;
+  // Its name, such as "Binding", or null if it is unknown.
+  const char *name;
+  // Whether it decorates a member of the struct, and not the id itself.
+  bool is_member;
+  // The index of that member.
+  uint32_t member;
+  // Its first operand, or null.
+  const struct SpirvNestOperand *operands;
+} SpirvNestDecoration;
+
+// A type. A field that does not fit its kind is 0 or null.
+typedef struct SpirvNestType {
+  // What it is.
+  SpirvNestTypeKind kind;
+  // The bits of an integer or a float.
+  uint32_t width;
+  // Whether an integer has a sign.
+  bool is_signed;
+  // The type of a component, a column, an element, a texel's component, a sampled image's image, a
+  // pointee or a function's result. It is 0 for an untyped pointer.
+  uint32_t element;
+  // How many components, columns, members or parameters it has.
+  uint32_t count;
+  // The id of the constant that is an array's length.
+  uint32_t length;
+  // SPIR-V's number for a pointer's storage class.
+  uint32_t storage_class;
+  // The type of each member or parameter.
+  const uint32_t *members;
+  // The debug name of each member of a struct in UTF-8, which is empty if it has none.
+  const char *const *member_names;
+} SpirvNestType;
+
+// What a function takes and returns.
+typedef struct SpirvNestSignature {
+  // The type that it returns.
+  uint32_t return_type;
+  // The id of each parameter. Null for a function without a body.
+  const uint32_t *params;
+  // The type of each parameter.
+  const uint32_t *param_types;
+  // How many parameters there are.
+  size_t param_count;
+} SpirvNestSignature;
+
+// Something that a person should be told.
+typedef struct SpirvNestWarning {
+  // The next in the order of the input, or null.
+  const struct SpirvNestWarning *next;
+  // Its place, in words from the start of the input that was read or rewritten.
+  size_t offset;
+  // In UTF-8. The wording may change.
+  const char *message;
+} SpirvNestWarning;
+
+// What a rewrite did to one function.
+typedef struct SpirvNestChange {
+  // That of the next function that changed, or null.
+  const struct SpirvNestChange *next;
+  // The function's id.
+  uint32_t function;
+  // How many blocks are new.
+  size_t blocks_added;
+  // How many integers now say at run time where control is bound.
+  size_t selectors_added;
+  // How many phis are new.
+  size_t phis_added;
+  // How many Function variables stand in for phis.
+  size_t variables_added;
+  // One for each subgroup operation, barrier or derivative for which the rewrite had to decide
+  // whether it runs inside a loop or after it. Null if there is none.
+  const struct SpirvNestWarning *warnings;
+} SpirvNestChange;
 
 // A sequence of blocks and constructs.
 typedef struct SpirvNestRegion {
@@ -253,6 +455,10 @@ typedef struct SpirvNestBlock {
   const char *file;
   // The line in that file.
   uint32_t line;
+  // Where its `OpLabel` starts, in words from the start of the module.
+  size_t offset;
+  // Where its terminator starts.
+  size_t terminator_offset;
 } SpirvNestBlock;
 
 // One step of a walk. Of its last three pointers, only the one that fits its kind is not null.
@@ -268,6 +474,18 @@ typedef struct SpirvNestEvent {
   // The block.
   const struct SpirvNestBlock *block;
 } SpirvNestEvent;
+
+// The values that leave a construct or one of its regions without being an argument.
+typedef struct SpirvNestEscapes {
+  // The ids that are defined in its regions and used outside them, ascending.
+  const uint32_t *escaping;
+  // How many there are.
+  size_t escaping_count;
+  // The ids that are defined in one of its regions and used in another, ascending.
+  const uint32_t *crossing;
+  // How many there are.
+  size_t crossing_count;
+} SpirvNestEscapes;
 
 // Closed regions: every exit leaves one construct, and values leave only as arguments.
 #define SPIRV_NEST_PROFILE_REGIONS 1
@@ -320,6 +538,7 @@ SpirvNestStatus spirv_nest_module_name(const struct SpirvNestModule *module,
                                        size_t *length);
 
 // Makes a copy in which every function has valid structured control flow, whatever its graph.
+// `spirv_nest_module_changes` gives the copy's report, which may hold warnings.
 SpirvNestStatus spirv_nest_restructure(const struct SpirvNestModule *module,
                                        struct SpirvNestModule **result);
 
@@ -340,6 +559,58 @@ SpirvNestStatus spirv_nest_bytes_get(const struct SpirvNestBytes *bytes,
 // Frees written bytes.
 void spirv_nest_bytes_free(struct SpirvNestBytes *bytes);
 
+// Gives the first of the instructions before the module's first function, or null: capabilities,
+// extensions, names, decorations, types, constants and variables.
+SpirvNestStatus spirv_nest_module_globals(const struct SpirvNestModule *module,
+                                          const struct SpirvNestInstruction **first);
+
+// Gives the instruction that defines `id`, or null if no known one does.
+SpirvNestStatus spirv_nest_module_definition(const struct SpirvNestModule *module,
+                                             uint32_t id,
+                                             const struct SpirvNestInstruction **definition);
+
+// Gives the first of the straight-line instructions of the block `label`, which its terminator
+// follows in the same list. Phis and the merge instruction are left out, since a tree has them.
+SpirvNestStatus spirv_nest_module_instructions(const struct SpirvNestModule *module,
+                                               uint32_t label,
+                                               const struct SpirvNestInstruction **first);
+
+// Gives the first entry point, or null.
+SpirvNestStatus spirv_nest_module_entry_points(const struct SpirvNestModule *module,
+                                               const struct SpirvNestEntryPoint **first);
+
+// Gives the first decoration of `id`, or null. Those that it has through a group are among them, and
+// those of a struct's members follow the struct's own.
+SpirvNestStatus spirv_nest_module_decorations(const struct SpirvNestModule *module,
+                                              uint32_t id,
+                                              const struct SpirvNestDecoration **first);
+
+// Gives what `spirv-nest show` prints for the function with the id `function`, or with 0 for the whole
+// module, in UTF-8. A function without a tree is a flat list of blocks. The form may change.
+SpirvNestStatus spirv_nest_module_text(const struct SpirvNestModule *module,
+                                       uint32_t function,
+                                       const char **text);
+
+// Gives what the type `id` is. The type of a value is the `result_type` of its definition.
+SpirvNestStatus spirv_nest_module_type(const struct SpirvNestModule *module,
+                                       uint32_t id,
+                                       const struct SpirvNestType **ty);
+
+// Gives the signature of the function with the id `function`, which need not have a body.
+SpirvNestStatus spirv_nest_module_signature(const struct SpirvNestModule *module,
+                                            uint32_t function,
+                                            const struct SpirvNestSignature **signature);
+
+// Gives the first thing that the reader accepted although it is irregular, or null. A module that
+// was cut short between two instructions has such a warning.
+SpirvNestStatus spirv_nest_module_warnings(const struct SpirvNestModule *module,
+                                           const struct SpirvNestWarning **first);
+
+// Gives the first change of the rewrite that made `module`. It is null if the rewrite changed
+// nothing, and for a module that was read.
+SpirvNestStatus spirv_nest_module_changes(const struct SpirvNestModule *module,
+                                          const struct SpirvNestChange **first);
+
 // Why the last call that failed on this thread did so, in UTF-8. Never null, and good until another
 // call fails on this thread.
 const char *spirv_nest_message(void);
@@ -355,6 +626,16 @@ SpirvNestStatus spirv_nest_structurize(const struct SpirvNestModule *module,
 // Gives the first step of a walk over the whole tree, in which the function's body starts.
 SpirvNestStatus spirv_nest_tree_walk(const struct SpirvNestTree *tree,
                                      const struct SpirvNestEvent **first);
+
+// Gives an event for each block that the walk leaves out because not even a merge instruction leads
+// to it, or null.
+SpirvNestStatus spirv_nest_tree_detached(const struct SpirvNestTree *tree,
+                                         const struct SpirvNestEvent **first);
+
+// Gives the escapes of the construct whose header has the label `header`.
+SpirvNestStatus spirv_nest_tree_escapes(const struct SpirvNestTree *tree,
+                                        uint32_t header,
+                                        const struct SpirvNestEscapes **escapes);
 
 // Frees a tree.
 void spirv_nest_tree_free(struct SpirvNestTree *tree);

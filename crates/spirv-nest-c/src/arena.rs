@@ -51,6 +51,11 @@ impl Arena {
         bytes.as_ptr().cast()
     }
 
+    /// Null for none.
+    pub(crate) fn optional_text(&mut self, text: Option<&str>) -> *const c_char {
+        text.map_or(ptr::null(), |text| self.text(text))
+    }
+
     /// A file's name and a line, or null and zero.
     pub(crate) fn source_line(&mut self, line: Option<SourceLine<'_>>) -> (*const c_char, u32) {
         line.map_or((ptr::null(), 0), |it| (self.text(it.file()), it.line()))

@@ -6,9 +6,12 @@
 
 #![warn(missing_docs)]
 
+mod answers;
 mod arena;
 mod findings;
 mod module;
+mod reading;
+mod reports;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -16,5 +19,7 @@ mod tree;
 
 pub use findings::*;
 pub use module::*;
+pub use reading::*;
+pub use reports::*;
 pub use status::*;
 pub use tree::*;

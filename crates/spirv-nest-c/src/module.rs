@@ -2,15 +2,38 @@
 
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
-use spirv_nest::{Id, Module, Profile, RewriteError, Rewritten};
+use spirv_nest::{Change, Function, Id, Module, Profile, RewriteError, Rewritten};
 
+use crate::answers::{Answers, Question};
+use crate::arena::Arena;
 use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
 
 /// A SPIR-V module.
 pub struct SpirvNestModule {
-    pub(crate) module: Module<'static>,
+    /// Its trees share it, so that they can outlive this handle.
+    pub(crate) module: Arc<Module<'static>>,
     functions: Vec<u32>,
+    /// What the rewrite did that made it.
+    pub(crate) changes: Vec<Change>,
+    answers: Answers,
+}
+
+/// The body of each function that gives records of a module.
+pub(crate) fn answer<T>(
+    module: Option<&SpirvNestModule>,
+    question: Question,
+    output: Option<&mut MaybeUninit<*const T>>,
+    name: &str,
+    make: impl FnOnce(&mut Arena, &SpirvNestModule) -> Result<*const T, Failure>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let output = required(cleared(output), name)?;
+        let handle = required(module, "module")?;
+        *output = handle.answers.get(question, |arena| make(arena, handle))?;
+        Ok(())
+    })
 }
 
 /// The bytes of a module that has been written.
@@ -35,9 +58,24 @@ pub(crate) fn known_profile(number: SpirvNestProfile) -> Result<Profile, Failure
     }
 }
 
-fn handle(module: Module<'static>) -> Option<Box<SpirvNestModule>> {
+pub(crate) fn known_function<'m>(module: &'m Module<'_>, id: u32) -> Result<Function<'m>, Failure> {
+    module
+        .function(Id(id))
+        .ok_or_else(|| invalid_id(id, "function with a body"))
+}
+
+pub(crate) fn invalid_id(id: u32, wanted: &str) -> Failure {
+    SpirvNestStatus::InvalidArgument.because(format_args!("%{id} is no {wanted}"))
+}
+
+fn handle(module: Module<'static>, changes: Vec<Change>) -> Option<Box<SpirvNestModule>> {
     let functions = module.functions().map(|it| it.id().0).collect();
-    Some(Box::new(SpirvNestModule { module, functions }))
+    Some(Box::new(SpirvNestModule {
+        module: Arc::new(module),
+        functions,
+        changes,
+        answers: Answers::default(),
+    }))
 }
 
 /// Reads a copy of a module, in either byte order and at any alignment.
@@ -59,7 +97,7 @@ pub unsafe extern "C" fn spirv_nest_read(
         // SAFETY: the pointer is not null, and the caller promises at least this many bytes.
         let bytes = unsafe { std::slice::from_raw_parts(bytes.cast(), size) };
         let read = Module::from_bytes(bytes).map_err(|it| SpirvNestStatus::Unreadable.because(it));
-        *module = handle(read?.into_owned());
+        *module = handle(read?.into_owned(), Vec::new());
         Ok(())
     })
 }
@@ -106,6 +144,7 @@ pub extern "C" fn spirv_nest_module_name(
 }
 
 /// Makes a copy in which every function has valid structured control flow, whatever its graph.
+/// `spirv_nest_module_changes` gives the copy's report, which may hold warnings.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_restructure(
     module: Option<&SpirvNestModule>,
@@ -137,7 +176,8 @@ fn rewritten(
     result: Result<Rewritten, RewriteError>,
 ) -> Result<Option<Box<SpirvNestModule>>, Failure> {
     let result = result.map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
-    Ok(handle(result.into_module()))
+    let changes = result.changes().to_vec();
+    Ok(handle(result.into_module(), changes))
 }
 
 /// Writes a module. One that was read comes back byte for byte.

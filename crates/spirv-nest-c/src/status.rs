@@ -17,7 +17,7 @@ pub enum SpirvNestStatus {
     Ok = 0,
     /// An argument is null.
     NullArgument = 1,
-    /// An argument names no function or profile.
+    /// An argument names no profile, or is not the kind of id that the call needs.
     InvalidArgument = 2,
     /// The bytes are no SPIR-V module, or are over a limit.
     Unreadable = 3,
@@ -27,6 +27,8 @@ pub enum SpirvNestStatus {
     CannotRewrite = 5,
     /// A bug in spirv-nest stopped the call. Every handle is still good.
     Internal = 6,
+    /// The answer depends on an instruction whose operands this release does not know.
+    UnknownOperands = 7,
 }
 
 thread_local! {

@@ -93,3 +93,144 @@ fn a_tree_outlives_its_module_and_holds_every_edge() {
     }
     assert_eq!(count, function.blocks().len());
 }
+
+fn text(pointer: *const std::ffi::c_char) -> String {
+    // SAFETY: the tests pass only strings of handles that are alive.
+    unsafe { CStr::from_ptr(pointer) }
+        .to_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// A record, whose handle must outlive it.
+fn record<'h, T: 'h>((status, pointer): (SpirvNestStatus, *const T)) -> &'h T {
+    assert_eq!(status, SpirvNestStatus::Ok, "{}", message());
+    list(pointer, |_| std::ptr::null()).next().unwrap()
+}
+
+#[test]
+fn the_text_is_what_the_program_shows() {
+    for name in ["shaders/raymarch", "cases/irreducible-two-entries"] {
+        let (_, module) = read(&testkit::fixture(&format!("{name}.spv")));
+        let (_, shown) = call(|out| spirv_nest_module_text(module.as_deref(), 0, out));
+        assert_eq!(
+            text(shown).as_bytes(),
+            testkit::fixture(&format!("{name}.tree"))
+        );
+        let (_, again) = call(|out| spirv_nest_module_text(module.as_deref(), 0, out));
+        assert_eq!(shown, again, "an answer is kept, and not made anew");
+    }
+}
+
+#[test]
+fn a_buffer_is_reflected() {
+    let (_, module) = read(&testkit::fixture("shaders/reduce.spv"));
+    let module = module.as_deref();
+    let entry = record(call(|out| spirv_nest_module_entry_points(module, out)));
+    assert_eq!(
+        [entry.model_name, entry.name].map(text),
+        ["GLCompute", "main"]
+    );
+    let sizes = list(entry.modes, |it| it.next).flat_map(|it| list(it.operands, |it| it.next));
+    assert!(sizes.map(|it| it.number).eq([64, 1, 1]));
+
+    let ty = |id| record(call(|out| spirv_nest_module_type(module, id, out)));
+    let signature = record(call(|out| {
+        spirv_nest_module_signature(module, entry.function, out)
+    }));
+    assert_eq!(
+        (ty(signature.return_type).kind, signature.param_count),
+        (SpirvNestTypeKind::Void, 0)
+    );
+
+    let (_, globals) = call(|out| spirv_nest_module_globals(module, out));
+    let is_buffer = |it: &&SpirvNestInstruction| {
+        text(it.name) == "Variable"
+            && list(it.operands, |it| it.next).any(|it| text(it.text) == "StorageBuffer")
+    };
+    let buffer = list(globals, |it| it.next).find(is_buffer).unwrap();
+    let decorations = |id| -> Vec<_> {
+        let (_, first) = call(|out| spirv_nest_module_decorations(module, id, out));
+        list(first, |it| it.next)
+            .map(|it| (text(it.name), it.is_member))
+            .collect()
+    };
+    assert_eq!(
+        decorations(buffer.result),
+        [("Binding".into(), false), ("DescriptorSet".into(), false)]
+    );
+    let block = ty(buffer.result_type).element;
+    assert_eq!(ty(block).kind, SpirvNestTypeKind::Struct);
+    assert_eq!(
+        decorations(block)[..2],
+        [("Block".into(), false), ("Offset".into(), true)]
+    );
+
+    let (status, _) = call(|out| spirv_nest_module_type(module, buffer.result, out));
+    assert_eq!(status, SpirvNestStatus::InvalidArgument);
+    let (status, none) = call(|out| spirv_nest_module_definition(module, 99_999, out));
+    assert!(status == SpirvNestStatus::Ok && none.is_null());
+}
+
+#[test]
+fn a_tree_has_escapes_and_detached_blocks_after_its_module_is_gone() {
+    let words = testkit::assemble::example(
+        "%entry = OpLabel
+        OpBranch %loop
+        %loop = OpLabel
+        %sum = OpIAdd %uint %n %n
+        OpLoopMerge %done %loop None
+        OpBranchConditional %c %loop %done
+        %done = OpLabel
+        %copy = OpCopyObject %uint %sum
+        OpReturn
+        %lost = OpLabel
+        OpBranch %done",
+    );
+    let bytes = testkit::to_bytes(&words);
+    let module = spirv_nest::Module::from_bytes(&bytes).unwrap();
+    let function = module.functions().next().unwrap();
+    let [entry, header, _, lost] = function.blocks().collect::<Vec<_>>()[..] else {
+        panic!()
+    };
+    let (_, tree) =
+        call(|out| spirv_nest_structurize(read(&bytes).1.as_deref(), function.id().0, out));
+    let tree = tree.as_deref();
+
+    let escapes = record(call(|out| {
+        spirv_nest_tree_escapes(tree, header.label().0, out)
+    }));
+    let sum = header.instructions().next().unwrap().result_id().unwrap();
+    assert_eq!((escapes.escaping_count, escapes.crossing_count), (1, 0));
+    assert_eq!(*record((SpirvNestStatus::Ok, escapes.escaping)), sum.0);
+    let (status, _) = call(|out| spirv_nest_tree_escapes(tree, entry.label().0, out));
+    assert_eq!(status, SpirvNestStatus::InvalidArgument);
+
+    let event = record(call(|out| spirv_nest_tree_detached(tree, out)));
+    let block = record((SpirvNestStatus::Ok, event.block));
+    assert_eq!(
+        (block.offset, block.terminator_offset),
+        (lost.offset(), lost.offset() + 2)
+    );
+    assert!(
+        list(block.edges, |it| it.next)
+            .map(|it| it.kind)
+            .eq([SpirvNestEdgeKind::Detached])
+    );
+}
+
+#[test]
+fn warnings_reach_the_caller() {
+    let words = testkit::fixture_words("cases/break-block-reconvergence.spv");
+    let bytes = testkit::to_bytes(&testkit::damage::strip_merges(&words));
+    let (_, result) = call(|out| spirv_nest_restructure(read(&bytes).1.as_deref(), out));
+    let change = record(call(|out| {
+        spirv_nest_module_changes(result.as_deref(), out)
+    }));
+    let warning = record((SpirvNestStatus::Ok, change.warnings));
+    assert!(text(warning.message).contains("tangled instruction"));
+
+    let (_, cut) = read(&bytes[..20]);
+    let warning = record(call(|out| spirv_nest_module_warnings(cut.as_deref(), out)));
+    assert!(text(warning.message).contains("incomplete"));
+}

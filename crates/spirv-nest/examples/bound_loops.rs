@@ -7,7 +7,6 @@
 
 use std::error::Error;
 
-use spirv::Op;
 use spirv_nest::{
     Construct, ControlFlowStructurizer, Edge, EdgeKind, EditError, Editor, Event, FunctionEditor,
     Id, LoopControl, Module, Opcode, Place, RegionTree,
@@ -48,17 +47,16 @@ fn bound(
     let Some(control) = construct.merge_info().loop_control() else {
         return Ok(());
     };
-    let op = |op: Op| Opcode(op as u16);
-    let boolean = edit.declare_type(op(Op::TypeBool), &[])?;
-    let uint = edit.declare_type(op(Op::TypeInt), &[32, 0])?;
-    let mut number = |value| edit.declare_constant(op(Op::Constant), uint, &[value]);
+    let boolean = edit.declare_type(Opcode::TypeBool, &[])?;
+    let uint = edit.declare_type(Opcode::TypeInt, &[32, 0])?;
+    let mut number = |value| edit.declare_constant(Opcode::Constant, uint, &[value]);
     let (zero, one, limit) = (number(0)?, number(1)?, number(limit)?);
 
     let header = construct.header().label();
     let start = Place::Start(header);
     let count = edit.add_param(header, zero)?;
-    let is_spent = edit.compute(start, op(Op::IEqual), boolean, &[count.0, limit.0])?;
-    let next = edit.compute(start, op(Op::IAdd), uint, &[count.0, one.0])?;
+    let is_spent = edit.compute(start, Opcode::IEqual, boolean, &[count.0, limit.0])?;
+    let next = edit.compute(start, Opcode::IAdd, uint, &[count.0, one.0])?;
     for back_edge in edges(tree, construct, EdgeKind::Repeat) {
         edit.set_argument(count, back_edge.source().label(), next)?;
     }
@@ -67,7 +65,7 @@ fn bound(
     let mut leave_with = |results: &[Id]| edit.break_if(start, is_spent, header, results);
     if !edges(tree, construct, EdgeKind::Exit).any(|exit| leave_with(exit.args()).is_ok()) {
         let undefined = (construct.merge_block().params())
-            .map(|param| edit.declare_constant(op(Op::Undef), param.ty(), &[]))
+            .map(|param| edit.declare_constant(Opcode::Undef, param.ty(), &[]))
             .collect::<Result<Vec<_>, _>>()?;
         edit.break_if(start, is_spent, header, &undefined)?;
     }
@@ -83,13 +81,10 @@ fn edges<'t>(
     construct: Construct<'t>,
     kind: EdgeKind,
 ) -> impl Iterator<Item = Edge<'t>> {
-    let events = construct.regions().flat_map(|region| region.walk());
-    let blocks = events.filter_map(|event| match event {
-        Event::Block(block) => Some(block),
-        _ => None,
-    });
-    blocks.flat_map(|block| block.edges()).filter(move |&edge| {
-        let owner = tree.edge_construct(edge).map(Construct::id);
-        tree.edge_kind(edge) == Some(kind) && owner == Some(construct.id())
-    })
+    construct
+        .blocks()
+        .flat_map(|block| block.edges())
+        .filter(move |&edge| {
+            tree.edge_kind(edge) == Some(kind) && tree.edge_construct(edge) == Some(construct)
+        })
 }

@@ -6,7 +6,7 @@ use std::error::Error;
 use std::fmt::Write;
 
 use spirv_nest::{
-    Construct, ConstructKind, ControlFlowStructurizer, Event, Instruction, Module, SourceLine,
+    ConstructKind, ControlFlowStructurizer, Event, Instruction, Module, SourceLine, Type,
 };
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -33,7 +33,9 @@ pub(crate) fn loop_report(module: &Module) -> Result<String, Box<dyn Error>> {
                     depth += 1;
                     let (label, line) = (it.header().label(), at(it.header().source_line()));
                     writeln!(report, "{name}: loop {label}{line}, depth {depth}")?;
-                    for sample in instructions(it).filter(is_sample) {
+                    // Those of nested constructs count too, but not those of called functions.
+                    let instructions = it.blocks().flat_map(|block| block.instructions());
+                    for sample in instructions.filter(|&it| is_sample(&module, it)) {
                         let line = at(module.source_line(sample.offset()));
                         writeln!(report, "  {}{line}", sample.opcode())?;
                     }
@@ -46,19 +48,11 @@ pub(crate) fn loop_report(module: &Module) -> Result<String, Box<dyn Error>> {
     Ok(report)
 }
 
-/// Those of nested constructs too, but not those of the functions that it calls.
-fn instructions(construct: Construct<'_>) -> impl Iterator<Item = Instruction<'_>> {
-    let events = construct.regions().flat_map(|region| region.walk());
-    let blocks = events.filter_map(|event| match event {
-        Event::Block(block) => Some(block),
-        _ => None,
-    });
-    blocks.flat_map(|block| block.instructions())
-}
-
-fn is_sample(instruction: &Instruction) -> bool {
-    let name = instruction.opcode().name().unwrap_or_default();
-    name.starts_with("Image") && (name.contains("Sample") || name.contains("Gather"))
+/// Whether it reads memory through a sampled image.
+fn is_sample(module: &Module, instruction: Instruction) -> bool {
+    let first = module.operands(instruction).flatten().next();
+    let ty = first.and_then(|it| module.value_type(it.id()?));
+    matches!(ty, Some(Type::SampledImage { .. })) && module.facts(instruction).reads_memory()
 }
 
 fn at(line: Option<SourceLine>) -> String {

@@ -146,11 +146,12 @@ impl<'t> Assembler<'t> {
             "OpEntryPoint" => Section::EntryPoints,
             "OpExecutionMode" => Section::Modes,
             "OpString" => Section::Strings,
-            "OpDecorate" | "OpMemberDecorate" => Section::Decorations,
+            "OpMemberName" => Section::Names,
+            _ if name.contains("Decorat") => Section::Decorations,
             "OpVariable" if operands[2] != "Function" => Section::Globals,
             "OpExtInst" if operands[3].ends_with("Scope") => Section::Code,
             "OpUndef" | "OpExtInst" if !self.is_in_code => Section::Globals,
-            _ if name.starts_with("OpType") || name.starts_with("OpConstant") => Section::Globals,
+            _ if name.starts_with("OpType") || name.contains("Constant") => Section::Globals,
             _ => Section::Code,
         }
     }
@@ -167,6 +168,10 @@ impl<'t> Assembler<'t> {
             .parse()
             .ok()
             .or_else(|| match kind? {
+                OperandKind::LiteralSpecConstantOpInteger => {
+                    let mut table = rspirv::grammar::INSTRUCTION_TABLE.iter();
+                    Some(table.find(|entry| entry.opname == token)?.opcode as u32)
+                }
                 OperandKind::LiteralExtInstInteger => {
                     let mut table = ext_inst_table(self.sets[all[2]])?.iter();
                     Some(table.find(|entry| entry.opname == token)?.opcode.into())
@@ -210,6 +215,6 @@ fn enumerant(kind: OperandKind, name: &str) -> Option<u32> {
     }
     parse! {
         Capability AddressingModel MemoryModel ExecutionModel ExecutionMode StorageClass Decoration
-        ImageFormat
+        ImageFormat BuiltIn LinkageType
     }
 }

@@ -241,6 +241,6 @@ impl Builder {
 }
 
 /// The words of a string literal.
-pub(crate) fn literal(text: impl AsRef<[u8]>) -> Vec<u32> {
+pub fn literal(text: impl AsRef<[u8]>) -> Vec<u32> {
     crate::to_words(&[text.as_ref(), &[0; 4]].concat())
 }

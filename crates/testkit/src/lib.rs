@@ -11,6 +11,7 @@ mod files;
 pub mod generate;
 pub mod hostile;
 pub mod interpret;
+pub mod lowered;
 pub mod raw;
 pub mod rules;
 mod scalar;
@@ -18,4 +19,5 @@ pub mod shapes;
 pub mod twin;
 pub mod variant;
 
+pub use builder::literal;
 pub use files::{fixture, fixture_path, fixture_words, spv_files, to_bytes, to_words};

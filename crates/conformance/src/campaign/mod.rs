@@ -5,6 +5,7 @@ pub(crate) mod edit;
 pub(crate) mod generators;
 pub(crate) mod normalize;
 pub(crate) mod pictures;
+pub(crate) mod read;
 pub(crate) mod restructure;
 
 mod rewritten;
@@ -47,7 +48,11 @@ pub(crate) struct Tally(BTreeMap<String, usize>);
 
 impl Tally {
     pub(crate) fn count(&mut self, outcome: impl Into<String>) {
-        *self.0.entry(outcome.into()).or_default() += 1;
+        self.add(outcome, 1);
+    }
+
+    pub(crate) fn add(&mut self, outcome: impl Into<String>, count: usize) {
+        *self.0.entry(outcome.into()).or_default() += count;
     }
 }
 

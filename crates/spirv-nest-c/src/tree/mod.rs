@@ -1,26 +1,39 @@
 //! Region trees. A handle holds its whole walk as records, so C needs no callback.
 
+mod convert;
 mod records;
 
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::sync::{Arc, OnceLock};
 
 use spirv_nest::{
-    Block, Construct, ConstructKind, ControlFlowStructurizer, Edge, EdgeKind, Event, Id, Param,
-    Region, RegionKind, RegionTree,
+    ControlFlowStructurizer, Escapes, Event, Id, Module, RegionTree, TreeData, UnknownOperands,
 };
 
 pub use records::*;
 
+use self::convert::events;
+use crate::answers::{Answers, Question};
 use crate::arena::Arena;
-use crate::module::SpirvNestModule;
+use crate::module::{SpirvNestModule, invalid_id, known_function};
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
-/// A function's blocks as nested regions. Blocks that not even a merge instruction leads to are left
-/// out.
+/// A function's blocks as nested regions.
 pub struct SpirvNestTree {
     first: *const SpirvNestEvent,
     _arena: Arena,
+    module: Arc<Module<'static>>,
+    data: TreeData,
+    escapes: OnceLock<Result<Escapes, UnknownOperands>>,
+    answers: Answers,
+}
+
+impl SpirvNestTree {
+    fn tree(&self) -> RegionTree<'_> {
+        self.data
+            .join(&self.module)
+            .expect("it is the tree's own module")
+    }
 }
 
 /// Makes the tree of the function with the id `function`.
@@ -32,20 +45,18 @@ pub extern "C" fn spirv_nest_structurize(
 ) -> SpirvNestStatus {
     guard(|| {
         let output = required(cleared(tree), "tree")?;
-        let found = required(module, "module")?.module.function(Id(function));
-        let found = found.ok_or_else(|| {
-            let cause = format!("%{function} is no function with a body");
-            SpirvNestStatus::InvalidArgument.because(cause)
-        })?;
-        let tree = ControlFlowStructurizer::new().structurize(found);
-        let tree = &tree.map_err(|error| SpirvNestStatus::NoTree.because(error))?;
+        let module = &required(module, "module")?.module;
+        let tree = ControlFlowStructurizer::new().structurize(known_function(module, function)?);
+        let tree = tree.map_err(|error| SpirvNestStatus::NoTree.because(error))?;
 
         let mut arena = Arena::default();
-        let events = tree.walk().map(|it| event(&mut arena, tree, it)).collect();
-        let first = arena.list(events, |event| &mut event.next);
         *output = Some(Box::new(SpirvNestTree {
-            first,
+            first: events(&mut arena, &tree, tree.walk()),
             _arena: arena,
+            module: Arc::clone(module),
+            data: tree.into_data(),
+            escapes: OnceLock::new(),
+            answers: Answers::default(),
         }));
         Ok(())
     })
@@ -64,119 +75,56 @@ pub extern "C" fn spirv_nest_tree_walk(
     })
 }
 
+/// Gives an event for each block that the walk leaves out because not even a merge instruction leads
+/// to it, or null.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_tree_detached(
+    tree: Option<&SpirvNestTree>,
+    first: Option<&mut MaybeUninit<*const SpirvNestEvent>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let first = required(cleared(first), "first")?;
+        let handle = required(tree, "tree")?;
+        *first = handle.answers.get(Question::Detached, |arena| {
+            let tree = handle.tree();
+            Ok(events(arena, &tree, tree.detached().map(Event::Block)))
+        })?;
+        Ok(())
+    })
+}
+
+/// Gives the escapes of the construct whose header has the label `header`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_tree_escapes(
+    tree: Option<&SpirvNestTree>,
+    header: u32,
+    escapes: Option<&mut MaybeUninit<*const SpirvNestEscapes>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let output = required(cleared(escapes), "escapes")?;
+        let handle = required(tree, "tree")?;
+        *output = handle.answers.get(Question::Escapes(header), |arena| {
+            let tree = handle.tree();
+            let block = tree.function().block_with_label(Id(header));
+            let construct = block.and_then(|it| tree.construct_headed_by(it.id()));
+            let construct = construct.ok_or_else(|| invalid_id(header, "header in this tree"))?;
+            let all = handle.escapes.get_or_init(|| tree.escapes()).as_ref();
+            let all = all.map_err(|error| SpirvNestStatus::UnknownOperands.because(error))?;
+            let (escaping, escaping_count) = arena.ids(all.escaping(construct).iter().copied());
+            let (crossing, crossing_count) = arena.ids(all.crossing(construct).iter().copied());
+            Ok(arena.one(SpirvNestEscapes {
+                escaping,
+                escaping_count,
+                crossing,
+                crossing_count,
+            }))
+        })?;
+        Ok(())
+    })
+}
+
 /// Frees a tree.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_tree_free(tree: Option<Box<SpirvNestTree>>) {
     drop(tree);
-}
-
-/// The library's enums may grow, and this crate is released with it.
-fn unknown(what: impl std::fmt::Debug) -> ! {
-    unreachable!("the C interface lacks {what:?}")
-}
-
-fn event(arena: &mut Arena, tree: &RegionTree<'_>, event: Event<'_>) -> SpirvNestEvent {
-    use SpirvNestEventKind as Kind;
-
-    let (mut of_region, mut of_construct, mut of_block) = Default::default();
-    let kind;
-    match event {
-        Event::EnterRegion(it) => (kind, of_region) = (Kind::EnterRegion, region(arena, it)),
-        Event::LeaveRegion(it) => (kind, of_region) = (Kind::LeaveRegion, region(arena, it)),
-        Event::EnterConstruct(it) => {
-            (kind, of_construct) = (Kind::EnterConstruct, construct(arena, it));
-        }
-        Event::LeaveConstruct(it) => {
-            (kind, of_construct) = (Kind::LeaveConstruct, construct(arena, it));
-        }
-        Event::Block(it) => (kind, of_block) = (Kind::Block, block(arena, tree, it)),
-        other => unknown(other),
-    }
-    SpirvNestEvent {
-        next: ptr::null(),
-        kind,
-        region: of_region,
-        construct: of_construct,
-        block: of_block,
-    }
-}
-
-fn region(arena: &mut Arena, region: Region<'_>) -> *const SpirvNestRegion {
-    arena.one(SpirvNestRegion {
-        kind: match region.kind() {
-            RegionKind::Function => SpirvNestRegionKind::Function,
-            RegionKind::Arm => SpirvNestRegionKind::Arm,
-            RegionKind::Body => SpirvNestRegionKind::Body,
-            RegionKind::Continuing => SpirvNestRegionKind::Continuing,
-            other => unknown(other),
-        },
-        first_block: region.first_block().map_or(0, |block| block.label().0),
-    })
-}
-
-fn construct(arena: &mut Arena, construct: Construct<'_>) -> *const SpirvNestConstruct {
-    let (info, header) = (construct.merge_info(), construct.header());
-    let (control_parameters, control_parameter_count) =
-        arena.array(info.control_parameters().to_vec());
-    let continue_target = info.continue_target().map(|it| header.function().block(it));
-    let control = (info.loop_control().map(|control| control.bits()))
-        .or(info.selection_control().map(|control| control.bits()));
-    arena.one(SpirvNestConstruct {
-        kind: match construct.kind() {
-            ConstructKind::If => SpirvNestConstructKind::If,
-            ConstructKind::Switch => SpirvNestConstructKind::Switch,
-            ConstructKind::Loop => SpirvNestConstructKind::Loop,
-            other => unknown(other),
-        },
-        header: header.label().0,
-        merge_block: construct.merge_block().label().0,
-        continue_target: continue_target.map_or(0, |block| block.label().0),
-        control: control.unwrap_or(0),
-        control_parameters,
-        control_parameter_count,
-    })
-}
-
-fn block(arena: &mut Arena, tree: &RegionTree<'_>, block: Block<'_>) -> *const SpirvNestBlock {
-    let (params, param_count) = arena.ids(block.params().map(Param::id));
-    let words = block.instructions().flat_map(|it| it.words());
-    let (words, word_count) = arena.array(words.copied().collect());
-    let terminator = block.terminator().expect("a block of a tree has one");
-    let edges = block.edges().map(|it| edge(arena, tree, it)).collect();
-    let (file, line) = arena.source_line(block.source_line());
-    let record = SpirvNestBlock {
-        label: block.label().0,
-        params,
-        param_types: arena.ids(block.params().map(Param::ty)).0,
-        param_count,
-        words,
-        word_count,
-        terminator: arena.array(terminator.words().to_vec()).0,
-        condition: block.condition().map_or(0, |id| id.0),
-        edges: arena.list(edges, |edge| &mut edge.next),
-        file,
-        line,
-    };
-    arena.one(record)
-}
-
-fn edge(arena: &mut Arena, tree: &RegionTree<'_>, edge: Edge<'_>) -> SpirvNestEdge {
-    let (args, arg_count) = arena.ids(edge.args().iter().copied());
-    SpirvNestEdge {
-        next: ptr::null(),
-        kind: match tree.edge_kind(edge) {
-            Some(EdgeKind::Repeat) => SpirvNestEdgeKind::Repeat,
-            Some(EdgeKind::Continue) => SpirvNestEdgeKind::Continue,
-            Some(EdgeKind::Exit) => SpirvNestEdgeKind::Exit,
-            Some(EdgeKind::Arm) => SpirvNestEdgeKind::Arm,
-            Some(EdgeKind::Next) => SpirvNestEdgeKind::Next,
-            other => unknown(other),
-        },
-        target: edge.label().0,
-        construct: (tree.edge_construct(edge)).map_or(0, |it| it.header().label().0),
-        is_case: edge.case().is_some(),
-        literal: edge.case().unwrap_or(0),
-        args,
-        arg_count,
-    }
 }

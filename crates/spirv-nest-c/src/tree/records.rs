@@ -24,7 +24,8 @@ pub enum SpirvNestEventKind {
 pub enum SpirvNestRegionKind {
     /// A function's body.
     Function = 1,
-    /// An arm of an if or a switch. The header's edges say what selects it.
+    /// An arm of an if or a switch. The header's edges say what selects it. An edge from the
+    /// header straight to the merge block has no arm, but it can have arguments.
     Arm = 2,
     /// A loop's body, which starts with its header.
     Body = 3,
@@ -58,6 +59,8 @@ pub enum SpirvNestEdgeKind {
     Arm = 4,
     /// To the next node of the same region.
     Next = 5,
+    /// It leaves a detached block, and has no part in the tree.
+    Detached = 6,
 }
 
 /// One step of a walk. Of its last three pointers, only the one that fits its kind is not null.
@@ -128,6 +131,10 @@ pub struct SpirvNestBlock {
     pub file: *const c_char,
     /// The line in that file.
     pub line: u32,
+    /// Where its `OpLabel` starts, in words from the start of the module.
+    pub offset: usize,
+    /// Where its terminator starts.
+    pub terminator_offset: usize,
 }
 
 /// One label operand of a branch.
@@ -149,4 +156,17 @@ pub struct SpirvNestEdge {
     pub args: *const u32,
     /// How many there are.
     pub arg_count: usize,
+}
+
+/// The values that leave a construct or one of its regions without being an argument.
+#[repr(C)]
+pub struct SpirvNestEscapes {
+    /// The ids that are defined in its regions and used outside them, ascending.
+    pub escaping: *const u32,
+    /// How many there are.
+    pub escaping_count: usize,
+    /// The ids that are defined in one of its regions and used in another, ascending.
+    pub crossing: *const u32,
+    /// How many there are.
+    pub crossing_count: usize,
 }

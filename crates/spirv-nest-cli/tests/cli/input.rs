@@ -192,3 +192,32 @@ fn a_nest_over_the_depth_limit_is_refused() {
         "limit of 4096",
     );
 }
+
+#[test]
+fn a_module_cut_between_instructions_is_shown_but_not_passed_on() {
+    let bytes = case("phi-swap");
+    let module = spirv_nest::Module::from_bytes(&bytes).unwrap();
+    for end in [5, module.functions().next().unwrap().offset()] {
+        let cut = &bytes[..4 * end];
+        let run = pipe("check -", cut)
+            .exits(1)
+            .prints("error[module-complete]");
+        assert_eq!(run.stderr, "");
+        for format in ["text", "json", "dot", "html"] {
+            pipe(&format!("show - --format {format}"), cut)
+                .exits(0)
+                .says("is incomplete");
+        }
+        for command in [
+            "roundtrip -",
+            "restructure - -o -",
+            "normalize - --for naga -o -",
+        ] {
+            let run = pipe(command, cut)
+                .exits(1)
+                .says("is incomplete")
+                .says("cut short");
+            assert!(command == "roundtrip -" || run.stdout.is_empty());
+        }
+    }
+}

@@ -98,3 +98,41 @@ fn every_fixture_gives_each_of_its_blocks_once() {
         }
     }
 }
+
+#[test]
+fn the_interface_of_a_module_is_listed() {
+    let bytes = testkit::fixture("shaders/reduce.spv");
+    let module = pipe("show - --format json", &bytes).exits(0).json();
+    assert_eq!(module["capabilities"][0], "Shader");
+    assert_eq!(module["extensions"], json!([]));
+    let entry = &module["entry_points"][0];
+    assert_eq!([&entry["model"], &entry["name"]], ["GLCompute", "main"]);
+    assert_eq!(entry["function"], module["functions"][0]["id"]);
+    assert_eq!(
+        name(&module, &entry["interface"][0]),
+        "gl_LocalInvocationIndex"
+    );
+    let mode = json!({"name": "LocalSize", "operands": [64, 1, 1], "text": "LocalSize 64 1 1"});
+    assert_eq!(entry["modes"], json!([mode]));
+
+    let decorations = module["decorations"].as_array().unwrap();
+    let first = |name: &str| decorations.iter().find(|it| it["name"] == name).unwrap();
+    assert_eq!(name(&module, &first("Binding")["target"]), "data");
+    assert_eq!(
+        [&first("Binding")["member"], &first("Binding")["operands"]],
+        [&json!(null), &json!([0])]
+    );
+    assert_eq!(first("Offset")["member"], 0);
+    assert_eq!(first("BuiltIn")["text"], "BuiltIn LocalInvocationIndex");
+}
+
+#[test]
+fn the_ids_of_an_instruction_are_null_if_it_is_unknown() {
+    let text = |name| pipe("show - --format json", &case(name)).text().to_owned();
+    assert_eq!(text("unknown-opcode").matches("\"ids\":null").count(), 1);
+
+    let header = &module("wide-selector")["functions"][0]["body"][0]["header"];
+    let mut expected = vec![header["condition"].clone()];
+    expected.extend(column(&header["edges"], "to").as_array().unwrap().clone());
+    assert_eq!(header["terminator"]["ids"], json!(expected));
+}

@@ -1,7 +1,30 @@
 //! Questions about functions and modules that need more than a view.
+//!
+//! | Question | Ask |
+//! |---|---|
+//! | Which blocks can run, in which order, and which must have run before another? | [`Cfg`] |
+//! | Where do the paths from a block meet again? | [`PostDominators`] |
+//! | Which instructions use a value? | [`Uses`] |
+//! | Which functions does an entry point run? | [`CallGraph`] |
+//! | Is a value or a branch constant? | [`Folding`] |
+//! | Which store does a load of a Function variable see? | [`ReachingStores`] |
+//!
+//! None needs a tree or a valid module, and none recurses.
 
 mod calls;
+mod cfg;
 mod context;
+mod folding;
+mod post_dominators;
+mod reaching;
+mod stores;
+mod uses;
 
 pub use calls::CallGraph;
+pub use cfg::Cfg;
 pub(crate) use context::{Bar, Context, Passage};
+pub use folding::Folding;
+pub use post_dominators::PostDominators;
+pub(crate) use reaching::Reaching;
+pub use stores::{Content, ReachingStores};
+pub use uses::{Use, Uses};

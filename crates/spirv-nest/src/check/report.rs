@@ -1,4 +1,4 @@
-//! Collects the findings of one function. Blocks are given by their numbers, as in a graph.
+//! Collects the findings of one function.
 
 use std::cmp::Reverse;
 use std::fmt::{self, Arguments, Display};
@@ -57,9 +57,9 @@ impl<'m> Report<'m> {
     }
 
     /// Spells a block's label for a message.
-    pub(super) fn labels(&self) -> impl Fn(u32) -> Named<'m> + Copy + use<'m> {
+    pub(super) fn labels(&self) -> impl Fn(BlockId) -> Named<'m> + Copy + use<'m> {
         let function = self.function;
-        move |block| Named::label(function.module(), function.block(BlockId(block)).label())
+        move |block| Named::label(function.module(), function.block(block).label())
     }
 
     /// Spells a value for a message.
@@ -69,13 +69,13 @@ impl<'m> Report<'m> {
     }
 
     /// An error at the terminator of the first of `blocks`.
-    pub(super) fn at_branch(&mut self, rule: Rule, blocks: &[u32], message: Arguments<'_>) {
+    pub(super) fn at_branch(&mut self, rule: Rule, blocks: &[BlockId], message: Arguments<'_>) {
         let offset = self.branch_offset(blocks[0]);
         self.add(Severity::Error, rule, offset, blocks, message);
     }
 
     /// An error at the merge instruction of the first of `blocks`.
-    pub(super) fn at_merge(&mut self, rule: Rule, blocks: &[u32], message: Arguments<'_>) {
+    pub(super) fn at_merge(&mut self, rule: Rule, blocks: &[BlockId], message: Arguments<'_>) {
         let merge = self.block(blocks[0]).merge_info();
         let offset = merge.expect("the block is a header").instruction().offset();
         self.add(Severity::Error, rule, offset, blocks, message);
@@ -98,14 +98,14 @@ impl<'m> Report<'m> {
         severity: Severity,
         rule: Rule,
         offset: usize,
-        blocks: &[u32],
+        blocks: &[BlockId],
         message: Arguments<'_>,
     ) {
         self.has_errors |= severity == Severity::Error;
         let (Some(findings), function) = (&mut self.findings, self.function) else {
             return;
         };
-        let others = blocks.iter().map(|&block| function.block(BlockId(block)));
+        let others = blocks.iter().map(|&block| function.block(block));
         let labels = function
             .block_at(offset)
             .into_iter()
@@ -126,12 +126,12 @@ impl<'m> Report<'m> {
         }
     }
 
-    pub(super) fn branch_offset(&self, block: u32) -> usize {
+    pub(super) fn branch_offset(&self, block: BlockId) -> usize {
         self.block(block).terminator_offset()
     }
 
-    fn block(&self, block: u32) -> Block<'m> {
-        self.function.block(BlockId(block))
+    fn block(&self, block: BlockId) -> Block<'m> {
+        self.function.block(block)
     }
 }
 
@@ -172,9 +172,9 @@ impl Display for Named<'_> {
 }
 
 /// Blocks as a sentence lists them: `^a, ^b and ^c`.
-pub(super) struct List<'l, F>(pub(super) &'l [u32], pub(super) F);
+pub(super) struct List<'l, F>(pub(super) &'l [BlockId], pub(super) F);
 
-impl<'m, F: Fn(u32) -> Named<'m>> Display for List<'_, F> {
+impl<'m, F: Fn(BlockId) -> Named<'m>> Display for List<'_, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(blocks, label) = self;
         for (index, &block) in blocks.iter().enumerate() {

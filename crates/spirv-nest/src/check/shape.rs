@@ -4,6 +4,7 @@ use super::flow::{ENTRY, Flow};
 use super::report::{List, Report};
 use super::{Rule, Severity};
 use crate::analysis::Context;
+use crate::module::BlockId;
 
 pub(super) fn check(context: &Context<'_>, flow: &Flow<'_>, report: &mut Report<'_>) {
     entry(flow, report);
@@ -35,9 +36,9 @@ fn entry(flow: &Flow<'_>, report: &mut Report<'_>) {
 /// One finding for each dominator that comes too late, however many blocks precede it.
 fn order(flow: &Flow<'_>, report: &mut Report<'_>) {
     let label = report.labels();
-    let mut early: Vec<(u32, u32)> = flow
-        .nodes()
-        .filter_map(|block| Some((flow.dominators.immediate(block)?, block)))
+    let mut early: Vec<(BlockId, BlockId)> = flow
+        .blocks()
+        .filter_map(|block| Some((flow.immediate_dominator(block)?, block)))
         .filter(|(dominator, block)| dominator > block)
         .collect();
     early.sort_unstable();
@@ -91,7 +92,7 @@ fn merges(flow: &Flow<'_>, report: &mut Report<'_>) {
                 ),
             );
         }
-        if let Some(owner) = owners[merge as usize].replace(header) {
+        if let Some(owner) = owners[merge].replace(header) {
             report.at_merge(
                 Rule::MergeUnique,
                 &[header, merge, owner],
@@ -113,8 +114,8 @@ fn distinct_targets(context: &Context<'_>, flow: &Flow<'_>, report: &mut Report<
     } else {
         "SPIR-V 1.6"
     };
-    for block in flow.nodes() {
-        if let &[target, other] = flow.graph.successors(block)
+    for block in flow.blocks() {
+        if let &[target, other] = flow.successors(block)
             && target == other
             && !flow.is_switch(block)
         {
@@ -138,10 +139,10 @@ fn joins(flow: &Flow<'_>, report: &mut Report<'_>) {
         declared
             .blocks()
             .chain(loop_header)
-            .for_each(|block| may_join[block as usize] = true);
+            .for_each(|block| may_join[block] = true);
     }
-    for block in flow.nodes().filter(|&block| !may_join[block as usize]) {
-        let sources: Vec<u32> = flow.distinct_predecessors(block).collect();
+    for block in flow.blocks().filter(|&block| !may_join[block]) {
+        let sources: Vec<BlockId> = flow.distinct_predecessors(block).collect();
         if sources.len() > 1 && !sources.iter().any(|&source| flow.is_switch(source)) {
             report.add(
                 Severity::Error,

@@ -8,7 +8,7 @@ use super::{Rule, Severity};
 use crate::analysis::Context;
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Set;
-use crate::module::{Block, Function, Type, callee};
+use crate::module::{Block, BlockId, Function, Type, callee};
 
 /// Without `flow`, dominance is not checked.
 pub(super) fn check<'m>(
@@ -95,8 +95,8 @@ impl<'m> Checker<'_, 'm> {
 
     fn may_branch(&self, source: Block<'m>, target: Option<Block<'m>>) -> bool {
         self.flow.zip(target).is_some_and(|(flow, target)| {
-            let sources = flow.predecessors.successors(target.id().0);
-            sources.binary_search(&source.id().0).is_ok()
+            let sources = flow.predecessors(target.id());
+            sources.binary_search(&source.id()).is_ok()
         })
     }
 
@@ -164,14 +164,14 @@ impl<'m> Checker<'_, 'm> {
     }
 
     /// The block of the use, unless it is known never to run.
-    fn live_block(&self, it: Use<'m>) -> Option<u32> {
-        let block = it.block?.id().0;
-        self.flow?.reaches(block).then_some(block)
+    fn live_block(&self, it: Use<'m>) -> Option<BlockId> {
+        let block = it.block?.id();
+        self.flow?.is_reachable(block).then_some(block)
     }
 
     fn dominance(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
         if let Some((flow, block)) = self.flow.zip(self.live_block(it))
-            && !flow.dominates(home.id().0, block)
+            && !flow.dominates(home.id(), block)
             && definition.opcode() != Opcode::Label
         {
             let (label, value) = (self.report.labels(), self.report.values());
@@ -189,7 +189,7 @@ impl<'m> Checker<'_, 'm> {
                     "{} {place} {}, which can be reached without passing its definition in {}",
                     value(it.value),
                     label(block),
-                    label(home.id().0)
+                    label(home.id())
                 ),
             );
         }
@@ -223,7 +223,7 @@ impl<'m> Checker<'_, 'm> {
             Some(home),
             format_args!(
                 "the {what} {value} is used outside its block {}",
-                self.report.labels()(home.id().0)
+                self.report.labels()(home.id())
             ),
         );
     }
@@ -281,12 +281,7 @@ impl<'m> Checker<'_, 'm> {
         message: Arguments<'_>,
     ) {
         if self.reported.insert((it.value, severity)) {
-            let blocks: Vec<u32> = it
-                .block
-                .into_iter()
-                .chain(home)
-                .map(|it| it.id().0)
-                .collect();
+            let blocks: Vec<BlockId> = it.block.into_iter().chain(home).map(|it| it.id()).collect();
             self.report
                 .add(severity, rule, it.user.offset(), &blocks, message);
         }

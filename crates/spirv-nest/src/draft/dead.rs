@@ -1,20 +1,17 @@
 //! Blocks that cannot run. Only merge blocks and continue targets stay, with nothing in them.
 
-use super::{Draft, DraftBlock, Nest, PerBlock};
+use super::{Draft, DraftBlock, Nest};
 use crate::binary::Id;
 use crate::collections::Map;
-use crate::graph::DepthFirst;
+use crate::graph::{DepthFirst, PerBlock};
 use crate::module::BlockId;
 
 impl Draft<'_> {
     /// Whether a path of branches leads to each block.
     pub(crate) fn live_blocks(&self) -> PerBlock<bool> {
-        let walk = DepthFirst::new(
-            &self.graph(|block| self[block].targets()),
-            [BlockId::ENTRY.0],
-        );
+        let walk = DepthFirst::new(&self.graph(|block| self[block].targets()), [BlockId::ENTRY]);
         self.block_ids()
-            .map(|block| walk.is_reached(block.0))
+            .map(|block| walk.is_reached(block))
             .collect()
     }
 

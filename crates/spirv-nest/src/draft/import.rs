@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{
-    Carrier, Cause, Draft, DraftBlock, DraftEdge, Exit, Merge, Patch, PerBlock, Read, RewriteError,
-};
+use super::{Carrier, Cause, Draft, DraftBlock, DraftEdge, Exit, Merge, Patch, Read, RewriteError};
 use crate::analysis::Context;
 use crate::binary::{DebugOp, Id, Instruction, Opcode};
+use crate::graph::PerBlock;
 use crate::limits::MAX_ID_BOUND;
 use crate::module::{Block, BlockId, Fault, FaultKind, Function};
 

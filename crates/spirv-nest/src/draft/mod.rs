@@ -28,7 +28,6 @@ use std::ops::{AddAssign, Index, IndexMut};
 pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read, push_instruction};
 pub(crate) use error::Cause;
 pub use error::RewriteError;
-pub(crate) use flow::{Flow, PerBlock};
 pub(crate) use glue::EdgeRef;
 pub(crate) use nest::Nest;
 pub(crate) use patch::Patch;
@@ -37,6 +36,7 @@ pub(crate) use ssa::{Scoping, visit_uses};
 
 use crate::analysis::{Context, Passage};
 use crate::binary::Id;
+use crate::graph::PerBlock;
 use crate::limits::MAX_NESTING;
 use crate::module::{Block, BlockId, Function};
 
@@ -77,7 +77,7 @@ impl<'d> Draft<'d> {
 
     /// The blocks that exist now, those that nothing reaches included.
     pub(crate) fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + use<> {
-        (0..self.blocks.len() as u32).map(BlockId)
+        BlockId::up_to(self.blocks.len())
     }
 
     /// The block of the input that `block` was made from.

@@ -3,8 +3,8 @@
 use std::iter;
 use std::ops::Range;
 
-use super::{Draft, PerBlock};
-use crate::graph::DepthFirst;
+use super::Draft;
+use crate::graph::{DepthFirst, PerBlock};
 use crate::module::BlockId;
 
 /// A snapshot. Blocks that are added later are not in it.
@@ -26,13 +26,8 @@ struct Place {
 
 impl Nest {
     pub(crate) fn new(draft: &Draft<'_>) -> Self {
-        let walk = DepthFirst::new(&draft.structural_graph(), [BlockId::ENTRY.0]);
-        let order: Vec<BlockId> = walk
-            .postorder()
-            .iter()
-            .rev()
-            .map(|&node| BlockId(node))
-            .collect();
+        let walk = DepthFirst::new(&draft.structural_graph(), [BlockId::ENTRY]);
+        let order: Vec<BlockId> = walk.reverse_postorder().collect();
         let mut nest = Self {
             order: Vec::new(),
             places: draft.table(None),

@@ -4,7 +4,8 @@ use super::error::{Mistake, Result};
 use super::{FunctionEditor, bodies};
 use crate::binary::{Id, Opcode};
 use crate::collections::Set;
-use crate::draft::{Exit, PerBlock, Scoping, push_instruction, visit_uses};
+use crate::draft::{Exit, Scoping, push_instruction, visit_uses};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 use crate::rewrite::{Tangled, structure};
 
@@ -30,7 +31,7 @@ impl FunctionEditor<'_> {
     pub(super) fn require_known_operands(&self) -> Result<()> {
         let unknown = self.unknown_operands.get_or_init(|| {
             let mut blocks = self.draft.function.blocks();
-            blocks.find_map(|block| block.visit_uses(|_| {}).err())
+            blocks.find_map(|block| block.visit_uses(|_| true, |_| {}).err())
         });
         unknown.map_or(Ok(()), |it| Err(Mistake::UnknownOperands(it).into()))
     }
@@ -42,7 +43,7 @@ impl FunctionEditor<'_> {
         let ty = (function.return_type()).filter(|&ty| !function.module().is_void(ty));
         for (key, &block) in &self.layout.blocks {
             let is_revived =
-                is_live[block] && !self.input_flow.is_reached(self.layout.order[key.rank()]);
+                is_live[block] && !self.input_flow.is_reachable(self.layout.order[key.rank()]);
             if is_revived && self.draft[block].is_unreachable() {
                 let mut exit = Vec::new();
                 match ty.map(|ty| self.draft.undef(ty)) {

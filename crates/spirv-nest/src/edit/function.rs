@@ -6,10 +6,11 @@ use std::ops::Range;
 use super::Declarations;
 use super::error::{Mistake, Result, require};
 use super::layout::{Key, Layout, slot};
+use crate::analysis::Cfg;
 use crate::binary::{Id, Opcode, UnknownOperands};
 use crate::check::is_structured;
 use crate::collections::{Map, Set};
-use crate::draft::{Carrier, Draft, Flow};
+use crate::draft::{Carrier, Draft};
 use crate::module::BlockId;
 use crate::tree::RegionTree;
 
@@ -41,7 +42,7 @@ pub struct FunctionEditor<'e> {
     pub(super) layout: Layout<'e>,
     pub(super) declarations: &'e mut Declarations,
     /// The branches of the input.
-    pub(super) input_flow: Flow,
+    pub(super) input_flow: Cfg,
     /// The key and the type of each new value.
     pub(super) new_values: Map<Id, (Key, Id)>,
     pub(super) removed: Set<Id>,
@@ -64,7 +65,7 @@ impl<'e> FunctionEditor<'e> {
         Self {
             layout: Layout::new(draft.function, tree),
             declarations,
-            input_flow: Flow::real(&draft),
+            input_flow: draft.cfg(),
             new_values: Map::default(),
             removed: Set::default(),
             default_arguments: Map::default(),
@@ -118,7 +119,7 @@ impl<'e> FunctionEditor<'e> {
     fn dominates(&self, definition: &Key, key: &Key) -> bool {
         let [home, user] = [definition, key].map(|key| self.layout.order[key.rank()]);
         let flow = &self.input_flow;
-        definition < key && (!flow.is_reached(user) || flow.dominates(home, user))
+        definition < key && (!flow.is_reachable(user) || flow.dominates(home, user))
     }
 
     pub(super) fn change_graph(&mut self) {

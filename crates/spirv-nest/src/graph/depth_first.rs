@@ -1,16 +1,19 @@
-use super::{Graph, NO_NODE};
+use super::{Graph, PerBlock};
+use crate::module::BlockId;
+
+const UNREACHED: u32 = u32::MAX;
 
 /// A depth-first walk, which takes each node's successors in order.
 #[derive(Clone, Debug)]
 pub(crate) struct DepthFirst {
-    preorder: Vec<u32>,
-    postorder: Vec<u32>,
-    visits: Vec<Visit>,
+    preorder: Vec<BlockId>,
+    postorder: Vec<BlockId>,
+    visits: PerBlock<Visit>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Visit {
-    parent: u32,
+    parent: BlockId,
     /// The preorder numbers of the node, and of the first after its descendants.
     number: u32,
     end: u32,
@@ -18,23 +21,21 @@ struct Visit {
 
 impl DepthFirst {
     /// Walks from each root in turn that is not yet reached.
-    pub(crate) fn new(graph: &Graph, roots: impl IntoIterator<Item = u32>) -> Self {
+    pub(crate) fn new(graph: &Graph, roots: impl IntoIterator<Item = BlockId>) -> Self {
         let count = graph.node_count();
+        let unreached = Visit {
+            parent: BlockId::NONE,
+            number: UNREACHED,
+            end: 0,
+        };
         let mut walk = Self {
             preorder: Vec::with_capacity(count),
             postorder: Vec::with_capacity(count),
-            visits: vec![
-                Visit {
-                    parent: NO_NODE,
-                    number: NO_NODE,
-                    end: 0
-                };
-                count
-            ],
+            visits: PerBlock::filled(count, unreached),
         };
         let mut path = Vec::new();
         for root in roots {
-            if walk.enter(root, NO_NODE) {
+            if walk.enter(root, BlockId::NONE) {
                 path.push((root, graph.successors(root).iter()));
             }
             while let Some((node, successors)) = path.last_mut() {
@@ -42,7 +43,7 @@ impl DepthFirst {
                 if let Some(&child) = successors.find(|&&child| walk.enter(child, node)) {
                     path.push((child, graph.successors(child).iter()));
                 } else {
-                    walk.visits[node as usize].end = walk.preorder.len() as u32;
+                    walk.visits[node].end = walk.preorder.len() as u32;
                     walk.postorder.push(node);
                     path.pop();
                 }
@@ -52,10 +53,10 @@ impl DepthFirst {
     }
 
     #[inline]
-    fn enter(&mut self, node: u32, parent: u32) -> bool {
+    fn enter(&mut self, node: BlockId, parent: BlockId) -> bool {
         let is_new = !self.is_reached(node);
         if is_new {
-            self.visits[node as usize] = Visit {
+            self.visits[node] = Visit {
                 parent,
                 number: self.preorder.len() as u32,
                 end: 0,
@@ -65,34 +66,36 @@ impl DepthFirst {
         is_new
     }
 
-    pub(crate) fn preorder(&self) -> &[u32] {
+    pub(crate) fn preorder(&self) -> &[BlockId] {
         &self.preorder
     }
 
-    pub(crate) fn postorder(&self) -> &[u32] {
-        &self.postorder
+    pub(crate) fn reverse_postorder(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
+        self.postorder.iter().rev().copied()
     }
 
     #[inline]
-    pub(crate) fn is_reached(&self, node: u32) -> bool {
-        self.visits[node as usize].number != NO_NODE
+    pub(crate) fn is_reached(&self, node: BlockId) -> bool {
+        self.visits[node].number != UNREACHED
     }
 
     /// A reached node's index in preorder.
     #[inline]
-    pub(crate) fn number(&self, node: u32) -> u32 {
-        self.visits[node as usize].number
+    pub(crate) fn number(&self, node: BlockId) -> u32 {
+        self.visits[node].number
     }
 
     #[inline]
-    pub(crate) fn parent(&self, node: u32) -> Option<u32> {
-        Some(self.visits[node as usize].parent).filter(|&parent| parent != NO_NODE)
+    pub(crate) fn parent(&self, node: BlockId) -> Option<BlockId> {
+        self.visits[node].parent.some()
     }
 
     /// Whether `ancestor` is on the path to `node`, or is `node`. An edge to it is a back edge.
     #[inline]
-    pub(crate) fn is_ancestor(&self, ancestor: u32, node: u32) -> bool {
-        let Visit { number, end, .. } = self.visits[ancestor as usize];
+    pub(crate) fn is_ancestor(&self, ancestor: BlockId, node: BlockId) -> bool {
+        let Visit { number, end, .. } = self.visits[ancestor];
         (number..end).contains(&self.number(node))
     }
 }

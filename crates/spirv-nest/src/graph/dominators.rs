@@ -2,16 +2,20 @@
 //! Finding Dominators in a Flowgraph", 1979): O(m log n) on every graph, where Semi-NCA and the
 //! iterative algorithms are quadratic on some. A query compares intervals of the dominator tree.
 
-use super::{DepthFirst, Graph, NO_NODE};
+use super::{DepthFirst, Graph, PerBlock};
+use crate::module::BlockId;
+
+/// Stands for no number.
+const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dominators {
-    nodes: Vec<TreeNode>,
+    nodes: PerBlock<TreeNode>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct TreeNode {
-    parent: u32,
+    parent: BlockId,
     /// What it dominates has the numbers `number..number + size` in the tree's preorder.
     number: u32,
     size: u32,
@@ -22,25 +26,25 @@ impl Dominators {
     pub(crate) fn new(walk: &DepthFirst, predecessors: &Graph) -> Self {
         let order = walk.preorder();
         let unreached = TreeNode {
-            parent: NO_NODE,
-            number: NO_NODE,
+            parent: BlockId::NONE,
+            number: NONE,
             size: 0,
         };
-        let mut nodes = vec![unreached; predecessors.node_count()];
+        let mut nodes = PerBlock::filled(predecessors.node_count(), unreached);
         let mut work = immediate_dominators(walk, predecessors);
 
         // A dominator precedes what it dominates in the walk, so sizes add up backwards and numbers
         // are handed out forwards. `semi` now holds each node's next free number.
         for (index, &node) in order.iter().enumerate().rev() {
-            nodes[node as usize].size += 1;
+            nodes[node].size += 1;
             if index > 0 {
                 let parent = order[work[index].dominator as usize];
-                nodes[node as usize].parent = parent;
-                nodes[parent as usize].size += nodes[node as usize].size;
+                nodes[node].parent = parent;
+                nodes[parent].size += nodes[node].size;
             }
         }
         for (index, &node) in order.iter().enumerate() {
-            let node = &mut nodes[node as usize];
+            let node = &mut nodes[node];
             let parent = work[index].dominator as usize;
             node.number = if index == 0 { 0 } else { work[parent].semi };
             work[parent].semi += node.size;
@@ -50,21 +54,20 @@ impl Dominators {
     }
 
     #[inline]
-    pub(crate) fn immediate(&self, node: u32) -> Option<u32> {
-        Some(self.nodes[node as usize].parent).filter(|&parent| parent != NO_NODE)
+    pub(crate) fn immediate(&self, node: BlockId) -> Option<BlockId> {
+        self.nodes[node].parent.some()
     }
 
     /// Every reached node dominates itself. The answer is no if either is not reached.
     #[inline]
-    pub(crate) fn dominates(&self, dominator: u32, node: u32) -> bool {
-        self.subtree(dominator)
-            .contains(&self.nodes[node as usize].number)
+    pub(crate) fn dominates(&self, dominator: BlockId, node: BlockId) -> bool {
+        self.subtree(dominator).contains(&self.nodes[node].number)
     }
 
     /// The numbers, in a preorder of the dominator tree, of `node` and all that it dominates.
     #[inline]
-    pub(crate) fn subtree(&self, node: u32) -> std::ops::Range<u32> {
-        let TreeNode { number, size, .. } = self.nodes[node as usize];
+    pub(crate) fn subtree(&self, node: BlockId) -> std::ops::Range<u32> {
+        let TreeNode { number, size, .. } = self.nodes[node];
         number..number + size
     }
 }
@@ -88,10 +91,10 @@ fn immediate_dominators(walk: &DepthFirst, predecessors: &Graph) -> Vec<Work> {
         .map(|number| Work {
             semi: number,
             dominator: 0,
-            ancestor: NO_NODE,
+            ancestor: NONE,
             best: number,
-            bucket: NO_NODE,
-            next_in_bucket: NO_NODE,
+            bucket: NONE,
+            next_in_bucket: NONE,
         })
         .collect();
     let mut path = Vec::new();
@@ -109,8 +112,8 @@ fn immediate_dominators(walk: &DepthFirst, predecessors: &Graph) -> Vec<Work> {
 
         let parent = walk.parent(node).map_or(0, |parent| walk.number(parent));
         work[index].ancestor = parent;
-        let mut waiting = std::mem::replace(&mut work[parent as usize].bucket, NO_NODE);
-        while waiting != NO_NODE {
+        let mut waiting = std::mem::replace(&mut work[parent as usize].bucket, NONE);
+        while waiting != NONE {
             let index = waiting as usize;
             let best = least_on_path(&mut work, index, &mut path);
             work[index].dominator = if work[best].semi < work[index].semi {
@@ -135,7 +138,7 @@ fn least_on_path(work: &mut [Work], node: usize, path: &mut Vec<usize>) -> usize
     let mut top = node;
     while work
         .get(work[top].ancestor as usize)
-        .is_some_and(|above| above.ancestor != NO_NODE)
+        .is_some_and(|above| above.ancestor != NONE)
     {
         path.push(top);
         top = work[top].ancestor as usize;
@@ -159,17 +162,20 @@ mod tests {
     fn agrees_with_the_slow_twin_on_random_graphs() {
         for (graph, lists) in random_graphs() {
             let count = lists.len();
-            let fast = Dominators::new(&DepthFirst::new(&graph, [0]), &graph.reversed());
+            let fast = Dominators::new(
+                &DepthFirst::new(&graph, [BlockId::ENTRY]),
+                &graph.reversed(),
+            );
             let slow = testkit::dominance::Dominance::new(&lists, 0);
             for node in 0..count {
                 assert_eq!(
-                    fast.immediate(node as u32),
-                    slow.immediate(node).map(|it| it as u32)
+                    fast.immediate(BlockId(node as u32)),
+                    slow.immediate(node).map(|it| BlockId(it as u32))
                 );
                 for other in 0..count {
                     let expected = slow.is_reachable(other) && slow.dominates(node, other);
                     assert_eq!(
-                        fast.dominates(node as u32, other as u32),
+                        fast.dominates(BlockId(node as u32), BlockId(other as u32)),
                         expected,
                         "{lists:?}"
                     );

@@ -1,34 +1,31 @@
-//! Orders, dominators and cycles of a plain directed graph, whose nodes are numbered from zero.
+//! Orders, dominators and cycles of any directed graph over blocks.
 
 mod components;
 mod depth_first;
 mod dominators;
 mod loop_forest;
-mod post_dominators;
+mod per_block;
 mod union_find;
 
 pub(crate) use components::components;
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use dominators::Dominators;
 pub(crate) use loop_forest::LoopForest;
-pub(crate) use post_dominators::PostDominators;
+pub(crate) use per_block::PerBlock;
 pub(crate) use union_find::UnionFind;
 
-use crate::module::Function;
-
-/// Stands for "no node" in tables.
-const NO_NODE: u32 = u32::MAX;
+use crate::module::{BlockId, Function};
 
 /// Each node's successors, in one vector.
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
     starts: Vec<u32>,
-    targets: Vec<u32>,
+    targets: Vec<BlockId>,
 }
 
 impl Graph {
     /// A graph with one node for each list of successors.
-    pub(crate) fn new(lists: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Self {
+    pub(crate) fn new(lists: impl IntoIterator<Item = impl IntoIterator<Item = BlockId>>) -> Self {
         let lists = lists.into_iter();
         let mut starts = Vec::with_capacity(lists.size_hint().0 + 1);
         let mut targets = Vec::with_capacity(2 * lists.size_hint().0);
@@ -40,47 +37,49 @@ impl Graph {
         Self { starts, targets }
     }
 
-    /// A function's branches, with a node for each block.
+    /// A function's branches.
     pub(crate) fn of_branches(function: Function<'_>) -> Self {
-        Self::new(
-            function
-                .blocks()
-                .map(|block| block.successors().map(|it| it.0)),
-        )
+        Self::new(function.blocks().map(|block| block.successors()))
     }
 
     /// A graph of `node_count` nodes. Each node's edges keep their order.
     pub(crate) fn from_edges(
         node_count: usize,
-        edges: impl Iterator<Item = (u32, u32)> + Clone,
+        edges: impl Iterator<Item = (BlockId, BlockId)> + Clone,
     ) -> Self {
         let mut starts = vec![0; node_count + 2];
         edges
             .clone()
-            .for_each(|(source, _)| starts[source as usize + 2] += 1);
+            .for_each(|(source, _)| starts[source.index() + 2] += 1);
         for node in 2..starts.len() {
             starts[node] += starts[node - 1];
         }
-        let mut targets = vec![0; starts.pop().unwrap_or_default() as usize];
+        let mut targets = vec![BlockId::NONE; starts.pop().unwrap_or_default() as usize];
         edges.for_each(|(source, target)| {
-            let end = &mut starts[source as usize + 1];
+            let end = &mut starts[source.index() + 1];
             targets[*end as usize] = target;
             *end += 1;
         });
         Self { starts, targets }
     }
 
+    #[inline]
     pub(crate) fn node_count(&self) -> usize {
         self.starts.len() - 1
     }
 
     #[inline]
-    pub(crate) fn successors(&self, node: u32) -> &[u32] {
-        &self.targets[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    pub(crate) fn nodes(&self) -> impl ExactSizeIterator<Item = BlockId> + Clone + use<> {
+        BlockId::up_to(self.node_count())
     }
 
-    pub(crate) fn edges(&self) -> impl Iterator<Item = (u32, u32)> + Clone {
-        (0..self.node_count() as u32).flat_map(|source| {
+    #[inline]
+    pub(crate) fn successors(&self, node: BlockId) -> &[BlockId] {
+        &self.targets[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
+    }
+
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (BlockId, BlockId)> + Clone {
+        self.nodes().flat_map(|source| {
             self.successors(source)
                 .iter()
                 .map(move |&target| (source, target))
@@ -97,11 +96,11 @@ impl Graph {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::Graph;
+pub(crate) mod tests {
+    use super::{BlockId, Graph};
 
     /// Small graphs, each also in the form that the slow twins take.
-    pub(super) fn random_graphs() -> impl Iterator<Item = (Graph, Vec<Vec<usize>>)> {
+    pub(crate) fn random_graphs() -> impl Iterator<Item = (Graph, Vec<Vec<usize>>)> {
         let mut random = fastrand::Rng::with_seed(1);
         (0..2000).map(move |_| {
             let count = random.usize(1..16);
@@ -114,7 +113,7 @@ mod tests {
             let graph = Graph::new(
                 lists
                     .iter()
-                    .map(|list| list.iter().map(|&node| node as u32)),
+                    .map(|list| list.iter().map(|&node| BlockId(node as u32))),
             );
             (graph, lists)
         })

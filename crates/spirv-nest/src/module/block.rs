@@ -13,6 +13,22 @@ pub struct BlockId(pub(crate) u32);
 
 impl BlockId {
     pub(crate) const ENTRY: Self = Self(0);
+    /// Stands for no block in tables, where an `Option` would double an entry's size.
+    pub(crate) const NONE: Self = Self(NONE);
+
+    /// The ids of a function with `count` blocks.
+    #[inline]
+    pub(crate) fn up_to(
+        count: usize,
+    ) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone {
+        (0..count as u32).map(Self)
+    }
+
+    /// `None` for [`Self::NONE`].
+    #[inline]
+    pub(crate) fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
 
     /// Counts from zero without gaps, so it can index a table of the function's blocks.
     #[inline]
@@ -206,12 +222,18 @@ impl<'m> Block<'m> {
             })
     }
 
-    /// Visits each id that it uses: operands, the condition, and the arguments of its edges.
+    /// Visits each id that it uses: the operands of the instructions that are wanted, the condition,
+    /// and the arguments of its edges. It goes on after operands that are unknown.
     #[inline]
-    pub(crate) fn visit_uses(self, mut visit: impl FnMut(Id)) -> Result<(), UnknownOperands> {
+    pub(crate) fn visit_uses(
+        self,
+        is_wanted: impl Fn(&Instruction<'m>) -> bool,
+        mut visit: impl FnMut(Id),
+    ) -> Result<(), UnknownOperands> {
         let exit = self.terminator().filter(|_| self.targets().is_empty());
-        for instruction in self.instructions().chain(exit) {
-            self.module().visit_ids(instruction, |id, _| visit(id))?;
+        let mut outcome = Ok(());
+        for instruction in self.instructions().filter(is_wanted).chain(exit) {
+            outcome = outcome.and(self.module().visit_ids(instruction, |id, _| visit(id)));
         }
         self.condition().into_iter().for_each(&mut visit);
         // Edges to one target share a row, which thousands of cases must not each repeat.
@@ -221,7 +243,7 @@ impl<'m> Block<'m> {
                 edge.args().iter().copied().for_each(&mut visit);
             }
         }
-        Ok(())
+        outcome
     }
 
     #[inline]

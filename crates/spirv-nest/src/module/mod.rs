@@ -14,6 +14,7 @@ mod names;
 mod omissions;
 mod operands;
 mod preamble;
+mod predecessors;
 mod reader;
 mod scalar;
 mod selectors;
@@ -89,6 +90,7 @@ pub struct Module<'a> {
 #[derive(Clone, Default)]
 struct Indexes {
     definitions: OnceLock<Box<definitions::Definitions>>,
+    incoming: OnceLock<Box<predecessors::Incoming>>,
     names: OnceLock<Box<names::Names>>,
     short_names: OnceLock<Box<short_names::ShortNames>>,
     statements: OnceLock<Vec<annotations::Statement>>,

@@ -6,8 +6,8 @@ use std::fmt;
 use super::annotations::Subject;
 use super::{Module, compare_by};
 use crate::binary::{
-    Capability, ExecutionMode, ExecutionModel, Id, Ids, Instruction, Opcode, Operands, Role,
-    string_words,
+    AddressingModel, Capability, ExecutionMode, ExecutionModel, Id, Ids, Instruction, Opcode,
+    Operands, Role, string_words,
 };
 
 impl Module<'_> {
@@ -39,6 +39,11 @@ impl Module<'_> {
     /// The entry points that start in one function.
     pub(crate) fn entry_points_of(&self, function: Id) -> impl Iterator<Item = EntryPoint<'_>> {
         (self.statements(function, Subject::EntryPoint)).filter_map(|it| EntryPoint::new(self, it))
+    }
+
+    pub(crate) fn addressing(&self) -> Option<AddressingModel> {
+        let model = self.in_preamble(Opcode::MemoryModel).next()?;
+        model.word(1).map(AddressingModel)
     }
 
     /// The instructions before the first name, decoration or type.

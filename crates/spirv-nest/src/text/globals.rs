@@ -6,7 +6,7 @@ use std::fmt;
 use super::spelling::Speller;
 use super::{Line, Printer, Style};
 use crate::binary::{Decoration, Id, Instruction, Opcode, Operands, first_word};
-use crate::module::{Annotation, Block, Function, Mode};
+use crate::module::{Annotation, Function, Mode};
 
 impl<'p> Printer<'p> {
     /// Declares the operands that the text of these functions names but does not define: variables,
@@ -18,7 +18,11 @@ impl<'p> Printer<'p> {
     ) -> fmt::Result {
         let mut used = BTreeMap::new();
         for block in functions.into_iter().flat_map(Function::blocks) {
-            self.visit_printed_uses(block, |id| self.add_global(id, &mut used));
+            // Operands that cannot be decoded are printed as raw words, which name nothing.
+            let _ = block.visit_uses(
+                |&it| self.is_printed(it),
+                |id| self.add_global(id, &mut used),
+            );
         }
         for &global in used.values() {
             self.global(global)?;
@@ -28,24 +32,6 @@ impl<'p> Printer<'p> {
         } else {
             self.indent().and_then(|()| self.end_line())
         }
-    }
-
-    fn visit_printed_uses(&self, block: Block<'_>, mut visit: impl FnMut(Id)) {
-        let exit = block.terminator().filter(|_| block.edges().len() == 0);
-        for instruction in block
-            .instructions()
-            .filter(|&it| self.is_printed(it))
-            .chain(exit)
-        {
-            // Operands that cannot be decoded are printed as raw words, which name nothing.
-            let _ = self.module.visit_ids(instruction, |id, _| visit(id));
-        }
-        let arguments = block.edges().flat_map(|edge| edge.args()).copied();
-        block
-            .condition()
-            .into_iter()
-            .chain(arguments)
-            .for_each(visit);
     }
 
     /// Adds the definition of `id` by its offset if it needs a line, and so those of its operands.

@@ -114,14 +114,17 @@ impl<'t> Search<'t> {
     fn block(&mut self, user: Block<'t>) -> Result<(), UnknownOperands> {
         let (definitions, nested) = (self.definitions, self.nested.clone());
         let own = user.offset()..user.terminator_offset();
-        user.visit_uses(|value| {
-            if let Some(offset) = definitions.get(value.0).map(|offset| offset as usize)
-                && nested.contains(&offset)
-                && !own.contains(&offset)
-            {
-                self.record(value, offset, user.id());
-            }
-        })
+        user.visit_uses(
+            |_| true,
+            |value| {
+                if let Some(offset) = definitions.get(value.0).map(|offset| offset as usize)
+                    && nested.contains(&offset)
+                    && !own.contains(&offset)
+                {
+                    self.record(value, offset, user.id());
+                }
+            },
+        )
     }
 
     /// Accounts for a use of the value that another block defines at `offset`. Most uses never get

@@ -13,6 +13,7 @@ mod structurizer;
 mod walk;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 pub use error::StructureError;
 pub use escapes::Escapes;
@@ -70,17 +71,15 @@ struct Place {
     /// The block's index in preorder.
     position: u32,
     entrance: Entrance,
-    /// The header of the construct that holds its node, or [`NO_BLOCK`].
+    /// The header of the construct that holds its node, or [`BlockId::NONE`].
     parent: BlockId,
 }
-
-const NO_BLOCK: BlockId = BlockId(u32::MAX);
 
 impl Place {
     const DETACHED: Self = Self {
         position: u32::MAX,
         entrance: Entrance::Detached,
-        parent: NO_BLOCK,
+        parent: BlockId::NONE,
     };
     const ENTRY: Self = Self {
         position: 0,
@@ -159,29 +158,28 @@ impl<'m> RegionTree<'m> {
         self.view().construct(self.view().inside_of(block))
     }
 
-    /// What `edge` does, or `None` if it leaves a detached block.
+    /// What `edge` does. `None` if it leaves a detached block, or belongs to another function.
     pub fn edge_kind(&self, edge: Edge<'_>) -> Option<EdgeKind> {
-        Some(
-            self.view()
-                .classify(edge.source().id(), edge.target()?.id())?
-                .0,
-        )
+        self.classify(edge).map(|(kind, _)| kind)
     }
 
     /// The construct that `edge` repeats, continues or exits, or whose arm it enters.
     pub fn edge_construct(&self, edge: Edge<'_>) -> Option<Construct<'_>> {
-        self.view().construct(
-            self.view()
-                .classify(edge.source().id(), edge.target()?.id())?
-                .1,
-        )
+        self.view().construct(self.classify(edge)?.1)
+    }
+
+    #[inline]
+    fn classify(&self, edge: Edge<'_>) -> Option<(EdgeKind, BlockId)> {
+        let source = Some(edge.source()).filter(|it| it.function() == self.function)?;
+        self.view().classify(source.id(), edge.target()?.id())
     }
 
     pub(crate) fn contains(&self, block: BlockId) -> bool {
         !self.view().is_detached(block)
     }
 
-    pub(crate) fn construct_headed_by(&self, block: BlockId) -> Option<Construct<'_>> {
+    /// The construct whose header is `block`.
+    pub fn construct_headed_by(&self, block: BlockId) -> Option<Construct<'_>> {
         self.view().construct(block)
     }
 
@@ -239,6 +237,14 @@ impl<'t> View<'t> {
             .copied()
     }
 
+    fn blocks_at(
+        self,
+        positions: Range<u32>,
+    ) -> impl ExactSizeIterator<Item = Block<'t>> + DoubleEndedIterator + Clone {
+        let ids = &self.data.order[positions.start as usize..positions.end as usize];
+        ids.iter().map(move |&id| self.function.block(id))
+    }
+
     /// The construct that `header` heads.
     #[inline]
     fn construct(self, header: BlockId) -> Option<Construct<'t>> {
@@ -249,7 +255,7 @@ impl<'t> View<'t> {
         }
     }
 
-    /// The header of the innermost construct that has `block` inside, or [`NO_BLOCK`].
+    /// The header of the innermost construct that has `block` inside, or [`BlockId::NONE`].
     #[inline]
     fn inside_of(self, block: BlockId) -> BlockId {
         let heads_loop = self.construct(block).is_some_and(Construct::is_loop);
@@ -281,7 +287,7 @@ impl<'t> View<'t> {
             (_, Entrance::Continue) => (EdgeKind::Continue, to.parent),
             (_, Entrance::Merge) => (EdgeKind::Exit, self.header_before(to)),
             (_, Entrance::Arm) => (EdgeKind::Arm, to.parent),
-            (_, Entrance::Next) => (EdgeKind::Next, NO_BLOCK),
+            (_, Entrance::Next) => (EdgeKind::Next, BlockId::NONE),
         })
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::iter;
 use std::ops::Range;
 
-use super::{Entrance, NO_BLOCK, View};
+use super::{Entrance, View};
 use crate::binary::Opcode;
-use crate::module::{Block, BlockId, Edge, MergeInfo};
+use crate::module::{Block, BlockId, Edge, MergeInfo, compare_by};
 
 /// A node's identity in its tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,7 +17,7 @@ pub struct NodeId {
 }
 
 /// One element of a region.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Node<'t> {
     /// A block that heads no selection. A loop's header is the first block of its body.
@@ -98,6 +98,8 @@ pub struct Construct<'t> {
     info: MergeInfo<'t>,
 }
 
+compare_by!(Construct, |it| it.header());
+
 impl<'t> Construct<'t> {
     #[inline]
     pub(super) fn new(tree: View<'t>, header: Block<'t>) -> Option<Self> {
@@ -153,10 +155,37 @@ impl<'t> Construct<'t> {
 
     /// The arms of a selection, ordered so that every edge between them goes forward and otherwise
     /// as the header names them; or the body and the continuing region of a loop.
+    ///
+    /// An edge from a selection's header straight to its merge block has **no arm**, but it can have
+    /// arguments. A lowering that goes by regions must take those from the header's
+    /// [edges](Block::edges).
     pub fn regions(self) -> impl Iterator<Item = Region<'t>> + Clone {
         iter::successors(self.first_region(), move |region| {
             self.region_after(*region, region.last())
         })
+    }
+
+    /// Its header and then the blocks of its regions, in the order of a walk. Its merge block is none
+    /// of them.
+    pub fn blocks(self) -> impl ExactSizeIterator<Item = Block<'t>> + DoubleEndedIterator + Clone {
+        self.tree.blocks_at(self.extent())
+    }
+
+    /// The edges from one of its [blocks](Self::blocks) to any other block: to its merge block, or as a
+    /// break or a continue of a construct around it. A return has no edge, and so is not among them.
+    pub fn exits(self) -> impl Iterator<Item = Edge<'t>> + Clone {
+        let is_outside = move |target: Block<'t>| {
+            !self
+                .extent()
+                .contains(&{ self.tree.place(target.id()).position })
+        };
+        (self.blocks().flat_map(Block::edges))
+            .filter(move |edge| edge.target().is_some_and(is_outside))
+    }
+
+    /// The preorder positions of its blocks.
+    fn extent(self) -> Range<u32> {
+        self.tree.place(self.header).position..self.inside().end
     }
 
     #[inline]
@@ -196,15 +225,11 @@ impl<'t> Construct<'t> {
         match region.kind {
             RegionKind::Arm => self.arm_after(last?),
             RegionKind::Body => {
-                let start = self
-                    .info
-                    .continue_target()
-                    .filter(|&target| target != self.header);
-                Some(Region::new(
-                    self.tree,
-                    start.unwrap_or(NO_BLOCK),
-                    RegionKind::Continuing,
-                ))
+                let start = self.info.continue_target()?;
+                Some(Region {
+                    is_empty: start == self.header,
+                    ..Region::new(self.tree, start, RegionKind::Continuing)
+                })
             }
             RegionKind::Continuing | RegionKind::Function => None,
         }
@@ -244,15 +269,23 @@ pub enum RegionKind {
 #[derive(Clone, Copy)]
 pub struct Region<'t> {
     pub(super) tree: View<'t>,
-    /// [`NO_BLOCK`] in an empty region.
+    /// Its first block, or its loop's header if it is empty.
     start: BlockId,
     kind: RegionKind,
+    is_empty: bool,
 }
+
+compare_by!(Region, |it| (it.tree.function, it.start, it.kind));
 
 impl<'t> Region<'t> {
     #[inline]
     pub(super) fn new(tree: View<'t>, start: BlockId, kind: RegionKind) -> Self {
-        Self { tree, start, kind }
+        Self {
+            tree,
+            start,
+            kind,
+            is_empty: false,
+        }
     }
 
     /// The part that it plays.
@@ -265,10 +298,15 @@ impl<'t> Region<'t> {
         iter::successors(self.first_node(), move |node| node.next(self.tree))
     }
 
+    /// Its blocks and those of all that is nested in it, in the order of a walk.
+    pub fn blocks(self) -> impl ExactSizeIterator<Item = Block<'t>> + DoubleEndedIterator + Clone {
+        self.tree.blocks_at(self.positions())
+    }
+
     /// The block where control enters it, or `None` if it is empty.
     #[inline]
     pub fn first_block(self) -> Option<Block<'t>> {
-        (self.start != NO_BLOCK).then(|| self.tree.function.block(self.start))
+        (!self.is_empty).then(|| self.tree.function.block(self.start))
     }
 
     /// The edges by which the header of an `if` or a `switch` enters this arm, in operand order.
@@ -345,6 +383,7 @@ impl<'t> Region<'t> {
     /// The construct that it is a region of, unless it is empty.
     pub(super) fn construct(self) -> Option<Construct<'t>> {
         match self.kind {
+            _ if self.is_empty => None,
             RegionKind::Body => self.tree.construct(self.start),
             _ => self.tree.construct(self.tree.place(self.start).parent),
         }

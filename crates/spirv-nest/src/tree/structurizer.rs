@@ -11,7 +11,7 @@ use std::collections::BinaryHeap;
 
 use super::error::Misfit;
 use super::predecessors::{self, State, Tally};
-use super::{Entrance, NO_BLOCK, Place, RegionTree, StructureError, TreeData};
+use super::{Entrance, Place, RegionTree, StructureError, TreeData};
 use crate::collections::Set;
 use crate::limits::MAX_TREE_DEPTH;
 use crate::module::{Block, BlockId, Function, MergeInfo};
@@ -125,7 +125,7 @@ impl<'b> Builder<'b> {
             .scratch
             .open
             .last()
-            .map_or(NO_BLOCK, |open| open.header);
+            .map_or(BlockId::NONE, |open| open.header);
         self.order.push(block);
         self.tally(block).state = State::Placed;
     }

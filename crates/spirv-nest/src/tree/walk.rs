@@ -4,7 +4,7 @@ use super::{Construct, Node, Region};
 use crate::module::{Block, BlockId};
 
 /// One step of a [walk](super::RegionTree::walk).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Event<'t> {
     /// A region starts.

@@ -1,13 +1,18 @@
 //! The library's tests, a module for each topic. They are one binary, so that they link once.
 
+mod analysis;
 mod cases;
 mod check;
 mod damaged;
 mod edit;
+mod examples;
+mod globals;
+mod incomplete;
 mod input;
 mod large;
 mod no_tree;
 mod normalize;
+mod operands;
 mod properties;
 mod restructure;
 mod rewritten;

@@ -3,6 +3,7 @@
 
 #![allow(unreachable_pub, reason = "the fuzz targets are other crates")]
 
+use spirv_nest::analysis::{CallGraph, Cfg, Folding, PostDominators, ReachingStores};
 use spirv_nest::text::Printer;
 use spirv_nest::{ControlFlowStructurizer, Event, Module, Severity};
 
@@ -12,6 +13,7 @@ pub fn reading(bytes: &[u8]) {
         Ok(module) => module,
         Err(error) => return assert!(error.offset() <= bytes.len() / 4, "{error}"),
     };
+    views(&module);
     let mut structurizer = ControlFlowStructurizer::new();
     for function in module.functions() {
         for edge in function.blocks().flat_map(|block| block.edges()) {
@@ -28,6 +30,53 @@ pub fn reading(bytes: &[u8]) {
                 drop(tree.escapes());
             }
             Err(error) => assert!(error.offset() < bytes.len() / 4, "{error}"),
+        }
+    }
+}
+
+/// Operands lie inside their instruction and in order, and no view or analysis minds what it finds.
+fn views(module: &Module<'_>) {
+    let folding = Folding::specialized(module, |_| None);
+    for instruction in module.instructions() {
+        let mut end = 1;
+        for operand in module.operands(instruction).flatten() {
+            assert!(operand.index() >= end && !operand.to_string().is_empty());
+            end = operand.index() + operand.words().len();
+        }
+        assert!(end <= instruction.words().len());
+        if let Some(id) = instruction.result_id() {
+            let _ = (module.ty(id), module.constant(id), module.variable(id));
+        }
+    }
+    for annotation in module.annotations().take(1000) {
+        assert!(annotation.operands().count() <= annotation.words().len());
+    }
+    for entry in module.entry_points() {
+        assert!(
+            entry
+                .modes()
+                .all(|it| it.operands().count() <= it.words().len())
+        );
+        let functions = CallGraph::new(module).reachable_from([entry.function()]);
+        assert_eq!(functions.last(), Some(&entry.function()));
+    }
+    for function in module.functions() {
+        let cfg = Cfg::new(function);
+        let (after, stores) = (
+            PostDominators::new(&cfg),
+            ReachingStores::new(function, &cfg),
+        );
+        for block in function.blocks() {
+            assert_eq!(block.incoming().len(), cfg.predecessors(block.id()).len());
+            assert_ne!(after.immediate(block.id()), Some(block.id()));
+            assert!(
+                folding
+                    .taken_edge(block)
+                    .is_none_or(|it| it.source() == block)
+            );
+            let is_seen = |load| stores.as_ref().is_ok_and(|it| it.seen_by(load).is_some());
+            let seen = block.instructions().filter(|&it| is_seen(it)).count();
+            assert!(seen == 0 || cfg.is_reachable(block.id()));
         }
     }
 }

@@ -5,8 +5,8 @@ use testkit::assemble::example;
 use testkit::generate::{self, Config};
 use testkit::{damage, shapes};
 
-use crate::rewritten::{assert_sound, depth, id_named};
-use crate::support::{first_tree, function, on_a_small_stack, read};
+use crate::rewritten::{assert_sound, depth};
+use crate::support::{first_tree, function, named, on_a_small_stack, read};
 
 #[track_caller]
 fn restructured(words: &[u32]) -> Rewritten {
@@ -26,7 +26,7 @@ fn selectors(result: &Rewritten) -> usize {
 fn block<'m>(module: &'m Module<'m>, name: &str) -> Block<'m> {
     module
         .functions()
-        .find_map(|it| it.block_with_label(id_named(module, name)))
+        .find_map(|it| it.block_with_label(named(module, name)))
         .unwrap()
 }
 
@@ -220,7 +220,7 @@ fn an_undeclared_loop_takes_in_a_break_block_unless_it_is_tangled() {
     let [placement] = tangled.changes()[0].placements() else {
         panic!("{:?}", tangled.changes())
     };
-    assert_eq!(placement.block(), id_named(tangled.module(), "leave"));
+    assert_eq!(placement.block(), named(tangled.module(), "leave"));
     assert!(
         placement.to_string().contains("OpControlBarrier")
             && placement.to_string().contains("after the loop")
@@ -256,7 +256,7 @@ fn a_value_without_a_legal_way_is_named() {
     );
     let module = read(&words);
     let error = restructure(&module).unwrap_err();
-    let made = id_named(&module, "made");
+    let made = named(&module, "made");
     assert_eq!(
         (error.value(), error.offset()),
         (Some(made), module.definition(made).unwrap().offset())
@@ -317,7 +317,7 @@ fn names_of_dead_blocks_go_with_them() {
     );
     let (module, result) = (read(&words), restructured(&words));
     for name in ["dead", "sum"] {
-        assert_eq!(result.module().name(id_named(&module, name)), None);
+        assert_eq!(result.module().name(named(&module, name)), None);
     }
 }
 
@@ -379,7 +379,7 @@ fn an_acceleration_structure_is_loaded_again() {
         "%copy = OpCopyObject %scene %made",
     );
     let result = restructure(&read(&words)).unwrap();
-    let (module, scene) = (result.module(), id_named(result.module(), "scene"));
+    let (module, scene) = (result.module(), named(result.module(), "scene"));
     let of_scene = module
         .instructions()
         .filter(|it| it.result_type() == Some(scene));

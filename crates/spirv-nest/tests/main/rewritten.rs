@@ -1,6 +1,6 @@
 //! What the tests of `restructure` and `normalize` share.
 
-use spirv_nest::{Event, Id, Module, RewriteError, Rewritten, Severity};
+use spirv_nest::{Event, Module, RewriteError, Rewritten, Severity};
 use testkit::{damage, equivalence};
 
 use crate::support::{read, tree};
@@ -24,14 +24,6 @@ pub(crate) fn assert_sound(
 }
 
 #[track_caller]
-pub(crate) fn id_named(module: &Module<'_>, name: &str) -> Id {
-    module
-        .instructions()
-        .filter_map(|it| it.result_id())
-        .find(|&id| module.name(id) == Some(name))
-        .unwrap()
-}
-
 /// How deeply the constructs of a module nest.
 pub(crate) fn depth(module: &Module<'_>) -> usize {
     let (mut depth, mut deepest) = (0, 0);

@@ -60,6 +60,18 @@ pub(crate) fn first_tree<'m>(module: &'m Module<'m>) -> RegionTree<'m> {
     tree(module.functions().next().unwrap())
 }
 
+/// The id of what an [example](testkit::assemble::example) calls `%name`.
+#[track_caller]
+pub(crate) fn named(module: &Module<'_>, name: &str) -> Id {
+    let mut ids = (1..module.id_bound()).map(Id);
+    ids.find(|&id| module.name(id) == Some(name)).expect(name)
+}
+
+pub(crate) fn fixture(name: &str) -> Module<'static> {
+    let bytes = testkit::fixture(name);
+    Module::from_bytes(&bytes).unwrap().into_owned()
+}
+
 /// Runs `work` on a stack of 256 KiB.
 pub(crate) fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new()

@@ -1,8 +1,10 @@
 //! The ways to look at a tree agree with one another, and the valid but surprising shapes have one.
 
+use std::collections::HashSet;
+
 use spirv_nest::{
-    Construct, ControlFlowStructurizer, EdgeKind, Escapes, Event, Id, Module, Node, ReadError,
-    Region, RegionTree, StructureError, TreeData,
+    Block, Construct, ControlFlowStructurizer, EdgeKind, Escapes, Event, Id, Module, Node,
+    ReadError, Region, RegionTree, StructureError, TreeData,
 };
 use testkit::generate::{self, Config};
 
@@ -193,3 +195,81 @@ const _: () = {
     crosses_threads::<(Module<'_>, RegionTree<'_>, TreeData, Escapes)>();
     crosses_threads::<(ControlFlowStructurizer, ReadError, StructureError)>();
 };
+
+#[test]
+fn blocks_exits_and_predecessors_agree_with_the_walk() {
+    fn walked<'t>(region: Region<'t>) -> impl Iterator<Item = Block<'t>> {
+        region.walk().filter_map(|event| match event {
+            Event::Block(block) => Some(block),
+            _ => None,
+        })
+    }
+    for_generated_trees(|tree| {
+        let function = tree.function();
+        for event in tree.walk() {
+            match event {
+                Event::EnterRegion(region) => assert!(region.blocks().eq(walked(region))),
+                Event::EnterConstruct(construct) => {
+                    let mut blocks = vec![construct.header()];
+                    blocks.extend(construct.regions().flat_map(walked));
+                    blocks.dedup();
+                    assert!(construct.blocks().eq(blocks.iter().copied()));
+                    let edges = blocks.iter().flat_map(|it| it.edges());
+                    assert!(
+                        construct
+                            .exits()
+                            .eq(edges.filter(|it| !blocks.contains(&it.target().unwrap())))
+                    );
+                }
+                Event::Block(block) => {
+                    let edges = function.blocks().flat_map(Block::edges);
+                    assert!(
+                        block
+                            .incoming()
+                            .eq(edges.filter(|it| it.target() == Some(block)))
+                    );
+                    let enters =
+                        |source: &Block<'_>| source.edges().any(|it| it.target() == Some(block));
+                    assert!(block.predecessors().eq(function.blocks().filter(enters)));
+                    let mut own = block.instructions().chain(block.terminator());
+                    assert!(own.all(|it| function.module().block_of(it) == Some(block)));
+                }
+                _ => {}
+            }
+        }
+        let events: HashSet<_> = tree.walk().collect();
+        assert_eq!(
+            events.len(),
+            tree.walk().count(),
+            "each event is unlike the others"
+        );
+        assert!(tree.clone().walk().all(|it| events.contains(&it)));
+    });
+}
+
+#[test]
+fn a_tree_does_not_answer_for_another_function() {
+    let body =
+        "10: SelectionMerge 12 0; BranchConditional 5 11 12; 11: IAdd 3 30 6 6; Return; 12: Return";
+    let other = "20: SelectionMerge 22 0; BranchConditional 5 21 22; 21: Return; 22: Return";
+    let words = function(&format!("{body}; FunctionEnd; Function 1 19 0 8; {other}"));
+    let (module, copy) = (read(&words), read(&words));
+    let first_edge = |function| {
+        spirv_nest::Function::blocks(function)
+            .flat_map(Block::edges)
+            .next()
+            .unwrap()
+    };
+    let tree = first_tree(&module);
+    assert_eq!(
+        tree.edge_kind(first_edge(tree.function())),
+        Some(EdgeKind::Arm)
+    );
+    for function in [module.functions().nth(1), copy.functions().next()] {
+        let edge = first_edge(function.unwrap());
+        assert_eq!(
+            (tree.edge_kind(edge), tree.edge_construct(edge)),
+            (None, None)
+        );
+    }
+}

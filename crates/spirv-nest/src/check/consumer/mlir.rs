@@ -15,7 +15,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     find_parallel_edges(tree, hazards);
     let branches = Graph::of_branches(tree.function());
     let (live, predecessors) = (
-        DepthFirst::new(&branches, [BlockId::ENTRY.0]),
+        DepthFirst::new(&branches, [BlockId::ENTRY]),
         branches.reversed(),
     );
 
@@ -29,7 +29,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
         {
             hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
         }
-        if construct.parent().is_some() && !live.is_reached(merge.id().0) {
+        if construct.parent().is_some() && !live.is_reached(merge.id()) {
             hazards.add(Rule::DeadMerge, merge_instruction, header);
         }
         if loses_its_arguments(tree, construct) {
@@ -42,8 +42,8 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             let latch = construct.last_block().id();
             let is_plain = construct.merge_info().continue_target() == Some(latch)
                 && latch != header.id()
-                && live.is_reached(latch.0)
-                && ends_the_chain(tree, construct, predecessors.successors(latch.0));
+                && live.is_reached(latch)
+                && ends_the_chain(tree, construct, predecessors.successors(latch));
             if !is_plain {
                 hazards.add(Rule::LoopForm, merge_instruction, header);
             }
@@ -62,11 +62,15 @@ fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool 
 }
 
 /// Whether the only one of a latch's predecessors stands directly in the loop's body, and last.
-fn ends_the_chain(tree: &RegionTree<'_>, construct: Construct<'_>, predecessors: &[u32]) -> bool {
+fn ends_the_chain(
+    tree: &RegionTree<'_>,
+    construct: Construct<'_>,
+    predecessors: &[BlockId],
+) -> bool {
     let Some(&first) = predecessors.first() else {
         return false;
     };
-    let source = tree.function().block(BlockId(first));
+    let source = tree.function().block(first);
     predecessors.iter().all(|&other| other == first)
         && source
             .edges()

@@ -5,13 +5,15 @@ use crate::check::flow::Flow;
 use crate::check::report::Report;
 use crate::check::{Rule, Severity};
 use crate::collections::{Map, Set};
+use crate::graph::PerBlock;
+use crate::module::BlockId;
 
 /// An edge from one part of a switch to another. A part is a case, or what follows a join.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Crossing {
-    pub(super) switch: u32,
-    pub(super) source: u32,
-    pub(super) target: u32,
+    pub(super) switch: BlockId,
+    pub(super) source: BlockId,
+    pub(super) target: BlockId,
 }
 
 pub(super) fn check(
@@ -34,8 +36,8 @@ pub(super) fn check(
         let header = crossings[0].switch;
         let mut switch = Switch {
             header,
-            targets: real.graph.successors(header),
-            cases: real.graph.successors(header).iter().copied().collect(),
+            targets: real.successors(header),
+            cases: real.successors(header).iter().copied().collect(),
             falls_from: Map::default(),
             falls_into: Map::default(),
             faulty: Set::default(),
@@ -44,7 +46,7 @@ pub(super) fn check(
         for &crossing in crossings {
             let case = nest.arm(crossing.source);
             if switch.cases.contains(&case) {
-                let is_taken = nest.flow.dominates(origins[crossing.source as usize], case);
+                let is_taken = nest.flow.dominates(origins[crossing.source], case);
                 let severity = if is_taken {
                     Severity::Error
                 } else {
@@ -63,16 +65,14 @@ pub(super) fn check(
 ///
 /// `spirv-val` follows only branches from a case's target, and so overlooks what comes after a dead
 /// merge block.
-fn origins(real: &Flow<'_>, structural: &Flow<'_>) -> Vec<u32> {
-    const UNKNOWN: u32 = u32::MAX;
-
-    let (mut origins, mut pending) = (real.table(UNKNOWN), Vec::new());
-    for &origin in structural.walk.preorder() {
+fn origins(real: &Flow<'_>, structural: &Flow<'_>) -> PerBlock<BlockId> {
+    let (mut origins, mut pending) = (real.table(BlockId::NONE), Vec::new());
+    for &origin in structural.walk().preorder() {
         pending.push(origin);
         while let Some(block) = pending.pop() {
-            if origins[block as usize] == UNKNOWN && structural.dominates(origin, block) {
-                origins[block as usize] = origin;
-                pending.extend(real.graph.successors(block));
+            if origins[block] == BlockId::NONE && structural.dominates(origin, block) {
+                origins[block] = origin;
+                pending.extend(real.successors(block));
             }
         }
     }
@@ -80,22 +80,28 @@ fn origins(real: &Flow<'_>, structural: &Flow<'_>) -> Vec<u32> {
 }
 
 struct Switch<'s> {
-    header: u32,
+    header: BlockId,
     /// The default, and then the target of each literal.
-    targets: &'s [u32],
-    cases: Set<u32>,
+    targets: &'s [BlockId],
+    cases: Set<BlockId>,
     /// By the case that it leaves.
-    falls_from: Map<u32, Crossing>,
+    falls_from: Map<BlockId, Crossing>,
     /// The case that falls into each.
-    falls_into: Map<u32, u32>,
+    falls_into: Map<BlockId, BlockId>,
     /// The targets of the crossings that were reported as errors.
-    faulty: Set<u32>,
+    faulty: Set<BlockId>,
     /// Likewise, as warnings.
-    tolerated: Set<u32>,
+    tolerated: Set<BlockId>,
 }
 
 impl Switch<'_> {
-    fn add(&mut self, case: u32, crossing: Crossing, severity: Severity, report: &mut Report<'_>) {
+    fn add(
+        &mut self,
+        case: BlockId,
+        crossing: Crossing,
+        severity: Severity,
+        report: &mut Report<'_>,
+    ) {
         let (Crossing { source, target, .. }, label) = (crossing, report.labels());
         let is_error = severity == Severity::Error;
         if !self.cases.contains(&target) {
@@ -157,7 +163,7 @@ impl Switch<'_> {
         let label = report.labels();
         let (default, listed) = (self.targets[0], &self.targets[1..]);
         let is_default_listed = listed.contains(&default);
-        let mut runs = listed.chunk_by(u32::eq).map(|run| run[0]).peekable();
+        let mut runs = listed.chunk_by(BlockId::eq).map(|run| run[0]).peekable();
         while let Some(case) = runs.next() {
             let Some(&Crossing { source, target, .. }) = self.falls_from.get(&case) else {
                 continue;
@@ -186,10 +192,10 @@ impl Switch<'_> {
     }
 }
 
-fn scattered_literals(real: &Flow<'_>, header: u32, merge: u32, report: &mut Report<'_>) {
+fn scattered_literals(real: &Flow<'_>, header: BlockId, merge: BlockId, report: &mut Report<'_>) {
     let mut seen = Set::default();
-    let mut runs = real.graph.successors(header)[1..]
-        .chunk_by(u32::eq)
+    let mut runs = real.successors(header)[1..]
+        .chunk_by(BlockId::eq)
         .map(|run| run[0]);
     if let Some(case) = runs.find(|&case| case != merge && !seen.insert(case)) {
         report.add(

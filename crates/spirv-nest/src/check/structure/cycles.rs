@@ -4,24 +4,25 @@ use crate::check::Rule;
 use crate::check::flow::{ENTRY, Flow};
 use crate::check::report::{List, Report};
 use crate::collections::Set;
-use crate::graph::{DepthFirst, Graph, components};
+use crate::graph::{DepthFirst, Graph, PerBlock, components};
+use crate::module::BlockId;
 
 pub(super) struct Cycles<'f> {
     real: &'f Flow<'f>,
     /// From each block to the blocks that branch back to it, ascending.
     latches: Graph,
     /// Whether a block is on a cycle without a loop header. Empty if there is none.
-    undeclared: Vec<bool>,
+    undeclared: PerBlock<bool>,
     /// Found only once there is an error to explain.
     irreducible: Option<Irreducible>,
 }
 
 /// The cycles that remain without the edges to a dominator. Each has several entries.
 struct Irreducible {
-    components: Vec<u32>,
+    components: PerBlock<BlockId>,
     /// From each component to its entries.
     entries: Graph,
-    reported: Set<u32>,
+    reported: Set<BlockId>,
 }
 
 impl<'f> Cycles<'f> {
@@ -33,11 +34,11 @@ impl<'f> Cycles<'f> {
         let mut cycles = Self {
             real,
             latches: latches(real, structural),
-            undeclared: Vec::new(),
+            undeclared: PerBlock::default(),
             irreducible: None,
         };
-        let targets: Vec<u32> = real
-            .nodes()
+        let targets: Vec<BlockId> = real
+            .blocks()
             .filter(|&block| !cycles.latches(block).is_empty() && !real.heads_loop(block))
             .collect();
         if !targets.is_empty() {
@@ -63,28 +64,28 @@ impl<'f> Cycles<'f> {
     }
 
     #[inline]
-    pub(super) fn latches(&self, block: u32) -> &[u32] {
+    pub(super) fn latches(&self, block: BlockId) -> &[BlockId] {
         self.latches.successors(block)
     }
 
     #[inline]
-    pub(super) fn is_back_edge(&self, source: u32, target: u32) -> bool {
+    pub(super) fn is_back_edge(&self, source: BlockId, target: BlockId) -> bool {
         self.latches(target).binary_search(&source).is_ok()
     }
 
     #[inline]
-    pub(super) fn is_on_undeclared_cycle(&self, block: u32) -> bool {
-        self.undeclared.get(block as usize) == Some(&true)
+    pub(super) fn is_on_undeclared_cycle(&self, block: BlockId) -> bool {
+        self.undeclared.get(block.index()) == Some(&true)
     }
 
     /// Whether `block` is one of the entries of an irreducible cycle.
-    pub(super) fn is_irreducible_entry(&mut self, block: u32) -> bool {
+    pub(super) fn is_irreducible_entry(&mut self, block: BlockId) -> bool {
         let Irreducible {
             components,
             entries,
             ..
         } = self.irreducible();
-        let entries = entries.successors(components[block as usize]);
+        let entries = entries.successors(components[block]);
         entries.len() > 1 && entries.binary_search(&block).is_ok()
     }
 
@@ -92,8 +93,8 @@ impl<'f> Cycles<'f> {
     pub(super) fn blame_irreducible(
         &mut self,
         rule: Rule,
-        latch: u32,
-        target: u32,
+        latch: BlockId,
+        target: BlockId,
         report: &mut Report<'_>,
     ) -> bool {
         let Irreducible {
@@ -101,9 +102,9 @@ impl<'f> Cycles<'f> {
             entries,
             reported,
         } = self.irreducible();
-        let component = components[target as usize];
+        let component = components[target];
         let entries = entries.successors(component);
-        let is_irreducible = entries.len() > 1 && components[latch as usize] == component;
+        let is_irreducible = entries.len() > 1 && components[latch] == component;
         if is_irreducible && reported.insert(component) {
             let label = report.labels();
             report.at_branch(
@@ -129,27 +130,26 @@ impl<'f> Cycles<'f> {
             .get_or_insert_with(|| Irreducible::find(self.real))
     }
 
-    fn mark_undeclared(&mut self, structural: &Flow<'_>, targets: &[u32]) {
-        let edges = structural.graph.edges().filter(|&(source, target)| {
+    fn mark_undeclared(&mut self, structural: &Flow<'_>, targets: &[BlockId]) {
+        let edges = structural.graph().edges().filter(|&(source, target)| {
             !(structural.heads_loop(target) && self.is_back_edge(source, target))
         });
-        let components = components(&Graph::from_edges(structural.nodes().len(), edges));
-        let cyclic: Set<u32> = targets.iter().map(|&it| components[it as usize]).collect();
+        let components = components(&Graph::from_edges(structural.block_count(), edges));
+        let cyclic: Set<BlockId> = targets.iter().map(|&it| components[it]).collect();
         self.undeclared = components.iter().map(|it| cyclic.contains(it)).collect();
     }
 }
 
 impl Irreducible {
     fn find(real: &Flow<'_>) -> Self {
-        let count = real.nodes().len();
-        let edges = real
-            .graph
-            .edges()
-            .filter(|&(source, target)| real.reaches(source) && !real.dominates(target, source));
+        let count = real.block_count();
+        let edges = real.graph().edges().filter(|&(source, target)| {
+            real.is_reachable(source) && !real.dominates(target, source)
+        });
         let components = components(&Graph::from_edges(count, edges.clone()));
-        let mut entries: Vec<(u32, u32)> = edges
-            .filter(|&(source, target)| components[source as usize] != components[target as usize])
-            .map(|(_, target)| (components[target as usize], target))
+        let mut entries: Vec<(BlockId, BlockId)> = edges
+            .filter(|&(source, target)| components[source] != components[target])
+            .map(|(_, target)| (components[target], target))
             .collect();
         entries.sort_unstable();
         entries.dedup();
@@ -164,14 +164,14 @@ impl Irreducible {
 /// The back edges, turned round. Like `spirv-val`, this walks detached blocks too, starting from
 /// those without predecessors.
 fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
-    let wider_walk = (structural.walk.preorder().len() < real.nodes().len()).then(|| {
+    let wider_walk = (structural.walk().preorder().len() < real.block_count()).then(|| {
         let sources = real
-            .nodes()
-            .filter(|&it| structural.predecessors.successors(it).is_empty());
-        DepthFirst::new(&structural.graph, sources.chain(real.nodes()))
+            .blocks()
+            .filter(|&it| structural.predecessors(it).is_empty());
+        DepthFirst::new(structural.graph(), sources.chain(real.blocks()))
     });
-    let walk = wider_walk.as_ref().unwrap_or(&structural.walk);
-    Graph::new(real.nodes().map(|target| {
+    let walk = wider_walk.as_ref().unwrap_or(structural.walk());
+    Graph::new(real.blocks().map(|target| {
         let sources = real.distinct_predecessors(target);
         sources.filter(move |&source| walk.is_ancestor(target, source))
     }))

@@ -5,6 +5,7 @@ use crate::check::flow::Flow;
 use crate::check::report::Report;
 use crate::check::{Rule, Severity};
 use crate::limits::{MAX_NESTING, MAX_TREE_DEPTH};
+use crate::module::BlockId;
 
 pub(super) fn check(real: &Flow<'_>, nest: &Nest<'_>, report: &mut Report<'_>) {
     // However depth is counted, a header adds two levels at most.
@@ -45,27 +46,27 @@ pub(super) fn check(real: &Flow<'_>, nest: &Nest<'_>, report: &mut Report<'_>) {
 
 /// `spirv-val` counts along the plain dominator tree, so dead blocks have no depth. It puts a
 /// one-block loop a level down, and its merge block with it.
-fn too_deep_for_validator(real: &Flow<'_>) -> Option<u32> {
+fn too_deep_for_validator(real: &Flow<'_>) -> Option<BlockId> {
     // The header that a block takes its depth from, and how much deeper it is.
     let mut anchors = real.table(None);
     for (header, declared) in real.headers() {
-        anchors[declared.merge as usize].get_or_insert((header, 0));
+        anchors[declared.merge].get_or_insert((header, 0));
         if let Some(target) = declared.continue_target {
             let above = if target == header {
-                real.dominators.immediate(header)
+                real.immediate_dominator(header)
             } else {
                 Some(header)
             };
-            anchors[target as usize] = above.map(|above| (above, 1));
+            anchors[target] = above.map(|above| (above, 1));
         }
     }
     let mut depths = real.table(0);
-    real.walk.preorder().iter().copied().find(|&block| {
-        if let Some(dominator) = real.dominators.immediate(block) {
+    real.walk().preorder().iter().copied().find(|&block| {
+        if let Some(dominator) = real.immediate_dominator(block) {
             let inside = (dominator, usize::from(real.declared(dominator).is_some()));
-            let (anchor, step) = anchors[block as usize].unwrap_or(inside);
-            depths[block as usize] = depths[anchor as usize] + step;
+            let (anchor, step) = anchors[block].unwrap_or(inside);
+            depths[block] = depths[anchor] + step;
         }
-        depths[block as usize] > MAX_NESTING
+        depths[block] > MAX_NESTING
     })
 }

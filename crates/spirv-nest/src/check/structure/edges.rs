@@ -8,25 +8,27 @@ use super::nest::{Construct, Kind, Nest};
 use crate::check::Rule;
 use crate::check::flow::{ENTRY, Flow};
 use crate::check::report::Report;
+use crate::graph::PerBlock;
+use crate::module::BlockId;
 
 /// Returns the edges from one part of a switch to another.
 pub(super) fn check(
     real: &Flow<'_>,
     nest: &Nest<'_>,
     cycles: &Cycles<'_>,
-    doubts: &mut [Doubt],
+    doubts: &mut PerBlock<Doubt>,
     report: &mut Report<'_>,
 ) -> Vec<Crossing> {
     let mut crossings = Vec::new();
-    for (source, target) in real.graph.edges() {
-        let is_reported = doubts[source as usize].branch
-            || doubts[target as usize].role
+    for (source, target) in real.graph().edges() {
+        let is_reported = doubts[source].branch
+            || doubts[target].role
             || target == ENTRY
             || (cycles.is_back_edge(source, target) && !real.heads_loop(target));
-        if is_reported || !nest.flow.reaches(source) {
+        if is_reported || !nest.flow.is_reachable(source) {
             continue;
         }
-        let is_known = |construct: &&Construct| !doubts[construct.header as usize].extent;
+        let is_known = |construct: &&Construct| !doubts[construct.header].extent;
         let (from, into) = (nest.inner(source), nest.outer(target).filter(is_known));
         let edge = Edge {
             nest,
@@ -37,7 +39,7 @@ pub(super) fn check(
             .is_some_and(|from| edge.blame_exit(from, report))
             || into.is_some_and(|into| edge.blame_entry(into, report))
         {
-            doubts[source as usize].branch = true;
+            doubts[source].branch = true;
         } else if let Some((from, into)) = from.zip(into)
             && into.kind == Kind::Switch
             && from.header == into.header
@@ -58,7 +60,7 @@ pub(super) fn check(
 struct Edge<'e> {
     nest: &'e Nest<'e>,
     /// Its source and its target.
-    ends: [u32; 2],
+    ends: [BlockId; 2],
 }
 
 impl Edge<'_> {
@@ -91,7 +93,7 @@ impl Edge<'_> {
             Kind::Continue => (Rule::ContinueExit, "its header"),
         };
         let around = [Some(from.header), from.switch_header, from.loop_header];
-        let blocks: Vec<u32> = [source, target]
+        let blocks: Vec<BlockId> = [source, target]
             .into_iter()
             .chain(around.into_iter().flatten())
             .collect();

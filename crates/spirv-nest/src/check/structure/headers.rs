@@ -3,11 +3,13 @@
 use super::Doubt;
 use super::cycles::Cycles;
 use super::nest::{Construct, Kind, Nest};
+use crate::analysis::PostDominators;
 use crate::check::Rule;
 use crate::check::flow::{Declared, Flow};
 use crate::check::report::{List, Report};
 use crate::collections::Set;
-use crate::graph::PostDominators;
+use crate::graph::PerBlock;
+use crate::module::BlockId;
 
 /// Returns what is in doubt about each block.
 pub(super) fn check<'f>(
@@ -15,7 +17,7 @@ pub(super) fn check<'f>(
     nest: &Nest<'f>,
     cycles: &mut Cycles<'f>,
     report: &mut Report<'_>,
-) -> Vec<Doubt> {
+) -> PerBlock<Doubt> {
     let mut checker = Checker {
         real,
         structural: nest.flow,
@@ -29,11 +31,11 @@ pub(super) fn check<'f>(
     checker.operands();
     for construct in nest.headed() {
         let header = construct.header;
-        if checker.doubts[header as usize].extent || checker.construct(construct).is_err() {
+        if checker.doubts[header].extent || checker.construct(construct).is_err() {
             checker.doubt(header, construct.declared);
         } else if construct.kind != Kind::Loop && checker.cycles.is_on_undeclared_cycle(header) {
             // A break from a loop that lacks its merge instruction looks like a wrong exit.
-            checker.doubts[header as usize].extent = true;
+            checker.doubts[header].extent = true;
         }
     }
     checker.doubts
@@ -50,19 +52,19 @@ struct Checker<'c, 'f, 'm> {
     /// Most loops have a continue construct of one block, and need none.
     post_dominators: Option<PostDominators>,
     /// The blocks that a search for a way out of a continue construct has passed.
-    searched: Set<u32>,
-    doubts: Vec<Doubt>,
+    searched: Set<BlockId>,
+    doubts: PerBlock<Doubt>,
     report: &'c mut Report<'m>,
 }
 
 impl Checker<'_, '_, '_> {
-    fn doubt(&mut self, header: u32, declared: Declared) {
-        self.doubts[header as usize].extent = true;
+    fn doubt(&mut self, header: BlockId, declared: Declared) {
+        self.doubts[header].extent = true;
         for block in declared
             .blocks()
             .chain(declared.continue_target.map(|_| header))
         {
-            self.doubts[block as usize].role = true;
+            self.doubts[block].role = true;
         }
     }
 
@@ -71,8 +73,8 @@ impl Checker<'_, '_, '_> {
         let (real, label) = (self.real, self.report.labels());
         let mut owners = real.table(None);
         for (header, declared) in real.headers() {
-            if let Some(owner) = owners[declared.merge as usize].replace(header) {
-                self.doubts[owner as usize].extent = true;
+            if let Some(owner) = owners[declared.merge].replace(header) {
+                self.doubts[owner].extent = true;
                 self.doubt(header, declared);
             }
             let Some(target) = declared.continue_target else {
@@ -80,7 +82,8 @@ impl Checker<'_, '_, '_> {
             };
             if declared.merge == target || declared.merge == header {
                 self.doubt(header, declared);
-            } else if !self.structural.reaches(header) && self.structural.reaches(target) {
+            } else if !self.structural.is_reachable(header) && self.structural.is_reachable(target)
+            {
                 self.report.at_merge(
                     Rule::ContinueDominatesLatch,
                     &[header, target],
@@ -107,7 +110,7 @@ impl Checker<'_, '_, '_> {
         self.latch_targets(construct, latch)
     }
 
-    fn latch(&mut self, header: u32, target: u32) -> Result<u32, Faulty> {
+    fn latch(&mut self, header: BlockId, target: BlockId) -> Result<BlockId, Faulty> {
         let label = self.report.labels();
         match self.cycles.latches(header) {
             &[latch] => return Ok(latch),
@@ -132,7 +135,12 @@ impl Checker<'_, '_, '_> {
         Err(Faulty)
     }
 
-    fn side_entry(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+    fn side_entry(
+        &mut self,
+        header: BlockId,
+        target: BlockId,
+        latch: BlockId,
+    ) -> Result<(), Faulty> {
         if self.structural.dominates(header, latch) {
             return Ok(());
         }
@@ -196,19 +204,19 @@ impl Checker<'_, '_, '_> {
     }
 
     /// A predecessor of `block` that `header` does not dominate, or else the block itself.
-    fn intruder(&self, header: u32, block: u32) -> u32 {
-        let mut sources = self
-            .structural
-            .predecessors
-            .successors(block)
-            .iter()
-            .copied();
+    fn intruder(&self, header: BlockId, block: BlockId) -> BlockId {
+        let mut sources = self.structural.predecessors(block).iter().copied();
         sources
-            .find(|&it| self.structural.reaches(it) && !self.structural.dominates(header, it))
+            .find(|&it| self.structural.is_reachable(it) && !self.structural.dominates(header, it))
             .unwrap_or(block)
     }
 
-    fn continue_target(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+    fn continue_target(
+        &mut self,
+        header: BlockId,
+        target: BlockId,
+        latch: BlockId,
+    ) -> Result<(), Faulty> {
         let label = self.report.labels();
         if !self.structural.dominates(target, latch) {
             self.report.at_branch(
@@ -238,7 +246,7 @@ impl Checker<'_, '_, '_> {
                 "name the block that branches back as the continue target; or run `spirv-nest \
                  restructure`",
             );
-        } else if !self.doubts[target as usize].role {
+        } else if !self.doubts[target].role {
             let intruder = self.intruder(header, target);
             self.report.at_merge(
                 Rule::ContinueFromLoop,
@@ -254,7 +262,12 @@ impl Checker<'_, '_, '_> {
         Err(Faulty)
     }
 
-    fn continue_construct(&mut self, header: u32, target: u32, latch: u32) -> Result<(), Faulty> {
+    fn continue_construct(
+        &mut self,
+        header: BlockId,
+        target: BlockId,
+        latch: BlockId,
+    ) -> Result<(), Faulty> {
         let label = self.report.labels();
         if target == latch {
             return Ok(());
@@ -273,7 +286,7 @@ impl Checker<'_, '_, '_> {
         }
         let post_dominators = self
             .post_dominators
-            .get_or_insert_with(|| PostDominators::new(&self.structural.graph));
+            .get_or_insert_with(|| PostDominators::new(self.structural));
         if !post_dominators.can_avoid(target, latch) {
             return Ok(());
         }
@@ -292,10 +305,10 @@ impl Checker<'_, '_, '_> {
     }
 
     /// A block between the continue target and the latch that ends the function or branches away.
-    fn leaver(&mut self, target: u32, latch: u32) -> Option<u32> {
+    fn leaver(&mut self, target: BlockId, latch: BlockId) -> Option<BlockId> {
         let mut pending = vec![target];
         while let Some(block) = pending.pop() {
-            let successors = self.structural.graph.successors(block);
+            let successors = self.structural.successors(block);
             if successors.is_empty()
                 || !successors
                     .iter()
@@ -313,14 +326,14 @@ impl Checker<'_, '_, '_> {
     }
 
     /// The continue construct ends at the latch.
-    fn latch_targets(&mut self, construct: &Construct, latch: u32) -> Result<(), Faulty> {
+    fn latch_targets(&mut self, construct: &Construct, latch: BlockId) -> Result<(), Faulty> {
         let (header, label) = (construct.header, self.report.labels());
-        let mut targets = self.real.graph.successors(latch).iter();
+        let mut targets = self.real.successors(latch).iter();
         let Some(&stray) = targets.find(|&&it| it != header && it != construct.declared.merge)
         else {
             return Ok(());
         };
-        if !std::mem::replace(&mut self.doubts[latch as usize].branch, true) {
+        if !std::mem::replace(&mut self.doubts[latch].branch, true) {
             self.report.at_branch(
                 Rule::ContinueExit,
                 &[latch, stray, header],

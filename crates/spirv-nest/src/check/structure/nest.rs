@@ -3,6 +3,8 @@
 use std::fmt;
 
 use crate::check::flow::{Declared, Flow};
+use crate::graph::PerBlock;
+use crate::module::BlockId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -27,32 +29,32 @@ impl fmt::Display for Kind {
 #[derive(Clone, Copy)]
 pub(super) struct Construct {
     pub(super) kind: Kind,
-    pub(super) header: u32,
+    pub(super) header: BlockId,
     pub(super) declared: Declared,
     /// Its header, or the continue target.
-    pub(super) start: u32,
+    pub(super) start: BlockId,
     /// The header of the innermost loop, which may be its own.
-    pub(super) loop_header: Option<u32>,
+    pub(super) loop_header: Option<BlockId>,
     /// The header of the innermost switch, unless a loop lies between.
-    pub(super) switch_header: Option<u32>,
+    pub(super) switch_header: Option<BlockId>,
     /// How many constructs hold its blocks.
     pub(super) depth: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Place {
     /// The innermost construct that holds the block, less and with the one that it heads.
     outer: Option<u32>,
     inner: Option<u32>,
     /// Its dominator whose own is the header of `outer`. In a case, that is the case's target.
-    arm: u32,
+    arm: BlockId,
 }
 
 pub(super) struct Nest<'f> {
     pub(super) flow: &'f Flow<'f>,
     /// Each after those around it.
     constructs: Vec<Construct>,
-    places: Vec<Place>,
+    places: PerBlock<Place>,
 }
 
 impl<'f> Nest<'f> {
@@ -60,12 +62,15 @@ impl<'f> Nest<'f> {
         let mut nest = Self {
             flow,
             constructs: Vec::new(),
-            places: flow.table(Place::default()),
+            places: flow.table(Place {
+                outer: None,
+                inner: None,
+                arm: BlockId::NONE,
+            }),
         };
-        for &block in flow.walk.preorder() {
+        for &block in flow.walk().preorder() {
             let (outer, arm) = flow
-                .dominators
-                .immediate(block)
+                .immediate_dominator(block)
                 .map_or((None, block), |dominator| nest.step(dominator, block));
             let inner = flow.declared(block).map_or(outer, |declared| {
                 let kind = match declared.continue_target {
@@ -75,14 +80,14 @@ impl<'f> Nest<'f> {
                 };
                 nest.open(kind, block, declared, block, outer)
             });
-            nest.places[block as usize] = Place { outer, inner, arm };
+            nest.places[block] = Place { outer, inner, arm };
         }
         nest
     }
 
     /// The outer construct and the arm of `block`, from those of its immediate dominator.
-    fn step(&mut self, dominator: u32, block: u32) -> (Option<u32>, u32) {
-        let Place { outer, inner, arm } = self.places[dominator as usize];
+    fn step(&mut self, dominator: BlockId, block: BlockId) -> (Option<u32>, BlockId) {
+        let Place { outer, inner, arm } = self.places[dominator];
         match self.flow.declared(dominator) {
             None => (outer, arm),
             Some(declared) if declared.merge == block => (outer, arm),
@@ -97,9 +102,9 @@ impl<'f> Nest<'f> {
     fn open(
         &mut self,
         kind: Kind,
-        header: u32,
+        header: BlockId,
         declared: Declared,
-        start: u32,
+        start: BlockId,
         parent: Option<u32>,
     ) -> Option<u32> {
         let parent = self.get(parent);
@@ -134,23 +139,23 @@ impl<'f> Nest<'f> {
 
     /// The innermost construct that holds `block`, and that it does not head.
     #[inline]
-    pub(super) fn outer(&self, block: u32) -> Option<&Construct> {
-        self.get(self.places[block as usize].outer)
+    pub(super) fn outer(&self, block: BlockId) -> Option<&Construct> {
+        self.get(self.places[block].outer)
     }
 
     /// The innermost construct that holds `block`. It holds its own header.
     #[inline]
-    pub(super) fn inner(&self, block: u32) -> Option<&Construct> {
-        self.get(self.places[block as usize].inner)
+    pub(super) fn inner(&self, block: BlockId) -> Option<&Construct> {
+        self.get(self.places[block].inner)
     }
 
     #[inline]
-    pub(super) fn arm(&self, block: u32) -> u32 {
-        self.places[block as usize].arm
+    pub(super) fn arm(&self, block: BlockId) -> BlockId {
+        self.places[block].arm
     }
 
     #[inline]
-    pub(super) fn holds(&self, construct: &Construct, block: u32) -> bool {
+    pub(super) fn holds(&self, construct: &Construct, block: BlockId) -> bool {
         let is_beyond = |end| end != construct.start && self.flow.dominates(end, block);
         self.flow.dominates(construct.start, block) && !construct.declared.blocks().any(is_beyond)
     }

@@ -9,6 +9,8 @@ use super::cycles::Cycles;
 use crate::check::flow::Flow;
 use crate::check::report::Report;
 use crate::check::{Rule, Severity};
+use crate::graph::PerBlock;
+use crate::module::BlockId;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Named {
@@ -21,21 +23,19 @@ pub(super) fn check(
     real: &Flow<'_>,
     structural: &Flow<'_>,
     cycles: &Cycles<'_>,
-    doubts: &[Doubt],
+    doubts: &PerBlock<Doubt>,
     report: &mut Report<'_>,
 ) {
     let label = report.labels();
     let mut named = real.table(Named::Never);
-    for &block in structural.walk.postorder().iter().rev() {
-        let (declared, targets) = (real.declared(block), real.graph.successors(block));
+    for block in structural.reverse_postorder() {
+        let (declared, targets) = (real.declared(block), real.successors(block));
         for it in declared.into_iter().flat_map(|it| it.blocks()) {
-            named[it as usize] = Named::ByMerge;
+            named[it] = Named::ByMerge;
         }
         let is_switch = real.is_switch(block);
-        let is_in_doubt = |target: u32| {
-            doubts[block as usize].branch
-                || doubts[target as usize].role
-                || cycles.is_on_undeclared_cycle(block)
+        let is_in_doubt = |target: BlockId| {
+            doubts[block].branch || doubts[target].role || cycles.is_on_undeclared_cycle(block)
         };
         match *targets {
             _ if declared.is_some_and(|it| it.continue_target.is_none()) => {}
@@ -45,7 +45,7 @@ pub(super) fn check(
                 format_args!("the switch in {} has no OpSelectionMerge", label(block)),
             ),
             [yes, no] if yes != no && !is_in_doubt(yes) && !is_in_doubt(no) => {
-                match named[yes as usize].max(named[no as usize]) {
+                match named[yes].max(named[no]) {
                     Named::Never => undeclared(Severity::Error, [block, yes, no], report),
                     Named::ByBranch => undeclared(Severity::Warning, [block, yes, no], report),
                     Named::ByMerge => {}
@@ -55,13 +55,13 @@ pub(super) fn check(
         }
         if is_switch || targets.len() > 1 {
             for &target in targets {
-                named[target as usize] = named[target as usize].max(Named::ByBranch);
+                named[target] = named[target].max(Named::ByBranch);
             }
         }
     }
 }
 
-fn undeclared(severity: Severity, blocks: [u32; 3], report: &mut Report<'_>) {
+fn undeclared(severity: Severity, blocks: [BlockId; 3], report: &mut Report<'_>) {
     let [block, yes, no] = blocks.map(report.labels());
     report.add(
         severity,

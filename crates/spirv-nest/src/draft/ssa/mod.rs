@@ -7,16 +7,16 @@
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.
 
-mod reaching;
 mod rebuild;
 mod solver;
 mod spill;
 mod values;
 mod visibility;
 
-use super::{Draft, EdgeRef, Nest, PerBlock, RewriteError};
+use super::{Draft, EdgeRef, Nest, RewriteError};
 use crate::binary::Id;
 use crate::collections::{Map, Set};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 use solver::Solver;
 use spill::Spills;

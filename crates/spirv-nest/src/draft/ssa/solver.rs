@@ -4,12 +4,13 @@
 //! phi is made only when a read demands it, and dropped again if all its inputs agree. The cost
 //! follows the frontier and the phis, never the length of a live range, and a budget bounds it.
 
-use super::reaching::{Reaching, Value};
 use super::values::Values;
 use super::{Phi, Problem, Scoping, Visibility};
+use crate::analysis::Reaching;
 use crate::binary::Id;
 use crate::collections::Map;
-use crate::draft::{Draft, PerBlock};
+use crate::draft::Draft;
+use crate::graph::PerBlock;
 use crate::limits::MAX_PHI_PAIRS;
 use crate::module::BlockId;
 
@@ -18,6 +19,14 @@ const ALLOWANCE: usize = 8;
 
 /// What one problem may draw beyond that from the function's reserve.
 const OVERDRAFT: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Value {
+    Undef,
+    Id(Id),
+    /// The phi of a site.
+    Site(usize),
+}
 
 /// A block where a phi may stand.
 struct Site {
@@ -42,7 +51,7 @@ pub(super) struct Solver<'s> {
     // The problem at hand.
     budget: usize,
     sites: Vec<Site>,
-    reaching: Reaching<'s>,
+    reaching: Reaching<Value>,
 }
 
 impl<'s> Solver<'s> {
@@ -65,7 +74,7 @@ impl<'s> Solver<'s> {
             phis: draft.block_ids().map(|_| Vec::new()).collect(),
             budget: 0,
             sites: Vec::new(),
-            reaching: Reaching::new(visibility.flow()),
+            reaching: Reaching::new(visibility.flow(), Value::Undef, std::iter::empty()),
         }
     }
 
@@ -139,7 +148,7 @@ impl<'s> Solver<'s> {
 
         // An untouched phi has all its inputs on its own edges, and needs no search.
         let is_direct = matches!(problem.reads[..], [(block, Some(_))]
-            if self.visibility.real.predecessors(block).map(|source| (block, source))
+            if self.visibility.real.predecessors(block).iter().copied().map(|source| (block, source))
                 .eq(assigned.iter().map(|&(target, source, _)| (target, source))));
         if !is_direct {
             self.close_frontier(draft, problem)?;
@@ -211,7 +220,7 @@ impl<'s> Solver<'s> {
         let phis = sites.map(|(site, index)| (site.block, Value::Site(index)));
         // A definition follows the phi of its own block, and hides it.
         let definition = problem.definition.map(|(block, id)| (block, Value::Id(id)));
-        self.reaching.index(phis.chain(definition));
+        self.reaching = Reaching::new(self.visibility.flow(), Value::Undef, phis.chain(definition));
     }
 
     fn at_start(&self, block: BlockId) -> Value {
@@ -220,7 +229,9 @@ impl<'s> Solver<'s> {
             self.visibility.flow().immediate_dominator(block),
         ) {
             (Some(site), _) => Value::Site(site),
-            (None, dominator) => dominator.map_or(Value::Undef, |it| self.reaching.at_end(it)),
+            (None, dominator) => dominator.map_or(Value::Undef, |it| {
+                self.reaching.at_end(self.visibility.flow(), it)
+            }),
         }
     }
 
@@ -233,13 +244,13 @@ impl<'s> Solver<'s> {
                 continue;
             }
             let block = self.sites[site].block;
-            let sources = self.visibility.real.predecessors(block);
+            let sources = self.visibility.real.predecessors(block).iter().copied();
             self.spend(sources.len())?;
             let input = |source: BlockId| match assigned
                 .binary_search_by_key(&(block, source), |it| (it.0, it.1))
             {
                 Ok(index) => Value::Id(assigned[index].2),
-                Err(_) => self.reaching.at_end(source),
+                Err(_) => self.reaching.at_end(self.visibility.flow(), source),
             };
             let inputs: Vec<Value> = sources.map(input).collect();
             wanted.extend(&inputs);
@@ -321,7 +332,13 @@ impl<'s> Solver<'s> {
                 .flatten()
                 .map(|&input| id_of(self, input));
             let pairs = inputs
-                .zip(self.visibility.real.predecessors(site.block))
+                .zip(
+                    self.visibility
+                        .real
+                        .predecessors(site.block)
+                        .iter()
+                        .copied(),
+                )
                 .collect();
             let phi = Phi {
                 id: id_of(self, Value::Site(index)),

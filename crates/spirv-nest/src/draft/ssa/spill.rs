@@ -4,7 +4,8 @@ use super::Problem;
 use super::rebuild::uncarriable;
 use crate::binary::{Decoration, Id, Opcode, StorageClass};
 use crate::draft::block::push_instruction;
-use crate::draft::{Draft, EdgeRef, Exit, PerBlock, RewriteError};
+use crate::draft::{Draft, EdgeRef, Exit, RewriteError};
+use crate::graph::PerBlock;
 use crate::module::{BlockId, Type};
 
 const FUNCTION_CLASS: u32 = StorageClass::Function.0;

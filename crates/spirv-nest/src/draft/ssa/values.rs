@@ -2,11 +2,10 @@
 
 use super::rebuild::is_repeatable_handle;
 use super::{Scoping, Visibility};
-use crate::analysis::Passage;
+use crate::analysis::{Cfg, Passage};
 use crate::binary::{Id, Instructions, UnknownOperands};
 use crate::collections::Map;
-use crate::draft::{Cause, Draft, Exit, Flow, Nest, RewriteError};
-use crate::graph::Graph;
+use crate::draft::{Cause, Draft, Exit, Nest, RewriteError};
 use crate::module::{BlockId, Module};
 
 /// Where a value is defined.
@@ -148,8 +147,8 @@ pub(crate) fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMu
 /// none needs to be known.
 fn keeps_dominance(draft: &Draft<'_>, visibility: &Visibility<'_>) -> bool {
     let function = draft.function;
-    let before = Flow::new(&Graph::of_branches(function));
-    before.order().all(|block| {
+    let before = Cfg::new(function);
+    before.reverse_postorder().all(|block| {
         before
             .immediate_dominator(block)
             .is_none_or(|dominator| visibility.flow().dominates(dominator, block))

@@ -7,8 +7,9 @@
 use std::cell::OnceCell;
 
 use super::Scoping;
+use crate::analysis::Cfg;
 use crate::binary::Id;
-use crate::draft::{Draft, Flow, Nest};
+use crate::draft::{Draft, Nest};
 use crate::graph::Graph;
 use crate::module::BlockId;
 
@@ -16,29 +17,27 @@ pub(super) struct Visibility<'n> {
     pub(super) nest: &'n Nest,
     pub(super) scoping: Scoping<'n>,
     /// The branches.
-    pub(super) real: Flow,
-    closed: Option<Flow>,
+    pub(super) real: Cfg,
+    closed: Option<Cfg>,
     frontiers: OnceCell<Graph>,
-    block_count: usize,
 }
 
 impl<'n> Visibility<'n> {
     pub(super) fn new(draft: &Draft<'_>, nest: &'n Nest, scoping: Scoping<'n>) -> Self {
-        let real = Flow::real(draft);
+        let real = draft.cfg();
         let closed = matches!(scoping, Scoping::Closed | Scoping::ClosedFor(_))
-            .then(|| Flow::new(&closed_graph(draft, nest, &real)));
+            .then(|| Cfg::of_graph(closed_graph(draft, nest, &real)));
         Self {
             nest,
             scoping,
             real,
             closed,
             frontiers: OnceCell::new(),
-            block_count: draft.block_count(),
         }
     }
 
     /// The graph whose dominance decides where phis go.
-    pub(super) fn flow(&self) -> &Flow {
+    pub(super) fn flow(&self) -> &Cfg {
         self.closed.as_ref().unwrap_or(&self.real)
     }
 
@@ -58,41 +57,16 @@ impl<'n> Visibility<'n> {
 
     /// The blocks where the dominance of `block` ends.
     pub(super) fn frontier(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        let frontiers = self.frontiers.get_or_init(|| self.find_frontiers());
-        frontiers
-            .successors(block.0)
-            .iter()
-            .map(|&node| BlockId(node))
-    }
-
-    /// As in Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm".
-    fn find_frontiers(&self) -> Graph {
-        let flow = self.flow();
-        let (mut pairs, mut last_join) = (Vec::new(), vec![None; self.block_count]);
-        for join in flow.order() {
-            for source in flow
-                .predecessors(join)
-                .filter(|&source| flow.is_reached(source))
-            {
-                let mut runner = Some(source);
-                while let Some(block) = runner
-                    && runner != flow.immediate_dominator(join)
-                    && last_join[block.index()].replace(join) != Some(join)
-                {
-                    pairs.push((block.0, join.0));
-                    runner = flow.immediate_dominator(block);
-                }
-            }
-        }
-        Graph::from_edges(self.block_count, pairs.into_iter())
+        let frontiers = self.frontiers.get_or_init(|| self.flow().frontiers());
+        frontiers.successors(block).iter().copied()
     }
 }
 
-fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Flow) -> Graph {
+fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Cfg) -> Graph {
     // For each merge block and continue target: the block before its whole construct.
     let (mut anchors, mut edges) = (draft.table(None), Vec::new());
     for block in nest.order() {
-        edges.extend(draft[block].targets().map(|target| (block.0, target.0)));
+        edges.extend(draft[block].targets().map(|target| (block, target)));
         let anchor = if draft[block].heads_loop() {
             anchors[block].or(real.immediate_dominator(block))
         } else {
@@ -103,7 +77,7 @@ fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Flow) -> Graph {
             .filter(|&target| target != block)
         {
             anchors[target] = anchor;
-            edges.extend(anchor.map(|anchor| (anchor.0, target.0)));
+            edges.extend(anchor.map(|anchor| (anchor, target)));
         }
     }
     Graph::from_edges(draft.block_count(), edges.into_iter())

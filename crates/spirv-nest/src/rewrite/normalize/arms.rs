@@ -3,8 +3,9 @@
 //! Each arm that another enters moves out of its selection, to stand after it behind a test of a
 //! selector. The arms become siblings, so a switch of 16,383 falling cases nests no deeper.
 
+use crate::analysis::Cfg;
 use crate::collections::Map;
-use crate::draft::{Draft, EdgeRef, Flow, Guard};
+use crate::draft::{Draft, EdgeRef, Guard};
 use crate::module::BlockId;
 
 #[derive(Default)]
@@ -19,10 +20,10 @@ pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
     if headers.is_empty() {
         return;
     }
-    let flow = Flow::new(&draft.structural_graph());
+    let flow = Cfg::of_graph(draft.structural_graph());
     let mut plans: Vec<Plan> = headers.iter().map(|_| Plan::default()).collect();
     let mut plan_of_target: Map<BlockId, usize> = Map::default();
-    for block in flow.order() {
+    for block in flow.reverse_postorder() {
         let Some(index) = flow
             .immediate_dominator(block)
             .and_then(|it| headers.binary_search(&it).ok())
@@ -33,6 +34,8 @@ pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
         if draft[header].merge_block() != Some(block) {
             if flow
                 .predecessors(block)
+                .iter()
+                .copied()
                 .all(|it| it == header || flow.is_retreating(it, block))
             {
                 continue;
@@ -41,7 +44,10 @@ pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
         }
         plan_of_target.insert(block, index);
     }
-    for edge in flow.order().flat_map(|block| draft.edges(block)) {
+    for edge in flow
+        .reverse_postorder()
+        .flat_map(|block| draft.edges(block))
+    {
         let target = draft.target(edge);
         if let Some(&index) = plan_of_target
             .get(&target)
@@ -66,7 +72,7 @@ pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
 }
 
-fn hoist(draft: &mut Draft<'_>, flow: &Flow, header: BlockId, plan: &Plan) {
+fn hoist(draft: &mut Draft<'_>, flow: &Cfg, header: BlockId, plan: &Plan) {
     let mut subtrees: Vec<_> = plan
         .arms
         .iter()

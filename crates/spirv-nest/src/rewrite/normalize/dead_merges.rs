@@ -1,6 +1,6 @@
 //! Every merge block can be reached.
 
-use crate::draft::{Draft, DraftEdge, Flow};
+use crate::draft::{Draft, DraftEdge};
 use crate::module::BlockId;
 
 /// The last arm of a selection takes the place of its dead merge block, and the latch of a loop gets
@@ -10,9 +10,9 @@ pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
     if headers.is_empty() {
         return;
     }
-    let flow = Flow::real(draft);
+    let flow = draft.cfg();
     let mut last_arm = draft.table(None);
-    for block in flow.order() {
+    for block in flow.reverse_postorder() {
         flow.immediate_dominator(block)
             .into_iter()
             .for_each(|header| last_arm[header] = Some(block));
@@ -20,7 +20,7 @@ pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
     for &header in headers {
         let Some(merge) = draft[header]
             .merge_block()
-            .filter(|&it| !flow.is_reached(it))
+            .filter(|&it| !flow.is_reachable(it))
         else {
             continue;
         };

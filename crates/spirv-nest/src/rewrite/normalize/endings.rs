@@ -3,7 +3,8 @@
 //! What this adds to a dead block never runs.
 
 use crate::binary::{Opcode, first_word};
-use crate::draft::{Draft, EdgeRef, Exit, Nest, PerBlock};
+use crate::draft::{Draft, EdgeRef, Exit, Nest};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 /// Gives each of `blocks`, which branch between a jump out and the next block, a merge instruction.

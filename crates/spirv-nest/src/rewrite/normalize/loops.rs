@@ -2,14 +2,14 @@
 //!
 //! This leaves exits that pass several selections, for [`exits`](super::exits) to relay.
 
-use crate::draft::{Draft, DraftEdge, Flow, Merge, Nest};
+use crate::draft::{Draft, DraftEdge, Merge, Nest};
 use crate::module::BlockId;
 
 pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
     if headers.is_empty() {
         return;
     }
-    let (nest, flow) = (Nest::new(draft), Flow::real(draft));
+    let (nest, flow) = (Nest::new(draft), draft.cfg());
     for &header in headers {
         let Some(Merge {
             block: merge,
@@ -23,8 +23,10 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
         };
         let old_latch = flow
             .predecessors(header)
+            .iter()
+            .copied()
             .filter(is_inside)
-            .find(|&it| flow.is_reached(it));
+            .find(|&it| flow.is_reachable(it));
 
         // The continuing region becomes the end of the body.
         let latch = draft.add_forwarder(header);
@@ -43,6 +45,8 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
         }
         let continues: Vec<BlockId> = flow
             .predecessors(target)
+            .iter()
+            .copied()
             .filter(|&it| nest.position(it) < nest.position(target))
             .collect();
         let ends_chain = |block: BlockId| {
@@ -51,7 +55,7 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
             is_direct && draft[block].targets().all(|it| it == target || it == merge)
         };
         if target != header
-            && flow.is_reached(target)
+            && flow.is_reachable(target)
             && !matches!(continues[..], [only] if ends_chain(only))
         {
             let wrapper = start_of_body(draft, header);
@@ -71,12 +75,12 @@ pub(super) fn move_results_out(draft: &mut Draft<'_>, headers: &[BlockId]) {
     if headers.is_empty() {
         return;
     }
-    let flow = Flow::real(draft);
+    let flow = draft.cfg();
     for &header in headers {
         let Some(merge) = draft[header].merge_block() else {
             continue;
         };
-        let mut sources = flow.predecessors(merge);
+        let mut sources = flow.predecessors(merge).iter().copied();
         if let (Some(source), None) = (sources.next(), sources.next())
             && let Some(edge) = draft
                 .edges(source)

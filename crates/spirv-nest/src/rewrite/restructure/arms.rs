@@ -3,7 +3,8 @@
 
 use super::shape::Shape;
 use crate::collections::{Map, Set};
-use crate::draft::{Draft, Exit, PerBlock};
+use crate::draft::{Draft, Exit};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 #[derive(Default)]

@@ -9,9 +9,10 @@ use std::collections::BinaryHeap;
 use std::iter;
 
 use super::irreducible::Natural;
+use crate::analysis::Cfg;
 use crate::collections::Map;
-use crate::draft::{Draft, Flow, PerBlock};
-use crate::graph::{Graph, UnionFind};
+use crate::draft::Draft;
+use crate::graph::{Graph, PerBlock, UnionFind};
 use crate::module::BlockId;
 use crate::rewrite::Placement;
 use crate::rewrite::tangled::Tangled;
@@ -19,7 +20,7 @@ use crate::rewrite::tangled::Tangled;
 pub(super) struct Extents<'n> {
     pub(super) natural: &'n Natural,
     /// The branches, and the merge instructions that are followed.
-    pub(super) hinted: Flow,
+    pub(super) hinted: Cfg,
     /// In reverse postorder, so outer loops come first.
     pub(super) headers: Vec<BlockId>,
     pub(super) is_header: PerBlock<bool>,
@@ -37,22 +38,27 @@ impl<'n> Extents<'n> {
         tangled: &Tangled<'_>,
     ) -> Option<Self> {
         let heads_loop =
-            |block: BlockId| natural.forest.is_header(block.0) || draft[block].heads_loop();
+            |block: BlockId| natural.forest.is_header(block) || draft[block].heads_loop();
         let is_header: PerBlock<bool> = draft.block_ids().map(heads_loop).collect();
         if !is_header.contains(&true) {
             return None;
         }
-        let hinted = Flow::new(&draft.structural_graph());
-        let headers: Vec<BlockId> = hinted.order().filter(|&block| is_header[block]).collect();
+        let hinted = Cfg::of_graph(draft.structural_graph());
+        let headers: Vec<BlockId> = hinted
+            .reverse_postorder()
+            .filter(|&block| is_header[block])
+            .collect();
         let members = natural
             .flow
-            .order()
-            .filter_map(|block| Some((natural.parent(block)?.0, block.0)));
+            .reverse_postorder()
+            .filter_map(|block| Some((natural.parent(block)?, block)));
         let members = Graph::from_edges(draft.block_count(), members);
 
         let count_forward = |block: BlockId| {
             hinted
                 .predecessors(block)
+                .iter()
+                .copied()
                 .filter(|&it| !hinted.dominates(block, it))
                 .count()
         };
@@ -74,7 +80,7 @@ impl<'n> Extents<'n> {
             exits: Map::default(),
         };
         for &header in headers.iter().rev() {
-            grower.grow(&mut extents, header, members.successors(header.0));
+            grower.grow(&mut extents, header, members.successors(header));
         }
         Some(Self { headers, ..extents })
     }
@@ -96,14 +102,14 @@ impl<'n> Extents<'n> {
     /// The tangled instructions in or after a loop that is not declared.
     pub(super) fn placements(&self, draft: &Draft<'_>, tangled: &Tangled<'_>) -> Vec<Placement> {
         let (mut deciding_loop, mut placements) = (draft.table(None), Vec::new());
-        for id in self.hinted.order() {
+        for id in self.hinted.reverse_postorder() {
             let is_undeclared = self.is_header[id] && !draft[id].heads_loop();
             let inherited = self
                 .hinted
                 .immediate_dominator(id)
                 .and_then(|above| deciding_loop[above]);
             deciding_loop[id] = is_undeclared.then_some(id).or(inherited);
-            let Some(header) = deciding_loop[id].filter(|_| self.natural.flow.is_reached(id))
+            let Some(header) = deciding_loop[id].filter(|_| self.natural.flow.is_reachable(id))
             else {
                 continue;
             };
@@ -146,22 +152,22 @@ struct Grower<'g> {
 }
 
 impl Grower<'_> {
-    fn grow(&mut self, extents: &mut Extents<'_>, header: BlockId, cycle: &[u32]) {
+    fn grow(&mut self, extents: &mut Extents<'_>, header: BlockId, cycle: &[BlockId]) {
         let mut edges = self.leaving(header);
         let dead_latch = self.draft[header]
             .continue_target()
-            .filter(|&it| !extents.natural.flow.is_reached(it));
-        for node in cycle.iter().map(|&node| BlockId(node)).chain(dead_latch) {
+            .filter(|&it| !extents.natural.flow.is_reachable(it));
+        for node in cycle.iter().copied().chain(dead_latch) {
             // An inner declared loop may have taken it.
-            if self.collapsed.find(node.0) == node.0 {
+            if self.collapsed.find(node) == node {
                 self.take(extents, header, node, &mut edges);
             }
         }
-        edges.retain(|edge| self.collapsed.find(edge.target.0) != header.0);
+        edges.retain(|edge| self.collapsed.find(edge.target) != header);
         for node in self.choose(extents, header, &edges) {
             self.take(extents, header, node, &mut edges);
         }
-        edges.retain(|edge| self.collapsed.find(edge.target.0) != header.0);
+        edges.retain(|edge| self.collapsed.find(edge.target) != header);
         self.exits.insert(header, edges);
     }
 
@@ -173,7 +179,7 @@ impl Grower<'_> {
         edges: &mut Vec<Leaving>,
     ) {
         extents.owner[node] = Some(header);
-        self.collapsed.attach(node.0, header.0);
+        self.collapsed.attach(node, header);
         edges.extend(
             self.exits
                 .remove(&node)

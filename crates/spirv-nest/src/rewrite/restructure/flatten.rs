@@ -6,7 +6,8 @@
 //! whole.
 
 use super::shape::Shape;
-use crate::draft::{Draft, EdgeRef, Guard, PerBlock};
+use crate::draft::{Draft, EdgeRef, Guard};
+use crate::graph::PerBlock;
 use crate::limits::MAX_NESTING;
 use crate::module::BlockId;
 

@@ -5,7 +5,8 @@
 //! sound shows later, in whether the graph gives the header that merge block.
 
 use super::irreducible::Natural;
-use crate::draft::{Draft, Exit, Merge, PerBlock};
+use crate::draft::{Draft, Exit, Merge};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 /// A loop whose continue target is of no use names its own header instead.
@@ -14,7 +15,7 @@ pub(super) fn keep_harmless(draft: &mut Draft<'_>, natural: &Natural) {
         natural,
         is_claimed: draft.table(false),
     };
-    for header in natural.flow.order() {
+    for header in natural.flow.reverse_postorder() {
         let block = &mut draft[header];
         let can_select = !matches!(block.exit, Exit::Jump);
         block.merge = block.merge.and_then(|merge| match merge.continue_target {
@@ -38,7 +39,7 @@ struct Judge<'j> {
 
 impl Judge<'_> {
     fn fits_selection(&mut self, header: BlockId, merge: BlockId) -> bool {
-        if !self.natural.flow.is_reached(merge) {
+        if !self.natural.flow.is_reachable(merge) {
             return self.claim(merge);
         }
         let enters_no_loop = self
@@ -53,10 +54,10 @@ impl Judge<'_> {
     }
 
     fn fits_continue(&mut self, header: BlockId, target: BlockId) -> bool {
-        if self.natural.flow.is_reached(target) {
+        if self.natural.flow.is_reachable(target) {
             self.natural.parent(target) == Some(header)
         } else {
-            !self.natural.forest.is_header(header.0) && self.claim(target)
+            !self.natural.forest.is_header(header) && self.claim(target)
         }
     }
 

@@ -4,35 +4,36 @@
 //! them, every strongly connected component becomes a single loop: its entries and its retreating
 //! edges all go through the dispatch. So a tangle of any size adds one level.
 
-use crate::draft::{Draft, EdgeRef, Flow, Selector};
+use crate::analysis::Cfg;
+use crate::draft::{Draft, EdgeRef, Selector};
 use crate::graph::{DepthFirst, Graph, LoopForest, components};
 use crate::limits::MAX_NESTING;
 use crate::module::BlockId;
 
 /// The branches of a draft, and their natural loops.
 pub(super) struct Natural {
-    pub(super) flow: Flow,
+    pub(super) flow: Cfg,
     pub(super) forest: LoopForest,
 }
 
 impl Natural {
     /// `None` if the loops alone nest too deeply. That also bounds every walk up the forest.
     fn new(draft: &Draft<'_>) -> Option<Self> {
-        let flow = Flow::real(draft);
+        let flow = draft.cfg();
         let forest = flow.loops();
         let fits = flow
-            .order()
-            .all(|block| forest.depth(block.0) as usize <= MAX_NESTING);
+            .reverse_postorder()
+            .all(|block| forest.depth(block) as usize <= MAX_NESTING);
         fits.then_some(Self { flow, forest })
     }
 
     /// Whether `block` is on the cycle of the loop that `header` heads.
     pub(super) fn holds(&self, header: BlockId, block: BlockId) -> bool {
-        header == block || self.forest.child_toward(Some(header.0), block.0).is_some()
+        header == block || self.forest.child_toward(Some(header), block).is_some()
     }
 
     pub(super) fn parent(&self, block: BlockId) -> Option<BlockId> {
-        self.forest.parent(block.0).map(BlockId)
+        self.forest.parent(block)
     }
 }
 
@@ -43,7 +44,7 @@ pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
     let is_irregular = |source: BlockId, target: BlockId| {
         flow.is_retreating(source, target) && !flow.dominates(target, source)
     };
-    if !flow.order().any(|source| {
+    if !flow.reverse_postorder().any(|source| {
         draft[source]
             .targets()
             .any(|target| is_irregular(source, target))
@@ -63,37 +64,38 @@ pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
 }
 
 /// The entering and retreating edges of each component, with a block that stands for it.
-fn find_edges_to_divert(draft: &Draft<'_>, natural: &Natural) -> Vec<(u32, EdgeRef)> {
+fn find_edges_to_divert(draft: &Draft<'_>, natural: &Natural) -> Vec<(BlockId, EdgeRef)> {
     let Natural { flow, forest } = natural;
     // Each edge but the back edges, with its source as seen from the level of its target.
-    let edges: Vec<(EdgeRef, Option<u32>, u32)> =
-        (flow.order().flat_map(|block| draft.edges(block)))
-            .filter(|&edge| !flow.dominates(draft.target(edge), edge.source))
-            .map(|edge| (edge, draft.target(edge).0))
-            .map(|(edge, target)| {
-                (
-                    edge,
-                    forest.child_toward(forest.parent(target), edge.source.0),
-                    target,
-                )
-            })
-            .collect();
+    let edges: Vec<(EdgeRef, Option<BlockId>, BlockId)> = (flow
+        .reverse_postorder()
+        .flat_map(|block| draft.edges(block)))
+    .filter(|&edge| !flow.dominates(draft.target(edge), edge.source))
+    .map(|edge| (edge, draft.target(edge)))
+    .map(|(edge, target)| {
+        (
+            edge,
+            forest.child_toward(forest.parent(target), edge.source),
+            target,
+        )
+    })
+    .collect();
     let links = edges
         .iter()
         .filter_map(|&(_, source, target)| Some((source?, target)));
     let graph = Graph::from_edges(draft.block_count(), links);
 
-    let forward = DepthFirst::new(&graph, flow.order().map(|block| block.0));
-    let (component, mut is_cyclic) = (components(&graph), vec![false; graph.node_count()]);
-    for (node, &root) in (0..).zip(&component) {
-        is_cyclic[root as usize] |= root != node;
+    let forward = DepthFirst::new(&graph, flow.reverse_postorder());
+    let (component, mut is_cyclic) = (components(&graph), draft.table(false));
+    for (node, &root) in graph.nodes().zip(component.iter()) {
+        is_cyclic[root] |= root != node;
     }
 
     let diverted = edges.iter().filter_map(|&(edge, source, target)| {
-        let root = component[target as usize];
-        let inner = source.filter(|&source| component[source as usize] == root);
+        let root = component[target];
+        let inner = source.filter(|&source| component[source] == root);
         let is_forward = inner.is_some_and(|source| !forward.is_ancestor(target, source));
-        (is_cyclic[root as usize] && !is_forward).then_some((root, edge))
+        (is_cyclic[root] && !is_forward).then_some((root, edge))
     });
     diverted.collect()
 }

@@ -18,7 +18,7 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
     drop_hints_across_loops(draft, &extents);
     let selections = extents
         .hinted
-        .order()
+        .reverse_postorder()
         .filter(|&block| draft[block].heads_selection());
     let selection_merges: Set<BlockId> = selections
         .filter_map(|block| draft[block].merge_block())
@@ -71,7 +71,7 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
 }
 
 fn drop_hints_across_loops(draft: &mut Draft<'_>, extents: &Extents<'_>) {
-    for header in extents.hinted.order() {
+    for header in extents.hinted.reverse_postorder() {
         let level = extents.loops_around(header).next();
         draft[header]
             .merge
@@ -83,6 +83,8 @@ fn back_edges(draft: &Draft<'_>, extents: &Extents<'_>, header: BlockId) -> Vec<
     let flow = &extents.natural.flow;
     let sources = flow
         .predecessors(header)
+        .iter()
+        .copied()
         .filter(|&source| flow.dominates(header, source));
     sources
         .flat_map(|source| draft.edges(source))
@@ -93,7 +95,7 @@ fn back_edges(draft: &Draft<'_>, extents: &Extents<'_>, header: BlockId) -> Vec<
 fn add_latch(draft: &mut Draft<'_>, extents: &mut Extents<'_>, header: BlockId) -> BlockId {
     let dead = draft[header]
         .continue_target()
-        .filter(|&it| !extents.natural.flow.is_reached(it));
+        .filter(|&it| !extents.natural.flow.is_reachable(it));
     let latch = dead.unwrap_or_else(|| {
         extents.is_header.push(false);
         extents.owner.push(Some(header));
@@ -212,7 +214,7 @@ fn route_exits(
     for edge in extents
         .natural
         .flow
-        .order()
+        .reverse_postorder()
         .flat_map(|block| draft.edges(block))
     {
         let target = draft.target(edge);
@@ -270,7 +272,7 @@ fn route_exits(
 }
 
 fn is_entered_only_from(extents: &Extents<'_>, header: BlockId, block: BlockId) -> bool {
-    let mut sources = extents.hinted.predecessors(block);
+    let mut sources = extents.hinted.predecessors(block).iter().copied();
     sources.all(|source| extents.hinted.dominates(block, source) || extents.holds(header, source))
 }
 
@@ -279,7 +281,7 @@ fn dead_merge(draft: &mut Draft<'_>, extents: &Extents<'_>, header: BlockId) -> 
         .merge_block()
         .filter(|_| draft[header].heads_loop());
     declared
-        .filter(|&it| !extents.natural.flow.is_reached(it))
+        .filter(|&it| !extents.natural.flow.is_reachable(it))
         .unwrap_or_else(|| draft.add_block())
 }
 

@@ -9,7 +9,8 @@ use std::iter;
 use std::ops::Range;
 
 use super::shape::Shape;
-use crate::draft::{Draft, PerBlock};
+use crate::draft::Draft;
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 /// How many edges may fall to the end of one scope. Each may cost a level, as in a chain of

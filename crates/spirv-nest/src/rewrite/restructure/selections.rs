@@ -3,7 +3,8 @@
 use super::scopes::{Kind, Scope, Scopes, routed_targets};
 use super::shape::Shape;
 use crate::collections::Set;
-use crate::draft::{Draft, DraftEdge, EdgeRef, Exit, PerBlock, Selector};
+use crate::draft::{Draft, DraftEdge, EdgeRef, Exit, Selector};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 pub(super) fn declare(draft: &mut Draft<'_>, shape: &Shape) {

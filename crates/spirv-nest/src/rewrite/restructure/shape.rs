@@ -8,12 +8,13 @@
 use std::cmp::Reverse;
 
 use super::arms::Arms;
-use crate::draft::{Draft, Flow, PerBlock};
-use crate::graph::{DepthFirst, Graph};
+use crate::analysis::Cfg;
+use crate::draft::Draft;
+use crate::graph::{DepthFirst, Graph, PerBlock};
 use crate::module::BlockId;
 
 pub(super) struct Shape {
-    flow: Flow,
+    flow: Cfg,
     /// The merge blocks and continue targets of loops.
     is_loop_exit: PerBlock<bool>,
     /// Each block's children: first those that are no joins, then the joins in topological order.
@@ -44,22 +45,24 @@ impl Shape {
                 .filter(|&it| it != header)
                 .for_each(|it| is_loop_exit[it] = true);
         }
-        let mut flow = Flow::new(&graph(draft, &is_loop_exit));
+        let mut flow = Cfg::of_graph(graph(draft, &is_loop_exit));
         let mut has_dropped = false;
-        for header in flow.order() {
+        for header in flow.reverse_postorder() {
             let merge = &mut draft[header].merge;
             has_dropped |= merge
                 .take_if(|it| flow.immediate_dominator(it.block) != Some(header))
                 .is_some();
         }
         if has_dropped {
-            flow = Flow::new(&graph(draft, &is_loop_exit));
+            flow = Cfg::of_graph(graph(draft, &is_loop_exit));
         }
 
         let mut nodes = draft.table(Node::default());
-        for block in flow.order() {
+        for block in flow.reverse_postorder() {
             let mut sources = flow
                 .predecessors(block)
+                .iter()
+                .copied()
                 .filter(|&it| !flow.is_retreating(it, block));
             nodes[block].is_join |= sources.nth(1).is_some();
             if let Some(merge) = draft[block]
@@ -70,16 +73,15 @@ impl Shape {
             }
         }
         let children = flow
-            .order()
+            .reverse_postorder()
             .filter(|&it| !nodes[it].is_join)
-            .chain(flow.order().filter(|&it| nodes[it].is_join));
-        let links =
-            children.filter_map(|child| Some((flow.immediate_dominator(child)?.0, child.0)));
+            .chain(flow.reverse_postorder().filter(|&it| nodes[it].is_join));
+        let links = children.filter_map(|child| Some((flow.immediate_dominator(child)?, child)));
         let tree = Graph::from_edges(draft.block_count(), links);
-        let order = DepthFirst::new(&tree, [BlockId::ENTRY.0])
+        let order = DepthFirst::new(&tree, [BlockId::ENTRY])
             .preorder()
             .iter()
-            .map(|&it| BlockId(it))
+            .copied()
             .collect();
 
         let mut shape = Self {
@@ -140,10 +142,7 @@ impl Shape {
         &self,
         block: BlockId,
     ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
-        self.tree
-            .successors(block.0)
-            .iter()
-            .map(|&child| BlockId(child))
+        self.tree.successors(block).iter().copied()
     }
 
     pub(super) fn is_join(&self, block: BlockId) -> bool {
@@ -170,6 +169,8 @@ impl Shape {
     pub(super) fn sources(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
         self.flow
             .predecessors(block)
+            .iter()
+            .copied()
             .filter(move |&source| !self.flow.is_retreating(source, block))
     }
 
@@ -213,14 +214,14 @@ fn graph(draft: &Draft<'_>, is_loop_exit: &PerBlock<bool>) -> Graph {
         edges.extend(
             draft[block]
                 .declared_targets()
-                .map(|target| (block.0, target.0)),
+                .map(|target| (block, target)),
         );
         let start = edges.len();
         edges.extend(
             draft[block]
                 .targets()
                 .filter(|&it| !is_loop_exit[it])
-                .map(|target| (block.0, target.0)),
+                .map(|target| (block, target)),
         );
         edges[start..].sort_unstable_by_key(|&(_, target)| Reverse(target));
     }

@@ -11,13 +11,9 @@ mod loop_report;
 mod specialize;
 
 use super::*;
+use crate::support::fixture;
 use bound_loops::bound_loops;
 use specialize::specialize;
-
-fn fixture(name: &str) -> Module<'static> {
-    let bytes = testkit::fixture(name);
-    Module::from_bytes(&bytes).unwrap().into_owned()
-}
 
 fn count(module: &Module<'_>, opcodes: &[Op]) -> usize {
     let is_wanted = |it: &Instruction<'_>| opcodes.iter().any(|&wanted| op(wanted) == it.opcode());

@@ -1,0 +1,107 @@
+//! What reading and rewriting have to say, short of failing.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use spirv_nest::Change;
+
+use crate::answers::Question;
+use crate::arena::Arena;
+use crate::module::{SpirvNestModule, answer};
+use crate::status::SpirvNestStatus;
+
+/// Something that a person should be told.
+#[repr(C)]
+pub struct SpirvNestWarning {
+    /// The next in the order of the input, or null.
+    pub next: *const SpirvNestWarning,
+    /// Its place, in words from the start of the input that was read or rewritten.
+    pub offset: usize,
+    /// In UTF-8. The wording may change.
+    pub message: *const c_char,
+}
+
+/// What a rewrite did to one function.
+#[repr(C)]
+pub struct SpirvNestChange {
+    /// That of the next function that changed, or null.
+    pub next: *const SpirvNestChange,
+    /// The function's id.
+    pub function: u32,
+    /// How many blocks are new.
+    pub blocks_added: usize,
+    /// How many integers now say at run time where control is bound.
+    pub selectors_added: usize,
+    /// How many phis are new.
+    pub phis_added: usize,
+    /// How many Function variables stand in for phis.
+    pub variables_added: usize,
+    /// One for each subgroup operation, barrier or derivative for which the rewrite had to decide
+    /// whether it runs inside a loop or after it. Null if there is none.
+    pub warnings: *const SpirvNestWarning,
+}
+
+/// Gives the first thing that the reader accepted although it is irregular, or null. A module that
+/// was cut short between two instructions has such a warning.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_module_warnings(
+    module: Option<&SpirvNestModule>,
+    first: Option<&mut MaybeUninit<*const SpirvNestWarning>>,
+) -> SpirvNestStatus {
+    answer(
+        module,
+        Question::Warnings,
+        first,
+        "first",
+        |arena, handle| {
+            let all = handle.module.warnings().iter();
+            Ok(warnings(arena, all.map(|it| (it.offset(), it.to_string()))))
+        },
+    )
+}
+
+/// Gives the first change of the rewrite that made `module`. It is null if the rewrite changed
+/// nothing, and for a module that was read.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_module_changes(
+    module: Option<&SpirvNestModule>,
+    first: Option<&mut MaybeUninit<*const SpirvNestChange>>,
+) -> SpirvNestStatus {
+    answer(
+        module,
+        Question::Changes,
+        first,
+        "first",
+        |arena, handle| {
+            let records = handle.changes.iter().map(|it| change(arena, it)).collect();
+            Ok(arena.list(records, |change| &mut change.next))
+        },
+    )
+}
+
+fn change(arena: &mut Arena, change: &Change) -> SpirvNestChange {
+    let placements = change.placements().iter();
+    SpirvNestChange {
+        next: ptr::null(),
+        function: change.function().0,
+        blocks_added: change.blocks_added(),
+        selectors_added: change.selectors_added(),
+        phis_added: change.phis_added(),
+        variables_added: change.variables_added(),
+        warnings: warnings(arena, placements.map(|it| (it.offset(), it.to_string()))),
+    }
+}
+
+fn warnings(
+    arena: &mut Arena,
+    all: impl Iterator<Item = (usize, String)>,
+) -> *const SpirvNestWarning {
+    let record = |(offset, message): (usize, String)| SpirvNestWarning {
+        next: ptr::null(),
+        offset,
+        message: arena.text(&message),
+    };
+    let records = all.map(record).collect();
+    arena.list(records, |warning| &mut warning.next)
+}

@@ -1,0 +1,136 @@
+use std::ops::Range;
+
+use crate::graph::{DepthFirst, Dominators, Graph, LoopForest, PerBlock};
+use crate::module::{BlockId, Function};
+
+/// A function's control-flow graph, with its order and its dominators.
+///
+/// It needs no tree, so it serves for any graph. Its edges are the branches alone: a merge block that
+/// no branch leads to is not reachable.
+///
+/// Each method may panic for the id of another function's block.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    graph: Graph,
+    predecessors: Graph,
+    /// From the entry.
+    walk: DepthFirst,
+    dominators: Dominators,
+}
+
+impl Cfg {
+    /// Takes near-linear time. A branch to a label that the function lacks is left out.
+    pub fn new(function: Function<'_>) -> Self {
+        Self::of_graph(Graph::of_branches(function))
+    }
+
+    pub(crate) fn of_graph(graph: Graph) -> Self {
+        // The graph of a malformed function can be empty.
+        let walk = DepthFirst::new(&graph, graph.nodes().take(1));
+        let predecessors = graph.reversed();
+        Self {
+            dominators: Dominators::new(&walk, &predecessors),
+            graph,
+            predecessors,
+            walk,
+        }
+    }
+
+    /// The target of each edge that leaves `block`, in operand order.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        self.graph.successors(block)
+    }
+
+    /// The source of each edge that enters `block`, ascending. A block with two such edges comes twice.
+    #[inline]
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        self.predecessors.successors(block)
+    }
+
+    /// Whether a path leads from the entry to `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.walk.is_reached(block)
+    }
+
+    /// The reachable blocks, each before its successors but for those that close a cycle.
+    pub fn reverse_postorder(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
+        self.walk.reverse_postorder()
+    }
+
+    /// Whether `block` is reachable, and only by way of `dominator`, which may be `block` itself. This
+    /// takes constant time.
+    #[inline]
+    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+        self.dominators.dominates(dominator, block)
+    }
+
+    /// The last other block that dominates `block`. `None` for the entry, and if it is not reachable.
+    #[inline]
+    pub fn immediate_dominator(&self, block: BlockId) -> Option<BlockId> {
+        self.dominators.immediate(block)
+    }
+
+    #[inline]
+    pub(crate) fn block_count(&self) -> usize {
+        self.graph.node_count()
+    }
+
+    /// Reachable or not.
+    #[inline]
+    pub(crate) fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> + Clone + use<> {
+        self.graph.nodes()
+    }
+
+    pub(crate) fn table<T: Clone>(&self, value: T) -> PerBlock<T> {
+        PerBlock::filled(self.block_count(), value)
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    pub(crate) fn walk(&self) -> &DepthFirst {
+        &self.walk
+    }
+
+    pub(crate) fn distinct_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        (self.predecessors(block).chunk_by(BlockId::eq)).map(|run| run[0])
+    }
+
+    /// Whether the edge closes a cycle.
+    pub(crate) fn is_retreating(&self, source: BlockId, target: BlockId) -> bool {
+        self.walk.is_ancestor(target, source)
+    }
+
+    /// The numbers of `block` and of all that it dominates, in a preorder of the dominator tree.
+    pub(crate) fn dominated(&self, block: BlockId) -> Range<u32> {
+        self.dominators.subtree(block)
+    }
+
+    pub(crate) fn loops(&self) -> LoopForest {
+        LoopForest::new(&self.walk, &self.predecessors, &self.dominators)
+    }
+
+    /// From each block to the joins where its dominance ends, as in Cooper, Harvey and Kennedy's
+    /// "A Simple, Fast Dominance Algorithm".
+    pub(crate) fn frontiers(&self) -> Graph {
+        let (mut pairs, mut last_join) = (Vec::new(), self.table(None));
+        for join in self.reverse_postorder() {
+            for &source in self.predecessors(join) {
+                let mut runner = Some(source).filter(|&it| self.is_reachable(it));
+                while let Some(block) = runner
+                    && runner != self.immediate_dominator(join)
+                    && last_join[block].replace(join) != Some(join)
+                {
+                    pairs.push((block, join));
+                    runner = self.immediate_dominator(block);
+                }
+            }
+        }
+        Graph::from_edges(self.block_count(), pairs.into_iter())
+    }
+}
