@@ -26,6 +26,7 @@ type Section = fn(&Path, &mut Report) -> Result<()>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("peers", peers::run),
+    ("dense", peers::run_dense),
     ("scaling", scaling::run),
     ("check", check::run),
     ("rewrites", rewrites::run),

@@ -13,6 +13,11 @@ use crate::work::{self, Work};
 type Contender = (&'static str, Work);
 
 const STRUCTURIZE: Contender = ("Read and structurize", work::structurize);
+const DECODE: Contender = (
+    "Read, structurize, every operand, types and decorations",
+    work::decode,
+);
+const CHECK: Contender = ("Read and check", work::check_whole);
 const BRANCHY: Contender = ("The same, 20 or more blocks", work::structurize);
 const ESCAPES: Contender = ("Read, structurize and escapes", work::escapes);
 const WRITE: Contender = ("Read and write back", work::write);
@@ -26,11 +31,38 @@ const SPIRT: Contender = ("SPIR-T lower, structurize", work::spirt_structurize);
 pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     let all = Samples::read(folder)?;
     let branchy = all.accepted_by(has_many_blocks);
+    heading("Real shaders", &all);
+    for (samples, ours, peer, target) in [
+        (&all, DECODE, RSPIRV, Some(12.0)),
+        (&all, STRUCTURIZE, RSPIRV, Some(30.0)),
+        (&all, STRUCTURIZE, NAGA, Some(12.0)),
+        (&all, STRUCTURIZE, SPIRT, None),
+        (&branchy, BRANCHY, RSPIRV, Some(15.0)),
+        (&all, ESCAPES, RSPIRV, Some(8.0)),
+        (&all, WRITE, ASSEMBLE, Some(10.0)),
+        (&all, FLOOR, RSPIRV, None),
+    ] {
+        compare(samples, [ours, peer], target, report)?;
+    }
+    Ok(())
+}
+
+/// The project's own shaders, which have several times as many branches for their size.
+pub(crate) fn run_dense(_: &Path, report: &mut Report) -> Result<()> {
+    let dense = Samples::read(&testkit::fixture_path("shaders"))?;
+    heading("Shaders that are dense in branches", &dense);
+    for (ours, target) in [(STRUCTURIZE, 25.0), (ESCAPES, 12.0), (CHECK, 7.0)] {
+        compare(&dense, [ours, RSPIRV], Some(target), report)?;
+    }
+    Ok(())
+}
+
+fn heading(title: &str, samples: &Samples) {
     table(
         &format!(
-            "Real shaders: {} modules, {} bytes",
-            all.count(),
-            all.bytes()
+            "{title}: {} modules, {} bytes",
+            samples.count(),
+            samples.bytes()
         ),
         &[
             "Work",
@@ -43,18 +75,6 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
             "Speed-up",
         ],
     );
-    for (samples, ours, peer, target) in [
-        (&all, STRUCTURIZE, RSPIRV, Some(20.0)),
-        (&all, STRUCTURIZE, NAGA, Some(12.0)),
-        (&all, STRUCTURIZE, SPIRT, None),
-        (&branchy, BRANCHY, RSPIRV, Some(15.0)),
-        (&all, ESCAPES, RSPIRV, Some(8.0)),
-        (&all, WRITE, ASSEMBLE, Some(10.0)),
-        (&all, FLOOR, RSPIRV, None),
-    ] {
-        compare(samples, [ours, peer], target, report)?;
-    }
-    Ok(())
 }
 
 fn has_many_blocks(words: &[u32]) -> bool {

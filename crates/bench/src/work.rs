@@ -4,23 +4,42 @@ use std::hint::black_box;
 use std::rc::Rc;
 
 use rspirv::binary::Assemble;
-use spirv_nest::{ControlFlowStructurizer, Module, RegionTree};
+use spirv_nest::{ControlFlowStructurizer, Id, Module, RegionTree};
 
 /// Returns whether the module was accepted.
 pub(crate) type Work = fn(&[u32]) -> bool;
 
 fn with_trees(words: &[u32], visit: impl Fn(&RegionTree<'_>) -> bool) -> bool {
-    Module::from_words(words).is_ok_and(|module| {
-        let mut structurizer = ControlFlowStructurizer::new();
-        module.functions().all(|function| {
-            let tree = structurizer.structurize(function);
-            tree.is_ok_and(|tree| visit(black_box(&tree)))
-        })
+    Module::from_words(words).is_ok_and(|module| visit_trees(&module, visit))
+}
+
+fn visit_trees(module: &Module<'_>, visit: impl Fn(&RegionTree<'_>) -> bool) -> bool {
+    let mut structurizer = ControlFlowStructurizer::new();
+    module.functions().all(|function| {
+        let tree = structurizer.structurize(function);
+        tree.is_ok_and(|tree| visit(black_box(&tree)))
     })
 }
 
 pub(crate) fn structurize(words: &[u32]) -> bool {
     with_trees(words, |_| true)
+}
+
+/// All that rspirv's load decodes, and the indexes that it leaves to its user.
+pub(crate) fn decode(words: &[u32]) -> bool {
+    Module::from_words(words).is_ok_and(|module| {
+        let mut digest = 0_u32;
+        for instruction in module.instructions() {
+            for operand in module.operands(instruction) {
+                let Ok(operand) = operand else { return false };
+                digest = digest.wrapping_add(operand.words()[0] ^ operand.kind() as u32);
+            }
+        }
+        // The first question builds each index.
+        let id = Id(black_box(digest) % 8);
+        black_box((module.ty(id), module.decorations(id).next()));
+        visit_trees(&module, |_| true)
+    })
 }
 
 pub(crate) fn escapes(words: &[u32]) -> bool {
@@ -37,6 +56,11 @@ pub(crate) fn write(words: &[u32]) -> bool {
 
 pub(crate) fn check(words: &[u32]) -> bool {
     Module::from_words(words).is_ok_and(|module| spirv_nest::check(&module).is_empty())
+}
+
+/// Unlike [`check`], this accepts a module that gets findings.
+pub(crate) fn check_whole(words: &[u32]) -> bool {
+    black_box(Module::from_words(words).map(|module| spirv_nest::check(&module))).is_ok()
 }
 
 /// The floor: a walk from one instruction's header to the next.

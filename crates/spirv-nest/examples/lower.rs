@@ -8,6 +8,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::error::Error;
 
+use spirv_nest::analysis::Cfg;
 use spirv_nest::{
     Block, Construct, ConstructKind, ControlFlowStructurizer, Edge, EdgeKind, Event, Id,
     Instruction, Module, Node, Opcode, Region, RegionTree, Type,
@@ -33,6 +34,7 @@ pub(crate) fn lower(module: &Module) -> Result<String> {
         let mut lowering = Lowering {
             module: &module,
             tree: &tree,
+            cfg: Cfg::new(function),
             hoisted: hoisted(&tree)?,
             targeted: HashSet::new(),
         };
@@ -60,6 +62,7 @@ fn hoisted(tree: &RegionTree) -> Result<BTreeSet<Id>> {
 struct Lowering<'t> {
     module: &'t Module<'t>,
     tree: &'t RegionTree<'t>,
+    cfg: Cfg,
     hoisted: BTreeSet<Id>,
     /// The labels that a `break` has named so far.
     targeted: HashSet<Id>,
@@ -83,6 +86,9 @@ impl<'t> Lowering<'t> {
         let (mut text, mut nodes) = (String::new(), region.nodes().peekable());
         while let Some(node) = nodes.next() {
             text += &match node {
+                // Code that cannot run may use any value, in scope or not.
+                Node::Construct(it) if !self.cfg.is_reachable(it.header().id()) => break,
+                Node::Block(it) if !self.cfg.is_reachable(it.id()) => break,
                 Node::Construct(it) if it.kind() == ConstructKind::Loop => self.repetition(it)?,
                 Node::Construct(it) => self.selection(it)?,
                 Node::Block(block) => {

@@ -30,6 +30,14 @@ pub fn spv_files(dir: impl AsRef<Path>) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Every fixture that this crate's oracles can judge. Their grammar is rspirv's, which lacks the
+/// instructions of those in `newer`.
+pub fn judgeable_fixtures() -> Vec<PathBuf> {
+    let mut paths = spv_files(fixture_path(""));
+    paths.retain(|path| !path.starts_with(fixture_path("newer")));
+    paths
+}
+
 /// The words of a module, in whichever byte order its magic number shows.
 pub fn to_words(bytes: &[u8]) -> Vec<u32> {
     let decode = if bytes.starts_with(&spirv::MAGIC_NUMBER.to_be_bytes()) {

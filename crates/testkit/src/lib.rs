@@ -20,4 +20,6 @@ pub mod twin;
 pub mod variant;
 
 pub use builder::literal;
-pub use files::{fixture, fixture_path, fixture_words, spv_files, to_bytes, to_words};
+pub use files::{
+    fixture, fixture_path, fixture_words, judgeable_fixtures, spv_files, to_bytes, to_words,
+};

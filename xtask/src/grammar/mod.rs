@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
-use json::{Grammar, Kind};
+use json::{Grammar, Kind, Operand, Quantifier};
 
 /// Where `.ci/run` installs the grammars, relative to the root of the repository.
 pub(crate) const INSTALLED: &str = "target/headers/include/spirv/unified1";
@@ -50,9 +50,14 @@ const SETS: &[(&str, &str, &str)] = &[
     ("ArmMotion", "Arm.MotionEngine.100", "arm.motion-engine.100"),
 ];
 
+/// The instructions that have gained an optional last id in SPIRV-Tools 2026.4, whose grammar is newer
+/// than the packaged headers.
+const NEWER_OPTIONAL_IDS: &[&str] = &["OpHitObjectRecordFromQueryEXT"];
+
 /// Rewrites the generated files from the grammars in `folder`, or with `check` fails if one is stale.
 pub(crate) fn run(sh: &Shell, folder: &Path, check: bool) -> Result<()> {
     let mut core = Grammar::read(&folder.join("spirv.core.grammar.json"))?;
+    add_newer_operands(&mut core);
     let mut sets = Vec::new();
     for &(name, import, file) in SETS {
         let mut grammar = Grammar::read(&folder.join(format!("extinst.{file}.grammar.json")))?;
@@ -78,6 +83,18 @@ pub(crate) fn run(sh: &Shell, folder: &Path, check: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn add_newer_operands(core: &mut Grammar) {
+    for instruction in &mut core.instructions {
+        let is_current = (instruction.operands.last()).is_some_and(|it| it.quantifier.is_some());
+        if NEWER_OPTIONAL_IDS.contains(&instruction.opname.as_str()) && !is_current {
+            instruction.operands.push(Operand {
+                kind: "IdRef".to_owned(),
+                quantifier: Some(Quantifier::Optional),
+            });
+        }
+    }
 }
 
 /// Adds the kinds that the instructions of `set` have operands of. The first `DebugInfo` set numbers

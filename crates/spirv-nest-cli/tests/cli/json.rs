@@ -104,7 +104,7 @@ fn the_interface_of_a_module_is_listed() {
     let bytes = testkit::fixture("shaders/reduce.spv");
     let module = pipe("show - --format json", &bytes).exits(0).json();
     assert_eq!(module["capabilities"][0], "Shader");
-    assert_eq!(module["extensions"], json!([]));
+    assert_eq!(module["extensions"], json!(["SPV_KHR_non_semantic_info"]));
     let entry = &module["entry_points"][0];
     assert_eq!([&entry["model"], &entry["name"]], ["GLCompute", "main"]);
     assert_eq!(entry["function"], module["functions"][0]["id"]);

@@ -1,7 +1,7 @@
 //! What tells a module that was cut between two instructions from a whole one.
 
-use super::{Module, callee};
-use crate::binary::{Capability, Instruction, Omission, Opcode, Role};
+use super::{Annotation, Module, callee};
+use crate::binary::{Capability, Decoration, Instruction, Omission, Opcode, Role};
 use crate::collections::Set;
 
 impl Module<'_> {
@@ -14,6 +14,11 @@ impl Module<'_> {
         let mut omissions = self.missing_functions();
         if omissions.is_empty() && self.functions().len() == 0 {
             omissions.extend(self.lack_of_code());
+        } else if omissions.is_empty() && self.is_library() {
+            let linked = self
+                .annotations()
+                .filter(|it| it.kind() == Decoration::LinkageAttributes);
+            omissions.extend(self.missing_target(linked.map(Annotation::instruction)));
         }
         omissions
     }
@@ -37,11 +42,23 @@ impl Module<'_> {
     fn lack_of_code(&self) -> Option<(usize, Omission)> {
         let is_code =
             |it: Instruction<'_>| matches!(it.opcode(), Opcode::Function | Opcode::GraphARM);
-        if !self.capabilities().any(|it| it == Capability::Linkage) && !self.globals().any(is_code)
-        {
+        if !self.is_library() && !self.globals().any(is_code) {
             return Some((self.last_offset(), Omission::Code));
         }
-        let mut annotations = (self.globals()).filter(|it| it.opcode().role() == Role::Annotation);
+        self.missing_target((self.globals()).filter(|it| it.opcode().role() == Role::Annotation))
+    }
+
+    fn is_library(&self) -> bool {
+        let mut leading = self
+            .globals()
+            .take_while(|it| it.opcode() == Opcode::Capability);
+        leading.any(|it| it.word(1) == Some(Capability::Linkage.0))
+    }
+
+    fn missing_target<'m>(
+        &self,
+        mut annotations: impl Iterator<Item = Instruction<'m>>,
+    ) -> Option<(usize, Omission)> {
         annotations.find_map(|annotation| {
             let target = annotation.id(1)?;
             let is_missing = self.definition(target).is_none() && !self.has_unknown_opcodes();

@@ -275,7 +275,12 @@ pub struct Region<'t> {
     is_empty: bool,
 }
 
-compare_by!(Region, |it| (it.tree.function, it.start, it.kind));
+compare_by!(Region, |it| (
+    it.tree.function,
+    it.start,
+    it.kind,
+    it.is_empty
+));
 
 impl<'t> Region<'t> {
     #[inline]

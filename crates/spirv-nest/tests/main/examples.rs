@@ -73,7 +73,29 @@ fn lower_keeps_fallthrough_and_the_arguments_of_an_edge_without_an_arm() {
         OpReturn",
     );
     let text = lower::lower(&read(&words)).unwrap();
-    assert_eq!(text, "EXPECTED");
+    let expected = "fn main_1() -> () {
+    let mut x_14: u32;
+    let mut y_15: u32;
+    'b10: {
+        match n_7 {
+            1 => {
+                let sum_13: u32 = OpIAdd(n_7, 1);
+                (x_14) = (sum_13);
+            }
+            2 => {
+                (x_14) = (n_7);
+            }
+            _ => {
+                (y_15) = (1);
+                break 'b10;
+            }
+        }
+        (y_15) = (x_14);
+    }
+    return OpReturn();
+}
+";
+    assert_eq!(text, expected);
 }
 
 #[test]

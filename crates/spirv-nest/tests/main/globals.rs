@@ -212,7 +212,10 @@ fn the_preamble_of_a_real_shader() {
     assert_eq!(module.capabilities().next(), Some(Capability::Shader));
     assert_eq!(
         module.imports().collect::<Vec<_>>(),
-        [(Id(1), "GLSL.std.450".into())]
+        [
+            (Id(1), "NonSemantic.Shader.DebugInfo.102".into()),
+            (Id(3), "GLSL.std.450".into())
+        ]
     );
     assert_eq!(Capability(999_999).to_string(), "999999");
 }

@@ -43,7 +43,7 @@ fn every_cut_that_still_reads_is_an_error_of_check() {
             cuts += 1;
         }
     }
-    assert!(cuts > 400, "{cuts}");
+    assert!(cuts > 250, "{cuts}");
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn case(name: &str) -> Vec<u32> {
 
 #[test]
 fn every_fixture_in_every_profile() {
-    let paths = testkit::spv_files(testkit::fixture_path(""));
+    let paths = testkit::judgeable_fixtures();
     for path in paths
         .iter()
         .filter(|path| !path.ends_with("unknown-opcode.spv"))

@@ -8,7 +8,7 @@ use spirv::Op;
 use testkit::equivalence::compare;
 use testkit::generate::{self, BUFFER_WORDS, Config};
 use testkit::raw::Module;
-use testkit::{damage, fixture_path, interpret, shapes, spv_files, to_words};
+use testkit::{damage, interpret, shapes, to_words};
 
 use flatten::flatten;
 
@@ -37,7 +37,7 @@ fn flattened_shaders_are_equivalent() {
 
 #[test]
 fn fixtures_are_equivalent_to_themselves_and_to_their_flattened_form() {
-    for path in spv_files(fixture_path("")) {
+    for path in testkit::judgeable_fixtures() {
         let words = to_words(&std::fs::read(&path).unwrap());
         let bare = damage::strip_merges(&words);
         for (original, result) in [(&words, &words), (&bare, &flatten(&bare))] {

@@ -496,7 +496,7 @@ opcodes! {
     5301 FetchMicroTriangleVertexBarycentricNV [IdResultType, IdResult, IdRef, IdRef, IdRef, IdRef, IdRef];
     5302 CooperativeVectorLoadNV [IdResultType, IdResult, IdRef, IdRef, MemoryAccess optional];
     5303 CooperativeVectorStoreNV [IdRef, IdRef, IdRef, MemoryAccess optional];
-    5304 HitObjectRecordFromQueryEXT [IdRef, IdRef, IdRef, IdRef];
+    5304 HitObjectRecordFromQueryEXT [IdRef, IdRef, IdRef, IdRef, IdRef optional];
     5305 HitObjectRecordMissEXT [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
     5306 HitObjectRecordMissMotionEXT [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
     5307 HitObjectGetIntersectionTriangleVertexPositionsEXT [IdResultType, IdResult, IdRef];

@@ -34,7 +34,7 @@ fn every_form_of_loop_stops_at_the_limit() {
 
 #[test]
 fn the_loops_of_every_fixture_can_be_bounded() {
-    for path in testkit::spv_files(testkit::fixture_path("")) {
+    for path in testkit::judgeable_fixtures() {
         let module = fixture(path.to_str().unwrap());
         match bound_loops(&module, 100) {
             Ok(bounded) if count(&bounded, &[Op::LoopMerge]) == 0 => {}
