@@ -10,3 +10,6 @@ mod readme {}
 
 #[doc = include_str!("wgpu.md")]
 mod wgpu {}
+
+#[doc = include_str!("reading.md")]
+mod reading {}

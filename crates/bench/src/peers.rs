@@ -34,7 +34,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     heading("Real shaders", &all);
     for (samples, ours, peer, target) in [
         (&all, DECODE, RSPIRV, Some(12.0)),
-        (&all, STRUCTURIZE, RSPIRV, Some(30.0)),
+        (&all, STRUCTURIZE, RSPIRV, Some(20.0)),
         (&all, STRUCTURIZE, NAGA, Some(12.0)),
         (&all, STRUCTURIZE, SPIRT, None),
         (&branchy, BRANCHY, RSPIRV, Some(15.0)),

@@ -28,17 +28,19 @@ pub(crate) fn structurize(words: &[u32]) -> bool {
 /// All that rspirv's load decodes, and the indexes that it leaves to its user.
 pub(crate) fn decode(words: &[u32]) -> bool {
     Module::from_words(words).is_ok_and(|module| {
-        let mut digest = 0_u32;
+        let (mut digest, mut is_known) = (0_u32, true);
         for instruction in module.instructions() {
-            for operand in module.operands(instruction) {
-                let Ok(operand) = operand else { return false };
-                digest = digest.wrapping_add(operand.words()[0] ^ operand.kind() as u32);
-            }
+            module
+                .operands(instruction)
+                .for_each(|operand| match operand {
+                    Ok(it) => digest = digest.wrapping_add(it.words()[0] ^ it.kind() as u32),
+                    Err(_) => is_known = false,
+                });
         }
         // The first question builds each index.
         let id = Id(black_box(digest) % 8);
         black_box((module.ty(id), module.decorations(id).next()));
-        visit_trees(&module, |_| true)
+        is_known && visit_trees(&module, |_| true)
     })
 }
 

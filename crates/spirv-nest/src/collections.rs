@@ -3,44 +3,10 @@
 
 pub(crate) use fxhash::{FxHashMap as Map, FxHashSet as Set};
 
-/// A map from SPIR-V ids to numbers: a table for the low ids that producers use, and a hash map for
-/// the rest, so that memory never follows a huge id.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct IdTable {
-    /// Each value plus one, so that the allocator's zeroes mean "absent".
-    dense: Vec<u32>,
-    sparse: Map<u32, u32>,
-}
-
-impl IdTable {
-    pub(crate) fn with_dense_ids(count: usize) -> Self {
-        Self {
-            dense: vec![0; count],
-            sparse: Map::default(),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, id: u32) -> Option<u32> {
-        match self.dense.get(id as usize) {
-            Some(slot) => slot.checked_sub(1),
-            None => self.sparse.get(&sparse_key(id)).copied(),
-        }
-    }
-
-    /// Returns the value that was there before.
-    #[inline]
-    pub(crate) fn insert(&mut self, id: u32, value: u32) -> Option<u32> {
-        match self.dense.get_mut(id as usize) {
-            Some(slot) => std::mem::replace(slot, value + 1).checked_sub(1),
-            None => self.sparse.insert(sparse_key(id), value),
-        }
-    }
-}
-
 /// The hasher picks buckets by a key's low bits alone, which ids at round numbers would share.
+/// It is its own inverse.
 #[inline]
-fn sparse_key(id: u32) -> u32 {
+pub(crate) fn sparse_key(id: u32) -> u32 {
     id ^ id >> 16
 }
 

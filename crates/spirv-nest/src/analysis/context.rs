@@ -106,6 +106,12 @@ impl<'m> Context<'m> {
             Some(Type::Image(_) | Type::Sampler) if self.is_shader() && !is_bindless() => {
                 Bar::Handle
             }
+            Some(scalar) if is_plain_scalar(scalar) => return Passage::Free,
+            Some(Type::Vector { element, .. })
+                if self.module.ty(element).is_some_and(is_plain_scalar) =>
+            {
+                return Passage::Free;
+            }
             _ if self.is_shader() && self.storage_only_types().contains(&ty) => Bar::StorageOnly,
             _ => return Passage::Free,
         })
@@ -160,6 +166,14 @@ impl<'m> Context<'m> {
             _ => ty.part(0).is_some_and(|part| known.contains(&part)),
         }
     }
+}
+
+/// Such scalars and their vectors are most values, and need no search through all the types.
+fn is_plain_scalar(ty: Type<'_>) -> bool {
+    matches!(
+        ty,
+        Type::Bool | Type::Int { width: 32.., .. } | Type::Float { width: 32.., .. }
+    )
 }
 
 /// Adds a known capability and those that it implies. The grammar bounds the list and the recursion.

@@ -1,4 +1,4 @@
-use crate::binary::{Id, Instruction, Opcode, Role, UnknownOperands};
+use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
 use crate::collections::Relation;
 use crate::module::{Function, Module};
 
@@ -52,7 +52,7 @@ impl<'m> Uses<'m> {
             // The ids among a decoration's own operands are uses.
             let first_use = match opcode {
                 Opcode::DecorateId | Opcode::MemberDecorateIdEXT => 2,
-                _ if opcode.role() == Role::Annotation => continue,
+                _ if opcode.role().is_annotation() => continue,
                 _ => 1,
             };
             module.visit_ids(user, |id, index| {

@@ -1,3 +1,4 @@
+use super::OperandKind;
 use super::generated::{KnownSet, SETS};
 use super::grammar::{Form, find};
 
@@ -31,6 +32,13 @@ impl ExtSet {
         use KnownSet::{OldDebug, OpenClDebug, ShaderDebug};
 
         matches!(self.known, Some(ShaderDebug | OpenClDebug | OldDebug))
+    }
+
+    /// Whether the instruction `number` is known to take `count` ids, and nothing before them.
+    pub(crate) fn takes_only_ids(self, number: u32, count: usize) -> bool {
+        let slots = || self.instruction(number)?.slots.get(..count);
+        self.is_non_semantic
+            || slots().is_some_and(|all| all.iter().all(|it| it.kind == OperandKind::IdRef))
     }
 
     #[inline]

@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use super::generated::{KINDS, KnownSet, OPCODES};
-use super::{Facts, Opcode, OperandKind, Role};
+use super::OperandKind;
+use super::generated::{KINDS, KnownSet};
 
 /// One instruction of the core or of an extended set.
 pub(crate) struct Form {
     pub(super) number: u16,
     pub(crate) name: &'static str,
     /// How many of the result type and the result id it has. None has only a type.
-    results: u8,
+    pub(super) results: u8,
     /// What follows those.
     pub(crate) slots: &'static [Slot],
 }
@@ -40,21 +40,33 @@ impl Form {
 pub(crate) struct Slot {
     pub(super) kind: OperandKind,
     pub(crate) quantifier: Quantifier,
+    pub(super) extent: Extent,
+}
+
+/// How far an operand reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
     /// One word, which says nothing about those after it.
-    pub(super) is_plain: bool,
+    Word,
+    /// Its first word may decide its length, or what the next ones are.
+    Varies,
+    Pair,
 }
 
 impl Slot {
     pub(super) const fn new(kind: OperandKind, quantifier: Quantifier) -> Self {
-        let is_plain = matches!(kind.category(), Category::Id)
-            || matches!(
-                kind,
-                OperandKind::LiteralInteger | OperandKind::LiteralFloat
-            );
+        let extent = match (kind.category(), kind) {
+            (Category::Pair, ..) => Extent::Pair,
+            (Category::Id, ..) | (_, OperandKind::LiteralInteger | OperandKind::LiteralFloat) => {
+                Extent::Word
+            }
+            (Category::Enum | Category::Mask, ..) if !kind.has_parameters() => Extent::Word,
+            _ => Extent::Varies,
+        };
         Self {
             kind,
             quantifier,
-            is_plain,
+            extent,
         }
     }
 }
@@ -76,34 +88,11 @@ pub(crate) enum Category {
 }
 
 pub(super) struct KindForm {
-    name: &'static str,
+    pub(super) name: &'static str,
     /// Those of a pair.
     pub(super) parts: &'static [Slot],
     /// Ascending.
-    enumerants: &'static [Enumerant],
-    /// If so, an unknown enumerant may have some too.
-    pub(super) has_parameters: bool,
-}
-
-impl KindForm {
-    pub(super) const fn new(
-        name: &'static str,
-        parts: &'static [Slot],
-        enumerants: &'static [Enumerant],
-    ) -> Self {
-        let mut unseen = enumerants;
-        while let [first, rest @ ..] = unseen
-            && first.parameters.is_empty()
-        {
-            unseen = rest;
-        }
-        Self {
-            name,
-            parts,
-            enumerants,
-            has_parameters: !unseen.is_empty(),
-        }
-    }
+    pub(super) enumerants: &'static [Enumerant],
 }
 
 /// One value of an enumeration, or one bit of a mask.
@@ -182,95 +171,4 @@ pub(super) fn find<T>(table: &[T], wanted: u32, key: impl Fn(&T) -> u32) -> Opti
     at(wanted)
         .or_else(|| at(wanted.wrapping_sub(1)))
         .or_else(|| Some(&table[table.binary_search_by_key(&wanted, &key).ok()?]))
-}
-
-/// What the loops over every instruction ask of an opcode, in one load.
-#[derive(Clone, Copy)]
-pub(crate) struct Layout {
-    /// Its index among [`OPCODES`], or one beyond them.
-    row: u16,
-    /// The index of the first word after the result type and id.
-    pub(crate) first_operand: u8,
-    /// How many operand words, if present, are certain to be ids.
-    pub(crate) leading_ids: u8,
-    /// An instruction with fewer words has no id operand but the leading ones. Few have more.
-    pub(crate) plain_limit: u8,
-    pub(crate) role: Role,
-}
-
-static LAYOUTS: [Layout; LAYOUT_COUNT] = {
-    let (mut layouts, mut row) = ([Layout::UNKNOWN; LAYOUT_COUNT], 0);
-    while row < OPCODES.len() {
-        layouts[OPCODES[row].number as usize] = Layout::new(row);
-        row += 1;
-    }
-    layouts
-};
-
-const LAYOUT_COUNT: usize = OPCODES[OPCODES.len() - 1].number as usize + 1;
-
-impl Layout {
-    const UNKNOWN: Self = Self {
-        row: u16::MAX,
-        first_operand: 1,
-        leading_ids: 0,
-        plain_limit: 0,
-        role: Facts::UNKNOWN.role,
-    };
-
-    const fn new(row: usize) -> Self {
-        let form = &OPCODES[row];
-        let (mut slots, mut leading_ids) = (form.slots, 0);
-        while let [slot, rest @ ..] = slots
-            && matches!(slot.kind.category(), Category::Id)
-        {
-            leading_ids = match slot.quantifier {
-                Quantifier::Many => u8::MAX,
-                _ => leading_ids + 1,
-            };
-            slots = rest;
-        }
-        let first_operand = 1 + form.results;
-        Self {
-            row: row as u16,
-            first_operand,
-            leading_ids,
-            plain_limit: (first_operand + 1)
-                .saturating_add(leading_ids)
-                .saturating_add(certain_literals(slots)),
-            role: Facts::of_opcode(Opcode(form.number)).role,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn of(opcode: Opcode) -> &'static Self {
-        LAYOUTS.get(usize::from(opcode.0)).unwrap_or(&Self::UNKNOWN)
-    }
-
-    /// `None` for an unknown opcode.
-    #[inline]
-    pub(crate) fn form(&self) -> Option<&'static Form> {
-        OPCODES.get(usize::from(self.row))
-    }
-
-    #[inline]
-    pub(crate) fn has_type(&self) -> bool {
-        self.first_operand == 3
-    }
-
-    #[inline]
-    pub(crate) fn has_result(&self) -> bool {
-        self.first_operand > 1
-    }
-}
-
-/// How many words from the start of `slots` on can be passed over without decoding them.
-const fn certain_literals(slots: &[Slot]) -> u8 {
-    let Some(slot) = slots.first() else { return 0 };
-    match (slot.kind, slot.quantifier) {
-        (OperandKind::LiteralInteger, Quantifier::Many) => u8::MAX,
-        (OperandKind::LiteralExtInstInteger, _) => 0,
-        (kind, _) if matches!(kind.category(), Category::Pair) => 0,
-        _ => 1,
-    }
 }

@@ -108,20 +108,23 @@ pub(crate) const fn first_word(opcode: Opcode, word_count: usize) -> u32 {
 /// A cursor over instructions. It stops at the end of its words, or where their framing breaks.
 #[derive(Clone, Debug)]
 pub(crate) struct Instructions<'m> {
-    words: &'m [u32],
-    offset: usize,
+    rest: &'m [u32],
+    end: usize,
 }
 
 impl<'m> Instructions<'m> {
     #[inline]
     pub(crate) fn new(words: &'m [u32], offset: usize) -> Self {
-        Self { words, offset }
+        Self {
+            rest: words.get(offset..).unwrap_or_default(),
+            end: words.len(),
+        }
     }
 
     /// The offset of the next instruction.
     #[inline]
     pub(crate) fn offset(&self) -> usize {
-        self.offset
+        self.end - self.rest.len()
     }
 }
 
@@ -130,8 +133,13 @@ impl<'m> Iterator for Instructions<'m> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let instruction = Instruction::at(self.words, self.offset)?;
-        self.offset += instruction.words.len();
-        Some(instruction)
+        let count = (*self.rest.first()? >> 16) as usize;
+        // One comparison refuses both a count of zero and one that runs past the end.
+        if count.wrapping_sub(1) >= self.rest.len() {
+            return None;
+        }
+        let (offset, (words, rest)) = (self.offset() as u32, self.rest.split_at(count));
+        self.rest = rest;
+        Some(Instruction { words, offset })
     }
 }

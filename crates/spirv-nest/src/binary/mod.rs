@@ -7,6 +7,7 @@ mod generated;
 mod grammar;
 mod header;
 mod instruction;
+mod layout;
 mod literal;
 mod opcode;
 mod operand;
@@ -21,10 +22,11 @@ pub use generated::{
     BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, OperandKind,
     StorageClass,
 };
-pub(crate) use grammar::{Layout, Quantifier};
+pub(crate) use grammar::Quantifier;
 pub(crate) use header::{ByteOrder, HEADER_WORDS, Header, is_magic, native_words, words_of_bytes};
 pub use instruction::{Id, Instruction};
 pub(crate) use instruction::{Instructions, first_word};
+pub(crate) use layout::Layout;
 pub use literal::Ids;
 pub(crate) use literal::{decode_string, join_words, string_bytes, string_words};
 pub use opcode::Opcode;

@@ -9,7 +9,7 @@ pub struct Opcode(pub u16);
 impl Opcode {
     /// The name without its `Op`, such as `IAdd`, or `None` for an unknown opcode.
     pub fn name(self) -> Option<&'static str> {
-        Layout::of(self).form().map(|form| form.name)
+        self.form().map(|form| form.name)
     }
 
     /// Whether this is one of the twelve opcodes that end a block.

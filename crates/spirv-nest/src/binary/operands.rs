@@ -3,6 +3,7 @@
 use std::iter::FusedIterator;
 
 use super::grammar::{Category, Quantifier, Slot};
+use super::layout::Opening;
 use super::{ExtSet, Instruction, Layout, Opcode, Operand, OperandKind, string_words};
 
 /// An instruction whose operands cannot be told apart, because its opcode, its extended instruction
@@ -57,9 +58,23 @@ impl UnknownOperands {
 /// short for its grammar only ends early.
 #[derive(Clone, Debug)]
 pub struct Operands<'m> {
-    instruction: Instruction<'m>,
+    words: &'m [u32],
+    offset: u32,
     /// The next word.
     index: usize,
+    /// The word after the opening.
+    opening_end: usize,
+    opening: Opening,
+    set: ExtSet,
+    /// How many words a literal of an `OpSwitch` has, or zero if that is unknown.
+    case_words: u16,
+    /// `None` until it is needed.
+    decoder: Option<Decoder>,
+}
+
+/// Follows the grammar through the operands after an instruction's opening.
+#[derive(Clone, Copy, Debug)]
+struct Decoder {
     /// What comes next: the instruction's own slots, an enumerant's parameters or a pair's parts.
     slots: &'static [Slot],
     /// The instruction's own slots, while others have their turn.
@@ -69,7 +84,6 @@ pub struct Operands<'m> {
     /// What to say about a word for which no slot is left.
     obstacle: Obstacle,
     set: ExtSet,
-    /// How many words a literal of an `OpSwitch` has, or zero if that is unknown.
     case_words: u16,
 }
 
@@ -77,20 +91,17 @@ impl<'m> Operands<'m> {
     /// An `OpExtInst` and an `OpSwitch` need more than their own words.
     #[inline]
     pub(crate) fn new(instruction: Instruction<'m>) -> Self {
-        let layout = Layout::of(instruction.opcode());
-        let (slots, obstacle) = match layout.form() {
-            Some(form) => (form.slots, Obstacle::Length),
-            None => (&[][..], Obstacle::Opcode),
-        };
+        let opening = *Opening::of(instruction.opcode());
+        let index = usize::from(Layout::of(instruction.opcode()).first_operand);
         Self {
-            instruction,
-            index: layout.first_operand.into(),
-            slots,
-            postponed: &[],
-            mask: (OperandKind::LiteralInteger, 0),
-            obstacle,
+            words: instruction.words(),
+            offset: instruction.offset() as u32,
+            index,
+            opening_end: index + usize::from(opening.count),
+            opening,
             set: ExtSet::default(),
             case_words: 0,
+            decoder: None,
         }
     }
 
@@ -109,6 +120,58 @@ impl<'m> Operands<'m> {
     pub(crate) fn starting_at(mut self, index: usize) -> Self {
         while self.index < index && self.next().is_some() {}
         self
+    }
+
+    /// The kind and the length of the operand that starts `rest`, after the opening.
+    #[inline(always)]
+    fn measure(&mut self, rest: &[u32]) -> Result<(OperandKind, usize), UnknownOperands> {
+        if let Some(kind) = self.opening.next.take() {
+            let is_name = kind == OperandKind::LiteralString && string_words(rest) == rest.len();
+            if rest.len() == 1 || is_name {
+                return Ok((kind, rest.len()));
+            }
+            // Decorations with one value are a sixth of a typical shader's instructions.
+            if let (OperandKind::Decoration, &[decoration, _]) = (kind, rest)
+                && let Some([value]) = kind.enumerant(decoration).map(|it| it.parameters)
+            {
+                self.opening.next = Some(value.kind);
+                return Ok((kind, 1));
+            }
+        }
+        let opcode = Opcode(self.words[0] as u16);
+        // A copy takes the call, so that the iterator can stay in registers.
+        let mut decoder =
+            (self.decoder).unwrap_or_else(|| Decoder::new(opcode, self.set, self.case_words));
+        let measured = decoder.measure(rest);
+        self.decoder = Some(decoder);
+        measured.map_err(|obstacle| {
+            self.index = self.words.len();
+            UnknownOperands {
+                offset: self.offset,
+                opcode,
+                obstacle,
+            }
+        })
+    }
+}
+
+impl Decoder {
+    fn new(opcode: Opcode, set: ExtSet, case_words: u16) -> Self {
+        let (slots, obstacle) = match opcode.form() {
+            Some(form) => (
+                form.slots.get(Opening::of(opcode).count.into()..),
+                Obstacle::Length,
+            ),
+            None => (None, Obstacle::Opcode),
+        };
+        Self {
+            slots: slots.unwrap_or_default(),
+            postponed: &[],
+            mask: (OperandKind::LiteralInteger, 0),
+            obstacle,
+            set,
+            case_words,
+        }
     }
 
     /// Takes the next slot.
@@ -144,7 +207,6 @@ impl<'m> Operands<'m> {
         }
     }
 
-    /// The kind and the length of the operand that starts `rest`.
     fn measure(&mut self, rest: &[u32]) -> Result<(OperandKind, usize), Obstacle> {
         const ANY_IDS: &[Slot] = &[Slot::new(OperandKind::IdRef, Quantifier::Many)];
 
@@ -159,12 +221,12 @@ impl<'m> Operands<'m> {
             }
             OperandKind::LiteralSpecConstantOpInteger => {
                 let opcode = u16::try_from(word).ok().map(Opcode);
-                let form = opcode.and_then(|it| Layout::of(it).form());
+                let form = opcode.and_then(Opcode::form);
                 self.go_on_with(form.map(|it| it.slots), Obstacle::Operation);
             }
             _ if kind.category() == Category::Pair => return self.first_of_pair(kind, rest),
             // An unknown enumerant hides nothing when no words are left to belong to it.
-            _ if rest.len() == 1 || !kind.form().has_parameters => {}
+            _ if rest.len() == 1 || !kind.has_parameters() => {}
             _ if kind.category() == Category::Mask => {
                 self.insert(&[]);
                 self.mask = (kind, word);
@@ -194,38 +256,26 @@ impl<'m> Operands<'m> {
             Err(Obstacle::CaseWidth)
         }
     }
-
-    #[cold]
-    fn give_up(&mut self, obstacle: Obstacle) -> UnknownOperands {
-        self.index = self.instruction.words().len();
-        UnknownOperands {
-            offset: self.instruction.offset() as u32,
-            opcode: self.instruction.opcode(),
-            obstacle,
-        }
-    }
 }
 
 impl<'m> Iterator for Operands<'m> {
     type Item = Result<Operand<'m>, UnknownOperands>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let rest = self.instruction.words_from(self.index);
-        if rest.is_empty() {
+        if self.index >= self.words.len() {
             return None;
         }
-        let (kind, length) = match self.slots {
-            [slot, others @ ..] if slot.is_plain => {
-                if slot.quantifier != Quantifier::Many {
-                    self.slots = others;
-                }
-                (slot.kind, 1)
-            }
-            _ => match self.measure(rest) {
+        let rest = &self.words[self.index..];
+        let (kind, length) = if self.index < self.opening_end {
+            let [kind, others] = self.opening.kinds;
+            self.opening.kinds = [others; 2];
+            (kind, 1)
+        } else {
+            match self.measure(rest) {
                 Ok(measured) => measured,
-                Err(obstacle) => return Some(Err(self.give_up(obstacle))),
-            },
+                Err(unknown) => return Some(Err(unknown)),
+            }
         };
         let operand = Operand {
             words: &rest[..length],
@@ -235,6 +285,26 @@ impl<'m> Iterator for Operands<'m> {
         };
         self.index += length;
         Some(Ok(operand))
+    }
+
+    /// Takes the opening in a loop of its own, which is why `for_each` is faster than `for`.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut state: B, mut step: F) -> B {
+        let [mut kind, others] = self.opening.kinds;
+        while self.index < self.opening_end.min(self.words.len()) {
+            let operand = Operand {
+                words: std::slice::from_ref(&self.words[self.index]),
+                index: self.index as u16,
+                kind,
+                set: self.set,
+            };
+            (state, kind) = (step(state, Ok(operand)), others);
+            self.index += 1;
+        }
+        for operand in self {
+            state = step(state, operand);
+        }
+        state
     }
 }
 

@@ -57,13 +57,18 @@ impl<'m> Flow<'m> {
     /// This graph with an edge from each header to its merge block and continue target. They come
     /// first, as in `spirv-val`, whose verdict can depend on the order of its walk.
     pub(super) fn structural(&self) -> Self {
-        let lists = self.blocks().map(|block| {
-            let declared = self.declared(block).into_iter().flat_map(Declared::blocks);
-            declared.chain(self.successors(block).iter().copied())
+        let graph = Graph::build(self.block_count(), |block, targets| {
+            if let Some(declared) = self.declared(block) {
+                targets.push(declared.merge);
+                targets.extend(declared.continue_target);
+            }
+            for &target in self.successors(block) {
+                targets.push(target);
+            }
         });
         Self {
             function: self.function,
-            cfg: Cfg::of_graph(Graph::new(lists)),
+            cfg: Cfg::of_graph(graph),
         }
     }
 

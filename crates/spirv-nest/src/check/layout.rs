@@ -38,7 +38,9 @@ pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
         previous: Opcode::Function,
     };
     for instruction in function.instructions() {
-        cursor.step(instruction, report);
+        if !cursor.can_skip(instruction.opcode()) {
+            cursor.step(instruction, report);
+        }
         cursor.previous = instruction.opcode();
     }
 }
@@ -53,6 +55,14 @@ struct Cursor<'m> {
 }
 
 impl Cursor<'_> {
+    /// Most instructions are plain code that follows other code.
+    #[inline]
+    fn can_skip(&self, opcode: Opcode) -> bool {
+        (opcode.role() == Role::Code || opcode.is_line_marker())
+            && self.obstacle.is_some()
+            && self.previous != Opcode::LoopControlINTEL
+    }
+
     fn step(&mut self, instruction: Instruction<'_>, report: &mut Report<'_>) {
         let (opcode, offset) = (instruction.opcode(), instruction.offset());
         let is_branch = matches!(opcode, Opcode::Branch | Opcode::BranchConditional);

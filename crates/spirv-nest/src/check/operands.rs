@@ -10,8 +10,7 @@ use crate::module::{Block, Function, LoopControl, MergeInfo, Module, Type};
 
 pub(super) fn check(context: &Context<'_>, function: Function<'_>, report: &mut Report<'_>) {
     for block in function.blocks() {
-        let phis = block.contents().filter(|it| it.opcode() == Opcode::Phi);
-        for phi in phis.take(block.params().len()) {
+        for phi in block.phi_instructions() {
             phi_values(function.module(), phi, report);
             phi_type(context, phi, report);
         }

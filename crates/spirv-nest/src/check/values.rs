@@ -1,12 +1,13 @@
 //! Where a value may be used. Each value gets one finding at most, at its first wrong use.
 
 use std::fmt::Arguments;
+use std::ops::Range;
 
 use super::flow::Flow;
 use super::report::Report;
 use super::{Rule, Severity};
 use crate::analysis::Context;
-use crate::binary::{Id, Instruction, Opcode};
+use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::collections::Set;
 use crate::module::{Block, BlockId, Function, Type, callee};
 
@@ -26,15 +27,14 @@ pub(super) fn check<'m>(
             .functions()
             .next()
             .map_or(0, Function::offset),
+        opening: function.offset()..function.blocks().next().map_or(0, Block::terminator_offset),
         is_misordered: report.has_broken(Rule::BlockOrder),
         has_met_unknown: false,
         reported: Set::default(),
         report,
     };
     for block in function.blocks() {
-        for instruction in block.contents().chain(block.terminator()) {
-            checker.instruction(block, instruction);
-        }
+        checker.block(block);
     }
 }
 
@@ -44,6 +44,8 @@ struct Checker<'c, 'm> {
     flow: Option<&'c Flow<'m>>,
     /// Whatever is defined before this offset may be used everywhere.
     first_function: usize,
+    /// From the start of the function to the end of its first block.
+    opening: Range<usize>,
     is_misordered: bool,
     has_met_unknown: bool,
     reported: Set<(Id, Severity)>,
@@ -59,6 +61,38 @@ struct Use<'m> {
 }
 
 impl<'m> Checker<'_, 'm> {
+    fn block(&mut self, block: Block<'m>) {
+        let (module, start, globals) = (
+            self.function.module(),
+            block.offset(),
+            1..self.first_function,
+        );
+        for user in block.contents() {
+            let role = user.opcode().role();
+            if role == Role::Phi || role == Role::Merge || user.opcode() == Opcode::Select {
+                self.instruction(block, user);
+                continue;
+            }
+            // Most values are global, or defined earlier in the same block.
+            let visited = module.visit_ids(user, |value, _| {
+                let offset = module.definition_offset_or_zero(value);
+                if !globals.contains(&offset) && !(start..user.offset()).contains(&offset) {
+                    self.operand(Use {
+                        value,
+                        user,
+                        block: Some(block),
+                    });
+                }
+            });
+            if visited.is_err() {
+                self.unknown_operands(user);
+            }
+        }
+        if let Some(terminator) = block.terminator() {
+            self.instruction(block, terminator);
+        }
+    }
+
     fn instruction(&mut self, block: Block<'m>, user: Instruction<'m>) {
         let (function, block) = (self.function, Some(block));
         match user.opcode() {
@@ -70,6 +104,9 @@ impl<'m> Checker<'_, 'm> {
             }
             Opcode::Phi => {
                 for &[value, parent] in user.words_from(3).as_chunks().0 {
+                    if self.is_global(Id(value)) {
+                        continue;
+                    }
                     // A parent that is no predecessor has been reported already.
                     let block = function
                         .block_with_label(Id(parent))
@@ -83,14 +120,23 @@ impl<'m> Checker<'_, 'm> {
             }
             _ => {
                 let visit = |value, _| self.operand(Use { value, user, block });
-                if let Err(unknown) = function.module().visit_ids(user, visit) {
-                    self.unknown(
-                        user,
-                        format_args!("the operands of {} are not known", unknown.opcode()),
-                    );
+                if function.module().visit_ids(user, visit).is_err() {
+                    self.unknown_operands(user);
                 }
             }
         }
+    }
+
+    #[cold]
+    fn unknown_operands(&mut self, user: Instruction<'m>) {
+        self.unknown(
+            user,
+            format_args!("the operands of {} are not known", user.opcode()),
+        );
+    }
+
+    fn is_global(&self, value: Id) -> bool {
+        (1..self.first_function).contains(&self.function.module().definition_offset_or_zero(value))
     }
 
     fn may_branch(&self, source: Block<'m>, target: Option<Block<'m>>) -> bool {
@@ -100,7 +146,6 @@ impl<'m> Checker<'_, 'm> {
         })
     }
 
-    #[inline]
     fn operand(&mut self, it: Use<'m>) {
         match self.function.module().definition_offset(it.value) {
             Some(offset) if offset < self.first_function => {}
@@ -111,7 +156,14 @@ impl<'m> Checker<'_, 'm> {
 
     fn local(&mut self, it: Use<'m>, definition: Instruction<'m>) {
         let offset = definition.offset();
-        if definition.opcode() == Opcode::Function {
+        let is_everywhere = match definition.opcode() {
+            Opcode::Function => true,
+            Opcode::Variable | Opcode::FunctionParameter => {
+                self.opening.contains(&offset) && offset < it.user.offset()
+            }
+            _ => false,
+        };
+        if is_everywhere {
             return;
         }
         let is_near =

@@ -137,7 +137,7 @@ pub(super) fn encode(
 ) -> Result<Vec<u32>> {
     let unfit = |reason| Mistake::Unfit(opcode, reason);
     let layout = Layout::of(opcode);
-    let form = layout.form().ok_or(unfit("cannot be checked"))?;
+    let form = opcode.form().ok_or(unfit("cannot be checked"))?;
     let has_result = if layout.has_result() {
         "has a result"
     } else {

@@ -33,7 +33,7 @@ impl DepthFirst {
             postorder: Vec::with_capacity(count),
             visits: PerBlock::filled(count, unreached),
         };
-        let mut path = Vec::new();
+        let mut path = Vec::with_capacity(count.min(64));
         for root in roots {
             if walk.enter(root, BlockId::NONE) {
                 path.push((root, graph.successors(root).iter()));

@@ -31,24 +31,30 @@ impl Dominators {
             size: 0,
         };
         let mut nodes = PerBlock::filled(predecessors.node_count(), unreached);
-        let mut work = immediate_dominators(walk, predecessors);
-
-        // A dominator precedes what it dominates in the walk, so sizes add up backwards and numbers
-        // are handed out forwards. `semi` now holds each node's next free number.
-        for (index, &node) in order.iter().enumerate().rev() {
-            nodes[node].size += 1;
-            if index > 0 {
-                let parent = order[work[index].dominator as usize];
-                nodes[node].parent = parent;
-                nodes[parent].size += nodes[node].size;
+        if order.len() <= u64::BITS as usize {
+            link_few(walk, predecessors, &mut nodes);
+        } else {
+            for (&node, work) in order
+                .iter()
+                .zip(immediate_dominators(walk, predecessors))
+                .skip(1)
+            {
+                nodes[node].parent = order[work.dominator as usize];
             }
         }
-        for (index, &node) in order.iter().enumerate() {
-            let node = &mut nodes[node];
-            let parent = work[index].dominator as usize;
-            node.number = if index == 0 { 0 } else { work[parent].semi };
-            work[parent].semi += node.size;
-            work[index].semi = node.number + 1;
+
+        // A dominator precedes what it dominates in the walk. So sizes add up backwards, which also
+        // gives each node its number relative to its parent's.
+        for &node in order.iter().rev() {
+            nodes[node].size += 1;
+            let TreeNode { parent, size, .. } = nodes[node];
+            nodes[node].number = parent.some().map_or(0, |parent| {
+                nodes[parent].size += size;
+                nodes[parent].size - size + 1
+            });
+        }
+        for &node in order.iter().skip(1) {
+            nodes[node].number += nodes[nodes[node].parent].number;
         }
         Self { nodes }
     }
@@ -69,6 +75,28 @@ impl Dominators {
     pub(crate) fn subtree(&self, node: BlockId) -> std::ops::Range<u32> {
         let TreeNode { number, size, .. } = self.nodes[node];
         number..number + size
+    }
+}
+
+/// Most functions are so small that a set of nodes is one word, and the data-flow equations are then
+/// several times as fast. A node's bit is its number in the walk.
+fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) {
+    let mut sets = [u64::MAX; u64::BITS as usize];
+    sets[0] = 1;
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for node in walk.reverse_postorder().skip(1) {
+            let mut strict = u64::MAX;
+            for &source in predecessors.successors(node) {
+                strict &= sets.get(walk.number(source) as usize).unwrap_or(&u64::MAX);
+            }
+            let number = walk.number(node) as usize;
+            if sets[number] != strict | 1 << number {
+                sets[number] = strict | 1 << number;
+                nodes[node].parent = walk.preorder()[(strict & !(1 << number)).ilog2() as usize];
+                has_changed = true;
+            }
+        }
     }
 }
 

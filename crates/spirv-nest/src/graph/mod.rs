@@ -25,14 +25,29 @@ pub(crate) struct Graph {
 
 impl Graph {
     /// A graph with one node for each list of successors.
+    #[inline]
     pub(crate) fn new(lists: impl IntoIterator<Item = impl IntoIterator<Item = BlockId>>) -> Self {
         let lists = lists.into_iter();
         let mut starts = Vec::with_capacity(lists.size_hint().0 + 1);
-        let mut targets = Vec::with_capacity(2 * lists.size_hint().0);
+        let mut targets = Vec::with_capacity(3 * lists.size_hint().0);
         starts.push(0);
         for list in lists {
-            targets.extend(list);
+            for target in list {
+                targets.push(target);
+            }
             starts.push(targets.len() as u32);
+        }
+        Self { starts, targets }
+    }
+
+    /// The same, where `list` adds the successors of each of `count` nodes.
+    #[inline]
+    pub(crate) fn build(count: usize, mut list: impl FnMut(BlockId, &mut Vec<BlockId>)) -> Self {
+        let mut targets = Vec::with_capacity(3 * count);
+        let mut starts = vec![0; count + 1];
+        for (node, end) in BlockId::up_to(count).zip(&mut starts[1..]) {
+            list(node, &mut targets);
+            *end = targets.len() as u32;
         }
         Self { starts, targets }
     }
@@ -69,13 +84,19 @@ impl Graph {
     }
 
     #[inline]
-    pub(crate) fn nodes(&self) -> impl ExactSizeIterator<Item = BlockId> + Clone + use<> {
+    pub(crate) fn nodes(
+        &self,
+    ) -> impl ExactSizeIterator<Item = BlockId> + DoubleEndedIterator + Clone + use<> {
         BlockId::up_to(self.node_count())
     }
 
     #[inline]
     pub(crate) fn successors(&self, node: BlockId) -> &[BlockId] {
         &self.targets[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
+    }
+
+    pub(crate) fn has_edges(&self) -> bool {
+        !self.targets.is_empty()
     }
 
     pub(crate) fn edges(&self) -> impl Iterator<Item = (BlockId, BlockId)> + Clone {
@@ -88,10 +109,24 @@ impl Graph {
 
     /// The graph whose successors are this one's predecessors, ascending.
     pub(crate) fn reversed(&self) -> Self {
-        Self::from_edges(
-            self.node_count(),
-            self.edges().map(|(source, target)| (target, source)),
-        )
+        // Each count becomes the end of its list, which is then filled from there.
+        let mut starts: Vec<u32> = vec![0; self.starts.len()];
+        for target in &self.targets {
+            starts[target.index()] += 1;
+        }
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut targets = self.targets.clone();
+        for source in self.nodes().rev() {
+            for target in self.successors(source) {
+                starts[target.index()] -= 1;
+                targets[starts[target.index()] as usize] = source;
+            }
+        }
+        Self { starts, targets }
     }
 }
 
@@ -99,13 +134,17 @@ impl Graph {
 pub(crate) mod tests {
     use super::{BlockId, Graph};
 
-    /// Small graphs, each also in the form that the slow twins take.
+    /// Graphs, most of them small, each also in the form that the slow twins take.
     pub(crate) fn random_graphs() -> impl Iterator<Item = (Graph, Vec<Vec<usize>>)> {
         let mut random = fastrand::Rng::with_seed(1);
-        (0..2000).map(move |_| {
-            let count = random.usize(1..16);
+        (0..2000).map(move |round| {
+            let count = if round % 50 == 0 {
+                random.usize(80..120)
+            } else {
+                random.usize(1..16)
+            };
             let mut list = |_| {
-                (0..random.usize(0..4))
+                (0..random.usize(count / 80..4))
                     .map(|_| random.usize(0..count))
                     .collect()
             };

@@ -1,6 +1,7 @@
 //! Decorations, and the index of what the start of a module says about each id.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::Module;
 use crate::binary::{Decoration, Id, Instruction, Opcode, Operands};
@@ -80,44 +81,58 @@ fn applies_group(opcode: Opcode) -> bool {
 }
 
 /// What an instruction says about an id.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Subject {
-    Decoration,
-    MemberDecoration(u32),
-    EntryPoint,
-    Mode,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Subject(u32);
+
+impl Subject {
+    const DECORATION: Self = Self(0);
+    pub(super) const ENTRY_POINT: Self = Self(1);
+    pub(super) const MODE: Self = Self(2);
     /// The id is a decoration group.
-    Group,
+    const GROUP: Self = Self(3);
+    const FIRST_MEMBER: u32 = 4;
+
+    /// No struct has so many members that this saturates.
+    #[inline]
+    fn member_decoration(member: u32) -> Self {
+        Self(member.saturating_add(Self::FIRST_MEMBER))
+    }
+
+    /// One number to sort by.
+    #[inline]
+    fn of(self, id: Id) -> u64 {
+        u64::from(id.0) << 32 | u64::from(self.0)
+    }
 }
 
-/// An id, a subject, and the offset of the instruction. The index is a sorted list of these.
+/// A subject of an id, and the offset of the instruction. The index is a sorted list of these.
 ///
 /// A group is resolved on each query, since its decorations times its targets can be huge.
-pub(super) type Statement = (Id, Subject, u32);
+pub(super) type Statement = (u64, u32);
 
 /// Visits each id that `instruction` says something about, if it has the words to say it.
 #[inline]
 fn visit_subjects(instruction: Instruction<'_>, mut visit: impl FnMut(u32, Subject)) {
     match (instruction.opcode(), instruction.words_from(1)) {
         (Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString, &[id, _, ..]) => {
-            visit(id, Subject::Decoration);
+            visit(id, Subject::DECORATION);
         }
         (opcode, &[id, member, _, ..]) if decorates_member(opcode) => {
-            visit(id, Subject::MemberDecoration(member));
+            visit(id, Subject::member_decoration(member));
         }
         (Opcode::GroupDecorate, [_, targets @ ..]) => {
             for &id in targets {
-                visit(id, Subject::Decoration);
+                visit(id, Subject::DECORATION);
             }
         }
         (Opcode::GroupMemberDecorate, [_, pairs @ ..]) => {
             for &[id, member] in pairs.as_chunks().0 {
-                visit(id, Subject::MemberDecoration(member));
+                visit(id, Subject::member_decoration(member));
             }
         }
-        (Opcode::DecorationGroup, &[id]) => visit(id, Subject::Group),
-        (Opcode::EntryPoint, &[_, id, ..]) => visit(id, Subject::EntryPoint),
-        (Opcode::ExecutionMode | Opcode::ExecutionModeId, &[id, _, ..]) => visit(id, Subject::Mode),
+        (Opcode::DecorationGroup, &[id]) => visit(id, Subject::GROUP),
+        (Opcode::EntryPoint, &[_, id, ..]) => visit(id, Subject::ENTRY_POINT),
+        (Opcode::ExecutionMode | Opcode::ExecutionModeId, &[id, _, ..]) => visit(id, Subject::MODE),
         _ => {}
     }
 }
@@ -128,23 +143,19 @@ impl Module<'_> {
     pub fn annotations(&self) -> impl Iterator<Item = Annotation<'_>> {
         let mut statements: Vec<Statement> = self.statement_index().to_vec();
         statements.sort_by_key(|&(.., offset)| offset);
-        statements.retain(|&(id, ..)| self.statements(id, Subject::Group).next().is_none());
-        statements
-            .into_iter()
-            .flat_map(move |(id, subject, offset)| {
-                let member = match subject {
-                    Subject::Decoration => Some(None),
-                    Subject::MemberDecoration(member) => Some(Some(member)),
-                    _ => None,
-                };
-                let resolve = move |member| self.resolve(id, member, self.instruction_at(offset));
-                member.into_iter().flat_map(resolve)
-            })
+        statements.into_iter().flat_map(move |(key, offset)| {
+            let (id, subject) = (Id((key >> 32) as u32), Subject(key as u32));
+            let member = subject.0.checked_sub(Subject::FIRST_MEMBER);
+            let is_listed = (subject == Subject::DECORATION || member.is_some())
+                && self.statements(id, Subject::GROUP).next().is_none();
+            let resolve = || self.resolve(id, member, self.instruction_at(offset));
+            is_listed.then(resolve).into_iter().flatten()
+        })
     }
 
     /// The decorations of `id`, those that it has through a group included.
     pub fn decorations(&self, id: Id) -> impl Iterator<Item = Annotation<'_>> + Clone {
-        (self.statements(id, Subject::Decoration)).flat_map(move |it| self.resolve(id, None, it))
+        (self.statements(id, Subject::DECORATION)).flat_map(move |it| self.resolve(id, None, it))
     }
 
     /// The first decoration of this kind that `id` has.
@@ -158,7 +169,7 @@ impl Module<'_> {
         ty: Id,
         member: u32,
     ) -> impl Iterator<Item = Annotation<'_>> + Clone {
-        (self.statements(ty, Subject::MemberDecoration(member)))
+        (self.statements(ty, Subject::member_decoration(member)))
             .flat_map(move |it| self.resolve(ty, Some(member), it))
     }
 
@@ -181,7 +192,7 @@ impl Module<'_> {
         instruction: Instruction<'m>,
     ) -> impl Iterator<Item = Annotation<'m>> + Clone {
         let group = (instruction.id(1)).filter(|_| applies_group(instruction.opcode()));
-        let of_group = group.map(|group| self.statements(group, Subject::Decoration));
+        let of_group = group.map(|group| self.statements(group, Subject::DECORATION));
         std::iter::once(instruction)
             .chain(of_group.into_iter().flatten())
             .filter(|it| !applies_group(it.opcode()))
@@ -198,21 +209,27 @@ impl Module<'_> {
         id: Id,
         subject: Subject,
     ) -> impl Iterator<Item = Instruction<'_>> + Clone {
-        let index = self.statement_index();
-        index[index.partition_point(|it| (it.0, it.1) < (id, subject))..]
+        let (index, key) = (self.statement_index(), subject.of(id));
+        index[index.partition_point(|it| it.0 < key)..]
             .iter()
-            .take_while(move |it| (it.0, it.1) == (id, subject))
+            .take_while(move |it| it.0 == key)
             .map(|&(.., offset)| self.instruction_at(offset))
     }
 
     fn statement_index(&self) -> &[Statement] {
         self.indexes.statements.get_or_init(|| {
-            let mut index = Vec::new();
-            for global in self.globals() {
+            let Range { start, end } = self.arenas.decorations;
+            let mut index = Vec::with_capacity(4 + (end - start) as usize / 4);
+            for global in
+                (self.preamble()).chain(self.instructions_in(start as usize..end as usize))
+            {
                 let offset = global.offset() as u32;
-                visit_subjects(global, |id, subject| index.push((Id(id), subject, offset)));
+                visit_subjects(global, |id, subject| {
+                    index.push((subject.of(Id(id)), offset))
+                });
             }
-            index.sort_unstable();
+            // Producers write them nearly in order, which this sort is quick to see.
+            index.sort_by_key(|&(key, _)| key);
             index
         })
     }

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::definitions::Definitions;
 use super::{BlockId, Fault};
 use crate::binary::{Id, ReadWarning};
 
@@ -13,6 +14,11 @@ pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arenas {
+    pub(super) definitions: Definitions,
+    /// The offsets from the first decoration before any function to the end of the last.
+    pub(super) decorations: Range<u32>,
+    /// The offset of each instruction in a block that runs a function.
+    pub(super) calls: Vec<u32>,
     pub(super) functions: Vec<FunctionData>,
     pub(super) blocks: Vec<BlockData>,
     /// For each edge: a label until its function is linked; then a block, or [`NONE`].
@@ -44,13 +50,23 @@ pub(super) struct FunctionData {
 /// A block's edges and parameters end where those of the next block start.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct BlockData {
-    pub(super) label: Id,
     pub(super) offset: u32,
     /// The offset of its terminator, or of what ends the block in its place.
     pub(super) terminator: u32,
     pub(super) first_edge: u32,
     pub(super) first_param: u32,
     pub(super) merge: u32,
+}
+
+impl BlockData {
+    /// Zero if its `OpLabel` is too short to have one.
+    #[inline]
+    pub(super) fn label(&self, words: &[u32]) -> Id {
+        match words[self.offset as usize..] {
+            [0x2_0000..=u32::MAX, label, ..] => Id(label),
+            _ => Id(0),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +118,7 @@ impl Arenas {
         trim(&mut self.targets);
         trim(&mut self.merges);
         trim(&mut self.params);
+        trim(&mut self.calls);
     }
 
     #[inline]

@@ -90,7 +90,7 @@ impl<'m> Block<'m> {
     /// The result id of its `OpLabel`.
     #[inline]
     pub fn label(self) -> Id {
-        self.data().label
+        self.data().label(&self.module().words)
     }
 
     /// Where its `OpLabel` starts, in words from the start of the module.
@@ -104,6 +104,14 @@ impl<'m> Block<'m> {
     pub fn params(self) -> impl ExactSizeIterator<Item = Param> + Clone + 'm {
         let params = &self.arenas().params[self.arenas().params_of(self.index())];
         params.iter().map(|param| Param::new(param.id, param.ty))
+    }
+
+    #[inline]
+    pub(crate) fn phi_instructions(self) -> impl Iterator<Item = Instruction<'m>> {
+        let params = &self.arenas().params[self.arenas().params_of(self.index())];
+        params
+            .iter()
+            .map(move |param| self.module().instruction_at(param.offset))
     }
 
     /// Its straight-line instructions: all but the label, phis, merge instruction and terminator.
@@ -181,11 +189,8 @@ impl<'m> Block<'m> {
     /// Everything between its label and its terminator.
     #[inline]
     pub(crate) fn contents(self) -> Instructions<'m> {
-        let label = self.module().instruction_at(self.data().offset);
-        Instructions::new(
-            &self.module().words[..self.terminator_offset()],
-            label.end(),
-        )
+        let words = &self.module().words[..self.terminator_offset()];
+        Instructions::new(words, self.offset() + (words[self.offset()] >> 16) as usize)
     }
 
     /// The offset after its last instruction.

@@ -1,96 +1,139 @@
 //! Which instruction defines each id.
+//!
+//! The reader fills this table as it goes. Each of its steps waits for the word count of the one
+//! before, so work that needs no branch costs it next to nothing, where a second pass would not.
 
 use super::Module;
-use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Instructions, Role};
-use crate::collections::IdTable;
+use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Instructions, Layout, Role};
+use crate::collections::{Map, sparse_key};
 
-#[derive(Clone)]
+/// A word offset for each id, or zero: a table for the low ids that producers use, and a hash map for
+/// the rest, so that memory never follows a huge id.
+#[derive(Clone, Debug, Default)]
 pub(super) struct Definitions {
-    offsets: IdTable,
-    highest: Id,
-    /// The offsets of the instructions that run a function.
-    calls: Vec<u32>,
-    pub(super) has_unknown_opcodes: bool,
-}
-
-/// A table for the ids of these words. No module defines more ids than half its words.
-pub(super) fn id_table(words: &[u32]) -> IdTable {
-    IdTable::with_dense_ids((Header::of(words).bound as usize).min(words.len() / 2))
+    /// Each id is at its number plus one. The first slot takes the instructions that define nothing.
+    pub(super) dense: Vec<u32>,
+    pub(super) sparse: Map<u32, u32>,
 }
 
 impl Definitions {
-    pub(super) fn index(words: &[u32]) -> Box<Self> {
-        let mut index = Self {
-            offsets: id_table(words),
-            highest: Id(0),
-            calls: Vec::new(),
-            has_unknown_opcodes: false,
-        };
-        for instruction in Instructions::new(words, HEADER_WORDS) {
-            let (role, offset) = (instruction.opcode().role(), instruction.offset() as u32);
-            if let Some(id) = instruction.result_id() {
-                index.offsets.insert(id.0, offset);
-                index.highest = index.highest.max(id);
-            }
-            if role == Role::Call {
-                index.calls.push(offset);
-            }
-            index.has_unknown_opcodes |= role == Role::Unknown;
+    /// An empty table for the ids of these words. No module defines more than half as many.
+    #[inline]
+    pub(super) fn for_module(words: &[u32]) -> Self {
+        let ids = (Header::of(words).bound as usize).min(words.len() / 2);
+        // Not `vec!`, since glibc's `calloc` passes by its cache of small blocks.
+        let mut dense = Vec::new();
+        dense.reserve_exact(ids + 1);
+        dense.resize(ids + 1, 0);
+        Self {
+            dense,
+            sparse: Map::default(),
         }
-        Box::new(index)
+    }
+
+    /// A full table, for a reader that must look ahead.
+    #[cold]
+    pub(super) fn of_all(words: &[u32]) -> Self {
+        let mut table = Self::for_module(words);
+        for instruction in Instructions::new(words, HEADER_WORDS) {
+            record(&mut table.dense, &mut table.sparse, instruction);
+        }
+        table
     }
 
     #[inline]
-    pub(super) fn get<'m>(&self, words: &'m [u32], id: Id) -> Option<Instruction<'m>> {
-        Instruction::at(words, self.offsets.get(id.0)? as usize)
+    pub(super) fn get(&self, id: Id) -> u32 {
+        match self.dense.get((id.0 as usize).saturating_add(1)) {
+            Some(&offset) => offset,
+            None => self.get_sparse(id),
+        }
     }
+
+    #[cold]
+    fn get_sparse(&self, id: Id) -> u32 {
+        (self.sparse.get(&sparse_key(id.0))).map_or(0, |&offset| offset)
+    }
+
+    /// Returns what was there before.
+    #[inline]
+    pub(super) fn replace(&mut self, id: Id, value: u32) -> u32 {
+        match self.dense.get_mut((id.0 as usize).saturating_add(1)) {
+            Some(slot) => std::mem::replace(slot, value),
+            None => replace_sparse(&mut self.sparse, id, value),
+        }
+    }
+
+    #[inline]
+    pub(super) fn instruction<'m>(&self, words: &'m [u32], id: Id) -> Option<Instruction<'m>> {
+        let offset = self.get(id) as usize;
+        Instruction::at(words, offset).filter(|_| offset != 0)
+    }
+}
+
+/// Takes the parts of a table, so that a loop can keep them in registers.
+#[inline(always)]
+pub(super) fn record(dense: &mut [u32], sparse: &mut Map<u32, u32>, instruction: Instruction<'_>) {
+    let index = usize::from(Layout::of(instruction.opcode()).first_operand) - 1;
+    if let Some(id) = instruction.id(index) {
+        let (slot, offset) = (
+            (id.0 as usize).saturating_add(1),
+            instruction.offset() as u32,
+        );
+        match dense.get_mut(std::hint::select_unpredictable(index > 0, slot, 0)) {
+            Some(slot) => *slot = offset,
+            None => drop(replace_sparse(sparse, id, offset)),
+        }
+    }
+}
+
+#[cold]
+fn replace_sparse(sparse: &mut Map<u32, u32>, id: Id, value: u32) -> u32 {
+    sparse.insert(sparse_key(id.0), value).unwrap_or(0)
 }
 
 impl Module<'_> {
     /// The instruction that defines `id`. `None` also where its opcode is unknown.
     #[inline]
     pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
-        self.definitions().get(&self.words, id)
+        self.arenas.definitions.instruction(&self.words, id)
     }
 
     /// The highest id that a known instruction defines.
     pub(crate) fn highest_id(&self) -> Id {
-        self.definitions().highest
+        let Definitions { dense, sparse } = &self.arenas.definitions;
+        let highest_dense = dense[1..].iter().rposition(|&offset| offset != 0);
+        let highest_sparse = sparse.keys().map(|&key| sparse_key(key)).max();
+        Id(highest_sparse.unwrap_or(highest_dense.unwrap_or(0) as u32))
     }
 
     #[inline]
     pub(crate) fn definition_offset(&self, id: Id) -> Option<usize> {
-        self.definitions()
-            .offsets
-            .get(id.0)
-            .map(|offset| offset as usize)
+        Some(self.definition_offset_or_zero(id)).filter(|&offset| offset != 0)
     }
 
-    /// [`Self::definition_offset`] as a table, for a loop that asks it of every operand.
-    pub(crate) fn definition_offsets(&self) -> &IdTable {
-        &self.definitions().offsets
+    /// For a loop that asks it of every operand, and tests only for a range.
+    #[inline]
+    pub(crate) fn definition_offset_or_zero(&self, id: Id) -> usize {
+        self.arenas.definitions.get(id) as usize
     }
 
     /// The type of the value `id`.
+    #[inline]
     pub fn type_of(&self, id: Id) -> Option<Id> {
         self.definition(id)?.result_type()
     }
 
     /// If so, an id without a known definition may still have one.
     pub(crate) fn has_unknown_opcodes(&self) -> bool {
-        self.definitions().has_unknown_opcodes
+        *(self.indexes.has_unknown_opcodes).get_or_init(|| has_unknown_opcodes(&self.words))
     }
 
-    /// Each `OpFunctionCall`, and each other instruction that takes a function to run.
+    /// Each `OpFunctionCall` in a block, and each other instruction that takes a function to run.
     pub(crate) fn calls(&self) -> impl Iterator<Item = Instruction<'_>> {
-        let offsets = self.definitions().calls.iter();
-        offsets.map(|&offset| self.instruction_at(offset))
+        (self.arenas.calls.iter()).map(|&offset| self.instruction_at(offset))
     }
+}
 
-    #[inline]
-    fn definitions(&self) -> &Definitions {
-        self.indexes
-            .definitions
-            .get_or_init(|| Definitions::index(&self.words))
-    }
+pub(super) fn has_unknown_opcodes(words: &[u32]) -> bool {
+    Instructions::new(words, HEADER_WORDS).any(|it| it.opcode().role() == Role::Unknown)
 }

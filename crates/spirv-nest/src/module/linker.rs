@@ -2,16 +2,16 @@
 //! phis into arguments of edges. Linear in the function's edges and pairs.
 
 use super::arenas::{Arenas, NONE, PairData};
-use super::definitions::id_table;
 use super::{BlockId, Fault, FaultKind};
 use crate::binary::{Id, Instruction, Opcode};
-use crate::collections::IdTable;
+
+/// While a function is linked, the definition of each of its labels is its block with this bit, which
+/// no offset has.
+const LINKED: u32 = 1 << 31;
 
 /// Scratch space, shared by the functions of a module.
 #[derive(Default)]
 pub(super) struct Linker {
-    /// For each label, its index among all the module's blocks.
-    labels: Option<IdTable>,
     /// The edges into blocks with parameters, linked by target.
     incoming: Vec<Incoming>,
     marks: Vec<Mark>,
@@ -51,13 +51,11 @@ impl Linker {
                 .get(first)
                 .is_some_and(|block| block.merge != NONE)
         {
-            let labels = self.labels.get_or_insert_with(|| id_table(words));
             let (incoming, marks) = (&mut self.incoming, &mut self.marks);
             FunctionLinker {
                 words,
                 arenas,
                 first,
-                labels,
                 incoming,
                 marks,
             }
@@ -71,7 +69,6 @@ struct FunctionLinker<'l> {
     words: &'l [u32],
     arenas: &'l mut Arenas,
     first: usize,
-    labels: &'l mut IdTable,
     incoming: &'l mut Vec<Incoming>,
     marks: &'l mut Vec<Mark>,
 }
@@ -82,9 +79,10 @@ impl FunctionLinker<'_> {
         for block in 0..count {
             let data = self.arenas.blocks[self.first + block];
             let earlier = self
-                .labels
-                .insert(data.label.0, (self.first + block) as u32);
-            if earlier.is_some_and(|earlier| earlier as usize >= self.first) {
+                .arenas
+                .definitions
+                .replace(data.label(self.words), LINKED | block as u32);
+            if earlier & LINKED != 0 {
                 self.fault(block, data.offset, FaultKind::DuplicateLabel);
             }
         }
@@ -100,11 +98,16 @@ impl FunctionLinker<'_> {
                 self.link_params(block);
             }
         }
+        for block in &self.arenas.blocks[self.first..] {
+            self.arenas
+                .definitions
+                .replace(block.label(self.words), block.offset);
+        }
     }
 
     #[inline]
     fn block_of(&self, label: u32) -> Option<u32> {
-        self.labels.get(label)?.checked_sub(self.first as u32)
+        self.arenas.definitions.get(Id(label)).checked_sub(LINKED)
     }
 
     /// The block that the instruction at `offset` names by `label`, or [`NONE`] after a fault.
@@ -260,7 +263,7 @@ impl FunctionLinker<'_> {
         let mut parent = Id(0);
         self.visit_incoming(block, |this, Incoming { source, .. }| {
             if this.marks[source as usize].due_param == param as u32 {
-                parent = this.arenas.blocks[this.first + source as usize].label;
+                parent = this.arenas.blocks[this.first + source as usize].label(this.words);
             }
         });
         Err(FaultKind::PhiLacksParent { phi, parent })
@@ -279,7 +282,7 @@ impl FunctionLinker<'_> {
 
     #[cold]
     fn fault(&mut self, block: usize, offset: u32, kind: FaultKind) {
-        let block = Some(self.arenas.blocks[self.first + block].label);
+        let block = Some(self.arenas.blocks[self.first + block].label(self.words));
         let fault = Fault {
             offset: offset as usize,
             block,

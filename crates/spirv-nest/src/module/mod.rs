@@ -74,7 +74,7 @@ pub(crate) use compare_by;
 /// A SPIR-V module whose control flow has been read.
 ///
 /// Straight-line instructions stay in the input, which is borrowed when it is aligned and in this
-/// machine's byte order. Ids, decorations, names and source lines are indexed when they are first
+/// machine's byte order. Decorations, names and source lines are indexed when they are first
 /// asked for.
 #[derive(Clone)]
 pub struct Module<'a> {
@@ -89,7 +89,7 @@ pub struct Module<'a> {
 /// Boxed, so that a module that never needs them is small to move.
 #[derive(Clone, Default)]
 struct Indexes {
-    definitions: OnceLock<Box<definitions::Definitions>>,
+    has_unknown_opcodes: OnceLock<bool>,
     incoming: OnceLock<Box<predecessors::Incoming>>,
     names: OnceLock<Box<names::Names>>,
     short_names: OnceLock<Box<short_names::ShortNames>>,
@@ -131,11 +131,7 @@ impl<'a> Module<'a> {
             arenas: Arenas::default(),
             indexes: Indexes::default(),
         };
-        reader::read(
-            &module.words,
-            &mut module.arenas,
-            &module.indexes.definitions,
-        )?;
+        reader::read(&module.words, &mut module.arenas)?;
         Ok(module)
     }
 

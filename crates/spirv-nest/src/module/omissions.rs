@@ -1,7 +1,7 @@
 //! What tells a module that was cut between two instructions from a whole one.
 
 use super::{Annotation, Module, callee};
-use crate::binary::{Capability, Decoration, Instruction, Omission, Opcode, Role};
+use crate::binary::{Capability, Decoration, Instruction, Omission, Opcode};
 use crate::collections::Set;
 
 impl Module<'_> {
@@ -45,7 +45,7 @@ impl Module<'_> {
         if !self.is_library() && !self.globals().any(is_code) {
             return Some((self.last_offset(), Omission::Code));
         }
-        self.missing_target((self.globals()).filter(|it| it.opcode().role() == Role::Annotation))
+        self.missing_target((self.globals()).filter(|it| it.opcode().role().is_annotation()))
     }
 
     fn is_library(&self) -> bool {

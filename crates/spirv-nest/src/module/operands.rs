@@ -27,7 +27,9 @@ impl Module<'_> {
     pub fn operands<'i>(&self, instruction: Instruction<'i>) -> Operands<'i> {
         let operands = Operands::new(instruction);
         match instruction.opcode() {
-            Opcode::Switch => operands.with_case_words(self.case_words(instruction).unwrap_or(0)),
+            Opcode::Switch => {
+                operands.with_case_words(self.case_words(instruction.offset()).unwrap_or(0))
+            }
             opcode if opcode.is_extended() => {
                 operands.in_set(self.extended(instruction).unwrap_or_default().0)
             }
@@ -45,9 +47,10 @@ impl Module<'_> {
         }
     }
 
-    /// How many words each literal of a switch has, as the reader found.
-    fn case_words(&self, switch: Instruction<'_>) -> Option<usize> {
-        Some(self.block_of(switch)?.edges().nth(1)?.literal().len())
+    /// How many words each literal of the switch at `offset` has, as the reader found.
+    fn case_words(&self, offset: usize) -> Option<usize> {
+        let block = self.function_at(offset)?.block_at(offset)?;
+        Some(block.edges().nth(1)?.literal().len())
     }
 
     /// The set and the number of an extended instruction.
@@ -89,20 +92,26 @@ impl Module<'_> {
     }
 
     /// Visits each id operand with the index of its word, but for the set of an `OpExtInst`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn visit_ids(
         &self,
         instruction: Instruction<'_>,
         mut visit: impl FnMut(Id, usize),
     ) -> Result<(), UnknownOperands> {
         let layout = Layout::of(instruction.opcode());
-        if instruction.words().len() >= layout.plain_limit.into() {
-            return self.decode_ids(instruction, &mut visit);
+        let words = instruction.words();
+        let first = usize::from(layout.first_operand);
+        let mut ids = first..words.len().min(first + usize::from(layout.leading_ids));
+        if words.len() >= layout.plain_limit.into() {
+            match self.extended(instruction) {
+                Some((set, number)) if set.takes_only_ids(number, words.len() - SET_INDEX - 2) => {
+                    ids = SET_INDEX + 2..words.len();
+                }
+                _ => return self.decode_ids(instruction, &mut visit),
+            }
         }
-        let first = layout.first_operand.into();
-        let words = instruction.words_from(first).iter();
-        for (index, &word) in (first..).zip(words.take(layout.leading_ids.into())) {
-            visit(Id(word), index);
+        for index in ids {
+            visit(Id(words[index]), index);
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ impl Module<'_> {
 
     /// The entry points that start in one function.
     pub(crate) fn entry_points_of(&self, function: Id) -> impl Iterator<Item = EntryPoint<'_>> {
-        (self.statements(function, Subject::EntryPoint)).filter_map(|it| EntryPoint::new(self, it))
+        (self.statements(function, Subject::ENTRY_POINT)).filter_map(|it| EntryPoint::new(self, it))
     }
 
     pub(crate) fn addressing(&self) -> Option<AddressingModel> {
@@ -48,8 +48,12 @@ impl Module<'_> {
 
     /// The instructions before the first name, decoration or type.
     pub(crate) fn preamble(&self) -> impl Iterator<Item = Instruction<'_>> + Clone {
-        (self.globals())
-            .take_while(|it| !matches!(it.opcode().role(), Role::Annotation | Role::Type))
+        (self.globals()).take_while(|it| {
+            !matches!(
+                it.opcode().role(),
+                Role::Name | Role::Decoration | Role::Type
+            )
+        })
     }
 
     pub(super) fn in_preamble(
@@ -105,7 +109,7 @@ impl<'m> EntryPoint<'m> {
 
     /// The execution modes of its function, in the order of the input.
     pub fn modes(self) -> impl Iterator<Item = Mode<'m>> + Clone {
-        let declarations = self.module.statements(self.function(), Subject::Mode);
+        let declarations = self.module.statements(self.function(), Subject::MODE);
         declarations.map(Mode)
     }
 

@@ -1,34 +1,35 @@
-//! The one pass over a module. It steps from instruction header to instruction header, and decodes
-//! only labels, phis, merge instructions and terminators.
+//! The one pass over a module. It steps from instruction header to instruction header, notes where each
+//! id is defined, and decodes only labels, phis, merge instructions and terminators.
 
-use std::sync::OnceLock;
+use std::cell::OnceCell;
+use std::hint::select_unpredictable;
 
 use super::arenas::{Arenas, BlockData, FunctionData, MergeData, NONE, ParamData, push};
-use super::definitions::Definitions;
+use super::definitions::{Definitions, record};
 use super::linker::Linker;
 use super::selectors::Selectors;
 use super::{Fault, FaultKind};
 use crate::binary::{
     HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode, ReadError, ReadErrorKind,
-    ReadWarning, is_magic,
+    ReadWarning, Role, is_magic,
 };
 
-pub(super) fn read(
-    words: &[u32],
-    arenas: &mut Arenas,
-    definitions: &OnceLock<Box<Definitions>>,
-) -> Result<(), ReadError> {
+pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> {
     let (major, minor) = Header::of(words).version;
     if major != 1 || minor > 6 {
         arenas
             .warnings
             .push(ReadWarning::UnknownVersion { major, minor });
     }
+    arenas.definitions = Definitions::for_module(words);
     let cursor = Instructions::new(words, HEADER_WORDS);
     Reader {
         words,
         cursor,
-        selectors: Selectors { words, definitions },
+        selectors: Selectors {
+            words,
+            lookahead: OnceCell::new(),
+        },
         arenas,
         linker: Linker::default(),
     }
@@ -45,7 +46,7 @@ struct Reader<'r> {
 
 impl<'r> Reader<'r> {
     fn module(&mut self) -> Result<(), ReadError> {
-        self.find(|opcode| opcode == Opcode::Function)
+        self.globals()
             .map_or(Ok(()), |first| self.functions(first))?;
         self.check_framing()?;
         self.arenas.trim();
@@ -57,6 +58,23 @@ impl<'r> Reader<'r> {
             });
         }
         Ok(())
+    }
+
+    /// Passes all that stands before the first function, and returns its `OpFunction`.
+    fn globals(&mut self) -> Option<Instruction<'r>> {
+        let (mut start, mut end) = (NONE, 0);
+        let first = self.find(|instruction| {
+            let decorates = instruction.opcode().role() == Role::Decoration;
+            start = start.min(select_unpredictable(
+                decorates,
+                instruction.offset() as u32,
+                NONE,
+            ));
+            end = select_unpredictable(decorates, instruction.end() as u32, end);
+            instruction.opcode() == Opcode::Function
+        });
+        self.arenas.decorations = start.min(end)..end;
+        first
     }
 
     fn functions(&mut self, first: Instruction<'r>) -> Result<(), ReadError> {
@@ -74,7 +92,7 @@ impl<'r> Reader<'r> {
 
     /// The magic number of a second module can pass for a long instruction, and so is looked for.
     fn next_function(&mut self) -> Result<Option<Instruction<'r>>, ReadError> {
-        for instruction in &mut self.cursor {
+        while let Some(instruction) = self.next() {
             if instruction.opcode() == Opcode::Function {
                 return Ok(Some(instruction));
             }
@@ -119,11 +137,20 @@ impl<'r> Reader<'r> {
 
     /// The hot loop. It works on a copy of the cursor, which stays in registers.
     #[inline(always)]
-    fn find(&mut self, wanted: impl Fn(Opcode) -> bool) -> Option<Instruction<'r>> {
-        let mut cursor = self.cursor.clone();
-        let found = cursor.find(|instruction| wanted(instruction.opcode()));
+    fn find(&mut self, mut wanted: impl FnMut(Instruction<'r>) -> bool) -> Option<Instruction<'r>> {
+        let Definitions { dense, sparse } = &mut self.arenas.definitions;
+        let (mut cursor, dense) = (self.cursor.clone(), &mut dense[..]);
+        let found = cursor.find(|&instruction| {
+            record(dense, sparse, instruction);
+            wanted(instruction)
+        });
         self.cursor = cursor;
         found
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Instruction<'r>> {
+        self.find(|_| true)
     }
 
     /// Returns `None` if the function is not closed.
@@ -158,7 +185,7 @@ impl<'r> Reader<'r> {
     fn gap(&mut self, allowed: Opcode) -> Option<Instruction<'r>> {
         let mut is_reported = false;
         loop {
-            let instruction = self.cursor.next()?;
+            let instruction = self.next()?;
             match instruction.opcode() {
                 Opcode::Label | Opcode::FunctionEnd => return Some(instruction),
                 Opcode::Function => return None,
@@ -178,7 +205,6 @@ impl<'r> Reader<'r> {
         let label = start.id(1).unwrap_or(Id(0));
         self.check_words(start, Some(label), start.words().len() == 2);
         let mut block = BlockData {
-            label,
             offset: start.offset() as u32,
             terminator: NONE,
             first_edge: self.arenas.targets.len() as u32,
@@ -186,16 +212,19 @@ impl<'r> Reader<'r> {
             merge: NONE,
         };
         let end = loop {
-            let instruction = self.find(|opcode| opcode.role().shapes_blocks())?;
+            let instruction = self.find(|it| it.opcode().role().concerns_reader())?;
             match instruction.opcode() {
                 Opcode::Phi => self.phi(instruction, label),
-                Opcode::SelectionMerge | Opcode::LoopMerge => self.merge(instruction, &mut block),
+                Opcode::SelectionMerge | Opcode::LoopMerge => {
+                    self.merge(instruction, label, &mut block)
+                }
                 Opcode::Function => return None,
                 Opcode::FunctionParameter => {
                     self.fault(instruction, Some(label), FaultKind::LateParameter);
                 }
                 Opcode::Label | Opcode::FunctionEnd => break instruction,
                 opcode if opcode.is_terminator() => break instruction,
+                opcode if opcode.role() == Role::Call => self.call(instruction),
                 _ => {}
             }
         };
@@ -208,6 +237,11 @@ impl<'r> Reader<'r> {
         }
         self.terminator(end, label);
         self.gap(Opcode::Line)
+    }
+
+    fn call(&mut self, call: Instruction<'r>) {
+        let words_left = self.words_left();
+        push(&mut self.arenas.calls, call.offset() as u32, words_left);
     }
 
     fn phi(&mut self, phi: Instruction<'r>, label: Id) {
@@ -227,13 +261,13 @@ impl<'r> Reader<'r> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, merge: Instruction<'r>, block: &mut BlockData) {
+    fn merge(&mut self, merge: Instruction<'r>, label: Id, block: &mut BlockData) {
         let (merge_block, continue_target, other_branch) = match (merge.opcode(), merge.words()) {
             (Opcode::SelectionMerge, &[_, merge_block, _]) => (merge_block, NONE, Opcode::Switch),
             (Opcode::LoopMerge, &[_, merge_block, continue_target, _, ..]) => {
                 (merge_block, continue_target, Opcode::Branch)
             }
-            _ => return self.check_words(merge, Some(block.label), false),
+            _ => return self.check_words(merge, Some(label), false),
         };
         let follower = loop {
             let Some(next) = self.cursor.clone().next() else {
@@ -244,7 +278,7 @@ impl<'r> Reader<'r> {
             }
             let warning = ReadWarning::LineAfterMerge {
                 offset: next.offset(),
-                block: block.label,
+                block: label,
             };
             self.arenas.warnings.push(warning);
             self.cursor.next();
@@ -263,7 +297,7 @@ impl<'r> Reader<'r> {
                 merge: merge.opcode(),
                 follower,
             };
-            self.fault(merge, Some(block.label), kind);
+            self.fault(merge, Some(label), kind);
         }
     }
 
@@ -276,7 +310,10 @@ impl<'r> Reader<'r> {
                 self.edge(on_false);
             }
             (Opcode::Switch, &[_, selector, default, ref cases @ ..]) => {
-                let Some(stride) = self.selectors.case_words(Id(selector), cases) else {
+                let Some(stride) =
+                    self.selectors
+                        .case_words(&self.arenas.definitions, Id(selector), cases)
+                else {
                     return self.fault(
                         terminator,
                         Some(label),

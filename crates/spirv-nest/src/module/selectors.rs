@@ -1,37 +1,58 @@
 //! How wide the literals of an `OpSwitch` are. The instruction does not say; its selector's type does.
 
-use std::sync::OnceLock;
+use std::cell::OnceCell;
 
-use super::definitions::Definitions;
-use crate::binary::{Id, Opcode};
+use super::definitions::{Definitions, has_unknown_opcodes};
+use crate::binary::{Id, Instruction, Opcode};
 
 pub(super) struct Selectors<'r> {
     pub(super) words: &'r [u32],
-    pub(super) definitions: &'r OnceLock<Box<Definitions>>,
+    /// All definitions, and whether any opcode is unknown. Few modules need them.
+    pub(super) lookahead: OnceCell<(Definitions, bool)>,
 }
 
-impl Selectors<'_> {
+impl<'r> Selectors<'r> {
     /// The words in each case of a switch: a literal as wide as the selector, and a label.
-    pub(super) fn case_words(&self, selector: Id, cases: &[u32]) -> Option<usize> {
+    pub(super) fn case_words(
+        &self,
+        so_far: &Definitions,
+        selector: Id,
+        cases: &[u32],
+    ) -> Option<usize> {
         if cases.is_empty() {
             return Some(2);
         }
-        let definitions = (self.definitions).get_or_init(|| Definitions::index(self.words));
-        let definition = |id: Id| definitions.get(self.words, id);
-        let ty = match definition(selector) {
-            Some(value) => definition(value.result_type()?),
-            None => None,
-        };
-        match ty.map(|ty| (ty.opcode(), ty.word(2))) {
-            Some((Opcode::TypeInt, Some(1..=32))) => Some(2),
-            Some((Opcode::TypeInt, Some(33..=64))) => Some(3),
-            None if definitions.has_unknown_opcodes => {
-                let is_label =
-                    |id: Id| definition(id).is_some_and(|it| it.opcode() == Opcode::Label);
-                only_fitting_stride(cases, is_label)
-            }
-            _ => None,
+        if let Some(ty) = self.type_of(so_far, selector) {
+            return stride(ty);
         }
+        let (all, has_unknown_opcodes) = (self.lookahead).get_or_init(|| {
+            (
+                Definitions::of_all(self.words),
+                has_unknown_opcodes(self.words),
+            )
+        });
+        let is_label = |id: Id| {
+            all.instruction(self.words, id)
+                .is_some_and(|it| it.opcode() == Opcode::Label)
+        };
+        match self.type_of(all, selector) {
+            Some(ty) => stride(ty),
+            None if *has_unknown_opcodes => only_fitting_stride(cases, is_label),
+            None => None,
+        }
+    }
+
+    fn type_of(&self, definitions: &Definitions, value: Id) -> Option<Instruction<'r>> {
+        let ty = definitions.instruction(self.words, value)?.result_type()?;
+        definitions.instruction(self.words, ty)
+    }
+}
+
+fn stride(ty: Instruction<'_>) -> Option<usize> {
+    match (ty.opcode(), ty.word(2)) {
+        (Opcode::TypeInt, Some(1..=32)) => Some(2),
+        (Opcode::TypeInt, Some(33..=64)) => Some(3),
+        _ => None,
     }
 }
 

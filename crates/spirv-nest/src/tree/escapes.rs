@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Construct, Event, RegionTree, View};
+use super::{Construct, Entrance, Region, RegionKind, RegionTree, View};
 use crate::binary::{Id, UnknownOperands};
-use crate::collections::{IdTable, Map, Relation};
+use crate::collections::{Map, Relation};
 use crate::module::{Block, BlockId};
 
 /// The escapes and crossing values of every construct of one tree.
@@ -56,15 +56,14 @@ impl RegionTree<'_> {
         };
         let mut search = Search {
             tree: self.view(),
-            definitions: self.function.module().definition_offsets(),
             nested: start..self.function.end(),
-            open: Vec::new(),
+            open: Vec::with_capacity(8),
             unescaped: Map::default(),
             escaping: Vec::new(),
             crossing: Vec::new(),
         };
-        for event in self.walk() {
-            search.step(event)?;
+        for &block in self.data.order.iter() {
+            search.step(self.function.block(block))?;
         }
         Ok(Escapes {
             escaping: Relation::new(search.escaping),
@@ -73,20 +72,21 @@ impl RegionTree<'_> {
     }
 }
 
-/// A region that holds the current block.
-struct OpenRegion {
-    header: BlockId,
-    construct: Range<u32>,
-    region: Range<u32>,
+/// A construct that has the current block inside, in the region that starts with `region`.
+struct OpenConstruct<'t> {
+    construct: Construct<'t>,
+    inside: Range<u32>,
+    region: BlockId,
+    /// The position after that region, once it was needed.
+    region_end: Option<u32>,
 }
 
 struct Search<'t> {
     tree: View<'t>,
-    definitions: &'t IdTable,
     /// The offsets at which a value of a construct can be defined.
     nested: Range<usize>,
-    /// Outermost first, without the function's body.
-    open: Vec<OpenRegion>,
+    /// Outermost first.
+    open: Vec<OpenConstruct<'t>>,
     /// For each value that escapes anything: the header of the innermost construct that it does not.
     unescaped: Map<Id, BlockId>,
     escaping: Vec<(BlockId, Id)>,
@@ -94,33 +94,42 @@ struct Search<'t> {
 }
 
 impl<'t> Search<'t> {
-    fn step(&mut self, event: Event<'t>) -> Result<(), UnknownOperands> {
-        match event {
-            Event::EnterRegion(region) => {
-                self.open
-                    .extend(region.construct().map(|construct| OpenRegion {
-                        header: construct.header().id(),
-                        construct: construct.inside(),
-                        region: region.positions(),
-                    }))
+    /// Takes the next block in preorder.
+    fn step(&mut self, block: Block<'t>) -> Result<(), UnknownOperands> {
+        match (self.tree.place(block.id()).entrance, self.open.last_mut()) {
+            (Entrance::Merge, _) => drop(self.open.pop()),
+            (Entrance::Arm | Entrance::Continue, Some(open)) => {
+                (open.region, open.region_end) = (block.id(), None);
             }
-            Event::LeaveRegion(region) if region.first_block().is_some() => drop(self.open.pop()),
-            Event::Block(block) => self.block(block)?,
             _ => {}
         }
+        let headed = Construct::new(self.tree, block);
+        self.enter(headed.filter(|it| it.is_loop()));
+        self.visit_uses(block)?;
+        self.enter(headed.filter(|it| !it.is_loop()));
         Ok(())
     }
 
-    fn block(&mut self, user: Block<'t>) -> Result<(), UnknownOperands> {
-        let (definitions, nested) = (self.definitions, self.nested.clone());
+    #[inline]
+    fn enter(&mut self, construct: Option<Construct<'t>>) {
+        if let Some(construct) = construct {
+            self.open.push(OpenConstruct {
+                construct,
+                inside: construct.inside(),
+                region: construct.header().id(),
+                region_end: None,
+            });
+        }
+    }
+
+    fn visit_uses(&mut self, user: Block<'t>) -> Result<(), UnknownOperands> {
+        let (module, nested) = (self.tree.function.module(), self.nested.clone());
         let own = user.offset()..user.terminator_offset();
         user.visit_uses(
             |_| true,
             |value| {
-                if let Some(offset) = definitions.get(value.0).map(|offset| offset as usize)
-                    && nested.contains(&offset)
-                    && !own.contains(&offset)
-                {
+                let offset = module.definition_offset_or_zero(value);
+                if nested.contains(&offset) & !own.contains(&offset) {
                     self.record(value, offset, user.id());
                 }
             },
@@ -139,24 +148,39 @@ impl<'t> Search<'t> {
             self.tree.place(home).position,
             self.tree.place(user).position,
         );
-        let common = self
-            .open
-            .partition_point(|open| open.construct.contains(&defined));
-        if let Some(open) = self.open[..common]
-            .last()
-            .filter(|open| !open.region.contains(&defined))
-        {
-            self.crossing.push((open.header, value));
+        let common = (self.open).partition_point(|open| open.inside.contains(&defined));
+        let mut around = BlockId::NONE;
+        if let Some(open) = self.open[..common].last_mut() {
+            around = open.construct.header().id();
+            let is_earlier = defined < self.tree.place(open.region).position;
+            if is_earlier || (defined > used && defined >= open.region_end(self.tree)) {
+                self.crossing.push((around, value));
+            }
         }
 
-        let is_left = |construct: &Construct<'_>| !construct.inside().contains(&used);
         let innermost = self.tree.inside_of(home);
-        if self.tree.construct(innermost).filter(is_left).is_some() {
+        if innermost != around {
+            let is_left = |construct: &Construct<'_>| !construct.inside().contains(&used);
             let header = self.unescaped.entry(value).or_insert(innermost);
             while self.tree.construct(*header).filter(is_left).is_some() {
                 self.escaping.push((*header, value));
                 *header = self.tree.place(*header).parent;
             }
         }
+    }
+}
+
+impl<'t> OpenConstruct<'t> {
+    /// Only code that cannot run, or is invalid, uses a value of a later block.
+    #[cold]
+    fn region_end(&mut self, tree: View<'t>) -> u32 {
+        let is_body = self.region == self.construct.header().id();
+        let kind = if is_body {
+            RegionKind::Body
+        } else {
+            RegionKind::Arm
+        };
+        *(self.region_end)
+            .get_or_insert_with(|| Region::new(tree, self.region, kind).positions().end)
     }
 }

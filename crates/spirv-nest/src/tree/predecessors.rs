@@ -43,8 +43,6 @@ pub(super) fn count(function: Function<'_>, tallies: &mut Vec<Tally>, stack: &mu
             state: State::Unseen,
         },
     );
-    stack.clear();
-    stack.reserve(16);
     discover(BlockId::ENTRY, tallies, stack);
     while let Some(id) = stack.pop() {
         if tallies[id.index()].state == State::OnPath {

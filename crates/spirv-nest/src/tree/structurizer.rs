@@ -21,7 +21,6 @@ use crate::module::{Block, BlockId, Function, MergeInfo};
 #[derive(Debug, Default)]
 pub struct ControlFlowStructurizer {
     tallies: Vec<Tally>,
-    unvisited: Vec<BlockId>,
     open: Vec<OpenConstruct>,
     /// Arms that can be placed: the innermost first, then by rank, then as they are listed.
     ready: BinaryHeap<(u16, Reverse<u16>, Reverse<BlockId>)>,
@@ -31,9 +30,8 @@ pub struct ControlFlowStructurizer {
 struct OpenConstruct {
     header: BlockId,
     merge: BlockId,
-    is_loop: bool,
-    /// The continue target of a loop whose body is still being filled.
-    continuing: Option<BlockId>,
+    /// The continue target of a loop whose body is still being filled, or [`BlockId::NONE`].
+    continuing: BlockId,
     unplaced_arms: u32,
 }
 
@@ -64,13 +62,15 @@ impl ControlFlowStructurizer {
             cases: Vec::new(),
         };
         if function.block(BlockId::ENTRY).edges().len() > 0 {
-            predecessors::count(function, &mut self.tallies, &mut self.unvisited);
+            // The first pass borrows this for its stack, and leaves it empty.
+            let mut order = Vec::with_capacity(function.block_count());
+            predecessors::count(function, &mut self.tallies, &mut order);
             self.open.clear();
             self.ready.clear();
             let mut builder = Builder {
                 function,
                 scratch: self,
-                order: Vec::with_capacity(function.block_count()),
+                order,
                 places: vec![Place::DETACHED; function.block_count()],
                 cases: &mut data.cases,
             };
@@ -163,15 +163,13 @@ impl<'b> Builder<'b> {
         {
             return refuse(self, target, Misfit::ContinueTaken);
         }
-        let is_loop = info.is_loop();
-        if is_loop {
+        if info.is_loop() {
             self.tally(header).state = State::OpenLoop;
         }
         self.scratch.open.push(OpenConstruct {
             header,
             merge,
-            is_loop,
-            continuing,
+            continuing: continuing.unwrap_or(BlockId::NONE),
             unplaced_arms: 0,
         });
         Ok(())
@@ -222,7 +220,7 @@ impl<'b> Builder<'b> {
             .scratch
             .open
             .last()
-            .filter(|open| !open.is_loop)
+            .filter(|open| self.scratch.tallies[open.header.index()].state != State::OpenLoop)
             .map(|open| open.header);
         match selection {
             Some(header) if self.reserve(arm, Entrance::Arm, header) => {
@@ -254,7 +252,7 @@ impl<'b> Builder<'b> {
         let Some(open) = self.scratch.open.last_mut() else {
             return Ok(None);
         };
-        if let Some(target) = open.continuing.take() {
+        if let Some(target) = std::mem::replace(&mut open.continuing, BlockId::NONE).some() {
             return Ok(Some(target));
         }
         let OpenConstruct {

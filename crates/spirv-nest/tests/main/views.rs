@@ -237,6 +237,7 @@ fn blocks_exits_and_predecessors_agree_with_the_walk() {
                 _ => {}
             }
         }
+        #[allow(clippy::mutable_key_type, reason = "no hash looks at the lazy indexes")]
         let events: HashSet<_> = tree.walk().collect();
         assert_eq!(
             events.len(),

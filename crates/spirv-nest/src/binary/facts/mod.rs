@@ -46,11 +46,15 @@ pub(crate) enum Role {
     Phi,
     Merge,
     Terminator,
+    /// Straight-line code that runs each function among its operands.
+    Call,
     /// A capability, an import, an entry point, source text, or another thing that only stands
     /// outside functions and has no role below.
     Preamble,
-    /// It names or decorates an id, and does not use it.
-    Annotation,
+    /// It names an id, and does not use it.
+    Name,
+    /// It decorates ids, or is a group of decorations, and does not use its targets.
+    Decoration,
     Type,
     /// `OpUndef` is none, since it may stand in a function too.
     Constant,
@@ -62,14 +66,22 @@ pub(crate) enum Role {
     DebugInfo,
     /// An `OpExtInst`, whose real facts are those of its extended instruction.
     Extended,
-    /// Straight-line code that runs each function among its operands.
-    Call,
     /// All other straight-line code.
     Code,
     Unknown,
 }
 
 impl Role {
+    #[inline(always)]
+    pub(crate) fn concerns_reader(self) -> bool {
+        self.shapes_blocks() || self == Self::Call
+    }
+
+    #[inline]
+    pub(crate) fn is_annotation(self) -> bool {
+        matches!(self, Self::Name | Self::Decoration)
+    }
+
     /// Whether it is a part of a function other than straight-line instructions.
     #[inline(always)]
     pub(crate) fn shapes_blocks(self) -> bool {

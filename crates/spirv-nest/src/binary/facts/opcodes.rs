@@ -25,8 +25,9 @@ classify! {
 
         // What stands outside functions.
         Facts::role(Role::Marker) => [Line NoLine],
-        Facts::role(Role::Annotation) => [
-            Name MemberName Decorate MemberDecorate DecorationGroup GroupDecorate
+        Facts::role(Role::Name) => [Name MemberName],
+        Facts::role(Role::Decoration) => [
+            Decorate MemberDecorate DecorationGroup GroupDecorate
             GroupMemberDecorate DecorateId MemberDecorateIdEXT DecorateString MemberDecorateString
         ],
         Facts::role(Role::Type) => [

@@ -59,14 +59,24 @@ macro_rules! kinds {
                     $(Self::$kind => Category::$category,)*
                 }
             }
+
+            /// Whether any enumerant adds operands. If so, an unknown one may too.
+            #[inline]
+            pub(super) const fn has_parameters(self) -> bool {
+                match self {
+                    $(Self::$kind => const { !concat!($(stringify!($($slots)*)),*).is_empty() },)*
+                }
+            }
         }
 
         /// In the order of [`OperandKind`].
-        pub(super) static KINDS: &[KindForm] = &[$(KindForm::new(
-            stringify!($kind),
-            slots!($($parts)*),
-            &[$(Enumerant { value: $value, name: $name, parameters: slots!($($slots)*) }),*],
-        )),*];
+        pub(super) static KINDS: &[KindForm] = &[$(KindForm {
+            name: stringify!($kind),
+            parts: slots!($($parts)*),
+            enumerants: &[
+                $(Enumerant { value: $value, name: $name, parameters: slots!($($slots)*) }),*
+            ],
+        }),*];
     };
 }
 

@@ -171,8 +171,12 @@ fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
         DepthFirst::new(structural.graph(), sources.chain(real.blocks()))
     });
     let walk = wider_walk.as_ref().unwrap_or(structural.walk());
-    Graph::new(real.blocks().map(|target| {
-        let sources = real.distinct_predecessors(target);
-        sources.filter(move |&source| walk.is_ancestor(target, source))
-    }))
+    Graph::build(real.block_count(), |target, latches| {
+        let known = latches.len();
+        for &source in real.predecessors(target) {
+            if walk.is_ancestor(target, source) && latches[known..].last() != Some(&source) {
+                latches.push(source);
+            }
+        }
+    })
 }

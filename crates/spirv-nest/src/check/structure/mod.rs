@@ -20,7 +20,7 @@ use cycles::Cycles;
 use nest::Nest;
 
 pub(super) fn check(real: &Flow<'_>, report: &mut Report<'_>) {
-    if real.graph().edges().next().is_none() {
+    if !real.graph().has_edges() {
         return;
     }
     let structural = real.structural();

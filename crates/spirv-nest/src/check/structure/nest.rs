@@ -61,7 +61,7 @@ impl<'f> Nest<'f> {
     pub(super) fn new(flow: &'f Flow<'f>) -> Self {
         let mut nest = Self {
             flow,
-            constructs: Vec::new(),
+            constructs: Vec::with_capacity(flow.block_count().min(32) / 2),
             places: flow.table(Place {
                 outer: None,
                 inner: None,
@@ -157,6 +157,8 @@ impl<'f> Nest<'f> {
     #[inline]
     pub(super) fn holds(&self, construct: &Construct, block: BlockId) -> bool {
         let is_beyond = |end| end != construct.start && self.flow.dominates(end, block);
-        self.flow.dominates(construct.start, block) && !construct.declared.blocks().any(is_beyond)
+        self.flow.dominates(construct.start, block)
+            && !is_beyond(construct.declared.merge)
+            && !construct.declared.continue_target.is_some_and(is_beyond)
     }
 }

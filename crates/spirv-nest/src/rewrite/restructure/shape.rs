@@ -78,11 +78,7 @@ impl Shape {
             .chain(flow.reverse_postorder().filter(|&it| nodes[it].is_join));
         let links = children.filter_map(|child| Some((flow.immediate_dominator(child)?, child)));
         let tree = Graph::from_edges(draft.block_count(), links);
-        let order = DepthFirst::new(&tree, [BlockId::ENTRY])
-            .preorder()
-            .iter()
-            .copied()
-            .collect();
+        let order = DepthFirst::new(&tree, [BlockId::ENTRY]).preorder().to_vec();
 
         let mut shape = Self {
             flow,
