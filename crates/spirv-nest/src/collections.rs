@@ -1,7 +1,11 @@
 //! Maps. The hasher is imported here alone: `fxhash` is unmaintained (RUSTSEC-2025-0057), and
-//! `rustc-hash` can replace it in this one line.
+//! `rustc-hash` can replace it here.
 
 pub(crate) use fxhash::{FxHashMap as Map, FxHashSet as Set};
+
+pub(crate) fn hash(value: impl std::hash::Hash) -> u32 {
+    (fxhash::hash64(&value) >> 32) as u32
+}
 
 /// The hasher picks buckets by a key's low bits alone, which ids at round numbers would share.
 /// It is its own inverse.

@@ -41,7 +41,7 @@ pub use binary::{
     ReadErrorKind, ReadWarning, StorageClass, UnknownOperands,
 };
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
-pub use draft::RewriteError;
+pub use draft::{RewriteError, RewriteErrorKind};
 pub use edit::{EditError, Editor, FunctionEditor, Place, Wrapper};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Function, ImageType, LoopControl,

@@ -2,11 +2,9 @@
 
 use std::cell::OnceCell;
 
-use crate::analysis::CallGraph;
-use crate::binary::{
-    AddressingModel, Capability, Decoration, ExecutionMode, Id, Opcode, StorageClass,
-};
-use crate::collections::Set;
+use super::{CallGraph, Contents, Declarations};
+use crate::binary::{AddressingModel, Capability, Decoration, ExecutionMode, Id, Opcode};
+use crate::collections::{Map, Set};
 use crate::module::{Function, Module, Type};
 
 /// Building one reads only the module's first few instructions, and the calls of those functions
@@ -17,29 +15,8 @@ pub(crate) struct Context<'m> {
     capabilities: Vec<Capability>,
     addressing: Option<AddressingModel>,
     maximally_reconverging: Set<Id>,
-    storage_only_types: OnceCell<Set<Id>>,
-    unstorable_types: OnceCell<Set<Id>>,
-}
-
-/// Whether values of a type may pass through an `OpPhi`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Passage {
-    Free,
-    /// `spirv-val` lets it through, but it is better made again: a logical pointer that comes out as
-    /// a variable pointer, which fewer instructions accept, or an acceleration structure.
-    Tolerated,
-    Barred(Bar),
-}
-
-/// Why values of a type cannot pass through an `OpPhi`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Bar {
-    Void,
-    LogicalPointer,
-    /// An image, a sampler or a sampled image.
-    Handle,
-    /// It holds 8- or 16-bit scalars that may only be loaded, stored and converted.
-    StorageOnly,
+    /// Of the types that have any.
+    contents: OnceCell<Map<Id, Contents>>,
 }
 
 impl<'m> Context<'m> {
@@ -49,7 +26,9 @@ impl<'m> Context<'m> {
         let (mut capabilities, mut entry_points, mut addressing) = (Vec::new(), Vec::new(), None);
         for instruction in module.preamble() {
             match (instruction.opcode(), instruction.words_from(1)) {
-                (Opcode::Capability, &[number]) => declare(Capability(number), &mut capabilities),
+                (Opcode::Capability, &[number]) => {
+                    declare_capability(Capability(number), &mut capabilities)
+                }
                 (Opcode::MemoryModel, &[model, _]) => addressing = Some(AddressingModel(model)),
                 (Opcode::ExecutionMode, &[function, MAXIMAL]) => entry_points.push(Id(function)),
                 _ => {}
@@ -64,22 +43,8 @@ impl<'m> Context<'m> {
             capabilities,
             addressing,
             maximally_reconverging,
-            storage_only_types: OnceCell::new(),
-            unstorable_types: OnceCell::new(),
+            contents: OnceCell::new(),
         }
-    }
-
-    pub(crate) fn has(&self, capability: Capability) -> bool {
-        self.capabilities.contains(&capability)
-    }
-
-    /// Whether the rules of structured control flow are in force.
-    pub(crate) fn is_shader(&self) -> bool {
-        self.has(Capability::Shader)
-    }
-
-    pub(crate) fn addressing(&self) -> Option<AddressingModel> {
-        self.addressing
     }
 
     /// Whether an entry point with the mode `MaximallyReconvergesKHR` is or calls `function`.
@@ -91,129 +56,59 @@ impl<'m> Context<'m> {
     pub(crate) fn needs_distinct_targets(&self, function: Function<'_>) -> bool {
         self.module.version() >= (1, 6) || self.reconverges_maximally(function)
     }
-
-    pub(crate) fn can_pass_phi(&self, ty: Id) -> bool {
-        !matches!(self.passage(ty), Passage::Barred(_))
-    }
-
-    pub(crate) fn passage(&self, ty: Id) -> Passage {
-        let is_bindless = || self.has(Capability::BindlessTextureNV);
-        Passage::Barred(match self.module.ty(ty) {
-            Some(Type::Pointer { class, .. }) => return self.pointer_passage(class),
-            Some(Type::Other(Opcode::TypeAccelerationStructureKHR)) => return Passage::Tolerated,
-            Some(Type::Void) => Bar::Void,
-            Some(Type::SampledImage { .. }) if !is_bindless() => Bar::Handle,
-            Some(Type::Image(_) | Type::Sampler) if self.is_shader() && !is_bindless() => {
-                Bar::Handle
-            }
-            Some(scalar) if is_plain_scalar(scalar) => return Passage::Free,
-            Some(Type::Vector { element, .. })
-                if self.module.ty(element).is_some_and(is_plain_scalar) =>
-            {
-                return Passage::Free;
-            }
-            _ if self.is_shader() && self.storage_only_types().contains(&ty) => Bar::StorageOnly,
-            _ => return Passage::Free,
-        })
-    }
-
-    fn pointer_passage(&self, class: StorageClass) -> Passage {
-        let needed = match (self.addressing, class) {
-            (Some(AddressingModel::Physical32 | AddressingModel::Physical64), _)
-            | (_, StorageClass::PhysicalStorageBuffer) => return Passage::Free,
-            (_, StorageClass::StorageBuffer) => Some(Capability::VariablePointersStorageBuffer),
-            (_, StorageClass::Workgroup) => Some(Capability::VariablePointers),
-            _ => None,
-        };
-        if needed.is_some_and(|capability| self.has(capability)) {
-            Passage::Tolerated
-        } else {
-            Passage::Barred(Bar::LogicalPointer)
-        }
-    }
-
-    /// Whether a Function variable can hold the type with no further care: it has no pointer, no
-    /// handle and no explicit layout in it.
-    pub(crate) fn fits_a_variable(&self, ty: Id) -> bool {
-        !self
-            .unstorable_types
-            .get_or_init(|| unstorable_types(self.module))
-            .contains(&ty)
-    }
-
-    /// A type is declared after its parts, so one pass finds them all.
-    fn storage_only_types(&self) -> &Set<Id> {
-        self.storage_only_types.get_or_init(|| {
-            let mut types = Set::default();
-            for (id, ty) in self.module.types() {
-                if self.is_storage_only(ty, &types) {
-                    types.insert(id);
-                }
-            }
-            types
-        })
-    }
-
-    fn is_storage_only(&self, ty: Type<'_>, known: &Set<Id>) -> bool {
-        match ty {
-            Type::Int { width: 8, .. } => !self.has(Capability::Int8),
-            Type::Int { width: 16, .. } => !self.has(Capability::Int16),
-            Type::Float {
-                width: 16,
-                encoding: None,
-            } => !self.has(Capability::Float16),
-            Type::Struct { members } => members.iter().any(|member| known.contains(&member)),
-            _ => ty.part(0).is_some_and(|part| known.contains(&part)),
-        }
-    }
 }
 
-/// Such scalars and their vectors are most values, and need no search through all the types.
-fn is_plain_scalar(ty: Type<'_>) -> bool {
-    matches!(
-        ty,
-        Type::Bool | Type::Int { width: 32.., .. } | Type::Float { width: 32.., .. }
-    )
+impl Declarations for Context<'_> {
+    fn ty(&self, id: Id) -> Option<Type<'_>> {
+        self.module.ty(id)
+    }
+
+    fn has(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    fn addressing(&self) -> Option<AddressingModel> {
+        self.addressing
+    }
+
+    fn version(&self) -> (u8, u8) {
+        self.module.version()
+    }
+
+    fn contents(&self, ty: Id) -> Contents {
+        let all = self.contents.get_or_init(|| contents_of_types(self.module));
+        all.get(&ty).copied().unwrap_or_default()
+    }
 }
 
 /// Adds a known capability and those that it implies. The grammar bounds the list and the recursion.
-fn declare(capability: Capability, declared: &mut Vec<Capability>) {
+pub(crate) fn declare_capability(capability: Capability, declared: &mut Vec<Capability>) {
     if !declared.contains(&capability) && capability.name().is_some() {
         declared.push(capability);
         for &implied in capability.implies() {
-            declare(implied, declared);
+            declare_capability(implied, declared);
         }
     }
 }
 
-fn unstorable_types(module: &Module<'_>) -> Set<Id> {
-    const STRIDE: u32 = Decoration::ArrayStride.0;
-    const OFFSET: u32 = Decoration::Offset.0;
-
-    // Vulkan allows a layout in Function memory up to SPIR-V 1.4.
-    let forbids_layouts = module.version() > (1, 4);
-    let mut types = Set::default();
+/// A type is declared after its decorations and its parts, so one pass finds them all.
+fn contents_of_types(module: &Module<'_>) -> Map<Id, Contents> {
+    let mut all: Map<Id, Contents> = Map::default();
     for global in module.globals() {
         let Some(id) = global.id(1) else { continue };
-        let is_unstorable = match (global.opcode(), global.words_from(2)) {
-            (Opcode::Decorate, [STRIDE, ..]) | (Opcode::MemberDecorate, [_, OFFSET, ..]) => {
-                forbids_layouts
+        let mut contents = match (global.opcode(), global.words_from(2)) {
+            (Opcode::Decorate, &[kind, ..]) | (Opcode::MemberDecorate, &[_, kind, ..]) => {
+                Contents::of_decoration(Decoration(kind))
             }
-            (Opcode::TypeArray, [element, _]) => types.contains(&Id(*element)),
-            (Opcode::TypeStruct, members) => {
-                members.iter().any(|&member| types.contains(&Id(member)))
-            }
-            (opcode, _) => matches!(
-                opcode,
-                Opcode::TypeImage
-                    | Opcode::TypeSampler
-                    | Opcode::TypeSampledImage
-                    | Opcode::TypeAccelerationStructureKHR
-                    | Opcode::TypePointer
-                    | Opcode::TypeUntypedPointerKHR
-            ),
+            _ => Contents::empty(),
         };
-        types.extend(is_unstorable.then_some(id));
+        if let Some(ty) = Type::declared_by(global) {
+            let parts = ty.parts().filter_map(|part| all.get(&part).copied());
+            contents = parts.fold(Contents::of(ty), Contents::union);
+        }
+        if !contents.is_empty() {
+            *all.entry(id).or_default() |= contents;
+        }
     }
-    types
+    all
 }

@@ -14,6 +14,7 @@
 mod calls;
 mod cfg;
 mod context;
+mod declarations;
 mod folding;
 mod post_dominators;
 mod reaching;
@@ -22,7 +23,8 @@ mod uses;
 
 pub use calls::CallGraph;
 pub use cfg::Cfg;
-pub(crate) use context::{Bar, Context, Passage};
+pub(crate) use context::{Context, declare_capability};
+pub(crate) use declarations::{Contents, Declarations, PhiObstacle, PhiSupport};
 pub use folding::Folding;
 pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;

@@ -105,6 +105,19 @@ pub(crate) const fn first_word(opcode: Opcode, word_count: usize) -> u32 {
     (word_count as u32) << 16 | opcode.0 as u32
 }
 
+/// Appends an instruction. `operands` are all its words but the first.
+#[inline]
+pub(crate) fn push_instruction(
+    words: &mut Vec<u32>,
+    opcode: Opcode,
+    operands: impl IntoIterator<Item = u32>,
+) {
+    let start = words.len();
+    words.push(0);
+    words.extend(operands);
+    words[start] = first_word(opcode, words.len() - start);
+}
+
 /// A cursor over instructions. It stops at the end of its words, or where their framing breaks.
 #[derive(Clone, Debug)]
 pub(crate) struct Instructions<'m> {

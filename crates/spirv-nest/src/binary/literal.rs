@@ -15,6 +15,14 @@ pub(crate) fn decode_string(words: &[u32]) -> Cow<'_, str> {
     String::from_utf8_lossy(pieces.next().unwrap_or_default())
 }
 
+/// The words of a literal string.
+pub(crate) fn encode_string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
+    let words = bytes.as_chunks().0.iter();
+    words.map(|&word| u32::from_le_bytes(word)).collect()
+}
+
 pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes());
     bytes.take_while(|&byte| byte != 0)

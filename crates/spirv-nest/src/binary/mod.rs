@@ -6,12 +6,14 @@ mod facts;
 mod generated;
 mod grammar;
 mod header;
+mod ids;
 mod instruction;
 mod layout;
 mod literal;
 mod opcode;
 mod operand;
 mod operands;
+mod section;
 
 pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
 pub(crate) use ext_set::ExtSet;
@@ -25,10 +27,11 @@ pub use generated::{
 pub(crate) use grammar::Quantifier;
 pub(crate) use header::{ByteOrder, HEADER_WORDS, Header, is_magic, native_words, words_of_bytes};
 pub use instruction::{Id, Instruction};
-pub(crate) use instruction::{Instructions, first_word};
+pub(crate) use instruction::{Instructions, first_word, push_instruction};
 pub(crate) use layout::Layout;
 pub use literal::Ids;
-pub(crate) use literal::{decode_string, join_words, string_bytes, string_words};
+pub(crate) use literal::{decode_string, encode_string, join_words, string_bytes, string_words};
 pub use opcode::Opcode;
 pub use operand::Operand;
 pub use operands::{Operands, UnknownOperands};
+pub(crate) use section::Section;

@@ -16,12 +16,12 @@ mod shape;
 mod structure;
 mod values;
 
-pub(crate) use consumer::{Hazard, hazards, naga_module_hazards};
+pub(crate) use consumer::{Hazard, HazardKind, hazards, naga_module_hazards};
 pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
 pub use rule::Rule;
 
-use crate::analysis::Context;
+use crate::analysis::{Context, Declarations};
 use crate::binary::Opcode;
 use crate::module::{BlockId, Function, Module};
 use flow::Flow;

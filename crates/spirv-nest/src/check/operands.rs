@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use super::{Rule, Severity};
-use crate::analysis::{Bar, Context, Passage};
+use crate::analysis::{Context, Declarations, PhiObstacle, PhiSupport};
 use crate::binary::{AddressingModel, Capability, Id, Instruction, Opcode};
 use crate::collections::Set;
 use crate::limits::MAX_SWITCH_CASES;
@@ -53,26 +53,26 @@ fn phi_values(module: &Module<'_>, phi: Instruction<'_>, report: &mut Report<'_>
 }
 
 fn phi_type(context: &Context<'_>, phi: Instruction<'_>, report: &mut Report<'_>) {
-    let (Some(Passage::Barred(bar)), Some(id)) =
-        (phi.id(1).map(|ty| context.passage(ty)), phi.id(2))
+    let (Some(PhiSupport::Forbidden(obstacle)), Some(id)) =
+        (phi.id(1).map(|ty| context.phi_support(ty)), phi.id(2))
     else {
         return;
     };
     let has_no_variable_pointers = context.addressing() == Some(AddressingModel::Logical)
         && !context.has(Capability::VariablePointersStorageBuffer);
-    let (is_error, what, help) = match bar {
-        Bar::Void => (true, "void", "remove the phi"),
-        Bar::LogicalPointer => (
+    let (is_error, what, help) = match obstacle {
+        PhiObstacle::Void => (true, "void", "remove the phi"),
+        PhiObstacle::LogicalPointer => (
             has_no_variable_pointers,
             "a logical pointer that no capability of the module lets vary",
             "pass the indices through phis, and repeat the access chain after them",
         ),
-        Bar::Handle => (
+        PhiObstacle::Handle => (
             false,
             "an image or a sampler",
             "pass an index through the phi and load after it, or run `spirv-opt --legalize-hlsl`",
         ),
-        Bar::StorageOnly => (
+        PhiObstacle::StorageOnly => (
             phi.words().len() > 3,
             "of a type with 8- or 16-bit parts that are only declared for storage",
             "convert to 32 bits first, or declare the capability Int8, Int16 or Float16",

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::flow::Flow;
 use super::report::Report;
 use super::{Rule, Severity};
-use crate::analysis::Context;
+use crate::analysis::{Context, Declarations};
 use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::collections::Set;
 use crate::module::{Block, BlockId, Function, Type, callee};

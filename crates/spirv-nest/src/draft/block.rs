@@ -1,24 +1,29 @@
-use std::borrow::Cow;
+//! The blocks of a draft, and the edges between them.
 
-use crate::binary::{Id, Instructions, Opcode, first_word};
+use smallvec::{SmallVec, smallvec};
+
+use crate::binary::{Id, Instructions, Opcode, first_word, push_instruction};
 use crate::module::BlockId;
+
+/// A run of words that is seldom long.
+pub(crate) type Words = SmallVec<[u32; 4]>;
 
 /// Something that edges assign and parameters read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Carrier(pub(super) u32);
+pub(crate) struct SsaVariable(pub(super) u32);
 
 #[derive(Clone, Debug)]
-pub(crate) struct DraftBlock<'d> {
+pub(crate) struct DraftBlock {
     pub(crate) label: Id,
     /// Debug instructions before the label.
-    pub(crate) lead: &'d [u32],
-    pub(crate) params: Vec<Read<'d>>,
-    pub(crate) body: Cow<'d, [u32]>,
+    pub(crate) lead: Words,
+    pub(crate) params: Vec<BlockParam>,
+    pub(crate) body: Vec<u32>,
     pub(crate) merge: Option<Merge>,
     /// The controls for a selection or a loop that it heads, now or later. A loop's have parameters.
     pub(crate) selection_control: u32,
-    pub(crate) loop_control: Cow<'d, [u32]>,
-    pub(crate) exit: Exit<'d>,
+    pub(crate) loop_control: Words,
+    pub(crate) exit: Exit,
     /// One for each distinct target. [`Draft::separate_edges`](super::Draft::separate_edges) makes
     /// that so again after edges have been redirected.
     pub(crate) edges: Vec<DraftEdge>,
@@ -28,19 +33,19 @@ pub(crate) struct DraftBlock<'d> {
     pub(crate) is_dispatch: bool,
 }
 
-/// A parameter: the value of a carrier as the block starts.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Read<'d> {
+/// A parameter: the value of a variable as the block starts.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockParam {
     pub(crate) id: Id,
-    pub(crate) carrier: Carrier,
+    pub(crate) variable: SsaVariable,
     /// Line markers before its phi.
-    pub(crate) lead: &'d [u32],
+    pub(crate) lead: Words,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DraftEdge {
     pub(crate) target: BlockId,
-    pub(crate) assignments: Vec<(Carrier, Id)>,
+    pub(crate) assignments: Vec<(SsaVariable, Id)>,
 }
 
 impl DraftEdge {
@@ -60,12 +65,12 @@ pub(crate) struct Merge {
 
 /// A terminator without its labels.
 #[derive(Clone, Debug)]
-pub(crate) enum Exit<'d> {
+pub(crate) enum Exit {
     Jump,
     /// The first edge is taken on true, and the last on false.
     Branch {
         condition: Id,
-        weights: &'d [u32],
+        weights: Words,
     },
     /// The first edge is the default. Each case has a literal and the index of an edge.
     Switch {
@@ -74,26 +79,53 @@ pub(crate) enum Exit<'d> {
         cases: Vec<(u64, usize)>,
     },
     /// A whole terminator that has no successors.
-    End(Cow<'d, [u32]>),
+    End(Words),
 }
 
-impl Exit<'_> {
-    pub(crate) const UNREACHABLE: Exit<'static> =
-        Exit::End(Cow::Borrowed(&[first_word(Opcode::Unreachable, 1)]));
+impl Exit {
+    pub(crate) fn unreachable() -> Self {
+        Self::End(smallvec![first_word(Opcode::Unreachable, 1)])
+    }
+
+    /// An `OpReturn` or an `OpReturnValue`.
+    pub(crate) fn returning(value: Option<Id>) -> Self {
+        Self::End(match value {
+            Some(value) => smallvec![first_word(Opcode::ReturnValue, 2), value.0],
+            None => smallvec![first_word(Opcode::Return, 1)],
+        })
+    }
+
+    /// A conditional branch without weights.
+    pub(crate) fn on(condition: Id) -> Self {
+        Self::Branch {
+            condition,
+            weights: Words::new(),
+        }
+    }
 }
 
-impl<'d> DraftBlock<'d> {
+impl BlockParam {
+    pub(crate) fn new(id: Id, variable: SsaVariable) -> Self {
+        Self {
+            id,
+            variable,
+            lead: Words::new(),
+        }
+    }
+}
+
+impl DraftBlock {
     /// An empty block that ends in `OpUnreachable`.
     pub(crate) fn new(label: Id) -> Self {
         Self {
             label,
-            lead: &[],
+            lead: Words::new(),
             params: Vec::new(),
-            body: Cow::Borrowed(&[]),
+            body: Vec::new(),
             merge: None,
             selection_control: 0,
-            loop_control: Cow::Borrowed(&[0]),
-            exit: Exit::UNREACHABLE,
+            loop_control: smallvec![0],
+            exit: Exit::unreachable(),
             edges: Vec::new(),
             is_dispatch: false,
         }
@@ -166,23 +198,18 @@ impl<'d> DraftBlock<'d> {
         self.set_exit(Exit::Jump, [DraftEdge::to(target)]);
     }
 
-    pub(crate) fn set_exit(&mut self, exit: Exit<'d>, edges: impl IntoIterator<Item = DraftEdge>) {
+    pub(crate) fn set_exit(&mut self, exit: Exit, edges: impl IntoIterator<Item = DraftEdge>) {
         self.exit = exit;
         self.edges = edges.into_iter().collect();
     }
 
     pub(crate) fn append(&mut self, opcode: Opcode, operands: &[u32]) {
-        push_instruction(self.body.to_mut(), opcode, operands);
+        push_instruction(&mut self.body, opcode, operands.iter().copied());
     }
 
     pub(crate) fn prepend(&mut self, words: &[u32]) {
         if !words.is_empty() {
-            self.body = [words, &self.body].concat().into();
+            self.body.splice(..0, words.iter().copied());
         }
     }
-}
-
-pub(crate) fn push_instruction(words: &mut Vec<u32>, opcode: Opcode, operands: &[u32]) {
-    words.push(first_word(opcode, 1 + operands.len()));
-    words.extend_from_slice(operands);
 }

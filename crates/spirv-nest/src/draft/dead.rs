@@ -1,6 +1,6 @@
 //! Blocks that cannot run. Only merge blocks and continue targets stay, with nothing in them.
 
-use super::{Draft, DraftBlock, Nest};
+use super::{Draft, DraftBlock, Exit, Nest};
 use crate::binary::Id;
 use crate::collections::Map;
 use crate::graph::{DepthFirst, PerBlock};
@@ -26,12 +26,7 @@ impl Draft<'_> {
     pub(crate) fn clear_dead_blocks(&mut self) -> bool {
         let is_live = self.live_blocks();
         for block in self.block_ids().filter(|&block| !is_live[block]) {
-            let empty = DraftBlock::new(self[block].label);
-            let dead = std::mem::replace(&mut self[block], empty);
-            let params = dead.params.iter().map(|param| param.id);
-            params
-                .chain(dead.instructions().filter_map(|it| it.result_id()))
-                .for_each(|id| self.patch.forget(id));
+            self[block] = DraftBlock::new(self[block].label);
         }
         is_live.contains(&false)
     }
@@ -58,44 +53,55 @@ impl Draft<'_> {
                 Some(_) if nest.is_continuing(block) => Some(parent),
                 target => target.or(self[parent].merge_block()),
             };
-            onward
-                .into_iter()
-                .for_each(|target| self[block].jump_to(target));
+            if let Some(target) = onward {
+                self[block].jump_to(target);
+            }
         }
     }
 
     /// A non-semantic instruction may name a label that is listed before it. Where that block is now
     /// gone or later, the entry stands for it: such an instruction has no meaning that could change.
     pub(super) fn retarget_label_operands(&mut self, nest: &Nest) {
-        let module = self.function.module();
         let mut positions: Option<Map<Id, usize>> = None;
         for block in nest.order() {
             let mut stale = Vec::new();
             for instruction in self[block].instructions() {
-                if module
-                    .extended(instruction)
-                    .is_some_and(|(set, _)| set.is_non_semantic)
+                if (self.globals.extended(instruction)).is_some_and(|(set, _)| set.is_non_semantic)
                 {
-                    let positions = positions.get_or_insert_with(|| {
-                        nest.order().map(|it| self[it].label).zip(0..).collect()
-                    });
-                    let is_stale = |&(_, &word): &(usize, &u32)| {
-                        self.function.block_with_label(Id(word)).is_some()
-                            && positions
-                                .get(&Id(word))
-                                .is_none_or(|&it| it > nest.position(block))
-                    };
-                    stale.extend(
-                        (instruction.offset() + 5..)
-                            .zip(instruction.words_from(5))
-                            .filter(is_stale)
-                            .map(|it| it.0),
-                    );
+                    let positions = positions.get_or_insert_with(|| self.label_positions(nest));
+                    for (index, &word) in instruction.words().iter().enumerate().skip(5) {
+                        if positions
+                            .get(&Id(word))
+                            .is_some_and(|&it| it > nest.position(block))
+                        {
+                            stale.push(instruction.offset() + index);
+                        }
+                    }
                 }
             }
             for index in stale {
-                self[block].body.to_mut()[index] = self[BlockId::ENTRY].label.0;
+                self[block].body[index] = self[BlockId::ENTRY].label.0;
             }
         }
+    }
+
+    /// A block that is gone comes after all others.
+    fn label_positions(&self, nest: &Nest) -> Map<Id, usize> {
+        let position = |block: BlockId| match nest.contains(block) {
+            true => nest.position(block),
+            false => usize::MAX,
+        };
+        self.block_ids()
+            .map(|block| (self[block].label, position(block)))
+            .collect()
+    }
+
+    /// A return, of an undefined value if the function has one.
+    pub(crate) fn undefined_return(&mut self) -> Exit {
+        let ty = self
+            .function
+            .return_type()
+            .filter(|&ty| !self.globals.is_void(ty));
+        Exit::returning(ty.map(|ty| self.globals.undef(ty)))
     }
 }

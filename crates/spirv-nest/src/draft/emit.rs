@@ -1,40 +1,32 @@
 //! From a repaired draft to words.
 
-use super::block::push_instruction;
 use super::ssa::{Phi, Repair};
-use super::{Additions, Draft, DraftBlock, Exit, Nest};
-use crate::binary::{Opcode, first_word};
-use crate::module::BlockId;
+use super::{Additions, Draft, DraftBlock, Exit, Finished, Nest};
+use crate::binary::{Opcode, push_instruction};
 
 impl Draft<'_> {
-    /// Replaces the function's blocks in the patch. Its first and last instructions stay.
-    pub(super) fn emit(&mut self, nest: &Nest, repair: &Repair) -> Additions {
-        let first = self.function.block(BlockId::ENTRY).offset();
-        let last = self
-            .function
-            .blocks()
-            .next_back()
-            .and_then(|block| block.terminator());
-        let range = first..last.map_or(first, |terminator| terminator.end());
-
-        let mut words = Vec::with_capacity(range.len() + range.len() / 4);
+    pub(super) fn emit(&self, nest: &Nest, repair: &Repair) -> Finished {
+        let old_length = self.function.end() - self.function.offset();
+        let mut words = Vec::with_capacity(old_length + old_length / 4);
+        words.extend_from_slice(&self.body.prologue);
         for block in nest.order() {
             self.emit_block(&mut words, &self[block], &repair.phis[block]);
         }
-        self.patch.replace(range, words);
-
-        let bound = self.function.module().header().bound;
-        for block in self.block_ids().filter(|&block| !nest.contains(block)) {
-            if self[block].label.0 < bound {
-                self.patch.forget(self.blocks[block].label);
-            }
+        words.extend_from_slice(&self.body.epilogue);
+        Finished {
+            words,
+            additions: self.additions(nest, repair),
         }
+    }
+
+    fn additions(&self, nest: &Nest, repair: &Repair) -> Additions {
+        let bound = self.function.module().id_bound();
         Additions {
             blocks: nest
                 .order()
                 .filter(|&block| self[block].label.0 >= bound)
                 .count(),
-            selectors: self.selectors,
+            selectors: self.body.selectors,
             phis: repair
                 .phis
                 .iter()
@@ -45,30 +37,32 @@ impl Draft<'_> {
         }
     }
 
-    fn emit_block(&self, words: &mut Vec<u32>, block: &DraftBlock<'_>, phis: &[Phi]) {
-        words.extend_from_slice(block.lead);
-        push_instruction(words, Opcode::Label, &[block.label.0]);
+    fn emit_block(&self, words: &mut Vec<u32>, block: &DraftBlock, phis: &[Phi]) {
+        words.extend_from_slice(&block.lead);
+        push_instruction(words, Opcode::Label, [block.label.0]);
 
         // The phis of parameters come first, in order, though a variable may have replaced some.
         let mut phis = phis.iter().peekable();
         for param in &block.params {
-            words.extend_from_slice(param.lead);
-            phis.next_if(|phi| phi.id == param.id)
-                .into_iter()
-                .for_each(|phi| self.emit_phi(words, phi));
+            words.extend_from_slice(&param.lead);
+            if let Some(phi) = phis.next_if(|phi| phi.id == param.id) {
+                self.emit_phi(words, phi);
+            }
         }
-        phis.for_each(|phi| self.emit_phi(words, phi));
+        for phi in phis {
+            self.emit_phi(words, phi);
+        }
         words.extend_from_slice(&block.body);
 
         let labels = block.declared_targets().map(|target| self[target].label.0);
         if block.heads_loop() {
-            push_with(
+            push_instruction(
                 words,
                 Opcode::LoopMerge,
                 labels.chain(block.loop_control.iter().copied()),
             );
         } else if block.heads_selection() {
-            push_with(
+            push_instruction(
                 words,
                 Opcode::SelectionMerge,
                 labels.chain([block.selection_control]),
@@ -82,20 +76,20 @@ impl Draft<'_> {
             .pairs
             .iter()
             .flat_map(|&(value, parent)| [value.0, self[parent].label.0]);
-        push_with(
+        push_instruction(
             words,
             Opcode::Phi,
             [phi.ty.0, phi.id.0].into_iter().chain(pairs),
         );
     }
 
-    fn emit_exit(&self, words: &mut Vec<u32>, block: &DraftBlock<'_>) {
+    fn emit_exit(&self, words: &mut Vec<u32>, block: &DraftBlock) {
         let label = |edge: usize| self[block.edges[edge].target].label.0;
         match &block.exit {
-            Exit::Jump => push_instruction(words, Opcode::Branch, &[label(0)]),
+            Exit::Jump => push_instruction(words, Opcode::Branch, [label(0)]),
             Exit::Branch { condition, weights } => {
                 let operands = [condition.0, label(0), label(block.edges.len() - 1)];
-                push_with(
+                push_instruction(
                     words,
                     Opcode::BranchConditional,
                     operands.into_iter().chain(weights.iter().copied()),
@@ -113,7 +107,7 @@ impl Draft<'_> {
                         Some(label(edge)),
                     ]
                 });
-                push_with(
+                push_instruction(
                     words,
                     Opcode::Switch,
                     [selector.0, label(0)].into_iter().chain(cases.flatten()),
@@ -122,11 +116,4 @@ impl Draft<'_> {
             Exit::End(terminator) => words.extend_from_slice(terminator),
         }
     }
-}
-
-fn push_with(words: &mut Vec<u32>, opcode: Opcode, operands: impl Iterator<Item = u32>) {
-    let start = words.len();
-    words.push(0);
-    words.extend(operands);
-    words[start] = first_word(opcode, words.len() - start);
 }

@@ -42,6 +42,24 @@ pub(crate) enum Cause {
     Unreadable(ReadError),
     #[error("the result would be invalid: {0}")]
     Invalid(String),
+    #[error("internal error: {0}; please report this with the module")]
+    Internal(String),
+}
+
+/// What kind of thing stopped a rewrite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RewriteErrorKind {
+    /// The input is malformed, or uses a value where it is not defined.
+    InvalidInput,
+    /// The operands of an instruction must be followed, but are unknown.
+    UnknownOperands,
+    /// A [value](RewriteError::value) has no legal way to its use.
+    Uncarriable,
+    /// The result would exceed one of SPIR-V's [limits](crate::limits).
+    Limit,
+    /// This library is at fault.
+    Internal,
 }
 
 impl RewriteError {
@@ -59,6 +77,20 @@ impl RewriteError {
         let place = |id: Option<Id>| input.definition_offset(id?);
         self.0.offset = place(self.value()).or(place(self.function())).unwrap_or(0);
         self
+    }
+
+    /// The kind of its cause.
+    pub fn kind(&self) -> RewriteErrorKind {
+        match self.0.cause {
+            Cause::Fault(_)
+            | Cause::BoundTooLow { .. }
+            | Cause::StrayUse(_)
+            | Cause::Invalid(_) => RewriteErrorKind::InvalidInput,
+            Cause::UnknownOperands(_) => RewriteErrorKind::UnknownOperands,
+            Cause::Uncarriable { .. } => RewriteErrorKind::Uncarriable,
+            Cause::TooDeep | Cause::OutOfIds | Cause::TooManyCases(_) => RewriteErrorKind::Limit,
+            Cause::Unreadable(_) | Cause::Internal(_) => RewriteErrorKind::Internal,
+        }
     }
 
     /// The function, unless the cause lies with the whole module.

@@ -1,7 +1,7 @@
 //! The blocks that rewrites add, and the edges that they lead through them.
 
 use super::{Draft, DraftBlock, DraftEdge, Exit};
-use crate::binary::{Instructions, Opcode};
+use crate::binary::{Id, Instructions, Opcode, push_instruction};
 use crate::collections::Set;
 
 use crate::module::BlockId;
@@ -13,11 +13,13 @@ pub(crate) struct EdgeRef {
     pub(crate) index: usize,
 }
 
-impl<'d> Draft<'d> {
+impl Draft<'_> {
     /// A new block that ends in `OpUnreachable`.
     pub(crate) fn add_block(&mut self) -> BlockId {
-        self.blocks.push(DraftBlock::new(self.patch.fresh_id()));
-        BlockId(self.blocks.len() as u32 - 1)
+        self.body
+            .blocks
+            .push(DraftBlock::new(self.globals.fresh_id()));
+        BlockId(self.body.blocks.len() as u32 - 1)
     }
 
     /// A new block that only jumps to `target`.
@@ -70,9 +72,9 @@ impl<'d> Draft<'d> {
     pub(crate) fn split_off_exit(&mut self, block: BlockId) -> BlockId {
         let tail = self.add_block();
         let old = &mut self[block];
-        let leads = [old.lead]
+        let leads = [&*old.lead]
             .into_iter()
-            .chain(old.params.iter().map(|param| param.lead));
+            .chain(old.params.iter().map(|param| &*param.lead));
         let instructions = leads
             .chain([&*old.body])
             .flat_map(|words| Instructions::new(words, 0));
@@ -90,14 +92,14 @@ impl<'d> Draft<'d> {
         self[tail].set_exit(exit, edges);
         self[tail].merge = merge;
         self[tail].selection_control = control;
-        self[tail].body = line.unwrap_or_default().into();
+        self[tail].body = line.unwrap_or_default();
         tail
     }
 
     /// Makes the jump that ends `block` a switch with only a default, so that `merge` can be reached
     /// by a break from any selection inside.
     pub(crate) fn make_breakable(&mut self, block: BlockId, merge: BlockId) {
-        let selector = self.u32_constant(0);
+        let selector = self.globals.u32_constant(0);
         self[block].exit = Exit::Switch {
             selector,
             is_wide: false,
@@ -107,11 +109,28 @@ impl<'d> Draft<'d> {
     }
 
     /// A conditional branch that always takes its first edge.
-    pub(crate) fn branch_on_true(&mut self) -> Exit<'d> {
-        let ty = self.bool_type();
-        Exit::Branch {
-            condition: self.declare(Opcode::ConstantTrue, Some(ty), &[]),
-            weights: &[],
-        }
+    pub(crate) fn branch_on_true(&mut self) -> Exit {
+        let ty = self.globals.bool_type();
+        Exit::on(self.globals.declare(Opcode::ConstantTrue, Some(ty), &[]))
+    }
+
+    /// Appends a comparison of two integers to `block`.
+    pub(crate) fn equal(&mut self, block: BlockId, left: Id, right: Id) -> Id {
+        let ty = self.globals.bool_type();
+        self.compute(block, Opcode::IEqual, ty, &[left, right])
+    }
+
+    /// Appends an instruction whose operands are all ids to `block`, and returns its result.
+    pub(crate) fn compute(
+        &mut self,
+        block: BlockId,
+        opcode: Opcode,
+        ty: Id,
+        operands: &[Id],
+    ) -> Id {
+        let result = self.globals.fresh_id();
+        let ids = [ty, result].into_iter().chain(operands.iter().copied());
+        push_instruction(&mut self[block].body, opcode, ids.map(|id| id.0));
+        result
     }
 }

@@ -1,9 +1,9 @@
 //! From a function to a draft.
 
-use std::borrow::Cow;
-
-use super::{Carrier, Cause, Draft, DraftBlock, DraftEdge, Exit, Merge, Patch, Read, RewriteError};
-use crate::analysis::Context;
+use super::{
+    BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Globals, Merge, RewriteError,
+    SsaVariable,
+};
 use crate::binary::{DebugOp, Id, Instruction, Opcode};
 use crate::graph::PerBlock;
 use crate::limits::MAX_ID_BOUND;
@@ -11,11 +11,7 @@ use crate::module::{Block, BlockId, Fault, FaultKind, Function};
 
 impl<'d> Draft<'d> {
     /// Fails if the blocks form no graph. A malformed merge instruction is only left out.
-    pub(crate) fn new(
-        context: &'d Context<'d>,
-        function: Function<'d>,
-        patch: &'d mut Patch,
-    ) -> Result<Self, RewriteError> {
+    pub(crate) fn new(function: Function<'d>, globals: Globals<'d>) -> Result<Self, RewriteError> {
         if let Some(&fault) = function
             .faults()
             .iter()
@@ -27,55 +23,44 @@ impl<'d> Draft<'d> {
                 Cause::Fault(fault),
             ));
         }
-        let mut importer = Importer {
-            first_carriers: PerBlock::default(),
-            edge_to: PerBlock::default(),
-        };
-        let mut carriers = Vec::new();
-        for block in function.blocks() {
-            importer.first_carriers.push(carriers.len() as u32);
-            importer.edge_to.push(0);
-            carriers.extend(block.params().map(|param| param.ty()));
-        }
-        let blocks = function
-            .blocks()
-            .map(|block| importer.block(block))
-            .collect();
         let mut draft = Self {
             function,
-            context,
-            patch,
-            blocks,
-            carriers,
-            selectors: 0,
+            globals,
+            body: Body::of(function),
         };
-        if function.module().header().bound > MAX_ID_BOUND {
-            return Err(draft.error(Cause::OutOfIds));
-        }
-        // New ids start at the bound, and must not be taken.
-        let (bound, id) = (
-            function.module().header().bound,
-            function.module().highest_id(),
-        );
-        if id.0 >= bound {
-            return Err(draft.error(Cause::BoundTooLow { bound, id }));
-        }
-        let names_entry = |block: &DraftBlock<'_>| block.targets().any(|it| it == BlockId::ENTRY);
-        if draft.blocks.iter().any(names_entry) || draft[BlockId::ENTRY].heads_loop() {
+        draft.require_sound_ids()?;
+        let names_entry = |block: &DraftBlock| block.targets().any(|it| it == BlockId::ENTRY);
+        if draft.body.blocks.iter().any(names_entry) || draft[BlockId::ENTRY].heads_loop() {
             draft.replace_entry();
         }
         Ok(draft)
     }
 
+    /// New ids start at the bound, and a function is known by its id.
+    fn require_sound_ids(&self) -> Result<(), RewriteError> {
+        let (input, id) = (self.globals.input, self.function.id());
+        let (bound, highest) = (input.id_bound(), input.highest_id());
+        let is_of_input = self.function.module().identity() == input.identity();
+        let cause = if bound > MAX_ID_BOUND {
+            Cause::OutOfIds
+        } else if highest.0 >= bound {
+            Cause::BoundTooLow { bound, id: highest }
+        } else if is_of_input && input.function(id) != Some(self.function) {
+            Cause::Invalid(format!("{id} is defined twice"))
+        } else {
+            return Ok(());
+        };
+        Err(self.error(cause))
+    }
+
     /// Puts a new entry before the old, and gives it what must stay in a function's first block.
     fn replace_entry(&mut self) {
         let moved = self.add_block();
-        self.blocks.swap(0, moved.index());
-        for block in self.blocks.iter_mut() {
-            block
-                .named_blocks_mut()
-                .filter(|target| **target == BlockId::ENTRY)
-                .for_each(|target| *target = moved);
+        self.body.blocks.swap(0, moved.index());
+        for block in self.body.blocks.iter_mut() {
+            for target in block.named_blocks_mut().filter(|it| **it == BlockId::ENTRY) {
+                *target = moved;
+            }
         }
         let module = self.function.module();
         // A line marker before the first label now ends with the new entry, so it is repeated.
@@ -96,9 +81,35 @@ impl<'d> Draft<'d> {
                 rest.extend(instruction.words());
             }
         }
-        self[moved].body = rest.into();
-        self[BlockId::ENTRY].body = first.into();
+        self[moved].body = rest;
+        self[BlockId::ENTRY].body = first;
         self[BlockId::ENTRY].jump_to(moved);
+    }
+}
+
+impl Body {
+    fn of(function: Function<'_>) -> Self {
+        let (mut importer, mut variables) = (Importer::default(), Vec::new());
+        for block in function.blocks() {
+            importer.first_variables.push(variables.len() as u32);
+            importer.edge_to.push(0);
+            variables.extend(block.params().map(|param| param.ty()));
+        }
+        let words = function.module().words();
+        let last = function
+            .blocks()
+            .next_back()
+            .expect("a function has a block");
+        Self {
+            prologue: words[function.offset()..function.block(BlockId::ENTRY).offset()].to_vec(),
+            blocks: function
+                .blocks()
+                .map(|block| importer.block(block))
+                .collect(),
+            epilogue: words[terminator(last).end()..function.end()].into(),
+            variables,
+            selectors: 0,
+        }
     }
 }
 
@@ -110,15 +121,16 @@ fn spoils_only_a_merge(fault: &Fault) -> bool {
     }
 }
 
+#[derive(Default)]
 struct Importer {
-    /// The carrier of each block's first parameter.
-    first_carriers: PerBlock<u32>,
+    /// The variable of each block's first parameter.
+    first_variables: PerBlock<u32>,
     /// The index of the last edge that was made to each block.
     edge_to: PerBlock<usize>,
 }
 
 impl Importer {
-    fn block<'d>(&mut self, block: Block<'d>) -> DraftBlock<'d> {
+    fn block(&mut self, block: Block<'_>) -> DraftBlock {
         let function = block.function();
         let words = function.module().words();
         let lead = match block.id().0.checked_sub(1) {
@@ -128,7 +140,7 @@ impl Importer {
             None => &[],
         };
         let mut draft = DraftBlock {
-            lead,
+            lead: lead.into(),
             ..DraftBlock::new(block.label())
         };
         if let Some(info) = block.merge_info() {
@@ -146,7 +158,7 @@ impl Importer {
         draft
     }
 
-    fn contents<'d>(&self, block: Block<'d>, draft: &mut DraftBlock<'d>) {
+    fn contents(&self, block: Block<'_>, draft: &mut DraftBlock) {
         let words = block.function().module().words();
         // The run of words since the last phi or merge instruction starts here.
         let mut start = block.contents().offset();
@@ -160,24 +172,27 @@ impl Importer {
             let mut run = &words[start..instruction.offset()];
             start = instruction.end();
             if opcode == Opcode::Phi {
-                let carrier = Carrier(self.first_carriers[block.id()] + draft.params.len() as u32);
+                let variable =
+                    SsaVariable(self.first_variables[block.id()] + draft.params.len() as u32);
                 let lead = if has_only_markers {
                     std::mem::take(&mut run)
                 } else {
                     &[]
                 };
-                draft.params.push(Read {
+                draft.params.push(BlockParam {
                     id: Id(instruction.words()[2]),
-                    carrier,
-                    lead,
+                    variable,
+                    lead: lead.into(),
                 });
             }
-            extend(&mut draft.body, run);
+            draft.body.extend_from_slice(run);
         }
-        extend(&mut draft.body, &words[start..block.terminator_offset()]);
+        draft
+            .body
+            .extend_from_slice(&words[start..block.terminator_offset()]);
     }
 
-    fn exit<'d>(&mut self, block: Block<'d>, draft: &mut DraftBlock<'d>) {
+    fn exit(&mut self, block: Block<'_>, draft: &mut DraftBlock) {
         let mut cases = Vec::new();
         for (edge, target) in block.edges().zip(block.successors()) {
             if draft
@@ -186,8 +201,8 @@ impl Importer {
                 .is_none_or(|known| known.target != target)
             {
                 self.edge_to[target] = draft.edges.len();
-                let carriers = (self.first_carriers[target]..).map(Carrier);
-                let assignments = carriers.zip(edge.args().iter().copied()).collect();
+                let variables = (self.first_variables[target]..).map(SsaVariable);
+                let assignments = variables.zip(edge.args().iter().copied()).collect();
                 draft.edges.push(DraftEdge {
                     target,
                     assignments,
@@ -211,7 +226,7 @@ impl Importer {
             }
             (_, Some(condition)) => Exit::Branch {
                 condition,
-                weights: terminator.words_from(4),
+                weights: terminator.words_from(4).into(),
             },
             _ => Exit::End(terminator.words().into()),
         };
@@ -220,13 +235,4 @@ impl Importer {
 
 fn terminator(block: Block<'_>) -> Instruction<'_> {
     block.terminator().expect("a block without one is a fault")
-}
-
-/// Borrows for as long as the body is one run of the input.
-fn extend<'d>(body: &mut Cow<'d, [u32]>, run: &'d [u32]) {
-    if body.is_empty() {
-        *body = run.into();
-    } else if !run.is_empty() {
-        body.to_mut().extend(run);
-    }
 }

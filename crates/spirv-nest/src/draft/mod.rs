@@ -1,55 +1,78 @@
 //! One function as a mutable graph, on which the rewrites and the editor stand.
 //!
-//! A draft has no phis. An edge **assigns** values to [`Carrier`]s, and a block's parameters **read**
-//! carriers as it starts. So an edge can be led through any number of new blocks without a thought
-//! for its arguments, and a selector is just one more carrier. Ordinary values may lose their
+//! A draft has no phis. An edge **assigns** values to [`SsaVariable`]s, and a block's parameters **read**
+//! variables as it starts. So an edge can be led through any number of new blocks without a thought
+//! for its arguments, and a selector is just one more variable. Ordinary values may lose their
 //! dominance too. [`Draft::finish`] repairs both in one SSA construction.
 //!
 //! Whoever changes a draft keeps to two rules:
 //!
-//! - Between an assignment and the read that it is meant for, no path assigns that carrier again.
-//! - A carrier that one edge of a block assigns is not live on another edge that does not.
+//! - Between an assignment and the read that it is meant for, no path assigns that variable again.
+//! - A variable that one edge of a block assigns is not live on another edge that does not.
+//!
+//! [`Draft::verify`] checks in debug builds what can be seen of them. The module around the function
+//! is a [`ModuleDraft`], whose [`Globals`] answer every question about a type or a constant.
 
 mod block;
-mod compute;
 mod dead;
 mod emit;
 mod error;
 mod flow;
+mod globals;
 mod glue;
 mod import;
+mod module;
 mod nest;
-mod patch;
 mod selector;
 mod ssa;
+mod uses;
+mod verify;
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-pub(crate) use block::{Carrier, DraftBlock, DraftEdge, Exit, Merge, Read, push_instruction};
+pub(crate) use block::{BlockParam, DraftBlock, DraftEdge, Exit, Merge, SsaVariable, Words};
 pub(crate) use error::Cause;
-pub use error::RewriteError;
+pub use error::{RewriteError, RewriteErrorKind};
+pub(crate) use globals::{Globals, Origin};
 pub(crate) use glue::EdgeRef;
+pub(crate) use module::{Functions, ModuleDraft};
 pub(crate) use nest::Nest;
-pub(crate) use patch::Patch;
 pub(crate) use selector::{Guard, Selector};
-pub(crate) use ssa::{Scoping, visit_uses};
+pub(crate) use ssa::Scoping;
 
-use crate::analysis::{Context, Passage};
 use crate::binary::Id;
 use crate::graph::PerBlock;
 use crate::limits::MAX_NESTING;
 use crate::module::{Block, BlockId, Function};
+use crate::text::Name;
 
 pub(crate) struct Draft<'d> {
+    /// What the draft was made from.
     pub(crate) function: Function<'d>,
-    pub(crate) context: &'d Context<'d>,
-    pub(crate) patch: &'d mut Patch,
+    pub(crate) globals: Globals<'d>,
+    pub(crate) body: Body,
+}
+
+/// All that a draft changes in its function. It borrows nothing, so it can be kept and opened again.
+#[derive(Clone)]
+pub(crate) struct Body {
+    /// What stands before the first label, from the `OpFunction` on.
+    pub(crate) prologue: Vec<u32>,
     /// The entry is first. A block of the input has the same id here, unless the entry had to move.
-    blocks: PerBlock<DraftBlock<'d>>,
-    /// The type of each carrier.
-    carriers: Vec<Id>,
-    /// How many of the carriers are selectors.
+    pub(crate) blocks: PerBlock<DraftBlock>,
+    /// What stands after the last terminator, up to and with the `OpFunctionEnd`.
+    epilogue: Words,
+    /// The type of each SSA variable.
+    pub(crate) variables: Vec<Id>,
+    /// How many of the variables are selectors.
     selectors: usize,
+}
+
+/// A finished draft.
+pub(crate) struct Finished {
+    /// From the `OpFunction` to the `OpFunctionEnd`.
+    pub(crate) words: Vec<u32>,
+    pub(crate) additions: Additions,
 }
 
 /// What finishing a draft added to its function.
@@ -72,12 +95,12 @@ impl AddAssign for Additions {
 
 impl<'d> Draft<'d> {
     pub(crate) fn block_count(&self) -> usize {
-        self.blocks.len()
+        self.body.blocks.len()
     }
 
     /// The blocks that exist now, those that nothing reaches included.
     pub(crate) fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + use<> {
-        BlockId::up_to(self.blocks.len())
+        BlockId::up_to(self.body.blocks.len())
     }
 
     /// The block of the input that `block` was made from.
@@ -89,31 +112,39 @@ impl<'d> Draft<'d> {
         (original.label() == self[block].label).then_some(original)
     }
 
-    /// As [`Context::passage`], also for the pointer types that an editor has declared.
-    fn passage(&self, ty: Id) -> Passage {
-        if self.patch.is_new_pointer_type(ty) {
-            Passage::Tolerated
-        } else {
-            self.context.passage(ty)
-        }
+    pub(crate) fn declare_variable(&mut self, ty: Id) -> SsaVariable {
+        self.body.variables.push(ty);
+        SsaVariable(self.body.variables.len() as u32 - 1)
     }
 
-    pub(crate) fn new_carrier(&mut self, ty: Id) -> Carrier {
-        self.carriers.push(ty);
-        Carrier(self.carriers.len() as u32 - 1)
-    }
-
-    pub(crate) fn carrier_type(&self, carrier: Carrier) -> Id {
-        self.carriers[carrier.0 as usize]
+    pub(crate) fn variable_type(&self, variable: SsaVariable) -> Id {
+        self.body.variables[variable.0 as usize]
     }
 
     pub(crate) fn error(&self, cause: Cause) -> RewriteError {
         RewriteError::new(Some(self.function.id()), self.function.offset(), cause)
     }
 
-    /// Drops what cannot run, repairs SSA, and puts the function into the patch. The graph must be
+    /// The error for a value that has no legal way to its use.
+    fn uncarriable(&self, value: Id) -> RewriteError {
+        let module = self.function.module();
+        let name = match module.name(value) {
+            Some(_) => format!("{value} (%{})", Name(module, value)),
+            None => value.to_string(),
+        };
+        let offset = module
+            .definition_offset(value)
+            .unwrap_or(self.function.offset());
+        RewriteError::new(
+            Some(self.function.id()),
+            offset,
+            Cause::Uncarriable { value, name },
+        )
+    }
+
+    /// Drops what cannot run, repairs SSA, and gives the words of the function. The graph must be
     /// structured by now.
-    pub(crate) fn finish(mut self, scoping: Scoping<'_>) -> Result<Additions, RewriteError> {
+    pub(crate) fn finish(mut self, scoping: Scoping<'_>) -> Result<Finished, RewriteError> {
         self.tidy_dead_blocks();
         self.finish_with_dead_ends(scoping)
     }
@@ -123,7 +154,8 @@ impl<'d> Draft<'d> {
     pub(crate) fn finish_with_dead_ends(
         mut self,
         scoping: Scoping<'_>,
-    ) -> Result<Additions, RewriteError> {
+    ) -> Result<Finished, RewriteError> {
+        self.verify("the last step");
         let nest = Nest::new(&self);
         if nest.max_depth() > MAX_NESTING {
             return Err(self.error(Cause::TooDeep));
@@ -134,16 +166,16 @@ impl<'d> Draft<'d> {
     }
 }
 
-impl<'d> Index<BlockId> for Draft<'d> {
-    type Output = DraftBlock<'d>;
+impl Index<BlockId> for Draft<'_> {
+    type Output = DraftBlock;
 
     fn index(&self, block: BlockId) -> &Self::Output {
-        &self.blocks[block]
+        &self.body.blocks[block]
     }
 }
 
 impl IndexMut<BlockId> for Draft<'_> {
     fn index_mut(&mut self, block: BlockId) -> &mut Self::Output {
-        &mut self.blocks[block]
+        &mut self.body.blocks[block]
     }
 }

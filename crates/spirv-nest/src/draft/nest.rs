@@ -11,12 +11,12 @@ use crate::module::BlockId;
 pub(crate) struct Nest {
     /// The structurally reachable blocks: each after its dominators, and each construct in one piece.
     order: Vec<BlockId>,
-    places: PerBlock<Option<Place>>,
+    standings: PerBlock<Option<Standing>>,
     max_depth: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Standing {
     position: usize,
     parent: Option<BlockId>,
     /// Whether it is in the continuing region of its parent, and whether in any.
@@ -30,14 +30,14 @@ impl Nest {
         let order: Vec<BlockId> = walk.reverse_postorder().collect();
         let mut nest = Self {
             order: Vec::new(),
-            places: draft.table(None),
+            standings: draft.table(None),
             max_depth: 0,
         };
         // The open headers, each with whether its continuing region has started.
         let mut open: Vec<(BlockId, bool)> = Vec::new();
         for (position, &block) in order.iter().enumerate() {
             open.pop_if(|(header, _)| draft[*header].merge_block() == Some(block));
-            let mut place = Place {
+            let mut standing = Standing {
                 position,
                 parent: None,
                 is_continuing: false,
@@ -45,11 +45,11 @@ impl Nest {
             };
             if let Some((header, is_continuing)) = open.last_mut() {
                 *is_continuing |= draft[*header].continue_target() == Some(block);
-                place.parent = Some(*header);
-                place.is_continuing = *is_continuing;
-                place.is_in_continuing = *is_continuing || nest.is_in_continuing(*header);
+                standing.parent = Some(*header);
+                standing.is_continuing = *is_continuing;
+                standing.is_in_continuing = *is_continuing || nest.is_in_continuing(*header);
             }
-            nest.places[block] = Some(place);
+            nest.standings[block] = Some(standing);
             nest.max_depth = nest.max_depth.max(open.len());
             if draft[block].merge.is_some() {
                 open.push((block, false));
@@ -65,11 +65,11 @@ impl Nest {
     }
 
     pub(crate) fn contains(&self, block: BlockId) -> bool {
-        self.places[block].is_some()
+        self.standings[block].is_some()
     }
 
     pub(crate) fn position(&self, block: BlockId) -> usize {
-        self.place(block).position
+        self.standing(block).position
     }
 
     /// The positions from `start` up to `end`.
@@ -79,7 +79,7 @@ impl Nest {
 
     /// The header of the innermost construct that holds `block` and that it does not head.
     pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
-        self.place(block).parent
+        self.standing(block).parent
     }
 
     /// `block` and the headers around it, from the inside out.
@@ -89,19 +89,19 @@ impl Nest {
 
     /// Whether `block` stands in the continuing region of its parent.
     pub(crate) fn is_continuing(&self, block: BlockId) -> bool {
-        self.place(block).is_continuing
+        self.standing(block).is_continuing
     }
 
     /// Whether `block` stands in the continuing region of any loop around it.
     pub(crate) fn is_in_continuing(&self, block: BlockId) -> bool {
-        self.place(block).is_in_continuing
+        self.standing(block).is_in_continuing
     }
 
     pub(crate) fn max_depth(&self) -> usize {
         self.max_depth
     }
 
-    fn place(&self, block: BlockId) -> Place {
-        self.places[block].expect("the block is structurally reachable")
+    fn standing(&self, block: BlockId) -> Standing {
+        self.standings[block].expect("the block is structurally reachable")
     }
 }

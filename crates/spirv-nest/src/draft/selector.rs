@@ -1,16 +1,16 @@
 //! Selectors: edges that set them, and the tests and guards that read them.
 
-use super::{Carrier, Draft, DraftEdge, EdgeRef, Exit, Read};
+use super::{BlockParam, Draft, DraftEdge, EdgeRef, Exit, SsaVariable};
 use crate::binary::Id;
 use crate::collections::Map;
 use crate::limits::MAX_SWITCH_CASES;
 use crate::module::BlockId;
 
-/// An integer carrier that says for which block control is bound, where paths share new blocks.
+/// An integer variable that says for which block control is bound, where paths share new blocks.
 #[derive(Default)]
 pub(crate) struct Selector {
     /// Made on first use, so that a selector that is never needed costs nothing.
-    carrier: Option<Carrier>,
+    variable: Option<SsaVariable>,
     numbers: Map<BlockId, u32>,
 }
 
@@ -33,8 +33,8 @@ impl Draft<'_> {
     /// Has `edge` record that control is bound for `destination`.
     pub(crate) fn select(&mut self, edge: EdgeRef, selector: &mut Selector, destination: BlockId) {
         let assignment = (
-            self.carrier_of(selector),
-            self.u32_constant(selector.number(destination)),
+            self.variable_of(selector),
+            self.globals.u32_constant(selector.number(destination)),
         );
         self[edge.source].edges[edge.index]
             .assignments
@@ -106,16 +106,10 @@ impl Draft<'_> {
         let (destination, target) = route;
         let (value, expected) = (
             self.read(block, selector),
-            self.u32_constant(selector.number(destination)),
+            self.globals.u32_constant(selector.number(destination)),
         );
         let condition = self.equal(block, value, expected);
-        self[block].set_exit(
-            Exit::Branch {
-                condition,
-                weights: &[],
-            },
-            [target, otherwise].map(DraftEdge::to),
-        );
+        self[block].set_exit(Exit::on(condition), [target, otherwise].map(DraftEdge::to));
     }
 
     fn switch(
@@ -142,20 +136,16 @@ impl Draft<'_> {
     }
 
     fn read(&mut self, block: BlockId, selector: &mut Selector) -> Id {
-        let read = Read {
-            id: self.patch.fresh_id(),
-            carrier: self.carrier_of(selector),
-            lead: &[],
-        };
-        self[block].params.push(read);
-        read.id
+        let (id, variable) = (self.globals.fresh_id(), self.variable_of(selector));
+        self[block].params.push(BlockParam::new(id, variable));
+        id
     }
 
-    fn carrier_of(&mut self, selector: &mut Selector) -> Carrier {
-        *selector.carrier.get_or_insert_with(|| {
-            self.selectors += 1;
-            let ty = self.u32_type();
-            self.new_carrier(ty)
+    fn variable_of(&mut self, selector: &mut Selector) -> SsaVariable {
+        *selector.variable.get_or_insert_with(|| {
+            self.body.selectors += 1;
+            let ty = self.globals.u32_type();
+            self.declare_variable(ty)
         })
     }
 }

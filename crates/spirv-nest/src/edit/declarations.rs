@@ -3,12 +3,10 @@
 use super::FunctionEditor;
 use super::error::{EditError, Mistake, Result, require};
 use super::instructions::{encode, id_operands};
+use crate::analysis::Declarations;
 use crate::binary::{Capability, Decoration, Id, Instruction, Opcode, Role};
-use crate::collections::Map;
-use crate::module::{Constant, Module, Scalar};
-
-/// The words of each type and constant that edits have added.
-pub(super) type Declarations = Map<Id, Vec<u32>>;
+use crate::draft::Globals;
+use crate::module::{Constant, Scalar};
 
 impl FunctionEditor<'_> {
     /// Gets or makes a type. `operands` are the words after the result id. A
@@ -21,10 +19,12 @@ impl FunctionEditor<'_> {
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
         require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
         self.require_global_operands(opcode, None, operands)?;
-        if let Some(needed) = capability_for(opcode, operands)? {
-            require(self.draft.context.has(needed), Mistake::Capability(needed))?;
+        if let Some(needed) = capability_for(opcode, operands)?
+            && !self.draft.globals.has_type(opcode, operands)
+        {
+            require(self.draft.globals.has(needed), Mistake::Capability(needed))?;
         }
-        self.declare(opcode, None, operands)
+        Ok(self.draft.globals.declare(opcode, None, operands))
     }
 
     /// Gets or makes a constant or an `OpUndef`. `operands` are the words after the result id.
@@ -54,14 +54,7 @@ impl FunctionEditor<'_> {
         if opcode != Opcode::Constant {
             self.require_global_operands(opcode, Some(ty), operands)?;
         }
-        self.declare(opcode, Some(ty), operands)
-    }
-
-    fn declare(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Result<Id> {
-        let id = self.draft.declare(opcode, ty, operands);
-        let words = encode(opcode, ty, Some(id), operands)?;
-        self.declarations.insert(id, words);
-        Ok(id)
+        Ok(self.draft.globals.declare(opcode, Some(ty), operands))
     }
 
     fn require_global_operands(
@@ -71,28 +64,20 @@ impl FunctionEditor<'_> {
         operands: &[u32],
     ) -> Result<()> {
         let words = encode(opcode, ty, Some(Id(0)), operands)?;
-        for id in id_operands(self.draft.function.module(), &words)? {
-            let is_declared = (self.global(id)).is_some_and(|it| it.opcode() != Opcode::Function);
+        for id in id_operands(&self.draft.globals, &words)? {
+            let is_declared = (self.draft.globals.definition(id))
+                .is_some_and(|it| it.opcode() != Opcode::Function);
             require(is_declared, Mistake::IsNot(id, "a type or a constant"))?;
         }
         Ok(())
     }
 
-    /// The definition of a function, or of something outside all functions.
-    pub(super) fn global(&self, id: Id) -> Option<Instruction<'_>> {
-        if let Some(words) = self.declarations.get(&id) {
-            return Instruction::at(words, 0);
-        }
-        let module = self.draft.function.module();
-        let start_of_bodies = module.functions().next()?.offset();
-        module.definition(id).filter(|it| match it.opcode() {
-            Opcode::FunctionParameter => false,
-            opcode => opcode == Opcode::Function || it.offset() < start_of_bodies,
-        })
-    }
-
     pub(super) fn type_definition(&self, ty: Id) -> Result<Instruction<'_>> {
-        let definition = self.global(ty).filter(|it| it.opcode().declares_type());
+        let definition = self
+            .draft
+            .globals
+            .definition(ty)
+            .filter(|it| it.opcode().declares_type());
         Ok(definition.ok_or(Mistake::IsNot(ty, "a type"))?)
     }
 }
@@ -112,16 +97,11 @@ fn capability_for(opcode: Opcode, operands: &[u32]) -> Result<Option<Capability>
     }))
 }
 
-/// The instructions that change when `constant` is fixed, each with what takes its place.
-pub(super) fn specialized<'m>(
-    module: &'m Module<'m>,
-    constant: Id,
-    bits: u64,
-) -> Result<Vec<(Instruction<'m>, Vec<u32>)>> {
+pub(super) fn specialize(globals: &mut Globals<'_>, constant: Id, bits: u64) -> Result<()> {
+    let module = globals.input;
     let mistake = || Mistake::IsNot(constant, "a scalar specialization constant");
     let default = module.spec_constant(constant).map(|it| (it.ty, it.default));
-    let (Some((ty, Constant::Scalar(_))), Some(old)) = (default, module.definition(constant))
-    else {
+    let Some((ty, Constant::Scalar(_))) = default else {
         return Err(mistake().into());
     };
     let value = (module.ty(ty).and_then(|ty| Scalar::new(ty, bits))).ok_or_else(mistake)?;
@@ -130,8 +110,7 @@ pub(super) fn specialized<'m>(
         Some(false) => (Opcode::ConstantFalse, Vec::new()),
         None => (Opcode::Constant, value.literal()),
     };
-    let spec_ids = (module.decorations(constant)).filter(|it| it.kind() == Decoration::SpecId);
-    let new = encode(opcode, Some(ty), Some(constant), &literal)?;
-    let dropped = spec_ids.map(|decoration| (decoration.instruction(), Vec::new()));
-    Ok(dropped.chain([(old, new)]).collect())
+    globals.define(opcode, Some(ty), constant, &literal);
+    globals.undecorate((constant, None), Decoration::SpecId);
+    Ok(())
 }

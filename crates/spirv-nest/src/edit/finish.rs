@@ -2,29 +2,27 @@
 
 use super::error::{Mistake, Result};
 use super::{FunctionEditor, bodies};
-use crate::binary::{Id, Opcode};
+use crate::analysis::Declarations;
+use crate::binary::{Id, Opcode, push_instruction};
 use crate::collections::Set;
-use crate::draft::{Exit, Scoping, push_instruction, visit_uses};
+use crate::draft::Scoping;
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 use crate::rewrite::{Tangled, structure};
 
 impl FunctionEditor<'_> {
-    pub(super) fn finish(mut self, tangled: &Tangled<'_>) -> Result<()> {
+    pub(super) fn finish(mut self, tangled: &Tangled<'_>) -> Result<Vec<u32>> {
         bodies::fill(&mut self.draft, &self.layout);
         self.pass_default_arguments();
         let is_live = self.draft.live_blocks();
         self.return_from_revived_blocks(&is_live);
         self.refuse_skipped_values(&is_live)?;
         self.settle_lost_values(&is_live)?;
-        for &id in &self.removed {
-            self.draft.patch.forget(id);
-        }
+
         if !self.is_structured {
             structure(&mut self.draft, tangled)?;
         }
-        self.draft.finish(Scoping::DominanceWithLocalHandles)?;
-        Ok(())
+        Ok(self.draft.finish(Scoping::DominanceWithLocalHandles)?.words)
     }
 
     /// An edit that could leave a use without its definition must be able to find every use.
@@ -39,18 +37,11 @@ impl FunctionEditor<'_> {
     /// Compilers end the merge block of an endless loop with `OpUnreachable`, which a new break must
     /// not run into.
     fn return_from_revived_blocks(&mut self, is_live: &PerBlock<bool>) {
-        let function = self.draft.function;
-        let ty = (function.return_type()).filter(|&ty| !function.module().is_void(ty));
         for (key, &block) in &self.layout.blocks {
             let is_revived =
                 is_live[block] && !self.input_flow.is_reachable(self.layout.order[key.rank()]);
             if is_revived && self.draft[block].is_unreachable() {
-                let mut exit = Vec::new();
-                match ty.map(|ty| self.draft.undef(ty)) {
-                    Some(value) => push_instruction(&mut exit, Opcode::ReturnValue, &[value.0]),
-                    None => push_instruction(&mut exit, Opcode::Return, &[]),
-                }
-                self.draft[block].exit = Exit::End(exit.into());
+                self.draft[block].exit = self.draft.undefined_return();
                 self.is_structured = false;
             }
         }
@@ -77,25 +68,25 @@ impl FunctionEditor<'_> {
         let mut used = Set::default();
         for block in blocks.clone().filter(|&block| is_live[block]) {
             self.refuse_uses(block, |it| self.removed.contains(&it), "has been removed")?;
-            visit_uses(&self.draft, block, |value| used.extend([value]));
+            self.draft.visit_uses(block, |value| used.extend([value]));
         }
         let mut undefs = Vec::new();
         for block in blocks.clone().filter(|&block| !is_live[block]) {
             let block = &self.draft[block];
             let params =
-                (block.params.iter()).map(|it| (self.draft.carrier_type(it.carrier), it.id));
+                (block.params.iter()).map(|it| (self.draft.variable_type(it.variable), it.id));
             let results =
                 (block.instructions()).filter_map(|it| it.result_type().zip(it.result_id()));
             for (ty, value) in params.chain(results).filter(|it| used.contains(&it.1)) {
-                if !self.can_pass_phi(ty) {
+                if !self.draft.globals.can_pass_phi(ty) {
                     for user in blocks.clone().filter(|&block| is_live[block]) {
                         self.refuse_uses(user, |it| it == value, "can never run")?;
                     }
                 }
-                push_instruction(&mut undefs, Opcode::Undef, &[ty.0, value.0]);
+                push_instruction(&mut undefs, Opcode::Undef, [ty.0, value.0]);
             }
         }
-        self.draft[BlockId::ENTRY].body.to_mut().extend(undefs);
+        self.draft[BlockId::ENTRY].body.extend(undefs);
         Ok(())
     }
 
@@ -106,7 +97,7 @@ impl FunctionEditor<'_> {
         reason: &'static str,
     ) -> Result<()> {
         let mut lost = None;
-        visit_uses(&self.draft, block, |value| {
+        self.draft.visit_uses(block, |value| {
             lost = lost.or(is_lost(value).then_some(value));
         });
         let label = self.draft[block].label;

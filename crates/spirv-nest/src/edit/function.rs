@@ -3,14 +3,13 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::Declarations;
 use super::error::{Mistake, Result, require};
 use super::layout::{Key, Layout, slot};
 use crate::analysis::Cfg;
 use crate::binary::{Id, Opcode, UnknownOperands};
 use crate::check::is_structured;
 use crate::collections::{Map, Set};
-use crate::draft::{Carrier, Draft};
+use crate::draft::{Draft, SsaVariable};
 use crate::module::BlockId;
 use crate::tree::RegionTree;
 
@@ -40,14 +39,13 @@ use crate::tree::RegionTree;
 pub struct FunctionEditor<'e> {
     pub(super) draft: Draft<'e>,
     pub(super) layout: Layout<'e>,
-    pub(super) declarations: &'e mut Declarations,
     /// The branches of the input.
     pub(super) input_flow: Cfg,
     /// The key and the type of each new value.
     pub(super) new_values: Map<Id, (Key, Id)>,
     pub(super) removed: Set<Id>,
     /// What edges pass to each new parameter unless told otherwise.
-    pub(super) default_arguments: Map<Carrier, Id>,
+    pub(super) default_arguments: Map<SsaVariable, Id>,
     /// What each new continue skips, and the continuing region that it leads to.
     pub(super) continues: Vec<(Key, Range<Key>)>,
     /// The first instruction of the input that hides its operands, if any.
@@ -57,14 +55,9 @@ pub struct FunctionEditor<'e> {
 }
 
 impl<'e> FunctionEditor<'e> {
-    pub(super) fn new(
-        draft: Draft<'e>,
-        tree: &RegionTree<'_>,
-        declarations: &'e mut Declarations,
-    ) -> Self {
+    pub(super) fn new(draft: Draft<'e>, tree: &RegionTree<'_>) -> Self {
         Self {
             layout: Layout::new(draft.function, tree),
-            declarations,
             input_flow: draft.cfg(),
             new_values: Map::default(),
             removed: Set::default(),
@@ -72,7 +65,7 @@ impl<'e> FunctionEditor<'e> {
             continues: Vec::new(),
             unknown_operands: OnceCell::new(),
             is_changed: false,
-            is_structured: is_structured(draft.context, draft.function),
+            is_structured: is_structured(draft.globals.context, draft.function),
             draft,
         }
     }
@@ -98,7 +91,7 @@ impl<'e> FunctionEditor<'e> {
         }
         let param = self.draft.function.params().find(|it| it.id() == value);
         let global = || {
-            let definition = self.global(value)?;
+            let definition = self.draft.globals.definition(value)?;
             (definition.result_type()).filter(|_| definition.opcode() != Opcode::Function)
         };
         let mistake = Mistake::IsNot(value, "a value of this function, or a global one");
@@ -111,7 +104,7 @@ impl<'e> FunctionEditor<'e> {
     }
 
     pub(super) fn require_condition(&self, key: &Key, value: Id) -> Result<()> {
-        let ty = self.global(self.type_at(key, value)?);
+        let ty = self.draft.globals.definition(self.type_at(key, value)?);
         let is_bool = ty.is_some_and(|ty| ty.opcode() == Opcode::TypeBool);
         require(is_bool, Mistake::IsNot(value, "a scalar bool"))
     }

@@ -3,9 +3,9 @@
 use super::error::{EditError, Mistake, Result, require};
 use super::layout::Key;
 use super::{FunctionEditor, Place};
+use crate::binary::push_instruction;
 use crate::binary::{Id, Instruction, Layout, Opcode, Quantifier, Role};
-use crate::draft::push_instruction;
-use crate::module::Module;
+use crate::draft::Globals;
 
 impl FunctionEditor<'_> {
     /// Inserts an instruction that has a result of the type `ty`, and returns that. `operands` are
@@ -26,7 +26,7 @@ impl FunctionEditor<'_> {
         if opcode.is_variable() {
             key = self.layout.fresh_variable_key();
         }
-        let id = self.draft.patch.fresh_id();
+        let id = self.draft.globals.fresh_id();
         self.put(key.clone(), opcode, Some((ty, id)), operands)?;
         self.new_values.insert(id, (key, ty));
         Ok(id)
@@ -98,7 +98,7 @@ impl FunctionEditor<'_> {
         )?;
         let (ty, id) = result.unzip();
         let words = encode(opcode, ty, id, operands)?;
-        for operand in id_operands(self.draft.function.module(), &words)? {
+        for operand in id_operands(&self.draft.globals, &words)? {
             if !self.is_other_than_value(opcode, operand) {
                 self.type_at(&key, operand)?;
             }
@@ -110,11 +110,14 @@ impl FunctionEditor<'_> {
 
     /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
     fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
-        self.global(operand).is_some_and(|it| match it.opcode() {
-            _ if opcode.is_extended() || opcode.is_from_extension() => true,
-            Opcode::String => opcode == Opcode::Line,
-            kind => kind == Opcode::Function,
-        })
+        self.draft
+            .globals
+            .definition(operand)
+            .is_some_and(|it| match it.opcode() {
+                _ if opcode.is_extended() || opcode.is_from_extension() => true,
+                Opcode::String => opcode == Opcode::Line,
+                kind => kind == Opcode::Function,
+            })
     }
 }
 
@@ -154,16 +157,16 @@ pub(super) fn encode(
     let rest: Vec<u32> = ids.chain(operands.iter().copied()).collect();
     require(rest.len() < u16::MAX.into(), unfit("has too many operands"))?;
     let mut words = Vec::new();
-    push_instruction(&mut words, opcode, &rest);
+    push_instruction(&mut words, opcode, rest);
     Ok(words)
 }
 
 /// The ids among the operands of an instruction that [`encode`] made.
-pub(super) fn id_operands(module: &Module<'_>, words: &[u32]) -> Result<Vec<Id>> {
+pub(super) fn id_operands(globals: &Globals<'_>, words: &[u32]) -> Result<Vec<Id>> {
     let instruction = Instruction::at(words, 0).expect("it was encoded whole");
     let mut ids = Vec::new();
     let unfit = Mistake::Unfit(instruction.opcode(), "does not take these operands");
-    let visited = module.visit_ids(instruction, |id, _| ids.push(id));
+    let visited = globals.visit_ids(instruction, |id, _| ids.push(id));
     require(visited.is_ok(), unfit)?;
     Ok(ids)
 }

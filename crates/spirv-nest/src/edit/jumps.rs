@@ -108,8 +108,7 @@ impl FunctionEditor<'_> {
     }
 
     pub(super) fn branch(&mut self, block: BlockId, condition: Id, edges: [DraftEdge; 2]) {
-        let weights = &[];
-        self.draft[block].set_exit(Exit::Branch { condition, weights }, edges);
+        self.draft[block].set_exit(Exit::on(condition), edges);
     }
 
     /// An edge that leaves at `key`. Whatever is defined in `carried` may be an argument too.
@@ -127,8 +126,8 @@ impl FunctionEditor<'_> {
             let definition = (self.local(argument).map(|(key, _)| key))
                 .filter(|key| carried.is_some_and(|carried| carried.contains(key)));
             let key = definition.map_or_else(|| key.clone(), |key| key.child(0));
-            self.require_type(&key, argument, self.draft.carrier_type(param.carrier))?;
-            edge.assignments.push((param.carrier, argument));
+            self.require_type(&key, argument, self.draft.variable_type(param.variable))?;
+            edge.assignments.push((param.variable, argument));
         }
         Ok(edge)
     }

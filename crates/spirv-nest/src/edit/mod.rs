@@ -25,11 +25,10 @@ use crate::analysis::Context;
 use crate::binary::Id;
 use crate::check::{Finding, Severity, check_function};
 use crate::collections::Set;
-use crate::draft::{Draft, Patch};
+use crate::draft::{Draft, ModuleDraft};
 use crate::module::{Function, Module};
 use crate::rewrite::Tangled;
 use crate::tree::RegionTree;
-use declarations::Declarations;
 use error::{Mistake, Result};
 
 /// Makes a changed copy of a module, one function at a time. The caller never writes a phi or a
@@ -61,11 +60,8 @@ use error::{Mistake, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Editor<'m> {
-    module: &'m Module<'m>,
-    context: Context<'m>,
+    module: ModuleDraft<'m>,
     tangled: Tangled<'m>,
-    declarations: Declarations,
-    patch: Patch,
     /// The functions and specialization constants that have been changed.
     changed: Set<Id>,
 }
@@ -74,11 +70,8 @@ impl<'m> Editor<'m> {
     /// An editor that has changed nothing yet.
     pub fn new(module: &'m Module<'m>) -> Self {
         Self {
-            module,
-            context: Context::new(module),
+            module: ModuleDraft::new(module),
             tangled: Tangled::new(module),
-            declarations: Declarations::default(),
-            patch: Patch::new(module),
             changed: Set::default(),
         }
     }
@@ -97,21 +90,21 @@ impl<'m> Editor<'m> {
         edits: impl FnOnce(&mut FunctionEditor<'_>) -> Result<T, EditError>,
     ) -> Result<T, EditError> {
         let function = tree.function();
-        if function.module().identity() != self.module.identity() {
+        if function.module().identity() != self.module.input().identity() {
             return Err(Mistake::OtherModule(function.id()).into());
         }
         if self.changed.contains(&function.id()) {
             return Err(Mistake::ChangedTwice(function.id()).into());
         }
-        if let Some(error) = first_error(&self.context, function) {
+        if let Some(error) = first_error(self.module.context(), function) {
             return Err(Mistake::InvalidInput(error).into());
         }
-        self.patch.attempt(|patch| {
-            let draft = Draft::new(&self.context, function, patch)?;
-            let mut editor = FunctionEditor::new(draft, tree, &mut self.declarations);
+        self.module.attempt(|globals, functions| {
+            let draft = Draft::new(function, globals)?;
+            let mut editor = FunctionEditor::new(draft, tree);
             let result = edits(&mut editor)?;
             if editor.is_changed {
-                editor.finish(&self.tangled)?;
+                functions.set(function.id(), editor.finish(&self.tangled)?);
                 self.changed.insert(function.id());
             }
             Ok(result)
@@ -125,13 +118,11 @@ impl<'m> Editor<'m> {
     ///
     /// If `constant` is no such constant, or has been given a value already.
     pub fn specialize(&mut self, constant: Id, bits: u64) -> Result<(), EditError> {
-        let replacements = declarations::specialized(self.module, constant, bits)?;
-        if !self.changed.insert(constant) {
+        if self.changed.contains(&constant) {
             return Err(Mistake::ChangedTwice(constant).into());
         }
-        for (old, new) in replacements {
-            self.patch.replace(old.offset()..old.end(), new);
-        }
+        declarations::specialize(&mut self.module.parts().0, constant, bits)?;
+        self.changed.insert(constant);
         Ok(())
     }
 
@@ -141,7 +132,7 @@ impl<'m> Editor<'m> {
     ///
     /// If [`check`](crate::check()) finds an error in a changed function, or the ids run out.
     pub fn finish(self) -> Result<Module<'static>, EditError> {
-        let module = self.patch.apply(self.module)?;
+        let module = self.module.finish()?;
         let context = Context::new(&module);
         let error = (module.functions())
             .filter(|function| self.changed.contains(&function.id()))

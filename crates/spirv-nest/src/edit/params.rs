@@ -3,9 +3,10 @@
 use super::FunctionEditor;
 use super::error::{EditError, Mistake, Result, require};
 use super::layout::slot;
-use crate::binary::{Id, Opcode};
+use crate::analysis::Declarations;
+use crate::binary::Id;
 use crate::collections::Map;
-use crate::draft::{Carrier, DraftEdge, Exit, Read};
+use crate::draft::{BlockParam, DraftEdge, Exit, SsaVariable};
 use crate::module::BlockId;
 
 impl FunctionEditor<'_> {
@@ -24,11 +25,11 @@ impl FunctionEditor<'_> {
         require(!is_entry, Mistake::IsNot(label, "a block that edges enter"))?;
         let ty = self.type_at(&key, argument)?;
         require(
-            self.can_pass_phi(ty),
+            self.draft.globals.can_pass_phi(ty),
             Mistake::IsNot(argument, "of a type that may pass an OpPhi"),
         )?;
         let param = self.push_param(block, ty);
-        self.default_arguments.insert(param.carrier, argument);
+        self.default_arguments.insert(param.variable, argument);
         Ok(param.id)
     }
 
@@ -44,15 +45,15 @@ impl FunctionEditor<'_> {
         let (key, ty) = self.local(param).ok_or_else(mistake)?;
         let target = self.layout.block_at(&key);
         let read = self.draft[target].params.iter().find(|it| it.id == param);
-        let carrier = read.ok_or_else(mistake)?.carrier;
+        let variable = read.ok_or_else(mistake)?.variable;
         let (block, end) = self.layout.last_block(source)?;
         let index = self.draft[block].targets().position(|it| it == target);
         let index = index.ok_or(Mistake::NoEdge(source, self.draft[target].label))?;
         self.require_type(&end, argument, ty)?;
 
         let assignments = &mut self.draft[block].edges[index].assignments;
-        assignments.retain(|&(other, _)| other != carrier);
-        assignments.push((carrier, argument));
+        assignments.retain(|&(other, _)| other != variable);
+        assignments.push((variable, argument));
         self.is_changed = true;
         Ok(())
     }
@@ -75,12 +76,12 @@ impl FunctionEditor<'_> {
         let preheader = self.draft.add_block();
         let label = self.draft[preheader].label;
         self.layout.add_label(label, key.clone(), preheader, true);
-        let carriers = self.copy_params(block, preheader);
+        let variables = self.copy_params(block, preheader);
         for (_, &source) in self.layout.blocks.range(..key) {
             let source = &mut self.draft[source];
             for edge in source.edges.iter_mut().filter(|edge| edge.target == block) {
                 edge.target = preheader;
-                (edge.assignments.iter_mut()).for_each(|it| it.0 = carriers[&it.0]);
+                (edge.assignments.iter_mut()).for_each(|it| it.0 = variables[&it.0]);
             }
             let declared = (source.merge.iter_mut())
                 .flat_map(|merge| merge.continue_target.iter_mut().chain([&mut merge.block]));
@@ -90,53 +91,32 @@ impl FunctionEditor<'_> {
     }
 
     /// Gives `copy` the parameters of `block`, and a jump that passes them on. Returns the new
-    /// carrier for each old one.
-    fn copy_params(&mut self, block: BlockId, copy: BlockId) -> Map<Carrier, Carrier> {
-        let (mut carriers, mut edge) = (Map::default(), DraftEdge::to(block));
+    /// variable for each old one.
+    fn copy_params(&mut self, block: BlockId, copy: BlockId) -> Map<SsaVariable, SsaVariable> {
+        let (mut variables, mut edge) = (Map::default(), DraftEdge::to(block));
         for old in self.draft[block].params.clone() {
-            let new = self.push_param(copy, self.draft.carrier_type(old.carrier));
-            let module = self.draft.function.module();
-            self.draft.patch.inherit_non_uniform(module, old.id, new.id);
-            if let Some(&argument) = self.default_arguments.get(&old.carrier) {
-                self.default_arguments.insert(new.carrier, argument);
+            let new = self.push_param(copy, self.draft.variable_type(old.variable));
+            self.draft.globals.inherit_non_uniform(old.id, new.id);
+            if let Some(&argument) = self.default_arguments.get(&old.variable) {
+                self.default_arguments.insert(new.variable, argument);
             }
-            carriers.insert(old.carrier, new.carrier);
-            edge.assignments.push((old.carrier, new.id));
+            variables.insert(old.variable, new.variable);
+            edge.assignments.push((old.variable, new.id));
         }
         self.draft[copy].set_exit(Exit::Jump, [edge]);
-        carriers
+        variables
     }
 
-    fn push_param(&mut self, block: BlockId, ty: Id) -> Read<'static> {
-        let param = Read {
-            id: self.draft.patch.fresh_id(),
-            carrier: self.draft.new_carrier(ty),
-            lead: &[],
-        };
-        self.draft[block].params.push(param);
+    fn push_param(&mut self, block: BlockId, ty: Id) -> BlockParam {
+        let param = BlockParam::new(
+            self.draft.globals.fresh_id(),
+            self.draft.declare_variable(ty),
+        );
+        self.draft[block].params.push(param.clone());
         let key = self.key_of(block).child(slot::LABEL);
         self.new_values.insert(param.id, (key, ty));
         self.is_changed = true;
         param
-    }
-
-    /// The context knows only the types of the input.
-    pub(super) fn can_pass_phi(&self, ty: Id) -> bool {
-        if self.draft.function.module().definition(ty).is_some() {
-            return self.draft.context.can_pass_phi(ty);
-        }
-        matches!(
-            self.global(ty).map(|it| it.opcode()),
-            Some(
-                Opcode::TypeBool
-                    | Opcode::TypeInt
-                    | Opcode::TypeFloat
-                    | Opcode::TypeVector
-                    | Opcode::TypeMatrix
-                    | Opcode::TypeArray
-                    | Opcode::TypeStruct
-            )
-        )
     }
 
     pub(super) fn pass_default_arguments(&mut self) {
@@ -144,10 +124,10 @@ impl FunctionEditor<'_> {
             let mut edges = std::mem::take(&mut self.draft[source].edges);
             for edge in &mut edges {
                 for param in &self.draft[edge.target].params {
-                    if let Some(&argument) = self.default_arguments.get(&param.carrier)
-                        && edge.assignments.iter().all(|it| it.0 != param.carrier)
+                    if let Some(&argument) = self.default_arguments.get(&param.variable)
+                        && edge.assignments.iter().all(|it| it.0 != param.variable)
                     {
-                        edge.assignments.push((param.carrier, argument));
+                        edge.assignments.push((param.variable, argument));
                     }
                 }
             }

@@ -14,7 +14,19 @@ pub struct Annotation<'m> {
     instruction: Instruction<'m>,
 }
 
+/// What a name or a decoration is about: an id, and perhaps one of its members.
+pub(crate) type Target = (Id, Option<u32>);
+
 impl<'m> Annotation<'m> {
+    /// `instruction` must be long enough to hold a decoration.
+    pub(crate) fn new((target, member): Target, instruction: Instruction<'m>) -> Self {
+        Self {
+            target,
+            member,
+            instruction,
+        }
+    }
+
     /// The id that it decorates, or the struct whose member it decorates. It is never a group.
     pub fn target(self) -> Id {
         self.target
@@ -66,6 +78,14 @@ impl fmt::Debug for Annotation<'_> {
             write!(f, ".{member}")?;
         }
         write!(f, " {} {:?})", self.kind(), self.words())
+    }
+}
+
+impl Instruction<'_> {
+    /// What this name or decoration is about. For one that applies a group, that is the group.
+    pub(crate) fn target(self) -> Option<Target> {
+        let has_member = decorates_member(self.opcode()) || self.opcode() == Opcode::MemberName;
+        Some((self.id(1)?, self.word(2).filter(|_| has_member)))
     }
 }
 
@@ -182,6 +202,15 @@ impl Module<'_> {
     ) -> Option<Annotation<'_>> {
         self.member_decorations(ty, member)
             .find(|it| it.kind() == kind)
+    }
+
+    /// [`Self::decorations`] or [`Self::member_decorations`].
+    pub(crate) fn decorations_of(
+        &self,
+        (id, member): Target,
+    ) -> impl Iterator<Item = Annotation<'_>> {
+        let subject = member.map_or(Subject::DECORATION, Subject::member_decoration);
+        (self.statements(id, subject)).flat_map(move |it| self.resolve(id, member, it))
     }
 
     /// The decoration in `instruction`, or those of the group that it applies.

@@ -106,6 +106,21 @@ pub(super) fn push<T>(arena: &mut Vec<T>, item: T, words_left: usize) {
 }
 
 impl Arenas {
+    /// Forgets all that was found in functions, but for their definitions.
+    pub(super) fn clear_functions(&mut self) {
+        self.calls.clear();
+        self.functions.clear();
+        self.blocks.clear();
+        self.targets.clear();
+        self.rows.clear();
+        self.merges.clear();
+        self.params.clear();
+        self.args.clear();
+        self.pairs.clear();
+        self.faults.clear();
+        self.warnings.clear();
+    }
+
     /// Gives back the room that a large module did not need.
     #[inline]
     pub(super) fn trim(&mut self) {

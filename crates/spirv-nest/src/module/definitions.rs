@@ -31,6 +31,23 @@ impl Definitions {
         }
     }
 
+    /// Those that stand before the offset `end`.
+    pub(super) fn before(&self, end: usize) -> Self {
+        let keep = |&offset: &u32| if (offset as usize) < end { offset } else { 0 };
+        Self {
+            dense: self.dense.iter().map(keep).collect(),
+            sparse: (self.sparse.iter().map(|(&key, it)| (key, keep(it)))).collect(),
+        }
+    }
+
+    /// Makes room for the ids below `bound`, as far as `words` more words can define them.
+    pub(super) fn grow(&mut self, bound: u32, words: usize) {
+        let wanted = (bound as usize).min(self.dense.len() + words) + 1;
+        if self.sparse.is_empty() && wanted > self.dense.len() {
+            self.dense.resize(wanted, 0);
+        }
+    }
+
     /// A full table, for a reader that must look ahead.
     #[cold]
     pub(super) fn of_all(words: &[u32]) -> Self {

@@ -6,6 +6,7 @@ mod arenas;
 mod block;
 mod constants;
 mod definitions;
+mod excerpt;
 mod fault;
 mod function;
 mod linker;
@@ -30,8 +31,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use annotations::Annotation;
+pub(crate) use annotations::Target;
 pub use block::{Block, BlockId, Edge, Param};
 pub use constants::{Constant, SpecConstant};
+pub(crate) use excerpt::Excerpt;
 pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub(crate) use function::callee;
@@ -100,6 +103,11 @@ struct Indexes {
     lines: OnceLock<Box<source::Lines>>,
 }
 
+fn new_identity() -> usize {
+    static MODULES_READ: AtomicUsize = AtomicUsize::new(0);
+    MODULES_READ.fetch_add(1, Ordering::Relaxed)
+}
+
 impl<'a> Module<'a> {
     /// Reads a module in either byte order, at any alignment.
     ///
@@ -121,13 +129,11 @@ impl<'a> Module<'a> {
     }
 
     pub(crate) fn read(words: Cow<'a, [u32]>) -> Result<Self, ReadError> {
-        static MODULES_READ: AtomicUsize = AtomicUsize::new(0);
-
         let (words, byte_order) = binary::native_words(words)?;
         let mut module = Self {
             words,
             byte_order,
-            identity: MODULES_READ.fetch_add(1, Ordering::Relaxed),
+            identity: new_identity(),
             arenas: Arenas::default(),
             indexes: Indexes::default(),
         };
@@ -211,11 +217,12 @@ impl<'a> Module<'a> {
 
     /// The instructions before the first function that has a body.
     pub(crate) fn globals(&self) -> Instructions<'_> {
-        let end = self
-            .functions()
-            .next()
-            .map_or(self.words.len(), Function::offset);
-        self.instructions_in(HEADER_WORDS..end)
+        self.instructions_in(HEADER_WORDS..self.globals_end())
+    }
+
+    pub(crate) fn globals_end(&self) -> usize {
+        let first = self.functions().next();
+        first.map_or(self.words.len(), Function::offset)
     }
 
     /// The instructions before, between and after the functions that have a body.

@@ -2,12 +2,8 @@
 
 use super::Module;
 use crate::binary::{
-    DebugOp, ExtSet, Facts, Id, Instruction, Layout, Opcode, Operands, UnknownOperands,
-    decode_string,
+    DebugOp, ExtSet, Facts, Id, Instruction, Opcode, Operands, UnknownOperands, decode_string,
 };
-
-/// The word of an `OpExtInst` that names its set.
-const SET_INDEX: usize = 3;
 
 impl Module<'_> {
     /// The operands of one of this module's instructions, after its result type and id.
@@ -56,11 +52,8 @@ impl Module<'_> {
     /// The set and the number of an extended instruction.
     #[inline]
     pub(crate) fn extended(&self, instruction: Instruction<'_>) -> Option<(ExtSet, u32)> {
-        if !instruction.opcode().is_extended() {
-            return None;
-        }
-        let set = self.ext_set(instruction.id(SET_INDEX)?);
-        set.zip(instruction.word(SET_INDEX + 1))
+        let (import, number) = instruction.extended()?;
+        Some((self.ext_set(import)?, number))
     }
 
     /// Which instruction of `NonSemantic.Shader.DebugInfo` this is, if any.
@@ -69,7 +62,7 @@ impl Module<'_> {
         set.is_shader_debug_info().then_some(DebugOp(number))
     }
 
-    fn ext_set(&self, id: Id) -> Option<ExtSet> {
+    pub(crate) fn ext_set(&self, id: Id) -> Option<ExtSet> {
         let sets = self.indexes.ext_sets.get_or_init(|| {
             let imports = self.imports().map(|(id, name)| (id, ExtSet::named(&name)));
             let mut sets: Box<[(Id, ExtSet)]> = imports.collect();
@@ -91,43 +84,14 @@ impl Module<'_> {
         (import.opcode() == Opcode::ExtInstImport).then(|| ExtSet::named(&decode_string(name)))
     }
 
-    /// Visits each id operand with the index of its word, but for the set of an `OpExtInst`.
+    /// See [`Instruction::visit_ids`].
     #[inline(always)]
     pub(crate) fn visit_ids(
         &self,
         instruction: Instruction<'_>,
-        mut visit: impl FnMut(Id, usize),
+        visit: impl FnMut(Id, usize),
     ) -> Result<(), UnknownOperands> {
-        let layout = Layout::of(instruction.opcode());
-        let words = instruction.words();
-        let first = usize::from(layout.first_operand);
-        let mut ids = first..words.len().min(first + usize::from(layout.leading_ids));
-        if words.len() >= layout.plain_limit.into() {
-            match self.extended(instruction) {
-                Some((set, number)) if set.takes_only_ids(number, words.len() - SET_INDEX - 2) => {
-                    ids = SET_INDEX + 2..words.len();
-                }
-                _ => return self.decode_ids(instruction, &mut visit),
-            }
-        }
-        for index in ids {
-            visit(Id(words[index]), index);
-        }
-        Ok(())
-    }
-
-    fn decode_ids(
-        &self,
-        instruction: Instruction<'_>,
-        visit: &mut dyn FnMut(Id, usize),
-    ) -> Result<(), UnknownOperands> {
-        let skipped = usize::from(instruction.opcode().is_extended());
-        for operand in self.operands(instruction).skip(skipped) {
-            let operand = operand?;
-            if let Some(id) = operand.id() {
-                visit(id, operand.index());
-            }
-        }
-        Ok(())
+        let extended = || self.extended(instruction);
+        instruction.visit_ids(extended, || self.operands(instruction), visit)
     }
 }

@@ -22,10 +22,15 @@ pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> 
             .push(ReadWarning::UnknownVersion { major, minor });
     }
     arenas.definitions = Definitions::for_module(words);
-    let cursor = Instructions::new(words, HEADER_WORDS);
+    read_on(words, HEADER_WORDS, arenas)
+}
+
+/// Adds what stands from `offset` on to arenas that know the globals before it.
+#[inline]
+pub(super) fn read_on(words: &[u32], offset: usize, arenas: &mut Arenas) -> Result<(), ReadError> {
     Reader {
         words,
-        cursor,
+        cursor: Instructions::new(words, offset),
         selectors: Selectors {
             words,
             lookahead: OnceCell::new(),

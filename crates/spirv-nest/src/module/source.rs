@@ -64,12 +64,12 @@ impl SourceFile {
 }
 
 /// The `OpString` of a file's name, and a line.
-type Place = (Id, u32);
+type FileLine = (Id, u32);
 
 #[derive(Clone, Default)]
 pub(super) struct Lines {
     /// The offsets from which another place, or none, is in force. Ascending.
-    changes: Vec<(usize, Option<Place>)>,
+    changes: Vec<(usize, Option<FileLine>)>,
     files: Map<Id, Arc<str>>,
 }
 
@@ -104,7 +104,7 @@ impl Lines {
         Box::new(lines)
     }
 
-    fn source_line(&self, (file, line): Place) -> SourceLine<'_> {
+    fn source_line(&self, (file, line): FileLine) -> SourceLine<'_> {
         SourceLine {
             file: &self.files[&file],
             line,
@@ -112,13 +112,13 @@ impl Lines {
     }
 
     /// The changes from the one in force at `offset` on.
-    fn changes_from(&self, offset: usize) -> &[(usize, Option<Place>)] {
+    fn changes_from(&self, offset: usize) -> &[(usize, Option<FileLine>)] {
         let after = self.changes.partition_point(|&(start, _)| start <= offset);
         &self.changes[after.saturating_sub(1)..]
     }
 }
 
-fn debug_line(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Place> {
+fn debug_line(module: &Module<'_>, instruction: Instruction<'_>) -> Option<FileLine> {
     let file = module.definition(instruction.id(5)?)?.id(5)?;
     Some((file, module.integer(instruction.id(6)?)? as u32))
 }

@@ -106,7 +106,7 @@ pub struct ImageType {
 
 impl<'m> Type<'m> {
     #[inline]
-    fn declared_by(instruction: Instruction<'m>) -> Option<Self> {
+    pub(crate) fn declared_by(instruction: Instruction<'m>) -> Option<Self> {
         Some(match (instruction.opcode(), instruction.words_from(2)) {
             (Opcode::TypeVoid, _) => Self::Void,
             (Opcode::TypeBool, _) => Self::Bool,
@@ -160,6 +160,15 @@ impl<'m> Type<'m> {
             (opcode, _) if opcode.declares_type() => Self::Other(opcode),
             _ => return None,
         })
+    }
+
+    /// The type of each member of a struct, or else the one type of all its parts.
+    pub(crate) fn parts(self) -> impl Iterator<Item = Id> {
+        let count = match self {
+            Self::Struct { members } => members.len(),
+            _ => 1,
+        };
+        (0..count).filter_map(move |index| self.part(index))
     }
 
     /// The type of the part at `index` of a vector, a matrix, an array or a struct. Only for a struct

@@ -1,10 +1,7 @@
 use std::fmt;
 
-use crate::analysis::Context;
 use crate::binary::{Id, Opcode};
-use crate::check::{Severity, check_function, is_structured};
-use crate::collections::Map;
-use crate::draft::{Additions, Cause, Patch, RewriteError};
+use crate::draft::Additions;
 use crate::module::Module;
 
 /// The result of a rewrite.
@@ -15,62 +12,6 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// Applies `patch`, and makes sure that each function that changed is structured.
-    pub(super) fn new(
-        input: &Module<'_>,
-        patch: Patch,
-        changes: Vec<Change>,
-    ) -> Result<Self, RewriteError> {
-        if changes.is_empty() {
-            return Ok(Self::unchanged(input));
-        }
-        let module = patch.apply(input)?;
-        let context = Context::new(&module);
-        let mut changed = changes.iter().map(Change::function).peekable();
-        for function in module
-            .functions()
-            .filter(|it| changed.next_if_eq(&it.id()).is_some())
-        {
-            if !is_structured(&context, function) {
-                let findings = check_function(&context, function).into_iter();
-                let error = findings
-                    .filter(|it| it.severity() == Severity::Error)
-                    .map(|it| it.message().to_owned())
-                    .next();
-                let cause =
-                    Cause::Invalid(error.unwrap_or_else(|| "it is not structured".to_owned()));
-                return Err(RewriteError::new(Some(function.id()), 0, cause).traced_to(input));
-            }
-        }
-        Ok(Self { module, changes })
-    }
-
-    pub(super) fn unchanged(input: &Module<'_>) -> Self {
-        Self {
-            module: input.clone().into_owned(),
-            changes: Vec::new(),
-        }
-    }
-
-    /// The result of `next`, which rewrote this result again, with the changes of both.
-    pub(super) fn followed_by(self, next: Self) -> Self {
-        let mut merged: Map<Id, Change> = Map::default();
-        for change in self.changes.into_iter().chain(next.changes) {
-            merged
-                .entry(change.function)
-                .and_modify(|earlier| earlier.additions += change.additions)
-                .or_insert(change);
-        }
-        let changes = next
-            .module
-            .functions()
-            .filter_map(|function| merged.remove(&function.id()))
-            .collect();
-        Self {
-            module: next.module,
-            changes,
-        }
-    }
     /// The new module. Every function that needed no change is in it word for word.
     pub fn module(&self) -> &Module<'static> {
         &self.module

@@ -24,6 +24,8 @@ impl<'m> Tangled<'m> {
 
     pub(super) fn includes(&self, instruction: Instruction<'_>) -> bool {
         match callee(instruction) {
+            // Nothing is known of a function that an editor has added.
+            Some(callee) if self.module.definition(callee).is_none() => true,
             Some(callee) => self
                 .functions
                 .get_or_init(|| self.find_functions())
@@ -32,7 +34,7 @@ impl<'m> Tangled<'m> {
         }
     }
 
-    pub(super) fn is_in(&self, block: &DraftBlock<'_>) -> bool {
+    pub(super) fn is_in(&self, block: &DraftBlock) -> bool {
         block
             .instructions()
             .any(|instruction| self.includes(instruction))

@@ -96,7 +96,7 @@ struct Search<'t> {
 impl<'t> Search<'t> {
     /// Takes the next block in preorder.
     fn step(&mut self, block: Block<'t>) -> Result<(), UnknownOperands> {
-        match (self.tree.place(block.id()).entrance, self.open.last_mut()) {
+        match (self.tree.seat(block.id()).entrance, self.open.last_mut()) {
             (Entrance::Merge, _) => drop(self.open.pop()),
             (Entrance::Arm | Entrance::Continue, Some(open)) => {
                 (open.region, open.region_end) = (block.id(), None);
@@ -144,15 +144,12 @@ impl<'t> Search<'t> {
             Some(home) if home.offset() != offset && !self.tree.is_detached(home.id()) => home.id(),
             _ => return,
         };
-        let (defined, used) = (
-            self.tree.place(home).position,
-            self.tree.place(user).position,
-        );
+        let (defined, used) = (self.tree.seat(home).position, self.tree.seat(user).position);
         let common = (self.open).partition_point(|open| open.inside.contains(&defined));
         let mut around = BlockId::NONE;
         if let Some(open) = self.open[..common].last_mut() {
             around = open.construct.header().id();
-            let is_earlier = defined < self.tree.place(open.region).position;
+            let is_earlier = defined < self.tree.seat(open.region).position;
             if is_earlier || (defined > used && defined >= open.region_end(self.tree)) {
                 self.crossing.push((around, value));
             }
@@ -164,7 +161,7 @@ impl<'t> Search<'t> {
             let header = self.unescaped.entry(value).or_insert(innermost);
             while self.tree.construct(*header).filter(is_left).is_some() {
                 self.escaping.push((*header, value));
-                *header = self.tree.place(*header).parent;
+                *header = self.tree.seat(*header).parent;
             }
         }
     }

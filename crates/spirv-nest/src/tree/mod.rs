@@ -67,7 +67,7 @@ enum Entrance {
 /// Packed, because a block can be as short as 16 bytes of input.
 #[derive(Clone, Copy, Debug)]
 #[repr(Rust, packed)]
-struct Place {
+struct Seat {
     /// The block's index in preorder.
     position: u32,
     entrance: Entrance,
@@ -75,7 +75,7 @@ struct Place {
     parent: BlockId,
 }
 
-impl Place {
+impl Seat {
     const DETACHED: Self = Self {
         position: u32::MAX,
         entrance: Entrance::Detached,
@@ -95,7 +95,7 @@ pub struct TreeData {
     function_offset: usize,
     /// The most common function is one block, whose tree borrows a constant.
     order: Cow<'static, [BlockId]>,
-    places: Cow<'static, [Place]>,
+    places: Cow<'static, [Seat]>,
     /// For headers with more than two edges: the arm and the index of each edge to one, ascending.
     cases: Vec<(BlockId, u32)>,
 }
@@ -215,17 +215,17 @@ struct View<'t> {
 
 impl<'t> View<'t> {
     #[inline]
-    fn place(self, block: BlockId) -> Place {
+    fn seat(self, block: BlockId) -> Seat {
         self.data
             .places
             .get(block.index())
             .copied()
-            .unwrap_or(Place::DETACHED)
+            .unwrap_or(Seat::DETACHED)
     }
 
     #[inline]
     fn is_detached(self, block: BlockId) -> bool {
-        self.place(block).entrance == Entrance::Detached
+        self.seat(block).entrance == Entrance::Detached
     }
 
     /// The block after `block` in preorder.
@@ -233,7 +233,7 @@ impl<'t> View<'t> {
     fn after(self, block: BlockId) -> Option<BlockId> {
         self.data
             .order
-            .get(self.place(block).position as usize + 1)
+            .get(self.seat(block).position as usize + 1)
             .copied()
     }
 
@@ -262,25 +262,25 @@ impl<'t> View<'t> {
         if heads_loop {
             block
         } else {
-            self.place(block).parent
+            self.seat(block).parent
         }
     }
 
     /// The header of the construct whose merge block stands at `merge`. The block before that is the
     /// last node of its last region, or else its only block.
     #[inline]
-    fn header_before(self, merge: Place) -> BlockId {
+    fn header_before(self, merge: Seat) -> BlockId {
         let last = self.data.order[merge.position as usize - 1];
         match self.construct(last) {
             Some(_) => last,
-            None => self.place(last).parent,
+            None => self.seat(last).parent,
         }
     }
 
     /// The kind of the edges from `source` to `target`, and the header of their construct.
     #[inline]
     fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
-        let (from, to) = (self.place(source), self.place(target));
+        let (from, to) = (self.seat(source), self.seat(target));
         Some(match (from.entrance, to.entrance) {
             (Entrance::Detached, _) | (_, Entrance::Detached) => return None,
             _ if to.position <= from.position => (EdgeKind::Repeat, target),

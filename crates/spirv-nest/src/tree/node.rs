@@ -61,7 +61,7 @@ impl<'t> Node<'t> {
             Self::Construct(construct) => construct.info.merge_block(),
             Self::Block(block) => tree
                 .after(block.id())
-                .filter(|&it| tree.place(it).entrance == Entrance::Next)?,
+                .filter(|&it| tree.seat(it).entrance == Entrance::Next)?,
         };
         Some(Self::starting_at(tree, next))
     }
@@ -150,7 +150,7 @@ impl<'t> Construct<'t> {
     /// The innermost construct around it.
     #[inline]
     pub fn parent(self) -> Option<Self> {
-        self.tree.construct(self.tree.place(self.header).parent)
+        self.tree.construct(self.tree.seat(self.header).parent)
     }
 
     /// The arms of a selection, ordered so that every edge between them goes forward and otherwise
@@ -177,7 +177,7 @@ impl<'t> Construct<'t> {
         let is_outside = move |target: Block<'t>| {
             !self
                 .extent()
-                .contains(&{ self.tree.place(target.id()).position })
+                .contains(&{ self.tree.seat(target.id()).position })
         };
         (self.blocks().flat_map(Block::edges))
             .filter(move |edge| edge.target().is_some_and(is_outside))
@@ -185,7 +185,7 @@ impl<'t> Construct<'t> {
 
     /// The preorder positions of its blocks.
     fn extent(self) -> Range<u32> {
-        self.tree.place(self.header).position..self.inside().end
+        self.tree.seat(self.header).position..self.inside().end
     }
 
     #[inline]
@@ -203,8 +203,8 @@ impl<'t> Construct<'t> {
     /// The preorder positions of the blocks inside it.
     #[inline]
     pub(super) fn inside(self) -> Range<u32> {
-        let header = self.tree.place(self.header).position;
-        header + u32::from(!self.is_loop())..self.tree.place(self.info.merge_block()).position
+        let header = self.tree.seat(self.header).position;
+        header + u32::from(!self.is_loop())..self.tree.seat(self.info.merge_block()).position
     }
 
     #[inline]
@@ -373,11 +373,11 @@ impl<'t> Region<'t> {
 
     /// The preorder positions of the blocks in it.
     pub(super) fn positions(self) -> Range<u32> {
-        let start = self.tree.place(self.start).position;
+        let start = self.tree.seat(self.start).position;
         start
             ..self
                 .last()
-                .map_or(start, |last| self.tree.place(last).position + 1)
+                .map_or(start, |last| self.tree.seat(last).position + 1)
     }
 
     /// Its last block. A construct is always followed by its merge block, so that is a node.
@@ -390,7 +390,7 @@ impl<'t> Region<'t> {
         match self.kind {
             _ if self.is_empty => None,
             RegionKind::Body => self.tree.construct(self.start),
-            _ => self.tree.construct(self.tree.place(self.start).parent),
+            _ => self.tree.construct(self.tree.seat(self.start).parent),
         }
     }
 

@@ -11,7 +11,7 @@ use std::collections::BinaryHeap;
 
 use super::error::Misfit;
 use super::predecessors::{self, State, Tally};
-use super::{Entrance, Place, RegionTree, StructureError, TreeData};
+use super::{Entrance, RegionTree, Seat, StructureError, TreeData};
 use crate::collections::Set;
 use crate::limits::MAX_TREE_DEPTH;
 use crate::module::{Block, BlockId, Function, MergeInfo};
@@ -58,7 +58,7 @@ impl ControlFlowStructurizer {
             module_identity: function.module().identity(),
             function_offset: function.offset(),
             order: Cow::Borrowed(&[BlockId::ENTRY]),
-            places: Cow::Borrowed(&[Place::ENTRY]),
+            places: Cow::Borrowed(&[Seat::ENTRY]),
             cases: Vec::new(),
         };
         if function.block(BlockId::ENTRY).edges().len() > 0 {
@@ -71,7 +71,7 @@ impl ControlFlowStructurizer {
                 function,
                 scratch: self,
                 order,
-                places: vec![Place::DETACHED; function.block_count()],
+                places: vec![Seat::DETACHED; function.block_count()],
                 cases: &mut data.cases,
             };
             builder.place_all()?;
@@ -88,7 +88,7 @@ struct Builder<'b> {
     function: Function<'b>,
     scratch: &'b mut ControlFlowStructurizer,
     order: Vec<BlockId>,
-    places: Vec<Place>,
+    places: Vec<Seat>,
     cases: &'b mut Vec<(BlockId, u32)>,
 }
 
@@ -136,10 +136,10 @@ impl<'b> Builder<'b> {
         let is_free = self.tally(block).state == State::Free;
         if is_free {
             self.tally(block).state = State::Reserved;
-            self.places[block.index()] = Place {
+            self.places[block.index()] = Seat {
                 entrance,
                 parent: owner,
-                ..Place::DETACHED
+                ..Seat::DETACHED
             };
         }
         is_free

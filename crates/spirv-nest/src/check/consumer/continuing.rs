@@ -8,7 +8,7 @@
 //! Only what stands directly in the body counts, up to its first branch without a merge instruction.
 //! naga passes every value from further in through a variable, which is safe.
 
-use super::{Hazards, Rule};
+use super::{HazardKind, Hazards};
 use crate::binary::{Id, Instruction, Opcode, StorageClass, UnknownOperands};
 use crate::collections::{Map, Set};
 use crate::module::{Block, BlockId, Module};
@@ -86,7 +86,7 @@ pub(super) fn find_stale_values(
     for &value in crossing.iter().filter(|_| is_stale) {
         let input = inputs.of(value)?;
         if input.is_volatile || input.first_phi != NO_PHI {
-            hazards.at_value(Rule::StaleValue, value, header);
+            hazards.at_value(HazardKind::StaleValue, value, header);
         }
     }
     Ok(())

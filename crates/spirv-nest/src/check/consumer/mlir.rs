@@ -3,7 +3,7 @@
 //! It moves all that a header reaches before its merge block into a region, breadth first. So no
 //! edge may leave a selection early, and a loop must come out with its latch last.
 
-use super::{Hazards, Rule, shared};
+use super::{HazardKind, Hazards, shared};
 use crate::binary::Opcode;
 use crate::collections::Set;
 use crate::graph::{DepthFirst, Graph};
@@ -27,17 +27,17 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             .construct_headed_by(merge.id())
             .is_some_and(Construct::is_loop)
         {
-            hazards.add(Rule::HeaderIsMerge, merge.offset(), merge);
+            hazards.add(HazardKind::HeaderIsMerge, merge.offset(), merge);
         }
         if construct.parent().is_some() && !live.is_reached(merge.id()) {
-            hazards.add(Rule::DeadMerge, merge_instruction, header);
+            hazards.add(HazardKind::DeadMerge, merge_instruction, header);
         }
         if loses_its_arguments(tree, construct) {
-            hazards.add(Rule::BareHeader, header.offset(), header);
+            hazards.add(HazardKind::BareHeader, header.offset(), header);
         }
         if construct.is_loop() {
             if merge.params().len() > 0 {
-                hazards.add(Rule::LoopMergePhi, merge.offset(), header);
+                hazards.add(HazardKind::LoopMergePhi, merge.offset(), header);
             }
             let latch = construct.last_block().id();
             let is_plain = construct.merge_info().continue_target() == Some(latch)
@@ -45,7 +45,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
                 && live.is_reached(latch)
                 && ends_the_chain(tree, construct, predecessors.successors(latch));
             if !is_plain {
-                hazards.add(Rule::LoopForm, merge_instruction, header);
+                hazards.add(HazardKind::LoopForm, merge_instruction, header);
             }
         }
     }
@@ -92,7 +92,7 @@ fn find_parallel_edges(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             .filter(has_phis);
         for target in targets.filter(|target| !seen.insert(target.id())) {
             if !std::mem::replace(&mut is_reported, true) {
-                hazards.at_branch(Rule::ParallelEdges, block, block);
+                hazards.at_branch(HazardKind::ParallelEdges, block, block);
             }
             crowded_cases.extend(block.ends_with(Opcode::Switch).then(|| target.label()));
         }

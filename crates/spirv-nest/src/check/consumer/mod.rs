@@ -2,19 +2,21 @@
 //! works them off, so the two cannot disagree.
 
 mod continuing;
+mod kind;
 mod mlir;
 mod naga;
 mod regions;
 mod shared;
 mod wording;
 
-use super::{Finding, Rule, Severity, check};
+use super::{Finding, Severity, check};
 use crate::analysis::Context;
 use crate::binary::{Id, UnknownOperands};
 use crate::collections::Set;
 use crate::module::{Block, BlockId, Module};
 use crate::tree::{ControlFlowStructurizer, RegionTree};
 
+pub(crate) use kind::HazardKind;
 pub(crate) use naga::module_hazards as naga_module_hazards;
 
 /// A form of control flow that some consumer needs. `docs/rewrites.md` states each.
@@ -33,7 +35,7 @@ pub enum Profile {
 /// One place that a profile rules out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hazard {
-    pub(crate) rule: Rule,
+    pub(crate) kind: HazardKind,
     pub(crate) offset: usize,
     /// What a cure must change: the header of a construct, or else the block at fault.
     pub(crate) subject: BlockId,
@@ -44,27 +46,27 @@ pub(crate) struct Hazard {
 struct Hazards(Vec<Hazard>);
 
 impl Hazards {
-    fn add(&mut self, rule: Rule, offset: usize, subject: Block<'_>) {
+    fn add(&mut self, kind: HazardKind, offset: usize, subject: Block<'_>) {
         self.0.push(Hazard {
-            rule,
+            kind,
             offset,
             subject: subject.id(),
             value: None,
         });
     }
 
-    fn at_branch(&mut self, rule: Rule, block: Block<'_>, subject: Block<'_>) {
-        self.add(rule, block.terminator_offset(), subject);
+    fn at_branch(&mut self, kind: HazardKind, block: Block<'_>, subject: Block<'_>) {
+        self.add(kind, block.terminator_offset(), subject);
     }
 
-    fn at_value(&mut self, rule: Rule, value: Id, subject: Block<'_>) {
+    fn at_value(&mut self, kind: HazardKind, value: Id, subject: Block<'_>) {
         let offset = subject
             .function()
             .module()
             .definition_offset(value)
             .unwrap_or(subject.offset());
         self.0.push(Hazard {
-            rule,
+            kind,
             offset,
             subject: subject.id(),
             value: Some(value),
@@ -80,13 +82,14 @@ pub(crate) fn hazards(
 ) -> Result<Vec<Hazard>, UnknownOperands> {
     let mut hazards = Hazards::default();
     for block in tree.detached() {
-        hazards.add(Rule::DetachedBlock, block.offset(), block);
+        hazards.add(HazardKind::DetachedBlock, block.offset(), block);
     }
     match profile {
         Profile::Regions => regions::find(tree, &mut hazards)?,
         Profile::Naga => naga::find(context, tree, &mut hazards)?,
         Profile::Mlir => mlir::find(tree, &mut hazards),
     }
+    debug_assert!((hazards.0.iter()).all(|it| HazardKind::all_of(profile).contains(&it.kind)));
     Ok(hazards.0)
 }
 

@@ -4,8 +4,8 @@
 //! to a loop's or switch's merge block becomes a plain `break`, a case that does not end in a jump is
 //! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
 
-use super::{Hazards, Rule, continuing, shared};
-use crate::analysis::{Context, Passage};
+use super::{HazardKind, Hazards, continuing, shared};
+use crate::analysis::{Context, Declarations, PhiSupport};
 use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
 use crate::module::{Block, Module};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
@@ -15,15 +15,16 @@ use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
 const MAX_UNMERGED_CHAIN: usize = 16;
 
 /// What naga makes of a hazard.
-pub(super) fn effect(rule: Rule) -> &'static str {
-    match rule {
-        Rule::FarExit => "naga breaks out of the switch alone, and computes a wrong result",
-        Rule::StaleValue => "naga's GLSL, HLSL and MSL compute a wrong result",
-        Rule::SharedDefault | Rule::DetachedBlock => "naga can compute a wrong result",
-        Rule::Fallthrough | Rule::EarlyJoin | Rule::ListingOrder | Rule::HeaderIsMerge => {
-            "naga refuses that, or computes a wrong result"
-        }
-        Rule::OpenCase | Rule::MissingReturn | Rule::UnmergedChain => {
+pub(super) fn effect(kind: HazardKind) -> &'static str {
+    match kind {
+        HazardKind::FarExit => "naga breaks out of the switch alone, and computes a wrong result",
+        HazardKind::StaleValue => "naga's GLSL, HLSL and MSL compute a wrong result",
+        HazardKind::SharedDefault | HazardKind::DetachedBlock => "naga can compute a wrong result",
+        HazardKind::Fallthrough
+        | HazardKind::EarlyJoin
+        | HazardKind::ListingOrder
+        | HazardKind::HeaderIsMerge => "naga refuses that, or computes a wrong result",
+        HazardKind::OpenCase | HazardKind::MissingReturn | HazardKind::UnmergedChain => {
             "naga writes no valid WGSL for that"
         }
         _ => "naga refuses that",
@@ -62,7 +63,7 @@ pub(super) fn find(
         let breaks_loop = tree.edge_kind(edge) == Some(EdgeKind::Exit)
             && tree.edge_construct(edge).is_some_and(Construct::is_loop);
         if breaks_loop && let Some(switch) = left.find(|it| it.kind() == ConstructKind::Switch) {
-            hazards.at_branch(Rule::FarExit, edge.source(), switch.header());
+            hazards.at_branch(HazardKind::FarExit, edge.source(), switch.header());
         }
     }
     shared::find_edges_between_arms(tree, hazards, |_| true);
@@ -85,7 +86,7 @@ pub(super) fn find(
         shared::find_escaping_values(&escapes, construct, hazards, |value| {
             module
                 .type_of(value)
-                .is_some_and(|ty| context.passage(ty) != Passage::Free)
+                .is_some_and(|ty| context.phi_support(ty) != PhiSupport::Full)
         });
     }
     Ok(())
@@ -105,13 +106,13 @@ fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut H
         _ => false,
     };
     if is_mistaken {
-        hazards.add(Rule::HeaderIsMerge, header.offset(), header);
+        hazards.add(HazardKind::HeaderIsMerge, header.offset(), header);
     }
     if has_test && latch.successors().all(|target| target == header.id()) {
-        hazards.at_branch(Rule::ParallelEdges, latch, latch);
+        hazards.at_branch(HazardKind::ParallelEdges, latch, latch);
     }
     if has_test && merge.offset() < latch.offset() {
-        hazards.add(Rule::ListingOrder, merge.offset(), merge);
+        hazards.add(HazardKind::ListingOrder, merge.offset(), merge);
     }
 }
 
@@ -122,7 +123,7 @@ fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
         .regions()
         .any(|arm| arm.is_default() && arm.literals().next().is_some())
     {
-        hazards.at_branch(Rule::SharedDefault, header, header);
+        hazards.at_branch(HazardKind::SharedDefault, header, header);
     }
 }
 
@@ -140,15 +141,15 @@ fn find_in_region(
             Node::Construct(construct) => (construct.header(), false),
         };
         if std::mem::replace(&mut previous, block.offset()) > block.offset() {
-            hazards.add(Rule::ListingOrder, block.offset(), block);
+            hazards.add(HazardKind::ListingOrder, block.offset(), block);
         }
         let splits = is_block && block.merge_info().is_none() && block.splits();
         if is_case && (splits || block.ends_with(Opcode::Unreachable)) {
-            hazards.at_branch(Rule::OpenCase, block, block);
+            hazards.at_branch(HazardKind::OpenCase, block, block);
         } else if splits && can_head_a_selection(tree, block) {
             unmerged += 1;
             if unmerged > MAX_UNMERGED_CHAIN {
-                hazards.at_branch(Rule::UnmergedChain, block, block);
+                hazards.at_branch(HazardKind::UnmergedChain, block, block);
             }
         }
     }
@@ -193,7 +194,7 @@ fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
         match all_arms.filter(|_| last.edges().len() == 0 && last.contents().next().is_none()) {
             _ if returns => {}
             Some(selection) => regions.extend(selection.regions()),
-            None => return hazards.at_branch(Rule::MissingReturn, last, last),
+            None => return hazards.at_branch(HazardKind::MissingReturn, last, last),
         }
     }
 }

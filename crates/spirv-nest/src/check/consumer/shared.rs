@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::{Hazards, Rule};
+use super::{HazardKind, Hazards};
 use crate::binary::{Id, Opcode};
 use crate::module::{Block, Edge, Type};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, RegionTree};
@@ -41,7 +41,7 @@ pub(super) fn far_exits<'t>(
 pub(super) fn find_far_exits(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     for (edge, mut left) in far_exits(tree) {
         if let Some(innermost) = left.next() {
-            hazards.at_branch(Rule::FarExit, edge.source(), innermost.header());
+            hazards.at_branch(HazardKind::FarExit, edge.source(), innermost.header());
         }
     }
 }
@@ -58,11 +58,11 @@ pub(super) fn find_edges_between_arms(
             && is_hazard(edge)
             && let Some(selection) = tree.edge_construct(edge)
         {
-            let rule = match selection.kind() {
-                ConstructKind::Switch => Rule::Fallthrough,
-                _ => Rule::EarlyJoin,
+            let kind = match selection.kind() {
+                ConstructKind::Switch => HazardKind::Fallthrough,
+                _ => HazardKind::EarlyJoin,
             };
-            hazards.at_branch(rule, edge.source(), selection.header());
+            hazards.at_branch(kind, edge.source(), selection.header());
         }
     }
 }
@@ -78,7 +78,7 @@ pub(super) fn find_escaping_values(
     let values = escapes.escaping(construct).iter();
     for &value in values.chain(escapes.crossing(construct)) {
         if is_hazard(value) {
-            hazards.at_value(Rule::EscapingValue, value, construct.header());
+            hazards.at_value(HazardKind::EscapingValue, value, construct.header());
         }
     }
 }
@@ -89,6 +89,6 @@ pub(super) fn find_wide_selector(header: Block<'_>, hazards: &mut Hazards) {
         .condition()
         .filter(|_| header.ends_with(Opcode::Switch));
     if let Some(Type::Int { width: 33.., .. }) = selector.and_then(|it| module.value_type(it)) {
-        hazards.at_branch(Rule::WideSelector, header, header);
+        hazards.at_branch(HazardKind::WideSelector, header, header);
     }
 }

@@ -1,6 +1,6 @@
 //! What a profile rules out, as findings.
 
-use super::{Hazard, Profile, naga};
+use super::{Hazard, HazardKind, Profile, naga};
 use crate::binary::{Id, UnknownOperands};
 use crate::check::report::Named;
 use crate::check::{Finding, Rule, Severity};
@@ -11,13 +11,13 @@ pub(super) fn hazard(function: Function<'_>, profile: Profile, hazard: &Hazard) 
     let (module, subject) = (function.module(), function.block(hazard.subject).label());
     let value = hazard.value.map(|it| Named::value(module, it).to_string());
     let symptom = symptom(
-        hazard.rule,
+        hazard.kind,
         Named::label(module, subject),
         &value.unwrap_or_default(),
     );
     let effect = match profile {
         Profile::Regions => "closed regions rule that out",
-        Profile::Naga => naga::effect(hazard.rule),
+        Profile::Naga => naga::effect(hazard.kind),
         Profile::Mlir => "MLIR refuses that",
     };
     let at_fault = function.block_at(hazard.offset).map(Block::label);
@@ -27,48 +27,46 @@ pub(super) fn hazard(function: Function<'_>, profile: Profile, hazard: &Hazard) 
         blocks,
         ..Finding::new(
             module,
-            hazard.rule,
+            hazard.kind.rule(),
             hazard.offset,
             format!("{symptom}; {effect}"),
         )
     }
 }
 
-fn symptom(rule: Rule, subject: Named<'_>, value: &str) -> String {
-    match rule {
-        Rule::FarExit => format!("this branch leaves the selection at {subject} for a construct around it"),
-        Rule::Fallthrough => format!("this branch falls into another case of the switch at {subject}"),
-        Rule::EarlyJoin => format!("this branch enters another arm of the selection at {subject}"),
-        Rule::DetachedBlock => format!("nothing reaches {subject}"),
-        Rule::EscapingValue => format!(
+fn symptom(kind: HazardKind, subject: Named<'_>, value: &str) -> String {
+    match kind {
+        HazardKind::FarExit => format!("this branch leaves the selection at {subject} for a construct around it"),
+        HazardKind::Fallthrough => format!("this branch falls into another case of the switch at {subject}"),
+        HazardKind::EarlyJoin => format!("this branch enters another arm of the selection at {subject}"),
+        HazardKind::DetachedBlock => format!("nothing reaches {subject}"),
+        HazardKind::EscapingValue => format!(
             "{value} leaves a region of the construct at {subject} without being an argument"
         ),
-        Rule::StaleValue => format!(
+        HazardKind::StaleValue => format!(
             "the continuing region of the loop at {subject} uses {value}, which would be computed \
              again from changed inputs"
         ),
-        Rule::SharedDefault => "a literal of this switch shares the default's block".to_owned(),
-        Rule::OpenCase => "this case does not end in a plain break, continue or return".to_owned(),
-        Rule::MissingReturn => "this function returns a value, but does not end in a return".to_owned(),
-        Rule::UnmergedChain => {
+        HazardKind::SharedDefault => "a literal of this switch shares the default's block".to_owned(),
+        HazardKind::OpenCase => "this case does not end in a plain break, continue or return".to_owned(),
+        HazardKind::MissingReturn => "this function returns a value, but does not end in a return".to_owned(),
+        HazardKind::UnmergedChain => {
             "this branch is one of a long chain without merge instructions, each of which would nest"
                 .to_owned()
         }
-        Rule::ListingOrder => format!("{subject} is listed before a block that precedes it in the tree"),
-        Rule::HeaderIsMerge => format!(
+        HazardKind::ListingOrder => format!("{subject} is listed before a block that precedes it in the tree"),
+        HazardKind::HeaderIsMerge => format!(
             "the loop header {subject} is the merge block or continue target of another construct"
         ),
-        Rule::LoopForm => format!(
+        HazardKind::LoopForm => format!(
             "the loop at {subject} is no straight chain that ends in a separate, reachable latch"
         ),
-        Rule::LoopMergePhi => format!("the merge block of the loop at {subject} has a phi"),
-        Rule::DeadMerge => format!("no branch reaches the merge block of the nested construct at {subject}"),
-        Rule::BareHeader => format!("the header {subject} holds nothing but phis"),
-        Rule::ParallelEdges => "several labels of this branch name one block".to_owned(),
-        Rule::WideSelector => "this switch has a 64-bit selector".to_owned(),
-        // The other rules are no hazards of a block.
-        _ => format!("{subject} breaks the rule {rule}"),
-    }
+        HazardKind::LoopMergePhi => format!("the merge block of the loop at {subject} has a phi"),
+        HazardKind::DeadMerge => format!("no branch reaches the merge block of the nested construct at {subject}"),
+        HazardKind::BareHeader => format!("the header {subject} holds nothing but phis"),
+        HazardKind::ParallelEdges => "several labels of this branch name one block".to_owned(),
+        HazardKind::WideSelector => "this switch has a 64-bit selector".to_owned(),
+            }
 }
 
 pub(super) fn module_form(module: &Module<'_>, offset: usize, what: &str) -> Finding {

@@ -42,7 +42,7 @@ pub(super) struct Construct {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Enclosure {
     /// The innermost construct that holds the block, less and with the one that it heads.
     outer: Option<u32>,
     inner: Option<u32>,
@@ -54,7 +54,7 @@ pub(super) struct Nest<'f> {
     pub(super) flow: &'f Flow<'f>,
     /// Each after those around it.
     constructs: Vec<Construct>,
-    places: PerBlock<Place>,
+    enclosures: PerBlock<Enclosure>,
 }
 
 impl<'f> Nest<'f> {
@@ -62,7 +62,7 @@ impl<'f> Nest<'f> {
         let mut nest = Self {
             flow,
             constructs: Vec::with_capacity(flow.block_count().min(32) / 2),
-            places: flow.table(Place {
+            enclosures: flow.table(Enclosure {
                 outer: None,
                 inner: None,
                 arm: BlockId::NONE,
@@ -80,14 +80,14 @@ impl<'f> Nest<'f> {
                 };
                 nest.open(kind, block, declared, block, outer)
             });
-            nest.places[block] = Place { outer, inner, arm };
+            nest.enclosures[block] = Enclosure { outer, inner, arm };
         }
         nest
     }
 
     /// The outer construct and the arm of `block`, from those of its immediate dominator.
     fn step(&mut self, dominator: BlockId, block: BlockId) -> (Option<u32>, BlockId) {
-        let Place { outer, inner, arm } = self.places[dominator];
+        let Enclosure { outer, inner, arm } = self.enclosures[dominator];
         match self.flow.declared(dominator) {
             None => (outer, arm),
             Some(declared) if declared.merge == block => (outer, arm),
@@ -140,18 +140,18 @@ impl<'f> Nest<'f> {
     /// The innermost construct that holds `block`, and that it does not head.
     #[inline]
     pub(super) fn outer(&self, block: BlockId) -> Option<&Construct> {
-        self.get(self.places[block].outer)
+        self.get(self.enclosures[block].outer)
     }
 
     /// The innermost construct that holds `block`. It holds its own header.
     #[inline]
     pub(super) fn inner(&self, block: BlockId) -> Option<&Construct> {
-        self.get(self.places[block].inner)
+        self.get(self.enclosures[block].inner)
     }
 
     #[inline]
     pub(super) fn arm(&self, block: BlockId) -> BlockId {
-        self.places[block].arm
+        self.enclosures[block].arm
     }
 
     #[inline]

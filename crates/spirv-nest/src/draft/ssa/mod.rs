@@ -1,19 +1,20 @@
 //! The one SSA repair.
 //!
-//! 1. A value that cannot pass a phi is [rebuilt](rebuild) in each block that it no longer reaches.
+//! 1. A value that cannot pass a phi is [made again](rematerialize) where it no longer dominates a use.
 //! 2. Any other such value becomes a [`Problem`]: one definition, and a read in each of those blocks.
-//! 3. So does each carrier, with its assignments and parameters.
+//! 3. So does each variable, with its assignments and parameters.
 //!
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.
 
-mod rebuild;
+mod rematerialize;
 mod solver;
 mod spill;
 mod values;
 mod visibility;
 
 use super::{Draft, EdgeRef, Nest, RewriteError};
+use crate::analysis::Declarations;
 use crate::binary::Id;
 use crate::collections::{Map, Set};
 use crate::graph::PerBlock;
@@ -21,7 +22,6 @@ use crate::module::BlockId;
 use solver::Solver;
 use spill::Spills;
 use values::Values;
-pub(crate) use values::visit_uses;
 use visibility::Visibility;
 
 /// Where a value may be used without being passed as an argument.
@@ -54,8 +54,8 @@ pub(super) struct Repair {
 /// Something that is given values in some places and read in others.
 struct Problem {
     ty: Id,
-    /// A value that it has from the end of a block on.
-    definition: Option<(BlockId, Id)>,
+    /// The value that it has from the end of each of some blocks on.
+    definitions: Vec<(BlockId, Id)>,
     assignments: Vec<(EdgeRef, Id)>,
     /// The blocks that read it as they start, each with the id that the result must have, if any.
     reads: Vec<(BlockId, Option<Id>)>,
@@ -64,15 +64,15 @@ struct Problem {
 impl Problem {
     /// The value or the first parameter that it is about.
     fn subject(&self) -> Id {
-        let defined = self.definition.map(|(_, value)| value);
+        let defined = self.definitions.first().map(|&(_, value)| value);
         defined
             .or(self.reads[0].1)
-            .expect("a read of a carrier is a parameter")
+            .expect("a read of a variable is a parameter")
     }
     fn new(ty: Id) -> Self {
         Self {
             ty,
-            definition: None,
+            definitions: Vec::new(),
             assignments: Vec::new(),
             reads: Vec::new(),
         }
@@ -80,11 +80,9 @@ impl Problem {
 
     /// Makes a new phi or load `NonUniform` if the value that it stands in for is.
     fn decorate(&self, draft: &mut Draft<'_>, copy: Id) {
-        let defined = self.definition.map(|(_, value)| value);
+        let defined = self.definitions.first().map(|&(_, value)| value);
         if let Some(original) = self.reads.first().and_then(|read| defined.or(read.1)) {
-            draft
-                .patch
-                .inherit_non_uniform(draft.function.module(), original, copy);
+            draft.globals.inherit_non_uniform(original, copy);
         }
     }
 }
@@ -96,27 +94,27 @@ pub(super) fn repair(
 ) -> Result<Repair, RewriteError> {
     let visibility = Visibility::new(draft, nest, scoping);
     let mut values = Values::new(draft, nest);
-    let mut stranded = values.stranded_uses(draft, &visibility)?;
-    if rebuild::run(draft, &values, &visibility, &stranded)? {
+    let mut undominated = values.undominated_uses(draft, &visibility)?;
+    if rematerialize::run(draft, &values, &visibility, &undominated)? {
         values = Values::new(draft, nest);
-        stranded = values.stranded_uses(draft, &visibility)?;
+        undominated = values.undominated_uses(draft, &visibility)?;
     }
 
     let mut solver = Solver::new(draft, &visibility, values);
     let mut spills = Spills::new(draft);
     let mut solve = |draft: &mut Draft<'_>, problem: &Problem| {
-        let may_spill = draft.context.fits_a_variable(problem.ty);
+        let may_spill = draft.globals.fits_a_variable(problem.ty);
         solver
             .solve(draft, problem, may_spill)
             .map_or_else(|| spills.spill(draft, problem), Ok)
     };
 
     let mut renames: Map<(BlockId, Id), Id> = Map::default();
-    for uses in stranded.chunk_by(|one, other| one.value == other.value) {
+    for uses in undominated.chunk_by(|one, other| one.value == other.value) {
         let problem = Problem {
-            definition: Some((uses[0].home.block, uses[0].value)),
+            definitions: vec![(uses[0].site.block, uses[0].value)],
             reads: uses.iter().map(|it| (it.user, None)).collect(),
-            ..Problem::new(uses[0].home.ty)
+            ..Problem::new(uses[0].site.ty)
         };
         renames.extend(
             uses.iter()
@@ -124,9 +122,9 @@ pub(super) fn repair(
                 .zip(solve(draft, &problem)?),
         );
     }
-    values::rename(draft, &renames)?;
+    draft.rename(&renames)?;
 
-    for problem in carrier_problems(draft, nest)
+    for problem in problems_of_variables(draft, nest)
         .iter()
         .filter(|it| !it.reads.is_empty())
     {
@@ -139,17 +137,24 @@ pub(super) fn repair(
     })
 }
 
-fn carrier_problems(draft: &Draft<'_>, nest: &Nest) -> Vec<Problem> {
-    let mut problems: Vec<Problem> = draft.carriers.iter().map(|&ty| Problem::new(ty)).collect();
+fn problems_of_variables(draft: &Draft<'_>, nest: &Nest) -> Vec<Problem> {
+    let mut problems: Vec<Problem> = draft
+        .body
+        .variables
+        .iter()
+        .map(|&ty| Problem::new(ty))
+        .collect();
     for block in nest.order() {
         for param in &draft[block].params {
-            problems[param.carrier.0 as usize]
+            problems[param.variable.0 as usize]
                 .reads
                 .push((block, Some(param.id)));
         }
         for edge in draft.edges(block) {
-            for &(carrier, value) in &draft[block].edges[edge.index].assignments {
-                problems[carrier.0 as usize].assignments.push((edge, value));
+            for &(variable, value) in &draft[block].edges[edge.index].assignments {
+                problems[variable.0 as usize]
+                    .assignments
+                    .push((edge, value));
             }
         }
     }

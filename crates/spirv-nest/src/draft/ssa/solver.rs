@@ -19,17 +19,21 @@ const ALLOWANCE: usize = 8;
 
 /// What one problem may draw beyond that from the function's reserve.
 const OVERDRAFT: usize = 2048;
+/// The reserve of the smallest function: enough that no ordinary shader gets a variable.
+const BASE_RESERVE: usize = 4 * OVERDRAFT;
+/// The reserve grows by one for this many words of the function, which keeps the phis linear in it.
+const WORDS_PER_RESERVE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Value {
     Undef,
     Id(Id),
     /// The phi of a site.
-    Site(usize),
+    Phi(usize),
 }
 
 /// A block where a phi may stand.
-struct Site {
+struct PhiSite {
     block: BlockId,
     /// The id that its phi must have, because a parameter stands for it.
     id: Option<Id>,
@@ -50,7 +54,7 @@ pub(super) struct Solver<'s> {
 
     // The problem at hand.
     budget: usize,
-    sites: Vec<Site>,
+    sites: Vec<PhiSite>,
     reaching: Reaching<Value>,
 }
 
@@ -61,14 +65,15 @@ impl<'s> Solver<'s> {
         let mut takes_phis: PerBlock<bool> = draft.block_ids().map(fits_a_phi).collect();
         if matches!(visibility.scoping, Scoping::DominanceWithoutLoopResults) {
             let loops = draft.block_ids().filter(|&block| draft[block].heads_loop());
-            loops
-                .filter_map(|header| draft[header].merge_block())
-                .for_each(|merge| takes_phis[merge] = false);
+            for merge in loops.filter_map(|header| draft[header].merge_block()) {
+                takes_phis[merge] = false;
+            }
         }
         Self {
             visibility,
             values,
-            reserve: 4 * OVERDRAFT + (draft.function.end() - draft.function.offset()) / 4,
+            reserve: BASE_RESERVE
+                + (draft.function.end() - draft.function.offset()) / WORDS_PER_RESERVE,
             takes_phis,
             site_of: draft.table(None),
             phis: draft.block_ids().map(|_| Vec::new()).collect(),
@@ -124,7 +129,7 @@ impl<'s> Solver<'s> {
 
     fn site(&mut self, block: BlockId) -> usize {
         *self.site_of[block].get_or_insert_with(|| {
-            self.sites.push(Site {
+            self.sites.push(PhiSite {
                 block,
                 id: None,
                 inputs: None,
@@ -175,12 +180,12 @@ impl<'s> Solver<'s> {
     /// Adds a site for each block of the iterated dominance frontier.
     fn close_frontier(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<()> {
         let (visibility, nest) = (self.visibility, self.visibility.nest);
-        let home = problem.definition.map(|(block, _)| block);
+        let defining = problem.definitions.iter().map(|&(block, _)| block);
         let origins = problem
             .assignments
             .iter()
             .map(|(edge, _)| edge.source)
-            .chain(home);
+            .chain(defining.clone());
         let positions = origins.map(|block| nest.position(block));
         let (first, last) = (
             positions.clone().min().unwrap_or(0),
@@ -201,7 +206,7 @@ impl<'s> Solver<'s> {
             .sites
             .iter()
             .map(|site| site.block)
-            .chain(home)
+            .chain(defining)
             .collect();
         while let Some(block) = unexplored.pop() {
             for join in visibility.frontier(block) {
@@ -217,10 +222,17 @@ impl<'s> Solver<'s> {
 
     fn index_reaching(&mut self, problem: &Problem) {
         let sites = self.sites.iter().zip(0..);
-        let phis = sites.map(|(site, index)| (site.block, Value::Site(index)));
+        let phis = sites.map(|(site, index)| (site.block, Value::Phi(index)));
         // A definition follows the phi of its own block, and hides it.
-        let definition = problem.definition.map(|(block, id)| (block, Value::Id(id)));
-        self.reaching = Reaching::new(self.visibility.flow(), Value::Undef, phis.chain(definition));
+        let definitions = problem
+            .definitions
+            .iter()
+            .map(|&(block, id)| (block, Value::Id(id)));
+        self.reaching = Reaching::new(
+            self.visibility.flow(),
+            Value::Undef,
+            phis.chain(definitions),
+        );
     }
 
     fn at_start(&self, block: BlockId) -> Value {
@@ -228,7 +240,7 @@ impl<'s> Solver<'s> {
             self.site_of[block],
             self.visibility.flow().immediate_dominator(block),
         ) {
-            (Some(site), _) => Value::Site(site),
+            (Some(site), _) => Value::Phi(site),
             (None, dominator) => dominator.map_or(Value::Undef, |it| {
                 self.reaching.at_end(self.visibility.flow(), it)
             }),
@@ -239,7 +251,7 @@ impl<'s> Solver<'s> {
     fn demand(&mut self, reads: &[Value], assigned: &[(BlockId, BlockId, Id)]) -> Option<()> {
         let mut wanted = reads.to_vec();
         while let Some(value) = wanted.pop() {
-            let Value::Site(site) = value else { continue };
+            let Value::Phi(site) = value else { continue };
             if self.sites[site].inputs.is_some() {
                 continue;
             }
@@ -272,7 +284,7 @@ impl<'s> Solver<'s> {
                 .flatten()
                 .map(|&input| self.resolve(input));
             let mut others =
-                inputs.filter(|&input| input != Value::Undef && input != Value::Site(index));
+                inputs.filter(|&input| input != Value::Undef && input != Value::Phi(index));
             let only = others.next().unwrap_or(Value::Undef);
             if site.id.is_none()
                 && others.all(|other| other == only)
@@ -285,18 +297,20 @@ impl<'s> Solver<'s> {
 
     /// Whether `value` is there as `block` starts.
     fn is_visible(&self, value: Value, block: BlockId) -> bool {
-        let home = match value {
+        let defining = match value {
             Value::Undef => None,
-            Value::Id(id) => self.values.home(id).map(|home| home.block),
-            Value::Site(site) => Some(self.sites[site].block),
+            Value::Id(id) => self.values.site(id).map(|site| site.block),
+            Value::Phi(site) => Some(self.sites[site].block),
         };
-        home.is_none_or(|home| home != block && self.visibility.flow().dominates(home, block))
+        defining.is_none_or(|defining| {
+            defining != block && self.visibility.flow().dominates(defining, block)
+        })
     }
 
     /// A replacement dominates its site and was settled before it, so one step is enough.
     fn resolve(&self, value: Value) -> Value {
         match value {
-            Value::Site(site) => self.sites[site].replacement.unwrap_or(value),
+            Value::Phi(site) => self.sites[site].replacement.unwrap_or(value),
             _ => value,
         }
     }
@@ -309,16 +323,16 @@ impl<'s> Solver<'s> {
             .iter_mut()
             .filter(|site| site.is_kept() && site.id.is_none())
         {
-            let id = *site.id.insert(draft.patch.fresh_id());
-            self.values.insert(id, site.block, ty);
+            let id = *site.id.insert(draft.globals.fresh_id());
+            self.values.insert_phi(id, site.block, ty);
             problem.decorate(draft, id);
         }
         let mut id_of = |this: &Self, value: Value| match this.resolve(value) {
             Value::Id(id) => id,
-            Value::Site(site) => this.sites[site]
+            Value::Phi(site) => this.sites[site]
                 .id
                 .expect("a demanded phi is kept or replaced"),
-            Value::Undef => draft.undef(ty),
+            Value::Undef => draft.globals.undef(ty),
         };
         for (index, site) in self
             .sites
@@ -341,7 +355,7 @@ impl<'s> Solver<'s> {
                 )
                 .collect();
             let phi = Phi {
-                id: id_of(self, Value::Site(index)),
+                id: id_of(self, Value::Phi(index)),
                 ty,
                 pairs,
             };
@@ -351,7 +365,7 @@ impl<'s> Solver<'s> {
     }
 }
 
-impl Site {
+impl PhiSite {
     fn is_kept(&self) -> bool {
         self.inputs.is_some() && self.replacement.is_none()
     }

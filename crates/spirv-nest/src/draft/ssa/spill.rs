@@ -1,9 +1,8 @@
 //! A Function variable in place of phis. Its cost follows the assignments and reads alone.
 
 use super::Problem;
-use super::rebuild::uncarriable;
-use crate::binary::{Decoration, Id, Opcode, StorageClass};
-use crate::draft::block::push_instruction;
+use crate::analysis::Declarations;
+use crate::binary::{Decoration, Id, Opcode, StorageClass, push_instruction};
 use crate::draft::{Draft, EdgeRef, Exit, RewriteError};
 use crate::graph::PerBlock;
 use crate::module::{BlockId, Type};
@@ -34,21 +33,24 @@ impl Spills {
         draft: &mut Draft<'_>,
         problem: &Problem,
     ) -> Result<Vec<Id>, RewriteError> {
-        let pointee_class = match draft.function.module().ty(problem.ty) {
+        let pointee_class = match draft.globals.ty(problem.ty) {
             Some(Type::Pointer { class, .. }) => Some(class),
-            _ if draft.context.fits_a_variable(problem.ty) => None,
-            _ => return Err(uncarriable(draft, problem.subject())),
+            _ if draft.globals.fits_a_variable(problem.ty) => None,
+            _ => return Err(draft.uncarriable(problem.subject())),
         };
-        let pointer = draft.declare(Opcode::TypePointer, None, &[FUNCTION_CLASS, problem.ty.0]);
-        let variable = draft.patch.fresh_id();
+        let pointer =
+            draft
+                .globals
+                .declare(Opcode::TypePointer, None, &[FUNCTION_CLASS, problem.ty.0]);
+        let variable = draft.globals.fresh_id();
         push_instruction(
             &mut self.variables,
             Opcode::Variable,
-            &[pointer.0, variable.0, FUNCTION_CLASS],
+            [pointer.0, variable.0, FUNCTION_CLASS],
         );
         self.count += 1;
         if pointee_class == Some(StorageClass::PhysicalStorageBuffer) {
-            draft.patch.decorate(variable, Decoration::AliasedPointer);
+            draft.globals.mark(variable, Decoration::AliasedPointer);
         }
 
         let by_source = problem
@@ -57,21 +59,21 @@ impl Spills {
         let mut stores: Vec<_> = by_source
             .map(|edges| (edges[0].0.source, self.taken(draft, problem.ty, edges)))
             .collect();
-        stores.extend(problem.definition);
+        stores.extend(&problem.definitions);
         for (block, value) in stores {
             push_instruction(
                 &mut self.stores[block],
                 Opcode::Store,
-                &[variable.0, value.0],
+                [variable.0, value.0],
             );
         }
         let load = |&(block, id): &(BlockId, Option<Id>)| {
-            let id = id.unwrap_or_else(|| draft.patch.fresh_id());
+            let id = id.unwrap_or_else(|| draft.globals.fresh_id());
             problem.decorate(draft, id);
             push_instruction(
                 &mut self.loads[block],
                 Opcode::Load,
-                &[problem.ty.0, id.0, variable.0],
+                [problem.ty.0, id.0, variable.0],
             );
             id
         };
@@ -86,9 +88,9 @@ impl Spills {
             (&[(_, on_true), (_, on_false)], &Exit::Branch { condition, .. })
                 if on_true != on_false =>
             {
-                let id = draft.patch.fresh_id();
+                let id = draft.globals.fresh_id();
                 let operands = [ty, id, condition, on_true, on_false].map(|id| id.0);
-                push_instruction(&mut self.stores[source], Opcode::Select, &operands);
+                push_instruction(&mut self.stores[source], Opcode::Select, operands);
                 id
             }
             _ => {
@@ -105,9 +107,7 @@ impl Spills {
     pub(super) fn insert(self, draft: &mut Draft<'_>) -> usize {
         for block in draft.block_ids() {
             draft[block].prepend(&self.loads[block]);
-            if !self.stores[block].is_empty() {
-                draft[block].body.to_mut().extend(&self.stores[block]);
-            }
+            draft[block].body.extend(&self.stores[block]);
         }
         draft[BlockId::ENTRY].prepend(&self.variables);
         self.count

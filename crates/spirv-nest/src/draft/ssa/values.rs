@@ -1,32 +1,38 @@
-//! Where a draft's values are defined and used.
+//! Where a draft's values are defined, and which uses their definitions do not dominate.
 
-use super::rebuild::is_repeatable_handle;
 use super::{Scoping, Visibility};
-use crate::analysis::{Cfg, Passage};
-use crate::binary::{Id, Instructions, UnknownOperands};
+use crate::analysis::{Cfg, Declarations, PhiObstacle, PhiSupport};
+use crate::binary::{Id, Instruction, Instructions, Opcode, StorageClass};
 use crate::collections::Map;
-use crate::draft::{Cause, Draft, Exit, Nest, RewriteError};
-use crate::module::{BlockId, Module};
+use crate::draft::{Draft, Nest, RewriteError};
+use crate::module::BlockId;
 
 /// Where a value is defined.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Home {
+pub(super) struct DefSite {
     pub(super) block: BlockId,
     pub(super) ty: Id,
-    /// The offset of its instruction in the body, or `None` for a parameter.
-    pub(super) offset: Option<u32>,
+    /// The offset of its instruction in the block's body, or `None` for a parameter.
+    offset: Option<u32>,
 }
 
-/// A use that its value's definition does not reach.
+impl DefSite {
+    /// `None` for a parameter.
+    pub(super) fn instruction<'a>(self, draft: &'a Draft<'_>) -> Option<Instruction<'a>> {
+        Instruction::at(&draft[self.block].body, self.offset? as usize)
+    }
+}
+
+/// A block that uses a value, and that the value's definition does not dominate.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stranded {
+pub(super) struct UndominatedUse {
     pub(super) value: Id,
-    pub(super) home: Home,
+    pub(super) site: DefSite,
     pub(super) user: BlockId,
 }
 
-/// The values of every block but the entry, which reaches all others.
-pub(super) struct Values(Map<Id, Home>);
+/// The values of every block but the entry, which dominates all others.
+pub(super) struct Values(Map<Id, DefSite>);
 
 impl Values {
     pub(super) fn new(draft: &Draft<'_>, nest: &Nest) -> Self {
@@ -35,42 +41,37 @@ impl Values {
             .skip(1)
             .map(|block| draft[block].body.len())
             .sum();
-        let mut homes = Map::with_capacity_and_hasher(words / 4, Default::default());
+        let mut sites = Map::with_capacity_and_hasher(words / 4, Default::default());
         for block in nest.order().skip(1) {
             for param in &draft[block].params {
-                homes.insert(
+                let ty = draft.variable_type(param.variable);
+                sites.insert(
                     param.id,
-                    Home {
+                    DefSite {
                         block,
-                        ty: draft.carrier_type(param.carrier),
+                        ty,
                         offset: None,
                     },
                 );
             }
             for instruction in draft[block].instructions() {
                 if let Some((id, ty)) = instruction.result_id().zip(instruction.result_type()) {
-                    homes.insert(
-                        id,
-                        Home {
-                            block,
-                            ty,
-                            offset: Some(instruction.offset() as u32),
-                        },
-                    );
+                    let offset = Some(instruction.offset() as u32);
+                    sites.insert(id, DefSite { block, ty, offset });
                 }
             }
         }
-        Self(homes)
+        Self(sites)
     }
 
-    pub(super) fn home(&self, value: Id) -> Option<Home> {
+    pub(super) fn site(&self, value: Id) -> Option<DefSite> {
         self.0.get(&value).copied()
     }
 
-    pub(super) fn insert(&mut self, value: Id, block: BlockId, ty: Id) {
+    pub(super) fn insert_phi(&mut self, value: Id, block: BlockId, ty: Id) {
         self.0.insert(
             value,
-            Home {
+            DefSite {
                 block,
                 ty,
                 offset: None,
@@ -78,155 +79,83 @@ impl Values {
         );
     }
 
-    /// The use of `value` in `user`, if its definition does not reach it.
-    pub(super) fn stranded(
+    /// The use of `value` in `user`, if its definition does not dominate it.
+    pub(super) fn undominated(
         &self,
         draft: &Draft<'_>,
         visibility: &Visibility<'_>,
         value: Id,
         user: BlockId,
-    ) -> Option<Stranded> {
-        let home = self.home(value).filter(|home| home.block != user)?;
-        let passes_freely = || draft.passage(home.ty) == Passage::Free;
+    ) -> Option<UndominatedUse> {
+        let site = self.site(value).filter(|site| site.block != user)?;
+        let support = || draft.globals.phi_support(site.ty);
         let must_stay = matches!(visibility.scoping, Scoping::DominanceWithLocalHandles)
-            && is_repeatable_handle(draft, home);
-        (must_stay || !visibility.allows(value, home.block, user, passes_freely))
-            .then_some(Stranded { value, home, user })
+            && support() == PhiSupport::Forbidden(PhiObstacle::Handle)
+            && site
+                .instruction(draft)
+                .is_some_and(|it| self.can_rematerialize(draft, it));
+        let passes_freely = || support() == PhiSupport::Full;
+        (must_stay || !visibility.allows(value, site.block, user, passes_freely))
+            .then_some(UndominatedUse { value, site, user })
     }
 
-    /// Each pair of a value and a block that it does not reach, once, ordered by value.
-    pub(super) fn stranded_uses(
+    /// Each undominated use once, ordered by value.
+    pub(super) fn undominated_uses(
         &self,
         draft: &Draft<'_>,
         visibility: &Visibility<'_>,
-    ) -> Result<Vec<Stranded>, RewriteError> {
-        let (mut stranded, mut is_known) = (Vec::new(), true);
+    ) -> Result<Vec<UndominatedUse>, RewriteError> {
+        let (mut uses, mut is_known) = (Vec::new(), true);
         for user in visibility.nest.order().skip(1) {
-            is_known &= visit_uses(draft, user, |value| {
-                stranded.extend(self.stranded(draft, visibility, value, user))
+            is_known &= draft.visit_uses(user, |value| {
+                uses.extend(self.undominated(draft, visibility, value, user));
             });
         }
         if !is_known && !keeps_dominance(draft, visibility) {
-            return Err(unknown_operands(draft));
+            return Err(draft.unknown_operands());
         }
-        stranded.sort_unstable_by_key(|it| (it.value, it.user));
-        stranded.dedup_by_key(|it| (it.value, it.user));
-        Ok(stranded)
+        uses.sort_unstable_by_key(|it| (it.value, it.user));
+        uses.dedup_by_key(|it| (it.value, it.user));
+        Ok(uses)
     }
-}
 
-/// Visits each id that `block` uses. Returns whether the operands of all its instructions are known.
-pub(crate) fn visit_uses(draft: &Draft<'_>, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
-    let (module, block) = (draft.function.module(), &draft[block]);
-    let end: &[u32] = match &block.exit {
-        Exit::End(words) => words,
-        Exit::Branch {
-            condition: value, ..
-        }
-        | Exit::Switch {
-            selector: value, ..
-        } => {
-            visit(*value);
-            &[]
-        }
-        Exit::Jump => &[],
-    };
-    block
-        .edges
-        .iter()
-        .flat_map(|edge| &edge.assignments)
-        .for_each(|&(_, value)| visit(value));
-    let mut is_known = true;
-    for instruction in block.instructions().chain(Instructions::new(end, 0)) {
-        is_known &= module.visit_ids(instruction, |id, _| visit(id)).is_ok();
+    /// Whether running `instruction` again on the same operands gives the same value, and no effect.
+    pub(super) fn can_rematerialize(
+        &self,
+        draft: &Draft<'_>,
+        instruction: Instruction<'_>,
+    ) -> bool {
+        let pointer = instruction
+            .id(3)
+            .filter(|_| instruction.opcode() == Opcode::Load);
+        let class = pointer.and_then(|it| draft.globals.class_of_type(self.type_of(draft, it)?));
+        class == Some(StorageClass::UniformConstant)
+            || draft.globals.facts(instruction).can_rematerialize
     }
-    is_known
+
+    fn type_of(&self, draft: &Draft<'_>, value: Id) -> Option<Id> {
+        let new_in_entry = || {
+            let params = Instructions::new(&draft.body.prologue, 0);
+            let mut all = params.chain(draft[BlockId::ENTRY].instructions());
+            all.find(|it| it.result_id() == Some(value))
+        };
+        match self.site(value) {
+            Some(site) => Some(site.ty),
+            None => (draft.function.module().definition(value))
+                .or_else(|| draft.globals.definition(value))
+                .or_else(new_in_entry)?
+                .result_type(),
+        }
+    }
 }
 
 /// Whether every block of the input still sees all that it saw. Then no operand needs repair, and
 /// none needs to be known.
 fn keeps_dominance(draft: &Draft<'_>, visibility: &Visibility<'_>) -> bool {
-    let function = draft.function;
-    let before = Cfg::new(function);
-    before.reverse_postorder().all(|block| {
-        before
-            .immediate_dominator(block)
-            .is_none_or(|dominator| visibility.flow().dominates(dominator, block))
-    }) && draft[BlockId::ENTRY].label == function.block(BlockId::ENTRY).label()
-}
-
-fn unknown_operands(draft: &Draft<'_>) -> RewriteError {
-    let (function, module) = (draft.function, draft.function.module());
-    let mut instructions = function
-        .blocks()
-        .skip(1)
-        .chain(function.blocks().take(1))
-        .flat_map(|it| it.instructions());
-    match instructions.find_map(|it| module.visit_ids(it, |_, _| {}).err()) {
-        Some(unknown) => RewriteError::new(
-            Some(function.id()),
-            unknown.offset(),
-            Cause::UnknownOperands(unknown),
-        ),
-        None => draft.error(Cause::Invalid(
-            "the operands of an instruction cannot be decoded".to_owned(),
-        )),
-    }
-}
-
-/// Replaces each use of a value in a block.
-pub(super) fn rename(
-    draft: &mut Draft<'_>,
-    renames: &Map<(BlockId, Id), Id>,
-) -> Result<(), RewriteError> {
-    let mut users: Vec<BlockId> = renames.keys().map(|&(user, _)| user).collect();
-    users.sort_unstable();
-    users.dedup();
-    for user in users {
-        let rename = |value: Id| renames.get(&(user, value)).copied().unwrap_or(value);
-        rename_in_block(draft, user, rename).map_err(|_| unknown_operands(draft))?;
-    }
-    Ok(())
-}
-
-fn rename_in_block(
-    draft: &mut Draft<'_>,
-    block: BlockId,
-    rename: impl Fn(Id) -> Id,
-) -> Result<(), UnknownOperands> {
-    let (module, block) = (draft.function.module(), &mut draft[block]);
-    block.body = renamed(module, &block.body, &rename)?.into();
-    match &mut block.exit {
-        Exit::End(words) => *words = renamed(module, words, &rename)?.into(),
-        Exit::Branch {
-            condition: value, ..
-        }
-        | Exit::Switch {
-            selector: value, ..
-        } => *value = rename(*value),
-        Exit::Jump => {}
-    }
-    for (_, value) in block
-        .edges
-        .iter_mut()
-        .flat_map(|edge| &mut edge.assignments)
-    {
-        *value = rename(*value);
-    }
-    Ok(())
-}
-
-/// A copy of some instructions with each use of a value replaced.
-pub(super) fn renamed(
-    module: &Module<'_>,
-    words: &[u32],
-    rename: impl Fn(Id) -> Id,
-) -> Result<Vec<u32>, UnknownOperands> {
-    let mut result = words.to_vec();
-    for instruction in Instructions::new(words, 0) {
-        module.visit_ids(instruction, |id, index| {
-            result[instruction.offset() + index] = rename(id).0
-        })?;
-    }
-    Ok(result)
+    let before = Cfg::new(draft.function);
+    let is_still_dominated = |block: BlockId| {
+        (before.immediate_dominator(block)).is_none_or(|it| visibility.flow().dominates(it, block))
+    };
+    before.reverse_postorder().all(is_still_dominated)
+        && draft[BlockId::ENTRY].label == draft.function.block(BlockId::ENTRY).label()
 }

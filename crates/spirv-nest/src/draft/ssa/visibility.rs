@@ -41,17 +41,17 @@ impl<'n> Visibility<'n> {
         self.closed.as_ref().unwrap_or(&self.real)
     }
 
-    /// Whether `user` may name `value`, which `home` defines, as it is.
+    /// Whether `user` may name `value`, which `defining` defines, as it is.
     pub(super) fn allows(
         &self,
         value: Id,
-        home: BlockId,
+        defining: BlockId,
         user: BlockId,
         passes_freely: impl FnOnce() -> bool,
     ) -> bool {
-        self.flow().dominates(home, user)
+        self.flow().dominates(defining, user)
             || (matches!(self.scoping, Scoping::ClosedFor(closed) if !closed.contains(&value))
-                && self.real.dominates(home, user)
+                && self.real.dominates(defining, user)
                 && passes_freely())
     }
 

@@ -17,9 +17,6 @@ struct Plan {
 }
 
 pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    if headers.is_empty() {
-        return;
-    }
     let flow = Cfg::of_graph(draft.structural_graph());
     let mut plans: Vec<Plan> = headers.iter().map(|_| Plan::default()).collect();
     let mut plan_of_target: Map<BlockId, usize> = Map::default();

@@ -7,9 +7,6 @@ use crate::module::BlockId;
 /// an exit that is never taken. Each loop's continue target must be its latch, and every exit
 /// must leave one construct.
 pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    if headers.is_empty() {
-        return;
-    }
     let flow = draft.cfg();
     let mut last_arm = draft.table(None);
     for block in flow.reverse_postorder() {

@@ -2,18 +2,15 @@
 //!
 //! What this adds to a dead block never runs.
 
-use crate::binary::{Opcode, first_word};
 use crate::draft::{Draft, EdgeRef, Exit, Nest};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 /// Gives each of `blocks`, which branch between a jump out and the next block, a merge instruction.
 pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
-    if !blocks.is_empty() {
-        let is_exit = exits(draft);
-        blocks
-            .iter()
-            .for_each(|&block| declare_branch(draft, &is_exit, block));
+    let is_exit = exits(draft);
+    for &block in blocks {
+        declare_branch(draft, &is_exit, block);
     }
 }
 
@@ -40,15 +37,13 @@ pub(super) fn close(draft: &mut Draft<'_>) {
         }
     }
 
-    let module = draft.function.module();
-    if let Some(ty) = draft
+    if draft
         .function
         .return_type()
-        .filter(|&ty| !module.is_void(ty))
+        .is_some_and(|ty| !draft.globals.is_void(ty))
         && let Some(end) = dead_end_of_chain(draft, &is_live, &is_exit, BlockId::ENTRY)
     {
-        let value = draft.undef(ty);
-        draft[end].exit = Exit::End(vec![first_word(Opcode::ReturnValue, 2), value.0].into());
+        draft[end].exit = draft.undefined_return();
     }
 }
 
@@ -56,10 +51,9 @@ pub(super) fn close(draft: &mut Draft<'_>) {
 fn exits(draft: &Draft<'_>) -> PerBlock<bool> {
     let mut is_exit = draft.table(false);
     for header in draft.block_ids() {
-        draft[header]
-            .declared_targets()
-            .filter(|&it| it != header)
-            .for_each(|it| is_exit[it] = true);
+        for target in draft[header].declared_targets().filter(|&it| it != header) {
+            is_exit[target] = true;
+        }
     }
     is_exit
 }

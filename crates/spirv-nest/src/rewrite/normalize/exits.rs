@@ -1,11 +1,20 @@
 //! Exits that leave one construct at a time.
 //!
 //! An edge that must stop at a selection sets a selector and goes to a new merge block of that
-//! selection. There a test sends it on, and lets all others through to the old merge block.
+//! selection, its **landing**. There a test sends it on, and lets all others through.
+//!
+//! ```text
+//! loop {                      loop {
+//!     if a { break }    =>        if a { s = 1 } else { s = 0 }
+//!     rest                        break if s == 1
+//! }                               rest
+//!                             }
+//! ```
 
 use std::collections::BTreeMap;
 
 use crate::draft::{Draft, EdgeRef, Nest, Selector};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 /// Which edges must stop at the end of which constructs.
@@ -16,110 +25,157 @@ pub(super) enum Stop {
 }
 
 /// The new merge block of a selection.
-struct Relay {
+struct Landing {
     block: BlockId,
     /// The destinations of the edges that stop here, each with the header of its next stop.
-    hops: Vec<(BlockId, Option<BlockId>)>,
+    onward: Vec<(BlockId, Option<BlockId>)>,
 }
 
+/// An edge to a merge block or a continue target.
 struct Departure {
     edge: EdgeRef,
-    /// The header whose merge block or continue target it goes to.
+    /// The header that declares its target.
     owner: BlockId,
     first_stop: Option<BlockId>,
 }
 
-pub(super) fn relay(draft: &mut Draft<'_>, stop: Stop) {
-    let nest = Nest::new(draft);
-    let mut owner_of = draft.table(None);
-    for header in nest.order() {
-        let targets = draft[header]
-            .declared_targets()
-            .filter(|&target| target != header);
-        targets.for_each(|target| owner_of[target] = Some(header));
+struct Plan {
+    /// The header that declares each merge block and continue target.
+    owner_of: PerBlock<Option<BlockId>>,
+    /// Whether a departure leads to each block.
+    is_entered: PerBlock<bool>,
+    /// By the header of their selection.
+    landings: BTreeMap<BlockId, Landing>,
+    departures: Vec<Departure>,
+}
+
+pub(super) fn stage(draft: &mut Draft<'_>, stop: Stop) {
+    let (plan, mut selector) = (Plan::new(draft, stop), Selector::default());
+    let is_tested = plan.build_landings(draft, &mut selector);
+    plan.redirect_departures(draft, is_tested.then_some(&mut selector));
+}
+
+impl Plan {
+    fn new(draft: &mut Draft<'_>, stop: Stop) -> Self {
+        let nest = Nest::new(draft);
+        let mut plan = Self {
+            owner_of: draft.table(None),
+            is_entered: draft.table(false),
+            landings: BTreeMap::new(),
+            departures: Vec::new(),
+        };
+        for header in nest.order() {
+            for target in draft[header].declared_targets().filter(|&it| it != header) {
+                plan.owner_of[target] = Some(header);
+            }
+        }
+        for source in nest.order() {
+            for edge in draft.edges(source) {
+                let target = draft.target(edge);
+                if let Some(owner) = plan.owner_of[target]
+                    && nest.position(source) < nest.position(target)
+                {
+                    let stops = stops_of(draft, &nest, edge, owner, stop);
+                    plan.add_stops(draft, target, &stops);
+                    plan.departures.push(Departure {
+                        edge,
+                        owner,
+                        first_stop: stops.first().copied(),
+                    });
+                }
+            }
+        }
+        plan
     }
 
-    let (mut relays, mut exits): (BTreeMap<BlockId, Relay>, Vec<Departure>) = Default::default();
-    let mut is_entered = draft.table(false);
-    for edge in nest
-        .order()
-        .flat_map(|block| draft.edges(block))
-        .collect::<Vec<_>>()
-    {
-        let target = draft.target(edge);
-        let Some(owner) =
-            owner_of[target].filter(|_| nest.position(edge.source) < nest.position(target))
-        else {
-            continue;
-        };
-        let breaks_loop = draft[owner].heads_loop() && draft[owner].merge_block() == Some(target);
-        let stops_at = |header: &BlockId| match stop {
-            Stop::AllAtSelections => draft[*header].heads_selection(),
-            Stop::LoopBreaksAtSwitches => breaks_loop && draft[*header].is_switch(),
-        };
-        let stops: Vec<BlockId> = nest
-            .ancestry(edge.source)
-            .take_while(|&it| it != owner)
-            .filter(stops_at)
-            .collect();
+    fn add_stops(&mut self, draft: &mut Draft<'_>, target: BlockId, stops: &[BlockId]) {
+        self.is_entered[target] = true;
         for (index, &header) in stops.iter().enumerate() {
-            let relay = relays.entry(header).or_insert_with(|| Relay {
+            let new = || Landing {
                 block: draft.add_block(),
-                hops: Vec::new(),
-            });
-            let hop = (target, stops.get(index + 1).copied());
-            if relay.hops.contains(&hop) {
+                onward: Vec::new(),
+            };
+            let landing = self.landings.entry(header).or_insert_with(new);
+            let onward = (target, stops.get(index + 1).copied());
+            if landing.onward.contains(&onward) {
                 break;
             }
-            relay.hops.push(hop);
+            landing.onward.push(onward);
         }
-        is_entered[target] = true;
-        exits.push(Departure {
-            edge,
-            owner,
-            first_stop: stops.first().copied(),
-        });
     }
 
-    // An edge to a selection's own merge block arrives at its relay too.
-    let arrival = |target: BlockId, stop: Option<BlockId>| {
-        stop.or(owner_of[target])
-            .and_then(|header| relays.get(&header))
-            .map_or(target, |relay| relay.block)
-    };
-    let (mut selector, mut is_tested) = (Selector::default(), false);
-    for (&header, relay) in &relays {
-        let mut routes: Vec<_> = relay
-            .hops
-            .iter()
-            .map(|&(target, next)| (target, arrival(target, next)))
-            .collect();
-        routes.dedup_by_key(|route| route.1);
-        // Only the last route needs no test, and only the last two can share a branch that goes on.
-        let own = draft[header]
-            .merge_block()
-            .filter(|&merge| is_entered[merge]);
-        own.into_iter()
-            .for_each(|merge| routes.insert(routes.len() - 1, (merge, merge)));
-        is_tested |= routes.len() > 1;
-        test_in_turn(draft, relay.block, &mut selector, &routes);
-        draft[header].set_merge_block(relay.block);
+    /// Where an edge goes that is bound for `target`. One to a selection's own merge block arrives
+    /// at the landing too.
+    fn arrival(&self, target: BlockId, next_stop: Option<BlockId>) -> BlockId {
+        let header = next_stop.or(self.owner_of[target]);
+        header
+            .and_then(|it| self.landings.get(&it))
+            .map_or(target, |landing| landing.block)
     }
-    exits.retain(|exit| exit.first_stop.is_some() || relays.contains_key(&exit.owner));
-    for &Departure {
-        edge, first_stop, ..
-    } in &exits
-    {
-        let target = draft.target(edge);
-        if is_tested {
-            draft.select(edge, &mut selector, target);
+
+    /// Returns whether any of them tests the selector.
+    fn build_landings(&self, draft: &mut Draft<'_>, selector: &mut Selector) -> bool {
+        let mut is_tested = false;
+        for (&header, landing) in &self.landings {
+            let route = |&(target, next): &_| (target, self.arrival(target, next));
+            let mut routes: Vec<(BlockId, BlockId)> = landing.onward.iter().map(route).collect();
+            routes.dedup_by_key(|route| route.1);
+            // Only the last route needs no test, and only the last two can share a branch that goes on.
+            if let Some(merge) = draft[header]
+                .merge_block()
+                .filter(|&it| self.is_entered[it])
+            {
+                routes.insert(routes.len() - 1, (merge, merge));
+            }
+            is_tested |= routes.len() > 1;
+            test_in_turn(draft, landing.block, selector, &routes);
+            draft[header].set_merge_block(landing.block);
         }
-        draft.redirect(edge, arrival(target, first_stop));
+        is_tested
     }
-    exits.dedup_by_key(|exit| exit.edge.source);
-    exits
-        .iter()
-        .for_each(|exit| draft.separate_edges(exit.edge.source));
+
+    fn redirect_departures(&self, draft: &mut Draft<'_>, mut selector: Option<&mut Selector>) {
+        let mut sources = Vec::new();
+        for &Departure {
+            edge,
+            owner,
+            first_stop,
+        } in &self.departures
+        {
+            if first_stop.is_some() || self.landings.contains_key(&owner) {
+                let target = draft.target(edge);
+                if let Some(selector) = &mut selector {
+                    draft.select(edge, selector, target);
+                }
+                draft.redirect(edge, self.arrival(target, first_stop));
+                sources.push(edge.source);
+            }
+        }
+        sources.dedup();
+        for source in sources {
+            draft.separate_edges(source);
+        }
+    }
+}
+
+/// The headers of the selections at which `edge` must stop, from the inside out.
+fn stops_of(
+    draft: &Draft<'_>,
+    nest: &Nest,
+    edge: EdgeRef,
+    owner: BlockId,
+    stop: Stop,
+) -> Vec<BlockId> {
+    let breaks_loop =
+        draft[owner].heads_loop() && draft[owner].merge_block() == Some(draft.target(edge));
+    let stops_at = |&header: &BlockId| match stop {
+        Stop::AllAtSelections => draft[header].heads_selection(),
+        Stop::LoopBreaksAtSwitches => breaks_loop && draft[header].is_switch(),
+    };
+    nest.ancestry(edge.source)
+        .take_while(|&it| it != owner)
+        .filter(stops_at)
+        .collect()
 }
 
 /// A switch would be one more construct to leave, so this takes one conditional branch for each route.

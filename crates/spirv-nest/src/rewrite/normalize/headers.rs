@@ -6,9 +6,6 @@ use crate::module::BlockId;
 
 /// Puts a block before each of `headers`, which takes that other part.
 pub(super) fn separate(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    if headers.is_empty() {
-        return;
-    }
     let nest = Nest::new(draft);
     let fronts: Map<BlockId, BlockId> = headers
         .iter()
@@ -23,5 +20,12 @@ pub(super) fn separate(draft: &mut Draft<'_>, headers: &[BlockId]) {
                 *target = front;
             }
         }
+    }
+}
+
+/// Moves the branch of each of `headers` to a block of its own, away from its parameters.
+pub(super) fn split_bare(draft: &mut Draft<'_>, headers: &[BlockId]) {
+    for &header in headers {
+        draft.split_off_exit(header);
     }
 }

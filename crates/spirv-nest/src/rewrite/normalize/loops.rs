@@ -6,9 +6,6 @@ use crate::draft::{Draft, DraftEdge, Merge, Nest};
 use crate::module::BlockId;
 
 pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    if headers.is_empty() {
-        return;
-    }
     let (nest, flow) = (Nest::new(draft), draft.cfg());
     for &header in headers {
         let Some(Merge {
@@ -72,9 +69,6 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
 /// Where a loop has one exit, a new merge block leaves its phis to the old one. With more, the
 /// repair needs a variable.
 pub(super) fn move_results_out(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    if headers.is_empty() {
-        return;
-    }
     let flow = draft.cfg();
     for &header in headers {
         let Some(merge) = draft[header].merge_block() else {

@@ -1,50 +1,44 @@
 //! What naga refuses outside functions: line markers, padding and big-endian words.
 
-use crate::binary::{ByteOrder, Opcode, ReadWarning};
+use crate::binary::{Instruction, Instructions, Opcode};
 use crate::check::naga_module_hazards;
-use crate::draft::{Patch, RewriteError};
-use crate::module::{BlockId, Module};
-use crate::rewrite::Rewritten;
+use crate::draft::{Functions, ModuleDraft, Origin};
+use crate::module::Function;
 
-pub(super) fn cure(result: Rewritten) -> Result<Rewritten, RewriteError> {
-    let module = &result.module;
-    if naga_module_hazards(module).is_empty() {
-        return Ok(result);
+pub(super) fn cure(module: &mut ModuleDraft<'_>) {
+    let input = module.input();
+    if naga_module_hazards(input).is_empty() {
+        return;
     }
-    let mut patch = Patch::new(module);
-    move_line_markers(module, &mut patch);
-    for warning in module
-        .warnings()
-        .iter()
-        .filter(|it| matches!(it, ReadWarning::Padding { .. }))
-    {
-        patch.replace(warning.offset()..module.words().len(), Vec::new());
+    module.is_canonical = true;
+    let (mut globals, functions) = module.parts();
+    let markers = || {
+        input
+            .outside_bodies()
+            .filter(|it| it.opcode().is_line_marker())
+    };
+    for marker in markers() {
+        globals.drop_instruction(Origin::Input(marker.offset()));
     }
-    let module = patch
-        .apply(module)?
-        .with_byte_order(ByteOrder::LITTLE_ENDIAN);
-    Ok(Rewritten { module, ..result })
+    let mut markers = markers().peekable();
+    for function in input.functions() {
+        let before = std::iter::from_fn(|| markers.next_if(|it| it.offset() < function.offset()));
+        if let Some(line) = before.last().filter(|it| it.opcode() == Opcode::Line) {
+            repeat_inside(functions, function, line);
+        }
+    }
 }
 
-/// Drops them, but repeats before a function's first block the line that would have reached it.
-fn move_line_markers(module: &Module<'_>, patch: &mut Patch) {
-    let mut markers = module
-        .outside_bodies()
-        .filter(|it| it.opcode().is_line_marker())
-        .peekable();
-    for function in module.functions() {
-        let mut last = None;
-        while let Some(marker) = markers.next_if(|marker| marker.offset() < function.offset()) {
-            patch.replace(marker.offset()..marker.end(), Vec::new());
-            last = Some(marker);
-        }
-        let entry = function.block(BlockId::ENTRY).offset();
-        let is_overridden = module
-            .instructions_in(function.offset()..entry)
-            .any(|it| it.opcode().is_line_marker());
-        if let Some(line) = last.filter(|it| it.opcode() == Opcode::Line && !is_overridden) {
-            patch.replace(entry..entry, line.words().to_vec());
-        }
+/// Puts `line` before the first block of `function`, unless another marker would have ended it.
+fn repeat_inside(functions: &mut Functions, function: Function<'_>, line: Instruction<'_>) {
+    let original = &function.module().words()[function.offset()..function.end()];
+    let words = functions.changed(function.id()).unwrap_or(original);
+    let ends_line =
+        |it: &Instruction<'_>| it.opcode() == Opcode::Label || it.opcode().is_line_marker();
+    if let Some(label) = Instructions::new(words, 0).find(ends_line)
+        && label.opcode() == Opcode::Label
+    {
+        let (prologue, blocks) = words.split_at(label.offset());
+        functions.set(function.id(), [prologue, line.words(), blocks].concat());
     }
-    markers.for_each(|marker| patch.replace(marker.offset()..marker.end(), Vec::new()));
 }

@@ -15,17 +15,20 @@ pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
         else {
             continue;
         };
-        let (wide_type, ty) = (draft.function.module().type_of(wide), draft.u32_type());
-        let mut selector = draft.u32_constant(0);
+        let (wide_type, ty) = (
+            draft.function.module().type_of(wide),
+            draft.globals.u32_type(),
+        );
+        let mut selector = draft.globals.u32_constant(0);
         for ((literal, _), number) in cases.iter_mut().zip(1..) {
-            let expected = draft.declare(
+            let expected = draft.globals.declare(
                 Opcode::Constant,
                 wide_type,
                 &[*literal as u32, (*literal >> 32) as u32],
             );
             let operands = [
                 draft.equal(header, wide, expected),
-                draft.u32_constant(number),
+                draft.globals.u32_constant(number),
                 selector,
             ];
             selector = draft.compute(header, Opcode::Select, ty, &operands);

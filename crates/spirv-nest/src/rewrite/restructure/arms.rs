@@ -31,7 +31,7 @@ impl Arms {
                 .nth(1)
                 .is_some()
         };
-        let keeps_early_joins = !draft.context.reconverges_maximally(draft.function);
+        let keeps_early_joins = !draft.globals.context.reconverges_maximally(draft.function);
         let mut candidates = shape
             .order()
             .filter(|&block| {

@@ -21,12 +21,13 @@ mod scopes;
 mod selections;
 mod shape;
 
+use super::rewriter::{Outcome, Rewriter, Subject, require_structure};
 use super::tangled::Tangled;
-use super::{Change, Placement, Rewritten};
+use super::{Placement, Rewritten};
 use crate::analysis::Context;
 use crate::check::is_structured;
-use crate::draft::{Cause, Draft, Exit, Patch, RewriteError, Scoping};
-use crate::module::{Function, Module};
+use crate::draft::{Cause, Draft, Exit, RewriteError, Scoping};
+use crate::module::Module;
 use extents::Extents;
 use flatten::Tolerance;
 
@@ -52,32 +53,36 @@ use flatten::Tolerance;
 /// If a function's blocks form no graph, if a value has no legal way to its use, or if the result
 /// would exceed one of SPIR-V's limits.
 pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
-    super::refuse_long_switches(module)?;
-    let context = Context::new(module);
-    let broken = module
-        .functions()
-        .filter(|&function| !is_structured(&context, function));
-    restructure_functions(&context, module, broken)
+    let mut rewriter = Rewriter::new(module)?;
+    for function in module.functions() {
+        rewriter.visit(function, restructure_function)?;
+    }
+    let result = rewriter.finish()?;
+    if !result.changes.is_empty() {
+        let context = Context::new(&result.module);
+        for function in result
+            .changes
+            .iter()
+            .filter_map(|it| result.module.function(it.function))
+        {
+            require_structure(&context, function).map_err(|error| error.traced_to(module))?;
+        }
+    }
+    Ok(result)
 }
 
-pub(super) fn restructure_functions<'m>(
-    context: &Context<'m>,
-    module: &'m Module<'m>,
-    functions: impl Iterator<Item = Function<'m>>,
-) -> Result<Rewritten, RewriteError> {
-    let (mut patch, tangled) = (Patch::new(module), Tangled::new(module));
-    let mut changes = Vec::new();
-    for function in functions {
-        let mut draft = super::open(context, function, &mut patch)?;
-        let placements = structure(&mut draft, &tangled)?;
-        let additions = draft.finish(Scoping::Dominance)?;
-        changes.push(Change {
-            function: function.id(),
-            additions,
-            placements,
-        });
+/// `None` if the function is structured already.
+pub(super) fn restructure_function(subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
+    if is_structured(subject.context, subject.function) {
+        return Ok(None);
     }
-    Rewritten::new(module, patch, changes)
+    let tangled = subject.tangled;
+    let mut draft = subject.open()?;
+    let placements = structure(&mut draft, tangled)?;
+    Ok(Some(Outcome {
+        finished: draft.finish(Scoping::Dominance)?,
+        placements,
+    }))
 }
 
 /// Makes the graph of `draft` structured.
@@ -95,17 +100,19 @@ fn declare_loops(
     tangled: &Tangled<'_>,
 ) -> Result<Vec<Placement>, RewriteError> {
     draft.clear_dead_blocks();
-    if draft.context.needs_distinct_targets(draft.function) {
+    if draft.globals.context.needs_distinct_targets(draft.function) {
         join_equal_labels(draft);
     }
     let natural =
         irreducible::give_single_entries(draft).ok_or_else(|| draft.error(Cause::TooDeep))?;
+    draft.verify("giving cycles one entry");
     hints::keep_harmless(draft, &natural);
     let Some(extents) = Extents::find(draft, &natural, tangled) else {
         return Ok(Vec::new());
     };
     let placements = extents.placements(draft, tangled);
     loops::declare(draft, extents, tangled);
+    draft.verify("declaring loops");
     Ok(placements)
 }
 
@@ -113,6 +120,7 @@ fn declare_selections(draft: &mut Draft<'_>) {
     let mut shape = shape::Shape::new(draft);
     for tolerance in [Tolerance::Usual, Tolerance::Low] {
         if flatten::run(draft, &shape, tolerance) {
+            draft.verify("flattening");
             shape = shape::Shape::new(draft);
         }
         if !flatten::may_exceed_limit(draft, &shape) {
@@ -120,6 +128,7 @@ fn declare_selections(draft: &mut Draft<'_>) {
         }
     }
     selections::declare(draft, &shape);
+    draft.verify("declaring selections");
 }
 
 fn join_equal_labels(draft: &mut Draft<'_>) {

@@ -1,0 +1,95 @@
+//! The kinds of hazard, and which of them each profile knows.
+
+use super::Profile;
+use crate::check::Rule;
+
+/// A [`Rule`] that a valid function can break, by a profile's standard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HazardKind {
+    DetachedBlock,
+    WideSelector,
+    Fallthrough,
+    EarlyJoin,
+    SharedDefault,
+    ParallelEdges,
+    HeaderIsMerge,
+    LoopForm,
+    FarExit,
+    LoopMergePhi,
+    DeadMerge,
+    BareHeader,
+    UnmergedChain,
+    OpenCase,
+    MissingReturn,
+    ListingOrder,
+    EscapingValue,
+    StaleValue,
+}
+
+impl HazardKind {
+    /// All that [`hazards`](super::hazards) reports for `profile`.
+    pub(crate) const fn all_of(profile: Profile) -> &'static [Self] {
+        use HazardKind::*;
+        match profile {
+            Profile::Regions => &[
+                DetachedBlock,
+                Fallthrough,
+                EarlyJoin,
+                FarExit,
+                EscapingValue,
+            ],
+            Profile::Naga => &[
+                DetachedBlock,
+                WideSelector,
+                Fallthrough,
+                EarlyJoin,
+                SharedDefault,
+                ParallelEdges,
+                HeaderIsMerge,
+                FarExit,
+                UnmergedChain,
+                OpenCase,
+                MissingReturn,
+                ListingOrder,
+                EscapingValue,
+                StaleValue,
+            ],
+            Profile::Mlir => &[
+                DetachedBlock,
+                WideSelector,
+                Fallthrough,
+                EarlyJoin,
+                ParallelEdges,
+                HeaderIsMerge,
+                LoopForm,
+                FarExit,
+                LoopMergePhi,
+                DeadMerge,
+                BareHeader,
+            ],
+        }
+    }
+
+    pub(super) fn rule(self) -> Rule {
+        match self {
+            Self::DetachedBlock => Rule::DetachedBlock,
+            Self::WideSelector => Rule::WideSelector,
+            Self::Fallthrough => Rule::Fallthrough,
+            Self::EarlyJoin => Rule::EarlyJoin,
+            Self::SharedDefault => Rule::SharedDefault,
+            Self::ParallelEdges => Rule::ParallelEdges,
+            Self::HeaderIsMerge => Rule::HeaderIsMerge,
+            Self::LoopForm => Rule::LoopForm,
+            Self::FarExit => Rule::FarExit,
+            Self::LoopMergePhi => Rule::LoopMergePhi,
+            Self::DeadMerge => Rule::DeadMerge,
+            Self::BareHeader => Rule::BareHeader,
+            Self::UnmergedChain => Rule::UnmergedChain,
+            Self::OpenCase => Rule::OpenCase,
+            Self::MissingReturn => Rule::MissingReturn,
+            Self::ListingOrder => Rule::ListingOrder,
+            Self::EscapingValue => Rule::EscapingValue,
+            Self::StaleValue => Rule::StaleValue,
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Values that cannot pass a phi are made again where they are used, from operands that can.
+//!
+//! ```text
+//! if c { p = &a[i] }          if c { p = &a[i] }
+//! if c { load p }       =>    if c { q = &a[i]; load q }
+//! ```
+//!
+//! That gives the same value: an operand dominates the definition, which dominated the use, so the
+//! operand cannot have changed between them.
+
+use super::Visibility;
+use super::values::{UndominatedUse, Values};
+use crate::analysis::{Declarations, PhiSupport};
+use crate::binary::{Id, Instruction, Opcode};
+use crate::collections::Map;
+use crate::draft::{Draft, RewriteError};
+use crate::module::BlockId;
+
+/// Returns whether it changed anything.
+pub(super) fn run(
+    draft: &mut Draft<'_>,
+    values: &Values,
+    visibility: &Visibility<'_>,
+    uses: &[UndominatedUse],
+) -> Result<bool, RewriteError> {
+    let is_restricted =
+        |it: &&UndominatedUse| draft.globals.phi_support(it.site.ty) != PhiSupport::Full;
+    let mut uses: Vec<UndominatedUse> = uses.iter().filter(is_restricted).copied().collect();
+    // In a preorder of the dominator tree, only the latest copy of a value can dominate a block.
+    uses.sort_by_key(|it| visibility.flow().dominated(it.user).start);
+
+    let mut rematerializer = Rematerializer {
+        values,
+        visibility,
+        originals: Map::default(),
+        latest_copies: Map::default(),
+        preludes: Map::default(),
+    };
+    let mut renames = Map::default();
+    for UndominatedUse { value, user, .. } in uses {
+        let replacement = rematerializer.make_available(draft, value, user)?;
+        if replacement != value {
+            renames.insert((user, value), replacement);
+        }
+    }
+    draft.rename(&renames)?;
+    for (&block, prelude) in &rematerializer.preludes {
+        draft[block].prepend(prelude);
+    }
+    Ok(!renames.is_empty())
+}
+
+struct Rematerializer<'r> {
+    values: &'r Values,
+    visibility: &'r Visibility<'r>,
+    /// For a pointer that is only another under a new id: the first of that chain.
+    originals: Map<Id, Id>,
+    /// The last copy that was made of each value, and its block.
+    latest_copies: Map<Id, (BlockId, Id)>,
+    /// The copies' instructions, for the start of each block.
+    preludes: Map<BlockId, Vec<u32>>,
+}
+
+impl Rematerializer<'_> {
+    /// Copies the instruction of `root` into `user` if it must, after those of its operands. Returns
+    /// what stands for `root` there.
+    fn make_available(
+        &mut self,
+        draft: &mut Draft<'_>,
+        root: Id,
+        user: BlockId,
+    ) -> Result<Id, RewriteError> {
+        let mut stack = vec![(root, None)];
+        while let Some((value, words)) = stack.pop() {
+            if let Some(words) = words {
+                self.emit_copy(draft, value, user, words)?;
+                continue;
+            }
+            let value = self.original(draft, value);
+            if self.stand_in(draft, value, user) != value {
+                continue;
+            }
+            let Some(words) = self.words_to_repeat(draft, value, user)? else {
+                continue;
+            };
+            let copy = draft.globals.fresh_id();
+            draft
+                .globals
+                .inherit_decorations((value, None), (copy, None));
+            self.latest_copies.insert(value, (user, copy));
+
+            stack.push((value, Some(words.clone())));
+            let instruction = Instruction::at(&words, 0).expect("it was copied whole");
+            let visited = draft
+                .globals
+                .visit_ids(instruction, |id, _| stack.push((id, None)));
+            visited.map_err(|_| draft.uncarriable(value))?;
+        }
+        Ok(self.stand_in(draft, root, user))
+    }
+
+    fn emit_copy(
+        &mut self,
+        draft: &Draft<'_>,
+        value: Id,
+        user: BlockId,
+        mut words: Vec<u32>,
+    ) -> Result<(), RewriteError> {
+        words[2] = self.stand_in(draft, value, user).0;
+        let renamed = draft
+            .globals
+            .rename(&mut words, |id| self.stand_in(draft, id, user));
+        renamed.map_err(|_| draft.uncarriable(value))?;
+        self.preludes.entry(user).or_default().extend(words);
+        Ok(())
+    }
+
+    /// A copy of `value` that `user` may name, or else the value's original. A handle's copy serves
+    /// only in its own block, as an `OpSampledImage` must.
+    fn stand_in(&self, draft: &Draft<'_>, value: Id, user: BlockId) -> Id {
+        let value = self.originals.get(&value).copied().unwrap_or(value);
+        let is_usable = |&&(block, _): &&(BlockId, Id)| {
+            block == user
+                || (self.is_pointer(draft, value) && self.visibility.flow().dominates(block, user))
+        };
+        self.latest_copies
+            .get(&value)
+            .filter(is_usable)
+            .map_or(value, |&(_, copy)| copy)
+    }
+
+    fn is_pointer(&self, draft: &Draft<'_>, value: Id) -> bool {
+        (self.values.site(value)).is_some_and(|site| draft.globals.class_of_type(site.ty).is_some())
+    }
+
+    /// Sees through copies of a pointer, so that a chain of them is not repeated.
+    fn original(&mut self, draft: &Draft<'_>, mut value: Id) -> Id {
+        let mut chain = Vec::new();
+        while let Some(source) =
+            (self.originals.get(&value).copied()).or_else(|| self.copied_pointer(draft, value))
+        {
+            chain.push(std::mem::replace(&mut value, source));
+        }
+        self.originals
+            .extend(chain.into_iter().map(|copy| (copy, value)));
+        value
+    }
+
+    fn copied_pointer(&self, draft: &Draft<'_>, value: Id) -> Option<Id> {
+        let instruction = self.values.site(value)?.instruction(draft)?;
+        let copies = matches!(
+            instruction.opcode(),
+            Opcode::CopyObject | Opcode::AccessChain | Opcode::InBoundsAccessChain
+        );
+        let is_plain = || draft.globals.decorations((value, None)).next().is_none();
+        match *instruction.words() {
+            [_, _, _, source] if copies && self.is_pointer(draft, value) && is_plain() => {
+                Some(Id(source))
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` if `user` can name the value as it is, or the value can travel by phis.
+    fn words_to_repeat(
+        &self,
+        draft: &Draft<'_>,
+        value: Id,
+        user: BlockId,
+    ) -> Result<Option<Vec<u32>>, RewriteError> {
+        let Some(UndominatedUse { site, .. }) =
+            self.values.undominated(draft, self.visibility, value, user)
+        else {
+            return Ok(None);
+        };
+        // A parameter has passed a phi in the input already.
+        let Some(instruction) = site.instruction(draft) else {
+            return Ok(None);
+        };
+        match draft.globals.phi_support(site.ty) {
+            PhiSupport::Full => Ok(None),
+            _ if self.values.can_rematerialize(draft, instruction) => {
+                Ok(Some(instruction.words().to_vec()))
+            }
+            PhiSupport::Discouraged => Ok(None),
+            PhiSupport::Forbidden(_) => Err(draft.uncarriable(value)),
+        }
+    }
+}

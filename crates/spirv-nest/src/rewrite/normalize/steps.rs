@@ -1,0 +1,164 @@
+//! Which step cures which hazard, and the steps of each profile.
+
+use super::exits::Stop;
+use super::{arms, dead_merges, endings, exits, headers, loops, switches};
+use crate::check::{Hazard, HazardKind, Profile};
+use crate::draft::{Draft, Finished, RewriteError, Scoping};
+use crate::module::BlockId;
+
+/// In the order in which they are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    DropDeadBlocks,
+    NarrowSelectors,
+    HoistJoinedArms,
+    DropLiteralsOfDefault,
+    MergeParallelEdges,
+    SeparateHeaders,
+    StraightenLoops,
+    StageExits,
+    MoveLoopResults,
+    ReviveMerges,
+    SplitBareHeaders,
+    DeclareBranches,
+    CloseEndings,
+    /// Finishing a draft lists its blocks in the order of the tree.
+    ListBlocks,
+    /// Finishing a draft passes values as its [`Scoping`] says.
+    PassValues,
+}
+
+impl Step {
+    pub(super) const fn curing(kind: HazardKind) -> Self {
+        match kind {
+            HazardKind::DetachedBlock => Self::DropDeadBlocks,
+            HazardKind::WideSelector => Self::NarrowSelectors,
+            HazardKind::Fallthrough | HazardKind::EarlyJoin => Self::HoistJoinedArms,
+            HazardKind::SharedDefault => Self::DropLiteralsOfDefault,
+            HazardKind::ParallelEdges => Self::MergeParallelEdges,
+            HazardKind::HeaderIsMerge => Self::SeparateHeaders,
+            HazardKind::LoopForm => Self::StraightenLoops,
+            HazardKind::FarExit => Self::StageExits,
+            HazardKind::LoopMergePhi => Self::MoveLoopResults,
+            HazardKind::DeadMerge => Self::ReviveMerges,
+            HazardKind::BareHeader => Self::SplitBareHeaders,
+            HazardKind::UnmergedChain => Self::DeclareBranches,
+            HazardKind::OpenCase | HazardKind::MissingReturn => Self::CloseEndings,
+            HazardKind::ListingOrder => Self::ListBlocks,
+            HazardKind::EscapingValue | HazardKind::StaleValue => Self::PassValues,
+        }
+    }
+
+    const fn all_of(profile: Profile) -> &'static [Self] {
+        use Step::*;
+        match profile {
+            Profile::Regions => &[DropDeadBlocks, HoistJoinedArms, StageExits, PassValues],
+            Profile::Naga => &[
+                DropDeadBlocks,
+                NarrowSelectors,
+                HoistJoinedArms,
+                DropLiteralsOfDefault,
+                MergeParallelEdges,
+                SeparateHeaders,
+                StageExits,
+                DeclareBranches,
+                CloseEndings,
+                ListBlocks,
+                PassValues,
+            ],
+            Profile::Mlir => &[
+                DropDeadBlocks,
+                NarrowSelectors,
+                HoistJoinedArms,
+                MergeParallelEdges,
+                SeparateHeaders,
+                StraightenLoops,
+                StageExits,
+                MoveLoopResults,
+                ReviveMerges,
+                SplitBareHeaders,
+            ],
+        }
+    }
+}
+
+const _: () = {
+    assert_complete(Profile::Regions);
+    assert_complete(Profile::Naga);
+    assert_complete(Profile::Mlir);
+};
+
+/// The steps of `profile` are just the cures of its hazards, and both are listed in order.
+const fn assert_complete(profile: Profile) {
+    let (mut kinds, mut steps) = (HazardKind::all_of(profile), Step::all_of(profile));
+    while let ([kind, other_kinds @ ..], [step, later_steps @ ..]) = (kinds, steps) {
+        if Step::curing(*kind) as u8 == *step as u8 {
+            kinds = other_kinds;
+        } else {
+            steps = later_steps;
+        }
+    }
+    assert!(
+        kinds.is_empty(),
+        "a hazard has no cure among its profile's steps"
+    );
+}
+
+/// Takes the steps that `hazards` ask for.
+pub(super) fn take(
+    mut draft: Draft<'_>,
+    hazards: &[Hazard],
+    profile: Profile,
+) -> Result<Finished, RewriteError> {
+    draft.tidy_dead_blocks();
+    let is_live = draft.live_blocks();
+    let needs = |step: Step| hazards.iter().any(|it| Step::curing(it.kind) == step);
+    for &step in Step::all_of(profile) {
+        let is_due = |it: &&Hazard| Step::curing(it.kind) == step && is_live[it.subject];
+        let mut blocks: Vec<BlockId> = hazards.iter().filter(is_due).map(|it| it.subject).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        let is_implied = match step {
+            // These two leave exits that pass several constructs.
+            Step::StageExits => [step, Step::HoistJoinedArms, Step::StraightenLoops]
+                .into_iter()
+                .any(needs),
+            // Dropping the dead blocks has undone the endings of an earlier round.
+            Step::CloseEndings => true,
+            _ => false,
+        };
+        if is_implied || !blocks.is_empty() {
+            take_one(&mut draft, step, &blocks, profile);
+            draft.verify(step);
+        }
+    }
+    match profile {
+        Profile::Regions => draft.finish(Scoping::Closed),
+        Profile::Mlir => draft.finish(Scoping::DominanceWithoutLoopResults),
+        Profile::Naga => {
+            let values = hazards.iter().filter_map(|hazard| hazard.value).collect();
+            draft.finish_with_dead_ends(Scoping::ClosedFor(&values))
+        }
+    }
+}
+
+fn take_one(draft: &mut Draft<'_>, step: Step, blocks: &[BlockId], profile: Profile) {
+    match step {
+        Step::DropDeadBlocks | Step::ListBlocks | Step::PassValues => {}
+        Step::NarrowSelectors => switches::narrow_selectors(draft, blocks),
+        Step::HoistJoinedArms => arms::hoist_joined(draft, blocks),
+        Step::DropLiteralsOfDefault => switches::drop_literals_of_default(draft, blocks),
+        Step::MergeParallelEdges => switches::merge_parallel_edges(draft, blocks),
+        Step::SeparateHeaders => headers::separate(draft, blocks),
+        Step::StraightenLoops => loops::straighten(draft, blocks),
+        Step::StageExits if profile == Profile::Naga => {
+            exits::stage(draft, Stop::LoopBreaksAtSwitches)
+        }
+        Step::StageExits => exits::stage(draft, Stop::AllAtSelections),
+        Step::MoveLoopResults => loops::move_results_out(draft, blocks),
+        Step::ReviveMerges => dead_merges::revive(draft, blocks),
+        Step::SplitBareHeaders => headers::split_bare(draft, blocks),
+        Step::DeclareBranches => endings::declare_branches(draft, blocks),
+        Step::CloseEndings => endings::close(draft),
+    }
+}

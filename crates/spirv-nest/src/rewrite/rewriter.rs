@@ -1,0 +1,146 @@
+//! What both rewrites do around their steps: open a function, check its result, and keep the report.
+
+use super::{Change, Placement, Rewritten, Tangled};
+use crate::analysis::Context;
+use crate::check::{Severity, check_function, is_structured, stray_use};
+use crate::draft::{Cause, Draft, Finished, Globals, ModuleDraft, RewriteError};
+use crate::module::{Function, Module};
+
+pub(super) struct Rewriter<'m> {
+    pub(super) module: ModuleDraft<'m>,
+    tangled: Tangled<'m>,
+    changes: Vec<Change>,
+}
+
+/// A function that a rewrite has changed.
+pub(super) struct Outcome {
+    pub(super) finished: Finished,
+    pub(super) placements: Vec<Placement>,
+}
+
+/// One function as it now stands, for a rewrite to look at and perhaps to open.
+pub(super) struct Subject<'s> {
+    pub(super) function: Function<'s>,
+    pub(super) context: &'s Context<'s>,
+    pub(super) tangled: &'s Tangled<'s>,
+    globals: Globals<'s>,
+    /// Whether no rewrite has changed it yet.
+    pub(super) is_input: bool,
+}
+
+impl<'m> Rewriter<'m> {
+    /// No rewrite splits a switch, so this refuses one that is over the limit.
+    pub(super) fn new(input: &'m Module<'m>) -> Result<Self, RewriteError> {
+        for block in input.functions().flat_map(Function::blocks) {
+            if let Some(count) = block.excess_cases() {
+                let (function, offset) = (block.function().id(), block.terminator_offset());
+                return Err(RewriteError::new(
+                    Some(function),
+                    offset,
+                    Cause::TooManyCases(count),
+                ));
+            }
+        }
+        Ok(Self {
+            module: ModuleDraft::new(input),
+            tangled: Tangled::new(input),
+            changes: Vec::new(),
+        })
+    }
+
+    /// Shows `rewrite` what has become of a function of the input, and keeps what it makes of that.
+    /// Returns whether it made anything. A function that has changed is shown only if it is
+    /// structured, so one more call proves that of a result.
+    pub(super) fn visit(
+        &mut self,
+        original: Function<'m>,
+        rewrite: impl FnOnce(Subject<'_>) -> Result<Option<Outcome>, RewriteError>,
+    ) -> Result<bool, RewriteError> {
+        let (mut globals, functions) = self.module.parts();
+        let (input, context, id) = (globals.input, globals.context, original.id());
+        let has_changed = self.changes.last().is_some_and(|it| it.function == id);
+        let changed = if has_changed {
+            functions.view(&globals, id)?
+        } else {
+            None
+        };
+        let subject = Subject {
+            function: changed.unwrap_or(original),
+            context,
+            tangled: &self.tangled,
+            globals: globals.reborrow(),
+            is_input: changed.is_none(),
+        };
+        let outcome = match changed {
+            Some(function) => require_structure(context, function)
+                .and_then(|()| rewrite(subject))
+                .map_err(|error| error.traced_to(input))?,
+            None => rewrite(subject)?,
+        };
+        let Some(Outcome {
+            finished,
+            placements,
+        }) = outcome
+        else {
+            return Ok(false);
+        };
+
+        functions.set(id, finished.words);
+        match self.changes.last_mut().filter(|_| has_changed) {
+            Some(change) => change.additions += finished.additions,
+            None => self.changes.push(Change {
+                function: id,
+                additions: finished.additions,
+                placements,
+            }),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
+        let module = match self.changes.is_empty() && !self.module.is_canonical {
+            true => self.module.input().clone().into_owned(),
+            false => self.module.finish()?,
+        };
+        Ok(Rewritten {
+            module,
+            changes: self.changes,
+        })
+    }
+}
+
+impl<'s> Subject<'s> {
+    /// A draft of a function whose values mean something. The repair would give any other use an
+    /// undef, and hide its producer's mistake.
+    pub(super) fn open(self) -> Result<Draft<'s>, RewriteError> {
+        let draft = Draft::new(self.function, self.globals)?;
+        if self.is_input
+            && let Some(stray) = stray_use(self.context, self.function)
+        {
+            let cause = Cause::StrayUse(stray.message().to_owned());
+            return Err(RewriteError::new(
+                Some(self.function.id()),
+                stray.offset(),
+                cause,
+            ));
+        }
+        Ok(draft)
+    }
+}
+
+pub(super) fn require_structure(
+    context: &Context<'_>,
+    result: Function<'_>,
+) -> Result<(), RewriteError> {
+    if is_structured(context, result) {
+        return Ok(());
+    }
+    let findings = check_function(context, result);
+    let error = findings.iter().find(|it| it.severity() == Severity::Error);
+    let why = error.map_or("it is not structured", |it| it.message());
+    Err(RewriteError::new(
+        Some(result.id()),
+        0,
+        Cause::Invalid(why.to_owned()),
+    ))
+}
