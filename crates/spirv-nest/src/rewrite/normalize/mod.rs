@@ -4,8 +4,11 @@
 //! order. A step can uncover hazards that the round did not know of, so rounds go on until none is left.
 //!
 //! That ends because the steps are ordered: a step cures every hazard of its kinds, and neither it nor
-//! a later step makes another of those. So each round starts at a later step than the last did, and
-//! there are no more rounds than steps. A round that does not is an internal error.
+//! a later step makes another of those. So each round starts at a later step than the last did.
+//!
+//! There is one exception. The SSA repair can put a phi behind two parallel edges that were harmless
+//! without it, and their cure starts the order afresh. That happens at most once for each edge, since
+//! the cure leads them to a block that never needs a phi. Any other round is an internal error.
 
 mod arms;
 mod dead_merges;
@@ -20,9 +23,9 @@ mod switches;
 use super::Rewritten;
 use super::restructure::restructure_function;
 use super::rewriter::{Outcome, Rewriter, Subject};
-use crate::check::{Profile, hazards};
+use crate::check::{Hazard, HazardKind, Profile, hazards};
 use crate::draft::{Cause, RewriteError};
-use crate::module::Module;
+use crate::module::{Function, Module};
 use crate::tree::ControlFlowStructurizer;
 use steps::Step;
 
@@ -46,54 +49,50 @@ use steps::Step;
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
-    let mut rounds = Rounds {
-        profile,
-        structurizer: ControlFlowStructurizer::new(),
-        settled: None,
-    };
-    for function in module.functions() {
-        rewriter.visit(function, restructure_function)?;
-        rounds.settled = None;
-        while rewriter.visit(function, |subject| rounds.next(subject))? {}
-    }
-    if profile == Profile::Naga {
+    let mut structurizer = ControlFlowStructurizer::new();
+for function in module.functions() {
+rewriter.visit(function, restructure_function)?;
+let mut progress = Progress::new(function);
+while rewriter.visit(function, |subject| round(subject, profile, &mut structurizer, &mut progress))? {}
+}
+if profile == Profile::Naga {
         module_form::cure(&mut rewriter.module);
     }
     rewriter.finish()
 }
 
-struct Rounds {
-    profile: Profile,
-    structurizer: ControlFlowStructurizer,
-    /// The step that the function's last round started at. No round may need it again.
-    settled: Option<Step>,
+/// `None` if nothing is left to do.
+fn round(subject: Subject<'_>, profile: Profile, structurizer: &mut ControlFlowStructurizer, progress: &mut Progress) -> Result<Option<Outcome>, RewriteError> {
+let function = subject.function;
+let fail = |offset: usize, cause: Cause| RewriteError::new(Some(function.id()), offset, cause);
+let tree = (structurizer.structurize(function)).map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
+let hazards = hazards(subject.context, &tree, profile).map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
+let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else { return Ok(None); };
+if !progress.advance(Step::curing(first.kind), &hazards) {
+let why = format!("a hazard of the kind {:?} is left after its cure", first.kind);
+return Err(fail(first.offset, Cause::Internal(why)));
+}
+let finished = steps::take(subject.open()?, &hazards, profile)?;
+Ok(Some(Outcome { finished, placements: Vec::new() }))
 }
 
-impl Rounds {
-    /// `None` if nothing is left to do.
-    fn next(&mut self, subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
-        let function = subject.function;
-        let fail =
-            |offset: usize, cause: Cause| RewriteError::new(Some(function.id()), offset, cause);
-        let tree = (self.structurizer.structurize(function))
-            .map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
-        let hazards = hazards(subject.context, &tree, self.profile)
-            .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
-        let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else {
-            return Ok(None);
-        };
-        let step = Some(Step::curing(first.kind));
-        if std::mem::replace(&mut self.settled, step) >= step {
-            let why = format!(
-                "a hazard of the kind {:?} is left after its cure",
-                first.kind
-            );
-            return Err(fail(first.offset, Cause::Internal(why)));
-        }
-        let finished = steps::take(subject.open()?, &hazards, self.profile)?;
-        Ok(Some(Outcome {
-            finished,
-            placements: Vec::new(),
-        }))
-    }
+/// Holds the rounds of one function to the argument that they end.
+struct Progress {
+/// The step that the last round started at.
+last_start: Option<Step>,
+fresh_starts_left: usize,
+}
+
+impl Progress {
+fn new(function: Function<'_>) -> Self {
+Self { last_start: None, fresh_starts_left: function.blocks().map(|block| block.edges().len()).sum() }
+}
+
+/// Whether a round may start at `step`.
+fn advance(&mut self, step: Step, hazards: &[Hazard]) -> bool {
+let is_later = self.last_start.replace(step) < Some(step);
+let starts_afresh = !is_later && self.fresh_starts_left > 0 && hazards.iter().any(|it| it.kind == HazardKind::ParallelEdges);
+self.fresh_starts_left -= usize::from(starts_afresh);
+is_later || starts_afresh
+}
 }
