@@ -42,7 +42,10 @@ pub use binary::{
 };
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::{RewriteError, RewriteErrorKind};
-pub use edit::{EditError, Editor, FunctionEditor, Place, Wrapper};
+pub use edit::{
+    Added, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor, GlobalsEditor, Goto,
+    Place, Wrapper,
+};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Function, ImageType, LoopControl,
     MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine, SpecConstant,

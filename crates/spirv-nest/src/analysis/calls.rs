@@ -31,6 +31,11 @@ impl CallGraph {
                 }
             }
         }
+        Self::of_calls(calls)
+    }
+
+    /// Each call is a caller and a callee.
+    pub(crate) fn of_calls(calls: Vec<(Id, Id)>) -> Self {
         Self {
             callers: Relation::new(
                 calls

@@ -62,6 +62,17 @@ pub(crate) struct Header {
 impl Header {
     pub(crate) const BOUND_OFFSET: usize = 3;
 
+    /// With no generator's number.
+    pub(crate) fn words(self) -> [u32; HEADER_WORDS] {
+        [
+            MAGIC,
+            u32::from_be_bytes([0, self.version.0, self.version.1, 0]),
+            0,
+            self.bound,
+            0,
+        ]
+    }
+
     /// Reads words that [`native_words`] has accepted.
     #[inline]
     pub(crate) fn of(words: &[u32]) -> Self {

@@ -12,6 +12,13 @@ pub(crate) type Words = SmallVec<[u32; 4]>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SsaVariable(pub(super) u32);
 
+impl SsaVariable {
+    /// Those of the input come first.
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct DraftBlock {
     pub(crate) label: Id,
@@ -95,6 +102,19 @@ impl Exit {
         })
     }
 
+    /// The condition of a branch, or the selector of a switch.
+    pub(crate) fn condition_mut(&mut self) -> Option<&mut Id> {
+        match self {
+            Self::Branch {
+                condition: value, ..
+            }
+            | Self::Switch {
+                selector: value, ..
+            } => Some(value),
+            Self::Jump | Self::End(_) => None,
+        }
+    }
+
     /// A conditional branch without weights.
     pub(crate) fn on(condition: Id) -> Self {
         Self::Branch {
@@ -168,6 +188,23 @@ impl DraftBlock {
 
     pub(crate) fn is_unreachable(&self) -> bool {
         matches!(&self.exit, Exit::End(words) if words[0] == first_word(Opcode::Unreachable, 1))
+    }
+
+    /// What it returns, if it ends in a return.
+    pub(crate) fn returned(&self) -> Option<Option<Id>> {
+        let Exit::End(words) = &self.exit else {
+            return None;
+        };
+        matches!(
+            Opcode(words[0] as u16),
+            Opcode::Return | Opcode::ReturnValue
+        )
+        .then(|| words.get(1).copied().map(Id))
+    }
+
+    /// The debug instructions before its label and before each of its phis.
+    pub(crate) fn leads(&self) -> impl Iterator<Item = &[u32]> {
+        std::iter::once(&*self.lead).chain(self.params.iter().map(|param| &*param.lead))
     }
 
     /// The targets of its edges, its merge block and its continue target.

@@ -36,6 +36,8 @@ pub(crate) enum Cause {
     TooManyCases(usize),
     #[error("the header's id bound is {bound}, but {id} is defined")]
     BoundTooLow { bound: u32, id: Id },
+    #[error("the parameter {0} is Volatile, Coherent or ByVal, which inlining would lose")]
+    DecoratedParam(Id),
     #[error("{0}")]
     StrayUse(String),
     #[error("the result cannot be read: {}", .0.kind())]
@@ -54,7 +56,7 @@ pub enum RewriteErrorKind {
     InvalidInput,
     /// The operands of an instruction must be followed, but are unknown.
     UnknownOperands,
-    /// A [value](RewriteError::value) has no legal way to its use.
+    /// A [value](RewriteError::value) has no legal way to its use, or would lose a decoration on it.
     Uncarriable,
     /// The result would exceed one of SPIR-V's [limits](crate::limits).
     Limit,
@@ -87,7 +89,7 @@ impl RewriteError {
             | Cause::StrayUse(_)
             | Cause::Invalid(_) => RewriteErrorKind::InvalidInput,
             Cause::UnknownOperands(_) => RewriteErrorKind::UnknownOperands,
-            Cause::Uncarriable { .. } => RewriteErrorKind::Uncarriable,
+            Cause::Uncarriable { .. } | Cause::DecoratedParam(_) => RewriteErrorKind::Uncarriable,
             Cause::TooDeep | Cause::OutOfIds | Cause::TooManyCases(_) => RewriteErrorKind::Limit,
             Cause::Unreadable(_) | Cause::Internal(_) => RewriteErrorKind::Internal,
         }
@@ -106,7 +108,7 @@ impl RewriteError {
     /// The value, if the cause is one that has no legal way to reach its use.
     pub fn value(&self) -> Option<Id> {
         match self.0.cause {
-            Cause::Uncarriable { value, .. } => Some(value),
+            Cause::Uncarriable { value, .. } | Cause::DecoratedParam(value) => Some(value),
             _ => None,
         }
     }

@@ -72,10 +72,8 @@ impl Draft<'_> {
     pub(crate) fn split_off_exit(&mut self, block: BlockId) -> BlockId {
         let tail = self.add_block();
         let old = &mut self[block];
-        let leads = [&*old.lead]
-            .into_iter()
-            .chain(old.params.iter().map(|param| &*param.lead));
-        let instructions = leads
+        let instructions = old
+            .leads()
             .chain([&*old.body])
             .flat_map(|words| Instructions::new(words, 0));
         let marker = instructions

@@ -54,7 +54,7 @@ impl<'d> Draft<'d> {
     }
 
     /// Puts a new entry before the old, and gives it what must stay in a function's first block.
-    fn replace_entry(&mut self) {
+    pub(super) fn replace_entry(&mut self) {
         let moved = self.add_block();
         self.body.blocks.swap(0, moved.index());
         for block in self.body.blocks.iter_mut() {
@@ -73,7 +73,7 @@ impl<'d> Draft<'d> {
         );
         for instruction in self[moved].instructions() {
             let belongs_first = instruction.opcode().is_variable()
-                || module.shader_debug_op(instruction) == Some(DebugOp::DebugFunctionDefinition);
+                || self.globals.debug_op(instruction) == Some(DebugOp::DebugFunctionDefinition);
             if belongs_first || instruction.opcode().is_line_marker() {
                 first.extend(instruction.words());
             }

@@ -68,7 +68,8 @@ impl<'m> ModuleDraft<'m> {
         let result = change(globals, functions);
         if result.is_err() {
             self.overlay.roll_back(checkpoint);
-            self.functions.declared = self.functions.declared.min(self.overlay.log_len());
+            // It may have seen declarations that are gone now.
+            (self.functions.excerpt, self.functions.declared) = (None, 0);
         }
         result
     }
@@ -102,8 +103,27 @@ impl Functions {
     }
 
     /// The words of a function that is new or changed.
-    pub(crate) fn changed(&self, id: Id) -> Option<&[u32]> {
+    fn changed(&self, id: Id) -> Option<&[u32]> {
         self.bodies.get(&id).map(Vec::as_slice)
+    }
+
+    /// The words of any function as it now stands. There are none if it has no body.
+    pub(crate) fn words<'a>(&'a self, input: &'a Module<'_>, id: Id) -> &'a [u32] {
+        let original = || {
+            input
+                .function(id)
+                .map(|it| &input.words()[it.offset()..it.end()])
+        };
+        self.changed(id).or_else(original).unwrap_or_default()
+    }
+
+    /// Every function that has a body, those of the input first.
+    pub(crate) fn ids(&self, globals: &Globals<'_>) -> Vec<Id> {
+        let new = self
+            .changed_ids()
+            .filter(|id| id.0 >= globals.input.id_bound());
+        let all = globals.input.functions().map(Function::id).chain(new);
+        all.filter(|&id| !globals.is_removed(id)).collect()
     }
 
     pub(crate) fn changed_ids(&self) -> impl Iterator<Item = Id> {

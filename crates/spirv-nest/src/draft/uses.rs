@@ -9,31 +9,36 @@ impl Draft<'_> {
     /// Visits each id that `block` uses. Returns whether the operands of all its instructions are
     /// known.
     pub(crate) fn visit_uses(&self, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
-        let block = &self[block];
-        let end: &[u32] = match &block.exit {
-            Exit::End(words) => words,
-            Exit::Branch {
-                condition: value, ..
-            }
-            | Exit::Switch {
-                selector: value, ..
-            } => {
-                visit(*value);
-                &[]
-            }
-            Exit::Jump => &[],
-        };
-        for &(_, value) in block.edges.iter().flat_map(|edge| &edge.assignments) {
-            visit(value);
-        }
-        let mut is_known = true;
-        for instruction in block.instructions().chain(Instructions::new(end, 0)) {
+        let mut is_known = self.visit_exit_uses(block, &mut visit);
+        for instruction in self[block].instructions() {
             is_known &= self
                 .globals
                 .visit_ids(instruction, |id, _| visit(id))
                 .is_ok();
         }
         is_known
+    }
+
+    /// The same for its terminator and its arguments alone.
+    pub(crate) fn visit_exit_uses(&self, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
+        let block = &self[block];
+        for &(_, value) in block.edges.iter().flat_map(|edge| &edge.assignments) {
+            visit(value);
+        }
+        match &block.exit {
+            Exit::Jump => {}
+            Exit::Branch {
+                condition: value, ..
+            }
+            | Exit::Switch {
+                selector: value, ..
+            } => visit(*value),
+            Exit::End(words) => {
+                return Instructions::new(words, 0)
+                    .all(|end| self.globals.visit_ids(end, |id, _| visit(id)).is_ok());
+            }
+        }
+        true
     }
 
     /// Replaces each id that `block` uses.

@@ -1,90 +1,106 @@
 //! Gives each block of the draft the instructions between its key and the next block's.
 
-use super::layout::Layout;
-use crate::binary::{DebugOp, HEADER_WORDS, Instruction, Instructions, Opcode};
-use crate::draft::{Draft, DraftBlock, Words};
-use crate::module::{BlockId, Function, Module};
+use super::function::Edits;
+use super::layout::Key;
+use crate::binary::{DebugOp, HEADER_WORDS, Id, Instruction};
+use crate::collections::Map;
+use crate::draft::{Draft, DraftBlock, Globals, Markers};
+use crate::module::{BlockId, Function};
 
-pub(super) fn fill(draft: &mut Draft<'_>, layout: &Layout<'_>) {
-    let module = draft.function.module();
-    let mut instructions = layout.instructions.iter().peekable();
+pub(super) fn fill(draft: &mut Draft<'_>, edits: &Edits) {
+    let (function, layout) = (draft.function, &edits.layout);
+    let at_entry = markers_before(&draft.globals, function);
+    let of_moved = markers_of_moved(draft, &layout.moved, &at_entry);
+    let mut instructions = layout.instructions(function).peekable();
     let mut blocks = layout.blocks.iter().peekable();
-    let (mut rank, mut markers) = (0, Markers::before(draft.function));
+    let (mut rank, mut markers) = (0, at_entry);
     while let Some((start, &block)) = blocks.next() {
         if std::mem::replace(&mut rank, start.rank()) != rank {
             markers = Markers::default();
         }
         draft[block].body = match block {
             BlockId::ENTRY => Vec::new(),
-            _ => markers.repeat(draft),
+            _ => markers.repeat(&mut draft.globals),
         };
-        Instructions::new(&draft[block].lead, 0).for_each(|it| markers.note(module, it));
+        markers.note(&draft.globals, &draft[block].lead);
         let end = blocks.peek().map(|&(key, _)| key);
-        while let Some((_, words)) = instructions.next_if(|it| end.is_none_or(|end| it.0 < end)) {
-            let instruction = Instruction::at(words, 0).expect("it is whole");
-            markers.note(module, instruction);
-            let home = match module.shader_debug_op(instruction) {
-                Some(DebugOp::DebugFunctionDefinition) => BlockId::ENTRY,
-                _ => block,
+        while let Some(entry) = instructions.next_if(|it| end.is_none_or(|end| it.key < *end)) {
+            let instruction = Instruction::at(entry.words, 0).expect("it is whole");
+            let own = of_moved.get(&entry.key);
+            let body = match draft.globals.debug_op(instruction) {
+                Some(DebugOp::DebugFunctionDefinition) => {
+                    &mut draft.body.blocks[BlockId::ENTRY].body
+                }
+                Some(DebugOp::DebugDeclare | DebugOp::DebugValue)
+                    if describes_removed(edits, instruction) =>
+                {
+                    continue;
+                }
+                _ => &mut draft.body.blocks[block].body,
             };
-            draft[home].body.extend_from_slice(words);
+            if let Some(own) = own {
+                body.extend(own.after(&markers, &mut draft.globals));
+                body.extend_from_slice(entry.words);
+                body.extend(markers.after(own, &mut draft.globals));
+            } else {
+                body.extend_from_slice(entry.words);
+                markers.note(&draft.globals, entry.words);
+            }
         }
         unshare_line_markers(&mut draft[block]);
     }
 }
 
+fn describes_removed(edits: &Edits, description: Instruction<'_>) -> bool {
+    description
+        .words_from(5)
+        .iter()
+        .any(|&word| edits.removed.contains(&Id(word)))
+}
+
 /// The markers between a block's phis are in its body now too. They go back unless edited.
 fn unshare_line_markers(block: &mut DraftBlock) {
-    let leads = block.params.iter().flat_map(|param| &param.lead);
-    let markers: Vec<u32> = leads.copied().collect();
+    let markers: Vec<u32> = block.leads().skip(1).flatten().copied().collect();
     if block.body.starts_with(&markers) {
         block.body.drain(..markers.len());
     } else {
-        block.params.iter_mut().for_each(|param| param.lead.clear());
+        for param in &mut block.params {
+            param.lead.clear();
+        }
     }
 }
 
-/// The debug scope and the source line in force. Both end with their block, so each further piece
-/// of a block repeats them.
-#[derive(Default)]
-struct Markers {
-    scope: Option<Words>,
-    line: Option<Words>,
+/// Those in force at the function's first label.
+fn markers_before(globals: &Globals<'_>, function: Function<'_>) -> Markers {
+    let module = function.module();
+    let before = module.end_of_function_before(function.offset());
+    let words =
+        &module.words()[before.unwrap_or(HEADER_WORDS)..function.block(BlockId::ENTRY).offset()];
+    let mut markers = Markers::default();
+    markers.note(globals, words);
+    markers
 }
 
-impl Markers {
-    fn before(function: Function<'_>) -> Self {
-        let (module, entry) = (function.module(), function.block(BlockId::ENTRY));
-        let earlier = module.functions().map(Function::end);
-        let start = earlier.take_while(|&end| end <= function.offset()).last();
-        let mut markers = Self::default();
-        (module.instructions_in(start.unwrap_or(HEADER_WORDS)..entry.offset()))
-            .for_each(|it| markers.note(module, it));
-        markers
-    }
-
-    fn note(&mut self, module: &Module<'_>, instruction: Instruction<'_>) {
-        match (instruction.opcode(), module.shader_debug_op(instruction)) {
-            (Opcode::Line, _) | (_, Some(DebugOp::DebugLine)) => {
-                self.line = Some(instruction.words().into())
-            }
-            (Opcode::NoLine, _) | (_, Some(DebugOp::DebugNoLine)) => self.line = None,
-            (_, Some(DebugOp::DebugScope)) => self.scope = Some(instruction.words().into()),
-            (_, Some(DebugOp::DebugNoScope)) => self.scope = None,
-            _ => {}
-        }
-    }
-
-    fn repeat(&self, draft: &mut Draft<'_>) -> Vec<u32> {
-        let mut words = Vec::new();
-        for marker in self.scope.iter().chain(&self.line) {
-            let marker = Instruction::at(marker, 0).expect("it was copied whole");
-            let start = words.len();
-            words.extend(marker.words());
-            if marker.result_id().is_some() {
-                words[start + 2] = draft.globals.fresh_id().0;
+/// Those that were in force where each moved instruction stood, by its new key.
+fn markers_of_moved(
+    draft: &Draft<'_>,
+    moved: &Map<usize, Key>,
+    at_entry: &Markers,
+) -> Map<Key, Markers> {
+    let mut found = Map::default();
+    for block in draft.function.blocks().filter(|_| !moved.is_empty()) {
+        let mut markers = if block.id() == BlockId::ENTRY {
+            at_entry.clone()
+        } else {
+            Markers::default()
+        };
+        markers.note(&draft.globals, &draft[block.id()].lead);
+        for instruction in block.instructions() {
+            markers.note(&draft.globals, instruction.words());
+            if let Some(key) = moved.get(&instruction.offset()) {
+                found.insert(key.clone(), markers.clone());
             }
         }
-        words
     }
+    found
 }

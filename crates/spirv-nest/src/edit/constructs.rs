@@ -51,7 +51,7 @@ impl FunctionEditor<'_> {
         self.branch(header, condition, [arm, merge].map(DraftEdge::to));
         self.draft[header].set_merge_block(merge);
         let arm = range.start.child(CONTENTS)..range.end.child(MERGE);
-        self.layout.regions.push(arm);
+        self.edits.layout.regions.push(arm);
         Ok(wrapper)
     }
 
@@ -73,7 +73,7 @@ impl FunctionEditor<'_> {
         });
         let body = self.key_of(header).child(slot::LABEL)..range.end.child(TAIL);
         let continuing = range.end.child(TAIL)..range.end.child(MERGE);
-        self.layout.regions.extend([body, continuing]);
+        self.edits.layout.regions.extend([body, continuing]);
         Ok(wrapper)
     }
 
@@ -137,8 +137,8 @@ impl FunctionEditor<'_> {
     }
 
     fn range(&mut self, from: Place<'_>, to: Place<'_>) -> Result<Range<Key>> {
-        let (start, end) = (self.layout.fresh_key(from)?, self.layout.fresh_key(to)?);
-        let mut regions = self.layout.regions.iter();
+        let (start, end) = (self.fresh_key(from)?, self.fresh_key(to)?);
+        let mut regions = self.edits.layout.regions.iter();
         let is_level = regions.all(|region| region.contains(&start) == region.contains(&end));
         require(start < end && is_level, Mistake::NoRange)?;
         Ok(start..end)
@@ -154,7 +154,9 @@ impl FunctionEditor<'_> {
         let blocks = keys.map(|(key, has_terminator)| {
             let (_, block) = self.cut(&key.child(slot::LABEL));
             let label = self.draft[block].label;
-            self.layout.add_label(label, key, block, has_terminator);
+            self.edits
+                .layout
+                .add_label(label, key, block, has_terminator);
             block
         });
         self.cut(&range.start.child(CONTENTS));

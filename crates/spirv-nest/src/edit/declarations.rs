@@ -1,30 +1,48 @@
-//! Types and constants.
+//! Types, constants and variables.
 
-use super::FunctionEditor;
+use super::GlobalsEditor;
+use super::encoding::{encode, global_type, id_operands, type_definition};
 use super::error::{EditError, Mistake, Result, require};
-use super::instructions::{encode, id_operands};
 use crate::analysis::Declarations;
-use crate::binary::{Capability, Decoration, Id, Instruction, Opcode, Role};
+use crate::binary::{Capability, Decoration, Id, Opcode, Role, StorageClass};
 use crate::draft::Globals;
 use crate::module::{Constant, Scalar};
 
-impl FunctionEditor<'_> {
-    /// Gets or makes a type. `operands` are the words after the result id. A
-    /// struct or an array of the input is never reused, since it may be decorated.
+impl GlobalsEditor<'_> {
+    /// Gets or makes a type. `operands` are the words after the result id. A struct or an array of the
+    /// input is never reused, since it may be decorated.
     ///
     /// # Errors
     ///
-    /// For another opcode, operands that do not fit it, or a width that the module's capabilities
+    /// For another opcode, operands that do not fit it, or a new width that the module's capabilities
     /// do not allow.
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
         require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
-        self.require_global_operands(opcode, None, operands)?;
+        self.require_operands(opcode, None, operands)?;
         if let Some(needed) = capability_for(opcode, operands)?
-            && !self.draft.globals.has_type(opcode, operands)
+            && !self.0.has_type(opcode, operands)
         {
-            require(self.draft.globals.has(needed), Mistake::Capability(needed))?;
+            require(self.0.has(needed), Mistake::Capability(needed))?;
         }
-        Ok(self.draft.globals.declare(opcode, None, operands))
+        Ok(self.0.declare(opcode, None, operands))
+    }
+
+    /// Makes a struct or an array that is distinct from every other, and so can be decorated.
+    ///
+    /// # Errors
+    ///
+    /// For another opcode, or operands that do not fit it.
+    pub fn add_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
+        let is_aggregate = matches!(
+            opcode,
+            Opcode::TypeStruct | Opcode::TypeArray | Opcode::TypeRuntimeArray
+        );
+        require(
+            is_aggregate,
+            Mistake::Unfit(opcode, "is no struct or array"),
+        )?;
+        self.require_operands(opcode, None, operands)?;
+        Ok(self.0.add(opcode, None, operands))
     }
 
     /// Gets or makes a constant or an `OpUndef`. `operands` are the words after the result id.
@@ -38,7 +56,103 @@ impl FunctionEditor<'_> {
         ty: Id,
         operands: &[u32],
     ) -> Result<Id, EditError> {
-        let definition = self.type_definition(ty)?;
+        self.require_constant(opcode, ty, operands)?;
+        Ok(self.0.declare(opcode, Some(ty), operands))
+    }
+
+    /// Gives a constant or a specialization constant of the input another value, wherever it is used:
+    /// also as the length of an array, or the index of a member.
+    ///
+    /// # Errors
+    ///
+    /// As for [`declare_constant`](Self::declare_constant). Also if that has returned `constant`, or an
+    /// edit has used it for a selector, since its old value is then relied on. So replace constants first.
+    pub fn replace_constant(
+        &mut self,
+        constant: Id,
+        opcode: Opcode,
+        operands: &[u32],
+    ) -> Result<(), EditError> {
+        let old = self
+            .0
+            .definition(constant)
+            .filter(|it| matches!(it.opcode().role(), Role::Constant | Role::SpecConstant));
+        let ty = old
+            .and_then(|it| it.result_type())
+            .ok_or(Mistake::IsNot(constant, "a constant"))?;
+        require(
+            opcode != Opcode::Undef,
+            Mistake::Unfit(opcode, "is no constant"),
+        )?;
+        self.require_constant(opcode, ty, operands)?;
+        let is_free = constant.0 < self.0.input.id_bound() && !self.0.is_handed_out(constant);
+        require(
+            is_free,
+            Mistake::IsNot(
+                constant,
+                "free to change, since an edit relies on its value",
+            ),
+        )?;
+        self.0.define(opcode, Some(ty), constant, operands);
+        self.0.undecorate((constant, None), Decoration::SpecId);
+        Ok(())
+    }
+
+    /// Adds a global variable that holds a `pointee`. Each entry point that comes to use it will list it
+    /// in its interface, where SPIR-V asks for that.
+    ///
+    /// # Errors
+    ///
+    /// For the class Function, or if `pointee` is no type or not that of `initializer`.
+    pub fn add_variable(
+        &mut self,
+        class: StorageClass,
+        pointee: Id,
+        initializer: Option<Id>,
+    ) -> Result<Id, EditError> {
+        type_definition(&self.0, pointee)?;
+        require(
+            class != StorageClass::Function,
+            Mistake::Unfit(
+                Opcode::Variable,
+                "of the class Function belongs in a function",
+            ),
+        )?;
+        if let Some(value) = initializer {
+            require(
+                global_type(&self.0, value)? == pointee,
+                Mistake::WrongType {
+                    value,
+                    expected: pointee,
+                },
+            )?;
+        }
+        let pointer = self.declare_type(Opcode::TypePointer, &[class.0, pointee.0])?;
+        let operands: Vec<u32> = [class.0]
+            .into_iter()
+            .chain(initializer.map(|id| id.0))
+            .collect();
+        Ok(self.0.add(Opcode::Variable, Some(pointer), &operands))
+    }
+
+    /// Removes a global variable, with its name, its decorations and its place in interfaces. By
+    /// [`Editor::finish`](super::Editor::finish), only debug information may still use it.
+    ///
+    /// # Errors
+    ///
+    /// If it is no global variable.
+    pub fn remove_variable(&mut self, variable: Id) -> Result<(), EditError> {
+        let is_variable = self
+            .0
+            .definition(variable)
+            .is_some_and(|it| it.opcode().is_variable());
+        require(is_variable, Mistake::IsNot(variable, "a global variable"))?;
+        self.0.remove(variable);
+        Ok(())
+    }
+
+    fn require_constant(&self, opcode: Opcode, ty: Id, operands: &[u32]) -> Result<()> {
+        let definition = type_definition(&self.0, ty)?;
         let fits = match (opcode, definition.opcode()) {
             (_, Opcode::TypeVoid) => false,
             (Opcode::ConstantTrue | Opcode::ConstantFalse, kind) => kind == Opcode::TypeBool,
@@ -52,33 +166,21 @@ impl FunctionEditor<'_> {
         };
         require(fits, Mistake::Unfit(opcode, "does not fit its type"))?;
         if opcode != Opcode::Constant {
-            self.require_global_operands(opcode, Some(ty), operands)?;
-        }
-        Ok(self.draft.globals.declare(opcode, Some(ty), operands))
-    }
-
-    fn require_global_operands(
-        &self,
-        opcode: Opcode,
-        ty: Option<Id>,
-        operands: &[u32],
-    ) -> Result<()> {
-        let words = encode(opcode, ty, Some(Id(0)), operands)?;
-        for id in id_operands(&self.draft.globals, &words)? {
-            let is_declared = (self.draft.globals.definition(id))
-                .is_some_and(|it| it.opcode() != Opcode::Function);
-            require(is_declared, Mistake::IsNot(id, "a type or a constant"))?;
+            self.require_operands(opcode, Some(ty), operands)?;
         }
         Ok(())
     }
 
-    pub(super) fn type_definition(&self, ty: Id) -> Result<Instruction<'_>> {
-        let definition = self
-            .draft
-            .globals
-            .definition(ty)
-            .filter(|it| it.opcode().declares_type());
-        Ok(definition.ok_or(Mistake::IsNot(ty, "a type"))?)
+    fn require_operands(&self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Result<()> {
+        let words = encode(opcode, ty, Some(Id(0)), operands)?;
+        for id in id_operands(&self.0, &words)? {
+            let is_declared = self
+                .0
+                .definition(id)
+                .is_some_and(|it| it.opcode() != Opcode::Function);
+            require(is_declared, Mistake::IsNot(id, "a type or a constant"))?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 use crate::binary::{Capability, Id, Opcode, UnknownOperands};
 use crate::check::Finding;
-use crate::draft::RewriteError;
+use crate::draft::{RewriteError, RewriteErrorKind};
 
 pub(super) type Result<T, E = EditError> = std::result::Result<T, E>;
 
@@ -53,9 +53,69 @@ pub(super) enum Mistake {
 
     #[error("{0} is still used in the block {1}, but its instruction {2}")]
     StillUsed(Id, Id, &'static str),
+    #[error("{0} has been removed, but {1} still uses it")]
+    RemovedButUsed(Id, String),
+    #[error("{0} is not defined on every path to its use in the block {1}")]
+    OutOfReachIn(Id, Id),
+    #[error("the arguments of the call {0} do not fit the parameters of {1}")]
+    Call(Id, Id),
+    #[error("{0} cannot be inlined into itself")]
+    Recursive(Id),
+}
+
+/// What kind of mistake an edit was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EditErrorKind {
+    /// The function was invalid before any edit. See [`EditError::finding`].
+    InvalidInput,
+    /// The result would be invalid. See [`EditError::finding`].
+    InvalidResult,
+    /// The operands of an instruction must be followed, but are unknown.
+    UnknownOperands,
+    /// An id, an instruction or a function is not what the edit needs.
+    WrongSubject,
+    /// An opcode does not fit its operands or its use.
+    Malformed,
+    /// The module lacks a capability.
+    Capability,
+    /// A value is not defined on every path to its use.
+    OutOfReach,
+    /// A value has another type than is needed, or arguments are too few or too many.
+    WrongType,
+    /// A place is not where the edit can act.
+    WrongPlace,
+    /// Something that has been removed or skipped is still used.
+    StillUsed,
+    /// Structure or SSA form could not be repaired.
+    Rewrite(RewriteErrorKind),
 }
 
 impl EditError {
+    /// The kind of its cause.
+    pub fn kind(&self) -> EditErrorKind {
+        match &*self.0 {
+            Mistake::InvalidInput(_) => EditErrorKind::InvalidInput,
+            Mistake::InvalidResult(_) => EditErrorKind::InvalidResult,
+            Mistake::Rewrite(error) => EditErrorKind::Rewrite(error.kind()),
+            Mistake::UnknownOperands(_) => EditErrorKind::UnknownOperands,
+            Mistake::OtherModule(_)
+            | Mistake::ChangedTwice(_)
+            | Mistake::IsNot(..)
+            | Mistake::NotInFunction(..)
+            | Mistake::NoEdge(..)
+            | Mistake::Recursive(_) => EditErrorKind::WrongSubject,
+            Mistake::Unfit(..) | Mistake::Control(_) => EditErrorKind::Malformed,
+            Mistake::Capability(_) => EditErrorKind::Capability,
+            Mistake::OutOfReach(_) | Mistake::OutOfReachIn(..) => EditErrorKind::OutOfReach,
+            Mistake::WrongType { .. } | Mistake::ArgumentCount { .. } | Mistake::Call(..) => {
+                EditErrorKind::WrongType
+            }
+            Mistake::Outside(..) | Mistake::NoRange => EditErrorKind::WrongPlace,
+            Mistake::StillUsed(..) | Mistake::RemovedButUsed(..) => EditErrorKind::StillUsed,
+        }
+    }
+
     /// The broken rule, if [`check`](crate::check()) refused the input or the result. Its offset
     /// counts in that module.
     pub fn finding(&self) -> Option<&Finding> {

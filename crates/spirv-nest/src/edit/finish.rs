@@ -12,14 +12,16 @@ use crate::rewrite::{Tangled, structure};
 
 impl FunctionEditor<'_> {
     pub(super) fn finish(mut self, tangled: &Tangled<'_>) -> Result<Vec<u32>> {
-        bodies::fill(&mut self.draft, &self.layout);
         self.pass_default_arguments();
+        self.settle_uses()?;
+        self.write_signature();
+        bodies::fill(&mut self.draft, &self.edits);
         let is_live = self.draft.live_blocks();
         self.return_from_revived_blocks(&is_live);
         self.refuse_skipped_values(&is_live)?;
         self.settle_lost_values(&is_live)?;
 
-        if !self.is_structured {
+        if !self.edits.is_structured {
             structure(&mut self.draft, tangled)?;
         }
         Ok(self.draft.finish(Scoping::DominanceWithLocalHandles)?.words)
@@ -27,7 +29,7 @@ impl FunctionEditor<'_> {
 
     /// An edit that could leave a use without its definition must be able to find every use.
     pub(super) fn require_known_operands(&self) -> Result<()> {
-        let unknown = self.unknown_operands.get_or_init(|| {
+        let unknown = self.edits.unknown_operands.get_or_init(|| {
             let mut blocks = self.draft.function.blocks();
             blocks.find_map(|block| block.visit_uses(|_| true, |_| {}).err())
         });
@@ -37,23 +39,26 @@ impl FunctionEditor<'_> {
     /// Compilers end the merge block of an endless loop with `OpUnreachable`, which a new break must
     /// not run into.
     fn return_from_revived_blocks(&mut self, is_live: &PerBlock<bool>) {
-        for (key, &block) in &self.layout.blocks {
-            let is_revived =
-                is_live[block] && !self.input_flow.is_reachable(self.layout.order[key.rank()]);
+        for (key, &block) in &self.edits.layout.blocks {
+            let is_revived = is_live[block]
+                && !self
+                    .edits
+                    .input_flow
+                    .is_reachable(self.edits.layout.order[key.rank()]);
             if is_revived && self.draft[block].is_unreachable() {
                 self.draft[block].exit = self.draft.undefined_return();
-                self.is_structured = false;
+                self.edits.is_structured = false;
             }
         }
     }
 
     /// A loop whose counter went undefined would be valid, and never what was meant.
     fn refuse_skipped_values(&self, is_live: &PerBlock<bool>) -> Result<()> {
-        for (jump, continuing) in &self.continues {
+        for (jump, continuing) in &self.edits.continues {
             let is_skipped = |value: Id| {
                 (self.local(value)).is_some_and(|(key, _)| *jump < key && key < continuing.start)
             };
-            let blocks = self.layout.blocks.range(continuing.clone());
+            let blocks = self.edits.layout.blocks.range(continuing.clone());
             for (_, &block) in blocks.filter(|it| is_live[*it.1]) {
                 self.refuse_uses(block, is_skipped, "is skipped by a new continue")?;
             }
@@ -67,7 +72,11 @@ impl FunctionEditor<'_> {
         let blocks = self.draft.block_ids();
         let mut used = Set::default();
         for block in blocks.clone().filter(|&block| is_live[block]) {
-            self.refuse_uses(block, |it| self.removed.contains(&it), "has been removed")?;
+            self.refuse_uses(
+                block,
+                |it| self.edits.removed.contains(&it),
+                "has been removed",
+            )?;
             self.draft.visit_uses(block, |value| used.extend([value]));
         }
         let mut undefs = Vec::new();

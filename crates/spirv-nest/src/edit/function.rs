@@ -3,8 +3,10 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::error::{Mistake, Result, require};
+use super::encoding::global_type;
+use super::error::{EditError, Mistake, Result, require};
 use super::layout::{Key, Layout, slot};
+use super::{GlobalsEditor, Place};
 use crate::analysis::Cfg;
 use crate::binary::{Id, Opcode, UnknownOperands};
 use crate::check::is_structured;
@@ -35,46 +37,109 @@ use crate::tree::RegionTree;
 /// # Limits
 ///
 /// The types of conditions, arguments and parameters are checked. Whether other operands have the
-/// types, capabilities and interface entries that their opcode needs is the caller's care.
+/// types and capabilities that their opcode needs is the caller's care.
 pub struct FunctionEditor<'e> {
     pub(super) draft: Draft<'e>,
-    pub(super) layout: Layout<'e>,
+    pub(super) edits: Edits,
+    /// Whether anything has changed since the function was opened.
+    pub(super) is_changed: bool,
+}
+
+/// What the edits of a function have changed beside its draft. With the draft's body, it is all
+/// that is needed to go on later.
+#[derive(Clone)]
+pub(super) struct Edits {
+    pub(super) layout: Layout,
     /// The branches of the input.
     pub(super) input_flow: Cfg,
+    /// How many SSA variables the input has.
+    pub(super) input_variables: usize,
     /// The key and the type of each new value.
     pub(super) new_values: Map<Id, (Key, Id)>,
     pub(super) removed: Set<Id>,
+    /// What takes the place of each value whose uses are replaced.
+    pub(super) replacements: Map<Id, Id>,
+    /// Each parameter that the function has or had, with its type.
+    pub(super) params: Vec<(Id, Id)>,
     /// What edges pass to each new parameter unless told otherwise.
     pub(super) default_arguments: Map<SsaVariable, Id>,
     /// What each new continue skips, and the continuing region that it leads to.
     pub(super) continues: Vec<(Key, Range<Key>)>,
     /// The first instruction of the input that hides its operands, if any.
     pub(super) unknown_operands: OnceCell<Option<UnknownOperands>>,
-    pub(super) is_changed: bool,
     pub(super) is_structured: bool,
 }
 
-impl<'e> FunctionEditor<'e> {
-    pub(super) fn new(draft: Draft<'e>, tree: &RegionTree<'_>) -> Self {
+impl Edits {
+    pub(super) fn new(draft: &Draft<'_>, tree: &RegionTree<'_>) -> Self {
         Self {
             layout: Layout::new(draft.function, tree),
             input_flow: draft.cfg(),
+            input_variables: draft.body.variables.len(),
             new_values: Map::default(),
             removed: Set::default(),
+            replacements: Map::default(),
+            params: draft
+                .function
+                .params()
+                .map(|it| (it.id(), it.ty()))
+                .collect(),
             default_arguments: Map::default(),
             continues: Vec::new(),
             unknown_operands: OnceCell::new(),
-            is_changed: false,
             is_structured: is_structured(draft.globals.context, draft.function),
-            draft,
         }
+    }
+
+    /// Whether what is defined at `definition` is there at `key`.
+    pub(super) fn dominates(&self, definition: &Key, key: &Key) -> bool {
+        let [defining, user] = [definition, key].map(|key| self.layout.order[key.rank()]);
+        let flow = &self.input_flow;
+        definition < key && (!flow.is_reachable(user) || flow.dominates(defining, user))
+    }
+}
+
+impl FunctionEditor<'_> {
+    /// The module's globals. What is done to them is undone with the function's edits, if those fail.
+    pub fn globals(&mut self) -> GlobalsEditor<'_> {
+        GlobalsEditor(self.draft.globals.reborrow())
+    }
+
+    /// [`GlobalsEditor::declare_type`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
+        self.globals().declare_type(opcode, operands)
+    }
+
+    /// [`GlobalsEditor::declare_constant`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn declare_constant(
+        &mut self,
+        opcode: Opcode,
+        ty: Id,
+        operands: &[u32],
+    ) -> Result<Id, EditError> {
+        self.globals().declare_constant(opcode, ty, operands)
+    }
+
+    pub(super) fn fresh_key(&mut self, place: Place<'_>) -> Result<Key> {
+        self.edits.layout.fresh_key(self.draft.function, place)
     }
 
     /// The key and the type of a value that is defined in a block of the tree.
     pub(super) fn local(&self, value: Id) -> Option<(Key, Id)> {
         let module = self.draft.function.module();
-        self.new_values.get(&value).cloned().or_else(|| {
-            let key = self.layout.key_of_offset(module.definition_offset(value)?);
+        self.edits.new_values.get(&value).cloned().or_else(|| {
+            let key = self
+                .edits
+                .layout
+                .key_of_offset(self.draft.function, module.definition_offset(value)?);
             key.zip(module.type_of(value))
         })
     }
@@ -82,20 +147,18 @@ impl<'e> FunctionEditor<'e> {
     /// The type of `value`, which must be there at `key`.
     pub(super) fn type_at(&self, key: &Key, value: Id) -> Result<Id> {
         require(
-            !self.removed.contains(&value),
+            !self.edits.removed.contains(&value),
             Mistake::IsNot(value, "defined any more"),
         )?;
         if let Some((definition, ty)) = self.local(value) {
-            require(self.dominates(&definition, key), Mistake::OutOfReach(value))?;
+            require(
+                self.edits.dominates(&definition, key),
+                Mistake::OutOfReach(value),
+            )?;
             return Ok(ty);
         }
-        let param = self.draft.function.params().find(|it| it.id() == value);
-        let global = || {
-            let definition = self.draft.globals.definition(value)?;
-            (definition.result_type()).filter(|_| definition.opcode() != Opcode::Function)
-        };
-        let mistake = Mistake::IsNot(value, "a value of this function, or a global one");
-        Ok(param.map(|it| it.ty()).or_else(global).ok_or(mistake)?)
+        let param = self.edits.params.iter().find(|it| it.0 == value);
+        param.map_or_else(|| global_type(&self.draft.globals, value), |it| Ok(it.1))
     }
 
     pub(super) fn require_type(&self, key: &Key, value: Id, expected: Id) -> Result<()> {
@@ -109,22 +172,16 @@ impl<'e> FunctionEditor<'e> {
         require(is_bool, Mistake::IsNot(value, "a scalar bool"))
     }
 
-    fn dominates(&self, definition: &Key, key: &Key) -> bool {
-        let [home, user] = [definition, key].map(|key| self.layout.order[key.rank()]);
-        let flow = &self.input_flow;
-        definition < key && (!flow.is_reachable(user) || flow.dominates(home, user))
-    }
-
     pub(super) fn change_graph(&mut self) {
-        (self.is_changed, self.is_structured) = (true, false);
+        (self.is_changed, self.edits.is_structured) = (true, false);
     }
 
     /// Starts a new block at `key`. Returns the block that now jumps to it, and the new one.
     pub(super) fn cut(&mut self, key: &Key) -> (BlockId, BlockId) {
-        let block = self.layout.block_at(key);
+        let block = self.edits.layout.block_at(key);
         if block == BlockId::ENTRY {
             // The repair takes the entry's values to be usable everywhere, which images are not.
-            self.split(self.layout.first_place.clone());
+            self.split(self.edits.layout.first_place.clone());
         }
         self.separate_latch(block);
         self.split(key.clone())
@@ -136,7 +193,7 @@ impl<'e> FunctionEditor<'e> {
             let key = self.key_of(header).child(slot::LATCH);
             let (_, latch) = self.split(key.child(slot::LABEL));
             let label = self.draft[latch].label;
-            self.layout.add_label(label, key, latch, true);
+            self.edits.layout.add_label(label, key, latch, true);
             if let Some(merge) = &mut self.draft[header].merge {
                 merge.continue_target = Some(latch);
             }
@@ -145,14 +202,14 @@ impl<'e> FunctionEditor<'e> {
 
     fn split(&mut self, key: Key) -> (BlockId, BlockId) {
         self.change_graph();
-        let head = self.layout.block_at(&key);
+        let head = self.edits.layout.block_at(&key);
         let tail = self.draft.split_off_exit(head);
-        self.layout.blocks.insert(key, tail);
+        self.edits.layout.blocks.insert(key, tail);
         (head, tail)
     }
 
     /// The key of a block that the caller can name. Every header's target is one.
     pub(super) fn key_of(&self, block: BlockId) -> &Key {
-        &self.layout.labels[&self.draft[block].label].key
+        &self.edits.layout.labels[&self.draft[block].label].key
     }
 }

@@ -1,11 +1,10 @@
-//! Inserting, replacing and removing straight-line instructions.
+//! Inserting, changing, moving and removing straight-line instructions.
 
+use super::encoding::{straight_line, type_definition};
 use super::error::{EditError, Mistake, Result, require};
 use super::layout::Key;
-use super::{FunctionEditor, Place};
-use crate::binary::push_instruction;
-use crate::binary::{Id, Instruction, Layout, Opcode, Quantifier, Role};
-use crate::draft::Globals;
+use super::{Added, FunctionEditor, Place};
+use crate::binary::{Id, Instruction, Layout, Opcode};
 
 impl FunctionEditor<'_> {
     /// Inserts an instruction that has a result of the type `ty`, and returns that. `operands` are
@@ -21,14 +20,15 @@ impl FunctionEditor<'_> {
         ty: Id,
         operands: &[u32],
     ) -> Result<Id, EditError> {
-        self.type_definition(ty)?;
-        let mut key = self.layout.fresh_key(place)?;
+        type_definition(&self.draft.globals, ty)?;
+        let mut key = self.fresh_key(place)?.occupant();
         if opcode.is_variable() {
-            key = self.layout.fresh_variable_key();
+            key = self.edits.layout.fresh_variable_key().occupant();
         }
         let id = self.draft.globals.fresh_id();
         self.put(key.clone(), opcode, Some((ty, id)), operands)?;
-        self.new_values.insert(id, (key, ty));
+        self.edits.layout.note_added(opcode, key.clone());
+        self.edits.new_values.insert(id, (key, ty));
         Ok(id)
     }
 
@@ -44,12 +44,14 @@ impl FunctionEditor<'_> {
         opcode: Opcode,
         operands: &[u32],
     ) -> Result<(), EditError> {
-        let key = self.layout.fresh_key(place)?;
-        self.put(key, opcode, None, operands)
+        let key = self.fresh_key(place)?.occupant();
+        self.put(key.clone(), opcode, None, operands)?;
+        self.edits.layout.note_added(opcode, key);
+        Ok(())
     }
 
     /// Gives an instruction of the input another opcode and operands. Its result keeps its id, type,
-    /// name and decorations; `OpCopyObject` makes it stand for another value.
+    /// name, decorations and source line; `OpCopyObject` makes it stand for another value.
     ///
     /// # Errors
     ///
@@ -60,13 +62,15 @@ impl FunctionEditor<'_> {
         opcode: Opcode,
         operands: &[u32],
     ) -> Result<(), EditError> {
-        let key = self.layout.instruction(instruction)?;
+        let key = self
+            .edits
+            .layout
+            .instruction(self.draft.function, instruction)?;
         require(
             opcode.is_variable() == instruction.opcode().is_variable(),
             Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
         )?;
-        let result = instruction.result_type().zip(instruction.result_id());
-        self.put(key, opcode, result, operands)
+        self.put(key, opcode, result_of(instruction), operands)
     }
 
     /// Removes an instruction of the input, with its name and decorations. When the function's edits
@@ -76,12 +80,86 @@ impl FunctionEditor<'_> {
     ///
     /// If it is no straight-line instruction of this function.
     pub fn remove(&mut self, instruction: Instruction<'_>) -> Result<(), EditError> {
-        let key = self.layout.instruction(instruction)?;
+        let key = self
+            .edits
+            .layout
+            .instruction(self.draft.function, instruction)?;
         self.require_known_operands()?;
-        self.layout.instructions.remove(&key);
-        self.removed.extend(instruction.result_id());
+        self.edits.layout.changes.insert(key, None);
+        self.edits.removed.extend(instruction.result_id());
         self.is_changed = true;
         Ok(())
+    }
+
+    /// Changes one word of an instruction of the input. `index` counts in its
+    /// [words](Instruction::words), as that of a [`Use`](crate::analysis::Use) does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`replace`](Self::replace), and if `index` is not that of an operand.
+    pub fn set_operand(
+        &mut self,
+        instruction: Instruction<'_>,
+        index: usize,
+        word: u32,
+    ) -> Result<(), EditError> {
+        let key = self
+            .edits
+            .layout
+            .instruction(self.draft.function, instruction)?;
+        let (opcode, mut operands) = self.current(&key, instruction);
+        let first = Layout::of(opcode).first_operand.into();
+        let operand = index.checked_sub(first).and_then(|it| operands.get_mut(it));
+        *operand.ok_or(Mistake::Unfit(opcode, "has no operand at this index"))? = word;
+        self.put(key, opcode, result_of(instruction), &operands)
+    }
+
+    /// Moves an instruction of the input. It keeps its id, name, decorations and source line, and the
+    /// places before and after it move along.
+    ///
+    /// # Errors
+    ///
+    /// If it is a variable, or an operand is not defined at `place`. When the function's edits end, its
+    /// result must be defined at each use.
+    pub fn move_to(
+        &mut self,
+        instruction: Instruction<'_>,
+        place: Place<'_>,
+    ) -> Result<(), EditError> {
+        let from = self
+            .edits
+            .layout
+            .instruction(self.draft.function, instruction)?;
+        let to = self.fresh_key(place)?.occupant();
+        let (opcode, operands) = self.current(&from, instruction);
+        require(
+            !opcode.is_variable(),
+            Mistake::Unfit(opcode, "cannot move, since variables come first"),
+        )?;
+        self.require_known_operands()?;
+        self.put(to.clone(), opcode, result_of(instruction), &operands)?;
+        self.edits.layout.changes.insert(from, None);
+        self.edits.layout.moved.insert(instruction.offset(), to);
+        Ok(())
+    }
+
+    /// The instruction that [`compute`](Self::compute) or [`insert`](Self::insert) made last, to name
+    /// the places [before](Place::BeforeAdded) and [after](Place::AfterAdded) it.
+    pub fn last_added(&self) -> Option<Added> {
+        self.edits.layout.last_added(self.draft.function.id())
+    }
+
+    /// The opcode and the operands that an instruction of the input has now.
+    pub(super) fn current(&self, key: &Key, original: Instruction<'_>) -> (Opcode, Vec<u32>) {
+        let changed = self.edits.layout.changes.get(key).and_then(Option::as_ref);
+        let now = changed
+            .and_then(|words| Instruction::at(words, 0))
+            .unwrap_or(original);
+        (
+            now.opcode(),
+            now.words_from(Layout::of(now.opcode()).first_operand.into())
+                .to_vec(),
+        )
     }
 
     /// `result` is a type and an id.
@@ -92,81 +170,16 @@ impl FunctionEditor<'_> {
         result: Option<(Id, Id)>,
         operands: &[u32],
     ) -> Result<()> {
-        require(
-            is_straight_line(opcode),
-            Mistake::Unfit(opcode, "is no straight-line instruction"),
-        )?;
-        let (ty, id) = result.unzip();
-        let words = encode(opcode, ty, id, operands)?;
-        for operand in id_operands(&self.draft.globals, &words)? {
-            if !self.is_other_than_value(opcode, operand) {
-                self.type_at(&key, operand)?;
-            }
+        let (words, values) = straight_line(&self.draft.globals, opcode, result, operands)?;
+        for value in values {
+            self.type_at(&key, value)?;
         }
-        self.layout.instructions.insert(key, words.into());
+        self.edits.layout.changes.insert(key, Some(words.into()));
         self.is_changed = true;
         Ok(())
     }
-
-    /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
-    fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
-        self.draft
-            .globals
-            .definition(operand)
-            .is_some_and(|it| match it.opcode() {
-                _ if opcode.is_extended() || opcode.is_from_extension() => true,
-                Opcode::String => opcode == Opcode::Line,
-                kind => kind == Opcode::Function,
-            })
-    }
 }
 
-/// An unknown opcode passes here, and is refused as such later.
-fn is_straight_line(opcode: Opcode) -> bool {
-    use Role::{Call, Code, Extended, Marker, Unknown, Variable};
-
-    matches!(
-        opcode.role(),
-        Code | Call | Extended | Marker | Variable | Unknown
-    )
-}
-
-/// The words of an instruction, if it has the parts that its grammar requires.
-pub(super) fn encode(
-    opcode: Opcode,
-    ty: Option<Id>,
-    result: Option<Id>,
-    operands: &[u32],
-) -> Result<Vec<u32>> {
-    let unfit = |reason| Mistake::Unfit(opcode, reason);
-    let layout = Layout::of(opcode);
-    let form = opcode.form().ok_or(unfit("cannot be checked"))?;
-    let has_result = if layout.has_result() {
-        "has a result"
-    } else {
-        "has no result"
-    };
-    require(
-        (layout.has_type(), layout.has_result()) == (ty.is_some(), result.is_some()),
-        unfit(has_result),
-    )?;
-    let required = (form.slots.iter()).filter(|it| it.quantifier == Quantifier::One);
-    require(operands.len() >= required.count(), unfit("lacks operands"))?;
-
-    let ids = ty.into_iter().chain(result).map(|id| id.0);
-    let rest: Vec<u32> = ids.chain(operands.iter().copied()).collect();
-    require(rest.len() < u16::MAX.into(), unfit("has too many operands"))?;
-    let mut words = Vec::new();
-    push_instruction(&mut words, opcode, rest);
-    Ok(words)
-}
-
-/// The ids among the operands of an instruction that [`encode`] made.
-pub(super) fn id_operands(globals: &Globals<'_>, words: &[u32]) -> Result<Vec<Id>> {
-    let instruction = Instruction::at(words, 0).expect("it was encoded whole");
-    let mut ids = Vec::new();
-    let unfit = Mistake::Unfit(instruction.opcode(), "does not take these operands");
-    let visited = globals.visit_ids(instruction, |id, _| ids.push(id));
-    require(visited.is_ok(), unfit)?;
-    Ok(ids)
+fn result_of(instruction: Instruction<'_>) -> Option<(Id, Id)> {
+    instruction.result_type().zip(instruction.result_id())
 }

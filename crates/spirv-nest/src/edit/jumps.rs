@@ -1,4 +1,4 @@
-//! Adding breaks and continues, and folding branches.
+//! Adding breaks, continues and returns, and folding branches.
 
 use std::ops::Range;
 
@@ -26,7 +26,7 @@ impl FunctionEditor<'_> {
         header: Id,
         arguments: &[Id],
     ) -> Result<(), EditError> {
-        let key = self.layout.fresh_key(place)?;
+        let key = self.fresh_key(place)?;
         let (block, merge, inside) = self.construct(header)?;
         require(inside.contains(&key), Mistake::Outside(header, "inside"))?;
         self.require_condition(&key, condition)?;
@@ -53,7 +53,7 @@ impl FunctionEditor<'_> {
         header: Id,
         arguments: &[Id],
     ) -> Result<(), EditError> {
-        let key = self.layout.fresh_key(place)?;
+        let key = self.fresh_key(place)?;
         let block = self.loop_header(header)?;
         let (.., inside) = self.construct(header)?;
         let target = self.draft[block]
@@ -77,7 +77,29 @@ impl FunctionEditor<'_> {
         };
         self.jump_if(&key, condition, edge);
         let continuing = self.key_of(target).clone()..inside.end;
-        self.continues.push((key, continuing));
+        self.edits.continues.push((key, continuing));
+        Ok(())
+    }
+
+    /// Returns from the function if `condition` holds at `place`, with `value` unless it is void.
+    ///
+    /// # Errors
+    ///
+    /// If a value is missing, of the wrong type or not defined there.
+    pub fn return_if(
+        &mut self,
+        place: Place<'_>,
+        condition: Id,
+        value: Option<Id>,
+    ) -> Result<(), EditError> {
+        let key = self.fresh_key(place)?;
+        self.require_condition(&key, condition)?;
+        let exit = self.returning(&key, value)?;
+        self.require_known_operands()?;
+        let block = self.draft.add_block();
+        self.draft[block].exit = exit;
+        self.jump_if(&key.child(1), condition, DraftEdge::to(block));
+        self.edits.layout.blocks.insert(key.child(0), block);
         Ok(())
     }
 
@@ -89,7 +111,7 @@ impl FunctionEditor<'_> {
     ///
     /// If the block has no edge to `target`.
     pub fn fold_branch(&mut self, label: Id, target: Id) -> Result<(), EditError> {
-        let (block, _) = self.layout.last_block(label)?;
+        let (block, _) = self.edits.layout.last_block(label)?;
         let mut edges = self.draft[block].edges.iter();
         let edge = edges.find(|edge| self.draft[edge.target].label == target);
         let edge = edge.ok_or(Mistake::NoEdge(label, target))?.clone();
@@ -143,7 +165,7 @@ impl FunctionEditor<'_> {
     }
 
     pub(super) fn loop_header(&self, label: Id) -> Result<BlockId> {
-        let block = self.layout.label(label)?.block;
+        let block = self.edits.layout.label(label)?.block;
         let heads_loop = self.draft[block].heads_loop();
         require(heads_loop, Mistake::IsNot(label, "the header of a loop"))?;
         Ok(block)
@@ -155,8 +177,8 @@ impl FunctionEditor<'_> {
         label: Id,
         wanted: &'static str,
     ) -> Result<(BlockId, Key)> {
-        self.layout.label(label)?;
-        let last = self.layout.last_block(label).ok();
+        self.edits.layout.label(label)?;
+        let last = self.edits.layout.last_block(label).ok();
         let header = last.filter(|&(block, _)| self.draft[block].heads_selection());
         Ok(header.ok_or(Mistake::IsNot(label, wanted))?)
     }

@@ -4,13 +4,15 @@
 //! tree. A block of the draft holds what lies between its key and the next block's. So a block can be
 //! cut anywhere without moving an instruction, and no handle of the caller's goes stale.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::error::{Mistake, Result};
+use smallvec::{SmallVec, smallvec};
+
+use super::error::{Mistake, Result, require};
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Map;
+use crate::draft::Words;
 use crate::module::{Block, BlockId, Function};
 use crate::tree::{Event, RegionKind, RegionTree};
 
@@ -30,13 +32,25 @@ pub enum Place<'m> {
     Before(Instruction<'m>),
     /// After a straight-line instruction of the input.
     After(Instruction<'m>),
+    /// Before an instruction that an edit has inserted.
+    BeforeAdded(Added),
+    /// After an instruction that an edit has inserted.
+    AfterAdded(Added),
+}
+
+/// An instruction that an edit has inserted, from [`last_added`](super::FunctionEditor::last_added).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Added {
+    function: Id,
+    opcode: Opcode,
+    index: usize,
 }
 
 /// A path, ordered as in a dictionary. That of a block of the input is its rank in the tree. Then
 /// comes a slot in that block, and for something new the number of its edit. A new block goes on
 /// from there with slots of its own.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key(Vec<u32>);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Key(SmallVec<[u32; 4]>);
 
 /// The slots of a block. Each instruction has three between `START` and `END`, by its offset.
 pub(super) mod slot {
@@ -54,7 +68,30 @@ pub(super) mod slot {
 
 impl Key {
     pub(super) fn child(&self, step: u32) -> Self {
-        Self([&self.0[..], &[step]].concat())
+        let mut child = self.clone();
+        child.0.push(step);
+        child
+    }
+
+    /// The key of an instruction that is put at this place. It has room on both sides.
+    pub(super) fn occupant(&self) -> Self {
+        self.child(1)
+    }
+
+    /// The place right before or after an instruction.
+    fn beside(mut self, step: i32) -> Self {
+        let last = self.0.last_mut().expect("an instruction has a slot");
+        *last = last.wrapping_add_signed(step);
+        self
+    }
+
+    /// Whether it lies below a key that an edit has made.
+    pub(super) fn is_new(&self) -> bool {
+        self.0.len() > 2
+    }
+
+    pub(super) fn is_terminator_of_input(&self) -> bool {
+        self.0[1..] == [slot::TERMINATOR]
     }
 
     /// The rank of the block of the input that it lies in.
@@ -73,40 +110,48 @@ pub(super) struct Label {
     pub(super) has_terminator: bool,
 }
 
-pub(super) struct Layout<'e> {
-    function: Function<'e>,
+#[derive(Clone)]
+pub(super) struct Layout {
     /// The blocks of the input, by rank.
     pub(super) order: Vec<BlockId>,
     pub(super) labels: Map<Id, Label>,
     pub(super) blocks: BTreeMap<Key, BlockId>,
-    pub(super) instructions: BTreeMap<Key, Cow<'e, [u32]>>,
+    /// The instructions that are new, replaced or moved, and with `None` where one has been taken out.
+    pub(super) changes: BTreeMap<Key, Option<Words>>,
+    /// Where each moved instruction stands now, by its offset in the input.
+    pub(super) moved: Map<usize, Key>,
+    added: Vec<(Opcode, Key)>,
     pub(super) regions: Vec<Range<Key>>,
     /// The first place after the function's variables.
     pub(super) first_place: Key,
     edits: u32,
 }
 
-impl<'e> Layout<'e> {
-    pub(super) fn new(function: Function<'e>, tree: &RegionTree<'_>) -> Self {
+impl Layout {
+    pub(super) fn new(function: Function<'_>, tree: &RegionTree<'_>) -> Self {
         let variables = (function.block(BlockId::ENTRY).instructions())
             .filter(|it| matches!(it.opcode(), Opcode::Variable | Opcode::UntypedVariableKHR));
         let first_slot =
             (variables.last()).map_or(slot::START, |it| slot::of_instruction(it.offset()) + 1);
         let mut layout = Self {
-            function,
             order: Vec::new(),
             labels: Map::default(),
             blocks: BTreeMap::new(),
-            instructions: BTreeMap::new(),
+            changes: BTreeMap::new(),
+            moved: Map::default(),
+            added: Vec::new(),
             regions: Vec::new(),
-            first_place: Key(vec![0, first_slot]),
+            first_place: Key(smallvec![0, first_slot]),
             edits: 0,
         };
         let mut open = Vec::new();
         for event in tree.walk() {
-            let next = Key(vec![layout.order.len() as u32]);
+            let next = Key(smallvec![layout.order.len() as u32]);
             match event {
-                Event::Block(block) => layout.add_input_block(function.block(block.id()), next),
+                Event::Block(block) => {
+                    layout.order.push(block.id());
+                    layout.add_label(block.label(), next, block.id(), true);
+                }
                 // A loop's preheader stands outside it, but shares the header's rank.
                 Event::EnterRegion(region) if region.kind() == RegionKind::Body => {
                     open.push(next.child(slot::LABEL));
@@ -117,16 +162,6 @@ impl<'e> Layout<'e> {
             }
         }
         layout
-    }
-
-    fn add_input_block(&mut self, block: Block<'e>, key: Key) {
-        self.order.push(block.id());
-        let instructions = block.instructions().map(|it| {
-            let key = key.child(slot::of_instruction(it.offset()));
-            (key, it.words().into())
-        });
-        self.instructions.extend(instructions);
-        self.add_label(block.label(), key, block.id(), true);
     }
 
     pub(super) fn add_label(&mut self, id: Id, key: Key, block: BlockId, has_terminator: bool) {
@@ -150,6 +185,18 @@ impl<'e> Layout<'e> {
         *last.expect("the entry has the first key").1
     }
 
+    /// Each block of the draft, with a key at which all its instructions have run.
+    pub(super) fn block_ends(&self) -> Vec<(BlockId, Key)> {
+        let mut starts = self.blocks.keys().skip(1);
+        let end = |(start, &block): (&Key, &BlockId)| {
+            let next = starts.next().filter(|next| next.rank() == start.rank());
+            let terminator = || Key(smallvec![start.0[0], slot::TERMINATOR]);
+            // The next block's parameters have its own key, so they are not there yet.
+            (block, next.cloned().unwrap_or_else(terminator))
+        };
+        self.blocks.iter().map(end).collect()
+    }
+
     /// The block that now holds the terminator of the block `label`.
     pub(super) fn last_block(&self, label: Id) -> Result<(BlockId, Key)> {
         let found = self.label(label)?;
@@ -161,24 +208,26 @@ impl<'e> Layout<'e> {
     }
 
     /// The key of an instruction of the input, which must not have been removed.
-    pub(super) fn instruction(&self, instruction: Instruction<'_>) -> Result<Key> {
-        let key = self.slot_near(instruction, 0)?;
-        if self.instructions.contains_key(&key) {
-            Ok(key)
-        } else {
-            Err(not_in_function(instruction).into())
-        }
+    pub(super) fn instruction(
+        &self,
+        function: Function<'_>,
+        instruction: Instruction<'_>,
+    ) -> Result<Key> {
+        let key = self.slot_of(function, instruction)?;
+        require(
+            self.changes.get(&key) != Some(&None),
+            not_in_function(instruction),
+        )?;
+        Ok(key)
     }
 
     /// The key of the label, phi or straight-line instruction at `offset` in the input.
-    pub(super) fn key_of_offset(&self, offset: usize) -> Option<Key> {
-        let block = self.function.block_at(offset)?;
-        let is_phi = self
-            .function
-            .module()
-            .instruction_at(offset as u32)
-            .opcode()
-            == Opcode::Phi;
+    pub(super) fn key_of_offset(&self, function: Function<'_>, offset: usize) -> Option<Key> {
+        if let Some(key) = self.moved.get(&offset) {
+            return Some(key.clone());
+        }
+        let block = function.block_at(offset)?;
+        let is_phi = function.module().instruction_at(offset as u32).opcode() == Opcode::Phi;
         let slot = if is_phi {
             slot::LABEL
         } else {
@@ -188,26 +237,84 @@ impl<'e> Layout<'e> {
     }
 
     /// A key that comes after all that has been put at `place`.
-    pub(super) fn fresh_key(&mut self, place: Place<'_>) -> Result<Key> {
+    pub(super) fn fresh_key(&mut self, function: Function<'_>, place: Place<'_>) -> Result<Key> {
+        let added = |added: Added| {
+            let known = self
+                .added
+                .get(added.index)
+                .filter(|it| (function.id(), it.0) == (added.function, added.opcode));
+            known.map(|it| it.1.clone()).ok_or(Mistake::Unfit(
+                added.opcode,
+                "was not added to this function",
+            ))
+        };
         let key = match place {
             Place::Start(label) => self.label(label)?.key.child(slot::START),
             Place::End(label) => self.label(label)?.key.child(slot::END),
-            Place::Before(instruction) => self.slot_near(instruction, -1)?,
-            Place::After(instruction) => self.slot_near(instruction, 1)?,
+            Place::Before(instruction) => self.slot_of(function, instruction)?.beside(-1),
+            Place::After(instruction) => self.slot_of(function, instruction)?.beside(1),
+            Place::BeforeAdded(it) => added(it)?.beside(-1),
+            Place::AfterAdded(it) => added(it)?.beside(1),
         };
         self.edits += 1;
         Ok(key.max(self.first_place.clone()).child(self.edits))
     }
 
+    pub(super) fn note_added(&mut self, opcode: Opcode, key: Key) {
+        self.added.push((opcode, key));
+    }
+
+    pub(super) fn last_added(&self, function: Id) -> Option<Added> {
+        let &(opcode, _) = self.added.last()?;
+        Some(Added {
+            function,
+            opcode,
+            index: self.added.len() - 1,
+        })
+    }
+
+    /// The straight-line instructions as they now stand, in order.
+    pub(super) fn instructions<'a>(
+        &'a self,
+        function: Function<'a>,
+    ) -> impl Iterator<Item = Entry<'a>> {
+        let input = self.order.iter().zip(0..).flat_map(move |(&block, rank)| {
+            function
+                .block(block)
+                .instructions()
+                .map(move |it| (Key(smallvec![rank, slot::of_instruction(it.offset())]), it))
+        });
+        let (mut input, mut changes) = (input.peekable(), self.changes.iter().peekable());
+        std::iter::from_fn(move || {
+            loop {
+                let Some((key, words)) =
+                    changes.next_if(|change| input.peek().is_none_or(|old| *change.0 <= old.0))
+                else {
+                    return input.next().map(|(key, it)| Entry {
+                        key,
+                        words: it.words(),
+                    });
+                };
+                input.next_if(|old| old.0 == *key);
+                if let Some(words) = words {
+                    return Some(Entry {
+                        key: key.clone(),
+                        words,
+                    });
+                }
+            }
+        })
+    }
+
     /// A key among the function's variables.
     pub(super) fn fresh_variable_key(&mut self) -> Key {
         self.edits += 1;
-        Key(vec![0, slot::LABEL, self.edits])
+        Key(smallvec![0, slot::LABEL, self.edits])
     }
 
-    fn slot_near(&self, instruction: Instruction<'_>, step: i32) -> Result<Key> {
+    fn slot_of(&self, function: Function<'_>, instruction: Instruction<'_>) -> Result<Key> {
         let (offset, opcode) = (instruction.offset(), instruction.opcode());
-        let is_own = (self.function.module().words().get(offset))
+        let is_own = (function.module().words().get(offset))
             .is_some_and(|word| std::ptr::eq(word, &instruction.words()[0]));
         let holds = |block: &Block<'_>| {
             (block.offset() + 1..block.terminator_offset()).contains(&offset)
@@ -215,11 +322,17 @@ impl<'e> Layout<'e> {
                 && opcode != Opcode::Phi
                 && !opcode.is_merge()
         };
-        let block = self.function.block_at(offset).filter(holds);
+        let block = function.block_at(offset).filter(holds);
         let label = self.label(block.ok_or_else(|| not_in_function(instruction))?.label())?;
-        let slot = slot::of_instruction(offset).wrapping_add_signed(step);
-        Ok(label.key.child(slot))
+        let moved = self.moved.get(&offset).cloned();
+        Ok(moved.unwrap_or_else(|| label.key.child(slot::of_instruction(offset))))
     }
+}
+
+/// A straight-line instruction where it now stands.
+pub(super) struct Entry<'a> {
+    pub(super) key: Key,
+    pub(super) words: &'a [u32],
 }
 
 fn not_in_function(instruction: Instruction<'_>) -> Mistake {

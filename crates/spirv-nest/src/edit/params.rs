@@ -19,7 +19,7 @@ impl FunctionEditor<'_> {
     /// For the function's first block, or if `argument` is not defined before the block or cannot
     /// pass an `OpPhi`.
     pub fn add_param(&mut self, label: Id, argument: Id) -> Result<Id, EditError> {
-        let found = self.layout.label(label)?;
+        let found = self.edits.layout.label(label)?;
         let (block, key) = (found.block, found.key.child(slot::LABEL));
         let is_entry = block == BlockId::ENTRY;
         require(!is_entry, Mistake::IsNot(label, "a block that edges enter"))?;
@@ -29,7 +29,9 @@ impl FunctionEditor<'_> {
             Mistake::IsNot(argument, "of a type that may pass an OpPhi"),
         )?;
         let param = self.push_param(block, ty);
-        self.default_arguments.insert(param.variable, argument);
+        self.edits
+            .default_arguments
+            .insert(param.variable, argument);
         Ok(param.id)
     }
 
@@ -43,10 +45,10 @@ impl FunctionEditor<'_> {
     pub fn set_argument(&mut self, param: Id, source: Id, argument: Id) -> Result<(), EditError> {
         let mistake = || Mistake::IsNot(param, "a parameter of a block in this function's tree");
         let (key, ty) = self.local(param).ok_or_else(mistake)?;
-        let target = self.layout.block_at(&key);
+        let target = self.edits.layout.block_at(&key);
         let read = self.draft[target].params.iter().find(|it| it.id == param);
         let variable = read.ok_or_else(mistake)?.variable;
-        let (block, end) = self.layout.last_block(source)?;
+        let (block, end) = self.edits.layout.last_block(source)?;
         let index = self.draft[block].targets().position(|it| it == target);
         let index = index.ok_or(Mistake::NoEdge(source, self.draft[target].label))?;
         self.require_type(&end, argument, ty)?;
@@ -69,23 +71,29 @@ impl FunctionEditor<'_> {
     pub fn preheader(&mut self, header: Id) -> Result<Id, EditError> {
         let block = self.loop_header(header)?;
         let key = self.key_of(block).child(slot::PREHEADER);
-        if let Some(&made) = self.layout.blocks.get(&key.child(slot::LABEL)) {
+        if let Some(&made) = self.edits.layout.blocks.get(&key.child(slot::LABEL)) {
             return Ok(self.draft[made].label);
         }
         self.change_graph();
         let preheader = self.draft.add_block();
         let label = self.draft[preheader].label;
-        self.layout.add_label(label, key.clone(), preheader, true);
+        self.edits
+            .layout
+            .add_label(label, key.clone(), preheader, true);
         let variables = self.copy_params(block, preheader);
-        for (_, &source) in self.layout.blocks.range(..key) {
+        for (_, &source) in self.edits.layout.blocks.range(..key) {
             let source = &mut self.draft[source];
             for edge in source.edges.iter_mut().filter(|edge| edge.target == block) {
                 edge.target = preheader;
-                (edge.assignments.iter_mut()).for_each(|it| it.0 = variables[&it.0]);
+                for (variable, _) in &mut edge.assignments {
+                    *variable = variables[variable];
+                }
             }
             let declared = (source.merge.iter_mut())
                 .flat_map(|merge| merge.continue_target.iter_mut().chain([&mut merge.block]));
-            (declared.filter(|it| **it == block)).for_each(|it| *it = preheader);
+            for target in declared.filter(|it| **it == block) {
+                *target = preheader;
+            }
         }
         Ok(label)
     }
@@ -97,8 +105,8 @@ impl FunctionEditor<'_> {
         for old in self.draft[block].params.clone() {
             let new = self.push_param(copy, self.draft.variable_type(old.variable));
             self.draft.globals.inherit_non_uniform(old.id, new.id);
-            if let Some(&argument) = self.default_arguments.get(&old.variable) {
-                self.default_arguments.insert(new.variable, argument);
+            if let Some(&argument) = self.edits.default_arguments.get(&old.variable) {
+                self.edits.default_arguments.insert(new.variable, argument);
             }
             variables.insert(old.variable, new.variable);
             edge.assignments.push((old.variable, new.id));
@@ -114,7 +122,7 @@ impl FunctionEditor<'_> {
         );
         self.draft[block].params.push(param.clone());
         let key = self.key_of(block).child(slot::LABEL);
-        self.new_values.insert(param.id, (key, ty));
+        self.edits.new_values.insert(param.id, (key, ty));
         self.is_changed = true;
         param
     }
@@ -124,7 +132,7 @@ impl FunctionEditor<'_> {
             let mut edges = std::mem::take(&mut self.draft[source].edges);
             for edge in &mut edges {
                 for param in &self.draft[edge.target].params {
-                    if let Some(&argument) = self.default_arguments.get(&param.variable)
+                    if let Some(&argument) = self.edits.default_arguments.get(&param.variable)
                         && edge.assignments.iter().all(|it| it.0 != param.variable)
                     {
                         edge.assignments.push((param.variable, argument));

@@ -48,8 +48,8 @@ pub use variables::Variable;
 
 use self::arenas::Arenas;
 use crate::binary::{
-    self, ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode,
-    ReadError, ReadWarning,
+    self, AddressingModel, ByteOrder, Capability, ExtSet, HEADER_WORDS, Header, Id, Instruction,
+    Instructions, Opcode, ReadError, ReadWarning, push_instruction,
 };
 
 /// Makes views equal if they show the same part of one module, or of clones of it.
@@ -126,6 +126,20 @@ impl<'a> Module<'a> {
     /// As for [`Module::from_bytes`].
     pub fn from_words(words: &'a [u32]) -> Result<Self, ReadError> {
         Self::read(Cow::Borrowed(words))
+    }
+
+    /// A module with the capability Shader, logical addressing and the GLSL memory model, for an
+    /// [`Editor`](crate::Editor) to fill. `version` is SPIR-V's major and minor one.
+    pub fn empty_shader(version: (u8, u8)) -> Self {
+        const GLSL450: u32 = 1;
+        let mut words = Header { version, bound: 1 }.words().to_vec();
+        push_instruction(&mut words, Opcode::Capability, [Capability::Shader.0]);
+        push_instruction(
+            &mut words,
+            Opcode::MemoryModel,
+            [AddressingModel::Logical.0, GLSL450],
+        );
+        Self::read(Cow::Owned(words)).expect("it is well framed")
     }
 
     pub(crate) fn read(words: Cow<'a, [u32]>) -> Result<Self, ReadError> {
@@ -252,6 +266,13 @@ impl<'a> Module<'a> {
         let functions = &self.arenas.functions;
         let data = functions.get(functions.partition_point(|data| data.end as usize <= offset))?;
         (data.start as usize <= offset).then(|| Function::new(self, data))
+    }
+
+    /// The offset after the last function that ends at or before `offset`.
+    pub(crate) fn end_of_function_before(&self, offset: usize) -> Option<usize> {
+        let functions = &self.arenas.functions;
+        let earlier = &functions[..functions.partition_point(|data| data.end as usize <= offset)];
+        earlier.last().map(|data| data.end as usize)
     }
 
     /// The instruction at an offset that the reader recorded.

@@ -7,6 +7,8 @@
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.
 
+mod accesses;
+mod promote;
 mod rematerialize;
 mod solver;
 mod spill;

@@ -91,7 +91,8 @@ impl<'s> Solver<'s> {
         may_spill: bool,
     ) -> Option<Vec<Id>> {
         let overdraft = self.reserve.min(OVERDRAFT);
-        let allowance = ALLOWANCE * (1 + problem.assignments.len() + problem.reads.len());
+        let allowance = ALLOWANCE
+            * (problem.definitions.len().max(1) + problem.assignments.len() + problem.reads.len());
         self.budget = if may_spill {
             allowance + overdraft
         } else {

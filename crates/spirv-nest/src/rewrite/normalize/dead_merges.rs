@@ -11,9 +11,12 @@ pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
     let flow = draft.cfg();
     let mut last_arm = draft.table(None);
     for block in flow.reverse_postorder() {
-        if let Some(header) = flow.immediate_dominator(block) { last_arm[header] = Some(block); } }
-let mut loops = Vec::new();
-for &header in headers {
+        if let Some(header) = flow.immediate_dominator(block) {
+            last_arm[header] = Some(block);
+        }
+    }
+    let mut new_merges = Vec::new();
+    for &header in headers {
         let Some(merge) = draft[header]
             .merge_block()
             .filter(|&it| !flow.is_reachable(it))
@@ -25,10 +28,12 @@ for &header in headers {
                 draft[latch].exit = draft.branch_on_true();
                 draft[latch].edges.push(DraftEdge::to(merge));
             }
-            (None, Some(arm)) => { draft[header].set_merge_block(arm); loops.extend(draft[arm].heads_loop().then_some(arm)); }
-(None, None) => {}
-}
-}
-// A loop's header as a merge block would be a hazard of an earlier step.
-if !loops.is_empty() { headers::separate(draft, &loops); }
+            (None, Some(arm)) => {
+                draft[header].set_merge_block(arm);
+                new_merges.push(arm);
+            }
+            (None, None) => {}
+        }
+    }
+    headers::separate_among(draft, new_merges);
 }

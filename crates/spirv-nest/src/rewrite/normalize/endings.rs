@@ -67,9 +67,14 @@ fn next_block(draft: &Draft<'_>, is_exit: &PerBlock<bool>, block: BlockId) -> Op
 fn declare_branch(draft: &mut Draft<'_>, is_exit: &PerBlock<bool>, source: BlockId) {
     if draft[source].merge.is_none() && draft[source].edges.len() > 1 {
         let next = next_block(draft, is_exit, source);
-        let index = draft[source].targets().position(|it| Some(it) == next).unwrap_or(0);
-// A loop's header as a merge block would be a hazard of an earlier step.
-let merge = next.filter(|&it| !draft[it].heads_loop()).unwrap_or_else(|| draft.split_edge(EdgeRef { source, index }));
+        let index = draft[source]
+            .targets()
+            .position(|it| Some(it) == next)
+            .unwrap_or(0);
+        // A loop's header as a merge block would be a hazard of an earlier step.
+        let merge = next
+            .filter(|&it| !draft[it].heads_loop())
+            .unwrap_or_else(|| draft.split_edge(EdgeRef { source, index }));
         draft[source].set_merge_block(merge);
     }
 }

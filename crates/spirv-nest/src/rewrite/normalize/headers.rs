@@ -23,6 +23,14 @@ pub(super) fn separate(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
 }
 
+/// For a later step that has made these blocks merge blocks, and must leave no such hazard.
+pub(super) fn separate_among(draft: &mut Draft<'_>, mut merges: Vec<BlockId>) {
+    merges.retain(|&it| draft[it].heads_loop());
+    if !merges.is_empty() {
+        separate(draft, &merges);
+    }
+}
+
 /// Moves the branch of each of `headers` to a block of its own, away from its parameters.
 pub(super) fn split_bare(draft: &mut Draft<'_>, headers: &[BlockId]) {
     for &header in headers {

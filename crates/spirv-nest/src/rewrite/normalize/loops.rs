@@ -1,12 +1,21 @@
 //! A loop as its header, a straight chain, and a separate latch that one block reaches.
 //!
-//! This leaves exits that pass several selections, for [`exits`](super::exits) to relay.
+//! ```text
+//! loop {                               loop {
+//!     if a { continue }                    switch 0 { default: if a { break }; body }
+//!     body                       =>        step
+//! } continuing { step }                } continuing {}
+//! ```
+//!
+//! This leaves exits that pass several selections, for [`exits`](super::exits) to stage.
 
+use super::headers;
+use crate::analysis::Cfg;
 use crate::draft::{Draft, DraftEdge, Merge, Nest};
 use crate::module::BlockId;
 
 pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
-    let (nest, flow) = (Nest::new(draft), draft.cfg());
+    let (nest, flow, mut new_merges) = (Nest::new(draft), draft.cfg(), Vec::new());
     for &header in headers {
         let Some(Merge {
             block: merge,
@@ -15,48 +24,18 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
         else {
             continue;
         };
-        let is_inside = |block: &BlockId| {
-            nest.contains(*block) && nest.span(header, merge).contains(&nest.position(*block))
+        let is_inside = |&block: &BlockId| {
+            flow.is_reachable(block) && nest.span(header, merge).contains(&nest.position(block))
         };
-        let old_latch = flow
-            .predecessors(header)
-            .iter()
-            .copied()
-            .filter(is_inside)
-            .find(|&it| flow.is_reachable(it));
-
-        // The continuing region becomes the end of the body.
-        let latch = draft.add_forwarder(header);
-        draft[header].merge = Some(Merge {
-            block: merge,
-            continue_target: Some(latch),
-        });
-        for edge in old_latch
-            .into_iter()
-            .flat_map(|block| draft.edges(block))
-            .collect::<Vec<_>>()
-        {
-            if draft.target(edge) == header {
-                draft.redirect(edge, latch);
-            }
-        }
-        let continues: Vec<BlockId> = flow
-            .predecessors(target)
-            .iter()
-            .copied()
-            .filter(|&it| nest.position(it) < nest.position(target))
-            .collect();
-        let ends_chain = |block: BlockId| {
-            let is_direct = block == header
-                || (nest.parent(block) == Some(header) && draft[block].merge.is_none());
-            is_direct && draft[block].targets().all(|it| it == target || it == merge)
-        };
+        let old_latch = flow.predecessors(header).iter().copied().find(is_inside);
+        let latch = add_latch(draft, header, old_latch);
         if target != header
             && flow.is_reachable(target)
-            && !matches!(continues[..], [only] if ends_chain(only))
+            && !ends_chain(draft, &nest, &flow, header, target)
         {
             let wrapper = start_of_body(draft, header);
             draft.make_breakable(wrapper, target);
+            new_merges.push(target);
         }
         if old_latch.is_none() {
             reach_latch(draft, header, latch);
@@ -64,6 +43,49 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
     // What was dead in a continuing region needs no way to the latch any more.
     draft.tidy_dead_blocks();
+    headers::separate_among(draft, new_merges);
+}
+
+/// Makes an empty continue target, so that the old continuing region becomes the end of the body.
+fn add_latch(draft: &mut Draft<'_>, header: BlockId, old_latch: Option<BlockId>) -> BlockId {
+    let latch = draft.add_forwarder(header);
+    if let Some(merge) = &mut draft[header].merge {
+        merge.continue_target = Some(latch);
+    }
+    if let Some(old_latch) = old_latch {
+        for edge in draft[old_latch]
+            .edges
+            .iter_mut()
+            .filter(|edge| edge.target == header)
+        {
+            edge.target = latch;
+        }
+    }
+    latch
+}
+
+/// Whether the only edge to the old continue target is from the last block of the loop's body.
+fn ends_chain(
+    draft: &Draft<'_>,
+    nest: &Nest,
+    flow: &Cfg,
+    header: BlockId,
+    target: BlockId,
+) -> bool {
+    let mut sources = flow
+        .predecessors(target)
+        .iter()
+        .copied()
+        .filter(|&it| nest.position(it) < nest.position(target));
+    let (Some(source), None) = (sources.next(), sources.next()) else {
+        return false;
+    };
+    let is_direct =
+        source == header || (nest.parent(source) == Some(header) && draft[source].merge.is_none());
+    is_direct
+        && draft[source]
+            .targets()
+            .all(|it| it == target || Some(it) == draft[header].merge_block())
 }
 
 /// Where a loop has one exit, a new merge block leaves its phis to the old one. With more, the

@@ -6,9 +6,9 @@
 //! That ends because the steps are ordered: a step cures every hazard of its kinds, and neither it nor
 //! a later step makes another of those. So each round starts at a later step than the last did.
 //!
-//! There is one exception. The SSA repair can put a phi behind two parallel edges that were harmless
-//! without it, and their cure starts the order afresh. That happens at most once for each edge, since
-//! the cure leads them to a block that never needs a phi. Any other round is an internal error.
+//! The exception is the SSA repair. Its new phis can make a hazard of what was harmless: of two
+//! parallel edges, or of a value that naga prints twice. Their cure starts the order afresh, but holds
+//! for good, so that happens at most once for each edge and value. Any other round is an internal error.
 
 mod arms;
 mod dead_merges;
@@ -50,49 +50,74 @@ use steps::Step;
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     let mut structurizer = ControlFlowStructurizer::new();
-for function in module.functions() {
-rewriter.visit(function, restructure_function)?;
-let mut progress = Progress::new(function);
-while rewriter.visit(function, |subject| round(subject, profile, &mut structurizer, &mut progress))? {}
-}
-if profile == Profile::Naga {
+    for function in module.functions() {
+        rewriter.visit(function, restructure_function)?;
+        let mut progress = Progress::new(function);
+        while rewriter.visit(function, |subject| {
+            round(subject, profile, &mut structurizer, &mut progress)
+        })? {}
+    }
+    if profile == Profile::Naga {
         module_form::cure(&mut rewriter.module);
     }
     rewriter.finish()
 }
 
 /// `None` if nothing is left to do.
-fn round(subject: Subject<'_>, profile: Profile, structurizer: &mut ControlFlowStructurizer, progress: &mut Progress) -> Result<Option<Outcome>, RewriteError> {
-let function = subject.function;
-let fail = |offset: usize, cause: Cause| RewriteError::new(Some(function.id()), offset, cause);
-let tree = (structurizer.structurize(function)).map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
-let hazards = hazards(subject.context, &tree, profile).map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
-let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else { return Ok(None); };
-if !progress.advance(Step::curing(first.kind), &hazards) {
-let why = format!("a hazard of the kind {:?} is left after its cure", first.kind);
-return Err(fail(first.offset, Cause::Internal(why)));
-}
-let finished = steps::take(subject.open()?, &hazards, profile)?;
-Ok(Some(Outcome { finished, placements: Vec::new() }))
+fn round(
+    subject: Subject<'_>,
+    profile: Profile,
+    structurizer: &mut ControlFlowStructurizer,
+    progress: &mut Progress,
+) -> Result<Option<Outcome>, RewriteError> {
+    let function = subject.function;
+    let fail = |offset: usize, cause: Cause| RewriteError::new(Some(function.id()), offset, cause);
+    let tree = (structurizer.structurize(function))
+        .map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
+    let hazards = hazards(subject.context, &tree, profile)
+        .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
+    let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else {
+        return Ok(None);
+    };
+    if !progress.advance(Step::curing(first.kind), &hazards) {
+        let why = format!(
+            "a hazard of the kind {:?} is left after its cure",
+            first.kind
+        );
+        return Err(fail(first.offset, Cause::Internal(why)));
+    }
+    let finished = steps::take(subject.open()?, &hazards, profile)?;
+    Ok(Some(Outcome {
+        finished,
+        placements: Vec::new(),
+    }))
 }
 
 /// Holds the rounds of one function to the argument that they end.
 struct Progress {
-/// The step that the last round started at.
-last_start: Option<Step>,
-fresh_starts_left: usize,
+    /// The step that the last round started at.
+    last_start: Option<Step>,
+    /// Each edge and each value takes a word at least.
+    fresh_starts_left: usize,
 }
 
 impl Progress {
-fn new(function: Function<'_>) -> Self {
-Self { last_start: None, fresh_starts_left: function.blocks().map(|block| block.edges().len()).sum() }
-}
+    fn new(function: Function<'_>) -> Self {
+        Self {
+            last_start: None,
+            fresh_starts_left: function.end() - function.offset(),
+        }
+    }
 
-/// Whether a round may start at `step`.
-fn advance(&mut self, step: Step, hazards: &[Hazard]) -> bool {
-let is_later = self.last_start.replace(step) < Some(step);
-let starts_afresh = !is_later && self.fresh_starts_left > 0 && hazards.iter().any(|it| it.kind == HazardKind::ParallelEdges);
-self.fresh_starts_left -= usize::from(starts_afresh);
-is_later || starts_afresh
-}
+    /// Whether a round may start at `step`.
+    fn advance(&mut self, step: Step, hazards: &[Hazard]) -> bool {
+        let is_later = self.last_start.replace(step) < Some(step);
+        let starts_afresh = !is_later
+            && self.fresh_starts_left > 0
+            && hazards
+                .iter()
+                .any(|it| matches!(it.kind, HazardKind::ParallelEdges | HazardKind::StaleValue));
+        self.fresh_starts_left -= usize::from(starts_afresh);
+        is_later || starts_afresh
+    }
 }

@@ -31,8 +31,7 @@ pub(super) fn cure(module: &mut ModuleDraft<'_>) {
 
 /// Puts `line` before the first block of `function`, unless another marker would have ended it.
 fn repeat_inside(functions: &mut Functions, function: Function<'_>, line: Instruction<'_>) {
-    let original = &function.module().words()[function.offset()..function.end()];
-    let words = functions.changed(function.id()).unwrap_or(original);
+    let words = functions.words(function.module(), function.id());
     let ends_line =
         |it: &Instruction<'_>| it.opcode() == Opcode::Label || it.opcode().is_line_marker();
     if let Some(label) = Instructions::new(words, 0).find(ends_line)

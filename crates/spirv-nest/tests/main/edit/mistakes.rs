@@ -228,8 +228,7 @@ fn a_failed_function_stays_as_it_was_and_can_be_edited_again() {
     let unroll =
         |edit: &mut FunctionEditor<'_>| edit.set_loop_control(Id(11), LoopControl::empty(), &[]);
     editor.edit(&tree, unroll).unwrap();
-    let error = editor.edit(&tree, unroll).unwrap_err();
-    assert_eq!(error.to_string(), "%9 has been changed already");
+    editor.edit(&tree, unroll).unwrap();
     let other = read(&words);
     let error = editor.edit(&first_tree(&other), unroll).unwrap_err();
     assert_eq!(

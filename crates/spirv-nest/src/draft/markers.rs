@@ -1,0 +1,64 @@
+//! The debug scope and the source line in force. Both end with their block, so each further piece of
+//! a block repeats them.
+
+use super::{Globals, Words};
+use crate::binary::{DebugOp, Instruction, Instructions, Opcode, push_instruction};
+
+#[derive(Clone, Default)]
+pub(crate) struct Markers {
+    scope: Option<Words>,
+    line: Option<Words>,
+}
+
+impl Markers {
+    /// Takes the next instructions of a block.
+    pub(crate) fn note(&mut self, globals: &Globals<'_>, words: &[u32]) {
+        for instruction in Instructions::new(words, 0) {
+            let copy = || Some(instruction.words().into());
+            match (instruction.opcode(), globals.debug_op(instruction)) {
+                (Opcode::Line, _) | (_, Some(DebugOp::DebugLine)) => self.line = copy(),
+                (Opcode::NoLine, _) | (_, Some(DebugOp::DebugNoLine)) => self.line = None,
+                (_, Some(DebugOp::DebugScope)) => self.scope = copy(),
+                (_, Some(DebugOp::DebugNoScope)) => self.scope = None,
+                _ => {}
+            }
+        }
+    }
+
+    /// The instructions that put these markers in force in a new block.
+    pub(crate) fn repeat(&self, globals: &mut Globals<'_>) -> Vec<u32> {
+        self.after(&Self::default(), globals)
+    }
+
+    /// The instructions that put these markers in force where `earlier` are.
+    pub(crate) fn after(&self, earlier: &Self, globals: &mut Globals<'_>) -> Vec<u32> {
+        let mut words = Vec::new();
+        let kinds = [
+            (&self.scope, &earlier.scope, DebugOp::DebugNoScope),
+            (&self.line, &earlier.line, DebugOp::DebugNoLine),
+        ];
+        for (wanted, found, ending) in kinds.into_iter().filter(|it| it.0 != it.1) {
+            let marker = wanted.as_ref().or(found.as_ref()).expect("they differ");
+            let opcode = Instruction::at(marker, 0)
+                .expect("it was copied whole")
+                .opcode();
+            match (opcode, wanted, &marker[1..]) {
+                (Opcode::Line, Some(_), _) => words.extend(marker),
+                (Opcode::Line, None, _) => push_instruction(&mut words, Opcode::NoLine, []),
+                (_, Some(_), [ty, _, rest @ ..]) => {
+                    let head = [*ty, globals.fresh_id().0];
+                    push_instruction(&mut words, opcode, head.iter().chain(rest).copied());
+                }
+                (_, _, operands) => {
+                    let (ty, set) = (operands[0], operands[2]);
+                    push_instruction(
+                        &mut words,
+                        opcode,
+                        [ty, globals.fresh_id().0, set, ending.0],
+                    );
+                }
+            }
+        }
+        words
+    }
+}
