@@ -6,6 +6,7 @@
 //! cargo fuzz run --sanitizer none check fuzz/corpus/check fixtures -- -max_len=6000
 //! ```
 
+#[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../crates/spirv-nest/tests/main/properties.rs"]
 pub mod properties;
 

@@ -18,6 +18,11 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         "cargo clippy --workspace --all-targets --all-features -- -D warnings"
     )
     .run()?;
+    cmd!(
+        sh,
+        "cargo check --locked --manifest-path fuzz/Cargo.toml --target-dir target"
+    )
+    .run()?;
     cmd!(sh, "cargo doc --workspace --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;

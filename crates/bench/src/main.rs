@@ -10,6 +10,7 @@ mod rewrites;
 mod samples;
 mod scaling;
 mod shapes;
+mod squares;
 mod timing;
 mod validator;
 mod work;
@@ -30,6 +31,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("scaling", scaling::run),
     ("check", check::run),
     ("rewrites", rewrites::run),
+    ("squares", squares::run),
     ("validator", validator::run),
     ("mlir", mlir::run),
 ];

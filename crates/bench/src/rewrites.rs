@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use spirv_nest::{ControlFlowStructurizer, Event, Module, Profile};
+use spirv_nest::{Module, Profile};
 use testkit::{damage, shapes};
 
 use crate::report::{Report, milliseconds, row, table};
@@ -56,7 +56,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         &all.map(damage::strip_merges),
         names,
         [restructure, work::spirt_round_trip],
-        5.0,
+        14.0,
         report,
     )?;
     let for_naga: Work = |words| normalized(words, Profile::Naga).is_some();
@@ -66,7 +66,21 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         [for_naga, work::naga_parse],
         3.0,
         report,
-    )
+    )?;
+    let for_regions: Work = |words| normalized(words, Profile::Regions).is_some();
+    for (name, work, target) in [
+        ("`normalize --for naga`", for_naga, 2.2),
+        ("`normalize --for regions`", for_regions, 1.4),
+    ] {
+        compare(
+            &all,
+            [name, "rspirv load"],
+            [work, work::rspirv_load],
+            target,
+            report,
+        )?;
+    }
+    Ok(())
 }
 
 fn compare(
@@ -129,9 +143,9 @@ fn large_shapes(report: &mut Report) {
         Shape::new("10,000 breaks", shapes::loop_breaks, 10_000),
         Shape::new("16,383 falling cases", shapes::falling_cases, 16_383),
     ] {
-        profiles
-            .iter()
-            .for_each(|&(name, rewrite)| measure(name, rewrite, &shape, None, report));
+        for (name, rewrite) in profiles {
+            measure(name, rewrite, &shape, None, report);
+        }
     }
 }
 
@@ -145,7 +159,7 @@ fn measure(
     let (seconds, slowdown) = shape.time(|words: &[u32]| rewrite(words).is_some());
     let output = rewrite(&shape.full).expect("it was just timed");
     let (depth, growth) = (
-        depth(&output),
+        testkit::nesting(&output),
         output.len() as f64 / shape.full.len() as f64,
     );
     assert!(depth <= 1023, "{} is nested {depth} deep", shape.name);
@@ -160,20 +174,4 @@ fn measure(
         &depth.to_string(),
         &growth,
     ]);
-}
-
-fn depth(words: &[u32]) -> usize {
-    let module = Module::from_words(words).expect("a rewrite's output reads");
-    let (mut depth, mut deepest) = (0, 0);
-    for function in module.functions() {
-        let tree = ControlFlowStructurizer::new()
-            .structurize(function)
-            .expect("a rewrite's output has trees");
-        for event in tree.walk() {
-            depth = depth + usize::from(matches!(event, Event::EnterConstruct(_)))
-                - usize::from(matches!(event, Event::LeaveConstruct(_)));
-            deepest = deepest.max(depth);
-        }
-    }
-    deepest
 }

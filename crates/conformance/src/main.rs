@@ -38,6 +38,8 @@ enum Campaign {
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
     Edit,
+    /// Inlining every call and promoting every variable keeps validity, and the results on lavapipe
+    Inline,
     /// The example `bound_loops` stops loops on lavapipe; with --corpus, its results are valid
     BoundLoops,
     /// The example `specialize` agrees with lavapipe's; with --corpus, its results are valid
@@ -59,6 +61,7 @@ impl Campaign {
         Self::NormalizeNaga,
         Self::NormalizeMlir,
         Self::Edit,
+        Self::Inline,
         Self::BoundLoops,
         Self::Specialize,
         Self::Pictures,
@@ -74,6 +77,7 @@ impl Campaign {
             Self::NormalizeNaga => campaign::normalize::run_through_naga(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
+            Self::Inline => campaign::edit::run_inline(options),
             Self::BoundLoops => campaign::edit::run_bound_loops(options),
             Self::Specialize => campaign::edit::run_specialize(options),
             Self::Pictures => campaign::pictures::run(options),

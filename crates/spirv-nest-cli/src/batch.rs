@@ -7,8 +7,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget};
 use rayon::prelude::*;
 use spirv_nest::Module;
 
+use crate::failure::{Failure, Result, Status};
 use crate::input::Input;
-use crate::report::{Failure, Report, Result, Status};
+use crate::report::Report;
 
 /// How many reports are held back at most.
 const ROUND: usize = 256;

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::batch::{self, Job};
 use crate::escape::Visible;
+use crate::failure::{Failure, Result, Status};
 use crate::input;
 use crate::output::Output;
-use crate::report::{Failure, Report, Result, Status};
+use crate::report::Report;
 
 /// Writes what `work` makes of each module at `from` to its place at `to`.
 pub(crate) fn run(
@@ -23,14 +24,19 @@ pub(crate) fn run(
             "{from} is a folder, so {to} must be one too"
         )));
     }
-    let outcome = batch::run(&input::find(&[from]), |job, report| {
+    let outcome = batch::run(&input::find_outside(from, to), |job, report| {
         let written = work(job, report).and_then(|bytes| {
             let path = if is_folder {
                 make_place(&job.input.path, from, to)?
             } else {
                 to.to_owned()
             };
-            Output::new(&path).write(|out| out.write_all(&bytes))
+            let output = Output::new(&path);
+            // A build system would take a new time stamp for a change.
+            if bytes == job.bytes && output.is_file_of(&job.input.path) {
+                return Ok(());
+            }
+            output.write(|out| out.write_all(&bytes))
         });
         if written.is_err() {
             // It would tell of changes that were not kept.

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use same_file::is_same_file;
 use spirv_nest::ReadErrorKind;
 use spirv_nest::limits::MAX_MODULE_BYTES;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::escape::Visible;
-use crate::report::{Failure, Result};
+use crate::failure::{Failure, Result};
 
 /// One file to read, or standard input.
 pub(crate) struct Input {
@@ -82,7 +83,7 @@ pub(crate) fn is_folder(path: &Path) -> bool {
 pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Vec<Input> {
     let inputs_of = |path| {
         if is_folder(path) {
-            search(path)
+            search(path, None)
         } else {
             vec![Input::new(path)]
         }
@@ -94,10 +95,26 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Vec<Input> {
         .collect()
 }
 
-fn search(folder: &Path) -> Vec<Input> {
+/// The inputs that `path` stands for, without what an earlier run has put into a folder inside it.
+pub(crate) fn find_outside(path: &Path, output: &Path) -> Vec<Input> {
+    if is_folder(path) {
+        search(path, Some(output))
+    } else {
+        vec![Input::new(path)]
+    }
+}
+
+fn search(folder: &Path, skipped: Option<&Path>) -> Vec<Input> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let is_skipped = |entry: &DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && skipped
+                .is_some_and(|it| it.is_dir() && is_same_file(it, entry.path()).unwrap_or(false))
+    };
     let mut inputs: Vec<_> = entries
         .into_iter()
+        .filter_entry(|entry| !is_skipped(entry))
         .filter_map(|entry| match entry {
             Ok(entry) => (entry.file_type().is_file() && is_spv(entry.path()))
                 .then(|| Input::new(entry.path())),

@@ -9,6 +9,7 @@ mod command;
 mod convert;
 mod diagnostic;
 mod escape;
+mod failure;
 mod input;
 mod json;
 mod output;
@@ -48,5 +49,5 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let status = Arguments::parse().command.run();
-    ExitCode::from(status.unwrap_or_else(report::Failure::print) as u8)
+    ExitCode::from(status.unwrap_or_else(report::print_failure) as u8)
 }

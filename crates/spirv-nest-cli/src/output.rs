@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
+use atomic_write_file::AtomicWriteFile;
+use same_file::is_same_file;
 
-use crate::report::{Failure, Result};
+use crate::failure::{Failure, Result};
 
 /// Where a result goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +23,12 @@ impl<'p> Output<'p> {
             Some("-" | "/dev/stdout" | "/dev/fd/1") => Self::Stdout,
             _ => Self::Path(path),
         }
+    }
+
+    /// Whether it is the file that `input` was read from, under whatever name.
+    pub(crate) fn is_file_of(self, input: &Path) -> bool {
+        // Opening a pipe to compare it could block.
+        matches!(self, Self::Path(path) if path.is_file() && input.is_file() && input.as_os_str() != "-" && is_same_file(path, input).unwrap_or(false))
     }
 
     /// Whether it is a terminal, and the environment does not object to colour.
@@ -66,23 +74,15 @@ fn buffered(
 
 fn write_path(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     // Opening it also asks for the leave to write, which a rename would pass over.
-    let permissions = match File::options().write(true).open(path) {
+    match File::options().write(true).open(path) {
         Ok(file) if !file.metadata()?.is_file() => return buffered(file, fill),
-        Ok(file) => Some(file.metadata()?.permissions()),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(error),
-    };
-    let target = behind_links(path);
-    let folder = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new()
-        .prefix(".spirv-nest-")
-        .make_in(folder, |path| File::create_new(path))?;
-    if let Some(permissions) = permissions {
-        draft.as_file().set_permissions(permissions)?;
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        _ => {}
     }
-    buffered(draft.as_file(), fill)?;
-    draft.persist(target)?;
-    Ok(())
+    // On Linux it has no name until it is whole, so an interrupt leaves nothing behind.
+    let mut draft = AtomicWriteFile::open(behind_links(path))?;
+    buffered(&mut draft, fill)?;
+    draft.commit()
 }
 
 /// The file that `path` leads to, which need not exist. The links must not form a cycle.

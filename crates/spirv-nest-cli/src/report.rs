@@ -1,68 +1,24 @@
 //! What a command has to say, and how it ends.
 
 use std::fmt::{Display, Write as _};
-use std::io::{self, Write as _};
-use std::path::Path;
+use std::io::Write as _;
 
 use anstyle::{AnsiColor, Style};
 use spirv_nest::{Module, ReadWarning};
 
 use crate::escape::Visible;
-
-pub(crate) type Result<T> = std::result::Result<T, Failure>;
+use crate::failure::{Failure, Result, Status};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
-/// The exit status. That of a run is the worst among its files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Status {
-    /// Warnings at most.
-    Done = 0,
-    /// An input was refused, a check found an error, or a round trip differed.
-    Refused = 1,
-    /// Wrong usage, or a file could not be opened or written.
-    Trouble = 2,
-}
-
-/// Why the work on a file, or a whole command, has stopped.
-#[derive(Clone, Debug)]
-pub(crate) struct Failure {
-    status: Status,
-    message: String,
-}
-
-impl Failure {
-    pub(crate) fn refused(message: impl Display) -> Self {
-        Self {
-            status: Status::Refused,
-            message: message.to_string(),
-        }
-    }
-
-    pub(crate) fn trouble(message: impl Display) -> Self {
-        Self {
-            status: Status::Trouble,
-            message: message.to_string(),
-        }
-    }
-
-    pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Self {
-        Self::trouble(format!("cannot write {}: {error}", Visible::path(path)))
-    }
-
-    pub(crate) fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// Prints a failure that belongs to no one input.
-    pub(crate) fn print(self) -> Status {
-        print_messages(&format!(
-            "{ERROR}error{ERROR:#}: {}\n",
-            Visible(&self.message)
-        ));
-        self.status
-    }
+/// Prints a failure that belongs to no one input.
+pub(crate) fn print_failure(failure: Failure) -> Status {
+    print_messages(&format!(
+        "{ERROR}error{ERROR:#}: {}\n",
+        Visible(failure.message())
+    ));
+    failure.status()
 }
 
 /// What there is to say about one input. It is held back until those before it have had their turn.
@@ -90,10 +46,9 @@ impl Report {
 
     /// Warns of all that the reader found irregular.
     pub(crate) fn read_warnings(&mut self, module: &Module<'_>) {
-        module
-            .warnings()
-            .iter()
-            .for_each(|warning| self.warn(warning));
+        for warning in module.warnings() {
+            self.warn(warning);
+        }
     }
 
     /// The same for a command that writes modules, which must not pass on one that is incomplete.
@@ -109,8 +64,8 @@ impl Report {
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {
-        self.message(ERROR, "error", &failure.message);
-        self.status = self.status.max(failure.status);
+        self.message(ERROR, "error", failure.message());
+        self.status = self.status.max(failure.status());
     }
 
     /// Makes the result a message, for when standard output carries something else.

@@ -23,3 +23,26 @@ pub use builder::literal;
 pub use files::{
     fixture, fixture_path, fixture_words, judgeable_fixtures, spv_files, to_bytes, to_words,
 };
+
+/// How deeply the constructs of a module nest. Its blocks must be listed as a rewrite lists them,
+/// with each construct in one piece.
+pub fn nesting(words: &[u32]) -> usize {
+    let module = raw::Module::parse(words).expect("it is a module");
+    let (mut open, mut deepest) = (Vec::new(), 0);
+    for block in module
+        .functions
+        .iter()
+        .flat_map(|function| &function.blocks)
+    {
+        open.pop_if(|merge| *merge == block.label);
+        open.extend(
+            block
+                .insts
+                .iter()
+                .filter(|it| it.is_merge())
+                .map(|it| it.args[0]),
+        );
+        deepest = deepest.max(open.len());
+    }
+    deepest
+}

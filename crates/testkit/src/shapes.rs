@@ -1,10 +1,11 @@
 //! Large compute shaders of one shape each, built in linear time.
 //!
-//! Each reads word 0 of its buffer and writes word 1. A phi holds at most 32,766 pairs, which
+//! Most read word 0 of their buffer and write word 1. A phi holds at most 32,766 pairs, which
 //! bounds [`loop_breaks`] and [`else_if_chain`]; a valid switch holds 16,383 cases.
 
 use spirv::Op;
 
+use crate::assemble::example;
 use crate::builder::{BOOL, Builder, MAIN, MAIN_TYPE, SPIRV_1_3, UINT, VOID};
 use crate::raw::Inst;
 
@@ -259,4 +260,49 @@ impl Builder {
         exits.push([open.counter, open.header]);
         self.join(open.merge, &exits)
     }
+}
+
+/// `n` values of the innermost of `n` nested loops, all used after the outermost.
+pub fn escaping_values(n: usize) -> Vec<u32> {
+    let open = lines(0..n, |i| {
+        format!(
+            "OpBranch %h{i}\n%h{i} = OpLabel\nOpLoopMerge %m{i} %c{i} None\nOpBranch %b{i}\n%b{i} = OpLabel"
+        )
+    });
+    let values = lines(0..n, |i| format!("%v{i} = OpNot %uint %n"));
+    let close = lines((0..n).rev(), |i| {
+        format!(
+            "OpBranch %c{i}\n%c{i} = OpLabel\nOpBranchConditional %c %h{i} %m{i}\n%m{i} = OpLabel"
+        )
+    });
+    let uses = lines(0..n, |i| format!("%u{i} = OpNot %uint %v{i}"));
+    example(&format!(
+        "%entry = OpLabel\n{open}{values}{close}{uses}OpReturn"
+    ))
+}
+
+/// A switch whose `n` literals name one block, which has `n` phis.
+pub fn crowded_case(n: usize) -> Vec<u32> {
+    let cases: String = (0..n).map(|i| format!(" {i} %end")).collect();
+    let phis = lines(0..n, |i| format!("%p{i} = OpPhi %uint %n %entry %n %other"));
+    example(&format!(
+        "%entry = OpLabel\nOpSelectionMerge %end None\nOpSwitch %n %other{cases}\n%other = OpLabel\nOpBranch %end\n%end = OpLabel\n{phis}OpReturn"
+    ))
+}
+
+/// A chain of `n` copies of a pointer in a loop, whose last one `n` blocks after the loop use.
+pub fn pointer_copies(n: usize) -> Vec<u32> {
+    let copies = lines(0..n, |i| {
+        format!("%p{} = OpCopyObject %pointer %p{i}", i + 1)
+    });
+    let uses = lines(0..n, |i| {
+        format!("OpStore %p{n} %n\nOpBranch %u{i}\n%u{i} = OpLabel")
+    });
+    example(&format!(
+        "%pointer = OpTypePointer Function %uint\n%entry = OpLabel\n%p0 = OpVariable %pointer Function\nOpBranch %head\n%head = OpLabel\n{copies}OpLoopMerge %end %head None\nOpBranchConditional %c %head %end\n%end = OpLabel\n{uses}OpReturn"
+    ))
+}
+
+fn lines(indices: impl Iterator<Item = usize>, line: impl Fn(usize) -> String) -> String {
+    indices.map(|index| line(index) + "\n").collect()
 }

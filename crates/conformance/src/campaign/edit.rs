@@ -8,6 +8,8 @@ mod random;
 #[allow(dead_code, reason = "its `main`")]
 #[path = "../../../spirv-nest/examples/specialize.rs"]
 mod specialize;
+#[path = "../../../spirv-nest/tests/main/edit/whole.rs"]
+mod whole;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use conformance::lavapipe::Lavapipe;
@@ -83,6 +85,47 @@ fn edit_file(
 fn count_error(error: &EditError, tally: &mut Tally) -> Result<()> {
     ensure!(error.finding().is_none(), "caught too late: {error}");
     tally.count("sequences end in an error");
+    Ok(())
+}
+
+/// Inlines every call and promotes every variable. A generated shader first has its phis demoted.
+pub(crate) fn run_inline(options: &Options) -> Result<()> {
+    let (validator, mut lavapipe, buffers) =
+        (Validator::load()?, super::lavapipe()?, input_buffers());
+    let round = Round {
+        name: "inline",
+        short: 30,
+        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
+    };
+    round.run(options, |subject, tally| {
+        let Ok(flags) = validator.strictest_flags(&subject.words) else {
+            tally.count("invalid");
+            return Ok(());
+        };
+        let words = match subject.seed {
+            Some(_) => whole::demote_phis(&Module::from_words(&subject.words)?),
+            None => subject.words.clone(),
+        };
+        let input = Module::from_words(&words)?;
+        let output = whole::inline_and_promote(&input)?;
+        validator
+            .validate(&output.to_words(), flags)
+            .context("spirv-val")?;
+        tally.count("are valid afterwards");
+        for (module, when) in [(&input, "before"), (&output, "after")] {
+            let [calls, variables] = whole::calls_and_variables(module);
+            tally.add(format!("calls {when}"), calls);
+            tally.add(format!("variables {when}"), variables);
+        }
+        if subject.seed.is_some() {
+            compare(
+                &interpret(&subject.words, &buffers)?,
+                &lavapipe.run(&output.to_words(), &buffers)?,
+            )?;
+            tally.count("compute the same on lavapipe");
+        }
+        Ok(())
+    })?;
     Ok(())
 }
 

@@ -5,9 +5,10 @@ use spirv_nest::{Finding, ReadWarning, Severity};
 
 use super::Profile;
 use crate::batch::{self, Job, Outcome};
+use crate::failure::{Result, Status};
 use crate::input::{self, Input};
 use crate::output::Output;
-use crate::report::{Report, Result, Status, counted};
+use crate::report::{Report, counted};
 use crate::{diagnostic, json};
 
 /// Report every fault in the control flow of modules

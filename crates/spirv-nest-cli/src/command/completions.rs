@@ -2,8 +2,8 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::Arguments;
+use crate::failure::{Result, Status};
 use crate::output::Output;
-use crate::report::{Result, Status};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

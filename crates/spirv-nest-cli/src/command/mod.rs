@@ -6,7 +6,7 @@ mod rewrite;
 mod roundtrip;
 mod show;
 
-use crate::report::{Result, Status};
+use crate::failure::{Result, Status};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -8,7 +8,8 @@ use super::Profile;
 use crate::batch::Job;
 use crate::convert;
 use crate::escape::Visible;
-use crate::report::{Failure, Report, Result, Status};
+use crate::failure::{Failure, Result, Status};
+use crate::report::Report;
 
 /// Give every function valid structured control flow
 ///

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use crate::batch::{self, Job};
+use crate::failure::{Failure, Result, Status};
 use crate::output::Output;
-use crate::report::{Failure, Report, Result, Status, counted};
+use crate::report::{Report, counted};
 use crate::view::Shown;
 use crate::{convert, input};
 

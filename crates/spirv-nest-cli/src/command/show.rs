@@ -4,9 +4,10 @@ use spirv_nest::{Function, Module};
 
 use crate::batch::Job;
 use crate::escape::Visible;
+use crate::failure::{Failure, Result, Status};
 use crate::input::Input;
 use crate::output::Output;
-use crate::report::{Failure, Report, Result, Status};
+use crate::report::Report;
 use crate::view::{Format, Shown, View};
 use crate::{batch, input};
 
@@ -42,6 +43,12 @@ impl Show {
             let folder = Visible::path(&self.file);
             return Err(Failure::trouble(format!(
                 "{folder} is a folder; `show` takes one file"
+            )));
+        }
+        if Output::new(&self.output).is_file_of(&self.file) {
+            let file = Visible::path(&self.file);
+            return Err(Failure::trouble(format!(
+                "{file} is the input, which the text would replace; give -o another file"
             )));
         }
         let inputs = [Input::new(&self.file)];

@@ -14,7 +14,9 @@ use spirv_nest::{
     Block, ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
 };
 
-use crate::report::{self, Failure, Report};
+use crate::failure;
+use crate::failure::Failure;
+use crate::report::Report;
 
 /// The depth at which indentation stops growing, so that output stays linear in size.
 const MAX_INDENT: usize = 40;
@@ -46,7 +48,7 @@ impl<'m> Shown<'m> {
     pub(crate) fn structurize(
         functions: impl IntoIterator<Item = Function<'m>>,
         report: &mut Report,
-    ) -> report::Result<Vec<Self>> {
+    ) -> failure::Result<Vec<Self>> {
         let mut structurizer = ControlFlowStructurizer::new();
         let shown = functions.into_iter().map(|function| {
             let tree = structurizer.structurize(function);

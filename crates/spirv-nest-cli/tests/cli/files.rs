@@ -101,8 +101,6 @@ fn the_output_may_be_the_input_and_is_replaced_only_on_success() {
     folder.run("roundtrip bad.spv -o a.spv").exits(1);
     folder.run("show bad.spv -o new.txt").exits(1);
     assert_eq!(folder.read("a.spv"), module);
-    folder.run("show a.spv -o a.spv").succeeds_quietly();
-    assert_eq!(folder.read("a.spv"), pipe("show -", &module).stdout);
     assert_eq!(folder.path("").read_dir().unwrap().count(), 2);
 }
 

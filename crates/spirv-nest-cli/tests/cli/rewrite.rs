@@ -83,3 +83,37 @@ fn check_for_gives_the_source_line() {
 fn normalize_needs_a_profile() {
     pipe("normalize - -o -", &[]).exits(2).says("--for");
 }
+
+#[test]
+fn an_output_folder_inside_the_input_is_not_read_again() {
+    let folder = Folder::new();
+    folder.write("in/a.spv", &case("phi-swap"));
+    for _ in 0..2 {
+        folder.run("restructure in -o in/out").exits(0);
+    }
+    assert!(folder.path("in/out/a.spv").exists() && !folder.path("in/out/out").exists());
+}
+
+#[test]
+fn a_run_in_place_leaves_unchanged_files_untouched() {
+    let folder = Folder::new();
+    folder.write("in/a.spv", &case("phi-swap"));
+    let file = || std::fs::File::open(folder.path("in/a.spv")).unwrap();
+    file().set_modified(std::time::UNIX_EPOCH).unwrap();
+    folder.run("restructure in -o ./in").exits(0);
+    assert_eq!(
+        file().metadata().unwrap().modified().unwrap(),
+        std::time::UNIX_EPOCH
+    );
+}
+
+#[test]
+fn show_does_not_replace_its_input() {
+    let folder = Folder::new();
+    folder.write("a.spv", &case("phi-swap"));
+    folder
+        .run("show a.spv -o ./a.spv")
+        .exits(2)
+        .says("is the input");
+    assert_eq!(folder.read("a.spv"), case("phi-swap"));
+}

@@ -1,7 +1,7 @@
 //! Names and decorations.
 
 use super::GlobalsEditor;
-use super::encoding::{encode, string};
+use super::encoding::{encode, require_parameters, string};
 use super::error::{EditError, Mistake, Result, require};
 use crate::analysis::Declarations;
 use crate::binary::{Decoration, Id, Instruction, Opcode, OperandKind, Operands};
@@ -86,6 +86,7 @@ impl GlobalsEditor<'_> {
 
     fn annotate(&mut self, target: Target, kind: Decoration, operands: &[u32]) -> Result<()> {
         self.require_target(target)?;
+        require_parameters(Opcode::Decorate, OperandKind::Decoration, kind.0, operands)?;
         let words = [&[target.0.0, kind.0], operands].concat();
         let opcode = opcode_for(kind, &encode(Opcode::Decorate, None, None, &words)?)?;
         if !matches!(kind, Decoration::FuncParamAttr | Decoration::UserSemantic) {

@@ -2,7 +2,7 @@
 
 use super::error::{Mistake, Result, require};
 use crate::binary::{
-    Id, Instruction, Layout, Opcode, Quantifier, Role, StorageClass, encode_string,
+    Id, Instruction, Layout, Opcode, OperandKind, Quantifier, Role, StorageClass, encode_string,
     push_instruction,
 };
 use crate::draft::Globals;
@@ -129,4 +129,19 @@ pub(super) fn string(opcode: Opcode, text: &str) -> Result<Vec<u32>> {
         ),
     )?;
     Ok(encode_string(text))
+}
+
+/// Fails if an enumerant is given fewer operands than it takes.
+pub(super) fn require_parameters(
+    opcode: Opcode,
+    kind: OperandKind,
+    value: u32,
+    operands: &[u32],
+) -> Result<()> {
+    let slots = kind.enumerant(value).map_or(&[][..], |it| it.parameters);
+    let required = slots.iter().filter(|it| it.quantifier == Quantifier::One);
+    require(
+        operands.len() >= required.count(),
+        Mistake::Unfit(opcode, "lacks operands"),
+    )
 }

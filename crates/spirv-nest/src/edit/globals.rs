@@ -1,9 +1,11 @@
 //! The editor of globals, and what a module says about itself: capabilities, extensions, imports and
 //! entry points.
 
-use super::encoding::{encode, id_operands, string};
+use super::encoding::{encode, id_operands, require_parameters, string};
 use super::error::{EditError, Mistake, Result, require};
-use crate::binary::{Capability, ExecutionMode, ExecutionModel, Id, Instruction, Opcode};
+use crate::binary::{
+    Capability, ExecutionMode, ExecutionModel, Id, Instruction, Opcode, OperandKind,
+};
 use crate::draft::{Globals, Origin};
 
 /// Edits what stands outside functions. [`Editor`](super::Editor),
@@ -99,6 +101,12 @@ impl GlobalsEditor<'_> {
         operands: &[u32],
     ) -> Result<(), EditError> {
         self.require_function(function)?;
+        require_parameters(
+            Opcode::ExecutionMode,
+            OperandKind::ExecutionMode,
+            mode.0,
+            operands,
+        )?;
         let operands = [&[function.0, mode.0], operands].concat();
         let ids = id_operands(
             &self.0,

@@ -154,3 +154,43 @@ impl Arenas {
         self.blocks[block].first_param as usize..end.unwrap_or(self.params.len())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Id, Module};
+
+    /// A writer that only copied its input would give the old words.
+    #[test]
+    fn the_writer_generates_blocks_from_the_arenas() {
+        let words = testkit::assemble::example(
+            "%entry = OpLabel
+                %a = OpNot %uint %n
+                %b = OpNot %uint %a
+                OpSelectionMerge %end None
+                OpBranchConditional %c %yes %no
+                %yes = OpLabel
+                OpBranch %end
+                %no = OpLabel
+                OpBranch %end
+                %end = OpLabel
+                %r = OpPhi %uint %a %yes %b %no
+                OpReturn",
+        );
+
+        let mut module = Module::from_words(&words).unwrap();
+        let arenas = &mut module.arenas;
+        arenas.targets.swap(0, 1);
+        arenas.merges[0].merge_block = 1;
+        arenas.args.fill(Id(99));
+
+        let written = module.to_words();
+        let written = Module::from_words(&written).unwrap();
+        let blocks: Vec<_> = written.functions().next().unwrap().blocks().collect();
+        assert!(blocks[0].successors().eq([blocks[2].id(), blocks[1].id()]));
+        assert_eq!(
+            blocks[0].merge_info().unwrap().merge_block(),
+            blocks[1].id()
+        );
+        assert_eq!(blocks[1].edges().next().unwrap().args(), [Id(99)]);
+    }
+}

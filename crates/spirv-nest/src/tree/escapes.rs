@@ -39,6 +39,16 @@ impl RegionTree<'_> {
     ///
     /// If an instruction whose operands are unknown might use a value of a construct.
     pub fn escapes(&self) -> Result<Escapes, UnknownOperands> {
+        self.find_escapes(true)
+    }
+
+    /// The same, with each value only at the innermost construct that it escapes, which keeps the
+    /// result linear.
+    pub(crate) fn innermost_escapes(&self) -> Result<Escapes, UnknownOperands> {
+        self.find_escapes(false)
+    }
+
+    fn find_escapes(&self, lists_all: bool) -> Result<Escapes, UnknownOperands> {
         if self
             .function
             .blocks()
@@ -56,6 +66,7 @@ impl RegionTree<'_> {
         };
         let mut search = Search {
             tree: self.view(),
+            lists_all,
             nested: start..self.function.end(),
             open: Vec::with_capacity(8),
             unescaped: Map::default(),
@@ -83,6 +94,8 @@ struct OpenConstruct<'t> {
 
 struct Search<'t> {
     tree: View<'t>,
+    /// Whether a value is listed at every construct that it escapes.
+    lists_all: bool,
     /// The offsets at which a value of a construct can be defined.
     nested: Range<usize>,
     /// Outermost first.
@@ -161,7 +174,11 @@ impl<'t> Search<'t> {
             let header = self.unescaped.entry(value).or_insert(innermost);
             while self.tree.construct(*header).filter(is_left).is_some() {
                 self.escaping.push((*header, value));
-                *header = self.tree.seat(*header).parent;
+                *header = if self.lists_all {
+                    self.tree.seat(*header).parent
+                } else {
+                    BlockId::NONE
+                };
             }
         }
     }

@@ -11,6 +11,10 @@ fn exercise(bytes: &[u8]) -> bool {
     properties::writing(bytes);
     properties::printing(bytes);
     properties::checking(bytes);
+    properties::checking_for(bytes);
+    properties::restructuring(bytes);
+    properties::normalizing(bytes);
+    properties::editing(bytes);
     Module::from_bytes(bytes).is_ok()
 }
 

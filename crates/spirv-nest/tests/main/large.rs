@@ -48,3 +48,20 @@ fn nested_selections() {
 fn nested_loops() {
     exercise(shapes::loop_nest(1023), 1023, 1023);
 }
+
+#[test]
+fn a_value_that_leaves_many_loops_is_reported_once() {
+    let words = testkit::shapes::escaping_values(50);
+    let findings =
+        spirv_nest::check_for(&crate::support::read(&words), spirv_nest::Profile::Regions);
+    assert_eq!(findings.len(), 50);
+}
+
+#[test]
+fn a_chain_of_pointer_copies_is_not_repeated() {
+    let words = testkit::shapes::pointer_copies(200);
+    let result =
+        spirv_nest::normalize(&crate::support::read(&words), spirv_nest::Profile::Regions).unwrap();
+    assert_eq!(result.changes().len(), 1);
+    assert!(result.module().to_words().len() < words.len() + 100);
+}

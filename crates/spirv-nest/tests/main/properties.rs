@@ -3,9 +3,17 @@
 
 #![allow(unreachable_pub, reason = "the fuzz targets are other crates")]
 
+#[path = "edit/random.rs"]
+pub mod random;
+#[path = "edit/whole.rs"]
+pub mod whole;
+
 use spirv_nest::analysis::{CallGraph, Cfg, Folding, PostDominators, ReachingStores};
 use spirv_nest::text::Printer;
-use spirv_nest::{ControlFlowStructurizer, Event, Module, Severity};
+use spirv_nest::{
+    ControlFlowStructurizer, Event, Module, Profile, RewriteError, RewriteErrorKind, Rewritten,
+    Severity,
+};
 
 /// An error points into the input, and a tree holds each block once.
 pub fn reading(bytes: &[u8]) {
@@ -128,6 +136,74 @@ pub fn checking(bytes: &[u8]) {
             if let Err(error) = ControlFlowStructurizer::new().structurize(function) {
                 assert!(has_error, "check finds no error, but {error}");
             }
+        }
+    }
+}
+
+const PROFILES: [Profile; 3] = [Profile::Regions, Profile::Naga, Profile::Mlir];
+
+/// A profile only adds findings.
+pub fn checking_for(bytes: &[u8]) {
+    let Ok(module) = Module::from_bytes(bytes) else {
+        return;
+    };
+    let plain = spirv_nest::check(&module);
+    for profile in PROFILES {
+        let findings = spirv_nest::check_for(&module, profile);
+        assert!(plain.iter().all(|it| findings.contains(it)));
+        assert!(findings.iter().all(|it| it.offset() < bytes.len() / 4));
+    }
+}
+
+/// See [`judge`].
+pub fn restructuring(bytes: &[u8]) {
+    if let Ok(module) = Module::from_bytes(bytes) {
+        judge(&module, spirv_nest::restructure(&module));
+    }
+}
+
+/// See [`judge`].
+pub fn normalizing(bytes: &[u8]) {
+    if let Ok(module) = Module::from_bytes(bytes) {
+        for profile in PROFILES {
+            judge(&module, spirv_nest::normalize(&module, profile));
+        }
+    }
+}
+
+/// A rewrite of what `check` accepts ends in no internal error, and any result has all its trees.
+fn judge(input: &Module<'_>, outcome: Result<Rewritten, RewriteError>) {
+    match outcome {
+        Ok(result) => {
+            for function in result.module().functions() {
+                ControlFlowStructurizer::new()
+                    .structurize(function)
+                    .unwrap();
+            }
+        }
+        Err(error) => assert!(
+            error.kind() != RewriteErrorKind::Internal || !spirv_nest::check(input).is_empty(),
+            "{error}"
+        ),
+    }
+}
+
+/// Edits end in a module or in an error.
+pub fn editing(bytes: &[u8]) {
+    let Ok(module) = Module::from_bytes(bytes) else {
+        return;
+    };
+    let temper = [random::Temper::Harmless, random::Temper::Reckless][bytes.len() / 4 % 2];
+    let sequence = random::edit(
+        &module,
+        module.id_bound().into(),
+        temper,
+        &mut random::Counts::default(),
+    );
+    for outcome in [sequence, whole::inline_and_promote(&module)] {
+        match outcome {
+            Ok(result) => writing(&result.to_bytes()),
+            Err(error) => assert_plain(&error.to_string()),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What the tests of `restructure` and `normalize` share.
 
-use spirv_nest::{Event, Module, RewriteError, Rewritten, Severity};
+use spirv_nest::{Module, RewriteError, Rewritten, Severity};
 use testkit::{damage, equivalence};
 
-use crate::support::{read, tree};
+use crate::support::read;
 
 /// The result is valid as a shader, means what `input` meant, and is left alone by a second run.
 #[track_caller]
@@ -23,16 +23,6 @@ pub(crate) fn assert_sound(
     assert!(again.changes().is_empty() && again.module().to_words() == output);
 }
 
-#[track_caller]
-/// How deeply the constructs of a module nest.
 pub(crate) fn depth(module: &Module<'_>) -> usize {
-    let (mut depth, mut deepest) = (0, 0);
-    for function in module.functions() {
-        for event in tree(function).walk() {
-            depth += usize::from(matches!(event, Event::EnterConstruct(_)));
-            depth -= usize::from(matches!(event, Event::LeaveConstruct(_)));
-            deepest = deepest.max(depth);
-        }
-    }
-    deepest
+    testkit::nesting(&module.to_words())
 }

@@ -3,7 +3,7 @@
 mod listing;
 mod source;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display, Write};
 
 use spirv_nest::{Block, Finding};
@@ -70,7 +70,12 @@ fn finding_list(findings: &[Finding], out: &mut dyn Write) -> fmt::Result {
 
 /// The pairs of an argument and the block parameter that takes it, as JSON.
 fn arguments(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
-    let edges = view.blocks().flat_map(Block::edges);
+    // Thousands of cases can share one target, and then its arguments too.
+    let mut seen = HashSet::new();
+    let edges = view
+        .blocks()
+        .flat_map(Block::edges)
+        .filter(|edge| seen.insert((edge.source().label(), edge.label())));
     let pairs: BTreeSet<_> = edges
         .filter_map(|edge| Some(edge.args().iter().zip(edge.target()?.params())))
         .flatten()

@@ -89,6 +89,8 @@ pub(crate) fn hazards(
         Profile::Naga => naga::find(context, tree, &mut hazards)?,
         Profile::Mlir => mlir::find(tree, &mut hazards),
     }
+    let mut seen = Set::default();
+    (hazards.0).retain(|it| it.kind != HazardKind::EscapingValue || seen.insert(it.value));
     debug_assert!((hazards.0.iter()).all(|it| HazardKind::all_of(profile).contains(&it.kind)));
     Ok(hazards.0)
 }

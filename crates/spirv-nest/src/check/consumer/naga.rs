@@ -69,7 +69,7 @@ pub(super) fn find(
     shared::find_edges_between_arms(tree, hazards, |_| true);
     find_in_region(tree, tree.body(), None, hazards);
 
-    let (module, escapes) = (tree.function().module(), tree.escapes()?);
+    let (module, escapes) = (tree.function().module(), tree.innermost_escapes()?);
     for construct in shared::constructs(tree) {
         match construct.kind() {
             ConstructKind::Loop => {

@@ -7,7 +7,7 @@ use crate::tree::RegionTree;
 pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) -> Result<(), UnknownOperands> {
     shared::find_far_exits(tree, hazards);
     shared::find_edges_between_arms(tree, hazards, |_| true);
-    let escapes = tree.escapes()?;
+    let escapes = tree.innermost_escapes()?;
     for construct in shared::constructs(tree) {
         shared::find_escaping_values(&escapes, construct, hazards, |_| true);
     }

@@ -1,18 +1,20 @@
 //! The editor: what each edit makes, what it refuses, and random sequences of them.
 
 mod examples;
+mod functions;
+mod globals;
 mod mistakes;
-mod random;
+mod uses;
 
 use spirv::Op;
 use spirv_nest::{
-    EditError, Editor, FunctionEditor, Id, Instruction, LoopControl, Module, Opcode, Place,
-    SelectionControl, Severity,
+    EditError, EditErrorKind, Editor, FunctionEditor, Id, Instruction, LoopControl, Module, Opcode,
+    Place, SelectionControl, Severity,
 };
 use testkit::generate::{self, BUFFER_WORDS, Config};
 
+use crate::properties::random::{self, Counts, Temper};
 use crate::support::{self, assert_trees, first_tree, function, number, read};
-use random::{Counts, Temper};
 
 const UINT: Id = Id(3);
 const FLAG: Id = Id(5);

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use spirv::Op;
 use spirv_nest::{
-    Block, Construct, ControlFlowStructurizer, EditError, Editor, Event, FunctionEditor, Id,
-    LoopControl, Module, Node, Opcode, Place, Region, RegionTree, SelectionControl,
+    Block, Capability, Construct, ControlFlowStructurizer, Decoration, EditError, Editor, Event,
+    FunctionEditor, Id, LoopControl, Module, Node, Opcode, Place, Region, RegionTree,
+    SelectionControl, StorageClass,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,22 +30,143 @@ pub(crate) fn edit(
     counts: &mut Counts,
 ) -> Result<Module<'static>, EditError> {
     let (mut editor, mut rng) = (Editor::new(module), Rng::with_seed(seed));
+    let extras = Extras::new(&mut editor, module, &mut rng)?;
     for function in module.functions() {
-        let tree = &ControlFlowStructurizer::new()
-            .structurize(function)
-            .unwrap();
-        editor.edit(tree, |edit| {
-            let mut sequence = Sequence::new(edit, tree, rng.fork(), temper)?;
-            for _ in 0..rng.usize(1..12) {
-                match sequence.step() {
-                    Ok(()) => counts.made += 1,
-                    Err(_) => counts.refused += 1,
+        // Only damaged input lacks a tree.
+        let Ok(tree) = &ControlFlowStructurizer::new().structurize(function) else {
+            continue;
+        };
+        for _ in 0..rng.usize(1..3) {
+            editor.edit(tree, |edit| {
+                let mut sequence = Sequence::new(edit, tree, rng.fork(), temper, extras)?;
+                for _ in 0..rng.usize(1..8) {
+                    match sequence.step() {
+                        Ok(()) => counts.made += 1,
+                        Err(_) => counts.refused += 1,
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
+        }
     }
+    extras.finish(&mut editor, module, &mut rng)?;
     editor.finish()
+}
+
+/// What is added to the module for the sequences to use.
+#[derive(Clone, Copy)]
+struct Extras {
+    /// A Private `uint`.
+    variable: Id,
+    /// A function that counts its argument down to zero, in a loop with two entries.
+    function: Id,
+}
+
+impl Extras {
+    fn new(editor: &mut Editor<'_>, module: &Module<'_>, rng: &mut Rng) -> Result<Self, EditError> {
+        let mut globals = editor.globals();
+        for constant in module
+            .instructions()
+            .filter(|it| it.opcode() == Opcode::Constant && rng.u8(..8) == 0)
+        {
+            if let [_, _, id, value @ ..] = constant.words() {
+                globals.replace_constant(Id(*id), Opcode::Constant, value)?;
+            }
+        }
+        let boolean = globals.declare_type(Opcode::TypeBool, &[])?;
+        let uint = globals.declare_type(Opcode::TypeInt, &[32, 0])?;
+        let one = globals.declare_constant(Opcode::Constant, uint, &[1])?;
+        let is_shader = module.capabilities().all(|it| it != Capability::Kernel);
+        let class = if is_shader {
+            StorageClass::Private
+        } else {
+            StorageClass::CrossWorkgroup
+        };
+        let variable = globals.add_variable(class, uint, None)?;
+        globals.set_name(variable, "scratch")?;
+
+        let pair = globals.add_type(Opcode::TypeStruct, &[uint.0; 2])?;
+        let spare = globals.add_variable(class, pair, None)?;
+        globals.set_member_name(pair, 1, "second")?;
+        globals.decorate_member(pair, 0, Decoration::Volatile, &[])?;
+        globals.undecorate_member(pair, 0, Decoration::Volatile);
+        globals.decorate(spare, Decoration::Volatile, &[])?;
+        globals.copy_decorations(spare, variable)?;
+        globals.undecorate(variable, Decoration::Volatile);
+        globals.remove_variable(spare)?;
+        globals.add_capability(Capability::Int16);
+        globals.add_extension("SPV_KHR_no_integer_wrap_decoration")?;
+        globals.add_extension("SPV_none")?;
+        globals.remove_extension("SPV_none");
+        let import = globals.import("SPV_AMD_gcn_shader_")?;
+        globals.remove_import(import)?;
+
+        let function = editor.add_function(uint, &[uint], |f| {
+            let ([entry, test, step, end], start) = (
+                [f.entry(), f.add_block(), f.add_block(), f.add_block()],
+                f.params()[0],
+            );
+            let [tested, stepped] = [f.add_param(test, uint)?, f.add_param(step, uint)?];
+            f.switch(entry, start, (test, &[one]), &[(1, (step, &[start]))])?;
+            let goes_on = f.compute(test, Opcode::IEqual, boolean, &[tested.0, one.0])?;
+            f.branch(test, goes_on, (step, &[tested]), (end, &[]))?;
+            let less = f.compute(step, Opcode::ISub, uint, &[stepped.0, one.0])?;
+            f.jump(step, (test, &[less]))?;
+            f.end(end, Opcode::ReturnValue, &[tested.0])
+        })?;
+        Ok(Self { variable, function })
+    }
+
+    /// Inlines, promotes and changes parameters, here and there.
+    fn finish(
+        self,
+        editor: &mut Editor<'_>,
+        module: &Module<'_>,
+        rng: &mut Rng,
+    ) -> Result<(), EditError> {
+        let calls = || {
+            module
+                .instructions()
+                .filter(|it| it.opcode() == Opcode::FunctionCall && it.words().len() > 3)
+        };
+        for call in calls().filter(|it| module.function(Id(it.words()[3])).is_some() && rng.bool())
+        {
+            editor.inline(Id(call.words()[2]))?;
+        }
+        for function in module.functions().filter(|_| rng.bool()) {
+            editor.promote_variables(function.id())?;
+        }
+        let uint = editor.globals().declare_type(Opcode::TypeInt, &[32, 0])?;
+        let one = editor
+            .globals()
+            .declare_constant(Opcode::Constant, uint, &[1])?;
+        let tree_of = |function| ControlFlowStructurizer::new().structurize(function).ok();
+        let callee = rng
+            .choice(calls().collect::<Vec<_>>())
+            .and_then(|it| module.function(Id(it.words()[3])));
+        if let Some(callee) = callee
+            && let Some(tree) = tree_of(callee)
+        {
+            editor.edit(&tree, |edit| {
+                let param = edit.add_function_param(uint)?;
+                if rng.bool() {
+                    edit.remove_function_param(param)?;
+                }
+                Ok(())
+            })?;
+            for call in calls().filter(|it| it.words()[3] == callee.id().0) {
+                let Some(tree) = module.block_of(call).and_then(|it| tree_of(it.function())) else {
+                    continue;
+                };
+                // A call that has been removed, or that cannot run, needs no argument.
+                let _ = editor.edit(&tree, |edit| edit.add_call_argument(call, one));
+            }
+        }
+        let unused = editor.add_function(uint, &[], |f| {
+            f.end(f.entry(), Opcode::ReturnValue, &[one.0])
+        })?;
+        editor.globals().remove_function(unused)
+    }
 }
 
 fn op(op: Op) -> Opcode {
@@ -55,6 +177,7 @@ struct Sequence<'s, 'e> {
     edit: &'s mut FunctionEditor<'e>,
     tree: &'s RegionTree<'s>,
     rng: Rng,
+    extras: Extras,
     is_reckless: bool,
     blocks: Vec<Block<'s>>,
     regions: Vec<Region<'s>>,
@@ -73,6 +196,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
         tree: &'s RegionTree<'s>,
         rng: Rng,
         temper: Temper,
+        extras: Extras,
     ) -> Result<Self, EditError> {
         let (mut blocks, mut regions) = (Vec::new(), Vec::new());
         for event in tree.walk() {
@@ -95,6 +219,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
             edit,
             tree,
             rng,
+            extras,
             blocks,
             regions,
             boolean,
@@ -104,15 +229,128 @@ impl<'s, 'e> Sequence<'s, 'e> {
 
     fn step(&mut self) -> Result<(), EditError> {
         let block = self.rng.choice(self.blocks.iter().copied()).unwrap();
-        match (self.rng.u32(0..10), self.tree.construct_around(block.id())) {
+        match (self.rng.u32(0..15), self.tree.construct_around(block.id())) {
             (0, _) => self.wrap_in_if(),
             (1, _) => self.wrap_in_loop(),
             (2, _) => self.add_param(block),
             (3..6, Some(construct)) => self.jump(block, construct),
             (6, Some(construct)) => self.adorn(construct),
             (7, _) if self.is_reckless => self.destroy(block),
+            (8, _) => self.call(block),
+            (9, _) => self.reroute(block),
+            (10, _) => self.change_exit(block),
+            (11, _) => self.return_early(block),
+            (12, _) => self.move_instruction(block),
             _ => self.compute(block),
         }
+    }
+
+    fn call(&mut self, block: Block<'s>) -> Result<(), EditError> {
+        let (place, Extras { variable, function }) = (self.place(block), self.extras);
+        self.edit
+            .insert(place, Opcode::Store, &[variable.0, self.one.0])?;
+        let store = self.edit.last_added().unwrap();
+        let value = self.edit.compute(
+            Place::AfterAdded(store),
+            Opcode::Load,
+            self.uint,
+            &[variable.0],
+        )?;
+        self.edit.compute(
+            Place::BeforeAdded(store),
+            Opcode::CopyObject,
+            self.uint,
+            &[self.one.0],
+        )?;
+        self.edit
+            .compute(
+                place,
+                Opcode::FunctionCall,
+                self.uint,
+                &[function.0, value.0],
+            )
+            .map(drop)
+    }
+
+    /// Has a value used through a copy, everywhere or in one operand.
+    fn reroute(&mut self, block: Block<'s>) -> Result<(), EditError> {
+        let sums: Vec<_> = block
+            .instructions()
+            .filter(|it| {
+                it.opcode() == Opcode::IAdd
+                    && it.result_type() == Some(self.uint)
+                    && it.words().len() == 5
+            })
+            .collect();
+        let Some(sum) = self.rng.choice(sums) else {
+            return self.compute(block);
+        };
+        let (result, operand) = (Id(sum.words()[2]), Id(sum.words()[3]));
+        if self.rng.bool() {
+            let copy = self.edit.compute(
+                Place::After(sum),
+                Opcode::CopyObject,
+                self.uint,
+                &[result.0],
+            )?;
+            return self.edit.replace_uses(result, copy);
+        }
+        let ty = self
+            .tree
+            .function()
+            .module()
+            .type_of(operand)
+            .unwrap_or(self.uint);
+        let copy = self
+            .edit
+            .compute(Place::Before(sum), Opcode::CopyObject, ty, &[operand.0])?;
+        self.edit.set_operand(sum, 3, copy.0)
+    }
+
+    fn change_exit(&mut self, block: Block<'s>) -> Result<(), EditError> {
+        let returned = block
+            .terminator()
+            .filter(|it| it.opcode() == Opcode::ReturnValue)
+            .and_then(|it| it.words().get(1));
+        let value = block.condition().or(returned.copied().map(Id));
+        let Some((value, ty)) =
+            value.and_then(|it| Some((it, self.tree.function().module().type_of(it)?)))
+        else {
+            return self.compute(block);
+        };
+        let copy = self.edit.compute(
+            Place::End(block.label()),
+            Opcode::CopyObject,
+            ty,
+            &[value.0],
+        )?;
+        match returned {
+            Some(_) => self.edit.set_return_value(block.label(), copy),
+            None => self.edit.set_condition(block.label(), copy),
+        }
+    }
+
+    fn return_early(&mut self, block: Block<'s>) -> Result<(), EditError> {
+        let ty = self.tree.function().return_type().unwrap_or(self.uint);
+        let value = self.edit.declare_constant(Opcode::Undef, ty, &[]).ok();
+        let (place, condition) = (self.place(block), self.condition(block, false));
+        self.edit.return_if(place, condition, value)
+    }
+
+    fn move_instruction(&mut self, block: Block<'s>) -> Result<(), EditError> {
+        let sums: Vec<_> = block
+            .instructions()
+            .filter(|it| it.opcode() == Opcode::IAdd)
+            .collect();
+        let Some(sum) = self.rng.choice(sums) else {
+            return self.compute(block);
+        };
+        let place = if self.is_reckless {
+            self.place(block)
+        } else {
+            Place::Start(block.label())
+        };
+        self.edit.move_to(sum, place)
     }
 
     fn compute(&mut self, block: Block<'s>) -> Result<(), EditError> {

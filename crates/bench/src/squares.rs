@@ -1,0 +1,73 @@
+//! Shapes that have many of two things, which a careless algorithm multiplies.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use spirv_nest::{Module, Profile};
+use testkit::shapes;
+
+use crate::process::Program;
+use crate::report::{Report, milliseconds, row, table};
+use crate::shapes::Shape;
+use crate::work::Work;
+
+const MAX_GROWTH: f64 = 20.0;
+
+pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
+    table(
+        "Shapes that invite a square",
+        &["Work", "Shape", "Time", "Against a tenth of the size"],
+    );
+    let mut add_row = |work: &str, shape: &Shape, (seconds, growth): (f64, f64)| {
+        row(&[
+            work,
+            &shape.name,
+            &milliseconds(seconds),
+            &report.at_most(growth, MAX_GROWTH),
+        ]);
+    };
+
+    let shape = Shape::new(
+        "1,000 values leave 1,000 loops",
+        shapes::escaping_values,
+        1000,
+    );
+    let check: Work = |words| {
+        Module::from_words(words)
+            .is_ok_and(|it| !spirv_nest::check_for(&it, Profile::Regions).is_empty())
+    };
+    add_row("`check --for regions`", &shape, shape.time(check));
+
+    let shape = Shape::new(
+        "1,000 blocks use a chain of 1,000 pointer copies",
+        shapes::pointer_copies,
+        1000,
+    );
+    let normalize: Work = |words| {
+        Module::from_words(words)
+            .is_ok_and(|it| spirv_nest::normalize(&it, Profile::Regions).is_ok())
+    };
+    add_row("`normalize --for regions`", &shape, shape.time(normalize));
+
+    let shape = Shape::new(
+        "16,000 literals name a block with 16,000 phis",
+        shapes::crowded_case,
+        16_000,
+    );
+    let (program, file) = (Program::spirv_nest()?, tempfile::NamedTempFile::new()?);
+    for format in ["html", "text", "json", "dot"] {
+        let time = |words: &[u32]| {
+            std::fs::write(&file, testkit::to_bytes(words))?;
+            program
+                .time(&["show", "--format", format], file.path(), 5)?
+                .context("show refuses it")
+        };
+        let (tenth, full) = (time(&shape.tenth)?, time(&shape.full)?);
+        add_row(
+            &format!("`show --format {format}`"),
+            &shape,
+            (full, full / tenth),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+fuzz::target!(checking_for);
