@@ -100,7 +100,7 @@ pub(crate) struct Enumerant {
     pub(super) value: u32,
     pub(super) name: &'static str,
     /// The operands that it adds after its own word.
-    pub(super) parameters: &'static [Slot],
+    pub(crate) parameters: &'static [Slot],
 }
 
 impl OperandKind {
