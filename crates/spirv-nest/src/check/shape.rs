@@ -136,10 +136,9 @@ fn joins(flow: &Flow<'_>, report: &mut Report<'_>) {
     let mut may_join = flow.table(false);
     for (header, declared) in flow.headers() {
         let loop_header = declared.continue_target.map(|_| header);
-        declared
-            .blocks()
-            .chain(loop_header)
-            .for_each(|block| may_join[block] = true);
+        for block in declared.blocks().chain(loop_header) {
+            may_join[block] = true;
+        }
     }
     for block in flow.blocks().filter(|&block| !may_join[block]) {
         let sources: Vec<BlockId> = flow.distinct_predecessors(block).collect();

@@ -98,9 +98,9 @@ impl<'m> Checker<'_, 'm> {
         match user.opcode() {
             Opcode::Branch | Opcode::SelectionMerge | Opcode::LoopMerge => {}
             Opcode::BranchConditional | Opcode::Switch => {
-                user.id(1)
-                    .into_iter()
-                    .for_each(|value| self.operand(Use { value, user, block }));
+                if let Some(value) = user.id(1) {
+                    self.operand(Use { value, user, block });
+                }
             }
             Opcode::Phi => {
                 for &[value, parent] in user.words_from(3).as_chunks().0 {

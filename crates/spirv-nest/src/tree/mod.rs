@@ -95,7 +95,7 @@ pub struct TreeData {
     function_offset: usize,
     /// The most common function is one block, whose tree borrows a constant.
     order: Cow<'static, [BlockId]>,
-    places: Cow<'static, [Seat]>,
+    seats: Cow<'static, [Seat]>,
     /// For headers with more than two edges: the arm and the index of each edge to one, ascending.
     cases: Vec<(BlockId, u32)>,
 }
@@ -217,7 +217,7 @@ impl<'t> View<'t> {
     #[inline]
     fn seat(self, block: BlockId) -> Seat {
         self.data
-            .places
+            .seats
             .get(block.index())
             .copied()
             .unwrap_or(Seat::DETACHED)

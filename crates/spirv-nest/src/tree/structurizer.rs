@@ -58,7 +58,7 @@ impl ControlFlowStructurizer {
             module_identity: function.module().identity(),
             function_offset: function.offset(),
             order: Cow::Borrowed(&[BlockId::ENTRY]),
-            places: Cow::Borrowed(&[Seat::ENTRY]),
+            seats: Cow::Borrowed(&[Seat::ENTRY]),
             cases: Vec::new(),
         };
         if function.block(BlockId::ENTRY).edges().len() > 0 {
@@ -71,11 +71,11 @@ impl ControlFlowStructurizer {
                 function,
                 scratch: self,
                 order,
-                places: vec![Seat::DETACHED; function.block_count()],
+                seats: vec![Seat::DETACHED; function.block_count()],
                 cases: &mut data.cases,
             };
             builder.place_all()?;
-            (data.order, data.places) = (builder.order.into(), builder.places.into());
+            (data.order, data.seats) = (builder.order.into(), builder.seats.into());
         }
         Ok(RegionTree {
             function,
@@ -88,13 +88,13 @@ struct Builder<'b> {
     function: Function<'b>,
     scratch: &'b mut ControlFlowStructurizer,
     order: Vec<BlockId>,
-    places: Vec<Seat>,
+    seats: Vec<Seat>,
     cases: &'b mut Vec<(BlockId, u32)>,
 }
 
 impl<'b> Builder<'b> {
     fn place_all(&mut self) -> Result<(), StructureError> {
-        self.places[0].entrance = Entrance::Next;
+        self.seats[0].entrance = Entrance::Next;
         let mut next = Some(BlockId::ENTRY);
         while let Some(id) = next {
             let block = self.function.block(id);
@@ -119,9 +119,9 @@ impl<'b> Builder<'b> {
 
     #[inline]
     fn place(&mut self, block: BlockId) {
-        let place = &mut self.places[block.index()];
-        place.position = self.order.len() as u32;
-        place.parent = self
+        let seat = &mut self.seats[block.index()];
+        seat.position = self.order.len() as u32;
+        seat.parent = self
             .scratch
             .open
             .last()
@@ -136,7 +136,7 @@ impl<'b> Builder<'b> {
         let is_free = self.tally(block).state == State::Free;
         if is_free {
             self.tally(block).state = State::Reserved;
-            self.places[block.index()] = Seat {
+            self.seats[block.index()] = Seat {
                 entrance,
                 parent: owner,
                 ..Seat::DETACHED
@@ -190,7 +190,7 @@ impl<'b> Builder<'b> {
         let mut next = None;
         for (index, target) in (0..).zip(targets) {
             let Tally { state, waiting, .. } = *self.tally(target);
-            match (state, self.places[target.index()].entrance) {
+            match (state, self.seats[target.index()].entrance) {
                 (State::OpenLoop, _) | (State::Reserved, Entrance::Merge | Entrance::Continue) => {}
                 (State::Placed, _) => {
                     return Err(self.misfit(block, target, Misfit::UndeclaredLoop));
@@ -199,7 +199,7 @@ impl<'b> Builder<'b> {
                     if next.replace(target).is_some_and(|other| other != target) {
                         return Err(self.misfit(block, target, Misfit::UndeclaredSelection));
                     }
-                    self.places[target.index()].entrance = Entrance::Next;
+                    self.seats[target.index()].entrance = Entrance::Next;
                 }
                 _ => self.enter_arm(block, target, heads_selection.then_some(index))?,
             }
@@ -228,7 +228,7 @@ impl<'b> Builder<'b> {
                 // No switch has 65,535 edges, so the header's targets rank before all joins.
                 self.tally(arm).rank = operand.map_or(u16::MAX, |index| index as u16);
             }
-            Some(header) if { self.places[arm.index()].parent } == header => {}
+            Some(header) if { self.seats[arm.index()].parent } == header => {}
             _ => return Err(self.stray_edge(source, arm)),
         }
         if let Some(index) = operand.filter(|_| source.edges().len() > 2) {
@@ -294,8 +294,8 @@ impl<'b> Builder<'b> {
     #[cold]
     fn stuck_arm(&self, header: BlockId) -> StructureError {
         let is_stuck = |block: &BlockId| {
-            let place = self.places[block.index()];
-            (place.entrance, place.parent) == (Entrance::Arm, header) && self.is_unplaced(*block)
+            let seat = self.seats[block.index()];
+            (seat.entrance, seat.parent) == (Entrance::Arm, header) && self.is_unplaced(*block)
         };
         let mut unplaced = self
             .function

@@ -79,9 +79,9 @@ pub(super) fn find(
             ConstructKind::Switch => find_in_switch(construct, hazards),
             ConstructKind::If => {}
         }
-        construct
-            .regions()
-            .for_each(|region| find_in_region(tree, region, Some(construct), hazards));
+        for region in construct.regions() {
+            find_in_region(tree, region, Some(construct), hazards);
+        }
         // naga passes an escaping value through a variable, which cannot hold these.
         shared::find_escaping_values(&escapes, construct, hazards, |value| {
             module

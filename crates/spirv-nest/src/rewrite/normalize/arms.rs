@@ -2,6 +2,13 @@
 //!
 //! Each arm that another enters moves out of its selection, to stand after it behind a test of a
 //! selector. The arms become siblings, so a switch of 16,383 falling cases nests no deeper.
+//!
+//! ```text
+//! switch x {              switch x { 0: a; s = 1;  1: s = 1;  default: s = 0 }
+//!     0: a; fall    =>    switch s { 1: b }
+//!     1: b
+//! }
+//! ```
 
 use crate::analysis::Cfg;
 use crate::collections::Map;
@@ -63,9 +70,9 @@ pub(super) fn hoist_joined(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
     for plan in &mut plans {
         plan.edges.dedup_by_key(|edge| edge.source);
-        plan.edges
-            .iter()
-            .for_each(|edge| draft.separate_edges(edge.source));
+        for edge in &plan.edges {
+            draft.separate_edges(edge.source);
+        }
     }
 }
 

@@ -1,4 +1,9 @@
 //! Every merge block can be reached.
+//!
+//! ```text
+//! if a { return } else { b; return }    =>    if a { return }
+//! unreachable                                 b; return
+//! ```
 
 use super::headers;
 use crate::draft::{Draft, DraftEdge};

@@ -1,6 +1,11 @@
 //! Cases and functions that visibly end, as WGSL wants them.
 //!
 //! What this adds to a dead block never runs.
+//!
+//! ```text
+//! loop { if a { return 1 } }    =>    loop { if a { return 1 } }
+//! unreachable                         return undef
+//! ```
 
 use crate::draft::{Draft, EdgeRef, Exit, Nest};
 use crate::graph::PerBlock;

@@ -1,4 +1,10 @@
 //! No loop header is the merge block or continue target of another construct.
+//!
+//! ```text
+//! if a { b } merge H          if a { b } merge M
+//! H: loop { c }         =>    M: goto H
+//!                             H: loop { c }
+//! ```
 
 use crate::collections::Map;
 use crate::draft::{Draft, Nest};

@@ -1,4 +1,11 @@
 //! The operands of switches and conditional branches.
+//!
+//! ```text
+//! switch wide {          switch (wide == 9 ? 2 : wide == 5 ? 1 : 0) {
+//!     5: a         =>        1: a
+//!     9: b                   2: b
+//! }                      }
+//! ```
 
 use crate::binary::Opcode;
 use crate::draft::{Draft, EdgeRef, Exit};
@@ -57,11 +64,11 @@ pub(super) fn merge_parallel_edges(draft: &mut Draft<'_>, blocks: &[BlockId]) {
         let block = &draft[source];
         let mut operands = vec![0; block.edges.len()];
         match &block.exit {
-            Exit::Switch { cases, .. } => cases
-                .iter()
-                .map(|case| case.1)
-                .chain([0])
-                .for_each(|edge| operands[edge] += 1),
+            Exit::Switch { cases, .. } => {
+                for edge in cases.iter().map(|case| case.1).chain([0]) {
+                    operands[edge] += 1;
+                }
+            }
             _ if block.edges.len() > 1 => {}
             _ if block.heads_selection() => operands[0] = 2,
             _ => draft[source].exit = Exit::Jump,

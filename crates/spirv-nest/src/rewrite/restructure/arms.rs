@@ -1,65 +1,53 @@
 //! Joins that can stay inside a construct, as arms: a case that another falls into, and the early
 //! joins of a declared `if`. Any other join needs a construct of its own to be the merge block of.
 
-use super::shape::Shape;
+use super::shape::{Arms, MAX_NESTED_FALLS, Shape};
 use crate::collections::{Map, Set};
 use crate::draft::{Draft, Exit};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-#[derive(Default)]
-pub(super) struct Arms {
-    arms: Set<BlockId>,
-    /// The case that each case falls into.
-    fallthroughs: Map<BlockId, BlockId>,
+/// The shape of `draft`, with its arms.
+pub(super) fn shape_with_arms(draft: &mut Draft<'_>) -> Shape {
+    let mut shape = Shape::new(draft);
+    shape.arms = find(draft, &shape);
+    shape
 }
 
-impl Arms {
-    pub(super) fn is_arm(&self, block: BlockId) -> bool {
-        self.arms.contains(&block)
+fn find(draft: &Draft<'_>, shape: &Shape) -> Arms {
+    let has_early_join = |block: BlockId| {
+        shape
+            .children(block)
+            .filter(|&it| shape.is_join(it))
+            .nth(1)
+            .is_some()
+    };
+    let keeps_early_joins = !draft.globals.context.reconverges_maximally(draft.function);
+    let mut candidates = shape
+        .order()
+        .filter(|&block| {
+            draft[block].is_switch()
+                || (keeps_early_joins && draft[block].heads_selection() && has_early_join(block))
+        })
+        .peekable();
+    if candidates.peek().is_none() {
+        return Arms::default();
     }
-
-    pub(super) fn fallthrough(&self, case: BlockId) -> Option<BlockId> {
-        self.fallthroughs.get(&case).copied()
-    }
-
-    pub(super) fn find(draft: &Draft<'_>, shape: &Shape) -> Self {
-        let has_early_join = |block: BlockId| {
-            shape
-                .children(block)
-                .filter(|&it| shape.is_join(it))
-                .nth(1)
-                .is_some()
-        };
-        let keeps_early_joins = !draft.globals.context.reconverges_maximally(draft.function);
-        let mut candidates = shape
-            .order()
-            .filter(|&block| {
-                draft[block].is_switch()
-                    || (keeps_early_joins
-                        && draft[block].heads_selection()
-                        && has_early_join(block))
-            })
-            .peekable();
-        if candidates.peek().is_none() {
-            return Self::default();
+    let mut finder = Finder {
+        draft,
+        shape,
+        starts: chain_starts(draft, shape),
+        found: Arms::default(),
+    };
+    let nesting = finder.starts_of_nesting_chains();
+    for header in candidates {
+        if draft[header].is_switch() {
+            finder.cases(header)
+        } else {
+            finder.early_joins(header, &nesting)
         }
-        let mut finder = Finder {
-            draft,
-            shape,
-            starts: chain_starts(draft, shape),
-            found: Self::default(),
-        };
-        let nesting = finder.starts_of_nesting_chains();
-        for header in candidates {
-            if draft[header].is_switch() {
-                finder.cases(header)
-            } else {
-                finder.early_joins(header, &nesting)
-            }
-        }
-        finder.found
     }
+    finder.found
 }
 
 /// For each block, the start of the chain that it ends: the highest dominator from which it is
@@ -69,10 +57,11 @@ fn chain_starts(draft: &Draft<'_>, shape: &Shape) -> PerBlock<BlockId> {
     for block in shape.order() {
         let (start, header) = (starts[block], &draft[block]);
         match shape.last_join(block) {
-            _ if header.heads_loop() => header
-                .merge_block()
-                .into_iter()
-                .for_each(|merge| starts[merge] = start),
+            _ if header.heads_loop() => {
+                if let Some(merge) = header.merge_block() {
+                    starts[merge] = start;
+                }
+            }
             Some(last)
                 if !header.is_switch()
                     || header.merge_block() == Some(last)
@@ -80,9 +69,11 @@ fn chain_starts(draft: &Draft<'_>, shape: &Shape) -> PerBlock<BlockId> {
             {
                 starts[last] = start;
             }
-            None if !header.is_switch() => shape
-                .children(block)
-                .for_each(|child| starts[child] = start),
+            None if !header.is_switch() => {
+                for child in shape.children(block) {
+                    starts[child] = start;
+                }
+            }
             _ => {}
         }
     }
@@ -124,10 +115,7 @@ impl Finder<'_> {
             };
             let is_case = !shape.is_join(case) || self.found.is_arm(case);
             // Each falling edge may cost a level, since only a merge block can be reached by a break.
-            let is_few = shape
-                .sources(join)
-                .nth(super::scopes::MAX_NESTED_FALLS)
-                .is_none();
+            let is_few = shape.sources(join).nth(MAX_NESTED_FALLS).is_none();
             if is_case
                 && is_few
                 && falling.all(|other| other == Some(case))
@@ -135,7 +123,7 @@ impl Finder<'_> {
                 && self.found.fallthrough(case).is_none()
                 && order.admit(case, join)
             {
-                self.found.arms.insert(join);
+                self.found.blocks.insert(join);
                 self.found.fallthroughs.insert(case, join);
             }
         }
@@ -181,7 +169,7 @@ impl Finder<'_> {
             .filter(|&it| it != header);
         if shape.last_join(header) == merge && sources.all(is_valid_source) {
             self.found
-                .arms
+                .blocks
                 .extend(joins.filter(|&join| Some(join) != merge));
         }
     }

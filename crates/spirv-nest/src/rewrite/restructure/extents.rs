@@ -3,6 +3,13 @@
 //! A loop holds its cycle, and may take in blocks that only it leads to. A declared loop takes all of
 //! them up to its merge block. Any other takes as few as leave it the fewest exits, since a single
 //! exit needs no selector; it never takes a tangled instruction by choice, nor another loop.
+//!
+//! ```text
+//! H: if a { goto X }          loop {
+//!    if b { goto Y }    =>        if a { x; break }
+//!    goto H                       if b { break }
+//! X: x; goto Y                }
+//! ```
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -207,7 +214,9 @@ impl Grower<'_> {
             .merge_block()
             .filter(|_| self.draft[header].heads_loop());
         let mut frontier = Frontier::default();
-        exits.iter().for_each(|&edge| frontier.add(extents, edge));
+        for &edge in exits {
+            frontier.add(extents, edge);
+        }
 
         let (mut taken, mut best) = (Vec::new(), (frontier.cost(), 0));
         while (declared_merge.is_some() || frontier.cost() > (0, 1))
@@ -224,9 +233,9 @@ impl Grower<'_> {
             };
             if may_take {
                 frontier.remove(node);
-                self.leaving(node)
-                    .into_iter()
-                    .for_each(|edge| frontier.add(extents, edge));
+                for edge in self.leaving(node) {
+                    frontier.add(extents, edge);
+                }
                 taken.push(node);
                 if declared_merge.is_some() || frontier.cost() < best.0 {
                     best = (frontier.cost(), taken.len());

@@ -4,6 +4,13 @@
 //! function's body would get too deep that way, its joins are laid out as siblings instead, each
 //! guarded by a test of one selector. Shallow constructs that are left only by their merge block stay
 //! whole.
+//!
+//! ```text
+//! A: if a { goto C }          s = if a { C } else { B }
+//! B: if b { goto D }    =>    switch s { B: s = if b { D } else { C } }
+//! C: c                        switch s { C: c }
+//! D: d                        d
+//! ```
 
 use super::shape::Shape;
 use crate::draft::{Draft, EdgeRef, Guard};
@@ -143,9 +150,9 @@ fn flatten_level(
     };
     let edges: Vec<(EdgeRef, usize)> = edges.filter(|&(edge, _)| is_diverted(edge)).collect();
     draft.serialize(&items, &edges, Guard::Switch);
-    sources
-        .into_iter()
-        .for_each(|(source, _)| draft.separate_edges(source));
+    for (source, _) in sources {
+        draft.separate_edges(source);
+    }
 }
 
 /// Whether loops and selections together might nest deeper than SPIR-V allows.

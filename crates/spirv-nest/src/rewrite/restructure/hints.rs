@@ -3,6 +3,11 @@
 //! One that stays counts as an edge from its header to its merge block, and to its continue target.
 //! Such an edge must go forward and must not enter a loop from the side. Whether the construct is
 //! sound shows later, in whether the graph gives the header that merge block.
+//!
+//! ```text
+//! A: merge M; if a { B } else { M }    =>    A: merge M; if a { B } else { M }
+//! B: merge A; if b { C } else { M }          B: if b { C } else { M }
+//! ```
 
 use super::irreducible::Natural;
 use crate::draft::{Draft, Exit, Merge};

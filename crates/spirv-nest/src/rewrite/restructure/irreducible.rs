@@ -3,6 +3,13 @@
 //! Natural loops stay as they are. Among the blocks and inner loops that stand directly in one of
 //! them, every strongly connected component becomes a single loop: its entries and its retreating
 //! edges all go through the dispatch. So a tangle of any size adds one level.
+//!
+//! ```text
+//! if c { goto A } else { goto B }          s = if c { 0 } else { 1 }
+//! A: a; goto B                       =>    H: if s == 0 { goto A } else { goto B }
+//! B: b; goto A                             A: a; goto B
+//!                                          B: b; s = 0; goto H
+//! ```
 
 use crate::analysis::Cfg;
 use crate::draft::{Draft, EdgeRef, Selector};
@@ -57,9 +64,9 @@ pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
     for edges in tangles.chunk_by(|one, other| one.0 == other.0) {
         add_dispatch(draft, edges.iter().map(|&(_, edge)| edge));
     }
-    draft
-        .block_ids()
-        .for_each(|block| draft.separate_edges(block));
+    for block in draft.block_ids() {
+        draft.separate_edges(block);
+    }
     Natural::new(draft)
 }
 

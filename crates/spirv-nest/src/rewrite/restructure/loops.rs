@@ -3,6 +3,14 @@
 //!
 //! Every edge that leaves a loop goes to the merge block of the innermost one. If a loop is left for
 //! several places, its merge block tests a selector, and breaks on for those that lie further out.
+//!
+//! ```text
+//! H: if a { goto X }          loop {
+//!    if b { goto Y }              if a { s = 0; break }
+//!    goto H             =>        if b { s = 1; break }
+//!                             }
+//!                             if s == 0 { goto X } else { goto Y }
+//! ```
 
 use super::extents::Extents;
 use crate::collections::{Map, Set};
@@ -101,9 +109,9 @@ fn add_latch(draft: &mut Draft<'_>, extents: &mut Extents<'_>, header: BlockId) 
         extents.owner.push(Some(header));
         draft.add_block()
     });
-    back_edges(draft, extents, header)
-        .into_iter()
-        .for_each(|edge| draft.redirect(edge, latch));
+    for edge in back_edges(draft, extents, header) {
+        draft.redirect(edge, latch);
+    }
     draft[latch].jump_to(header);
     latch
 }
@@ -199,31 +207,52 @@ fn route_exits(
     extents: &Extents<'_>,
     continue_targets: &Set<BlockId>,
 ) -> Map<BlockId, BlockId> {
-    let left_by = |edge: EdgeRef, target: BlockId| {
-        let is_back_edge = extents.loops_around(edge.source).next() == Some(target);
-        extents
-            .loops_around(edge.source)
-            .take_while(move |&it| !is_back_edge && Some(it) != extents.owner[target])
-    };
+    let (mut exits, departures) = find_exits(draft, extents);
+    let mut selector = Selector::default();
+    let merges = choose_merges(draft, extents, &departures, continue_targets, &mut selector);
+    for &(edge, innermost) in &exits {
+        let target = draft.target(edge);
+        if loops_left(extents, edge.source, target).any(|header| departures[&header].count() > 1) {
+            draft.select(edge, &mut selector, target);
+        }
+        draft.redirect(edge, merges[&innermost]);
+    }
+    exits.dedup_by_key(|(edge, _)| edge.source);
+    for (edge, _) in exits {
+        draft.separate_edges(edge.source);
+    }
+    merges
+}
+
+/// The headers of the loops that an edge leaves, from the inside out.
+fn loops_left(
+    extents: &Extents<'_>,
+    source: BlockId,
+    target: BlockId,
+) -> impl Iterator<Item = BlockId> {
+    let is_back_edge = extents.loops_around(source).next() == Some(target);
+    extents
+        .loops_around(source)
+        .take_while(move |&it| !is_back_edge && Some(it) != extents.owner[target])
+}
+
+/// Each edge that leaves a loop, with the innermost one; and the departures of each loop.
+fn find_exits(
+    draft: &Draft<'_>,
+    extents: &Extents<'_>,
+) -> (Vec<(EdgeRef, BlockId)>, Map<BlockId, Departures>) {
     let mut departures: Map<BlockId, Departures> = extents
         .headers
         .iter()
         .map(|&it| (it, Departures::default()))
         .collect();
     let mut exits = Vec::new();
-    for edge in extents
-        .natural
-        .flow
-        .reverse_postorder()
-        .flat_map(|block| draft.edges(block))
-    {
+    let blocks = extents.natural.flow.reverse_postorder();
+    for edge in blocks.flat_map(|block| draft.edges(block)) {
         let target = draft.target(edge);
-        exits.extend(
-            left_by(edge, target)
-                .next()
-                .map(|innermost| (edge, innermost)),
-        );
-        for header in left_by(edge, target) {
+        let left = || loops_left(extents, edge.source, target);
+        exits.extend(left().next().map(|innermost| (edge, innermost)));
+        for header in left() {
             let departures = departures.entry(header).or_default();
             if extents.owner[header] == extents.owner[target] {
                 departures.targets.push(target);
@@ -232,16 +261,30 @@ fn route_exits(
             }
         }
     }
+    for Departures { targets, .. } in departures.values_mut() {
+        targets.sort_unstable();
+        targets.dedup();
+    }
+    (exits, departures)
+}
 
-    let (mut merges, mut selector): (Map<BlockId, BlockId>, Selector) = Default::default();
+fn choose_merges(
+    draft: &mut Draft<'_>,
+    extents: &Extents<'_>,
+    departures: &Map<BlockId, Departures>,
+    continue_targets: &Set<BlockId>,
+    selector: &mut Selector,
+) -> Map<BlockId, BlockId> {
+    let mut merges: Map<BlockId, BlockId> = Map::default();
     for &header in &extents.headers {
-        let departures = departures.entry(header).or_default();
-        departures.targets.sort_unstable();
-        departures.targets.dedup();
+        let Departures {
+            targets,
+            goes_further,
+        } = &departures[&header];
         let outer_merge = extents.owner[header]
-            .filter(|_| departures.goes_further)
+            .filter(|_| *goes_further)
             .map(|outer| merges[&outer]);
-        let merge = match (&departures.targets[..], outer_merge) {
+        let merge = match (&targets[..], outer_merge) {
             (&[only], None)
                 if !continue_targets.contains(&only)
                     && is_entered_only_from(extents, header, only) =>
@@ -249,25 +292,11 @@ fn route_exits(
                 only
             }
             ([], None) => dead_merge(draft, extents, header),
-            ([routed @ .., otherwise], None) => {
-                add_dispatch(draft, &mut selector, routed, *otherwise)
-            }
-            (routed, Some(otherwise)) => add_dispatch(draft, &mut selector, routed, otherwise),
+            ([routed @ .., otherwise], None) => add_dispatch(draft, selector, routed, *otherwise),
+            (routed, Some(otherwise)) => add_dispatch(draft, selector, routed, otherwise),
         };
         merges.insert(header, merge);
     }
-
-    for &(edge, innermost) in &exits {
-        let target = draft.target(edge);
-        if left_by(edge, target).any(|header| departures[&header].count() > 1) {
-            draft.select(edge, &mut selector, target);
-        }
-        draft.redirect(edge, merges[&innermost]);
-    }
-    exits.dedup_by_key(|(edge, _)| edge.source);
-    exits
-        .into_iter()
-        .for_each(|(edge, _)| draft.separate_edges(edge.source));
     merges
 }
 

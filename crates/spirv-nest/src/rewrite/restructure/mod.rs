@@ -117,11 +117,11 @@ fn declare_loops(
 }
 
 fn declare_selections(draft: &mut Draft<'_>) {
-    let mut shape = shape::Shape::new(draft);
+    let mut shape = arms::shape_with_arms(draft);
     for tolerance in [Tolerance::Usual, Tolerance::Low] {
         if flatten::run(draft, &shape, tolerance) {
             draft.verify("flattening");
-            shape = shape::Shape::new(draft);
+            shape = arms::shape_with_arms(draft);
         }
         if !flatten::may_exceed_limit(draft, &shape) {
             break;

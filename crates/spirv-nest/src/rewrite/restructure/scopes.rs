@@ -2,20 +2,16 @@
 //!
 //! Every join ends a **scope**, and scopes nest. An edge to the end of its innermost scope falls out
 //! of it. Any other must break, so the scope that it ends has to be a switch: a real one, or one with
-//! only a default. A break leaves just the innermost switch, so an edge that passes several is
-//! relayed from each to the next, by a test of a selector.
+//! only a default. A break leaves just the innermost switch, so an edge that passes several
+//! breaks again after each, by a test of a selector.
 
 use std::iter;
 use std::ops::Range;
 
-use super::shape::Shape;
+use super::shape::{MAX_NESTED_FALLS, Shape};
 use crate::draft::Draft;
 use crate::graph::PerBlock;
 use crate::module::BlockId;
-
-/// How many edges may fall to the end of one scope. Each may cost a level, as in a chain of
-/// `else if`, where breaks would cost none.
-pub(super) const MAX_NESTED_FALLS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -25,8 +21,8 @@ pub(super) enum Kind {
     Join,
     /// A case, whose target is the next case.
     Fallthrough,
-    /// A real switch that has no join. Its target is that of the scope around it.
-    Passage,
+    /// Its target is that of the scope around it.
+    SwitchWithoutJoin,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,43 +61,51 @@ impl Scopes {
             innermost: draft.table(Self::LEVEL),
         };
         scopes.push(Kind::Level, None, None, false);
-        shape
-            .order()
-            .for_each(|block| scopes.start(draft, shape, block));
+        for block in shape.order() {
+            scopes.start(draft, shape, block);
+        }
 
-        let edges = || {
-            shape
-                .order()
-                .flat_map(|source| routed_targets(draft, shape, source).map(move |it| (source, it)))
-        };
-        for (source, target) in edges() {
-            if let Some(last) = scopes.route(source, target).skip(1).last() {
-                scopes.all[last].is_breakable = true;
+        let edges: Vec<(BlockId, BlockId)> = shape
+            .order()
+            .flat_map(|source| routed_targets(draft, shape, source).map(move |it| (source, it)))
+            .collect();
+        scopes.mark_breakable(&edges);
+        scopes.mark_arrivals(&edges);
+        scopes
+    }
+
+    /// An edge that leaves more than one scope must break to the end of the last.
+    fn mark_breakable(&mut self, edges: &[(BlockId, BlockId)]) {
+        for &(source, target) in edges {
+            if let Some(last) = self.route(source, target).skip(1).last() {
+                self.all[last].is_breakable = true;
             }
         }
+    }
+
+    /// Notes at the end of each scope where the edges that arrive there are bound.
+    fn mark_arrivals(&mut self, edges: &[(BlockId, BlockId)]) {
         let mut route = Vec::new();
-        for (source, target) in edges() {
-            route.extend(scopes.route(source, target));
-            route
-                .pop()
-                .into_iter()
-                .for_each(|last| scopes.all[last].has_own = true);
-            route.drain(..).for_each(|passed| {
-                scopes.all[passed].has_beyond |= scopes.all[passed].is_breakable
-            });
+        for &(source, target) in edges {
+            route.extend(self.route(source, target));
+            if let Some(last) = route.pop() {
+                self.all[last].has_own = true;
+            }
+            for passed in route.drain(..) {
+                self.all[passed].has_beyond |= self.all[passed].is_breakable;
+            }
         }
-        for index in (0..scopes.all.len()).rev() {
+        for index in (0..self.all.len()).rev() {
             if let Scope {
-                kind: Kind::Passage,
+                kind: Kind::SwitchWithoutJoin,
                 has_own: true,
                 parent: Some(parent),
                 ..
-            } = scopes.all[index]
+            } = self.all[index]
             {
-                scopes.all[parent].has_own = true;
+                self.all[parent].has_own = true;
             }
         }
-        scopes
     }
 
     /// The scopes that an edge leaves. The last is the one that ends at its target.
@@ -165,7 +169,12 @@ impl Scopes {
             scope = self.push(Kind::Join, Some(scope), Some(merge), is_breakable);
         }
         if header.is_switch() && own_merge.is_none() {
-            scope = self.push(Kind::Passage, Some(scope), self.all[scope].target, true);
+            scope = self.push(
+                Kind::SwitchWithoutJoin,
+                Some(scope),
+                self.all[scope].target,
+                true,
+            );
         }
         self.started[block] = first..self.all.len();
 

@@ -1,4 +1,15 @@
-//! Writes the plan of [`Scopes`] into the draft: merge instructions, one-case switches and relays.
+//! Writes the plan of [`Scopes`] into the draft: merge instructions, one-case switches, and the
+//! tests after them.
+//!
+//! ```text
+//!    if a { if b { goto J } }          switch 0 { default:
+//!    x                                     if a { if b { break } }
+//!    if c { goto J }                       x
+//!    y                           =>        if c { break }
+//! J: z                                     y
+//!                                      }
+//!                                      z
+//! ```
 
 use super::scopes::{Kind, Scope, Scopes, routed_targets};
 use super::shape::Shape;
@@ -17,7 +28,9 @@ pub(super) fn declare(draft: &mut Draft<'_>, shape: &Shape) {
         selector: Selector::default(),
         scopes: &scopes,
     };
-    shape.order().for_each(|block| builder.block(draft, block));
+    for block in shape.order() {
+        builder.block(draft, block);
+    }
 }
 
 /// Whether an edge falls from each block's subtree to the end of a scope that no break can reach.
@@ -83,22 +96,7 @@ impl Builder<'_> {
             .merge
             .take_if(|merge| merge.continue_target.is_none());
 
-        // Each switch that is put around the block moves its branch on to a new one.
-        let (mut head, mut fall_to) = (block, self.fall_to[block]);
-        for index in self.scopes.started[block].clone() {
-            let landing = self.end_scope(draft, index, fall_to);
-            let scope = self.scopes.all[index];
-            let is_real_switch = index == self.scopes.innermost[block] && draft[head].is_switch();
-            if scope.is_breakable && !is_real_switch {
-                let wrapper = head;
-                head = draft.split_off_exit(wrapper);
-                draft.make_breakable(wrapper, landing);
-            } else if scope.kind != Kind::Fallthrough {
-                draft[head].set_merge_block(landing);
-            }
-            self.landings[index] = Some(landing);
-            fall_to = Some(landing);
-        }
+        let (head, mut fall_to) = self.open_scopes(draft, block);
         let merges = self.scopes.started[block]
             .clone()
             .map(|it| self.scopes.all[it])
@@ -112,7 +110,9 @@ impl Builder<'_> {
         if draft[head].merge.is_none() && matches!(draft[head].exit, Exit::Branch { .. }) {
             fall_to = self.close_branch(draft, block, head, arms.clone().collect(), fall_to);
         }
-        arms.for_each(|arm| self.fall_to[arm] = fall_to);
+        for arm in arms {
+            self.fall_to[arm] = fall_to;
+        }
 
         for edge in draft.edges(head).filter(|_| !routed.is_empty()) {
             if routed.contains(&draft.target(edge)) {
@@ -132,6 +132,28 @@ impl Builder<'_> {
         }
     }
 
+    /// Makes a construct for each scope that starts at `block`. Returns the block that now holds its
+    /// branch, and where an edge goes that falls out of the innermost scope.
+    fn open_scopes(&mut self, draft: &mut Draft<'_>, block: BlockId) -> (BlockId, Option<BlockId>) {
+        // Each switch that is put around the block moves its branch on to a new one.
+        let (mut head, mut fall_to) = (block, self.fall_to[block]);
+        for index in self.scopes.started[block].clone() {
+            let landing = self.end_scope(draft, index, fall_to);
+            let scope = self.scopes.all[index];
+            let is_real_switch = index == self.scopes.innermost[block] && draft[head].is_switch();
+            if scope.is_breakable && !is_real_switch {
+                let wrapper = head;
+                head = draft.split_off_exit(wrapper);
+                draft.make_breakable(wrapper, landing);
+            } else if scope.kind != Kind::Fallthrough {
+                draft[head].set_merge_block(landing);
+            }
+            self.landings[index] = Some(landing);
+            fall_to = Some(landing);
+        }
+        (head, fall_to)
+    }
+
     /// Makes what stands at the end of a scope, and returns the block where its edges arrive.
     fn end_scope(
         &mut self,
@@ -141,7 +163,7 @@ impl Builder<'_> {
     ) -> BlockId {
         let scope = self.scopes.all[index];
         let own = match (scope.kind, scope.target) {
-            (Kind::Passage, target) => target.zip(fall_to).filter(|_| scope.has_own),
+            (Kind::SwitchWithoutJoin, target) => target.zip(fall_to).filter(|_| scope.has_own),
             (Kind::Join, Some(target)) => {
                 self.fall_to[target] = fall_to;
                 Some((target, target))
@@ -245,9 +267,9 @@ impl Builder<'_> {
                 return Some(forwarder);
             }
         };
-        merge
-            .into_iter()
-            .for_each(|merge| draft[head].set_merge_block(merge));
+        if let Some(merge) = merge {
+            draft[head].set_merge_block(merge);
+        }
         fall_to
     }
 

@@ -7,11 +7,15 @@
 
 use std::cmp::Reverse;
 
-use super::arms::Arms;
 use crate::analysis::Cfg;
+use crate::collections::{Map, Set};
 use crate::draft::Draft;
 use crate::graph::{DepthFirst, Graph, PerBlock};
 use crate::module::BlockId;
+
+/// How many edges may fall to one join. Each may cost a level, as in a chain of `else if`, where
+/// breaks would cost none.
+pub(super) const MAX_NESTED_FALLS: usize = 16;
 
 pub(super) struct Shape {
     flow: Cfg,
@@ -23,6 +27,24 @@ pub(super) struct Shape {
     order: Vec<BlockId>,
     nodes: PerBlock<Node>,
     pub(super) arms: Arms,
+}
+
+/// The joins that stay inside their dominator's construct.
+#[derive(Default)]
+pub(super) struct Arms {
+    pub(super) blocks: Set<BlockId>,
+    /// The case that each case falls into.
+    pub(super) fallthroughs: Map<BlockId, BlockId>,
+}
+
+impl Arms {
+    pub(super) fn is_arm(&self, block: BlockId) -> bool {
+        self.blocks.contains(&block)
+    }
+
+    pub(super) fn fallthrough(&self, case: BlockId) -> Option<BlockId> {
+        self.fallthroughs.get(&case).copied()
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,10 +62,9 @@ impl Shape {
     pub(super) fn new(draft: &mut Draft<'_>) -> Self {
         let mut is_loop_exit = draft.table(false);
         for header in draft.block_ids().filter(|&block| draft[block].heads_loop()) {
-            draft[header]
-                .declared_targets()
-                .filter(|&it| it != header)
-                .for_each(|it| is_loop_exit[it] = true);
+            for target in draft[header].declared_targets().filter(|&it| it != header) {
+                is_loop_exit[target] = true;
+            }
         }
         let mut flow = Cfg::of_graph(graph(draft, &is_loop_exit));
         let mut has_dropped = false;
@@ -89,7 +110,7 @@ impl Shape {
             arms: Arms::default(),
         };
         shape.measure(draft);
-        shape.arms = Arms::find(draft, &shape);
+
         shape
     }
 
