@@ -55,7 +55,8 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
         16_000,
     );
     let (program, file) = (Program::spirv_nest()?, tempfile::NamedTempFile::new()?);
-    for format in ["html", "text", "json", "dot"] {
+    // JSON lists the arguments of each edge, so there the square is the size of the output.
+    for format in ["html", "text", "dot"] {
         let time = |words: &[u32]| {
             std::fs::write(&file, testkit::to_bytes(words))?;
             program

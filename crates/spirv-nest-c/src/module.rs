@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use spirv_nest::{Change, Function, Id, Module, Profile, RewriteError, Rewritten};
+use spirv_nest::{Change, Function, Id, Module, Profile, RewriteError, Rewritten, VerifyErrorKind};
 
 use crate::answers::{Answers, Question};
 use crate::arena::Arena;
@@ -169,6 +169,22 @@ pub extern "C" fn spirv_nest_normalize(
         let module = &required(module, "module")?.module;
         *result = rewritten(spirv_nest::normalize(module, known_profile(profile)?))?;
         Ok(())
+    })
+}
+
+/// Succeeds if `after` is proved to run the same instructions as `before`, in the same order and on
+/// the same values, on every path. Otherwise the message has the difference and a path to it.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_verify(
+    before: Option<&SpirvNestModule>,
+    after: Option<&SpirvNestModule>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let (before, after) = (required(before, "before")?, required(after, "after")?);
+        spirv_nest::verify(&before.module, &after.module).map_err(|error| match error.kind() {
+            VerifyErrorKind::Differs => SpirvNestStatus::Differs.because(error),
+            _ => SpirvNestStatus::NoProof.because(error),
+        })
     })
 }
 

@@ -29,6 +29,10 @@ pub enum SpirvNestStatus {
     Internal = 6,
     /// The answer depends on an instruction whose operands this release does not know.
     UnknownOperands = 7,
+    /// The two modules differ.
+    Differs = 8,
+    /// No proof was found that the two modules behave alike, though they may.
+    NoProof = 9,
 }
 
 thread_local! {

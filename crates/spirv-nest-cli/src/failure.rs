@@ -45,6 +45,14 @@ impl Failure {
         Self::trouble(format!("cannot write {}: {error}", Visible::path(path)))
     }
 
+    /// The same failure, with the name of its file.
+    pub(crate) fn about(self, name: &str) -> Self {
+        Self {
+            message: format!("{name}: {}", self.message),
+            ..self
+        }
+    }
+
     pub(crate) fn message(&self) -> &str {
         &self.message
     }

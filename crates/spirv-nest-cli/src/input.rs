@@ -71,7 +71,7 @@ fn cannot_read(error: io::Error) -> Failure {
     Failure::trouble(format!("cannot read it: {error}"))
 }
 
-fn is_stdin(path: &Path) -> bool {
+pub(crate) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 

@@ -33,6 +33,7 @@ mod graph;
 mod module;
 mod rewrite;
 mod tree;
+mod verify;
 mod write;
 
 pub use binary::{
@@ -56,3 +57,4 @@ pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
     Region, RegionKind, RegionTree, StructureError, TreeData,
 };
+pub use verify::{VerifyError, VerifyErrorKind, verify};

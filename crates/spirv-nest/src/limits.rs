@@ -33,3 +33,9 @@ pub(crate) const MAX_LISTED_BLOCKS: usize = 6;
 
 /// The longest name, in bytes, that a finding's message quotes. A longer one is given by its id.
 pub(crate) const MAX_QUOTED_NAME: usize = 200;
+
+/// How many steps [`verify`](crate::verify) may take for any pair of modules.
+pub const PROOF_STEPS: usize = 4_000_000;
+
+/// How many more it may take for each word of the two.
+pub const PROOF_STEPS_PER_WORD: usize = 8;

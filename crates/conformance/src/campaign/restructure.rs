@@ -56,7 +56,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             tally.count("accepted by spirv-val");
         }
         rewritten::judge(&subject.words, &result, &restructure)?;
-        tally.count("accepted by check and the equivalence checker");
+        tally.count("accepted by check, and proved");
         Ok(())
     })?;
     Ok(())

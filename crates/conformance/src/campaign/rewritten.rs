@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use conformance::validator::{Flags, Validator};
 use spirv_nest::{Module, RewriteError, Rewritten, Severity};
-use testkit::{damage, equivalence};
+use testkit::damage;
 
 pub(super) type Rewrite<'a> = &'a dyn Fn(&Module<'_>) -> Result<Rewritten, RewriteError>;
 
-/// Fails unless `check` is silent, the equivalence checker agrees, and a second run changes nothing.
+/// Fails unless `check` is silent, `verify` finds a proof, and a second run changes nothing.
 pub(super) fn judge(input: &[u32], result: &Rewritten, rewrite: Rewrite<'_>) -> Result<()> {
     let output = result.module().to_words();
     let as_shader = damage::with_shader_capability(&output);
@@ -15,7 +15,7 @@ pub(super) fn judge(input: &[u32], result: &Rewritten, rewrite: Rewrite<'_>) -> 
     if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
         bail!("check: {error}");
     }
-    equivalence::compare(input, &output).context("the equivalence checker")?;
+    spirv_nest::verify(&Module::from_words(input)?, result.module())?;
     let again = rewrite(result.module())?;
     ensure!(
         again.module().to_words() == output,

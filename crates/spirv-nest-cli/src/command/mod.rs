@@ -5,6 +5,7 @@ mod completions;
 mod rewrite;
 mod roundtrip;
 mod show;
+mod verify;
 
 use crate::failure::{Result, Status};
 
@@ -15,6 +16,7 @@ pub(crate) enum Command {
     Check(check::Check),
     Restructure(rewrite::Restructure),
     Normalize(rewrite::Normalize),
+    Verify(verify::Verify),
     Completions(completions::Completions),
 }
 
@@ -26,6 +28,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
+            Self::Verify(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

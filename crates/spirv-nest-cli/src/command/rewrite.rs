@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use spirv_nest::{Module, RewriteError, Rewritten, Severity};
+use spirv_nest::{Module, RewriteError, Rewritten, Severity, VerifyErrorKind};
 
 use super::Profile;
 use crate::batch::Job;
@@ -72,10 +72,26 @@ impl Files {
         convert::run(&self.path, &self.output, |job, report| {
             report.require_whole(job.module)?;
             let result = rewrite(job.module).map_err(Failure::refused)?;
+            prove(job.module, result.module(), report)?;
             describe(job, &result, report);
             Ok(result.module().to_bytes())
         })
     }
+}
+
+fn prove(before: &Module<'_>, after: &Module<'_>, report: &mut Report) -> Result<()> {
+    match spirv_nest::verify(before, after) {
+        Ok(()) => {}
+        Err(error) if error.kind() == VerifyErrorKind::OverBudget => {
+            report.warn(format!("the result is written without a proof: {error}"))
+        }
+        Err(error) => {
+            return Err(Failure::refused(format!(
+                "internal error: {error}; please report this with the module"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
@@ -87,10 +103,9 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
             .map(|name| format!(" ({})", Visible(name)))
             .unwrap_or_default();
         report.text += &format!("{}: function {id}{name}: {change}\n", job.input.name());
-        change
-            .placements()
-            .iter()
-            .for_each(|placement| report.warn(placement));
+        for placement in change.placements() {
+            report.warn(placement);
+        }
     }
     // Faults of values and types are the producer's to mend, but must not pass for cured.
     let findings = spirv_nest::check(result.module());

@@ -101,7 +101,7 @@ fn add(function: Function<'_>, fault: &Fault, report: &mut Report<'_>) {
                 label(parent)
             ),
         ),
-        FaultKind::PhiRepeatsParent { phi, parent } => (
+        FaultKind::PhiRepeatsParent { phi, parent, .. } => (
             Rule::PhiParents,
             format!("the phi {} names {} twice", value(phi), label(parent)),
         ),

@@ -71,10 +71,32 @@ pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> V
 
 /// The first use that its value's definition does not dominate. The blocks must form a graph.
 pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
+    first_error_of_values(context, function, &[Rule::DefDominatesUse])
+}
+
+/// The same, and also the first use of an id that nothing defines or that is defined later.
+pub(crate) fn undefined_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
+    first_error_of_values(
+        context,
+        function,
+        &[Rule::DefDominatesUse, Rule::DefListedFirst],
+    )
+}
+
+/// Whether an `OpSampledImage` is used outside its block. The blocks must form a graph.
+pub(crate) fn misplaced_sampled_image(context: &Context<'_>, function: Function<'_>) -> bool {
+    first_error_of_values(context, function, &[Rule::SampledImageLocal]).is_some()
+}
+
+fn first_error_of_values(
+    context: &Context<'_>,
+    function: Function<'_>,
+    rules: &[Rule],
+) -> Option<Finding> {
     let mut report = Report::new(function);
     values::check(context, function, Some(&Flow::real(function)), &mut report);
     let mut findings = report.into_findings().into_iter();
-    findings.find(|it| it.rule == Rule::DefDominatesUse && it.severity == Severity::Error)
+    findings.find(|it| rules.contains(&it.rule) && it.severity == Severity::Error)
 }
 
 /// Whether the blocks, branches and merge instructions of `function` would be valid in a shader.

@@ -6,6 +6,7 @@ macro_rules! rules {
         profiles { $($(#[$profile_doc:meta])* $profile_variant:ident $profile_name:literal,)* }
         // A program may have cast a rule to its number, so later rules of SPIR-V come last.
         later { $($(#[$later_doc:meta])* $later_variant:ident $later_name:literal $later_help:expr,)* }
+        later_profiles { $($(#[$last_doc:meta])* $last_variant:ident $last_name:literal,)* }
     ) => {
         /// A rule of SPIR-V's control flow, with an example in `docs/rules.md`; or, from
         /// [`FarExit`](Self::FarExit) to [`Unstructured`](Self::Unstructured), of a [`Profile`](super::Profile).
@@ -15,6 +16,7 @@ macro_rules! rules {
             $($(#[$doc])* $variant,)*
             $($(#[$profile_doc])* $profile_variant,)*
             $($(#[$later_doc])* $later_variant,)*
+            $($(#[$last_doc])* $last_variant,)*
         }
 
         impl Rule {
@@ -28,6 +30,7 @@ macro_rules! rules {
                     $(Self::$variant => $name,)*
                     $(Self::$profile_variant => $profile_name,)*
                     $(Self::$later_variant => $later_name,)*
+                    $(Self::$last_variant => $last_name,)*
                 }
             }
 
@@ -35,7 +38,7 @@ macro_rules! rules {
                 match self {
                     $(Self::$variant => $help,)*
                     $(Self::$later_variant => $later_help,)*
-                    $(Self::$profile_variant)|* => "run `spirv-nest normalize` with the same `--for`",
+                    $(Self::$profile_variant)|* $(| Self::$last_variant)* => "run `spirv-nest normalize` with the same `--for`",
                 }
             }
         }
@@ -186,13 +189,13 @@ rules! {
         LoopMergePhi "loop-merge-phi",
         /// The merge block of a nested construct can be reached.
         DeadMerge "dead-merge",
-        /// A selection's header that has phis holds some other instruction too.
+        /// A selection's header that has phis or the function's parameters holds some other instruction too.
         BareHeader "bare-header",
         /// No two labels of one branch name the same block with phis, or the same loop header.
         ParallelEdges "parallel-edges",
-        /// No switch has a 64-bit selector.
+        /// No switch has a 64-bit selector. For naga: nor one of 8 or 16 bits.
         WideSelector "wide-selector",
-        /// The module is little-endian, unpadded, and has no line marker outside functions.
+        /// The module is little-endian, unpadded, and has no line marker or undef where naga refuses one.
         ModuleForm "module-form",
         /// Every function has a tree, also in a kernel.
         Unstructured "unstructured",
@@ -200,6 +203,10 @@ rules! {
     later {
         /// The module has its memory model, and every function that it enters or calls.
         ModuleComplete "module-complete" "the file is probably cut short: copy or build it again",
+    }
+    later_profiles {
+        /// For naga: no long nest of selections takes the function past WGSL's limit.
+        DeepNest "deep-nest",
     }
 }
 

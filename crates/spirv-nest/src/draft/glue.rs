@@ -1,7 +1,7 @@
 //! The blocks that rewrites add, and the edges that they lead through them.
 
 use super::{Draft, DraftBlock, DraftEdge, Exit};
-use crate::binary::{Id, Instructions, Opcode, push_instruction};
+use crate::binary::{Id, Opcode, push_instruction};
 use crate::collections::Set;
 
 use crate::module::BlockId;
@@ -71,18 +71,9 @@ impl Draft<'_> {
     /// instruction goes with it; a loop's stays.
     pub(crate) fn split_off_exit(&mut self, block: BlockId) -> BlockId {
         let tail = self.add_block();
+        let mut markers = self.markers_at_start(block);
+        markers.note(&self.globals, &self[block].body);
         let old = &mut self[block];
-        let instructions = old
-            .leads()
-            .chain([&*old.body])
-            .flat_map(|words| Instructions::new(words, 0));
-        let marker = instructions
-            .filter(|it| it.opcode().is_line_marker())
-            .last();
-        let line = marker
-            .filter(|it| it.opcode() == Opcode::Line)
-            .map(|it| it.words().to_vec());
-
         let merge = old.merge.take_if(|merge| merge.continue_target.is_none());
         let control = std::mem::take(&mut old.selection_control);
         let exit = std::mem::replace(&mut old.exit, Exit::Jump);
@@ -90,7 +81,7 @@ impl Draft<'_> {
         self[tail].set_exit(exit, edges);
         self[tail].merge = merge;
         self[tail].selection_control = control;
-        self[tail].body = line.unwrap_or_default();
+        self[tail].body = markers.repeat(&mut self.globals);
         tail
     }
 

@@ -7,15 +7,15 @@ use super::{
 use crate::binary::{DebugOp, Id, Instruction, Opcode};
 use crate::graph::PerBlock;
 use crate::limits::MAX_ID_BOUND;
-use crate::module::{Block, BlockId, Fault, FaultKind, Function};
+use crate::module::{Block, BlockId, Function};
 
 impl<'d> Draft<'d> {
-    /// Fails if the blocks form no graph. A malformed merge instruction is only left out.
+    /// Fails if the blocks form no graph. A malformed merge instruction or a repeated pair is only left out.
     pub(crate) fn new(function: Function<'d>, globals: Globals<'d>) -> Result<Self, RewriteError> {
         if let Some(&fault) = function
             .faults()
             .iter()
-            .find(|fault| !spoils_only_a_merge(fault))
+            .find(|fault| !fault.leaves_meaning())
         {
             return Err(RewriteError::new(
                 Some(function.id()),
@@ -54,7 +54,7 @@ impl<'d> Draft<'d> {
     }
 
     /// Puts a new entry before the old, and gives it what must stay in a function's first block.
-    pub(super) fn replace_entry(&mut self) {
+    pub(crate) fn replace_entry(&mut self) {
         let moved = self.add_block();
         self.body.blocks.swap(0, moved.index());
         for block in self.body.blocks.iter_mut() {
@@ -62,15 +62,8 @@ impl<'d> Draft<'d> {
                 *target = moved;
             }
         }
-        let module = self.function.module();
-        // A line marker before the first label now ends with the new entry, so it is repeated.
-        let prologue = module
-            .instructions_in(self.function.offset()..self.function.block(BlockId::ENTRY).offset());
-        let marker = prologue.filter(|it| it.opcode().is_line_marker()).last();
-        let (mut first, mut rest) = (
-            Vec::new(),
-            marker.map_or(Vec::new(), |it| it.words().to_vec()),
-        );
+        // A marker before the first label now ends with the new entry, so it is repeated.
+        let (mut first, mut rest) = (Vec::new(), self.opening_markers().repeat(&mut self.globals));
         for instruction in self[moved].instructions() {
             let belongs_first = instruction.opcode().is_variable()
                 || self.globals.debug_op(instruction) == Some(DebugOp::DebugFunctionDefinition);
@@ -110,14 +103,6 @@ impl Body {
             variables,
             selectors: 0,
         }
-    }
-}
-
-fn spoils_only_a_merge(fault: &Fault) -> bool {
-    match fault.kind {
-        FaultKind::WordCount(opcode) | FaultKind::MissingLabel(opcode, _) => opcode.is_merge(),
-        FaultKind::MergePosition { .. } => true,
-        _ => false,
     }
 }
 

@@ -12,8 +12,8 @@
 //! its end needs none. Returns become plain jumps, so the caller must be structured afterwards.
 
 use super::{
-    BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Markers, Nest, RewriteError,
-    SsaVariable, Words,
+    BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Nest, RewriteError, SsaVariable,
+    Words,
 };
 use crate::analysis::Declarations;
 use crate::binary::{DebugOp, Decoration, Id, Instruction, Instructions, Opcode, push_instruction};
@@ -65,10 +65,7 @@ impl Draft<'_> {
             if !has_call(&self[block]) {
                 continue;
             }
-            let (mut piece, mut markers) = (block, Markers::default());
-            for lead in self[block].leads() {
-                markers.note(&self.globals, lead);
-            }
+            let (mut piece, mut markers) = (block, self.markers_at_start(block));
             for instruction in Instructions::new(&std::mem::take(&mut self[block].body), 0) {
                 markers.note(&self.globals, instruction.words());
                 let Some(callee) = callee_of(instruction) else {

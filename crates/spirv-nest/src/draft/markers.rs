@@ -1,10 +1,13 @@
 //! The debug scope and the source line in force. Both end with their block, so each further piece of
 //! a block repeats them.
 
-use super::{Globals, Words};
-use crate::binary::{DebugOp, Instruction, Instructions, Opcode, push_instruction};
+use super::{Draft, Globals, Words};
+use crate::binary::{
+    DebugOp, HEADER_WORDS, Instruction, Instructions, Opcode, Role, push_instruction,
+};
+use crate::module::BlockId;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Markers {
     scope: Option<Words>,
     line: Option<Words>,
@@ -60,5 +63,47 @@ impl Markers {
             }
         }
         words
+    }
+}
+
+impl Draft<'_> {
+    /// Those in force at the function's first label.
+    pub(crate) fn opening_markers(&self) -> Markers {
+        let (input, mut markers) = (self.globals.input, Markers::default());
+        if let Some(function) = input.function(self.function.id()) {
+            let start = input
+                .end_of_function_before(function.offset())
+                .unwrap_or(HEADER_WORDS);
+            markers.note(&self.globals, &input.words()[start..function.offset()]);
+        }
+        markers.note(&self.globals, &self.body.prologue);
+        markers
+    }
+
+    /// Those in force where the body of `block` starts.
+    pub(super) fn markers_at_start(&self, block: BlockId) -> Markers {
+        let mut markers = if block == BlockId::ENTRY {
+            self.opening_markers()
+        } else {
+            Markers::default()
+        };
+        for lead in self[block].leads() {
+            markers.note(&self.globals, lead);
+        }
+        markers
+    }
+
+    /// Each offset in the body of `block` from which other markers are in force, with those.
+    pub(super) fn marker_changes(&self, block: BlockId) -> Vec<(usize, Markers)> {
+        let mut markers = self.markers_at_start(block);
+        let mut changes = vec![(0, markers.clone())];
+        for marker in self[block]
+            .instructions()
+            .filter(|&it| self.globals.facts(it).role == Role::Marker)
+        {
+            markers.note(&self.globals, marker.words());
+            changes.push((marker.offset(), markers.clone()));
+        }
+        changes
     }
 }

@@ -65,7 +65,7 @@ pub(crate) struct Body {
     /// The entry is first. A block of the input has the same id here, unless the entry had to move.
     pub(crate) blocks: PerBlock<DraftBlock>,
     /// What stands after the last terminator, up to and with the `OpFunctionEnd`.
-    epilogue: Words,
+    pub(crate) epilogue: Words,
     /// The type of each SSA variable.
     pub(crate) variables: Vec<Id>,
     /// How many of the variables are selectors.

@@ -2,14 +2,14 @@
 
 use super::function::Edits;
 use super::layout::Key;
-use crate::binary::{DebugOp, HEADER_WORDS, Id, Instruction};
+use crate::binary::{DebugOp, Id, Instruction};
 use crate::collections::Map;
-use crate::draft::{Draft, DraftBlock, Globals, Markers};
-use crate::module::{BlockId, Function};
+use crate::draft::{Draft, DraftBlock, Markers};
+use crate::module::BlockId;
 
 pub(super) fn fill(draft: &mut Draft<'_>, edits: &Edits) {
     let (function, layout) = (draft.function, &edits.layout);
-    let at_entry = markers_before(&draft.globals, function);
+    let at_entry = draft.opening_markers();
     let of_moved = markers_of_moved(draft, &layout.moved, &at_entry);
     let mut instructions = layout.instructions(function).peekable();
     let mut blocks = layout.blocks.iter().peekable();
@@ -68,17 +68,6 @@ fn unshare_line_markers(block: &mut DraftBlock) {
             param.lead.clear();
         }
     }
-}
-
-/// Those in force at the function's first label.
-fn markers_before(globals: &Globals<'_>, function: Function<'_>) -> Markers {
-    let module = function.module();
-    let before = module.end_of_function_before(function.offset());
-    let words =
-        &module.words()[before.unwrap_or(HEADER_WORDS)..function.block(BlockId::ENTRY).offset()];
-    let mut markers = Markers::default();
-    markers.note(globals, words);
-    markers
 }
 
 /// Those that were in force where each moved instruction stood, by its new key.

@@ -39,7 +39,24 @@ pub(crate) enum FaultKind {
     #[error("OpPhi {phi} names {parent}, which is no predecessor")]
     PhiStrangeParent { phi: Id, parent: Id },
     #[error("OpPhi {phi} names the predecessor {parent} twice")]
-    PhiRepeatsParent { phi: Id, parent: Id },
+    PhiRepeatsParent {
+        phi: Id,
+        parent: Id,
+        /// Whether both pairs have the same value.
+        agrees: bool,
+    },
+}
+
+impl Fault {
+    /// Whether the edges and their arguments are known all the same, and so what the function computes.
+    pub(crate) fn leaves_meaning(&self) -> bool {
+        match self.kind {
+            FaultKind::WordCount(opcode) | FaultKind::MissingLabel(opcode, _) => opcode.is_merge(),
+            FaultKind::MergePosition { .. } => true,
+            FaultKind::PhiRepeatsParent { agrees, .. } => agrees,
+            _ => false,
+        }
+    }
 }
 
 impl fmt::Display for Fault {

@@ -33,6 +33,8 @@ struct Mark {
     due_param: u32,
     /// As a predecessor: the start of its row of arguments.
     row: u32,
+    /// As a predecessor: the value in its last pair.
+    last_value: u32,
 }
 
 impl Linker {
@@ -166,6 +168,7 @@ impl FunctionLinker<'_> {
                 first_incoming: NONE,
                 due_param: NONE,
                 row: NONE,
+                last_value: 0,
             },
         );
         for source in 0..count {
@@ -229,7 +232,7 @@ impl FunctionLinker<'_> {
         });
     }
 
-    /// Records where each pair of one phi belongs, if they name each predecessor exactly once.
+    /// Records where each pair of one phi belongs, if they give each predecessor one value.
     fn match_pairs(
         &mut self,
         block: usize,
@@ -240,24 +243,42 @@ impl FunctionLinker<'_> {
         self.arenas.params[param].first_pair = self.arenas.pairs.len() as u32;
         let phi = self.arenas.params[param].id;
         let pairs = phi_pairs(self.words, self.arenas.params[param].offset);
-        for &[_, label] in pairs {
+        let mut repeats = 0;
+        for &[value, label] in pairs {
             let parent = Id(label);
             let source = self
                 .block_of(label)
                 .filter(|&it| self.marks[it as usize].due_param != NONE);
             let source = source.ok_or(FaultKind::PhiStrangeParent { phi, parent })?;
-            let mark = &mut self.marks[source as usize];
-            if mark.due_param != param as u32 {
-                return Err(FaultKind::PhiRepeatsParent { phi, parent });
+            let Mark {
+                due_param,
+                row,
+                last_value,
+                ..
+            } = self.marks[source as usize];
+            if due_param != param as u32 {
+                let kind = FaultKind::PhiRepeatsParent {
+                    phi,
+                    parent,
+                    agrees: value == last_value,
+                };
+                if value != last_value {
+                    return Err(kind);
+                }
+                if repeats == 0 {
+                    self.fault(block, self.arenas.params[param].offset, kind);
+                }
+                repeats += 1;
             }
-            mark.due_param += 1;
-            let arg = mark.row.wrapping_add(column as u32);
+            let mark = &mut self.marks[source as usize];
+            (mark.due_param, mark.last_value) = (param as u32 + 1, value);
+            let arg = row.wrapping_add(column as u32);
             self.arenas.pairs.push(PairData {
                 parent: BlockId(source),
                 arg,
             });
         }
-        if pairs.len() == predecessors {
+        if pairs.len() - repeats == predecessors {
             return Ok(());
         }
         let mut parent = Id(0);

@@ -288,7 +288,26 @@ impl<'r> Reader<'r> {
             self.arenas.warnings.push(warning);
             self.cursor.next();
         };
-        if follower == Opcode::BranchConditional || follower == other_branch {
+        let can_head =
+            |opcode: Opcode| opcode == Opcode::BranchConditional || opcode == other_branch;
+        let mut is_kept = can_head(follower);
+        if !is_kept {
+            self.fault(
+                merge,
+                Some(label),
+                FaultKind::MergePosition {
+                    merge: merge.opcode(),
+                    follower,
+                },
+            );
+            // What stands between the two does not change which construct was meant.
+            let end = self
+                .cursor
+                .clone()
+                .find(|it| it.opcode().role().shapes_blocks());
+            is_kept = end.is_some_and(|it| can_head(it.opcode()));
+        }
+        if is_kept {
             block.merge = self.arenas.merges.len() as u32;
             let data = MergeData {
                 offset: merge.offset() as u32,
@@ -297,12 +316,6 @@ impl<'r> Reader<'r> {
             };
             let words_left = self.words_left();
             push(&mut self.arenas.merges, data, words_left);
-        } else {
-            let kind = FaultKind::MergePosition {
-                merge: merge.opcode(),
-                follower,
-            };
-            self.fault(merge, Some(label), kind);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Block, Module};
+use super::{Block, Function, Module};
 use crate::binary::{DebugOp, Id, Instruction, Opcode, string_bytes};
 use crate::collections::{Map, Set};
 
@@ -191,5 +191,27 @@ impl<'m> Block<'m> {
     /// The first source line that any of its instructions has.
     pub fn source_line(self) -> Option<SourceLine<'m>> {
         self.function().module().first_source_line(self)
+    }
+}
+
+impl<'m> Function<'m> {
+    /// The source line at `offset`; or else the first of its block, the last before it in this
+    /// function, or the first after it.
+    pub(crate) fn source_line_near(self, offset: usize) -> Option<SourceLine<'m>> {
+        let (module, lines) = (self.module(), self.module().lines());
+        let own = module
+            .source_line(offset)
+            .or_else(|| self.block_at(offset)?.source_line());
+        own.or_else(|| {
+            // Two changes in a row never both end a line, so each search is short.
+            let (earlier, later) = lines
+                .changes
+                .split_at(lines.changes.partition_point(|it| it.0 <= offset));
+            let earlier = earlier.iter().rev().take_while(|it| it.0 >= self.offset());
+            let later = later.iter().take_while(|it| it.0 < self.end());
+            earlier
+                .chain(later)
+                .find_map(|it| Some(lines.source_line(it.1?)))
+        })
     }
 }

@@ -2,9 +2,10 @@
 
 use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
+use crate::binary::{Id, Role, UnknownOperands};
 use crate::check::{Severity, check_function, is_structured, stray_use};
 use crate::draft::{Cause, Draft, Finished, Globals, ModuleDraft, RewriteError};
-use crate::module::{Function, Module};
+use crate::module::{Block, Function, Module};
 
 pub(super) struct Rewriter<'m> {
     pub(super) module: ModuleDraft<'m>,
@@ -16,6 +17,15 @@ pub(super) struct Rewriter<'m> {
 pub(super) struct Outcome {
     pub(super) finished: Finished,
     pub(super) placements: Vec<Placement>,
+}
+
+impl From<Finished> for Outcome {
+    fn from(finished: Finished) -> Self {
+        Self {
+            finished,
+            placements: Vec::new(),
+        }
+    }
 }
 
 /// One function as it now stands, for a rewrite to look at and perhaps to open.
@@ -124,8 +134,37 @@ impl<'s> Subject<'s> {
                 cause,
             ));
         }
+        if self.is_input
+            && let Some(unknown) = named_unknown_in_dead_code(&draft)
+        {
+            return Err(RewriteError::new(
+                Some(self.function.id()),
+                unknown.offset(),
+                Cause::UnknownOperands(unknown),
+            ));
+        }
         Ok(draft)
     }
+}
+
+/// Such an instruction may define the id that is named or decorated, and it is about to be dropped.
+fn named_unknown_in_dead_code(draft: &Draft<'_>) -> Option<UnknownOperands> {
+    let (module, is_live) = (draft.function.module(), draft.live_blocks());
+    let is_named = |&word: &u32| {
+        let id = Id(word);
+        module.definition(id).is_none()
+            && (module.name(id).is_some() || module.decorations(id).next().is_some())
+    };
+    let dead = draft
+        .block_ids()
+        .filter(|&it| !is_live[it])
+        .filter_map(|it| draft.original(it));
+    let unknown = dead
+        .flat_map(Block::instructions)
+        .filter(|it| it.opcode().role() == Role::Unknown);
+    unknown
+        .filter(|it| it.words_from(1).iter().take(2).any(is_named))
+        .find_map(|it| module.visit_ids(it, |_, _| {}).err())
 }
 
 pub(super) fn require_structure(

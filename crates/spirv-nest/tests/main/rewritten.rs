@@ -1,7 +1,7 @@
 //! What the tests of `restructure` and `normalize` share.
 
 use spirv_nest::{Module, RewriteError, Rewritten, Severity};
-use testkit::{damage, equivalence};
+use testkit::damage;
 
 use crate::support::read;
 
@@ -18,7 +18,7 @@ pub(crate) fn assert_sound(
         findings.iter().find(|it| it.severity() == Severity::Error),
         None
     );
-    equivalence::compare(input, &output).unwrap_or_else(|mismatch| panic!("{mismatch}"));
+    spirv_nest::verify(&read(input), result.module()).unwrap_or_else(|error| panic!("{error}"));
     let again = rewrite(result.module()).unwrap();
     assert!(again.changes().is_empty() && again.module().to_words() == output);
 }

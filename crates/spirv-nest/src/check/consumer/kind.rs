@@ -6,7 +6,10 @@ use crate::check::Rule;
 /// A [`Rule`] that a valid function can break, by a profile's standard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum HazardKind {
+    DeepNest,
     DetachedBlock,
+    LocalUndef,
+    StrayMarker,
     WideSelector,
     Fallthrough,
     EarlyJoin,
@@ -39,7 +42,10 @@ impl HazardKind {
                 EscapingValue,
             ],
             Profile::Naga => &[
+                DeepNest,
                 DetachedBlock,
+                LocalUndef,
+                StrayMarker,
                 WideSelector,
                 Fallthrough,
                 EarlyJoin,
@@ -73,6 +79,8 @@ impl HazardKind {
     pub(super) fn rule(self) -> Rule {
         match self {
             Self::DetachedBlock => Rule::DetachedBlock,
+            Self::DeepNest => Rule::DeepNest,
+            Self::LocalUndef | Self::StrayMarker => Rule::ModuleForm,
             Self::WideSelector => Rule::WideSelector,
             Self::Fallthrough => Rule::Fallthrough,
             Self::EarlyJoin => Rule::EarlyJoin,

@@ -22,7 +22,7 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     for construct in shared::constructs(tree) {
         let (header, merge) = (construct.header(), construct.merge_block());
         let merge_instruction = construct.merge_info().instruction().offset();
-        shared::find_wide_selector(header, hazards);
+        shared::find_selector(header, hazards, |width| width > 32);
         if tree
             .construct_headed_by(merge.id())
             .is_some_and(Construct::is_loop)
@@ -55,8 +55,9 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
 /// and is no merge block. It then drops the header's arguments.
 fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool {
     let header = construct.header();
+    let takes_params = header.id() == BlockId::ENTRY && tree.function().params().next().is_some();
     !construct.is_loop()
-        && header.params().len() > 0
+        && (header.params().len() > 0 || takes_params)
         && header.instructions().all(|it| it.opcode().is_line_marker())
         && !matches!(tree.entered_as(header.id()), Some((EdgeKind::Exit, _)))
 }

@@ -5,6 +5,7 @@ mod continuing;
 mod kind;
 mod mlir;
 mod naga;
+mod naga_form;
 mod regions;
 mod shared;
 mod wording;

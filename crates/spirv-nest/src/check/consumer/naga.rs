@@ -4,7 +4,9 @@
 //! to a loop's or switch's merge block becomes a plain `break`, a case that does not end in a jump is
 //! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
 
-use super::{HazardKind, Hazards, continuing, shared};
+use std::cell::LazyCell;
+
+use super::{HazardKind, Hazards, continuing, naga_form, shared};
 use crate::analysis::{Context, Declarations, PhiSupport};
 use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
 use crate::module::{Block, Module};
@@ -24,9 +26,10 @@ pub(super) fn effect(kind: HazardKind) -> &'static str {
         | HazardKind::EarlyJoin
         | HazardKind::ListingOrder
         | HazardKind::HeaderIsMerge => "naga refuses that, or computes a wrong result",
-        HazardKind::OpenCase | HazardKind::MissingReturn | HazardKind::UnmergedChain => {
-            "naga writes no valid WGSL for that"
-        }
+        HazardKind::OpenCase
+        | HazardKind::MissingReturn
+        | HazardKind::UnmergedChain
+        | HazardKind::DeepNest => "naga writes no valid WGSL for that",
         _ => "naga refuses that",
     }
 }
@@ -56,6 +59,7 @@ pub(super) fn find(
     hazards: &mut Hazards,
 ) -> Result<(), UnknownOperands> {
     find_missing_return(tree, hazards);
+    naga_form::find_misplaced(tree.function(), hazards);
     if tree.function().block_count() == 1 {
         return Ok(());
     }
@@ -67,6 +71,8 @@ pub(super) fn find(
         }
     }
     shared::find_edges_between_arms(tree, hazards, |_| true);
+    naga_form::find_deep_nest(tree, hazards);
+    let unspilled = LazyCell::new(|| naga_form::unspilled_operands(tree.function()));
     find_in_region(tree, tree.body(), None, hazards);
 
     let (module, escapes) = (tree.function().module(), tree.innermost_escapes()?);
@@ -82,11 +88,13 @@ pub(super) fn find(
         for region in construct.regions() {
             find_in_region(tree, region, Some(construct), hazards);
         }
-        // naga passes an escaping value through a variable, which cannot hold these.
+        // naga passes an escaping value through a variable, which cannot hold some types, and
+        // which some instructions do not look for.
         shared::find_escaping_values(&escapes, construct, hazards, |value| {
             module
                 .type_of(value)
                 .is_some_and(|ty| context.phi_support(ty) != PhiSupport::Full)
+                || unspilled.contains(&value)
         });
     }
     Ok(())
@@ -118,7 +126,7 @@ fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut H
 
 fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
     let header = switch.header();
-    shared::find_wide_selector(header, hazards);
+    shared::find_selector(header, hazards, |width| width != 32);
     if switch
         .regions()
         .any(|arm| arm.is_default() && arm.literals().next().is_some())

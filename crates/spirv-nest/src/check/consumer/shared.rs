@@ -83,12 +83,14 @@ pub(super) fn find_escaping_values(
     }
 }
 
-pub(super) fn find_wide_selector(header: Block<'_>, hazards: &mut Hazards) {
+pub(super) fn find_selector(header: Block<'_>, hazards: &mut Hazards, is_refused: fn(u32) -> bool) {
     let module = header.function().module();
     let selector = header
         .condition()
         .filter(|_| header.ends_with(Opcode::Switch));
-    if let Some(Type::Int { width: 33.., .. }) = selector.and_then(|it| module.value_type(it)) {
+    if let Some(Type::Int { width, .. }) = selector.and_then(|it| module.value_type(it))
+        && is_refused(width)
+    {
         hazards.at_branch(HazardKind::WideSelector, header, header);
     }
 }

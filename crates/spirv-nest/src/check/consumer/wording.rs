@@ -25,6 +25,7 @@ pub(super) fn hazard(function: Function<'_>, profile: Profile, hazard: &Hazard) 
     blocks.dedup();
     Finding {
         blocks,
+        source_line: function.source_line_near(hazard.offset).map(Into::into),
         ..Finding::new(
             module,
             hazard.kind.rule(),
@@ -63,9 +64,12 @@ fn symptom(kind: HazardKind, subject: Named<'_>, value: &str) -> String {
         ),
         HazardKind::LoopMergePhi => format!("the merge block of the loop at {subject} has a phi"),
         HazardKind::DeadMerge => format!("no branch reaches the merge block of the nested construct at {subject}"),
-        HazardKind::BareHeader => format!("the header {subject} holds nothing but phis"),
+        HazardKind::BareHeader => format!("the header {subject} holds nothing but its parameters"),
         HazardKind::ParallelEdges => "several labels of this branch name one block".to_owned(),
-        HazardKind::WideSelector => "this switch has a 64-bit selector".to_owned(),
+        HazardKind::WideSelector => "the selector of this switch is not 32 bits wide".to_owned(),
+HazardKind::DeepNest => format!("the selection at {subject} is nested too deeply"),
+HazardKind::LocalUndef => "this OpUndef stands inside a function".to_owned(),
+HazardKind::StrayMarker => "this line marker stands outside a block".to_owned(),
             }
 }
 
@@ -91,6 +95,10 @@ pub(super) fn unstructured(module: &Module<'_>, error: &StructureError) -> Findi
     let message = "this function is not structured".to_owned();
     Finding {
         blocks: error.blocks().to_vec(),
+        source_line: module
+            .function_at(error.offset())
+            .and_then(|it| it.source_line_near(error.offset()))
+            .map(Into::into),
         ..Finding::new(module, Rule::Unstructured, error.offset(), message)
     }
 }

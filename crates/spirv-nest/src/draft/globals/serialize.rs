@@ -116,7 +116,11 @@ impl<'s> Serializer<'s> {
     fn globals(&mut self) -> usize {
         let (mut end, mut markers) = (HEADER_WORDS, Vec::new());
         for global in self.globals.input.globals() {
-            if global.opcode() == Opcode::Function {
+            // Graphs stand where functions do.
+            if matches!(
+                global.opcode(),
+                Opcode::Function | Opcode::GraphARM | Opcode::GraphEntryPointARM
+            ) {
                 break;
             }
             if let Some(section) = Section::of(global.opcode()) {

@@ -17,7 +17,7 @@ mod visibility;
 
 use super::{Draft, EdgeRef, Nest, RewriteError};
 use crate::analysis::Declarations;
-use crate::binary::Id;
+use crate::binary::{Decoration, Id, Opcode};
 use crate::collections::{Map, Set};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
@@ -78,6 +78,24 @@ impl Problem {
             assignments: Vec::new(),
             reads: Vec::new(),
         }
+    }
+
+    /// Whether each value that it can have is undefined, or `RelaxedPrecision`.
+    fn is_relaxed(&self, draft: &Draft<'_>) -> bool {
+        let defined = self.definitions.iter().map(|it| it.1);
+        let assigned = self.assignments.iter().map(|it| it.1);
+        let mut values = defined
+            .chain(assigned)
+            .chain(self.reads.iter().filter_map(|it| it.1));
+        values.all(|value| {
+            draft
+                .globals
+                .is_decorated(value, Decoration::RelaxedPrecision)
+                || draft
+                    .globals
+                    .definition(value)
+                    .is_some_and(|it| it.opcode() == Opcode::Undef)
+        })
     }
 
     /// Makes a new phi or load `NonUniform` if the value that it stands in for is.

@@ -8,12 +8,14 @@
 //! That gives the same value: an operand dominates the definition, which dominated the use, so the
 //! operand cannot have changed between them.
 
+use std::collections::BTreeMap;
+
 use super::Visibility;
 use super::values::{UndominatedUse, Values};
 use crate::analysis::{Declarations, PhiSupport};
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Map;
-use crate::draft::{Draft, RewriteError};
+use crate::draft::{Draft, Markers, RewriteError};
 use crate::module::BlockId;
 
 /// Returns whether it changed anything.
@@ -34,7 +36,8 @@ pub(super) fn run(
         visibility,
         originals: Map::default(),
         latest_copies: Map::default(),
-        preludes: Map::default(),
+        preludes: BTreeMap::new(),
+        marker_changes: Map::default(),
     };
     let mut renames = Map::default();
     for UndominatedUse { value, user, .. } in uses {
@@ -44,8 +47,13 @@ pub(super) fn run(
         }
     }
     draft.rename(&renames)?;
-    for (&block, prelude) in &rematerializer.preludes {
-        draft[block].prepend(prelude);
+    for (block, (mut prelude, markers)) in rematerializer.preludes {
+        prelude.extend(
+            draft
+                .markers_at_start(block)
+                .after(&markers, &mut draft.globals),
+        );
+        draft[block].prepend(&prelude);
     }
     Ok(!renames.is_empty())
 }
@@ -57,8 +65,9 @@ struct Rematerializer<'r> {
     originals: Map<Id, Id>,
     /// The last copy that was made of each value, and its block.
     latest_copies: Map<Id, (BlockId, Id)>,
-    /// The copies' instructions, for the start of each block.
-    preludes: Map<BlockId, Vec<u32>>,
+    /// The copies' instructions, for the start of each block, and the markers that they leave in force.
+    preludes: BTreeMap<BlockId, (Vec<u32>, Markers)>,
+    marker_changes: Map<BlockId, Vec<(usize, Markers)>>,
 }
 
 impl Rematerializer<'_> {
@@ -101,7 +110,7 @@ impl Rematerializer<'_> {
 
     fn emit_copy(
         &mut self,
-        draft: &Draft<'_>,
+        draft: &mut Draft<'_>,
         value: Id,
         user: BlockId,
         mut words: Vec<u32>,
@@ -111,8 +120,27 @@ impl Rematerializer<'_> {
             .globals
             .rename(&mut words, |id| self.stand_in(draft, id, user));
         renamed.map_err(|_| draft.uncarriable(value))?;
-        self.preludes.entry(user).or_default().extend(words);
+        let own = self.markers_of(draft, value);
+        let (prelude, markers) = self
+            .preludes
+            .entry(user)
+            .or_insert_with(|| (Vec::new(), draft.markers_at_start(user)));
+        prelude.extend(own.after(markers, &mut draft.globals));
+        prelude.extend(words);
+        *markers = own;
         Ok(())
+    }
+
+    fn markers_of(&mut self, draft: &Draft<'_>, value: Id) -> Markers {
+        let site = self.values.site(value).expect("it is being copied");
+        let offset = site.instruction(draft).map_or(0, Instruction::offset);
+        let changes = self
+            .marker_changes
+            .entry(site.block)
+            .or_insert_with(|| draft.marker_changes(site.block));
+        changes[changes.partition_point(|it| it.0 <= offset) - 1]
+            .1
+            .clone()
     }
 
     /// A copy of `value` that `user` may name, or else the value's original. A handle's copy serves

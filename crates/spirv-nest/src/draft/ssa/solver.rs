@@ -7,7 +7,7 @@
 use super::values::Values;
 use super::{Phi, Problem, Scoping, Visibility};
 use crate::analysis::Reaching;
-use crate::binary::Id;
+use crate::binary::{Decoration, Id};
 use crate::collections::Map;
 use crate::draft::Draft;
 use crate::graph::PerBlock;
@@ -318,7 +318,7 @@ impl<'s> Solver<'s> {
 
     /// Makes the phis that are kept, and returns the id of each read.
     fn commit(&mut self, draft: &mut Draft<'_>, problem: &Problem, reads: &[Value]) -> Vec<Id> {
-        let ty = problem.ty;
+        let (ty, mut is_relaxed) = (problem.ty, None);
         for site in self
             .sites
             .iter_mut()
@@ -327,6 +327,9 @@ impl<'s> Solver<'s> {
             let id = *site.id.insert(draft.globals.fresh_id());
             self.values.insert_phi(id, site.block, ty);
             problem.decorate(draft, id);
+            if *is_relaxed.get_or_insert_with(|| problem.is_relaxed(draft)) {
+                draft.globals.mark(id, Decoration::RelaxedPrecision);
+            }
         }
         let mut id_of = |this: &Self, value: Value| match this.resolve(value) {
             Value::Id(id) => id,

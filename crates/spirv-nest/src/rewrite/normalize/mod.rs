@@ -17,16 +17,18 @@ mod exits;
 mod headers;
 mod loops;
 mod module_form;
+mod placement;
 mod steps;
 mod switches;
 
 use super::Rewritten;
-use super::restructure::restructure_function;
+use super::restructure::{self, restructure_function};
 use super::rewriter::{Outcome, Rewriter, Subject};
+use crate::analysis::Cfg;
 use crate::check::{Hazard, HazardKind, Profile, hazards};
-use crate::draft::{Cause, RewriteError};
-use crate::module::{Function, Module};
-use crate::tree::ControlFlowStructurizer;
+use crate::draft::{Cause, RewriteError, Scoping};
+use crate::module::{Block, Edge, Function, Module};
+use crate::tree::{ControlFlowStructurizer, EdgeKind, RegionTree};
 use steps::Step;
 
 /// Brings every function into the form that `profile` names, so that
@@ -79,6 +81,12 @@ fn round(
     let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else {
         return Ok(None);
     };
+    let tangled = subject.tangled;
+    if leans_on_dead_branches(&tree) {
+        let mut draft = subject.open()?;
+        restructure::structure(&mut draft, tangled)?;
+        return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
+    }
     if !progress.advance(Step::curing(first.kind), &hazards) {
         let why = format!(
             "a hazard of the kind {:?} is left after its cure",
@@ -86,11 +94,27 @@ fn round(
         );
         return Err(fail(first.offset, Cause::Internal(why)));
     }
-    let finished = steps::take(subject.open()?, &hazards, profile)?;
-    Ok(Some(Outcome {
-        finished,
-        placements: Vec::new(),
-    }))
+    let mut draft = subject.open()?;
+    if first.kind == HazardKind::DeepNest {
+        restructure::flatten(&mut draft, tangled)?;
+        return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
+    }
+    Ok(Some(steps::take(draft, &hazards, profile)?.into()))
+}
+
+/// Whether a dead merge block or continue target has a conditional branch into live code. The validator
+/// then takes that target for declared, so a live branch may need a merge instruction once it is gone.
+/// Restructuring leaves no such block.
+fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
+    let is_arm = |edge: Edge<'_>| tree.edge_kind(edge) == Some(EdgeKind::Arm);
+    let joins_arm = |block: &Block<'_>| {
+        block.merge_info().is_none() && block.condition().is_some() && block.edges().any(is_arm)
+    };
+    let mut joining = tree.function().blocks().filter(joins_arm).peekable();
+    joining.peek().is_some() && {
+        let cfg = Cfg::new(tree.function());
+        joining.any(|block| !cfg.is_reachable(block.id()))
+    }
 }
 
 /// Holds the rounds of one function to the argument that they end.

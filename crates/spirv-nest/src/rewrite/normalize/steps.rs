@@ -1,7 +1,7 @@
 //! Which step cures which hazard, and the steps of each profile.
 
 use super::exits::Stop;
-use super::{arms, dead_merges, endings, exits, headers, loops, switches};
+use super::{arms, dead_merges, endings, exits, headers, loops, placement, switches};
 use crate::check::{Hazard, HazardKind, Profile};
 use crate::draft::{Draft, Finished, RewriteError, Scoping};
 use crate::module::BlockId;
@@ -9,7 +9,11 @@ use crate::module::BlockId;
 /// In the order in which they are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
+    /// It takes a round of its own, since it moves the constructs that other hazards name.
+    FlattenNests,
     DropDeadBlocks,
+    HoistUndefs,
+    TidyMarkers,
     NarrowSelectors,
     HoistJoinedArms,
     DropLiteralsOfDefault,
@@ -31,7 +35,10 @@ pub(super) enum Step {
 impl Step {
     pub(super) const fn curing(kind: HazardKind) -> Self {
         match kind {
+            HazardKind::DeepNest => Self::FlattenNests,
             HazardKind::DetachedBlock => Self::DropDeadBlocks,
+            HazardKind::LocalUndef => Self::HoistUndefs,
+            HazardKind::StrayMarker => Self::TidyMarkers,
             HazardKind::WideSelector => Self::NarrowSelectors,
             HazardKind::Fallthrough | HazardKind::EarlyJoin => Self::HoistJoinedArms,
             HazardKind::SharedDefault => Self::DropLiteralsOfDefault,
@@ -54,7 +61,10 @@ impl Step {
         match profile {
             Profile::Regions => &[DropDeadBlocks, HoistJoinedArms, StageExits, PassValues],
             Profile::Naga => &[
+                FlattenNests,
                 DropDeadBlocks,
+                HoistUndefs,
+                TidyMarkers,
                 NarrowSelectors,
                 HoistJoinedArms,
                 DropLiteralsOfDefault,
@@ -128,7 +138,7 @@ pub(super) fn take(
             _ => false,
         };
         if is_implied || !blocks.is_empty() {
-            take_one(&mut draft, step, &blocks, profile);
+            take_one(&mut draft, step, &blocks, profile)?;
             draft.verify(step);
         }
     }
@@ -142,9 +152,16 @@ pub(super) fn take(
     }
 }
 
-fn take_one(draft: &mut Draft<'_>, step: Step, blocks: &[BlockId], profile: Profile) {
+fn take_one(
+    draft: &mut Draft<'_>,
+    step: Step,
+    blocks: &[BlockId],
+    profile: Profile,
+) -> Result<(), RewriteError> {
     match step {
-        Step::DropDeadBlocks | Step::ListBlocks | Step::PassValues => {}
+        Step::HoistUndefs => placement::hoist_undefs(draft)?,
+        Step::TidyMarkers => placement::tidy_markers(draft),
+        Step::FlattenNests | Step::DropDeadBlocks | Step::ListBlocks | Step::PassValues => {}
         Step::NarrowSelectors => switches::narrow_selectors(draft, blocks),
         Step::HoistJoinedArms => arms::hoist_joined(draft, blocks),
         Step::DropLiteralsOfDefault => switches::drop_literals_of_default(draft, blocks),
@@ -161,4 +178,5 @@ fn take_one(draft: &mut Draft<'_>, step: Step, blocks: &[BlockId], profile: Prof
         Step::DeclareBranches => endings::declare_branches(draft, blocks),
         Step::CloseEndings => endings::close(draft),
     }
+    Ok(())
 }

@@ -11,13 +11,13 @@ use crate::binary::Opcode;
 use crate::draft::{Draft, EdgeRef, Exit};
 use crate::module::BlockId;
 
-/// Replaces a 64-bit selector by the 32-bit number of the case that it selects.
+/// Replaces a selector of another width by the 32-bit number of the case that it selects.
 pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
     for &header in headers {
         let Exit::Switch {
             selector: wide,
             mut cases,
-            ..
+            is_wide,
         } = draft[header].exit.clone()
         else {
             continue;
@@ -31,7 +31,7 @@ pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
             let expected = draft.globals.declare(
                 Opcode::Constant,
                 wide_type,
-                &[*literal as u32, (*literal >> 32) as u32],
+                &[*literal as u32, (*literal >> 32) as u32][..=usize::from(is_wide)],
             );
             let operands = [
                 draft.equal(header, wide, expected),

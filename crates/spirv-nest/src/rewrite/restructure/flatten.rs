@@ -24,7 +24,7 @@ pub(super) enum Tolerance {
     /// 64 new selections, or 16 one-case switches, and any that are declared. Some drivers fail from
     /// a depth of 80, and every switch on the way makes a far jump slower.
     Usual,
-    /// For a function that is near SPIR-V's limit.
+    /// For a function that is near SPIR-V's limit, or WGSL's.
     Low,
 }
 

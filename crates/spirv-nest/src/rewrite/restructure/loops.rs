@@ -13,8 +13,9 @@
 //! ```
 
 use super::extents::Extents;
+use crate::binary::Opcode;
 use crate::collections::{Map, Set};
-use crate::draft::{Draft, EdgeRef, Merge, Selector};
+use crate::draft::{Draft, DraftBlock, EdgeRef, Merge, Selector, Words};
 use crate::module::BlockId;
 use crate::rewrite::tangled::Tangled;
 
@@ -64,6 +65,7 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
     for (&header, continue_target) in extents.headers.iter().zip(continue_targets) {
         let merge = merges[&header];
         let stays_inside = |target: &BlockId| ![header, merge, continue_target].contains(target);
+        adopt_unstructured_control(&mut draft[header]);
         let block = &draft[header];
         if block.heads_selection()
             || block.is_switch()
@@ -76,6 +78,24 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
             continue_target: Some(continue_target),
         });
     }
+}
+
+/// An `OpLoopControlINTEL` may not stand beside an `OpLoopMerge`.
+fn adopt_unstructured_control(header: &mut DraftBlock) {
+    let Some(control) = header
+        .instructions()
+        .find(|it| it.opcode() == Opcode::LoopControlINTEL)
+    else {
+        return;
+    };
+    let (words, operands) = (
+        control.offset()..control.end(),
+        Words::from_slice(control.words_from(1)),
+    );
+    if header.loop_control[..] == [0] && !operands.is_empty() {
+        header.loop_control = operands;
+    }
+    header.body.drain(words);
 }
 
 fn drop_hints_across_loops(draft: &mut Draft<'_>, extents: &Extents<'_>) {

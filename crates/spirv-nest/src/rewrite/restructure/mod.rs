@@ -17,6 +17,7 @@ mod flatten;
 mod hints;
 mod irreducible;
 mod loops;
+mod mend;
 mod scopes;
 mod selections;
 mod shape;
@@ -26,7 +27,7 @@ use super::tangled::Tangled;
 use super::{Placement, Rewritten};
 use crate::analysis::Context;
 use crate::check::is_structured;
-use crate::draft::{Cause, Draft, Exit, RewriteError, Scoping};
+use crate::draft::{Cause, Draft, Exit, RewriteError};
 use crate::module::Module;
 use extents::Extents;
 use flatten::Tolerance;
@@ -71,18 +72,27 @@ pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
     Ok(result)
 }
 
-/// `None` if the function is structured already.
+/// `None` if the function is structured already, and has nothing to mend.
 pub(super) fn restructure_function(subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
-    if is_structured(subject.context, subject.function) {
+    let faults = mend::Faults::find(subject.context, subject.function);
+    if faults.is_empty() && is_structured(subject.context, subject.function) {
         return Ok(None);
     }
     let tangled = subject.tangled;
     let mut draft = subject.open()?;
+    let scoping = faults.mend(&mut draft);
     let placements = structure(&mut draft, tangled)?;
     Ok(Some(Outcome {
-        finished: draft.finish(Scoping::Dominance)?,
+        finished: draft.finish(scoping)?,
         placements,
     }))
+}
+
+/// As [`structure`], and lays out nested selections as siblings, whether they are declared or not.
+pub(super) fn flatten(draft: &mut Draft<'_>, tangled: &Tangled<'_>) -> Result<(), RewriteError> {
+    declare_loops(draft, tangled)?;
+    declare_selections(draft, &[Tolerance::Low]);
+    Ok(())
 }
 
 /// Makes the graph of `draft` structured.
@@ -91,7 +101,7 @@ pub(crate) fn structure(
     tangled: &Tangled<'_>,
 ) -> Result<Vec<Placement>, RewriteError> {
     let placements = declare_loops(draft, tangled)?;
-    declare_selections(draft);
+    declare_selections(draft, &[Tolerance::Usual, Tolerance::Low]);
     Ok(placements)
 }
 
@@ -116,9 +126,10 @@ fn declare_loops(
     Ok(placements)
 }
 
-fn declare_selections(draft: &mut Draft<'_>) {
+/// Takes the first of `tolerances` that keeps the nest within SPIR-V's limit.
+fn declare_selections(draft: &mut Draft<'_>, tolerances: &[Tolerance]) {
     let mut shape = arms::shape_with_arms(draft);
-    for tolerance in [Tolerance::Usual, Tolerance::Low] {
+    for &tolerance in tolerances {
         if flatten::run(draft, &shape, tolerance) {
             draft.verify("flattening");
             shape = arms::shape_with_arms(draft);

@@ -1,0 +1,110 @@
+//! What naga refuses for where an instruction stands, whatever the edges are.
+
+use super::{HazardKind, Hazards};
+use crate::binary::{Id, Instruction, Opcode, Role};
+use crate::collections::Set;
+use crate::module::{BlockId, Function};
+use crate::tree::{ConstructKind, Event, RegionTree};
+
+/// WGSL allows braces 127 deep. The rest is for branches without a merge instruction, and for the
+/// tests that naga adds.
+const MAX_BRACES: usize = 96;
+
+/// A nest of selections that is no deeper stays, since laying it out as siblings would gain little.
+const MAX_KEPT_NEST: usize = 16;
+
+/// naga reads an `OpLine` between blocks, but no `OpNoLine`, and neither before a parameter. It emits
+/// an `OpUndef` of a function as if it were computed, and then refuses its own work.
+pub(super) fn find_misplaced(function: Function<'_>, hazards: &mut Hazards) {
+    let (mut is_in_block, mut marker) = (false, None);
+    let mut add =
+        |kind: HazardKind, offset: usize| hazards.add(kind, offset, function.block(BlockId::ENTRY));
+    for instruction in function
+        .instructions()
+        .filter(|it| it.opcode().role() != Role::Code || it.opcode() == Opcode::Undef)
+    {
+        match instruction.opcode() {
+            Opcode::Label => is_in_block = true,
+            Opcode::Undef => add(HazardKind::LocalUndef, instruction.offset()),
+            Opcode::NoLine if !is_in_block => add(HazardKind::StrayMarker, instruction.offset()),
+            Opcode::Line => marker = Some(instruction.offset()),
+            Opcode::FunctionParameter => {
+                if let Some(offset) = marker.take() {
+                    add(HazardKind::StrayMarker, offset)
+                }
+            }
+            opcode => is_in_block &= !opcode.is_terminator(),
+        }
+    }
+}
+
+pub(super) fn find_deep_nest(tree: &RegionTree<'_>, hazards: &mut Hazards) {
+    /// What is open at some place.
+    #[derive(Clone, Copy, Default)]
+    struct Depth {
+        braces: usize,
+        /// The selections since the innermost loop, and the most between any two loops.
+        selections: usize,
+        longest: usize,
+    }
+
+    if 2 * tree.function().block_count() < MAX_BRACES {
+        return;
+    }
+    let mut open = vec![Depth::default()];
+    for event in tree.walk() {
+        match event {
+            Event::EnterConstruct(construct) => {
+                let outer = open[open.len() - 1];
+                let braces = outer.braces
+                    + if construct.kind() == ConstructKind::If {
+                        1
+                    } else {
+                        2
+                    };
+                let selections = if construct.is_loop() {
+                    0
+                } else {
+                    outer.selections + 1
+                };
+                let longest = outer.longest.max(selections);
+                if braces > MAX_BRACES && longest > MAX_KEPT_NEST {
+                    return hazards.at_branch(
+                        HazardKind::DeepNest,
+                        construct.header(),
+                        construct.header(),
+                    );
+                }
+                open.push(Depth {
+                    braces,
+                    selections,
+                    longest,
+                });
+            }
+            Event::LeaveConstruct(_) => drop(open.pop()),
+            _ => {}
+        }
+    }
+}
+
+/// The operands that naga takes as they are, or spills too late: those of atomics, of reads and
+/// writes of images, and of subgroup operations.
+pub(super) fn unspilled_operands(function: Function<'_>) -> Set<Id> {
+    let module = function.module();
+    let does_not_spill = |&instruction: &Instruction<'_>| {
+        let facts = module.facts(instruction);
+        let is_atomic = facts.role == Role::Code && facts.reads_memory() && facts.writes_memory();
+        is_atomic
+            || (facts.is_tangled() && !facts.takes_derivative())
+            || matches!(
+                instruction.opcode(),
+                Opcode::AtomicStore | Opcode::ImageFetch | Opcode::ImageRead | Opcode::ImageWrite
+            )
+    };
+    let mut operands = Set::default();
+    for instruction in function.instructions().filter(does_not_spill) {
+        // The search for escapes has reported operands that are unknown.
+        let _ = module.visit_ids(instruction, |id, _| operands.extend([id]));
+    }
+    operands
+}

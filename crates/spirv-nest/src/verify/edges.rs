@@ -1,0 +1,378 @@
+//! Follows each way out of a block through the glue of the second function.
+
+use smallvec::SmallVec;
+
+use super::blocks::{Matched, is_declaration};
+use super::error::Quoted;
+use super::glue::{Assumption, Known, Run, Term};
+use super::proof::{Arrival, Proof, Result};
+use super::side::Markers;
+use crate::binary::{Id, Opcode};
+use crate::collections::{Map, Set};
+use crate::module::{Block, BlockId, Edge, Type};
+
+/// A run of glue on its way to the next original block.
+struct Walk<'w, 'm> {
+    run: Run,
+    /// Where it started, unless that was the start of the function.
+    from: Option<&'w Matched<'m>>,
+    assumption: &'w mut Assumption,
+    /// Whether it has passed the branch that stands for that of the first function.
+    has_decided: bool,
+}
+
+impl Walk<'_, '_> {
+    fn source(&self) -> Option<BlockId> {
+        self.from.map(|it| it.old.id())
+    }
+}
+
+impl<'m> Proof<'m> {
+    /// Visits the blocks breadth first, so that the path to a difference is short.
+    pub(super) fn compare_paths(&mut self) -> Result<()> {
+        let mut queue = Vec::new();
+        self.follow(
+            None,
+            &mut Assumption::about(BlockId::ENTRY, Term::Unknown),
+            None,
+            &mut queue,
+        )?;
+        let mut next = 0;
+        while let Some(&(old, new)) = queue.get(next) {
+            let matched = self.compare_blocks(old, new)?;
+            self.follow_exits(&matched, &mut queue)?;
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn follow_exits(
+        &mut self,
+        from: &Matched<'m>,
+        queue: &mut Vec<(Block<'m>, Block<'m>)>,
+    ) -> Result<()> {
+        let block = from.old;
+        let condition = block
+            .condition()
+            .map_or(Term::Unknown, |it| Term::of(self.old.module(), it));
+        let mut assumption = Assumption::about(block.id(), self.root(condition)?);
+        let mut follow = |this: &mut Self,
+                          assumption: &mut Assumption,
+                          bits: Option<u64>,
+                          edge: Option<Edge<'m>>| {
+            (assumption.bits, assumption.is_used) = (bits, false);
+            this.follow(Some(from), assumption, edge, queue)
+        };
+        if block.ends_with(Opcode::Unreachable) {
+            return Ok(());
+        }
+        if block.condition().is_none() {
+            return follow(self, &mut assumption, None, block.edges().next());
+        }
+        let is_possible = |bits: u64| !matches!(condition, Term::Constant(it) if it.bits() != bits);
+        for (bits, edge) in cases(block) {
+            if assumption.literals.insert(bits) && is_possible(bits) {
+                follow(self, &mut assumption, Some(bits), Some(edge))?;
+            }
+        }
+        let has_matched =
+            matches!(condition, Term::Constant(it) if assumption.literals.contains(&it.bits()));
+        if block.ends_with(Opcode::Switch) && !has_matched {
+            follow(self, &mut assumption, None, block.edges().next())?;
+            while let Some(bits) = assumption.further.pop() {
+                follow(self, &mut assumption, Some(bits), block.edges().next())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs glue while the first function takes `edge`. Without one, that function starts or ends.
+    fn follow(
+        &mut self,
+        from: Option<&Matched<'m>>,
+        assumption: &mut Assumption,
+        edge: Option<Edge<'m>>,
+        queue: &mut Vec<(Block<'m>, Block<'m>)>,
+    ) -> Result<()> {
+        let mut walk = Walk {
+            run: self.start_run(),
+            from,
+            assumption,
+            has_decided: false,
+        };
+        let expected = match from {
+            Some(_) => edge.and_then(Edge::target),
+            None => Some(self.old.function.block(BlockId::ENTRY)),
+        };
+        let (end, markers) = self.walk(&mut walk)?;
+        let (reached, at) = (markers.is_none().then_some(end), walk.source());
+        match (expected, reached, from.zip(markers)) {
+            (Some(old), Some(new), _) if old.label() == new.label() => {
+                self.arrivals[old.id()].push(Arrival {
+                    source: at,
+                    args: edge.map_or(&[], Edge::args),
+                    run: walk.run,
+                });
+                if self.counterparts[old.id()].replace(new.id()).is_none() {
+                    queue.push((old, new));
+                }
+                Ok(())
+            }
+            (None, _, Some((from, markers))) => self.compare_ends(walk.run, from, end, markers),
+            (Some(old), ..) if self.new.function.block_with_label(old.label()).is_none() => {
+                Err(self.unproved(format_args!(
+                    "the second module has no block {}",
+                    old.label()
+                )))
+            }
+            _ => {
+                let [old, new] = [expected, reached]
+                    .map(|it| it.map_or("ends".to_owned(), |it| format!("goes to {}", it.label())));
+                Err(self.differs(
+                    at,
+                    format_args!("the first module {old} where the second {new}"),
+                ))
+            }
+        }
+    }
+
+    /// Returns the original block that it enters, or else the block where the function ends, with
+    /// the markers of its terminator.
+    fn walk(&mut self, walk: &mut Walk<'_, 'm>) -> Result<(Block<'m>, Option<Markers<'m>>)> {
+        let (mut block, mut markers) = match walk.from {
+            Some(from) => {
+                for &glue in &from.glue {
+                    self.evaluate(walk.run, walk.source(), glue, Some(walk.assumption))?;
+                }
+                (from.new, from.markers[1])
+            }
+            None => {
+                let entry = self.new.function.block(BlockId::ENTRY);
+                if self.originals[BlockId::ENTRY].is_some() {
+                    return Ok((entry, None));
+                }
+                (entry, self.run_block(walk, entry)?)
+            }
+        };
+        // No rewrite passes one block of glue more than twice between two original blocks.
+        for _ in 0..=2 * self.new.function.block_count() {
+            let Some(edge) = self.choose_edge(walk, block, markers)? else {
+                return Ok((block, Some(markers)));
+            };
+            block = self.enter(walk.run, edge)?;
+            if self.originals[block.id()].is_some() {
+                return Ok((block, None));
+            }
+            markers = self.run_block(walk, block)?;
+        }
+        Err(self.differs(
+            walk.source(),
+            "only the second module goes round in circles",
+        ))
+    }
+
+    /// Evaluates a block of glue, and returns the markers of its terminator.
+    fn run_block(&mut self, walk: &mut Walk<'_, 'm>, block: Block<'m>) -> Result<Markers<'m>> {
+        let mut code = self.new.code(block);
+        for instruction in code
+            .by_ref()
+            .filter(|it| it.offset() != block.terminator_offset())
+        {
+            if self.is_glue(instruction) {
+                let assumption = walk.from.map(|_| &mut *walk.assumption);
+                self.evaluate(
+                    walk.run,
+                    walk.from.map(|it| it.old.id()),
+                    instruction,
+                    assumption,
+                )?;
+            } else if block.id() != BlockId::ENTRY
+                || !is_declaration(self.new.module(), instruction)
+            {
+                return Err(self.differs(
+                    walk.source(),
+                    format_args!("only the second module runs {}", Quoted(instruction)),
+                ));
+            }
+        }
+        Ok(code.markers)
+    }
+
+    /// Gives the phis of the edge's target their values, all at once.
+    fn enter(&mut self, run: Run, edge: Edge<'m>) -> Result<Block<'m>> {
+        let target = edge.target().expect("a missing label is a fault");
+        self.spend(1 + edge.args().len())?;
+        let values: SmallVec<[Term; 8]> =
+            edge.args().iter().map(|&it| self.read(run, it)).collect();
+        for (param, value) in target.params().zip(values) {
+            let owner = self.phis.get(&param.id()).map(|it| it.0);
+            if !self.is_new(param.id()) && (owner.is_none() || owner != self.originals[target.id()])
+            {
+                return Err(
+                    self.unproved(format_args!("{} is a new phi under an old id", param.id()))
+                );
+            }
+            self.written.insert((run, Term::Value(param.id())), value);
+        }
+        Ok(target)
+    }
+
+    /// `None` if the function ends there.
+    fn choose_edge(
+        &mut self,
+        walk: &mut Walk<'_, 'm>,
+        block: Block<'m>,
+        markers: Markers<'m>,
+    ) -> Result<Option<Edge<'m>>> {
+        let Some(condition) = block.condition() else {
+            return Ok(block.edges().next());
+        };
+        let known = match (walk.from, self.read(walk.run, condition)) {
+            (_, Term::Constant(constant)) => Some(Known::Bits(constant.bits())),
+            (Some(_), term) => self.known(term, walk.assumption)?,
+            (None, _) => None,
+        };
+        self.compare_hints(walk, block, markers)?;
+        let index = match known {
+            Some(Known::Bits(bits)) if block.ends_with(Opcode::Switch) => {
+                let index = || {
+                    Map::from_iter(
+                        cases(block)
+                            .rev()
+                            .map(|(bits, edge)| (bits, edge.index() as u32)),
+                    )
+                };
+                self.cases
+                    .entry(block.id())
+                    .or_insert_with(index)
+                    .get(&bits)
+                    .copied()
+                    .unwrap_or(0)
+            }
+            Some(Known::Bits(bits)) => u32::from(bits == 0),
+            Some(Known::Default) if block.ends_with(Opcode::Switch) => {
+                self.spend(block.edges().len())?;
+                for (bits, _) in cases(block) {
+                    walk.assumption.exclude(bits);
+                }
+                0
+            }
+            _ => {
+                let message = format_args!(
+                    "the second module branches on {condition}, which does not follow from the path"
+                );
+                return Err(self.differs(walk.source(), message));
+            }
+        };
+        Ok(Some(block.edge(index)))
+    }
+
+    /// The branch that stands for the first function's has its hints and markers. No other has hints.
+    fn compare_hints(
+        &mut self,
+        walk: &mut Walk<'_, 'm>,
+        new: Block<'m>,
+        markers: Markers<'m>,
+    ) -> Result<()> {
+        let is_literal = new
+            .condition()
+            .is_some_and(|it| self.new.module().scalar(it).is_some());
+        let decides = |from: &&Matched<'_>| {
+            !walk.has_decided
+                && (from.old.condition() == new.condition()
+                    || (walk.assumption.is_used && !is_literal))
+        };
+        let Some(from) = walk.from.filter(decides) else {
+            return match (control(new), weights(new)) {
+                (0, []) => Ok(()),
+                _ if is_literal => Ok(()),
+                _ => Err(self.differs(
+                    walk.source(),
+                    format_args!("the branch of {} has new hints", new.label()),
+                )),
+            };
+        };
+        walk.has_decided = true;
+        if is_literal {
+            return Ok(());
+        }
+        // A loop's latch cannot head a selection.
+        let is_latch = || {
+            new.merge_info().is_none()
+                && new.successors().any(|it| {
+                    self.new
+                        .function
+                        .block(it)
+                        .merge_info()
+                        .is_some_and(|it| it.is_loop())
+                })
+        };
+        let keeps_control = control(from.old) == control(new) || is_latch() || !from.old.splits();
+        if !keeps_control || weights(from.old) != weights(new) {
+            return Err(self.differs(
+                walk.source(),
+                "the branch has another control or other weights",
+            ));
+        }
+        let branch = from.old.terminator().expect("it has a condition");
+        self.compare_markers(from.old.id(), branch, [from.markers[0], markers])
+    }
+
+    fn compare_ends(
+        &mut self,
+        run: Run,
+        from: &Matched<'m>,
+        end: Block<'m>,
+        markers: Markers<'m>,
+    ) -> Result<()> {
+        let [old, new] =
+            [from.old, end].map(|it| it.terminator().expect("a block without one is a fault"));
+        self.compare_instructions(run, from.old.id(), old, new)?;
+        self.compare_markers(from.old.id(), old, [from.markers[0], markers])
+    }
+}
+
+impl Assumption {
+    fn about(block: BlockId, condition: Term) -> Self {
+        Self {
+            block,
+            condition,
+            bits: None,
+            literals: Set::default(),
+            further: Vec::new(),
+            is_used: false,
+        }
+    }
+}
+
+/// Each edge of a conditional branch, or each case of a switch, with the bits that choose it.
+fn cases(block: Block<'_>) -> impl DoubleEndedIterator<Item = (u64, Edge<'_>)> {
+    let selector = block
+        .condition()
+        .and_then(|it: Id| block.function().module().value_type(it));
+    // The literal of a narrow selector may be filled with its sign.
+    let mask = match selector {
+        Some(Type::Int {
+            width: width @ 1..64,
+            ..
+        }) => (1 << width) - 1,
+        _ => u64::MAX,
+    };
+    let is_switch = block.ends_with(Opcode::Switch);
+    block.edges().filter_map(move |edge| match is_switch {
+        true => Some((edge.case()? & mask, edge)),
+        false => Some((u64::from(edge.index() == 0), edge)),
+    })
+}
+
+fn control(block: Block<'_>) -> u32 {
+    let control = block.merge_info().and_then(|it| it.selection_control());
+    control.map_or(0, |it| it.bits())
+}
+
+fn weights(block: Block<'_>) -> &[u32] {
+    let branch = block
+        .terminator()
+        .filter(|it| it.opcode() == Opcode::BranchConditional);
+    branch.map_or(&[], |it| it.words_from(4))
+}

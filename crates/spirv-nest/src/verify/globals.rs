@@ -1,0 +1,139 @@
+//! What stands outside the functions.
+
+use std::fmt::Display;
+
+use super::error::{Quoted, VerifyError, VerifyErrorKind};
+use crate::binary::{Decoration, Id, Instruction, Opcode, Role};
+use crate::module::{Function, Module};
+
+/// The second module must keep the globals of the first in their order, and add only those of glue.
+pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), VerifyError> {
+    if before.version() != after.version() {
+        return Err(differs("the version has changed"));
+    }
+    if !before
+        .functions()
+        .map(Function::id)
+        .eq(after.functions().map(Function::id))
+    {
+        return Err(differs("they have other functions"));
+    }
+    let pair = Pair { before, after };
+    let mut expected = before
+        .outside_bodies()
+        .filter(|it| !it.opcode().is_line_marker())
+        .peekable();
+    for new in after
+        .outside_bodies()
+        .filter(|it| !it.opcode().is_line_marker())
+    {
+        if expected.next_if(|old| old.words() == new.words()).is_some() || pair.serves_glue(new) {
+            continue;
+        }
+        match expected.find(|&old| pair.is_kept(old, new) || !pair.may_go(old)) {
+            Some(old) if pair.is_kept(old, new) => {}
+            Some(old) => {
+                return Err(differs(format_args!(
+                    "{} stands in place of {}",
+                    Quoted(new),
+                    Quoted(old)
+                )));
+            }
+            None => return Err(differs(format_args!("{} is new", Quoted(new)))),
+        }
+    }
+    match expected.find(|&old| !pair.may_go(old)) {
+        Some(old) => Err(differs(format_args!("{} is gone", Quoted(old)))),
+        None => Ok(()),
+    }
+}
+
+fn differs(message: impl Display) -> VerifyError {
+    VerifyError::new(VerifyErrorKind::Differs, None, Vec::new(), message)
+}
+
+struct Pair<'p> {
+    before: &'p Module<'p>,
+    after: &'p Module<'p>,
+}
+
+impl Pair<'_> {
+    fn is_new(&self, id: Id) -> bool {
+        id.0 >= self.before.id_bound()
+    }
+
+    /// If such an id is defined on some path, the comparison of its function fails.
+    fn is_gone(&self, id: Id) -> bool {
+        self.before.definition(id).is_some() && self.after.definition(id).is_none()
+    }
+
+    fn may_go(&self, old: Instruction<'_>) -> bool {
+        old.opcode().role().is_annotation() && old.id(1).is_some_and(|id| self.is_gone(id))
+    }
+
+    fn is_kept(&self, old: Instruction<'_>, new: Instruction<'_>) -> bool {
+        let (old_words, new_words) = (old.words(), new.words());
+        match old.opcode() {
+            _ if old_words == new_words => true,
+            opcode if opcode != new.opcode() => false,
+            Opcode::GroupDecorate => old_words[1..]
+                .iter()
+                .filter(|&&id| !self.is_gone(Id(id)))
+                .eq(&new_words[1..]),
+            // A non-semantic instruction cannot go on naming dead code.
+            _ => {
+                self.before
+                    .extended(old)
+                    .is_some_and(|(set, _)| set.is_non_semantic)
+                    && old_words[..5] == new_words[..new_words.len().min(5)]
+                    && old_words
+                        .iter()
+                        .zip(new_words)
+                        .all(|(&old, &new)| old == new || self.is_gone(Id(old)))
+            }
+        }
+    }
+
+    fn serves_glue(&self, new: Instruction<'_>) -> bool {
+        match new.opcode() {
+            Opcode::TypeBool
+            | Opcode::TypeInt
+            | Opcode::TypePointer
+            | Opcode::Constant
+            | Opcode::ConstantTrue
+            | Opcode::ConstantFalse
+            | Opcode::ConstantNull
+            | Opcode::Undef => new.result_id().is_some_and(|id| self.is_new(id)),
+            opcode if opcode.role() == Role::Decoration => {
+                let target = new.id(1).filter(|&id| self.is_new(id));
+                target
+                    .and_then(|id| self.after.definition(id))
+                    .is_some_and(|it| self.may_have(it, new))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the new instruction `target` is none the worse for `decoration`.
+    fn may_have(&self, target: Instruction<'_>, decoration: Instruction<'_>) -> bool {
+        let is_relaxed = |&input: &u32| {
+            self.after
+                .decoration(Id(input), Decoration::RelaxedPrecision)
+                .is_some()
+                || self
+                    .after
+                    .definition(Id(input))
+                    .is_some_and(|it| it.opcode() == Opcode::Undef)
+        };
+        match (target.opcode(), decoration.word(2).map(Decoration)) {
+            // Where it is used, its decorations are compared with those of its original.
+            _ if super::glue::is_repeatable(self.after, target) => true,
+            (Opcode::Phi | Opcode::Load, Some(Decoration::NonUniform))
+            | (Opcode::Variable, Some(Decoration::AliasedPointer)) => true,
+            (Opcode::Phi, Some(Decoration::RelaxedPrecision)) => {
+                target.words_from(3).iter().step_by(2).all(is_relaxed)
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Declared loops: their controls, and which tangled instructions they hold.
+//!
+//! A loop holds the blocks that its header dominates and its merge block does not. It is **sound** if it
+//! is entered only at its header and left only for its merge block. A declaration that is not says
+//! nothing about what ran together, so nothing is asked of it.
+
+use super::error::Quoted;
+use super::proof::{Proof, Result};
+use crate::analysis::Cfg;
+use crate::binary::Opcode;
+use crate::graph::PerBlock;
+use crate::module::{Block, BlockId, Function};
+
+impl Proof<'_> {
+    pub(super) fn compare_loops(&mut self) -> Result<()> {
+        let (before, after) = (self.old.function, self.new.function);
+        let heads_loop = |block: Block<'_>| block.merge_info().is_some_and(|it| it.is_loop());
+        let old = before
+            .blocks()
+            .any(heads_loop)
+            .then(|| Loops::new(before, &self.cfg));
+        let is_sound = |header: BlockId| old.as_ref().is_some_and(|it| it.is_sound[header]);
+        self.compare_controls(is_sound)?;
+        let Some(old) = &old else { return Ok(()) };
+
+        let tangled_in = |block: Block<'_>| {
+            block
+                .instructions()
+                .chain(block.terminator())
+                .find(|&it| self.modules.is_tangled(it))
+                .map(|it| it.offset())
+        };
+        let pairs = before
+            .blocks()
+            .filter_map(|it| Some((it.id(), self.counterparts[it.id()]?, tangled_in(it)?)));
+        let tangled: Vec<(BlockId, BlockId, usize)> = pairs.collect();
+        if tangled.is_empty() {
+            return Ok(());
+        }
+        let new = Loops::new(after, &Cfg::new(after));
+        for (block, counterpart, offset) in tangled {
+            self.spend(old.around(block).count() + new.around(counterpart).count())?;
+            let found = new
+                .around(counterpart)
+                .filter(|&it| new.is_sound[it])
+                .filter_map(|it| self.originals[it]);
+            if !old
+                .around(block)
+                .filter(|&it| is_sound(it))
+                .eq(found.filter(|&it| is_sound(it)))
+            {
+                let instruction = Quoted(self.old.module().instruction_at(offset as u32));
+                return Err(self.differs(
+                    Some(block),
+                    format_args!("the tangled instruction {instruction} stands in other loops"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_controls(&self, is_sound: impl Fn(BlockId) -> bool) -> Result<()> {
+        for new in self.new.function.blocks() {
+            let original = self.originals[new.id()];
+            let old = original.map(|it| self.old.function.block(it));
+            let (wanted, found) = (old.and_then(control), control(new));
+            let may_go = old.is_some_and(|it| {
+                it.merge_info().is_some_and(|it| it.is_loop()) && !is_sound(it.id())
+            });
+            let can_run = original.is_none_or(|it| self.counterparts[it].is_some());
+            if wanted != found && can_run && !(found.is_none() && may_go) {
+                return Err(self.differs(
+                    original,
+                    format_args!("the loop at {} has another control", new.label()),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A loop control other than none, with its parameters.
+fn control(block: Block<'_>) -> Option<&[u32]> {
+    let declared = block
+        .merge_info()
+        .filter(|it| it.is_loop())
+        .map(|it| it.control());
+    let unstructured = || {
+        Some(
+            block
+                .instructions()
+                .find(|it| it.opcode() == Opcode::LoopControlINTEL)?
+                .words_from(1),
+        )
+    };
+    let is_set = |words: &&[u32]| words != &[0];
+    declared
+        .filter(is_set)
+        .or_else(|| unstructured().filter(is_set))
+}
+
+struct Loops {
+    /// The merge block of each header that dominates it, or whose merge block cannot run.
+    merges: PerBlock<Option<BlockId>>,
+    /// The innermost loop that holds each block and that it does not head.
+    parents: PerBlock<Option<BlockId>>,
+    is_sound: PerBlock<bool>,
+}
+
+impl Loops {
+    fn new(function: Function<'_>, cfg: &Cfg) -> Self {
+        let merge_of = |header: Block<'_>| {
+            let merge = header.merge_info().filter(|it| it.is_loop())?.merge_block();
+            (merge != header.id()
+                && (cfg.dominates(header.id(), merge) || !cfg.is_reachable(merge)))
+            .then_some(merge)
+        };
+        let merges: PerBlock<Option<BlockId>> = function.blocks().map(merge_of).collect();
+        let mut loops = Self {
+            is_sound: merges.iter().map(Option::is_some).collect(),
+            merges,
+            parents: cfg.table(None),
+        };
+        loops.nest(cfg);
+        for source in cfg.reverse_postorder() {
+            for &target in cfg.successors(source) {
+                loops.judge_edge(cfg, source, target);
+            }
+        }
+        loops
+    }
+
+    /// A loop that another's merge block cuts short is not sound.
+    fn nest(&mut self, cfg: &Cfg) {
+        let mut is_merge = cfg.table(false);
+        for &merge in self.merges.iter().flatten() {
+            is_merge[merge] = true;
+        }
+        for block in cfg.reverse_postorder() {
+            let Some(dominator) = cfg.immediate_dominator(block) else {
+                continue;
+            };
+            self.parents[block] = self.innermost(dominator);
+            if !is_merge[block] {
+                continue;
+            }
+            let open: Vec<BlockId> = self.around(dominator).collect();
+            if let Some(last) = open.iter().rposition(|&it| self.merges[it] == Some(block)) {
+                self.parents[block] = self.parents[open[last]];
+                for &header in &open[..last] {
+                    self.is_sound[header] = false;
+                }
+            }
+        }
+    }
+
+    fn judge_edge(&mut self, cfg: &Cfg, source: BlockId, target: BlockId) {
+        let holds = |header: BlockId, block: BlockId| {
+            cfg.dominates(header, block)
+                && !self.merges[header].is_some_and(|it| cfg.dominates(it, block))
+        };
+        let left = self.around(source).take_while(|&it| !holds(it, target));
+        let entered = self.around(target).take_while(|&it| !holds(it, source));
+        let broken: Vec<BlockId> = left
+            .filter(|&it| self.merges[it] != Some(target))
+            .chain(entered.filter(|&it| it != target || cfg.dominates(it, source)))
+            .collect();
+        for header in broken {
+            self.is_sound[header] = false;
+        }
+    }
+
+    fn innermost(&self, block: BlockId) -> Option<BlockId> {
+        self.merges[block].map(|_| block).or(self.parents[block])
+    }
+
+    /// The headers of the loops that hold `block`, from the inside out. No valid nest is cut short.
+    fn around(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(self.innermost(block), |&it| self.parents[it])
+            .take(crate::limits::MAX_TREE_DEPTH)
+    }
+}

@@ -1,0 +1,202 @@
+//! The state of the proof for one pair of functions.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+
+use super::error::{VerifyError, VerifyErrorKind};
+use super::glue::{Repetition, Run, Term};
+use super::side::Side;
+use super::values::Claim;
+use crate::analysis::{CallGraph, Cfg, Context};
+use crate::binary::{Id, Instruction};
+use crate::check::undefined_use;
+use crate::collections::{Map, Set};
+use crate::graph::PerBlock;
+use crate::module::{Block, BlockId, Module, callee};
+
+pub(super) type Result<T> = std::result::Result<T, VerifyError>;
+
+/// What the proofs of all functions share.
+pub(super) struct Modules<'m> {
+    before: &'m Module<'m>,
+    contexts: [Context<'m>; 2],
+    /// Those that hold a tangled instruction, or call one that does.
+    tangled_functions: OnceCell<Set<Id>>,
+}
+
+impl<'m> Modules<'m> {
+    pub(super) fn new(before: &'m Module<'m>, after: &'m Module<'m>) -> Self {
+        Self {
+            before,
+            contexts: [before, after].map(Context::new),
+            tangled_functions: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn is_tangled(&self, instruction: Instruction<'_>) -> bool {
+        let is_itself = |it: Instruction<'_>| self.before.facts(it).is_tangled();
+        let find = || {
+            let holders = self
+                .before
+                .functions()
+                .filter(|it| it.instructions().any(is_itself));
+            Set::from_iter(CallGraph::new(self.before).leading_to(holders.map(|it| it.id())))
+        };
+        callee(instruction).map_or_else(
+            || is_itself(instruction),
+            |it| self.tangled_functions.get_or_init(find).contains(&it),
+        )
+    }
+}
+
+/// One way into a block of the first function, with the run of glue that matches it.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival<'m> {
+    /// `None` for the start of the function.
+    pub(super) source: Option<BlockId>,
+    /// What it passes to the phis of the first function.
+    pub(super) args: &'m [Id],
+    pub(super) run: Run,
+}
+
+/// A `BlockId` is of the first function, unless a comment says otherwise.
+pub(super) struct Proof<'m> {
+    pub(super) modules: &'m Modules<'m>,
+    pub(super) old: Side<'m>,
+    pub(super) new: Side<'m>,
+    pub(super) cfg: Cfg,
+    /// The block and the index of each phi of the first function that can run.
+    pub(super) phis: Map<Id, (BlockId, usize)>,
+    /// For each block of the second function: the one of the first, unless it is glue.
+    pub(super) originals: PerBlock<Option<BlockId>>,
+    /// For each block that a path reaches: the one of the second function.
+    pub(super) counterparts: PerBlock<Option<BlockId>>,
+    /// The first of each block lies on a shortest path.
+    pub(super) arrivals: PerBlock<Vec<Arrival<'m>>>,
+    /// What each run of glue has written to each value and variable.
+    pub(super) written: Map<(Run, Term), Term>,
+    pub(super) runs: u32,
+    pub(super) repetitions: Vec<Repetition<'m>>,
+    /// For each switch of the second function that was met: the index of each literal's edge.
+    pub(super) cases: Map<BlockId, Map<u64, u32>>,
+    pub(super) claims: Vec<Claim>,
+    pub(super) claimed: Set<(BlockId, Term, Term)>,
+    /// For each plain copy of a value that was met: the first of its chain.
+    pub(super) roots: Map<Id, Id>,
+    /// Whether a step has relied on the first function's definitions to dominate their uses.
+    pub(super) relies_on_dominance: bool,
+    pub(super) budget: usize,
+}
+
+impl<'m> Proof<'m> {
+    pub(super) fn new(
+        modules: &'m Modules<'m>,
+        old: Side<'m>,
+        new: Side<'m>,
+        budget: usize,
+    ) -> Result<Self> {
+        for (side, name) in [(old, "first"), (new, "second")] {
+            if let Some(fault) = side
+                .function
+                .faults()
+                .iter()
+                .find(|it| !it.leaves_meaning())
+            {
+                let message = format_args!("the {name} module is malformed: {fault}");
+                return Err(VerifyError::new(
+                    VerifyErrorKind::Unproved,
+                    Some(old.function.id()),
+                    Vec::new(),
+                    message,
+                ));
+            }
+        }
+        let (cfg, mut phis) = (Cfg::new(old.function), Map::default());
+        for block in cfg.reverse_postorder() {
+            let params = old.function.block(block).params().enumerate();
+            phis.extend(params.map(|(index, param)| (param.id(), (block, index))));
+        }
+        let original = |block: Block<'_>| {
+            Some(old.function.block_with_label(block.label())?.id())
+                .filter(|&it| cfg.is_reachable(it))
+        };
+        Ok(Self {
+            modules,
+            old,
+            new,
+            phis,
+            originals: new.function.blocks().map(original).collect(),
+            counterparts: cfg.table(None),
+            arrivals: cfg.table(Vec::new()),
+            cfg,
+            written: Map::default(),
+            runs: 0,
+            repetitions: Vec::new(),
+            cases: Map::default(),
+            claims: Vec::new(),
+            claimed: Set::default(),
+            roots: Map::default(),
+            relies_on_dominance: false,
+            budget,
+        })
+    }
+
+    pub(super) fn is_new(&self, id: Id) -> bool {
+        id.0 >= self.old.module().id_bound()
+    }
+
+    pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
+        let left = self.budget.checked_sub(steps);
+        self.budget = left.ok_or_else(|| {
+            self.error(VerifyErrorKind::OverBudget, None, "it is over its budget")
+        })?;
+        Ok(())
+    }
+
+    /// The other steps take an id for the value that it was given last, which a use that its
+    /// definition does not dominate need not see.
+    pub(super) fn require_dominance(&self) -> Result<()> {
+        let [old, new] = &self.modules.contexts;
+        let in_old = || undefined_use(old, self.old.function).map(|it| ("first", it));
+        let in_new = undefined_use(new, self.new.function).map(|it| ("second", it));
+        match in_new.or_else(|| self.relies_on_dominance.then(in_old)?) {
+            Some((name, finding)) => {
+                Err(self.unproved(format_args!("in the {name} module, {}", finding.message())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn differs(&self, block: Option<BlockId>, message: impl Display) -> VerifyError {
+        self.error(VerifyErrorKind::Differs, block, message)
+    }
+
+    pub(super) fn unproved(&self, message: impl Display) -> VerifyError {
+        self.error(VerifyErrorKind::Unproved, None, message)
+    }
+
+    fn error(
+        &self,
+        kind: VerifyErrorKind,
+        block: Option<BlockId>,
+        message: impl Display,
+    ) -> VerifyError {
+        VerifyError::new(
+            kind,
+            Some(self.old.function.id()),
+            self.path_to(block),
+            message,
+        )
+    }
+
+    pub(super) fn path_to(&self, block: Option<BlockId>) -> Vec<Id> {
+        let backwards = std::iter::successors(block, |&it| self.arrivals[it].first()?.source);
+        let mut path: Vec<Id> = backwards.map(|it| self.label(it)).collect();
+        path.reverse();
+        path
+    }
+
+    pub(super) fn label(&self, block: BlockId) -> Id {
+        self.old.function.block(block).label()
+    }
+}
