@@ -21,6 +21,12 @@ use crate::validator::{Flags, Validator};
 
 const PACKAGE: &str = "conda-forge's mesa-lavapipe 26.2";
 
+/// The one buffer is bound in both ways.
+const BINDINGS: [(u32, vk::DescriptorType); 2] = [
+    (0, vk::DescriptorType::STORAGE_BUFFER),
+    (1, vk::DescriptorType::UNIFORM_BUFFER),
+];
+
 /// A buffer as the project's test shaders expect it: the input in word 0, and the rest zero.
 pub fn buffer(input: u32, words: usize) -> Vec<u32> {
     let mut buffer = vec![0; words];
@@ -65,7 +71,7 @@ impl Lavapipe {
     }
 
     /// Runs one workgroup of the entry point `main` on each of `buffers` in turn, bound as the
-    /// storage buffer at set 0, binding 0, and returns what each has become.
+    /// storage buffer at set 0, binding 0 and the uniform buffer at binding 1, and returns what each has become.
     ///
     /// An invalid module is refused, since it could crash the driver.
     pub fn run(&mut self, words: &[u32], buffers: &[Vec<u32>]) -> Result<Vec<Vec<u32>>> {
@@ -159,14 +165,15 @@ impl<'a> Pipeline<'a> {
 
     fn declare_buffer(&mut self) -> Result<()> {
         let Self { device, handles } = self;
-        let storage = vk::DescriptorType::STORAGE_BUFFER;
-        let bindings = [vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(storage)
-            .descriptor_count(1)
-            .stage_flags(vk::ShaderStageFlags::COMPUTE)];
-        let sizes = [vk::DescriptorPoolSize::default()
-            .ty(storage)
-            .descriptor_count(1)];
+        let bindings = BINDINGS.map(|(binding, ty)| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding)
+                .descriptor_type(ty)
+                .descriptor_count(1)
+                .stage_flags(vk::ShaderStageFlags::COMPUTE)
+        });
+        let sizes =
+            BINDINGS.map(|(_, ty)| vk::DescriptorPoolSize::default().ty(ty).descriptor_count(1));
         // SAFETY: each object is made before those that name it.
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
@@ -242,17 +249,20 @@ impl<'a> Pipeline<'a> {
         let range = [vk::DescriptorBufferInfo::default()
             .buffer(buffer.buffer)
             .range(vk::WHOLE_SIZE)];
-        let binding = vk::WriteDescriptorSet::default()
-            .dst_set(handles.set)
-            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
-            .buffer_info(&range);
+        let writes = BINDINGS.map(|(binding, ty)| {
+            vk::WriteDescriptorSet::default()
+                .dst_set(handles.set)
+                .dst_binding(binding)
+                .descriptor_type(ty)
+                .buffer_info(&range)
+        });
         let compute = vk::PipelineBindPoint::COMPUTE;
         let commands = handles.commands;
         let submission = vk::SubmitInfo::default().command_buffers(slice::from_ref(&commands));
         // SAFETY: nothing else uses the queue, and it is idle again before the buffer is read.
         unsafe {
             device.reset_command_pool(handles.command_pool, Default::default())?;
-            device.update_descriptor_sets(&[binding], &[]);
+            device.update_descriptor_sets(&writes, &[]);
             device.begin_command_buffer(commands, &Default::default())?;
             device.cmd_bind_pipeline(commands, compute, handles.pipeline);
             device.cmd_bind_descriptor_sets(
@@ -301,7 +311,7 @@ impl<'a> Buffer<'a> {
         ensure!(!contents.is_empty(), "Vulkan has no empty buffers");
         let info = vk::BufferCreateInfo::default()
             .size(size_of_val(contents) as u64)
-            .usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+            .usage(vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER);
         // SAFETY: the mapping is at least as large as `contents`.
         unsafe {
             let buffer = device.create_buffer(&info, None)?;

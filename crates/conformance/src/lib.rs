@@ -4,6 +4,7 @@
 //! After that, an error from a runner is that program's refusal of the module.
 
 pub mod cases;
+pub mod compilers;
 pub mod disassembler;
 pub mod guarded;
 pub mod lavapipe;

@@ -34,6 +34,10 @@ enum Campaign {
     Normalize,
     /// Normalized shaders compute the original's results after each of naga's three routes
     NormalizeNaga,
+    /// After `normalize`, naga takes compiled programs, and computes their results by each route
+    Programs,
+    /// `verify` refuses each planted fault that changes a result
+    Verify,
     /// MLIR imports normalized shaders
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
@@ -59,6 +63,8 @@ impl Campaign {
         Self::RestructureRun,
         Self::Normalize,
         Self::NormalizeNaga,
+        Self::Programs,
+        Self::Verify,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -75,6 +81,8 @@ impl Campaign {
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
             Self::Normalize => campaign::normalize::run(options),
             Self::NormalizeNaga => campaign::normalize::run_through_naga(options),
+            Self::Programs => campaign::programs::run_through_naga(options),
+            Self::Verify => campaign::verify::run(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),

@@ -96,13 +96,18 @@ impl Shader {
     }
 
     fn to_glsl(&self) -> Result<String> {
-        let buffer = ResourceBinding {
-            group: 0,
-            binding: 0,
+        let buffer = |binding: u8| {
+            (
+                ResourceBinding {
+                    group: 0,
+                    binding: binding.into(),
+                },
+                binding,
+            )
         };
         let options = back::glsl::Options {
             version: back::glsl::Version::Desktop(450),
-            binding_map: [(buffer, 0)].into(),
+            binding_map: [0, 1].map(buffer).into(),
             ..Default::default()
         };
         let pipeline = back::glsl::PipelineOptions {

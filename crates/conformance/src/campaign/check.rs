@@ -94,7 +94,11 @@ fn nesting(validator: &Validator) -> Result<()> {
     shapes.into_iter().try_for_each(|words| {
         judge(
             validator,
-            &Subject { words, seed: None },
+            &Subject {
+                program: None,
+                words,
+                seed: None,
+            },
             &mut Tally::default(),
         )
     })

@@ -135,7 +135,7 @@ fn bounded(words: &[u32], limit: u32) -> Result<Vec<u32>> {
 }
 
 pub(crate) fn run_bound_loops(options: &Options) -> Result<()> {
-    if options.corpus.is_some() {
+    if options.takes_real_modules() {
         return bound_corpus(options);
     }
     let (mut lavapipe, buffers) = (super::lavapipe()?, input_buffers());

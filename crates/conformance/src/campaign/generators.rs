@@ -15,7 +15,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 500,
         generate: &|seed| generate::valid(seed, &Config::default()),
     };
-    if options.corpus.is_none() {
+    if !options.takes_real_modules() {
         every_shape.run(options, |subject, _| {
             validator.validate(&subject.words, Flags::STRICT)
         })?;

@@ -5,10 +5,12 @@ pub(crate) mod edit;
 pub(crate) mod generators;
 pub(crate) mod normalize;
 pub(crate) mod pictures;
+pub(crate) mod programs;
 pub(crate) mod read;
 pub(crate) mod restructure;
 
 mod rewritten;
+pub(crate) mod verify;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -32,6 +34,22 @@ pub(crate) struct Options {
     /// Take the .spv files below this folder, and generate none
     #[arg(long, global = true, value_name = "DIR", conflicts_with = "seed")]
     corpus: Option<PathBuf>,
+    /// Take generated GLSL and HLSL programs, as glslang and Slang build them, in place of a corpus
+    #[arg(long, global = true, conflicts_with = "corpus")]
+    compiled: bool,
+}
+
+impl Options {
+    /// Whether the modules come from compilers, and promise less than generated graphs do.
+    pub(crate) fn takes_real_modules(&self) -> bool {
+        self.corpus.is_some() || self.compiled
+    }
+
+    fn seeds(&self, short: usize) -> impl Iterator<Item = u64> {
+        (0..)
+            .map(|index| self.seed.wrapping_add(index))
+            .take(self.count.unwrap_or(short))
+    }
 }
 
 /// A module under test.
@@ -40,6 +58,8 @@ pub(crate) struct Subject {
     pub(crate) words: Vec<u32>,
     /// What it was generated from, unless it is a file of the corpus.
     pub(crate) seed: Option<u64>,
+    /// The seed of its source, if it is a compiled program.
+    pub(crate) program: Option<u64>,
 }
 
 /// How often each outcome was seen.
@@ -69,6 +89,7 @@ pub(crate) struct Round<'a> {
 enum Origin {
     Seed(u64),
     File(PathBuf),
+    Program(u64),
 }
 
 impl Round<'_> {
@@ -104,12 +125,14 @@ impl Round<'_> {
     }
 
     fn origins(&self, options: &Options) -> Result<Vec<Origin>> {
-        let Some(corpus) = &options.corpus else {
-            let seeds = (0..).map(|index| options.seed.wrapping_add(index));
-            return Ok(seeds
-                .take(options.count.unwrap_or(self.short))
-                .map(Origin::Seed)
+        if options.compiled {
+            return Ok(options
+                .seeds(programs::SHORT)
+                .map(Origin::Program)
                 .collect());
+        }
+        let Some(corpus) = &options.corpus else {
+            return Ok(options.seeds(self.short).map(Origin::Seed).collect());
         };
         ensure!(corpus.exists(), "there is no folder {}", corpus.display());
         let files = testkit::spv_files(corpus).into_iter();
@@ -127,6 +150,18 @@ impl Round<'_> {
                     .with_context(|| format!("cannot generate seed {seed}"))?;
                 (format!("seed-{seed}.spv"), words, Some(seed))
             }
+            Origin::Program(seed) => {
+                let words = programs::module(seed)
+                    .with_context(|| format!("cannot build program {seed}"))?;
+                return Ok((
+                    format!("program-{seed}.spv"),
+                    Subject {
+                        words,
+                        seed: None,
+                        program: Some(seed),
+                    },
+                ));
+            }
             Origin::File(ref path) => {
                 let bytes = fs::read(path).with_context(|| path.display().to_string())?;
                 let label = path.to_string_lossy().replace(std::path::is_separator, "_");
@@ -137,7 +172,14 @@ impl Round<'_> {
                 )
             }
         };
-        Ok((label, Subject { words, seed }))
+        Ok((
+            label,
+            Subject {
+                words,
+                seed,
+                program: None,
+            },
+        ))
     }
 
     fn save(&self, label: &str, words: &[u32]) -> Result<PathBuf> {
@@ -211,6 +253,7 @@ mod tests {
             seed: 10,
             count: None,
             corpus: None,
+            compiled: false,
         };
         let saved = round.save("seed-11.spv", &[]).unwrap();
         let mut judged = Vec::new();

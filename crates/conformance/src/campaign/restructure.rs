@@ -37,7 +37,7 @@ fn graph(seed: u64, sizes: [usize; 5], config: Config) -> Vec<u32> {
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
-    if options.corpus.is_some() {
+    if options.takes_real_modules() {
         return run_corpus(options, &validator);
     }
     let round = Round {

@@ -77,7 +77,7 @@ impl<'m> Proof<'m> {
                 format_args!("only the first module runs {}", Quoted(missing)),
             ));
         }
-        self.claim_phis(run, old, new)?;
+        self.claim_phis(old, new)?;
         Ok(Matched {
             old,
             new,
@@ -87,7 +87,7 @@ impl<'m> Proof<'m> {
     }
 
     /// Every other step takes a phi's id to hold the same value in both functions, which this earns.
-    fn claim_phis(&mut self, run: Run, old: Block<'m>, new: Block<'m>) -> Result<()> {
+    fn claim_phis(&mut self, old: Block<'m>, new: Block<'m>) -> Result<()> {
         for param in old.params() {
             let (id, inside) = (param.id(), new.offset()..new.terminator_offset());
             let definition = self.new.module().definition(id);
@@ -98,12 +98,8 @@ impl<'m> Proof<'m> {
                     "the phi {id} has left its block, or changed its type"
                 )));
             }
-            self.claim_without_trust(
-                old.id(),
-                self.read(run, id),
-                Term::Value(id),
-                Reason::Phi(id),
-            )?;
+            let found = self.former_phi(id).unwrap_or(Term::Value(id));
+            self.claim_without_trust(old.id(), found, Term::Value(id), Reason::Phi(id))?;
         }
         Ok(())
     }

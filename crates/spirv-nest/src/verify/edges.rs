@@ -104,6 +104,11 @@ impl<'m> Proof<'m> {
             Some(_) => edge.and_then(Edge::target),
             None => Some(self.old.function.block(BlockId::ENTRY)),
         };
+        if let Some(label) = expected.map(Block::label)
+            && self.new.module().definition(label).is_none()
+        {
+            return Err(self.unproved(format_args!("the second module has no block {label}")));
+        }
         let (end, markers) = self.walk(&mut walk)?;
         let (reached, at) = (markers.is_none().then_some(end), walk.source());
         match (expected, reached, from.zip(markers)) {
@@ -119,12 +124,6 @@ impl<'m> Proof<'m> {
                 Ok(())
             }
             (None, _, Some((from, markers))) => self.compare_ends(walk.run, from, end, markers),
-            (Some(old), ..) if self.new.function.block_with_label(old.label()).is_none() => {
-                Err(self.unproved(format_args!(
-                    "the second module has no block {}",
-                    old.label()
-                )))
-            }
             _ => {
                 let [old, new] = [expected, reached]
                     .map(|it| it.map_or("ends".to_owned(), |it| format!("goes to {}", it.label())));
@@ -232,7 +231,7 @@ impl<'m> Proof<'m> {
             (Some(_), term) => self.known(term, walk.assumption)?,
             (None, _) => None,
         };
-        self.compare_hints(walk, block, markers)?;
+
         let index = match known {
             Some(Known::Bits(bits)) if block.ends_with(Opcode::Switch) => {
                 let index = || {
@@ -264,6 +263,7 @@ impl<'m> Proof<'m> {
                 return Err(self.differs(walk.source(), message));
             }
         };
+        self.compare_hints(walk, block, markers)?;
         Ok(Some(block.edge(index)))
     }
 

@@ -109,6 +109,13 @@ impl<'m> Proof<'m> {
         self.written.get(&(run, term)).copied().unwrap_or(term)
     }
 
+    /// What an old phi's id is given in the second function, if that is no phi any more.
+    pub(super) fn former_phi(&self, id: Id) -> Option<Term> {
+        self.former_phis
+            .get(&self.new.module().definition_offset(id)?)
+            .copied()
+    }
+
     pub(super) fn read(&self, run: Run, id: Id) -> Term {
         self.current(run, Term::of(self.new.module(), id))
     }
@@ -152,7 +159,15 @@ impl<'m> Proof<'m> {
                 ));
             }
         };
-        self.written.insert((run, place), value);
+        match place {
+            // Its uses go on naming the phi, which a claim proves equal.
+            Term::Value(id) if !self.is_new(id) => {
+                self.former_phis.entry(glue.offset()).or_insert(value);
+            }
+            _ => {
+                self.written.insert((run, place), value);
+            }
+        }
         Ok(())
     }
 

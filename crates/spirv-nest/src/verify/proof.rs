@@ -75,6 +75,8 @@ pub(super) struct Proof<'m> {
     pub(super) arrivals: PerBlock<Vec<Arrival<'m>>>,
     /// What each run of glue has written to each value and variable.
     pub(super) written: Map<(Run, Term), Term>,
+    /// The value of each instruction that has taken the id of a phi, by its offset.
+    pub(super) former_phis: Map<usize, Term>,
     pub(super) runs: u32,
     pub(super) repetitions: Vec<Repetition<'m>>,
     /// For each switch of the second function that was met: the index of each literal's edge.
@@ -130,6 +132,7 @@ impl<'m> Proof<'m> {
             arrivals: cfg.table(Vec::new()),
             cfg,
             written: Map::default(),
+            former_phis: Map::default(),
             runs: 0,
             repetitions: Vec::new(),
             cases: Map::default(),

@@ -91,6 +91,13 @@ impl<'m> Proof<'m> {
             wanted,
             ..
         } = self.claims[index];
+        if let Term::Value(id) = found
+            && self.phi(found).is_some_and(|it| it.0 == block)
+            && let Some(value) = self.former_phi(id)
+        {
+            self.claim_without_trust(block, value, wanted, Reason::Claim(index))?;
+            return Ok(true);
+        }
         let is_fixed = |term: Term| self.is_computed_in(block, term) || term == Term::Unknown;
         let is_constant = |term: Term| matches!(term, Term::Constant(_));
         if is_fixed(found) || is_fixed(wanted) || (is_constant(found) && is_constant(wanted)) {

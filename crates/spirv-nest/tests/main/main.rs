@@ -20,4 +20,5 @@ mod rewritten;
 mod rspirv;
 mod support;
 mod twin;
+mod verify;
 mod views;

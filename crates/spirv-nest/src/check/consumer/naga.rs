@@ -94,8 +94,14 @@ pub(super) fn find(
             module
                 .type_of(value)
                 .is_some_and(|ty| context.phi_support(ty) != PhiSupport::Full)
-                || unspilled.contains(&value)
         });
+        for &value in escapes
+            .escaping(construct)
+            .iter()
+            .filter(|it| unspilled.contains(it))
+        {
+            hazards.at_value(HazardKind::EscapingValue, value, construct.header());
+        }
     }
     Ok(())
 }

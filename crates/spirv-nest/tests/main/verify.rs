@@ -1,11 +1,26 @@
-//! One planted fault, or one permitted change, at a time.
+//! `verify`, on one planted fault or one permitted change at a time.
 
 use spirv::{Capability, Decoration, Op};
-use testkit::equivalence::{Fault, compare};
+use spirv_nest::{Id, VerifyError, VerifyErrorKind};
 use testkit::raw::{Block, Inst, Module};
 use testkit::{damage, fixture_words, shapes};
 
-use crate::flatten::{declare, fresh};
+use crate::support::{function, read};
+
+fn fresh(module: &mut Module) -> u32 {
+    module.bound += 1;
+    module.bound - 1
+}
+
+fn declare(module: &mut Module, op: Op, ty: u32, args: &[u32]) -> u32 {
+    let id = fresh(module);
+    module.globals.push(Inst::value(op, ty, id, args));
+    id
+}
+
+fn compare(before: &[u32], after: &[u32]) -> Result<(), VerifyError> {
+    spirv_nest::verify(&read(before), &read(after))
+}
 
 // The blocks of `sample`.
 const ENTRY: usize = 0;
@@ -47,33 +62,79 @@ fn remove(module: &mut Module, unwanted: impl Fn(&Inst) -> bool) {
     }
 }
 
-fn verdict(original: &[u32], change: impl FnOnce(&mut Module)) -> Option<Fault> {
-    compare(original, &damage::edit(original, change))
-        .err()
-        .map(|mismatch| mismatch.fault)
+#[track_caller]
+fn assert_proved(original: &[u32], change: impl FnOnce(&mut Module)) {
+    compare(original, &damage::edit(original, change)).unwrap();
 }
 
 #[track_caller]
-fn assert_caught(fault: Fault, change: impl FnOnce(&mut Module)) {
-    assert_eq!(verdict(&sample(), change), Some(fault));
+fn assert_refused(original: &[u32], words: &str, change: impl FnOnce(&mut Module)) {
+    let error = compare(original, &damage::edit(original, change))
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains(words), "{error}");
+}
+
+#[track_caller]
+fn assert_caught(words: &str, change: impl FnOnce(&mut Module)) {
+    assert_refused(&sample(), words, change);
+}
+
+#[test]
+fn a_difference_has_a_shortest_path() {
+    let original = sample();
+    let changed = damage::edit(&original, |m| {
+        find(m, HEADER, Op::Phi).args[2] = find(m, HEADER, Op::Phi).id
+    });
+    let labels = |blocks: &[usize]| -> Vec<Id> {
+        blocks
+            .iter()
+            .map(|&it| {
+                read(&original)
+                    .functions()
+                    .next()
+                    .unwrap()
+                    .blocks()
+                    .nth(it)
+                    .unwrap()
+                    .label()
+            })
+            .collect()
+    };
+    let error = compare(&original, &changed).unwrap_err();
+    assert_eq!(error.kind(), VerifyErrorKind::Differs);
+    assert_eq!(
+        error.path(),
+        labels(&[ENTRY, HEADER, TEST, STAY, LATCH, HEADER])
+    );
+}
+
+#[test]
+fn a_proof_stops_at_its_budget() {
+    let ladder = shapes::irreducible(6000, 1);
+    let result = spirv_nest::restructure(&read(&ladder)).unwrap();
+    assert_eq!(
+        spirv_nest::verify(&read(&ladder), result.module())
+            .unwrap_err()
+            .kind(),
+        VerifyErrorKind::OverBudget
+    );
 }
 
 #[test]
 fn wrong_paths() {
-    assert_caught(Fault::Instruction, |m| {
+    assert_caught("differ", |m| {
         block(m, TEST).terminator_mut().args.swap(1, 2)
     });
-    assert_caught(Fault::Instruction, |m| {
-        remove(m, |inst| inst.op() == Op::Store)
-    });
-    assert_caught(Fault::Instruction, |m| block(m, END).insts.swap(1, 2));
-    assert_caught(Fault::Instruction, |m| {
+    assert_caught("differ", |m| remove(m, |inst| inst.op() == Op::Store));
+    assert_caught("differ", |m| block(m, END).insts.swap(1, 2));
+    assert_caught("differ", |m| {
         *block(m, END).terminator_mut() = Inst::new(Op::Unreachable, &[])
     });
-    assert_caught(Fault::Malformed, |m| {
+    assert_caught("malformed", |m| {
         block(m, LEAVE).terminator_mut().args[0] = fresh(m)
     });
-    assert_caught(Fault::UndefinedBranch, |m| {
+    assert_caught("does not follow", |m| {
         let ty = find(m, TEST, Op::UGreaterThan).ty;
         block(m, TEST).terminator_mut().args[0] = declare(m, Op::Undef, ty, &[]);
     });
@@ -81,29 +142,23 @@ fn wrong_paths() {
 
 #[test]
 fn a_return_and_an_endless_loop_differ() {
-    let endless = damage::edit(&shapes::diamonds(1), |m| {
-        let label = block(m, 2).label;
-        block(m, 2).insts = vec![Inst::new(Op::Branch, &[label])];
-    });
-    assert_eq!(verdict(&endless, |_| {}), None);
-    let returning = damage::edit(&endless, |m| {
-        block(m, 2).insts = vec![Inst::new(Op::Return, &[])]
-    });
+    let endless = function("10: Branch 11; 11: Branch 11");
+    let returning = function("10: Branch 11; 11: Return");
     for (original, result) in [(&endless, &returning), (&returning, &endless)] {
         assert_eq!(
-            compare(original, result).unwrap_err().fault,
-            Fault::Instruction
+            compare(original, result).unwrap_err().kind(),
+            VerifyErrorKind::Differs
         );
     }
 }
 
 #[test]
 fn wrong_values() {
-    assert_caught(Fault::Operand, |m| find(m, STAY, Op::IAdd).args.reverse());
-    assert_caught(Fault::Operand, |m| {
+    assert_caught("differ", |m| find(m, STAY, Op::IAdd).args.reverse());
+    assert_caught("differ", |m| {
         find(m, HEADER, Op::Phi).args[2] = find(m, HEADER, Op::Phi).id
     });
-    assert_caught(Fault::Operand, |m| {
+    assert_caught("differ", |m| {
         let ty = find(m, END, Op::Phi).ty;
         find(m, END, Op::Phi).args[0] = declare(m, Op::Undef, ty, &[]);
     });
@@ -115,28 +170,31 @@ fn an_undefined_value_may_become_anything() {
         let ty = find(m, END, Op::Phi).ty;
         find(m, END, Op::Phi).args[0] = declare(m, Op::Undef, ty, &[]);
     });
-    assert_eq!(
-        verdict(&original, |m| find(m, END, Op::Phi).args[0] =
-            find(m, HEADER, Op::Phi).id),
-        None
-    );
+    assert_proved(&original, |m| {
+        find(m, END, Op::Phi).args[0] = find(m, HEADER, Op::Phi).id
+    });
 }
 
 #[test]
 fn a_wrong_comparison_on_a_selector() {
-    let widen = |m: &mut Module| {
-        // `selector >= 0` in place of `selector == 0`.
-        let test = m.functions[0].blocks[0]
-            .insts
+    let original = fixture_words("cases/irreducible-two-entries.spv");
+    let result = spirv_nest::restructure(&read(&original))
+        .unwrap()
+        .module()
+        .to_words();
+    let negated = damage::edit(&result, |m| {
+        let mut insts = m.functions[0]
+            .blocks
             .iter_mut()
-            .find(|inst| inst.op() == Op::IEqual);
-        test.unwrap().opcode = Op::UGreaterThanEqual as u16;
-    };
-    let original = damage::strip_merges(&shapes::falling_cases(1));
-    let result = damage::edit(&crate::flatten(&original), widen);
+            .flat_map(|it| &mut it.insts);
+        insts
+            .find(|it| it.op() == Op::IEqual && it.id >= original[3])
+            .unwrap()
+            .opcode = Op::INotEqual as u16;
+    });
     assert_eq!(
-        compare(&original, &result).unwrap_err().fault,
-        Fault::Instruction
+        compare(&original, &negated).unwrap_err().kind(),
+        VerifyErrorKind::Differs
     );
 }
 
@@ -154,15 +212,10 @@ fn rebuild(m: &mut Module, index: usize, op: Op, operand: usize) -> u32 {
 
 #[test]
 fn only_a_faithful_copy_of_a_pointer_is_glue() {
-    assert_eq!(
-        verdict(&sample(), |m| _ = rebuild(m, END, Op::AccessChain, 0)),
-        None
-    );
-    assert_caught(Fault::Operand, |m| {
-        _ = rebuild(m, ENTRY, Op::AccessChain, 0)
-    });
-    assert_caught(Fault::NotGlue, |m| _ = rebuild(m, ENTRY, Op::Load, 1));
-    assert_caught(Fault::NotGlue, |m| _ = rebuild(m, STAY, Op::IAdd, 1));
+    assert_proved(&sample(), |m| _ = rebuild(m, END, Op::AccessChain, 0));
+    assert_caught("differ", |m| _ = rebuild(m, ENTRY, Op::AccessChain, 0));
+    assert_caught("differ", |m| _ = rebuild(m, ENTRY, Op::Load, 1));
+    assert_caught("differ", |m| _ = rebuild(m, STAY, Op::IAdd, 1));
 }
 
 #[test]
@@ -177,15 +230,14 @@ fn a_rebuilt_pointer_stays_non_uniform() {
         let id = find(m, END, Op::AccessChain).id;
         decorate(m, id);
     });
-    assert_eq!(
-        verdict(&original, |m| _ = rebuild(m, END, Op::AccessChain, 0)),
-        Some(Fault::Operand)
-    );
+    assert_refused(&original, "differ", |m| {
+        _ = rebuild(m, END, Op::AccessChain, 0)
+    });
     let faithful = |m: &mut Module| {
         let id = rebuild(m, END, Op::AccessChain, 0);
         decorate(m, id);
     };
-    assert_eq!(verdict(&original, faithful), None);
+    assert_proved(&original, faithful);
 }
 
 #[test]
@@ -199,17 +251,17 @@ fn a_duplicated_store() {
         let tail = block(m, 3).insts.clone();
         block(m, 1).insts.splice(1.., tail);
     };
-    assert_eq!(verdict(&original, duplicate), Some(Fault::Duplicate));
+    assert_refused(&original, "only the second module runs", duplicate);
 }
 
 #[test]
 fn wrong_declarations() {
-    assert_caught(Fault::Version, |m| m.version += 0x100);
-    assert_caught(Fault::Declaration, |m| {
+    assert_caught("version", |m| m.version += 0x100);
+    assert_caught("differ", |m| {
         remove(m, |inst| inst.op() == Op::MemberDecorate)
     });
-    assert_caught(Fault::Declaration, |m| m.functions[0].head[0].args[0] = 1);
-    assert_caught(Fault::NotGlue, |m| {
+    assert_caught("differ", |m| m.functions[0].head[0].args[0] = 1);
+    assert_caught("differ", |m| {
         m.globals
             .push(Inst::new(Op::Capability, &[Capability::Int64 as u32]))
     });
@@ -227,11 +279,13 @@ fn a_name_goes_only_with_what_it_names() {
         m.globals
             .extend([live, dead].map(|id| Inst::new(Op::Name, &[id, 0])));
     });
-    assert_eq!(verdict(&original, |m| _ = m.globals.pop()), None);
-    assert_eq!(
-        verdict(&original, |m| remove(m, |inst| inst.op() == Op::Name)),
-        Some(Fault::Declaration)
-    );
+    assert_proved(&original, |m| {
+        m.globals.pop();
+        m.functions[0].blocks.pop();
+    });
+    assert_refused(&original, "differ", |m| {
+        remove(m, |inst| inst.op() == Op::Name)
+    });
 }
 
 #[test]
@@ -241,8 +295,8 @@ fn wrong_ids() {
         m.globals
             .push(Inst::value(Op::TypeInt, 0, m.bound - 1, &[32, 1]))
     };
-    assert_eq!(verdict(&spacious, fill_gap), Some(Fault::Id));
-    assert_caught(Fault::Id, |m| {
+    assert_refused(&spacious, "differ", fill_gap);
+    assert_caught("has no block", |m| {
         let label = fresh(m);
         block(m, ENTRY).label = label;
         find(m, HEADER, Op::Phi).args[1] = label;
@@ -253,14 +307,10 @@ fn wrong_ids() {
 fn lost_source_lines() {
     let original = fixture_words("cases/line-info-everywhere.spv");
     let is_line = |inst: &Inst| inst.op() == Op::Line;
-    assert_eq!(
-        verdict(&original, |m| m.globals.retain(|inst| !is_line(inst))),
-        None
-    );
-    assert_eq!(
-        verdict(&original, |m| remove(m, is_line)),
-        Some(Fault::SourceLine)
-    );
+    assert_refused(&original, "source line", |m| {
+        m.globals.retain(|inst| !is_line(inst))
+    });
+    assert_refused(&original, "source line", |m| remove(m, is_line));
 }
 
 #[test]
@@ -276,27 +326,23 @@ fn a_lost_debug_scope() {
         );
         block(m, STAY).insts.insert(0, scope);
     });
-    assert_eq!(
-        verdict(&original, |m| find(m, STAY, Op::ExtInst).id = fresh(m)),
-        None
-    );
-    assert_eq!(
-        verdict(&original, |m| remove(m, |inst| inst.op() == Op::ExtInst)),
-        Some(Fault::SourceLine)
-    );
+    assert_proved(&original, |m| find(m, STAY, Op::ExtInst).id = fresh(m));
+    assert_refused(&original, "source line", |m| {
+        remove(m, |inst| inst.op() == Op::ExtInst)
+    });
 }
 
 #[test]
 fn lost_controls_and_weights() {
-    assert_caught(Fault::Loop, |m| find(m, HEADER, Op::LoopMerge).args[2] = 0);
-    assert_caught(Fault::Hint, |m| find(m, HEADER, Op::LoopMerge).args[2] = 2);
-    assert_caught(Fault::Hint, |m| {
-        find(m, TEST, Op::SelectionMerge).args[1] = 0
+    assert_caught("another control", |m| {
+        find(m, HEADER, Op::LoopMerge).args[2] = 0
     });
-    assert_caught(Fault::Hint, |m| {
+    assert_caught("control", |m| find(m, HEADER, Op::LoopMerge).args[2] = 2);
+    assert_caught("control", |m| find(m, TEST, Op::SelectionMerge).args[1] = 0);
+    assert_caught("control", |m| {
         block(m, TEST).terminator_mut().args.truncate(3)
     });
-    assert_caught(Fault::Hint, |m| {
+    assert_caught("control", |m| {
         block(m, TEST).terminator_mut().args.swap(3, 4)
     });
 }
@@ -311,8 +357,17 @@ fn end_loop_early(m: &mut Module) {
 fn a_tangled_instruction_stays_on_its_side_of_a_merge_block() {
     let plain = damage::edit(&shapes::loop_breaks(1), |m| {
         *block(m, HEADER).terminator_mut() = Inst::new(Op::Branch, &[block(m, TEST).label]);
+        let header = block(m, HEADER).label;
+        let phi = find(m, END, Op::Phi);
+        phi.args = phi
+            .pairs()
+            .iter()
+            .filter(|it| it[1] != header)
+            .flatten()
+            .copied()
+            .collect();
     });
-    assert_eq!(verdict(&plain, end_loop_early), None);
+    assert_proved(&plain, end_loop_early);
     let inside = damage::edit(&plain, |m| {
         let scope = find(m, LATCH, Op::IAdd).args[1];
         block(m, LEAVE)
@@ -321,7 +376,10 @@ fn a_tangled_instruction_stays_on_its_side_of_a_merge_block() {
     });
     let outside = damage::edit(&inside, end_loop_early);
     for (original, result) in [(&inside, &outside), (&outside, &inside)] {
-        assert_eq!(compare(original, result).unwrap_err().fault, Fault::Loop);
+        assert_eq!(
+            compare(original, result).unwrap_err().kind(),
+            VerifyErrorKind::Differs
+        );
     }
     // Where no sound loop is declared, it may go to either side.
     let unsound = damage::edit(&inside, |m| {

@@ -1,0 +1,200 @@
+//! glslang, Slang and `spirv-opt`, which build the test kit's programs as users build theirs.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::path::Path;
+use std::{fs, ptr, slice};
+
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+use testkit::programs::{Language, Program as Source, Stage};
+
+use crate::validator::Validator;
+use crate::program::{Program, SPIRV_TOOLS};
+
+const SLANG: &str = "../../target/slang/slangpy/libslang-compiler.so.0.2026.12";
+
+/// How one program is built. Any 24 seeds in a row have each way once.
+#[derive(Clone, Copy, Debug)]
+pub struct Recipe {
+    /// Half of the programs are GLSL. Slang builds half of the others.
+    pub language: Language,
+    /// Otherwise glslang builds it.
+    pub is_for_slang: bool,
+    /// Whether `spirv-opt -O` follows.
+    pub is_optimized: bool,
+    /// None, `-g` or `-gVS`.
+    debug_level: usize,
+}
+
+impl Recipe {
+    /// That of the program of this seed.
+    pub fn of(seed: u64) -> Self {
+        Self {
+            language: if seed % 4 < 2 {
+                Language::Glsl
+            } else {
+                Language::Hlsl
+            },
+            is_for_slang: seed % 4 == 3,
+            is_optimized: seed / 4 % 2 == 1,
+            debug_level: (seed / 8 % 3) as usize,
+        }
+    }
+}
+
+/// The three programs.
+pub struct Compilers {
+    glslang: Program,
+    optimizer: Program,
+    slang: Slang, validator: Validator }
+
+impl Compilers {
+    /// Finds two on `PATH`, and Slang where `.ci/run` puts it.
+    pub fn find() -> Result<Self> {
+        Ok(Self {
+            glslang: Program::find("glslang", "conda-forge's glslang")?,
+            optimizer: Program::find("spirv-opt", SPIRV_TOOLS)?,
+            validator: Validator::load()?,
+slang: Slang::load().context("install PyPI's slangpy 0.43.1 into target/slang")?,
+        })
+    }
+
+    /// The module of one program.
+    pub fn build(&self, source: &Source, recipe: Recipe) -> Result<Vec<u8>> {
+        let text = source.source(recipe.language);
+        let is_compute = source.stage == Stage::Compute;
+        let module = if recipe.is_for_slang {
+            let stage = if is_compute { "compute" } else { "fragment" };
+            self.slang.compile(
+                &text,
+                &["-stage", stage, ["-g0", "-g1", "-g2"][recipe.debug_level]],
+            )?
+        } else {
+            let mut flags = vec!["-S", if is_compute { "comp" } else { "frag" }];
+            flags.extend([None, Some("-g"), Some("-gVS")][recipe.debug_level]);
+            if recipe.language == Language::Hlsl {
+                flags.extend(["-D", "-e", "main", "-Od"]);
+            }
+            self.glslang(&text, &flags)?
+        };
+        // Slang writes invalid code for some cases that fall through, which `spirv-opt` refuses.
+let is_valid = || self.validator.strictest_flags(&testkit::to_words(&module)).is_ok();
+if recipe.is_optimized && is_valid() {
+            self.optimize(&module, &["--before-hlsl-legalization", "-O"])
+        } else {
+            Ok(module)
+        }
+    }
+
+    /// Compiles for Vulkan 1.1. `flags` must name the stage.
+    pub fn glslang(&self, text: &str, flags: &[&str]) -> Result<Vec<u8>> {
+        self.glslang.convert(
+            &[&["--quiet", "--target-env", "vulkan1.1"], flags].concat(),
+            text.as_bytes(),
+        )
+    }
+
+    /// Runs `spirv-opt`.
+    pub fn optimize(&self, module: &[u8], flags: &[&str]) -> Result<Vec<u8>> {
+        self.optimizer.convert(flags, module)
+    }
+}
+
+type Handle = *mut c_void;
+
+/// Slang's compiler, through the C interface of its library.
+struct Slang {
+    library: Library,
+    session: Handle,
+}
+
+impl Slang {
+    fn load() -> Result<Self> {
+        // SAFETY: the library is Slang, and the symbol has the type that `slang.h` declares.
+        unsafe {
+            let library = Library::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(SLANG))?;
+            let session = library
+                .get::<unsafe extern "C" fn(*const c_char) -> Handle>(b"spCreateSession")?(
+                ptr::null(),
+            );
+            ensure!(!session.is_null(), "Slang gives no session");
+            Ok(Self { library, session })
+        }
+    }
+
+    fn compile(&self, text: &str, flags: &[&str]) -> Result<Vec<u8>> {
+        let file = tempfile::Builder::new().suffix(".slang").tempfile()?;
+        fs::write(&file, text)?;
+        let path = file.path().to_string_lossy();
+        let fixed = [
+            &*path,
+            "-target",
+            "spirv",
+            "-profile",
+            "spirv_1_3",
+            "-O0",
+            "-entry",
+            "main",
+        ];
+        let arguments: Vec<CString> = fixed
+            .iter()
+            .chain(flags)
+            .map(|&it| CString::new(it))
+            .collect::<Result<_, _>>()?;
+        let pointers: Vec<*const c_char> = arguments.iter().map(|it| it.as_ptr()).collect();
+        let library = &self.library;
+        // SAFETY: each symbol has the type that `slang.h` declares, and what the request owns is copied
+        // before it is destroyed.
+        unsafe {
+            let request = library
+                .get::<unsafe extern "C" fn(Handle) -> Handle>(b"spCreateCompileRequest")?(
+                self.session,
+            );
+            let configure =
+                library.get::<unsafe extern "C" fn(Handle, *const *const c_char, c_int) -> c_int>(
+                    b"spProcessCommandLineArguments",
+                )?;
+            let compile = library.get::<unsafe extern "C" fn(Handle) -> c_int>(b"spCompile")?;
+            let code = library.get::<unsafe extern "C" fn(Handle, c_int, *mut Handle) -> c_int>(
+                b"spGetTargetCodeBlob",
+            )?;
+            let messages = library
+                .get::<unsafe extern "C" fn(Handle) -> *const c_char>(b"spGetDiagnosticOutput")?;
+            let mut blob = ptr::null_mut();
+            let is_built = configure(request, pointers.as_ptr(), pointers.len() as c_int) >= 0
+                && compile(request) >= 0
+                && code(request, 0, &mut blob) >= 0;
+            let result = is_built.then(|| take_blob(blob));
+            let result = result.with_context(|| {
+                format!(
+                    "Slang: {}",
+                    CStr::from_ptr(messages(request)).to_string_lossy()
+                )
+            });
+            library.get::<unsafe extern "C" fn(Handle)>(b"spDestroyCompileRequest")?(request);
+            result
+        }
+    }
+}
+
+/// The methods of an `ISlangBlob`.
+#[repr(C)]
+struct BlobMethods {
+    query_and_retain: [usize; 2],
+    release: unsafe extern "C" fn(Handle) -> u32,
+    start: unsafe extern "C" fn(Handle) -> *const u8,
+    size: unsafe extern "C" fn(Handle) -> usize,
+}
+
+/// # Safety
+///
+/// `blob` must be an `ISlangBlob` that the caller owns.
+unsafe fn take_blob(blob: Handle) -> Vec<u8> {
+    // SAFETY: such an object starts with a pointer to its methods.
+    unsafe {
+        let methods = &**blob.cast::<*const BlobMethods>();
+        let bytes = slice::from_raw_parts((methods.start)(blob), (methods.size)(blob)).to_vec();
+        (methods.release)(blob);
+        bytes
+    }
+}
