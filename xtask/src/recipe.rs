@@ -77,7 +77,7 @@ impl Source {
             ],
             _ => bail!("nothing builds a .{kind} file"),
         };
-        if optimize {
+        if optimize || self.comment("Optimized").is_some() {
             let optimizer = cmd!(self.sh, "spirv-opt -O -").stdin(&variants[0].1);
             variants.push(("opt.spv", self.output_of(optimizer)?));
         }

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use spirv_nest::{Module, Profile};
+use spirv_nest::{Module, Profile, VerifyError, VerifyErrorKind};
 use testkit::{damage, shapes};
 
 use crate::report::{Report, milliseconds, row, table};
 use crate::samples::Samples;
 use crate::shapes::Shape;
 
+use crate::timing;
 use crate::work::{self, Work};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -80,7 +81,49 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
             report,
         )?;
     }
+    proofs(&all, report);
     Ok(())
+}
+
+/// The time to read both modules and prove a rewrite, against that of the rewrite.
+fn proofs(all: &Samples, report: &mut Report) {
+    table(
+        "Proving rewrites of real shaders",
+        &["Rewrite", "Proof against the rewrite"],
+    );
+    let stripped = all.map(damage::strip_merges);
+    let rewrites: [(&str, &Samples, Rewrite); 3] = [
+        ("`restructure`, merges deleted", &stripped, restructured),
+        ("`--for naga`", all, |words| {
+            normalized(words, Profile::Naga)
+        }),
+        ("`--for regions`", all, |words| {
+            normalized(words, Profile::Regions)
+        }),
+    ];
+    for (name, samples, rewrite) in rewrites {
+        let pairs: Vec<(&[u32], Vec<u32>)> = samples
+            .iter()
+            .filter_map(|it| Some((it, rewrite(it)?)))
+            .collect();
+        let [proving, rewriting] = timing::race([
+            &mut || {
+                assert!(
+                    pairs
+                        .iter()
+                        .all(|(before, after)| proof(before, after).is_ok())
+                )
+            },
+            &mut || assert!(pairs.iter().all(|(before, _)| rewrite(before).is_some())),
+        ]);
+        row(&[name, &report.at_most(proving / rewriting, 1.0)]);
+    }
+}
+
+fn proof(before: &[u32], after: &[u32]) -> Result<(), VerifyError> {
+    let [before, after] =
+        [before, after].map(|it| Module::from_words(it).expect("it was rewritten"));
+    spirv_nest::verify(&before, &after)
 }
 
 fn compare(
@@ -111,13 +154,14 @@ fn compare(
 }
 
 fn large_shapes(report: &mut Report) {
-    const COLUMNS: [&str; 6] = [
+    const COLUMNS: [&str; 7] = [
         "Work",
         "Shape",
         "Time",
         "Against a tenth of the size",
         "Nesting",
         "Output against input",
+        "Proof",
     ];
 
     table("Rewriting large shapes, on a stack of 256 KiB", &COLUMNS);
@@ -166,6 +210,15 @@ fn measure(
     let growth = most_growth.map_or(format!("{growth:.1}×"), |most| {
         report.at_most(growth, most)
     });
+    let mut verdict = Ok(());
+    let [proving] = timing::race([&mut || verdict = proof(&shape.full, &output)]);
+    let proving = match verdict {
+        Ok(()) => milliseconds(proving),
+        Err(error) if error.kind() == VerifyErrorKind::OverBudget => {
+            format!("Stops after {}", milliseconds(proving))
+        }
+        Err(error) => panic!("{}: {error}", shape.name),
+    };
     row(&[
         name,
         &shape.name,
@@ -173,5 +226,6 @@ fn measure(
         &report.at_most(slowdown, 20.0),
         &depth.to_string(),
         &growth,
+        &proving,
     ]);
 }

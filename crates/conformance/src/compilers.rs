@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 use testkit::programs::{Language, Program as Source, Stage};
 
-use crate::validator::Validator;
 use crate::program::{Program, SPIRV_TOOLS};
+use crate::validator::Validator;
 
 const SLANG: &str = "../../target/slang/slangpy/libslang-compiler.so.0.2026.12";
 
@@ -46,7 +46,9 @@ impl Recipe {
 pub struct Compilers {
     glslang: Program,
     optimizer: Program,
-    slang: Slang, validator: Validator }
+    slang: Slang,
+    validator: Validator,
+}
 
 impl Compilers {
     /// Finds two on `PATH`, and Slang where `.ci/run` puts it.
@@ -55,7 +57,7 @@ impl Compilers {
             glslang: Program::find("glslang", "conda-forge's glslang")?,
             optimizer: Program::find("spirv-opt", SPIRV_TOOLS)?,
             validator: Validator::load()?,
-slang: Slang::load().context("install PyPI's slangpy 0.43.1 into target/slang")?,
+            slang: Slang::load().context("install PyPI's slangpy 0.43.1 into target/slang")?,
         })
     }
 
@@ -78,8 +80,12 @@ slang: Slang::load().context("install PyPI's slangpy 0.43.1 into target/slang")?
             self.glslang(&text, &flags)?
         };
         // Slang writes invalid code for some cases that fall through, which `spirv-opt` refuses.
-let is_valid = || self.validator.strictest_flags(&testkit::to_words(&module)).is_ok();
-if recipe.is_optimized && is_valid() {
+        let is_valid = || {
+            self.validator
+                .strictest_flags(&testkit::to_words(&module))
+                .is_ok()
+        };
+        if recipe.is_optimized && is_valid() {
             self.optimize(&module, &["--before-hlsl-legalization", "-O"])
         } else {
             Ok(module)

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result};
 use conformance::cases::Case;
+use conformance::compilers::Compilers;
 use conformance::lavapipe::Lavapipe;
 use conformance::mlir::Mlir;
 use conformance::naga::{Naga, Route};
-use conformance::validator::Validator;
+use conformance::validator::{Flags, Validator};
 use spirv_nest::{Module, Profile};
 use testkit::damage;
 
@@ -178,5 +179,55 @@ fn a_ballot_before_a_break_sees_the_same_invocations() -> Result<()> {
         ballots(&restructured(&damage::strip_merges(&original))?)?,
         [0xFF; 8]
     );
+    Ok(())
+}
+
+#[test]
+fn each_fault_comes_out_valid_from_every_rewrite() -> Result<()> {
+    let validator = Validator::load()?;
+    for path in testkit::spv_files(testkit::fixture_path("faults")) {
+        let words = testkit::to_words(&std::fs::read(&path)?);
+        for output in PROFILES
+            .map(|it| normalized(&words, it))
+            .into_iter()
+            .chain([restructured(&words)])
+        {
+            validator
+                .validate(&output?, Flags::STRICT)
+                .with_context(|| path.display().to_string())?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn consumers_take_each_of_their_faults_only_once_it_is_normalized() -> Result<()> {
+    let fault = |name: &str| testkit::fixture_words(&format!("faults/{name}.spv"));
+    let chain: String = (0..130)
+        .map(|it| format!("if (x == {it}u) y = {it}u; else "))
+        .collect();
+    let source = format!(
+        "#version 450\nlayout(binding = 0) buffer B {{ uint x, y; }};\nvoid main() {{ {chain} y = x; }}"
+    );
+    let deep = testkit::to_words(&Compilers::find()?.glslang(&source, &["-S", "comp"])?);
+    let naga = Naga::find()?;
+    let names = [
+        "undef-in-function",
+        "atomic-after-loop.opt",
+        "no-line-before-label",
+        "signed-16-bit-selector",
+    ];
+    for (name, words) in names
+        .map(|it| (it, fault(it)))
+        .into_iter()
+        .chain([("130 else if", deep)])
+    {
+        assert!(naga.translate(&words, Route::Wgsl).is_err(), "{name}");
+        naga.translate(&normalized(&words, Profile::Naga)?, Route::Wgsl)
+            .context(name)?;
+    }
+    let (mlir, words) = (Mlir::find()?, fault("first-block-only-branches"));
+    assert!(mlir.import(&words).is_err());
+    mlir.import(&normalized(&words, Profile::Mlir)?)?;
     Ok(())
 }

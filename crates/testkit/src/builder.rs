@@ -217,6 +217,13 @@ impl Builder {
         }
         let declare = |&capability| Inst::new(Op::Capability, &[capability as u32]);
         let mut globals: Vec<_> = self.capabilities.iter().map(declare).collect();
+        if self.capabilities.contains(&Capability::ShaderNonUniform) {
+            globals.push(Inst::with_string(
+                Op::Extension,
+                &[],
+                b"SPV_EXT_descriptor_indexing",
+            ));
+        }
         globals.extend([
             Inst::new(
                 Op::MemoryModel,

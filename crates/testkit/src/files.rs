@@ -34,7 +34,11 @@ pub fn spv_files(dir: impl AsRef<Path>) -> Vec<PathBuf> {
 /// instructions of those in `newer`.
 pub fn judgeable_fixtures() -> Vec<PathBuf> {
     let mut paths = spv_files(fixture_path(""));
-    paths.retain(|path| !path.starts_with(fixture_path("newer")));
+    paths.retain(|path| {
+        !["newer", "faults"]
+            .iter()
+            .any(|it| path.starts_with(fixture_path(it)))
+    });
     paths
 }
 

@@ -47,7 +47,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let round = Round {
         name: "normalize",
         short: 200,
-        generate: &|seed| valid(seed, SIZES, Config::default()),
+        generate: &|seed| {
+            valid(
+                seed,
+                SIZES,
+                Config {
+                    handles: true,
+                    ..Config::default()
+                },
+            )
+        },
     };
     round.run(options, |subject, tally| {
         let flags = match subject.seed {

@@ -60,7 +60,9 @@ pub(super) fn round(
 }
 
 /// What naga may refuse after `normalize`, since no rewrite of control flow could cure it.
-const OTHER_CAUSES: [&str; 1] = ["unsupported extension"];
+/// The first is the import of debug information, and the second an undefined pointer that
+/// `spirv-opt` leaves for it.
+const OTHER_CAUSES: [&str; 2] = ["unsupported extension", "The type is not constructible"];
 
 pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
     let (naga, mut lavapipe) = (Naga::find()?, super::lavapipe()?);
@@ -79,8 +81,10 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
             tally.count(format!("naga refuses it for another cause: {cause}"));
         } else if program.stage == Stage::Compute {
             // This changes only what Slang has left invalid, which the driver must not get.
-let valid = spirv_nest::restructure(&Module::from_words(&words)?)?.module().to_words();
-run_each_route(&naga, &mut lavapipe, &valid, &output)?;
+            let valid = spirv_nest::restructure(&Module::from_words(&words)?)?
+                .module()
+                .to_words();
+            run_each_route(&naga, &mut lavapipe, &valid, &output)?;
             tally.count("a compute shader, and right on lavapipe by each route");
         } else {
             tally.count("a fragment shader, which naga takes");

@@ -43,7 +43,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let round = Round {
         name: "restructure",
         short: 600,
-        generate: &|seed| graph(seed, [8, 16, 40, 80, 200], Config::default()),
+        generate: &|seed| {
+            graph(
+                seed,
+                [8, 16, 40, 80, 200],
+                Config {
+                    handles: true,
+                    ..Config::default()
+                },
+            )
+        },
     };
     let mut validated = 0;
     round.run(options, |subject, tally| {

@@ -117,3 +117,24 @@ fn show_does_not_replace_its_input() {
         .says("is the input");
     assert_eq!(folder.read("a.spv"), case("phi-swap"));
 }
+
+#[test]
+fn verify_says_whether_it_has_a_proof() {
+    let folder = Folder::new();
+    folder.write("a.spv", &case("irreducible-two-entries"));
+    folder.write("other.spv", &case("phi-swap"));
+    folder.run("restructure a.spv -o b.spv").exits(0);
+    folder
+        .run("verify a.spv b.spv")
+        .prints("proved")
+        .succeeds_quietly();
+    folder
+        .run("verify a.spv other.spv")
+        .exits(1)
+        .says("the modules differ");
+    folder
+        .run("verify a.spv none.spv")
+        .exits(2)
+        .says("none.spv: cannot read it");
+    folder.run("verify - -").exits(2);
+}

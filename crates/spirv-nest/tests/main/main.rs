@@ -6,6 +6,7 @@ mod check;
 mod damaged;
 mod edit;
 mod examples;
+mod faults;
 mod globals;
 mod incomplete;
 mod input;

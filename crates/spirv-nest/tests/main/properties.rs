@@ -176,8 +176,8 @@ fn judge(input: &Module<'_>, outcome: Result<Rewritten, RewriteError>) {
     match outcome {
         Ok(result) => {
             // Damage to a type can leave no proof, but the prover must not panic.
-_ = spirv_nest::verify(input, result.module());
-for function in result.module().functions() {
+            _ = spirv_nest::verify(input, result.module());
+            for function in result.module().functions() {
                 ControlFlowStructurizer::new()
                     .structurize(function)
                     .unwrap();

@@ -21,6 +21,8 @@ pub(super) struct Scope {
     pub(super) flags: [u32; 2],
     /// Access chains to words of the output.
     pub(super) pointers: [u32; 2],
+    /// A loaded image, or zero.
+    image: u32,
 }
 
 pub(super) struct Dresser<'a> {
@@ -111,6 +113,7 @@ impl Dresser<'_> {
             words: [input, hash, input, self.b.uint(5)],
             flags: [odd; 2],
             pointers: [self.b.word(2), self.b.word(3)],
+            image: 0,
         };
     }
 
@@ -139,7 +142,12 @@ impl Dresser<'_> {
             (6 | 7, _) => {
                 let slot = self.small(word, BUFFER_WORDS as u32 - 1);
                 let index = self.b.with_constant(Op::IAdd, UINT, slot, 1);
-                self.scope.pointers[self.rng.below(2)] = self.b.word_at(index);
+                let pointer = self.b.word_at(index);
+                if self.config.handles && self.rng.bool() {
+                    self.b.require(Capability::ShaderNonUniform);
+                    self.b.decorate(pointer, Decoration::NonUniform);
+                }
+                self.scope.pointers[self.rng.below(2)] = pointer;
             }
             (8..12, _) => {
                 let pointer = self.rng.pick(&self.scope.pointers);
@@ -154,8 +162,36 @@ impl Dresser<'_> {
                 let scope = self.b.uint(spirv::Scope::Subgroup as u32);
                 self.b.value(Op::GroupNonUniformElect, BOOL, &[scope]);
             }
+            (14 | 15, _) if self.config.handles => self.scope.image = self.load_image(word),
+            (16 | 17, _) if self.scope.image != 0 => {
+                let samples = self
+                    .b
+                    .value(Op::ImageQueryLevels, UINT, &[self.scope.image]);
+                self.absorb(samples);
+            }
             _ => self.absorb(word),
         }
+    }
+
+    /// One of an array of images, by an index that depends on `word`.
+    fn load_image(&mut self, word: u32) -> u32 {
+        let (class, count, index) = (
+            StorageClass::UniformConstant as u32,
+            self.b.uint(4),
+            self.small(word, 4),
+        );
+        self.b.require(Capability::ImageQuery);
+        let image = self.b.global(
+            Op::TypeImage,
+            0,
+            &[UINT, spirv::Dim::Dim2D as u32, 0, 0, 0, 1, 0],
+        );
+        let array = self.b.global(Op::TypeArray, 0, &[image, count]);
+        let [to_image, to_array] =
+            [image, array].map(|ty| self.b.global(Op::TypePointer, 0, &[class, ty]));
+        let images = self.b.global(Op::Variable, to_array, &[class]);
+        let pointer = self.b.value(Op::AccessChain, to_image, &[images, index]);
+        self.b.value(Op::Load, image, &[pointer])
     }
 
     pub(super) fn keep_word(&mut self, value: u32) {

@@ -10,6 +10,7 @@ mod branches;
 mod dice;
 mod dress;
 mod graph;
+mod markers;
 mod near_miss;
 mod phis;
 mod structured;
@@ -52,6 +53,9 @@ pub struct Config {
     pub tangled: bool,
     /// Arms of a selection that meet before its merge block.
     pub early_joins: bool,
+    /// Handles and decorated pointers that cross edges, and non-semantic debug markers. Such a shader
+    /// is only for judges that do not run it.
+    pub handles: bool,
     /// Dead blocks that use values from anywhere, as they may.
     pub dead_uses: bool,
 }
@@ -71,6 +75,7 @@ impl Default for Config {
             tangled: true,
             early_joins: true,
             dead_uses: true,
+            handles: false,
         }
     }
 }
@@ -106,6 +111,7 @@ impl Config {
             debug_info: self.debug_info && rng.percent(50),
             wide_selectors: self.wide_selectors && rng.percent(25),
             helper: self.helper && rng.percent(30),
+            handles: self.handles && rng.percent(50),
             tangled: self.tangled && rng.percent(40),
             ..self.clone()
         }
@@ -164,5 +170,9 @@ fn module(
     let helper = config.helper.then(|| graph(config.max_blocks / 3));
     let mut main = graph(config.max_blocks);
     change_main(rng, &mut main);
-    dress::module(rng, &config, &main, helper.as_ref())
+    let mut module = dress::module(rng, &config, &main, helper.as_ref());
+    if config.handles {
+        markers::scatter(rng, &mut module);
+    }
+    module
 }
