@@ -30,6 +30,7 @@ mod collections;
 mod draft;
 mod edit;
 mod graph;
+mod lint;
 mod module;
 mod rewrite;
 mod tree;
@@ -47,6 +48,7 @@ pub use edit::{
     Added, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor, GlobalsEditor, Goto,
     Place, Wrapper,
 };
+pub use lint::{Lints, lint};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Function, ImageType, LoopControl,
     MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine, SpecConstant,

@@ -16,7 +16,9 @@ const NAMED_KINDS: &[(&str, &str)] = &[
     ("pub", "ImageFormat"),
     ("pub", "StorageClass"),
     ("pub(crate)", "AddressingModel"),
+    ("pub(crate)", "GroupOperation"),
     ("pub(crate)", "MemoryAccess"),
+    ("pub(crate)", "Scope"),
 ];
 
 pub(super) fn opcodes(core: &Grammar) -> String {

@@ -8,8 +8,9 @@
 //! | Which functions does an entry point run? | [`CallGraph`] |
 //! | Is a value or a branch constant? | [`Folding`] |
 //! | Which store does a load of a Function variable see? | [`ReachingStores`] |
+//! | For which invocations is a value or a block the same? | [`Uniformity`] |
 //!
-//! None needs a tree or a valid module, and none recurses.
+//! None needs a valid module, and none recurses.
 
 mod calls;
 mod cfg;
@@ -19,6 +20,7 @@ mod folding;
 mod post_dominators;
 mod reaching;
 mod stores;
+mod uniformity;
 mod uses;
 
 pub use calls::CallGraph;
@@ -29,4 +31,6 @@ pub use folding::Folding;
 pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;
 pub use stores::{Content, ReachingStores};
+pub use uniformity::{Cause, Scopes, Subject, Target, Uniformity};
+pub(crate) use uniformity::{is_buffer, stages};
 pub use uses::{Use, Uses};

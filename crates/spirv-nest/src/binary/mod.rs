@@ -18,8 +18,10 @@ mod section;
 pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
 pub(crate) use ext_set::ExtSet;
 pub use facts::Facts;
-pub(crate) use facts::Role;
-pub(crate) use generated::{AddressingModel, MemoryAccess, ShaderDebugOp as DebugOp};
+pub(crate) use facts::{Agreement, Role, Tangle};
+pub(crate) use generated::{
+    AddressingModel, GroupOperation, MemoryAccess, Scope, ShaderDebugOp as DebugOp,
+};
 pub use generated::{
     BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, OperandKind,
     StorageClass,

@@ -1,6 +1,7 @@
 use std::fmt;
 
 use super::Rule;
+use crate::analysis::Cause;
 use crate::binary::Id;
 use crate::module::{Module, OwnedSourceLine, SourceLine};
 
@@ -9,7 +10,7 @@ use crate::module::{Module, OwnedSourceLine, SourceLine};
 #[non_exhaustive]
 pub enum Severity {
     /// Only the specification forbids it, or `spirv-val --before-hlsl-legalization` excuses it, or
-    /// an unknown instruction keeps the rule from being checked.
+    /// an unknown instruction keeps the rule from being checked. Or it is a [lint](crate::lint).
     Warning,
     /// `spirv-val` refuses it, or the [`Profile`](super::Profile) that was asked for rules it out.
     Error,
@@ -35,6 +36,7 @@ pub struct Finding {
     pub(super) source_line: Option<OwnedSourceLine>,
     pub(super) message: String,
     pub(super) help: &'static str,
+    pub(super) causes: Box<[Cause]>,
 }
 
 impl Finding {
@@ -53,6 +55,39 @@ impl Finding {
             source_line: source_line.map(OwnedSourceLine::from),
             message,
             help: rule.help(),
+            causes: Box::default(),
+        }
+    }
+
+    /// A warning at an instruction in a block.
+    pub(crate) fn lint(
+        module: &Module<'_>,
+        rule: Rule,
+        offset: usize,
+        message: String,
+        help: &'static str,
+        causes: Vec<Cause>,
+    ) -> Self {
+        let function = module.function_at(offset);
+        let block = function.and_then(|it| it.block_at(offset));
+        Self {
+            severity: Severity::Warning,
+            blocks: block.iter().map(|it| it.label()).collect(),
+            source_line: function
+                .and_then(|it| it.source_line_near(offset))
+                .map(OwnedSourceLine::from),
+            help,
+            causes: causes.into(),
+            ..Self::new(module, rule, offset, message)
+        }
+    }
+
+    /// The same finding as an error, for a rule that its user denies.
+    #[must_use]
+    pub fn into_error(self) -> Self {
+        Self {
+            severity: Severity::Error,
+            ..self
         }
     }
 
@@ -90,6 +125,11 @@ impl Finding {
     /// What is wrong, with debug names escaped for a terminal. The wording may change.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// For a finding of [`lint`](crate::lint), each step back to the input that differs.
+    pub fn causes(&self) -> &[Cause] {
+        &self.causes
     }
 
     /// What would cure it. The wording may change.

@@ -7,6 +7,7 @@ macro_rules! rules {
         // A program may have cast a rule to its number, so later rules of SPIR-V come last.
         later { $($(#[$later_doc:meta])* $later_variant:ident $later_name:literal $later_help:expr,)* }
         later_profiles { $($(#[$last_doc:meta])* $last_variant:ident $last_name:literal,)* }
+        lints { $($(#[$lint_doc:meta])* $lint_variant:ident $lint_name:literal,)* }
     ) => {
         /// A rule of SPIR-V's control flow, with an example in `docs/rules.md`; or, from
         /// [`FarExit`](Self::FarExit) to [`Unstructured`](Self::Unstructured), of a [`Profile`](super::Profile).
@@ -17,6 +18,7 @@ macro_rules! rules {
             $($(#[$profile_doc])* $profile_variant,)*
             $($(#[$later_doc])* $later_variant,)*
             $($(#[$last_doc])* $last_variant,)*
+            $($(#[$lint_doc])* $lint_variant,)*
         }
 
         impl Rule {
@@ -31,6 +33,7 @@ macro_rules! rules {
                     $(Self::$profile_variant => $profile_name,)*
                     $(Self::$later_variant => $later_name,)*
                     $(Self::$last_variant => $last_name,)*
+                    $(Self::$lint_variant => $lint_name,)*
                 }
             }
 
@@ -39,6 +42,7 @@ macro_rules! rules {
                     $(Self::$variant => $help,)*
                     $(Self::$later_variant => $later_help,)*
                     $(Self::$profile_variant)|* $(| Self::$last_variant)* => "run `spirv-nest normalize` with the same `--for`",
+                    $(Self::$lint_variant)|* => "run `spirv-nest lint`",
                 }
             }
         }
@@ -207,6 +211,14 @@ rules! {
     later_profiles {
         /// For naga: no long nest of selections takes the function past WGSL's limit.
         DeepNest "deep-nest",
+    }
+    lints {
+        /// For [`lint`](crate::lint): a whole quad gets to each derivative.
+        DivergentDerivative "divergent-derivative",
+        /// For [`lint`](crate::lint): all invocations of its scope get to each barrier.
+        DivergentBarrier "divergent-barrier",
+        /// For [`lint`](crate::lint): a resource that can differ is accessed through an operand with `NonUniform`.
+        MissingNonUniform "missing-nonuniform",
     }
 }
 

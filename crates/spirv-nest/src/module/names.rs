@@ -3,6 +3,7 @@
 use super::{Function, Module};
 use crate::binary::{Decoration, Id, Opcode};
 use crate::collections::{Map, Set};
+use crate::limits::MAX_QUOTED_NAME;
 
 #[derive(Clone, Default)]
 pub(super) struct Names {
@@ -53,6 +54,11 @@ impl Module<'_> {
     /// not UTF-8 has become U+FFFD.
     pub fn name(&self, id: Id) -> Option<&str> {
         self.names().by_id.get(&id).map(String::as_str)
+    }
+
+    /// The name as its author wrote it, if it is short enough for a message.
+    pub(crate) fn plain_name(&self, id: Id) -> Option<&str> {
+        Some(short(self.name(id)?)).filter(|name| name.len() <= MAX_QUOTED_NAME)
     }
 
     /// The debug name of a member of the struct `ty`. Escape it, like any [name](Self::name).

@@ -85,6 +85,10 @@ impl<'m> EntryPoint<'m> {
         })
     }
 
+    pub(crate) fn module(self) -> &'m Module<'m> {
+        self.module
+    }
+
     /// Its stage.
     pub fn model(self) -> ExecutionModel {
         ExecutionModel(self.instruction.words()[1])

@@ -32,9 +32,9 @@ pub struct Facts {
     effect: Effect,
     /// It makes a pointer or a handle that a copy of it, on the same operands, makes too.
     pub(crate) can_rematerialize: bool,
-    tangle: Option<Tangle>,
+    pub(crate) tangle: Option<Tangle>,
     takes_derivative: bool,
-    uniformity: Uniformity,
+    pub(crate) agreement: Agreement,
 }
 
 /// The part that an instruction plays in a module.
@@ -103,7 +103,7 @@ enum Effect {
 
 /// The invocations that run a tangled instruction together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Tangle {
+pub(crate) enum Tangle {
     Quad,
     Subgroup,
     Workgroup,
@@ -117,7 +117,7 @@ enum Tangle {
 
 /// Across which invocations a result is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Uniformity {
+pub(crate) enum Agreement {
     /// Across those that have the same operands.
     Operands,
     /// Across those that have the same operands, and see the same memory through them.
@@ -137,7 +137,7 @@ impl Facts {
         can_rematerialize: false,
         tangle: Some(Tangle::All),
         takes_derivative: true,
-        uniformity: Uniformity::Never,
+        agreement: Agreement::Never,
     };
 
     pub(crate) const fn of_opcode(opcode: Opcode) -> Self {
@@ -154,7 +154,7 @@ impl Facts {
         self.role == Role::Code
             && self.effect == Effect::None
             && self.tangle.is_none()
-            && self.uniformity == Uniformity::Operands
+            && self.agreement == Agreement::Operands
     }
 
     /// Whether it may depend on memory, an image, or other state that can change.
@@ -198,33 +198,33 @@ impl Facts {
         can_rematerialize: true,
         ..Self::PURE
     };
-    const READS: Self = Self::code(Effect::Reads, Uniformity::Memory);
+    const READS: Self = Self::code(Effect::Reads, Agreement::Memory);
     /// It reads what each invocation has its own of, such as a ray query or a clock.
-    const READS_OWN: Self = Self::code(Effect::Reads, Uniformity::Never);
-    const WRITES: Self = Self::code(Effect::Writes, Uniformity::Operands);
-    const MODIFIES: Self = Self::code(Effect::ReadsAndWrites, Uniformity::Never);
+    const READS_OWN: Self = Self::code(Effect::Reads, Agreement::Never);
+    const WRITES: Self = Self::code(Effect::Writes, Agreement::Operands);
+    const MODIFIES: Self = Self::code(Effect::ReadsAndWrites, Agreement::Never);
     /// It has no effect, but may give another result each time.
-    const ARBITRARY: Self = Self::code(Effect::None, Uniformity::Never);
+    const ARBITRARY: Self = Self::code(Effect::None, Agreement::Never);
     const CALLS: Self = Self {
         role: Role::Call,
-        ..Self::code(Effect::ReadsAndWrites, Uniformity::Flow)
+        ..Self::code(Effect::ReadsAndWrites, Agreement::Flow)
     };
 
     const fn role(role: Role) -> Self {
         Self {
             role,
-            ..Self::code(Effect::None, Uniformity::Operands)
+            ..Self::code(Effect::None, Agreement::Operands)
         }
     }
 
-    const fn code(effect: Effect, uniformity: Uniformity) -> Self {
+    const fn code(effect: Effect, agreement: Agreement) -> Self {
         Self {
             role: Role::Code,
             effect,
             can_rematerialize: false,
             tangle: None,
             takes_derivative: false,
-            uniformity,
+            agreement,
         }
     }
 
@@ -242,8 +242,8 @@ impl Facts {
         }
     }
 
-    const fn uniform_by(self, uniformity: Uniformity) -> Self {
-        Self { uniformity, ..self }
+    const fn uniform_by(self, agreement: Agreement) -> Self {
+        Self { agreement, ..self }
     }
 
     const fn with_effect(self, effect: Effect) -> Self {

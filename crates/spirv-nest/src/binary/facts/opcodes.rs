@@ -1,8 +1,8 @@
 //! The facts of each opcode of the core and its extensions.
 
+use super::Agreement::{Flow, Never, Participants};
 use super::Effect::ReadsAndWrites;
 use super::Tangle::{All, MatrixScope, OperandScope, Quad, Subgroup, Workgroup};
-use super::Uniformity::{Flow, Never, Participants};
 use super::{Facts, Role};
 use crate::binary::Opcode;
 

@@ -34,7 +34,7 @@ fn an_unknown_instruction_gets_the_most_careful_answers() {
         assert!(facts.reads_memory() && facts.writes_memory());
         assert!(facts.is_tangled() && facts.takes_derivative());
         assert!(!facts.is_pure() && !facts.can_rematerialize && !facts.is_debug_info());
-        assert_eq!(facts.uniformity, Uniformity::Never);
+        assert_eq!(facts.agreement, Agreement::Never);
     }
 }
 

@@ -801,6 +801,17 @@ enumerants! {
 }
 
 enumerants! {
+    pub(crate) GroupOperation:
+    0 Reduce;
+    1 InclusiveScan;
+    2 ExclusiveScan;
+    3 ClusteredReduce;
+    6 PartitionedReduceEXT | PartitionedReduceNV;
+    7 PartitionedInclusiveScanEXT | PartitionedInclusiveScanNV;
+    8 PartitionedExclusiveScanEXT | PartitionedExclusiveScanNV;
+}
+
+enumerants! {
     pub(crate) MemoryAccess:
     0 None;
     1 Volatile;
@@ -811,6 +822,17 @@ enumerants! {
     32 NonPrivatePointer | NonPrivatePointerKHR;
     65536 AliasScopeINTELMask;
     131072 NoAliasINTELMask;
+}
+
+enumerants! {
+    pub(crate) Scope:
+    0 CrossDevice;
+    1 Device;
+    2 Workgroup;
+    3 Subgroup;
+    4 Invocation;
+    5 QueueFamily | QueueFamilyKHR;
+    6 ShaderCallKHR;
 }
 
 implications! {

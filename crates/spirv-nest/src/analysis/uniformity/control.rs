@@ -1,0 +1,230 @@
+//! Which invocations get to each block.
+//!
+//! Invocations meet again at a construct's merge block, unless one may have left it for somewhere
+//! else. A `continue` parts them until the continue target, a `break` for all later iterations, a
+//! return until the call ends, and a kill for good.
+
+use super::builder::Builder;
+use super::cause::Reason;
+use super::dependences::{Link, Node};
+use crate::binary::Opcode;
+use crate::graph::PerBlock;
+use crate::module::{Block, BlockId, Edge};
+use crate::tree::{Construct, EdgeKind, Region, RegionKind};
+
+/// Where invocations go that do not run on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    /// An arm, a continue target or a merge block, and the header of its construct.
+    To {
+        block: BlockId,
+        header: BlockId,
+    },
+    Return,
+    Kill,
+}
+
+/// An open construct, or the function. Its nodes tell apart the invocations that entered it together.
+struct Frame {
+    header: BlockId,
+    /// Who gets to its header, of those that entered the frame around it.
+    before: Node,
+    /// The same, of the whole draw.
+    entered: Node,
+    /// For a loop: who is still in it.
+    remaining: Node,
+    /// Who leaves it by each exit that belongs to a frame further out.
+    escapes: Vec<(Exit, Node)>,
+}
+
+pub(super) struct Control {
+    frames: Vec<Frame>,
+    /// Who gets to the current place, of those that entered the innermost frame.
+    present: Node,
+    /// The same, of the whole draw.
+    pub(super) here: Node,
+    /// Differs if invocations can come to a block by different edges. The last is the function's exit.
+    pub(super) arrivals: PerBlock<Node>,
+}
+
+impl Control {
+    pub(super) fn new(called: Node, blocks: usize) -> Self {
+        Self {
+            frames: vec![Frame {
+                header: BlockId::NONE,
+                before: Node::UNIFORM,
+                entered: called,
+                remaining: Node::UNIFORM,
+                escapes: Vec::new(),
+            }],
+            present: Node::UNIFORM,
+            here: called,
+            arrivals: PerBlock::filled(blocks + 1, Node::UNIFORM),
+        }
+    }
+
+    /// Who leaves the function by `exit`, if any may. All constructs must have been left.
+    pub(super) fn ending(&self, exit: Exit) -> Option<Node> {
+        let mut escapes = self.frames[0].escapes.iter();
+        escapes.find(|it| it.0 == exit).map(|it| it.1)
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the function's frame stays")
+    }
+}
+
+impl Builder<'_, '_> {
+    pub(super) fn enter_loop(&mut self, construct: Construct<'_>) {
+        let header = construct.header();
+        let offset = construct.merge_info().instruction().offset() as u32;
+        let remaining = self.loops.enter(&mut self.program.graph, offset);
+        self.program.answers.loops.push((offset, remaining));
+        self.open_frame(header.id(), remaining);
+    }
+
+    pub(super) fn enter_region(&mut self, region: Region<'_>) {
+        let Some(first) = region.first_block() else {
+            return;
+        };
+        let (arrivals, remaining) = (
+            self.control.arrivals[first.id()],
+            self.control.frame().remaining,
+        );
+        let present = match region.kind() {
+            RegionKind::Arm => arrivals,
+            // In WGSL, those that a `continue` has parted do not meet again.
+            RegionKind::Continuing if self.program.is_strict => self.union(arrivals, remaining),
+            _ => remaining,
+        };
+        self.set_present(present);
+    }
+
+    pub(super) fn leave_construct(&mut self, construct: Construct<'_>) {
+        let frame = self.control.frames.pop().expect("the construct is open");
+        let arrivals = self.control.arrivals[construct.merge_block().id()];
+        if construct.is_loop() {
+            for leaving in frame.escapes.iter().map(|it| it.1).chain([arrivals]) {
+                self.link(leaving, frame.remaining);
+            }
+            self.loops.leave();
+        }
+        let mut present = frame.before;
+        // In WGSL, nobody meets again after a statement that has any other way out.
+        if self.program.is_strict && !frame.escapes.is_empty() {
+            present = self.union(present, arrivals);
+        }
+        for (exit, leaving) in frame.escapes {
+            present = self.union(present, leaving);
+            let leaving = self.union(frame.before, leaving);
+            self.take(exit, leaving);
+        }
+        self.set_present(present);
+    }
+
+    /// Follows the terminator of a block. Nobody takes the edges of one that cannot run.
+    pub(super) fn end_block(&mut self, block: Block<'_>, can_run: bool) {
+        self.offset = block.terminator_offset() as u32;
+        if block.merge_info().is_some_and(|it| !it.is_loop()) {
+            self.open_frame(block.id(), Node::UNIFORM);
+        }
+        if !can_run {
+            return;
+        }
+        let mut taking = self.control.present;
+        if let Some(condition) = block.condition().filter(|_| block.splits()) {
+            let condition = self.whole(condition);
+            let branch = self.explain(condition, Reason::Branch);
+            self.program.answers.branches.push((self.offset, branch));
+            taking = self.union(branch, taking);
+        }
+        for edge in block.edges() {
+            self.follow(edge, taking);
+        }
+        match block.terminator().map(|it| it.opcode()) {
+            _ if block.edges().len() > 0 => {}
+            Some(Opcode::Return | Opcode::ReturnValue) => {
+                self.leave(Exit::Return, taking, Reason::Returns);
+            }
+            None | Some(Opcode::Unreachable) => {}
+            // WGSL's `discard` only demotes.
+            Some(_) if self.program.is_strict => {}
+            Some(_) => self.leave(Exit::Kill, taking, Reason::Kills),
+        }
+    }
+
+    /// After a call in which `killed` says who ends.
+    pub(super) fn lose(&mut self, killed: Node, reason: Reason) {
+        let survivors = self.union(self.control.present, killed);
+        self.leave(Exit::Kill, survivors, reason);
+        self.set_present(survivors);
+    }
+
+    fn follow(&mut self, edge: Edge<'_>, taking: Node) {
+        let exit =
+            (edge.target().zip(self.tree.edge_construct(edge))).map(|(target, construct)| {
+                Exit::To {
+                    block: target.id(),
+                    header: construct.header().id(),
+                }
+            });
+        match (self.tree.edge_kind(edge), exit) {
+            (Some(EdgeKind::Repeat), _) if self.program.is_strict => {
+                let remaining = self.control.frame().remaining;
+                if !remaining.is_inert() {
+                    self.link(taking, remaining);
+                }
+            }
+            (Some(EdgeKind::Repeat), _) => {}
+            (Some(EdgeKind::Continue), Some(exit)) => self.leave(exit, taking, Reason::Continues),
+            (_, Some(exit)) => self.leave(exit, taking, Reason::Leaves),
+            (_, None) => self.set_present(taking),
+        }
+    }
+
+    fn leave(&mut self, exit: Exit, taking: Node, reason: Reason) {
+        let taking = match exit {
+            Exit::To { header, .. } if header == self.control.frame().header => taking,
+            _ => self.explain(taking, reason),
+        };
+        self.take(exit, taking);
+    }
+
+    fn take(&mut self, exit: Exit, taking: Node) {
+        if let Exit::To { block, header } = exit
+            && header == self.control.frame().header
+        {
+            self.control.arrivals[block] = self.union(self.control.arrivals[block], taking);
+            return;
+        }
+        let escapes = &mut self.control.frame().escapes;
+        match escapes.iter().position(|it| it.0 == exit) {
+            Some(index) => {
+                let earlier = escapes[index].1;
+                self.control.frame().escapes[index].1 = self.union(earlier, taking);
+            }
+            None => escapes.push((exit, taking)),
+        }
+    }
+
+    fn open_frame(&mut self, header: BlockId, remaining: Node) {
+        self.control.frames.push(Frame {
+            header,
+            before: self.control.present,
+            entered: self.control.here,
+            remaining,
+            escapes: Vec::new(),
+        });
+        self.control.present = Node::UNIFORM;
+    }
+
+    fn set_present(&mut self, present: Node) {
+        let entered = self.control.frame().entered;
+        self.control.present = present;
+        self.control.here = self.union(present, entered);
+    }
+
+    pub(super) fn link(&mut self, from: Node, to: Node) {
+        self.program.graph.link(from, to, Link::Local);
+    }
+}

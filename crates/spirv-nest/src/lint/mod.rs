@@ -1,0 +1,137 @@
+//! Hazards of divergence: faults that pass every validator, and work on some GPUs.
+
+mod needs;
+
+use std::collections::BTreeMap;
+
+use self::needs::{Need, Needs};
+use crate::analysis::{CallGraph, Target, Uniformity, stages};
+use crate::binary::Instruction;
+use crate::check::{Finding, Rule};
+use crate::module::{EntryPoint, Module};
+use crate::tree::StructureError;
+
+/// What [`lint`] found.
+#[derive(Clone, Debug, Default)]
+pub struct Lints {
+    findings: Vec<Finding>,
+    skipped: Vec<StructureError>,
+}
+
+impl Lints {
+    /// In the order of the input. Each is a warning, and has its [causes](Finding::causes).
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// The same, owned.
+    pub fn into_findings(self) -> Vec<Finding> {
+        self.findings
+    }
+
+    /// The functions that could not be searched for want of a tree, as in most kernels.
+    /// [`restructure`](crate::restructure) gives them one.
+    pub fn skipped(&self) -> &[StructureError] {
+        &self.skipped
+    }
+}
+
+/// Finds derivatives and barriers that only some invocations may reach, and descriptors that are chosen
+/// by an index that differs without `NonUniform`.
+///
+/// A finding stands at its instruction, once, however many calls and entry points reach it. The module
+/// should pass [`check`](crate::check).
+///
+/// ```
+/// use spirv_nest::analysis::Target;
+///
+/// # let bytes = testkit::fixture("shaders/material.spv");
+/// let module = spirv_nest::Module::from_bytes(&bytes)?;
+/// for finding in spirv_nest::lint(&module, Target::Vulkan).findings() {
+///     eprintln!("{finding}");
+///     for cause in finding.causes() {
+///         eprintln!("  because {cause}");
+///     }
+/// }
+/// # Ok::<(), spirv_nest::ReadError>(())
+/// ```
+pub fn lint(module: &Module<'_>, target: Target) -> Lints {
+    let needs = Needs::new(module, target);
+    let mut lints = Lints::default();
+    if needs.may_be_unmet() {
+        let calls = CallGraph::new(module);
+        let mut findings = BTreeMap::new();
+        for stage in stages(module) {
+            let search = Search {
+                needs: &needs,
+                calls: &calls,
+                stage: &stage,
+                target,
+            };
+            search.run(&mut findings, &mut lints.skipped);
+        }
+        lints.findings = findings.into_values().collect();
+        lints.skipped.sort_by_key(StructureError::offset);
+        lints.skipped.dedup_by_key(|error| error.function());
+    }
+    lints
+}
+
+/// The search of the entry points of one execution model.
+struct Search<'s, 'm> {
+    needs: &'s Needs<'m>,
+    calls: &'s CallGraph,
+    stage: &'s [EntryPoint<'m>],
+    target: Target,
+}
+
+impl<'m> Search<'_, 'm> {
+    fn run(
+        &self,
+        findings: &mut BTreeMap<(usize, Rule), Finding>,
+        skipped: &mut Vec<StructureError>,
+    ) {
+        let needs = self.needs();
+        if needs.is_empty() {
+            return;
+        }
+        let uniformity = Uniformity::of_stage(self.calls, self.stage, self.target);
+        skipped.extend_from_slice(uniformity.skipped());
+        for (instruction, need) in needs {
+            let key = (instruction.offset(), need.rule);
+            let is_met = (need.scopes.iter()).any(|it| uniformity.is_uniform(need.subject, it));
+            if is_met || findings.contains_key(&key) {
+                continue;
+            }
+            // What is not followed has no causes, and is among the skipped.
+            let causes = uniformity.why_not(need.subject, need.scopes);
+            if !causes.is_empty() {
+                let module = self.stage[0].module();
+                let message = need.message(module, instruction);
+                findings.insert(
+                    key,
+                    Finding::lint(module, need.rule, key.0, message, need.help, causes),
+                );
+            }
+        }
+    }
+
+    fn needs(&self) -> Vec<(Instruction<'m>, Need<'m>)> {
+        let (module, model) = (self.stage[0].module(), self.stage[0].model());
+        let mut needs = Vec::new();
+        for id in self
+            .calls
+            .reachable_from(self.stage.iter().map(|it| it.function()))
+        {
+            for instruction in module
+                .function(id)
+                .into_iter()
+                .flat_map(|it| it.instructions())
+            {
+                self.needs
+                    .visit(instruction, model, |need| needs.push((instruction, need)));
+            }
+        }
+        needs
+    }
+}
