@@ -19,6 +19,7 @@ pub(crate) enum Question {
     Text(u32),
     Warnings,
     Changes,
+    Features,
     Detached,
     Escapes(u32),
 }

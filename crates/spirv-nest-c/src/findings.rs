@@ -1,9 +1,10 @@
-//! Checking.
+//! Checking and linting.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use spirv_nest::analysis::{Cause, Target};
 use spirv_nest::{Finding, Severity};
 
 use crate::arena::Arena;
@@ -41,7 +42,31 @@ pub struct SpirvNestFinding {
     pub file: *const c_char,
     /// The line in that file.
     pub line: u32,
+    /// For a lint, the first step back to the input that differs. Otherwise null.
+    pub causes: *const SpirvNestCause,
 }
+
+/// One step from a lint back to the input that differs.
+#[repr(C)]
+pub struct SpirvNestCause {
+    /// The next step, or null.
+    pub next: *const SpirvNestCause,
+    /// What happens here, in UTF-8. The wording may change.
+    pub message: *const c_char,
+    /// Its instruction, in words from the start of the module.
+    pub offset: usize,
+    /// The source file, or null.
+    pub file: *const c_char,
+    /// The line in that file.
+    pub line: u32,
+}
+
+/// Whose rules of uniformity hold: one of `SPIRV_NEST_TARGET_*`.
+pub type SpirvNestTarget = u32;
+/// What can really go wrong under Vulkan.
+pub const SPIRV_NEST_TARGET_VULKAN: SpirvNestTarget = 1;
+/// What Chrome refuses in the WGSL that naga writes.
+pub const SPIRV_NEST_TARGET_WEBGPU: SpirvNestTarget = 2;
 
 fn handle(findings: &[Finding]) -> Option<Box<SpirvNestFindings>> {
     let mut arena = Arena::default();
@@ -56,7 +81,9 @@ fn handle(findings: &[Finding]) -> Option<Box<SpirvNestFindings>> {
 fn record(arena: &mut Arena, finding: &Finding) -> SpirvNestFinding {
     let (blocks, block_count) = arena.ids(finding.blocks().iter().copied());
     let (file, line) = arena.source_line(finding.source_line());
+    let causes = finding.causes().iter().map(|it| cause(arena, it)).collect();
     SpirvNestFinding {
+        causes: arena.list(causes, |cause| &mut cause.next),
         next: ptr::null(),
         rule: arena.text(finding.rule().name()),
         message: arena.text(finding.message()),
@@ -66,6 +93,17 @@ fn record(arena: &mut Arena, finding: &Finding) -> SpirvNestFinding {
         offset: finding.offset(),
         blocks,
         block_count,
+        file,
+        line,
+    }
+}
+
+fn cause(arena: &mut Arena, cause: &Cause) -> SpirvNestCause {
+    let (file, line) = arena.source_line(cause.source_line());
+    SpirvNestCause {
+        next: ptr::null(),
+        message: arena.text(cause.message()),
+        offset: cause.offset(),
         file,
         line,
     }
@@ -95,6 +133,34 @@ pub extern "C" fn spirv_nest_check_for(
         let findings = required(cleared(findings), "findings")?;
         let module = &required(module, "module")?.module;
         *findings = handle(&spirv_nest::check_for(module, known_profile(profile)?));
+        Ok(())
+    })
+}
+
+/// Finds derivatives, barriers and descriptor indexes that diverge. Each is a warning. It fails if a
+/// function that had to be searched has no tree; `spirv_nest_restructure` gives it one.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_nest_lint(
+    module: Option<&SpirvNestModule>,
+    target: SpirvNestTarget,
+    findings: Option<&mut MaybeUninit<Option<Box<SpirvNestFindings>>>>,
+) -> SpirvNestStatus {
+    guard(|| {
+        let findings = required(cleared(findings), "findings")?;
+        let target = match target {
+            SPIRV_NEST_TARGET_VULKAN => Target::Vulkan,
+            SPIRV_NEST_TARGET_WEBGPU => Target::WebGpu,
+            _ => {
+                return Err(
+                    SpirvNestStatus::InvalidArgument.because(format_args!("{target} is no target"))
+                );
+            }
+        };
+        let lints = spirv_nest::lint(&required(module, "module")?.module, target);
+        if let Some(error) = lints.skipped().first() {
+            return Err(SpirvNestStatus::NoTree.because(error));
+        }
+        *findings = handle(lints.findings());
         Ok(())
     })
 }

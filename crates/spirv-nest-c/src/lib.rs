@@ -10,6 +10,7 @@ mod answers;
 mod arena;
 mod findings;
 mod module;
+mod passes;
 mod reading;
 mod reports;
 mod status;
@@ -19,6 +20,7 @@ mod tree;
 
 pub use findings::*;
 pub use module::*;
+pub use passes::*;
 pub use reading::*;
 pub use reports::*;
 pub use status::*;

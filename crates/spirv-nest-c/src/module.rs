@@ -17,6 +17,8 @@ pub struct SpirvNestModule {
     functions: Vec<u32>,
     /// What the rewrite did that made it.
     pub(crate) changes: Vec<Change>,
+    /// The device features that the pass which made it has made necessary.
+    pub(crate) features: Vec<&'static str>,
     answers: Answers,
 }
 
@@ -68,14 +70,16 @@ pub(crate) fn invalid_id(id: u32, wanted: &str) -> Failure {
     SpirvNestStatus::InvalidArgument.because(format_args!("%{id} is no {wanted}"))
 }
 
-fn handle(module: Module<'static>, changes: Vec<Change>) -> Option<Box<SpirvNestModule>> {
-    let functions = module.functions().map(|it| it.id().0).collect();
-    Some(Box::new(SpirvNestModule {
-        module: Arc::new(module),
-        functions,
-        changes,
-        answers: Answers::default(),
-    }))
+impl SpirvNestModule {
+    pub(crate) fn new(module: Module<'static>) -> Self {
+        Self {
+            functions: module.functions().map(|it| it.id().0).collect(),
+            module: Arc::new(module),
+            changes: Vec::new(),
+            features: Vec::new(),
+            answers: Answers::default(),
+        }
+    }
 }
 
 /// Reads a copy of a module, in either byte order and at any alignment.
@@ -97,7 +101,7 @@ pub unsafe extern "C" fn spirv_nest_read(
         // SAFETY: the pointer is not null, and the caller promises at least this many bytes.
         let bytes = unsafe { std::slice::from_raw_parts(bytes.cast(), size) };
         let read = Module::from_bytes(bytes).map_err(|it| SpirvNestStatus::Unreadable.because(it));
-        *module = handle(read?.into_owned(), Vec::new());
+        *module = Some(Box::new(SpirvNestModule::new(read?.into_owned())));
         Ok(())
     })
 }
@@ -193,7 +197,10 @@ fn rewritten(
 ) -> Result<Option<Box<SpirvNestModule>>, Failure> {
     let result = result.map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
     let changes = result.changes().to_vec();
-    Ok(handle(result.into_module(), changes))
+    Ok(Some(Box::new(SpirvNestModule {
+        changes,
+        ..SpirvNestModule::new(result.into_module())
+    })))
 }
 
 /// Writes a module. One that was read comes back byte for byte.

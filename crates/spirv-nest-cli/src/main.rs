@@ -10,10 +10,12 @@ mod convert;
 mod diagnostic;
 mod escape;
 mod failure;
+mod findings;
 mod input;
 mod json;
 mod output;
 mod report;
+mod source;
 mod view;
 
 use std::process::ExitCode;
@@ -31,15 +33,17 @@ use crate::command::Command;
 Examples:
   spirv-nest show shader.spv --outline
   spirv-nest check shaders/
+  spirv-nest lint shaders/ --deny all
   spirv-nest restructure kernel.spv -o structured.spv
   spirv-nest normalize shader.spv --for naga -o for-wgpu.spv
+  spirv-nest verify shader.spv for-wgpu.spv
   spirv-nest roundtrip shaders/
 
 A PATH is a file, a folder (every .spv below it), or - for standard input.
 
 Exit status:
   0  Done; warnings at most
-  1  An input was refused, a check found an error, or a round trip differed
+  1  An input was refused, an error was found, a proof failed, or a round trip differed
   2  Wrong usage, or a file could not be opened or written"
 )]
 struct Arguments {

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write as _};
 use std::io::Write as _;
 
 use anstyle::{AnsiColor, Style};
-use spirv_nest::{Module, ReadWarning};
+use spirv_nest::{Module, ReadWarning, Severity};
 
 use crate::escape::Visible;
 use crate::failure::{Failure, Result, Status};
@@ -61,6 +61,21 @@ impl Report {
             self.warn(warning);
         }
         Ok(())
+    }
+
+    /// The same for a pass, which also needs control flow that `check` accepts.
+    pub(crate) fn require_valid(&mut self, module: &Module<'_>) -> Result<()> {
+        self.require_whole(module)?;
+        let findings = spirv_nest::check(module);
+        match findings.iter().find(|it| it.severity() == Severity::Error) {
+            Some(error) => Err(Failure::refused(format!(
+                "at word {}: {} ({}); see `spirv-nest check`",
+                error.offset(),
+                error.message(),
+                error.rule()
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {

@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod lint;
 mod rewrite;
 mod roundtrip;
 mod show;
@@ -14,6 +15,7 @@ pub(crate) enum Command {
     Show(show::Show),
     Roundtrip(roundtrip::Roundtrip),
     Check(check::Check),
+    Lint(lint::Lint),
     Restructure(rewrite::Restructure),
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
@@ -26,6 +28,7 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::Roundtrip(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Lint(command) => command.run(),
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
             Self::Verify(command) => command.run(),

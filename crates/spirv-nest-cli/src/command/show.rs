@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use spirv_nest::analysis::Divergence;
 use spirv_nest::{Function, Module};
 
 use crate::batch::Job;
@@ -65,6 +66,7 @@ impl Show {
             title: &job.input.name(),
             module: job.module,
             functions: Shown::structurize(functions, report)?,
+            divergence: Divergence::new(job.module),
             is_outline: self.outline,
         };
         let output = Output::new(&self.output);

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, Write};
 
+use spirv_nest::analysis::{Divergence, Target};
 use spirv_nest::text::{Printer, Sink};
 use spirv_nest::{
     Block, ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
@@ -68,6 +69,7 @@ pub(crate) struct View<'m> {
     pub(crate) title: &'m str,
     pub(crate) module: &'m Module<'m>,
     pub(crate) functions: Vec<Shown<'m>>,
+    pub(crate) divergence: Divergence<'m>,
     pub(crate) is_outline: bool,
 }
 
@@ -87,7 +89,9 @@ impl View<'_> {
     }
 
     fn printer<'p>(&'p self, sink: &'p mut dyn Sink) -> Printer<'p> {
-        Printer::new(self.module, sink).outline(self.is_outline)
+        Printer::new(self.module, sink)
+            .outline(self.is_outline)
+            .divergence(&self.divergence)
     }
 
     fn print_globals(&self, sink: &mut dyn Sink) -> fmt::Result {
@@ -108,14 +112,18 @@ impl View<'_> {
             .flat_map(|shown| shown.function.blocks())
     }
 
-    /// What `check` finds, less what lies in functions that are not shown.
+    /// What `check` finds in what is shown.
     fn findings(&self) -> Vec<Finding> {
-        let shown: BTreeSet<_> = self
-            .functions
-            .iter()
-            .map(|shown| shown.function.id())
-            .collect();
-        let mut findings = spirv_nest::check(self.module);
+        self.shown(spirv_nest::check(self.module))
+    }
+
+    /// The same for `lint`.
+    fn lints(&self) -> Vec<Finding> {
+        self.shown(spirv_nest::lint(self.module, Target::Vulkan).into_findings())
+    }
+
+    fn shown(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let shown: BTreeSet<_> = self.functions.iter().map(|it| it.function.id()).collect();
         findings.retain(|finding| finding.function().is_none_or(|id| shown.contains(&id)));
         findings
     }

@@ -44,6 +44,7 @@ fn colour(style: Style) -> anstyle::Style {
         Style::Type => AnsiColor::Cyan.on_default(),
         Style::Constant => AnsiColor::Green.on_default(),
         Style::Opcode => anstyle::Style::new().bold(),
+        Style::Divergence => AnsiColor::Yellow.on_default(),
         Style::Comment => anstyle::Style::new().dimmed(),
         _ => anstyle::Style::new(),
     }

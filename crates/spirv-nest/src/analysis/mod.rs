@@ -9,6 +9,7 @@
 //! | Is a value or a branch constant? | [`Folding`] |
 //! | Which store does a load of a Function variable see? | [`ReachingStores`] |
 //! | For which invocations is a value or a block the same? | [`Uniformity`] |
+//! | At which branches and loops can lanes part? | [`Divergence`] |
 //!
 //! None needs a valid module, and none recurses.
 
@@ -31,6 +32,6 @@ pub use folding::Folding;
 pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;
 pub use stores::{Content, ReachingStores};
-pub use uniformity::{Cause, Scopes, Subject, Target, Uniformity};
+pub use uniformity::{Cause, Divergence, Scopes, Subject, Target, Uniformity};
 pub(crate) use uniformity::{is_buffer, stages};
 pub use uses::{Use, Uses};

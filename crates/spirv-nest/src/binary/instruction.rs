@@ -77,19 +77,21 @@ impl<'m> Instruction<'m> {
         self.offset() + self.words.len()
     }
 
+    /// The word at `index`, counted as the specification does: word 0 holds the opcode.
     #[inline]
-    pub(crate) fn word(self, index: usize) -> Option<u32> {
+    pub fn word(self, index: usize) -> Option<u32> {
         self.words.get(index).copied()
     }
 
+    /// The [`word`](Self::word) at `index`, taken as an id.
     #[inline]
-    pub(crate) fn id(self, index: usize) -> Option<Id> {
+    pub fn id(self, index: usize) -> Option<Id> {
         self.word(index).map(Id)
     }
 
     /// The words from `index` on, or none in a shorter instruction.
     #[inline]
-    pub(crate) fn words_from(self, index: usize) -> &'m [u32] {
+    pub fn words_from(self, index: usize) -> &'m [u32] {
         self.words.get(index..).unwrap_or_default()
     }
 

@@ -16,9 +16,9 @@ pub(super) enum Mistake {
     #[error("{0} has been changed already")]
     ChangedTwice(Id),
     #[error("the function is invalid before any edit: {0}")]
-    InvalidInput(Finding),
+    InvalidInput(Box<Finding>),
     #[error("the result would be invalid: {0}")]
-    InvalidResult(Finding),
+    InvalidResult(Box<Finding>),
     #[error("{0}")]
     Rewrite(RewriteError),
     #[error("{0}, so the uses of values cannot be followed")]

@@ -181,7 +181,7 @@ impl<'m> Editor<'m> {
             .then(|| first_error(self.module.context(), function))
             .flatten()
         {
-            Some(error) => Err(Mistake::InvalidInput(error).into()),
+            Some(error) => Err(Mistake::InvalidInput(Box::new(error)).into()),
             None => Ok(()),
         }
     }
@@ -271,7 +271,7 @@ impl<'m> Editor<'m> {
             .filter(|function| changed.contains(&function.id()))
             .find_map(|function| first_error(&context, function));
         match error {
-            Some(error) => Err(Mistake::InvalidResult(error).into()),
+            Some(error) => Err(Mistake::InvalidResult(Box::new(error)).into()),
             None => Ok(module),
         }
     }

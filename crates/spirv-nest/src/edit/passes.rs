@@ -132,7 +132,7 @@ impl Passes<'_, '_> {
                     .function(id)
                     .ok_or(Mistake::IsNot(id, "a function with a body"))?;
                 first_error(context, function)
-                    .map_or(Ok(function), |it| Err(Mistake::InvalidInput(it)))?
+                    .map_or(Ok(function), |it| Err(Mistake::InvalidInput(Box::new(it))))?
             }
         };
         let mut draft = Draft::new(function, self.globals.reborrow())?;

@@ -2,12 +2,10 @@
 
 mod needs;
 
-use std::collections::BTreeMap;
-
 use self::needs::{Need, Needs};
-use crate::analysis::{CallGraph, Target, Uniformity, stages};
-use crate::binary::Instruction;
-use crate::check::{Finding, Rule};
+use crate::analysis::{CallGraph, Subject, Target, Uniformity, stages};
+use crate::binary::{Id, Instruction};
+use crate::check::Finding;
 use crate::module::{EntryPoint, Module};
 use crate::tree::StructureError;
 
@@ -15,6 +13,7 @@ use crate::tree::StructureError;
 #[derive(Clone, Debug, Default)]
 pub struct Lints {
     findings: Vec<Finding>,
+    unmarked: Vec<Id>,
     skipped: Vec<StructureError>,
 }
 
@@ -27,6 +26,11 @@ impl Lints {
     /// The same, owned.
     pub fn into_findings(self) -> Vec<Finding> {
         self.findings
+    }
+
+    /// The pointers, images and sampled images that lack `NonUniform`, by rising id.
+    pub fn unmarked(&self) -> &[Id] {
+        &self.unmarked
     }
 
     /// The functions that could not be searched for want of a tree, as in most kernels.
@@ -58,22 +62,25 @@ impl Lints {
 pub fn lint(module: &Module<'_>, target: Target) -> Lints {
     let needs = Needs::new(module, target);
     let mut lints = Lints::default();
-    if needs.may_be_unmet() {
-        let calls = CallGraph::new(module);
-        let mut findings = BTreeMap::new();
-        for stage in stages(module) {
-            let search = Search {
-                needs: &needs,
-                calls: &calls,
-                stage: &stage,
-                target,
-            };
-            search.run(&mut findings, &mut lints.skipped);
-        }
-        lints.findings = findings.into_values().collect();
-        lints.skipped.sort_by_key(StructureError::offset);
-        lints.skipped.dedup_by_key(|error| error.function());
+    if !needs.may_be_unmet() {
+        return lints;
     }
+    let calls = CallGraph::new(module);
+    for stage in stages(module) {
+        let search = Search {
+            needs: &needs,
+            calls: &calls,
+            stage: &stage,
+            target,
+        };
+        search.run(&mut lints);
+    }
+    lints.findings.sort_by_key(|it| (it.offset(), it.rule()));
+    lints.findings.dedup_by_key(|it| (it.offset(), it.rule()));
+    lints.unmarked.sort_unstable();
+    lints.unmarked.dedup();
+    lints.skipped.sort_by_key(StructureError::offset);
+    lints.skipped.dedup_by_key(|error| error.function());
     lints
 }
 
@@ -86,33 +93,30 @@ struct Search<'s, 'm> {
 }
 
 impl<'m> Search<'_, 'm> {
-    fn run(
-        &self,
-        findings: &mut BTreeMap<(usize, Rule), Finding>,
-        skipped: &mut Vec<StructureError>,
-    ) {
+    fn run(&self, lints: &mut Lints) {
         let needs = self.needs();
         if needs.is_empty() {
             return;
         }
+        let module = self.stage[0].module();
         let uniformity = Uniformity::of_stage(self.calls, self.stage, self.target);
-        skipped.extend_from_slice(uniformity.skipped());
+        lints.skipped.extend_from_slice(uniformity.skipped());
         for (instruction, need) in needs {
-            let key = (instruction.offset(), need.rule);
-            let is_met = (need.scopes.iter()).any(|it| uniformity.is_uniform(need.subject, it));
-            if is_met || findings.contains_key(&key) {
+            if (need.scopes.iter()).any(|it| uniformity.is_uniform(need.subject, it)) {
                 continue;
             }
-            // What is not followed has no causes, and is among the skipped.
             let causes = uniformity.why_not(need.subject, need.scopes);
-            if !causes.is_empty() {
-                let module = self.stage[0].module();
-                let message = need.message(module, instruction);
-                findings.insert(
-                    key,
-                    Finding::lint(module, need.rule, key.0, message, need.help, causes),
-                );
+            // What is not followed has no causes, and is among the skipped.
+            if causes.is_empty() {
+                continue;
             }
+            if let Subject::Descriptor(operand) = need.subject {
+                lints.unmarked.push(operand);
+            }
+            let (offset, message) = (instruction.offset(), need.message(module, instruction));
+            (lints.findings).push(Finding::lint(
+                module, need.rule, offset, message, need.help, causes,
+            ));
         }
     }
 

@@ -262,7 +262,7 @@ impl<'a> Module<'a> {
     }
 
     /// The function that holds the word at `offset`.
-    pub(crate) fn function_at(&self, offset: usize) -> Option<Function<'_>> {
+    pub fn function_at(&self, offset: usize) -> Option<Function<'_>> {
         let functions = &self.arenas.functions;
         let data = functions.get(functions.partition_point(|data| data.end as usize <= offset))?;
         (data.start as usize <= offset).then(|| Function::new(self, data))

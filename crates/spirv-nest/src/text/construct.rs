@@ -159,7 +159,11 @@ impl Printer<'_> {
             self.operand(condition)?;
             self.weights(construct.header())?;
         }
-        self.controls(construct.merge_info())
+        self.controls(construct.merge_info())?;
+        self.mark_divergent(|it| match construct.kind() {
+            ConstructKind::Loop => it.of_loop(construct.header()),
+            _ => it.of_branch(construct.header()),
+        })
     }
 
     fn next_clause(&mut self, keyword: &str) -> fmt::Result {

@@ -176,6 +176,7 @@ impl Printer<'_> {
         self.plain(" ")?;
         self.operand(condition)?;
         self.weights(block)?;
+        self.mark_divergent(|it| it.of_branch(block))?;
         self.plain(", ")?;
         self.list(block.edges(), |this, edge| {
             if terminator.opcode() == Opcode::Switch {

@@ -17,6 +17,7 @@ use std::fmt::{self, Write};
 
 pub(crate) use spelling::Name;
 
+use crate::analysis::Divergence;
 use crate::binary::Id;
 use crate::limits::MAX_INDENT;
 use crate::module::{Module, SourceLine};
@@ -46,6 +47,8 @@ pub enum Style {
     Label(Id),
     /// This label, where a jump names it.
     Target(Id),
+    /// The mark of a divergent branch or loop.
+    Divergence,
 }
 
 /// Where a line that is about to start stands in its function.
@@ -134,6 +137,7 @@ pub struct Printer<'p> {
     module: &'p Module<'p>,
     sink: &'p mut dyn Sink,
     is_outline: bool,
+    divergence: Option<&'p Divergence<'p>>,
     depth: usize,
     column: usize,
     /// The last source line that was printed in this block.
@@ -152,6 +156,7 @@ impl<'p> Printer<'p> {
             module,
             sink,
             is_outline: false,
+            divergence: None,
             depth: 0,
             column: 0,
             source_line: None,
@@ -163,6 +168,23 @@ impl<'p> Printer<'p> {
     #[must_use]
     pub fn outline(self, is_outline: bool) -> Self {
         Self { is_outline, ..self }
+    }
+
+    /// Marks the divergent branches and loops.
+    #[must_use]
+    pub fn divergence(self, divergence: &'p Divergence<'p>) -> Self {
+        Self {
+            divergence: Some(divergence),
+            ..self
+        }
+    }
+
+    fn mark_divergent(&mut self, test: impl FnOnce(&Divergence<'p>) -> bool) -> fmt::Result {
+        if self.divergence.is_some_and(test) {
+            self.plain(" ")?;
+            self.put(Style::Divergence, "(divergent)")?;
+        }
+        Ok(())
     }
 
     fn put(&mut self, style: Style, text: &str) -> fmt::Result {

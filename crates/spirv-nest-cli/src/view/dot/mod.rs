@@ -128,11 +128,12 @@ impl Writer<'_> {
             ConstructKind::Switch => ("#d4a72c", "#fff8dc"),
             _ => ("#54aeff", "#e7f3ff"),
         };
-        self.open(
-            &printed(self.view.module, |printer| printer.heading(construct)),
-            border,
-            fill,
-        )
+        let mut title = String::new();
+        self.view
+            .printer(&mut title)
+            .heading(construct)
+            .expect("a string takes any text");
+        self.open(&title, border, fill)
     }
 
     fn block(&mut self, block: Block<'_>) -> io::Result<()> {
@@ -151,7 +152,12 @@ impl Writer<'_> {
             (_, Some((condition, terminator))) => {
                 let is_switch = terminator.opcode() == Opcode::Switch;
                 let keyword = if is_switch { "switch" } else { "branch" };
-                text += &format!("  {keyword} {}\n", spell(module, condition));
+                let mark = if self.view.divergence.of_branch(block) {
+                    " (divergent)"
+                } else {
+                    ""
+                };
+                text += &format!("  {keyword} {}{mark}\n", spell(module, condition));
             }
             _ => {}
         }

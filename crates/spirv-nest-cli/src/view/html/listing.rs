@@ -8,7 +8,7 @@ use spirv_nest::text::{Line, Sink, Style};
 use spirv_nest::{Block, Finding, SourceLine};
 
 use super::Escaped;
-use super::source::Sources;
+use crate::source::SourceText;
 use crate::view::{MAX_BOX_DEPTH, MAX_INDENT, View, explain};
 
 /// A long run of lines is cut into stretches, which a browser lays out only as they come into view.
@@ -26,10 +26,14 @@ struct Frame {
 pub(super) struct Listing<'l> {
     view: &'l View<'l>,
     findings: &'l [Finding],
-    sources: &'l Sources<'l>,
+    sources: &'l SourceText<'l>,
     out: &'l mut dyn Write,
     /// The indexes of the findings, by the offset of the line that they follow.
     placed: BTreeMap<Option<usize>, Vec<usize>>,
+    /// The offsets that have a line.
+    offsets: LineOffsets,
+    /// Those of them to which a cause leads.
+    cause_lines: BTreeSet<usize>,
     /// By the offset of their label.
     blocks: BTreeMap<usize, Block<'l>>,
     frames: Vec<Frame>,
@@ -44,15 +48,24 @@ impl<'l> Listing<'l> {
     pub(super) fn new(
         view: &'l View<'l>,
         findings: &'l [Finding],
-        sources: &'l Sources<'l>,
+        sources: &'l SourceText<'l>,
         out: &'l mut dyn Write,
     ) -> Self {
+        let offsets = if findings.is_empty() {
+            LineOffsets::default()
+        } else {
+            LineOffsets::of(view)
+        };
         Self {
             view,
             findings,
             sources,
             out,
-            placed: place(view, findings),
+            placed: place(&offsets, findings),
+            cause_lines: (findings.iter().flat_map(Finding::causes))
+                .filter_map(|it| offsets.line_of(it.offset()))
+                .collect(),
+            offsets,
             blocks: view.blocks().map(|block| (block.offset(), block)).collect(),
             frames: Vec::new(),
             unboxed: 0,
@@ -88,14 +101,21 @@ impl<'l> Listing<'l> {
     fn findings_after(&mut self, offset: Option<usize>) -> fmt::Result {
         for index in self.placed.remove(&offset).unwrap_or_default() {
             let finding = &self.findings[index];
-            writeln!(
+            let (severity, rule) = (finding.severity(), finding.rule());
+            let message = Escaped(finding.message());
+            write!(
                 self.out,
-                "<p class=\"note {severity}\" id=\"finding-{index}\"><b>{severity}[{}]</b> {}<br> <small>{}</small></p>",
-                finding.rule(),
-                Escaped(finding.message()),
-                Escaped(finding.help()),
-                severity = finding.severity(),
+                "<p class=\"note {severity}\" id=\"finding-{index}\"><b>{severity}[{rule}]</b> {message}<br>"
             )?;
+            for cause in finding.causes() {
+                let line = self.offsets.line_of(cause.offset()).unwrap_or_default();
+                write!(
+                    self.out,
+                    " <a class=cause href=\"#word-{line}\">{}</a><br>",
+                    Escaped(cause.message())
+                )?;
+            }
+            writeln!(self.out, " <small>{}</small></p>", Escaped(finding.help()))?;
         }
         Ok(())
     }
@@ -163,6 +183,7 @@ impl Sink for Listing<'_> {
             Style::Type => ("type", None),
             Style::Constant => ("constant", None),
             Style::Comment => ("comment", None),
+            Style::Divergence => ("divergent", None),
             Style::Definition(id) => ("def", Some(id)),
             Style::Use(id) => ("use", Some(id)),
             Style::Label(id) => ("'def label'", Some(id)),
@@ -196,6 +217,9 @@ impl Sink for Listing<'_> {
             }
         }
         write!(self.out, "<{}", self.element())?;
+        if let Some(offset) = line.offset().filter(|it| self.cause_lines.remove(it)) {
+            write!(self.out, " id=word-{offset}")?;
+        }
         let source_line = line.offset().and_then(|offset| self.source_line(offset));
         if let Some(row) = source_line.and_then(|line| self.sources.row(line)) {
             write!(self.out, " data-row={row}")?;
@@ -217,27 +241,32 @@ impl Sink for Listing<'_> {
     }
 }
 
-/// Puts each finding after the line of its instruction, or after the nearest before it that has one.
-fn place(view: &View<'_>, findings: &[Finding]) -> BTreeMap<Option<usize>, Vec<usize>> {
-    let mut offsets = LineOffsets::default();
-    if !findings.is_empty() {
-        let mut functions = view.functions.iter();
-        functions
-            .try_for_each(|shown| view.print_function(shown, &mut offsets))
-            .expect("the sink never fails");
-    }
+fn place(offsets: &LineOffsets, findings: &[Finding]) -> BTreeMap<Option<usize>, Vec<usize>> {
     let mut placed: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, finding) in findings.iter().enumerate() {
-        let line = finding
-            .function()
-            .and(offsets.0.range(..=finding.offset()).next_back());
-        placed.entry(line.copied()).or_default().push(index);
+        let line = finding.function().and(offsets.line_of(finding.offset()));
+        placed.entry(line).or_default().push(index);
     }
     placed
 }
 
 #[derive(Default)]
 struct LineOffsets(BTreeSet<usize>);
+
+impl LineOffsets {
+    fn of(view: &View<'_>) -> Self {
+        let mut offsets = Self::default();
+        (view.functions.iter())
+            .try_for_each(|shown| view.print_function(shown, &mut offsets))
+            .expect("the sink never fails");
+        offsets
+    }
+
+    /// The line of an instruction, or the nearest before it that has one.
+    fn line_of(&self, offset: usize) -> Option<usize> {
+        self.0.range(..=offset).next_back().copied()
+    }
+}
 
 impl Sink for LineOffsets {
     fn put(&mut self, _: Style, _: &str) -> fmt::Result {

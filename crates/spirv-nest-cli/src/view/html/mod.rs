@@ -9,17 +9,17 @@ use std::fmt::{self, Display, Write};
 use spirv_nest::{Block, Finding};
 
 use self::listing::Listing;
-use self::source::Sources;
 use super::{View, spell};
 use crate::escape::Visible;
+use crate::source::SourceText;
 
 /// Each `{{part}}` in it is filled in below.
 const PAGE: &str = include_str!("page.html");
 
 pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
-    let findings = view.findings();
+    let findings = [view.findings(), view.lints()].concat();
     let files = view.module.source_files();
-    let sources = Sources::new(&files);
+    let sources = SourceText::new(&files);
     let mut rest = PAGE;
     while let Some((before, after)) = rest.split_once("{{") {
         let (part, after) = after.split_once("}}").expect("the page closes its parts");
@@ -31,7 +31,7 @@ pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
             "functions" => function_list(view, out),
             "findings" => finding_list(&findings, out),
             "listing" => Listing::new(view, &findings, &sources, out).write(),
-            "sources" => sources.write(out),
+            "sources" => source::write(&files, out),
             "arguments" => arguments(view, out),
             _ => unreachable!("the page has no part {part}"),
         }?;

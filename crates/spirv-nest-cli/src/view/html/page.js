@@ -86,14 +86,16 @@ function moveByLine(step) {
 
 function moveByName(step) {
   const line = cursor?.closest(LINE) ?? lines[0];
-  const stops = [line, ...line.querySelectorAll("[data-id]")];
+  const stops = [line, ...line.querySelectorAll("[data-id], .cause")];
   moveTo(stops.at((Math.max(stops.indexOf(cursor), 0) + step) % stops.length));
 }
 
-/** Goes from a use to the definition, and from there to the first use. */
+/** Goes from a use to the definition, from there to the first use, and from a cause to its line. */
 function follow(name) {
   const wanted = name.matches(".def") ? ".use" : ".def";
-  const other = names.get(Number(name.dataset.id))?.find((it) => it.matches(wanted));
+  const other = name.hash
+    ? document.querySelector(name.hash)
+    : names.get(Number(name.dataset.id))?.find((it) => it.matches(wanted));
   if (!other) return;
   trail.push(name);
   moveTo(other, "center");
@@ -173,8 +175,9 @@ main.addEventListener("keyup", (event) => event.key === " " && event.preventDefa
 main.addEventListener("click", (event) => {
   if (!getSelection().isCollapsed) return;
   const name = event.target.closest("[data-id]");
-  if (name) event.preventDefault();
-  if (name?.matches(".use")) follow(name);
+  const cause = event.target.closest(".cause");
+  if (name || cause) event.preventDefault();
+  if (name?.matches(".use") || cause) follow(name ?? cause);
   else moveTo(name ?? event.target.closest(LINE));
 });
 

@@ -112,6 +112,11 @@ impl Writer<'_> {
         self.open("{")?;
         self.field("kind", &construct.kind().name())?;
         self.field("merge", &construct.merge_block().label().0)?;
+        let is_divergent = match construct.kind() {
+            ConstructKind::Loop => self.view.divergence.of_loop(header),
+            _ => self.view.divergence.of_branch(header),
+        };
+        self.field("divergent", &is_divergent)?;
         if let Some((target, control)) = merge.continue_target().zip(merge.loop_control()) {
             self.field("continue", &header.function().block(target).label().0)?;
             self.field("control", &control.bits())?;

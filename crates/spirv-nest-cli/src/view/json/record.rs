@@ -16,6 +16,7 @@ pub(super) struct BlockRecord<'m> {
     param_types: Vec<u32>,
     edges: Vec<EdgeRecord>,
     condition: Option<u32>,
+    divergent: bool,
     offset: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<Source<'m>>,
@@ -41,6 +42,7 @@ impl<'m> BlockRecord<'m> {
                 .map(|edge| EdgeRecord::new(tree, edge))
                 .collect(),
             condition: block.condition().map(|condition| condition.0),
+            divergent: view.divergence.of_branch(block),
             offset: block.offset(),
             source: block.source_line().map(Source::new),
             instructions: (!view.is_outline).then(|| block.instructions().map(record).collect()),

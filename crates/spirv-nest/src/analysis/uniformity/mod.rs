@@ -10,6 +10,7 @@ mod calls;
 mod cause;
 mod control;
 mod dependences;
+mod divergence;
 mod loops;
 mod memory;
 mod outside;
@@ -23,6 +24,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 pub use cause::Cause;
+pub use divergence::Divergence;
 pub use scopes::Scopes;
 pub(crate) use shapes::is_buffer;
 
@@ -100,15 +102,6 @@ impl<'m> Uniformity<'m> {
     pub fn new(entry_point: EntryPoint<'m>) -> Self {
         let calls = CallGraph::new(entry_point.module());
         Self::of_stage(&calls, &[entry_point], Target::Vulkan)
-    }
-
-    /// One analysis for each execution model, whose answers hold for all its entry points. That stays
-    /// near-linear where many entry points share their functions.
-    pub fn of_each_stage(module: &'m Module<'m>) -> Vec<Self> {
-        let calls = CallGraph::new(module);
-        (stages(module).iter())
-            .map(|stage| Self::of_stage(&calls, stage, Target::Vulkan))
-            .collect()
     }
 
     pub(crate) fn of_stage(calls: &CallGraph, stage: &[EntryPoint<'m>], target: Target) -> Self {

@@ -28,7 +28,7 @@ impl Scopes {
 
     /// Whether lanes that run side by side can differ: it is uniform across neither the subgroup, the
     /// workgroup nor the draw.
-    pub fn is_divergent(self) -> bool {
+    pub(super) fn is_divergent(self) -> bool {
         !self.intersects(Self::SUBGROUP | Self::WORKGROUP | Self::DRAW)
     }
 

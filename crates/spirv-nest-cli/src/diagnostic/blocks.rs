@@ -1,68 +1,19 @@
-//! Findings as a compiler would show them, each with an excerpt of the blocks that it involves.
+//! Excerpts of the blocks that a finding of `check` involves.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::{self, Write};
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Snippet};
 use spirv_nest::text::Printer;
-use spirv_nest::{Block, Finding, Instruction, Module, Opcode, Rule, Severity};
+use spirv_nest::{Block, Finding, Instruction, Module, Opcode, Rule};
 
-use crate::escape::Visible;
+use super::{Line, line};
 
 /// How many blocks an excerpt shows.
 const MAX_BLOCKS: usize = 6;
 
-/// How many characters of a line it shows. A switch can have thousands of cases.
-const MAX_LINE: usize = 120;
-
-/// The findings of the module that messages call `name`, with styles.
-pub(crate) fn render(name: &str, module: &Module<'_>, findings: &[Finding]) -> String {
-    let mut excerpts = Excerpts {
-        module,
-        instructions: module.instructions().collect(),
-        printed: HashMap::new(),
-    };
-    let renderer = Renderer::styled().term_width(2 * MAX_LINE);
-    let mut text = String::new();
-    for finding in findings {
-        let level = match finding.severity() {
-            Severity::Error => Level::ERROR,
-            _ => Level::WARNING,
-        };
-        // In one group, the place would get the excerpt's own line and column.
-        let heading = level
-            .clone()
-            .primary_title(Visible(finding.message()).to_string())
-            .id(finding.rule().name())
-            .element(Origin::path(location(name, module, finding)));
-        let body = Group::with_level(level)
-            .elements(excerpts.of(finding))
-            .element(Level::HELP.message(finding.help()));
-        let [heading, body] = [heading, body].map(|group| renderer.render(&[group]));
-        text += &format!("{heading}\n{body}\n\n");
-    }
-    text
-}
-
-/// As in `blur.spv, word 312, in %main, from blur.comp:12`.
-fn location(name: &str, module: &Module<'_>, finding: &Finding) -> String {
-    let mut text = format!("{name}, word {}", finding.offset());
-    if let Some(function) = finding.function() {
-        text += ", in ";
-        text += &line(|out| Printer::new(module, out).operand(function));
-    }
-    if let Some(place) = finding.source_line() {
-        text += &match line(|out| out.write_str(place.file())) {
-            file if file.is_empty() => format!(", from line {}", place.line()),
-            file => format!(", from {file}:{}", place.line()),
-        };
-    }
-    text
-}
-
 /// Makes excerpts: the instruction at fault, and the label, merge instruction and terminator of
 /// each block that is involved. Instructions go by their index in the module.
-struct Excerpts<'e> {
+pub(super) struct Excerpts<'e> {
     module: &'e Module<'e>,
     instructions: Vec<Instruction<'e>>,
     /// Thousands of findings can share one long instruction.
@@ -73,8 +24,27 @@ struct Excerpts<'e> {
 type Rows = BTreeMap<usize, Option<(AnnotationKind, &'static str)>>;
 
 impl<'e> Excerpts<'e> {
+    pub(super) fn new(module: &'e Module<'e>) -> Self {
+        Self {
+            module,
+            instructions: module.instructions().collect(),
+            printed: HashMap::new(),
+        }
+    }
+
+    /// One instruction, marked.
+    pub(super) fn single(&mut self, offset: usize) -> Snippet<'static, Annotation<'static>> {
+        self.snippet(Rows::from([(
+            self.index(offset),
+            Some((AnnotationKind::Primary, "")),
+        )]))
+    }
+
     /// `None` for a module that is a bare header.
-    fn of(&mut self, finding: &Finding) -> Option<Snippet<'static, Annotation<'static>>> {
+    pub(super) fn of(
+        &mut self,
+        finding: &Finding,
+    ) -> Option<Snippet<'static, Annotation<'static>>> {
         self.instructions.first()?;
         let function = finding.function().and_then(|id| self.module.function(id));
         let labels = finding.blocks().iter().take(MAX_BLOCKS);
@@ -173,26 +143,4 @@ fn offending_target<'m>(finding: &Finding, blocks: &[Block<'m>]) -> Option<Block
         && finding.rule() != Rule::SelectionDeclared
         && source.edges().any(|edge| edge.label() == target.label());
     is_about_edge.then_some(target)
-}
-
-/// What `print` writes, escaped and cut short.
-fn line(print: impl FnOnce(&mut Line) -> fmt::Result) -> String {
-    let mut line = Line(String::new());
-    let ellipsis = if print(&mut line).is_ok() { "" } else { "..." };
-    format!("{}{ellipsis}", Visible(line.0))
-}
-
-/// Fails when it is full, which stops the printer.
-struct Line(String);
-
-impl Write for Line {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        for letter in text.chars() {
-            if self.0.len() >= MAX_LINE {
-                return Err(fmt::Error);
-            }
-            self.0.push(letter);
-        }
-        Ok(())
-    }
 }
