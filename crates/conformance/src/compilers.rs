@@ -23,7 +23,7 @@ pub struct Recipe {
     /// Whether `spirv-opt -O` follows.
     pub is_optimized: bool,
     /// None, `-g` or `-gVS`.
-    debug_level: usize,
+    pub debug_level: usize,
 }
 
 impl Recipe {
@@ -86,7 +86,7 @@ impl Compilers {
                 .is_ok()
         };
         if recipe.is_optimized && is_valid() {
-            self.optimize(&module, &["--before-hlsl-legalization", "-O"])
+            self.optimize_fully(&module)
         } else {
             Ok(module)
         }
@@ -98,6 +98,11 @@ impl Compilers {
             &[&["--quiet", "--target-env", "vulkan1.1"], flags].concat(),
             text.as_bytes(),
         )
+    }
+
+    /// Runs `spirv-opt -O`.
+    pub fn optimize_fully(&self, module: &[u8]) -> Result<Vec<u8>> {
+        self.optimize(module, &["--before-hlsl-legalization", "-O"])
     }
 
     /// Runs `spirv-opt`.

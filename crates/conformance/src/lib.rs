@@ -13,6 +13,8 @@ pub mod naga;
 pub mod panics;
 pub mod pictures;
 mod program;
+pub mod spirv_lint;
+pub mod tint;
 pub mod validator;
 
 /// The module in this machine's byte order.

@@ -38,6 +38,10 @@ enum Campaign {
     Programs,
     /// `verify` refuses each planted fault that changes a result
     Verify,
+    /// Nothing that is called uniform differs in a lockstep run, and few sound programs get a finding
+    Lint,
+    /// `lint --for webgpu` finds what Tint refuses, and little else
+    LintTint,
     /// MLIR imports normalized shaders
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
@@ -65,6 +69,8 @@ impl Campaign {
         Self::NormalizeNaga,
         Self::Programs,
         Self::Verify,
+        Self::Lint,
+        Self::LintTint,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -83,6 +89,8 @@ impl Campaign {
             Self::NormalizeNaga => campaign::normalize::run_through_naga(options),
             Self::Programs => campaign::programs::run_through_naga(options),
             Self::Verify => campaign::verify::run(options),
+            Self::Lint => campaign::lint::run(options),
+            Self::LintTint => campaign::lint::run_against_tint(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),

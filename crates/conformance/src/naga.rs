@@ -57,6 +57,11 @@ impl Naga {
     }
 }
 
+/// The WGSL that wgpu hands to a browser.
+pub fn to_wgsl(words: &[u32]) -> Result<String> {
+    panics::catch(|| Shader::from_spirv(words)?.to_wgsl())
+}
+
 /// A module that naga has validated.
 struct Shader {
     module: Module,

@@ -62,13 +62,18 @@ impl Program {
         Ok(fs::read(folder.path().join("output"))?)
     }
 
+    pub(crate) fn command(&self) -> Command {
+        Command::new(&self.path)
+    }
+
     /// Runs it in `folder` and returns its standard output.
     pub(crate) fn run<'a>(
         &self,
         folder: &Path,
         arguments: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<u8>> {
-        let run = Command::new(&self.path)
+        let run = self
+            .command()
             .current_dir(folder)
             .args(arguments)
             .output()?;

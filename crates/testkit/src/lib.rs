@@ -10,6 +10,7 @@ mod files;
 pub mod generate;
 pub mod hostile;
 pub mod interpret;
+pub mod lockstep;
 pub mod lowered;
 pub mod programs;
 pub mod raw;

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod edit;
 pub(crate) mod generators;
+pub(crate) mod lint;
 pub(crate) mod normalize;
 pub(crate) mod pictures;
 pub(crate) mod programs;
@@ -69,6 +70,10 @@ pub(crate) struct Tally(BTreeMap<String, usize>);
 impl Tally {
     pub(crate) fn count(&mut self, outcome: impl Into<String>) {
         self.add(outcome, 1);
+    }
+
+    pub(crate) fn get(&self, outcome: &str) -> usize {
+        self.0.get(outcome).copied().unwrap_or(0)
     }
 
     pub(crate) fn add(&mut self, outcome: impl Into<String>, count: usize) {

@@ -73,7 +73,7 @@ fn json_has_the_whole_finding() {
         "severity": "error",
         "message": finding.message(),
         "help": finding.help(),
-        "function": 1,
+        "function": 1, "causes": [],
         "blocks": blocks,
         "offset": finding.offset(),
         "source": {"file": "blur.comp", "line": 12},

@@ -115,7 +115,7 @@ fn copies_and_new_phis_keep_decorations() {
         all(&module, Opcode::Phi)
             .into_iter()
             .map(is_relaxed)
-            .eq([false, true])
+            .eq([false, false, true])
     );
 }
 

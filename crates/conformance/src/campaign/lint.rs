@@ -1,0 +1,164 @@
+//! The uniformity analysis and `lint`, against lockstep runs, a plain taint analysis and Tint.
+
+use anyhow::{Context, Result, bail, ensure};
+use conformance::compilers::{Compilers, Recipe};
+use conformance::naga;
+use conformance::spirv_lint::SpirvLint;
+use conformance::tint::{Tint, Verdict};
+use spirv_nest::analysis::{Scopes, Subject, Target, Uniformity};
+use spirv_nest::{Id, Module, Profile};
+use testkit::lockstep::{self, Group, Sight};
+use testkit::programs::{Program, Stage};
+use testkit::{raw, to_bytes, to_words};
+
+use super::{Options, Tally, programs};
+
+/// How many sets of inputs each module runs on.
+const RUNS: u64 = 3;
+
+/// The shares of sound shaders that may get a finding, in percent.
+const MAX_FALSE_PLAIN: usize = 2;
+const MAX_FALSE_OPTIMIZED: usize = 5;
+const MAX_FALSE_FOR_WEBGPU: usize = 3;
+
+/// Each program runs as its compiler wrote it, and after `spirv-opt -O`.
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let (compilers, peer) = (Compilers::find()?, SpirvLint::find()?);
+    let tally = programs::round("lint", options, |subject, tally| {
+        let seed = subject.program.context("it takes no corpus")?;
+        let (program, recipe) = (Program::new(seed), Recipe::of(seed));
+        let plain = match recipe.is_optimized {
+            true => to_words(&compilers.build(
+                &program,
+                Recipe {
+                    is_optimized: false,
+                    ..recipe
+                },
+            )?),
+            false => subject.words.clone(),
+        };
+        // This changes only what Slang has left invalid.
+        let plain = spirv_nest::restructure(&Module::from_words(&plain)?)?
+            .module()
+            .to_words();
+        let optimized = to_words(&compilers.optimize_fully(&to_bytes(&plain))?);
+        for (build, words) in [("plain", plain), ("optimized", optimized)] {
+            let module = Module::from_words(&words)?;
+            compare_with_runs(&module, &words, tally).context(build)?;
+            let has_finding = !spirv_nest::lint(&module, Target::Vulkan)
+                .findings()
+                .is_empty();
+            if !program.is_plainly_uniform() {
+                tally.add(
+                    format!("{build}: others, with a finding"),
+                    has_finding.into(),
+                );
+                continue;
+            }
+            tally.count(format!("{build}: plainly uniform"));
+            tally.add(
+                format!("{build}: plainly uniform, with a finding"),
+                has_finding.into(),
+            );
+            if program.stage == Stage::Fragment {
+                tally.count(format!("{build}: plainly uniform fragment shader"));
+                let outcome = format!(
+                    "{build}: plainly uniform fragment shader, with a finding of spirv-lint"
+                );
+                tally.add(outcome, peer.objects(&words)?.into());
+            }
+        }
+        Ok(())
+    })?;
+    require_few(&tally, "plain: plainly uniform", MAX_FALSE_PLAIN)?;
+    require_few(&tally, "optimized: plainly uniform", MAX_FALSE_OPTIMIZED)
+}
+
+fn require_few(tally: &Tally, outcome: &str, percent: usize) -> Result<()> {
+    let (all, found) = (
+        tally.get(outcome),
+        tally.get(&format!("{outcome}, with a finding")),
+    );
+    ensure!(
+        found * 100 <= all * percent,
+        "{outcome}: {found} of {all} have a finding, over {percent}%"
+    );
+    Ok(())
+}
+
+fn compare_with_runs(module: &Module<'_>, words: &[u32], tally: &mut Tally) -> Result<()> {
+    let uniformity = Uniformity::new(module.entry_points().next().context("no entry point")?);
+    let parsed = raw::Module::parse(words)?;
+    let block = |label: u32| {
+        let mut functions = module.functions();
+        functions
+            .find_map(|it| it.block_with_label(Id(label)))
+            .context("no such block")
+    };
+    for seed in 0..RUNS {
+        for (sight, differing) in lockstep::run(&parsed, seed)? {
+            let claimed = uniformity.of(match sight {
+                Sight::Value(id) => Subject::Value(Id(id)),
+                Sight::Block(label) => Subject::Block(block(label)?),
+                Sight::Branch(label) => Subject::Branch(block(label)?),
+            });
+            if let Some(group) = differing.iter().find(|&&it| claimed.contains(scope(it))) {
+                bail!("{sight:?} is called uniform, but differs within a {group:?} in run {seed}");
+            }
+            tally.add(
+                "values, blocks and branches that differed in a run",
+                (!differing.is_empty()).into(),
+            );
+            tally.count("values, blocks and branches seen in a run");
+        }
+    }
+    Ok(())
+}
+
+fn scope(group: Group) -> Scopes {
+    match group {
+        Group::Quad => Scopes::QUAD,
+        Group::Primitive => Scopes::PRIMITIVE,
+        Group::Subgroup => Scopes::SUBGROUP,
+        Group::Workgroup => Scopes::WORKGROUP,
+        Group::Draw => Scopes::DRAW,
+    }
+}
+
+/// The module that naga gets is the one that is linted.
+pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
+    let (compilers, mut tint) = (Compilers::find()?, Tint::start()?);
+    let tally = programs::round("lint-tint", options, |subject, tally| {
+        let Ok(normalized) =
+            spirv_nest::normalize(&Module::from_words(&subject.words)?, Profile::Naga)
+        else {
+            tally.count("it has no form for naga");
+            return Ok(());
+        };
+        let mut words = normalized.module().to_words();
+        if subject.program.is_some() {
+            let passes = ["--strip-nonsemantic", "--eliminate-dead-const"];
+            words = to_words(&compilers.optimize(&to_bytes(&words), &passes)?);
+        }
+        let Ok(wgsl) = naga::to_wgsl(&words) else {
+            tally.count("naga refuses it");
+            return Ok(());
+        };
+        let has_finding = !spirv_nest::lint(&Module::from_words(&words)?, Target::WebGpu)
+            .findings()
+            .is_empty();
+        match tint.judge(&wgsl)? {
+            Verdict::Refused(_) => tally.count("Tint refuses it for another cause"),
+            Verdict::NotUniform(error) => {
+                ensure!(has_finding, "no finding, but Tint says: {error}");
+                tally.count("Tint refuses it for uniformity, and it has a finding");
+            }
+            Verdict::Accepted => {
+                tally.count("Tint accepts it");
+                tally.add("Tint accepts it, with a finding", has_finding.into());
+            }
+        }
+        Ok(())
+    })?;
+    require_few(&tally, "Tint accepts it", MAX_FALSE_FOR_WEBGPU)
+}

@@ -1,0 +1,67 @@
+//! Tint, Chrome's compiler of WGSL, by way of the npm package `webgpu`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+
+use anyhow::{Context, Result};
+
+use crate::program::Program;
+
+/// What Tint says of a shader.
+#[derive(Debug)]
+pub enum Verdict {
+    /// It has no error.
+    Accepted,
+    /// Its error is one of uniformity, which Tint looks at last.
+    NotUniform(String),
+    /// It has another error.
+    Refused(String),
+}
+
+/// A Node.js process that holds a device without a GPU.
+pub struct Tint {
+    node: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Tint {
+    /// Finds Node.js on `PATH`, and the package where `.ci/run` puts it.
+    pub fn start() -> Result<Self> {
+        let mut node = Program::find("node", "Node.js")?
+            .command()
+            .args(["--input-type=module", "--eval", include_str!("tint.mjs")])
+            .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tint"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("install npm's webgpu 0.6.2 into target/tint")?;
+        let answers = BufReader::new(node.stdout.take().expect("it is piped"));
+        Ok(Self { node, answers })
+    }
+
+    /// Compiles one shader.
+    pub fn judge(&mut self, wgsl: &str) -> Result<Verdict> {
+        let requests = self.node.stdin.as_mut().expect("it is piped");
+        writeln!(requests, "{}", serde_json::to_string(wgsl)?)?;
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer)?;
+        let errors: Vec<String> = serde_json::from_str(&answer).context("Tint has ended")?;
+        Ok(match errors.into_iter().next() {
+            None => Verdict::Accepted,
+            Some(error)
+                if error.contains("uniform control flow") || error.contains("to be uniform") =>
+            {
+                Verdict::NotUniform(error)
+            }
+            Some(error) => Verdict::Refused(error),
+        })
+    }
+}
+
+impl Drop for Tint {
+    /// Waiting closes the input, which ends the process.
+    fn drop(&mut self) {
+        let _ = self.node.wait();
+    }
+}
