@@ -42,6 +42,8 @@ enum Campaign {
     Lint,
     /// `lint --for webgpu` finds what Tint refuses, and little else
     LintTint,
+    /// No rewrite adds a lint finding without saying so
+    LintRewrites,
     /// MLIR imports normalized shaders
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
@@ -70,7 +72,7 @@ impl Campaign {
         Self::Programs,
         Self::Verify,
         Self::Lint,
-        Self::LintTint,
+        Self::LintTint, Self::LintRewrites,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -91,7 +93,8 @@ impl Campaign {
             Self::Verify => campaign::verify::run(options),
             Self::Lint => campaign::lint::run(options),
             Self::LintTint => campaign::lint::run_against_tint(options),
-            Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
+            Self::LintRewrites => campaign::lint::run_on_rewrites(options),
+Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),
             Self::BoundLoops => campaign::edit::run_bound_loops(options),

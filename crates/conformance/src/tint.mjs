@@ -1,4 +1,5 @@
-// Reads one WGSL text per line, as a JSON string, and answers with the list of Tint's errors.
+// Reads one WGSL text per line, as a JSON string, and answers with the list of Tint's errors. The answers
+// go to standard error, since Dawn prints warnings to standard output.
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 
@@ -10,8 +11,10 @@ const device = await adapter.requestDevice({ requiredFeatures: [...adapter.featu
 
 for await (const line of createInterface({ input: process.stdin })) {
   device.pushErrorScope("validation");
-  const { messages } = await device.createShaderModule({ code: JSON.parse(line) }).getCompilationInfo();
+  // naga leaves this directive out.
+  const code = `enable subgroups;\n${JSON.parse(line)}`;
+  const { messages } = await device.createShaderModule({ code }).getCompilationInfo();
   await device.popErrorScope();
-  console.log(JSON.stringify([...messages].filter((it) => it.type === "error").map((it) => it.message)));
+  console.error(JSON.stringify([...messages].filter((it) => it.type === "error").map((it) => it.message)));
 }
 process.exit();

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStderr, Stdio};
 
 use anyhow::{Context, Result};
 
@@ -22,7 +22,7 @@ pub enum Verdict {
 /// A Node.js process that holds a device without a GPU.
 pub struct Tint {
     node: Child,
-    answers: BufReader<ChildStdout>,
+    answers: BufReader<ChildStderr>,
 }
 
 impl Tint {
@@ -33,10 +33,10 @@ impl Tint {
             .args(["--input-type=module", "--eval", include_str!("tint.mjs")])
             .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tint"))
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .stdout(Stdio::null()).stderr(Stdio::piped())
             .spawn()
             .context("install npm's webgpu 0.6.2 into target/tint")?;
-        let answers = BufReader::new(node.stdout.take().expect("it is piped"));
+        let answers = BufReader::new(node.stderr.take().expect("it is piped"));
         Ok(Self { node, answers })
     }
 
@@ -46,7 +46,7 @@ impl Tint {
         writeln!(requests, "{}", serde_json::to_string(wgsl)?)?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
-        let errors: Vec<String> = serde_json::from_str(&answer).context("Tint has ended")?;
+        let errors: Vec<String> = serde_json::from_str(&answer).with_context(|| format!("Node.js: {answer}"))?;
         Ok(match errors.into_iter().next() {
             None => Verdict::Accepted,
             Some(error)

@@ -5,13 +5,14 @@ use conformance::compilers::{Compilers, Recipe};
 use conformance::naga;
 use conformance::spirv_lint::SpirvLint;
 use conformance::tint::{Tint, Verdict};
+use conformance::validator::Validator;
 use spirv_nest::analysis::{Scopes, Subject, Target, Uniformity};
 use spirv_nest::{Id, Module, Profile};
 use testkit::lockstep::{self, Group, Sight};
 use testkit::programs::{Program, Stage};
 use testkit::{raw, to_bytes, to_words};
 
-use super::{Options, Tally, programs};
+use super::{Options, Tally, programs, rewritten};
 
 /// How many sets of inputs each module runs on.
 const RUNS: u64 = 3;
@@ -148,7 +149,7 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
             .findings()
             .is_empty();
         match tint.judge(&wgsl)? {
-            Verdict::Refused(_) => tally.count("Tint refuses it for another cause"),
+            Verdict::Refused(error) => tally.count(format!("Tint refuses it for another cause: {error:.40}")),
             Verdict::NotUniform(error) => {
                 ensure!(has_finding, "no finding, but Tint says: {error}");
                 tally.count("Tint refuses it for uniformity, and it has a finding");
@@ -161,4 +162,28 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
         Ok(())
     })?;
     require_few(&tally, "Tint accepts it", MAX_FALSE_FOR_WEBGPU)
+}
+
+/// Counts each finding of a result that its input lacks, and fails unless the report names it.
+pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
+    let validator = Validator::load()?;
+    programs::round("lint-rewrites", options, |subject, tally| {
+        // This changes only what Slang has left invalid, which has no tree to be linted by.
+        let input = spirv_nest::restructure(&Module::from_words(&subject.words)?)?.into_module();
+        for profile in [Profile::Naga, Profile::Regions, Profile::Mlir] {
+            let rewrite = |module: &Module<'_>| spirv_nest::normalize(module, profile);
+            let result = rewrite(&input)?;
+            rewritten::judge(&input.to_words(), &result, &rewrite).with_context(|| format!("{profile:?}"))?;
+            let flags = validator.strictest_flags(&input.to_words())?;
+            rewritten::validate(&validator, &result.module().to_words(), flags)?;
+            for target in [Target::Vulkan, Target::WebGpu] {
+                let count = |module: &Module<'_>| spirv_nest::lint(module, target).findings().len();
+                let (added, named) = (count(result.module()).saturating_sub(count(&input)), result.added_findings(target).count());
+                ensure!(added <= named, "{profile:?} adds {added} findings for {target:?}, and names {named}");
+                tally.add(format!("{profile:?} adds a finding for {target:?}, and says so"), (named > 0).into());
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use spirv_nest::analysis::Target;
 use spirv_nest::{Module, RewriteError, Rewritten, Severity, VerifyErrorKind};
 
 use super::Profile;
@@ -105,6 +106,15 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
         report.text += &format!("{}: function {id}{name}: {change}\n", job.input.name());
         for placement in change.placements() {
             report.warn(placement);
+        }
+    }
+    for (target, flag) in [(Target::Vulkan, ""), (Target::WebGpu, " --for webgpu")] {
+        for finding in result.added_findings(target) {
+            let (rule, offset, message) = (finding.rule(), finding.offset(), finding.message());
+            report.warn(format!(
+                "the result has a finding that the input lacks ({rule}): at word {offset}: {message}; \
+                 see `spirv-nest lint{flag}`"
+            ));
         }
     }
     // Faults of values and types are the producer's to mend, but must not pass for cured.

@@ -70,6 +70,9 @@ pub(crate) struct Body {
     pub(crate) variables: Vec<Id>,
     /// How many of the variables are selectors.
     selectors: usize,
+    /// Whether flags and Function variables stand in for selectors and phis. A phi is assigned on every
+    /// path, so it differs as soon as any of them diverges.
+    pub(crate) guards_uniformity: bool,
 }
 
 /// A finished draft.

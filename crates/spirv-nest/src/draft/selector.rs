@@ -12,10 +12,21 @@ pub(crate) struct Selector {
     /// Made on first use, so that a selector that is never needed costs nothing.
     variable: Option<SsaVariable>,
     numbers: Map<BlockId, u32>,
+    /// If set, each destination has a variable of its own instead. See [`Selector::of_flags`].
+    flags: Option<Map<BlockId, SsaVariable>>,
 }
 
 impl Selector {
+    /// A selector that is one flag for each destination. Only the edges that are bound there
+    /// [raise](Draft::raise) it, so it takes on no divergence from other paths.
+    pub(crate) fn of_flags() -> Self {
+        Self { flags: Some(Map::default()), ..Self::default() }
+    }
+
     fn number(&mut self, destination: BlockId) -> u32 {
+        if self.flags.is_some() {
+            return 1;
+        }
         let next = self.numbers.len() as u32;
         *self.numbers.entry(destination).or_insert(next)
     }
@@ -33,12 +44,34 @@ impl Draft<'_> {
     /// Has `edge` record that control is bound for `destination`.
     pub(crate) fn select(&mut self, edge: EdgeRef, selector: &mut Selector, destination: BlockId) {
         let assignment = (
-            self.variable_of(selector),
+            self.variable_of(selector, destination),
             self.globals.u32_constant(selector.number(destination)),
         );
         self[edge.source].edges[edge.index]
             .assignments
             .push(assignment);
+    }
+
+    /// Has `edge` raise the flag of `destination`, and returns the edge that stands for it now.
+    pub(crate) fn raise(&mut self, mut edge: EdgeRef, flags: &mut Selector, destination: BlockId) -> EdgeRef {
+        if self[edge.source].is_switch() {
+            edge = EdgeRef { source: self.split_edge(edge), index: 0 };
+        }
+        let flag = self.variable_of(flags, destination);
+        self[edge.source].edges[edge.index].assignments.retain(|it| it.0 != flag);
+        self.select(edge, flags, destination);
+        self.lower(edge.source, flags, destination);
+        edge
+    }
+
+    /// Lowers the flag of `destination` on each edge of `block` that does not raise it.
+    pub(crate) fn lower(&mut self, block: BlockId, flags: &mut Selector, destination: BlockId) {
+        let (flag, zero) = (self.variable_of(flags, destination), self.globals.u32_constant(0));
+        for edge in &mut self[block].edges {
+            if edge.assignments.iter().all(|it| it.0 != flag) {
+                edge.assignments.push((flag, zero));
+            }
+        }
     }
 
     /// Ends `block` with a branch for each `(destination, target)`, and to `otherwise` for the rest.
@@ -77,23 +110,29 @@ impl Draft<'_> {
         edges: &[(EdgeRef, usize)],
         guard: Guard,
     ) -> BlockId {
-        let (&last, guarded) = items.split_last().expect("there is something to lay out");
-        let mut stops: Vec<BlockId> = guarded.iter().map(|_| self.add_block()).collect();
-        stops.push(last);
         let mut selector = Selector::default();
-        for (index, &item) in guarded.iter().enumerate() {
-            let (stop, next) = (stops[index], stops[index + 1]);
-            match guard {
-                Guard::If => self.test(stop, &mut selector, (item, item), next),
-                Guard::Switch => self.switch(stop, &mut selector, &[(item, item)], next),
-            }
-            self[stop].set_merge_block(next);
-        }
-        for &(edge, next) in edges.iter().filter(|&&(_, next)| next < guarded.len()) {
+        let stops = self.add_guards(items, &mut selector, guard);
+        for &(edge, next) in edges.iter().filter(|&&(_, next)| next + 1 < items.len()) {
             self.select(edge, &mut selector, self.target(edge));
             self.redirect(edge, stops[next]);
         }
         stops[0]
+    }
+
+    /// A guard for each of `items` but the last, and then the last.
+    pub(crate) fn add_guards(&mut self, items: &[BlockId], selector: &mut Selector, guard: Guard) -> Vec<BlockId> {
+        let (&last, guarded) = items.split_last().expect("there is something to lay out");
+        let mut stops: Vec<BlockId> = guarded.iter().map(|_| self.add_block()).collect();
+        stops.push(last);
+        for (index, &item) in guarded.iter().enumerate() {
+            let (stop, next) = (stops[index], stops[index + 1]);
+            match guard {
+                Guard::If => self.test(stop, selector, (item, item), next),
+                Guard::Switch => self.switch(stop, selector, &[(item, item)], next),
+            }
+            self[stop].set_merge_block(next);
+        }
+        stops
     }
 
     fn test(
@@ -105,7 +144,7 @@ impl Draft<'_> {
     ) {
         let (destination, target) = route;
         let (value, expected) = (
-            self.read(block, selector),
+            self.read(block, selector, destination),
             self.globals.u32_constant(selector.number(destination)),
         );
         let condition = self.equal(block, value, expected);
@@ -128,24 +167,28 @@ impl Draft<'_> {
             .into_iter()
             .chain(routes.iter().map(|route| route.1));
         let exit = Exit::Switch {
-            selector: self.read(block, selector),
+            selector: self.read(block, selector, routes[0].0),
             is_wide: false,
             cases,
         };
         self[block].set_exit(exit, targets.map(DraftEdge::to));
     }
 
-    fn read(&mut self, block: BlockId, selector: &mut Selector) -> Id {
-        let (id, variable) = (self.globals.fresh_id(), self.variable_of(selector));
+    fn read(&mut self, block: BlockId, selector: &mut Selector, destination: BlockId) -> Id {
+        let (id, variable) = (self.globals.fresh_id(), self.variable_of(selector, destination));
         self[block].params.push(BlockParam::new(id, variable));
         id
     }
 
-    fn variable_of(&mut self, selector: &mut Selector) -> SsaVariable {
-        *selector.variable.get_or_insert_with(|| {
+    fn variable_of(&mut self, selector: &mut Selector, destination: BlockId) -> SsaVariable {
+        let declare = || {
             self.body.selectors += 1;
             let ty = self.globals.u32_type();
             self.declare_variable(ty)
-        })
+        };
+        match &mut selector.flags {
+            Some(flags) => *flags.entry(destination).or_insert_with(declare),
+            None => *selector.variable.get_or_insert_with(declare),
+        }
     }
 }

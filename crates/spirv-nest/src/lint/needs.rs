@@ -47,7 +47,7 @@ impl Need<'_> {
                 )
             }
             _ if self.rule == Rule::DivergentDerivative => {
-                format!("{opcode} takes a derivative, but only part of a {group} may get here")
+                format!("{opcode} takes a derivative, but only part of a quad may get here")
             }
             _ => format!("{opcode} needs the whole {group}, but only part of it may get here"),
         }
@@ -154,6 +154,8 @@ impl<'m> Needs<'m> {
         };
         let scopes = match opcode {
             Opcode::MemoryBarrier => Scopes::WORKGROUP,
+            // WGSL does not know that a quad lies within a subgroup.
+            _ if is_strict && facts.takes_derivative() => Scopes::DRAW,
             _ => self.module.scope_of(instruction),
         };
         (!scopes.is_empty()).then_some(Need {

@@ -1,5 +1,6 @@
 //! `restructure` and `normalize`. `docs/rewrites.md` says what they promise.
 
+mod divergence;
 mod normalize;
 mod report;
 mod restructure;

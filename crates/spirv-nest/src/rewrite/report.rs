@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::analysis::Target;
+use crate::check::Finding;
 use crate::binary::{Id, Opcode};
 use crate::draft::Additions;
 use crate::module::Module;
@@ -9,6 +11,7 @@ use crate::module::Module;
 pub struct Rewritten {
     pub(super) module: Module<'static>,
     pub(super) changes: Vec<Change>,
+    pub(super) added: Vec<(Target, Finding)>,
 }
 
 impl Rewritten {
@@ -25,6 +28,12 @@ impl Rewritten {
     /// One entry for each function that changed, in the order of the input.
     pub fn changes(&self) -> &[Change] {
         &self.changes
+    }
+
+    /// What [`lint`](crate::lint) finds in the new module and not in the input. A rewrite avoids
+    /// these where it can. Their offsets are those of the new module.
+    pub fn added_findings(&self, target: Target) -> impl Iterator<Item = &Finding> {
+        self.added.iter().filter(move |it| it.0 == target).map(|it| &it.1)
     }
 }
 

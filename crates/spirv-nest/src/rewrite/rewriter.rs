@@ -1,5 +1,6 @@
 //! What both rewrites do around their steps: open a function, check its result, and keep the report.
 
+use super::divergence::added_findings;
 use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
 use crate::binary::{Id, Role, UnknownOperands};
@@ -108,11 +109,13 @@ impl<'m> Rewriter<'m> {
     }
 
     pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
+        let input = self.module.input();
         let module = match self.changes.is_empty() && !self.module.is_canonical {
-            true => self.module.input().clone().into_owned(),
+            true => input.clone().into_owned(),
             false => self.module.finish()?,
         };
         Ok(Rewritten {
+            added: added_findings(input, &module, &self.changes),
             module,
             changes: self.changes,
         })

@@ -4,6 +4,8 @@
 //! else. A `continue` parts them until the continue target, a `break` for all later iterations, a
 //! return until the call ends, and a kill for good.
 
+use smallvec::SmallVec;
+
 use super::builder::Builder;
 use super::cause::Reason;
 use super::dependences::{Link, Node};
@@ -11,6 +13,9 @@ use crate::binary::Opcode;
 use crate::graph::PerBlock;
 use crate::module::{Block, BlockId, Edge};
 use crate::tree::{Construct, EdgeKind, Region, RegionKind};
+
+/// An edge that leaves more constructs is not told apart from the others to its target.
+const MAX_CONSTRUCTS_LEFT: usize = 4;
 
 /// Where invocations go that do not run on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +50,8 @@ pub(super) struct Control {
     pub(super) here: Node,
     /// Differs if invocations can come to a block by different edges. The last is the function's exit.
     pub(super) arrivals: PerBlock<Node>,
+    /// Who takes the edges of a block, of those that entered the constructs to which they lead.
+    departures: PerBlock<Option<Node>>,
 }
 
 impl Control {
@@ -60,6 +67,7 @@ impl Control {
             present: Node::UNIFORM,
             here: called,
             arrivals: PerBlock::filled(blocks + 1, Node::UNIFORM),
+departures: PerBlock::filled(blocks, None),
         }
     }
 
@@ -67,6 +75,11 @@ impl Control {
     pub(super) fn ending(&self, exit: Exit) -> Option<Node> {
         let mut escapes = self.frames[0].escapes.iter();
         escapes.find(|it| it.0 == exit).map(|it| it.1)
+    }
+
+    /// Differs if some that get to `target` come from `source`, and others do not.
+    pub(super) fn passage(&self, source: BlockId, target: BlockId) -> Node {
+        self.departures[source].unwrap_or(self.arrivals[target])
     }
 
     fn frame(&mut self) -> &mut Frame {
@@ -138,6 +151,7 @@ impl Builder<'_, '_> {
             self.program.answers.branches.push((self.offset, branch));
             taking = self.union(branch, taking);
         }
+        self.control.departures[block.id()] = self.departure(block, taking);
         for edge in block.edges() {
             self.follow(edge, taking);
         }
@@ -151,6 +165,16 @@ impl Builder<'_, '_> {
             Some(_) if self.program.is_strict => {}
             Some(_) => self.leave(Exit::Kill, taking, Reason::Kills),
         }
+    }
+
+    fn departure(&mut self, block: Block<'_>, taking: Node) -> Option<Node> {
+        let frames = || self.control.frames.iter().rev().take(MAX_CONSTRUCTS_LEFT + 1);
+        let mut left = None;
+        for construct in block.edges().filter_map(|edge| self.tree.edge_construct(edge)) {
+            left = left.max(Some(frames().position(|it| it.header == construct.header().id())?));
+        }
+        let ways_in: SmallVec<[Node; MAX_CONSTRUCTS_LEFT]> = frames().take(left?).map(|it| it.before).collect();
+        Some(ways_in.into_iter().fold(taking, |all, way_in| self.union(all, way_in)))
     }
 
     /// After a call in which `killed` says who ends.

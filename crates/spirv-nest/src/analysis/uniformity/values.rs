@@ -338,6 +338,10 @@ impl<'m> Builder<'_, 'm> {
             Agreement::Participants => self.group_result(instruction),
             Agreement::Flow | Agreement::Never => self.lane_result(instruction),
         };
+        // Where part of a quad is missing, a derivative is undefined.
+        if facts.takes_derivative() {
+            node = self.union(node, self.control.here);
+        }
         self.note_atomic(instruction, places.first());
         for place in &places {
             node = self.touch(instruction, place, node);

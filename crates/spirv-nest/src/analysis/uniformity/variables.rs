@@ -80,6 +80,11 @@ struct Join {
     /// What the forward edges bring, as long as all agree.
     common: Option<Content>,
     is_mixed: bool,
+    /// What the slot held before the paths parted. Only the edges that bring something else can set
+    /// invocations apart.
+    unchanged: Option<Content>,
+    /// Differs if only some take such an edge.
+    paths: Node,
 }
 
 impl Variables {
@@ -209,6 +214,11 @@ impl Builder<'_, '_> {
         let mut joins: PerBlock<Vec<Join>> = (cfg.blocks())
             .map(|block| self.make_joins(block, joined_slots.successors(block)))
             .collect();
+        let joined = cfg.blocks().filter(|&it| !joins[it].is_empty());
+        let dominated_joins = Graph::from_edges(
+            cfg.block_count(),
+            joined.filter_map(|it| Some((cfg.immediate_dominator(it)?, it))),
+        );
         let mut contents: Vec<Content> = self.variables.slots.iter().map(|it| it.initial).collect();
         let mut overwritten: Vec<(u32, Content)> = Vec::new();
         // For each open subtree of the dominator tree: its end, and the length of `overwritten`.
@@ -240,6 +250,11 @@ impl Builder<'_, '_> {
                     set(&mut contents, slot, written);
                 }
             }
+            for &later in dominated_joins.successors(block) {
+                for join in &mut joins[later] {
+                    join.unchanged = Some(contents[join.slot as usize]);
+                }
+            }
             for &target in cfg.successors(block) {
                 if std::mem::replace(&mut last_source[target], block) != block {
                     for join in &mut joins[target] {
@@ -257,6 +272,8 @@ impl Builder<'_, '_> {
             node: self.program.graph.add(home, None),
             common: None,
             is_mixed: false,
+unchanged: None,
+paths: Node::UNIFORM,
         };
         slots.iter().map(join).collect()
     }
@@ -284,11 +301,20 @@ impl Builder<'_, '_> {
     fn feed(&mut self, join: &mut Join, content: Content, source: BlockId, target: BlockId) {
         self.offset = self.variables.visits[target].offset;
         self.link_across_loops(content.node, join.node);
-        let is_other = !self.cfg.is_retreating(source, target)
-            && *join.common.get_or_insert(content) != content;
-        if is_other && !std::mem::replace(&mut join.is_mixed, true) {
-            let arrivals = self.explain(self.control.arrivals[target], Reason::Join);
-            self.link(arrivals, join.node);
+        let is_undef = content.node == Node::UNDEFINED && content.value.is_some();
+        if is_undef || self.cfg.is_retreating(source, target) {
+            return;
+        }
+        let passage = self.control.passage(source, target);
+        if join.unchanged != Some(content) && !passage.is_inert() {
+            if join.paths.is_inert() {
+                join.paths = self.fresh(Some(Reason::Join));
+            }
+            self.link(passage, join.paths);
+        }
+        join.is_mixed |= *join.common.get_or_insert(content) != content;
+        if join.is_mixed {
+            self.link(join.paths, join.node);
         }
     }
 }

@@ -124,6 +124,9 @@ pub(super) fn repair(
     let mut spills = Spills::new(draft);
     let mut solve = |draft: &mut Draft<'_>, problem: &Problem| {
         let may_spill = draft.globals.fits_a_variable(problem.ty);
+        if may_spill && draft.body.guards_uniformity {
+            return spills.spill(draft, problem);
+        }
         solver
             .solve(draft, problem, may_spill)
             .map_or_else(|| spills.spill(draft, problem), Ok)

@@ -12,7 +12,7 @@
 
 use crate::analysis::Cfg;
 use crate::collections::Map;
-use crate::draft::{Draft, EdgeRef, Guard};
+use crate::draft::{Draft, EdgeRef, Guard, Selector};
 use crate::module::BlockId;
 
 #[derive(Default)]
@@ -109,6 +109,32 @@ fn hoist(draft: &mut Draft<'_>, flow: &Cfg, header: BlockId, plan: &Plan) {
     } else {
         Guard::If
     };
-    let first = draft.serialize(&items, &edges, guard);
+    let first = match draft.body.guards_uniformity {
+        true => serialize_by_flags(draft, header, &items, &edges, guard),
+        false => draft.serialize(&items, &edges, guard),
+    };
     draft[header].set_merge_block(first);
+}
+
+/// As [`Draft::serialize`]. The last item needs no flag, so the edges to it assign nothing.
+fn serialize_by_flags(
+    draft: &mut Draft<'_>,
+    header: BlockId,
+    items: &[BlockId],
+    edges: &[(EdgeRef, usize)],
+    guard: Guard,
+) -> BlockId {
+    let mut flags = Selector::of_flags();
+    let (stops, last) = (draft.add_guards(items, &mut flags, guard), items.len() - 1);
+    for &(mut edge, next) in edges.iter().filter(|&&(_, next)| next < last) {
+        let target = draft.target(edge);
+        if target != items[last] {
+            edge = draft.raise(edge, &mut flags, target);
+        }
+        draft.redirect(edge, stops[next]);
+    }
+    for &item in &items[..last] {
+        draft.lower(header, &mut flags, item);
+    }
+    stops[0]
 }

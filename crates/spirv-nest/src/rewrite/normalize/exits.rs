@@ -50,9 +50,16 @@ struct Plan {
 }
 
 pub(super) fn stage(draft: &mut Draft<'_>, stop: Stop) {
-    let (plan, mut selector) = (Plan::new(draft, stop), Selector::default());
-    let is_tested = plan.build_landings(draft, &mut selector);
-    plan.redirect_departures(draft, is_tested.then_some(&mut selector));
+    let plan = Plan::new(draft, stop);
+    if draft.body.guards_uniformity {
+        let mut flags = Selector::of_flags();
+        plan.build_landings(draft, &mut flags);
+        plan.raise_flags(draft, &mut flags);
+    } else {
+        let mut selector = Selector::default();
+        let is_tested = plan.build_landings(draft, &mut selector);
+        plan.redirect_departures(draft, is_tested.then_some(&mut selector));
+    }
 }
 
 impl Plan {
@@ -119,19 +126,45 @@ impl Plan {
         for (&header, landing) in &self.landings {
             let route = |&(target, next): &_| (target, self.arrival(target, next));
             let mut routes: Vec<(BlockId, BlockId)> = landing.onward.iter().map(route).collect();
-            routes.dedup_by_key(|route| route.1);
+            let merge = draft[header].merge_block().filter(|&it| self.is_entered[it]);
+            let through = merge.map(|merge| (merge, merge));
             // Only the last route needs no test, and only the last two can share a branch that goes on.
-            if let Some(merge) = draft[header]
-                .merge_block()
-                .filter(|&it| self.is_entered[it])
-            {
-                routes.insert(routes.len() - 1, (merge, merge));
+            if draft.body.guards_uniformity {
+                routes.extend(through);
+                while matches!(routes[..], [.., one, other] if one.1 == other.1) {
+                    routes.pop();
+                }
+            } else {
+                routes.dedup_by_key(|route| route.1);
+                routes.splice(routes.len() - 1..routes.len() - 1, through);
             }
             is_tested |= routes.len() > 1;
             test_in_turn(draft, landing.block, selector, &routes);
             draft[header].set_merge_block(landing.block);
         }
         is_tested
+    }
+
+    /// An edge that passes no landing but that of its own selection assigns nothing.
+    fn raise_flags(&self, draft: &mut Draft<'_>, flags: &mut Selector) {
+        let mut raised: BTreeMap<BlockId, BlockId> = BTreeMap::new();
+        let mut sources = Vec::new();
+        for &Departure { mut edge, owner, first_stop } in &self.departures {
+            let target = draft.target(edge);
+            if first_stop.is_some() {
+                edge = draft.raise(edge, flags, target);
+                raised.insert(target, owner);
+            }
+            draft.redirect(edge, self.arrival(target, first_stop));
+            sources.push(edge.source);
+        }
+        for (target, owner) in raised {
+            draft.lower(owner, flags, target);
+        }
+        sources.dedup();
+        for source in sources {
+            draft.separate_edges(source);
+        }
     }
 
     fn redirect_departures(&self, draft: &mut Draft<'_>, mut selector: Option<&mut Selector>) {

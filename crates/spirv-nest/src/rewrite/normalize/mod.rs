@@ -9,6 +9,9 @@
 //! The exception is the SSA repair. Its new phis can make a hazard of what was harmless: of two
 //! parallel edges, or of a value that naga prints twice. Their cure starts the order afresh, but holds
 //! for good, so that happens at most once for each edge and value. Any other round is an internal error.
+//!
+//! If the result has a lint finding that the input lacks, all is done again with flags and variables in
+//! place of selectors and phis.
 
 mod arms;
 mod dead_merges;
@@ -50,13 +53,23 @@ use steps::Step;
 ///
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
+    let plain = take_rounds(module, profile, false)?;
+    if plain.added.is_empty() {
+        return Ok(plain);
+    }
+    // Flags take more room than selectors, so they can pass a limit that those keep to.
+    let guarded = take_rounds(module, profile, true).ok();
+    Ok(guarded.filter(|it| it.added.len() < plain.added.len()).unwrap_or(plain))
+}
+
+fn take_rounds(module: &Module<'_>, profile: Profile, guards_uniformity: bool) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     let mut structurizer = ControlFlowStructurizer::new();
     for function in module.functions() {
         rewriter.visit(function, restructure_function)?;
         let mut progress = Progress::new(function);
         while rewriter.visit(function, |subject| {
-            round(subject, profile, &mut structurizer, &mut progress)
+            round(subject, profile, guards_uniformity, &mut structurizer, &mut progress)
         })? {}
     }
     if profile == Profile::Naga {
@@ -69,6 +82,7 @@ pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, Rew
 fn round(
     subject: Subject<'_>,
     profile: Profile,
+    guards_uniformity: bool,
     structurizer: &mut ControlFlowStructurizer,
     progress: &mut Progress,
 ) -> Result<Option<Outcome>, RewriteError> {
@@ -99,6 +113,7 @@ fn round(
         restructure::flatten(&mut draft, tangled)?;
         return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
     }
+    draft.body.guards_uniformity = guards_uniformity;
     Ok(Some(steps::take(draft, &hazards, profile)?.into()))
 }
 
