@@ -8,7 +8,15 @@ use xshell::{Shell, cmd};
 
 use crate::recipe::{self, Module, Source};
 
-const FOLDERS: [&str; 6] = ["cases", "faults", "graphs", "kernels", "newer", "shaders"];
+const FOLDERS: [&str; 7] = [
+    "cases",
+    "divergent",
+    "faults",
+    "graphs",
+    "kernels",
+    "newer",
+    "shaders",
+];
 
 /// Rewrites the files that differ from what the sources give, or with `check` only lists them.
 pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod check;
 mod heap;
+mod lint;
 mod mlir;
 mod peers;
 mod process;
@@ -30,6 +31,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("dense", peers::run_dense),
     ("scaling", scaling::run),
     ("check", check::run),
+    ("lint", lint::run),
     ("rewrites", rewrites::run),
     ("squares", squares::run),
     ("validator", validator::run),

@@ -107,14 +107,14 @@ fn proofs(all: &Samples, report: &mut Report) {
             .filter_map(|it| Some((it, rewrite(it)?)))
             .collect();
         let [proving, rewriting] = timing::race([
-            &mut || {
+            &|| {
                 assert!(
                     pairs
                         .iter()
                         .all(|(before, after)| proof(before, after).is_ok())
                 )
             },
-            &mut || assert!(pairs.iter().all(|(before, _)| rewrite(before).is_some())),
+            &|| assert!(pairs.iter().all(|(before, _)| rewrite(before).is_some())),
         ]);
         row(&[name, &report.at_most(proving / rewriting, 1.0)]);
     }
@@ -210,9 +210,8 @@ fn measure(
     let growth = most_growth.map_or(format!("{growth:.1}×"), |most| {
         report.at_most(growth, most)
     });
-    let mut verdict = Ok(());
-    let [proving] = timing::race([&mut || verdict = proof(&shape.full, &output)]);
-    let proving = match verdict {
+    let [proving] = timing::race([&|| drop(proof(&shape.full, &output))]);
+    let proving = match proof(&shape.full, &output) {
         Ok(()) => milliseconds(proving),
         Err(error) if error.kind() == VerifyErrorKind::OverBudget => {
             format!("Stops after {}", milliseconds(proving))

@@ -46,6 +46,10 @@ impl Samples {
         (speeds, seconds[1] / seconds[0])
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u32]> {
+        self.0.iter().map(Vec::as_slice)
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.0.len()
     }

@@ -33,7 +33,8 @@ impl Tint {
             .args(["--input-type=module", "--eval", include_str!("tint.mjs")])
             .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tint"))
             .stdin(Stdio::piped())
-            .stdout(Stdio::null()).stderr(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
             .spawn()
             .context("install npm's webgpu 0.6.2 into target/tint")?;
         let answers = BufReader::new(node.stderr.take().expect("it is piped"));
@@ -46,7 +47,8 @@ impl Tint {
         writeln!(requests, "{}", serde_json::to_string(wgsl)?)?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
-        let errors: Vec<String> = serde_json::from_str(&answer).with_context(|| format!("Node.js: {answer}"))?;
+        let errors: Vec<String> =
+            serde_json::from_str(&answer).with_context(|| format!("Node.js: {answer}"))?;
         Ok(match errors.into_iter().next() {
             None => Verdict::Accepted,
             Some(error)

@@ -40,6 +40,10 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_INTERNAL = 6,
   // The answer depends on an instruction whose operands this release does not know.
   SPIRV_NEST_STATUS_UNKNOWN_OPERANDS = 7,
+  // The two modules differ.
+  SPIRV_NEST_STATUS_DIFFERS = 8,
+  // No proof was found that the two modules behave alike, though they may.
+  SPIRV_NEST_STATUS_NO_PROOF = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -206,6 +210,23 @@ typedef struct SpirvNestTree SpirvNestTree;
 // A form of control flow that some consumer needs: one of `SPIRV_NEST_PROFILE_*`.
 typedef uint32_t SpirvNestProfile;
 
+// Whose rules of uniformity hold: one of `SPIRV_NEST_TARGET_*`.
+typedef uint32_t SpirvNestTarget;
+
+// One step from a lint back to the input that differs.
+typedef struct SpirvNestCause {
+  // The next step, or null.
+  const struct SpirvNestCause *next;
+  // What happens here, in UTF-8. The wording may change.
+  const char *message;
+  // Its instruction, in words from the start of the module.
+  size_t offset;
+  // The source file, or null.
+  const char *file;
+  // The line in that file.
+  uint32_t line;
+} SpirvNestCause;
+
 // One place where a module breaks a rule. Its strings are UTF-8.
 typedef struct SpirvNestFinding {
   // The next in the order of the input, or null.
@@ -230,6 +251,8 @@ typedef struct SpirvNestFinding {
   const char *file;
   // The line in that file.
   uint32_t line;
+  // For a lint, the first step back to the input that differs. Otherwise null.
+  const struct SpirvNestCause *causes;
 } SpirvNestFinding;
 
 // One operand.
@@ -487,6 +510,12 @@ typedef struct SpirvNestEscapes {
   size_t crossing_count;
 } SpirvNestEscapes;
 
+// What can really go wrong under Vulkan.
+#define SPIRV_NEST_TARGET_VULKAN 1
+
+// What Chrome refuses in the WGSL that naga writes.
+#define SPIRV_NEST_TARGET_WEBGPU 2
+
 // Closed regions: every exit leaves one construct, and values leave only as arguments.
 #define SPIRV_NEST_PROFILE_REGIONS 1
 
@@ -508,6 +537,12 @@ SpirvNestStatus spirv_nest_check(const struct SpirvNestModule *module,
 SpirvNestStatus spirv_nest_check_for(const struct SpirvNestModule *module,
                                      SpirvNestProfile profile,
                                      struct SpirvNestFindings **findings);
+
+// Finds derivatives, barriers and descriptor indexes that diverge. Each is a warning. It fails if a
+// function that had to be searched has no tree; `spirv_nest_restructure` gives it one.
+SpirvNestStatus spirv_nest_lint(const struct SpirvNestModule *module,
+                                SpirvNestTarget target,
+                                struct SpirvNestFindings **findings);
 
 // Gives the first finding, or null if there is none.
 SpirvNestStatus spirv_nest_findings_first(const struct SpirvNestFindings *findings,
@@ -547,6 +582,11 @@ SpirvNestStatus spirv_nest_normalize(const struct SpirvNestModule *module,
                                      SpirvNestProfile profile,
                                      struct SpirvNestModule **result);
 
+// Succeeds if `after` is proved to run the same instructions as `before`, in the same order and on
+// the same values, on every path. Otherwise the message has the difference and a path to it.
+SpirvNestStatus spirv_nest_verify(const struct SpirvNestModule *before,
+                                  const struct SpirvNestModule *after);
+
 // Writes a module. One that was read comes back byte for byte.
 SpirvNestStatus spirv_nest_write(const struct SpirvNestModule *module,
                                  struct SpirvNestBytes **bytes);
@@ -558,6 +598,16 @@ SpirvNestStatus spirv_nest_bytes_get(const struct SpirvNestBytes *bytes,
 
 // Frees written bytes.
 void spirv_nest_bytes_free(struct SpirvNestBytes *bytes);
+
+// Makes a copy with `NonUniform` on each operand that lacks it, and with the capabilities for that.
+// `spirv_nest_module_features` says what the copy needs of a device.
+SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
+                                           struct SpirvNestModule **result);
+
+// Gives the names of the Vulkan features that the pass which made `module` has made necessary. A null
+// pointer ends the array.
+SpirvNestStatus spirv_nest_module_features(const struct SpirvNestModule *module,
+                                           const char *const **names);
 
 // Gives the first of the instructions before the module's first function, or null: capabilities,
 // extensions, names, decorations, types, constants and variables.
@@ -602,7 +652,8 @@ SpirvNestStatus spirv_nest_module_signature(const struct SpirvNestModule *module
                                             const struct SpirvNestSignature **signature);
 
 // Gives the first thing that the reader accepted although it is irregular, or null. A module that
-// was cut short between two instructions has such a warning.
+// was cut short between two instructions has such a warning. The result of a rewrite has one for
+// each lint finding that its input lacks.
 SpirvNestStatus spirv_nest_module_warnings(const struct SpirvNestModule *module,
                                            const struct SpirvNestWarning **first);
 

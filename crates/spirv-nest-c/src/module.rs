@@ -4,7 +4,10 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use spirv_nest::{Change, Function, Id, Module, Profile, RewriteError, Rewritten, VerifyErrorKind};
+use spirv_nest::analysis::Target;
+use spirv_nest::{
+    Change, Finding, Function, Id, Module, Profile, RewriteError, Rewritten, VerifyErrorKind,
+};
 
 use crate::answers::{Answers, Question};
 use crate::arena::Arena;
@@ -17,6 +20,8 @@ pub struct SpirvNestModule {
     functions: Vec<u32>,
     /// What the rewrite did that made it.
     pub(crate) changes: Vec<Change>,
+    /// What the rewrite or pass that made it warns of, each with an offset.
+    pub(crate) notes: Vec<(usize, String)>,
     /// The device features that the pass which made it has made necessary.
     pub(crate) features: Vec<&'static str>,
     answers: Answers,
@@ -76,6 +81,7 @@ impl SpirvNestModule {
             functions: module.functions().map(|it| it.id().0).collect(),
             module: Arc::new(module),
             changes: Vec::new(),
+            notes: Vec::new(),
             features: Vec::new(),
             answers: Answers::default(),
         }
@@ -197,8 +203,20 @@ fn rewritten(
 ) -> Result<Option<Box<SpirvNestModule>>, Failure> {
     let result = result.map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
     let changes = result.changes().to_vec();
+    let added = [Target::Vulkan, Target::WebGpu]
+        .into_iter()
+        .flat_map(|target| {
+            let note = move |it: &Finding| {
+                (
+                    it.offset(),
+                    format!("a lint finding for {target:?} that the input lacks: {it}"),
+                )
+            };
+            result.added_findings(target).map(note)
+        });
     Ok(Some(Box::new(SpirvNestModule {
         changes,
+        notes: added.collect(),
         ..SpirvNestModule::new(result.into_module())
     })))
 }

@@ -43,7 +43,8 @@ pub struct SpirvNestChange {
 }
 
 /// Gives the first thing that the reader accepted although it is irregular, or null. A module that
-/// was cut short between two instructions has such a warning.
+/// was cut short between two instructions has such a warning. The result of a rewrite has one for
+/// each lint finding that its input lacks.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_warnings(
     module: Option<&SpirvNestModule>,
@@ -56,7 +57,8 @@ pub extern "C" fn spirv_nest_module_warnings(
         "first",
         |arena, handle| {
             let all = handle.module.warnings().iter();
-            Ok(warnings(arena, all.map(|it| (it.offset(), it.to_string()))))
+            let all = all.map(|it| (it.offset(), it.to_string()));
+            Ok(warnings(arena, all.chain(handle.notes.iter().cloned())))
         },
     )
 }

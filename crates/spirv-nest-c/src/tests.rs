@@ -234,3 +234,30 @@ fn warnings_reach_the_caller() {
     let warning = record(call(|out| spirv_nest_module_warnings(cut.as_deref(), out)));
     assert!(text(warning.message).contains("incomplete"));
 }
+
+#[test]
+fn lint_finds_what_its_fix_cures() {
+    let first_finding = |module: Option<&SpirvNestModule>| {
+        let (status, findings) = call(|out| spirv_nest_lint(module, SPIRV_NEST_TARGET_VULKAN, out));
+        assert_eq!(status, SpirvNestStatus::Ok);
+        let (_, first) = call(|out| spirv_nest_findings_first(findings.as_deref(), out));
+        let first = list(first, |it| it.next).next()?;
+        let cause = record((SpirvNestStatus::Ok, first.causes));
+        Some((text(first.rule).to_owned(), text(cause.message).to_owned()))
+    };
+    let (_, module) = read(&testkit::fixture("divergent/bindless.spv"));
+    let (rule, cause) = first_finding(module.as_deref()).unwrap();
+    assert_eq!(rule, "missing-nonuniform");
+    assert!(cause.contains("`material`"));
+
+    let (_, marked) = call(|out| spirv_nest_mark_nonuniform(module.as_deref(), out));
+    assert_eq!(first_finding(marked.as_deref()), None);
+    let feature = *record(call(|out| {
+        spirv_nest_module_features(marked.as_deref(), out)
+    }));
+    assert_eq!(text(feature), "shaderSampledImageArrayNonUniformIndexing");
+    assert_eq!(
+        spirv_nest_verify(module.as_deref(), module.as_deref()),
+        SpirvNestStatus::Ok
+    );
+}

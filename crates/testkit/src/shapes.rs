@@ -303,6 +303,45 @@ pub fn pointer_copies(n: usize) -> Vec<u32> {
     ))
 }
 
+/// `n` functions, each of which calls the next if a word of the buffer says so.
+pub fn call_chain(n: usize) -> Vec<u32> {
+    let mut b = Builder::new(SPIRV_1_3);
+    let ids: Vec<u32> = [MAIN].into_iter().chain((1..n).map(|_| b.id())).collect();
+    for (index, &id) in ids.iter().enumerate() {
+        let [entry, call, merge] = b.ids();
+        b.function(id, VOID, MAIN_TYPE, &[]);
+        b.block(entry);
+        let input = b.load_input();
+        b.select(input, index, [call, merge], merge);
+        b.block(call);
+        if let Some(&callee) = ids.get(index + 1) {
+            b.value(Op::FunctionCall, VOID, &[callee]);
+        }
+        b.effect(Op::Branch, &[merge]);
+        b.block(merge);
+        b.effect(Op::Return, &[]);
+    }
+    b.finish().assemble()
+}
+
+/// A shape with a barrier before each `OpReturn`.
+pub fn with_barriers(words: &[u32]) -> Vec<u32> {
+    crate::damage::edit(words, |module| {
+        let [workgroup, no_memory] = [spirv::Scope::Workgroup as u32, 0].map(|value| {
+            module
+                .globals
+                .push(Inst::value(Op::Constant, UINT, module.bound, &[value]));
+            module.bound += 1;
+            module.bound - 1
+        });
+        let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
+        for block in blocks.filter(|it| it.terminator().op() == Op::Return) {
+            let barrier = Inst::new(Op::ControlBarrier, &[workgroup, workgroup, no_memory]);
+            block.insts.insert(block.insts.len() - 1, barrier);
+        }
+    })
+}
+
 fn lines(indices: impl Iterator<Item = usize>, line: impl Fn(usize) -> String) -> String {
     indices.map(|index| line(index) + "\n").collect()
 }

@@ -149,7 +149,9 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
             .findings()
             .is_empty();
         match tint.judge(&wgsl)? {
-            Verdict::Refused(error) => tally.count(format!("Tint refuses it for another cause: {error:.40}")),
+            Verdict::Refused(error) => {
+                tally.count(format!("Tint refuses it for another cause: {error:.40}"))
+            }
             Verdict::NotUniform(error) => {
                 ensure!(has_finding, "no finding, but Tint says: {error}");
                 tally.count("Tint refuses it for uniformity, and it has a finding");
@@ -173,14 +175,24 @@ pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
         for profile in [Profile::Naga, Profile::Regions, Profile::Mlir] {
             let rewrite = |module: &Module<'_>| spirv_nest::normalize(module, profile);
             let result = rewrite(&input)?;
-            rewritten::judge(&input.to_words(), &result, &rewrite).with_context(|| format!("{profile:?}"))?;
+            rewritten::judge(&input.to_words(), &result, &rewrite)
+                .with_context(|| format!("{profile:?}"))?;
             let flags = validator.strictest_flags(&input.to_words())?;
             rewritten::validate(&validator, &result.module().to_words(), flags)?;
             for target in [Target::Vulkan, Target::WebGpu] {
                 let count = |module: &Module<'_>| spirv_nest::lint(module, target).findings().len();
-                let (added, named) = (count(result.module()).saturating_sub(count(&input)), result.added_findings(target).count());
-                ensure!(added <= named, "{profile:?} adds {added} findings for {target:?}, and names {named}");
-                tally.add(format!("{profile:?} adds a finding for {target:?}, and says so"), (named > 0).into());
+                let (added, named) = (
+                    count(result.module()).saturating_sub(count(&input)),
+                    result.added_findings(target).count(),
+                );
+                ensure!(
+                    added <= named,
+                    "{profile:?} adds {added} findings for {target:?}, and names {named}"
+                );
+                tally.add(
+                    format!("{profile:?} adds a finding for {target:?}, and says so"),
+                    (named > 0).into(),
+                );
             }
         }
         Ok(())

@@ -102,7 +102,7 @@ impl Body {
             epilogue: words[terminator(last).end()..function.end()].into(),
             variables,
             selectors: 0,
-guards_uniformity: false,
+            guards_uniformity: false,
         }
     }
 }

@@ -20,7 +20,10 @@ impl Selector {
     /// A selector that is one flag for each destination. Only the edges that are bound there
     /// [raise](Draft::raise) it, so it takes on no divergence from other paths.
     pub(crate) fn of_flags() -> Self {
-        Self { flags: Some(Map::default()), ..Self::default() }
+        Self {
+            flags: Some(Map::default()),
+            ..Self::default()
+        }
     }
 
     fn number(&mut self, destination: BlockId) -> u32 {
@@ -53,12 +56,22 @@ impl Draft<'_> {
     }
 
     /// Has `edge` raise the flag of `destination`, and returns the edge that stands for it now.
-    pub(crate) fn raise(&mut self, mut edge: EdgeRef, flags: &mut Selector, destination: BlockId) -> EdgeRef {
+    pub(crate) fn raise(
+        &mut self,
+        mut edge: EdgeRef,
+        flags: &mut Selector,
+        destination: BlockId,
+    ) -> EdgeRef {
         if self[edge.source].is_switch() {
-            edge = EdgeRef { source: self.split_edge(edge), index: 0 };
+            edge = EdgeRef {
+                source: self.split_edge(edge),
+                index: 0,
+            };
         }
         let flag = self.variable_of(flags, destination);
-        self[edge.source].edges[edge.index].assignments.retain(|it| it.0 != flag);
+        self[edge.source].edges[edge.index]
+            .assignments
+            .retain(|it| it.0 != flag);
         self.select(edge, flags, destination);
         self.lower(edge.source, flags, destination);
         edge
@@ -66,7 +79,10 @@ impl Draft<'_> {
 
     /// Lowers the flag of `destination` on each edge of `block` that does not raise it.
     pub(crate) fn lower(&mut self, block: BlockId, flags: &mut Selector, destination: BlockId) {
-        let (flag, zero) = (self.variable_of(flags, destination), self.globals.u32_constant(0));
+        let (flag, zero) = (
+            self.variable_of(flags, destination),
+            self.globals.u32_constant(0),
+        );
         for edge in &mut self[block].edges {
             if edge.assignments.iter().all(|it| it.0 != flag) {
                 edge.assignments.push((flag, zero));
@@ -120,7 +136,12 @@ impl Draft<'_> {
     }
 
     /// A guard for each of `items` but the last, and then the last.
-    pub(crate) fn add_guards(&mut self, items: &[BlockId], selector: &mut Selector, guard: Guard) -> Vec<BlockId> {
+    pub(crate) fn add_guards(
+        &mut self,
+        items: &[BlockId],
+        selector: &mut Selector,
+        guard: Guard,
+    ) -> Vec<BlockId> {
         let (&last, guarded) = items.split_last().expect("there is something to lay out");
         let mut stops: Vec<BlockId> = guarded.iter().map(|_| self.add_block()).collect();
         stops.push(last);
@@ -175,7 +196,10 @@ impl Draft<'_> {
     }
 
     fn read(&mut self, block: BlockId, selector: &mut Selector, destination: BlockId) -> Id {
-        let (id, variable) = (self.globals.fresh_id(), self.variable_of(selector, destination));
+        let (id, variable) = (
+            self.globals.fresh_id(),
+            self.variable_of(selector, destination),
+        );
         self[block].params.push(BlockParam::new(id, variable));
         id
     }

@@ -32,16 +32,31 @@ impl Key {
 
     /// An instruction without a result may have moved to a new block.
     fn in_any_block(self, module: &Module<'_>) -> Self {
-        let is_label = |&id: &Id| module.definition(id).is_some_and(|it| it.opcode() == Opcode::Label);
-        Self { id: self.id.filter(|id| !is_label(id)), ..self }
+        let is_label = |&id: &Id| {
+            module
+                .definition(id)
+                .is_some_and(|it| it.opcode() == Opcode::Label)
+        };
+        Self {
+            id: self.id.filter(|id| !is_label(id)),
+            ..self
+        }
     }
 }
 
-pub(super) fn added_findings(input: &Module<'_>, output: &Module<'_>, changes: &[Change]) -> Vec<(Target, Finding)> {
+pub(super) fn added_findings(
+    input: &Module<'_>,
+    output: &Module<'_>,
+    changes: &[Change],
+) -> Vec<(Target, Finding)> {
     let mut added = Vec::new();
     if !changes.is_empty() {
         for target in [Target::Vulkan, Target::WebGpu] {
-            added.extend(added_for(input, output, target).into_iter().map(|it| (target, it)));
+            added.extend(
+                added_for(input, output, target)
+                    .into_iter()
+                    .map(|it| (target, it)),
+            );
         }
     }
     added
@@ -55,7 +70,11 @@ fn added_for(input: &Module<'_>, output: &Module<'_>, target: Target) -> Vec<Fin
     let earlier = lint(input, target).into_findings();
     let mut unmatched = count(earlier.iter().map(|it| (Key::new(input, it), 1)));
     findings.retain(|it| !take(&mut unmatched, Key::new(output, it)));
-    let mut unmatched = count(unmatched.into_iter().map(|(key, count)| (key.in_any_block(input), count)));
+    let mut unmatched = count(
+        unmatched
+            .into_iter()
+            .map(|(key, count)| (key.in_any_block(input), count)),
+    );
     findings.retain(|it| !take(&mut unmatched, Key::new(output, it).in_any_block(output)));
     findings
 }
@@ -70,5 +89,9 @@ fn count(keys: impl Iterator<Item = (Key, usize)>) -> Map<Key, usize> {
 
 /// Takes one off the count of `key`, unless that is 0.
 fn take(counts: &mut Map<Key, usize>, key: Key) -> bool {
-    counts.get_mut(&key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    counts
+        .get_mut(&key)
+        .filter(|count| **count > 0)
+        .map(|count| *count -= 1)
+        .is_some()
 }

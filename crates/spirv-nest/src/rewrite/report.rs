@@ -1,8 +1,8 @@
 use std::fmt;
 
 use crate::analysis::Target;
-use crate::check::Finding;
 use crate::binary::{Id, Opcode};
+use crate::check::Finding;
 use crate::draft::Additions;
 use crate::module::Module;
 
@@ -33,7 +33,10 @@ impl Rewritten {
     /// What [`lint`](crate::lint) finds in the new module and not in the input. A rewrite avoids
     /// these where it can. Their offsets are those of the new module.
     pub fn added_findings(&self, target: Target) -> impl Iterator<Item = &Finding> {
-        self.added.iter().filter(move |it| it.0 == target).map(|it| &it.1)
+        self.added
+            .iter()
+            .filter(move |it| it.0 == target)
+            .map(|it| &it.1)
     }
 }
 

@@ -11,6 +11,7 @@ mod globals;
 mod incomplete;
 mod input;
 mod large;
+mod lint;
 mod no_tree;
 mod normalize;
 mod operands;

@@ -67,7 +67,7 @@ impl Control {
             present: Node::UNIFORM,
             here: called,
             arrivals: PerBlock::filled(blocks + 1, Node::UNIFORM),
-departures: PerBlock::filled(blocks, None),
+            departures: PerBlock::filled(blocks, None),
         }
     }
 
@@ -168,13 +168,29 @@ impl Builder<'_, '_> {
     }
 
     fn departure(&mut self, block: Block<'_>, taking: Node) -> Option<Node> {
-        let frames = || self.control.frames.iter().rev().take(MAX_CONSTRUCTS_LEFT + 1);
+        let frames = || {
+            self.control
+                .frames
+                .iter()
+                .rev()
+                .take(MAX_CONSTRUCTS_LEFT + 1)
+        };
         let mut left = None;
-        for construct in block.edges().filter_map(|edge| self.tree.edge_construct(edge)) {
-            left = left.max(Some(frames().position(|it| it.header == construct.header().id())?));
+        for construct in block
+            .edges()
+            .filter_map(|edge| self.tree.edge_construct(edge))
+        {
+            left = left.max(Some(
+                frames().position(|it| it.header == construct.header().id())?,
+            ));
         }
-        let ways_in: SmallVec<[Node; MAX_CONSTRUCTS_LEFT]> = frames().take(left?).map(|it| it.before).collect();
-        Some(ways_in.into_iter().fold(taking, |all, way_in| self.union(all, way_in)))
+        let ways_in: SmallVec<[Node; MAX_CONSTRUCTS_LEFT]> =
+            frames().take(left?).map(|it| it.before).collect();
+        Some(
+            ways_in
+                .into_iter()
+                .fold(taking, |all, way_in| self.union(all, way_in)),
+        )
     }
 
     /// After a call in which `killed` says who ends.

@@ -272,8 +272,8 @@ impl Builder<'_, '_> {
             node: self.program.graph.add(home, None),
             common: None,
             is_mixed: false,
-unchanged: None,
-paths: Node::UNIFORM,
+            unchanged: None,
+            paths: Node::UNIFORM,
         };
         slots.iter().map(join).collect()
     }

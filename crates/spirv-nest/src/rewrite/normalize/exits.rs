@@ -126,7 +126,9 @@ impl Plan {
         for (&header, landing) in &self.landings {
             let route = |&(target, next): &_| (target, self.arrival(target, next));
             let mut routes: Vec<(BlockId, BlockId)> = landing.onward.iter().map(route).collect();
-            let merge = draft[header].merge_block().filter(|&it| self.is_entered[it]);
+            let merge = draft[header]
+                .merge_block()
+                .filter(|&it| self.is_entered[it]);
             let through = merge.map(|merge| (merge, merge));
             // Only the last route needs no test, and only the last two can share a branch that goes on.
             if draft.body.guards_uniformity {
@@ -149,7 +151,12 @@ impl Plan {
     fn raise_flags(&self, draft: &mut Draft<'_>, flags: &mut Selector) {
         let mut raised: BTreeMap<BlockId, BlockId> = BTreeMap::new();
         let mut sources = Vec::new();
-        for &Departure { mut edge, owner, first_stop } in &self.departures {
+        for &Departure {
+            mut edge,
+            owner,
+            first_stop,
+        } in &self.departures
+        {
             let target = draft.target(edge);
             if first_stop.is_some() {
                 edge = draft.raise(edge, flags, target);

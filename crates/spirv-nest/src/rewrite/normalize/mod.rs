@@ -59,17 +59,29 @@ pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, Rew
     }
     // Flags take more room than selectors, so they can pass a limit that those keep to.
     let guarded = take_rounds(module, profile, true).ok();
-    Ok(guarded.filter(|it| it.added.len() < plain.added.len()).unwrap_or(plain))
+    Ok(guarded
+        .filter(|it| it.added.len() < plain.added.len())
+        .unwrap_or(plain))
 }
 
-fn take_rounds(module: &Module<'_>, profile: Profile, guards_uniformity: bool) -> Result<Rewritten, RewriteError> {
+fn take_rounds(
+    module: &Module<'_>,
+    profile: Profile,
+    guards_uniformity: bool,
+) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     let mut structurizer = ControlFlowStructurizer::new();
     for function in module.functions() {
         rewriter.visit(function, restructure_function)?;
         let mut progress = Progress::new(function);
         while rewriter.visit(function, |subject| {
-            round(subject, profile, guards_uniformity, &mut structurizer, &mut progress)
+            round(
+                subject,
+                profile,
+                guards_uniformity,
+                &mut structurizer,
+                &mut progress,
+            )
         })? {}
     }
     if profile == Profile::Naga {
@@ -158,5 +170,39 @@ impl Progress {
                 .any(|it| matches!(it.kind, HazardKind::ParallelEdges | HazardKind::StaleValue));
         self.fresh_starts_left -= usize::from(starts_afresh);
         is_later || starts_afresh
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use testkit::generate::{self, Config};
+
+    use super::*;
+
+    /// Few shaders take this way by themselves.
+    #[test]
+    fn flags_keep_the_meaning_of_any_shader() {
+        for seed in 0..300 {
+            let words = generate::valid(seed, &Config::default());
+            let input = Module::from_words(&words).unwrap();
+            for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
+                let output = take_rounds(&input, profile, true)
+                    .unwrap_or_else(|error| panic!("{seed} {profile:?}: {error}"))
+                    .into_module();
+                let mut findings = crate::check_for(&output, profile).into_iter();
+                assert_eq!(
+                    findings
+                        .find(|it| it.severity() == crate::Severity::Error)
+                        .map(|it| it.to_string()),
+                    None,
+                    "{seed} {profile:?}"
+                );
+                assert_eq!(
+                    crate::verify(&input, &output).map_err(|it| it.to_string()),
+                    Ok(()),
+                    "{seed} {profile:?}"
+                );
+            }
+        }
     }
 }

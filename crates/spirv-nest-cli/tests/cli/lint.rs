@@ -1,0 +1,91 @@
+//! `lint`, and the marks of divergence in `show`.
+
+use testkit::{damage, fixture, fixture_words, to_bytes};
+
+use crate::support::{Folder, pipe};
+
+#[test]
+fn the_manual_shows_what_is_printed() {
+    let run = pipe("lint -", &fixture("divergent/early-return.spv")).exits(0);
+    let manual = include_str!("../../../../docs/lint.md");
+    let sample = manual
+        .split("```text\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    for line in sample
+        .lines()
+        .filter(|it| !it.contains("-->") && *it != "...")
+    {
+        assert!(run.text().contains(line), "{line}");
+    }
+}
+
+#[test]
+fn only_a_denied_rule_fails() {
+    let module = fixture("divergent/early-return.spv");
+    pipe("lint - --deny divergent-derivative", &module)
+        .exits(0)
+        .prints("0 errors, 1 warning");
+    pipe("lint - --deny all", &module)
+        .exits(1)
+        .prints("error[divergent-barrier]");
+    pipe("lint - --deny all --allow divergent-barrier", &module)
+        .exits(0)
+        .prints("0 errors, 0 warnings");
+    pipe("lint - --deny nothing", &module)
+        .exits(2)
+        .says("divergent-barrier");
+    pipe("lint -", &fixture("cases/irreducible-two-entries.spv"))
+        .exits(1)
+        .prints("back-edge-target");
+}
+
+#[test]
+fn json_has_the_causes() {
+    let json = pipe(
+        "lint - --format json",
+        &fixture("divergent/early-return.spv"),
+    )
+    .json();
+    let finding = &json["files"][0]["findings"][0];
+    assert_eq!(finding["rule"], "divergent-barrier");
+    assert_eq!(finding["causes"][0]["source"]["line"], 17);
+}
+
+#[test]
+fn the_fix_marks_what_differs_and_then_changes_nothing() {
+    let folder = Folder::new();
+    folder.write("in.spv", &fixture("divergent/bindless.spv"));
+    (folder.run("lint in.spv --fix -o once.spv").exits(0))
+        .prints("on 2 operands")
+        .prints("shaderSampledImageArrayNonUniformIndexing")
+        .prints("shaderStorageBufferArrayNonUniformIndexing");
+    folder.run("lint once.spv --deny all").exits(0);
+    folder
+        .run("lint once.spv --fix -o twice.spv")
+        .prints("on 0 operands");
+    assert!(folder.read("once.spv") == folder.read("twice.spv"));
+    folder.run("lint in.spv --fix").exits(2).says("--output");
+}
+
+#[test]
+fn every_format_marks_a_divergent_branch() {
+    let module = fixture("divergent/early-return.spv");
+    pipe("show -", &module).prints(" (divergent) {");
+    pipe("show - --format dot", &module).prints("(divergent)");
+    pipe("show - --format json", &module).prints("\"divergent\":true");
+    pipe("show - --format html", &module)
+        .prints("divergent-barrier")
+        .prints("href=\"#word-");
+}
+
+#[test]
+fn a_rewrite_names_a_finding_that_is_new() {
+    let words = damage::strip_merges(&fixture_words("divergent/sample-in-loop.spv"));
+    pipe("restructure - -o -", &to_bytes(&words))
+        .exits(0)
+        .says("a finding that the input lacks (divergent-derivative)");
+}
