@@ -70,6 +70,10 @@ impl Lavapipe {
         }
     }
 
+    pub(crate) fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// Runs one workgroup of the entry point `main` on each of `buffers` in turn, bound as the
     /// storage buffer at set 0, binding 0 and the uniform buffer at binding 1, and returns what each has become.
     ///

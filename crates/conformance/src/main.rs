@@ -10,7 +10,7 @@ use campaign::Options;
 
 /// Tests spirv-nest against spirv-val, lavapipe, naga and MLIR
 ///
-/// Without a campaign, it runs them all. Each module that fails is saved under target/conformance.
+/// Without a campaign, it runs all that need no corpus. Each module that fails is saved under target/conformance.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask conformance")]
 struct Arguments {
@@ -44,6 +44,10 @@ enum Campaign {
     LintTint,
     /// No rewrite adds a lint finding without saying so
     LintRewrites,
+    /// `legalize` gives valid results that naga takes, and says rightly when it will not
+    Legalize,
+    /// With --corpus: what `legalize` changes computes the same on lavapipe after it and naga
+    LegalizeRun,
     /// MLIR imports normalized shaders
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
@@ -74,6 +78,7 @@ impl Campaign {
         Self::Lint,
         Self::LintTint,
         Self::LintRewrites,
+        Self::Legalize,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -95,6 +100,8 @@ impl Campaign {
             Self::Lint => campaign::lint::run(options),
             Self::LintTint => campaign::lint::run_against_tint(options),
             Self::LintRewrites => campaign::lint::run_on_rewrites(options),
+            Self::Legalize => campaign::legalize::run(options),
+            Self::LegalizeRun => campaign::legalize::run_on_lavapipe(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),

@@ -62,6 +62,20 @@ pub fn to_wgsl(words: &[u32]) -> Result<String> {
     panics::catch(|| Shader::from_spirv(words)?.to_wgsl())
 }
 
+/// The SPIR-V that wgpu hands to a Vulkan driver, with each override at its default.
+pub fn for_vulkan(words: &[u32]) -> Result<Vec<u32>> {
+    panics::catch(|| {
+        let Shader { module, info } = Shader::from_spirv(words)?;
+        let (module, info) =
+            back::pipeline_constants::process_overrides(&module, &info, None, &Default::default())?;
+        Shader {
+            module: module.into_owned(),
+            info: info.into_owned(),
+        }
+        .to_spirv()
+    })
+}
+
 /// A module that naga has validated.
 struct Shader {
     module: Module,
@@ -77,7 +91,12 @@ impl Shader {
     }
 
     fn from_spirv(words: &[u32]) -> Result<Self> {
-        let reader = front::spv::Frontend::new(words.iter().copied(), &Default::default());
+        let options = front::spv::Options {
+            adjust_coordinate_space: false,
+            strict_capabilities: true,
+            ..Default::default()
+        };
+        let reader = front::spv::Frontend::new(words.iter().copied(), &options);
         Self::new(reader.parse().context("naga's SPIR-V reader")?)
     }
 
@@ -89,6 +108,7 @@ impl Shader {
         let options = back::spv::Options {
             // The first version with subgroup operations.
             lang_version: (1, 3),
+            flags: back::spv::WriterFlags::empty(),
             ..Default::default()
         };
         back::spv::write_vec(&self.module, &self.info, &options, None)

@@ -49,6 +49,26 @@ pub(crate) fn run(
     Ok(outcome.status)
 }
 
+/// Fails if the file that `option` names would replace an input, or the main output.
+pub(crate) fn require_distinct(
+    option: &str,
+    file: &Path,
+    inputs: &[&Path],
+    output: &Path,
+) -> Result<()> {
+    let target = Output::new(file);
+    let place = |path: &Path| std::path::absolute(path).ok();
+    let is_output =
+        target == Output::new(output) || place(file) == place(output) || target.is_file_of(output);
+    if is_output || inputs.iter().any(|input| target.is_file_of(input)) {
+        let file = Visible::path(file);
+        return Err(Failure::trouble(format!(
+            "{option} needs a file of its own, and {file} is taken"
+        )));
+    }
+    Ok(())
+}
+
 /// The path below `to` that matches that of `file` below `from`, with the folders on its way.
 fn make_place(file: &Path, from: &Path, to: &Path) -> Result<PathBuf> {
     let path = to.join(

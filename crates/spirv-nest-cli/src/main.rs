@@ -34,9 +34,10 @@ Examples:
   spirv-nest show shader.spv --outline
   spirv-nest check shaders/
   spirv-nest lint shaders/ --deny all
+  spirv-nest legalize shader.spv --for wgpu -o for-wgpu.spv
   spirv-nest restructure kernel.spv -o structured.spv
-  spirv-nest normalize shader.spv --for naga -o for-wgpu.spv
-  spirv-nest verify shader.spv for-wgpu.spv
+  spirv-nest normalize shader.spv --for naga -o normal.spv
+  spirv-nest verify shader.spv normal.spv
   spirv-nest roundtrip shaders/
 
 A PATH is a file, a folder (every .spv below it), or - for standard input.

@@ -66,16 +66,7 @@ impl Report {
     /// The same for a pass, which also needs control flow that `check` accepts.
     pub(crate) fn require_valid(&mut self, module: &Module<'_>) -> Result<()> {
         self.require_whole(module)?;
-        let findings = spirv_nest::check(module);
-        match findings.iter().find(|it| it.severity() == Severity::Error) {
-            Some(error) => Err(Failure::refused(format!(
-                "at word {}: {} ({}); see `spirv-nest check`",
-                error.offset(),
-                error.message(),
-                error.rule()
-            ))),
-            None => Ok(()),
-        }
+        require_no_error(module)
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {
@@ -99,6 +90,19 @@ impl Report {
             self.messages,
             "{style}{severity}{style:#}: {name}: {message}"
         );
+    }
+}
+
+pub(crate) fn require_no_error(module: &Module<'_>) -> Result<()> {
+    let findings = spirv_nest::check(module);
+    match findings.iter().find(|it| it.severity() == Severity::Error) {
+        Some(error) => Err(Failure::refused(format!(
+            "at word {}: {} ({}); see `spirv-nest check`",
+            error.offset(),
+            error.message(),
+            error.rule()
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -8,6 +8,8 @@ use spirv_nest::{
     Type,
 };
 
+use crate::types::innermost;
+
 /// The version of SPIR-V that took in `SPV_EXT_descriptor_indexing`.
 const CORE_SINCE: (u8, u8) = (1, 5);
 
@@ -122,16 +124,6 @@ fn image_in(module: &Module<'_>, ty: Id) -> Option<ImageType> {
         Type::Image(image) => Some(image),
         _ => None,
     }
-}
-
-/// What an array holds, through all its dimensions.
-fn innermost(module: &Module<'_>, mut ty: Id) -> Id {
-    while let Some(Type::Array { element, .. } | Type::RuntimeArray { element }) = module.ty(ty)
-        && precedes(module, element, ty)
-    {
-        ty = element;
-    }
-    ty
 }
 
 /// The variable or parameter from which `pointer` is derived. `roots` keeps long chains linear.

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod edit;
 pub(crate) mod generators;
+pub(crate) mod legalize;
 pub(crate) mod lint;
 pub(crate) mod normalize;
 pub(crate) mod pictures;

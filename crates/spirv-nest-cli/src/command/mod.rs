@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod legalize;
 mod lint;
 mod rewrite;
 mod roundtrip;
@@ -19,6 +20,7 @@ pub(crate) enum Command {
     Restructure(rewrite::Restructure),
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
+    Legalize(legalize::Legalize),
     Completions(completions::Completions),
 }
 
@@ -31,6 +33,7 @@ impl Command {
             Self::Lint(command) => command.run(),
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
+            Self::Legalize(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -151,6 +151,24 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
+    /// Removes a type, a constant or a global variable, as [`remove_variable`](Self::remove_variable) does.
+    ///
+    /// # Errors
+    ///
+    /// If it is none of those.
+    pub fn remove_declaration(&mut self, id: Id) -> Result<(), EditError> {
+        let is_declaration = self.0.definition(id).is_some_and(|it| {
+            it.opcode().declares_type()
+                || (it.result_type().is_some() && it.opcode() != Opcode::Function)
+        });
+        require(
+            is_declaration,
+            Mistake::IsNot(id, "a type, a constant or a global variable"),
+        )?;
+        self.0.remove(id);
+        Ok(())
+    }
+
     fn require_constant(&self, opcode: Opcode, ty: Id, operands: &[u32]) -> Result<()> {
         let definition = type_definition(&self.0, ty)?;
         let fits = match (opcode, definition.opcode()) {

@@ -133,6 +133,21 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
+    /// Takes a mode from the entry points of `function`.
+    pub fn remove_execution_mode(&mut self, function: Id, mode: ExecutionMode) {
+        self.drop_all(|it| is_mode(it) && it.words_from(1).starts_with(&[function.0, mode.0]));
+    }
+
+    /// Removes each `OpSource`, with the text that it embeds. Line markers stay.
+    pub fn remove_sources(&mut self) {
+        let texts = self.0.input.outside_bodies();
+        for text in
+            texts.filter(|it| matches!(it.opcode(), Opcode::Source | Opcode::SourceContinued))
+        {
+            self.0.drop_instruction(Origin::Input(text.offset()));
+        }
+    }
+
     /// Removes a function, with its entry points, modes, names and decorations. By
     /// [`Editor::finish`](super::Editor::finish), each call of it must be removed or inlined.
     ///

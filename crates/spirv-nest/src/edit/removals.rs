@@ -83,9 +83,20 @@ fn fate(
             still_used(import)
         };
     }
-    // A switch can only select by a value, and no value that can be removed is an integer.
-    if instruction.opcode() == Opcode::Switch || instruction.opcode().role() == Role::Preamble {
-        return Ok(Fate::Stays);
+    if let Some(ty) = instruction
+        .result_type()
+        .filter(|&it| globals.is_removed(it))
+    {
+        return still_used(ty);
+    }
+    match instruction.opcode() {
+        // Its literals cannot be told from labels here.
+        Opcode::Switch => {
+            let selector = instruction.id(1).filter(|&it| globals.is_removed(it));
+            return selector.map_or(Ok(Fate::Stays), still_used);
+        }
+        opcode if opcode.role() == Role::Preamble => return Ok(Fate::Stays),
+        _ => {}
     }
     let mut gone = Vec::new();
     let visited = globals.visit_ids(instruction, |id, index| {

@@ -4,7 +4,7 @@ use super::FunctionEditor;
 use super::encoding::global_type;
 use super::error::{EditError, Mistake, Result, require};
 use super::layout::Key;
-use crate::binary::{Id, Instruction};
+use crate::binary::{Id, Instruction, Opcode, first_word};
 use crate::collections::{Map, Set};
 use crate::draft::{Exit, Words};
 use crate::module::BlockId;
@@ -72,6 +72,30 @@ impl FunctionEditor<'_> {
             Mistake::IsNot(label, "a block that returns a value"),
         )?;
         self.draft[block].exit = self.returning(&end, Some(value))?;
+        self.is_changed = true;
+        Ok(())
+    }
+
+    /// Changes how the block `label`, which has no successor, ends: to `OpKill`, `OpTerminateInvocation`
+    /// or `OpUnreachable`.
+    ///
+    /// # Errors
+    ///
+    /// For another opcode, or a block that has a successor.
+    pub fn set_ending(&mut self, label: Id, opcode: Opcode) -> Result<(), EditError> {
+        let (block, _) = self.edits.layout.last_block(label)?;
+        require(
+            self.draft[block].edges.is_empty(),
+            Mistake::IsNot(label, "a block without successors"),
+        )?;
+        require(
+            matches!(
+                opcode,
+                Opcode::Kill | Opcode::TerminateInvocation | Opcode::Unreachable
+            ),
+            Mistake::Unfit(opcode, "does not end an invocation"),
+        )?;
+        self.draft[block].exit = Exit::End(Words::from_slice(&[first_word(opcode, 1)]));
         self.is_changed = true;
         Ok(())
     }

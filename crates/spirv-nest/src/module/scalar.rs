@@ -81,7 +81,7 @@ impl Scalar {
     }
 
     /// Its words as a literal. A narrow number fills its word with its sign, or with zeroes.
-    pub(crate) fn literal(self) -> Vec<u32> {
+    pub fn literal(self) -> Vec<u32> {
         let bits = match self.class {
             Class::Signed => self.signed().cast_unsigned(),
             _ => self.bits,

@@ -1,0 +1,438 @@
+//! Names what is left that naga refuses, or would silently get wrong.
+//!
+//! It searches the cured module. Ids last through the cures, so they lead to the places in the input.
+
+use std::collections::HashSet;
+
+use spirv_nest::analysis::{CallGraph, Uses};
+use spirv_nest::{
+    BuiltIn, Decoration, ExecutionModel, Id, Instruction, Module, Opcode, OperandKind,
+    StorageClass, Type,
+};
+
+use super::bindings::{Sampling, compares, filters};
+use super::support::{self, lacks};
+use super::{
+    Assumption, Binding, Count, LegalizeError, Obstacle, Resource, declarations, layout, varyings,
+};
+use crate::cursor::id_operands;
+use crate::types::{innermost, leaves, scalar_of};
+
+/// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
+/// which is harmless for SignExtend, ZeroExtend and Nontemporal.
+const HARMLESS_IMAGE_OPERANDS: u32 = 0x704f;
+const LOD: u32 = 0x2;
+const GRAD: u32 = 0x4;
+
+/// The numbers in GLSL.std.450 of the functions that naga lacks.
+const MISSING_FUNCTIONS: [(u32, &str); 8] = [
+    (35, "modf with a pointer"),
+    (47, "IMix"),
+    (51, "frexp with a pointer"),
+    (59, "packDouble2x32"),
+    (65, "unpackDouble2x32"),
+    (76, "interpolateAtCentroid"),
+    (77, "interpolateAtSample"),
+    (78, "interpolateAtOffset"),
+];
+
+/// For another stage, nothing else is worth saying.
+pub(super) fn require_stages(module: &Module<'_>) -> Result<(), LegalizeError> {
+    let mut survey = Survey {
+        module,
+        found: Vec::new(),
+    };
+    for entry_point in module.entry_points() {
+        if !any_of!(entry_point.model(), ExecutionModel: Vertex Fragment GLCompute) {
+            survey.note(
+                lacks(format_args!("the stage {}", entry_point.model())),
+                Some(entry_point.function()),
+            );
+        }
+    }
+    survey.conclude(module)
+}
+
+pub(super) fn require_none(
+    input: &Module<'_>,
+    cured: &Module<'_>,
+    bindings: &[Binding],
+) -> Result<(), LegalizeError> {
+    let mut survey = Survey {
+        module: cured,
+        found: Vec::new(),
+    };
+    survey.code();
+    survey.declarations();
+    survey.interfaces();
+    survey.variables();
+    survey.bindings(bindings);
+    survey.conclude(input)
+}
+
+struct Survey<'m> {
+    module: &'m Module<'m>,
+    /// Each with a value, a variable or a block that shows where it is.
+    found: Vec<(String, Option<Assumption>, Option<Id>)>,
+}
+
+impl Survey<'_> {
+    fn note(&mut self, cause: String, subject: Option<Id>) {
+        self.found.push((cause, None, subject));
+    }
+
+    fn code(&mut self) {
+        let module = self.module;
+        let glsl = module
+            .imports()
+            .find(|it| it.1 == "GLSL.std.450")
+            .map(|it| it.0);
+        let mut label = None;
+        for instruction in module.functions().flat_map(|it| it.instructions()) {
+            if instruction.opcode() == Opcode::Label {
+                label = instruction.id(1);
+            } else if let Some(cause) = objection_to_instruction(module, instruction, glsl) {
+                self.note(cause, instruction.result_id().or(label));
+            }
+        }
+    }
+
+    fn declarations(&mut self) {
+        let module = self.module;
+        for declaration in declarations::globals(module) {
+            if let Some(cause) = support::objection_to_declaration(module, declaration) {
+                self.note(cause, declaration.result_id());
+            }
+        }
+        for (import, name) in module
+            .imports()
+            .filter(|it| it.1 != "GLSL.std.450" && !it.1.starts_with("NonSemantic."))
+        {
+            self.note(
+                lacks(format_args!("the instructions of {}", name.escape_debug())),
+                Some(import),
+            );
+        }
+        for capability in module
+            .capabilities()
+            .filter(|&it| !support::has_capability(it))
+        {
+            self.note(lacks(format_args!("the capability {capability}")), None);
+        }
+    }
+
+    fn interfaces(&mut self) {
+        let (module, built_ins) = (self.module, varyings::built_ins(self.module));
+        for &((variable, _), kind) in built_ins.iter().filter(|it| !support::has_built_in(it.1)) {
+            self.found.push((
+                support::lacks_built_in(kind),
+                support::assumption_against(kind),
+                Some(variable),
+            ));
+        }
+        for entry_point in module.entry_points() {
+            for mode in entry_point
+                .modes()
+                .filter(|it| !support::has_mode(it.kind()))
+            {
+                self.note(
+                    lacks(format_args!("the execution mode {}", mode.kind())),
+                    None,
+                );
+            }
+            let mut seen: HashSet<BuiltIn> = HashSet::new();
+            for &((variable, _), kind) in &built_ins {
+                if !entry_point.interface().iter().any(|it| it == variable) {
+                    continue;
+                }
+                // naga has one built-in for both kinds of coordinates.
+                if !seen.insert(if kind == BuiltIn::BaryCoordNoPerspKHR {
+                    BuiltIn::BaryCoordKHR
+                } else {
+                    kind
+                }) {
+                    self.note(
+                        format!("{kind} beside another of its kind, which naga refuses"),
+                        Some(variable),
+                    );
+                }
+                if kind == BuiltIn::ClipDistance && entry_point.model() == ExecutionModel::Fragment
+                {
+                    self.note(lacks("ClipDistance as an input"), Some(variable));
+                }
+            }
+            if entry_point.model() == ExecutionModel::Vertex && !seen.contains(&BuiltIn::Position) {
+                self.note(
+                    "a vertex shader without a position, which naga refuses".into(),
+                    Some(entry_point.function()),
+                );
+            }
+        }
+    }
+
+    fn variables(&mut self) {
+        let module = self.module;
+        for variable in module.variables() {
+            let Some(held) = variable.pointee else {
+                continue;
+            };
+            let has = |kind: Decoration| {
+                module
+                    .decoration(variable.id, kind)
+                    .is_some_and(|it| it.value() != Some(0))
+            };
+            let is_narrow = |ty: Id| {
+                matches!(
+                    scalar_of(module, ty),
+                    Some(Type::Int { width: ..32, .. } | Type::Float { width: ..32, .. })
+                )
+            };
+            let cause = match variable.class {
+                StorageClass::Input | StorageClass::Output if has(Decoration::Component) => {
+                    "an input or output with a component, which naga ignores"
+                }
+                StorageClass::Input | StorageClass::Output
+                    if varyings::is_aggregate(module, variable) =>
+                {
+                    "an input or output that is too large to split"
+                }
+                StorageClass::PushConstant
+                    if leaves(module, held, false)
+                        .is_none_or(|all| all.iter().any(|it| is_narrow(it.ty))) =>
+                {
+                    "push constants that are not all 32 or 64 bits wide, which naga refuses"
+                }
+                StorageClass::Workgroup if variable.initializer.is_some() => {
+                    "shared memory with an initializer, which naga refuses"
+                }
+                StorageClass::UniformConstant
+                    if has(Decoration::Coherent) || has(Decoration::Volatile) =>
+                {
+                    "a coherent or volatile image, which naga refuses"
+                }
+                _ if matches!(
+                    module.ty(innermost(module, held)),
+                    Some(Type::SampledImage { .. })
+                ) =>
+                {
+                    "a combined image sampler that cannot be split, since one is stored, returned or selected at run time"
+                }
+                _ => continue,
+            };
+            self.note(cause.into(), Some(variable.id));
+        }
+        for buffer in layout::misaligned(module) {
+            self.note(
+                "a buffer that is packed more tightly than WGSL allows, as in the scalar layout"
+                    .into(),
+                Some(buffer.id),
+            );
+        }
+    }
+
+    fn bindings(&mut self, bindings: &[Binding]) {
+        let sampling = Sampling::of_handles(self.module);
+        for (binding, uses) in bindings
+            .iter()
+            .filter_map(|it| Some((it, sampling.get(&it.variable)?)))
+        {
+            if uses.compares && (uses.filters || binding.count != Count::One) {
+                let cause = format!(
+                    "{} is an array or is sampled without a comparison, but also with one, which naga refuses",
+                    describe(binding)
+                );
+                self.note(cause, Some(binding.variable));
+            }
+        }
+        let sharing =
+            bindings.chunk_by(|one, other| (one.set, one.binding) == (other.set, other.binding));
+        let sharing: Vec<&[Binding]> = sharing.filter(|it| it.len() > 1).collect();
+        let used = if sharing.is_empty() {
+            Vec::new()
+        } else {
+            used_by_each_entry_point(self.module)
+        };
+        for all in sharing {
+            let together = |used: &HashSet<Id>| {
+                all.iter()
+                    .filter(|it| used.contains(&it.variable))
+                    .collect::<Vec<&Binding>>()
+            };
+            // Another stage may use what this one only declares, so a sampler never moves in with it.
+            let moved = all.iter().find(|it| it.binding != it.original_binding);
+            let resident = moved.and_then(|moved| {
+                all.iter()
+                    .find(|it| it.original_binding != moved.original_binding)
+            });
+            let pair = moved.zip(resident).or_else(|| {
+                used.iter()
+                    .map(together)
+                    .find_map(|it| Some((*it.first()?, *it.get(1)?)))
+            });
+            if let Some((one, other)) = pair {
+                let cure = if moved.is_some() {
+                    "; choose another `--sampler-offset`"
+                } else {
+                    ""
+                };
+                let cause = format!(
+                    "{} and {} collide at set {}, binding {}{cure}",
+                    describe(one),
+                    describe(other),
+                    one.set,
+                    one.binding
+                );
+                self.note(cause, Some(other.variable));
+            }
+        }
+    }
+
+    /// Each cause is named once, at its first place that has a source line.
+    fn conclude(mut self, input: &Module<'_>) -> Result<(), LegalizeError> {
+        if self.found.is_empty() {
+            return Ok(());
+        }
+        let uses = Uses::in_module(input).ok();
+        let place_of = |id: Id| {
+            let mut users = uses
+                .iter()
+                .flat_map(|it| it.of(id))
+                .map(|it| it.user.offset());
+            let in_function = |&offset: &usize| input.function_at(offset).is_some();
+            let own = input.definition(id).map(|it| it.offset());
+            own.filter(in_function)
+                .or_else(|| users.find(in_function))
+                .or(own)
+        };
+        let line_at = |offset: usize| {
+            let of_block = || {
+                input
+                    .block_of(input.instructions().find(|it| it.offset() == offset)?)?
+                    .source_line()
+            };
+            input
+                .source_line(offset)
+                .or_else(of_block)
+                .map(|it| (it.file().to_owned(), it.line()))
+        };
+        self.found.sort_by(|one, other| one.0.cmp(&other.0));
+        let alike = self.found.chunk_by(|one, other| one.0 == other.0);
+        let mut obstacles: Vec<Obstacle> = alike
+            .map(|all| {
+                let offsets = all.iter().filter_map(|it| place_of(it.2?));
+                let offset = offsets.min_by_key(|&it| (input.source_line(it).is_none(), it));
+                Obstacle {
+                    cause: all[0].0.clone(),
+                    assumption: all.iter().find_map(|it| it.1),
+                    offset,
+                    source: offset.and_then(line_at),
+                }
+            })
+            .collect();
+        obstacles.sort_by_key(|it| (it.offset.is_none(), it.offset));
+        Err(LegalizeError::Obstacles(obstacles))
+    }
+}
+
+fn describe(binding: &Binding) -> String {
+    let kind = match binding.resource {
+        Resource::Sampler { .. } => "sampler",
+        Resource::Texture { .. } | Resource::StorageTexture { .. } => "texture",
+        Resource::UniformBuffer | Resource::StorageBuffer { .. } => "buffer",
+    };
+    let name = binding
+        .name
+        .as_ref()
+        .map_or(binding.variable.to_string(), |it| {
+            format!("`{}`", it.escape_debug())
+        });
+    match binding.original_binding {
+        original if original == binding.binding => format!("the {kind} {name}"),
+        original => format!("the {kind} {name} from binding {original}"),
+    }
+}
+
+fn used_by_each_entry_point(module: &Module<'_>) -> Vec<HashSet<Id>> {
+    let calls = CallGraph::new(module);
+    let used = |root: Id| {
+        let functions = calls
+            .reachable_from([root])
+            .into_iter()
+            .filter_map(|id| module.function(id));
+        functions
+            .flat_map(|it| it.instructions())
+            .flat_map(|it| id_operands(module, it))
+            .map(|it| it.1)
+            .collect()
+    };
+    module
+        .entry_points()
+        .map(|it| used(it.function()))
+        .collect()
+}
+
+fn objection_to_instruction(
+    module: &Module<'_>,
+    instruction: Instruction<'_>,
+    glsl: Option<Id>,
+) -> Option<String> {
+    match instruction.opcode() {
+        opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),
+        Opcode::ExtInst if instruction.id(3) == glsl => MISSING_FUNCTIONS
+            .iter()
+            .find(|it| instruction.word(4) == Some(it.0))
+            .map(|it| lacks(it.1)),
+        Opcode::Load if instruction.words().len() > 5 => {
+            Some(lacks("a load with an alignment or a scope"))
+        }
+        Opcode::Store if instruction.words().len() > 4 => {
+            Some(lacks("a store with an alignment or a scope"))
+        }
+        Opcode::FunctionParameter => match module.ty(instruction.result_type()?)? {
+            Type::Pointer { class, .. } if !any_of!(class, StorageClass: Function Private UniformConstant) => {
+                Some(format!(
+                    "a parameter that points to {class} memory, which naga refuses"
+                ))
+            }
+            _ => None,
+        },
+        Opcode::Variable => {
+            let held = module.ty(innermost(
+                module,
+                crate::types::pointee(module, instruction.result_id()?)?,
+            ))?;
+            matches!(held, Type::Image(_) | Type::Sampler | Type::SampledImage { .. } | Type::Pointer { .. })
+                .then(|| "a local variable that holds an image, a sampler or a pointer; compile with optimization".into())
+        }
+        opcode
+            if compares(opcode)
+                || filters(opcode)
+                || any_of!(opcode, Opcode: ImageFetch ImageRead ImageWrite) =>
+        {
+            objection_to_image_operands(module, instruction)
+        }
+        _ => None,
+    }
+}
+
+fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
+    let operand = module
+        .operands(access)
+        .flatten()
+        .find(|it| it.kind() == OperandKind::ImageOperands)?;
+    let mask = *operand.words().first()?;
+    let is_zero = |id: Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
+    let has_level = mask & GRAD != 0
+        || (mask & LOD != 0 && !access.id(operand.index() + 1).is_some_and(is_zero));
+    if mask & !HARMLESS_IMAGE_OPERANDS != 0 {
+        let names: Vec<&str> = operand.names().collect();
+        Some(format!(
+            "an image access with {}, not all of which naga heeds",
+            names.join(" and ")
+        ))
+    } else {
+        (compares(access.opcode()) && has_level).then(|| {
+            "a depth comparison at a level that may not be 0, which naga takes for 0".into()
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! What the host promises, what it must know, and what stands in its way.
+
+use std::fmt;
+
+/// A promise of the host that allows one more cure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Assumption {
+    /// No points are drawn, so `PointSize` has no effect.
+    NoPoints,
+    /// Every draw has a first vertex, a base vertex and a first instance of 0.
+    ZeroBase,
+}
+
+impl Assumption {
+    /// Every assumption.
+    pub const ALL: &[Self] = &[Self::NoPoints, Self::ZeroBase];
+
+    /// Its name after `--assume`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoPoints => "no-points",
+            Self::ZeroBase => "zero-base",
+        }
+    }
+}
+
+/// A change that the host must know of. `Display` says it in words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants explain their fields")]
+pub enum HostChange {
+    /// The combined image sampler at `from` is a texture now, and its sampler is at `to`.
+    SplitSampler { set: u32, from: u32, to: u32 },
+    /// The sampler that shared the binding `from` is at `to`.
+    MovedSampler { set: u32, from: u32, to: u32 },
+    /// A specialization constant can no longer be overridden, and has these bits, its default.
+    FixedConstant { spec_id: u32, bits: u64 },
+    /// The result is right only if this holds.
+    Assumed(Assumption),
+    /// `debugPrintfEXT` prints nothing.
+    DroppedPrintf,
+}
+
+impl fmt::Display for HostChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SplitSampler { set, from, to } => {
+                write!(
+                    f,
+                    "set {set}, binding {from} is a texture now, and its sampler is at binding {to}"
+                )
+            }
+            Self::MovedSampler { set, from, to } => {
+                write!(
+                    f,
+                    "the sampler at set {set}, binding {from} has moved to binding {to}"
+                )
+            }
+            Self::FixedConstant { spec_id, bits } => {
+                write!(
+                    f,
+                    "specialization constant {spec_id} is fixed at its default, {bits}"
+                )
+            }
+            Self::Assumed(assumption) => write!(f, "the result relies on {}", assumption.name()),
+            Self::DroppedPrintf => f.write_str("debugPrintfEXT prints nothing"),
+        }
+    }
+}
+
+/// Something that naga does not take, or would get wrong, and that has no exact cure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Obstacle {
+    /// What it is. The wording may change.
+    pub cause: String,
+    /// The assumption that would cure it.
+    pub assumption: Option<Assumption>,
+    /// Where the input first has it, in words from the start.
+    pub offset: Option<usize>,
+    /// The file and line of that place.
+    pub source: Option<(String, u32)>,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.source, self.offset) {
+            (Some((file, line)), _) => write!(f, "{}:{line}: ", file.escape_debug())?,
+            (None, Some(offset)) => write!(f, "at word {offset}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)?;
+        self.assumption.map_or(Ok(()), |it| {
+            write!(f, "; `--assume {}` would help", it.name())
+        })
+    }
+}

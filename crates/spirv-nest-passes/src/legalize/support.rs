@@ -1,0 +1,246 @@
+//! What naga 31 reads from SPIR-V, validates and writes as WGSL.
+
+use spirv_nest::{
+    BuiltIn, Capability, Decoration, Dim, ExecutionMode, Id, ImageFormat, ImageType, Instruction,
+    Module, Opcode, StorageClass, Type,
+};
+
+use super::{Assumption, layout, spec_constants, varyings};
+use crate::types::innermost;
+
+pub(super) fn has_extension(name: &str) -> bool {
+    [
+        "SPV_EXT_descriptor_indexing",
+        "SPV_EXT_shader_atomic_float_add",
+        "SPV_KHR_16bit_storage",
+        "SPV_KHR_fragment_shader_barycentric",
+        "SPV_KHR_multiview",
+        "SPV_KHR_non_semantic_info",
+        "SPV_KHR_storage_buffer_storage_class",
+        "SPV_KHR_vulkan_memory_model",
+    ]
+    .contains(&name)
+}
+
+pub(super) fn has_capability(capability: Capability) -> bool {
+    any_of!(capability, Capability:
+        Matrix Shader Geometry Float16 Float64 Int8 Int16 Int64 Int64Atomics AtomicFloat32AddEXT
+        ClipDistance CullDistance SampleRateShading DerivativeControl MultiView FragmentBarycentricKHR
+        ImageQuery Sampled1D Image1D SampledCubeArray ImageCubeArray StorageImageExtendedFormats
+        StorageImageMultisample StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess
+        UniformBufferArrayDynamicIndexing StorageBufferArrayDynamicIndexing RuntimeDescriptorArray
+        GroupNonUniform GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot
+        GroupNonUniformShuffle GroupNonUniformShuffleRelative VulkanMemoryModel)
+}
+
+/// Whether a capability that naga lacks can go. It can if naga works it out itself, or if whatever needs
+/// it is an obstacle of its own.
+pub(super) fn is_needless(module: &Module<'_>, capability: Capability) -> bool {
+    match capability {
+        Capability::DrawParameters => varyings::built_ins(module)
+            .iter()
+            .all(|it| it.1 != BuiltIn::DrawIndex),
+        Capability::StorageInputOutput16 | Capability::StoragePushConstant16 => {
+            !module.types().any(|it| {
+                matches!(
+                    it.1,
+                    Type::Int { width: 16, .. } | Type::Float { width: 16, .. }
+                )
+            })
+        }
+        _ => any_of!(capability, Capability:
+            ShaderNonUniform SampledImageArrayDynamicIndexing StorageImageArrayDynamicIndexing
+            SampledImageArrayNonUniformIndexing StorageImageArrayNonUniformIndexing
+            UniformBufferArrayNonUniformIndexing StorageBufferArrayNonUniformIndexing
+            InputAttachment InputAttachmentArrayDynamicIndexing InputAttachmentArrayNonUniformIndexing
+            SampledBuffer ImageBuffer UniformTexelBufferArrayDynamicIndexing StorageTexelBufferArrayDynamicIndexing
+            UniformTexelBufferArrayNonUniformIndexing StorageTexelBufferArrayNonUniformIndexing
+            StorageImageReadWithoutFormat StorageImageWriteWithoutFormat ImageGatherExtended MinLod
+            SparseResidency InterpolationFunction DemoteToHelperInvocation RayQueryKHR TensorsARM
+            FragmentShadingRateKHR FragmentDensityEXT ShaderLayer ShaderViewportIndex
+            ShaderViewportIndexLayerEXT MultiViewport StencilExportEXT DeviceGroup ShaderClockKHR),
+    }
+}
+
+/// Whether a decoration stands in naga's way or needs what does, and changes no result. naga finds by
+/// its own analysis where `NonUniform` belongs.
+pub(super) fn is_hint(kind: Decoration) -> bool {
+    any_of!(kind, Decoration: NonUniform UserSemantic UserTypeGOOGLE CounterBuffer NoSignedWrap NoUnsignedWrap)
+}
+
+pub(super) fn has_mode(mode: ExecutionMode) -> bool {
+    any_of!(mode, ExecutionMode: OriginUpperLeft LocalSize EarlyFragmentTests DepthReplacing DepthUnchanged DepthGreater DepthLess)
+}
+
+pub(super) fn has_built_in(kind: BuiltIn) -> bool {
+    any_of!(kind, BuiltIn:
+        Position ClipDistance VertexIndex InstanceIndex DrawIndex ViewIndex FragCoord FragDepth FrontFacing
+        PrimitiveId SampleId BaryCoordKHR BaryCoordNoPerspKHR GlobalInvocationId LocalInvocationId
+        LocalInvocationIndex WorkgroupId NumWorkgroups NumSubgroups SubgroupId SubgroupSize
+        SubgroupLocalInvocationId)
+}
+
+pub(super) fn assumption_against(kind: BuiltIn) -> Option<Assumption> {
+    match kind {
+        BuiltIn::PointSize => Some(Assumption::NoPoints),
+        BuiltIn::BaseVertex | BuiltIn::BaseInstance => Some(Assumption::ZeroBase),
+        _ => None,
+    }
+}
+
+pub(super) fn has_in_function(opcode: Opcode) -> bool {
+    any_of!(opcode, Opcode:
+        Function FunctionParameter FunctionEnd FunctionCall Label Phi SelectionMerge LoopMerge Branch
+        BranchConditional Switch Return ReturnValue Kill Unreachable Line NoLine Undef ExtInst
+        Variable Load Store CopyMemory AccessChain InBoundsAccessChain ArrayLength CopyObject
+        CompositeConstruct CompositeExtract CompositeInsert VectorShuffle VectorExtractDynamic
+        VectorInsertDynamic Transpose Select Bitcast ConvertFToS ConvertFToU ConvertSToF ConvertUToF
+        FConvert SConvert UConvert SNegate FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SMod
+        SRem FMod FRem VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector
+        MatrixTimesMatrix OuterProduct Dot ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic Not
+        BitwiseAnd BitwiseOr BitwiseXor BitCount BitReverse BitFieldInsert BitFieldSExtract BitFieldUExtract
+        Any All LogicalAnd LogicalOr LogicalNot LogicalEqual LogicalNotEqual IEqual INotEqual
+        ULessThan ULessThanEqual UGreaterThan UGreaterThanEqual SLessThan SLessThanEqual SGreaterThan
+        SGreaterThanEqual FOrdEqual FOrdNotEqual FOrdLessThan FOrdLessThanEqual FOrdGreaterThan
+        FOrdGreaterThanEqual FUnordEqual FUnordNotEqual FUnordLessThan FUnordLessThanEqual FUnordGreaterThan
+        FUnordGreaterThanEqual DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse
+        FwidthCoarse SampledImage Image ImageFetch ImageRead ImageWrite ImageGather ImageDrefGather
+        ImageSampleImplicitLod ImageSampleExplicitLod ImageSampleDrefImplicitLod ImageSampleDrefExplicitLod
+        ImageSampleProjImplicitLod ImageSampleProjExplicitLod ImageSampleProjDrefImplicitLod
+        ImageSampleProjDrefExplicitLod ImageQuerySize ImageQuerySizeLod ImageQueryLevels ImageQuerySamples
+        ControlBarrier MemoryBarrier AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange
+        AtomicIIncrement AtomicIDecrement AtomicIAdd AtomicISub AtomicSMin AtomicSMax AtomicUMin AtomicUMax
+        AtomicAnd AtomicOr AtomicXor AtomicFAddEXT GroupNonUniformAll GroupNonUniformAny
+        GroupNonUniformBallot GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB
+        GroupNonUniformBroadcast GroupNonUniformBroadcastFirst GroupNonUniformShuffle
+        GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor GroupNonUniformIAdd
+        GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin GroupNonUniformUMin
+        GroupNonUniformFMin GroupNonUniformSMax GroupNonUniformUMax GroupNonUniformFMax
+        GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor
+        GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor)
+}
+
+pub(super) fn has_outside_functions(opcode: Opcode) -> bool {
+    any_of!(opcode, Opcode:
+        Capability Extension ExtInstImport MemoryModel EntryPoint ExecutionMode ExecutionModeId String Source
+        SourceExtension Name MemberName ModuleProcessed Line NoLine Decorate MemberDecorate TypeVoid TypeBool
+        TypeInt TypeFloat TypeVector TypeMatrix TypeFunction TypePointer TypeArray TypeRuntimeArray TypeStruct
+        TypeImage TypeSampledImage TypeSampler Constant ConstantTrue ConstantFalse ConstantComposite
+        ConstantNull Undef SpecConstant SpecConstantTrue SpecConstantFalse SpecConstantComposite Variable)
+}
+
+/// Says that naga lacks something.
+pub(super) fn lacks(what: impl std::fmt::Display) -> String {
+    format!("{what}, which naga does not read from SPIR-V")
+}
+
+/// Names the feature of an opcode that naga lacks.
+pub(super) fn objection_to_opcode(opcode: Opcode) -> String {
+    const FEATURES: [(&str, &str); 9] = [
+        ("RayQuery", "ray queries"),
+        ("AccelerationStructure", "ray queries"),
+        ("Sparse", "sparse residency"),
+        ("Tensor", "tensors"),
+        ("Cooperative", "cooperative matrices and vectors"),
+        ("ForwardPointer", "buffer device addresses"),
+        ("ConvertUToPtr", "buffer device addresses"),
+        ("TexelPointer", "atomics on images"),
+        ("Demote", "a demotion whose helper invocations are needed"),
+    ];
+    let name = opcode.to_string();
+    lacks(
+        FEATURES
+            .iter()
+            .find(|it| name.contains(it.0))
+            .map_or(&*name, |it| it.1),
+    )
+}
+
+/// Why naga refuses a global instruction, whether or not it is used.
+pub(super) fn objection_to_declaration(
+    module: &Module<'_>,
+    declaration: Instruction<'_>,
+) -> Option<String> {
+    let opcode = declaration.opcode();
+    if spec_constants::is_derived(module, declaration) {
+        return Some(lacks(
+            "an operation on specialization constants where a constant must stand",
+        ));
+    }
+    if !has_outside_functions(opcode) {
+        return Some(objection_to_opcode(opcode));
+    }
+    match opcode {
+        Opcode::Variable => {
+            let kind = varyings::built_in(module, (declaration.result_id()?, None))?;
+            (!has_built_in(kind)).then(|| lacks_built_in(kind))
+        }
+        Opcode::Undef | Opcode::ConstantNull => {
+            let ty = module.ty(declaration.result_type()?)?;
+            matches!(
+                ty,
+                Type::Pointer { .. }
+                    | Type::Image(_)
+                    | Type::Sampler
+                    | Type::SampledImage { .. }
+                    | Type::Void
+            )
+            .then(|| lacks("a pointer or an image that is undefined or null"))
+        }
+        Opcode::TypeInt
+        | Opcode::TypeFloat
+        | Opcode::TypeImage
+        | Opcode::TypePointer
+        | Opcode::TypeStruct => objection_to_type(module, declaration.result_id()?),
+        _ => None,
+    }
+}
+
+pub(super) fn lacks_built_in(kind: BuiltIn) -> String {
+    format!("the built-in {kind}, which naga cannot translate")
+}
+
+fn objection_to_type(module: &Module<'_>, id: Id) -> Option<String> {
+    match module.ty(id)? {
+        Type::Int {
+            width: width @ ..32,
+            ..
+        } => Some(lacks(format_args!("{width}-bit integers"))),
+        Type::Float {
+            encoding: Some(_), ..
+        } => Some(lacks("floats in another encoding")),
+        Type::Image(image) => objection_to_image(image).map(lacks),
+        Type::Struct { .. } => layout::objection_to_matrices(module, id),
+        Type::Pointer {
+            class: StorageClass::PhysicalStorageBuffer,
+            ..
+        } => Some(lacks("buffer device addresses")),
+        Type::Pointer { class, .. } if !any_of!(class, StorageClass: Function Private Input Output Workgroup Uniform UniformConstant StorageBuffer PushConstant) => {
+            Some(lacks(format_args!("the storage class {class}")))
+        }
+        Type::Pointer {
+            pointee: Some(held),
+            ..
+        } => {
+            let block = Some(innermost(module, held)).filter(|&it| it != held)?;
+            let is_block = module
+                .decorations(block)
+                .any(|it| any_of!(it.kind(), Decoration: Block BufferBlock));
+            is_block
+                .then(|| "an array of buffers, which naga refuses or takes for one buffer".into())
+        }
+        _ => None,
+    }
+}
+
+fn objection_to_image(image: ImageType) -> Option<&'static str> {
+    match image.dim {
+        Dim::SubpassData => Some("subpass inputs"),
+        Dim::Buffer => Some("texel buffers"),
+        Dim::Rect | Dim::TileImageDataEXT => Some("rectangle or tile images"),
+        _ if image.is_sampled == Some(false) && image.format == ImageFormat::Unknown => {
+            Some("a storage image without a format")
+        }
+        _ => None,
+    }
+}
