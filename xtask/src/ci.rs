@@ -42,11 +42,17 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     fixtures::run(sh, true)?;
     cmd!(sh, "cargo test -p conformance").run()?;
     cmd!(sh, "cargo run -p conformance").run()?;
+    cmd!(sh, "cargo run -p wgpu-examples --bin textured").run()?;
 
     cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
     if sh.path_exists(CORPUS) {
         cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip {CORPUS}").run()?;
         cmd!(sh, "cargo run -p conformance -- read --corpus {CORPUS}").run()?;
+        cmd!(
+            sh,
+            "cargo run -p conformance -- legalize --corpus {CORPUS}/khronos-samples"
+        )
+        .run()?;
     } else {
         eprintln!("The corpus was not read: there is no folder {CORPUS}.");
     }

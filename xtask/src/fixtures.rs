@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::recipe::{self, Module, Source};
 
-const FOLDERS: [&str; 7] = [
+const FOLDERS: [&str; 8] = [
     "cases",
     "divergent",
     "faults",
@@ -16,6 +16,7 @@ const FOLDERS: [&str; 7] = [
     "kernels",
     "newer",
     "shaders",
+    "wgpu",
 ];
 
 /// Rewrites the files that differ from what the sources give, or with `check` only lists them.

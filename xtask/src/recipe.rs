@@ -69,7 +69,7 @@ impl Source {
             .context("the name has no extension")?;
         let mut variants = match kind {
             "spvasm" => vec![("spv", self.assemble()?)],
-            "comp" | "frag" => vec![("spv", self.compile_shader(&[])?)],
+            "comp" | "frag" | "vert" => vec![("spv", self.compile_shader(&[])?)],
             "comp.hlsl" | "frag.hlsl" => vec![("spv", self.compile_shader(&["-D", "-e", "main"])?)],
             "cl" => vec![
                 ("O0.spv", self.compile_kernel("-O0")?),

@@ -2,6 +2,7 @@
 
 mod check;
 mod heap;
+mod legalize;
 mod lint;
 mod mlir;
 mod peers;
@@ -32,6 +33,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("scaling", scaling::run),
     ("check", check::run),
     ("lint", lint::run),
+    ("legalize", legalize::run),
     ("rewrites", rewrites::run),
     ("squares", squares::run),
     ("validator", validator::run),

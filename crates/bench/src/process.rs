@@ -33,9 +33,13 @@ impl Program {
         Ok(Self { path, package })
     }
 
+    pub(crate) fn command(&self) -> Command {
+        Command::new(&self.path)
+    }
+
     /// The seconds of the best of some `runs` on `file`, or `None` if the program refuses it.
     pub(crate) fn time(&self, arguments: &[&str], file: &Path, runs: usize) -> Result<Option<f64>> {
-        let mut command = Command::new(&self.path);
+        let mut command = self.command();
         command
             .args(arguments)
             .arg(file)

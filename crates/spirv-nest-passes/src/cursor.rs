@@ -65,6 +65,15 @@ impl<'c, 'e> Cursor<'c, 'e> {
             .insert(self.place, Opcode::Store, &[pointer.0, value.0])
     }
 
+    pub(crate) fn local_variable(&mut self, ty: Id) -> Result<Id, EditError> {
+        let class = StorageClass::Function.0;
+        let pointer = self
+            .edit
+            .declare_type(Opcode::TypePointer, &[class, ty.0])?;
+        self.edit
+            .compute(self.place, Opcode::Variable, pointer, &[class])
+    }
+
     pub(crate) fn bool_type(&mut self) -> Result<Id, EditError> {
         self.edit.declare_type(Opcode::TypeBool, &[])
     }
@@ -153,4 +162,15 @@ pub(crate) fn functions_using<'m>(
     module.functions().filter(move |function| {
         (function.instructions()).any(|it| it.words_from(1).iter().any(|&word| is_wanted(Id(word))))
     })
+}
+
+/// The functions that have a wanted instruction.
+pub(crate) fn functions_with<'m>(
+    module: &'m Module<'_>,
+    is_wanted: impl Fn(Instruction<'_>) -> bool,
+) -> Vec<Function<'m>> {
+    module
+        .functions()
+        .filter(|it| it.instructions().any(&is_wanted))
+        .collect()
 }

@@ -103,8 +103,14 @@ fn legalize(job: &Job<'_>, options: &LegalizeOptions, report: &mut Report) -> Re
         report.text += &format!("{}: {change}\n", job.input.name());
     }
     for finding in &result.findings {
+        let place = finding
+            .source_line()
+            .map_or(format!("at word {}", finding.offset()), |it| {
+                format!("{}:{}", it.file(), it.line())
+            });
         report.warn(format!(
-            "a browser would refuse it: {finding}; see `spirv-nest lint --for webgpu`"
+            "{place}: a browser would refuse this: {}; see `spirv-nest lint --for webgpu`",
+            finding.message()
         ));
     }
     Ok(result)

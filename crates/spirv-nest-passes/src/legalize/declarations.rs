@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use spirv_nest::{
-    Annotation, Decoration, Editor, ExecutionModel, Id, Instruction, Module, Opcode, StorageClass,
-    Type,
+    Annotation, Capability, Decoration, Editor, ExecutionModel, Id, Instruction, Module, Opcode,
+    StorageClass, Type,
 };
 
 use super::bindings::{forbids, is_storage_buffer};
@@ -72,6 +72,13 @@ pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     }
     let mut editor = Editor::new(module);
     let mut globals = editor.globals();
+    // Its declaration may have rested on a capability that goes.
+    if module
+        .types()
+        .any(|it| matches!(it.1, Type::Float { width: 16, .. }))
+    {
+        globals.add_capability(Capability::Float16);
+    }
     capabilities
         .into_iter()
         .for_each(|it| globals.remove_capability(it));

@@ -2,11 +2,11 @@
 
 use spirv_nest::analysis::Target;
 use spirv_nest::{
-    Capability, EditError, Editor, Function, Id, Instruction, Module, Opcode, Place, Rule, Type,
+    Capability, EditError, Editor, Id, Instruction, Module, Opcode, Place, Rule, Type,
 };
 
 use super::{LegalizeError, Outcome, Session};
-use crate::cursor::{Cursor, edit_each, instructions};
+use crate::cursor::{Cursor, edit_each, functions_with, instructions};
 use crate::types::{leaves, parts, scalar_of};
 
 /// The bits of a 32-bit float without its sign, and those of infinity.
@@ -22,6 +22,11 @@ pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
         for old in instructions(tree).filter(|&it| has_equivalent(module, it)) {
             let (ty, operand) = (Id(old.words()[1]), Id(old.words()[3]));
+            if old.opcode() == Opcode::CopyObject {
+                edit.replace_uses(Id(old.words()[2]), operand)?;
+                edit.remove(old)?;
+                continue;
+            }
             let from = module.type_of(operand).expect("it has an equivalent");
             let mut cursor = Cursor::new(edit, module, Place::Before(old));
             let value = match old.opcode() {
@@ -48,16 +53,6 @@ pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     Ok(Some(editor.finish()?))
 }
 
-fn functions_with<'m>(
-    module: &'m Module<'_>,
-    is_wanted: impl Fn(Instruction<'_>) -> bool,
-) -> Vec<Function<'m>> {
-    module
-        .functions()
-        .filter(|it| it.instructions().any(&is_wanted))
-        .collect()
-}
-
 fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
     let operand_type = || module.type_of(instruction.id(3)?);
     match instruction.opcode() {
@@ -68,6 +63,11 @@ fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
                 Some(Type::Float { width: ..=32, .. })
             )
         }
+        // glslang makes such a copy to carry `NonUniform`.
+        Opcode::CopyObject => matches!(
+            operand_type().and_then(|ty| module.ty(ty)),
+            Some(Type::SampledImage { .. })
+        ),
         Opcode::CopyLogical => operand_type()
             .and_then(|ty| leaves(module, ty, false))
             .is_some(),

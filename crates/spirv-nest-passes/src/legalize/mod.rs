@@ -6,6 +6,7 @@
 mod bindings;
 mod declarations;
 mod equivalents;
+mod layers;
 mod layout;
 mod obstacles;
 mod push_constants;
@@ -90,10 +91,11 @@ type Step = fn(&Module<'_>, &mut Session<'_>) -> Outcome;
 
 /// Debug information goes first, so that it holds on to nothing. Constants are fixed before the steps that
 /// count the elements of arrays.
-const STEPS: [Step; 8] = [
+const STEPS: [Step; 9] = [
     declarations::drop_non_semantic,
     spec_constants::resolve,
     samplers::split,
+    layers::round,
     push_constants::flatten,
     varyings::split,
     equivalents::substitute,

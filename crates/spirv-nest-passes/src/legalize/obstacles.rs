@@ -92,7 +92,8 @@ impl Survey<'_> {
             if instruction.opcode() == Opcode::Label {
                 label = instruction.id(1);
             } else if let Some(cause) = objection_to_instruction(module, instruction, glsl) {
-                self.note(cause, instruction.result_id().or(label));
+                let operand = || id_operands(module, instruction).next().map(|it| it.1);
+                self.note(cause, instruction.result_id().or_else(operand).or(label));
             }
         }
     }
@@ -123,11 +124,15 @@ impl Survey<'_> {
 
     fn interfaces(&mut self) {
         let (module, built_ins) = (self.module, varyings::built_ins(self.module));
-        for &((variable, _), kind) in built_ins.iter().filter(|it| !support::has_built_in(it.1)) {
+        for &(varying, kind) in built_ins.iter().filter(|it| !support::has_built_in(it.1)) {
+            let chain = module
+                .instructions()
+                .find(|&it| varyings::member_at(module, it) == Some(varying));
+            let subject = chain.and_then(|it| it.result_id()).unwrap_or(varying.0);
             self.found.push((
                 support::lacks_built_in(kind),
                 support::assumption_against(kind),
-                Some(variable),
+                Some(subject),
             ));
         }
         for entry_point in module.entry_points() {
@@ -293,34 +298,31 @@ impl Survey<'_> {
             return Ok(());
         }
         let uses = Uses::in_module(input).ok();
-        let place_of = |id: Id| {
-            let mut users = uses
-                .iter()
-                .flat_map(|it| it.of(id))
-                .map(|it| it.user.offset());
-            let in_function = |&offset: &usize| input.function_at(offset).is_some();
-            let own = input.definition(id).map(|it| it.offset());
-            own.filter(in_function)
-                .or_else(|| users.find(in_function))
-                .or(own)
+        let places_of = |id: Id| {
+            let users = uses.iter().flat_map(move |it| it.of(id)).map(|it| it.user);
+            input
+                .definition(id)
+                .into_iter()
+                .chain(users)
+                .map(|it| it.offset())
         };
         let line_at = |offset: usize| {
-            let of_block = || {
-                input
-                    .block_of(input.instructions().find(|it| it.offset() == offset)?)?
-                    .source_line()
-            };
             input
                 .source_line(offset)
-                .or_else(of_block)
                 .map(|it| (it.file().to_owned(), it.line()))
         };
         self.found.sort_by(|one, other| one.0.cmp(&other.0));
         let alike = self.found.chunk_by(|one, other| one.0 == other.0);
         let mut obstacles: Vec<Obstacle> = alike
             .map(|all| {
-                let offsets = all.iter().filter_map(|it| place_of(it.2?));
-                let offset = offsets.min_by_key(|&it| (input.source_line(it).is_none(), it));
+                let offsets = all.iter().filter_map(|it| it.2).flat_map(places_of);
+                let offset = offsets.min_by_key(|&it| {
+                    (
+                        input.function_at(it).is_none(),
+                        input.source_line(it).is_none(),
+                        it,
+                    )
+                });
                 Obstacle {
                     cause: all[0].0.clone(),
                     assumption: all.iter().find_map(|it| it.1),

@@ -195,14 +195,7 @@ fn split_values(
     for user in instructions(tree).filter(|it| it.words().len() > 3) {
         let (place, result) = (Place::Before(user), Id(user.words()[2]));
         if user.opcode() == Opcode::FunctionCall {
-            for &half in user
-                .words_from(4)
-                .iter()
-                .filter_map(|&it| values.get(&Id(it)))
-                .flatten()
-            {
-                edit.add_call_argument(user, half)?;
-            }
+            pass_pairs(edit, module, user, values)?;
             continue;
         }
         let (Some(ty), operand) = (user.result_type(), Id(user.words()[3])) else {
@@ -234,4 +227,24 @@ fn split_values(
         }
     }
     Ok(())
+}
+
+/// The old argument goes with its parameter once the editor finishes. Until then, it is undefined.
+fn pass_pairs(
+    edit: &mut FunctionEditor<'_>,
+    module: &Module<'_>,
+    call: Instruction<'_>,
+    values: &Pairs,
+) -> Result<(), EditError> {
+    let (mut operands, mut pairs) = (call.words_from(3).to_vec(), Vec::new());
+    for operand in &mut operands {
+        if let Some((pair, ty)) = values.get(&Id(*operand)).zip(module.type_of(Id(*operand))) {
+            pairs.extend(pair.map(|id| id.0));
+            *operand = edit.declare_constant(Opcode::Undef, ty, &[])?.0;
+        }
+    }
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    edit.replace(call, Opcode::FunctionCall, &[operands, pairs].concat())
 }

@@ -12,7 +12,7 @@ use spirv_nest::{
 };
 
 use super::{HostChange, LegalizeError, Outcome, Session};
-use crate::cursor::{edit_each, entry_label, functions_using, id_operands};
+use crate::cursor::{Cursor, edit_each, entry_label, functions_using, id_operands};
 
 /// The definitions of specialization constants, in the order of the module.
 type Constants<'m> = BTreeMap<usize, Instruction<'m>>;
@@ -239,12 +239,15 @@ fn compute_derived(
             (Opcode::SpecConstantOp, [opcode, operands @ ..]) => (Opcode(*opcode as u16), operands),
             (_, parts) => (Opcode::CompositeConstruct, parts),
         };
-        let value = edit.compute(
-            Place::Start(entry_label(function)),
-            opcode,
-            Id(words[1]),
-            operands,
-        )?;
+        let (place, ty) = (Place::Start(entry_label(function)), Id(words[1]));
+        let mut value = edit.compute(place, opcode, ty, operands)?;
+        // When it applies overrides, naga breaks a function that takes a constant composite apart.
+        if opcode == Opcode::CompositeConstruct {
+            let mut cursor = Cursor::new(edit, module, place);
+            let variable = cursor.local_variable(ty)?;
+            cursor.store(variable, value)?;
+            value = cursor.compute(Opcode::Load, ty, &[variable])?;
+        }
         edit.replace_uses(Id(words[2]), value)?;
         computed.insert(Id(words[2]), value);
     }

@@ -40,15 +40,8 @@ pub(super) fn is_needless(module: &Module<'_>, capability: Capability) -> bool {
         Capability::DrawParameters => varyings::built_ins(module)
             .iter()
             .all(|it| it.1 != BuiltIn::DrawIndex),
-        Capability::StorageInputOutput16 | Capability::StoragePushConstant16 => {
-            !module.types().any(|it| {
-                matches!(
-                    it.1,
-                    Type::Int { width: 16, .. } | Type::Float { width: 16, .. }
-                )
-            })
-        }
         _ => any_of!(capability, Capability:
+            StorageInputOutput16 StoragePushConstant16
             ShaderNonUniform SampledImageArrayDynamicIndexing StorageImageArrayDynamicIndexing
             SampledImageArrayNonUniformIndexing StorageImageArrayNonUniformIndexing
             UniformBufferArrayNonUniformIndexing StorageBufferArrayNonUniformIndexing
@@ -210,6 +203,9 @@ fn objection_to_type(module: &Module<'_>, id: Id) -> Option<String> {
             encoding: Some(_), ..
         } => Some(lacks("floats in another encoding")),
         Type::Image(image) => objection_to_image(image).map(lacks),
+        Type::Struct { members } if members.is_empty() => {
+            Some("a struct without members, which naga refuses".into())
+        }
         Type::Struct { .. } => layout::objection_to_matrices(module, id),
         Type::Pointer {
             class: StorageClass::PhysicalStorageBuffer,

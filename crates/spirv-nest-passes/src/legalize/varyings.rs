@@ -99,7 +99,10 @@ pub(super) fn built_in(module: &Module<'_>, (variable, member): Varying) -> Opti
 }
 
 /// The variable and the member that an access chain leads into.
-fn member_at(module: &Module<'_>, chain: Instruction<'_>) -> Option<Varying> {
+pub(super) fn member_at(module: &Module<'_>, chain: Instruction<'_>) -> Option<Varying> {
+    if !any_of!(chain.opcode(), Opcode: AccessChain InBoundsAccessChain) {
+        return None;
+    }
     Some((
         chain.id(3)?,
         Some(module.scalar(chain.id(4)?)?.bits() as u32),
@@ -115,11 +118,10 @@ pub(super) fn built_ins(module: &Module<'_>) -> Vec<(Varying, BuiltIn)> {
         .filter(|&it| built_in(module, (it, Some(0))).is_some())
         .collect();
     if !blocks.is_empty() {
-        let chains = module
+        let users = module
             .instructions()
-            .filter(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain));
-        let into_blocks = chains.filter(|it| it.id(3).is_some_and(|base| blocks.contains(&base)));
-        all.extend(into_blocks.filter_map(|it| member_at(module, it)));
+            .filter(|it| it.id(3).is_some_and(|base| blocks.contains(&base)));
+        all.extend(users.filter_map(|it| member_at(module, it)));
     }
     all.sort_unstable();
     all.dedup();

@@ -1,0 +1,322 @@
+//! A shader for each cure of `legalize`, and for each kind of obstacle.
+
+use conformance::compilers::Compilers;
+use conformance::lavapipe::Lavapipe;
+use conformance::naga;
+use conformance::stage::{self, Scene};
+use conformance::validator::Validator;
+use spirv::{Decoration, Op};
+use spirv_nest::Module;
+use spirv_nest_passes::{
+    Assumption, HostChange, LegalizeError, LegalizeOptions, Legalized, legalize,
+};
+use testkit::{damage, to_words};
+
+const FRAGMENT: &str = "layout(location = 0) in vec3 uv; layout(location = 1) flat in int index; layout(location = 0) out vec4 colour;";
+const VERTEX: &str = "layout(location = 0) in vec4 corner;";
+const COMPUTE: &str = "layout(binding = 0) buffer Data { uint words[16]; };";
+
+/// `flags` start with the stage.
+fn compile(flags: &str, code: &str) -> Module<'static> {
+    let interface = match &flags[..4] {
+        "frag" => FRAGMENT,
+        "vert" => VERTEX,
+        _ => COMPUTE,
+    };
+    let extensions = [
+        "EXT_nonuniform_qualifier",
+        "EXT_demote_to_helper_invocation",
+        "EXT_ray_query",
+        "EXT_scalar_block_layout",
+    ];
+    let extensions: String = extensions
+        .map(|it| format!("#extension GL_{it} : enable\n"))
+        .concat();
+    let flags: Vec<&str> = ["-S"].into_iter().chain(flags.split(' ')).collect();
+    let source = format!("#version 460\n{extensions}{interface}\n{code}");
+    Module::from_bytes(&Compilers::find().unwrap().glslang(&source, &flags).unwrap())
+        .unwrap()
+        .into_owned()
+}
+
+fn with_assumptions() -> LegalizeOptions {
+    let mut options = LegalizeOptions::default();
+    options.assumptions = Assumption::ALL.to_vec();
+    options
+}
+
+fn compare(input: &Module<'_>, result: &Legalized, words: &[u32]) -> anyhow::Result<()> {
+    let scenes =
+        Scene::before_and_after(input, result, naga::for_vulkan(words)?, &Compilers::find()?)?;
+    let lavapipe = Lavapipe::open()?;
+    stage::compare(&scenes[0].run(&lavapipe)?, &scenes[1].run(&lavapipe)?)
+}
+
+#[track_caller]
+fn assert_cured(input: &Module<'_>) -> Legalized {
+    let result = legalize(input, &with_assumptions()).unwrap();
+    let words = result.module.to_words();
+    assert!(words != input.to_words());
+    Validator::load().unwrap().strictest_flags(&words).unwrap();
+    naga::to_wgsl(&words).unwrap();
+    assert!(
+        legalize(&result.module, &with_assumptions())
+            .unwrap()
+            .module
+            .to_words()
+            == words
+    );
+    compare(input, &result, &words).unwrap();
+    result
+}
+
+macro_rules! cures {
+    ($($name:ident: $flags:literal, $code:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let input = compile($flags, $code);
+            assert_cured(&input);
+            if !$flags.contains("-gVS") {
+                let optimized = Compilers::find().unwrap().optimize_fully(&input.to_bytes()).unwrap();
+                assert_cured(&Module::from_bytes(&optimized).unwrap());
+            }
+        }
+    )*};
+}
+
+cures! {
+    samplers_in_arrays_and_parameters: "frag -gVS", "
+        layout(binding = 0) uniform sampler2D one; layout(set = 1, binding = 3) uniform sampler2D many[2];
+        vec4 inner(float scale, sampler2D from) { return texture(from, uv.xy * scale) + texelFetch(from, textureSize(from, 0) / 2, 0); }
+        vec4 outer(sampler2D from, sampler2D other) { return inner(2, from) - inner(1, other); }
+        void main() { colour = outer(one, one) + texture(many[nonuniformEXT(index)], uv.yx); }";
+    a_shadow_sampler: "frag", "
+        layout(binding = 0) uniform sampler2DShadow shadow;
+        void main() { colour = vec4(texture(shadow, uv)); }";
+    a_sampler_on_the_binding_of_its_texture: "frag", "
+        layout(binding = 2) uniform texture2D picture; layout(binding = 2) uniform sampler smooth_;
+        void main() { colour = texture(nonuniformEXT(sampler2D(picture, smooth_)), uv.xy); }";
+    a_layer_between_two: "frag", "
+        layout(binding = 0) uniform texture2DArray layers; layout(binding = 1) uniform sampler smooth_;
+        void main() { colour = texture(sampler2DArray(layers, smooth_), uv); }";
+    arrays_in_push_constants: "frag", "
+        struct Light { vec4 tint; float gains[2]; };
+        layout(push_constant) uniform Push { float first; Light lights[2]; layout(row_major) mat4 frames[2]; };
+        void main() { Light light = lights[index]; colour = frames[1 - index] * light.tint * lights[1].gains[index] + first + frames[0][1]; }";
+    aggregate_inputs: "frag", "
+        struct Pair { vec2 first; float rest[2]; };
+        layout(location = 2) in mat3 frame; layout(location = 5) in Pair pair;
+        layout(location = 8) in Block { flat int count; layout(location = 10) noperspective vec2 far[2]; } block;
+        float pick(int at) { return pair.rest[at]; }
+        void main() { colour = vec4(frame * vec3(pair.first, pick(index)), block.far[index].y + block.count); }";
+    aggregate_outputs: "vert", "
+        layout(location = 1) in mat2 turn; layout(location = 3) in ivec2 numbers;
+        layout(location = 0) out mat2 frame; layout(location = 2) out vec2 both[2]; layout(location = 4) out int number;
+        void main() {
+            gl_Position = corner; frame = turn * turn; both = vec2[](corner.xy, corner.zw); number = numbers.y;
+            if (corner.x > 0.5) return;
+            both[numbers.x].y = 7;
+        }";
+    assumptions: "vert", "void main() { gl_Position = corner + gl_BaseVertex + gl_BaseInstance; gl_PointSize = 2; }";
+    nans_and_infinities: "frag", "
+        void main() { vec2 odd = uintBitsToFloat(uvec2(0x7f800000 + uint(uv.x * 2), 0xff800000 - index));
+            colour = vec4(isnan(odd), isinf(odd.x), isinf(odd.y)); }";
+    termination: "frag --target-env spirv1.6", "void main() { if (uv.x > 0.5) discard; colour = uv.xyzz; }";
+    demotion: "frag", "void main() { colour = vec4(dFdx(uv.y)); if (uv.x > 0.5) demote; }";
+    a_logical_copy: "comp --target-env spirv1.5", "
+        struct Item { uint first; uint rest[2]; }; layout(binding = 1) uniform Items { Item given; };
+        layout(binding = 2) buffer Copy { Item copy; };
+        void main() { copy = given; }";
+    a_write_only_buffer: "comp --target-env spirv1.0", "layout(binding = 1) writeonly buffer Out { uint answer; }; void main() { answer = 42; }";
+    sizes_by_constants: "comp --target-env spirv1.6", "
+        layout(local_size_x = 4, local_size_x_id = 3) in; layout(constant_id = 4) const uint count = 3;
+        shared uint tile[count + 1];
+        void main() { tile[gl_LocalInvocationIndex] = gl_WorkGroupSize.x; barrier(); words[gl_LocalInvocationIndex] = tile[count]; }";
+}
+
+#[test]
+fn overrides_still_work_unless_they_are_reported() {
+    let input = compile("comp", "
+        layout(constant_id = 1) const uint scale = 2; layout(constant_id = 2) const uint length_ = 3;
+        const uint twice = scale * 2 + length_; const uvec2 pair = uvec2(scale, twice);
+        void main() { uint local[length_]; local[words[0] % 3] = twice; words[1] = local[words[0] % 3] + pair[words[0] % 2]; }");
+    let result = assert_cured(&input);
+    assert_eq!(
+        result.changes,
+        [HostChange::FixedConstant {
+            spec_id: 2,
+            bits: 3
+        }]
+    );
+    let run = Lavapipe::open().unwrap().run_specialized(
+        &result.module.to_words(),
+        &[(1, 10)],
+        &[vec![1; 16]],
+    );
+    assert_eq!(run.unwrap()[0][1], 46);
+}
+
+const TWO_TEXTURES: &str = "
+    layout(binding = 0) uniform sampler2D one; layout(binding = 1) uniform sampler2D other;
+    void main() { colour = texture(one, uv.xy) - 2 * texture(other, uv.xy); }";
+
+#[test]
+fn a_planted_wrong_binding_is_caught() {
+    let input = compile("frag", TWO_TEXTURES);
+    let result = assert_cured(&input);
+    for pair in [[0, 1], [500, 501]] {
+        let swapped = damage::edit(&result.module.to_words(), |module| {
+            for decoration in module
+                .globals
+                .iter_mut()
+                .filter(|it| it.op() == Op::Decorate)
+            {
+                if decoration.args[1] == Decoration::Binding as u32
+                    && pair.contains(&decoration.args[2])
+                {
+                    decoration.args[2] ^= 1;
+                }
+            }
+        });
+        assert!(
+            compare(&input, &result, &swapped)
+                .unwrap_err()
+                .to_string()
+                .starts_with("word")
+        );
+    }
+}
+
+#[test]
+fn naga_marks_indexes_itself() {
+    let input = Module::from_bytes(&testkit::to_bytes(
+        &compile(
+            "frag",
+            "
+        layout(binding = 0) uniform sampler2D many[2];
+        void main() { colour = texture(many[nonuniformEXT(index)], uv.xy); }",
+        )
+        .to_words(),
+    ))
+    .unwrap()
+    .into_owned();
+    let has_mark = |words: &[u32]| {
+        Module::from_words(words)
+            .unwrap()
+            .annotations()
+            .any(|it| it.kind() == spirv_nest::Decoration::NonUniform)
+    };
+    let words = assert_cured(&input).module.to_words();
+    assert_eq!(
+        [
+            has_mark(&words),
+            has_mark(&naga::for_vulkan(&words).unwrap())
+        ],
+        [false, true]
+    );
+}
+
+#[test]
+fn a_long_source_is_dropped() {
+    let input = compile(
+        "comp -g",
+        &format!(
+            "{}void main() {{ words[0] = 1; }}",
+            "// Filler.\n".repeat(30_000)
+        ),
+    );
+    assert!(naga::to_wgsl(&input.to_words()).is_err());
+    assert_cured(&input);
+}
+
+fn obstacles(input: &Module<'_>, options: &LegalizeOptions) -> Vec<String> {
+    match legalize(input, options) {
+        Err(LegalizeError::Obstacles(all)) => all.iter().map(ToString::to_string).collect(),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn all_obstacles_are_named_at_their_lines() {
+    let input = compile("vert -gVS --target-env spirv1.4", "layout(binding = 0) uniform accelerationStructureEXT scene;
+        void main() {
+            rayQueryEXT query; rayQueryInitializeEXT(query, scene, 0, 1, corner.xyz, 0, corner.xyz, 1);
+            gl_Position = corner;
+            gl_PointSize = 2;
+        }");
+    let found = obstacles(&input, &LegalizeOptions::default());
+    assert_eq!(
+        found,
+        [
+            "input:9: ray queries, which naga does not read from SPIR-V",
+            "input:11: the built-in PointSize, which naga cannot translate; `--assume no-points` would help",
+        ]
+    );
+}
+
+#[test]
+fn a_collision_names_both() {
+    let mut options = LegalizeOptions::default();
+    options.sampler_offset = 1;
+    let found = obstacles(&compile("frag", TWO_TEXTURES), &options);
+    assert!(
+        found[0]
+            .contains("the sampler `one_sampler` from binding 0 and the texture `other` collide"),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn what_has_no_exact_cure_is_refused() {
+    let cases = [
+        (
+            "a demotion",
+            "void main() { if (uv.x > 0.5) demote; colour = vec4(dFdx(uv.y)); }",
+        ),
+        (
+            "stride of 16",
+            "layout(binding = 0) uniform U { mat2 turn; }; void main() { colour.xy = turn * uv.xy; }",
+        ),
+        (
+            "packed more tightly",
+            "layout(binding = 0, scalar) buffer B { float a; vec3 b; }; void main() { colour.xyz = b; }",
+        ),
+        (
+            "array of buffers",
+            "layout(binding = 0) uniform U { vec4 v; } all[2]; void main() { colour = all[1].v; }",
+        ),
+        (
+            "Offset",
+            "layout(binding = 0) uniform sampler2D s; void main() { colour = textureGatherOffset(s, uv.xy, ivec2(index)); }",
+        ),
+        (
+            "takes for 0",
+            "layout(binding = 0) uniform sampler2DShadow s; void main() { colour.x = textureLod(s, uv, 1); }",
+        ),
+        (
+            "component",
+            "layout(location = 2, component = 1) in float late; void main() { colour.x = late; }",
+        ),
+        (
+            "interpolateAtCentroid",
+            "void main() { colour.xyz = interpolateAtCentroid(uv); }",
+        ),
+    ];
+    for (cause, code) in cases {
+        let found = obstacles(&compile("frag", code), &with_assumptions());
+        assert!(found[0].contains(cause), "{found:?}");
+    }
+}
+
+#[test]
+fn a_shader_that_needs_nothing_stays() {
+    let input = compile("comp", "void main() { words[0] = 1; }");
+    assert!(
+        to_words(
+            &legalize(&input, &with_assumptions())
+                .unwrap()
+                .module
+                .to_bytes()
+        ) == input.to_words()
+    );
+}
