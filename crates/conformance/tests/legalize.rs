@@ -320,3 +320,24 @@ fn a_shader_that_needs_nothing_stays() {
         ) == input.to_words()
     );
 }
+
+#[test]
+fn logic_on_vectors_and_a_fetch_without_a_level() {
+    let input = compile("frag", "
+        layout(binding = 0) uniform sampler2D picture;
+        void main() {
+            bvec2 low = lessThan(uv.xy, vec2(0.5)), high = greaterThan(uv.yz, vec2(0.4));
+            colour = vec4(equal(low, high), notEqual(low, high)) + texelFetch(picture, ivec2(uv * 7), 0);
+        }");
+    let words = damage::edit(&input.to_words(), |module| {
+        for inst in module.functions.iter_mut().flat_map(|it| &mut it.blocks).flat_map(|it| &mut it.insts) {
+            match inst.op() {
+                Op::LogicalEqual => inst.opcode = Op::LogicalAnd as u16,
+                Op::LogicalNotEqual => inst.opcode = Op::LogicalOr as u16,
+                Op::ImageFetch => inst.args.truncate(2),
+                _ => {}
+            }
+        }
+    });
+    assert_cured(&Module::from_words(&words).unwrap());
+}

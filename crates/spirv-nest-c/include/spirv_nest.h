@@ -255,6 +255,29 @@ typedef struct SpirvNestFinding {
   const struct SpirvNestCause *causes;
 } SpirvNestFinding;
 
+// What the host promises: any of `SPIRV_NEST_ASSUME_*`.
+typedef uint32_t SpirvNestAssumptions;
+
+// One resource of a legalized module.
+typedef struct SpirvNestBinding {
+  // The next by set and binding, or null.
+  const struct SpirvNestBinding *next;
+  // Its descriptor set.
+  uint32_t set;
+  // Its binding now.
+  uint32_t binding;
+  // Its binding in the input. Only that of a sampler can be another.
+  uint32_t original_binding;
+  // The id of its variable, whose type tells the rest.
+  uint32_t variable;
+  // `uniform-buffer`, `storage-buffer`, `sampler`, `texture` or `storage-texture`.
+  const char *kind;
+  // The length of its array, 1 if it is none, and 0 if the layout decides.
+  uint32_t count;
+  // Whether it is a comparison sampler or a depth texture.
+  bool compares;
+} SpirvNestBinding;
+
 // One operand.
 typedef struct SpirvNestOperand {
   // The next of its instruction, or null.
@@ -516,6 +539,12 @@ typedef struct SpirvNestEscapes {
 // What Chrome refuses in the WGSL that naga writes.
 #define SPIRV_NEST_TARGET_WEBGPU 2
 
+// No points are drawn.
+#define SPIRV_NEST_ASSUME_NO_POINTS 1
+
+// Every draw starts at vertex 0 and instance 0.
+#define SPIRV_NEST_ASSUME_ZERO_BASE 2
+
 // Closed regions: every exit leaves one construct, and values leave only as arguments.
 #define SPIRV_NEST_PROFILE_REGIONS 1
 
@@ -550,6 +579,18 @@ SpirvNestStatus spirv_nest_findings_first(const struct SpirvNestFindings *findin
 
 // Frees findings.
 void spirv_nest_findings_free(struct SpirvNestFindings *findings);
+
+// Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
+// which 500 is usual. The copy has a warning for each change that the host must know of, and for what a
+// browser would refuse. If it fails, the message has a line for each obstacle.
+SpirvNestStatus spirv_nest_legalize(const struct SpirvNestModule *module,
+                                    uint32_t sampler_offset,
+                                    SpirvNestAssumptions assumptions,
+                                    struct SpirvNestModule **result);
+
+// Gives the first resource of a module that `spirv_nest_legalize` has made, or null.
+SpirvNestStatus spirv_nest_module_bindings(const struct SpirvNestModule *module,
+                                           const struct SpirvNestBinding **first);
 
 // Reads a copy of a module, in either byte order and at any alignment.
 //

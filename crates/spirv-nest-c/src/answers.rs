@@ -20,6 +20,7 @@ pub(crate) enum Question {
     Warnings,
     Changes,
     Features,
+    Bindings,
     Detached,
     Escapes(u32),
 }

@@ -9,6 +9,7 @@
 mod answers;
 mod arena;
 mod findings;
+mod legalize;
 mod module;
 mod passes;
 mod reading;
@@ -19,6 +20,7 @@ mod tests;
 mod tree;
 
 pub use findings::*;
+pub use legalize::*;
 pub use module::*;
 pub use passes::*;
 pub use reading::*;

@@ -261,3 +261,15 @@ fn lint_finds_what_its_fix_cures() {
         SpirvNestStatus::Ok
     );
 }
+
+#[test]
+fn legalize_lists_its_bindings() {
+    let (_, module) = read(&testkit::fixture("wgpu/textured.spv"));
+    let (_, result) = call(|out| spirv_nest_legalize(module.as_deref(), 16, 0, out));
+    let (_, first) = call(|out| spirv_nest_module_bindings(result.as_deref(), out));
+    let bindings: Vec<_> = list(first, |it| it.next).map(|it| (it.binding, it.original_binding, text(it.kind).to_owned())).collect();
+    assert_eq!(bindings, [(0, 0, "texture".into()), (1, 1, "uniform-buffer".into()), (16, 0, "sampler".into())]);
+    let (status, _) = call(|out| spirv_nest_legalize(module.as_deref(), 1, 0, out));
+    assert_eq!(status, SpirvNestStatus::CannotRewrite);
+    assert!(message().contains("collide"));
+}

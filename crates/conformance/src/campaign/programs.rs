@@ -124,7 +124,7 @@ pub(super) fn input_buffers() -> Vec<Vec<u32>> {
         if index < 4 {
             rng.u32(..60)
         } else {
-            u32::from(index >= 20)
+            u32::from(index >= 20) * 0x0123_4567
         }
     };
     (0..12)

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
-use spirv_nest::{Dim, ImageFormat};
+use spirv_nest::Dim;
 use spirv_nest_passes::{
     Assumption, Binding, Count, HostChange, LegalizeError, LegalizeOptions, Legalized, Resource,
     SampleType,
@@ -127,12 +127,11 @@ fn record(job: &Job<'_>, result: &Legalized) -> Value {
 fn binding(binding: &Binding) -> Value {
     let dimension = |dim: Dim| dim.to_string().to_lowercase();
     let mut record = match binding.resource {
-        Resource::UniformBuffer => json!({"kind": "uniform-buffer"}),
         Resource::StorageBuffer { is_read_only } => {
-            json!({"kind": "storage-buffer", "read_only": is_read_only})
+            json!({"read_only": is_read_only})
         }
         Resource::Sampler { is_comparison } => {
-            json!({"kind": "sampler", "comparison": is_comparison})
+            json!({"comparison": is_comparison})
         }
         Resource::Texture {
             dim,
@@ -140,7 +139,7 @@ fn binding(binding: &Binding) -> Value {
             is_multisampled,
             sample_type,
         } => json!({
-            "kind": "texture", "dimension": dimension(dim), "arrayed": is_arrayed, "multisampled": is_multisampled,
+            "dimension": dimension(dim), "arrayed": is_arrayed, "multisampled": is_multisampled,
             "sample_type": match sample_type {
                 SampleType::Float => "float",
                 SampleType::Sint => "sint",
@@ -155,11 +154,12 @@ fn binding(binding: &Binding) -> Value {
             is_readable,
             is_writable,
         } => json!({
-            "kind": "storage-texture", "dimension": dimension(dim), "arrayed": is_arrayed,
-            "format": ImageFormat::to_string(&format), "readable": is_readable, "writable": is_writable,
+            "dimension": dimension(dim), "arrayed": is_arrayed,
+            "format": format.to_string(), "readable": is_readable, "writable": is_writable,
         }),
-        _ => json!({"kind": "other"}),
+        _ => json!({}),
     };
+    record["kind"] = binding.resource.name().into();
     record["set"] = binding.set.into();
     record["binding"] = binding.binding.into();
     record["original_binding"] = binding.original_binding.into();

@@ -5,6 +5,7 @@ mod files;
 mod input;
 mod json;
 mod large;
+mod legalize;
 mod lint;
 mod pictures;
 mod rewrite;

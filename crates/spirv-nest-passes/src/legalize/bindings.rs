@@ -65,6 +65,19 @@ pub enum Resource {
     },
 }
 
+impl Resource {
+    /// Its kind as the JSON report has it, such as `uniform-buffer`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UniformBuffer => "uniform-buffer",
+            Self::StorageBuffer { .. } => "storage-buffer",
+            Self::Sampler { .. } => "sampler",
+            Self::Texture { .. } => "texture",
+            Self::StorageTexture { .. } => "storage-texture",
+        }
+    }
+}
+
 /// What reading a texture gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names are those of WebGPU")]

@@ -2,9 +2,10 @@
 
 use spirv_nest::analysis::Target;
 use spirv_nest::{
-    Capability, EditError, Editor, Id, Instruction, Module, Opcode, Place, Rule, Type,
+    Capability, Dim, EditError, Editor, Id, Instruction, Module, Opcode, Place, Rule, Type,
 };
 
+use super::support::LOD;
 use super::{LegalizeError, Outcome, Session};
 use crate::cursor::{Cursor, edit_each, functions_with, instructions};
 use crate::types::{leaves, parts, scalar_of};
@@ -21,24 +22,7 @@ pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     let mut editor = Editor::new(module);
     edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
         for old in instructions(tree).filter(|&it| has_equivalent(module, it)) {
-            let (ty, operand) = (Id(old.words()[1]), Id(old.words()[3]));
-            if old.opcode() == Opcode::CopyObject {
-                edit.replace_uses(Id(old.words()[2]), operand)?;
-                edit.remove(old)?;
-                continue;
-            }
-            let from = module.type_of(operand).expect("it has an equivalent");
-            let mut cursor = Cursor::new(edit, module, Place::Before(old));
-            let value = match old.opcode() {
-                Opcode::IsNan => {
-                    compare_with_infinity(&mut cursor, Opcode::UGreaterThan, ty, (operand, from))?
-                }
-                Opcode::IsInf => {
-                    compare_with_infinity(&mut cursor, Opcode::IEqual, ty, (operand, from))?
-                }
-                _ => copy_by_parts(&mut cursor, ty, (operand, from))?,
-            };
-            edit.replace(old, Opcode::CopyObject, &[value.0])?;
+            replace(&mut Cursor::new(edit, module, Place::Before(old)), old)?;
         }
         for block in tree.body().blocks() {
             if block
@@ -51,6 +35,28 @@ pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
         Ok(())
     })?;
     Ok(Some(editor.finish()?))
+}
+
+fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), EditError> {
+    let (ty, operand) = (Id(old.words()[1]), Id(old.words()[3]));
+    let typed = (operand, cursor.module.type_of(operand).expect("it has an equivalent"));
+    let value = match old.opcode() {
+        Opcode::CopyObject => {
+            cursor.edit.replace_uses(Id(old.words()[2]), operand)?;
+            return cursor.edit.remove(old);
+        }
+        Opcode::ImageFetch => {
+            let int = cursor.edit.declare_type(Opcode::TypeInt, &[32, 1])?;
+            let zero = cursor.edit.declare_constant(Opcode::Constant, int, &[0])?;
+            return cursor.edit.replace(old, Opcode::ImageFetch, &[old.words_from(3), &[LOD, zero.0]].concat());
+        }
+        Opcode::LogicalAnd => cursor.compute(Opcode::Select, ty, &[operand, Id(old.words()[4]), operand])?,
+        Opcode::LogicalOr => cursor.compute(Opcode::Select, ty, &[operand, operand, Id(old.words()[4])])?,
+        Opcode::IsNan => compare_with_infinity(cursor, Opcode::UGreaterThan, ty, typed)?,
+        Opcode::IsInf => compare_with_infinity(cursor, Opcode::IEqual, ty, typed)?,
+        _ => copy_by_parts(cursor, ty, typed)?,
+    };
+    cursor.edit.replace(old, Opcode::CopyObject, &[value.0])
 }
 
 fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
@@ -68,6 +74,14 @@ fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
             operand_type().and_then(|ty| module.ty(ty)),
             Some(Type::SampledImage { .. })
         ),
+        Opcode::LogicalAnd | Opcode::LogicalOr => {
+            instruction.words().len() == 5 && matches!(operand_type().and_then(|ty| module.ty(ty)), Some(Type::Vector { .. }))
+        }
+        // Without operands, it reads level 0.
+        Opcode::ImageFetch => {
+            instruction.words().len() == 5
+                && matches!(operand_type().and_then(|ty| module.ty(ty)), Some(Type::Image(image)) if image.dim != Dim::Buffer)
+        }
         Opcode::CopyLogical => operand_type()
             .and_then(|ty| leaves(module, ty, false))
             .is_some(),

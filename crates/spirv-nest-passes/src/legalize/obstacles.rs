@@ -11,7 +11,7 @@ use spirv_nest::{
 };
 
 use super::bindings::{Sampling, compares, filters};
-use super::support::{self, lacks};
+use super::support::{self, GRAD, LOD, lacks};
 use super::{
     Assumption, Binding, Count, LegalizeError, Obstacle, Resource, declarations, layout, varyings,
 };
@@ -21,14 +21,14 @@ use crate::types::{innermost, leaves, scalar_of};
 /// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
 /// which is harmless for SignExtend, ZeroExtend and Nontemporal.
 const HARMLESS_IMAGE_OPERANDS: u32 = 0x704f;
-const LOD: u32 = 0x2;
-const GRAD: u32 = 0x4;
 
 /// The numbers in GLSL.std.450 of the functions that naga lacks.
-const MISSING_FUNCTIONS: [(u32, &str); 8] = [
-    (35, "modf with a pointer"),
+const MISSING_FUNCTIONS: [(u32, &str); 10] = [
+    (35, "modf"),
+    (36, "modf"),
     (47, "IMix"),
-    (51, "frexp with a pointer"),
+    (51, "frexp"),
+    (52, "frexp"),
     (59, "packDouble2x32"),
     (65, "unpackDouble2x32"),
     (76, "interpolateAtCentroid"),

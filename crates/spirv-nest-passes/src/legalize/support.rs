@@ -8,6 +8,10 @@ use spirv_nest::{
 use super::{Assumption, layout, spec_constants, varyings};
 use crate::types::innermost;
 
+/// Image operands.
+pub(super) const LOD: u32 = 0x2;
+pub(super) const GRAD: u32 = 0x4;
+
 pub(super) fn has_extension(name: &str) -> bool {
     [
         "SPV_EXT_descriptor_indexing",
@@ -167,6 +171,10 @@ pub(super) fn objection_to_declaration(
         Opcode::Variable => {
             let kind = varyings::built_in(module, (declaration.result_id()?, None))?;
             (!has_built_in(kind)).then(|| lacks_built_in(kind))
+        }
+        Opcode::Constant => {
+            let value = module.scalar(declaration.result_id()?)?.float()?;
+            (!value.is_finite()).then(|| "a constant that is infinite or not a number, which naga refuses".into())
         }
         Opcode::Undef | Opcode::ConstantNull => {
             let ty = module.ty(declaration.result_type()?)?;
