@@ -61,11 +61,9 @@ pub extern "C" fn spirv_nest_legalize(
         let legalized = spirv_nest_passes::legalize(&required(module, "module")?.module, &options)
             .map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
         let changes = legalized.changes.iter().map(|it| (0, it.to_string()));
-        *result = Some(Box::new(SpirvNestModule {
-            notes: changes.chain(legalized.findings.iter().map(|it| (it.offset(), it.to_string()))).collect(),
-            bindings: legalized.bindings,
-            ..SpirvNestModule::new(legalized.module)
-        }));
+        let handle = result.insert(Box::new(SpirvNestModule::new(legalized.module)));
+        handle.notes = changes.chain(legalized.findings.iter().map(|it| (it.offset(), it.to_string()))).collect();
+        handle.bindings = legalized.bindings;
         Ok(())
     })
 }

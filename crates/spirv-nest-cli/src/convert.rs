@@ -36,7 +36,7 @@ pub(crate) fn run(
             if bytes == job.bytes && output.is_file_of(&job.input.path) {
                 return Ok(());
             }
-            output.write(|out| out.write_all(&bytes))
+            output.write_bytes(&bytes)
         });
         if written.is_err() {
             // It would tell of changes that were not kept.

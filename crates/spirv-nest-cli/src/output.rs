@@ -36,6 +36,15 @@ impl<'p> Output<'p> {
         self == Self::Stdout && anstream::stdout().current_choice() != ColorChoice::Never
     }
 
+    /// As [`write`](Self::write), and faster for a file that is new.
+    pub(crate) fn write_bytes(self, bytes: &[u8]) -> Result<()> {
+        #[cfg(target_os = "linux")]
+        if matches!(self, Self::Path(path) if path.symlink_metadata().is_err() && create_whole(path, bytes).is_ok()) {
+            return Ok(());
+        }
+        self.write(|out| out.write_all(bytes))
+    }
+
     /// Writes what `fill` gives, unchanged. A reader that has closed its pipe is no failure.
     pub(crate) fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let (path, result) = match self {
@@ -52,6 +61,20 @@ impl<'p> Output<'p> {
             _ => Ok(()),
         }
     }
+}
+
+/// Makes a new file that has no name until it is whole. It replaces nothing that a crash could lose, so it
+/// need not wait for the disk, which takes longer than any pass.
+#[cfg(target_os = "linux")]
+fn create_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+    use std::os::fd::AsRawFd;
+
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let mut file = File::from(open(path.with_file_name("."), flags, Mode::from(0o666))?);
+    file.write_all(bytes)?;
+    let name = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok(linkat(CWD, name, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 /// Prints on standard output, with the text's styles if it takes colour.

@@ -203,7 +203,8 @@ impl Sampling {
     /// For each variable or value that is sampled. It is empty if the module never compares.
     pub(super) fn of_handles(module: &Module<'_>) -> HashMap<Id, Self> {
         let mut all: HashMap<Id, Self> = HashMap::new();
-        if !module.instructions().any(|it| compares(it.opcode())) {
+        let mut code = module.functions().flat_map(|it| it.instructions());
+        if !code.any(|it| compares(it.opcode())) {
             return all;
         }
         let callees_first =

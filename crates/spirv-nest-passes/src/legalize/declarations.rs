@@ -1,6 +1,6 @@
 //! What naga refuses outside functions, and the shader can do without.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use spirv_nest::{
     Annotation, Capability, Decoration, Editor, ExecutionModel, Id, Instruction, Module, Opcode,
@@ -165,37 +165,34 @@ fn interpolated_integers(module: &Module<'_>) -> Vec<(Id, Option<u32>)> {
 /// The types, constants and variables that naga refuses and no function needs, with all that is made
 /// of them.
 fn unused_obstacles(module: &Module<'_>) -> Vec<Id> {
-    let is_declaration = |it: &Instruction<'_>| {
-        it.result_id().is_some()
-            && !any_of!(it.opcode(), Opcode: ExtInstImport String DecorationGroup)
-    };
-    let declarations = || globals(module).filter(is_declaration);
-    if declarations().all(|it| support::objection_to_declaration(module, it).is_none()) {
-        return Vec::new();
-    }
-    let needs = |it: Instruction<'_>| {
-        id_operands(module, it)
-            .map(|it| it.1)
-            .chain(it.result_type())
-            .collect::<Vec<Id>>()
-    };
-    let code = module.functions().flat_map(|it| it.instructions());
-    let mut used: HashSet<Id> = code
-        .chain(globals(module).filter(|it| it.opcode() == Opcode::TypeForwardPointer))
-        .flat_map(needs)
-        .collect();
-    for declaration in declarations().collect::<Vec<_>>().into_iter().rev() {
-        if declaration.result_id().is_some_and(|id| used.contains(&id)) {
-            used.extend(needs(declaration));
-        }
-    }
-    let mut refused: HashSet<Id> = HashSet::new();
-    for declaration in declarations() {
-        if support::objection_to_declaration(module, declaration).is_some()
-            || needs(declaration).iter().any(|it| refused.contains(it))
+    let mut refused: Vec<Instruction<'_>> = Vec::new();
+    let mut unused: BTreeSet<Id> = BTreeSet::new();
+    for declaration in globals(module).filter(|it| !any_of!(it.opcode(), Opcode: ExtInstImport String DecorationGroup)) {
+        if let Some(id) = declaration.result_id()
+            && (support::objection_to_declaration(module, declaration).is_some() || needed(module, declaration, &unused).next().is_some())
         {
-            refused.extend(declaration.result_id().filter(|id| !used.contains(id)));
+            refused.push(declaration);
+            unused.insert(id);
         }
     }
-    refused.into_iter().collect()
+    let code = module.functions().flat_map(|it| it.instructions());
+    let users = code.chain(globals(module).filter(|it| it.opcode() == Opcode::TypeForwardPointer));
+    for user in users.chain(refused.into_iter().rev()) {
+        if unused.is_empty() {
+            break;
+        }
+        if user.result_id().is_none_or(|id| !unused.contains(&id)) {
+            for id in needed(module, user, &unused).collect::<Vec<Id>>() {
+                unused.remove(&id);
+            }
+        }
+    }
+    unused.into_iter().collect()
+}
+
+/// Those of `ids` that are the type or an operand of `user`. Most instructions need no decoding for that.
+fn needed(module: &Module<'_>, user: Instruction<'_>, ids: &BTreeSet<Id>) -> impl Iterator<Item = Id> {
+    let may_need = !ids.is_empty() && user.words_from(1).iter().any(|&word| ids.contains(&Id(word)));
+    let all = may_need.then(|| id_operands(module, user).map(|it| it.1).chain(user.result_type()));
+    all.into_iter().flatten().filter(|id| ids.contains(id))
 }

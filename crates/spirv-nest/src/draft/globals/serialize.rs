@@ -22,18 +22,15 @@ impl Globals<'_> {
             additions: self.additions(),
             written: Set::default(),
             copied: 0,
+has_new_functions: false,
             output: Vec::with_capacity(input.len() + self.overlay.log.len() + growth),
         };
         let end = serializer.globals();
         let end = serializer.functions(end, bodies);
         serializer.copy_until(end);
 
+        serializer.add_new_functions(end, bodies);
         let mut output = serializer.output;
-        for (&id, body) in bodies {
-            if self.input.definition(id).is_none() && !self.is_removed(id) {
-                output.extend_from_slice(body);
-            }
-        }
         if keeps_padding {
             output.extend_from_slice(&input[end..]);
         }
@@ -108,6 +105,7 @@ struct Serializer<'s> {
     written: Set<Id>,
     /// The offset up to which the input has been copied or passed over.
     copied: usize,
+    has_new_functions: bool,
     output: Vec<u32>,
 }
 
@@ -141,12 +139,28 @@ impl<'s> Serializer<'s> {
         end
     }
 
+    /// Writes them at `offset`, unless they have been written.
+    fn add_new_functions(&mut self, offset: usize, bodies: &Bodies) {
+        if !std::mem::replace(&mut self.has_new_functions, true) {
+            self.copy_until(offset);
+            for (&id, body) in bodies {
+                if self.globals.input.definition(id).is_none() && !self.globals.is_removed(id) {
+                    self.output.extend_from_slice(body);
+                }
+            }
+        }
+    }
+
     /// Writes the rest of the input from `start` on, and returns the offset of its padding.
     fn functions(&mut self, start: usize, bodies: &Bodies) -> usize {
         let input = self.globals.input;
         let (mut functions, mut offset) = (input.functions().peekable(), start);
         while let Some(instruction) = Instruction::at(input.words(), offset) {
             let Some(function) = functions.next_if(|it| it.offset() == offset) else {
+                // No function may follow a graph.
+                if matches!(instruction.opcode(), Opcode::GraphARM | Opcode::GraphEntryPointARM) {
+                    self.add_new_functions(offset, bodies);
+                }
                 self.global(instruction);
                 offset = instruction.end();
                 continue;
