@@ -43,6 +43,20 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo test -p conformance").run()?;
     cmd!(sh, "cargo run -p conformance").run()?;
     cmd!(sh, "cargo run -p wgpu-examples --bin textured").run()?;
+    cmd!(
+        sh,
+        "cargo run -p wgpu-examples --bin heat_map -- target/heat-map"
+    )
+    .run()?;
+    sh.copy_file("fixtures/wgpu/spheres.frag", "target/heat-map")?;
+    {
+        let _folder = sh.push_dir("target/heat-map");
+        cmd!(
+            sh,
+            "genhtml --branch-coverage --output-directory lcov spheres.info"
+        )
+        .run()?;
+    }
 
     cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
     if sh.path_exists(CORPUS) {

@@ -21,11 +21,26 @@ use crate::validator::{Flags, Validator};
 
 const PACKAGE: &str = "conda-forge's mesa-lavapipe 26.2";
 
-/// The one buffer is bound in both ways.
-const BINDINGS: [(u32, vk::DescriptorType); 2] = [
+/// The one buffer is bound in several ways.
+const BINDINGS: [(u32, vk::DescriptorType); 3] = [
     (0, vk::DescriptorType::STORAGE_BUFFER),
     (1, vk::DescriptorType::UNIFORM_BUFFER),
+    (COUNTERS.binding, vk::DescriptorType::STORAGE_BUFFER),
 ];
+
+/// A part of the buffer that has a binding of its own.
+pub struct Window {
+    /// At set 0.
+    pub binding: u32,
+    /// Where it starts, in a buffer that is longer.
+    pub first_word: usize,
+}
+
+/// Where an instrumented shader counts.
+pub const COUNTERS: Window = Window {
+    binding: 2,
+    first_word: 64,
+};
 
 /// A buffer as the project's test shaders expect it: the input in word 0, and the rest zero.
 pub fn buffer(input: u32, words: usize) -> Vec<u32> {
@@ -253,12 +268,22 @@ impl<'a> Pipeline<'a> {
         let range = [vk::DescriptorBufferInfo::default()
             .buffer(buffer.buffer)
             .range(vk::WHOLE_SIZE)];
+        let has_counters = initial.len() > COUNTERS.first_word;
+        let counters = [range[0].offset(if has_counters {
+            4 * COUNTERS.first_word as u64
+        } else {
+            0
+        })];
         let writes = BINDINGS.map(|(binding, ty)| {
             vk::WriteDescriptorSet::default()
                 .dst_set(handles.set)
                 .dst_binding(binding)
                 .descriptor_type(ty)
-                .buffer_info(&range)
+                .buffer_info(if binding == COUNTERS.binding {
+                    &counters
+                } else {
+                    &range
+                })
         });
         let compute = vk::PipelineBindPoint::COMPUTE;
         let commands = handles.commands;

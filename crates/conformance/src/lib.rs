@@ -3,6 +3,7 @@
 //! Making a runner finds its programs, and fails with the package to install if one is missing.
 //! After that, an error from a runner is that program's refusal of the module.
 
+pub mod browser;
 pub mod cases;
 pub mod compilers;
 pub mod disassembler;

@@ -54,10 +54,14 @@ enum Campaign {
     Edit,
     /// Inlining every call and promoting every variable keeps validity, and the results on lavapipe
     Inline,
-    /// The example `bound_loops` stops loops on lavapipe; with --corpus, its results are valid
+    /// `bound_loops` stops loops on lavapipe; with --corpus, its results are valid
     BoundLoops,
-    /// The example `specialize` agrees with lavapipe's; with --corpus, its results are valid
+    /// `specialize` agrees with lavapipe's; with --corpus, its results are valid
     Specialize,
+    /// Counts on lavapipe equal the interpreter's; with --corpus, instrumented shaders are valid
+    Instrument,
+    /// No proved bound is exceeded; with --corpus, most counted loops get one
+    TripCounts,
     /// Graphviz draws the DOT of every module that reads
     Pictures,
     /// `check` finds an error exactly where spirv-val does
@@ -84,6 +88,8 @@ impl Campaign {
         Self::Inline,
         Self::BoundLoops,
         Self::Specialize,
+        Self::Instrument,
+        Self::TripCounts,
         Self::Pictures,
     ];
 
@@ -107,6 +113,8 @@ impl Campaign {
             Self::Inline => campaign::edit::run_inline(options),
             Self::BoundLoops => campaign::edit::run_bound_loops(options),
             Self::Specialize => campaign::edit::run_specialize(options),
+            Self::Instrument => campaign::coverage::run(options),
+            Self::TripCounts => campaign::coverage::run_trip_counts(options),
             Self::Pictures => campaign::pictures::run(options),
             Self::Check => campaign::check::run(options),
         }

@@ -330,7 +330,12 @@ fn logic_on_vectors_and_a_fetch_without_a_level() {
             colour = vec4(equal(low, high), notEqual(low, high)) + texelFetch(picture, ivec2(uv * 7), 0);
         }");
     let words = damage::edit(&input.to_words(), |module| {
-        for inst in module.functions.iter_mut().flat_map(|it| &mut it.blocks).flat_map(|it| &mut it.insts) {
+        for inst in module
+            .functions
+            .iter_mut()
+            .flat_map(|it| &mut it.blocks)
+            .flat_map(|it| &mut it.insts)
+        {
             match inst.op() {
                 Op::LogicalEqual => inst.opcode = Op::LogicalAnd as u16,
                 Op::LogicalNotEqual => inst.opcode = Op::LogicalOr as u16,

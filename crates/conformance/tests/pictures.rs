@@ -1,19 +1,26 @@
-//! The HTML page in Chromium, and the DOT graph in Graphviz.
+//! The HTML page in Chromium and Firefox, and the DOT graph in Graphviz.
 
 use std::sync::LazyLock;
 
-use conformance::pictures::{Chromium, Graphviz, Show};
+use conformance::browser::Browser;
+use conformance::pictures::{Graphviz, Show};
 use serde_json::{Value, json};
 use testkit::hostile::{self, TEXT};
 use testkit::{fixture, shapes, to_bytes};
 
 static SHOW: LazyLock<Show> = LazyLock::new(|| Show::build().unwrap());
 
-/// What `script` returns on the page of `module`. It may use all of `page.js`.
+/// What `script` returns on the page of `module`, in every browser alike. It may use all of `page.js`.
 fn on_page(module: &[u8], script: &str) -> Value {
+    in_window(1280, module, script)
+}
+
+fn in_window(width: u32, module: &[u8], script: &str) -> Value {
     let page = SHOW.picture("html", module).unwrap();
     let script = [include_str!("page.js"), script].concat();
-    Chromium::find().unwrap().evaluate(&page, &script).unwrap()
+    let [chromium, firefox] = Browser::ALL.map(|it| it.evaluate(&page, width, &script).unwrap());
+    assert_eq!(chromium, firefox);
+    chromium
 }
 
 fn draw(module: &[u8]) -> String {
@@ -45,7 +52,7 @@ fn the_keyboard_searches_follows_returns_and_folds() {
            all('details[open]').length,
            press('ArrowRight', 'Enter'),
            document.activeElement.matches('.def'),
-           press('Backspace', ' '),
+           await travel(() => press('Backspace')) && press(' '),
            press('ArrowDown'),
          ];",
     );
@@ -81,6 +88,119 @@ fn a_finding_follows_its_line_and_the_list_leads_to_it() {
          return [note.className, note.previousElementSibling.textContent.includes('goto')];",
     );
     assert_eq!(seen, json!(["note error", true]));
+}
+
+#[test]
+fn jumps_are_entries_of_the_history_and_survive_a_reload() {
+    let seen = on_page(
+        &fixture("shaders/raymarch.spv"),
+        "if (sessionStorage.seen) return [...JSON.parse(sessionStorage.seen), focused()];
+         const use = all('.break + .use')[0];
+         use.click();
+         const isDefinition = document.activeElement.matches('.def') && focused() === use.textContent;
+         await travel(() => history.back());
+         const isBack = document.activeElement === use;
+         named('nav a', '%main').click();
+         const heading = focused();
+         await travel(() => history.back());
+         sessionStorage.seen = JSON.stringify([isDefinition, isBack, heading, document.activeElement === use]);
+         await travel(() => history.forward());
+         location.reload();
+         await new Promise(() => {});",
+    );
+    assert_eq!(
+        seen,
+        json!([true, true, "fn %main() {", true, "fn %main() {"])
+    );
+}
+
+#[test]
+fn only_a_name_scrolls_sideways_and_arrows_start_from_what_is_in_view() {
+    let seen = on_page(
+        &fixture("shaders/raymarch.opt.spv"),
+        "const line = named('.def', '%322').closest('p');
+         line.scrollIntoView({ block: 'center' });
+         listing.scrollLeft = 0;
+         line.click();
+         press('ArrowDown');
+         const left = listing.scrollLeft;
+         listing.scrollTop = 0;
+         press('ArrowDown');
+         return [listing.scrollWidth > listing.clientWidth, left, listing.scrollTop];",
+    );
+    assert_eq!(seen, json!([true, 0, 0]));
+}
+
+#[test]
+fn findings_fit_a_narrow_window_and_name_their_places() {
+    let seen = in_window(
+        600,
+        &fixture("divergent/early-return.spv"),
+        "const note = all('.note')[0];
+         const fits = note.getBoundingClientRect().right <= innerWidth && innerWidth <= 820;
+         note.querySelector('.cause').click();
+         return [fits, note.textContent.includes('`'), texts('.note code')[0], texts('nav a small'), focused().includes('%neighbour')];",
+    );
+    assert_eq!(
+        seen,
+        json!([true, false, "neighbour", ["early-return.comp:10"], true])
+    );
+}
+
+#[test]
+fn the_search_goes_on_marks_its_matches_and_covers_the_source() {
+    let seen = on_page(
+        &fixture("shaders/raymarch.spv"),
+        "searchFor('reflect');
+         const marked = [...CSS.highlights.get('match')].map((range) => range.toString().toLowerCase());
+         press('/');
+         const box = document.activeElement;
+         const selected = box.value.slice(box.selectionStart, box.selectionEnd);
+         press('Enter');
+         const second = status().split(' ')[0];
+         document.querySelector('#previous').click();
+         const first = status().split(' ')[0];
+         document.querySelector('#fold').focus();
+         document.querySelector('#fold').click();
+         const sign = getComputedStyle(all('.holds-match > summary')[0], '::after').content;
+         const keysWork = focused() !== press('ArrowDown') && listing.contains(document.activeElement);
+         return [[...new Set(marked)], selected, second, first, all('aside .match').length > 0, sign.includes('match'), keysWork];",
+    );
+    assert_eq!(
+        seen,
+        json!([["reflect"], "reflect", "2", "1", true, true, true])
+    );
+}
+
+#[test]
+fn jumps_have_their_own_colours_and_enter_lets_one_be_chosen() {
+    let seen = on_page(
+        &fixture("shaders/raymarch.spv"),
+        "const colour = (kind) => getComputedStyle(all(`main .${kind}`)[0]).color;
+         const kinds = ['break', 'continue', 'exit', 'repeat', 'ending', 'opcode'];
+         const line = all('main p').find((it) => it.querySelectorAll('.use.label').length === 2);
+         const second = line.querySelectorAll('.use.label')[1].textContent;
+         line.click();
+         const chosen = press('Enter', 'ArrowRight', 'Enter') === second && document.activeElement.matches('.def');
+         return [new Set(kinds.map(colour)).size, all('nav .break').length, chosen];",
+    );
+    assert_eq!(seen, json!([6, 1, true]));
+}
+
+#[test]
+fn a_source_line_leads_to_each_of_its_places_also_by_keyboard() {
+    let seen = on_page(
+        &fixture("divergent/early-return.spv"),
+        "searchFor('%neighbour(%');
+         const source = press('s', 'ArrowUp', 'ArrowDown');
+         const row = all('aside li').find((it) => it.textContent.includes('return;'));
+         row.click();
+         const [first, place] = [document.activeElement, status()];
+         press('s', 'Enter');
+         return [source, place, status(), document.activeElement !== first && listing.contains(document.activeElement)];",
+    );
+    assert_eq!(seen[0], "values[index] = neighbour(values[index]);");
+    assert!(seen[1] != seen[2] && seen[3] == true, "{seen}");
 }
 
 #[test]

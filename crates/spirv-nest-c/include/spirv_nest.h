@@ -198,6 +198,9 @@ typedef uint32_t SpirvNestEdgeKind;
 // The bytes of a module that has been written.
 typedef struct SpirvNestBytes SpirvNestBytes;
 
+// The sum of any number of dumps.
+typedef struct SpirvNestCoverage SpirvNestCoverage;
+
 // What a check found.
 typedef struct SpirvNestFindings SpirvNestFindings;
 
@@ -206,6 +209,22 @@ typedef struct SpirvNestModule SpirvNestModule;
 
 // A function's blocks as nested regions.
 typedef struct SpirvNestTree SpirvNestTree;
+
+// How to read the buffer of an instrumented module.
+typedef struct SpirvNestCoverageMap {
+  // The size of the buffer in 32-bit words, all of which must be zero at the start.
+  size_t words;
+  // The map as JSON, to be stored for `spirv-nest coverage` or `spirv_nest_coverage_new`.
+  const char *json;
+} SpirvNestCoverageMap;
+
+// How often a block ran.
+typedef struct SpirvNestRuns {
+  // Once for each invocation each time.
+  uint64_t count;
+  // The sizes of all subgroups that ran it, added up; 0 if lanes were not counted.
+  uint64_t lanes;
+} SpirvNestRuns;
 
 // A form of control flow that some consumer needs: one of `SPIRV_NEST_PROFILE_*`.
 typedef uint32_t SpirvNestProfile;
@@ -277,6 +296,14 @@ typedef struct SpirvNestBinding {
   // Whether it is a comparison sampler or a depth texture.
   bool compares;
 } SpirvNestBinding;
+
+// The value of one specialization constant.
+typedef struct SpirvNestSetting {
+  // Its `SpecId`.
+  uint32_t spec_id;
+  // Those beyond the width of its type are ignored. A bool is true unless all are zero.
+  uint64_t bits;
+} SpirvNestSetting;
 
 // One operand.
 typedef struct SpirvNestOperand {
@@ -558,6 +585,44 @@ typedef struct SpirvNestEscapes {
 extern "C" {
 #endif // __cplusplus
 
+// Makes a copy that counts its blocks and branches in a storage buffer at a free set and binding.
+// `spirv_nest_module_features` says what the copy needs of a device.
+SpirvNestStatus spirv_nest_instrument(const struct SpirvNestModule *module,
+                                      uint32_t set,
+                                      uint32_t binding,
+                                      bool lanes,
+                                      struct SpirvNestModule **result);
+
+// Gives the map of a module that `spirv_nest_instrument` has made.
+SpirvNestStatus spirv_nest_module_coverage_map(const struct SpirvNestModule *module,
+                                               const struct SpirvNestCoverageMap **map);
+
+// Starts a sum with nothing counted. `module` is the one of the map, before or after it was instrumented.
+//
+// # Safety
+//
+// `map_json` must be null or a string.
+SpirvNestStatus spirv_nest_coverage_new(const struct SpirvNestModule *module,
+                                        const char *map_json,
+                                        struct SpirvNestCoverage **coverage);
+
+// Adds what the buffer held after some work. Nothing else may use `coverage` meanwhile.
+//
+// # Safety
+//
+// `dump` must be null or point to `size` bytes.
+SpirvNestStatus spirv_nest_coverage_add(struct SpirvNestCoverage *coverage,
+                                        const void *dump,
+                                        size_t size);
+
+// Gives the runs of the block with this label. They are zero for one that cannot run, and for a null
+// `coverage`.
+struct SpirvNestRuns spirv_nest_coverage_block(const struct SpirvNestCoverage *coverage,
+                                               uint32_t label);
+
+// Frees a sum. Null is ignored.
+void spirv_nest_coverage_free(struct SpirvNestCoverage *coverage);
+
 // Finds every fault in a module's control flow. Finding some is no failure of the call.
 SpirvNestStatus spirv_nest_check(const struct SpirvNestModule *module,
                                  struct SpirvNestFindings **findings);
@@ -644,6 +709,23 @@ void spirv_nest_bytes_free(struct SpirvNestBytes *bytes);
 // `spirv_nest_module_features` says what the copy needs of a device.
 SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
                                            struct SpirvNestModule **result);
+
+// Makes a copy in which each loop ends after `limit` iterations, unless it is proved to by itself. The
+// copy has a warning for each loop that has changed.
+SpirvNestStatus spirv_nest_bound_loops(const struct SpirvNestModule *module,
+                                       uint32_t limit,
+                                       struct SpirvNestModule **result);
+
+// Makes a copy with these specialization constants fixed, and without the code that becomes dead. The
+// copy has a warning for each `SpecId` that the module lacks.
+//
+// # Safety
+//
+// `settings` must be null or point to `count` of them.
+SpirvNestStatus spirv_nest_specialize(const struct SpirvNestModule *module,
+                                      const struct SpirvNestSetting *settings,
+                                      size_t count,
+                                      struct SpirvNestModule **result);
 
 // Gives the names of the Vulkan features that the pass which made `module` has made necessary. A null
 // pointer ends the array.

@@ -21,6 +21,7 @@ pub(crate) enum Question {
     Changes,
     Features,
     Bindings,
+    CoverageMap,
     Detached,
     Escapes(u32),
 }

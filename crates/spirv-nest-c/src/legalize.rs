@@ -52,17 +52,32 @@ pub extern "C" fn spirv_nest_legalize(
     guard(|| {
         let result = required(cleared(result), "result")?;
         if assumptions & !(SPIRV_NEST_ASSUME_NO_POINTS | SPIRV_NEST_ASSUME_ZERO_BASE) != 0 {
-            return Err(SpirvNestStatus::InvalidArgument.because(format_args!("{assumptions:#x} has an unknown assumption")));
+            return Err(SpirvNestStatus::InvalidArgument
+                .because(format_args!("{assumptions:#x} has an unknown assumption")));
         }
-        let known = [(SPIRV_NEST_ASSUME_NO_POINTS, Assumption::NoPoints), (SPIRV_NEST_ASSUME_ZERO_BASE, Assumption::ZeroBase)];
+        let known = [
+            (SPIRV_NEST_ASSUME_NO_POINTS, Assumption::NoPoints),
+            (SPIRV_NEST_ASSUME_ZERO_BASE, Assumption::ZeroBase),
+        ];
         let mut options = LegalizeOptions::default();
         options.sampler_offset = sampler_offset;
-        options.assumptions = known.iter().filter(|it| assumptions & it.0 != 0).map(|it| it.1).collect();
+        options.assumptions = known
+            .iter()
+            .filter(|it| assumptions & it.0 != 0)
+            .map(|it| it.1)
+            .collect();
         let legalized = spirv_nest_passes::legalize(&required(module, "module")?.module, &options)
             .map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
         let changes = legalized.changes.iter().map(|it| (0, it.to_string()));
         let handle = result.insert(Box::new(SpirvNestModule::new(legalized.module)));
-        handle.notes = changes.chain(legalized.findings.iter().map(|it| (it.offset(), it.to_string()))).collect();
+        handle.notes = changes
+            .chain(
+                legalized
+                    .findings
+                    .iter()
+                    .map(|it| (it.offset(), it.to_string())),
+            )
+            .collect();
         handle.bindings = legalized.bindings;
         Ok(())
     })
@@ -74,10 +89,16 @@ pub extern "C" fn spirv_nest_module_bindings(
     module: Option<&SpirvNestModule>,
     first: Option<&mut MaybeUninit<*const SpirvNestBinding>>,
 ) -> SpirvNestStatus {
-    answer(module, Question::Bindings, first, "first", |arena, handle| {
-        let records = handle.bindings.iter().map(|it| record(arena, it)).collect();
-        Ok(arena.list(records, |binding| &mut binding.next))
-    })
+    answer(
+        module,
+        Question::Bindings,
+        first,
+        "first",
+        |arena, handle| {
+            let records = handle.bindings.iter().map(|it| record(arena, it)).collect();
+            Ok(arena.list(records, |binding| &mut binding.next))
+        },
+    )
 }
 
 fn record(arena: &mut Arena, binding: &Binding) -> SpirvNestBinding {
@@ -94,6 +115,14 @@ fn record(arena: &mut Arena, binding: &Binding) -> SpirvNestBinding {
             Count::Array(length) => length,
             Count::Unbounded => 0,
         },
-        compares: matches!(binding.resource, Resource::Sampler { is_comparison: true } | Resource::Texture { sample_type: Depth, .. }),
+        compares: matches!(
+            binding.resource,
+            Resource::Sampler {
+                is_comparison: true
+            } | Resource::Texture {
+                sample_type: Depth,
+                ..
+            }
+        ),
     }
 }

@@ -8,6 +8,7 @@
 
 mod answers;
 mod arena;
+mod coverage;
 mod findings;
 mod legalize;
 mod module;
@@ -19,6 +20,7 @@ mod status;
 mod tests;
 mod tree;
 
+pub use coverage::*;
 pub use findings::*;
 pub use legalize::*;
 pub use module::*;

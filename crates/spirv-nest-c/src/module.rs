@@ -20,6 +20,7 @@ pub struct SpirvNestModule {
     functions: Vec<u32>,
     /// What the rewrite did that made it.
     pub(crate) changes: Vec<Change>,
+    pub(crate) map: Option<spirv_nest_passes::CoverageMap>,
     pub(crate) bindings: Vec<spirv_nest_passes::Binding>,
     /// What the rewrite or pass that made it warns of, each with an offset.
     pub(crate) notes: Vec<(usize, String)>,
@@ -82,7 +83,8 @@ impl SpirvNestModule {
             functions: module.functions().map(|it| it.id().0).collect(),
             module: Arc::new(module),
             changes: Vec::new(),
-bindings: Vec::new(),
+            map: None,
+            bindings: Vec::new(),
             notes: Vec::new(),
             features: Vec::new(),
             answers: Answers::default(),

@@ -267,9 +267,62 @@ fn legalize_lists_its_bindings() {
     let (_, module) = read(&testkit::fixture("wgpu/textured.spv"));
     let (_, result) = call(|out| spirv_nest_legalize(module.as_deref(), 16, 0, out));
     let (_, first) = call(|out| spirv_nest_module_bindings(result.as_deref(), out));
-    let bindings: Vec<_> = list(first, |it| it.next).map(|it| (it.binding, it.original_binding, text(it.kind).to_owned())).collect();
-    assert_eq!(bindings, [(0, 0, "texture".into()), (1, 1, "uniform-buffer".into()), (16, 0, "sampler".into())]);
+    let bindings: Vec<_> = list(first, |it| it.next)
+        .map(|it| (it.binding, it.original_binding, text(it.kind).to_owned()))
+        .collect();
+    assert_eq!(
+        bindings,
+        [
+            (0, 0, "texture".into()),
+            (1, 1, "uniform-buffer".into()),
+            (16, 0, "sampler".into())
+        ]
+    );
     let (status, _) = call(|out| spirv_nest_legalize(module.as_deref(), 1, 0, out));
     assert_eq!(status, SpirvNestStatus::CannotRewrite);
     assert!(message().contains("collide"));
+}
+
+#[test]
+fn the_other_passes_are_offered() {
+    let (_, module) = read(&testkit::fixture("cases/counted-loops.spv"));
+    let settings = [SpirvNestSetting {
+        spec_id: 0,
+        bits: 3,
+    }];
+    // SAFETY: the pointer and the count are those of an array.
+    let (_, fixed) =
+        call(|out| unsafe { spirv_nest_specialize(module.as_deref(), settings.as_ptr(), 1, out) });
+    let (_, bounded) = call(|out| spirv_nest_bound_loops(fixed.as_deref(), 100, out));
+    let (_, first) = call(|out| spirv_nest_module_warnings(bounded.as_deref(), out));
+    assert_eq!(list(first, |it| it.next).count(), 2);
+
+    let (_, counting) = call(|out| spirv_nest_instrument(module.as_deref(), 1, 0, false, out));
+    let map = record(call(|out| {
+        spirv_nest_module_coverage_map(counting.as_deref(), out)
+    }));
+    let dump = vec![3_u64.to_le(); map.words / 2];
+    // SAFETY: the map is a string, and the pointer and the size are those of a slice.
+    let coverage = unsafe {
+        let (_, mut coverage) =
+            call(|out| spirv_nest_coverage_new(module.as_deref(), map.json, out));
+        assert_eq!(
+            spirv_nest_coverage_add(coverage.as_deref_mut(), dump.as_ptr().cast(), 4 * map.words),
+            SpirvNestStatus::Ok
+        );
+        coverage
+    };
+    let entry = module
+        .as_ref()
+        .unwrap()
+        .module
+        .functions()
+        .flat_map(|it| it.blocks())
+        .next()
+        .unwrap()
+        .label();
+    assert_eq!(
+        spirv_nest_coverage_block(coverage.as_deref(), entry.0).count,
+        3
+    );
 }

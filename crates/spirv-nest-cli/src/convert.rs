@@ -10,6 +10,15 @@ use crate::input;
 use crate::output::Output;
 use crate::report::Report;
 
+#[derive(clap::Args)]
+pub(crate) struct Files {
+    /// A SPIR-V binary, a folder of them, or - for standard input
+    pub(crate) path: PathBuf,
+    /// The file or folder to write, or - for standard output; it may be PATH itself
+    #[arg(short, long, value_name = "OUT")]
+    pub(crate) output: PathBuf,
+}
+
 /// Writes what `work` makes of each module at `from` to its place at `to`.
 pub(crate) fn run(
     from: &Path,
@@ -56,17 +65,30 @@ pub(crate) fn require_distinct(
     inputs: &[&Path],
     output: &Path,
 ) -> Result<()> {
-    let target = Output::new(file);
     let place = |path: &Path| std::path::absolute(path).ok();
-    let is_output =
-        target == Output::new(output) || place(file) == place(output) || target.is_file_of(output);
-    if is_output || inputs.iter().any(|input| target.is_file_of(input)) {
-        let file = Visible::path(file);
-        return Err(Failure::trouble(format!(
-            "{option} needs a file of its own, and {file} is taken"
-        )));
+    if Output::new(file) == Output::new(output) || place(file) == place(output) {
+        return Err(taken(option, file));
     }
-    Ok(())
+    require_no_input(option, file, inputs.iter().copied().chain([output]))
+}
+
+/// The same for inputs alone.
+pub(crate) fn require_no_input<'p>(
+    option: &str,
+    file: &Path,
+    mut inputs: impl Iterator<Item = &'p Path>,
+) -> Result<()> {
+    match inputs.any(|input| Output::new(file).is_file_of(input)) {
+        true => Err(taken(option, file)),
+        false => Ok(()),
+    }
+}
+
+fn taken(option: &str, file: &Path) -> Failure {
+    Failure::trouble(format!(
+        "{option} needs a file of its own, and {} is taken",
+        Visible::path(file)
+    ))
 }
 
 /// The path below `to` that matches that of `file` below `from`, with the folders on its way.

@@ -137,3 +137,14 @@ fn is_spv(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
 }
+
+/// Fails for a folder.
+pub(crate) fn require_file(path: &Path, command: &str) -> Result<()> {
+    match is_folder(path) {
+        true => Err(Failure::trouble(format!(
+            "{} is a folder; `{command}` takes one file",
+            Visible::path(path)
+        ))),
+        false => Ok(()),
+    }
+}

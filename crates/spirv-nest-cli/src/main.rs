@@ -7,6 +7,7 @@
 mod batch;
 mod command;
 mod convert;
+mod coverage;
 mod diagnostic;
 mod escape;
 mod failure;

@@ -39,7 +39,8 @@ impl<'p> Output<'p> {
     /// As [`write`](Self::write), and faster for a file that is new.
     pub(crate) fn write_bytes(self, bytes: &[u8]) -> Result<()> {
         #[cfg(target_os = "linux")]
-        if matches!(self, Self::Path(path) if path.symlink_metadata().is_err() && create_whole(path, bytes).is_ok()) {
+        if matches!(self, Self::Path(path) if path.symlink_metadata().is_err() && create_whole(path, bytes).is_ok())
+        {
             return Ok(());
         }
         self.write(|out| out.write_all(bytes))

@@ -3,6 +3,9 @@
 //! | To | Call |
 //! |---|---|
 //! | Get a Vulkan shader into wgpu | [`legalize`] |
+//! | Measure what ran, and where lanes sat idle | [`instrument`], [`Coverage`] |
+//! | Keep an untrusted shader from hanging the GPU | [`bound_loops`] |
+//! | Fix specialization constants, and drop the dead code | [`specialize`] |
 //! | Put `NonUniform` where Vulkan requires it | [`mark_nonuniform`] |
 
 #![forbid(unsafe_code)]
@@ -15,13 +18,21 @@ macro_rules! any_of {
     };
 }
 
+mod bound_loops;
+mod coverage;
 mod cursor;
+mod error;
 mod legalize;
 mod nonuniform;
+mod specialize;
 mod types;
 
+pub use bound_loops::{Bounded, bound_loops};
+pub use coverage::{Coverage, CoverageMap, InstrumentOptions, Instrumented, Runs, instrument};
+pub use error::PassError;
 pub use legalize::{
     Assumption, Binding, Count, HostChange, LegalizeError, LegalizeOptions, Legalized, Obstacle,
     Resource, SampleType, legalize,
 };
 pub use nonuniform::{Marked, mark_nonuniform};
+pub use specialize::{Setting, Specialized, specialize};

@@ -25,6 +25,11 @@ pub enum Error {
 
 /// Runs the first entry point of `words` on `buffer`.
 pub fn run(words: &[u32], buffer: &mut [u32]) -> Result<(), Error> {
+    trace(words, buffer).map(drop)
+}
+
+/// As [`run`], and gives the labels of each edge that is taken, in order. A call comes from label 0.
+pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error> {
     let module = Module::parse(words)?;
     let ids = module.bound as usize;
     let mut machine = Machine {
@@ -33,7 +38,7 @@ pub fn run(words: &[u32], buffer: &mut [u32]) -> Result<(), Error> {
         values: vec![Value::Undefined; ids],
         variables: vec![Value::Undefined; ids],
         widths: vec![64; ids],
-        blocks_left: BLOCK_LIMIT,
+        edges: Vec::new(),
     };
     for inst in module.insts() {
         machine.widths[inst.id as usize] = match inst.op() {
@@ -50,7 +55,7 @@ pub fn run(words: &[u32], buffer: &mut [u32]) -> Result<(), Error> {
         .iter()
         .find(|inst| inst.op() == Op::EntryPoint);
     machine.call(entry.ok_or(Malformed("no entry point"))?.args[1], &[])?;
-    Ok(())
+    Ok(machine.edges)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +77,7 @@ struct Machine<'a> {
     values: Vec<Value>,
     variables: Vec<Value>,
     widths: Vec<u32>,
-    blocks_left: usize,
+    edges: Vec<(u32, u32)>,
 }
 
 impl Machine<'_> {
@@ -107,9 +112,12 @@ impl Machine<'_> {
 
     fn body(&mut self, function: &Function) -> Result<Value, Error> {
         let positions = function.positions();
-        let mut block = &function.blocks[0];
+        let (mut from, mut block) = (0, &function.blocks[0]);
         loop {
-            self.blocks_left = self.blocks_left.checked_sub(1).ok_or(Error::Endless)?;
+            if self.edges.len() == BLOCK_LIMIT {
+                return Err(Error::Endless);
+            }
+            self.edges.push((from, block.label));
             for inst in block
                 .insts
                 .iter()
@@ -130,7 +138,7 @@ impl Machine<'_> {
             let target = edge.and_then(|edge| positions.get(&block.targets().nth(edge)?));
             let next = &function.blocks[*target.ok_or_else(|| Error::Undefined(last.clone()))?];
             self.pass_arguments(block.label, next)?;
-            block = next;
+            (from, block) = (block.label, next);
         }
     }
 

@@ -4,6 +4,7 @@
 
 pub mod assemble;
 mod builder;
+pub mod counted;
 pub mod damage;
 pub mod dominance;
 mod files;

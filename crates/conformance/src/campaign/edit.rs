@@ -1,21 +1,16 @@
-//! The editor: random sequences of edits, and the examples `bound_loops` and `specialize`.
+//! The editor: random sequences of edits, and the passes `bound_loops` and `specialize`.
 
-#[allow(dead_code, reason = "its `main`")]
-#[path = "../../../spirv-nest/examples/bound_loops.rs"]
-mod bound_loops;
 #[path = "../../../spirv-nest/tests/main/edit/random.rs"]
 mod random;
-#[allow(dead_code, reason = "its `main`")]
-#[path = "../../../spirv-nest/examples/specialize.rs"]
-mod specialize;
 #[path = "../../../spirv-nest/tests/main/edit/whole.rs"]
 mod whole;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
 use spirv::{Decoration, Op};
 use spirv_nest::{EditError, Id, Instruction, Module};
+use spirv_nest_passes::Setting;
 use testkit::generate::{self, Config};
 use testkit::variant;
 
@@ -130,8 +125,11 @@ pub(crate) fn run_inline(options: &Options) -> Result<()> {
 }
 
 fn bounded(words: &[u32], limit: u32) -> Result<Vec<u32>> {
-    let result = bound_loops::bound_loops(&Module::from_words(words)?, limit);
-    Ok(result.map_err(|error| anyhow!("{error}"))?.to_words())
+    Ok(
+        spirv_nest_passes::bound_loops(&Module::from_words(words)?, limit)?
+            .module
+            .to_words(),
+    )
 }
 
 pub(crate) fn run_bound_loops(options: &Options) -> Result<()> {
@@ -265,7 +263,13 @@ fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
 }
 
 fn specialized(words: &[u32], settings: &[(u32, u32)]) -> Result<Vec<u32>> {
-    let settings = settings.iter().map(|&(id, value)| (id, value.into()));
-    let result = specialize::specialize(&Module::from_words(words)?, &settings.collect());
-    Ok(result.map_err(|error| anyhow!("{error}"))?.to_words())
+    let settings: Vec<(u32, Setting)> = settings
+        .iter()
+        .map(|&(id, value)| (id, Setting::Bits(value.into())))
+        .collect();
+    Ok(
+        spirv_nest_passes::specialize(&Module::from_words(words)?, &settings)?
+            .module
+            .to_words(),
+    )
 }

@@ -6,7 +6,7 @@ use conformance::lavapipe::Lavapipe;
 use conformance::naga;
 use conformance::stage::{self, Scene};
 use conformance::validator::Validator;
-use spirv_nest::{ExecutionModel, Module};
+use spirv_nest::{Capability, ExecutionModel, Module};
 use spirv_nest_passes::{Assumption, LegalizeError, LegalizeOptions, legalize};
 
 use super::{Options, programs};
@@ -102,6 +102,13 @@ pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
         };
         let words = result.module.to_words();
         if words == subject.words || naga::to_wgsl(&words).is_err() {
+            return Ok(());
+        }
+        if module
+            .capabilities()
+            .any(|it| it == Capability::StorageInputOutput16)
+        {
+            tally.count("not run: 16-bit inputs and outputs crash lavapipe");
             return Ok(());
         }
         let [before, after] =

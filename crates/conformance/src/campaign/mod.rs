@@ -1,6 +1,7 @@
 //! The loop that every campaign shares: take each module, judge it, count, and save what fails.
 
 pub(crate) mod check;
+pub(crate) mod coverage;
 pub(crate) mod edit;
 pub(crate) mod generators;
 pub(crate) mod legalize;

@@ -4,6 +4,7 @@ use std::ffi::c_char;
 use std::fmt;
 use std::mem::MaybeUninit;
 
+use spirv_nest::analysis::{Divergence, TripCounts};
 use spirv_nest::text::Printer;
 use spirv_nest::{ControlFlowStructurizer, Function, Module};
 
@@ -38,14 +39,18 @@ pub extern "C" fn spirv_nest_module_text(
 
 fn print(module: &Module<'_>, functions: &[Function<'_>], text: &mut String) -> fmt::Result {
     Printer::new(module, text).globals(functions.iter().copied())?;
+    let (divergence, trip_counts) = (Divergence::new(module), TripCounts::new(module));
     let mut structurizer = ControlFlowStructurizer::new();
     for (index, &function) in functions.iter().enumerate() {
         if index > 0 {
             text.push('\n');
         }
+        let mut printer = Printer::new(module, text)
+            .divergence(&divergence)
+            .trip_counts(&trip_counts);
         match structurizer.structurize(function) {
-            Ok(tree) => Printer::new(module, text).tree(&tree)?,
-            Err(_) => Printer::new(module, text).flat(function)?,
+            Ok(tree) => printer.tree(&tree)?,
+            Err(_) => printer.flat(function)?,
         }
     }
     Ok(())

@@ -26,14 +26,11 @@ Examples:
   spirv-nest legalize shader.spv --for wgpu -o for-wgpu.spv
   spirv-nest legalize shaders/ --for wgpu -o for-wgpu/ --assume no-points,zero-base --report bindings.json")]
 pub(crate) struct Legalize {
-    /// A SPIR-V binary, a folder of them, or - for standard input
-    path: PathBuf,
+    #[command(flatten)]
+    files: convert::Files,
     /// Who is to load the result
     #[arg(long = "for", value_parser = ["wgpu"])]
     consumer: String,
-    /// The file or folder to write, or - for standard output; it may be PATH itself
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
     /// A sampler that must move goes to its binding plus N
     #[arg(long, value_name = "N", default_value_t = LegalizeOptions::default().sampler_offset)]
     sampler_offset: u32,
@@ -55,12 +52,12 @@ fn assumption() -> impl TypedValueParser<Value = Assumption> {
 impl Legalize {
     pub(super) fn run(self) -> Result<Status> {
         if let Some(report) = &self.report {
-            convert::require_distinct("--report", report, &[&self.path], &self.output)?;
+            convert::require_distinct("--report", report, &[&self.files.path], &self.files.output)?;
         }
         let mut options = LegalizeOptions::default();
         (options.sampler_offset, options.assumptions) = (self.sampler_offset, self.assume);
         let records: Mutex<Vec<(PathBuf, Value)>> = Mutex::default();
-        let status = convert::run(&self.path, &self.output, |job, report| {
+        let status = convert::run(&self.files.path, &self.files.output, |job, report| {
             let result = legalize(job, &options, report)?;
             if self.report.is_some() {
                 records

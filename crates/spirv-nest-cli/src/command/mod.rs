@@ -2,8 +2,11 @@
 
 mod check;
 mod completions;
+mod coverage;
+mod instrument;
 mod legalize;
 mod lint;
+mod passes;
 mod rewrite;
 mod roundtrip;
 mod show;
@@ -21,6 +24,10 @@ pub(crate) enum Command {
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
     Legalize(legalize::Legalize),
+    BoundLoops(passes::BoundLoops),
+    Specialize(passes::Specialize),
+    Instrument(instrument::Instrument),
+    Coverage(coverage::Coverage),
     Completions(completions::Completions),
 }
 
@@ -34,6 +41,10 @@ impl Command {
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
             Self::Legalize(command) => command.run(),
+            Self::BoundLoops(command) => command.run(),
+            Self::Specialize(command) => command.run(),
+            Self::Instrument(command) => command.run(),
+            Self::Coverage(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

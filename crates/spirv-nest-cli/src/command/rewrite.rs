@@ -1,13 +1,11 @@
 //! `restructure` and `normalize`, which differ only in the library call.
 
-use std::path::PathBuf;
-
 use spirv_nest::analysis::Target;
 use spirv_nest::{Module, RewriteError, Rewritten, Severity, VerifyErrorKind};
 
 use super::Profile;
 use crate::batch::Job;
-use crate::convert;
+use crate::convert::{self, Files};
 use crate::escape::Visible;
 use crate::failure::{Failure, Result, Status};
 use crate::report::Report;
@@ -41,15 +39,6 @@ pub(crate) struct Normalize {
     /// The form to reach
     #[arg(long = "for", value_enum)]
     profile: Profile,
-}
-
-#[derive(clap::Args)]
-struct Files {
-    /// A SPIR-V binary, a folder of them, or - for standard input
-    path: PathBuf,
-    /// The file or folder to write, or - for standard output; it may be PATH itself
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
 }
 
 impl Restructure {

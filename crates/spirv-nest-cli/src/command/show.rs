@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use spirv_nest::analysis::Divergence;
 use spirv_nest::{Function, Module};
 
 use crate::batch::Job;
@@ -40,12 +39,7 @@ pub(crate) struct Show {
 
 impl Show {
     pub(super) fn run(self) -> Result<Status> {
-        if input::is_folder(&self.file) {
-            let folder = Visible::path(&self.file);
-            return Err(Failure::trouble(format!(
-                "{folder} is a folder; `show` takes one file"
-            )));
-        }
+        input::require_file(&self.file, "show")?;
         if Output::new(&self.output).is_file_of(&self.file) {
             let file = Visible::path(&self.file);
             return Err(Failure::trouble(format!(
@@ -62,13 +56,9 @@ impl Show {
         if functions.is_empty() {
             report.warn("the module has no function with a body");
         }
-        let view = View {
-            title: &job.input.name(),
-            module: job.module,
-            functions: Shown::structurize(functions, report)?,
-            divergence: Divergence::new(job.module),
-            is_outline: self.outline,
-        };
+        let title = job.input.name();
+        let mut view = View::new(&title, job.module, Shown::structurize(functions, report)?);
+        view.is_outline = self.outline;
         let output = Output::new(&self.output);
         output.write(|out| view.write(self.format, output.has_colour(), out))
     }

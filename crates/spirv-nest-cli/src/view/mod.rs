@@ -9,12 +9,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, Write};
 
-use spirv_nest::analysis::{Divergence, Target};
+use spirv_nest::analysis::{Divergence, Target, TripCounts};
 use spirv_nest::text::{Printer, Sink};
 use spirv_nest::{
     Block, ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
 };
 
+use crate::coverage::Profile;
+use crate::escape::Visible;
 use crate::failure;
 use crate::failure::Failure;
 use crate::report::Report;
@@ -69,11 +71,26 @@ pub(crate) struct View<'m> {
     pub(crate) title: &'m str,
     pub(crate) module: &'m Module<'m>,
     pub(crate) functions: Vec<Shown<'m>>,
-    pub(crate) divergence: Divergence<'m>,
+    divergence: Divergence<'m>,
+    trip_counts: TripCounts,
+    /// What ran, which makes the page a heat map.
+    pub(crate) profile: Option<&'m Profile<'m>>,
     pub(crate) is_outline: bool,
 }
 
-impl View<'_> {
+impl<'m> View<'m> {
+    pub(crate) fn new(title: &'m str, module: &'m Module<'m>, functions: Vec<Shown<'m>>) -> Self {
+        Self {
+            title,
+            module,
+            functions,
+            divergence: Divergence::new(module),
+            trip_counts: TripCounts::new(module),
+            profile: None,
+            is_outline: false,
+        }
+    }
+
     pub(crate) fn write(
         &self,
         format: Format,
@@ -92,6 +109,7 @@ impl View<'_> {
         Printer::new(self.module, sink)
             .outline(self.is_outline)
             .divergence(&self.divergence)
+            .trip_counts(&self.trip_counts)
     }
 
     fn print_globals(&self, sink: &mut dyn Sink) -> fmt::Result {
@@ -164,6 +182,19 @@ fn explain(module: &Module<'_>, error: &StructureError) -> String {
 /// An id as the text form spells it.
 pub(crate) fn spell(module: &Module<'_>, id: Id) -> String {
     printed(module, |printer| printer.operand(id))
+}
+
+/// Where a block is, as in `in %main, at sky.frag:12`.
+pub(crate) fn place_of(block: Block<'_>) -> String {
+    let line = block
+        .source_line()
+        .or_else(|| block.edges().next()?.target()?.source_line());
+    let line = line.map(|it| format!(", at {}:{}", Visible(it.file()), it.line()));
+    format!(
+        "in {}{}",
+        spell(block.function().module(), block.function().id()),
+        line.unwrap_or_default()
+    )
 }
 
 fn printed(module: &Module<'_>, print: impl FnOnce(&mut Printer<'_>) -> fmt::Result) -> String {

@@ -9,16 +9,24 @@ use crate::support::{Folder, pipe};
 fn the_report_has_every_binding_and_change() {
     let folder = Folder::new();
     folder.write("in.spv", &fixture("wgpu/textured.spv"));
-    folder.run("legalize in.spv --for wgpu -o out.spv --report r.json").exits(0).prints("its sampler is at binding 500");
+    folder
+        .run("legalize in.spv --for wgpu -o out.spv --report r.json")
+        .exits(0)
+        .prints("its sampler is at binding 500");
     let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
     let file = &report["files"][0];
     assert_eq!(file["bindings"][0]["dimension"], "2d");
-    assert_eq!(file["bindings"][2], json!({
-        "set": 0, "binding": 500, "original_binding": 0, "name": "albedo_sampler", "kind": "sampler",
-        "comparison": false, "count": null,
-    }));
+    assert_eq!(
+        file["bindings"][2],
+        json!({
+            "set": 0, "binding": 500, "original_binding": 0, "name": "albedo_sampler", "kind": "sampler",
+            "comparison": false, "count": null,
+        })
+    );
     assert_eq!(file["changes"][0]["kind"], "split-sampler");
-    folder.run("legalize out.spv --for wgpu -o again.spv").succeeds_quietly();
+    folder
+        .run("legalize out.spv --for wgpu -o again.spv")
+        .succeeds_quietly();
     assert!(folder.read("out.spv") == folder.read("again.spv"));
 }
 
@@ -29,11 +37,22 @@ fn an_obstacle_leaves_nothing_written() {
     (folder.run("legalize in.spv --for wgpu -o out.spv --report r.json --sampler-offset 1").exits(1))
         .says("textured.frag:11: the sampler `albedo_sampler` from binding 0 and the buffer `Material` collide");
     assert!(!folder.path("out.spv").exists() && !folder.path("r.json").exists());
-    folder.run("legalize in.spv --for wgpu -o out.spv --report ./in.spv").exits(2).says("a file of its own");
-    folder.run("legalize in.spv --for wgpu -o out.spv --assume luck").exits(2).says("no-points");
+    folder
+        .run("legalize in.spv --for wgpu -o out.spv --report ./in.spv")
+        .exits(2)
+        .says("a file of its own");
+    folder
+        .run("legalize in.spv --for wgpu -o out.spv --assume luck")
+        .exits(2)
+        .says("no-points");
 }
 
 #[test]
 fn it_warns_of_what_a_browser_refuses() {
-    pipe("legalize - --for wgpu -o -", &fixture("divergent/early-return.spv")).exits(0).says("early-return.comp:10: a browser would refuse");
+    pipe(
+        "legalize - --for wgpu -o -",
+        &fixture("divergent/early-return.spv"),
+    )
+    .exits(0)
+    .says("early-return.comp:10: a browser would refuse");
 }

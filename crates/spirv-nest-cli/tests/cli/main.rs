@@ -7,6 +7,7 @@ mod json;
 mod large;
 mod legalize;
 mod lint;
+mod passes;
 mod pictures;
 mod rewrite;
 mod show;

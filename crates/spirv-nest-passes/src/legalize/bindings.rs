@@ -89,7 +89,7 @@ pub enum SampleType {
 }
 
 /// The set and binding of a variable.
-pub(super) fn slot_of(module: &Module<'_>, variable: Id) -> Option<(u32, u32)> {
+pub(crate) fn slot_of(module: &Module<'_>, variable: Id) -> Option<(u32, u32)> {
     let number = |kind: Decoration| module.decoration(variable, kind)?.value();
     number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
 }

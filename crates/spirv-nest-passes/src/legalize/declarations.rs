@@ -167,9 +167,12 @@ fn interpolated_integers(module: &Module<'_>) -> Vec<(Id, Option<u32>)> {
 fn unused_obstacles(module: &Module<'_>) -> Vec<Id> {
     let mut refused: Vec<Instruction<'_>> = Vec::new();
     let mut unused: BTreeSet<Id> = BTreeSet::new();
-    for declaration in globals(module).filter(|it| !any_of!(it.opcode(), Opcode: ExtInstImport String DecorationGroup)) {
+    for declaration in globals(module)
+        .filter(|it| !any_of!(it.opcode(), Opcode: ExtInstImport String DecorationGroup))
+    {
         if let Some(id) = declaration.result_id()
-            && (support::objection_to_declaration(module, declaration).is_some() || needed(module, declaration, &unused).next().is_some())
+            && (support::objection_to_declaration(module, declaration).is_some()
+                || needed(module, declaration, &unused).next().is_some())
         {
             refused.push(declaration);
             unused.insert(id);
@@ -191,8 +194,20 @@ fn unused_obstacles(module: &Module<'_>) -> Vec<Id> {
 }
 
 /// Those of `ids` that are the type or an operand of `user`. Most instructions need no decoding for that.
-fn needed(module: &Module<'_>, user: Instruction<'_>, ids: &BTreeSet<Id>) -> impl Iterator<Item = Id> {
-    let may_need = !ids.is_empty() && user.words_from(1).iter().any(|&word| ids.contains(&Id(word)));
-    let all = may_need.then(|| id_operands(module, user).map(|it| it.1).chain(user.result_type()));
+fn needed(
+    module: &Module<'_>,
+    user: Instruction<'_>,
+    ids: &BTreeSet<Id>,
+) -> impl Iterator<Item = Id> {
+    let may_need = !ids.is_empty()
+        && user
+            .words_from(1)
+            .iter()
+            .any(|&word| ids.contains(&Id(word)));
+    let all = may_need.then(|| {
+        id_operands(module, user)
+            .map(|it| it.1)
+            .chain(user.result_type())
+    });
     all.into_iter().flatten().filter(|id| ids.contains(id))
 }

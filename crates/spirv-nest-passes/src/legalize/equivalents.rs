@@ -39,7 +39,13 @@ pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
 
 fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), EditError> {
     let (ty, operand) = (Id(old.words()[1]), Id(old.words()[3]));
-    let typed = (operand, cursor.module.type_of(operand).expect("it has an equivalent"));
+    let typed = (
+        operand,
+        cursor
+            .module
+            .type_of(operand)
+            .expect("it has an equivalent"),
+    );
     let value = match old.opcode() {
         Opcode::CopyObject => {
             cursor.edit.replace_uses(Id(old.words()[2]), operand)?;
@@ -48,10 +54,18 @@ fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), Edit
         Opcode::ImageFetch => {
             let int = cursor.edit.declare_type(Opcode::TypeInt, &[32, 1])?;
             let zero = cursor.edit.declare_constant(Opcode::Constant, int, &[0])?;
-            return cursor.edit.replace(old, Opcode::ImageFetch, &[old.words_from(3), &[LOD, zero.0]].concat());
+            return cursor.edit.replace(
+                old,
+                Opcode::ImageFetch,
+                &[old.words_from(3), &[LOD, zero.0]].concat(),
+            );
         }
-        Opcode::LogicalAnd => cursor.compute(Opcode::Select, ty, &[operand, Id(old.words()[4]), operand])?,
-        Opcode::LogicalOr => cursor.compute(Opcode::Select, ty, &[operand, operand, Id(old.words()[4])])?,
+        Opcode::LogicalAnd => {
+            cursor.compute(Opcode::Select, ty, &[operand, Id(old.words()[4]), operand])?
+        }
+        Opcode::LogicalOr => {
+            cursor.compute(Opcode::Select, ty, &[operand, operand, Id(old.words()[4])])?
+        }
         Opcode::IsNan => compare_with_infinity(cursor, Opcode::UGreaterThan, ty, typed)?,
         Opcode::IsInf => compare_with_infinity(cursor, Opcode::IEqual, ty, typed)?,
         _ => copy_by_parts(cursor, ty, typed)?,
@@ -75,7 +89,11 @@ fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
             Some(Type::SampledImage { .. })
         ),
         Opcode::LogicalAnd | Opcode::LogicalOr => {
-            instruction.words().len() == 5 && matches!(operand_type().and_then(|ty| module.ty(ty)), Some(Type::Vector { .. }))
+            instruction.words().len() == 5
+                && matches!(
+                    operand_type().and_then(|ty| module.ty(ty)),
+                    Some(Type::Vector { .. })
+                )
         }
         // Without operands, it reads level 0.
         Opcode::ImageFetch => {

@@ -68,34 +68,64 @@ fn fit_of(module: &Module<'_>, id: Id, ty: Type<'_>, fits: &HashMap<Id, Fit>) ->
     let placed = |part: Id, offset: u32, is_element: bool| {
         let (fit, part) = (*fits.get(&part)?, module.ty(part)?);
         let is_aggregate = is_element || matches!(part, Type::Struct { .. } | Type::Array { .. });
-        let size = if matches!(part, Type::Struct { .. }) { fit.end.checked_next_multiple_of(fit.alignment)? } else { fit.end };
+        let size = if matches!(part, Type::Struct { .. }) {
+            fit.end.checked_next_multiple_of(fit.alignment)?
+        } else {
+            fit.end
+        };
         let is_aligned = offset.is_multiple_of(fit.alignment);
         Some(Fit {
             alignment: fit.alignment,
             end: offset.saturating_add(size),
             in_storage: fit.in_storage && is_aligned,
-            in_uniform: fit.in_uniform && is_aligned && (!is_aggregate || offset.is_multiple_of(UNIFORM_ALIGNMENT)),
+            in_uniform: fit.in_uniform
+                && is_aligned
+                && (!is_aggregate || offset.is_multiple_of(UNIFORM_ALIGNMENT)),
         })
     };
-    let plain = |alignment: u32, end: u32| Fit { alignment, end, in_storage: true, in_uniform: true };
+    let plain = |alignment: u32, end: u32| Fit {
+        alignment,
+        end,
+        in_storage: true,
+        in_uniform: true,
+    };
     match ty {
-        Type::Vector { element, count } => Some(plain(vector_alignment(module, id)?, fits.get(&element)?.end.saturating_mul(count))),
-        Type::Matrix { column, count } => vector_alignment(module, column).map(|it| plain(it, it.saturating_mul(count))),
+        Type::Vector { element, count } => Some(plain(
+            vector_alignment(module, id)?,
+            fits.get(&element)?.end.saturating_mul(count),
+        )),
+        Type::Matrix { column, count } => {
+            vector_alignment(module, column).map(|it| plain(it, it.saturating_mul(count)))
+        }
         Type::Array { element, .. } | Type::RuntimeArray { element } => {
             let stride = module.decoration(id, Decoration::ArrayStride)?.value()?;
-            let length = module.definition(id)?.id(3).and_then(|it| module.scalar(it)).map_or(1, |it| it.bits() as u32);
-            Some(Fit { end: stride.saturating_mul(length), ..placed(element, stride, true)? })
-        }
-        Type::Struct { members } => members.iter().zip(0..).try_fold(plain(1, 0), |all, (part, member)| {
-            let offset = module.member_decoration(id, member, Decoration::Offset)?.value()?;
-            let (fit, is_apart) = (placed(part, offset, false)?, offset >= all.end);
+            let length = module
+                .definition(id)?
+                .id(3)
+                .and_then(|it| module.scalar(it))
+                .map_or(1, |it| it.bits() as u32);
             Some(Fit {
-                alignment: all.alignment.max(fit.alignment),
-                end: fit.end,
-                in_storage: all.in_storage && fit.in_storage && is_apart,
-                in_uniform: all.in_uniform && fit.in_uniform && is_apart,
+                end: stride.saturating_mul(length),
+                ..placed(element, stride, true)?
             })
-        }),
+        }
+        Type::Struct { members } => {
+            members
+                .iter()
+                .zip(0..)
+                .try_fold(plain(1, 0), |all, (part, member)| {
+                    let offset = module
+                        .member_decoration(id, member, Decoration::Offset)?
+                        .value()?;
+                    let (fit, is_apart) = (placed(part, offset, false)?, offset >= all.end);
+                    Some(Fit {
+                        alignment: all.alignment.max(fit.alignment),
+                        end: fit.end,
+                        in_storage: all.in_storage && fit.in_storage && is_apart,
+                        in_uniform: all.in_uniform && fit.in_uniform && is_apart,
+                    })
+                })
+        }
         _ => vector_alignment(module, id).map(|it| plain(it, it)),
     }
 }

@@ -21,6 +21,7 @@ use std::borrow::Cow;
 use spirv_nest::analysis::Target;
 use spirv_nest::{EditError, Finding, Module, Profile, RewriteError, StructureError};
 
+pub(crate) use bindings::slot_of;
 pub use bindings::{Binding, Count, Resource, SampleType};
 pub use report::{Assumption, HostChange, Obstacle};
 

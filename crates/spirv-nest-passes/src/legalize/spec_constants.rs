@@ -174,7 +174,7 @@ fn fix(
 }
 
 /// The opcode and the operands that declare `value`.
-pub(crate) fn constant_of(value: Scalar) -> (Opcode, Vec<u32>) {
+fn constant_of(value: Scalar) -> (Opcode, Vec<u32>) {
     match value.truth() {
         Some(true) => (Opcode::ConstantTrue, Vec::new()),
         Some(false) => (Opcode::ConstantFalse, Vec::new()),

@@ -174,7 +174,8 @@ pub(super) fn objection_to_declaration(
         }
         Opcode::Constant => {
             let value = module.scalar(declaration.result_id()?)?.float()?;
-            (!value.is_finite()).then(|| "a constant that is infinite or not a number, which naga refuses".into())
+            (!value.is_finite())
+                .then(|| "a constant that is infinite or not a number, which naga refuses".into())
         }
         Opcode::Undef | Opcode::ConstantNull => {
             let ty = module.ty(declaration.result_type()?)?;

@@ -1,11 +1,14 @@
 use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::collections::Map;
-use crate::module::{Block, Constant, Edge, Module, Scalar};
+use crate::module::{Block, Constant, Edge, Module, Scalar, Type};
+
+/// How many definitions are followed to find a part of a composite.
+const MAX_COMPOSITE_STEPS: usize = 256;
 
 /// The bools and numbers whose values follow from a module's constants.
 ///
 /// It computes only what every device must compute alike: integer arithmetic, logic, comparisons,
-/// and the parts of constant composites. So it leaves alone arithmetic on floats, comparisons of NaNs
+/// and the parts of composites. So it leaves alone arithmetic on floats, comparisons of NaNs
 /// and subnormals, and whatever SPIR-V leaves undefined, such as a division by zero. It makes one pass
 /// in the order of the input, and does not look into memory.
 #[derive(Clone, Debug)]
@@ -98,19 +101,38 @@ impl<'m> Folding<'m> {
 
     /// The bits that the operands of an `OpCompositeExtract` choose.
     fn part(&self, operands: &[u32]) -> Option<u64> {
-        let (&composite, indexes) = operands.split_first()?;
+        let (&composite, mut indexes) = operands.split_first()?;
         let (module, mut id) = (self.module, Id(composite));
-        for &index in indexes {
+        for _ in 0..MAX_COMPOSITE_STEPS {
+            let Some((&index, rest)) = indexes.split_first() else {
+                return self.value(id).map(Scalar::bits);
+            };
+            let definition = module.definition(id)?;
+            let parts = definition.words_from(3);
             // The parts of a specialized composite stay, even if their values change.
-            let parts = || Some(module.spec_constant(id)?.default);
-            id = match module.constant(id).or_else(parts)? {
-                Constant::Composite(parts) => parts.get(index as usize)?,
-                Constant::Replicated(part) => part,
-                Constant::Null => return Some(0),
+            let constant = module
+                .constant(id)
+                .or_else(|| Some(module.spec_constant(id)?.default));
+            (id, indexes) = match (constant, definition.opcode(), parts) {
+                (Some(Constant::Composite(parts)), ..) => (parts.get(index as usize)?, rest),
+                (Some(Constant::Replicated(part)), ..) => (part, rest),
+                (Some(Constant::Null), ..) => return Some(0),
+                (_, Opcode::CopyObject, &[whole]) => (Id(whole), indexes),
+                (_, Opcode::CompositeInsert, [part, whole, path @ ..]) => {
+                    match indexes.strip_prefix(path) {
+                        Some(inside) => (Id(*part), inside),
+                        None => (Id(*whole), indexes),
+                    }
+                }
+                // A vector can also be made of shorter vectors.
+                (_, Opcode::CompositeConstruct, _) => match module.ty(definition.result_type()?)? {
+                    Type::Vector { count, .. } if count as usize != parts.len() => return None,
+                    _ => (Id(*parts.get(index as usize)?), rest),
+                },
                 _ => return None,
             };
         }
-        self.value(id).map(Scalar::bits)
+        None
     }
 }
 

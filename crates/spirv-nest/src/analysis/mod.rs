@@ -19,8 +19,10 @@ mod context;
 mod declarations;
 mod folding;
 mod post_dominators;
+mod progression;
 mod reaching;
 mod stores;
+mod trip_counts;
 mod uniformity;
 mod uses;
 
@@ -32,6 +34,7 @@ pub use folding::Folding;
 pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;
 pub use stores::{Content, ReachingStores};
+pub use trip_counts::TripCounts;
 pub use uniformity::{Cause, Divergence, Scopes, Subject, Target, Uniformity};
 pub(crate) use uniformity::{is_buffer, stages};
 pub use uses::{Use, Uses};

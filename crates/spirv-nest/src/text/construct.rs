@@ -160,6 +160,13 @@ impl Printer<'_> {
             self.weights(construct.header())?;
         }
         self.controls(construct.merge_info())?;
+        if let Some(bound) = self
+            .trip_counts
+            .and_then(|it| it.max_iterations(construct.header()))
+        {
+            self.plain(" ")?;
+            self.format(Style::Comment, format_args!("(at most {bound}×)"))?;
+        }
         self.mark_divergent(|it| match construct.kind() {
             ConstructKind::Loop => it.of_loop(construct.header()),
             _ => it.of_branch(construct.header()),

@@ -17,7 +17,7 @@ use std::fmt::{self, Write};
 
 pub(crate) use spelling::Name;
 
-use crate::analysis::Divergence;
+use crate::analysis::{Divergence, TripCounts};
 use crate::binary::Id;
 use crate::limits::MAX_INDENT;
 use crate::module::{Module, SourceLine};
@@ -138,6 +138,7 @@ pub struct Printer<'p> {
     sink: &'p mut dyn Sink,
     is_outline: bool,
     divergence: Option<&'p Divergence<'p>>,
+    trip_counts: Option<&'p TripCounts>,
     depth: usize,
     column: usize,
     /// The last source line that was printed in this block.
@@ -157,6 +158,7 @@ impl<'p> Printer<'p> {
             sink,
             is_outline: false,
             divergence: None,
+            trip_counts: None,
             depth: 0,
             column: 0,
             source_line: None,
@@ -175,6 +177,15 @@ impl<'p> Printer<'p> {
     pub fn divergence(self, divergence: &'p Divergence<'p>) -> Self {
         Self {
             divergence: Some(divergence),
+            ..self
+        }
+    }
+
+    /// Gives each loop its bound, if it has one.
+    #[must_use]
+    pub fn trip_counts(self, trip_counts: &'p TripCounts) -> Self {
+        Self {
+            trip_counts: Some(trip_counts),
             ..self
         }
     }

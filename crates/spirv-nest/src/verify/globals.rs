@@ -130,6 +130,15 @@ impl Pair<'_> {
             _ if super::glue::is_repeatable(self.after, target) => true,
             (Opcode::Phi | Opcode::Load, Some(Decoration::NonUniform))
             | (Opcode::Variable, Some(Decoration::AliasedPointer)) => true,
+            // A new phi can become a load in a later round.
+            (Opcode::Load, Some(Decoration::RelaxedPrecision)) => {
+                let function = self.after.function_at(target.offset());
+                let code = function.into_iter().flat_map(Function::instructions);
+                let mut stores =
+                    code.filter(|it| it.opcode() == Opcode::Store && it.id(1) == target.id(3));
+                target.id(3).is_some_and(|it| self.is_new(it))
+                    && stores.all(|it| it.word(2).as_ref().is_some_and(is_relaxed))
+            }
             (Opcode::Phi, Some(Decoration::RelaxedPrecision)) => {
                 target.words_from(3).iter().step_by(2).all(is_relaxed)
             }

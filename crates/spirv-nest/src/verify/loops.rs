@@ -2,12 +2,14 @@
 //!
 //! A loop holds the blocks that its header dominates and its merge block does not. It is **sound** if it
 //! is entered only at its header and left only for its merge block. A declaration that is not says
-//! nothing about what ran together, so nothing is asked of it.
+//! nothing about what ran together, so nothing is asked of it. In an invalid function, neither does one
+//! whose merge block is dead or shared: where that loop ends is anyone's guess.
 
 use super::error::Quoted;
 use super::proof::{Proof, Result};
 use crate::analysis::Cfg;
 use crate::binary::Opcode;
+use crate::check::is_structured;
 use crate::graph::PerBlock;
 use crate::module::{Block, BlockId, Function};
 
@@ -15,10 +17,16 @@ impl Proof<'_> {
     pub(super) fn compare_loops(&mut self) -> Result<()> {
         let (before, after) = (self.old.function, self.new.function);
         let heads_loop = |block: Block<'_>| block.merge_info().is_some_and(|it| it.is_loop());
-        let old = before
-            .blocks()
-            .any(heads_loop)
-            .then(|| Loops::new(before, &self.cfg));
+        let old = before.blocks().any(heads_loop).then(|| {
+            let mut loops = Loops::new(before, &self.cfg);
+            let doubtful = with_doubtful_merges(before, &self.cfg);
+            if !doubtful.is_empty() && !is_structured(&self.modules.contexts[0], before) {
+                doubtful
+                    .into_iter()
+                    .for_each(|it| loops.is_sound[it] = false);
+            }
+            loops
+        });
         let is_sound = |header: BlockId| old.as_ref().is_some_and(|it| it.is_sound[header]);
         self.compare_controls(is_sound)?;
         let Some(old) = &old else { return Ok(()) };
@@ -77,6 +85,29 @@ impl Proof<'_> {
         }
         Ok(())
     }
+}
+
+/// The loops whose merge block cannot run, or is claimed by another header too.
+fn with_doubtful_merges(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
+    let declarations = || {
+        function
+            .blocks()
+            .filter_map(|it| Some((it.id(), it.merge_info()?)))
+    };
+    let mut claims = cfg.table(0_usize);
+    for (_, merge) in declarations() {
+        for block in [merge.merge_block()]
+            .into_iter()
+            .chain(merge.continue_target())
+        {
+            claims[block] += 1;
+        }
+    }
+    let is_doubtful = |merge: BlockId| claims[merge] > 1 || !cfg.is_reachable(merge);
+    declarations()
+        .filter(|it| it.1.is_loop() && is_doubtful(it.1.merge_block()))
+        .map(|it| it.0)
+        .collect()
 }
 
 /// A loop control other than none, with its parameters.

@@ -19,7 +19,7 @@ pub(super) type Result<T> = std::result::Result<T, VerifyError>;
 /// What the proofs of all functions share.
 pub(super) struct Modules<'m> {
     before: &'m Module<'m>,
-    contexts: [Context<'m>; 2],
+    pub(super) contexts: [Context<'m>; 2],
     /// Those that hold a tangled instruction, or call one that does.
     tangled_functions: OnceCell<Set<Id>>,
 }

@@ -7,13 +7,24 @@ use std::mem;
 use spirv_nest::text::{Line, Sink, Style};
 use spirv_nest::{Block, Finding, SourceLine};
 
-use super::Escaped;
+use super::heat::Heat;
+use super::{Escaped, Prose};
 use crate::source::SourceText;
 use crate::view::{MAX_BOX_DEPTH, MAX_INDENT, View, explain};
 
 /// A long run of lines is cut into stretches, which a browser lays out only as they come into view.
 /// The style sheet guesses their height from this number.
 const STRETCH_LINES: usize = 200;
+
+/// The words that have a colour of their own, as the legend shows.
+const JUMPS: [&str; 4] = ["break", "continue", "exit", "repeat"];
+const ENDINGS: [&str; 5] = [
+    "Return",
+    "ReturnValue",
+    "Kill",
+    "TerminateInvocation",
+    "Unreachable",
+];
 
 /// A function or a construct whose element is open.
 struct Frame {
@@ -102,7 +113,7 @@ impl<'l> Listing<'l> {
         for index in self.placed.remove(&offset).unwrap_or_default() {
             let finding = &self.findings[index];
             let (severity, rule) = (finding.severity(), finding.rule());
-            let message = Escaped(finding.message());
+            let message = Prose(finding.message());
             write!(
                 self.out,
                 "<p class=\"note {severity}\" id=\"finding-{index}\"><b>{severity}[{rule}]</b> {message}<br>"
@@ -112,10 +123,10 @@ impl<'l> Listing<'l> {
                 write!(
                     self.out,
                     " <a class=cause href=\"#word-{line}\">{}</a><br>",
-                    Escaped(cause.message())
+                    Prose(cause.message())
                 )?;
             }
-            writeln!(self.out, " <small>{}</small></p>", Escaped(finding.help()))?;
+            writeln!(self.out, " <b>help:</b> {}</p>", Prose(finding.help()))?;
         }
         Ok(())
     }
@@ -125,6 +136,20 @@ impl<'l> Listing<'l> {
             Some(block) => block.source_line(),
             None => self.view.module.source_line(offset),
         }
+    }
+
+    /// A line that shows an instruction has the heat of its block, and a label shows the count.
+    fn heat(&self, line: Line) -> Option<Heat> {
+        let (profile, offset) = (self.view.profile?, line.offset()?);
+        let (&start, &block) = self.blocks.range(..=offset).next_back()?;
+        let runs = profile
+            .runs(block)
+            .filter(|_| offset <= block.terminator().map_or(start, |it| it.offset()))?;
+        Some(Heat {
+            runs,
+            most: profile.most,
+            is_labelled: start == offset,
+        })
     }
 
     fn open_frame(&mut self, depth: usize) {
@@ -176,8 +201,10 @@ impl<'l> Listing<'l> {
 
 impl Sink for Listing<'_> {
     fn put(&mut self, style: Style, text: &str) -> fmt::Result {
-        let text = Escaped(text);
+        let (word, text) = (text.split(' ').next().unwrap_or(text), Escaped(text));
         let (class, id) = match style {
+            Style::Keyword if JUMPS.contains(&word) => (word, None),
+            Style::Opcode if ENDINGS.contains(&word) => ("ending", None),
             Style::Keyword => ("keyword", None),
             Style::Opcode => ("opcode", None),
             Style::Type => ("type", None),
@@ -212,7 +239,8 @@ impl Sink for Listing<'_> {
                 self.open_frame(line.depth());
                 write!(
                     self.out,
-                    "<details open class={kind} style=\"margin-left:{margin}ch\">"
+                    "<details open class={kind} style=\"margin-left:{margin}ch;--inset:{}ch\">",
+                    2 * line.depth().min(MAX_INDENT)
                 )?;
             }
         }
@@ -223,6 +251,9 @@ impl Sink for Listing<'_> {
         let source_line = line.offset().and_then(|offset| self.source_line(offset));
         if let Some(row) = source_line.and_then(|line| self.sources.row(line)) {
             write!(self.out, " data-row={row}")?;
+        }
+        if let Some(heat) = self.heat(line) {
+            write!(self.out, "{heat}")?;
         }
         write!(self.out, ">{:1$}", "", self.indentation())
     }

@@ -1,5 +1,6 @@
 //! One page that needs nothing else: the text form in boxes that fold, with findings and source.
 
+mod heat;
 mod listing;
 mod source;
 
@@ -16,6 +17,15 @@ use crate::source::SourceText;
 /// Each `{{part}}` in it is filled in below.
 const PAGE: &str = include_str!("page.html");
 
+/// Together they are one module, in which each uses those before it.
+const SCRIPT: [&str; 5] = [
+    include_str!("script/lighting.js"),
+    include_str!("script/cursor.js"),
+    include_str!("script/search.js"),
+    include_str!("script/jumps.js"),
+    include_str!("script/events.js"),
+];
+
 pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
     let findings = [view.findings(), view.lints()].concat();
     let files = view.module.source_files();
@@ -26,12 +36,25 @@ pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
         out.write_str(before)?;
         match part {
             "title" => write!(out, "{}", Escaped(view.title)),
+            "heading" => {
+                let (folder, file) = view.title.split_at(
+                    view.title
+                        .rfind(std::path::is_separator)
+                        .map_or(0, |at| at + 1),
+                );
+                write!(out, "<span>{}</span>{}", Escaped(folder), Escaped(file))
+            }
+            "kind" => out.write_str(if view.profile.is_some() {
+                "heat"
+            } else {
+                "plain"
+            }),
             "style" => out.write_str(include_str!("page.css")),
-            "script" => out.write_str(include_str!("page.js")),
+            "script" => SCRIPT.iter().try_for_each(|it| out.write_str(it)),
             "functions" => function_list(view, out),
-            "findings" => finding_list(&findings, out),
+            "findings" => finding_list(view, &findings, out),
             "listing" => Listing::new(view, &findings, &sources, out).write(),
-            "sources" => source::write(&files, out),
+            "sources" => source::write(&files, view.profile, out),
             "arguments" => arguments(view, out),
             _ => unreachable!("the page has no part {part}"),
         }?;
@@ -52,7 +75,7 @@ fn function_list(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
     Ok(())
 }
 
-fn finding_list(findings: &[Finding], out: &mut dyn Write) -> fmt::Result {
+fn finding_list(view: &View<'_>, findings: &[Finding], out: &mut dyn Write) -> fmt::Result {
     if findings.is_empty() {
         return out.write_str("<li><small>none</small>");
     }
@@ -61,10 +84,12 @@ fn finding_list(findings: &[Finding], out: &mut dyn Write) -> fmt::Result {
         .enumerate()
         .try_for_each(|(index, finding)| {
             let (severity, rule) = (finding.severity(), finding.rule());
-            writeln!(
-                out,
-                "<li><a class=\"{severity}\" href=\"#finding-{index}\">{rule}</a>"
-            )
+            let place = match (finding.source_line(), finding.function()) {
+    (Some(line), _) => format!("{}:{}", line.file(), line.line()),
+    (None, Some(id)) => format!("{}, word {}", spell(view.module, id), finding.offset()),
+    (None, None) => format!("word {}", finding.offset()),
+};
+writeln!(out, r##"<li><a class="{severity}" href="#finding-{index}">{rule}<br><small>{}</small></a>"##, Escaped(&place))
         })
 }
 
@@ -95,5 +120,20 @@ impl Display for Escaped<'_> {
             rest = &rest[at + 1..];
         }
         Visible(rest).fmt(f)
+    }
+}
+
+/// The same for a message, in which backticks stand around code.
+struct Prose<'t>(&'t str);
+
+impl Display for Prose<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .split('`')
+            .enumerate()
+            .try_for_each(|(index, part)| match index % 2 {
+                0 => Escaped(part).fmt(f),
+                _ => write!(f, "<code>{}</code>", Escaped(part)),
+            })
     }
 }

@@ -120,6 +120,10 @@ impl Writer<'_> {
         if let Some((target, control)) = merge.continue_target().zip(merge.loop_control()) {
             self.field("continue", &header.function().block(target).label().0)?;
             self.field("control", &control.bits())?;
+            self.field(
+                "max_iterations",
+                &self.view.trip_counts.max_iterations(header),
+            )?;
             self.field("control_parameters", &merge.control_parameters())?;
         } else {
             self.field(

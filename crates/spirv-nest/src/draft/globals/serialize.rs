@@ -22,7 +22,7 @@ impl Globals<'_> {
             additions: self.additions(),
             written: Set::default(),
             copied: 0,
-has_new_functions: false,
+            has_new_functions: false,
             output: Vec::with_capacity(input.len() + self.overlay.log.len() + growth),
         };
         let end = serializer.globals();
@@ -158,7 +158,10 @@ impl<'s> Serializer<'s> {
         while let Some(instruction) = Instruction::at(input.words(), offset) {
             let Some(function) = functions.next_if(|it| it.offset() == offset) else {
                 // No function may follow a graph.
-                if matches!(instruction.opcode(), Opcode::GraphARM | Opcode::GraphEntryPointARM) {
+                if matches!(
+                    instruction.opcode(),
+                    Opcode::GraphARM | Opcode::GraphEntryPointARM
+                ) {
                     self.add_new_functions(offset, bodies);
                 }
                 self.global(instruction);

@@ -2,6 +2,7 @@
 
 mod folding;
 mod stores;
+mod trip_counts;
 
 use spirv_nest::analysis::{CallGraph, Cfg, PostDominators, Uses};
 use spirv_nest::{Id, Opcode};

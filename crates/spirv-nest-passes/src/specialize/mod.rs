@@ -1,0 +1,142 @@
+//! Fixes specialization constants, folds the branches that they decide, and removes what becomes dead.
+
+mod dead_code;
+mod setting;
+
+use std::collections::{HashMap, HashSet};
+
+use spirv_nest::analysis::Folding;
+use spirv_nest::{Editor, Id, Module, Opcode};
+
+pub use setting::Setting;
+
+use crate::PassError;
+use crate::cursor::{edit_each, functions_using, functions_with};
+
+/// The result of [`specialize`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Specialized {
+    /// The new module. It is the old one, byte for byte, if that has none of the constants.
+    pub module: Module<'static>,
+    /// Each `SpecId` that was set, and that the module lacks. As in Vulkan, that is no error.
+    pub unknown: Vec<u32>,
+    /// How many branches have been folded.
+    pub folded: usize,
+}
+
+/// Gives each `SpecId` its setting, as a material system does. Other constants can still be overridden.
+///
+/// It follows values through Function variables and composites, but not into calls. Functions, variables
+/// and instructions that only dead arms needed go too; inputs and outputs stay.
+///
+/// # Errors
+///
+/// If a setting does not fit its constant's type or is given twice, or the module is invalid.
+pub fn specialize(
+    module: &Module<'_>,
+    settings: &[(u32, Setting)],
+) -> Result<Specialized, PassError> {
+    let mut by_id: HashMap<u32, Setting> = HashMap::new();
+    if let Some((spec_id, _)) = settings
+        .iter()
+        .find(|it| by_id.insert(it.0, it.1).is_some())
+    {
+        return Err(PassError::Unfit(format!(
+            "specialization constant {spec_id} is set twice"
+        )));
+    }
+    let known: HashSet<u32> = module
+        .spec_constants()
+        .filter_map(|it| it.spec_id)
+        .collect();
+    let unknown: Vec<u32> = settings
+        .iter()
+        .map(|it| it.0)
+        .filter(|it| !known.contains(it))
+        .collect();
+    if unknown.len() == settings.len() {
+        return Ok(Specialized {
+            module: module.clone().into_owned(),
+            unknown,
+            folded: 0,
+        });
+    }
+
+    let input = spirv_nest::restructure(module)?.into_module();
+    let mut editor = Editor::new(&input);
+    for constant in input.spec_constants() {
+        if let Some((spec_id, setting)) = constant.spec_id.and_then(|it| by_id.get_key_value(&it)) {
+            let bits = input
+                .ty(constant.ty)
+                .ok_or("it has no type".into())
+                .and_then(|ty| setting.bits(ty));
+            let unfit = |why: String| {
+                PassError::Unfit(format!(
+                    "specialization constant {spec_id} cannot be {setting}: {why}"
+                ))
+            };
+            editor.specialize(constant.id, bits.map_err(unfit)?)?;
+        }
+    }
+    let mut result = editor.finish()?;
+
+    // What was decided before, as in `while (true)`, stays.
+    let decided = decisions(&input)?;
+    let blocks = input
+        .functions()
+        .flat_map(|it| it.blocks())
+        .filter(|it| it.condition().is_some());
+    let mut open: HashSet<Id> = blocks
+        .map(|it| it.label())
+        .filter(|it| !decided.contains_key(it))
+        .collect();
+    let undecided = open.len();
+    // A fold can leave a phi with one input, as in `FEATURE && x`, which decides a further branch.
+    while let Some(folded) = fold(&result, &mut open)? {
+        result = folded;
+    }
+    Ok(Specialized {
+        module: dead_code::remove(&input, &result)?,
+        unknown,
+        folded: undecided - open.len(),
+    })
+}
+
+/// The target of each block whose branch is known. It asks a copy in which variables have become values.
+fn decisions(module: &Module<'_>) -> Result<HashMap<Id, Id>, PassError> {
+    let mut editor = Editor::new(module);
+    for function in functions_with(module, |it| it.opcode() == Opcode::Variable) {
+        editor.promote_variables(function.id())?;
+    }
+    let copy = editor.finish()?;
+    let (folding, blocks) = (
+        Folding::new(&copy),
+        copy.functions().flat_map(|it| it.blocks()),
+    );
+    Ok(blocks
+        .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
+        .collect())
+}
+
+/// Folds those of the `open` blocks that are decided now. `None` if none is.
+fn fold(module: &Module<'_>, open: &mut HashSet<Id>) -> Result<Option<Module<'static>>, PassError> {
+    let mut targets = decisions(module)?;
+    targets.retain(|label, _| open.remove(label));
+    if targets.is_empty() {
+        return Ok(None);
+    }
+    let mut editor = Editor::new(module);
+    edit_each::<PassError>(
+        &mut editor,
+        functions_using(module, |id| targets.contains_key(&id)),
+        |edit, tree| {
+            let mut folds = tree
+                .body()
+                .blocks()
+                .filter_map(|it| targets.get_key_value(&it.label()));
+            folds.try_for_each(|(&label, &target)| edit.fold_branch(label, target))
+        },
+    )?;
+    Ok(Some(editor.finish()?))
+}

@@ -1,0 +1,150 @@
+//! When an arithmetic progression first fails a comparison, in the machine's arithmetic.
+
+use crate::binary::Opcode;
+use crate::module::Scalar;
+
+/// Floats count only in multiples of one part in this many, and only while their sums are exact.
+const FLOAT_SCALE: f64 = 16.0;
+
+/// The bits of a float's significand, and of a relaxed float's or integer's magnitude.
+const SIGNIFICAND_BITS: u32 = 24;
+const RELAXED_SIGNIFICAND_BITS: u32 = 11;
+const RELAXED_INTEGER_BITS: u32 = 15;
+
+/// A comparison, by which of less, equal and greater satisfy it.
+#[derive(Clone, Copy)]
+pub(super) struct Relation {
+    accepts: [bool; 3],
+    is_signed: bool,
+}
+
+impl Relation {
+    /// What holds if `comparison` gives `truth`.
+    pub(super) fn of(comparison: Opcode, truth: bool) -> Option<Self> {
+        use Opcode as Op;
+        let accepts = match comparison {
+            Op::ULessThan | Op::SLessThan | Op::FOrdLessThan | Op::FUnordLessThan => {
+                [true, false, false]
+            }
+            Op::ULessThanEqual
+            | Op::SLessThanEqual
+            | Op::FOrdLessThanEqual
+            | Op::FUnordLessThanEqual => [true, true, false],
+            Op::UGreaterThan | Op::SGreaterThan | Op::FOrdGreaterThan | Op::FUnordGreaterThan => {
+                [false, false, true]
+            }
+            Op::UGreaterThanEqual
+            | Op::SGreaterThanEqual
+            | Op::FOrdGreaterThanEqual
+            | Op::FUnordGreaterThanEqual => [false, true, true],
+            Op::IEqual | Op::FOrdEqual | Op::FUnordEqual => [false, true, false],
+            Op::INotEqual | Op::FOrdNotEqual | Op::FUnordNotEqual => [true, false, true],
+            _ => return None,
+        };
+        let is_unsigned = matches!(
+            comparison,
+            Op::ULessThan | Op::ULessThanEqual | Op::UGreaterThan | Op::UGreaterThanEqual
+        );
+        Some(Self {
+            accepts: accepts.map(|it| it == truth),
+            is_signed: !is_unsigned,
+        })
+    }
+
+    /// The same with its operands swapped.
+    pub(super) fn mirrored(mut self) -> Self {
+        self.accepts.reverse();
+        self
+    }
+}
+
+/// `first`, `first + step` and so on, and what each is compared with.
+pub(super) struct Progression {
+    first: i128,
+    step: i128,
+    limit: i128,
+    width: u32,
+    /// For floats and relaxed integers: the magnitude from which on nothing is certain.
+    exact_below: Option<i128>,
+}
+
+impl Progression {
+    /// Each is a sum of terms, which are negated if their flag is set.
+    pub(super) fn new(
+        first: &[(bool, Scalar)],
+        step: &[(bool, Scalar)],
+        limit: &[(bool, Scalar)],
+        is_relaxed: bool,
+    ) -> Option<Self> {
+        let sample = limit.first()?.1;
+        let exact_bits = match (sample.float(), is_relaxed || sample.width() < 32) {
+            (Some(_), true) => Some(RELAXED_SIGNIFICAND_BITS),
+            (Some(_), false) => Some(SIGNIFICAND_BITS),
+            (None, _) => is_relaxed.then_some(RELAXED_INTEGER_BITS),
+        };
+        let number = |&(is_negated, term): &(bool, Scalar)| {
+            let scaled = term.float().map(|it| it * FLOAT_SCALE);
+            let value = scaled.map_or(Some(term.signed()), |it| {
+                (it.fract() == 0.0).then_some(it as i64)
+            })?;
+            Some(if is_negated {
+                -i128::from(value)
+            } else {
+                value.into()
+            })
+        };
+        let total = |terms: &[(bool, Scalar)]| terms.iter().map(number).sum::<Option<i128>>();
+        // No partial sum is further from its total than all the terms are large.
+        let slack = [first, step, limit]
+            .concat()
+            .iter()
+            .map(|it| number(it).map(i128::abs))
+            .sum::<Option<i128>>()?;
+        Some(Self {
+            first: total(first)?,
+            step: total(step)?,
+            limit: total(limit)?,
+            width: if sample.float().is_some() {
+                64
+            } else {
+                sample.width()
+            },
+            exact_below: exact_bits.map(|bits| (1 << bits) - slack),
+        })
+    }
+
+    /// The index of a term that fails, which bounds how many pass before it.
+    pub(super) fn passes(&self, relation: Relation) -> Option<u64> {
+        let modulus = 1_i128 << self.width;
+        let wrap = |value: i128, is_signed: bool| {
+            let least = if is_signed { -modulus / 2 } else { 0 };
+            (value - least).rem_euclid(modulus) + least
+        };
+        let [first, limit] = [self.first, self.limit].map(|it| wrap(it, relation.is_signed));
+        let step = wrap(self.step, true);
+        // It can first fail at the start, around the limit, or as it wraps around.
+        let edge = wrap(
+            if relation.is_signed { modulus / 2 } else { 0 },
+            relation.is_signed,
+        );
+        let steps_to = |place: i128| {
+            ((place - first) * step.signum())
+                .rem_euclid(modulus)
+                .checked_div(step.abs())
+                .unwrap_or(0)
+        };
+        let candidates = [0, steps_to(limit), steps_to(edge)]
+            .into_iter()
+            .flat_map(|it| [it, it + 1]);
+        let fails = |&index: &i128| {
+            let term = first + index * step;
+            let is_exact = self
+                .exact_below
+                .is_none_or(|most| term.abs() < most && (relation.is_signed || term >= 0));
+            is_exact
+                && !relation.accepts
+                    [(wrap(term, relation.is_signed).cmp(&limit) as i8 + 1) as usize]
+        };
+        candidates.filter(fails).min()?.try_into().ok()
+    }
+}
