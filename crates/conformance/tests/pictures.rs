@@ -94,24 +94,21 @@ fn a_finding_follows_its_line_and_the_list_leads_to_it() {
 fn jumps_are_entries_of_the_history_and_survive_a_reload() {
     let seen = on_page(
         &fixture("shaders/raymarch.spv"),
-        "if (sessionStorage.seen) return [...JSON.parse(sessionStorage.seen), focused()];
+        "if (sessionStorage.seen) return [...JSON.parse(sessionStorage.seen), focused().split(' ')[0]];
          const use = all('.break + .use')[0];
          use.click();
          const isDefinition = document.activeElement.matches('.def') && focused() === use.textContent;
          await travel(() => history.back());
          const isBack = document.activeElement === use;
          named('nav a', '%main').click();
-         const heading = focused();
+         const heading = focused().split(' ')[0];
          await travel(() => history.back());
          sessionStorage.seen = JSON.stringify([isDefinition, isBack, heading, document.activeElement === use]);
          await travel(() => history.forward());
          location.reload();
          await new Promise(() => {});",
     );
-    assert_eq!(
-        seen,
-        json!([true, true, "fn %main() {", true, "fn %main() {"])
-    );
+    assert_eq!(seen, json!([true, true, "entry", true, "entry"]));
 }
 
 #[test]
@@ -190,16 +187,16 @@ fn jumps_have_their_own_colours_and_enter_lets_one_be_chosen() {
 #[test]
 fn a_source_line_leads_to_each_of_its_places_also_by_keyboard() {
     let seen = on_page(
-        &fixture("divergent/early-return.spv"),
-        "searchFor('%neighbour(%');
+        &fixture("wgpu/spheres.spv"),
+        "searchFor('Normalize');
          const source = press('s', 'ArrowUp', 'ArrowDown');
-         const row = all('aside li').find((it) => it.textContent.includes('return;'));
+         const row = all('aside li').find((it) => it.textContent.includes('step++'));
          row.click();
          const [first, place] = [document.activeElement, status()];
          press('s', 'Enter');
          return [source, place, status(), document.activeElement !== first && listing.contains(document.activeElement)];",
     );
-    assert_eq!(seen[0], "values[index] = neighbour(values[index]);");
+    assert_eq!(seen[0], "vec3 ray = normalize(vec3(uv * 2 - 1, 1.5));");
     assert!(seen[1] != seen[2] && seen[3] == true, "{seen}");
 }
 

@@ -200,3 +200,58 @@ pub fn headers(module: &Module) -> Vec<u32> {
     }
     found
 }
+
+/// A compute shader in GLSL with such loops, some of which tamper with their counters or leave early.
+/// Each ends, since every pass through a body spends fuel.
+pub fn glsl(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let body = glsl_loop(&mut rng, 0) + &glsl_loop(&mut rng, 0);
+    format!(
+        "#version 450\nlayout(binding = 0) buffer Data {{ uint words[]; }};
+         void bump(inout uint value) {{ value += words[0] & 1u; }}\nvoid main() {{ uint fuel = 0u;\n{body}}}"
+    )
+}
+
+fn glsl_loop(rng: &mut Rng, depth: u32) -> String {
+    let (i, start, limit) = (format!("i{depth}"), rng.u32(..9), rng.u32(..12));
+    let statements = [
+        "words[1]++;",
+        "if (words[0] == I) break;",
+        "if (words[0] > I) continue;",
+        "if (words[0] > 3u) I++; else I += 1u;",
+        "I += 2u;",
+        "if (words[0] == 2u) I--;",
+        "bump(I);",
+        "if (I > 6u) break;",
+    ];
+    let mut body = String::from("if (fuel++ > 300u) return; ");
+    for _ in 0..rng.below(3) {
+        body += &if depth < 2 && rng.percent(25) {
+            glsl_loop(rng, depth + 1)
+        } else {
+            rng.pick(&statements).replace('I', &i)
+        };
+    }
+    let comparison = format!(
+        "{i} {} {limit}u",
+        rng.pick(&["<", "<", "<=", ">", ">=", "!="])
+    );
+    let test = rng
+        .pick(&[
+            "C",
+            "C",
+            "C && words[1] < 99u",
+            "words[1] < 99u && C",
+            "C || words[0] == 1u",
+            "!(C)",
+        ])
+        .replace('C', &comparison);
+    let step = rng.pick(&["I++", "I++", "I--", "I += 3u"]).replace('I', &i);
+    match rng.below(3) {
+        0 => format!("for (uint {i} = {start}u; {test}; {step}) {{ {body} }}\n"),
+        1 => format!("{{ uint {i} = {start}u; do {{ {body} {step}; }} while ({test}); }}\n"),
+        _ => format!(
+            "{{ uint {i} = {start}u; while (true) {{ if (!({test})) break; {body} {step}; }} }}\n"
+        ),
+    }
+}

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use conformance::compilers::Compilers;
 use conformance::lavapipe::COUNTERS;
 use conformance::validator::Validator;
 use spirv_nest::analysis::{Cfg, Target, TripCounts};
@@ -16,17 +17,14 @@ use super::{Options, Round, Tally, compare, input_buffers};
 /// The share of the corpus's counted loops that must get a bound, in percent.
 const MIN_BOUNDED: usize = 90;
 
-fn round(name: &str) -> Round<'_> {
-    Round {
-        name,
-        short: 30,
-        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
-    }
-}
-
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (validator, mut lavapipe) = (Validator::load()?, super::lavapipe()?);
-    round("instrument").run(options, |subject, tally| {
+    let round = Round {
+        name: "instrument",
+        short: 30,
+        generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
+    };
+    round.run(options, |subject, tally| {
         let module = Module::from_words(&subject.words)?;
         let Some(seed) = subject.seed else {
             return instrument_file(&validator, &module, tally);
@@ -126,7 +124,21 @@ fn instrument_file(validator: &Validator, module: &Module<'_>, tally: &mut Tally
 }
 
 pub(crate) fn run_trip_counts(options: &Options) -> Result<()> {
-    let tally = round("trip-counts").run(options, |subject, tally| {
+    let compilers = Compilers::find()?;
+    let generate = &|seed: u64| {
+        let plain = compilers
+            .glslang(&testkit::counted::glsl(seed / 2), &["-S", "comp"])
+            .expect("it is GLSL");
+        let optimized =
+            (seed % 2 == 1).then(|| compilers.optimize_fully(&plain).expect("it is valid"));
+        testkit::to_words(&optimized.unwrap_or(plain))
+    };
+    let tally = Round {
+        name: "trip-counts",
+        short: 30,
+        generate,
+    }
+    .run(options, |subject, tally| {
         let module = Module::from_words(&subject.words)?;
         let counts = TripCounts::new(&module);
         if subject.seed.is_some() {

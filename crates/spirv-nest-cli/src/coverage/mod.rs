@@ -18,6 +18,7 @@ pub(crate) struct Profile<'p> {
     pub(crate) lines: BTreeMap<(&'p str, u32), Runs>,
     /// The count of the hottest block.
     pub(crate) most: u64,
+    pub(crate) has_lanes: bool,
 }
 
 impl<'p> Profile<'p> {
@@ -28,6 +29,7 @@ impl<'p> Profile<'p> {
             branches: BTreeMap::new(),
             lines: BTreeMap::new(),
             most: 0,
+            has_lanes: false,
         };
         for (block, target, count) in counts.branches() {
             profile
@@ -38,6 +40,7 @@ impl<'p> Profile<'p> {
         }
         for (block, runs) in profile.blocks().collect::<Vec<_>>() {
             profile.most = profile.most.max(runs.count);
+            profile.has_lanes |= runs.lanes.is_some();
             for line in lines_of(block) {
                 let hottest = profile
                     .lines

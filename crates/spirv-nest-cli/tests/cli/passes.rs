@@ -11,9 +11,9 @@ fn only_loops_without_a_bound_get_one() {
     pipe("show -", &module).prints("loop (at most 4×) {");
     assert!(
         pipe("show - --format json", &module)
-            .prints("\"max_iterations\":4,")
+            .prints("\"max_iterations\": 4,")
             .text()
-            .contains("\"max_iterations\":null")
+            .contains("\"max_iterations\": null")
     );
     let run = pipe("bound-loops - --limit 7 -o -", &module).exits(0);
     assert_eq!(

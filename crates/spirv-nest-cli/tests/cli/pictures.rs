@@ -8,7 +8,7 @@ use crate::support::{case, changed, pipe};
 fn a_graph_has_clusters_and_labelled_arrows() {
     let run = pipe("show - --format dot", &case("break-from-selection"))
         .succeeds_quietly()
-        .prints(r#"label="loop\l""#)
+        .prints(r#"label="loop (at most 4×)\l""#)
         .prints(r#"label="if %27\l""#)
         .prints(r#"label=" false\l break(7)\l""#)
         .prints("IAdd");

@@ -88,14 +88,14 @@ impl Plan {
         let mut counters: HashMap<BlockId, u32> = HashMap::new();
         let blocks = || tree.body().blocks().filter(|it| cfg.is_reachable(it.id()));
         for block in blocks() {
+            let repeats = entries(&cfg, block).any(|it| cfg.dominates(block.id(), it.id()));
             let twin = match closed.get(&block.id()) {
+                _ if repeats => None,
                 Some(construct) if construct.kind() == ConstructKind::Loop => {
                     self.only_feeder(&cfg, construct.header())
                 }
                 Some(construct) => Some(construct.header()),
-                None => self
-                    .only_feeder(&cfg, block)
-                    .filter(|_| entries(&cfg, block).count() == 1),
+                None => self.only_feeder(&cfg, block),
             };
             let shared = twin.and_then(|it| counters.get(&it.id()).copied());
             let counter = shared.unwrap_or_else(|| self.add_counter(Probe::Start(block.label())));

@@ -13,6 +13,9 @@ use crate::module::{Block, BlockId, Function, Module, Scalar};
 /// How many definitions are followed to understand one test.
 const FUEL: u32 = 64;
 
+/// How many steps back may lead from the first test of a loop to its header.
+const MAX_TEST_BLOCKS: usize = 16;
+
 /// A proved bound for each counted loop of a module. The counter may be a phi or a Function variable.
 ///
 /// ```
@@ -53,8 +56,8 @@ impl TripCounts {
         Self(bounds)
     }
 
-    /// How often the body of the loop at `header` can start, each time that the loop is entered. That is 4
-    /// for `for (i = 0; i < 4; i++)`, whose header runs once more for the last test.
+    /// How many iterations the loop at `header` can have each time that it is entered. That is 4 for
+    /// `for (i = 0; i < 4; i++)`: its header runs once more, but does nothing except fail the test.
     pub fn max_iterations(&self, header: Block<'_>) -> Option<u64> {
         self.0.get(&header.label()).copied()
     }
@@ -155,9 +158,16 @@ impl Analysis<'_, '_> {
                 _ => !module.facts(it).writes_memory(),
             })
         };
-        (test == header || self.cfg.successors(header.id()) == [test.id()])
-            && is_quiet(header)
-            && is_quiet(test)
+        let mut blocks = vec![test.id()];
+        for index in 0..MAX_TEST_BLOCKS {
+            match blocks.get(index) {
+                None => return true,
+                Some(&block) if !is_quiet(self.function.block(block)) => return false,
+                Some(&block) if block == header.id() => {}
+                Some(&block) => blocks.extend(self.cfg.predecessors(block)),
+            }
+        }
+        false
     }
 }
 

@@ -3,7 +3,7 @@
 //! A loop holds the blocks that its header dominates and its merge block does not. It is **sound** if it
 //! is entered only at its header and left only for its merge block. A declaration that is not says
 //! nothing about what ran together, so nothing is asked of it. In an invalid function, neither does one
-//! whose merge block is dead or shared: where that loop ends is anyone's guess.
+//! that never repeats, that overlaps a selection, or whose merge block is dead or shared.
 
 use super::error::Quoted;
 use super::proof::{Proof, Result};
@@ -19,7 +19,8 @@ impl Proof<'_> {
         let heads_loop = |block: Block<'_>| block.merge_info().is_some_and(|it| it.is_loop());
         let old = before.blocks().any(heads_loop).then(|| {
             let mut loops = Loops::new(before, &self.cfg);
-            let doubtful = with_doubtful_merges(before, &self.cfg);
+            let mut doubtful = doubtful_loops(before, &self.cfg);
+doubtful.extend(loops.across_selections(before, &self.cfg));
             if !doubtful.is_empty() && !is_structured(&self.modules.contexts[0], before) {
                 doubtful
                     .into_iter()
@@ -87,8 +88,8 @@ impl Proof<'_> {
     }
 }
 
-/// The loops whose merge block cannot run, or is claimed by another header too.
-fn with_doubtful_merges(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
+/// The loops that never repeat, or whose merge block cannot run or is claimed by another header too.
+fn doubtful_loops(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
     let declarations = || {
         function
             .blocks()
@@ -103,11 +104,9 @@ fn with_doubtful_merges(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
             claims[block] += 1;
         }
     }
-    let is_doubtful = |merge: BlockId| claims[merge] > 1 || !cfg.is_reachable(merge);
-    declarations()
-        .filter(|it| it.1.is_loop() && is_doubtful(it.1.merge_block()))
-        .map(|it| it.0)
-        .collect()
+    let repeats = |header: BlockId| cfg.predecessors(header).iter().any(|&it| cfg.dominates(header, it));
+    let is_doubtful = |header: BlockId, merge: BlockId| claims[merge] > 1 || !cfg.is_reachable(merge) || !repeats(header);
+    declarations().filter(|it| it.1.is_loop() && is_doubtful(it.0, it.1.merge_block())).map(|it| it.0).collect()
 }
 
 /// A loop control other than none, with its parameters.
@@ -161,7 +160,7 @@ impl Loops {
         loops
     }
 
-    /// A loop that another's merge block cuts short is not sound.
+    /// Where one loop's merge block cuts another short, neither is sound.
     fn nest(&mut self, cfg: &Cfg) {
         let mut is_merge = cfg.table(false);
         for &merge in self.merges.iter().flatten() {
@@ -178,11 +177,19 @@ impl Loops {
             let open: Vec<BlockId> = self.around(dominator).collect();
             if let Some(last) = open.iter().rposition(|&it| self.merges[it] == Some(block)) {
                 self.parents[block] = self.parents[open[last]];
-                for &header in &open[..last] {
+                for &header in open[..=last].iter().filter(|_| last > 0) {
                     self.is_sound[header] = false;
                 }
             }
         }
+    }
+
+    /// For each selection, the innermost loop that starts inside it and holds its merge block.
+    fn across_selections(&self, function: Function<'_>, cfg: &Cfg) -> impl Iterator<Item = BlockId> {
+        function.blocks().filter_map(|header| {
+            let merge = header.merge_info().filter(|it| !it.is_loop())?.merge_block();
+            self.parents[merge].filter(|&it| cfg.dominates(header.id(), it))
+        })
     }
 
     fn judge_edge(&mut self, cfg: &Cfg, source: BlockId, target: BlockId) {

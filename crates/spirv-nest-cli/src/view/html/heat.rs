@@ -4,7 +4,9 @@ use std::fmt::{self, Display};
 
 use spirv_nest_passes::Runs;
 
-/// Counts span many powers of ten, so the heat follows their logarithm.
+use crate::coverage::Profile;
+
+/// Counts span many powers of ten, so the heat is the cube root of their share.
 pub(super) struct Heat {
     pub(super) runs: Runs,
     /// The count of the hottest block.
@@ -20,7 +22,7 @@ impl Display for Heat {
             count => write!(
                 f,
                 " data-heat style=--heat:{:.2}",
-                (count as f64).ln_1p() / (self.most as f64).ln_1p()
+                (count as f64 / self.most as f64).cbrt()
             )?,
         }
         match self.runs.active_share() {
@@ -34,4 +36,17 @@ impl Display for Heat {
             None => write!(f, " data-runs={}", self.runs.count),
         }
     }
+}
+
+/// The attributes of the page's body, which leave room for the longest count.
+pub(super) fn write_gutter(profile: Option<&Profile<'_>>, out: &mut dyn fmt::Write) -> fmt::Result {
+    let Some(profile) = profile else {
+        return Ok(());
+    };
+    let share = if profile.has_lanes { " · 100%" } else { "" };
+    write!(
+        out,
+        " class=heat style=--gutter:{}ch",
+        format!("{}{share}", profile.most).chars().count()
+    )
 }

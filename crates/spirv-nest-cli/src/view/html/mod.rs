@@ -44,11 +44,7 @@ pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> fmt::Result {
                 );
                 write!(out, "<span>{}</span>{}", Escaped(folder), Escaped(file))
             }
-            "kind" => out.write_str(if view.profile.is_some() {
-                "heat"
-            } else {
-                "plain"
-            }),
+            "gutter" => heat::write_gutter(view.profile, out),
             "style" => out.write_str(include_str!("page.css")),
             "script" => SCRIPT.iter().try_for_each(|it| out.write_str(it)),
             "functions" => function_list(view, out),

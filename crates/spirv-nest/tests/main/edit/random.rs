@@ -505,7 +505,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
 
     fn perhaps_any(&mut self, id: Id) -> Id {
         if self.is_reckless && self.rng.u32(0..10) == 0 {
-            Id(self.rng.u32(0..2 * id.0))
+            Id(self.rng.u32(0..=id.0.saturating_mul(2)))
         } else {
             id
         }
