@@ -166,7 +166,7 @@ pub extern "C" fn spirv_nest_restructure(
 ) -> SpirvNestStatus {
     guard(|| {
         let result = required(cleared(result), "result")?;
-        *result = rewritten(spirv_nest::restructure(&required(module, "module")?.module))?;
+        *result = rewritten(&required(module, "module")?.module, spirv_nest::restructure)?;
         Ok(())
     })
 }
@@ -181,7 +181,8 @@ pub extern "C" fn spirv_nest_normalize(
     guard(|| {
         let result = required(cleared(result), "result")?;
         let module = &required(module, "module")?.module;
-        *result = rewritten(spirv_nest::normalize(module, known_profile(profile)?))?;
+        let profile = known_profile(profile)?;
+        *result = rewritten(module, |it| spirv_nest::normalize(it, profile))?;
         Ok(())
     })
 }
@@ -203,20 +204,21 @@ pub extern "C" fn spirv_nest_verify(
 }
 
 fn rewritten(
-    result: Result<Rewritten, RewriteError>,
+    input: &Module<'_>,
+    rewrite: impl FnOnce(&Module<'_>) -> Result<Rewritten, RewriteError>,
 ) -> Result<Option<Box<SpirvNestModule>>, Failure> {
-    let result = result.map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
+    let result = rewrite(input).map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
     let changes = result.changes().to_vec();
     let added = [Target::Vulkan, Target::WebGpu]
         .into_iter()
         .flat_map(|target| {
-            let note = move |it: &Finding| {
+            let note = move |it: Finding| {
                 (
                     it.offset(),
                     format!("a lint finding for {target:?} that the input lacks: {it}"),
                 )
             };
-            result.added_findings(target).map(note)
+            result.added_findings(input, target).into_iter().map(note)
         });
     Ok(Some(Box::new(SpirvNestModule {
         changes,

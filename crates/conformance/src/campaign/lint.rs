@@ -183,7 +183,7 @@ pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
                 let count = |module: &Module<'_>| spirv_nest::lint(module, target).findings().len();
                 let (added, named) = (
                     count(result.module()).saturating_sub(count(&input)),
-                    result.added_findings(target).count(),
+                    result.added_findings(&input, target).len(),
                 );
                 ensure!(
                     added <= named,

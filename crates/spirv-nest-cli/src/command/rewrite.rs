@@ -98,7 +98,7 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
         }
     }
     for (target, flag) in [(Target::Vulkan, ""), (Target::WebGpu, " --for webgpu")] {
-        for finding in result.added_findings(target) {
+        for finding in result.added_findings(job.module, target) {
             let (rule, offset, message) = (finding.rule(), finding.offset(), finding.message());
             report.warn(format!(
                 "the result has a finding that the input lacks ({rule}): at word {offset}: {message}; \

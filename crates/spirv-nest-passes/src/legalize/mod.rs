@@ -136,7 +136,7 @@ pub fn legalize(
 
     let normalized = spirv_nest::normalize(&cured, Profile::Naga)?;
     let mut findings = spirv_nest::lint(module, Target::WebGpu).into_findings();
-    findings.extend(normalized.added_findings(Target::WebGpu).cloned());
+    findings.extend(normalized.added_findings(&cured, Target::WebGpu));
     Ok(Legalized {
         module: normalized.into_module(),
         bindings,

@@ -2,6 +2,7 @@
 
 mod bound_loops;
 mod coverage;
+mod damaged;
 mod specialize;
 
 use spirv_nest::{Module, Opcode};

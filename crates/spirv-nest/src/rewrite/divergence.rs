@@ -1,6 +1,5 @@
 //! The lint findings that a rewrite has added.
 
-use super::Change;
 use crate::analysis::Target;
 use crate::binary::{Id, Opcode};
 use crate::check::{Finding, Rule};
@@ -47,22 +46,8 @@ impl Key {
 pub(super) fn added_findings(
     input: &Module<'_>,
     output: &Module<'_>,
-    changes: &[Change],
-) -> Vec<(Target, Finding)> {
-    let mut added = Vec::new();
-    if !changes.is_empty() {
-        for target in [Target::Vulkan, Target::WebGpu] {
-            added.extend(
-                added_for(input, output, target)
-                    .into_iter()
-                    .map(|it| (target, it)),
-            );
-        }
-    }
-    added
-}
-
-fn added_for(input: &Module<'_>, output: &Module<'_>, target: Target) -> Vec<Finding> {
+    target: Target,
+) -> Vec<Finding> {
     let mut findings = lint(output, target).into_findings();
     if findings.is_empty() {
         return findings;

@@ -11,7 +11,6 @@ use crate::module::Module;
 pub struct Rewritten {
     pub(super) module: Module<'static>,
     pub(super) changes: Vec<Change>,
-    pub(super) added: Vec<(Target, Finding)>,
 }
 
 impl Rewritten {
@@ -30,13 +29,13 @@ impl Rewritten {
         &self.changes
     }
 
-    /// What [`lint`](crate::lint) finds in the new module and not in the input. A rewrite avoids
-    /// these where it can. Their offsets are those of the new module.
-    pub fn added_findings(&self, target: Target) -> impl Iterator<Item = &Finding> {
-        self.added
-            .iter()
-            .filter(move |it| it.0 == target)
-            .map(|it| &it.1)
+    /// What [`lint`](crate::lint) finds in the new module and not in `input`, from which that was made.
+    /// A rewrite avoids these where it can. Their offsets are those of the new module.
+    pub fn added_findings(&self, input: &Module<'_>, target: Target) -> Vec<Finding> {
+        if self.changes.is_empty() {
+            return Vec::new();
+        }
+        super::divergence::added_findings(input, &self.module, target)
     }
 }
 

@@ -1,6 +1,5 @@
 //! What both rewrites do around their steps: open a function, check its result, and keep the report.
 
-use super::divergence::added_findings;
 use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
 use crate::binary::{Id, Role, UnknownOperands};
@@ -115,7 +114,6 @@ impl<'m> Rewriter<'m> {
             false => self.module.finish()?,
         };
         Ok(Rewritten {
-            added: added_findings(input, &module, &self.changes),
             module,
             changes: self.changes,
         })

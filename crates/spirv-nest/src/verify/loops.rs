@@ -20,7 +20,7 @@ impl Proof<'_> {
         let old = before.blocks().any(heads_loop).then(|| {
             let mut loops = Loops::new(before, &self.cfg);
             let mut doubtful = doubtful_loops(before, &self.cfg);
-doubtful.extend(loops.across_selections(before, &self.cfg));
+            doubtful.extend(loops.across_selections(before, &self.cfg));
             if !doubtful.is_empty() && !is_structured(&self.modules.contexts[0], before) {
                 doubtful
                     .into_iter()
@@ -104,9 +104,18 @@ fn doubtful_loops(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
             claims[block] += 1;
         }
     }
-    let repeats = |header: BlockId| cfg.predecessors(header).iter().any(|&it| cfg.dominates(header, it));
-    let is_doubtful = |header: BlockId, merge: BlockId| claims[merge] > 1 || !cfg.is_reachable(merge) || !repeats(header);
-    declarations().filter(|it| it.1.is_loop() && is_doubtful(it.0, it.1.merge_block())).map(|it| it.0).collect()
+    let repeats = |header: BlockId| {
+        cfg.predecessors(header)
+            .iter()
+            .any(|&it| cfg.dominates(header, it))
+    };
+    let is_doubtful = |header: BlockId, merge: BlockId| {
+        claims[merge] > 1 || !cfg.is_reachable(merge) || !repeats(header)
+    };
+    declarations()
+        .filter(|it| it.1.is_loop() && is_doubtful(it.0, it.1.merge_block()))
+        .map(|it| it.0)
+        .collect()
 }
 
 /// A loop control other than none, with its parameters.
@@ -185,9 +194,16 @@ impl Loops {
     }
 
     /// For each selection, the innermost loop that starts inside it and holds its merge block.
-    fn across_selections(&self, function: Function<'_>, cfg: &Cfg) -> impl Iterator<Item = BlockId> {
+    fn across_selections(
+        &self,
+        function: Function<'_>,
+        cfg: &Cfg,
+    ) -> impl Iterator<Item = BlockId> {
         function.blocks().filter_map(|header| {
-            let merge = header.merge_info().filter(|it| !it.is_loop())?.merge_block();
+            let merge = header
+                .merge_info()
+                .filter(|it| !it.is_loop())?
+                .merge_block();
             self.parents[merge].filter(|&it| cfg.dominates(header.id(), it))
         })
     }

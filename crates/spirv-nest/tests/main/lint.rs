@@ -81,7 +81,7 @@ fn rewrites_keep_uniform_flow_uniform() {
                 [true; 2],
                 "{name} for {profile:?}"
             );
-            assert_eq!(result.added_findings(Target::WebGpu).count(), 0);
+            assert_eq!(result.added_findings(&input, Target::WebGpu).len(), 0);
             spirv_nest::verify(&input, result.module()).unwrap();
         }
     }

@@ -389,3 +389,35 @@ fn a_tangled_instruction_stays_on_its_side_of_a_merge_block() {
         assert!(compare(original, &inside).is_ok() && compare(original, &outside).is_ok());
     }
 }
+
+#[test]
+fn contradictory_loop_declarations_do_not_stand_in_the_way_of_a_proof() {
+    use testkit::generate::{self, Config};
+
+    // A merge block that is shared, dead or inside another loop, and a loop across a selection.
+    for seed in [33_332, 37_010, 62_066, 60_776, 27_098] {
+        let max_blocks = [8, 16, 40, 80, 200][seed as usize % 5];
+        let valid = generate::valid(
+            seed,
+            &Config {
+                max_blocks,
+                handles: true,
+                ..Config::default()
+            },
+        );
+        let words = damage::misplace_merges(&valid, seed);
+        let result = spirv_nest::restructure(&read(&words)).unwrap();
+        spirv_nest::verify(&read(&words), result.module()).unwrap();
+    }
+}
+
+#[test]
+fn a_relaxed_phi_may_become_a_load() {
+    let config = testkit::generate::Config {
+        max_blocks: 32,
+        ..Default::default()
+    };
+    let words = testkit::generate::arbitrary(824, &config);
+    let result = spirv_nest::normalize(&read(&words), spirv_nest::Profile::Mlir).unwrap();
+    spirv_nest::verify(&read(&words), result.module()).unwrap();
+}

@@ -10,7 +10,7 @@
 //! parallel edges, or of a value that naga prints twice. Their cure starts the order afresh, but holds
 //! for good, so that happens at most once for each edge and value. Any other round is an internal error.
 //!
-//! If the result has a lint finding that the input lacks, all is done again with flags and variables in
+//! If the result has selectors, and a lint finding that the input lacks, all is done again with flags and variables in
 //! place of selectors and phis.
 
 mod arms;
@@ -27,7 +27,7 @@ mod switches;
 use super::Rewritten;
 use super::restructure::{self, restructure_function};
 use super::rewriter::{Outcome, Rewriter, Subject};
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, Target};
 use crate::check::{Hazard, HazardKind, Profile, hazards};
 use crate::draft::{Cause, RewriteError, Scoping};
 use crate::module::{Block, Edge, Function, Module};
@@ -54,13 +54,25 @@ use steps::Step;
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
     let plain = take_rounds(module, profile, false)?;
-    if plain.added.is_empty() {
+    let count_added = |result: &Rewritten| {
+        let targets = [Target::Vulkan, Target::WebGpu].into_iter();
+        targets
+            .map(|target| result.added_findings(module, target).len())
+            .sum::<usize>()
+    };
+    let has_selectors = plain.changes.iter().any(|it| it.selectors_added() > 0);
+    let added = if has_selectors {
+        count_added(&plain)
+    } else {
+        0
+    };
+    if added == 0 {
         return Ok(plain);
     }
     // Flags take more room than selectors, so they can pass a limit that those keep to.
     let guarded = take_rounds(module, profile, true).ok();
     Ok(guarded
-        .filter(|it| it.added.len() < plain.added.len())
+        .filter(|it| count_added(it) < added)
         .unwrap_or(plain))
 }
 

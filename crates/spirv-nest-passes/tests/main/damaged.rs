@@ -1,0 +1,47 @@
+//! No pass panics on a damaged module. The fuzz target `passes` runs the same property.
+
+use spirv_nest::Module;
+use spirv_nest::analysis::{Divergence, Target, TripCounts};
+use spirv_nest_passes::{self as passes, Assumption, InstrumentOptions, LegalizeOptions, Setting};
+
+/// Returns how many passes had a result.
+pub(crate) fn run_all(bytes: &[u8]) -> usize {
+    let Ok(module) = Module::from_bytes(bytes) else {
+        return 0;
+    };
+    let (mut for_wgpu, mut counting) = (LegalizeOptions::default(), InstrumentOptions::new(9, 9));
+    (for_wgpu.assumptions, counting.lanes) = (Assumption::ALL.to_vec(), true);
+    drop((
+        Divergence::new(&module),
+        TripCounts::new(&module),
+        spirv_nest::lint(&module, Target::WebGpu),
+    ));
+    let outcomes = [
+        passes::mark_nonuniform(&module).is_ok(),
+        passes::legalize(&module, &for_wgpu).is_ok(),
+        passes::bound_loops(&module, 5).is_ok(),
+        passes::specialize(&module, &[0, 1, 7].map(|id| (id, Setting::Bits(1)))).is_ok(),
+        passes::instrument(&module, &counting).is_ok(),
+    ];
+    outcomes.into_iter().filter(|&it| it).count()
+}
+
+#[test]
+fn corrupted_words() {
+    let (mut rng, mut results) = (fastrand::Rng::with_seed(1), 0);
+    for name in [
+        "wgpu/textured",
+        "wgpu/triangle",
+        "divergent/bindless",
+        "cases/counted-loops",
+        "cases/constant-through-variables",
+    ] {
+        let original = testkit::fixture_words(&format!("{name}.spv"));
+        for _ in 0..300 {
+            let mut words = original.clone();
+            words[rng.usize(5..original.len())] = rng.u32(..original[3]);
+            results += run_all(&testkit::to_bytes(&words));
+        }
+    }
+    assert!(results > 1000, "{results}");
+}
