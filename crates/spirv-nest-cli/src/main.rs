@@ -36,6 +36,7 @@ Examples:
   spirv-nest check shaders/
   spirv-nest lint shaders/ --deny all
   spirv-nest legalize shader.spv --for wgpu -o for-wgpu.spv
+  spirv-nest coverage shader.spv --map shader.map.json --counts frame.bin
   spirv-nest restructure kernel.spv -o structured.spv
   spirv-nest normalize shader.spv --for naga -o normal.spv
   spirv-nest verify shader.spv normal.spv

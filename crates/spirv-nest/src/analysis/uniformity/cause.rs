@@ -104,7 +104,7 @@ impl Reason {
             Self::KillsInCall(id) => format!("only some invocations end inside {}", name(id)),
             Self::Input(id) => format!("the input {} differs between invocations", name(id)),
             Self::FlatInput(id) => format!("the input {} differs between primitives", name(id)),
-            Self::BuiltIn(kind) => format!("the built-in {kind} can differ between them"),
+            Self::BuiltIn(kind) => format!("the built-in {kind} can differ between invocations"),
             Self::PerDraw => "this can differ between draws, and a subgroup can span two".into(),
             Self::PerWorkgroup(id) => format!("each workgroup has its own {}", name(id)),
             Self::Contended(id) => format!(
