@@ -13,6 +13,7 @@ mod escape;
 mod failure;
 mod findings;
 mod input;
+mod interrupt;
 mod json;
 mod output;
 mod report;
@@ -55,6 +56,8 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    interrupt::watch();
     let status = Arguments::parse().command.run();
     ExitCode::from(status.unwrap_or_else(report::print_failure) as u8)
 }

@@ -106,7 +106,7 @@ fn write_path(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
     // On Linux it has no name until it is whole, so an interrupt leaves nothing behind.
     let mut draft = AtomicWriteFile::open(behind_links(path))?;
     buffered(&mut draft, fill)?;
-    draft.commit()
+    crate::interrupt::deferred(|| draft.commit())
 }
 
 /// The file that `path` leads to, which need not exist. The links must not form a cycle.

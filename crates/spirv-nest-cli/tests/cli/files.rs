@@ -205,3 +205,28 @@ mod linux {
             .says("cannot write /dev/full");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_interrupt_leaves_no_temporary_file() {
+    const FILES: usize = 200;
+    let folder = Folder::new();
+    for delay in [20, 40, 60, 90] {
+        for index in 0..FILES {
+            folder.write(
+                format!("{index}.spv"),
+                &testkit::fixture("wgpu/triangle.spv"),
+            );
+        }
+        let mut command = crate::support::program();
+        command
+            .args(["legalize", "--for", "wgpu", ".", "-o", "."])
+            .current_dir(folder.path(""));
+        let mut run = command.spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(delay));
+        let pid = nix::unistd::Pid::from_raw(run.id().cast_signed());
+        nix::sys::signal::kill(pid, nix::sys::signal::SIGTERM).unwrap();
+        run.wait().unwrap();
+        assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), FILES);
+    }
+}
