@@ -3,7 +3,9 @@
 #[path = "../../crates/spirv-nest-passes/tests/main/damaged.rs"]
 mod damaged;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = damaged::run_all(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    damaged::run_all(bytes);
+});
 libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, limit: usize, seed: u32| {
     fuzz::mutate(bytes, size, limit, seed)
 });
