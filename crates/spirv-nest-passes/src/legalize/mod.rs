@@ -6,6 +6,7 @@
 mod bindings;
 mod declarations;
 mod equivalents;
+mod instructions;
 mod layers;
 mod layout;
 mod obstacles;

@@ -80,7 +80,7 @@ impl Module<'_> {
     fn misplaced_ext_set(&self, id: Id) -> Option<ExtSet> {
         let import = self.definition(id)?;
         // No known name is longer, and each use of the set reads it again.
-        let name = &import.words()[2..import.words().len().min(18)];
+        let name = import.words().get(2..import.words().len().min(18))?;
         (import.opcode() == Opcode::ExtInstImport).then(|| ExtSet::named(&decode_string(name)))
     }
 

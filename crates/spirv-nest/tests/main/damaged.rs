@@ -69,3 +69,10 @@ fn graphs_with_wrong_or_no_structure() {
         }
     }
 }
+
+#[test]
+fn what_fuzzing_has_found() {
+    for entry in std::fs::read_dir(testkit::fixture_path("damaged")).unwrap() {
+        assert!(exercise(&std::fs::read(entry.unwrap().path()).unwrap()));
+    }
+}

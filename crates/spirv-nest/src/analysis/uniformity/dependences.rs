@@ -121,7 +121,9 @@ impl Dependences {
     /// `mark`. Inputs beyond the last bit share it.
     pub(super) fn reach(&self, mark: Mark, inputs: &[Node], outputs: &[Node]) -> Vec<u128> {
         let vertex = |node: Node| BlockId(node.0 - mark.nodes);
-        let edges = self.local[mark.edges..].iter();
+        // In a damaged module, an id can lead to a node of another function.
+        let is_inside = |edge: &&(Node, Node)| edge.0.0.min(edge.1.0) >= mark.nodes;
+        let edges = self.local[mark.edges..].iter().filter(is_inside);
         let graph = Graph::from_edges(
             self.steps.len() - mark.nodes as usize,
             edges.map(|&(from, to)| (vertex(from), vertex(to))),

@@ -1,0 +1,92 @@
+//! The instructions that naga refuses, or would silently get wrong.
+
+use spirv_nest::{Id, Instruction, Module, Opcode, OperandKind, StorageClass, Type};
+
+use super::bindings::{compares, filters};
+use super::support::{self, GRAD, LOD, lacks};
+use crate::types::innermost;
+
+/// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
+/// which is harmless for SignExtend, ZeroExtend and Nontemporal.
+const HARMLESS_IMAGE_OPERANDS: u32 = 0x704f;
+
+/// The numbers in GLSL.std.450 of the functions that naga lacks.
+const MISSING_FUNCTIONS: [(u32, &str); 10] = [
+    (35, "modf"),
+    (36, "modf"),
+    (47, "IMix"),
+    (51, "frexp"),
+    (52, "frexp"),
+    (59, "packDouble2x32"),
+    (65, "unpackDouble2x32"),
+    (76, "interpolateAtCentroid"),
+    (77, "interpolateAtSample"),
+    (78, "interpolateAtOffset"),
+];
+
+/// `glsl` is the import of GLSL.std.450.
+pub(super) fn objection_to_instruction(
+    module: &Module<'_>,
+    instruction: Instruction<'_>,
+    glsl: Option<Id>,
+) -> Option<String> {
+    match instruction.opcode() {
+        opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),
+        Opcode::ExtInst if instruction.id(3) == glsl => MISSING_FUNCTIONS
+            .iter()
+            .find(|it| instruction.word(4) == Some(it.0))
+            .map(|it| lacks(it.1)),
+        Opcode::Load if instruction.words().len() > 5 => {
+            Some(lacks("a load with an alignment or a scope"))
+        }
+        Opcode::Store if instruction.words().len() > 4 => {
+            Some(lacks("a store with an alignment or a scope"))
+        }
+        Opcode::FunctionParameter => match module.ty(instruction.result_type()?)? {
+            Type::Pointer { class, .. } if !any_of!(class, StorageClass: Function Private UniformConstant) => {
+                Some(format!(
+                    "a parameter that points to {class} memory, which naga refuses"
+                ))
+            }
+            _ => None,
+        },
+        Opcode::Variable => {
+            let held = module.ty(innermost(
+                module,
+                crate::types::pointee(module, instruction.result_id()?)?,
+            ))?;
+            matches!(held, Type::Image(_) | Type::Sampler | Type::SampledImage { .. } | Type::Pointer { .. })
+                .then(|| "a local variable that holds an image, a sampler or a pointer; compile with optimization".into())
+        }
+        opcode
+            if compares(opcode)
+                || filters(opcode)
+                || any_of!(opcode, Opcode: ImageFetch ImageRead ImageWrite) =>
+        {
+            objection_to_image_operands(module, instruction)
+        }
+        _ => None,
+    }
+}
+
+fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
+    let operand = module
+        .operands(access)
+        .flatten()
+        .find(|it| it.kind() == OperandKind::ImageOperands)?;
+    let mask = *operand.words().first()?;
+    let is_zero = |id: Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
+    let has_level = mask & GRAD != 0
+        || (mask & LOD != 0 && !access.id(operand.index() + 1).is_some_and(is_zero));
+    if mask & !HARMLESS_IMAGE_OPERANDS != 0 {
+        let names: Vec<&str> = operand.names().collect();
+        Some(format!(
+            "an image access with {}, not all of which naga heeds",
+            names.join(" and ")
+        ))
+    } else {
+        (compares(access.opcode()) && has_level).then(|| {
+            "a depth comparison at a level that may not be 0, which naga takes for 0".into()
+        })
+    }
+}
