@@ -15,7 +15,9 @@
 use rspirv::binary::{Assemble, Consumer, ParseAction, parse_words};
 use rspirv::dr;
 
-use crate::binary::{HEADER_WORDS, Id, Instruction, Instructions, Opcode, ReadError};
+use crate::binary::{
+    HEADER_WORDS, Id, Instruction, Instructions, Opcode, ReadError, push_instruction,
+};
 use crate::collections::Map;
 use crate::module::Module;
 
@@ -122,7 +124,7 @@ pub fn instruction_to_dr(
         words.extend(ty.words());
         if let Some(selector) = selector {
             let ids = [ty.words()[1], selector.0];
-            crate::draft::push_instruction(&mut words, Opcode::Undef, &ids);
+            push_instruction(&mut words, Opcode::Undef, ids);
         }
     }
     words.extend(instruction.words());
