@@ -211,6 +211,14 @@ fn consumers_take_each_of_their_faults_only_once_it_is_normalized() -> Result<()
     );
     let deep = testkit::to_words(&Compilers::find()?.glslang(&source, &["-S", "comp"])?);
     let naga = Naga::find()?;
+    // naga recurses on the depth of a nest, further than a test's stack allows.
+    let translate = |words: &[u32]| {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(64 << 20);
+            let work = thread.spawn_scoped(scope, || naga.translate(words, Route::Wgsl))?;
+            work.join().unwrap()
+        })
+    };
     let names = [
         "undef-in-function",
         "atomic-after-loop.opt",
@@ -222,9 +230,8 @@ fn consumers_take_each_of_their_faults_only_once_it_is_normalized() -> Result<()
         .into_iter()
         .chain([("130 else if", deep)])
     {
-        assert!(naga.translate(&words, Route::Wgsl).is_err(), "{name}");
-        naga.translate(&normalized(&words, Profile::Naga)?, Route::Wgsl)
-            .context(name)?;
+        assert!(translate(&words).is_err(), "{name}");
+        translate(&normalized(&words, Profile::Naga)?).context(name)?;
     }
     let (mlir, words) = (Mlir::find()?, fault("first-block-only-branches"));
     assert!(mlir.import(&words).is_err());

@@ -149,6 +149,15 @@ impl<'m> Proof<'m> {
                     value.flatten().unwrap_or(Term::Unknown),
                 )
             }
+            (Opcode::SConvert, &[ty, id, operand]) => {
+                let module = self.new.module();
+                let constant = (module.ty(Id(ty)).zip(module.scalar(Id(operand))))
+                    .and_then(|(ty, it)| Scalar::new(ty, it.signed().cast_unsigned()));
+                (
+                    Term::Value(Id(id)),
+                    constant.map_or(Term::Unknown, Term::Constant),
+                )
+            }
             (_, &[_, id, ..]) if is_repeatable(self.new.module(), glue) => {
                 (Term::Value(Id(id)), self.repeat(run, glue)?)
             }

@@ -4,9 +4,9 @@
 //! # The model
 //!
 //! **Glue** is what a rewrite may add: blocks, branches, merge instructions, phis and undefs, and under
-//! new ids comparisons, selects, Function variables with their loads and stores, and copies of the
-//! pure instructions that make pointers and handles. Every other instruction is **original**, and
-//! opaque: the proof knows only that equal operands in an equal state give an equal result.
+//! new ids comparisons, selects, narrowed constants, Function variables with their loads and stores, and
+//! copies of the pure instructions that make pointers and handles. Every other instruction is **original**,
+//! and opaque: the proof knows only that equal operands in an equal state give an equal result.
 //!
 //! A **path** follows the branches of the first module. Each may go any way, unless its condition is a
 //! constant. The claim is that on every path, the second module runs the same original instructions in

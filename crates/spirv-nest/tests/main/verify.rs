@@ -176,6 +176,23 @@ fn an_undefined_value_may_become_anything() {
 }
 
 #[test]
+fn a_narrow_selector_is_compared_with_the_right_number() {
+    let original = damage::edit(&fixture_words("faults/signed-16-bit-selector.spv"), |m| {
+        find(m, ENTRY, Op::Switch).args[2] = -2_i32 as u32;
+    });
+    let result = spirv_nest::normalize(&read(&original), spirv_nest::Profile::Naga).unwrap();
+    let with_number = |number: u32| {
+        damage::edit(&result.module().to_words(), |m| {
+            let mut constants = m.globals.iter_mut().filter(|it| it.op() == Op::Constant);
+            constants.find(|it| it.args[0] > 4).unwrap().args[0] = number;
+        })
+    };
+    compare(&original, &with_number(-2_i32 as u32)).unwrap();
+    compare(&original, &with_number(0xfffe)).unwrap();
+    assert!(compare(&original, &with_number(0xfe)).is_err());
+}
+
+#[test]
 fn a_wrong_comparison_on_a_selector() {
     let original = fixture_words("cases/irreducible-two-entries.spv");
     let result = spirv_nest::restructure(&read(&original))

@@ -22,17 +22,20 @@ pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
         else {
             continue;
         };
-        let (wide_type, ty) = (
-            draft.function.module().type_of(wide),
-            draft.globals.u32_type(),
-        );
+        let Some(wide_type) = draft.function.module().type_of(wide) else {
+            continue;
+        };
+        let ty = draft.globals.u32_type();
         let mut selector = draft.globals.u32_constant(0);
         for ((literal, _), number) in cases.iter_mut().zip(1..) {
-            let expected = draft.globals.declare(
-                Opcode::Constant,
-                wide_type,
-                &[*literal as u32, (*literal >> 32) as u32][..=usize::from(is_wide)],
-            );
+            let (low, high) = (*literal as u32, (*literal >> 32) as u32);
+            let expected = if is_wide {
+                (draft.globals).declare(Opcode::Constant, Some(wide_type), &[low, high])
+            } else {
+                // naga reads integer types of 8 and 16 bits, but no constant of them.
+                let word = draft.globals.u32_constant(low);
+                draft.compute(header, Opcode::SConvert, wide_type, &[word])
+            };
             let operands = [
                 draft.equal(header, wide, expected),
                 draft.globals.u32_constant(number),
