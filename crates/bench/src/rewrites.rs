@@ -36,6 +36,8 @@ fn normalized(words: &[u32], profile: Profile) -> Option<Vec<u32>> {
 }
 
 pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
+    const COLUMNS: [&str; 6] = ["Work", "Peer", "Modules", "MB/s", "Peer's MB/s", "Speed-up"];
+
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
     std::thread::scope(|scope| {
         thread
@@ -43,10 +45,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
             .map(drop)
     })?;
 
-    table(
-        "Rewriting real shaders, bytes in to bytes out",
-        &["Work", "Peer", "Modules", "MB/s", "Peer's MB/s", "Speed-up"],
-    );
+    table("Rewriting real shaders, bytes in to bytes out", &COLUMNS);
     let all = Samples::read(folder)?;
     let restructure: Work = |words| restructured(words).is_some();
     let names = [
@@ -69,19 +68,22 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         report,
     )?;
     let for_regions: Work = |words| normalized(words, Profile::Regions).is_some();
+    proofs(&all, report);
+
+    table("Rewriting shaders that are dense in branches", &COLUMNS);
+    let dense = Samples::read(&testkit::fixture_path("shaders"))?;
     for (name, work, target) in [
         ("`normalize --for naga`", for_naga, 2.2),
         ("`normalize --for regions`", for_regions, 1.4),
     ] {
         compare(
-            &all,
+            &dense,
             [name, "rspirv load"],
             [work, work::rspirv_load],
             target,
             report,
         )?;
     }
-    proofs(&all, report);
     Ok(())
 }
 
