@@ -97,6 +97,7 @@ struct Indexes {
     names: OnceLock<Box<names::Names>>,
     short_names: OnceLock<Box<short_names::ShortNames>>,
     statements: OnceLock<Vec<annotations::Statement>>,
+    variables: OnceLock<Box<[Variable]>>,
     /// Ascending by id.
     ext_sets: OnceLock<Box<[(Id, ExtSet)]>>,
     warnings: OnceLock<Box<[ReadWarning]>>,

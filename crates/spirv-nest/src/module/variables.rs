@@ -18,7 +18,9 @@ pub struct Variable {
 impl Module<'_> {
     /// The global variables, in the order of the input.
     pub fn variables(&self) -> impl Iterator<Item = Variable> + Clone {
-        self.globals().filter_map(|it| self.variable_in(it))
+        let find = || self.globals().filter_map(|it| self.variable_in(it));
+        let all = self.indexes.variables.get_or_init(|| find().collect());
+        all.iter().copied()
     }
 
     /// The variable `id`, which may be global or belong to a function.
