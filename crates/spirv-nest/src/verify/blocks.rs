@@ -152,7 +152,7 @@ impl<'m> Proof<'m> {
             .count()
             > renamed.len()
         {
-            let message = format_args!(
+            let message = format!(
                 "the first module runs {}, and the second {}",
                 Quoted(old),
                 Quoted(new)

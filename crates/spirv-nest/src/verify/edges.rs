@@ -257,7 +257,7 @@ impl<'m> Proof<'m> {
                 0
             }
             _ => {
-                let message = format_args!(
+                let message = format!(
                     "the second module branches on {condition}, which does not follow from the path"
                 );
                 return Err(self.differs(walk.source(), message));

@@ -104,7 +104,7 @@ impl<'m> Proof<'m> {
                 .iter()
                 .find(|it| !it.leaves_meaning())
             {
-                let message = format_args!("the {name} module is malformed: {fault}");
+                let message = format!("the {name} module is malformed: {fault}");
                 return Err(VerifyError::new(
                     VerifyErrorKind::Unproved,
                     Some(old.function.id()),

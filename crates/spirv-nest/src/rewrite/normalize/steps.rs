@@ -99,6 +99,7 @@ const _: () = {
 };
 
 /// The steps of `profile` are just the cures of its hazards, and both are listed in order.
+#[allow(dead_code, reason = "Rust 1.88 overlooks a use in an unnamed constant")]
 const fn assert_complete(profile: Profile) {
     let (mut kinds, mut steps) = (HazardKind::all_of(profile), Step::all_of(profile));
     while let ([kind, other_kinds @ ..], [step, later_steps @ ..]) = (kinds, steps) {
