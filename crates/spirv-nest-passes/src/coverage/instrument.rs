@@ -80,7 +80,7 @@ pub fn instrument(
     let mut editor = Editor::new(module);
     let counting = Counting::new(&mut editor, module, options, words)?;
     for (tree, counters) in trees {
-        editor.edit(&tree, |edit| {
+        editor.try_edit(&tree, |edit| {
             track_helpers(edit, &tree, &counting)?;
             counters.into_iter().try_for_each(|it| {
                 raise(
@@ -203,7 +203,7 @@ fn raise(
     counting: &Counting,
     probe: &Probe,
     word: u32,
-) -> Result<(), EditError> {
+) -> Result<(), PassError> {
     let (place, label) = match *probe {
         Probe::Start(label) => (Place::Start(label), label),
         Probe::End(label) | Probe::Truth(label, _) | Probe::Cases(label, _) => {
@@ -237,20 +237,17 @@ fn raise(
             amount
         }
     };
-    cursor
-        .compute(
-            Opcode::FunctionCall,
-            counting.void,
-            &[counting.function, word, amount],
-        )
-        .map(drop)
+    let operands = [counting.function, word, amount];
+    cursor.compute(Opcode::FunctionCall, counting.void, &operands)?;
+    Ok(())
 }
 
-fn equals(cursor: &mut Cursor<'_, '_>, selector: Id, literal: u64) -> Result<Id, EditError> {
-    let ty = cursor
-        .module
-        .type_of(selector)
-        .expect("the switch was read by its type");
+fn equals(cursor: &mut Cursor<'_, '_>, selector: Id, literal: u64) -> Result<Id, PassError> {
+    let ty = cursor.module.type_of(selector).ok_or_else(|| {
+        PassError::Unfit(format!(
+            "no known instruction defines the selector {selector}, so its cases cannot be counted"
+        ))
+    })?;
     let words = cursor
         .module
         .ty(ty)
@@ -261,5 +258,5 @@ fn equals(cursor: &mut Cursor<'_, '_>, selector: Id, literal: u64) -> Result<Id,
         cursor.bool_type()?,
         cursor.edit.declare_constant(Opcode::Constant, ty, &words)?,
     );
-    cursor.compute(Opcode::IEqual, boolean, &[selector, constant])
+    Ok(cursor.compute(Opcode::IEqual, boolean, &[selector, constant])?)
 }

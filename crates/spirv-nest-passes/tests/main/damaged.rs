@@ -45,3 +45,11 @@ fn corrupted_words() {
     }
     assert!(results > 1000, "{results}");
 }
+
+#[test]
+fn a_selector_of_an_unknown_instruction_cannot_be_counted() {
+    let bytes = testkit::fixture("damaged/unknown-selector.bin");
+    let module = Module::from_bytes(&bytes).unwrap();
+    let error = passes::instrument(&module, &InstrumentOptions::new(9, 9)).unwrap_err();
+    assert!(error.to_string().contains("the selector %20"), "{error}");
+}
