@@ -238,3 +238,20 @@ fn consumers_take_each_of_their_faults_only_once_it_is_normalized() -> Result<()
     mlir.import(&normalized(&words, Profile::Mlir)?)?;
     Ok(())
 }
+
+#[test]
+fn inlining_drops_the_debug_declaration_of_a_parameter_that_becomes_an_element() -> Result<()> {
+    let source = "#version 450
+        layout(binding = 0) uniform sampler2D all[2]; layout(location = 0) out vec4 colour;
+        vec4 tap(sampler2D from) { return texture(from, vec2(0)); }
+        void main() { colour = tap(all[1]); }";
+    let bytes = Compilers::find()?.glslang(source, &["-S", "frag", "-gVS"])?;
+    let module = Module::from_bytes(&bytes)?;
+    let call = module
+        .instructions()
+        .find(|it| it.opcode() == spirv_nest::Opcode::FunctionCall);
+    let mut editor = spirv_nest::Editor::new(&module);
+    editor.inline(call.unwrap().result_id().unwrap())?;
+    Validator::load()?.strictest_flags(&editor.finish()?.to_words())?;
+    Ok(())
+}

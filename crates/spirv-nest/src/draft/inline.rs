@@ -93,6 +93,8 @@ struct Instance<'c> {
     ids: Map<Id, Id>,
     /// What must run before the callee's first instruction.
     prelude: Vec<u32>,
+    /// The arguments that a `DebugDeclare` may not name, since they are no variables or parameters.
+    undeclarable: Vec<Id>,
 }
 
 impl<'c> Instance<'c> {
@@ -110,6 +112,7 @@ impl<'c> Instance<'c> {
             call,
             ids: Map::default(),
             prelude: Vec::new(),
+            undeclarable: Vec::new(),
         };
         let mut arguments = call.words_from(4).iter().copied().map(Id);
         for instruction in Instructions::new(&callee.body.prologue, 0) {
@@ -165,6 +168,14 @@ impl<'c> Instance<'c> {
                 [ty.0, copy.0, argument.0],
             );
             argument = copy;
+        }
+        let opcode = draft
+            .function
+            .module()
+            .definition(argument)
+            .map(Instruction::opcode);
+        if !matches!(opcode, Some(Opcode::Variable | Opcode::FunctionParameter)) {
+            self.undeclarable.push(argument);
         }
         self.ids.insert(param, argument);
         Ok(())
@@ -239,7 +250,14 @@ impl<'c> Instance<'c> {
                     continue;
                 }
             }
-            if draft.globals.debug_op(instruction) != Some(DebugOp::DebugFunctionDefinition) {
+            let is_dropped = match draft.globals.debug_op(instruction) {
+                Some(DebugOp::DebugFunctionDefinition) => true,
+                Some(DebugOp::DebugDeclare) => instruction
+                    .id(6)
+                    .is_some_and(|it| self.undeclarable.contains(&it)),
+                _ => false,
+            };
+            if !is_dropped {
                 draft[block].body.extend(words);
             }
         }
