@@ -90,6 +90,17 @@ cures! {
         vec4 inner(float scale, sampler2D from) { return texture(from, uv.xy * scale) + texelFetch(from, textureSize(from, 0) / 2, 0); }
         vec4 outer(sampler2D from, sampler2D other) { return inner(2, from) - inner(1, other); }
         void main() { colour = outer(one, one) + texture(many[nonuniformEXT(index)], uv.yx); }";
+    arrays_of_samplers_through_calls: "frag", "
+        layout(binding = 0) uniform sampler2D one; layout(binding = 1) uniform sampler2D many[2];
+        vec4 inner(sampler2D from) { if (uv.z > 0.5) return vec4(1); return textureLod(from, uv.xy, 0); }
+        vec4 outer(sampler2D from) { return 2 * inner(from); }
+        vec4 both(sampler2D all[2]) { return outer(all[0]) - texture(all[1], uv.yx); }
+        void main() { colour = both(many) + outer(many[1]) + outer(one); }";
+    a_shadow_sampler_through_calls: "frag", "
+        layout(binding = 0) uniform sampler2DShadow shadow;
+        float tap(sampler2DShadow from, float shift) { return texture(from, uv + shift); }
+        float soften(sampler2DShadow from) { return tap(from, 0) + tap(from, 0.25); }
+        void main() { colour = vec4(soften(shadow)); }";
     a_shadow_sampler: "frag", "
         layout(binding = 0) uniform sampler2DShadow shadow;
         void main() { colour = vec4(texture(shadow, uv)); }";
@@ -288,6 +299,10 @@ fn what_has_no_exact_cure_is_refused() {
         (
             "Offset",
             "layout(binding = 0) uniform sampler2D s; void main() { colour = textureGatherOffset(s, uv.xy, ivec2(index)); }",
+        ),
+        (
+            "in an array of images",
+            "layout(binding = 0) uniform sampler2D all[2]; void main() { colour = texelFetch(all[1], ivec2(0), 0); }",
         ),
         (
             "takes for 0",

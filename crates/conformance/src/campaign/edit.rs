@@ -5,6 +5,8 @@ mod random;
 #[path = "../../../spirv-nest/tests/main/edit/whole.rs"]
 mod whole;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
@@ -259,7 +261,9 @@ fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
         let flipped = is(constant, Op::SpecConstantFalse).into();
         Some((spec_id, *constant.words().get(3).unwrap_or(&flipped)))
     });
-    settings.collect()
+    // Several constants may share a `SpecId`.
+    let settings: BTreeMap<u32, u32> = settings.collect();
+    settings.into_iter().collect()
 }
 
 fn specialized(words: &[u32], settings: &[(u32, u32)]) -> Result<Vec<u32>> {

@@ -1,5 +1,7 @@
 //! The instructions that naga refuses, or would silently get wrong.
 
+use std::iter::successors;
+
 use spirv_nest::{Id, Instruction, Module, Opcode, OperandKind, StorageClass, Type};
 
 use super::bindings::{compares, filters};
@@ -58,6 +60,11 @@ pub(super) fn objection_to_instruction(
             matches!(held, Type::Image(_) | Type::Sampler | Type::SampledImage { .. } | Type::Pointer { .. })
                 .then(|| "a local variable that holds an image, a sampler or a pointer; compile with optimization".into())
         }
+        Opcode::ImageFetch | Opcode::ImageRead | Opcode::ImageWrite
+            if accesses_element(module, instruction) =>
+        {
+            Some("a fetch, load or store in an array of images, which naga can only sample".into())
+        }
         opcode
             if compares(opcode)
                 || filters(opcode)
@@ -67,6 +74,21 @@ pub(super) fn objection_to_instruction(
         }
         _ => None,
     }
+}
+
+/// Whether the image of `access` is an element of an array.
+fn accesses_element(module: &Module<'_>, access: Instruction<'_>) -> bool {
+    /// Compilers take a few steps from a variable to its image. An invalid module may go in circles.
+    const MAX_STEPS: usize = 16;
+
+    let source = |user: &Instruction<'_>| {
+        let index = if user.result_id().is_some() { 3 } else { 1 };
+        module.definition(user.id(index)?)
+    };
+    successors(source(&access), source)
+        .take(MAX_STEPS)
+        .find(|it| !any_of!(it.opcode(), Opcode: Image SampledImage Load CopyObject))
+        .is_some_and(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain))
 }
 
 fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {

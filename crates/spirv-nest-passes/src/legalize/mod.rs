@@ -4,6 +4,7 @@
 //! no step has cured, [`obstacles`] names.
 
 mod bindings;
+mod calls;
 mod declarations;
 mod equivalents;
 mod instructions;
@@ -93,9 +94,10 @@ type Step = fn(&Module<'_>, &mut Session<'_>) -> Outcome;
 
 /// Debug information goes first, so that it holds on to nothing. Constants are fixed before the steps that
 /// count the elements of arrays.
-const STEPS: [Step; 9] = [
+const STEPS: [Step; 10] = [
     declarations::drop_non_semantic,
     spec_constants::resolve,
+    calls::inline,
     samplers::split,
     layers::round,
     push_constants::flatten,
