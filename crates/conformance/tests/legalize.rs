@@ -101,6 +101,12 @@ cures! {
         float tap(sampler2DShadow from, float shift) { return texture(from, uv + shift); }
         float soften(sampler2DShadow from) { return tap(from, 0) + tap(from, 0.25); }
         void main() { colour = vec4(soften(shadow)); }";
+    the_width_of_an_array_texture: "frag", "
+        layout(binding = 0) uniform sampler2DArray layers;
+        void main() { colour = vec4(textureSize(layers, 0).yx, vec3(textureSize(layers, 1)).x, 1); }";
+    a_second_blend_source: "frag", "
+        layout(location = 0, index = 1) out vec4 weight;
+        void main() { colour = uv.xyzz; weight = uv.zzyx; }";
     a_shadow_sampler: "frag", "
         layout(binding = 0) uniform sampler2DShadow shadow;
         void main() { colour = vec4(texture(shadow, uv)); }";
@@ -303,6 +309,14 @@ fn what_has_no_exact_cure_is_refused() {
         (
             "in an array of images",
             "layout(binding = 0) uniform sampler2D all[2]; void main() { colour = texelFetch(all[1], ivec2(0), 0); }",
+        ),
+        (
+            "number of layers",
+            "layout(binding = 0) uniform sampler2DArray s; void main() { colour.x = vec3(textureSize(s, 0)).z; }",
+        ),
+        (
+            "reflect of a scalar",
+            "void main() { colour.x = reflect(uv.x, uv.y); }",
         ),
         (
             "takes for 0",

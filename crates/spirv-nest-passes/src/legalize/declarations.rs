@@ -40,7 +40,7 @@ pub(super) fn drop_non_semantic(module: &Module<'_>, session: &mut Session<'_>) 
     Ok(Some(editor.finish()?))
 }
 
-/// Drops needless capabilities, extensions, decorations and unused globals, and adds `Flat`.
+/// Drops needless capabilities, extensions, decorations and unused globals, and adds `Flat` and `Index`.
 pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     let capabilities: Vec<_> = module
         .capabilities()
@@ -56,6 +56,7 @@ pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
         .collect();
     decorations.extend(write_only_marks(module));
     let (unused, integers) = (unused_obstacles(module), interpolated_integers(module));
+    let first_sources = unmarked_blend_sources(module);
     let texts: Vec<Instruction<'_>> = globals(module)
         .filter(|it| it.opcode() == Opcode::SourceContinued)
         .collect();
@@ -65,8 +66,9 @@ pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
         decorations.len(),
         unused.len(),
         integers.len(),
+        first_sources.len(),
         texts.len(),
-    ] == [0; 6]
+    ] == [0; 7]
     {
         return Ok(None);
     }
@@ -98,6 +100,9 @@ pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
             Some(member) => globals.decorate_member(target, member, Decoration::Flat, &[])?,
             None => globals.decorate(target, Decoration::Flat, &[])?,
         }
+    }
+    for output in first_sources {
+        globals.decorate(output, Decoration::Index, &[0])?;
     }
     if !texts.is_empty() {
         globals.remove_sources();
@@ -157,6 +162,33 @@ fn interpolated_integers(module: &Module<'_>) -> Vec<(Id, Option<u32>)> {
             if is_integer(part) && lacks_flat(&mut module.member_decorations(ty, member)) {
                 found.push((ty, Some(member)));
             }
+        }
+    }
+    found
+}
+
+/// The first source of dual-source blending, where it lacks the `Index` that Vulkan takes for 0.
+fn unmarked_blend_sources(module: &Module<'_>) -> Vec<Id> {
+    let value = |id: Id, kind: Decoration| module.decoration(id, kind).and_then(Annotation::value);
+    let fragment = module
+        .entry_points()
+        .filter(|it| it.model() == ExecutionModel::Fragment);
+    let mut found = Vec::new();
+    for entry_point in fragment {
+        let variables = entry_point
+            .interface()
+            .iter()
+            .filter_map(|id| module.variable(id));
+        let outputs = variables
+            .filter(|it| it.class == StorageClass::Output)
+            .map(|it| it.id);
+        if outputs
+            .clone()
+            .any(|id| value(id, Decoration::Index) == Some(1))
+        {
+            found.extend(outputs.filter(|&id| {
+                value(id, Decoration::Location) == Some(0) && value(id, Decoration::Index).is_none()
+            }));
         }
     }
     found

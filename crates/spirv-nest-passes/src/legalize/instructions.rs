@@ -1,11 +1,13 @@
 //! The instructions that naga refuses, or would silently get wrong.
 
+use std::collections::BTreeMap;
 use std::iter::successors;
 
 use spirv_nest::{Id, Instruction, Module, Opcode, OperandKind, StorageClass, Type};
 
 use super::bindings::{compares, filters};
 use super::support::{self, GRAD, LOD, lacks};
+use crate::cursor::id_operands;
 use crate::types::innermost;
 
 /// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
@@ -26,6 +28,14 @@ const MISSING_FUNCTIONS: [(u32, &str); 10] = [
     (78, "interpolateAtOffset"),
 ];
 
+/// Those that it has only for vectors.
+const VECTOR_FUNCTIONS: [(u32, &str); 4] = [
+    (69, "normalize"),
+    (70, "faceforward"),
+    (71, "reflect"),
+    (72, "refract"),
+];
+
 /// `glsl` is the import of GLSL.std.450.
 pub(super) fn objection_to_instruction(
     module: &Module<'_>,
@@ -34,10 +44,7 @@ pub(super) fn objection_to_instruction(
 ) -> Option<String> {
     match instruction.opcode() {
         opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),
-        Opcode::ExtInst if instruction.id(3) == glsl => MISSING_FUNCTIONS
-            .iter()
-            .find(|it| instruction.word(4) == Some(it.0))
-            .map(|it| lacks(it.1)),
+        Opcode::ExtInst if instruction.id(3) == glsl => objection_to_function(module, instruction),
         Opcode::Load if instruction.words().len() > 5 => {
             Some(lacks("a load with an alignment or a scope"))
         }
@@ -74,6 +81,47 @@ pub(super) fn objection_to_instruction(
         }
         _ => None,
     }
+}
+
+fn objection_to_function(module: &Module<'_>, call: Instruction<'_>) -> Option<String> {
+    let number = call.word(4)?;
+    if let Some((_, name)) = MISSING_FUNCTIONS.iter().find(|it| it.0 == number) {
+        return Some(lacks(name));
+    }
+    let (_, name) = VECTOR_FUNCTIONS.iter().find(|it| it.0 == number)?;
+    matches!(module.ty(call.result_type()?)?, Type::Float { .. })
+        .then(|| format!("{name} of a scalar, which naga refuses"))
+}
+
+/// The sizes of array textures whose count of layers is used. naga gives only the width and the height.
+pub(super) fn layer_counts(module: &Module<'_>) -> Vec<Id> {
+    const LAYERS: u32 = 2;
+
+    // Each with the query that it comes from.
+    let (mut sizes, mut found) = (BTreeMap::<Id, Id>::new(), Vec::new());
+    for user in module.functions().flat_map(|it| it.instructions()) {
+        if any_of!(user.opcode(), Opcode: ImageQuerySize ImageQuerySizeLod) {
+            let image = user.id(3).and_then(|it| module.value_type(it));
+            if matches!(image, Some(Type::Image(image)) if image.is_arrayed) {
+                sizes.extend(user.result_id().map(|id| (id, id)));
+            }
+        } else if !sizes.is_empty()
+            && let Some(&query) = id_operands(module, user).find_map(|it| sizes.get(&it.1))
+        {
+            match user.opcode() {
+                Opcode::CompositeExtract if user.word(4) != Some(LAYERS) => {}
+                Opcode::VectorShuffle if user.words_from(5).iter().all(|&it| it < LAYERS) => {}
+                Opcode::Bitcast
+                | Opcode::ConvertSToF
+                | Opcode::ConvertUToF
+                | Opcode::CopyObject => {
+                    sizes.extend(user.result_id().map(|id| (id, query)));
+                }
+                _ => found.push(query),
+            }
+        }
+    }
+    found
 }
 
 /// Whether the image of `access` is an element of an array.

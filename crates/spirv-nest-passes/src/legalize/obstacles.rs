@@ -78,6 +78,12 @@ impl Survey<'_> {
                 self.note(cause, instruction.result_id().or_else(operand).or(label));
             }
         }
+        for size in instructions::layer_counts(module) {
+            self.note(
+                lacks("the number of layers in an array texture's size"),
+                Some(size),
+            );
+        }
     }
 
     fn declarations(&mut self) {
