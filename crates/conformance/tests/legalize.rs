@@ -28,6 +28,7 @@ fn compile(flags: &str, code: &str) -> Module<'static> {
         "EXT_demote_to_helper_invocation",
         "EXT_ray_query",
         "EXT_scalar_block_layout",
+        "KHR_shader_subgroup_arithmetic",
     ];
     let extensions: String = extensions
         .map(|it| format!("#extension GL_{it} : enable\n"))
@@ -107,6 +108,23 @@ cures! {
     a_second_blend_source: "frag", "
         layout(location = 0, index = 1) out vec4 weight;
         void main() { colour = uv.xyzz; weight = uv.zzyx; }";
+    row_major_matrices_in_a_struct: "frag", "
+        struct Bone { float weight; mat3 turns[2]; };
+        layout(binding = 0, row_major) buffer Bones { Bone first; layout(column_major) mat3 plain; Bone rest[]; };
+        void main() { Bone bone = first; rest[0] = bone; colour.xyz = bone.turns[1] * uv + plain * uv; }";
+    inside_row_major_matrices: "frag", "
+        layout(binding = 0, row_major) buffer Pair { mat4 from; mat3 to; };
+        void main() { to[1] = from[2].xyz; to[2][0] = from[1][3]; colour = from[index] + from[index][1 - index]; }";
+    a_remainder_of_large_numbers: "frag", "
+        void main() { colour = vec4((index + 123456789) % 1000, ivec3(index + 987654321) % ivec3(7, 3, 1)); }";
+    a_negated_unsigned_number_and_an_outer_product: "frag", "
+        void main() { colour = vec4(outerProduct(uv, uv.zx)[1], -uint(index) & 15u); }";
+    a_fetch_with_an_offset: "frag", "
+        layout(binding = 0) uniform sampler2D picture;
+        void main() { colour = texelFetchOffset(picture, ivec2(0), 0, ivec2(1)); }";
+    a_fetch_from_a_layer: "frag", "
+        layout(binding = 0) uniform sampler2DArray layers;
+        void main() { colour = texelFetch(layers, ivec3(0, 0, 1), 0); }";
     a_shadow_sampler: "frag", "
         layout(binding = 0) uniform sampler2DShadow shadow;
         void main() { colour = vec4(texture(shadow, uv)); }";
@@ -265,8 +283,8 @@ fn all_obstacles_are_named_at_their_lines() {
     assert_eq!(
         found,
         [
-            "input:9: ray queries, which naga does not read from SPIR-V",
-            "input:11: the built-in PointSize, which naga cannot translate; `--assume no-points` would help",
+            "input:10: ray queries, which naga does not read from SPIR-V",
+            "input:12: the built-in PointSize, which naga cannot translate; `--assume no-points` would help",
         ]
     );
 }
@@ -317,6 +335,34 @@ fn what_has_no_exact_cure_is_refused() {
         (
             "reflect of a scalar",
             "void main() { colour.x = reflect(uv.x, uv.y); }",
+        ),
+        (
+            "not square",
+            "layout(binding = 0, row_major) uniform U { mat3x4 bone; }; void main() { colour = bone * uv; }",
+        ),
+        (
+            "integer texture",
+            "layout(binding = 0) uniform usampler2D s; void main() { colour = texture(s, uv.xy); }",
+        ),
+        (
+            "with Bias",
+            "layout(binding = 0) uniform sampler2DShadow s; void main() { colour.x = texture(s, uv, 1); }",
+        ),
+        (
+            "ConstOffset",
+            "layout(binding = 0) uniform sampler2DArray s; void main() { colour = texelFetchOffset(s, ivec3(0), 0, ivec2(1)); }",
+        ),
+        (
+            "cubes",
+            "layout(binding = 0, rgba8) uniform imageCube s; void main() { colour = imageLoad(s, ivec3(0)); }",
+        ),
+        (
+            "a scan",
+            "void main() { colour.x = subgroupInclusiveMin(uv.x); }",
+        ),
+        (
+            "on bools",
+            "void main() { colour = vec4(subgroupAnd(uv.x > 0)); }",
         ),
         (
             "takes for 0",

@@ -1,11 +1,8 @@
-//! Instructions that naga lacks, in terms of those that it has.
+//! Instructions that naga lacks or gets wrong, in terms of those that it has.
 
-use spirv_nest::analysis::Target;
-use spirv_nest::{
-    Capability, Dim, EditError, Editor, Id, Instruction, Module, Opcode, Place, Rule, Type,
-};
+use spirv_nest::{Dim, EditError, Editor, Id, Instruction, Module, Opcode, Place, Type};
 
-use super::support::LOD;
+use super::support::{CONST_OFFSET, LOD};
 use super::{LegalizeError, Outcome, Session};
 use crate::cursor::{Cursor, edit_each, functions_with, instructions};
 use crate::types::{leaves, parts, scalar_of};
@@ -51,15 +48,15 @@ fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), Edit
             cursor.edit.replace_uses(Id(old.words()[2]), operand)?;
             return cursor.edit.remove(old);
         }
-        Opcode::ImageFetch => {
-            let int = cursor.edit.declare_type(Opcode::TypeInt, &[32, 1])?;
-            let zero = cursor.edit.declare_constant(Opcode::Constant, int, &[0])?;
-            return cursor.edit.replace(
-                old,
-                Opcode::ImageFetch,
-                &[old.words_from(3), &[LOD, zero.0]].concat(),
-            );
+        Opcode::ImageFetch => return fetch_at_level(cursor, old),
+        Opcode::SMod => floored_remainder(cursor, ty, [operand, Id(old.words()[4])])?,
+        Opcode::SNegate => {
+            let zero = cursor
+                .edit
+                .declare_constant(Opcode::ConstantNull, ty, &[])?;
+            cursor.compute(Opcode::ISub, ty, &[zero, operand])?
         }
+        Opcode::OuterProduct => outer_product(cursor, ty, typed, Id(old.words()[4]))?,
         Opcode::LogicalAnd => {
             cursor.compute(Opcode::Select, ty, &[operand, Id(old.words()[4]), operand])?
         }
@@ -75,6 +72,13 @@ fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), Edit
 
 fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
     let operand_type = || module.type_of(instruction.id(3)?);
+    let is_signed = || match scalar_of(
+        module,
+        operand_type().filter(|&it| Some(it) == instruction.result_type())?,
+    )? {
+        Type::Int { is_signed, .. } => Some(is_signed),
+        _ => None,
+    };
     match instruction.opcode() {
         Opcode::TerminateInvocation => true,
         Opcode::IsNan | Opcode::IsInf => {
@@ -95,16 +99,88 @@ fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
                     Some(Type::Vector { .. })
                 )
         }
-        // Without operands, it reads level 0.
         Opcode::ImageFetch => {
-            instruction.words().len() == 5
+            let lacks_level_or_has_offset = match *instruction.words_from(4) {
+                [_] => true,
+                [coordinate, mask, _, offset] if mask == LOD | CONST_OFFSET => {
+                    let ty = module.type_of(Id(coordinate));
+                    ty.is_some() && ty == module.type_of(Id(offset))
+                }
+                _ => false,
+            };
+            lacks_level_or_has_offset
                 && matches!(operand_type().and_then(|ty| module.ty(ty)), Some(Type::Image(image)) if image.dim != Dim::Buffer)
         }
+        Opcode::SMod => instruction.words().len() == 5 && is_signed() == Some(true),
+        Opcode::SNegate => is_signed() == Some(false),
+        Opcode::OuterProduct => instruction.words().len() == 5 && operand_type().is_some(),
         Opcode::CopyLogical => operand_type()
             .and_then(|ty| leaves(module, ty, false))
             .is_some(),
         _ => false,
     }
+}
+
+/// naga needs a level, which is 0 where none is given, and silently ignores an offset.
+fn fetch_at_level(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), EditError> {
+    let (image, coordinate) = (old.words()[3], Id(old.words()[4]));
+    let (coordinate, level) = match (old.words_from(5), cursor.module.type_of(coordinate)) {
+        (&[_, level, offset], Some(ty)) => (
+            cursor.compute(Opcode::IAdd, ty, &[coordinate, Id(offset)])?,
+            Id(level),
+        ),
+        _ => {
+            let int = cursor.edit.declare_type(Opcode::TypeInt, &[32, 1])?;
+            (
+                coordinate,
+                cursor.edit.declare_constant(Opcode::Constant, int, &[0])?,
+            )
+        }
+    };
+    cursor.edit.replace(
+        old,
+        Opcode::ImageFetch,
+        &[image, coordinate.0, LOD, level.0],
+    )
+}
+
+/// The remainder with the divisor's sign. naga computes that in floats, which lose the low bits of a
+/// large number.
+fn floored_remainder(
+    cursor: &mut Cursor<'_, '_>,
+    ty: Id,
+    [dividend, divisor]: [Id; 2],
+) -> Result<Id, EditError> {
+    let boolean = cursor.bool_type()?;
+    let (booleans, zero) = (
+        cursor.shaped(boolean, ty)?,
+        cursor
+            .edit
+            .declare_constant(Opcode::ConstantNull, ty, &[])?,
+    );
+    let truncated = cursor.compute(Opcode::SRem, ty, &[dividend, divisor])?;
+    let signs = cursor.compute(Opcode::BitwiseXor, ty, &[truncated, divisor])?;
+    let has_other_sign = cursor.compute(Opcode::SLessThan, booleans, &[signs, zero])?;
+    let shifted = cursor.compute(Opcode::IAdd, ty, &[truncated, divisor])?;
+    let floored = cursor.compute(Opcode::Select, ty, &[has_other_sign, shifted, truncated])?;
+    let is_zero = cursor.compute(Opcode::IEqual, booleans, &[truncated, zero])?;
+    cursor.compute(Opcode::Select, ty, &[is_zero, zero, floored])
+}
+
+fn outer_product(
+    cursor: &mut Cursor<'_, '_>,
+    matrix: Id,
+    (column, ty): (Id, Id),
+    row: Id,
+) -> Result<Id, EditError> {
+    let mut columns = Vec::new();
+    if let Some(Type::Vector { element, .. }) = cursor.module.ty(ty) {
+        for index in 0..parts(cursor.module, matrix).map_or(0, |it| it.len() as u32) {
+            let factor = cursor.extract(element, row, index)?;
+            columns.push(cursor.compute(Opcode::VectorTimesScalar, ty, &[column, factor])?);
+        }
+    }
+    cursor.compute(Opcode::CompositeConstruct, matrix, &columns)
 }
 
 /// Comparing bits is safe from a compiler that takes no float for a NaN.
@@ -154,43 +230,4 @@ fn copy_by_parts(
         copies.push(copy_by_parts(cursor, new, (part, old))?);
     }
     cursor.compute(Opcode::CompositeConstruct, to, &copies)
-}
-
-/// A demoted invocation only helps others. Where nobody needs its help, it may as well end.
-pub(super) fn kill_for_demotion(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    let has = |capability: Capability| module.capabilities().any(|it| it == capability);
-    if !has(Capability::DemoteToHelperInvocation) {
-        return Ok(None);
-    }
-    let demotes = |it: Instruction<'_>| it.opcode() == Opcode::DemoteToHelperInvocation;
-    let functions = functions_with(module, demotes);
-    let joins_subgroup = |it: Instruction<'_>| {
-        module.facts(it).is_tangled() && !module.facts(it).takes_derivative() && !demotes(it)
-    };
-    if functions.is_empty() || module.instructions().any(joins_subgroup) {
-        return Ok(None);
-    }
-    let mut editor = Editor::new(module);
-    let void = editor.globals().declare_type(Opcode::TypeVoid, &[])?;
-    let kill = editor.add_function(void, &[], |it| it.end(it.entry(), Opcode::Kill, &[]))?;
-    editor.globals().set_name(kill, "kill")?;
-    edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
-        for demotion in instructions(tree).filter(|&it| demotes(it)) {
-            edit.compute(
-                Place::Before(demotion),
-                Opcode::FunctionCall,
-                void,
-                &[kill.0],
-            )?;
-            edit.remove(demotion)?;
-        }
-        Ok(())
-    })?;
-    let result = editor.finish()?;
-    let lints = spirv_nest::lint(&result, Target::Vulkan);
-    Ok(lints
-        .findings()
-        .iter()
-        .all(|it| it.rule() != Rule::DivergentDerivative)
-        .then_some(result))
 }

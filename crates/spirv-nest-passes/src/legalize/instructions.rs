@@ -6,9 +6,9 @@ use std::iter::successors;
 use spirv_nest::{Id, Instruction, Module, Opcode, OperandKind, StorageClass, Type};
 
 use super::bindings::{compares, filters};
-use super::support::{self, GRAD, LOD, lacks};
+use super::support::{self, BIAS, CONST_OFFSET, GRAD, LOD, lacks};
 use crate::cursor::id_operands;
-use crate::types::innermost;
+use crate::types::{innermost, scalar_of};
 
 /// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
 /// which is harmless for SignExtend, ZeroExtend and Nontemporal.
@@ -77,7 +77,12 @@ pub(super) fn objection_to_instruction(
                 || filters(opcode)
                 || any_of!(opcode, Opcode: ImageFetch ImageRead ImageWrite) =>
         {
-            objection_to_image_operands(module, instruction)
+            objection_to_sampling(module, instruction)
+                .or_else(|| objection_to_image_operands(module, instruction))
+        }
+        Opcode::GroupNonUniformAll | Opcode::GroupNonUniformAny => None,
+        _ if module.facts(instruction).is_tangled() => {
+            objection_to_subgroup_operation(module, instruction)
         }
         _ => None,
     }
@@ -139,6 +144,34 @@ fn accesses_element(module: &Module<'_>, access: Instruction<'_>) -> bool {
         .is_some_and(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain))
 }
 
+fn objection_to_subgroup_operation(
+    module: &Module<'_>,
+    operation: Instruction<'_>,
+) -> Option<String> {
+    const REDUCE: u32 = 0;
+
+    let opcode = operation.opcode();
+    let mut operands = module.operands(operation).flatten();
+    let is_scan =
+        operands.any(|it| it.kind() == OperandKind::GroupOperation && it.words() != [REDUCE]);
+    if is_scan
+        && !any_of!(opcode, Opcode: GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul)
+    {
+        return Some(format!(
+            "a scan by {opcode}, where WGSL has only sums and products"
+        ));
+    }
+    (opcode != Opcode::FunctionCall
+        && scalar_of(module, operation.result_type()?) == Some(Type::Bool))
+    .then(|| format!("{opcode} on bools, which naga refuses"))
+}
+
+fn objection_to_sampling(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
+    let is_integer = matches!(scalar_of(module, access.result_type()?)?, Type::Int { .. });
+    (is_integer && filters(access.opcode()) && access.opcode() != Opcode::ImageGather)
+        .then(|| "a sample of an integer texture, which WGSL can only fetch from or gather".into())
+}
+
 fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
     let operand = module
         .operands(access)
@@ -148,7 +181,12 @@ fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> 
     let is_zero = |id: Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
     let has_level = mask & GRAD != 0
         || (mask & LOD != 0 && !access.id(operand.index() + 1).is_some_and(is_zero));
-    if mask & !HARMLESS_IMAGE_OPERANDS != 0 {
+    let unheeded = match access.opcode() {
+        opcode if compares(opcode) => !HARMLESS_IMAGE_OPERANDS | BIAS,
+        opcode if filters(opcode) => !HARMLESS_IMAGE_OPERANDS,
+        _ => !HARMLESS_IMAGE_OPERANDS | CONST_OFFSET,
+    };
+    if mask & unheeded != 0 {
         let names: Vec<&str> = operand.names().collect();
         Some(format!(
             "an image access with {}, not all of which naga heeds",

@@ -1,5 +1,6 @@
-//! Vulkan rounds the layer at which an array texture is sampled, and naga cuts it off. So it is rounded
-//! beforehand, unless it is plainly whole.
+//! The layers of array textures.
+
+use std::collections::BTreeSet;
 
 use spirv_nest::{Constant, Dim, Editor, Id, Instruction, Module, Opcode, Place, Type};
 
@@ -12,11 +13,10 @@ const GLSL: &str = "GLSL.std.450";
 const ROUNDINGS: [u32; 5] = [1, ROUND_EVEN, 3, 8, 9];
 const ROUND_EVEN: u32 = 2;
 
+/// Vulkan rounds the layer at which an array texture is sampled, and naga cuts it off. So it is rounded
+/// beforehand, unless it is plainly whole.
 pub(super) fn round(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    if !module
-        .types()
-        .any(|it| matches!(it.1, Type::Image(image) if image.is_arrayed))
-    {
+    if !has_array_textures(module) {
         return Ok(None);
     }
     let functions = functions_with(module, |it| unrounded_layer(module, it).is_some());
@@ -100,4 +100,55 @@ fn is_whole(module: &Module<'_>, value: Id) -> bool {
                 .and_then(|it| it.float())
                 .is_some_and(|it| it.fract() == 0.0),
         })
+}
+
+/// naga splits the layer off the integer coordinate of a texel, and panics if the module lacks the type
+/// of what is left.
+pub(super) fn declare_coordinates(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
+    if !has_array_textures(module) {
+        return Ok(None);
+    }
+    let element_of_layered = |access: Instruction<'_>| {
+        let index = match access.opcode() {
+            Opcode::ImageFetch | Opcode::ImageRead => 3,
+            Opcode::ImageWrite => 1,
+            _ => return None,
+        };
+        match (
+            module.value_type(access.id(index)?)?,
+            module.value_type(access.id(index + 1)?)?,
+        ) {
+            (Type::Image(image), Type::Vector { element, .. })
+                if image.is_arrayed && image.dim == Dim::Dim2D =>
+            {
+                Some(element)
+            }
+            _ => None,
+        }
+    };
+    let mut lacking: BTreeSet<Id> = module
+        .instructions()
+        .filter_map(element_of_layered)
+        .collect();
+    for (_, ty) in module.types() {
+        if let Type::Vector { element, count: 2 } = ty {
+            lacking.remove(&element);
+        }
+    }
+    if lacking.is_empty() {
+        return Ok(None);
+    }
+    let mut editor = Editor::new(module);
+    for element in lacking {
+        editor
+            .globals()
+            .declare_type(Opcode::TypeVector, &[element.0, 2])?;
+    }
+    Ok(Some(editor.finish()?))
+}
+
+fn has_array_textures(module: &Module<'_>) -> bool {
+    module
+        .types()
+        .any(|it| matches!(it.1, Type::Image(image) if image.is_arrayed))
 }

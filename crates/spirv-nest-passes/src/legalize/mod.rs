@@ -6,6 +6,7 @@
 mod bindings;
 mod calls;
 mod declarations;
+mod demotion;
 mod equivalents;
 mod instructions;
 mod layers;
@@ -13,6 +14,7 @@ mod layout;
 mod obstacles;
 mod push_constants;
 mod report;
+mod row_major;
 mod samplers;
 mod spec_constants;
 mod support;
@@ -94,16 +96,18 @@ type Step = fn(&Module<'_>, &mut Session<'_>) -> Outcome;
 
 /// Debug information goes first, so that it holds on to nothing. Constants are fixed before the steps that
 /// count the elements of arrays.
-const STEPS: [Step; 10] = [
+const STEPS: [Step; 12] = [
     declarations::drop_non_semantic,
     spec_constants::resolve,
     calls::inline,
     samplers::split,
     layers::round,
+    layers::declare_coordinates,
+    row_major::transpose,
     push_constants::flatten,
     varyings::split,
     equivalents::substitute,
-    equivalents::kill_for_demotion,
+    demotion::kill,
     declarations::tidy,
 ];
 

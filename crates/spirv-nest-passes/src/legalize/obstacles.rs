@@ -11,7 +11,7 @@ use super::bindings::Sampling;
 use super::support::{self, lacks};
 use super::{
     Assumption, Binding, Count, LegalizeError, Obstacle, Resource, declarations, instructions,
-    layout, varyings,
+    layout, row_major, varyings,
 };
 use crate::cursor::id_operands;
 use crate::types::{innermost, leaves, scalar_of};
@@ -213,6 +213,9 @@ impl Survey<'_> {
                 _ => continue,
             };
             self.note(cause.into(), Some(variable.id));
+        }
+        for buffer in row_major::mistaken(module) {
+            self.note("a row-major matrix that is not square or is copied in bulk, which naga would not transpose".into(), Some(buffer));
         }
         for buffer in layout::misaligned(module) {
             self.note(

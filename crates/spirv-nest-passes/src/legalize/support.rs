@@ -9,8 +9,10 @@ use super::{Assumption, layout, spec_constants, varyings};
 use crate::types::innermost;
 
 /// Image operands.
+pub(super) const BIAS: u32 = 0x1;
 pub(super) const LOD: u32 = 0x2;
 pub(super) const GRAD: u32 = 0x4;
+pub(super) const CONST_OFFSET: u32 = 0x8;
 
 pub(super) fn has_extension(name: &str) -> bool {
     [
@@ -243,6 +245,7 @@ fn objection_to_image(image: ImageType) -> Option<&'static str> {
         Dim::SubpassData => Some("subpass inputs"),
         Dim::Buffer => Some("texel buffers"),
         Dim::Rect | Dim::TileImageDataEXT => Some("rectangle or tile images"),
+        Dim::Cube if image.is_sampled == Some(false) => Some("storage images that are cubes"),
         _ if image.is_sampled == Some(false) && image.format == ImageFormat::Unknown => {
             Some("a storage image without a format")
         }
