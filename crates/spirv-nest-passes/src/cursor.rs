@@ -103,6 +103,8 @@ impl<'c, 'e> Cursor<'c, 'e> {
             return Ok(value);
         };
         let ty = self.shaped(scalar, like)?;
+        // No instruction holds more, so the editor refuses a longer vector all the same.
+        let count = count.min(u16::MAX.into());
         self.compute(Opcode::CompositeConstruct, ty, &vec![value; count as usize])
     }
 }

@@ -53,3 +53,11 @@ fn a_selector_of_an_unknown_instruction_cannot_be_counted() {
     let error = passes::instrument(&module, &InstrumentOptions::new(9, 9)).unwrap_err();
     assert!(error.to_string().contains("the selector %20"), "{error}");
 }
+
+#[test]
+fn a_huge_vector_is_refused_before_it_is_built() {
+    let bytes = testkit::fixture("damaged/huge-vector.bin");
+    let module = Module::from_bytes(&bytes).unwrap();
+    let error = passes::legalize(&module, &LegalizeOptions::default()).unwrap_err();
+    assert!(matches!(error, passes::LegalizeError::Edit(_)), "{error}");
+}
