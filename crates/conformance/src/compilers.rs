@@ -1,5 +1,6 @@
 //! glslang, Slang and `spirv-opt`, which build the test kit's programs as users build theirs.
 
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{fs, ptr, slice};
@@ -116,21 +117,33 @@ type Handle = *mut c_void;
 /// Slang's compiler, through the C interface of its library.
 struct Slang {
     library: Library,
-    session: Handle,
+    /// Opened at first use, because it is slow and large, and most callers need only glslang.
+    session: OnceCell<Handle>,
 }
 
 impl Slang {
     fn load() -> Result<Self> {
-        // SAFETY: the library is Slang, and the symbol has the type that `slang.h` declares.
-        unsafe {
-            let library = Library::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(SLANG))?;
-            let session = library
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(SLANG);
+        Ok(Self {
+            // SAFETY: the library is Slang.
+            library: unsafe { Library::new(path) }?,
+            session: OnceCell::new(),
+        })
+    }
+
+    fn session(&self) -> Result<Handle> {
+        if let Some(&session) = self.session.get() {
+            return Ok(session);
+        }
+        // SAFETY: the symbol has the type that `slang.h` declares.
+        let session = unsafe {
+            self.library
                 .get::<unsafe extern "C" fn(*const c_char) -> Handle>(b"spCreateSession")?(
                 ptr::null(),
-            );
-            ensure!(!session.is_null(), "Slang gives no session");
-            Ok(Self { library, session })
-        }
+            )
+        };
+        ensure!(!session.is_null(), "Slang gives no session");
+        Ok(*self.session.get_or_init(|| session))
     }
 
     fn compile(&self, text: &str, flags: &[&str]) -> Result<Vec<u8>> {
@@ -159,7 +172,7 @@ impl Slang {
         unsafe {
             let request = library
                 .get::<unsafe extern "C" fn(Handle) -> Handle>(b"spCreateCompileRequest")?(
-                self.session,
+                self.session()?,
             );
             let configure =
                 library.get::<unsafe extern "C" fn(Handle, *const *const c_char, c_int) -> c_int>(
@@ -184,6 +197,20 @@ impl Slang {
             });
             library.get::<unsafe extern "C" fn(Handle)>(b"spDestroyCompileRequest")?(request);
             result
+        }
+    }
+}
+
+impl Drop for Slang {
+    fn drop(&mut self) {
+        // SAFETY: the symbol has the type that `slang.h` declares, and no request outlives `compile`.
+        unsafe {
+            let destroy = self
+                .library
+                .get::<unsafe extern "C" fn(Handle)>(b"spDestroySession");
+            if let (Some(session), Ok(destroy)) = (self.session.take(), destroy) {
+                destroy(session);
+            }
         }
     }
 }
