@@ -47,6 +47,21 @@ fn corrupted_words() {
 }
 
 #[test]
+fn a_wrong_id_bound_is_named() {
+    for name in ["wgpu/textured", "divergent/bindless", "cases/counted-loops"] {
+        let mut words = testkit::fixture_words(&format!("{name}.spv"));
+        for bound in (1..20).chain(u32::MAX - 20..=u32::MAX) {
+            words[3] = bound;
+            let bytes = testkit::to_bytes(&words);
+            run_all(&bytes);
+            let module = Module::from_bytes(&bytes).unwrap();
+            let error = passes::instrument(&module, &InstrumentOptions::new(9, 9)).unwrap_err();
+            assert!(error.to_string().contains("id bound"), "{bound}: {error}");
+        }
+    }
+}
+
+#[test]
 fn a_selector_of_an_unknown_instruction_cannot_be_counted() {
     let bytes = testkit::fixture("damaged/unknown-selector.bin");
     let module = Module::from_bytes(&bytes).unwrap();

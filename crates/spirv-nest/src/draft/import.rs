@@ -6,7 +6,6 @@ use super::{
 };
 use crate::binary::{DebugOp, Id, Instruction, Opcode};
 use crate::graph::PerBlock;
-use crate::limits::MAX_ID_BOUND;
 use crate::module::{Block, BlockId, Function};
 
 impl<'d> Draft<'d> {
@@ -39,12 +38,9 @@ impl<'d> Draft<'d> {
     /// New ids start at the bound, and a function is known by its id.
     fn require_sound_ids(&self) -> Result<(), RewriteError> {
         let (input, id) = (self.globals.input, self.function.id());
-        let (bound, highest) = (input.id_bound(), input.highest_id());
         let is_of_input = self.function.module().identity() == input.identity();
-        let cause = if bound > MAX_ID_BOUND {
-            Cause::OutOfIds
-        } else if highest.0 >= bound {
-            Cause::BoundTooLow { bound, id: highest }
+        let cause = if let Some(cause) = self.globals.bound_fault() {
+            cause
         } else if is_of_input && input.function(id) != Some(self.function) {
             Cause::Invalid(format!("{id} is defined twice"))
         } else {

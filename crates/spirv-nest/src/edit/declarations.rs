@@ -24,6 +24,7 @@ impl GlobalsEditor<'_> {
         {
             require(self.0.has(needed), Mistake::Capability(needed))?;
         }
+        self.0.require_sound_bound()?;
         Ok(self.0.declare(opcode, None, operands))
     }
 
@@ -42,6 +43,7 @@ impl GlobalsEditor<'_> {
             Mistake::Unfit(opcode, "is no struct or array"),
         )?;
         self.require_operands(opcode, None, operands)?;
+        self.0.require_sound_bound()?;
         Ok(self.0.add(opcode, None, operands))
     }
 
@@ -57,6 +59,7 @@ impl GlobalsEditor<'_> {
         operands: &[u32],
     ) -> Result<Id, EditError> {
         self.require_constant(opcode, ty, operands)?;
+        self.0.require_sound_bound()?;
         Ok(self.0.declare(opcode, Some(ty), operands))
     }
 

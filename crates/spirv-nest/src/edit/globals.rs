@@ -11,6 +11,8 @@ use crate::draft::{Globals, Origin};
 /// Edits what stands outside functions. [`Editor`](super::Editor),
 /// [`FunctionEditor`](super::FunctionEditor) and [`FunctionBuilder`](super::FunctionBuilder) each hand
 /// one out, and what it makes can be used at once in all of them.
+///
+/// Whatever can make an id fails if the module's id bound is too low, or above SPIR-V's limit.
 pub struct GlobalsEditor<'e>(pub(super) Globals<'e>);
 
 impl GlobalsEditor<'_> {
@@ -53,6 +55,7 @@ impl GlobalsEditor<'_> {
             .filter(|it| it.1 == name)
             .map(|it| it.0);
         let found = old.find(|&id| !self.0.is_removed(id));
+        self.0.require_sound_bound()?;
         Ok(found.unwrap_or_else(|| self.0.declare(Opcode::ExtInstImport, None, &words)))
     }
 

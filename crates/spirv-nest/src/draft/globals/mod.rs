@@ -10,8 +10,10 @@ mod serialize;
 
 use smallvec::SmallVec;
 
+use super::{Cause, RewriteError};
 use crate::analysis::Context;
-use crate::binary::{Id, Instruction, Instructions, Opcode, Role, push_instruction};
+use crate::binary::{Header, Id, Instruction, Instructions, Opcode, Role, push_instruction};
+use crate::limits::MAX_ID_BOUND;
 use crate::module::{Module, Target};
 use journal::Journal;
 pub(super) use serialize::Bodies;
@@ -21,6 +23,8 @@ pub(super) use serialize::Bodies;
 #[derive(Default)]
 pub(super) struct Overlay {
     bound: u32,
+    /// The input's highest id, kept because every declaration compares it with the bound.
+    highest: u32,
     log: Vec<u32>,
     /// The ids that are new or redefined, and with `None` those that are removed.
     definitions: Journal<Id, Option<usize>>,
@@ -52,6 +56,7 @@ impl Overlay {
     pub(super) fn new(input: &Module<'_>) -> Self {
         Self {
             bound: input.id_bound(),
+            highest: input.highest_id().0,
             ..Self::default()
         }
     }
@@ -132,6 +137,23 @@ impl Globals<'_> {
     pub(crate) fn fresh_id(&mut self) -> Id {
         self.overlay.bound = self.overlay.bound.saturating_add(1);
         Id(self.overlay.bound - 1)
+    }
+
+    /// Why new ids cannot start at the input's bound, if they cannot.
+    pub(super) fn bound_fault(&self) -> Option<Cause> {
+        let (bound, highest) = (self.input.id_bound(), Id(self.overlay.highest));
+        if bound > MAX_ID_BOUND {
+            Some(Cause::OutOfIds)
+        } else {
+            (highest.0 >= bound).then_some(Cause::BoundTooLow { bound, id: highest })
+        }
+    }
+
+    /// Otherwise a new id could name two things.
+    pub(crate) fn require_sound_bound(&self) -> Result<(), RewriteError> {
+        self.bound_fault().map_or(Ok(()), |cause| {
+            Err(RewriteError::new(None, Header::BOUND_OFFSET, cause))
+        })
     }
 
     /// Defines `id`, in place of any definition that it had. An `OpFunction` only says what its id

@@ -251,3 +251,30 @@ fn new_types_obey_the_rules_of_old_ones() {
         Ok(())
     });
 }
+
+#[test]
+fn no_id_is_made_above_the_largest_bound() {
+    let mut words = fixture("shaders/raymarch.spv").to_words();
+    for bound in u32::MAX - 4..=u32::MAX {
+        words[3] = bound;
+        let bytes = testkit::to_bytes(&words);
+        let module = Module::from_bytes(&bytes).unwrap();
+        let is_void = |it: &spirv_nest::Instruction<'_>| it.opcode() == Opcode::TypeVoid;
+        let void = module
+            .instructions()
+            .find(is_void)
+            .unwrap()
+            .result_id()
+            .unwrap();
+        let mut editor = Editor::new(&module);
+        let outcomes = [
+            editor.globals().add_type(Opcode::TypeStruct, &[]),
+            editor.globals().import("NonSemantic.Mine"),
+            editor.add_function(void, &[], |it| it.end(it.entry(), Opcode::Return, &[])),
+        ];
+        for error in outcomes.map(Result::unwrap_err) {
+            assert!(error.to_string().contains("id bound"), "{bound}: {error}");
+        }
+        assert_eq!(editor.finish().unwrap().to_words(), words);
+    }
+}
