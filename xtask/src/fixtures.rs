@@ -8,24 +8,18 @@ use xshell::{Shell, cmd};
 
 use crate::recipe::{self, Module, Source};
 
-const FOLDERS: [&str; 8] = [
-    "cases",
-    "divergent",
-    "faults",
-    "graphs",
-    "kernels",
-    "newer",
-    "shaders",
-    "wgpu",
-];
+/// The folders of `fixtures` whose files are not built from a source.
+const WITHOUT_SOURCES: [&str; 2] = ["damaged", "stored"];
 
 /// Rewrites the files that differ from what the sources give, or with `check` only lists them.
 pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
     recipe::require_programs(sh)?;
     let mut wanted = BTreeMap::new();
     let mut present = BTreeSet::new();
-    for folder in FOLDERS {
-        for path in sh.read_dir(Path::new("fixtures").join(folder))? {
+    let mut folders = sh.read_dir("fixtures")?;
+    folders.retain(|it| it.is_dir() && !WITHOUT_SOURCES.iter().any(|name| it.ends_with(name)));
+    for folder in folders {
+        for path in sh.read_dir(&folder)? {
             let path = path.strip_prefix(sh.current_dir())?.to_owned();
             if path
                 .extension()
@@ -33,7 +27,7 @@ pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
             {
                 present.insert(path);
             } else {
-                let files = build(sh, &path, folder == "shaders");
+                let files = build(sh, &path, folder.ends_with("shaders"));
                 wanted.extend(files.with_context(|| format!("cannot build {}", path.display()))?);
             }
         }

@@ -111,10 +111,10 @@ impl Campaign {
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),
-            Self::BoundLoops => campaign::edit::run_bound_loops(options),
-            Self::Specialize => campaign::edit::run_specialize(options),
+            Self::BoundLoops => campaign::bound_loops::run(options),
+            Self::Specialize => campaign::specialize::run(options),
             Self::Instrument => campaign::coverage::run(options),
-            Self::TripCounts => campaign::coverage::run_trip_counts(options),
+            Self::TripCounts => campaign::trip_counts::run(options),
             Self::Pictures => campaign::pictures::run(options),
             Self::Check => campaign::check::run(options),
         }

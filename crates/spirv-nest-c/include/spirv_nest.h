@@ -297,14 +297,6 @@ typedef struct SpirvNestBinding {
   bool compares;
 } SpirvNestBinding;
 
-// The value of one specialization constant.
-typedef struct SpirvNestSetting {
-  // Its `SpecId`.
-  uint32_t spec_id;
-  // Those beyond the width of its type are ignored. A bool is true unless all are zero.
-  uint64_t bits;
-} SpirvNestSetting;
-
 // One operand.
 typedef struct SpirvNestOperand {
   // The next of its instruction, or null.
@@ -458,6 +450,14 @@ typedef struct SpirvNestChange {
   const struct SpirvNestWarning *warnings;
 } SpirvNestChange;
 
+// The value of one specialization constant.
+typedef struct SpirvNestSetting {
+  // Its `SpecId`.
+  uint32_t spec_id;
+  // Those beyond the width of its type are ignored. A bool is true unless all are zero.
+  uint64_t bits;
+} SpirvNestSetting;
+
 // A sequence of blocks and constructs.
 typedef struct SpirvNestRegion {
   // The part that it plays.
@@ -585,6 +585,12 @@ typedef struct SpirvNestEscapes {
 extern "C" {
 #endif // __cplusplus
 
+// Makes a copy in which each loop ends after `limit` iterations, unless it is proved to by itself. The
+// copy has a warning for each loop that has changed.
+SpirvNestStatus spirv_nest_bound_loops(const struct SpirvNestModule *module,
+                                       uint32_t limit,
+                                       struct SpirvNestModule **result);
+
 // Makes a copy that counts its blocks and branches in a storage buffer at a free set and binding.
 // `spirv_nest_module_features` says what the copy needs of a device.
 SpirvNestStatus spirv_nest_instrument(const struct SpirvNestModule *module,
@@ -710,23 +716,6 @@ void spirv_nest_bytes_free(struct SpirvNestBytes *bytes);
 SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
                                            struct SpirvNestModule **result);
 
-// Makes a copy in which each loop ends after `limit` iterations, unless it is proved to by itself. The
-// copy has a warning for each loop that has changed.
-SpirvNestStatus spirv_nest_bound_loops(const struct SpirvNestModule *module,
-                                       uint32_t limit,
-                                       struct SpirvNestModule **result);
-
-// Makes a copy with these specialization constants fixed, and without the code that becomes dead. The
-// copy has a warning for each `SpecId` that the module lacks.
-//
-// # Safety
-//
-// `settings` must be null or point to `count` of them.
-SpirvNestStatus spirv_nest_specialize(const struct SpirvNestModule *module,
-                                      const struct SpirvNestSetting *settings,
-                                      size_t count,
-                                      struct SpirvNestModule **result);
-
 // Gives the names of the Vulkan features that the pass which made `module` has made necessary. A null
 // pointer ends the array.
 SpirvNestStatus spirv_nest_module_features(const struct SpirvNestModule *module,
@@ -784,6 +773,17 @@ SpirvNestStatus spirv_nest_module_warnings(const struct SpirvNestModule *module,
 // nothing, and for a module that was read.
 SpirvNestStatus spirv_nest_module_changes(const struct SpirvNestModule *module,
                                           const struct SpirvNestChange **first);
+
+// Makes a copy with these specialization constants fixed, and without the code that becomes dead. The
+// copy has a warning for each `SpecId` that the module lacks.
+//
+// # Safety
+//
+// `settings` must be null or point to `count` of them.
+SpirvNestStatus spirv_nest_specialize(const struct SpirvNestModule *module,
+                                      const struct SpirvNestSetting *settings,
+                                      size_t count,
+                                      struct SpirvNestModule **result);
 
 // Why the last call that failed on this thread did so, in UTF-8. Never null, and good until another
 // call fails on this thread.

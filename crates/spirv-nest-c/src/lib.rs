@@ -8,24 +8,28 @@
 
 mod answers;
 mod arena;
+mod bound_loops;
 mod coverage;
 mod findings;
 mod legalize;
 mod module;
-mod passes;
+mod nonuniform;
 mod reading;
 mod reports;
+mod specialize;
 mod status;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+pub use bound_loops::*;
 pub use coverage::*;
 pub use findings::*;
 pub use legalize::*;
 pub use module::*;
-pub use passes::*;
+pub use nonuniform::*;
 pub use reading::*;
 pub use reports::*;
+pub use specialize::*;
 pub use status::*;
 pub use tree::*;

@@ -27,12 +27,12 @@ mod nonuniform;
 mod specialize;
 mod types;
 
-pub use bound_loops::{Bounded, bound_loops};
-pub use coverage::{Coverage, CoverageMap, InstrumentOptions, Instrumented, Runs, instrument};
+pub use bound_loops::*;
+pub use coverage::*;
 pub use error::PassError;
 pub use legalize::{
     Assumption, Binding, Count, HostChange, LegalizeError, LegalizeOptions, Legalized, Obstacle,
     Resource, SampleType, legalize,
 };
 pub use nonuniform::{Marked, mark_nonuniform};
-pub use specialize::{Setting, Specialized, specialize};
+pub use specialize::*;

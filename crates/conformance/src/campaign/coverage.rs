@@ -1,21 +1,15 @@
-//! `instrument` and trip counts, against the paths that the interpreter takes.
-
-use std::collections::HashMap;
+//! `instrument`, against the paths that the interpreter takes.
 
 use anyhow::{Context, Result, ensure};
-use conformance::compilers::Compilers;
 use conformance::lavapipe::COUNTERS;
 use conformance::validator::Validator;
-use spirv_nest::analysis::{Cfg, Target, TripCounts};
-use spirv_nest::{Capability, Id, Module};
+use spirv_nest::analysis::Target;
+use spirv_nest::{Capability, Module};
 use spirv_nest_passes::{Coverage, InstrumentOptions, instrument};
 use testkit::generate::{self, Config};
-use testkit::{interpret, raw};
+use testkit::interpret;
 
 use super::{Options, Round, Tally, compare, input_buffers};
-
-/// The share of the corpus's counted loops that must get a bound, in percent.
-const MIN_BOUNDED: usize = 90;
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (validator, mut lavapipe) = (Validator::load()?, super::lavapipe()?);
@@ -120,97 +114,5 @@ fn instrument_file(validator: &Validator, module: &Module<'_>, tally: &mut Tally
         module.functions().map(|it| it.blocks().len()).sum(),
     );
     tally.count("are valid with and without lanes, and have no new finding");
-    Ok(())
-}
-
-pub(crate) fn run_trip_counts(options: &Options) -> Result<()> {
-    let compilers = Compilers::find()?;
-    let generate = &|seed: u64| {
-        let plain = compilers
-            .glslang(&testkit::counted::glsl(seed / 2), &["-S", "comp"])
-            .expect("it is GLSL");
-        let optimized =
-            (seed % 2 == 1).then(|| compilers.optimize_fully(&plain).expect("it is valid"));
-        testkit::to_words(&optimized.unwrap_or(plain))
-    };
-    let tally = Round {
-        name: "trip-counts",
-        short: 30,
-        generate,
-    }
-    .run(options, |subject, tally| {
-        let module = Module::from_words(&subject.words)?;
-        let counts = TripCounts::new(&module);
-        if subject.seed.is_some() {
-            return input_buffers().into_iter().try_for_each(|mut buffer| {
-                check_bounds(
-                    &module,
-                    &counts,
-                    &interpret::trace(&subject.words, &mut buffer)?,
-                    tally,
-                )
-            });
-        }
-        for label in testkit::counted::headers(&raw::Module::parse(&subject.words)?) {
-            let header = module
-                .definition(Id(label))
-                .and_then(|it| module.block_of(it))
-                .context("no such block")?;
-            tally.count("loops look counted");
-            tally.add(
-                "of them have a bound",
-                counts.max_iterations(header).is_some().into(),
-            );
-        }
-        Ok(())
-    })?;
-    let (all, bounded) = (
-        tally.get("loops look counted"),
-        tally.get("of them have a bound"),
-    );
-    ensure!(
-        bounded * 100 >= all * MIN_BOUNDED,
-        "only {bounded} of {all} counted loops have a bound"
-    );
-    Ok(())
-}
-
-/// No loop may repeat more often in a row than its bound.
-fn check_bounds(
-    module: &Module<'_>,
-    counts: &TripCounts,
-    edges: &[(u32, u32)],
-    tally: &mut Tally,
-) -> Result<()> {
-    let mut back_edges: HashMap<(u32, u32), u64> = HashMap::new();
-    for function in module.functions() {
-        let cfg = Cfg::new(function);
-        for (header, bound) in function
-            .blocks()
-            .filter_map(|it| Some((it, counts.max_iterations(it)?)))
-        {
-            let latches = header
-                .predecessors()
-                .filter(|it| cfg.dominates(header.id(), it.id()));
-            back_edges.extend(latches.map(|it| ((it.label().0, header.label().0), bound)));
-        }
-    }
-    let mut repeats: HashMap<u32, u64> = HashMap::new();
-    for edge in edges {
-        let count = repeats.entry(edge.1).or_default();
-        *count = if back_edges.contains_key(edge) {
-            *count + 1
-        } else {
-            0
-        };
-        if let Some(bound) = back_edges.get(edge) {
-            ensure!(
-                *count <= *bound,
-                "the loop at %{} repeats more than {bound} times",
-                edge.1
-            );
-            tally.count("repetitions are within their bound");
-        }
-    }
     Ok(())
 }

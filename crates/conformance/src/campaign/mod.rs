@@ -1,5 +1,6 @@
 //! The loop that every campaign shares: take each module, judge it, count, and save what fails.
 
+pub(crate) mod bound_loops;
 pub(crate) mod check;
 pub(crate) mod coverage;
 pub(crate) mod edit;
@@ -11,6 +12,8 @@ pub(crate) mod pictures;
 pub(crate) mod programs;
 pub(crate) mod read;
 pub(crate) mod restructure;
+pub(crate) mod specialize;
+pub(crate) mod trip_counts;
 
 mod rewritten;
 pub(crate) mod verify;

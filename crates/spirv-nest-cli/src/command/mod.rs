@@ -1,15 +1,16 @@
 //! The subcommands.
 
+mod bound_loops;
 mod check;
 mod completions;
 mod coverage;
 mod instrument;
 mod legalize;
 mod lint;
-mod passes;
 mod rewrite;
 mod roundtrip;
 mod show;
+mod specialize;
 mod verify;
 
 use crate::failure::{Result, Status};
@@ -24,8 +25,8 @@ pub(crate) enum Command {
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
     Legalize(legalize::Legalize),
-    BoundLoops(passes::BoundLoops),
-    Specialize(passes::Specialize),
+    BoundLoops(bound_loops::BoundLoops),
+    Specialize(specialize::Specialize),
     Instrument(instrument::Instrument),
     Coverage(coverage::Coverage),
     Completions(completions::Completions),

@@ -1,15 +1,17 @@
 //! Runs the built program as a user would.
 
+mod bound_loops;
 mod check;
+mod coverage;
 mod files;
 mod input;
 mod json;
 mod large;
 mod legalize;
 mod lint;
-mod passes;
 mod pictures;
 mod rewrite;
 mod show;
+mod specialize;
 mod support;
 mod text;

@@ -1,43 +1,9 @@
-//! `bound-loops`, `specialize`, `instrument` and `coverage`.
+//! `instrument` and `coverage`.
 
 use serde_json::Value;
 use testkit::fixture;
 
-use crate::support::{Folder, pipe};
-
-#[test]
-fn only_loops_without_a_bound_get_one() {
-    let module = fixture("cases/counted-loops.spv");
-    pipe("show -", &module).prints("loop (at most 4×) {");
-    assert!(
-        pipe("show - --format json", &module)
-            .prints("\"max_iterations\": 4,")
-            .text()
-            .contains("\"max_iterations\": null")
-    );
-    let run = pipe("bound-loops - --limit 7 -o -", &module).exits(0);
-    assert_eq!(
-        run.stderr.matches("bounded the loop ^").count(),
-        4,
-        "{}",
-        run.stderr
-    );
-    pipe("bound-loops - --limit 0 -o -", &module).exits(2);
-}
-
-#[test]
-fn specialize_takes_values_by_their_type() {
-    let module = fixture("cases/constant-through-variables.spv");
-    (pipe("specialize - --constant 7=0 8=true -o -", &module).exits(0))
-        .says("fixed 1 constant, and folded 2 conditions")
-        .says("no specialization constant 8");
-    pipe("specialize - --constant 7=1.5 -o -", &module)
-        .exits(1)
-        .says("it is an integer from 0");
-    pipe("specialize - --constant 7 -o -", &module)
-        .exits(2)
-        .says("SPEC_ID=VALUE");
-}
+use crate::support::Folder;
 
 /// A folder with an instrumented shader, and a dump in which the first counter is 5 and the others 0.
 fn counted() -> Folder {
