@@ -34,6 +34,7 @@ pub struct Marked {
 ///
 /// If the module cannot be written again, as when it is over a limit.
 pub fn mark_nonuniform(module: &Module<'_>) -> Result<Marked, EditError> {
+    spirv_nest::require_defined_ids(module)?;
     let operands = spirv_nest::lint(module, Target::Vulkan).unmarked().to_vec();
     let mut features = BTreeSet::new();
     let mut editor = Editor::new(module);

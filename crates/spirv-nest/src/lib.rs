@@ -54,7 +54,7 @@ pub use module::{
     MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine, SpecConstant,
     Type, Variable,
 };
-pub use rewrite::{Change, Placement, Rewritten, normalize, restructure};
+pub use rewrite::{Change, Placement, Rewritten, normalize, require_defined_ids, restructure};
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
     Region, RegionKind, RegionTree, StructureError, TreeData,

@@ -131,6 +131,7 @@ pub fn legalize(
     module: &Module<'_>,
     options: &LegalizeOptions,
 ) -> Result<Legalized, LegalizeError> {
+    spirv_nest::require_defined_ids(module)?;
     obstacles::require_stages(module)?;
     // The steps need structure, and no dead code that uses what they remove. Few shaders lack either.
     let (cured, session) = cure(module, options).or_else(|_| {

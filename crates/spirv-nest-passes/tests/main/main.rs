@@ -4,6 +4,7 @@ mod bound_loops;
 mod coverage;
 mod damaged;
 mod specialize;
+mod undefined;
 
 use spirv_nest::{Module, Opcode};
 use testkit::generate::BUFFER_WORDS;

@@ -14,12 +14,14 @@ mod report;
 mod rule;
 mod shape;
 mod structure;
+mod undefined;
 mod values;
 
 pub(crate) use consumer::{Hazard, HazardKind, hazards, naga_module_hazards};
 pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
 pub use rule::Rule;
+pub(crate) use undefined::undefined_id;
 
 use crate::analysis::{Context, Declarations};
 use crate::binary::Opcode;
@@ -29,8 +31,8 @@ use report::Report;
 
 /// Finds every fault in a module's control flow, in the order of the input.
 ///
-/// This is no full validator: it looks at blocks, branches, merge instructions, phis and where
-/// values are used. A module with the Shader capability that gets no [error](Severity::Error) has a
+/// This is no full validator: it looks at blocks, branches, merge instructions, phis, where
+/// values are used, and whether every id is defined. A module with the Shader capability that gets no [error](Severity::Error) has a
 /// tree for each function.
 ///
 /// ```
@@ -44,7 +46,12 @@ use report::Report;
 pub fn check(module: &Module<'_>) -> Vec<Finding> {
     let context = Context::new(module);
     let mut findings = layout::outside_functions(module);
-    findings.extend(layout::omissions(module));
+    let omissions: Vec<_> = layout::omissions(module).collect();
+    // A module that was cut short lacks many definitions, and one finding explains them all.
+    findings.extend(match omissions.is_empty() {
+        true => undefined::outside_operands(module),
+        false => omissions,
+    });
     for function in module.functions() {
         findings.extend(check_function(&context, function));
     }
@@ -74,7 +81,7 @@ pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option
     first_error_of_values(context, function, &[Rule::DefDominatesUse])
 }
 
-/// The same, and also the first use of an id that nothing defines or that is defined later.
+/// The first use of a value that is undefined, is defined later, or does not dominate the use.
 pub(crate) fn undefined_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
     first_error_of_values(
         context,

@@ -15,7 +15,7 @@ pub(super) enum Mistake {
     OtherModule(Id),
     #[error("{0} has been changed already")]
     ChangedTwice(Id),
-    #[error("the function is invalid before any edit: {0}")]
+    #[error("the input is invalid before any edit: {0}")]
     InvalidInput(Box<Finding>),
     #[error("the result would be invalid: {0}")]
     InvalidResult(Box<Finding>),
@@ -67,7 +67,7 @@ pub(super) enum Mistake {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EditErrorKind {
-    /// The function was invalid before any edit. See [`EditError::finding`].
+    /// The function was invalid before any edit, or the module uses an undefined id. See [`EditError::finding`].
     InvalidInput,
     /// The result would be invalid. See [`EditError::finding`].
     InvalidResult,

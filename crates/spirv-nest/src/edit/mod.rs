@@ -38,7 +38,7 @@ pub use layout::{Added, Place};
 
 use crate::analysis::Context;
 use crate::binary::Id;
-use crate::check::{Finding, Severity, check_function};
+use crate::check::{Finding, Severity, check_function, undefined_id};
 use crate::collections::{Map, Set};
 use crate::draft::{Body, Draft, ModuleDraft, Scoping};
 use crate::module::{Function, Module};
@@ -85,6 +85,8 @@ pub struct Editor<'m> {
     signatures: Signatures,
     requests: Requests,
     specialized: Set<Id>,
+    /// Whether the input is known to define every id that it uses.
+    has_defined_ids: bool,
 }
 
 impl<'m> Editor<'m> {
@@ -97,6 +99,7 @@ impl<'m> Editor<'m> {
             signatures: Signatures::default(),
             requests: Requests::default(),
             specialized: Set::default(),
+            has_defined_ids: false,
         }
     }
 
@@ -169,7 +172,18 @@ impl<'m> Editor<'m> {
         })
     }
 
+    fn require_defined_ids(&mut self) -> Result<()> {
+        if !self.has_defined_ids
+            && let Some(error) = undefined_id(self.module.input())
+        {
+            return Err(Mistake::InvalidInput(Box::new(error)).into());
+        }
+        self.has_defined_ids = true;
+        Ok(())
+    }
+
     fn require_editable(&mut self, function: Function<'_>) -> Result<()> {
+        self.require_defined_ids()?;
         let is_own = function.module().identity() == self.module.input().identity();
         require(is_own, Mistake::OtherModule(function.id()))?;
         require(
@@ -254,9 +268,10 @@ impl<'m> Editor<'m> {
     /// # Errors
     ///
     /// If something that has been removed is still used, a call does not fit its callee's parameters or
-    /// cannot be inlined, [`check`](crate::check()) finds an error in a changed function, or the ids run
-    /// out.
+    /// cannot be inlined, [`check`](crate::check()) finds an error in a changed function, the ids run
+    /// out, or the input uses an id that it does not define.
     pub fn finish(mut self) -> Result<Module<'static>, EditError> {
+        self.require_defined_ids()?;
         let (mut globals, functions) = self.module.parts();
         calls::follow(&globals, functions, &self.signatures)?;
         self.requests

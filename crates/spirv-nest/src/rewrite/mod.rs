@@ -11,4 +11,5 @@ pub use normalize::normalize;
 pub use report::{Change, Placement, Rewritten};
 pub use restructure::restructure;
 pub(crate) use restructure::structure;
+pub use rewriter::require_defined_ids;
 pub(crate) use tangled::Tangled;

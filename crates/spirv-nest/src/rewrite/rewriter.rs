@@ -3,9 +3,25 @@
 use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
 use crate::binary::{Id, Role, UnknownOperands};
-use crate::check::{Severity, check_function, is_structured, stray_use};
+use crate::check::{Severity, check_function, is_structured, stray_use, undefined_id};
 use crate::draft::{Cause, Draft, Finished, Globals, ModuleDraft, RewriteError};
 use crate::module::{Block, Function, Module};
+
+/// Fails if any instruction uses an id that nothing defines. The rewrites and the
+/// [`Editor`](crate::Editor) refuse such a module; a pass can call this first, so that the id is its
+/// error rather than something that follows from it.
+///
+/// # Errors
+///
+/// [`InvalidInput`](crate::RewriteErrorKind::InvalidInput), at a use of the id. A module with an
+/// unknown opcode always passes, since that instruction may be the definition. The labels of merge
+/// instructions are not looked at, since [`restructure`](crate::restructure) repairs those.
+pub fn require_defined_ids(module: &Module<'_>) -> Result<(), RewriteError> {
+    undefined_id(module).map_or(Ok(()), |it| {
+        let cause = Cause::StrayUse(it.message().to_owned());
+        Err(RewriteError::new(it.function(), it.offset(), cause))
+    })
+}
 
 pub(super) struct Rewriter<'m> {
     pub(super) module: ModuleDraft<'m>,
@@ -39,8 +55,9 @@ pub(super) struct Subject<'s> {
 }
 
 impl<'m> Rewriter<'m> {
-    /// No rewrite splits a switch, so this refuses one that is over the limit.
+    /// Refuses what no rewrite can fix: an undefined id, or a switch with too many cases.
     pub(super) fn new(input: &'m Module<'m>) -> Result<Self, RewriteError> {
+        require_defined_ids(input)?;
         for block in input.functions().flat_map(Function::blocks) {
             if let Some(count) = block.excess_cases() {
                 let (function, offset) = (block.function().id(), block.terminator_offset());

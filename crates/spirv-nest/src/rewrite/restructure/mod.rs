@@ -51,8 +51,8 @@ use flatten::Tolerance;
 ///
 /// # Errors
 ///
-/// If a function's blocks form no graph, if a value has no legal way to its use, or if the result
-/// would exceed one of SPIR-V's limits.
+/// If an id is undefined, a function's blocks form no graph, a value has no legal way to its use, or the
+/// result would exceed one of SPIR-V's limits.
 pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     for function in module.functions() {

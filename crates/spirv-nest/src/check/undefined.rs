@@ -1,0 +1,75 @@
+//! Uses of ids that nothing defines, in any instruction of a module.
+//!
+//! An instruction that this release does not know may define any id, so a module that has one is not
+//! judged here.
+
+use super::report::Named;
+use super::{Finding, Rule};
+use crate::binary::{Id, Instruction, Opcode};
+use crate::collections::Set;
+use crate::module::{Function, Module};
+
+/// The first use of an undefined id. A use in code wins, since it says more than a name or a
+/// decoration does. Merge instructions are left out, because `restructure` replaces wrong ones.
+pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
+    let mut first = None;
+    visit(module, |id, user| {
+        let is_better =
+            |&(_, earlier): &(Id, Instruction<'_>)| is_mention(earlier) && !is_mention(user);
+        if !user.opcode().is_merge() && first.as_ref().is_none_or(is_better) {
+            first = Some((id, user));
+        }
+    });
+    let (id, user) = first.filter(|_| !module.has_unknown_opcodes())?;
+    Some(finding(module, id, user))
+}
+
+/// A finding for each undefined id that the checks of blocks do not see, at its first use. Those checks
+/// look at operands, but not at result types, extended sets, function headers or globals.
+pub(super) fn outside_operands(module: &Module<'_>) -> Vec<Finding> {
+    let (mut uses, mut seen) = (Vec::new(), Set::default());
+    visit(module, |id, user| {
+        let is_in_block = |it: Function<'_>| it.block_at(user.offset()).is_some();
+        let is_operand =
+            user.result_type() != Some(id) && user.extended().is_none_or(|(set, _)| set != id);
+        match is_operand && module.function_at(user.offset()).is_some_and(is_in_block) {
+            true => _ = seen.insert(id),
+            false => uses.push((id, user)),
+        }
+    });
+    if !uses.is_empty() && module.has_unknown_opcodes() {
+        return Vec::new();
+    }
+    uses.sort_by_key(|&(_, user)| is_mention(user));
+    (uses.into_iter())
+        .filter(|&(id, _)| seen.insert(id))
+        .map(|(id, user)| finding(module, id, user))
+        .collect()
+}
+
+/// Whether `user` only names, decorates or lists its ids.
+fn is_mention(user: Instruction<'_>) -> bool {
+    user.opcode().role().is_annotation() || user.opcode() == Opcode::EntryPoint
+}
+
+/// Calls `found` for each use of an undefined id.
+fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>)) {
+    for user in module.instructions() {
+        let mut look_up = |id| {
+            if module.definition_offset_or_zero(id) == 0 {
+                found(id, user);
+            }
+        };
+        user.result_type().into_iter().for_each(&mut look_up);
+        if let Some((set, _)) = user.extended() {
+            look_up(set);
+        }
+        // Operands that this release cannot decode may be literals, so they prove nothing.
+        _ = module.visit_ids(user, |id, _| look_up(id));
+    }
+}
+
+fn finding(module: &Module<'_>, id: Id, user: Instruction<'_>) -> Finding {
+    let message = format!("{} is used, but never defined", Named::value(module, id));
+    Finding::new(module, Rule::DefListedFirst, user.offset(), message)
+}
