@@ -15,7 +15,7 @@ use crate::{diagnostic, json};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(crate) enum Format {
-    /// As a compiler would, with an excerpt and a cure
+    /// As a compiler would, with an excerpt and a fix
     #[default]
     Text,
     /// For CI and editors

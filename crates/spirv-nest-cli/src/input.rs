@@ -34,6 +34,11 @@ impl Input {
         }
     }
 
+    /// Whether the search has already found that it cannot be read, so that it will have no result.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
     /// What messages call it.
     pub(crate) fn name(&self) -> String {
         if is_stdin(&self.path) {
@@ -116,21 +121,48 @@ fn search(folder: &Path, skipped: Option<&Path>) -> Vec<Input> {
         .into_iter()
         .filter_entry(|entry| !is_skipped(entry))
         .filter_map(|entry| match entry {
-            Ok(entry) => (entry.file_type().is_file() && is_spv(entry.path()))
-                .then(|| Input::new(entry.path())),
+            Ok(entry) => match is_module(&entry) {
+                Ok(is_module) => is_module.then(|| Input::new(entry.path())),
+                Err(error) => Some(Input::failed(entry.path(), cannot_read(error))),
+            },
             Err(error) => {
-                // A link that leads back up, or nowhere, hides no module unless it is named as one.
                 let path = error.path().unwrap_or(folder).to_owned();
-                let failure = cannot_read(error.into_io_error()?);
-                (is_spv(&path) || path.is_dir()).then(|| Input::failed(&path, failure))
+                // The one error that is not about I/O is a link to a folder that is being searched.
+                let error = error.into_io_error()?;
+                let failure = match error.kind() == io::ErrorKind::NotFound && path.is_symlink() {
+                    true => Failure::trouble("cannot read it: the link's target does not exist"),
+                    false => cannot_read(error),
+                };
+                Some(Input::failed(&path, failure))
             }
         })
         .collect();
     if inputs.is_empty() {
-        let failure = Failure::trouble("the folder is empty of modules: no .spv file is below it");
+        let failure = Failure::trouble(
+            "the folder is empty of modules: no file below it is named .spv or starts with SPIR-V's \
+             magic number",
+        );
         inputs.push(Input::failed(folder, failure));
     }
     inputs
+}
+
+/// Whether an entry of a folder is named as a module, or starts like one.
+fn is_module(entry: &DirEntry) -> io::Result<bool> {
+    const MAGIC: u32 = 0x0723_0203;
+
+    let (kind, path) = (entry.file_type(), entry.path());
+    match (kind.is_file(), is_spv(path)) {
+        (true, true) => Ok(true),
+        (true, false) => {
+            let mut start = Vec::new();
+            File::open(path)?.take(4).read_to_end(&mut start)?;
+            Ok(start == MAGIC.to_le_bytes() || start == MAGIC.to_be_bytes())
+        }
+        // Reading a pipe or a device could block for ever.
+        (false, true) if !kind.is_dir() => Err(io::Error::other("it is not a regular file")),
+        (false, _) => Ok(false),
+    }
 }
 
 fn is_spv(path: &Path) -> bool {

@@ -1,14 +1,34 @@
-//! Holds an interrupt back while a file is being replaced. For that moment it has a temporary name, which
-//! would otherwise stay.
+//! Holds an interrupt back while files are being replaced. For that moment a file has a temporary name,
+//! which would otherwise stay, and files that belong together disagree.
 
-use std::sync::{PoisonError, RwLock};
+use std::cell::Cell;
+use std::sync::{OnceLock, PoisonError, RwLock};
 
+/// Shared by the threads that replace files, and taken exclusively by an interrupt.
 static REPLACING: RwLock<()> = RwLock::new(());
 
-/// Runs `work`, which no interrupt cuts short.
+static LAST_ACTION: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+
+thread_local! {
+    /// Whether this thread holds [`REPLACING`]. Taking it twice could deadlock.
+    static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, which no interrupt cuts short. It must not wait for another process.
 pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
+    if HOLDS_LOCK.replace(true) {
+        return work();
+    }
     let _guard = REPLACING.read().unwrap_or_else(PoisonError::into_inner);
-    work()
+    let result = work();
+    HOLDS_LOCK.set(false);
+    result
+}
+
+/// Has `action` run on an interrupt, once all [`deferred`] work is over. A process has one such action.
+pub(crate) fn before_exit(action: impl Fn() + Send + Sync + 'static) {
+    let is_first = LAST_ACTION.set(Box::new(action)).is_ok();
+    assert!(is_first, "an action for interrupts is already set");
 }
 
 /// Leaves the signals to one thread. It must be called before any other starts.
@@ -18,9 +38,13 @@ pub(crate) fn watch() {
 
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]);
     let pass_on = move || -> nix::Result<()> {
+        HOLDS_LOCK.set(true);
         loop {
             let signal = signals.wait()?;
             let _guard = REPLACING.write();
+            if let Some(action) = LAST_ACTION.get() {
+                action();
+            }
             // This ends the process, unless its parent has it ignore the signal.
             signals.thread_unblock()?;
             raise(signal)?;

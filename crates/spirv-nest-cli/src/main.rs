@@ -2,7 +2,7 @@
 //!
 //! The subcommands are in [`command`]. They find and read their files with [`input`], work
 //! on them in parallel with [`batch`] or [`convert`], say what happened in a [`report`], and write
-//! through [`output`]. The formats of `show` are in [`view`].
+//! through [`output`] what a [`plan`] has allowed. The formats of `show` are in [`view`].
 
 mod batch;
 mod command;
@@ -12,10 +12,13 @@ mod diagnostic;
 mod escape;
 mod failure;
 mod findings;
+mod host_report;
+mod identity;
 mod input;
 mod interrupt;
 mod json;
 mod output;
+mod plan;
 mod report;
 mod source;
 mod view;
@@ -43,7 +46,8 @@ Examples:
   spirv-nest verify shader.spv normal.spv
   spirv-nest roundtrip shaders/
 
-A PATH is a file, a folder (every .spv below it), or - for standard input.
+A PATH is a file, a folder, or - for standard input. A folder means every file below it that is
+named .spv or starts with SPIR-V's magic number.
 
 Exit status:
   0  Done; warnings at most

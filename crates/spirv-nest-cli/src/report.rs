@@ -51,8 +51,8 @@ impl Report {
         }
     }
 
-    /// The same for a command that writes modules, which must not pass on one that is incomplete.
-    pub(crate) fn require_whole(&mut self, module: &Module<'_>) -> Result<()> {
+    /// Warns of irregularities, and refuses a module that lacks a part, as a file does that was cut short.
+    pub(crate) fn require_complete(&mut self, module: &Module<'_>) -> Result<()> {
         for warning in module.warnings() {
             if let ReadWarning::Incomplete { .. } = warning {
                 let help = "the file is probably cut short: copy or build it again";
@@ -63,7 +63,13 @@ impl Report {
         Ok(())
     }
 
-    /// The same for a pass, which also needs control flow that `check` accepts.
+    /// Refuses a module that no command can rewrite: one that is incomplete, or uses an undefined id.
+    pub(crate) fn require_whole(&mut self, module: &Module<'_>) -> Result<()> {
+        self.require_complete(module)?;
+        spirv_nest::require_defined_ids(module).map_err(Failure::refused)
+    }
+
+    /// Refuses a module that is not [whole](Self::require_whole), or in which `check` finds an error.
     pub(crate) fn require_valid(&mut self, module: &Module<'_>) -> Result<()> {
         self.require_whole(module)?;
         require_no_error(module)

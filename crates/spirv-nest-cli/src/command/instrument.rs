@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use spirv_nest_passes::InstrumentOptions;
 
+use crate::convert::Conversion;
 use crate::failure::{Failure, Result, Status};
-use crate::output::Output;
-use crate::{convert, input};
+use crate::input;
+use crate::output::{self, Output};
 
 /// Make a shader count how often its blocks and branches run
 ///
@@ -39,16 +40,13 @@ pub(crate) struct Instrument {
 impl Instrument {
     pub(super) fn run(self) -> Result<Status> {
         input::require_file(&self.file, "instrument")?;
-        convert::require_distinct("--map", &self.map, &[&self.file], &self.output)?;
+        let conversion = Conversion::plan(&self.file, &self.output, Some(("--map", &self.map)))?;
         let mut options = InstrumentOptions::new(self.set, self.binding);
         options.lanes = self.lanes;
-        convert::run(&self.file, &self.output, |job, report| {
+        conversion.run(|job, report| {
             report.require_valid(job.module)?;
             let result =
                 spirv_nest_passes::instrument(job.module, &options).map_err(Failure::refused)?;
-            // The map goes first: without it, the shader would be of no use, and might have replaced its input.
-            let map = Output::new(&self.map);
-            map.write(|out| writeln!(out, "{}", result.map.to_json()))?;
             let (name, words) = (job.input.name(), result.map.words());
             report.text = format!(
                 "{name}: bind a zeroed storage buffer of {words} words ({} bytes) at set {}, binding {}\n",
@@ -59,10 +57,11 @@ impl Instrument {
             for feature in result.features {
                 report.text += &format!("{name}: needs the device feature {feature}\n");
             }
-            if map == Output::Stdout {
-                report.divert_text();
-            }
-            Ok(result.module.to_bytes())
+            let map = result.map.to_json() + "\n";
+            output::write_pair([
+                (Output::new(&self.map), map.as_bytes()),
+                (Output::new(&self.output), &result.module.to_bytes()),
+            ])
         })
     }
 }

@@ -27,10 +27,10 @@ pub(crate) struct Lint {
     /// Whose rules hold
     #[arg(long = "for", value_enum, default_value_t)]
     target: Rules,
-    /// Do not report this rule, even if it is denied
+    /// Do not report this rule; a named rule wins over `--deny all`
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names())]
     allow: Vec<String>,
-    /// Make this rule's findings errors, and exit with 1
+    /// Make this rule's findings errors, and exit with 1; a named rule wins over `--allow all`
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names())]
     deny: Vec<String>,
     /// How to print the findings
@@ -55,17 +55,31 @@ enum Rules {
 
 const ALL: &str = "all";
 
+const RULES: [Rule; 3] = [
+    Rule::DivergentDerivative,
+    Rule::DivergentBarrier,
+    Rule::MissingNonUniform,
+];
+
 fn rule_names() -> PossibleValuesParser {
-    let rules = [
-        Rule::DivergentDerivative,
-        Rule::DivergentBarrier,
-        Rule::MissingNonUniform,
-    ];
-    PossibleValuesParser::new(rules.map(Rule::name).into_iter().chain([ALL]))
+    PossibleValuesParser::new(RULES.map(Rule::name).into_iter().chain([ALL]))
+}
+
+/// What becomes of a rule's findings.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Allow,
+    Warn,
+    Deny,
 }
 
 impl Lint {
     pub(super) fn run(self) -> Result<Status> {
+        if let Some(name) = self.allow.iter().find(|it| self.deny.contains(it)) {
+            return Err(Failure::trouble(format!(
+                "`{name}` is given to both --allow and --deny; remove one of them"
+            )));
+        }
         match (&self.output, &self.paths[..]) {
             (None, paths) => findings::run(paths, self.format, |job, report| {
                 self.search(job.module, report)
@@ -87,22 +101,42 @@ impl Lint {
         };
         let lints = spirv_nest::lint(module, target);
         for error in lints.skipped() {
-            report.warn(format!(
-                "a function was not searched: {error}; run `spirv-nest restructure` first"
-            ));
+            self.not_searched(
+                format!("a function was not searched: {error}; run `spirv-nest restructure` first"),
+                report,
+            );
         }
-        let is_among =
-            |names: &[String], rule: Rule| names.iter().any(|it| it == ALL || it == rule.name());
+        if module.entry_points().next().is_none() && module.functions().len() > 0 {
+            self.not_searched(
+                "nothing was searched, since the module has no entry point; link it first".into(),
+                report,
+            );
+        }
         (lints.into_findings().into_iter())
-            .filter(|it| !is_among(&self.allow, it.rule()))
-            .map(|it| {
-                if is_among(&self.deny, it.rule()) {
-                    it.into_error()
-                } else {
-                    it
-                }
+            .filter_map(|it| match self.level(it.rule()) {
+                Level::Allow => None,
+                Level::Warn => Some(it),
+                Level::Deny => Some(it.into_error()),
             })
             .collect()
+    }
+
+    /// An option that names the rule wins over one that says `all`.
+    fn level(&self, rule: Rule) -> Level {
+        let given_to = |name: &str| {
+            let options = [(&self.allow, Level::Allow), (&self.deny, Level::Deny)];
+            let mut options = options.into_iter();
+            options.find_map(|(names, level)| names.iter().any(|it| it == name).then_some(level))
+        };
+        (given_to(rule.name()).or(given_to(ALL))).unwrap_or(Level::Warn)
+    }
+
+    /// Code that was not searched may break any rule, so it fails a run that denies one.
+    fn not_searched(&self, message: String, report: &mut Report) {
+        match RULES.iter().any(|&rule| self.level(rule) == Level::Deny) {
+            true => report.fail(&Failure::refused(message)),
+            false => report.warn(message),
+        }
     }
 
     fn fix(&self, path: &Path, output: &Path) -> Result<Status> {

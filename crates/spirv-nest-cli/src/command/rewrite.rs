@@ -106,7 +106,7 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
             ));
         }
     }
-    // Faults of values and types are the producer's to mend, but must not pass for cured.
+    // A rewrite fixes only structure, so say if the result still has a fault of values or types.
     let findings = spirv_nest::check(result.module());
     if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
         let (rule, message) = (error.rule(), error.message());

@@ -51,7 +51,7 @@ fn compare(paths: &[PathBuf]) -> Result<Status> {
 
 /// The module as it is written back, and whether each function has a tree.
 fn trip(job: &Job<'_>, report: &mut Report) -> Result<(Vec<u8>, Vec<bool>)> {
-    report.require_whole(job.module)?;
+    report.require_complete(job.module)?;
     let functions = Shown::structurize(job.module.functions(), report)?;
     let written = job.module.to_bytes();
     if written != job.bytes {

@@ -27,6 +27,23 @@ fn a_folder_means_every_spv_below_it_in_any_letter_case() {
 }
 
 #[test]
+fn a_folder_means_every_file_that_starts_with_the_magic_number() {
+    let folder = Folder::new();
+    folder.write("in/a.spv", &case("phi-swap"));
+    folder.write("in/a.spirv", &case("irreducible-two-entries"));
+    folder.write("in/a.frag.bin", &case("big-endian-words"));
+    folder.write("in/cut", &case("phi-swap")[..4]);
+    folder.write("in/short", &case("phi-swap")[..3]);
+    folder.write("in/empty", b"");
+    (folder.run("check in").exits(1))
+        .prints("a.spirv")
+        .prints("3 modules checked")
+        .prints("; 1 file could not be read");
+    folder.run("restructure in -o out").exits(1).says("cut");
+    assert_eq!(folder.read("out/a.frag.bin"), case("big-endian-words"));
+}
+
+#[test]
 fn bad_files_are_reported_in_order_and_stop_no_others() {
     let (folder, module) = (Folder::new(), case("phi-swap"));
     let names: Vec<_> = (0..600).map(|number| format!("{number:03}.spv")).collect();
@@ -150,7 +167,6 @@ mod linux {
             ("../elsewhere", "folder"),
             ("../elsewhere/a.spv", "b.spv"),
             (".", "circle"),
-            ("gone", "stale"),
         ] {
             symlink(target, folder.path("in").join(link)).unwrap();
         }
@@ -158,12 +174,34 @@ mod linux {
             .run("roundtrip in")
             .succeeds_quietly()
             .prints("2 of 2 modules");
-        symlink("gone", folder.path("in/stale.spv")).unwrap();
+        for link in ["in/stale.spv", "in/stale"] {
+            symlink("gone", folder.path(link)).unwrap();
+        }
         folder
             .run("roundtrip in")
             .exits(2)
             .says("stale.spv: cannot read")
-            .prints("2 of 3");
+            .says("stale: cannot read it: the link's target does not exist")
+            .prints("2 of 4");
+    }
+
+    #[test]
+    fn a_pipe_or_device_in_a_folder_is_never_read() {
+        let folder = Folder::new();
+        let make_pipe =
+            |name| rustix::fs::mkfifoat(rustix::fs::CWD, folder.path(name), 0o600.into());
+        folder.write("a.spv", &case("phi-swap"));
+        make_pipe("pipe").unwrap();
+        symlink("/dev/zero", folder.path("device")).unwrap();
+        folder
+            .run("check .")
+            .succeeds_quietly()
+            .prints("1 module checked");
+        make_pipe("pipe.spv").unwrap();
+        folder
+            .run("check .")
+            .exits(2)
+            .says("pipe.spv: cannot read it: it is not a regular file");
     }
 
     #[test]

@@ -36,7 +36,9 @@ fn an_obstacle_leaves_nothing_written() {
     folder.write("in.spv", &fixture("wgpu/textured.spv"));
     (folder.run("legalize in.spv --for wgpu -o out.spv --report r.json --sampler-offset 1").exits(1))
         .says("textured.frag:11: the sampler `albedo_sampler` from binding 0 and the buffer `Material` collide");
-    assert!(!folder.path("out.spv").exists() && !folder.path("r.json").exists());
+    assert!(!folder.path("out.spv").exists());
+    let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
+    assert_eq!(report, json!({"format": 1, "files": []}));
     folder
         .run("legalize in.spv --for wgpu -o out.spv --report ./in.spv")
         .exits(2)

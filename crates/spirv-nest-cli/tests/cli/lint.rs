@@ -1,5 +1,6 @@
 //! `lint`, and the marks of divergence in `show`.
 
+use spirv::{Capability, Op};
 use testkit::{damage, fixture, fixture_words, to_bytes};
 
 use crate::support::{Folder, pipe};
@@ -41,6 +42,46 @@ fn only_a_denied_rule_fails() {
     pipe("lint -", &fixture("cases/irreducible-two-entries.spv"))
         .exits(1)
         .prints("back-edge-target");
+}
+
+#[test]
+fn a_named_rule_wins_over_all() {
+    let module = fixture("divergent/early-return.spv");
+    pipe("lint - --allow all --deny divergent-barrier", &module)
+        .exits(1)
+        .prints("error[divergent-barrier]");
+    pipe("lint - --deny divergent-derivative --allow all", &module)
+        .exits(0)
+        .prints("0 errors, 0 warnings");
+    for name in ["all", "divergent-barrier"] {
+        pipe(&format!("lint - --deny {name} --allow {name}"), &module)
+            .exits(2)
+            .says("both --allow and --deny");
+    }
+}
+
+#[test]
+fn code_that_is_not_searched_fails_a_run_that_denies_a_rule() {
+    let words = fixture_words("divergent/early-return.spv");
+    let library = damage::edit(&words, |module| {
+        let is_entry = |op| matches!(op, Op::EntryPoint | Op::ExecutionMode);
+        module.globals.retain(|it| !is_entry(it.op()));
+    });
+    let kernel = damage::edit(&damage::strip_merges(&words), |module| {
+        for it in module
+            .globals
+            .iter_mut()
+            .filter(|it| it.op() == Op::Capability)
+        {
+            it.args[0] = Capability::Kernel as u32;
+        }
+    });
+    for (words, cause) in [(library, "no entry point"), (kernel, "was not searched")] {
+        pipe("lint -", &to_bytes(&words)).exits(0).says(cause);
+        pipe("lint - --deny all", &to_bytes(&words))
+            .exits(1)
+            .says(cause);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod json;
 mod large;
 mod legalize;
 mod lint;
+mod outputs;
 mod pictures;
 mod rewrite;
 mod show;

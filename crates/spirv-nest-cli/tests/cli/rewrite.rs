@@ -138,3 +138,31 @@ fn verify_says_whether_it_has_a_proof() {
         .says("none.spv: cannot read it");
     folder.run("verify - -").exits(2);
 }
+
+#[test]
+fn an_undefined_id_is_the_error_of_every_command() {
+    let words = testkit::fixture_words("cases/loop-break-from-switch.spv");
+    let module = testkit::to_bytes(&testkit::damage::edit(&words, |module| {
+        module.globals.retain(|it| it.op() != spirv::Op::TypeBool);
+    }));
+    for command in [
+        "restructure",
+        "normalize --for naga",
+        "legalize --for wgpu",
+        "lint --fix",
+        "bound-loops --limit 4",
+        "specialize --constant 0=1",
+        "instrument --set 9 --binding 9 --map map",
+    ] {
+        let folder = Folder::new();
+        folder.write("in.spv", &module);
+        let run = folder.run(&format!("{command} -o out.spv -- in.spv"));
+        run.exits(1).says("is used, but never defined");
+        assert!(!folder.path("out.spv").exists());
+    }
+    for command in ["check -", "lint -"] {
+        pipe(command, &module)
+            .exits(1)
+            .prints("is used, but never defined");
+    }
+}
