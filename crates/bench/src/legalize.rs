@@ -58,6 +58,13 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         ]);
     };
     let results: Vec<Vec<u32>> = samples.iter().filter_map(legalized).collect();
+    // A refusal is fast, and would pass for a speed-up.
+    ensure!(
+        results.len() * 4 > samples.count() * 3,
+        "legalize takes only {} of {} modules",
+        results.len(),
+        samples.count()
+    );
     let parse = || {
         results
             .iter()
@@ -71,14 +78,14 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     );
     add_row(
         ["The program, on the folder", "`spirv-opt` on each file"],
-        processes(&samples)?,
+        processes(&samples, results.len())?,
         20.0,
     );
     Ok(())
 }
 
-/// The best of a few runs by the wall clock, each into a new folder.
-fn processes(samples: &Samples) -> Result<[f64; 2]> {
+/// The best of a few runs by the wall clock, each into a new folder. The program must write `results` files.
+fn processes(samples: &Samples, results: usize) -> Result<[f64; 2]> {
     let (program, inputs) = (Program::spirv_nest()?, tempfile::tempdir()?);
     for (index, words) in samples.iter().enumerate() {
         fs::write(
@@ -96,11 +103,12 @@ fn processes(samples: &Samples) -> Result<[f64; 2]> {
             .arg(inputs.path())
             .arg("-o")
             .arg(outputs.path()))?;
-        ensure!(
-            matches!(status.code(), Some(0 | 1)),
-            "legalize ends with {status}"
-        );
         best[0] = best[0].min(start.elapsed().as_secs_f64());
+        let written = fs::read_dir(outputs.path())?.count();
+        ensure!(
+            matches!(status.code(), Some(0 | 1)) && written == results,
+            "legalize ends with {status}, and has written {written} of {results} files"
+        );
 
         let (outputs, start) = (tempfile::tempdir()?, Instant::now());
         for name in (0..samples.count()).map(|index| format!("{index}.spv")) {

@@ -23,6 +23,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         &["Modules", "MB/s", "rspirv's load, MB/s", "Speed-up"],
     );
     let samples = Samples::read(folder)?.accepted_by(work::rspirv_load);
+    samples.require_accepted("`lint`", lint)?;
     let ([ours, peer], ratio) = samples.race([lint, work::rspirv_load]);
     row(&[
         &samples.count().to_string(),

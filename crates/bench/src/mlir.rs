@@ -15,7 +15,9 @@ pub(crate) fn run(folder: &Path, _: &mut Report) -> Result<()> {
     for file in &files {
         // Naming the frames of a crash takes longer than a hundred imports.
         let peer = importer.time(&["--deserialize-spirv", "--disable-symbolication"], file, 1)?;
-        pairs.extend(ours.time(&["show"], file, 1)?.zip(peer));
+        let seconds = ours.time(&["show"], file, 1)?;
+        ensure!(seconds.is_some(), "show refuses {}", file.display());
+        pairs.extend(seconds.zip(peer));
     }
     ensure!(!pairs.is_empty(), "MLIR imports none of the modules");
     let mean =

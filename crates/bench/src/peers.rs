@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use spirv_nest::Module;
 
 use crate::heap;
@@ -88,11 +88,8 @@ fn compare(
     target: Option<f64>,
     report: &mut Report,
 ) -> Result<()> {
-    let samples = samples.accepted_by(ours).accepted_by(peer);
-    ensure!(
-        samples.count() > 0,
-        "no module fits \"{name}\" against {peer_name}"
-    );
+    let samples = samples.accepted_by(peer);
+    samples.require_accepted(name, ours)?;
     let (speeds, ratio) = samples.race([ours, peer]);
     let allocations = [ours, peer].map(|work| {
         let total = heap::measure(|| samples.run(work)).allocations;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use spirv_nest::{Module, Profile, VerifyError, VerifyErrorKind};
 use testkit::{damage, shapes};
 
@@ -106,7 +106,7 @@ fn proofs(all: &Samples, report: &mut Report) {
     for (name, samples, rewrite) in rewrites {
         let pairs: Vec<(&[u32], Vec<u32>)> = samples
             .iter()
-            .filter_map(|it| Some((it, rewrite(it)?)))
+            .map(|it| (it, rewrite(it).expect("every sample can be rewritten")))
             .collect();
         let [proving, rewriting] = timing::race([
             &|| {
@@ -136,12 +136,7 @@ fn compare(
     report: &mut Report,
 ) -> Result<()> {
     let samples = samples.accepted_by(peer);
-    ensure!(samples.count() > 0, "{} takes no module", names[1]);
-    ensure!(
-        samples.accepted_by(ours).count() == samples.count(),
-        "{} refuses a module",
-        names[0]
-    );
+    samples.require_accepted(names[0], ours)?;
     let (speeds, ratio) = samples.race([ours, peer]);
     let verdict = report.at_least(ratio, target);
     row(&[

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::panic;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::timing;
 use crate::work::Work;
@@ -27,6 +27,15 @@ impl Samples {
         let accepted = self.0.iter().filter(accepts).cloned().collect();
         panic::set_hook(report_panic);
         Self(accepted)
+    }
+
+    /// Fails unless there are modules, and `work` accepts all of them. A refusal is fast, and would pass
+    /// for a speed-up.
+    pub(crate) fn require_accepted(&self, name: &str, work: Work) -> Result<()> {
+        ensure!(self.count() > 0, "no module fits {name}");
+        let refused = self.iter().filter(|words| !work(words)).count();
+        ensure!(refused == 0, "{name} refuses {refused} modules");
+        Ok(())
     }
 
     pub(crate) fn map(&self, change: fn(&[u32]) -> Vec<u32>) -> Self {
