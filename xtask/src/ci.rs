@@ -1,12 +1,13 @@
 //! Every check that a change must pass. All use the dev profile, so little is compiled twice.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::{c_interface, fixtures, grammar, released};
 
-/// Public modules that are too many to keep in the repository.
-const CORPUS: &str = "../shared/corpus/valid";
+/// Holds the corpus: public modules that are too many to keep in the repository. Where this folder
+/// exists, the corpus must be in it.
+const SHARED: &str = "../shared";
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo test").run()?;
@@ -27,7 +28,10 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
 
-    cmd!(sh, "cargo test -p spirv-nest --all-features rspirv").run()?;
+    // Cargo succeeds when a filter matches no test.
+    let tests = cmd!(sh, "cargo test -p spirv-nest --all-features rspirv").read()?;
+    println!("{tests}");
+    ensure!(tests.contains("test rspirv::"), "no test of rspirv has run");
     grammar::run(sh, &sh.current_dir().join(grammar::INSTALLED), true)?;
     c_interface::header(sh, true)?;
     c_interface::example(sh, true)?;
@@ -59,16 +63,29 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     }
 
     cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
-    if sh.path_exists(CORPUS) {
-        cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip {CORPUS}").run()?;
-        cmd!(sh, "cargo run -p conformance -- read --corpus {CORPUS}").run()?;
+    if sh.path_exists(SHARED) {
+        run_on_corpus(sh)
+    } else {
+        eprintln!("The corpus was not read: there is no folder {SHARED}.");
+        Ok(())
+    }
+}
+
+/// Each floor is a little below what the corpus holds, so a missing part of it fails the run.
+fn run_on_corpus(sh: &Shell) -> Result<()> {
+    let corpus = format!("{SHARED}/corpus/valid");
+    cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip {corpus}").run()?;
+    for (campaign, folder, floor) in [
+        ("read", "", "1700"),
+        ("check", "", "1700"),
+        ("legalize", "", "1340"),
+        ("legalize-run", "khronos-samples", "170"),
+    ] {
         cmd!(
             sh,
-            "cargo run -p conformance -- legalize --corpus {CORPUS}/khronos-samples"
+            "cargo run -p conformance -- {campaign} --corpus {corpus}/{folder} --at-least {floor}"
         )
         .run()?;
-    } else {
-        eprintln!("The corpus was not read: there is no folder {CORPUS}.");
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use campaign::Options;
 
 /// Tests spirv-nest against spirv-val, lavapipe, naga and MLIR
 ///
-/// Without a campaign, it runs all that need no corpus. Each module that fails is saved under target/conformance.
+/// Without a campaign, it runs a short round of each. Each module that fails is saved under target/conformance.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask conformance")]
 struct Arguments {
@@ -46,7 +46,7 @@ enum Campaign {
     LintRewrites,
     /// `legalize` gives valid results that naga takes, and says rightly when it will not
     Legalize,
-    /// With --corpus: what `legalize` changes computes the same on lavapipe after it and naga
+    /// What `legalize` changes computes the same on lavapipe after it and naga
     LegalizeRun,
     /// MLIR imports normalized shaders
     NormalizeMlir,
@@ -83,6 +83,7 @@ impl Campaign {
         Self::LintTint,
         Self::LintRewrites,
         Self::Legalize,
+        Self::LegalizeRun,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -134,5 +135,20 @@ fn main() -> Result<()> {
         None => Campaign::ALL
             .iter()
             .try_for_each(|campaign| campaign.run(&options)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_default_run_has_every_campaign() {
+        let mut listed: Vec<_> = Campaign::ALL.iter().map(|&it| it as usize).collect();
+        listed.sort_unstable();
+        let campaigns = Arguments::command().get_subcommands().count();
+        assert_eq!(listed, Vec::from_iter(0..campaigns));
     }
 }

@@ -55,8 +55,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 2000,
         generate: &|seed| draw(seed, &validator),
     };
-    round.run(options, |subject, tally| judge(&validator, subject, tally))?;
-    Ok(())
+    let tally = round.run(options, |subject, tally| judge(&validator, subject, tally))?;
+    if options.takes_real_modules() {
+        return tally.require(&[("both ", 100)]);
+    }
+    tally.require(&[
+        ("both accept", 30),
+        ("both refuse", 40),
+        ("spirv-val's rule is among", 35),
+    ])
 }
 
 /// The validator must judge each example of a rule as its first line says. They also cover the
@@ -95,9 +102,8 @@ fn nesting(validator: &Validator) -> Result<()> {
         judge(
             validator,
             &Subject {
-                program: None,
                 words,
-                seed: None,
+                ..Subject::default()
             },
             &mut Tally::default(),
         )
@@ -139,7 +145,7 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
     match (verdict.map_err(|error| error.to_string()), errors.first()) {
         (Ok(()), None) => {
             has_trees(&module, &subject.words)?;
-            tally.count("valid");
+            tally.count("both accept it");
         }
         (Ok(()), Some(_)) if has_early_continue_target(&subject.words)? => {
             tally.count("disagreement: a continue target does not follow its loop's header");
@@ -150,7 +156,7 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
         }
         (Err(message), None) => bail!("check finds no error, but spirv-val says: {message}"),
         (Err(message), Some(_)) => {
-            tally.count("invalid");
+            tally.count("both refuse it");
             // The validator words the exits of selections and switches alike.
             let is_named = |rule| {
                 errors
@@ -159,7 +165,9 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
                     .any(|it| it == rule || (it, rule) == (Rule::SwitchExit, Rule::SelectionExit))
             };
             match rule_of(&message) {
-                Some(rule) if is_named(rule) => tally.count("invalid, under spirv-val's rule too"),
+                Some(rule) if is_named(rule) => {
+                    tally.count("spirv-val's rule is among the findings")
+                }
                 // One change to a generated graph often breaks several rules, of which check names
                 // the cause. A real module is expected to be plainer.
                 Some(rule) if subject.seed.is_none() => bail!("check does not find {rule}"),

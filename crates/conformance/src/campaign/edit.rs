@@ -7,13 +7,14 @@ mod whole;
 
 use anyhow::{Context, Result, ensure};
 use conformance::validator::{Flags, Validator};
-use spirv_nest::{EditError, Module};
+use spirv_nest::{EditError, EditErrorKind, Module, RewriteErrorKind};
 use testkit::generate::{self, Config};
 
 use super::{Options, Round, Tally, compare, input_buffers, interpret};
 use random::{Counts, Temper};
 
 const VALID: &str = "sequences end in a module that spirv-val accepts";
+const KEEP_RESULTS: &str = "sequences of harmless edits keep the results";
 
 /// Every other sequence is harmless, and must also keep what the shader computes.
 pub(crate) fn run_sequences(options: &Options) -> Result<()> {
@@ -24,7 +25,7 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         generate: &|seed| generate::valid(seed, &Config::default()),
     };
     let mut counts = Counts::default();
-    round.run(options, |subject, tally| {
+    let tally = round.run(options, |subject, tally| {
         let Some(seed) = subject.seed else {
             return edit_file(&validator, &subject.words, tally, &mut counts);
         };
@@ -39,13 +40,16 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         if temper == Temper::Harmless {
             let expected = interpret(&subject.words, buffers)?;
             compare(&expected, &interpret(&output, buffers)?)?;
-            tally.count("sequences of harmless edits keep the results");
+            tally.count(KEEP_RESULTS);
         }
         Ok(())
     })?;
     let Counts { made, refused } = counts;
     println!("{made:>9}  single edits were made, and {refused} refused");
-    Ok(())
+    if !options.takes_real_modules() {
+        tally.require(&[(KEEP_RESULTS, 40)])?;
+    }
+    tally.require(&[(VALID, 70)])
 }
 
 /// Only harmless sequences, since the others take the types of a generated shader for granted.
@@ -75,6 +79,10 @@ fn edit_file(
 
 fn count_error(error: &EditError, tally: &mut Tally) -> Result<()> {
     ensure!(error.finding().is_none(), "caught too late: {error}");
+    ensure!(
+        error.kind() != EditErrorKind::Rewrite(RewriteErrorKind::Internal),
+        "{error}"
+    );
     tally.count("sequences end in an error");
     Ok(())
 }
@@ -88,34 +96,37 @@ pub(crate) fn run_inline(options: &Options) -> Result<()> {
         short: 30,
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
-    round.run(options, |subject, tally| {
-        let Ok(flags) = validator.strictest_flags(&subject.words) else {
-            tally.count("invalid");
-            return Ok(());
-        };
-        let words = match subject.seed {
-            Some(_) => whole::demote_phis(&Module::from_words(&subject.words)?),
-            None => subject.words.clone(),
-        };
-        let input = Module::from_words(&words)?;
-        let output = whole::inline_and_promote(&input)?;
-        validator
-            .validate(&output.to_words(), flags)
-            .context("spirv-val")?;
-        tally.count("are valid afterwards");
-        for (module, when) in [(&input, "before"), (&output, "after")] {
-            let [calls, variables] = whole::calls_and_variables(module);
-            tally.add(format!("calls {when}"), calls);
-            tally.add(format!("variables {when}"), variables);
-        }
-        if subject.seed.is_some() {
-            compare(
-                &interpret(&subject.words, &buffers)?,
-                &lavapipe.run(&output.to_words(), &buffers)?,
-            )?;
-            tally.count("compute the same on lavapipe");
-        }
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let flags = validator.strictest_flags(&subject.words);
+            if flags.is_err() && subject.seed.is_none() {
+                tally.count("invalid");
+                return Ok(());
+            }
+            let flags = flags?;
+            let words = match subject.seed {
+                Some(_) => whole::demote_phis(&Module::from_words(&subject.words)?),
+                None => subject.words.clone(),
+            };
+            let input = Module::from_words(&words)?;
+            let output = whole::inline_and_promote(&input)?;
+            validator
+                .validate(&output.to_words(), flags)
+                .context("spirv-val")?;
+            tally.count("are valid afterwards");
+            for (module, when) in [(&input, "before"), (&output, "after")] {
+                let [calls, variables] = whole::calls_and_variables(module);
+                tally.add(format!("calls {when}"), calls);
+                tally.add(format!("variables {when}"), variables);
+            }
+            if subject.seed.is_some() {
+                compare(
+                    &interpret(&subject.words, &buffers)?,
+                    &lavapipe.run(&output.to_words(), &buffers)?,
+                )?;
+                tally.count("compute the same on lavapipe");
+            }
+            Ok(())
+        })?
+        .require(&[("are valid afterwards", 90)])
 }

@@ -26,21 +26,22 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 100,
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
-    runnable.run(options, |subject, tally| {
-        let words = &subject.words;
-        let expected = validator
-            .validate(words, Flags::STRICT)
-            .context("spirv-val")
-            .and_then(|()| interpret(words, &buffers).context("the interpreter"));
-        match expected {
-            // Unlike a generated shader, a file of a corpus never promised to run.
-            Err(error) if subject.seed.is_none() => tally.count(format!("refused by {error}")),
-            expected => {
-                compare(&expected?, &lavapipe.run(words, &buffers)?).context("lavapipe")?;
-                tally.count("valid, and lavapipe agrees with the interpreter");
+    runnable
+        .run(options, |subject, tally| {
+            let words = &subject.words;
+            let expected = validator
+                .validate(words, Flags::STRICT)
+                .context("spirv-val")
+                .and_then(|()| interpret(words, &buffers).context("the interpreter"));
+            match expected {
+                // Unlike a generated shader, a file of a corpus never promised to run.
+                Err(error) if subject.seed.is_none() => tally.count(format!("refused by {error}")),
+                expected => {
+                    compare(&expected?, &lavapipe.run(words, &buffers)?).context("lavapipe")?;
+                    tally.count("valid, and lavapipe agrees with the interpreter");
+                }
             }
-        }
-        Ok(())
-    })?;
-    Ok(())
+            Ok(())
+        })?
+        .require(&[("valid, and lavapipe agrees", 100)])
 }

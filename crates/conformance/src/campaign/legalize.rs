@@ -7,12 +7,81 @@ use conformance::naga;
 use conformance::stage::{self, Scene};
 use conformance::validator::Validator;
 use spirv_nest::{Capability, ExecutionModel, Module};
-use spirv_nest_passes::{Assumption, LegalizeError, LegalizeOptions, legalize};
+use spirv_nest_passes::{Assumption, LegalizeError, LegalizeOptions, Legalized, legalize};
 
-use super::{Options, programs};
+use super::{Options, Subject, Tally, programs};
 
-/// The share of verdicts that naga must confirm, in percent.
-const MIN_RIGHT: usize = 98;
+/// The files of the corpus on which `legalize` and naga are known to disagree.
+const KNOWN_DISAGREEMENTS: &str = include_str!("legalize-disagreements.txt");
+
+const TAKEN: &str = "naga takes the result";
+const SAME: &str = "changed, and the same on lavapipe";
+
+/// How the verdict of `legalize` on a shader differs from naga's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Disagreement {
+    /// `legalize` succeeds, and naga refuses the result.
+    NagaRefuses,
+    /// `legalize` names an obstacle, and naga takes the shader as it is.
+    NagaTakes,
+}
+
+impl Disagreement {
+    fn known_of(subject: &Subject) -> Option<Self> {
+        let path = subject.path.as_ref()?;
+        let mut lines = KNOWN_DISAGREEMENTS
+            .lines()
+            .filter_map(|it| it.split_once(' '));
+        lines.find_map(|line| match line {
+            ("naga-refuses", name) if path.ends_with(name) => Some(Self::NagaRefuses),
+            ("naga-takes", name) if path.ends_with(name) => Some(Self::NagaTakes),
+            _ => None,
+        })
+    }
+}
+
+/// The result of `legalize`, if naga takes it. Fails unless the two disagree exactly as listed, so a
+/// disagreement that has been fixed must leave the list. `label` starts each outcome in the tally.
+fn legalized_for_naga(
+    subject: &Subject,
+    options: &LegalizeOptions,
+    label: &str,
+    tally: &mut Tally,
+    inspect: impl FnOnce(&Legalized) -> Result<()>,
+) -> Result<Option<Legalized>> {
+    let (result, disagreement, outcome) =
+        match legalize(&Module::from_words(&subject.words)?, options) {
+            Ok(result) => {
+                inspect(&result)?;
+                match naga::to_wgsl(&result.module.to_words()) {
+                    Ok(_) => (Some(result), None, TAKEN.to_owned()),
+                    Err(error) => {
+                        let outcome =
+                            format!("naga refuses the result: {:.150}", format!("{error:#}"));
+                        (None, Some(Disagreement::NagaRefuses), outcome)
+                    }
+                }
+            }
+            Err(LegalizeError::Obstacles(obstacles)) => {
+                let is_taken = naga::to_wgsl(&subject.words).is_ok();
+                let though = if is_taken {
+                    ", though naga takes it"
+                } else {
+                    ""
+                };
+                let outcome = format!("refused{though}: {:.70}", obstacles[0].cause);
+                (None, is_taken.then_some(Disagreement::NagaTakes), outcome)
+            }
+            Err(error) => return Err(error.into()),
+        };
+    let known = Disagreement::known_of(subject);
+    ensure!(
+        disagreement == known,
+        "{label}{outcome}; its disagreement is {disagreement:?}, and the known one {known:?}"
+    );
+    tally.count(format!("{label}{outcome}"));
+    Ok(result)
+}
 
 fn with_assumptions() -> LegalizeOptions {
     let mut options = LegalizeOptions::default();
@@ -30,80 +99,53 @@ fn is_for_wgpu(module: &Module<'_>) -> bool {
     })
 }
 
-/// Each result is valid and is left alone by a second run, and nearly each is taken by naga.
+/// Each result is valid, is left alone by a second run, and is taken by naga.
 pub(crate) fn run(options: &Options) -> Result<()> {
+    const ASSUMING: &str = "with both assumptions, ";
+
     let validator = Validator::load()?;
-    let tally = programs::round("legalize", options, |subject, tally| {
-        let module = Module::from_words(&subject.words)?;
-        if !is_for_wgpu(&module) {
+    programs::round("legalize", options, |subject, tally| {
+        if !is_for_wgpu(&Module::from_words(&subject.words)?) {
+            tally.count("of another stage");
             return Ok(());
         }
         tally.count("vertex, fragment or compute");
         let was_taken = naga::to_wgsl(&subject.words).is_ok();
         tally.add("naga takes it as it is", was_taken.into());
-        for (name, options) in [
+        // Slang writes some modules that are not valid to begin with.
+        let flags = validator.strictest_flags(&subject.words).ok();
+        for (label, options) in [
             ("", LegalizeOptions::default()),
-            (" with both assumptions", with_assumptions()),
+            (ASSUMING, with_assumptions()),
         ] {
-            let result = match legalize(&module, &options) {
-                Ok(result) => result.module,
-                Err(LegalizeError::Obstacles(obstacles)) => {
-                    tally.add(format!("wrong{name}"), was_taken.into());
-                    if !name.is_empty() {
-                        let prefix = if was_taken {
-                            "refused, though naga takes it"
-                        } else {
-                            "refused"
-                        };
-                        tally.count(format!("{prefix}: {:.70}", obstacles[0].cause));
-                    }
-                    continue;
+            legalized_for_naga(subject, &options, label, tally, |result| {
+                let words = result.module.to_words();
+                if let Some(flags) = flags {
+                    validator.validate(&words, flags)?;
                 }
-                Err(error) => return Err(error.into()),
-            };
-            let words = result.to_words();
-            // Slang writes some modules that are not valid to begin with.
-            if let Ok(flags) = validator.strictest_flags(&subject.words) {
-                validator.validate(&words, flags)?;
-            }
-            ensure!(
-                legalize(&result, &options)?.module.to_words() == words,
-                "a second run changes it"
-            );
-            match naga::to_wgsl(&words) {
-                Ok(_) => tally.count(format!("naga takes the result{name}")),
-                Err(error) => {
-                    tally.count(format!("wrong{name}"));
-                    tally.count(format!(
-                        "naga refuses the result{name}: {:.150}",
-                        format!("{error:#}")
-                    ));
-                }
-            }
+                let again = legalize(&result.module, &options)?.module.to_words();
+                ensure!(again == words, "a second run changes it");
+                Ok(())
+            })?;
         }
         Ok(())
-    })?;
-    let (all, wrong) = (tally.get("vertex, fragment or compute"), tally.get("wrong"));
-    ensure!(
-        (all - wrong) * 100 >= all * MIN_RIGHT,
-        "{wrong} of {all} verdicts are wrong"
-    );
-    Ok(())
+    })?
+    .require(&[(TAKEN, 100), (&format!("{ASSUMING}{TAKEN}"), 100)])
 }
 
 /// A shader that the pass changes computes the same after it and naga.
 pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
     let (compilers, lavapipe) = (Compilers::find()?, Lavapipe::open()?);
-    ensure!(options.corpus.is_some(), "this campaign needs --corpus");
     programs::round("legalize-run", options, |subject, tally| {
         let module = Module::from_words(&subject.words)?;
-        let Ok(result) = legalize(&module, &with_assumptions()) else {
-            return Ok(());
-        };
-        let words = result.module.to_words();
-        if words == subject.words || naga::to_wgsl(&words).is_err() {
+        if !is_for_wgpu(&module) {
+            tally.count("of another stage");
             return Ok(());
         }
+        let result = legalized_for_naga(subject, &with_assumptions(), "", tally, |_| Ok(()))?;
+        let Some(result) = result.filter(|it| it.module.to_words() != subject.words) else {
+            return Ok(());
+        };
         if module
             .capabilities()
             .any(|it| it == Capability::StorageInputOutput16)
@@ -111,15 +153,19 @@ pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
             tally.count("not run: 16-bit inputs and outputs crash lavapipe");
             return Ok(());
         }
-        let [before, after] =
-            Scene::before_and_after(&module, &result, naga::for_vulkan(&words)?, &compilers)?;
-        let expected = before.run(&lavapipe)?;
-        stage::compare(&expected, &after.run(&lavapipe)?)?;
-        tally.count(format!(
-            "changed, and the same on lavapipe: {}",
-            module.entry_points().next().expect("it has run").model()
-        ));
+        let translated = naga::for_vulkan(&result.module.to_words())?;
+        // This changes only what Slang has left invalid, which the driver must not get.
+        let original = spirv_nest::restructure(&module)?.into_module();
+        let [before, after] = Scene::before_and_after(&original, &result, translated, &compilers)?;
+        let (expected, found) = (before.run(&lavapipe)?, after.run(&lavapipe)?);
+        if expected.is_empty() && found.is_empty() {
+            tally.count("not compared: it has no output");
+            return Ok(());
+        }
+        stage::compare(&expected, &found)?;
+        let model = module.entry_points().next().expect("it has run").model();
+        tally.count(format!("{SAME}: {model}"));
         Ok(())
-    })?;
-    Ok(())
+    })?
+    .require(&[(SAME, 60)])
 }

@@ -7,7 +7,7 @@ use conformance::spirv_lint::SpirvLint;
 use conformance::tint::{Tint, Verdict};
 use conformance::validator::Validator;
 use spirv_nest::analysis::{Scopes, Subject, Target, Uniformity};
-use spirv_nest::{Id, Module, Profile};
+use spirv_nest::{Id, Module, Profile, RewriteErrorKind};
 use testkit::lockstep::{self, Group, Sight};
 use testkit::programs::{Program, Stage};
 use testkit::{raw, to_bytes, to_words};
@@ -71,6 +71,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
         Ok(())
     })?;
+    tally.require(&[("values, blocks and branches that differed", 1000)])?;
     require_few(&tally, "plain: plainly uniform", MAX_FALSE_PLAIN)?;
     require_few(&tally, "optimized: plainly uniform", MAX_FALSE_OPTIMIZED)
 }
@@ -80,6 +81,7 @@ fn require_few(tally: &Tally, outcome: &str, percent: usize) -> Result<()> {
         tally.get(outcome),
         tally.get(&format!("{outcome}, with a finding")),
     );
+    tally.require(&[(outcome, 25)])?;
     ensure!(
         found * 100 <= all * percent,
         "{outcome}: {found} of {all} have a finding, over {percent}%"
@@ -130,11 +132,13 @@ fn scope(group: Group) -> Scopes {
 pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
     let (compilers, mut tint) = (Compilers::find()?, Tint::start()?);
     let tally = programs::round("lint-tint", options, |subject, tally| {
-        let Ok(normalized) =
-            spirv_nest::normalize(&Module::from_words(&subject.words)?, Profile::Naga)
-        else {
-            tally.count("it has no form for naga");
-            return Ok(());
+        let module = Module::from_words(&subject.words)?;
+        let normalized = match spirv_nest::normalize(&module, Profile::Naga) {
+            Err(error) if subject.path.is_some() && error.kind() != RewriteErrorKind::Internal => {
+                tally.count("it has no form for naga");
+                return Ok(());
+            }
+            result => result?,
         };
         let mut words = normalized.module().to_words();
         if subject.program.is_some() {
@@ -163,6 +167,9 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
         }
         Ok(())
     })?;
+    if options.corpus.is_none() {
+        tally.require(&[("Tint refuses it for uniformity", 10)])?;
+    }
     require_few(&tally, "Tint accepts it", MAX_FALSE_FOR_WEBGPU)
 }
 

@@ -16,9 +16,9 @@ pub(crate) mod specialize;
 pub(crate) mod trip_counts;
 
 mod rewritten;
+mod tally;
 pub(crate) mod verify;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -27,6 +27,9 @@ use anyhow::{Context, Result, ensure};
 use conformance::guarded::Guarded;
 use conformance::panics;
 use testkit::generate::BUFFER_WORDS;
+
+use tally::Basis;
+pub(crate) use tally::Tally;
 
 /// Which modules a campaign takes.
 #[derive(clap::Args)]
@@ -40,6 +43,15 @@ pub(crate) struct Options {
     /// Take the .spv files below this folder, and generate none
     #[arg(long, global = true, value_name = "DIR", conflicts_with = "seed")]
     corpus: Option<PathBuf>,
+    /// Fail unless this many modules of the corpus get the campaign's full test
+    #[arg(
+        long,
+        global = true,
+        value_name = "N",
+        default_value_t = 1,
+        requires = "corpus"
+    )]
+    at_least: usize,
     /// Take generated GLSL and HLSL programs, as glslang and Slang build them, in place of a corpus
     #[arg(long, global = true, conflicts_with = "corpus")]
     compiled: bool,
@@ -59,6 +71,7 @@ impl Options {
 }
 
 /// A module under test.
+#[derive(Default)]
 pub(crate) struct Subject {
     /// In native byte order.
     pub(crate) words: Vec<u32>,
@@ -66,24 +79,8 @@ pub(crate) struct Subject {
     pub(crate) seed: Option<u64>,
     /// The seed of its source, if it is a compiled program.
     pub(crate) program: Option<u64>,
-}
-
-/// How often each outcome was seen.
-#[derive(Default)]
-pub(crate) struct Tally(BTreeMap<String, usize>);
-
-impl Tally {
-    pub(crate) fn count(&mut self, outcome: impl Into<String>) {
-        self.add(outcome, 1);
-    }
-
-    pub(crate) fn get(&self, outcome: &str) -> usize {
-        self.0.get(outcome).copied().unwrap_or(0)
-    }
-
-    pub(crate) fn add(&mut self, outcome: impl Into<String>, count: usize) {
-        *self.0.entry(outcome.into()).or_default() += count;
-    }
+    /// Where it was read from, if it is a file of the corpus.
+    pub(crate) path: Option<PathBuf>,
 }
 
 /// One pass over the modules that [`Options`] choose.
@@ -104,7 +101,8 @@ enum Origin {
 
 impl Round<'_> {
     /// Judges every module and prints the tally. An error or a panic in `judge` fails its module
-    /// and, once the others have been judged too, the round.
+    /// and, once the others have been judged too, the round. If `judge` can pass over a module, the
+    /// caller must [require](Tally::require) that it did not pass over too many.
     pub(crate) fn run(
         &self,
         options: &Options,
@@ -112,7 +110,12 @@ impl Round<'_> {
     ) -> Result<Tally> {
         let origins = self.origins(options)?;
         ensure!(!origins.is_empty(), "{}: no module to judge", self.name);
-        let mut tally = Tally::default();
+        let mut tally = Tally::new(match options.corpus {
+            Some(_) => Basis::Corpus {
+                at_least: options.at_least,
+            },
+            None => Basis::Generated(origins.len()),
+        });
         let mut failures = 0;
         for origin in &origins {
             let (label, subject) = self.subject(origin)?;
@@ -127,9 +130,7 @@ impl Round<'_> {
             self.name,
             origins.len()
         );
-        for (outcome, count) in &tally.0 {
-            println!("{count:>9}  {outcome}");
-        }
+        print!("{tally}");
         ensure!(failures == 0, "{} failed", self.name);
         Ok(tally)
     }
@@ -154,42 +155,29 @@ impl Round<'_> {
 
     /// The module, and a file name that tells where it came from.
     fn subject(&self, origin: &Origin) -> Result<(String, Subject)> {
-        let (label, words, seed) = match *origin {
+        let mut subject = Subject::default();
+        let label = match *origin {
             Origin::Seed(seed) => {
-                let words = panics::catch(|| Ok((self.generate)(seed)))
+                subject.seed = Some(seed);
+                subject.words = panics::catch(|| Ok((self.generate)(seed)))
                     .with_context(|| format!("cannot generate seed {seed}"))?;
-                (format!("seed-{seed}.spv"), words, Some(seed))
+                format!("seed-{seed}.spv")
             }
             Origin::Program(seed) => {
-                let words = programs::module(seed)
+                subject.program = Some(seed);
+                subject.words = programs::module(seed)
                     .with_context(|| format!("cannot build program {seed}"))?;
-                return Ok((
-                    format!("program-{seed}.spv"),
-                    Subject {
-                        words,
-                        seed: None,
-                        program: Some(seed),
-                    },
-                ));
+                format!("program-{seed}.spv")
             }
             Origin::File(ref path) => {
                 let bytes = fs::read(path).with_context(|| path.display().to_string())?;
+                subject.path = Some(path.canonicalize()?);
+                subject.words = testkit::to_words(&bytes);
                 let label = path.to_string_lossy().replace(std::path::is_separator, "_");
-                (
-                    label.trim_start_matches(['.', '_']).into(),
-                    testkit::to_words(&bytes),
-                    None,
-                )
+                label.trim_start_matches(['.', '_']).into()
             }
         };
-        Ok((
-            label,
-            Subject {
-                words,
-                seed,
-                program: None,
-            },
-        ))
+        Ok((label, subject))
     }
 
     fn save(&self, label: &str, words: &[u32]) -> Result<PathBuf> {
@@ -235,6 +223,7 @@ pub(crate) fn interpret(
 
 /// Fails on the first of two runs' buffers that differ.
 pub(crate) fn compare(expected: &[Vec<u32>], found: &[Vec<u32>]) -> Result<()> {
+    ensure!(!expected.is_empty(), "nothing was run");
     ensure!(
         expected.len() == found.len(),
         "the runs had different inputs"
@@ -263,6 +252,7 @@ mod tests {
             seed: 10,
             count: None,
             corpus: None,
+            at_least: 1,
             compiled: false,
         };
         let saved = round.save("seed-11.spv", &[]).unwrap();

@@ -13,6 +13,8 @@ use testkit::{damage, twin};
 
 use super::{Options, Round, Tally, compare, input_buffers, interpret, rewritten};
 
+const NEEDS_NORMALIZE: &str = "some route is right only after normalize";
+
 const SIZES: [usize; 4] = [8, 16, 40, 80];
 
 /// lavapipe compiles each of these six times.
@@ -58,22 +60,27 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             )
         },
     };
-    round.run(options, |subject, tally| {
-        let flags = match subject.seed {
-            Some(_) => Ok(Flags::STRICT),
-            None => validator.strictest_flags(&subject.words),
-        };
-        let Ok(flags) = flags else {
-            tally.count("not tried: invalid");
-            return Ok(());
-        };
-        for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
-            judge(&validator, flags, &subject.words, profile, tally)
-                .with_context(|| format!("{profile:?}"))?;
-        }
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let flags = match subject.seed {
+                Some(_) => Ok(Flags::STRICT),
+                None => validator.strictest_flags(&subject.words),
+            };
+            let Ok(flags) = flags else {
+                tally.count("not tried: invalid");
+                return Ok(());
+            };
+            for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
+                judge(&validator, flags, &subject.words, profile, tally)
+                    .with_context(|| format!("{profile:?}"))?;
+            }
+            Ok(())
+        })?
+        .require(&[
+            ("Regions: changed", 20),
+            ("Naga: changed", 20),
+            ("Mlir: changed", 20),
+        ])
 }
 
 fn judge(
@@ -151,32 +158,35 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
         short: 20,
         generate,
     };
-    round.run(options, |subject, tally| {
-        let expected = interpret(&subject.words, &runner.buffers)?;
-        let output = normalized(&subject.words, Profile::Naga)?;
-        let is_flagged = first_error(&subject.words, Profile::Naga)?.is_some();
-        let mut is_always_right = true;
-        for route in Route::ALL {
-            runner
-                .judge(&output, route, &expected)
-                .with_context(|| format!("{route:?}"))?;
-            let before = if output == subject.words {
-                Ok(())
-            } else {
-                impatient.judge(&subject.words, route, &expected)
-            };
-            is_always_right &= before.is_ok();
-            let verdict = before.map_or_else(|error| error.to_string(), |()| "right".to_owned());
-            tally.count(format!(
-                "{route:?}: right after normalize, and {verdict} without it"
-            ));
-        }
-        if is_flagged && is_always_right {
-            tally.count("check --for naga objects, though these inputs show no fault");
-        }
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let expected = interpret(&subject.words, &runner.buffers)?;
+            let output = normalized(&subject.words, Profile::Naga)?;
+            let is_flagged = first_error(&subject.words, Profile::Naga)?.is_some();
+            let mut is_always_right = true;
+            for route in Route::ALL {
+                runner
+                    .judge(&output, route, &expected)
+                    .with_context(|| format!("{route:?}"))?;
+                let before = if output == subject.words {
+                    Ok(())
+                } else {
+                    impatient.judge(&subject.words, route, &expected)
+                };
+                is_always_right &= before.is_ok();
+                let verdict =
+                    before.map_or_else(|error| error.to_string(), |()| "right".to_owned());
+                tally.count(format!(
+                    "{route:?}: right after normalize, and {verdict} without it"
+                ));
+            }
+            tally.add(NEEDS_NORMALIZE, (!is_always_right).into());
+            if is_flagged && is_always_right {
+                tally.count("check --for naga objects, though these inputs show no fault");
+            }
+            Ok(())
+        })?
+        .require(&[(NEEDS_NORMALIZE, 20)])
 }
 
 pub(crate) fn run_through_mlir(options: &Options) -> Result<()> {
@@ -186,35 +196,36 @@ pub(crate) fn run_through_mlir(options: &Options) -> Result<()> {
         short: 40,
         generate: &|seed| valid(seed, SIZES, Config::plain()),
     };
-    round.run(options, |subject, tally| {
-        let words = match subject.seed {
-            Some(_) => subject.words.clone(),
-            None => mlir
-                .strip_debug(&subject.words)
-                .unwrap_or_else(|_| subject.words.clone()),
-        };
-        let imports_before = mlir.import(&words).is_ok();
-        if subject.seed.is_none()
-            && !imports_before
-            && mlir.import(&damage::strip_merges(&words)).is_err()
-        {
-            tally.count("not tried: refused for more than its control flow");
-            return Ok(());
-        }
-        let output = normalized(&words, Profile::Mlir)?;
-        ensure!(
-            imports_before || output != words,
-            "MLIR refuses it, but no hazard is known"
-        );
-        if output != words {
-            mlir.import(&output)?;
-        }
-        tally.count(if imports_before {
-            "imported with or without normalize"
-        } else {
-            "imported only after normalize"
-        });
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let words = match subject.seed {
+                Some(_) => subject.words.clone(),
+                None => mlir
+                    .strip_debug(&subject.words)
+                    .unwrap_or_else(|_| subject.words.clone()),
+            };
+            let imports_before = mlir.import(&words).is_ok();
+            if subject.seed.is_none()
+                && !imports_before
+                && mlir.import(&damage::strip_merges(&words)).is_err()
+            {
+                tally.count("not tried: refused for more than its control flow");
+                return Ok(());
+            }
+            let output = normalized(&words, Profile::Mlir)?;
+            ensure!(
+                imports_before || output != words,
+                "MLIR refuses it, but no hazard is known"
+            );
+            if output != words {
+                mlir.import(&output)?;
+            }
+            tally.count(if imports_before {
+                "imported with or without normalize"
+            } else {
+                "imported only after normalize"
+            });
+            Ok(())
+        })?
+        .require(&[("imported only after normalize", 20)])
 }

@@ -13,18 +13,19 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 40,
         generate: &|seed| generate::valid(seed, &Config::default()),
     };
-    round.run(options, |subject, tally| {
-        let Ok(module) = spirv_nest::Module::from_words(&subject.words) else {
-            tally.count("does not read");
-            return Ok(());
-        };
-        let svg = graphviz.draw(&show.picture("dot", &testkit::to_bytes(&subject.words))?)?;
-        for block in module.functions().flat_map(|function| function.blocks()) {
-            let title = format!("<title>b{}</title>", block.offset());
-            ensure!(svg.contains(&title), "block {} has no box", block.label());
-        }
-        tally.count("drawn");
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let Ok(module) = spirv_nest::Module::from_words(&subject.words) else {
+                tally.count("does not read");
+                return Ok(());
+            };
+            let svg = graphviz.draw(&show.picture("dot", &testkit::to_bytes(&subject.words))?)?;
+            for block in module.functions().flat_map(|function| function.blocks()) {
+                let title = format!("<title>b{}</title>", block.offset());
+                ensure!(svg.contains(&title), "block {} has no box", block.label());
+            }
+            tally.count("drawn");
+            Ok(())
+        })?
+        .require(&[("drawn", 100)])
 }

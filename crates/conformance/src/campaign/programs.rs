@@ -59,7 +59,7 @@ pub(super) fn round(
     .run(&options, judge)
 }
 
-/// What naga may refuse after `normalize`, since no rewrite of control flow could cure it.
+/// What naga may refuse after `normalize`, since no rewrite of control flow could fix it.
 /// The first is the import of debug information, and the second an undefined pointer that
 /// `spirv-opt` leaves for it.
 const OTHER_CAUSES: [&str; 2] = ["unsupported extension", "The type is not constructible"];
@@ -96,8 +96,11 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
             tally.count("naga takes it only after normalize");
         }
         Ok(())
-    })?;
-    Ok(())
+    })?
+    .require(&[
+        ("a compute shader, and right", 20),
+        ("a fragment shader", 20),
+    ])
 }
 
 fn run_each_route(

@@ -21,30 +21,31 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 40,
         generate: &|seed| generate::valid(seed, &Config::default()),
     };
-    round.run(options, |subject, tally| {
-        let module = Module::from_words(&subject.words)?;
-        let lines = disassembler.disassemble(&subject.words)?;
-        ensure!(
-            lines.len() == module.instructions().count(),
-            "the instructions differ in number"
-        );
-        for (instruction, tokens) in module.instructions().zip(&lines) {
-            let operands = compare(&module, instruction, tokens)
-                .with_context(|| format!("at word {}: {tokens:?}", instruction.offset()))?;
-            tally.add("operands agree with spirv-dis", operands);
-        }
-        let report = reflect::reflect(&module).map_err(|it| anyhow!("reflect: {it}"))?;
-        tally.add("bindings reflected", report.matches(", binding ").count());
-        let text = lower::lower(&module).map_err(|it| anyhow!("lower: {it}"))?;
-        let functions = testkit::lowered::check_scopes(&text).map_err(anyhow::Error::msg)?;
-        ensure!(
-            functions == module.functions().len(),
-            "a function was not lowered"
-        );
-        tally.add("functions lowered", functions);
-        Ok(())
-    })?;
-    Ok(())
+    round
+        .run(options, |subject, tally| {
+            let module = Module::from_words(&subject.words)?;
+            let lines = disassembler.disassemble(&subject.words)?;
+            ensure!(
+                lines.len() == module.instructions().count(),
+                "the instructions differ in number"
+            );
+            for (instruction, tokens) in module.instructions().zip(&lines) {
+                let operands = compare(&module, instruction, tokens)
+                    .with_context(|| format!("at word {}: {tokens:?}", instruction.offset()))?;
+                tally.add("operands agree with spirv-dis", operands);
+            }
+            let report = reflect::reflect(&module).map_err(|it| anyhow!("reflect: {it}"))?;
+            tally.add("bindings reflected", report.matches(", binding ").count());
+            let text = lower::lower(&module).map_err(|it| anyhow!("lower: {it}"))?;
+            let functions = testkit::lowered::check_scopes(&text).map_err(anyhow::Error::msg)?;
+            ensure!(
+                functions == module.functions().len(),
+                "a function was not lowered"
+            );
+            tally.add("functions lowered", functions);
+            Ok(())
+        })?
+        .require(&[("operands agree", 100), ("functions lowered", 100)])
 }
 
 /// Returns how many operands there are.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use conformance::validator::{Flags, Validator};
-use spirv_nest::{Function, Id, Module, Rewritten, restructure};
+use spirv_nest::{Function, Id, Module, RewriteErrorKind, Rewritten, restructure};
 use testkit::damage;
 use testkit::generate::{self, Config};
 
@@ -97,8 +97,8 @@ pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
         compare(&expected, &lavapipe.run(&output, &buffers)?).context("lavapipe")?;
         tally.count("lavapipe agrees with the interpreter's run of the original");
         Ok(())
-    })?;
-    Ok(())
+    })?
+    .require(&[("lavapipe agrees", 80)])
 }
 
 fn has_early_join(words: &[u32]) -> Result<bool> {
@@ -186,9 +186,11 @@ fn run_corpus(options: &Options, validator: &Validator) -> Result<()> {
         short: 0,
         generate: &|_| Vec::new(),
     };
-    round.run(options, |subject, tally| {
-        judge_file(subject, tally, validator, &mut growth)
-    })?;
+    round
+        .run(options, |subject, tally| {
+            judge_file(subject, tally, validator, &mut growth)
+        })?
+        .require(&[("restructured", 90)])?;
     growth.report()
 }
 
@@ -222,9 +224,9 @@ fn judge_file(
         }
     }
     tally.count(if is_shader {
-        "shaders restructured without their merges"
+        "restructured: shaders without their merges"
     } else {
-        "kernels restructured"
+        "restructured: kernels"
     });
     Ok(())
 }
@@ -232,9 +234,10 @@ fn judge_file(
 /// A file whose only fault is its structure must come out valid. Of others nothing is promised, but
 /// that the result has no fault in its structure.
 fn judge_invalid_file(words: &[u32], tally: &mut Tally, validator: &Validator) -> Result<()> {
-    let result = Module::from_words(words)
-        .ok()
-        .and_then(|module| restructure(&module).ok());
+    let result = match Module::from_words(words).map(|module| restructure(&module)) {
+        Ok(Err(error)) if error.kind() == RewriteErrorKind::Internal => return Err(error.into()),
+        outcome => outcome.ok().and_then(Result::ok),
+    };
     let Some(result) = result.filter(|result| !result.changes().is_empty()) else {
         tally.count("invalid for another reason than structure");
         return Ok(());
@@ -243,6 +246,6 @@ fn judge_invalid_file(words: &[u32], tally: &mut Tally, validator: &Validator) -
         .strictest_flags(&result.module().to_words())
         .context("spirv-val")?;
     rewritten::judge(words, &result, &restructure)?;
-    tally.count("invalid, and valid once restructured");
+    tally.count("restructured: invalid modules, which are now valid");
     Ok(())
 }

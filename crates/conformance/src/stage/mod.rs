@@ -142,18 +142,43 @@ impl Scene {
 
 /// Fails unless each word is the same, or a float within rounding.
 pub fn compare(expected: &[u32], found: &[u32]) -> Result<()> {
+    /// The NaN that arithmetic produces, without its sign.
+    const DEFAULT_NAN: u32 = 0x7fc0_0000;
+
+    ensure!(!expected.is_empty(), "the shader has no output to compare");
     ensure!(
         expected.len() == found.len(),
         "the runs have different outputs"
     );
     for (index, (&one, &other)) in expected.iter().zip(found).enumerate() {
         let [a, b] = [one, other].map(f32::from_bits);
+        // A small integer looks like a subnormal float, and a small negative one like a NaN.
         let are_integers = a.is_subnormal() || b.is_subnormal();
-        let is_near = !are_integers && (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0);
+        let is_near = !are_integers
+            && a.is_finite()
+            && b.is_finite()
+            && (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0);
+        let are_default_nans = [a, b].iter().all(|it| it.abs().to_bits() == DEFAULT_NAN);
         ensure!(
-            one == other || is_near || (a.is_nan() && b.is_nan()),
+            one == other || is_near || are_default_nans,
             "word {index} is {b} ({other:#x}), not {a} ({one:#x})"
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_rounding_is_excused() {
+        let agree = |one: u32, other: u32| compare(&[one], &[other]).is_ok();
+        assert!(agree(1f32.to_bits(), 1.0001f32.to_bits()));
+        assert!(agree(0x7fc0_0000, 0xffc0_0000));
+        assert!(!agree(1f32.to_bits(), f32::INFINITY.to_bits()));
+        assert!(!agree(1, 2));
+        assert!(!agree((-1i32).cast_unsigned(), (-2i32).cast_unsigned()));
+        assert!(compare(&[], &[]).is_err());
+    }
 }
