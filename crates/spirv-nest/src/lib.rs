@@ -50,9 +50,9 @@ pub use edit::{
 };
 pub use lint::{Lints, lint};
 pub use module::{
-    Annotation, Block, BlockId, Constant, Edge, EntryPoint, Function, ImageType, LoopControl,
-    MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine, SpecConstant,
-    Type, Variable,
+    Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType,
+    LoopControl, MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine,
+    SpecConstant, Type, Variable,
 };
 pub use rewrite::{Change, Placement, Rewritten, normalize, require_defined_ids, restructure};
 pub use tree::{

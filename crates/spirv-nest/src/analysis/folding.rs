@@ -1,20 +1,27 @@
+//! Propagates constants through a module, with [`eval`] for each operation.
+
+use smallvec::SmallVec;
+
+use super::eval::{Evaluated, NoValue, eval};
 use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::collections::Map;
-use crate::module::{Block, Constant, Edge, Module, Scalar, Type};
+use crate::module::{Block, Constant, Edge, Extent, Module, Scalar, Type};
 
 /// How many definitions are followed to find a part of a composite.
 const MAX_COMPOSITE_STEPS: usize = 256;
 
+/// The most components that an `OpTypeVector` may have.
+const MAX_COMPONENTS: u32 = 16;
+
 /// The bools and numbers whose values follow from a module's constants.
 ///
-/// It computes only what every device must compute alike: integer arithmetic, logic, comparisons,
-/// and the parts of composites. So it leaves alone arithmetic on floats, comparisons of NaNs
-/// and subnormals, and whatever SPIR-V leaves undefined, such as a division by zero. It makes one pass
-/// in the order of the input, and does not look into memory.
+/// It computes what [`eval`] does, on scalars and vectors, and finds the parts of composites. It makes
+/// one pass in the order of the input, and does not look into memory.
 #[derive(Clone, Debug)]
 pub struct Folding<'m> {
     module: &'m Module<'m>,
-    values: Map<Id, Scalar>,
+    /// The known and the undefined values, by id and component. A scalar has no component.
+    values: Map<(Id, Option<u32>), Evaluated>,
 }
 
 impl<'m> Folding<'m> {
@@ -32,23 +39,62 @@ impl<'m> Folding<'m> {
                 (Constant::Scalar(default), None) => default,
                 _ => return None,
             };
-            Some((constant.id, value))
+            Some(((constant.id, None), Ok(value)))
         });
         Self::with(module, values.collect())
     }
 
-    fn with(module: &'m Module<'m>, values: Map<Id, Scalar>) -> Self {
+    fn with(module: &'m Module<'m>, values: Map<(Id, Option<u32>), Evaluated>) -> Self {
         let mut folding = Self { module, values };
         for instruction in module.instructions() {
-            let known = instruction.result_id().zip(folding.evaluate(instruction));
-            folding.values.extend(known);
+            folding.record(instruction);
         }
         folding
     }
 
-    /// The value of `id`, if it is known. That of a scalar constant always is.
+    /// The value of the scalar `id`, if it is known. The value of a constant always is.
     pub fn value(&self, id: Id) -> Option<Scalar> {
-        self.values.get(&id).copied()
+        self.recorded(id, None).ok()
+    }
+
+    /// The scalar that `indexes` choose in the composite `id`, as in an `OpCompositeExtract`. With no
+    /// indexes, the value of the scalar `id`.
+    ///
+    /// # Errors
+    ///
+    /// [`NoValue::Undefined`] if it comes from an undefined operation, and otherwise
+    /// [`NoValue::Unknown`] if it has no value.
+    pub fn part(&self, mut id: Id, indexes: &[u32]) -> Evaluated {
+        // The indexes that are still to be followed, the next one last.
+        let mut path: Path = indexes.iter().rev().copied().collect();
+        for _ in 0..MAX_COMPOSITE_STEPS {
+            match (self.module.constant(id), &path[..]) {
+                (_, []) => return self.recorded(id, None),
+                (Some(Constant::Null), _) => return self.zero(id, &path).ok_or(NoValue::Unknown),
+                (_, &[index]) if self.is_vector(id) => return self.recorded(id, Some(index)),
+                _ => id = self.follow(id, &mut path).ok_or(NoValue::Unknown)?,
+            }
+        }
+        Err(NoValue::Unknown)
+    }
+
+    /// The size of a workgroup in one dimension.
+    ///
+    /// # Errors
+    ///
+    /// As for [`part`](Self::part).
+    pub fn extent(&self, extent: Extent) -> Evaluated {
+        const UINT: Type<'_> = Type::Int {
+            width: 32,
+            is_signed: false,
+        };
+        match extent {
+            Extent::Fixed(size) => Scalar::new(UINT, size.into()).ok_or(NoValue::Unknown),
+            Extent::Specializable {
+                constant,
+                component,
+            } => self.recorded(constant, component),
+        }
     }
 
     /// The edge by which control always leaves `block`, if it has a condition and that is known.
@@ -63,155 +109,161 @@ impl<'m> Folding<'m> {
         case.or(block.edges().next())
     }
 
-    fn evaluate(&self, instruction: Instruction<'_>) -> Option<Scalar> {
-        let (opcode, operands) = match (instruction.opcode(), instruction.words_from(3)) {
-            (Opcode::SpecConstantOp, [inner, rest @ ..]) => {
-                (Opcode((*inner).try_into().ok()?), rest)
+    fn recorded(&self, id: Id, component: Option<u32>) -> Evaluated {
+        let value = self.values.get(&(id, component));
+        value.copied().unwrap_or(Err(NoValue::Unknown))
+    }
+
+    /// Evaluates an instruction whose result is a scalar or a vector.
+    fn record(&mut self, instruction: Instruction<'_>) -> Option<()> {
+        let (id, ty) = (instruction.result_id()?, instruction.result_type()?);
+        let (ty, count) = match self.module.ty(ty)? {
+            Type::Vector { element, count } if count <= MAX_COMPONENTS => {
+                (self.module.ty(element)?, Some(count))
             }
-            (opcode, _) if opcode.role() == Role::Constant => {
-                return self.module.scalar(instruction.result_id()?);
-            }
-            plain => plain,
+            scalar => (scalar, None),
         };
-        let ty = instruction.result_type()?;
-        let operand = |index: usize| self.value(Id(*operands.get(index)?));
-        let bits = match opcode {
-            Opcode::Phi => self.common_value(operands)?.bits(),
-            Opcode::CompositeExtract => self.part(operands)?,
-            Opcode::Select => operand(if operand(0)?.truth()? { 1 } else { 2 })?.bits(),
-            Opcode::LogicalAnd | Opcode::LogicalOr => {
-                let decisive = opcode == Opcode::LogicalOr;
-                match [0, 1].map(|index| operand(index).and_then(Scalar::truth)) {
-                    truths if truths.contains(&Some(decisive)) => decisive.into(),
-                    [Some(_), Some(other)] => other.into(),
-                    _ => return None,
+        for index in 0..count.unwrap_or(1) {
+            let component = count.and(Some(index));
+            if let value @ (Ok(_) | Err(NoValue::Undefined)) =
+                self.evaluate(instruction, ty, component)
+            {
+                self.values.insert((id, component), value);
+            }
+        }
+        Some(())
+    }
+
+    /// The result of `instruction`, or one component of it, which has the type `ty`.
+    fn evaluate(
+        &self,
+        instruction: Instruction<'_>,
+        ty: Type<'_>,
+        component: Option<u32>,
+    ) -> Evaluated {
+        let (opcode, operands) = operation(instruction);
+        // The condition of a selection between vectors may be a scalar.
+        let operand =
+            |&id: &u32| self.recorded(Id(id), component.filter(|_| self.is_vector(Id(id))));
+        match (opcode, operands, component) {
+            (Opcode::ConstantNull, ..) => Scalar::new(ty, 0).ok_or(NoValue::Unknown),
+            (_, _, None) if opcode.role() == Role::Constant => instruction
+                .result_id()
+                .and_then(|id| self.module.scalar(id))
+                .ok_or(NoValue::Unknown),
+            (Opcode::Phi, pairs, _) => {
+                let mut values = pairs.iter().step_by(2).map(operand);
+                let first = values.next().ok_or(NoValue::Unknown)?;
+                (values.all(|it| it == first).then_some(first)).ok_or(NoValue::Unknown)?
+            }
+            (Opcode::CompositeExtract, [whole, indexes @ ..], _) => {
+                let indexes: Path = indexes.iter().copied().chain(component).collect();
+                self.part(Id(*whole), &indexes)
+            }
+            (Opcode::CompositeInsert, &[part, whole, at], Some(index)) => {
+                operand(if at == index { &part } else { &whole })
+            }
+            (Opcode::VectorShuffle, [first, second, picks @ ..], Some(index)) => {
+                match *picks.get(index as usize).ok_or(NoValue::Unknown)? {
+                    u32::MAX => Err(NoValue::Undefined),
+                    pick => self.concatenated(&[*first, *second], pick),
                 }
             }
-            _ if operands.len() == 1 => unary(opcode, operand(0)?)?,
-            _ => binary(opcode, operand(0)?, operand(1)?)?,
-        };
-        Scalar::new(self.module.ty(ty)?, bits)
+            (_, parts, Some(index)) if lists_parts(opcode) => self.concatenated(parts, index),
+            (_, [part], Some(_)) if replicates(opcode) => operand(part),
+            _ if operands.len() <= 3 => {
+                let values: SmallVec<[Evaluated; 3]> = operands.iter().map(operand).collect();
+                eval(opcode, ty, &values)
+            }
+            _ => Err(NoValue::Unsupported),
+        }
     }
 
-    fn common_value(&self, pairs: &[u32]) -> Option<Scalar> {
-        let mut values = pairs.iter().step_by(2).map(|&id| self.value(Id(id)));
-        let first = values.next()??;
-        values.all(|it| it == Some(first)).then_some(first)
-    }
-
-    /// The bits that the operands of an `OpCompositeExtract` choose.
-    fn part(&self, operands: &[u32]) -> Option<u64> {
-        let (&composite, mut indexes) = operands.split_first()?;
-        let (module, mut id) = (self.module, Id(composite));
-        for _ in 0..MAX_COMPOSITE_STEPS {
-            let Some((&index, rest)) = indexes.split_first() else {
-                return self.value(id).map(Scalar::bits);
+    /// A component of the vector that these scalars and vectors make when put end to end.
+    fn concatenated(&self, parts: &[u32], mut index: u32) -> Evaluated {
+        for &part in parts {
+            let (count, component) = match self.module.value_type(Id(part)) {
+                Some(Type::Vector { count, .. }) => (count, Some(index)),
+                Some(Type::Bool | Type::Int { .. } | Type::Float { .. }) => (1, None),
+                _ => break,
             };
-            let definition = module.definition(id)?;
-            let parts = definition.words_from(3);
-            // The parts of a specialized composite stay, even if their values change.
-            let constant = module
-                .constant(id)
-                .or_else(|| Some(module.spec_constant(id)?.default));
-            (id, indexes) = match (constant, definition.opcode(), parts) {
-                (Some(Constant::Composite(parts)), ..) => (parts.get(index as usize)?, rest),
-                (Some(Constant::Replicated(part)), ..) => (part, rest),
-                (Some(Constant::Null), ..) => return Some(0),
-                (_, Opcode::CopyObject, &[whole]) => (Id(whole), indexes),
-                (_, Opcode::CompositeInsert, [part, whole, path @ ..]) => {
-                    match indexes.strip_prefix(path) {
-                        Some(inside) => (Id(*part), inside),
-                        None => (Id(*whole), indexes),
+            if index < count {
+                return self.recorded(Id(part), component);
+            }
+            index -= count;
+        }
+        Err(NoValue::Unknown)
+    }
+
+    /// The operand from which the composite `id` has the part at `path`. Afterwards `path` leads to that
+    /// part within the operand.
+    fn follow(&self, id: Id, path: &mut Path) -> Option<Id> {
+        let operand = match operation(self.module.definition(id)?) {
+            // In a cooperative vector or matrix, an operand need not be the part of its index.
+            _ if matches!(self.module.value_type(id)?, Type::Other(_)) => return None,
+            (opcode, parts) if lists_parts(opcode) => parts.get(path.pop()? as usize)?,
+            (opcode, [part]) if replicates(opcode) => path.pop().and(Some(part))?,
+            (Opcode::CopyObject, [whole]) => whole,
+            (Opcode::Select, [condition, yes, no]) => match self.value(Id(*condition))?.truth()? {
+                true => yes,
+                false => no,
+            },
+            (Opcode::CompositeExtract, [whole, indexes @ ..]) => {
+                path.extend(indexes.iter().rev().copied());
+                whole
+            }
+            (Opcode::CompositeInsert, [part, whole, indexes @ ..]) => {
+                let inside = path.len().checked_sub(indexes.len());
+                match inside.filter(|&it| path[it..].iter().rev().eq(indexes)) {
+                    Some(inside) => {
+                        path.truncate(inside);
+                        part
                     }
+                    None => whole,
                 }
-                // A vector can also be made of shorter vectors.
-                (_, Opcode::CompositeConstruct, _) => match module.ty(definition.result_type()?)? {
-                    Type::Vector { count, .. } if count as usize != parts.len() => return None,
-                    _ => (Id(*parts.get(index as usize)?), rest),
-                },
-                _ => return None,
-            };
-        }
-        None
+            }
+            _ => return None,
+        };
+        Some(Id(*operand))
+    }
+
+    /// The part at `path` of the null constant `id`.
+    fn zero(&self, id: Id, path: &[u32]) -> Option<Scalar> {
+        let part = |ty: Type<'m>, &index: &u32| self.module.ty(ty.part(index as usize)?);
+        let ty = (path.iter().rev()).try_fold(self.module.value_type(id)?, part)?;
+        Scalar::new(ty, 0)
+    }
+
+    fn is_vector(&self, id: Id) -> bool {
+        matches!(self.module.value_type(id), Some(Type::Vector { .. }))
     }
 }
 
-/// The result's bits, before they are cut to its width.
-fn unary(opcode: Opcode, x: Scalar) -> Option<u64> {
-    Some(match opcode {
-        Opcode::CopyObject | Opcode::Bitcast | Opcode::UConvert => x.bits(),
-        Opcode::SConvert => x.signed().cast_unsigned(),
-        Opcode::SNegate => x.bits().wrapping_neg(),
-        Opcode::LogicalNot => x.bits() ^ 1,
-        Opcode::Not => !x.bits(),
-        _ => return None,
-    })
-}
+/// Indexes into nested composites.
+type Path = SmallVec<[u32; 4]>;
 
-fn binary(opcode: Opcode, x: Scalar, y: Scalar) -> Option<u64> {
-    let (left, right) = (x.bits(), y.bits());
-    let shift = (right < x.width().into()).then_some(right);
-    Some(match opcode {
-        Opcode::BitwiseAnd => left & right,
-        Opcode::BitwiseOr => left | right,
-        Opcode::BitwiseXor => left ^ right,
-        Opcode::IAdd => left.wrapping_add(right),
-        Opcode::ISub => left.wrapping_sub(right),
-        Opcode::IMul => left.wrapping_mul(right),
-        Opcode::UDiv => left.checked_div(right)?,
-        Opcode::UMod => left.checked_rem(right)?,
-        Opcode::SDiv | Opcode::SRem | Opcode::SMod => {
-            signed_division(opcode, x, y)?.cast_unsigned()
+/// The opcode and the operands of an instruction, or of the one that an `OpSpecConstantOp` wraps.
+fn operation(instruction: Instruction<'_>) -> (Opcode, &[u32]) {
+    match (instruction.opcode(), instruction.words_from(3)) {
+        (Opcode::SpecConstantOp, [inner, rest @ ..]) => {
+            (Opcode((*inner).try_into().unwrap_or(0)), rest)
         }
-        Opcode::ShiftLeftLogical => left << shift?,
-        Opcode::ShiftRightLogical => left >> shift?,
-        Opcode::ShiftRightArithmetic => (x.signed() >> shift?).cast_unsigned(),
-        _ => compare(opcode, x, y)?.into(),
-    })
-}
-
-fn signed_division(opcode: Opcode, x: Scalar, y: Scalar) -> Option<i64> {
-    let (left, right) = (x.signed(), y.signed());
-    let overflows = right == -1 && x.bits() == 1 << (x.width() - 1);
-    match opcode {
-        Opcode::SDiv if !overflows => left.checked_div(right),
-        // Vulkan leaves a remainder undefined if an operand is negative.
-        Opcode::SRem | Opcode::SMod if left >= 0 && right > 0 => Some(left % right),
-        _ => None,
+        plain => plain,
     }
 }
 
-fn compare(opcode: Opcode, x: Scalar, y: Scalar) -> Option<bool> {
-    let (unsigned, signed) = (x.bits().cmp(&y.bits()), x.signed().cmp(&y.signed()));
-    let float = || exact_float(x)?.partial_cmp(&exact_float(y)?);
-    Some(match opcode {
-        Opcode::IEqual | Opcode::LogicalEqual => unsigned.is_eq(),
-        Opcode::INotEqual | Opcode::LogicalNotEqual => unsigned.is_ne(),
-        Opcode::ULessThan => unsigned.is_lt(),
-        Opcode::ULessThanEqual => unsigned.is_le(),
-        Opcode::UGreaterThan => unsigned.is_gt(),
-        Opcode::UGreaterThanEqual => unsigned.is_ge(),
-        Opcode::SLessThan => signed.is_lt(),
-        Opcode::SLessThanEqual => signed.is_le(),
-        Opcode::SGreaterThan => signed.is_gt(),
-        Opcode::SGreaterThanEqual => signed.is_ge(),
-        Opcode::FOrdEqual | Opcode::FUnordEqual => float()?.is_eq(),
-        Opcode::FOrdNotEqual | Opcode::FUnordNotEqual => float()?.is_ne(),
-        Opcode::FOrdLessThan | Opcode::FUnordLessThan => float()?.is_lt(),
-        Opcode::FOrdLessThanEqual | Opcode::FUnordLessThanEqual => float()?.is_le(),
-        Opcode::FOrdGreaterThan | Opcode::FUnordGreaterThan => float()?.is_gt(),
-        Opcode::FOrdGreaterThanEqual | Opcode::FUnordGreaterThanEqual => float()?.is_ge(),
-        _ => return None,
-    })
+fn lists_parts(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::ConstantComposite | Opcode::SpecConstantComposite | Opcode::CompositeConstruct
+    )
 }
 
-/// `None` for a subnormal, which a device may take for zero.
-fn exact_float(x: Scalar) -> Option<f64> {
-    let least_normal = match x.width() {
-        16 => 1.0 / 16384.0,
-        32 => f32::MIN_POSITIVE.into(),
-        _ => f64::MIN_POSITIVE,
-    };
-    x.float()
-        .filter(|&it| it == 0.0 || it.abs() >= least_normal)
+fn replicates(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::ConstantCompositeReplicateEXT
+            | Opcode::SpecConstantCompositeReplicateEXT
+            | Opcode::CompositeConstructReplicateEXT
+    )
 }

@@ -6,6 +6,7 @@
 //! | Where do the paths from a block meet again? | [`PostDominators`] |
 //! | Which instructions use a value? | [`Uses`] |
 //! | Which functions does an entry point run? | [`CallGraph`] |
+//! | What does an operation give for these operands? | [`eval`] |
 //! | Is a value or a branch constant? | [`Folding`] |
 //! | Which store does a load of a Function variable see? | [`ReachingStores`] |
 //! | For which invocations is a value or a block the same? | [`Uniformity`] |
@@ -17,6 +18,7 @@ mod calls;
 mod cfg;
 mod context;
 mod declarations;
+mod eval;
 mod folding;
 mod post_dominators;
 mod progression;
@@ -30,6 +32,7 @@ pub use calls::CallGraph;
 pub use cfg::Cfg;
 pub(crate) use context::{Context, declare_capability};
 pub(crate) use declarations::{Contents, Declarations, PhiObstacle, PhiSupport};
+pub use eval::{Evaluated, NoValue, eval};
 pub use folding::Folding;
 pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;

@@ -23,6 +23,7 @@ mod short_names;
 mod source;
 mod types;
 mod variables;
+mod workgroup;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -45,6 +46,7 @@ pub(crate) use source::OwnedSourceLine;
 pub use source::{SourceFile, SourceLine};
 pub use types::{ImageType, Type};
 pub use variables::Variable;
+pub use workgroup::Extent;
 
 use self::arenas::Arenas;
 use crate::binary::{
@@ -102,6 +104,8 @@ struct Indexes {
     ext_sets: OnceLock<Box<[(Id, ExtSet)]>>,
     warnings: OnceLock<Box<[ReadWarning]>>,
     lines: OnceLock<Box<source::Lines>>,
+    /// The value of the built-in `WorkgroupSize`.
+    workgroup_size: OnceLock<Option<[Extent; 3]>>,
 }
 
 fn new_identity() -> usize {

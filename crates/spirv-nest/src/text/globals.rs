@@ -5,8 +5,15 @@ use std::fmt;
 
 use super::spelling::Speller;
 use super::{Line, Printer, Style};
-use crate::binary::{Decoration, Id, Instruction, Opcode, Operands, first_word};
-use crate::module::{Annotation, Function, Mode};
+use crate::binary::{Decoration, ExecutionMode, Id, Instruction, Opcode, Operands, first_word};
+use crate::module::{Annotation, EntryPoint, Extent, Function, Mode};
+
+/// What the line of an entry point lists.
+enum Setting<'m> {
+    /// The workgroup size that applies, in place of the modes that it may override.
+    Size([Extent; 3]),
+    Mode(Mode<'m>),
+}
 
 impl<'p> Printer<'p> {
     /// Declares the operands that the text of these functions names but does not define: variables,
@@ -17,12 +24,23 @@ impl<'p> Printer<'p> {
         functions: impl IntoIterator<Item = Function<'f>>,
     ) -> fmt::Result {
         let mut used = BTreeMap::new();
-        for block in functions.into_iter().flat_map(Function::blocks) {
-            // Operands that cannot be decoded are printed as raw words, which name nothing.
-            let _ = block.visit_uses(
-                |&it| self.is_printed(it),
-                |id| self.add_global(id, &mut used),
-            );
+        for function in functions {
+            let entry_points = self.module.entry_points_of(function.id());
+            for extent in entry_points
+                .filter_map(EntryPoint::workgroup_size)
+                .flatten()
+            {
+                if let Extent::Specializable { constant, .. } = extent {
+                    self.add_global(constant, &mut used);
+                }
+            }
+            for block in function.blocks() {
+                // Operands that cannot be decoded are printed as raw words, which name nothing.
+                let _ = block.visit_uses(
+                    |&it| self.is_printed(it),
+                    |id| self.add_global(id, &mut used),
+                );
+            }
         }
         for &global in used.values() {
             self.global(global)?;
@@ -84,18 +102,48 @@ impl<'p> Printer<'p> {
             self.keyword("entry")?;
             self.format(Style::Plain, format_args!(" {}", entry.model()))?;
             self.format(Style::Constant, format_args!(" {:?}", entry.name()))?;
-            // They belong to the function, so the first entry point takes them all.
-            if index == 0 {
-                self.bracketed(entry.modes(), Self::execution_mode)?;
-            }
+            // The modes belong to the function, so the first entry point takes them all.
+            let size = entry.workgroup_size();
+            let is_size = |mode: Mode<'_>| {
+                matches!(
+                    mode.kind(),
+                    ExecutionMode::LocalSize | ExecutionMode::LocalSizeId
+                )
+            };
+            let modes = (index == 0).then(|| entry.modes()).into_iter().flatten();
+            let others = modes.filter(|&it| size.is_none() || !is_size(it));
+            let settings = size.map(Setting::Size).into_iter();
+            self.bracketed(settings.chain(others.map(Setting::Mode)), Self::setting)?;
             self.end_line()?;
         }
         Ok(())
     }
 
-    fn execution_mode(&mut self, mode: Mode<'_>) -> fmt::Result {
-        self.format(Style::Plain, mode.kind())?;
-        self.parameters(mode.operands(), mode.words())
+    fn setting(&mut self, setting: Setting<'_>) -> fmt::Result {
+        match setting {
+            Setting::Size(extents) => {
+                self.format(Style::Plain, ExecutionMode::LocalSize)?;
+                extents.into_iter().try_for_each(|it| self.extent(it))
+            }
+            Setting::Mode(mode) => {
+                self.format(Style::Plain, mode.kind())?;
+                self.parameters(mode.operands(), mode.words())
+            }
+        }
+    }
+
+    fn extent(&mut self, extent: Extent) -> fmt::Result {
+        self.plain(" ")?;
+        match extent {
+            Extent::Fixed(size) => self.format(Style::Constant, size),
+            Extent::Specializable {
+                constant,
+                component,
+            } => {
+                self.operand(constant)?;
+                component.map_or(Ok(()), |it| self.plain([".x", ".y", ".z"][it as usize]))
+            }
+        }
     }
 
     /// Prints what follows an enumerant: its `operands`, or else its `words`.

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use spirv_nest::{Annotation, EntryPoint, Mode, Operands};
+use spirv_nest::analysis::Folding;
+use spirv_nest::{Annotation, EntryPoint, Extent, Mode, Operands};
 
 use super::record::numbers;
 
@@ -14,10 +15,20 @@ pub(super) struct EntryPointRecord<'m> {
     name: Cow<'m, str>,
     interface: Vec<u32>,
     modes: Vec<Setting<'m>>,
+    /// With each specialization constant at its default.
+    workgroup_size: Option<[Option<u64>; 3]>,
+    /// The specialization constant that gives each dimension, if one does.
+    workgroup_size_constants: Option<[Option<u32>; 3]>,
 }
 
 impl<'m> EntryPointRecord<'m> {
-    pub(super) fn new(entry: EntryPoint<'m>) -> Self {
+    pub(super) fn new(entry: EntryPoint<'m>, defaults: &Folding<'_>) -> Self {
+        let size = entry.workgroup_size();
+        let default = |extent: Extent| defaults.extent(extent).ok().map(|it| it.bits());
+        let constant = |extent: Extent| match extent {
+            Extent::Specializable { constant, .. } => Some(constant.0),
+            _ => None,
+        };
         let setting = |mode: Mode<'m>| Setting::new(mode.kind(), mode.words(), mode.operands());
         Self {
             model: entry.model().to_string(),
@@ -25,6 +36,8 @@ impl<'m> EntryPointRecord<'m> {
             name: entry.name(),
             interface: numbers(entry.interface().iter()),
             modes: entry.modes().map(setting).collect(),
+            workgroup_size: size.map(|it| it.map(default)),
+            workgroup_size_constants: size.map(|it| it.map(constant)),
         }
     }
 }

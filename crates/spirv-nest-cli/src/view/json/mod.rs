@@ -6,6 +6,7 @@ mod record;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use spirv_nest::analysis::Folding;
 use spirv_nest::{Block, Construct, ConstructKind, Escapes, Event, Region, RegionKind, RegionTree};
 
 use self::interface::{DecorationRecord, EntryPointRecord};
@@ -58,7 +59,12 @@ impl Writer<'_> {
         self.field("capabilities", &capabilities)?;
         self.field("extensions", &module.extensions().collect::<Vec<_>>())?;
         self.key("entry_points")?;
-        self.array(module.entry_points().map(EntryPointRecord::new))
+        let defaults = Folding::specialized(module, |_| None);
+        self.array(
+            module
+                .entry_points()
+                .map(|it| EntryPointRecord::new(it, &defaults)),
+        )
     }
 
     fn function(&mut self, shown: &Shown<'_>) -> io::Result<()> {

@@ -1,4 +1,5 @@
-use spirv_nest::analysis::Folding;
+use spirv_nest::Opcode;
+use spirv_nest::analysis::{Folding, NoValue, eval};
 use testkit::assemble::example;
 
 use crate::support::{named, read};
@@ -20,6 +21,10 @@ const CONSTANTS: &str = "%char = OpTypeInt 8 1
     OpDecorate %setting SpecId 4
     %setting = OpSpecConstant %uint 5
     %pair = OpSpecConstantComposite %vec %7 %setting
+    %half = OpTypeFloat 16
+    %0.1 = OpConstant %float 1036831949
+    %-2.5 = OpConstant %float 3223322624
+    %65536.0 = OpConstant %float 1199570944
     %entry = OpLabel";
 
 #[test]
@@ -38,6 +43,14 @@ fn only_what_every_device_computes_alike_is_folded() {
         ("OpFOrdLessThan %bool %0.0 %1.0", Some("true")),
         ("OpCompositeExtract %uint %pair 0", Some("7")),
         ("OpCompositeExtract %uint %pair 1", None),
+        ("OpFConvert %half %-2.5", Some("-2.5")),
+        ("OpFConvert %half %0.0", Some("0.0")),
+        ("OpQuantizeToF16 %float %-2.5", Some("-2.5")),
+        ("OpQuantizeToF16 %float %65536.0", Some("inf")),
+        ("OpFConvert %half %0.1", None),
+        ("OpFConvert %half %65536.0", None),
+        ("OpQuantizeToF16 %float %0.1", None),
+        ("OpBitcast %half %pair", None),
         ("OpLogicalAnd %bool %c %yes", None),
         ("OpUDiv %uint %7 %0", None),
         ("OpSDiv %char %-128 %-1", None),
@@ -86,4 +99,26 @@ fn a_setting_decides_a_switch() {
         [None, Some(255), Some(6)].map(with),
         ["five", "minus", "merge"].map(Some)
     );
+}
+
+#[test]
+fn eval_says_why_there_is_no_value() {
+    let words = example(&format!("{CONSTANTS}\nOpReturn"));
+    let module = read(&words);
+    let uint = module.ty(named(&module, "uint")).unwrap();
+    let [zero, seven] = ["0", "7"].map(|it| Ok(module.scalar(named(&module, it)).unwrap()));
+    let (unknown, undefined) = (Err(NoValue::Unknown), Err(NoValue::Undefined));
+    for (opcode, operands, expected) in [
+        (Opcode::IAdd, [zero, seven], seven),
+        (Opcode::IAdd, [unknown, seven], unknown),
+        (Opcode::IAdd, [seven, undefined], undefined),
+        (Opcode::UDiv, [seven, zero], undefined),
+        (
+            Opcode::FAdd,
+            [unknown, undefined],
+            Err(NoValue::Unsupported),
+        ),
+    ] {
+        assert_eq!(eval(opcode, uint, &operands), expected, "{opcode:?}");
+    }
 }
