@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use spirv_nest::analysis::Folding;
 use spirv_nest::{
     BuiltIn, Constant, Decoration, EditError, Editor, ExecutionMode, FunctionEditor, Id,
-    Instruction, Module, Opcode, OperandKind, Place, RegionTree, Scalar, Type,
+    Instruction, Module, Opcode, OperandKind, Place, RegionTree, Type,
 };
 
 use super::{HostChange, LegalizeError, Outcome, Session};
 use crate::cursor::{Cursor, edit_each, entry_label, functions_using, id_operands};
+use crate::specialize::constant_of;
 
 /// The definitions of specialization constants, in the order of the module.
 type Constants<'m> = BTreeMap<usize, Instruction<'m>>;
@@ -171,15 +172,6 @@ fn fix(
         }
     }
     Ok(())
-}
-
-/// The opcode and the operands that declare `value`.
-fn constant_of(value: Scalar) -> (Opcode, Vec<u32>) {
-    match value.truth() {
-        Some(true) => (Opcode::ConstantTrue, Vec::new()),
-        Some(false) => (Opcode::ConstantFalse, Vec::new()),
-        None => (Opcode::Constant, value.literal()),
-    }
 }
 
 /// naga knows only `LocalSize`, and ignores the constant that overrides it.

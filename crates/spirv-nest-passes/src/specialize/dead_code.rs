@@ -1,4 +1,4 @@
-//! Removes what a module no longer needs, and keeps what it never did.
+//! Removes the code that specialization has made dead. Code that was dead before stays.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,7 +17,8 @@ pub(super) fn remove(
         .filter_map(Instruction::result_id)
         .filter(|it| !was_live.contains(it));
     let live = live_ids(after, never_needed.collect());
-    let is_dead = |it: Instruction<'_>| owner(after, it).is_some_and(|id| !live.contains(&id));
+    let is_dead =
+        |it: Instruction<'_>| kept_alive_by(after, it).is_some_and(|id| !live.contains(&id));
 
     let mut editor = Editor::new(after);
     let functions = functions_with(after, is_dead)
@@ -41,8 +42,8 @@ pub(super) fn remove(
     Ok(editor.finish()?)
 }
 
-/// The id for whose sake alone an instruction runs: its result, or the local variable that it sets.
-fn owner(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Id> {
+/// The id whose liveness keeps an instruction: its result, or the local variable that it stores to.
+fn kept_alive_by(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Id> {
     let is_plain = |pointer: Id, access: Option<u32>| {
         access.unwrap_or(0) == 0 && module.decoration(pointer, Decoration::Volatile).is_none()
     };
@@ -68,13 +69,13 @@ fn owner(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Id> {
     }
 }
 
-/// The entry points, exported symbols and `roots`, and all that they need.
+/// The entry points, exported symbols and the ids in `pending`, and all that they need.
 fn live_ids(module: &Module<'_>, mut pending: Vec<Id>) -> HashSet<Id> {
     let mut needs: HashMap<Id, Vec<Id>> = HashMap::new();
     for function in module.functions() {
         for instruction in function.instructions() {
             let needed = needs
-                .entry(owner(module, instruction).unwrap_or(function.id()))
+                .entry(kept_alive_by(module, instruction).unwrap_or(function.id()))
                 .or_default();
             match module.operands(instruction).all(|it| it.is_ok()) {
                 true => needed.extend(id_operands(module, instruction).map(|it| it.1)),

@@ -1,13 +1,20 @@
 //! Fixes specialization constants, folds the branches that they decide, and removes what becomes dead.
 
 mod dead_code;
+mod derived;
+mod names;
+mod real;
 mod setting;
+mod sizes;
 
 use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::Folding;
 use spirv_nest::{Editor, Id, Module, Opcode};
 
+pub(crate) use derived::constant_of;
+pub use names::spec_id_named;
+pub use real::Real;
 pub use setting::Setting;
 
 use crate::PassError;
@@ -32,7 +39,8 @@ pub struct Specialized {
 ///
 /// # Errors
 ///
-/// If a setting does not fit its constant's type or is given twice, or the module is invalid.
+/// If a setting does not fit its constant's type or is given twice, if an array length or a workgroup
+/// size would not be positive, or if the module is invalid.
 pub fn specialize(
     module: &Module<'_>,
     settings: &[(u32, Setting)],
@@ -64,22 +72,9 @@ pub fn specialize(
     }
 
     let input = spirv_nest::restructure(module)?.into_module();
-    let mut editor = Editor::new(&input);
-    for constant in input.spec_constants() {
-        if let Some((spec_id, setting)) = constant.spec_id.and_then(|it| by_id.get_key_value(&it)) {
-            let bits = input
-                .ty(constant.ty)
-                .ok_or("it has no type".into())
-                .and_then(|ty| setting.bits(ty));
-            let unfit = |why: String| {
-                PassError::Unfit(format!(
-                    "specialization constant {spec_id} cannot be {setting}: {why}"
-                ))
-            };
-            editor.specialize(constant.id, bits.map_err(unfit)?)?;
-        }
-    }
-    let mut result = editor.finish()?;
+    let fixed = fix(&input, &by_id)?;
+    sizes::require_positive(&input, &fixed, &by_id)?;
+    let mut result = derived::fold(&fixed)?;
 
     // What was decided before, as in `while (true)`, stays.
     let decided = decisions(&input)?;
@@ -101,6 +96,28 @@ pub fn specialize(
         unknown,
         folded: undecided - open.len(),
     })
+}
+
+/// Replaces each constant that has a setting by a plain constant.
+fn fix(
+    module: &Module<'_>,
+    settings: &HashMap<u32, Setting>,
+) -> Result<Module<'static>, PassError> {
+    let mut editor = Editor::new(module);
+    for constant in module.spec_constants() {
+        let Some(setting) = constant.spec_id.and_then(|it| settings.get(&it)) else {
+            continue;
+        };
+        let ty = module.ty(constant.ty).ok_or("it has no type".into());
+        let bits = ty.and_then(|ty| setting.bits(ty)).map_err(|why| {
+            let name = names::describe(module, constant).unwrap_or_default();
+            PassError::Unfit(format!(
+                "specialization constant {name} cannot be {setting}: {why}"
+            ))
+        })?;
+        editor.specialize(constant.id, bits)?;
+    }
+    Ok(editor.finish()?)
 }
 
 /// The target of each block whose branch is known. It asks a copy in which variables have become values.

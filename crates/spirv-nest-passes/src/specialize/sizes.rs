@@ -1,0 +1,127 @@
+//! Refuses settings that leave an array, a cooperative type or a workgroup without a positive size.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use spirv_nest::analysis::{Evaluated, Folding, NoValue};
+use spirv_nest::{Extent, Id, Module, Opcode, Type};
+
+use super::Setting;
+use super::names::describe;
+use crate::PassError;
+use crate::cursor::id_operands;
+
+/// A size that a specialization constant gives.
+struct Size {
+    /// What it is the size of, as a message says it.
+    subject: &'static str,
+    constant: Id,
+    /// Which component, if the constant is a vector.
+    component: Option<u32>,
+}
+
+/// `fixed` is `input` with `settings` applied. Constants that are still open count with their defaults.
+pub(super) fn require_positive(
+    input: &Module<'_>,
+    fixed: &Module<'_>,
+    settings: &HashMap<u32, Setting>,
+) -> Result<(), PassError> {
+    let sizes = sizes(input);
+    if sizes.is_empty() {
+        return Ok(());
+    }
+    let [before, after] = [input, fixed].map(|it| Folding::specialized(it, |_| None));
+    let certain = Folding::new(fixed);
+    for size in sizes {
+        let value = |folding: &Folding<'_>| folding.part(size.constant, size.component.as_slice());
+        // A bad default that the settings do not touch is for the host to override.
+        let is_touched = value(&after) != value(&before) || value(&certain) == value(&after);
+        if let Some(fault) = fault(input, &size, value(&after)).filter(|_| is_touched) {
+            return Err(PassError::Unfit(format!(
+                "{} must be positive, but would be {fault} with {}",
+                size.subject,
+                causes(input, size.constant, settings)
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn sizes(module: &Module<'_>) -> Vec<Size> {
+    let mut sizes = Vec::new();
+    for global in module.instructions() {
+        let (subject, words) = match global.opcode() {
+            Opcode::TypeArray => ("an array length", 3..4),
+            Opcode::TypeVectorIdEXT => ("a vector length", 3..4),
+            Opcode::TypeCooperativeMatrixKHR | Opcode::TypeCooperativeMatrixNV => {
+                ("the size of a cooperative matrix", 4..6)
+            }
+            Opcode::Function => break,
+            _ => continue,
+        };
+        let constants = words.filter_map(|it| module.spec_constant(global.id(it)?));
+        sizes.extend(constants.map(|it| Size {
+            subject,
+            constant: it.id,
+            component: None,
+        }));
+    }
+    let extents = module.entry_points().filter_map(|it| it.workgroup_size());
+    for extent in extents.flatten() {
+        if let Extent::Specializable {
+            constant,
+            component,
+        } = extent
+        {
+            sizes.push(Size {
+                subject: "a workgroup size",
+                constant,
+                component,
+            });
+        }
+    }
+    sizes
+}
+
+/// The value as a message shows it, if it is no size.
+fn fault(module: &Module<'_>, size: &Size, value: Evaluated) -> Option<String> {
+    let value = match value {
+        Ok(value) => value,
+        Err(reason) => return (reason == NoValue::Undefined).then(|| "undefined".into()),
+    };
+    let is_signed = matches!(
+        module.value_type(size.constant),
+        Some(Type::Int {
+            is_signed: true,
+            ..
+        })
+    );
+    // Compilers compute sizes without a sign, so a negative result wraps around to a huge one.
+    let may_wrap =
+        value.width() >= 32 && module.definition(size.constant)?.opcode() == Opcode::SpecConstantOp;
+    match value.signed() {
+        0 => Some("0".into()),
+        negative @ ..0 if is_signed || may_wrap => Some(negative.to_string()),
+        _ => None,
+    }
+}
+
+/// Lists the constants that `size` is computed from, with the value of each.
+fn causes(module: &Module<'_>, size: Id, settings: &HashMap<u32, Setting>) -> String {
+    let (mut pending, mut seen, mut causes) = (vec![size], HashSet::new(), BTreeMap::new());
+    while let Some(id) = pending.pop() {
+        let Some(constant) = module.spec_constant(id).filter(|_| seen.insert(id)) else {
+            continue;
+        };
+        if let Some((spec_id, name)) = constant.spec_id.zip(describe(module, constant)) {
+            let value =
+                (settings.get(&spec_id)).map_or("at its default".into(), |it| format!("= {it}"));
+            causes.insert(spec_id, format!("constant {name} {value}"));
+        }
+        let operands = module.definition(id).map(|it| id_operands(module, it));
+        pending.extend(operands.into_iter().flatten().map(|it| it.1));
+    }
+    match causes.is_empty() {
+        true => "any settings".into(),
+        false => Vec::from_iter(causes.into_values()).join(" and "),
+    }
+}
