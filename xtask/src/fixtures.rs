@@ -26,7 +26,8 @@ pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
                 .is_some_and(|it| it == "spv" || it == "tree")
             {
                 present.insert(path);
-            } else {
+            } else if path.extension().is_none_or(|it| it != "glsl") {
+                // A `.glsl` file is only included by other sources.
                 let files = build(sh, &path, folder.ends_with("shaders"));
                 wanted.extend(files.with_context(|| format!("cannot build {}", path.display()))?);
             }

@@ -31,7 +31,7 @@ pub(crate) struct Module {
     pub(crate) bytes: Vec<u8>,
 }
 
-/// A source, copied to a folder of its own. Debug information holds the compiler's command line,
+/// A source, copied with its includes to a folder of its own. Debug information holds the compiler's command line,
 /// so no path on it may differ between runs or machines.
 pub(crate) struct Source {
     sh: Shell,
@@ -50,6 +50,14 @@ impl Source {
         let text = sh.read_file(path)?;
         let sh = sh.clone();
         let folder = sh.create_temp_dir()?;
+        for line in text.lines() {
+            if let Some(include) = line.strip_prefix("#include ") {
+                sh.copy_file(
+                    path.with_file_name(include.trim_matches('"')),
+                    folder.path(),
+                )?;
+            }
+        }
         sh.change_dir(folder.path());
         sh.write_file(&name, &text)?;
         Ok(Self {
@@ -69,7 +77,7 @@ impl Source {
             .context("the name has no extension")?;
         let mut variants = match kind {
             "spvasm" => vec![("spv", self.assemble()?)],
-            "comp" | "frag" | "vert" => vec![("spv", self.compile_shader(&[])?)],
+            "comp" | "frag" | "vert" | "rgen" | "rahit" => vec![("spv", self.compile_shader(&[])?)],
             "comp.hlsl" | "frag.hlsl" => vec![("spv", self.compile_shader(&["-D", "-e", "main"])?)],
             "cl" => vec![
                 ("O0.spv", self.compile_kernel("-O0")?),

@@ -18,6 +18,7 @@ void main() { uint lane = gl_LocalInvocationIndex;
 }";
 
 /// The runs of the block of each line, after a run on counters that held `initial` in each low word.
+/// That is subtracted again.
 fn runs_by_line(initial: u32, lines: [u32; 4]) -> [Runs; 4] {
     let bytes = Compilers::find()
         .unwrap()
@@ -37,8 +38,10 @@ fn runs_by_line(initial: u32, lines: [u32; 4]) -> [Runs; 4] {
         .run(&result.module.to_words(), &[buffer])
         .unwrap();
     let mut coverage = Coverage::new(&module, result.map).unwrap();
+    let counts = (after[0][COUNTERS.first_word..].chunks(2))
+        .map(|it| (u64::from(it[1]) << 32 | u64::from(it[0])) - u64::from(initial));
     coverage
-        .add(&testkit::to_bytes(&after[0][COUNTERS.first_word..]))
+        .add(&Vec::from_iter(counts.flat_map(u64::to_le_bytes)))
         .unwrap();
     lines.map(|line| {
         let mut stores = module
@@ -64,8 +67,5 @@ fn lane_shares_are_right() {
 #[test]
 fn a_counter_carries_past_32_bits() {
     let counts = runs_by_line(u32::MAX - 5, [3, 5, 7, 9]).map(|it| it.count);
-    assert_eq!(
-        counts,
-        [16, 4, 8, 56].map(|it| it + u64::from(u32::MAX - 5))
-    );
+    assert_eq!(counts, [16, 4, 8, 56]);
 }

@@ -297,11 +297,14 @@ fn the_other_passes_are_offered() {
     let (_, first) = call(|out| spirv_nest_module_warnings(bounded.as_deref(), out));
     assert_eq!(list(first, |it| it.next).count(), 2);
 
+    let (_, module) = read(&testkit::fixture("divergent/early-return.spv"));
     let (_, counting) = call(|out| spirv_nest_instrument(module.as_deref(), 1, 0, false, out));
     let map = record(call(|out| {
         spirv_nest_module_coverage_map(counting.as_deref(), out)
     }));
-    let dump = vec![3_u64.to_le(); map.words / 2];
+    // Three invocations return early.
+    let dump = [3, 3, 0, 0].map(u64::to_le);
+    assert_eq!(map.words, 2 * dump.len());
     // SAFETY: the map is a string, and the pointer and the size are those of a slice.
     let coverage = unsafe {
         let (_, mut coverage) =

@@ -107,6 +107,9 @@ fn instrument_file(validator: &Validator, module: &Module<'_>, tally: &mut Tally
             findings(&result.module) <= findings(module),
             "it has a new lint finding"
         );
+        for either in [module, &result.module] {
+            Coverage::new(either, result.map.clone())?.add(&vec![0; 4 * result.map.words()])?;
+        }
         tally.add("counters", if lanes { 0 } else { result.map.words() / 2 });
     }
     tally.add(

@@ -66,6 +66,12 @@ impl Coverage {
         let mut counts = read_with(&self.map, |text| {
             Counts::new(job.module, CoverageMap::from_json(text)?)
         })?;
+        if counts.lacks_stretches() {
+            report.warn(
+                "the map is from an earlier release, and cannot tell whether the lines after a discard \
+                 or its like ran: instrument the shader again",
+            );
+        }
         for dump in &self.counts {
             read_with(dump, |bytes| counts.add(bytes))?;
         }

@@ -1,11 +1,14 @@
 //! The tracefile of LCOV, with a record for each source file.
+//!
+//! LCOV merges the tracefiles of shaders that share an include by the keys of their entries. So no key
+//! may depend on an id, or on what else a shader holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use super::{Profile, lines_of};
+use super::Profile;
+use super::lines::lines_of;
 use crate::escape::Visible;
-use crate::view::spell;
 
 /// Each entry has its text, and whether it ran.
 #[derive(Default)]
@@ -15,41 +18,70 @@ struct Record {
     lines: Vec<(String, bool)>,
 }
 
-pub(crate) fn write(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut records: BTreeMap<&str, Record> = BTreeMap::new();
+type Records<'p> = BTreeMap<&'p str, Record>;
+
+/// A function's key is its name. glslang appends the parameter types to that, which tells overloads apart.
+fn add_functions<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
+    // By file and name, the calls of the functions that start on each line.
+    let mut all: BTreeMap<(&str, &str), BTreeMap<u32, u64>> = BTreeMap::new();
     for function in profile.module.functions() {
+        let mut lines = function
+            .blocks()
+            .flat_map(|it| lines_of(it, profile.counts));
         let calls = function.blocks().next().and_then(|it| profile.runs(it));
-        if let Some((place, calls)) = function.blocks().flat_map(lines_of).next().zip(calls) {
-            // A comma would end the name.
-            let name = spell(profile.module, function.id())
-                .trim_start_matches('%')
-                .replace(',', "_");
-            let text = format!("FN:{},{name}\nFNDA:{},{name}", place.line(), calls.count);
-            records
-                .entry(place.file())
-                .or_default()
-                .functions
-                .push((text, calls.count > 0));
+        if let Some((place, calls)) = lines.next().zip(calls) {
+            let name = profile.module.name(function.id()).unwrap_or_default();
+            let namesakes = all.entry((place.file(), name)).or_default();
+            let total = namesakes.entry(place.line()).or_default();
+            *total = total.saturating_add(calls.count);
         }
     }
-    for (block, runs) in profile.blocks() {
-        let Some(place) = lines_of(block).last() else {
+    for ((file, name), namesakes) in all {
+        // A comma would end the name.
+        let name = Visible(name).to_string().replace(',', "_");
+        for (line, &calls) in &namesakes {
+            let name = match name.is_empty() || namesakes.len() > 1 {
+                true => format!("{name}@{line}"),
+                false => name.clone(),
+            };
+            let text = format!("FN:{line},{name}\nFNDA:{calls},{name}");
+            (records.entry(file).or_default().functions).push((text, calls > 0));
+        }
+    }
+}
+
+/// A branch's key is its line, its rank among the conditions of that line, and its rank among the targets.
+fn add_branches<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
+    let mut ranks = HashMap::new();
+    for (block, _) in profile.blocks() {
+        let branches = profile.branches_of(block);
+        let Some(place) = lines_of(block, profile.counts)
+            .last()
+            .filter(|_| !branches.is_empty())
+        else {
             continue;
         };
-        for (index, &(_, count)) in profile.branches_of(block).iter().enumerate() {
-            let taken = if runs.count == 0 {
-                "-".into()
-            } else {
+        let rank = *ranks
+            .entry(place)
+            .and_modify(|it| *it += 1)
+            .or_insert(0_usize);
+        let was_tested = branches.iter().any(|it| it.1 > 0);
+        for (index, &(_, count)) in branches.iter().enumerate() {
+            let taken = if was_tested {
                 count.to_string()
+            } else {
+                "-".into()
             };
-            let text = format!("BRDA:{},{},{index},{taken}", place.line(), block.label().0);
-            records
-                .entry(place.file())
-                .or_default()
-                .branches
-                .push((text, count > 0));
+            let text = format!("BRDA:{},{rank},{index},{taken}", place.line());
+            (records.entry(place.file()).or_default().branches).push((text, count > 0));
         }
     }
+}
+
+pub(crate) fn write(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut records = Records::new();
+    add_functions(profile, &mut records);
+    add_branches(profile, &mut records);
     for (&(file, line), runs) in &profile.lines {
         records
             .entry(file)

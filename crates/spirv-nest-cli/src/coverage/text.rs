@@ -7,6 +7,7 @@ use spirv_nest::Block;
 use spirv_nest_passes::Runs;
 
 use super::Profile;
+use crate::escape::Visible;
 use crate::view::{place_of, spell};
 
 const HOTTEST_LOOPS: usize = 10;
@@ -68,20 +69,37 @@ fn hottest_loops(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()> {
 /// Names only where each stretch of such code begins.
 fn never_ran(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()> {
     let has_run = |block: Block<'_>| profile.runs(block).is_some_and(|it| it.count > 0);
-    let is_entry = |block: Block<'_>| block.function().blocks().next() == Some(block);
-    let starts = profile.blocks().filter(|&(block, runs)| {
-        runs.count == 0 && (is_entry(block) || block.predecessors().any(has_run))
+    let starts = profile.blocks().filter_map(|(block, runs)| {
+        let label = || spell(profile.module, block.label());
+        if runs.count > 0 {
+            // Every invocation may have ended inside the block.
+            let mut lines = profile
+                .cut_off(block)
+                .filter_map(|it| profile.module.source_line(it.offset()));
+            let line = lines.find(|it| {
+                profile
+                    .lines
+                    .get(&(it.file(), it.line()))
+                    .is_some_and(|it| it.count == 0)
+            })?;
+            let place = format!("{}:{}", Visible(line.file()), line.line());
+            let function = spell(profile.module, block.function().id());
+            Some(format!(
+                "the rest of {}, in {function}, at {place}",
+                label()
+            ))
+        } else if block.function().blocks().next() == Some(block) {
+            Some(format!("everything {}", place_of(block)))
+        } else {
+            let is_start = block.predecessors().any(has_run);
+            is_start.then(|| format!("from {} on, {}", label(), place_of(block)))
+        }
     });
-    for (index, (block, _)) in starts.enumerate() {
+    for (index, start) in starts.enumerate() {
         if index == 0 {
             writeln!(out, "\nNever ran:")?;
         }
-        let what = if is_entry(block) {
-            "everything".into()
-        } else {
-            format!("from {} on,", spell(profile.module, block.label()))
-        };
-        writeln!(out, "  {what} {}", place_of(block))?;
+        writeln!(out, "  {start}")?;
     }
     Ok(())
 }

@@ -1,12 +1,13 @@
-//! The buffer, and the function that raises one of its counters. That has no branch, so it parts no lanes.
+//! The buffer, and the function that raises one of its counters. The function has no branch, so
+//! it adds no divergence.
 
 use spirv_nest::{
-    BuiltIn, Capability, Decoration, EditError, Editor, ExecutionModel, FunctionBuilder,
-    GlobalsEditor, Id, Module, Opcode, StorageClass,
+    Capability, Decoration, EditError, Editor, FunctionBuilder, GlobalsEditor, Id, Module, Opcode,
+    StorageClass,
 };
 
 use super::InstrumentOptions;
-use crate::cursor::{Cursor, words};
+use crate::cursor::words;
 
 /// Scopes, and a group operation.
 const DEVICE: u32 = 1;
@@ -14,13 +15,13 @@ const SUBGROUP: u32 = 3;
 const QUEUE_FAMILY: u32 = 5;
 const EXCLUSIVE_SCAN: u32 = 2;
 
-/// The version of SPIR-V that took in the storage class StorageBuffer, and subgroups.
+/// The version of SPIR-V that made the storage class StorageBuffer and subgroups core.
 pub(super) const VULKAN_1_1: (u8, u8) = (1, 3);
 
 /// Private variables that each entry point sets, since the built-ins behind them differ by stage.
 #[derive(Clone, Copy)]
 pub(super) struct LaneState {
-    subgroup_size: Id,
+    pub(super) subgroup_size: Id,
     /// 0 in a helper invocation, and otherwise 1.
     pub(super) is_counted: Id,
 }
@@ -135,7 +136,7 @@ impl Body<'_, '_> {
             .declare_constant(Opcode::Constant, self.uint, &[value])
     }
 
-    /// Returns what the word held.
+    /// Adds atomically, and returns the old value of the word.
     fn add_to_word(&mut self, index: Id, amount: Id) -> Result<Id, EditError> {
         let (zero, scope) = (self.uint(0)?, self.uint(self.scope)?);
         let ty = self
@@ -146,7 +147,7 @@ impl Body<'_, '_> {
         self.compute(Opcode::AtomicIAdd, self.uint, &[word, scope, zero, amount])
     }
 
-    /// Whoever makes the low word wrap around carries into the high one.
+    /// Adds to a 64-bit count. The invocation that makes the low word wrap around carries into the high one.
     fn add(&mut self, index: Id, amount: Id) -> Result<(), EditError> {
         let (zero, one, old) = (
             self.uint(0)?,
@@ -174,56 +175,5 @@ impl Body<'_, '_> {
         let amount = self.compute(Opcode::Select, self.uint, &[is_first, size, zero])?;
         let index = self.compute(Opcode::IAdd, self.uint, &[index, two])?;
         self.add(index, amount)
-    }
-}
-
-impl LaneState {
-    /// Sets the variables at the start of an entry point.
-    pub(super) fn set(
-        self,
-        cursor: &mut Cursor<'_, '_>,
-        entry_point: spirv_nest::EntryPoint<'_>,
-    ) -> Result<(), EditError> {
-        let (boolean, uint, is_fragment) = (
-            cursor.bool_type()?,
-            cursor.uint_type()?,
-            entry_point.model() == ExecutionModel::Fragment,
-        );
-        let read = |cursor: &mut Cursor<'_, '_>, kind: BuiltIn, ty: Id| {
-            let module = cursor.module;
-            let is_it = |&id: &Id| {
-                module
-                    .decoration(id, Decoration::BuiltIn)
-                    .is_some_and(|it| it.value() == Some(kind.0))
-            };
-            if let Some(variable) = entry_point.interface().iter().find(is_it) {
-                let own = crate::types::pointee(module, variable).unwrap_or(ty);
-                let value = cursor.compute(Opcode::Load, own, &[variable])?;
-                return if own == ty {
-                    Ok(value)
-                } else {
-                    cursor.compute(Opcode::Bitcast, ty, &[value])
-                };
-            }
-            let mut globals = cursor.edit.globals();
-            let variable = globals.add_variable(StorageClass::Input, ty, None)?;
-            globals.decorate(variable, Decoration::BuiltIn, &[kind.0])?;
-            if is_fragment && ty == uint {
-                globals.decorate(variable, Decoration::Flat, &[])?;
-            }
-            cursor.compute(Opcode::Load, ty, &[variable])
-        };
-        let size = read(cursor, BuiltIn::SubgroupSize, uint)?;
-        cursor.store(self.subgroup_size, size)?;
-        if is_fragment {
-            let operands = [
-                read(cursor, BuiltIn::HelperInvocation, boolean)?,
-                cursor.uint(0)?,
-                cursor.uint(1)?,
-            ];
-            let is_counted = cursor.compute(Opcode::Select, uint, &operands)?;
-            cursor.store(self.is_counted, is_counted)?;
-        }
-        Ok(())
     }
 }

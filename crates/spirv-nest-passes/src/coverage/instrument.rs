@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use spirv_nest::{
-    Capability, ControlFlowStructurizer, EditError, Editor, ExecutionModel, FunctionEditor, Id,
-    Module, Opcode, Place, RegionTree, Scalar,
+    Capability, ControlFlowStructurizer, Editor, ExecutionModel, FunctionEditor, Id, Module,
+    Opcode, Place, Scalar,
 };
 
 use super::counting::{Counting, VULKAN_1_1};
+use super::lanes::LaneTracker;
 use super::map::{self, CoverageMap, Map};
 use super::plan::{Plan, Probe};
 use crate::PassError;
-use crate::cursor::{Cursor, entry_label, instructions};
+use crate::cursor::Cursor;
 use crate::legalize::slot_of;
 
 /// How to [`instrument`].
@@ -64,7 +65,7 @@ pub fn instrument(
     let raised = (options.lanes && input.version() < VULKAN_1_1).then(|| with_subgroups(input));
     let module = raised.as_ref().unwrap_or(input);
     let (mut plan, mut structurizer, mut trees) = (
-        Plan::new(module),
+        Plan::new(module, options.lanes),
         ControlFlowStructurizer::new(),
         Vec::new(),
     );
@@ -79,9 +80,12 @@ pub fn instrument(
     let words = stride * (plan.probes.len() as u32).max(1);
     let mut editor = Editor::new(module);
     let counting = Counting::new(&mut editor, module, options, words)?;
+    let mut lanes = counting.lanes.map(|it| LaneTracker::new(module, it));
     for (tree, counters) in trees {
         editor.try_edit(&tree, |edit| {
-            track_helpers(edit, &tree, &counting)?;
+            if let Some(lanes) = &mut lanes {
+                lanes.track(edit, &tree)?;
+            }
             counters.into_iter().try_for_each(|it| {
                 raise(
                     edit,
@@ -95,7 +99,11 @@ pub fn instrument(
     }
     let result = editor.finish()?;
     let map = Map {
-        format: map::FORMAT,
+        format: if plan.stretches.is_empty() {
+            map::PLAIN_FORMAT
+        } else {
+            map::LATEST_FORMAT
+        },
         words: words as usize,
         set: options.set,
         binding: options.binding,
@@ -104,6 +112,7 @@ pub fn instrument(
         instrumented: map::fingerprint(&result),
         blocks: plan.blocks,
         branches: plan.branches,
+        stretches: plan.stretches,
     };
     Ok(Instrumented {
         module: result,
@@ -170,66 +179,38 @@ fn features(module: &Module<'_>, options: &InstrumentOptions) -> Vec<&'static st
         .collect()
 }
 
-fn track_helpers(
-    edit: &mut FunctionEditor<'_>,
-    tree: &RegionTree<'_>,
-    counting: &Counting,
-) -> Result<(), EditError> {
-    let (Some(state), function) = (counting.lanes, tree.function()) else {
-        return Ok(());
-    };
-    let module = function.module();
-    if let Some(entry_point) = module
-        .entry_points()
-        .find(|it| it.function() == function.id())
-    {
-        state.set(
-            &mut Cursor::new(edit, module, Place::Start(entry_label(function))),
-            entry_point,
-        )?;
-    }
-    for demotion in instructions(tree).filter(|it| it.opcode() == Opcode::DemoteToHelperInvocation)
-    {
-        let mut cursor = Cursor::new(edit, module, Place::After(demotion));
-        let zero = cursor.uint(0)?;
-        cursor.store(state.is_counted, zero)?;
-    }
-    Ok(())
-}
-
 fn raise(
     edit: &mut FunctionEditor<'_>,
     module: &Module<'_>,
     counting: &Counting,
-    probe: &Probe,
+    probe: &Probe<'_>,
     word: u32,
 ) -> Result<(), PassError> {
-    let (place, label) = match *probe {
-        Probe::Start(label) => (Place::Start(label), label),
-        Probe::End(label) | Probe::Truth(label, _) | Probe::Cases(label, _) => {
-            (Place::End(label), label)
-        }
+    let place = match *probe {
+        Probe::Start(label) => Place::Start(label),
+        Probe::After(instruction) => Place::After(instruction),
+        Probe::Truth(label, _) | Probe::Cases(label, _) => Place::End(label),
     };
     let mut cursor = Cursor::new(edit, module, place);
     let (uint, word, one) = (cursor.uint_type()?, cursor.uint(word)?, cursor.uint(1)?);
-    let condition = || {
+    let condition = |label: Id| {
         module
             .definition(label)
             .and_then(|it| module.block_of(it)?.condition())
             .expect("the block branches")
     };
     let amount = match probe {
-        Probe::Start(_) | Probe::End(_) => one,
-        Probe::Truth(_, truth) => {
+        Probe::Start(_) | Probe::After(_) => one,
+        Probe::Truth(label, truth) => {
             let operands = [
-                condition(),
+                condition(*label),
                 cursor.uint(u32::from(*truth))?,
                 cursor.uint(u32::from(!truth))?,
             ];
             cursor.compute(Opcode::Select, uint, &operands)?
         }
-        Probe::Cases(_, literals) => {
-            let (selector, mut amount) = (condition(), cursor.uint(0)?);
+        Probe::Cases(label, literals) => {
+            let (selector, mut amount) = (condition(*label), cursor.uint(0)?);
             for &literal in literals {
                 let is_it = equals(&mut cursor, selector, literal)?;
                 amount = cursor.compute(Opcode::Select, uint, &[is_it, one, amount])?;

@@ -1,11 +1,15 @@
 //! The coverage map. Users store it, so each format that was ever written must still be read.
 
 use serde::{Deserialize, Serialize};
-use spirv_nest::Module;
+use spirv_nest::{Instruction, Module};
 
 use crate::PassError;
 
-pub(super) const FORMAT: u32 = 1;
+/// The format of a map without stretches.
+pub(super) const PLAIN_FORMAT: u32 = 1;
+
+/// The format that adds `stretches`.
+pub(super) const LATEST_FORMAT: u32 = 2;
 
 /// No shader has this many counters, so a damaged map cannot ask for all memory.
 const MAX_WORDS: usize = 1 << 28;
@@ -25,12 +29,34 @@ pub(super) struct Map {
     pub(super) instrumented: String,
     pub(super) blocks: Vec<BlockRecord>,
     pub(super) branches: Vec<BranchRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) stretches: Vec<StretchRecord>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct BlockRecord {
     pub(super) label: u32,
     pub(super) counter: u32,
+}
+
+/// A counter that takes over inside a block, after an interruption.
+///
+/// The interruption is the next instruction of the block that has this opcode and result id. That finds
+/// it both before and after the module is instrumented.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct StretchRecord {
+    pub(super) block: u32,
+    pub(super) opcode: u16,
+    pub(super) result: Option<u32>,
+    pub(super) counter: u32,
+}
+
+impl StretchRecord {
+    pub(super) fn follows(self, instruction: Instruction<'_>) -> bool {
+        // A later grammar may know the result id of an instruction that was unknown when this was written.
+        let is_result = |id: u32| instruction.result_id().is_some_and(|it| it.0 == id);
+        instruction.opcode().0 == self.opcode && self.result.is_none_or(is_result)
+    }
 }
 
 /// An edge is taken as often as one counter says, less some others.
@@ -75,12 +101,24 @@ impl CoverageMap {
         struct Version {
             format: u32,
         }
-        let unreadable =
-            |error: serde_json::Error| PassError::Unfit(format!("it is no coverage map: {error}"));
+        let unreadable = |error: serde_json::Error| {
+            PassError::Unfit(match text {
+                [0xEF, 0xBB, 0xBF, ..] => {
+                    "the map starts with a byte order mark: save it as UTF-8 without one".into()
+                }
+                [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+                    "the map is in UTF-32: save it as UTF-8".into()
+                }
+                [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [b'{', 0, _, 0, ..] | [0, b'{', 0, ..] => {
+                    "the map is in UTF-16: save it as UTF-8, without a byte order mark".into()
+                }
+                _ => format!("it is no coverage map: {error}"),
+            })
+        };
         let Version { format } = serde_json::from_slice(text).map_err(unreadable)?;
-        if format != FORMAT {
+        if !(PLAIN_FORMAT..=LATEST_FORMAT).contains(&format) {
             return Err(PassError::Unfit(format!(
-                "the map has format {format}, and this release knows only {FORMAT}"
+                "the map has format {format}, and this release knows only {PLAIN_FORMAT} to {LATEST_FORMAT}"
             )));
         }
         let map: Map = serde_json::from_slice(text).map_err(unreadable)?;
@@ -94,6 +132,7 @@ impl CoverageMap {
             .iter()
             .map(|it| &it.counter)
             .chain(of_branches)
+            .chain(map.stretches.iter().map(|it| &it.counter))
             .max();
         if map.words > MAX_WORDS
             || !map.words.is_multiple_of(size)

@@ -1,20 +1,26 @@
 //! Counts how often each block and branch of a shader runs, on any GPU.
 //!
 //! [`plan`] decides what is counted, [`instrument`] adds the code, and the [`map`] says which counter
-//! belongs to what. [`Coverage`] reads dumps of the buffer by that map.
+//! belongs to what. [`Coverage`] reads dumps of the buffer by that map, and holds each to the [`laws`]
+//! of a real run.
 
+mod counters;
 mod counting;
 mod instrument;
+mod interruptions;
+mod lanes;
+mod laws;
 mod map;
 mod plan;
 
-use std::collections::HashMap;
-
-use spirv_nest::{Id, Module};
+use spirv_nest::{Block, Id, Instruction, Module, Opcode};
 
 pub use instrument::{InstrumentOptions, Instrumented, instrument};
 pub use map::CoverageMap;
 
+use self::counters::Counters;
+use self::interruptions::Interruptions;
+use self::laws::Laws;
 use crate::PassError;
 
 /// How often something ran.
@@ -40,7 +46,11 @@ impl Runs {
 #[derive(Clone, Debug)]
 pub struct Coverage {
     map: map::Map,
-    counter_of: HashMap<Id, usize>,
+    counters: Counters,
+    laws: Laws,
+    lacks_stretches: bool,
+    /// The function that raises counters, if the module is the instrumented one.
+    counting_function: Option<Id>,
     /// One for each two words of the buffer.
     totals: Vec<u64>,
 }
@@ -57,74 +67,128 @@ impl Coverage {
                 "the map was made for another module, or for another build of this one".into(),
             ));
         }
+        let damaged = || {
+            PassError::Unfit(
+                "the map is damaged: it does not list the module's blocks and branches".into(),
+            )
+        };
+        let counters = Counters::new(&map).ok_or_else(damaged)?;
+        let interruptions = Interruptions::new(module, false);
+        let blocks = module.functions().flat_map(|it| it.blocks());
+        let mut counted = blocks.filter(|it| counters.start(it.label()).is_some());
+        let lacks_stretches = map.format == map::PLAIN_FORMAT
+            && counted.any(|block| block.instructions().any(|it| interruptions.contains(it)));
+        // Without stretches, nothing says how many invocations were lost on the way.
+        let laws = match lacks_stretches {
+            true => Laws::default(),
+            false => Laws::new(module, &map, &counters).ok_or_else(damaged)?,
+        };
+        let mut entries = module.functions().filter_map(|it| it.blocks().next());
+        let uncounted = entries.find(|it| counters.start(it.label()).is_none());
         Ok(Self {
-            counter_of: map
-                .blocks
-                .iter()
-                .map(|it| (Id(it.label), it.counter as usize))
-                .collect(),
+            counting_function: uncounted.map(|it| it.function().id()),
+            counters,
+            laws,
+            lacks_stretches,
             totals: vec![0; map.words / 2],
             map,
         })
     }
 
-    /// Adds what the buffer held after some work, as little-endian words.
+    /// Adds what the buffer held after some work, as little-endian words. Zeros may follow them.
     ///
     /// # Errors
     ///
-    /// If it is not the size of the buffer, or a total passes 64 bits. Nothing is added then.
+    /// If it is too short, has other bytes after the buffer, has counts that no run can give, or a total
+    /// passes 64 bits. Nothing is added then.
     pub fn add(&mut self, dump: &[u8]) -> Result<(), PassError> {
-        let words = self.map.words;
-        if dump.len() != 4 * words {
-            let (found, wanted) = (dump.len(), 4 * words);
+        let counts = self.decode(dump)?;
+        if let Some(why) = self.laws.contradiction(&self.map, &self.counters, &counts) {
             return Err(PassError::Unfit(format!(
-                "the dump has {found} bytes, but the map's buffer has {wanted} ({words} words)"
+                "the counts contradict each other: {why}. The buffer was probably not cleared to zero \
+                 before the run, or was read before the run ended"
             )));
         }
-        let sums = self
-            .totals
-            .iter()
-            .zip(dump.as_chunks().0)
-            .map(|(total, &bytes)| total.checked_add(u64::from_le_bytes(bytes)));
+        let sums = (self.totals.iter().zip(counts)).map(|(total, count)| total.checked_add(count));
         let overflow = || {
             PassError::Unfit(
-                "a count passes 64 bits, so the buffer was probably not zero at the start".into(),
+                "a count passes 64 bits, so the buffer was probably not cleared to zero before the run".into(),
             )
         };
         self.totals = sums.collect::<Option<_>>().ok_or_else(overflow)?;
         Ok(())
     }
 
+    fn decode(&self, dump: &[u8]) -> Result<Vec<u64>, PassError> {
+        let (found, words, wanted) = (dump.len(), self.map.words, 4 * self.map.words);
+        let wrong_size = |more: &str| {
+            PassError::Unfit(format!(
+                "the dump has {found} bytes, but the map's buffer has {wanted} ({words} words){more}"
+            ))
+        };
+        let (buffer, padding) = dump
+            .split_at_checked(wanted)
+            .ok_or_else(|| wrong_size(""))?;
+        if padding.iter().any(|&it| it != 0) {
+            return Err(wrong_size(", and the rest is not all zeros"));
+        }
+        Ok(buffer
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u64::from_le_bytes)
+            .collect())
+    }
+
     /// How often the block with this label was entered. `None` for one that no path leads to.
     pub fn block(&self, label: Id) -> Option<Runs> {
-        let counter = *self.counter_of.get(&label)?;
-        let lanes = self
-            .map
-            .lanes
-            .then(|| self.totals[self.map.slot(counter) + 1]);
-        Some(Runs {
-            count: self.count(counter),
-            lanes,
-        })
+        self.counters.start(label).map(|it| self.runs(it))
+    }
+
+    /// How often each straight-line instruction of a block ran, and then its terminator. The counts fall
+    /// where an invocation can end, as after a call that discards. Empty for a block that no path leads to.
+    ///
+    /// In the instrumented module, the code that counts is left out.
+    pub fn instructions<'m>(
+        &self,
+        block: Block<'m>,
+    ) -> impl Iterator<Item = (Instruction<'m>, Runs)> {
+        let counted = (self.counters.instructions(block)).filter(|it| !self.is_added(it.0));
+        counted.map(|(instruction, counter)| (instruction, self.runs(counter)))
+    }
+
+    /// Whether an invocation can end inside a block, and the map is too old to have a counter there.
+    /// [`instructions`](Self::instructions) then gives only the count of the block's start.
+    pub fn lacks_stretches(&self) -> bool {
+        self.lacks_stretches
     }
 
     /// For each target of each block that has several: the block's label, the target's, and how often
     /// control went that way.
     pub fn branches(&self) -> impl Iterator<Item = (Id, Id, u64)> {
         self.map.branches.iter().map(|branch| {
-            let rest = |total: u64, &other: &u32| total.saturating_sub(self.count(other as usize));
-            (
-                Id(branch.block),
-                Id(branch.target),
-                branch
-                    .minus
-                    .iter()
-                    .fold(self.count(branch.counter as usize), rest),
-            )
+            // `add` has refused any dump in which this is negative.
+            let others: u64 = branch.minus.iter().map(|&it| self.runs(it).count).sum();
+            let count = self.runs(branch.counter).count - others;
+            (Id(branch.block), Id(branch.target), count)
         })
     }
 
-    fn count(&self, counter: usize) -> u64 {
-        self.totals[self.map.slot(counter)]
+    /// `instrument` makes the counting function first, so each value that it adds elsewhere has a higher id.
+    fn is_added(&self, instruction: Instruction<'_>) -> bool {
+        let value = match instruction.opcode() {
+            Opcode::Store => instruction.id(2),
+            _ => instruction.result_id(),
+        };
+        (value.zip(self.counting_function)).is_some_and(|(value, function)| value > function)
+    }
+
+    fn runs(&self, counter: u32) -> Runs {
+        let slot = self.map.slot(counter as usize);
+        Runs {
+            count: self.totals[slot],
+            lanes: self.map.lanes.then(|| self.totals[slot + 1]),
+        }
     }
 }

@@ -1,130 +1,128 @@
 //! Which counters a module needs, and where each is raised.
 //!
-//! A block shares the counter of an earlier one if all who run either run both: after a plain jump, or
-//! after a construct that has no other way out. Most branches then follow from the counts of blocks.
+//! A block shares an earlier counter if every invocation that passes one also passes the other: after a
+//! plain jump, or after a construct that has no other way out. Most branches then follow from the counts
+//! of blocks. Each interruption inside a block starts a stretch with a counter of its own.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use spirv_nest::analysis::{CallGraph, Cfg};
+use spirv_nest::analysis::Cfg;
 use spirv_nest::{
     Block, BlockId, Construct, ConstructKind, Edge, Event, Id, Instruction, Module, Opcode,
     RegionTree,
 };
 
-use super::map::{BlockRecord, BranchRecord};
+use super::interruptions::Interruptions;
+use super::map::{BlockRecord, BranchRecord, StretchRecord};
 
 /// Where a counter is raised.
-pub(super) enum Probe {
+pub(super) enum Probe<'m> {
+    /// At the start of the block with this label.
     Start(Id),
-    End(Id),
+    /// After an interruption.
+    After(Instruction<'m>),
     /// At the end of a block, if its condition is true, or else false.
     Truth(Id, bool),
     /// At the end of a block, if its selector is one of these.
     Cases(Id, Vec<u64>),
 }
 
-pub(super) struct Plan {
-    /// The functions in which an invocation may stop being counted.
-    lossy: HashSet<Id>,
+pub(super) struct Plan<'m> {
+    interruptions: Interruptions,
     /// The probe of each counter.
-    pub(super) probes: Vec<Probe>,
+    pub(super) probes: Vec<Probe<'m>>,
     pub(super) blocks: Vec<BlockRecord>,
     pub(super) branches: Vec<BranchRecord>,
+    pub(super) stretches: Vec<StretchRecord>,
 }
 
-/// After a demotion, the invocation's atomics have no effect. Reporting a hit may end it.
-fn may_stop_counting(opcode: Opcode) -> bool {
-    any_of!(opcode, Opcode: DemoteToHelperInvocation ReportIntersectionKHR)
+/// The counters of a block's label and of its terminator.
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    end: u32,
 }
 
-fn ends_invocation(opcode: Opcode) -> bool {
-    opcode.is_terminator()
-        && !any_of!(opcode, Opcode: Branch BranchConditional Switch Return ReturnValue Unreachable)
-}
-
-impl Plan {
-    pub(super) fn new(module: &Module<'_>) -> Self {
-        let mut plan = Self {
-            lossy: HashSet::new(),
+impl<'m> Plan<'m> {
+    pub(super) fn new(module: &Module<'_>, has_lanes: bool) -> Self {
+        Self {
+            interruptions: Interruptions::new(module, has_lanes),
             probes: Vec::new(),
             blocks: Vec::new(),
             branches: Vec::new(),
-        };
-        let callees_first =
-            CallGraph::new(module).reachable_from(module.functions().map(|it| it.id()));
-        for function in callees_first
-            .into_iter()
-            .filter_map(|id| module.function(id))
-        {
-            if function
-                .instructions()
-                .any(|it| plan.may_lose(it) || ends_invocation(it.opcode()))
-            {
-                plan.lossy.insert(function.id());
-            }
+            stretches: Vec::new(),
         }
-        plan
     }
 
-    fn may_lose(&self, instruction: Instruction<'_>) -> bool {
-        may_stop_counting(instruction.opcode())
-            || (instruction.opcode() == Opcode::FunctionCall
-                && instruction.id(3).is_some_and(|it| self.lossy.contains(&it)))
+    fn is_interrupted(&self, block: Block<'_>) -> bool {
+        block
+            .instructions()
+            .any(|it| self.interruptions.contains(it))
     }
 
-    /// Whether some who start `block` may not get to its terminator.
-    fn leaks(&self, block: Block<'_>) -> bool {
-        block.instructions().any(|it| self.may_lose(it))
-    }
-
-    fn add_counter(&mut self, probe: Probe) -> u32 {
+    fn add_counter(&mut self, probe: Probe<'m>) -> u32 {
         self.probes.push(probe);
         self.probes.len() as u32 - 1
     }
 
-    pub(super) fn add_function(&mut self, tree: &RegionTree<'_>) {
-        let cfg = Cfg::new(tree.function());
+    pub(super) fn add_function(&mut self, tree: &RegionTree<'m>) {
+        let (function, cfg) = (tree.function(), Cfg::new(tree.function()));
         let closed = self.closed_constructs(tree, &cfg);
-        let mut counters: HashMap<BlockId, u32> = HashMap::new();
-        let blocks = || tree.body().blocks().filter(|it| cfg.is_reachable(it.id()));
+        let mut spans: HashMap<BlockId, Span> = HashMap::new();
+        let blocks = || {
+            let ids = tree.body().blocks().map(|it| it.id());
+            ids.filter(|&it| cfg.is_reachable(it))
+                .map(|it| function.block(it))
+        };
         for block in blocks() {
             let repeats = entries(&cfg, block).any(|it| cfg.dominates(block.id(), it.id()));
             let twin = match closed.get(&block.id()) {
                 _ if repeats => None,
                 Some(construct) if construct.kind() == ConstructKind::Loop => {
-                    self.only_feeder(&cfg, construct.header())
+                    only_feeder(&cfg, construct.header())
                 }
                 Some(construct) => Some(construct.header()),
-                None => self.only_feeder(&cfg, block),
+                None => only_feeder(&cfg, block),
             };
-            let shared = twin.and_then(|it| counters.get(&it.id()).copied());
-            let counter = shared.unwrap_or_else(|| self.add_counter(Probe::Start(block.label())));
-            counters.insert(block.id(), counter);
+            let shared = twin.and_then(|it| Some(spans.get(&it.id())?.end));
+            let start = shared.unwrap_or_else(|| self.add_counter(Probe::Start(block.label())));
+            let end = self.add_stretches(block).unwrap_or(start);
+            spans.insert(block.id(), Span { start, end });
             self.blocks.push(BlockRecord {
                 label: block.label().0,
-                counter,
+                counter: start,
             });
         }
         for block in blocks() {
-            self.add_branches(&cfg, block, &counters);
+            self.add_branches(&cfg, block, &spans);
         }
     }
 
-    /// The one block from which `block` is entered other than by a back edge, if all who run it go there.
-    fn only_feeder<'m>(&self, cfg: &Cfg, block: Block<'m>) -> Option<Block<'m>> {
-        let mut feeders = entries(cfg, block).filter(|it| !cfg.dominates(block.id(), it.id()));
-        feeders
-            .next()
-            .filter(|&it| feeders.next().is_none() && it.edges().len() == 1 && !self.leaks(it))
+    /// Adds a counter after each interruption of `block`, and returns the last.
+    fn add_stretches(&mut self, block: Block<'m>) -> Option<u32> {
+        let mut last = None;
+        for instruction in block.instructions() {
+            if self.interruptions.contains(instruction) {
+                let counter = *last.insert(self.add_counter(Probe::After(instruction)));
+                self.stretches.push(StretchRecord {
+                    block: block.label().0,
+                    opcode: instruction.opcode().0,
+                    result: instruction.result_id().map(|it| it.0),
+                    counter,
+                });
+            }
+        }
+        last
     }
 
-    /// The constructs that all leave by their merge block, by that block.
+    /// The constructs that every invocation leaves through their merge block, keyed by that block.
     fn closed_constructs<'t>(
         &self,
         tree: &'t RegionTree<'_>,
         cfg: &Cfg,
     ) -> HashMap<BlockId, Construct<'t>> {
-        // For each open construct, how many around it hold all that its edges lead to.
+        // For each open construct, the depth of the outermost construct that one of its edges exits or
+        // continues. 0 if an invocation may return or be interrupted in it.
         let mut open: Vec<usize> = vec![0];
         let (mut depths, mut closed) = (HashMap::new(), HashMap::new());
         for event in tree.walk() {
@@ -151,7 +149,7 @@ impl Plan {
                             .get(&tree.edge_construct(edge)?.header().id())
                             .copied()
                     };
-                    if ends || self.leaks(block) {
+                    if ends || self.is_interrupted(block) {
                         0
                     } else {
                         block.edges().filter_map(depth).min().unwrap_or(usize::MAX)
@@ -165,8 +163,9 @@ impl Plan {
         closed
     }
 
-    /// A target that has no other way in tells its own count. Of the others, the first gets what is left.
-    fn add_branches(&mut self, cfg: &Cfg, block: Block<'_>, counters: &HashMap<BlockId, u32>) {
+    /// An edge to a block without other predecessors has that block's count. Of the other edges, the first
+    /// is computed by subtraction, and the rest get counters.
+    fn add_branches(&mut self, cfg: &Cfg, block: Block<'_>, spans: &HashMap<BlockId, Span>) {
         let mut edges: Vec<Edge<'_>> = block.edges().collect();
         edges.sort_by_key(|it| it.label());
         let mut ways: Vec<&[Edge<'_>]> = edges
@@ -181,14 +180,10 @@ impl Plan {
         for way in ways {
             let target = way[0].target().expect("the function has a tree");
             let counter = if entries(cfg, target).all(|it| it == block) {
-                counters[&target.id()]
+                spans[&target.id()].start
             } else if remainder.is_none() {
                 remainder = Some(self.branches.len());
-                if self.leaks(block) {
-                    self.add_counter(Probe::End(label))
-                } else {
-                    counters[&block.id()]
-                }
+                spans[&block.id()].end
             } else {
                 let cases: Vec<u64> = way.iter().filter_map(|it| it.case()).collect();
                 self.add_counter(if cases.is_empty() {
@@ -209,6 +204,14 @@ impl Plan {
             self.branches[index].minus = others.map(|it| self.branches[it].counter).collect();
         }
     }
+}
+
+/// The only predecessor of `block` apart from back edges, if that has no other successor.
+fn only_feeder<'m>(cfg: &Cfg, block: Block<'m>) -> Option<Block<'m>> {
+    let mut feeders = entries(cfg, block).filter(|it| !cfg.dominates(block.id(), it.id()));
+    feeders
+        .next()
+        .filter(|&it| feeders.next().is_none() && it.edges().len() == 1)
 }
 
 /// The source of each edge into `block` that can be taken.

@@ -138,12 +138,12 @@ impl<'l> Listing<'l> {
         }
     }
 
-    /// A line that shows an instruction has the heat of its block, and a label shows the count.
+    /// A line that shows an instruction has the heat of that instruction, and a label shows the count.
     fn heat(&self, line: Line) -> Option<Heat> {
         let (profile, offset) = (self.view.profile?, line.offset()?);
         let (&start, &block) = self.blocks.range(..=offset).next_back()?;
         let runs = profile
-            .runs(block)
+            .runs_at(block, offset)
             .filter(|_| offset <= block.terminator().map_or(start, |it| it.offset()))?;
         Some(Heat {
             runs,

@@ -1,0 +1,73 @@
+//! The instructions inside a block after which its counts may differ from those at its start.
+
+use std::collections::HashSet;
+
+use spirv_nest::analysis::CallGraph;
+use spirv_nest::{Id, Instruction, Module, Opcode};
+
+/// Whether an invocation that runs this instruction may end there, or stop being counted. The atomics
+/// of a demoted invocation have no effect, and a reported hit may end the ray. Nothing is known of an
+/// unknown opcode.
+fn may_stop(opcode: Opcode) -> bool {
+    match opcode.is_terminator() {
+        true => {
+            !any_of!(opcode, Opcode: Branch BranchConditional Switch Return ReturnValue Unreachable)
+        }
+        false => {
+            any_of!(opcode, Opcode: DemoteToHelperInvocation IgnoreIntersectionNV TerminateRayNV ReportIntersectionKHR FunctionPointerCallINTEL)
+                || opcode.name().is_none()
+        }
+    }
+}
+
+/// Whether this instruction suspends the invocation, which may resume in another subgroup.
+pub(super) fn repacks(opcode: Opcode) -> bool {
+    any_of!(opcode, Opcode:
+        TraceRayKHR TraceNV TraceMotionNV TraceRayMotionNV
+        ExecuteCallableKHR ExecuteCallableNV ReportIntersectionKHR
+        ReorderThreadWithHintNV ReorderThreadWithHitObjectNV
+        ReorderThreadWithHintEXT ReorderThreadWithHitObjectEXT
+        HitObjectTraceRayNV HitObjectTraceRayMotionNV HitObjectExecuteShaderNV
+        HitObjectTraceRayEXT HitObjectTraceRayMotionEXT HitObjectExecuteShaderEXT
+        HitObjectReorderExecuteShaderEXT HitObjectTraceReorderExecuteEXT
+        HitObjectTraceMotionReorderExecuteEXT
+    )
+}
+
+pub(super) struct Interruptions {
+    /// Whether lanes are counted, so that a change of subgroup is an interruption too.
+    has_lanes: bool,
+    /// The functions whose calls are interruptions.
+    functions: HashSet<Id>,
+}
+
+impl Interruptions {
+    pub(super) fn new(module: &Module<'_>, has_lanes: bool) -> Self {
+        // A function without a body may do anything.
+        let functions = module.declared_functions().collect();
+        let mut all = Self {
+            has_lanes,
+            functions,
+        };
+        let callees_first =
+            CallGraph::new(module).reachable_from(module.functions().map(|it| it.id()));
+        for function in callees_first
+            .into_iter()
+            .filter_map(|id| module.function(id))
+        {
+            if function.instructions().any(|it| all.contains(it)) {
+                all.functions.insert(function.id());
+            }
+        }
+        all
+    }
+
+    pub(super) fn contains(&self, instruction: Instruction<'_>) -> bool {
+        match instruction.opcode() {
+            Opcode::FunctionCall => {
+                (instruction.id(3)).is_some_and(|it| self.functions.contains(&it))
+            }
+            opcode => may_stop(opcode) || (self.has_lanes && repacks(opcode)),
+        }
+    }
+}
