@@ -116,7 +116,11 @@ impl Source {
     fn assemble(&self) -> Result<Vec<u8>> {
         let Self { sh, name, .. } = self;
         let version = self.comment("Version").unwrap_or("1.3");
-        self.output_of(cmd!(sh, "spirv-as --target-env spv{version} {name}"))
+        let flags = self.comment("Flags").unwrap_or_default().split_whitespace();
+        self.output_of(cmd!(
+            sh,
+            "spirv-as --target-env spv{version} {flags...} {name}"
+        ))
     }
 
     fn compile_shader(&self, language: &[&str]) -> Result<Vec<u8>> {

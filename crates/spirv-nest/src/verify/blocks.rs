@@ -1,9 +1,11 @@
 //! The original instructions of a pair of blocks.
 
+use super::convergence::Tangled;
 use super::error::Quoted;
-use super::glue::{Run, Term};
+use super::glue::Run;
 use super::proof::{Proof, Result};
 use super::side::{Markers, Side};
+use super::term::{Found, Term};
 use super::values::Reason;
 use crate::binary::{DebugOp, Decoration, Id, Instruction, Opcode};
 use crate::module::{Block, BlockId, Module};
@@ -12,9 +14,9 @@ use crate::module::{Block, BlockId, Module};
 pub(super) struct Matched<'m> {
     pub(super) old: Block<'m>,
     pub(super) new: Block<'m>,
-    /// All the glue of the second.
+    /// All the glue of the new block.
     pub(super) glue: Vec<Instruction<'m>>,
-    /// Those in force at the two terminators.
+    /// The debug markers in force at the old and at the new terminator.
     pub(super) markers: [Markers<'m>; 2],
 }
 
@@ -78,6 +80,7 @@ impl<'m> Proof<'m> {
             ));
         }
         self.claim_phis(old, new)?;
+        self.note_tangled(old.instructions(), old.id(), new.id());
         Ok(Matched {
             old,
             new,
@@ -86,7 +89,25 @@ impl<'m> Proof<'m> {
         })
     }
 
-    /// Every other step takes a phi's id to hold the same value in both functions, which this earns.
+    /// Records the first tangled instruction of `code`, which the block `new` runs in the second function.
+    pub(super) fn note_tangled(
+        &mut self,
+        code: impl IntoIterator<Item = Instruction<'m>>,
+        old: BlockId,
+        new: BlockId,
+    ) {
+        if self.traffic.is_some()
+            && let Some(instruction) = code.into_iter().find(|&it| self.modules.is_tangled(it))
+        {
+            self.tangled.push(Tangled {
+                instruction,
+                old,
+                new,
+            });
+        }
+    }
+
+    /// Claims that each old phi's id holds the same value in both functions, which all other steps assume.
     fn claim_phis(&mut self, old: Block<'m>, new: Block<'m>) -> Result<()> {
         for param in old.params() {
             let (id, inside) = (param.id(), new.offset()..new.terminator_offset());
@@ -98,7 +119,7 @@ impl<'m> Proof<'m> {
                     "the phi {id} has left its block, or changed its type"
                 )));
             }
-            let found = self.former_phi(id).unwrap_or(Term::Value(id));
+            let found = self.former_phi(id).unwrap_or(Found::Term(Term::Value(id)));
             self.claim_without_trust(old.id(), found, Term::Value(id), Reason::Phi(id))?;
         }
         Ok(())

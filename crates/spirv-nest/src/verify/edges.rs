@@ -3,10 +3,12 @@
 use smallvec::SmallVec;
 
 use super::blocks::{Matched, is_declaration};
+use super::convergence::Step;
 use super::error::Quoted;
-use super::glue::{Assumption, Known, Run, Term};
+use super::glue::{Assumption, Known, Run};
 use super::proof::{Arrival, Proof, Result};
 use super::side::Markers;
+use super::term::{Found, Term};
 use crate::binary::{Id, Opcode};
 use crate::collections::{Map, Set};
 use crate::module::{Block, BlockId, Edge, Type};
@@ -19,6 +21,8 @@ struct Walk<'w, 'm> {
     assumption: &'w mut Assumption,
     /// Whether it has passed the branch that stands for that of the first function.
     has_decided: bool,
+    /// The edges that it has taken.
+    steps: SmallVec<[Step; 4]>,
 }
 
 impl Walk<'_, '_> {
@@ -33,7 +37,7 @@ impl<'m> Proof<'m> {
         let mut queue = Vec::new();
         self.follow(
             None,
-            &mut Assumption::about(BlockId::ENTRY, Term::Unknown),
+            &mut Assumption::about(BlockId::ENTRY, None),
             None,
             &mut queue,
         )?;
@@ -52,10 +56,9 @@ impl<'m> Proof<'m> {
         queue: &mut Vec<(Block<'m>, Block<'m>)>,
     ) -> Result<()> {
         let block = from.old;
-        let condition = block
-            .condition()
-            .map_or(Term::Unknown, |it| Term::of(self.old.module(), it));
-        let mut assumption = Assumption::about(block.id(), self.root(condition)?);
+        let condition = block.condition().map(|it| Term::of(self.old.module(), it));
+        let root = condition.map(|it| self.root(it)).transpose()?;
+        let mut assumption = Assumption::about(block.id(), root);
         let mut follow = |this: &mut Self,
                           assumption: &mut Assumption,
                           bits: Option<u64>,
@@ -66,9 +69,9 @@ impl<'m> Proof<'m> {
         if block.ends_with(Opcode::Unreachable) {
             return Ok(());
         }
-        if block.condition().is_none() {
+        let Some(condition) = condition else {
             return follow(self, &mut assumption, None, block.edges().next());
-        }
+        };
         let is_possible = |bits: u64| !matches!(condition, Term::Constant(it) if it.bits() != bits);
         for (bits, edge) in cases(block) {
             if assumption.literals.insert(bits) && is_possible(bits) {
@@ -99,6 +102,7 @@ impl<'m> Proof<'m> {
             from,
             assumption,
             has_decided: false,
+            steps: SmallVec::new(),
         };
         let expected = match from {
             Some(_) => edge.and_then(Edge::target),
@@ -111,6 +115,9 @@ impl<'m> Proof<'m> {
         }
         let (end, markers) = self.walk(&mut walk)?;
         let (reached, at) = (markers.is_none().then_some(end), walk.source());
+        if let Some(traffic) = &mut self.traffic {
+            traffic.record(&walk.steps, at, expected.map(Block::id));
+        }
         match (expected, reached, from.zip(markers)) {
             (Some(old), Some(new), _) if old.label() == new.label() => {
                 self.arrivals[old.id()].push(Arrival {
@@ -155,10 +162,16 @@ impl<'m> Proof<'m> {
         };
         // No rewrite passes one block of glue more than twice between two original blocks.
         for _ in 0..=2 * self.new.function.block_count() {
-            let Some(edge) = self.choose_edge(walk, block, markers)? else {
+            let Some((edge, selector)) = self.choose_edge(walk, block, markers)? else {
                 return Ok((block, Some(markers)));
             };
+            let source = block.id();
             block = self.enter(walk.run, edge)?;
+            walk.steps.push(Step {
+                source,
+                selector,
+                target: block.id(),
+            });
             if self.originals[block.id()].is_some() {
                 return Ok((block, None));
             }
@@ -201,7 +214,7 @@ impl<'m> Proof<'m> {
     fn enter(&mut self, run: Run, edge: Edge<'m>) -> Result<Block<'m>> {
         let target = edge.target().expect("a missing label is a fault");
         self.spend(1 + edge.args().len())?;
-        let values: SmallVec<[Term; 8]> =
+        let values: SmallVec<[Found; 8]> =
             edge.args().iter().map(|&it| self.read(run, it)).collect();
         for (param, value) in target.params().zip(values) {
             let owner = self.phis.get(&param.id()).map(|it| it.0);
@@ -216,19 +229,20 @@ impl<'m> Proof<'m> {
         Ok(target)
     }
 
-    /// `None` if the function ends there.
+    /// The edge by which the run leaves `block`, with the selector if that is a switch. `None` if the function
+    /// ends there.
     fn choose_edge(
         &mut self,
         walk: &mut Walk<'_, 'm>,
         block: Block<'m>,
         markers: Markers<'m>,
-    ) -> Result<Option<Edge<'m>>> {
+    ) -> Result<Option<(Edge<'m>, Option<u64>)>> {
         let Some(condition) = block.condition() else {
-            return Ok(block.edges().next());
+            return Ok(block.edges().next().map(|edge| (edge, None)));
         };
         let known = match (walk.from, self.read(walk.run, condition)) {
-            (_, Term::Constant(constant)) => Some(Known::Bits(constant.bits())),
-            (Some(_), term) => self.known(term, walk.assumption)?,
+            (_, Found::Term(Term::Constant(constant))) => Some(Known::Bits(constant.bits())),
+            (Some(_), found) => self.known(found, walk.assumption)?,
             (None, _) => None,
         };
 
@@ -264,7 +278,11 @@ impl<'m> Proof<'m> {
             }
         };
         self.compare_hints(walk, block, markers)?;
-        Ok(Some(block.edge(index)))
+        let selector = match known {
+            Some(Known::Bits(bits)) if block.ends_with(Opcode::Switch) => Some(bits),
+            _ => None,
+        };
+        Ok(Some((block.edge(index), selector)))
     }
 
     /// The branch that stands for the first function's has its hints and markers. No other has hints.
@@ -327,13 +345,14 @@ impl<'m> Proof<'m> {
     ) -> Result<()> {
         let [old, new] =
             [from.old, end].map(|it| it.terminator().expect("a block without one is a fault"));
+        self.note_tangled([old], from.old.id(), end.id());
         self.compare_instructions(run, from.old.id(), old, new)?;
         self.compare_markers(from.old.id(), old, [from.markers[0], markers])
     }
 }
 
 impl Assumption {
-    fn about(block: BlockId, condition: Term) -> Self {
+    fn about(block: BlockId, condition: Option<Term>) -> Self {
         Self {
             block,
             condition,

@@ -62,7 +62,8 @@ impl Pair<'_> {
         id.0 >= self.before.id_bound()
     }
 
-    /// If such an id is defined on some path, the comparison of its function fails.
+    /// Whether only the first module defines `id`. If that definition can run, the comparison of its
+    /// function fails.
     fn is_gone(&self, id: Id) -> bool {
         self.before.definition(id).is_some() && self.after.definition(id).is_none()
     }
@@ -114,7 +115,7 @@ impl Pair<'_> {
         }
     }
 
-    /// Whether the new instruction `target` is none the worse for `decoration`.
+    /// Whether `decoration` leaves the value of the new instruction `target` as it is.
     fn may_have(&self, target: Instruction<'_>, decoration: Instruction<'_>) -> bool {
         let is_relaxed = |&input: &u32| {
             self.after
@@ -134,10 +135,12 @@ impl Pair<'_> {
             (Opcode::Load, Some(Decoration::RelaxedPrecision)) => {
                 let function = self.after.function_at(target.offset());
                 let code = function.into_iter().flat_map(Function::instructions);
-                let mut stores =
-                    code.filter(|it| it.opcode() == Opcode::Store && it.id(1) == target.id(3));
-                target.id(3).is_some_and(|it| self.is_new(it))
-                    && stores.all(|it| it.word(2).as_ref().is_some_and(is_relaxed))
+                let mut values = code.filter_map(|it| match it.opcode() {
+                    Opcode::Store if it.id(1) == target.id(3) => it.word(2),
+                    Opcode::Variable if it.id(2) == target.id(3) => it.word(4),
+                    _ => None,
+                });
+                target.id(3).is_some_and(|it| self.is_new(it)) && values.all(|it| is_relaxed(&it))
             }
             (Opcode::Phi, Some(Decoration::RelaxedPrecision)) => {
                 target.words_from(3).iter().step_by(2).all(is_relaxed)

@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 
 use super::error::Quoted;
 use super::proof::{Proof, Result};
+use super::term::{Found, Repetition, Term};
+use super::values::Reason;
 use crate::binary::{Id, Instruction, Opcode, StorageClass};
 use crate::collections::Set;
 use crate::module::{BlockId, Module, Scalar};
@@ -12,49 +14,23 @@ use crate::module::{BlockId, Module, Scalar};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Run(u32);
 
-/// A value, in terms of the start of the run.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Term {
-    /// What an id holds. For an original instruction of the run's block, that is its new result.
-    Value(Id),
-    /// What a new Function variable holds.
-    Content(Id),
-    Constant(Scalar),
-    /// The result of a [`Repetition`], by its index.
-    Repeated(u32),
-    Unknown,
-}
-
-impl Term {
-    pub(super) fn of(module: &Module<'_>, id: Id) -> Self {
-        module.scalar(id).map_or(Self::Value(id), Self::Constant)
-    }
-}
-
-/// A new copy of a pure instruction, as it ran.
-#[derive(Clone)]
-pub(super) struct Repetition<'m> {
-    pub(super) instruction: Instruction<'m>,
-    /// The index and the value of each id operand.
-    pub(super) operands: SmallVec<[(usize, Term); 3]>,
-}
-
 /// What is known of a branch's condition, because the first function takes one of its edges.
 pub(super) struct Assumption {
     pub(super) block: BlockId,
-    pub(super) condition: Term,
+    /// `None` if the block has no condition.
+    pub(super) condition: Option<Term>,
     /// `None` for the default of a switch.
     pub(super) bits: Option<u64>,
     /// The values that the default does not stand for.
     pub(super) literals: Set<u64>,
-    /// Those of them that only the second function tests for, and that need a run of their own.
+    /// Case values that only the second function tests for. Each is simulated separately.
     pub(super) further: Vec<u64>,
     /// Whether the run has looked at the condition.
     pub(super) is_used: bool,
 }
 
 impl Assumption {
-    /// Sets the value aside, so that the default differs from it.
+    /// Gives the case value `bits` a run of its own, so that the default can be taken to differ from it.
     pub(super) fn exclude(&mut self, bits: u64) {
         if self.literals.insert(bits) {
             self.further.push(bits);
@@ -104,19 +80,19 @@ impl<'m> Proof<'m> {
                 .is_some_and(|it| it.class == StorageClass::Function)
     }
 
-    /// What has become of `term` by now.
-    pub(super) fn current(&self, run: Run, term: Term) -> Term {
-        self.written.get(&(run, term)).copied().unwrap_or(term)
+    /// What has become of `term` so far in `run`.
+    pub(super) fn current(&self, run: Run, term: Term) -> Found {
+        (self.written.get(&(run, term)).copied()).unwrap_or(Found::Term(term))
     }
 
     /// What an old phi's id is given in the second function, if that is no phi any more.
-    pub(super) fn former_phi(&self, id: Id) -> Option<Term> {
+    pub(super) fn former_phi(&self, id: Id) -> Option<Found> {
         self.former_phis
             .get(&self.new.module().definition_offset(id)?)
             .copied()
     }
 
-    pub(super) fn read(&self, run: Run, id: Id) -> Term {
+    pub(super) fn read(&self, run: Run, id: Id) -> Found {
         self.current(run, Term::of(self.new.module(), id))
     }
 
@@ -129,7 +105,7 @@ impl<'m> Proof<'m> {
     ) -> Result<()> {
         self.spend(1)?;
         let (place, value) = match (glue.opcode(), glue.words_from(1)) {
-            (Opcode::Variable, &[_, id, _]) => (Term::Content(Id(id)), Term::Unknown),
+            (Opcode::Variable, &[_, id, _]) => (Term::Content(Id(id)), Found::Unknown),
             (Opcode::Variable, &[_, id, _, value]) | (Opcode::Store, &[id, value]) => {
                 (Term::Content(Id(id)), self.read(run, Id(value)))
             }
@@ -144,19 +120,13 @@ impl<'m> Proof<'m> {
                 let value = assumption
                     .map(|it| self.compute(run, glue, it))
                     .transpose()?;
-                (
-                    Term::Value(Id(id)),
-                    value.flatten().unwrap_or(Term::Unknown),
-                )
+                (Term::Value(Id(id)), value.unwrap_or(Found::Unknown))
             }
             (Opcode::SConvert, &[ty, id, operand]) => {
                 let module = self.new.module();
                 let constant = (module.ty(Id(ty)).zip(module.scalar(Id(operand))))
                     .and_then(|(ty, it)| Scalar::new(ty, it.signed().cast_unsigned()));
-                (
-                    Term::Value(Id(id)),
-                    constant.map_or(Term::Unknown, Term::Constant),
-                )
+                (Term::Value(Id(id)), constant.into())
             }
             (_, &[_, id, ..]) if is_repeatable(self.new.module(), glue) => {
                 (Term::Value(Id(id)), self.repeat(run, glue)?)
@@ -185,16 +155,14 @@ impl<'m> Proof<'m> {
         run: Run,
         glue: Instruction<'m>,
         assumption: &mut Assumption,
-    ) -> Result<Option<Term>> {
+    ) -> Result<Found> {
         let mut known = |this: &mut Self, id: u32| this.known(this.read(run, Id(id)), assumption);
         let truth = match (glue.opcode(), glue.words_from(3)) {
             (Opcode::Select, &[condition, on_true, on_false]) => {
                 let Some(Known::Bits(bits)) = known(self, condition)? else {
-                    return Ok(None);
+                    return Ok(Found::Unknown);
                 };
-                return Ok(Some(
-                    self.read(run, Id(if bits != 0 { on_true } else { on_false })),
-                ));
+                return Ok(self.read(run, Id(if bits != 0 { on_true } else { on_false })));
             }
             (Opcode::LogicalNot, &[operand]) => matches_bits(known(self, operand)?, 0),
             (opcode @ (Opcode::IEqual | Opcode::INotEqual), &[left, right]) => {
@@ -213,10 +181,10 @@ impl<'m> Proof<'m> {
         };
         Ok(truth
             .and_then(|it| Scalar::new(crate::Type::Bool, it.into()))
-            .map(Term::Constant))
+            .into())
     }
 
-    fn repeat(&mut self, run: Run, instruction: Instruction<'m>) -> Result<Term> {
+    fn repeat(&mut self, run: Run, instruction: Instruction<'m>) -> Result<Found> {
         let mut operands = SmallVec::new();
         let visited = self.new.module().visit_ids(instruction, |id, index| {
             operands.push((index, self.read(run, id)))
@@ -227,47 +195,61 @@ impl<'m> Proof<'m> {
             instruction,
             operands,
         });
-        Ok(Term::Repeated(self.repetitions.len() as u32 - 1))
+        Ok(Found::Term(Term::Repeated(
+            self.repetitions.len() as u32 - 1,
+        )))
     }
 
-    /// What a run knows of `term`. A value from before the run is taken to be what it is on one
+    /// What a run knows of `found`. A value from before the run is taken to be what it is on one
     /// path, and a claim then holds all other paths to that.
     pub(super) fn known(
         &mut self,
-        term: Term,
+        found: Found,
         assumption: &mut Assumption,
     ) -> Result<Option<Known>> {
-        let guess = self.on_first_path(assumption.block, term)?;
-        let known = match guess {
-            Term::Constant(constant) => Known::Bits(constant.bits()),
-            _ if self.root(guess)? == assumption.condition
-                || self.are_undefined(assumption.condition, guess) =>
+        let Found::Term(guess) = self.on_first_path(assumption.block, found)? else {
+            return Ok(None);
+        };
+        let known = match (guess, assumption.condition) {
+            (Term::Constant(constant), _) => Known::Bits(constant.bits()),
+            (_, Some(condition))
+                if self.root(guess)? == condition || self.are_undefined(condition, guess) =>
             {
                 assumption.is_used = true;
                 assumption.bits.map_or(Known::Default, Known::Bits)
             }
             _ => return Ok(None),
         };
-        self.claim(
-            assumption.block,
-            term,
-            guess,
-            super::values::Reason::Condition,
-        )?;
+        self.claim(assumption.block, found, guess, Reason::Condition)?;
         Ok(Some(known))
     }
 
     /// Follows glue back from the start of `block`, to a constant or a value of the first function.
-    fn on_first_path(&mut self, block: BlockId, mut term: Term) -> Result<Term> {
+    fn on_first_path(&mut self, block: BlockId, mut found: Found) -> Result<Found> {
         let mut place = Some(block);
-        while let Some(block) = place
+        while let (Some(block), Found::Term(term)) = (place, found)
             && self.is_held_by_glue(term)
         {
             self.spend(1)?;
             let arrival = self.arrivals[block][0];
-            (place, term) = (arrival.source, self.current(arrival.run, term));
+            (place, found) = (arrival.source, self.current(arrival.run, term));
         }
-        Ok(term)
+        Ok(found)
+    }
+
+    /// A new load must stand for one of the first function. One whose result is not needed could
+    /// still read a descriptor that is not bound.
+    pub(super) fn require_originals_of_loads(&self) -> Result<()> {
+        let mut copies = self.repetitions.iter().map(|it| it.instruction);
+        match copies
+            .find(|it| it.opcode() == Opcode::Load && !self.matched_copies.contains(&it.offset()))
+        {
+            Some(load) => Err(self.differs(
+                None,
+                format_args!("only the second module runs {}", Quoted(load)),
+            )),
+            None => Ok(()),
+        }
     }
 
     fn are_undefined(&self, old: Term, new: Term) -> bool {
@@ -284,7 +266,7 @@ impl<'m> Proof<'m> {
         match term {
             Term::Value(id) => self.is_new(id),
             Term::Content(_) => true,
-            Term::Constant(_) | Term::Repeated(_) | Term::Unknown => false,
+            Term::Constant(_) | Term::Repeated(_) => false,
         }
     }
 }

@@ -1,20 +1,27 @@
 //! Declared loops: their controls, and which tangled instructions they hold.
 //!
+//! A tangled instruction must stay in the same declared loops, since invocations in different iterations
+//! do not run it together. For that reason, a new loop around it may repeat only while the first function
+//! goes round a cycle that no loop declares.
+//!
 //! A loop holds the blocks that its header dominates and its merge block does not. It is **sound** if it
 //! is entered only at its header and left only for its merge block. A declaration that is not says
 //! nothing about what ran together, so nothing is asked of it. In an invalid function, neither does one
 //! that never repeats, that overlaps a selection, or whose merge block is dead or shared.
 
+use std::cell::LazyCell;
+
+use super::convergence::{Tangled, Traffic};
 use super::error::Quoted;
 use super::proof::{Proof, Result};
 use crate::analysis::Cfg;
 use crate::binary::Opcode;
 use crate::check::is_structured;
-use crate::graph::PerBlock;
+use crate::graph::{Graph, PerBlock, components};
 use crate::module::{Block, BlockId, Function};
 
 impl Proof<'_> {
-    pub(super) fn compare_loops(&mut self) -> Result<()> {
+    pub(super) fn compare_loops(&mut self, traffic: Option<&Traffic>) -> Result<()> {
         let (before, after) = (self.old.function, self.new.function);
         let heads_loop = |block: Block<'_>| block.merge_info().is_some_and(|it| it.is_loop());
         let old = before.blocks().any(heads_loop).then(|| {
@@ -30,42 +37,62 @@ impl Proof<'_> {
         });
         let is_sound = |header: BlockId| old.as_ref().is_some_and(|it| it.is_sound[header]);
         self.compare_controls(is_sound)?;
-        let Some(old) = &old else { return Ok(()) };
-
-        let tangled_in = |block: Block<'_>| {
-            block
-                .instructions()
-                .chain(block.terminator())
-                .find(|&it| self.modules.is_tangled(it))
-                .map(|it| it.offset())
-        };
-        let pairs = before
-            .blocks()
-            .filter_map(|it| Some((it.id(), self.counterparts[it.id()]?, tangled_in(it)?)));
-        let tangled: Vec<(BlockId, BlockId, usize)> = pairs.collect();
-        if tangled.is_empty() {
+        let Some(traffic) = traffic else {
             return Ok(());
-        }
-        let new = Loops::new(after, &Cfg::new(after));
-        for (block, counterpart, offset) in tangled {
-            self.spend(old.around(block).count() + new.around(counterpart).count())?;
+        };
+
+        let new = Loops::new(after, &traffic.cfg);
+        let adds_iterations = self.loops_that_add_iterations(traffic, is_sound);
+        for index in 0..self.tangled.len() {
+            let Tangled {
+                instruction,
+                old: block,
+                new: counterpart,
+            } = self.tangled[index];
+            let wanted = || old.iter().flat_map(|it| it.around(block));
+            self.spend(wanted().count() + new.around(counterpart).count())?;
             let found = new
                 .around(counterpart)
                 .filter(|&it| new.is_sound[it])
                 .filter_map(|it| self.originals[it]);
-            if !old
-                .around(block)
+            let keeps_loops = wanted()
                 .filter(|&it| is_sound(it))
-                .eq(found.filter(|&it| is_sound(it)))
-            {
-                let instruction = Quoted(self.old.module().instruction_at(offset as u32));
+                .eq(found.filter(|&it| is_sound(it)));
+            if !keeps_loops || new.around(counterpart).any(|it| adds_iterations[it]) {
                 return Err(self.differs(
                     Some(block),
-                    format_args!("the tangled instruction {instruction} stands in other loops"),
+                    format_args!(
+                        "the tangled instruction {} stands in other loops",
+                        Quoted(instruction)
+                    ),
                 ));
             }
         }
         Ok(())
+    }
+
+    /// For each block of the second function, whether it heads a new loop that repeats while the first
+    /// function is on no undeclared cycle.
+    fn loops_that_add_iterations(
+        &self,
+        traffic: &Traffic,
+        is_sound: impl Fn(BlockId) -> bool,
+    ) -> PerBlock<bool> {
+        let cfg = &self.cfg;
+        let cycles = LazyCell::new(|| {
+            let is_declared = |&(source, target): &(BlockId, BlockId)| {
+                is_sound(target) && cfg.dominates(target, source)
+            };
+            let edges = cfg.graph().edges().filter(|it| !is_declared(it));
+            components(&Graph::from_edges(cfg.block_count(), edges))
+        });
+        let mut adds_iterations = traffic.cfg.table(false);
+        for &(header, edge) in &traffic.repeats {
+            let is_old_loop = self.originals[header].is_some_and(&is_sound);
+            adds_iterations[header] |= !is_old_loop
+                && edge.is_none_or(|(source, target)| cycles[source] != cycles[target]);
+        }
+        adds_iterations
     }
 
     fn compare_controls(&self, is_sound: impl Fn(BlockId) -> bool) -> Result<()> {

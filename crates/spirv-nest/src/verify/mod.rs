@@ -23,12 +23,14 @@
 //! | [`edges`] | for each way out of the first block, the glue leads to the next pair, past the same hints |
 //! | [`values`] | each operand that has changed its id has kept its value |
 //! | [`loops`] | each declared loop has kept its control, and its place around tangled instructions |
+//! | [`convergence`] | invocations that were certain to reconverge before a tangled instruction still are |
 //!
 //! The first steps evaluate [`glue`] to terms, and leave **claims** that a term equals a value of the
 //! first module. [`values`] carries each claim back along the edges until it is plainly true, as in
 //! regalloc2's checker but on demand. Every step is charged to one budget.
 
 mod blocks;
+mod convergence;
 mod edges;
 mod error;
 mod globals;
@@ -36,6 +38,7 @@ mod glue;
 mod loops;
 mod proof;
 mod side;
+mod term;
 mod values;
 
 pub use error::{VerifyError, VerifyErrorKind};
@@ -79,7 +82,12 @@ pub fn verify(before: &Module<'_>, after: &Module<'_>) -> Result<(), VerifyError
             proof.compare_frames()?;
             proof.compare_paths()?;
             proof.settle_claims()?;
-            proof.compare_loops()?;
+            proof.require_originals_of_loads()?;
+            let traffic = proof.traffic.take();
+            proof.compare_loops(traffic.as_ref())?;
+            if let Some(traffic) = &traffic {
+                proof.compare_joins(traffic)?;
+            }
             proof.require_dominance()?;
             budget = proof.budget;
         }

@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::fmt::Display;
 
+use super::convergence::{Tangled, Traffic};
 use super::error::{VerifyError, VerifyErrorKind};
-use super::glue::{Repetition, Run, Term};
+use super::glue::Run;
 use super::side::Side;
+use super::term::{Found, Repetition, Term};
 use super::values::Claim;
 use crate::analysis::{CallGraph, Cfg, Context};
 use crate::binary::{Id, Instruction};
@@ -20,7 +22,7 @@ pub(super) type Result<T> = std::result::Result<T, VerifyError>;
 pub(super) struct Modules<'m> {
     before: &'m Module<'m>,
     pub(super) contexts: [Context<'m>; 2],
-    /// Those that hold a tangled instruction, or call one that does.
+    /// The functions that hold a tangled instruction or have no body, and those that call them.
     tangled_functions: OnceCell<Set<Id>>,
 }
 
@@ -40,7 +42,10 @@ impl<'m> Modules<'m> {
                 .before
                 .functions()
                 .filter(|it| it.instructions().any(is_itself));
-            Set::from_iter(CallGraph::new(self.before).leading_to(holders.map(|it| it.id())))
+            let imported = self.before.calls().filter_map(callee);
+            let imported = imported.filter(|&it| self.before.function(it).is_none());
+            let functions = holders.map(|it| it.id()).chain(imported);
+            Set::from_iter(CallGraph::new(self.before).leading_to(functions))
         };
         callee(instruction).map_or_else(
             || is_itself(instruction),
@@ -67,23 +72,29 @@ pub(super) struct Proof<'m> {
     pub(super) cfg: Cfg,
     /// The block and the index of each phi of the first function that can run.
     pub(super) phis: Map<Id, (BlockId, usize)>,
-    /// For each block of the second function: the one of the first, unless it is glue.
+    /// For each block of the second function, the block of the first with the same label. Glue has none.
     pub(super) originals: PerBlock<Option<BlockId>>,
-    /// For each block that a path reaches: the one of the second function.
+    /// For each block that a path reaches, the block of the second function with the same label.
     pub(super) counterparts: PerBlock<Option<BlockId>>,
-    /// The first of each block lies on a shortest path.
+    /// The ways into each block. The first of them lies on a shortest path.
     pub(super) arrivals: PerBlock<Vec<Arrival<'m>>>,
     /// What each run of glue has written to each value and variable.
-    pub(super) written: Map<(Run, Term), Term>,
+    pub(super) written: Map<(Run, Term), Found>,
     /// The value of each instruction that has taken the id of a phi, by its offset.
-    pub(super) former_phis: Map<usize, Term>,
+    pub(super) former_phis: Map<usize, Found>,
     pub(super) runs: u32,
     pub(super) repetitions: Vec<Repetition<'m>>,
-    /// For each switch of the second function that was met: the index of each literal's edge.
+    /// The offset of each copy that has been compared with its original.
+    pub(super) matched_copies: Set<usize>,
+    /// `None` if the first function has no tangled instruction.
+    pub(super) traffic: Option<Traffic>,
+    /// The first tangled instruction of each block that a path reaches, and each tangled terminator.
+    pub(super) tangled: Vec<Tangled<'m>>,
+    /// For each switch of the second function that a run has reached, the index of each literal's edge.
     pub(super) cases: Map<BlockId, Map<u64, u32>>,
     pub(super) claims: Vec<Claim>,
     pub(super) claimed: Set<(BlockId, Term, Term)>,
-    /// For each plain copy of a value that was met: the first of its chain.
+    /// For each plain copy of a value that has been looked at, the value at the start of its chain of copies.
     pub(super) roots: Map<Id, Id>,
     /// Whether a step has relied on the first function's definitions to dominate their uses.
     pub(super) relies_on_dominance: bool,
@@ -135,6 +146,10 @@ impl<'m> Proof<'m> {
             former_phis: Map::default(),
             runs: 0,
             repetitions: Vec::new(),
+            matched_copies: Set::default(),
+            traffic: (old.function.instructions().any(|it| modules.is_tangled(it)))
+                .then(|| Traffic::new(new.function)),
+            tangled: Vec::new(),
             cases: Map::default(),
             claims: Vec::new(),
             claimed: Set::default(),
@@ -162,7 +177,11 @@ impl<'m> Proof<'m> {
         let [old, new] = &self.modules.contexts;
         let in_old = || undefined_use(old, self.old.function).map(|it| ("first", it));
         let in_new = undefined_use(new, self.new.function).map(|it| ("second", it));
-        match in_new.or_else(|| self.relies_on_dominance.then(in_old)?) {
+        // If both have such a use, the second has most likely inherited it.
+        let in_old = (self.relies_on_dominance || in_new.is_some())
+            .then(in_old)
+            .flatten();
+        match in_old.or(in_new) {
             Some((name, finding)) => {
                 Err(self.unproved(format_args!("in the {name} module, {}", finding.message())))
             }

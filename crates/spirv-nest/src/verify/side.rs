@@ -103,7 +103,7 @@ fn end_of(block: Block<'_>) -> usize {
 pub(super) struct Code<'m> {
     module: &'m Module<'m>,
     rest: Instructions<'m>,
-    /// Those of the instruction that was given last.
+    /// The markers in force at the instruction that was returned last.
     pub(super) markers: Markers<'m>,
 }
 

@@ -1,20 +1,21 @@
 //! Claims that a term of the second function equals a value of the first.
 //!
 //! A claim holds if both sides are one id or one constant. Otherwise it becomes one claim for each way
-//! into its block, with the phis and the glue of that way undone. One that is met again is taken to
+//! into its block, with the phis and the glue of that way undone. A claim that comes up again is taken to
 //! hold, which is the induction over the length of a path.
 
 use super::error::{Quoted, VerifyError, VerifyErrorKind};
-use super::glue::{Repetition, Term, is_repeatable};
+use super::glue::is_repeatable;
 use super::proof::{Proof, Result};
-use crate::binary::{Id, Instruction, Opcode};
+use super::term::{Found, Repetition, Term};
+use crate::binary::{Decoration, Id, Instruction, Opcode};
 use crate::collections::Set;
 use crate::module::{BlockId, Module};
 
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
     block: BlockId,
-    found: Term,
+    found: Found,
     wanted: Term,
     reason: Reason,
 }
@@ -31,31 +32,43 @@ pub(super) enum Reason {
 }
 
 impl<'m> Proof<'m> {
+    /// Requires that `found` equals `wanted` at the start of `block`.
     pub(super) fn claim(
         &mut self,
         block: BlockId,
-        found: Term,
+        mut found: Found,
         wanted: Term,
         reason: Reason,
     ) -> Result<()> {
-        if found != wanted {
-            let (found, wanted) = (self.root(found)?, self.root(wanted)?);
-            if found != wanted && !self.is_undefined(wanted) {
-                self.claim_without_trust(block, found, wanted, reason)?;
+        if matches!(found, Found::Term(it) if it == wanted) {
+            return Ok(());
+        }
+        let wanted = self.root(wanted)?;
+        if let Found::Term(term) = &mut found {
+            *term = self.root(*term)?;
+            if *term == wanted {
+                return Ok(());
             }
         }
-        Ok(())
+        match self.is_undefined(wanted) {
+            true => Ok(()),
+            false => self.claim_without_trust(block, found, wanted, reason),
+        }
     }
 
-    /// Also if both terms are one id.
+    /// Like [`Self::claim`], but does not take an id to hold the same value in both functions.
     pub(super) fn claim_without_trust(
         &mut self,
         block: BlockId,
-        found: Term,
+        found: Found,
         wanted: Term,
         reason: Reason,
     ) -> Result<()> {
-        if self.claimed.insert((block, found, wanted)) {
+        let is_new = match found {
+            Found::Term(term) => self.claimed.insert((block, term, wanted)),
+            Found::Unknown => true,
+        };
+        if is_new {
             self.claims.push(Claim {
                 block,
                 found,
@@ -70,10 +83,11 @@ impl<'m> Proof<'m> {
         let mut next = 0;
         while let Some(&claim) = self.claims.get(next) {
             let may_hold = match claim.found {
-                Term::Repeated(index) => {
+                Found::Term(Term::Repeated(index)) => {
                     self.compare_repetition(next, self.repetitions[index as usize].clone())?
                 }
-                _ => self.carry_back(next)?,
+                Found::Term(found) => self.carry_back(next, found)?,
+                Found::Unknown => false,
             };
             if !may_hold {
                 return Err(self.refutation(next));
@@ -84,13 +98,12 @@ impl<'m> Proof<'m> {
     }
 
     /// Returns whether the claim may still hold.
-    fn carry_back(&mut self, index: usize) -> Result<bool> {
-        let Claim {
-            block,
-            found,
-            wanted,
-            ..
-        } = self.claims[index];
+    fn carry_back(&mut self, index: usize, found: Term) -> Result<bool> {
+        let Claim { block, wanted, .. } = self.claims[index];
+        // A relaxed phi of the first function may have lost bits of the value that it was passed.
+        if self.phi(found).is_some() && self.is_relaxed(found) && !self.is_relaxed(wanted) {
+            return Ok(false);
+        }
         if let Term::Value(id) = found
             && self.phi(found).is_some_and(|it| it.0 == block)
             && let Some(value) = self.former_phi(id)
@@ -98,7 +111,7 @@ impl<'m> Proof<'m> {
             self.claim_without_trust(block, value, wanted, Reason::Claim(index))?;
             return Ok(true);
         }
-        let is_fixed = |term: Term| self.is_computed_in(block, term) || term == Term::Unknown;
+        let is_fixed = |term: Term| self.is_computed_in(block, term);
         let is_constant = |term: Term| matches!(term, Term::Constant(_));
         if is_fixed(found) || is_fixed(wanted) || (is_constant(found) && is_constant(wanted)) {
             return Ok(false);
@@ -116,7 +129,7 @@ impl<'m> Proof<'m> {
             let earlier = self.current(arrival.run, found);
             match arrival.source {
                 Some(source) => self.claim(source, earlier, passed, Reason::Claim(index))?,
-                None if earlier == passed => {}
+                None if matches!(earlier, Found::Term(it) if it == passed) => {}
                 None => return Ok(false),
             }
         }
@@ -126,6 +139,15 @@ impl<'m> Proof<'m> {
     fn phi(&self, term: Term) -> Option<(BlockId, usize)> {
         let Term::Value(id) = term else { return None };
         self.phis.get(&id).copied()
+    }
+
+    fn is_relaxed(&self, term: Term) -> bool {
+        let decoration = |id: Id| {
+            self.old
+                .module()
+                .decoration(id, Decoration::RelaxedPrecision)
+        };
+        matches!(term, Term::Value(id) if decoration(id).is_some())
     }
 
     fn definition(&self, term: Term) -> Option<Instruction<'m>> {
@@ -191,6 +213,7 @@ impl<'m> Proof<'m> {
         if !keeps_line || !is_alike((before, original), (after, copy.instruction), is_operand) {
             return Ok(false);
         }
+        self.matched_copies.insert(copy.instruction.offset());
         for (position, found) in copy.operands {
             self.claim(
                 block,
@@ -269,7 +292,8 @@ impl<'m> Proof<'m> {
         let subject = loop {
             match claim.reason {
                 Reason::Claim(later) => {
-                    let is_step = !matches!(self.claims[later].found, Term::Repeated(_));
+                    let is_step =
+                        !matches!(self.claims[later].found, Found::Term(Term::Repeated(_)));
                     claim = self.claims[later];
                     path.extend(is_step.then(|| self.label(claim.block)));
                 }
@@ -284,7 +308,7 @@ impl<'m> Proof<'m> {
             }
         };
         let change = match self.claims[index].found {
-            Term::Repeated(_) => {
+            Found::Term(Term::Repeated(_)) => {
                 "comes from a copy that lacks the operands, decorations or line of its original"
             }
             _ => "has another value",

@@ -6,6 +6,7 @@
 mod instructions;
 mod lanes;
 mod memory;
+mod tangles;
 mod value;
 
 use fxhash::FxHashMap;
@@ -17,6 +18,7 @@ use self::value::Value;
 use crate::raw::{Block, Function, Inst, Module};
 
 pub use lanes::Group;
+pub use tangles::Tangles;
 
 /// What can differ among invocations. Each holds a result id or a label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,4 +1,4 @@
-//! Plants one fault in the result of a rewrite, of a kind that a wrong rewrite would make.
+//! Faults that change an instruction which is already there.
 
 use fastrand::Rng;
 use spirv::Op;
@@ -7,8 +7,8 @@ use crate::damage::edit;
 use crate::generate::Dice;
 use crate::raw::{Function, Inst};
 
-/// The fault may be harmless, and the result invalid. It favours what has an id from `old_bound` on.
-pub fn plant(words: &[u32], old_bound: u32, seed: u64) -> Vec<u32> {
+/// Changes one instruction. It favours those with an id from `old_bound` on, which the rewrite added.
+pub fn mutate(words: &[u32], old_bound: u32, seed: u64) -> Vec<u32> {
     let rng = &mut Rng::with_seed(seed);
     edit(words, |module| {
         let values: Vec<(u32, u32)> = module
@@ -35,7 +35,7 @@ pub fn plant(words: &[u32], old_bound: u32, seed: u64) -> Vec<u32> {
 
 struct Saboteur<'s> {
     rng: &'s mut Rng,
-    /// Each with its type.
+    /// Every value, with its type.
     values: Vec<(u32, u32)>,
     constants: Vec<u32>,
     old_bound: u32,

@@ -1,5 +1,7 @@
 //! `verify`, on one planted fault or one permitted change at a time.
 
+mod added;
+
 use spirv::{Capability, Decoration, Op};
 use spirv_nest::{Id, VerifyError, VerifyErrorKind};
 use testkit::raw::{Block, Inst, Module};
