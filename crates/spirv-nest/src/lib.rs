@@ -20,6 +20,7 @@
 
 pub mod analysis;
 pub mod limits;
+pub mod op;
 #[cfg(feature = "rspirv_0_13")]
 pub mod rspirv_0_13;
 pub mod text;
@@ -38,9 +39,12 @@ mod verify;
 mod write;
 
 pub use binary::{
-    BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, Facts, Id, Ids,
-    ImageFormat, Instruction, Omission, Opcode, Operand, OperandKind, Operands, ReadError,
-    ReadErrorKind, ReadWarning, StorageClass, UnknownOperands,
+    AddressingModel, BuiltIn, Capability, CooperativeMatrixOperands, CooperativeMatrixReduce,
+    Decoration, Dim, ExecutionMode, ExecutionModel, Facts, Glsl, GroupOperation, Id, Ids,
+    ImageFormat, ImageOperand, Instruction, MatrixMultiplyAccumulateOperands, MemoryAccess,
+    MemoryModel, MemorySemantics, Omission, Opcode, Operand, OperandKind, Operands,
+    PackedVectorFormat, RawAccessChainOperands, ReadError, ReadErrorKind, ReadWarning, Scope,
+    StorageClass, TensorAddressingOperand, TensorOperand, UnknownOperands,
 };
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::{RewriteError, RewriteErrorKind};

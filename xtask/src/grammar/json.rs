@@ -33,6 +33,9 @@ impl Grammar {
 pub(super) struct Instruction {
     pub(super) opname: String,
     pub(super) opcode: u16,
+    /// The section of the specification. Extended instructions have none.
+    #[serde(default)]
+    pub(super) class: String,
     #[serde(default)]
     pub(super) aliases: Vec<String>,
     #[serde(default)]
@@ -43,6 +46,7 @@ pub(super) struct Instruction {
 pub(super) struct Operand {
     pub(super) kind: String,
     pub(super) quantifier: Option<Quantifier>,
+    pub(super) name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +66,13 @@ pub(super) struct Kind {
     /// The two parts of a pair.
     #[serde(default)]
     pub(super) bases: Vec<String>,
+}
+
+impl Kind {
+    /// Whether any of its enumerants is followed by operands of its own.
+    pub(super) fn has_parameters(&self) -> bool {
+        self.enumerants.iter().any(|it| !it.parameters.is_empty())
+    }
 }
 
 #[derive(Deserialize)]
@@ -84,6 +95,10 @@ pub(super) struct Enumerant {
     pub(super) parameters: Vec<Operand>,
     #[serde(default)]
     pub(super) capabilities: Vec<String>,
+    #[serde(default)]
+    pub(super) extensions: Vec<String>,
+    /// The first version of the core that has it, as `1.3`, or the text `None`.
+    pub(super) version: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,20 +5,30 @@ use anyhow::{Context, Result, ensure};
 use super::Set;
 use super::json::{Category, Enumerant, Grammar, Instruction, Kind, Operand, Quantifier};
 
-/// The kinds whose enumerants get named constants, and who may see them.
-const NAMED_KINDS: &[(&str, &str)] = &[
-    ("pub", "BuiltIn"),
-    ("pub", "Capability"),
-    ("pub", "Decoration"),
-    ("pub", "Dim"),
-    ("pub", "ExecutionMode"),
-    ("pub", "ExecutionModel"),
-    ("pub", "ImageFormat"),
-    ("pub", "StorageClass"),
-    ("pub(crate)", "AddressingModel"),
-    ("pub(crate)", "GroupOperation"),
-    ("pub(crate)", "MemoryAccess"),
-    ("pub(crate)", "Scope"),
+/// The kinds whose enumerants get named constants.
+const NAMED_KINDS: &[&str] = &[
+    "AddressingModel",
+    "BuiltIn",
+    "Capability",
+    "CooperativeMatrixOperands",
+    "CooperativeMatrixReduce",
+    "Decoration",
+    "Dim",
+    "ExecutionMode",
+    "ExecutionModel",
+    "GroupOperation",
+    "ImageFormat",
+    "ImageOperands",
+    "MatrixMultiplyAccumulateOperands",
+    "MemoryAccess",
+    "MemoryModel",
+    "MemorySemantics",
+    "PackedVectorFormat",
+    "RawAccessChainOperands",
+    "Scope",
+    "StorageClass",
+    "TensorAddressingOperands",
+    "TensorOperands",
 ];
 
 pub(super) fn opcodes(core: &Grammar) -> String {
@@ -31,7 +41,11 @@ pub(super) fn sets(sets: &[Set]) -> String {
         let Set { name, import, .. } = set;
         let instructions = set.grammar.instructions.iter();
         let rows = indented(instructions.map(|it| instruction(it, "")));
-        format!("{name} {name}Op {import:?} {{\n{rows}}}")
+        let numbers = match *name {
+            "Glsl" => "pub Glsl".to_owned(),
+            _ => format!("pub(crate) {name}Op"),
+        };
+        format!("{name} {import:?} {numbers} {{\n{rows}}}")
     });
     format!("sets! {{\n{}}}\n", indented(blocks))
 }
@@ -58,20 +72,62 @@ pub(super) fn kinds(kinds: &[Kind]) -> Result<String> {
 }
 
 pub(super) fn enumerants(kinds: &[Kind]) -> Result<String> {
-    let enumerants_of = |name: &str| -> Result<&[Enumerant]> {
-        let kind = kinds.iter().find(|it| it.kind == name);
-        Ok(&kind.with_context(|| format!("{name} is gone"))?.enumerants)
-    };
     let mut text = String::new();
-    for &(visibility, kind) in NAMED_KINDS {
-        let rows = indented(enumerants_of(kind)?.iter().map(|it| constant(kind, it)));
-        text += &format!("enumerants! {{\n    {visibility} {kind}:\n{rows}}}\n\n");
+    for &name in NAMED_KINDS {
+        let kind = find_kind(kinds, name)?;
+        let rows = indented(kind.enumerants.iter().map(|it| constant(name, it)));
+        // The plural names the type that holds such a mask together with its parameters.
+        let (category, ty) = match kind.category {
+            Category::BitEnum if kind.has_parameters() => (
+                "Mask",
+                name.strip_suffix("Operands")
+                    .map(|stem| format!("{stem}Operand")),
+            ),
+            Category::BitEnum => ("Mask", None),
+            _ => ("Enum", None),
+        };
+        let ty = ty.as_deref().unwrap_or(name);
+        text += &format!("enumerants! {{\n    {ty} {category} {name}:\n{rows}}}\n\n");
     }
-    let capabilities = enumerants_of("Capability")?.iter();
+    let capabilities = find_kind(kinds, "Capability")?.enumerants.iter();
     let rows = capabilities
         .filter(|it| !it.capabilities.is_empty())
         .map(|it| format!("{} => {};", it.name, it.capabilities.join(" ")));
-    Ok(format!("{text}implications! {{\n{}}}\n", indented(rows)))
+    text += &format!("implications! {{\n{}}}\n\n", indented(rows));
+    let rows = find_kind(kinds, "StorageClass")?
+        .enumerants
+        .iter()
+        .map(requirements);
+    Ok(format!(
+        "{text}requirements! {{\n    StorageClass:\n{}}}\n",
+        indented(rows)
+    ))
+}
+
+pub(super) fn find_kind<'g>(kinds: &'g [Kind], name: &str) -> Result<&'g Kind> {
+    let kind = kinds.iter().find(|it| it.kind == name);
+    kind.with_context(|| format!("the grammar has no operand kind {name}"))
+}
+
+fn requirements(enumerant: &Enumerant) -> String {
+    let Enumerant {
+        name,
+        extensions,
+        capabilities,
+        ..
+    } = enumerant;
+    let version = match enumerant
+        .version
+        .as_deref()
+        .and_then(|it| it.split_once('.'))
+    {
+        Some((major, minor)) => format!("Some(({major}, {minor}))"),
+        None => "None".to_owned(),
+    };
+    format!(
+        "{name} => {version}, {extensions:?}, [{}];",
+        capabilities.join(" ")
+    )
 }
 
 /// The decoder keeps one list of parameters at a time.
@@ -79,9 +135,7 @@ fn refuse_nested_parameters(kinds: &[Kind]) -> Result<()> {
     let enumerants = kinds.iter().flat_map(|kind| &kind.enumerants);
     for parameter in enumerants.flat_map(|it| &it.parameters) {
         let mut own = kinds.iter().filter(|kind| kind.kind == parameter.kind);
-        let is_leaf = |kind: &Kind| {
-            kind.bases.is_empty() && kind.enumerants.iter().all(|it| it.parameters.is_empty())
-        };
+        let is_leaf = |kind: &Kind| kind.bases.is_empty() && !kind.has_parameters();
         ensure!(
             own.any(is_leaf),
             "a parameter of the kind {} has parts of its own",
@@ -111,7 +165,9 @@ fn constant(kind: &str, enumerant: &Enumerant) -> String {
 }
 
 fn slots(operands: &[Operand]) -> String {
-    let slot = |Operand { kind, quantifier }: &Operand| match quantifier {
+    let slot = |Operand {
+                    kind, quantifier, ..
+                }: &Operand| match quantifier {
         None => kind.clone(),
         Some(Quantifier::Optional) => format!("{kind} optional"),
         Some(Quantifier::Many) => format!("{kind} many"),
@@ -120,7 +176,7 @@ fn slots(operands: &[Operand]) -> String {
 }
 
 /// Each line of each part, one level deeper.
-fn indented(parts: impl Iterator<Item = String>) -> String {
+pub(super) fn indented(parts: impl Iterator<Item = String>) -> String {
     let mut text = String::new();
     for part in parts {
         text.extend(part.lines().flat_map(|line| ["    ", line, "\n"]));

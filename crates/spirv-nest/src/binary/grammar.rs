@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::OperandKind;
 use super::generated::{KINDS, KnownSet};
+use super::{Capability, Id, OperandKind};
 
 /// One instruction of the core or of an extended set.
 pub(crate) struct Form {
@@ -38,7 +38,7 @@ impl Form {
 /// The place of one operand, or of any number of one kind.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
-    pub(super) kind: OperandKind,
+    pub(crate) kind: OperandKind,
     pub(crate) quantifier: Quantifier,
     pub(super) extent: Extent,
 }
@@ -103,6 +103,57 @@ pub(crate) struct Enumerant {
     pub(crate) parameters: &'static [Slot],
 }
 
+/// What a module needs in order to use an enumerant.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "the editor does not check storage classes yet")]
+pub(crate) struct Requirements {
+    /// The first version of SPIR-V whose core has it, or `None` if it only comes with an extension.
+    pub(crate) version: Option<(u8, u8)>,
+    /// Any one of these provides it in an earlier version. The list may be empty where the extension
+    /// belongs to the capability.
+    pub(crate) extensions: &'static [&'static str],
+    /// Any one of these enables it. The list is empty if it needs none.
+    pub(crate) capabilities: &'static [Capability],
+}
+
+/// An operand that takes one word: an id, a literal number or an enumerant.
+#[allow(unreachable_pub, reason = "it seals the public types that it bounds")]
+pub trait Word: Copy {
+    /// The operand kind of the grammar that this type stands for.
+    const KIND: OperandKind;
+
+    fn from_word(word: u32) -> Self;
+    fn to_word(self) -> u32;
+}
+
+impl Word for u32 {
+    const KIND: OperandKind = OperandKind::LiteralInteger;
+
+    #[inline]
+    fn from_word(word: u32) -> Self {
+        word
+    }
+
+    #[inline]
+    fn to_word(self) -> u32 {
+        self
+    }
+}
+
+impl Word for Id {
+    const KIND: OperandKind = OperandKind::IdRef;
+
+    #[inline]
+    fn from_word(word: u32) -> Self {
+        Self(word)
+    }
+
+    #[inline]
+    fn to_word(self) -> u32 {
+        self.0
+    }
+}
+
 impl OperandKind {
     /// The name of its variant, such as `IdRef`.
     pub fn name(self) -> &'static str {
@@ -149,7 +200,7 @@ impl fmt::Display for Spelling {
 }
 
 /// Each bit that is set, the lowest first.
-pub(super) fn bits(mask: u32) -> impl Iterator<Item = u32> + Clone {
+pub(crate) fn bits(mask: u32) -> impl Iterator<Item = u32> + Clone {
     (0..u32::BITS)
         .map(|shift| 1 << shift)
         .filter(move |bit| mask & bit != 0)

@@ -95,6 +95,19 @@ impl<'m> Instruction<'m> {
         self.words.get(index..).unwrap_or_default()
     }
 
+    /// The words after the opcode, the result type and the result id.
+    #[inline]
+    pub fn operand_words(self) -> &'m [u32] {
+        self.words_from(Layout::of(self.opcode()).first_operand.into())
+    }
+
+    /// The first `N` [operand words](Self::operand_words) as ids, or `None` if there are fewer. It
+    /// suits a match over many opcodes of one shape, and does not check that they are ids.
+    #[inline]
+    pub fn operand_ids<const N: usize>(self) -> Option<[Id; N]> {
+        Some(self.operand_words().first_chunk()?.map(Id))
+    }
+
     /// The literal string that starts at word `index`.
     pub(crate) fn string(self, index: usize) -> Cow<'m, str> {
         decode_string(self.words_from(index))

@@ -19,14 +19,15 @@ pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
 pub(crate) use ext_set::ExtSet;
 pub use facts::Facts;
 pub(crate) use facts::{Agreement, Role, Tangle};
-pub(crate) use generated::{
-    AddressingModel, GroupOperation, MemoryAccess, Scope, ShaderDebugOp as DebugOp,
-};
+pub(crate) use generated::ShaderDebugOp as DebugOp;
 pub use generated::{
-    BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, OperandKind,
-    StorageClass,
+    AddressingModel, BuiltIn, Capability, CooperativeMatrixOperands, CooperativeMatrixReduce,
+    Decoration, Dim, ExecutionMode, ExecutionModel, Glsl, GroupOperation, ImageFormat,
+    ImageOperand, MatrixMultiplyAccumulateOperands, MemoryAccess, MemoryModel, MemorySemantics,
+    OperandKind, PackedVectorFormat, RawAccessChainOperands, Scope, StorageClass,
+    TensorAddressingOperand, TensorOperand,
 };
-pub(crate) use grammar::Quantifier;
+pub(crate) use grammar::{Quantifier, Word, bits};
 pub(crate) use header::{ByteOrder, HEADER_WORDS, Header, is_magic, native_words, words_of_bytes};
 pub use instruction::{Id, Instruction};
 pub(crate) use instruction::{Instructions, first_word, push_instruction};

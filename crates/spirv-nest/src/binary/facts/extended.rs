@@ -3,14 +3,13 @@
 use super::Tangle::Subgroup;
 use super::{Facts, Role};
 use crate::binary::generated::{
-    AmdBallotOp, AmdGcnOp, AmdMinMaxOp, AmdVertexOp, ArmMotionOp, GlslOp, KnownSet, OpenClOp,
-    TosaOp,
+    AmdBallotOp, AmdGcnOp, AmdMinMaxOp, AmdVertexOp, ArmMotionOp, Glsl, KnownSet, OpenClOp, TosaOp,
 };
 use crate::binary::{DebugOp, ExtSet};
 
 pub(super) fn classify(set: ExtSet, number: u32) -> Facts {
     match set.known {
-        Some(KnownSet::Glsl) => glsl(GlslOp(number)),
+        Some(KnownSet::Glsl) => glsl(Glsl(number)),
         Some(KnownSet::OpenCl) => opencl(OpenClOp(number)),
         Some(KnownSet::AmdGcn) => amd_gcn(AmdGcnOp(number)),
         Some(KnownSet::AmdBallot) => amd_ballot(AmdBallotOp(number)),
@@ -42,7 +41,7 @@ fn debug_info(op: DebugOp) -> Facts {
 }
 
 classify! {
-    glsl(GlslOp) {
+    glsl(Glsl) {
         Facts::WRITES => [Modf Frexp],
         Facts::READS_OWN => [InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset],
         Facts::PURE => [

@@ -2,7 +2,15 @@
 // machine-readable SPIR-V grammars of The Khronos Group Inc. (SPIRV-Headers, MIT licence).
 
 enumerants! {
-    pub BuiltIn:
+    AddressingModel Enum AddressingModel:
+    0 Logical;
+    1 Physical32;
+    2 Physical64;
+    5348 PhysicalStorageBuffer64 | PhysicalStorageBuffer64EXT;
+}
+
+enumerants! {
+    BuiltIn Enum BuiltIn:
     0 Position;
     1 PointSize;
     3 ClipDistance;
@@ -134,7 +142,7 @@ enumerants! {
 }
 
 enumerants! {
-    pub Capability:
+    Capability Enum Capability:
     0 Matrix;
     1 Shader;
     2 Geometry;
@@ -425,7 +433,24 @@ enumerants! {
 }
 
 enumerants! {
-    pub Decoration:
+    CooperativeMatrixOperands Mask CooperativeMatrixOperands:
+    0 NoneKHR;
+    1 MatrixASignedComponentsKHR;
+    2 MatrixBSignedComponentsKHR;
+    4 MatrixCSignedComponentsKHR;
+    8 MatrixResultSignedComponentsKHR;
+    16 SaturatingAccumulationKHR;
+}
+
+enumerants! {
+    CooperativeMatrixReduce Mask CooperativeMatrixReduce:
+    1 Row;
+    2 Column;
+    4 CooperativeMatrixReduce2x2;
+}
+
+enumerants! {
+    Decoration Enum Decoration:
     0 RelaxedPrecision;
     1 SpecId;
     2 Block;
@@ -579,7 +604,7 @@ enumerants! {
 }
 
 enumerants! {
-    pub Dim:
+    Dim Enum Dim:
     0 Dim1D;
     1 Dim2D;
     2 Dim3D;
@@ -591,7 +616,7 @@ enumerants! {
 }
 
 enumerants! {
-    pub ExecutionMode:
+    ExecutionMode Enum ExecutionMode:
     0 Invocations;
     1 SpacingEqual;
     2 SpacingFractionalEven;
@@ -693,7 +718,7 @@ enumerants! {
 }
 
 enumerants! {
-    pub ExecutionModel:
+    ExecutionModel Enum ExecutionModel:
     0 Vertex;
     1 TessellationControl;
     2 TessellationEvaluation;
@@ -714,7 +739,18 @@ enumerants! {
 }
 
 enumerants! {
-    pub ImageFormat:
+    GroupOperation Enum GroupOperation:
+    0 Reduce;
+    1 InclusiveScan;
+    2 ExclusiveScan;
+    3 ClusteredReduce;
+    6 PartitionedReduceEXT | PartitionedReduceNV;
+    7 PartitionedInclusiveScanEXT | PartitionedInclusiveScanNV;
+    8 PartitionedExclusiveScanEXT | PartitionedExclusiveScanNV;
+}
+
+enumerants! {
+    ImageFormat Enum ImageFormat:
     0 Unknown;
     1 Rgba32f;
     2 Rgba16f;
@@ -760,7 +796,110 @@ enumerants! {
 }
 
 enumerants! {
-    pub StorageClass:
+    ImageOperand Mask ImageOperands:
+    0 None;
+    1 Bias;
+    2 Lod;
+    4 Grad;
+    8 ConstOffset;
+    16 Offset;
+    32 ConstOffsets;
+    64 Sample;
+    128 MinLod;
+    256 MakeTexelAvailable | MakeTexelAvailableKHR;
+    512 MakeTexelVisible | MakeTexelVisibleKHR;
+    1024 NonPrivateTexel | NonPrivateTexelKHR;
+    2048 VolatileTexel | VolatileTexelKHR;
+    4096 SignExtend;
+    8192 ZeroExtend;
+    16384 Nontemporal;
+    65536 Offsets;
+}
+
+enumerants! {
+    MatrixMultiplyAccumulateOperands Mask MatrixMultiplyAccumulateOperands:
+    0 None;
+    1 MatrixASignedComponentsINTEL;
+    2 MatrixBSignedComponentsINTEL;
+    4 MatrixCBFloat16INTEL;
+    8 MatrixResultBFloat16INTEL;
+    16 MatrixAPackedInt8INTEL;
+    32 MatrixBPackedInt8INTEL;
+    64 MatrixAPackedInt4INTEL;
+    128 MatrixBPackedInt4INTEL;
+    256 MatrixATF32INTEL;
+    512 MatrixBTF32INTEL;
+    1024 MatrixAPackedFloat16INTEL;
+    2048 MatrixBPackedFloat16INTEL;
+    4096 MatrixAPackedBFloat16INTEL;
+    8192 MatrixBPackedBFloat16INTEL;
+}
+
+enumerants! {
+    MemoryAccess Mask MemoryAccess:
+    0 None;
+    1 Volatile;
+    2 Aligned;
+    4 Nontemporal;
+    8 MakePointerAvailable | MakePointerAvailableKHR;
+    16 MakePointerVisible | MakePointerVisibleKHR;
+    32 NonPrivatePointer | NonPrivatePointerKHR;
+    65536 AliasScopeINTELMask;
+    131072 NoAliasINTELMask;
+}
+
+enumerants! {
+    MemoryModel Enum MemoryModel:
+    0 Simple;
+    1 GLSL450;
+    2 OpenCL;
+    3 Vulkan | VulkanKHR;
+}
+
+enumerants! {
+    MemorySemantics Mask MemorySemantics:
+    0 Relaxed | None;
+    2 Acquire;
+    4 Release;
+    8 AcquireRelease;
+    16 SequentiallyConsistent;
+    64 UniformMemory;
+    128 SubgroupMemory;
+    256 WorkgroupMemory;
+    512 CrossWorkgroupMemory;
+    1024 AtomicCounterMemory;
+    2048 ImageMemory;
+    4096 OutputMemory | OutputMemoryKHR;
+    8192 MakeAvailable | MakeAvailableKHR;
+    16384 MakeVisible | MakeVisibleKHR;
+    32768 Volatile;
+}
+
+enumerants! {
+    PackedVectorFormat Enum PackedVectorFormat:
+    0 PackedVectorFormat4x8Bit | PackedVectorFormat4x8BitKHR;
+}
+
+enumerants! {
+    RawAccessChainOperands Mask RawAccessChainOperands:
+    0 None;
+    1 RobustnessPerComponentNV;
+    2 RobustnessPerElementNV;
+}
+
+enumerants! {
+    Scope Enum Scope:
+    0 CrossDevice;
+    1 Device;
+    2 Workgroup;
+    3 Subgroup;
+    4 Invocation;
+    5 QueueFamily | QueueFamilyKHR;
+    6 ShaderCallKHR;
+}
+
+enumerants! {
+    StorageClass Enum StorageClass:
     0 UniformConstant;
     1 Input;
     2 Uniform;
@@ -793,46 +932,20 @@ enumerants! {
 }
 
 enumerants! {
-    pub(crate) AddressingModel:
-    0 Logical;
-    1 Physical32;
-    2 Physical64;
-    5348 PhysicalStorageBuffer64 | PhysicalStorageBuffer64EXT;
-}
-
-enumerants! {
-    pub(crate) GroupOperation:
-    0 Reduce;
-    1 InclusiveScan;
-    2 ExclusiveScan;
-    3 ClusteredReduce;
-    6 PartitionedReduceEXT | PartitionedReduceNV;
-    7 PartitionedInclusiveScanEXT | PartitionedInclusiveScanNV;
-    8 PartitionedExclusiveScanEXT | PartitionedExclusiveScanNV;
-}
-
-enumerants! {
-    pub(crate) MemoryAccess:
+    TensorAddressingOperand Mask TensorAddressingOperands:
     0 None;
-    1 Volatile;
-    2 Aligned;
-    4 Nontemporal;
-    8 MakePointerAvailable | MakePointerAvailableKHR;
-    16 MakePointerVisible | MakePointerVisibleKHR;
-    32 NonPrivatePointer | NonPrivatePointerKHR;
-    65536 AliasScopeINTELMask;
-    131072 NoAliasINTELMask;
+    1 TensorView;
+    2 DecodeFunc;
 }
 
 enumerants! {
-    pub(crate) Scope:
-    0 CrossDevice;
-    1 Device;
-    2 Workgroup;
-    3 Subgroup;
-    4 Invocation;
-    5 QueueFamily | QueueFamilyKHR;
-    6 ShaderCallKHR;
+    TensorOperand Mask TensorOperands:
+    0 NoneARM;
+    1 NontemporalARM;
+    2 OutOfBoundsValueARM;
+    4 MakeElementAvailableARM;
+    8 MakeElementVisibleARM;
+    16 NonPrivateElementARM;
 }
 
 implications! {
@@ -976,4 +1089,37 @@ implications! {
     DotProductFloat16AccFloat16VALVE => Float16;
     DotProductBFloat16AccVALVE => BFloat16TypeKHR;
     DotProductFloat8AccFloat32VALVE => Float8EXT;
+}
+
+requirements! {
+    StorageClass:
+    UniformConstant => Some((1, 0)), [], [];
+    Input => Some((1, 0)), [], [];
+    Uniform => Some((1, 0)), [], [Shader];
+    Output => Some((1, 0)), [], [Shader];
+    Workgroup => Some((1, 0)), [], [];
+    CrossWorkgroup => Some((1, 0)), [], [];
+    Private => Some((1, 0)), [], [Shader VectorComputeINTEL];
+    Function => Some((1, 0)), [], [];
+    Generic => Some((1, 0)), [], [GenericPointer];
+    PushConstant => Some((1, 0)), [], [Shader];
+    AtomicCounter => Some((1, 0)), [], [AtomicStorage];
+    Image => Some((1, 0)), [], [];
+    StorageBuffer => Some((1, 3)), ["SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers"], [Shader];
+    TileImageEXT => None, [], [TileImageColorReadAccessEXT];
+    TileAttachmentQCOM => None, [], [TileShadingQCOM];
+    NodePayloadAMDX => None, [], [ShaderEnqueueAMDX];
+    CallableDataKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    IncomingCallableDataKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    RayPayloadKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    HitAttributeKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    IncomingRayPayloadKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    ShaderRecordBufferKHR => None, ["SPV_NV_ray_tracing", "SPV_KHR_ray_tracing"], [RayTracingNV RayTracingKHR];
+    PhysicalStorageBuffer => Some((1, 5)), ["SPV_EXT_physical_storage_buffer", "SPV_KHR_physical_storage_buffer"], [PhysicalStorageBufferAddresses];
+    HitObjectAttributeNV => None, [], [ShaderInvocationReorderNV];
+    TaskPayloadWorkgroupEXT => Some((1, 4)), ["SPV_EXT_mesh_shader"], [MeshShadingEXT];
+    HitObjectAttributeEXT => None, [], [ShaderInvocationReorderEXT];
+    CodeSectionINTEL => None, ["SPV_INTEL_function_pointers"], [FunctionPointersINTEL];
+    DeviceOnlyALTERA => None, [], [USMStorageClassesALTERA];
+    HostOnlyALTERA => None, [], [USMStorageClassesALTERA];
 }

@@ -3,9 +3,12 @@
 #![allow(non_upper_case_globals, reason = "spelled as in the specification")]
 
 use std::fmt;
+use std::ops::BitOr;
 
 use super::Opcode;
-use super::grammar::{Category, Enumerant, Form, KindForm, Quantifier, SetForm, Slot};
+use super::grammar::{
+    Category, Enumerant, Form, KindForm, Quantifier, Requirements, SetForm, Slot, Word,
+};
 
 macro_rules! slots {
     (@quantifier) => { Quantifier::One };
@@ -81,36 +84,89 @@ macro_rules! kinds {
 }
 
 macro_rules! enumerants {
-    ($visibility:vis $kind:ident: $($value:literal $($name:ident)|+;)*) => {
+    (@Enum $ty:ident) => {};
+    (@Mask $ty:ident) => {
+        impl $ty {
+            /// Whether all bits of `other` are set.
+            #[inline]
+            pub fn contains(self, other: Self) -> bool {
+                self.0 & other.0 == other.0
+            }
+        }
+
+        impl BitOr for $ty {
+            type Output = Self;
+
+            #[inline]
+            fn bitor(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+        }
+    };
+    ($ty:ident $category:ident $kind:ident: $($value:literal $($name:ident)|+;)*) => {
         #[doc = concat!("An enumerant of SPIR-V's `", stringify!($kind), "`.")]
         ///
         /// It holds any number, also one that this release does not know. `Display` gives its name,
         /// or else that number.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $visibility struct $kind($visibility u32);
+        pub struct $ty(pub u32);
 
-        #[allow(dead_code, reason = "the library needs few of a private kind's")]
-        impl $kind {
+        enumerants!(@$category $ty);
+
+        impl Word for $ty {
+            const KIND: OperandKind = OperandKind::$kind;
+
+            #[inline]
+            fn from_word(word: u32) -> Self {
+                Self(word)
+            }
+
+            #[inline]
+            fn to_word(self) -> u32 {
+                self.0
+            }
+        }
+
+        impl $ty {
             $($(
                 #[doc = concat!("`", stringify!($name), "`")]
-                $visibility const $name: Self = Self($value);
+                pub const $name: Self = Self($value);
             )+)*
 
             /// Its name in the specification, or `None` if it is unknown.
-            $visibility fn name(self) -> Option<&'static str> {
+            pub fn name(self) -> Option<&'static str> {
                 OperandKind::$kind.enumerant(self.0).map(|it| it.name)
             }
         }
 
-        impl fmt::Display for $kind {
+        impl fmt::Display for $ty {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 OperandKind::$kind.spell(self.0).fmt(f)
             }
         }
 
-        impl fmt::Debug for $kind {
+        impl fmt::Debug for $ty {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+macro_rules! requirements {
+    ($kind:ident: $($name:ident => $version:expr, $extensions:expr, [$($capability:ident)*];)*) => {
+        impl $kind {
+            /// What a module needs in order to use it, or `None` if it is unknown.
+            #[allow(dead_code, reason = "the editor does not check storage classes yet")]
+            pub(crate) fn requirements(self) -> Option<Requirements> {
+                match self {
+                    $(Self::$name => Some(Requirements {
+                        version: $version,
+                        extensions: &$extensions,
+                        capabilities: &[$(Capability::$capability),*],
+                    }),)*
+                    _ => None,
+                }
             }
         }
     };
@@ -132,7 +188,7 @@ macro_rules! implications {
 
 macro_rules! sets {
     ($(
-        $set:ident $op:ident $import:literal {
+        $set:ident $import:literal $visibility:vis $op:ident {
             $($number:literal $name:ident [$($slots:tt)*];)*
         }
     )*) => {
@@ -150,13 +206,17 @@ macro_rules! sets {
         }),*];
 
         $(
-            #[derive(Clone, Copy, PartialEq, Eq)]
+            #[doc = concat!("The number of an instruction of the extended set `", $import, "`.")]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
             #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
-            pub(crate) struct $op(pub(crate) u32);
+            $visibility struct $op($visibility u32);
 
             #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
             impl $op {
-                $(pub(crate) const $name: Self = Self($number);)*
+                $(
+                    #[doc = concat!("`", stringify!($name), "`")]
+                    $visibility const $name: Self = Self($number);
+                )*
             }
         )*
     };

@@ -2,7 +2,7 @@
 // machine-readable SPIR-V grammars of The Khronos Group Inc. (SPIRV-Headers, MIT licence).
 
 sets! {
-    Glsl GlslOp "GLSL.std.450" {
+    Glsl "GLSL.std.450" pub Glsl {
         1 Round [IdRef];
         2 RoundEven [IdRef];
         3 Trunc [IdRef];
@@ -85,7 +85,7 @@ sets! {
         80 NMax [IdRef, IdRef];
         81 NClamp [IdRef, IdRef, IdRef];
     }
-    OpenCl OpenClOp "OpenCL.std" {
+    OpenCl "OpenCL.std" pub(crate) OpenClOp {
         0 acos [IdRef];
         1 acosh [IdRef];
         2 acospi [IdRef];
@@ -249,7 +249,7 @@ sets! {
         203 u_mul_hi [IdRef, IdRef];
         204 u_mad_hi [IdRef, IdRef, IdRef];
     }
-    ShaderDebug ShaderDebugOp "NonSemantic.Shader.DebugInfo.*" {
+    ShaderDebug "NonSemantic.Shader.DebugInfo.*" pub(crate) ShaderDebugOp {
         0 DebugInfoNone [];
         1 DebugCompilationUnit [IdRef, IdRef, IdRef, IdRef];
         2 DebugTypeBasic [IdRef, IdRef, IdRef, IdRef, IdRef optional];
@@ -297,7 +297,7 @@ sets! {
         109 DebugTypeVectorIdEXT [IdRef, IdRef];
         110 DebugTypeCooperativeMatrixKHR [IdRef, IdRef, IdRef, IdRef, IdRef];
     }
-    OpenClDebug OpenClDebugOp "OpenCL.DebugInfo.100" {
+    OpenClDebug "OpenCL.DebugInfo.100" pub(crate) OpenClDebugOp {
         0 DebugInfoNone [];
         1 DebugCompilationUnit [LiteralInteger, LiteralInteger, IdRef, SourceLanguage];
         2 DebugTypeBasic [IdRef, IdRef, DebugBaseTypeAttributeEncoding];
@@ -336,7 +336,7 @@ sets! {
         35 DebugSource [IdRef, IdRef optional];
         36 DebugModuleINTEL [IdRef, IdRef, IdRef, LiteralInteger, IdRef, IdRef, IdRef, LiteralInteger];
     }
-    OldDebug OldDebugOp "DebugInfo" {
+    OldDebug "DebugInfo" pub(crate) OldDebugOp {
         0 DebugInfoNone [];
         1 DebugCompilationUnit [IdRef, LiteralInteger, LiteralInteger];
         2 DebugTypeBasic [IdRef, IdRef, OldDebugBaseTypeAttributeEncoding];
@@ -372,13 +372,13 @@ sets! {
         32 DebugMacroDef [IdRef, LiteralInteger, IdRef, IdRef optional];
         33 DebugMacroUndef [IdRef, LiteralInteger, IdRef];
     }
-    Printf PrintfOp "NonSemantic.DebugPrintf" {
+    Printf "NonSemantic.DebugPrintf" pub(crate) PrintfOp {
         1 DebugPrintf [IdRef, IdRef many];
     }
-    Break BreakOp "NonSemantic.DebugBreak" {
+    Break "NonSemantic.DebugBreak" pub(crate) BreakOp {
         1 DebugBreak [];
     }
-    Clspv ClspvOp "NonSemantic.ClspvReflection.*" {
+    Clspv "NonSemantic.ClspvReflection.*" pub(crate) ClspvOp {
         1 Kernel [IdRef, IdRef, IdRef optional, IdRef optional, IdRef optional];
         2 ArgumentInfo [IdRef, IdRef optional, IdRef optional, IdRef optional, IdRef optional];
         3 ArgumentStorageBuffer [IdRef, IdRef, IdRef, IdRef, IdRef optional];
@@ -422,7 +422,7 @@ sets! {
         41 NormalizedSamplerMaskPushConstant [IdRef, IdRef, IdRef, IdRef];
         42 WorkgroupVariableSize [IdRef, IdRef];
     }
-    Vksp VkspOp "NonSemantic.VkspReflection*" {
+    Vksp "NonSemantic.VkspReflection*" pub(crate) VkspOp {
         1 Configuration [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
         2 StartCounter [IdRef];
         3 StopCounter [IdRef];
@@ -432,21 +432,21 @@ sets! {
         7 DescriptorSetImage [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
         8 DescriptorSetSampler [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
     }
-    AmdGcn AmdGcnOp "SPV_AMD_gcn_shader" {
+    AmdGcn "SPV_AMD_gcn_shader" pub(crate) AmdGcnOp {
         1 CubeFaceIndexAMD [IdRef];
         2 CubeFaceCoordAMD [IdRef];
         3 TimeAMD [];
     }
-    AmdBallot AmdBallotOp "SPV_AMD_shader_ballot" {
+    AmdBallot "SPV_AMD_shader_ballot" pub(crate) AmdBallotOp {
         1 SwizzleInvocationsAMD [IdRef, IdRef];
         2 SwizzleInvocationsMaskedAMD [IdRef, IdRef];
         3 WriteInvocationAMD [IdRef, IdRef, IdRef];
         4 MbcntAMD [IdRef];
     }
-    AmdVertex AmdVertexOp "SPV_AMD_shader_explicit_vertex_parameter" {
+    AmdVertex "SPV_AMD_shader_explicit_vertex_parameter" pub(crate) AmdVertexOp {
         1 InterpolateAtVertexAMD [IdRef, IdRef];
     }
-    AmdMinMax AmdMinMaxOp "SPV_AMD_shader_trinary_minmax" {
+    AmdMinMax "SPV_AMD_shader_trinary_minmax" pub(crate) AmdMinMaxOp {
         1 FMin3AMD [IdRef, IdRef, IdRef];
         2 UMin3AMD [IdRef, IdRef, IdRef];
         3 SMin3AMD [IdRef, IdRef, IdRef];
@@ -457,7 +457,7 @@ sets! {
         8 UMid3AMD [IdRef, IdRef, IdRef];
         9 SMid3AMD [IdRef, IdRef, IdRef];
     }
-    Tosa TosaOp "TOSA.001000.1" {
+    Tosa "TOSA.001000.1" pub(crate) TosaOp {
         0 ARGMAX [IdRef, IdRef, IdRef];
         1 AVG_POOL2D [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
         2 CONV2D [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
@@ -525,7 +525,7 @@ sets! {
         64 CAST [IdRef];
         65 RESCALE [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
     }
-    ArmMotion ArmMotionOp "Arm.MotionEngine.100" {
+    ArmMotion "Arm.MotionEngine.100" pub(crate) ArmMotionOp {
         0 MIN_SAD [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
         1 MIN_SAD_COST [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
         2 RAW_SAD [IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef, IdRef];
