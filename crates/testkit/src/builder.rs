@@ -147,6 +147,12 @@ impl Builder {
         });
     }
 
+    /// Gives the function that was started last one more parameter, of any type.
+    pub(crate) fn param(&mut self, id: u32, ty: u32) {
+        let function = (self.module.functions.last_mut()).expect("a function is open");
+        (function.head).push(Inst::value(Op::FunctionParameter, ty, id, &[]));
+    }
+
     /// The blocks of the function that was started last.
     pub(crate) fn blocks(&mut self) -> &mut Vec<Block> {
         &mut self

@@ -19,7 +19,7 @@ pub enum Error {
     Unsupported(Inst),
     #[error("the behaviour of `{0}` is undefined here")]
     Undefined(Inst),
-    #[error("the shader is still running after {BLOCK_LIMIT} blocks")]
+    #[error("the shader is still running at the limit on blocks")]
     Endless,
 }
 
@@ -30,6 +30,17 @@ pub fn run(words: &[u32], buffer: &mut [u32]) -> Result<(), Error> {
 
 /// As [`run`], and gives the labels of each edge that is taken, in order. A call comes from label 0.
 pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error> {
+    match trace_start(words, buffer, BLOCK_LIMIT)? {
+        (edges, None) => Ok(edges),
+        (_, Some(error)) => Err(error),
+    }
+}
+
+/// The edges that a run has taken, and the error that stopped it, if any did.
+pub type Start = (Vec<(u32, u32)>, Option<Error>);
+
+/// As [`trace`] for a shader that need not end: it is stopped after `max_blocks`, or at an error.
+pub fn trace_start(words: &[u32], buffer: &mut [u32], max_blocks: usize) -> Result<Start, Error> {
     let module = Module::parse(words)?;
     let ids = module.bound as usize;
     let mut machine = Machine {
@@ -39,6 +50,7 @@ pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error
         variables: vec![Value::Undefined; ids],
         widths: vec![64; ids],
         edges: Vec::new(),
+        max_blocks,
     };
     for inst in module.insts() {
         machine.widths[inst.id as usize] = match inst.op() {
@@ -54,8 +66,8 @@ pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error
         .globals
         .iter()
         .find(|inst| inst.op() == Op::EntryPoint);
-    machine.call(entry.ok_or(Malformed("no entry point"))?.args[1], &[])?;
-    Ok(machine.edges)
+    let outcome = machine.call(entry.ok_or(Malformed("no entry point"))?.args[1], &[]);
+    Ok((machine.edges, outcome.err()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +90,7 @@ struct Machine<'a> {
     variables: Vec<Value>,
     widths: Vec<u32>,
     edges: Vec<(u32, u32)>,
+    max_blocks: usize,
 }
 
 impl Machine<'_> {
@@ -114,7 +127,7 @@ impl Machine<'_> {
         let positions = function.positions();
         let (mut from, mut block) = (0, &function.blocks[0]);
         loop {
-            if self.edges.len() == BLOCK_LIMIT {
+            if self.edges.len() == self.max_blocks {
                 return Err(Error::Endless);
             }
             self.edges.push((from, block.label));
@@ -170,6 +183,15 @@ impl Machine<'_> {
                 Some(condition) => self.get(args[if condition != 0 { 1 } else { 2 }]),
                 None => Value::Undefined,
             },
+            Op::CopyMemory => {
+                let (Value::Variable(target), Value::Variable(source)) =
+                    (self.get(args[0]), self.get(args[1]))
+                else {
+                    return Err(Error::Unsupported(inst.clone()));
+                };
+                self.variables[target] = self.variables[source];
+                Value::Undefined
+            }
             Op::FunctionCall => self.call(args[0], &args[1..])?,
             Op::Variable | Op::AccessChain | Op::Load | Op::Store => self
                 .access(inst)

@@ -7,6 +7,7 @@ mod builder;
 pub mod counted;
 pub mod damage;
 pub mod dominance;
+pub mod endless;
 mod files;
 pub mod generate;
 pub mod hostile;

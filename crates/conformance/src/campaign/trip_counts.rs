@@ -5,15 +5,57 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use conformance::compilers::Compilers;
 use spirv_nest::analysis::{Cfg, TripCounts};
-use spirv_nest::{Id, Module};
-use testkit::{interpret, raw};
+use spirv_nest::{Block, Id, Module};
+use testkit::dominance::reachable;
+use testkit::{generate, interpret, raw};
 
 use super::{Options, Round, Tally, input_buffers};
+
+const WITHIN: &str = "repetitions are within their bound";
 
 /// The share of the corpus's counted loops that must get a bound, in percent.
 const MIN_BOUNDED: usize = 90;
 
+/// The share of the random graphs in which a loop with a bound must repeat, in percent.
+const MIN_TESTED_GRAPHS: usize = 15;
+
+/// How many blocks a random graph runs on each input, unless it ends.
+const MAX_BLOCKS: usize = 400;
+
 pub(crate) fn run(options: &Options) -> Result<()> {
+    if !options.takes_real_modules() {
+        run_on_graphs(options)?;
+    }
+    run_on_compiled(options)
+}
+
+fn run_on_graphs(options: &Options) -> Result<()> {
+    const TESTED: &str = "graphs repeat a loop that has a bound";
+    let round = Round {
+        name: "trip-counts-graphs",
+        short: 300,
+        generate: &generate::counting,
+    };
+    let tally = round.run(options, |subject, tally| {
+        let module = Module::from_words(&subject.words)?;
+        let (counts, before) = (TripCounts::new(&module), tally.get(WITHIN));
+        for mut buffer in input_buffers().into_iter().step_by(6) {
+            let (edges, _) = interpret::trace_start(&subject.words, &mut buffer, MAX_BLOCKS)?;
+            check_bounds(&module, &counts, &edges, tally)?;
+        }
+        tally.count("graphs");
+        tally.add(TESTED, (tally.get(WITHIN) > before).into());
+        Ok(())
+    })?;
+    let (all, tested) = (tally.get("graphs"), tally.get(TESTED));
+    ensure!(
+        tested * 100 >= all * MIN_TESTED_GRAPHS,
+        "only {tested} of {all} {TESTED}"
+    );
+    Ok(())
+}
+
+fn run_on_compiled(options: &Options) -> Result<()> {
     let compilers = Compilers::find()?;
     let generate = &|seed: u64| {
         let plain = compilers
@@ -29,7 +71,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         generate,
     }
     .run(options, |subject, tally| {
-        let module = Module::from_words(&subject.words)?;
+        let module = match Module::from_words(&subject.words) {
+            Err(_) if subject.seed.is_none() => {
+                tally.count("files cannot be read");
+                return Ok(());
+            }
+            module => module?,
+        };
         let counts = TripCounts::new(&module);
         if subject.seed.is_some() {
             return input_buffers().into_iter().try_for_each(|mut buffer| {
@@ -65,7 +113,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// No loop may repeat more often in a row than its bound.
+/// Each time that a loop is entered, its header may run at most as often as its bound says.
 fn check_bounds(
     module: &Module<'_>,
     counts: &TripCounts,
@@ -75,13 +123,26 @@ fn check_bounds(
     let mut back_edges: HashMap<(u32, u32), u64> = HashMap::new();
     for function in module.functions() {
         let cfg = Cfg::new(function);
+        let targets = |block: Block<'_>| {
+            cfg.successors(block.id())
+                .iter()
+                .map(|it| it.index())
+                .collect()
+        };
+        let successors: Vec<Vec<usize>> = function.blocks().map(targets).collect();
         for (header, bound) in function
             .blocks()
-            .filter_map(|it| Some((it, counts.max_iterations(it)?)))
+            .filter_map(|it| Some((it, counts.max_header_runs(it)?)))
         {
-            let latches = header
-                .predecessors()
-                .filter(|it| cfg.dominates(header.id(), it.id()));
+            let iterations = counts
+                .max_iterations(header)
+                .context("one bound is missing")?;
+            ensure!(iterations + 1 >= bound, "the two bounds disagree");
+            // An edge repeats the loop if it closes a cycle that avoids the header's dominator. That
+            // holds in an irreducible loop too.
+            let dominator = cfg.immediate_dominator(header.id()).map(|it| it.index());
+            let inside = reachable(&successors, &[header.id().index()], dominator.as_slice());
+            let latches = header.predecessors().filter(|it| inside[it.id().index()]);
             back_edges.extend(latches.map(|it| ((it.label().0, header.label().0), bound)));
         }
     }
@@ -95,11 +156,11 @@ fn check_bounds(
         };
         if let Some(bound) = back_edges.get(edge) {
             ensure!(
-                *count <= *bound,
-                "the loop at %{} repeats more than {bound} times",
+                *count < *bound,
+                "the header %{} runs more than {bound} times in a row",
                 edge.1
             );
-            tally.count("repetitions are within their bound");
+            tally.count(WITHIN);
         }
     }
     Ok(())

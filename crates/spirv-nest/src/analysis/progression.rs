@@ -19,7 +19,7 @@ pub(super) struct Relation {
 }
 
 impl Relation {
-    /// What holds if `comparison` gives `truth`.
+    /// The relation between the operands of `comparison` when its result is `truth`.
     pub(super) fn of(comparison: Opcode, truth: bool) -> Option<Self> {
         use Opcode as Op;
         let accepts = match comparison {
@@ -51,11 +51,20 @@ impl Relation {
         })
     }
 
-    /// The same with its operands swapped.
+    /// This relation with its operands swapped.
     pub(super) fn mirrored(mut self) -> Self {
         self.accepts.reverse();
         self
     }
+}
+
+/// How a device may depart from exact arithmetic that wraps around at the type's width.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arithmetic {
+    /// `RelaxedPrecision`: it may compute with 16 bits.
+    pub(super) is_relaxed: bool,
+    /// `NoSignedWrap` or `NoUnsignedWrap`: it may assume that no overflow happens.
+    pub(super) must_not_wrap: bool,
 }
 
 /// `first`, `first + step` and so on, and what each is compared with.
@@ -64,23 +73,26 @@ pub(super) struct Progression {
     step: i128,
     limit: i128,
     width: u32,
-    /// For floats and relaxed integers: the magnitude from which on nothing is certain.
+    /// The magnitude at which rounding or overflow makes a term uncertain, if there is one.
     exact_below: Option<i128>,
 }
 
 impl Progression {
-    /// Each is a sum of terms, which are negated if their flag is set.
+    /// `first`, `step` and `limit` are each a sum of terms, which are negated if their flag is set.
     pub(super) fn new(
         first: &[(bool, Scalar)],
         step: &[(bool, Scalar)],
         limit: &[(bool, Scalar)],
-        is_relaxed: bool,
+        arithmetic: Arithmetic,
     ) -> Option<Self> {
         let sample = limit.first()?.1;
-        let exact_bits = match (sample.float(), is_relaxed || sample.width() < 32) {
+        let exact_bits = match (sample.float(), arithmetic.is_relaxed || sample.width() < 32) {
             (Some(_), true) => Some(RELAXED_SIGNIFICAND_BITS),
             (Some(_), false) => Some(SIGNIFICAND_BITS),
-            (None, _) => is_relaxed.then_some(RELAXED_INTEGER_BITS),
+            (None, _) if arithmetic.is_relaxed => {
+                Some(RELAXED_INTEGER_BITS.min(sample.width() - 1))
+            }
+            (None, _) => arithmetic.must_not_wrap.then(|| sample.width() - 1),
         };
         let number = |&(is_negated, term): &(bool, Scalar)| {
             let scaled = term.float().map(|it| it * FLOAT_SCALE);
@@ -94,7 +106,7 @@ impl Progression {
             })
         };
         let total = |terms: &[(bool, Scalar)]| terms.iter().map(number).sum::<Option<i128>>();
-        // No partial sum is further from its total than all the terms are large.
+        // A partial sum differs from its total by at most the sum of the terms' magnitudes.
         let slack = [first, step, limit]
             .concat()
             .iter()

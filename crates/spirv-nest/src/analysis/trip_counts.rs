@@ -3,12 +3,17 @@
 //! A loop repeats only if it passes each test that dominates its back edge. Where one compares a counter
 //! with a constant, and the counter starts at a constant and moves by a constant step, some iteration must
 //! fail it.
+//!
+//! The proof relies on dominance alone, not on the shapes that a compiler writes. It does need every cycle
+//! to pass its header, so a function with an irreducible loop gets no bounds.
 
-use super::progression::{Progression, Relation};
-use super::{Cfg, Content, Folding, ReachingStores};
+use std::cell::OnceCell;
+
+use super::progression::{Arithmetic, Progression, Relation};
+use super::{Cfg, Content, Folding, ReachingStores, Use, Uses};
 use crate::binary::{Decoration, Id, Opcode};
-use crate::collections::Map;
-use crate::module::{Block, BlockId, Function, Module, Scalar};
+use crate::collections::{Map, Set};
+use crate::module::{Block, BlockId, Function, Module, Scalar, Type};
 
 /// How many definitions are followed to understand one test.
 const FUEL: u32 = 64;
@@ -30,10 +35,17 @@ const MAX_TEST_BLOCKS: usize = 16;
 /// # Ok::<(), spirv_nest::ReadError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct TripCounts(Map<Id, u64>);
+pub struct TripCounts(Map<Id, Bound>);
+
+/// The most that a loop can do each time that it is entered.
+#[derive(Clone, Copy, Debug)]
+struct Bound {
+    iterations: u64,
+    header_runs: u64,
+}
 
 impl TripCounts {
-    /// What holds however the module is specialized.
+    /// Finds the bounds that hold however the module is specialized.
     pub fn new(module: &Module<'_>) -> Self {
         let (mut bounds, mut folding) = (Map::default(), None);
         for function in module
@@ -41,11 +53,15 @@ impl TripCounts {
             .filter(|it| headers(*it).next().is_some())
         {
             let cfg = Cfg::new(function);
+            if !is_reducible(&cfg) {
+                continue;
+            }
             let analysis = Analysis {
                 function,
                 cfg: &cfg,
                 folding: folding.get_or_insert_with(|| Folding::new(module)),
                 stores: ReachingStores::new(function, &cfg).ok(),
+                uses: OnceCell::new(),
                 loop_before: headers(function)
                     .filter_map(|it| Some((it.merge_info()?.merge_block(), it.id())))
                     .collect(),
@@ -59,8 +75,22 @@ impl TripCounts {
     /// How many iterations the loop at `header` can have each time that it is entered. That is 4 for
     /// `for (i = 0; i < 4; i++)`: its header runs once more, but does nothing except fail the test.
     pub fn max_iterations(&self, header: Block<'_>) -> Option<u64> {
-        self.0.get(&header.label()).copied()
+        Some(self.0.get(&header.label())?.iterations)
     }
+
+    /// How often `header` can run each time that its loop is entered, counting a last run that only
+    /// fails the test. That is 5 for `for (i = 0; i < 4; i++)`.
+    pub fn max_header_runs(&self, header: Block<'_>) -> Option<u64> {
+        Some(self.0.get(&header.label())?.header_runs)
+    }
+}
+
+/// Whether each cycle is entered only through a block that dominates it.
+fn is_reducible(cfg: &Cfg) -> bool {
+    cfg.reverse_postorder().all(|source| {
+        (cfg.successors(source).iter())
+            .all(|&target| !cfg.is_retreating(source, target) || cfg.dominates(target, source))
+    })
 }
 
 fn headers(function: Function<'_>) -> impl Iterator<Item = Block<'_>> {
@@ -74,6 +104,7 @@ struct Analysis<'a, 'm> {
     cfg: &'a Cfg,
     folding: &'a Folding<'m>,
     stores: Option<ReachingStores<'a>>,
+    uses: OnceCell<Option<Uses<'a>>>,
     /// The header of the loop that each merge block ends.
     loop_before: Map<BlockId, BlockId>,
 }
@@ -81,24 +112,29 @@ struct Analysis<'a, 'm> {
 /// A sum of constants, each of which may be negated, and of what a counter held as the iteration began.
 #[derive(Clone, Default, PartialEq)]
 struct Sum {
-    /// A phi of the header, or a variable.
+    /// The counter, if the sum has one: a phi of the loop's header, or a Function variable.
     counter: Option<Id>,
     terms: Vec<(bool, Scalar)>,
 }
 
 impl Analysis<'_, '_> {
-    fn bound(&self, header: Block<'_>) -> Option<u64> {
+    /// Walks the dominators of the back edge up to `header`, and takes the least bound of their tests.
+    fn bound(&self, header: Block<'_>) -> Option<Bound> {
         let mut latches = self
             .cfg
-            .predecessors(header.id())
-            .iter()
-            .filter(|&&it| self.cfg.dominates(header.id(), it));
+            .distinct_predecessors(header.id())
+            .filter(|&it| self.cfg.dominates(header.id(), it));
         let (mut block, mut next) = match (latches.next(), latches.next()) {
-            (None, _) => return Some(1),
-            (Some(&latch), None) => (latch, Some(header.id())),
+            (None, _) => {
+                return Some(Bound {
+                    iterations: 1,
+                    header_runs: 1,
+                });
+            }
+            (Some(latch), None) => (latch, Some(header.id())),
             _ => return None,
         };
-        let (latch, mut least) = (block, None);
+        let (latch, mut least) = (block, None::<Bound>);
         loop {
             let test = self.function.block(block);
             if let Some(next) = next
@@ -112,12 +148,20 @@ impl Analysis<'_, '_> {
                     header,
                     latch,
                     fuel: FUEL,
+                    arithmetic: Arithmetic::default(),
                 })
                 .passes(condition, next == on_true)
             {
-                let iterations = passes
-                    .saturating_add(u64::from(block == latch || !self.comes_first(header, test)));
-                least = Some(iterations.min(least.unwrap_or(u64::MAX)));
+                let header_runs = passes.checked_add(1)?;
+                let comes_first = self.comes_first(header, latch, test, next) == Some(true);
+                let iterations = match block != latch && comes_first {
+                    true => passes,
+                    false => header_runs,
+                };
+                least = Some(Bound {
+                    iterations: least.map_or(iterations, |it| it.iterations.min(iterations)),
+                    header_runs: least.map_or(header_runs, |it| it.header_runs.min(header_runs)),
+                });
             }
             if block == header.id() {
                 return least;
@@ -146,28 +190,66 @@ impl Analysis<'_, '_> {
         }
     }
 
-    /// Whether nothing happens in an iteration before `test`, except to Function variables.
-    fn comes_first(&self, header: Block<'_>, test: Block<'_>) -> bool {
+    /// Whether an iteration does nothing before `test` but compute its condition: it has no effect, and
+    /// advances no loop-carried value that is seen if the test fails. A passed test leads to `onward`.
+    fn comes_first(
+        &self,
+        header: Block<'_>,
+        latch: BlockId,
+        test: Block<'_>,
+        onward: BlockId,
+    ) -> Option<bool> {
         let module = self.function.module();
-        let is_quiet = |block: Block<'_>| {
-            block.instructions().all(|it| match it.opcode() {
-                Opcode::Store => it
-                    .id(1)
-                    .and_then(|pointer| self.stores.as_ref()?.variable_of(pointer))
-                    .is_some(),
-                _ => !module.facts(it).writes_memory(),
-            })
-        };
         let mut blocks = vec![test.id()];
-        for index in 0..MAX_TEST_BLOCKS {
+        for index in 0.. {
             match blocks.get(index) {
-                None => return true,
-                Some(&block) if !is_quiet(self.function.block(block)) => return false,
+                None => break,
+                Some(_) if index == MAX_TEST_BLOCKS => return None,
                 Some(&block) if block == header.id() => {}
                 Some(&block) => blocks.extend(self.cfg.predecessors(block)),
             }
         }
-        false
+        let (mut carried, mut stored) = (Set::default(), Set::default());
+        for it in (blocks.iter()).flat_map(|&it| self.function.block(it).instructions()) {
+            let stores = self.stores.as_ref();
+            if it.opcode() == Opcode::Store {
+                stored.insert(stores?.variable_of(it.id(1)?)?);
+            } else if module.facts(it).writes_memory() {
+                return Some(false);
+            } else if stores.and_then(|stores| stores.seen_by(it))
+                == Some(Content::Joined(header.id()))
+            {
+                carried.insert(stores?.variable_of(it.id(3)?)?);
+            }
+        }
+        let is_before_test = |value: Id| {
+            let definition = module
+                .definition(value)
+                .filter(|it| it.opcode() != Opcode::Phi);
+            (definition.and_then(|it| module.block_of(it)))
+                .is_some_and(|it| blocks.contains(&it.id()))
+        };
+        let uses = self
+            .uses
+            .get_or_init(|| Uses::in_function(self.function).ok())
+            .as_ref()?;
+        let follows_failure = |Use { user, index }: Use<'_>| {
+            // A phi uses its operand on the edge from the block that the next word names.
+            let is_phi = user.opcode() == Opcode::Phi;
+            let block = match is_phi {
+                true => user
+                    .id(index + 1)
+                    .and_then(|it| self.function.block_with_label(it)),
+                false => module.block_of(user),
+            };
+            block.is_some_and(|it| {
+                !self.cfg.dominates(onward, it.id()) && (is_phi || !blocks.contains(&it.id()))
+            })
+        };
+        let back_edge = header.incoming().find(|it| it.source().id() == latch)?;
+        let advances_phi = (back_edge.args().iter())
+            .any(|&it| is_before_test(it) && uses.of(it).any(follows_failure));
+        Some(!advances_phi && carried.is_disjoint(&stored))
     }
 }
 
@@ -177,6 +259,8 @@ struct Search<'s, 'a, 'm> {
     header: Block<'s>,
     latch: BlockId,
     fuel: u32,
+    /// What the decorations of the current comparison, and of all that it is computed from, allow.
+    arithmetic: Arithmetic,
 }
 
 impl Search<'_, '_, '_> {
@@ -194,35 +278,45 @@ impl Search<'_, '_, '_> {
                 .min(),
             (Opcode::Phi, _) => self.passes(self.short_circuit(condition, wanted)?, wanted),
             (opcode, _) => {
+                self.arithmetic = Arithmetic::default();
+                self.note_decorations(condition);
                 let (relation, left, right) = (
                     Relation::of(opcode, wanted)?,
                     self.sum(test.id(3)?)?,
                     self.sum(test.id(4)?)?,
                 );
+                // A float in another encoding than IEEE 754's would be counted as an integer.
+                if let Some(Type::Float {
+                    encoding: Some(_), ..
+                }) = module.value_type(test.id(3)?)
+                {
+                    return None;
+                }
                 let (relation, value, limit) = match (left.counter, right.counter) {
                     (Some(_), None) => (relation, left, right),
                     (None, Some(_)) => (relation.mirrored(), right, left),
                     _ => return None,
                 };
                 let (start, step) = self.start_and_step(value.counter?)?;
-                let ids = test
-                    .words_from(3)
-                    .iter()
-                    .copied()
-                    .map(Id)
-                    .chain(value.counter);
-                let is_relaxed = ids.into_iter().any(|it| {
-                    module
-                        .decoration(it, Decoration::RelaxedPrecision)
-                        .is_some()
-                });
                 Progression::new(
                     &[start.terms, value.terms].concat(),
                     &step.terms,
                     &limit.terms,
-                    is_relaxed,
+                    self.arithmetic,
                 )?
                 .passes(relation)
+            }
+        }
+    }
+
+    fn note_decorations(&mut self, id: Id) {
+        for decoration in self.analysis.function.module().decorations(id) {
+            match decoration.kind() {
+                Decoration::RelaxedPrecision => self.arithmetic.is_relaxed = true,
+                Decoration::NoSignedWrap | Decoration::NoUnsignedWrap => {
+                    self.arithmetic.must_not_wrap = true;
+                }
+                _ => {}
             }
         }
     }
@@ -232,6 +326,10 @@ impl Search<'_, '_, '_> {
         let (cfg, module) = (self.analysis.cfg, self.analysis.function.module());
         let definition = module.definition(phi)?;
         let join = module.block_of(definition)?.id();
+        // In a loop's header, the back edge can replace the value that `a` gave the phi.
+        if (cfg.predecessors(join).iter()).any(|&it| cfg.dominates(join, it)) {
+            return None;
+        }
         let first = self.analysis.function.block(cfg.immediate_dominator(join)?);
         let skips = first.ends_with(Opcode::BranchConditional)
             && cfg.successors(first.id()).get(usize::from(wanted)) == Some(&join);
@@ -241,6 +339,7 @@ impl Search<'_, '_, '_> {
         })
     }
 
+    /// What `counter` holds on every edge into the loop, and what it holds on the back edge.
     fn start_and_step(&mut self, counter: Id) -> Option<(Sum, Sum)> {
         let (mut start, mut step) = (None, None);
         let param = self.header.params().position(|it| it.id() == counter);
@@ -268,8 +367,10 @@ impl Search<'_, '_, '_> {
         start.zip(step)
     }
 
+    /// `value` as a sum, if it is the same one on every path.
     fn sum(&mut self, value: Id) -> Option<Sum> {
         self.fuel = self.fuel.checked_sub(1)?;
+        self.note_decorations(value);
         if let Some(constant) = self.analysis.folding.value(value) {
             return Some(Sum {
                 counter: None,
@@ -290,7 +391,7 @@ impl Search<'_, '_, '_> {
             Opcode::Bitcast
                 if [value, definition.id(3)?]
                     .iter()
-                    .all(|&it| matches!(module.value_type(it), Some(crate::Type::Int { .. }))) =>
+                    .all(|&it| matches!(module.value_type(it), Some(Type::Int { .. }))) =>
             {
                 self.sum(definition.id(3)?)
             }
@@ -321,8 +422,10 @@ impl Search<'_, '_, '_> {
         }
     }
 
+    /// The `content` of `variable` as a sum.
     fn held(&mut self, variable: Id, content: Content<'_>) -> Option<Sum> {
         self.fuel = self.fuel.checked_sub(1)?;
+        self.note_decorations(variable);
         let analysis = self.analysis;
         match content {
             Content::Initial => self.sum(analysis.function.module().definition(variable)?.id(4)?),
@@ -345,6 +448,7 @@ impl Search<'_, '_, '_> {
         }
     }
 
+    /// The sum that all `ways` into a join agree on.
     fn common<T>(
         &mut self,
         mut ways: impl Iterator<Item = T>,

@@ -53,6 +53,22 @@ impl Graph {
         reachable(&predecessors(&self.successors()), &self.returns(), &[])
     }
 
+    /// Whether a conditional branch in a loop leads straight to the header of an inner loop, and both
+    /// loops can repeat.
+    pub(super) fn branches_into_inner_loop(&self) -> bool {
+        let successors = self.successors();
+        let mut branches = (self.nodes.iter().enumerate()).filter(|it| it.1.exit == Exit::Branch);
+        branches.any(|(source, node)| {
+            node.targets.iter().any(|&header| {
+                let declared = &self.nodes[header].declared;
+                header > source
+                    && declared.len() == 2
+                    && reachable(&successors, &[header], &declared[..1])[declared[1]]
+                    && reachable(&successors, &[header], &[])[source]
+            })
+        })
+    }
+
     /// Steers enough branches that every run returns.
     ///
     /// Nodes are settled backwards from the returns: freely once all their targets are, or else by

@@ -7,6 +7,7 @@
 
 mod arbitrary;
 mod branches;
+mod counters;
 mod dice;
 mod dress;
 mod graph;
@@ -22,6 +23,7 @@ pub use tiny::{evolve, scribble};
 use fastrand::Rng;
 
 use crate::builder::{SPIRV_1_3, SPIRV_1_6};
+use crate::dominance::reachable;
 use crate::raw::Module;
 use graph::Graph;
 
@@ -138,6 +140,31 @@ pub fn arbitrary(seed: u64, config: &Config) -> Vec<u32> {
         |_, _| {},
     )
     .assemble()
+}
+
+/// A shader whose loops mostly count, while other code tampers with the counters. It has no fuel, so it
+/// need not terminate. Three of four are valid; the graphs of the others have edges or merges changed.
+pub fn counting(seed: u64) -> Vec<u32> {
+    let rng = &mut Rng::with_seed(seed);
+    let loops = |graph: &Graph| {
+        let mut nodes = graph.nodes.iter().enumerate();
+        let live = reachable(&graph.successors(), &[0], &[]);
+        nodes.any(|(index, it)| live[index] && it.declared.get(1).is_some_and(|&it| live[it]))
+    };
+    let mut graph = loop {
+        let size = 6 + rng.below(16);
+        let graph = structured::graph(rng, &Config::plain(), size);
+        if loops(&graph) && (seed % 4 != 2 || graph.branches_into_inner_loop()) {
+            break graph;
+        }
+    };
+    if seed % 4 == 3 {
+        near_miss::add_loop_entry(rng, &mut graph);
+        for _ in 0..rng.below(3) {
+            near_miss::change_graph(rng, &mut graph);
+        }
+    }
+    counters::module(rng, &graph).assemble()
 }
 
 /// A valid shader with one edge, merge, phi pair or block position changed. It may still be valid,

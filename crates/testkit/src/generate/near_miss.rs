@@ -7,6 +7,22 @@ use super::Dice;
 use super::graph::{Exit, Graph};
 use crate::raw::Function;
 
+/// Adds an edge to the continue target of a loop, which often makes the loop irreducible.
+pub(super) fn add_loop_entry(rng: &mut Rng, graph: &mut Graph) {
+    let nodes = 0..graph.nodes.len();
+    let latches: Vec<usize> = (graph.nodes.iter())
+        .filter_map(|it| it.declared.get(1).copied())
+        .collect();
+    let jumps: Vec<usize> = nodes
+        .filter(|&it| graph.nodes[it].exit == Exit::Jump)
+        .collect();
+    if !jumps.is_empty() {
+        let node = &mut graph.nodes[rng.pick(&jumps)];
+        node.exit = Exit::Branch;
+        node.targets.insert(rng.below(2), rng.pick(&latches));
+    }
+}
+
 /// Changes one edge or one merge.
 pub(super) fn change_graph(rng: &mut Rng, graph: &mut Graph) {
     // Most changes fit only some nodes, so try until one does.
