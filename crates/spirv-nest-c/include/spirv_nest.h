@@ -585,11 +585,18 @@ typedef struct SpirvNestEscapes {
 extern "C" {
 #endif // __cplusplus
 
-// Makes a copy in which each loop ends after `limit` iterations, unless it is proved to by itself. The
-// copy has a warning for each loop that has changed.
+// As `spirv_nest_bound_loops_with_budget`, with a budget of 1,048,576 or `limit`, whichever is larger.
 SpirvNestStatus spirv_nest_bound_loops(const struct SpirvNestModule *module,
                                        uint32_t limit,
                                        struct SpirvNestModule **result);
+
+// Makes a copy in which each loop ends when its header has run `limit` times since the loop was entered,
+// or `budget` times in the whole invocation. A loop that is proved to stay within both is left alone. The
+// copy has a warning for each loop that has changed. A recursive module is refused.
+SpirvNestStatus spirv_nest_bound_loops_with_budget(const struct SpirvNestModule *module,
+                                                   uint32_t limit,
+                                                   uint32_t budget,
+                                                   struct SpirvNestModule **result);
 
 // Makes a copy that counts its blocks and branches in a storage buffer at a free set and binding.
 // `spirv_nest_module_features` says what the copy needs of a device.

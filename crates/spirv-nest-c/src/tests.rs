@@ -296,6 +296,9 @@ fn the_other_passes_are_offered() {
     let (_, bounded) = call(|out| spirv_nest_bound_loops(fixed.as_deref(), 100, out));
     let (_, first) = call(|out| spirv_nest_module_warnings(bounded.as_deref(), out));
     assert_eq!(list(first, |it| it.next).count(), 2);
+    let (_, tight) = call(|out| spirv_nest_bound_loops_with_budget(fixed.as_deref(), 100, 1, out));
+    let (_, first) = call(|out| spirv_nest_module_warnings(tight.as_deref(), out));
+    assert!(list(first, |it| it.next).count() > 2);
 
     let (_, module) = read(&testkit::fixture("divergent/early-return.spv"));
     let (_, counting) = call(|out| spirv_nest_instrument(module.as_deref(), 1, 0, false, out));

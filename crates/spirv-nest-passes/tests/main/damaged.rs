@@ -20,6 +20,7 @@ pub(crate) fn run_all(bytes: &[u8]) -> usize {
         passes::mark_nonuniform(&module).is_ok(),
         passes::legalize(&module, &for_wgpu).is_ok(),
         passes::bound_loops(&module, 5).is_ok(),
+        passes::bound_loops_with_budget(&module, 5, 4).is_ok(),
         passes::specialize(&module, &[0, 1, 7].map(|id| (id, Setting::Bits(1)))).is_ok(),
         passes::instrument(&module, &counting).is_ok(),
     ];

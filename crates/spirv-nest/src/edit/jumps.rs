@@ -38,6 +38,38 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
+    /// Makes the block `latch`, which only branches back to `header`, leave that loop instead if
+    /// `condition` holds. Unlike a [break](Self::break_if) there, this keeps the continuing region whole.
+    ///
+    /// `arguments` has one for each parameter of the merge block.
+    ///
+    /// # Errors
+    ///
+    /// If `latch` ends otherwise, or a value is of the wrong type or not defined there.
+    pub fn repeat_unless(
+        &mut self,
+        latch: Id,
+        condition: Id,
+        header: Id,
+        arguments: &[Id],
+    ) -> Result<(), EditError> {
+        let target = self.loop_header(header)?;
+        let (_, merge, inside) = self.construct(header)?;
+        let (block, end) = self.edits.layout.last_block(latch)?;
+        require(inside.contains(&end), Mistake::Outside(header, "inside"))?;
+        let back_edge = match &self.draft[block].edges[..] {
+            [edge] if edge.target == target => edge.clone(),
+            _ => return Err(Mistake::IsNot(latch, "a block that only repeats the loop").into()),
+        };
+        self.require_condition(&end, condition)?;
+        let exit = self.edge(&end, merge, arguments, Some(&inside))?;
+        self.require_known_operands()?;
+        self.change_graph();
+        self.draft[target].is_dispatch = true;
+        self.branch(block, condition, [exit, back_edge]);
+        Ok(())
+    }
+
     /// Goes on at the continue target of the loop at `header` if `condition` holds at `place`. In a
     /// one-block loop that is the terminator.
     ///
@@ -100,6 +132,23 @@ impl FunctionEditor<'_> {
         self.draft[block].exit = exit;
         self.jump_if(&key.child(1), condition, DraftEdge::to(block));
         self.edits.layout.blocks.insert(key.child(0), block);
+        Ok(())
+    }
+
+    /// Makes the block `label`, which has no successor, end in a return, of `value` unless the function
+    /// is void.
+    ///
+    /// # Errors
+    ///
+    /// If the block has a successor, or a value is missing, of the wrong type or not defined there.
+    pub fn set_return(&mut self, label: Id, value: Option<Id>) -> Result<(), EditError> {
+        let (block, end) = self.edits.layout.last_block(label)?;
+        require(
+            self.draft[block].edges.is_empty(),
+            Mistake::IsNot(label, "a block without successors"),
+        )?;
+        self.draft[block].exit = self.returning(&end, value)?;
+        self.change_graph();
         Ok(())
     }
 
