@@ -39,12 +39,13 @@ mod verify;
 mod write;
 
 pub use binary::{
-    AddressingModel, BuiltIn, Capability, CooperativeMatrixOperands, CooperativeMatrixReduce,
-    Decoration, Dim, ExecutionMode, ExecutionModel, Facts, Glsl, GroupOperation, Id, Ids,
-    ImageFormat, ImageOperand, Instruction, MatrixMultiplyAccumulateOperands, MemoryAccess,
-    MemoryModel, MemorySemantics, Omission, Opcode, Operand, OperandKind, Operands,
-    PackedVectorFormat, RawAccessChainOperands, ReadError, ReadErrorKind, ReadWarning, Scope,
-    StorageClass, TensorAddressingOperand, TensorOperand, UnknownOperands,
+    AddressingModel, BuiltIn, Capability, Comparison, CooperativeMatrixOperands,
+    CooperativeMatrixReduce, Decoration, Dim, Domain, ExecutionMode, ExecutionModel, Facts,
+    Forwarding, Glsl, GroupOperation, Id, Ids, ImageFormat, ImageOperand, Instruction,
+    MatrixMultiplyAccumulateOperands, MemoryAccess, MemoryModel, MemorySemantics, Omission, Opcode,
+    Operand, OperandKind, Operands, PackedVectorFormat, PointerStep, RawAccessChainOperands,
+    ReadError, ReadErrorKind, ReadWarning, Relation, Scope, Signedness, StorageClass,
+    TensorAddressingOperand, TensorOperand, UnknownOperands,
 };
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::{RewriteError, RewriteErrorKind};

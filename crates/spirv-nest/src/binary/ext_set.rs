@@ -22,12 +22,17 @@ impl ExtSet {
         }
     }
 
+    /// `GLSL.std.450`.
+    pub(crate) fn is_glsl(self) -> bool {
+        self.known == Some(KnownSet::Glsl)
+    }
+
     /// `NonSemantic.Shader.DebugInfo.*`.
     pub(crate) fn is_shader_debug_info(self) -> bool {
         self.known == Some(KnownSet::ShaderDebug)
     }
 
-    /// That, or one of the older sets that it grew from and shares its first numbers with.
+    /// `NonSemantic.Shader.DebugInfo.*`, or one of the two older sets that share its first numbers.
     pub(crate) fn is_debug_info(self) -> bool {
         use KnownSet::{OldDebug, OpenClDebug, ShaderDebug};
 

@@ -9,9 +9,9 @@ use super::{Capability, Id, OperandKind};
 pub(crate) struct Form {
     pub(super) number: u16,
     pub(crate) name: &'static str,
-    /// How many of the result type and the result id it has. None has only a type.
+    /// How many of the result type and the result id it has. No instruction has only a type.
     pub(super) results: u8,
-    /// What follows those.
+    /// The operands after the result type and id.
     pub(crate) slots: &'static [Slot],
 }
 
@@ -89,7 +89,7 @@ pub(crate) enum Category {
 
 pub(super) struct KindForm {
     pub(super) name: &'static str,
-    /// Those of a pair.
+    /// The two parts of a pair.
     pub(super) parts: &'static [Slot],
     /// Ascending.
     pub(super) enumerants: &'static [Enumerant],

@@ -22,9 +22,9 @@ pub(crate) struct Layout {
 pub(super) struct Opening {
     /// Its index among [`OPCODES`], or one beyond them.
     row: u16,
-    /// How many, if present. It is the most for a list.
+    /// How many operands it has at most, which is `u16::MAX` for a list.
     pub(super) count: u16,
-    /// That of the first, and that of the others.
+    /// The kind of the first operand, and the kind of all the others.
     pub(super) kinds: [OperandKind; 2],
     /// The kind of the operand after them, unless that is a pair.
     pub(super) next: Option<OperandKind>,
@@ -73,7 +73,13 @@ impl Opcode {
     /// `None` for an unknown opcode.
     #[inline]
     pub(crate) fn form(self) -> Option<&'static Form> {
-        OPCODES.get(usize::from(Opening::of(self).row))
+        OPCODES.get(self.row())
+    }
+
+    /// Its index among [`OPCODES`], or an index beyond them for an unknown opcode.
+    #[inline]
+    pub(super) fn row(self) -> usize {
+        Opening::of(self).row.into()
     }
 }
 
@@ -122,7 +128,7 @@ impl Layout {
             plain_limit: (first_operand + 1)
                 .saturating_add(leading_ids)
                 .saturating_add(certain_literals(slots)),
-            role: Facts::of_opcode(Opcode(form.number)).role,
+            role: Facts::of_row(row).role,
         }
     }
 

@@ -17,8 +17,8 @@ mod section;
 
 pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
 pub(crate) use ext_set::ExtSet;
-pub use facts::Facts;
 pub(crate) use facts::{Agreement, Role, Tangle};
+pub use facts::{Comparison, Domain, Facts, Forwarding, PointerStep, Relation, Signedness};
 pub(crate) use generated::ShaderDebugOp as DebugOp;
 pub use generated::{
     AddressingModel, BuiltIn, Capability, CooperativeMatrixOperands, CooperativeMatrixReduce,

@@ -14,6 +14,7 @@ mod merge;
 mod names;
 mod omissions;
 mod operands;
+mod pointers;
 mod preamble;
 mod predecessors;
 mod reader;
@@ -40,6 +41,8 @@ pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub(crate) use function::callee;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
+#[allow(unused_imports, reason = "the editor does not ask for roots yet")]
+pub(crate) use pointers::{PointerRoots, pointer_root};
 pub use preamble::{EntryPoint, Mode};
 pub use scalar::Scalar;
 pub(crate) use source::OwnedSourceLine;
@@ -98,6 +101,7 @@ struct Indexes {
     incoming: OnceLock<Box<predecessors::Incoming>>,
     names: OnceLock<Box<names::Names>>,
     short_names: OnceLock<Box<short_names::ShortNames>>,
+    pointer_roots: OnceLock<Box<PointerRoots>>,
     statements: OnceLock<Vec<annotations::Statement>>,
     variables: OnceLock<Box<[Variable]>>,
     /// Ascending by id.

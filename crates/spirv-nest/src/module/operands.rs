@@ -2,7 +2,7 @@
 
 use super::Module;
 use crate::binary::{
-    DebugOp, ExtSet, Facts, Id, Instruction, Opcode, Operands, UnknownOperands, decode_string,
+    DebugOp, ExtSet, Facts, Glsl, Id, Instruction, Opcode, Operands, UnknownOperands, decode_string,
 };
 
 impl Module<'_> {
@@ -41,6 +41,13 @@ impl Module<'_> {
             Some((set, number)) => Facts::of_extended(set, number),
             None => Facts::of_opcode(instruction.opcode()),
         }
+    }
+
+    /// Which instruction of GLSL.std.450 this is, if any. Decode it as an
+    /// [`op::ExtInst`](crate::op::ExtInst) for its operands.
+    pub fn glsl(&self, instruction: Instruction<'_>) -> Option<Glsl> {
+        let (set, number) = self.extended(instruction)?;
+        set.is_glsl().then_some(Glsl(number))
     }
 
     /// How many words each literal of the switch at `offset` has, as the reader found.

@@ -5,7 +5,7 @@ use std::fmt;
 use super::spelling::Number;
 use super::{Printer, Style};
 use crate::binary::{
-    Id, Instruction, Layout, MemoryAccess, Opcode, Operand, OperandKind, join_words,
+    Id, Instruction, Layout, MemoryAccess, Opcode, Operand, OperandKind, PointerStep, join_words,
 };
 
 impl Printer<'_> {
@@ -38,7 +38,11 @@ impl Printer<'_> {
             self.ty(ty)?;
         }
         match (instruction.opcode(), instruction.words_from(3)) {
-            (Opcode::AccessChain | Opcode::InBoundsAccessChain, &[base, ref indexes @ ..]) => {
+            (opcode, &[base, ref indexes @ ..])
+                if opcode
+                    .forwarding()
+                    .is_some_and(|it| it.step == PointerStep::Index) =>
+            {
                 self.plain(" ")?;
                 self.access_chain(Id(base), indexes)
             }

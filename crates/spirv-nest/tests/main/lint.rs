@@ -86,3 +86,20 @@ fn rewrites_keep_uniform_flow_uniform() {
         }
     }
 }
+
+#[test]
+fn a_uniform_component_stays_uniform_through_component_wise_operations() {
+    let lines = |name| {
+        let lints = lint(&fixture(name), Target::Vulkan);
+        let lines = lints
+            .findings()
+            .iter()
+            .map(|it| it.source_line().map(|it| it.line()));
+        lines.collect::<Vec<_>>()
+    };
+    assert_eq!(lines("divergent/xor-by-component.spv"), []);
+    assert_eq!(
+        lines("divergent/by-component.spv"),
+        [15, 16, 17, 18].map(Some)
+    );
+}

@@ -159,8 +159,9 @@ impl Builder<'_, '_> {
         dimensions
     }
 
-    /// A chain that can lead anywhere in the memory of its base, which is word `base`.
-    pub(super) fn offset_pointer(&mut self, chain: Instruction<'_>, base: usize) -> Option<()> {
+    /// A chain that can lead anywhere in the memory of its base.
+    pub(super) fn offset_pointer(&mut self, chain: Instruction<'_>) -> Option<()> {
+        let base = 3 + chain.opcode().forwarding()?.operand();
         let Value { parts, place } = self.value(chain.id(base)?);
         let (mut address, mut descriptor) = (parts[0], part(&parts, DESCRIPTOR));
         let class = self.module.class_of(chain.id(2)?)?;

@@ -11,11 +11,9 @@ use super::shapes::Shapes;
 use super::values::Value;
 use super::{Scopes, Target};
 use crate::analysis::CallGraph;
-use crate::binary::{
-    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id, StorageClass,
-};
+use crate::binary::{AddressingModel, ExecutionModel, Id, StorageClass};
 use crate::collections::Map;
-use crate::module::{Constant, EntryPoint, Module};
+use crate::module::{EntryPoint, Extent, Module};
 use crate::tree::{ControlFlowStructurizer, StructureError};
 
 /// How many parts of Private variables are followed through calls. Each may cost at every call, so
@@ -26,10 +24,10 @@ const MAX_PRIVATE_PARTS: u32 = 96;
 #[derive(Default)]
 pub(super) struct Answers {
     pub(super) values: Map<Id, Value>,
-    /// Who runs a block from its label on, or from a call that may kill.
+    /// Which invocations run a block from its label on, or from a call that may kill some.
     pub(super) controls: Vec<(u32, Node)>,
     pub(super) branches: Vec<(u32, Node)>,
-    /// By their merge instructions.
+    /// Each loop, by the offset of its merge instruction.
     pub(super) loops: Vec<(u32, Node)>,
     /// The functions that have no tree.
     pub(super) skipped: Vec<StructureError>,
@@ -50,7 +48,7 @@ pub(super) struct Program<'m> {
     pub(super) contention: Contention,
     pub(super) summaries: Map<Id, Rc<Summary>>,
     follows_private: bool,
-    /// The pool of each Private variable that has been met, unless it is followed.
+    /// The pool of each Private variable that has been seen, unless it is followed.
     private_pools: Map<Id, Option<Node>>,
     private_parts: u32,
 }
@@ -75,7 +73,7 @@ pub(super) fn build<'m>(
             module.addressing(),
             Some(AddressingModel::Physical32 | AddressingModel::Physical64)
         ),
-        single_axes: single_axes(module, entry_points),
+        single_axes: single_axes(entry_points),
         calls,
         shapes: if is_strict {
             Shapes::whole(module)
@@ -153,31 +151,10 @@ impl Program<'_> {
     }
 }
 
-fn single_axes(module: &Module<'_>, entry_points: &[EntryPoint<'_>]) -> [bool; 3] {
-    if !super::scopes::has_workgroups(entry_points[0].model()) {
-        return [false; 3];
-    }
-    let is_one = |id: Option<Id>| id.and_then(|it| module.integer(it)) == Some(1);
-    // A constant with this decoration overrides the modes.
-    let size = module.annotations().find(|it| {
-        it.kind() == Decoration::BuiltIn && it.value() == Some(BuiltIn::WorkgroupSize.0)
-    });
-    let size = size.and_then(|it| {
-        module
-            .constant(it.target())
-            .or_else(|| Some(module.spec_constant(it.target())?.default))
-    });
-    [0, 1, 2].map(|axis| match size {
-        Some(Constant::Composite(sizes)) => is_one(sizes.get(axis)),
-        Some(_) => false,
-        None => entry_points.iter().all(|entry_point| {
-            entry_point
-                .modes()
-                .any(|mode| match (mode.kind(), mode.words().get(axis)) {
-                    (ExecutionMode::LocalSize, Some(&size)) => size == 1,
-                    (ExecutionMode::LocalSizeId, Some(&size)) => is_one(Some(Id(size))),
-                    _ => false,
-                })
-        }),
+/// The axes along which the workgroups of all `entry_points` have one invocation, in every pipeline.
+fn single_axes(entry_points: &[EntryPoint<'_>]) -> [bool; 3] {
+    [0, 1, 2].map(|axis| {
+        let is_single = |size: [Extent; 3]| size[axis] == Extent::Fixed(1);
+        (entry_points.iter()).all(|it| it.workgroup_size().is_some_and(is_single))
     })
 }

@@ -8,7 +8,9 @@ use super::cause::Reason;
 use super::dependences::Node;
 use super::memory::Place;
 use super::shapes::Selection;
-use crate::binary::{Agreement, GroupOperation, Id, Instruction, Opcode, OperandKind, Role};
+use crate::binary::{
+    Agreement, Facts, GroupOperation, Id, Instruction, Opcode, OperandKind, PointerStep, Role,
+};
 use crate::module::{Block, Type};
 
 /// A node for each part of a value, or one for them all.
@@ -34,14 +36,6 @@ impl<'m> Builder<'_, 'm> {
             Opcode::Store => self.store(instruction),
             Opcode::CopyMemory => self.copy_memory(instruction),
             Opcode::Variable => self.declare_variable(instruction),
-            Opcode::AccessChain | Opcode::InBoundsAccessChain => self.chain(instruction),
-            Opcode::PtrAccessChain | Opcode::InBoundsPtrAccessChain | Opcode::RawAccessChainNV => {
-                self.offset_pointer(instruction, 3)
-            }
-            Opcode::UntypedAccessChainKHR
-            | Opcode::UntypedInBoundsAccessChainKHR
-            | Opcode::UntypedPtrAccessChainKHR
-            | Opcode::UntypedInBoundsPtrAccessChainKHR => self.offset_pointer(instruction, 4),
             Opcode::FunctionCall => self.call(instruction),
             Opcode::CopyObject | Opcode::CopyLogical => self.copy(instruction),
             Opcode::CompositeExtract => self.extract(instruction),
@@ -49,9 +43,20 @@ impl<'m> Builder<'_, 'm> {
             Opcode::CompositeConstruct => self.construct(instruction),
             Opcode::VectorShuffle => self.shuffle(instruction),
             Opcode::Undef | Opcode::Line | Opcode::NoLine => None,
-            opcode if works_by_part(opcode) => self.by_part(instruction),
-            _ => self.compute(instruction),
+            // `by_component` merges the operand if the bitcast changes the number of components.
+            Opcode::Bitcast => self.by_component(instruction),
+            _ => self.add_by_facts(instruction),
         };
+    }
+
+    fn add_by_facts(&mut self, instruction: Instruction<'m>) -> Option<()> {
+        let facts = self.module.facts(instruction);
+        match facts.forwarding().map(|it| it.step) {
+            Some(PointerStep::Index) => self.chain(instruction),
+            Some(PointerStep::Offset) => self.offset_pointer(instruction),
+            _ if facts.works_by_component() => self.by_component(instruction),
+            _ => self.compute(instruction, facts),
+        }
     }
 
     pub(super) fn define(&mut self, id: Id, parts: Parts) {
@@ -78,7 +83,7 @@ impl<'m> Builder<'_, 'm> {
         value
     }
 
-    /// The same for a value that is no more followed as a pointer.
+    /// The parts of the value `id`. If it points to a tracked variable, that variable escapes.
     pub(super) fn parts(&mut self, id: Id) -> Parts {
         let value = self.value(id);
         self.escape(value.place);
@@ -175,7 +180,7 @@ impl<'m> Builder<'_, 'm> {
         }
     }
 
-    /// In WGSL, a variable differs once it is assigned by only some, whatever the value.
+    /// In WGSL, a variable is divergent once it is assigned under divergent control, whatever the value.
     pub(super) fn strict_control(&mut self, control: Node) -> Node {
         if self.program.is_strict {
             self.explain(control, Reason::Assignment)
@@ -265,7 +270,7 @@ impl<'m> Builder<'_, 'm> {
         if widths.contains(&Some(1))
             || width(shuffle.id(1))? as usize != shuffle.words_from(5).len()
         {
-            return self.compute(shuffle);
+            return self.compute(shuffle, Opcode::VectorShuffle.facts());
         }
         let both = self.concatenate(shuffle.words().get(3..5)?)?;
         let chosen = |&index: &u32| *both.get(index as usize).unwrap_or(&Node::UNDEFINED);
@@ -276,10 +281,17 @@ impl<'m> Builder<'_, 'm> {
         Some(())
     }
 
-    fn by_part(&mut self, instruction: Instruction<'_>) -> Option<()> {
+    /// Each component of the result depends on the same component of each vector, and on the scalars.
+    fn by_component(&mut self, instruction: Instruction<'_>) -> Option<()> {
         let mut result: Parts = smallvec![Node::UNIFORM];
         let is_select = instruction.opcode() == Opcode::Select;
-        for (position, &operand) in instruction.words_from(3).iter().enumerate() {
+        // An extended instruction names its set and its number first.
+        let first = if instruction.opcode().is_extended() {
+            5
+        } else {
+            3
+        };
+        for (position, &operand) in instruction.words_from(first).iter().enumerate() {
             let mut parts = self.parts(Id(operand));
             let is_passed_on = is_select && position > 0;
             let is_aligned =
@@ -295,9 +307,8 @@ impl<'m> Builder<'_, 'm> {
         Some(())
     }
 
-    /// Any other instruction, by its facts.
-    fn compute(&mut self, instruction: Instruction<'m>) -> Option<()> {
-        let facts = self.module.facts(instruction);
+    /// Gives the whole result one node, which depends on all operands and on what `facts` say.
+    fn compute(&mut self, instruction: Instruction<'m>, facts: Facts) -> Option<()> {
         if facts.is_debug_info() {
             return None;
         }
@@ -355,7 +366,7 @@ impl<'m> Builder<'_, 'm> {
         Some(())
     }
 
-    /// The result of a group operation that gives all its participants the same, unless it scans.
+    /// The result of a group operation, which is uniform across its participants unless it is a scan.
     fn group_result(&mut self, instruction: Instruction<'_>) -> Node {
         if self.is_scan(instruction) {
             return self.source(Reason::Instruction);
@@ -374,7 +385,7 @@ impl<'m> Builder<'_, 'm> {
         })
     }
 
-    /// A result that is each invocation's own, unless all ask for that of the same lane.
+    /// A result that differs between invocations, unless they all read the same lane.
     fn lane_result(&mut self, instruction: Instruction<'_>) -> Node {
         let (uniform, choice) = match (instruction.opcode(), instruction.id(5)) {
             (Opcode::GroupNonUniformShuffle, Some(lane)) => (Scopes::WITHIN_SUBGROUP, lane),
@@ -401,36 +412,4 @@ impl<'m> Builder<'_, 'm> {
         let types = std::iter::successors(Some(ty), element);
         types.take(MAX_DIMENSIONS).last().unwrap_or(ty)
     }
-}
-
-/// Whether each part of the result comes from the same part of each operand, or from a scalar.
-fn works_by_part(opcode: Opcode) -> bool {
-    matches!(
-        opcode,
-        Opcode::IAdd
-            | Opcode::ISub
-            | Opcode::IMul
-            | Opcode::UDiv
-            | Opcode::SDiv
-            | Opcode::UMod
-            | Opcode::SMod
-            | Opcode::ShiftLeftLogical
-            | Opcode::ShiftRightLogical
-            | Opcode::ShiftRightArithmetic
-            | Opcode::BitwiseAnd
-            | Opcode::BitwiseOr
-            | Opcode::FAdd
-            | Opcode::FSub
-            | Opcode::FMul
-            | Opcode::FDiv
-            | Opcode::VectorTimesScalar
-            | Opcode::ConvertFToS
-            | Opcode::ConvertFToU
-            | Opcode::ConvertSToF
-            | Opcode::ConvertUToF
-            | Opcode::SConvert
-            | Opcode::UConvert
-            | Opcode::Bitcast
-            | Opcode::Select
-    )
 }

@@ -1,7 +1,7 @@
 //! The facts of each extended instruction.
 
 use super::Tangle::Subgroup;
-use super::{Facts, Role};
+use super::{Facts, Role, operations, signs};
 use crate::binary::generated::{
     AmdBallotOp, AmdGcnOp, AmdMinMaxOp, AmdVertexOp, ArmMotionOp, Glsl, KnownSet, OpenClOp, TosaOp,
 };
@@ -9,12 +9,18 @@ use crate::binary::{DebugOp, ExtSet};
 
 pub(super) fn classify(set: ExtSet, number: u32) -> Facts {
     match set.known {
-        Some(KnownSet::Glsl) => glsl(Glsl(number)),
+        Some(KnownSet::Glsl) => {
+            let op = Glsl(number);
+            glsl(op).with(operations::glsl(op), signs::glsl(op))
+        }
         Some(KnownSet::OpenCl) => opencl(OpenClOp(number)),
         Some(KnownSet::AmdGcn) => amd_gcn(AmdGcnOp(number)),
         Some(KnownSet::AmdBallot) => amd_ballot(AmdBallotOp(number)),
         Some(KnownSet::AmdVertex) => amd_vertex(AmdVertexOp(number)),
-        Some(KnownSet::AmdMinMax) => amd_min_max(AmdMinMaxOp(number)),
+        Some(KnownSet::AmdMinMax) => {
+            let op = AmdMinMaxOp(number);
+            amd_min_max(op).with(operations::amd_min_max(op), signs::amd_min_max(op))
+        }
         Some(KnownSet::Tosa) => tosa(TosaOp(number)),
         Some(KnownSet::ArmMotion) => arm_motion(ArmMotionOp(number)),
         Some(KnownSet::ShaderDebug | KnownSet::OpenClDebug | KnownSet::OldDebug) => {

@@ -1,16 +1,25 @@
 //! What each opcode and extended instruction does, beyond the layout of its words.
 //!
-//! Khronos' grammar does not say, so [`opcodes`] and [`extended`] classify them by their
-//! specifications. No other code tells instructions apart by ranges of numbers or by name.
+//! Khronos' grammar does not say, so the tables here classify them by their specifications:
+//! [`opcodes`] and [`extended`] by role and effect, [`operations`] by how a result follows from the
+//! operands, and [`signs`] by signedness. No other code tells instructions apart by ranges of numbers
+//! or by name.
 
-/// Defines a function from an instruction's number to its facts. One that is listed twice gets the
-/// compiler's warning about an unreachable pattern.
+/// Defines a function from an instruction's number to its facts, or to another type with a default.
+/// An instruction that is listed twice gets the compiler's warning about an unreachable pattern.
 macro_rules! classify {
-    ($function:ident($op:ident) { $($facts:expr => [$($name:ident)+],)+ }) => {
-        pub(super) const fn $function(op: $op) -> Facts {
+    ($function:ident($op:ident) { $($rows:tt)+ }) => {
+        classify! { $function($op) or Facts::UNKNOWN => Facts { $($rows)+ } }
+    };
+    (
+        $function:ident($op:ident) or $default:expr => $ty:ident {
+            $($value:expr => [$($name:ident)+],)+
+        }
+    ) => {
+        pub(super) const fn $function(op: $op) -> $ty {
             match op {
-                $($($op::$name)|+ => $facts,)+
-                _ => Facts::UNKNOWN,
+                $($($op::$name)|+ => const { $value },)+
+                _ => $default,
             }
         }
     };
@@ -18,10 +27,18 @@ macro_rules! classify {
 
 mod extended;
 mod opcodes;
+mod operations;
+mod signs;
 #[cfg(test)]
 mod tests;
 
-use super::{ExtSet, Opcode};
+use operations::Operation;
+pub use operations::{Comparison, Domain, Forwarding, PointerStep, Relation};
+pub use signs::Signedness;
+use signs::Signs;
+
+use super::generated::OPCODES;
+use super::{ExtSet, Id, Instruction, Opcode};
 
 /// What an instruction does, from [`Module::facts`](crate::Module::facts).
 ///
@@ -30,14 +47,27 @@ use super::{ExtSet, Opcode};
 pub struct Facts {
     pub(crate) role: Role,
     effect: Effect,
-    /// It makes a pointer or a handle that a copy of it, on the same operands, makes too.
+    /// It makes a pointer or a handle, and repeating it on the same operands gives the same one.
     pub(crate) can_rematerialize: bool,
     pub(crate) tangle: Option<Tangle>,
     takes_derivative: bool,
     pub(crate) agreement: Agreement,
+    operation: Operation,
+    signs: Signs,
 }
 
-/// The part that an instruction plays in a module.
+/// The facts of each opcode, in the order of the grammar's rows.
+static FACTS: [Facts; OPCODES.len()] = {
+    let (mut table, mut row) = ([Facts::UNKNOWN; OPCODES.len()], 0);
+    while row < OPCODES.len() {
+        let opcode = Opcode(OPCODES[row].number);
+        table[row] = opcodes::classify(opcode).with(operations::core(opcode), signs::core(opcode));
+        row += 1;
+    }
+    table
+};
+
+/// The role of an instruction in a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     /// It starts or ends a function, or declares a parameter.
@@ -56,7 +86,7 @@ pub(crate) enum Role {
     /// It decorates ids, or is a group of decorations, and does not use its targets.
     Decoration,
     Type,
-    /// `OpUndef` is none, since it may stand in a function too.
+    /// `OpUndef` is not a constant, since it may stand in a function too.
     Constant,
     SpecConstant,
     Variable,
@@ -107,22 +137,22 @@ pub(crate) enum Tangle {
     Quad,
     Subgroup,
     Workgroup,
-    /// Those of its first scope operand.
+    /// The invocations in the scope that its first scope operand names.
     OperandScope,
-    /// Those of the scope in the type of its cooperative matrix.
+    /// The invocations in the scope of the type of its cooperative matrix.
     MatrixScope,
-    /// Any of the draw or dispatch.
+    /// Any invocations of the draw or dispatch.
     All,
 }
 
 /// Across which invocations a result is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Agreement {
-    /// Across those that have the same operands.
+    /// Across invocations that have the same operands.
     Operands,
-    /// Across those that have the same operands, and see the same memory through them.
+    /// Across invocations that have the same operands, and see the same memory through them.
     Memory,
-    /// Across those that run it together, whatever its operands. A group operation that scans or
+    /// Across invocations that run it together, whatever its operands. A group operation that scans or
     /// forms clusters is an exception, which its operand tells.
     Participants,
     /// It is a phi, a parameter or a call, and follows from the values and paths that lead to it.
@@ -138,10 +168,23 @@ impl Facts {
         tangle: Some(Tangle::All),
         takes_derivative: true,
         agreement: Agreement::Never,
+        operation: Operation::Other,
+        signs: Signs::NONE,
     };
 
-    pub(crate) const fn of_opcode(opcode: Opcode) -> Self {
-        opcodes::classify(opcode)
+    #[inline]
+    pub(crate) fn of_opcode(opcode: Opcode) -> Self {
+        Self::of_row(opcode.row())
+    }
+
+    /// The facts of a row of the grammar, or of an unknown opcode for a row beyond them.
+    #[inline]
+    pub(super) const fn of_row(row: usize) -> Self {
+        if row < FACTS.len() {
+            FACTS[row]
+        } else {
+            Self::UNKNOWN
+        }
     }
 
     pub(crate) fn of_extended(set: ExtSet, number: u32) -> Self {
@@ -182,16 +225,86 @@ impl Facts {
     pub fn is_debug_info(self) -> bool {
         matches!(self.role, Role::Marker | Role::DebugInfo)
     }
+
+    /// Whether it is pure, and each component of its result depends only on the same component of
+    /// each vector operand and on the scalar operands. `OpBitcast` can regroup bits, so it does not
+    /// count.
+    #[inline]
+    pub fn works_by_component(self) -> bool {
+        match self.operation {
+            Operation::ByComponent => true,
+            Operation::Compares(comparison) => comparison.domain != Domain::Pointer,
+            Operation::Forwards(forwarding) => forwarding.step == PointerStep::Copy,
+            Operation::Other => false,
+        }
+    }
+
+    /// The relation that it tests between its two operands, if it is a comparison.
+    #[inline]
+    pub fn comparison(self) -> Option<Comparison> {
+        match self.operation {
+            Operation::Compares(comparison) => Some(comparison),
+            _ => None,
+        }
+    }
+
+    /// How it makes a pointer from one of its operands, if it does. A phi or a select chooses among
+    /// several pointers, and does not count.
+    #[inline]
+    pub fn forwarding(self) -> Option<Forwarding> {
+        match self.operation {
+            Operation::Forwards(forwarding) => Some(forwarding),
+            _ => None,
+        }
+    }
+
+    /// How it interprets the integer operand at `position`, whatever that operand's type says.
+    /// Positions start at 0 after the result id, or after the number of an extended instruction.
+    ///
+    /// `None` if the operand is not an integer, or the opcode gives it no signedness, as for `OpIAdd`.
+    /// Of the extended sets, only GLSL.std.450 and `SPV_AMD_shader_trinary_minmax` are classified.
+    pub fn operand_signedness(self, position: usize) -> Option<Signedness> {
+        self.signs.of_operand(position)
+    }
+
+    /// Whether the number that it computes is signed or unsigned, whatever its result type says.
+    /// `None` in the same cases as [`operand_signedness`](Self::operand_signedness).
+    pub fn result_signedness(self) -> Option<Signedness> {
+        self.signs.of_result()
+    }
+}
+
+impl Instruction<'_> {
+    /// The operand that its result is [forwarded](Opcode::forwarding) from. For an `OpCopyObject` or
+    /// an `OpBitcast`, that need not be a pointer.
+    #[inline]
+    pub fn forwarded_pointer(self) -> Option<Id> {
+        let position = self.opcode().forwarding()?.operand();
+        self.operand_words().get(position).copied().map(Id)
+    }
 }
 
 impl Opcode {
+    /// The facts of an instruction with this opcode. An extended instruction gets the most careful
+    /// answers here, and its own from [`Module::facts`](crate::Module::facts).
+    #[inline]
+    pub fn facts(self) -> Facts {
+        Facts::of_opcode(self)
+    }
+
+    /// How it makes a pointer from one of its operands, if it does. See [`Facts::forwarding`].
+    #[inline]
+    pub fn forwarding(self) -> Option<Forwarding> {
+        self.facts().forwarding()
+    }
+
     /// Whether Khronos numbers it among those that came with an extension.
     pub(crate) fn is_from_extension(self) -> bool {
         self.0 >= 4096
     }
 }
 
-/// The words in which the tables speak.
+/// Shorthands for the rows of the tables.
 impl Facts {
     const PURE: Self = Self::role(Role::Code);
     const MAKES_REFERENCE: Self = Self {
@@ -225,6 +338,8 @@ impl Facts {
             tangle: None,
             takes_derivative: false,
             agreement,
+            operation: Operation::Other,
+            signs: Signs::NONE,
         }
     }
 
@@ -244,6 +359,14 @@ impl Facts {
 
     const fn uniform_by(self, agreement: Agreement) -> Self {
         Self { agreement, ..self }
+    }
+
+    const fn with(self, operation: Operation, signs: Signs) -> Self {
+        Self {
+            operation,
+            signs,
+            ..self
+        }
     }
 
     const fn with_effect(self, effect: Effect) -> Self {
