@@ -3,14 +3,14 @@
 //! | Question | Ask |
 //! |---|---|
 //! | Which blocks can run, in which order, and which must have run before another? | [`Cfg`] |
-//! | Where do the paths from a block meet again? | [`PostDominators`] |
+//! | Where do the paths from a block reconverge? | [`PostDominators`] |
 //! | Which instructions use a value? | [`Uses`] |
 //! | Which functions does an entry point run? | [`CallGraph`] |
 //! | What does an operation give for these operands? | [`eval`] |
-//! | Is a value or a branch constant? | [`Folding`] |
+//! | Is a value or a branch constant, and can a block run? | [`Folding`] |
 //! | Which store does a load of a Function variable see? | [`ReachingStores`] |
 //! | For which invocations is a value or a block the same? | [`Uniformity`] |
-//! | At which branches and loops can lanes part? | [`Divergence`] |
+//! | At which branches and loops can lanes diverge? | [`Divergence`] |
 //!
 //! None needs a valid module, and none recurses.
 

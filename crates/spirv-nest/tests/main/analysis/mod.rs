@@ -1,6 +1,7 @@
 //! The public analyses. Dominators and post-dominators meet their slow twins in unit tests.
 
 mod folding;
+mod propagation;
 mod stores;
 mod trip_counts;
 
