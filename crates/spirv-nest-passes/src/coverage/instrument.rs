@@ -61,6 +61,7 @@ pub fn instrument(
     input: &Module<'_>,
     options: &InstrumentOptions,
 ) -> Result<Instrumented, PassError> {
+    spirv_nest::require_defined_ids(input)?;
     require_fit(input, options)?;
     let raised = (options.lanes && input.version() < VULKAN_1_1).then(|| with_subgroups(input));
     let module = raised.as_ref().unwrap_or(input);

@@ -10,7 +10,7 @@ mod sizes;
 use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::Folding;
-use spirv_nest::{Editor, Id, Module, Opcode};
+use spirv_nest::{Editor, Id, Module};
 
 pub(crate) use derived::constant_of;
 pub use names::spec_id_named;
@@ -18,7 +18,7 @@ pub use real::Real;
 pub use setting::Setting;
 
 use crate::PassError;
-use crate::cursor::{edit_each, functions_using, functions_with};
+use crate::cursor::{edit_each, functions_using};
 
 /// The result of [`specialize`].
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub struct Specialized {
 
 /// Gives each `SpecId` its setting, as a material system does. Other constants can still be overridden.
 ///
-/// It follows values through Function variables and composites, but not into calls. Functions, variables
+/// It follows values through Function variables, composites and calls. Functions, variables
 /// and instructions that only dead arms needed go too; inputs and outputs stay.
 ///
 /// # Errors
@@ -45,6 +45,7 @@ pub fn specialize(
     module: &Module<'_>,
     settings: &[(u32, Setting)],
 ) -> Result<Specialized, PassError> {
+    spirv_nest::require_defined_ids(module)?;
     let mut by_id: HashMap<u32, Setting> = HashMap::new();
     if let Some((spec_id, _)) = settings
         .iter()
@@ -74,27 +75,12 @@ pub fn specialize(
     let input = spirv_nest::restructure(module)?.into_module();
     let fixed = fix(&input, &by_id)?;
     sizes::require_positive(&input, &fixed, &by_id)?;
-    let mut result = derived::fold(&fixed)?;
-
-    // What was decided before, as in `while (true)`, stays.
-    let decided = decisions(&input)?;
-    let blocks = input
-        .functions()
-        .flat_map(|it| it.blocks())
-        .filter(|it| it.condition().is_some());
-    let mut open: HashSet<Id> = blocks
-        .map(|it| it.label())
-        .filter(|it| !decided.contains_key(it))
-        .collect();
-    let undecided = open.len();
-    // A fold can leave a phi with one input, as in `FEATURE && x`, which decides a further branch.
-    while let Some(folded) = fold(&result, &mut open)? {
-        result = folded;
-    }
+    let fixed = derived::fold(&fixed)?;
+    let targets = newly_decided(&input, &fixed);
     Ok(Specialized {
-        module: dead_code::remove(&input, &result)?,
+        module: dead_code::remove(&input, &fold_branches(&fixed, &targets)?)?,
         unknown,
-        folded: undecided - open.len(),
+        folded: targets.len(),
     })
 }
 
@@ -120,29 +106,28 @@ fn fix(
     Ok(editor.finish()?)
 }
 
-/// The target of each block whose branch is known. It asks a copy in which variables have become values.
-fn decisions(module: &Module<'_>) -> Result<HashMap<Id, Id>, PassError> {
-    let mut editor = Editor::new(module);
-    for function in functions_with(module, |it| it.opcode() == Opcode::Variable) {
-        editor.promote_variables(function.id())?;
+/// The target of each block whose branch the settings decide, by label. A branch that was decided
+/// without them, as in `while (true)`, is left out.
+fn newly_decided(input: &Module<'_>, fixed: &Module<'_>) -> HashMap<Id, Id> {
+    fn decisions(module: &Module<'_>) -> HashMap<Id, Id> {
+        let (folding, blocks) = (
+            Folding::new(module),
+            module.functions().flat_map(|it| it.blocks()),
+        );
+        blocks
+            .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
+            .collect()
     }
-    let copy = editor.finish()?;
-    let (folding, blocks) = (
-        Folding::new(&copy),
-        copy.functions().flat_map(|it| it.blocks()),
-    );
-    Ok(blocks
-        .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
-        .collect())
+    let (before, mut after) = (decisions(input), decisions(fixed));
+    after.retain(|label, _| !before.contains_key(label));
+    after
 }
 
-/// Folds those of the `open` blocks that are decided now. `None` if none is.
-fn fold(module: &Module<'_>, open: &mut HashSet<Id>) -> Result<Option<Module<'static>>, PassError> {
-    let mut targets = decisions(module)?;
-    targets.retain(|label, _| open.remove(label));
-    if targets.is_empty() {
-        return Ok(None);
-    }
+/// Makes each block in `targets` branch to its target alone.
+fn fold_branches(
+    module: &Module<'_>,
+    targets: &HashMap<Id, Id>,
+) -> Result<Module<'static>, PassError> {
     let mut editor = Editor::new(module);
     edit_each::<PassError>(
         &mut editor,
@@ -155,5 +140,5 @@ fn fold(module: &Module<'_>, open: &mut HashSet<Id>) -> Result<Option<Module<'st
             folds.try_for_each(|(&label, &target)| edit.fold_branch(label, target))
         },
     )?;
-    Ok(Some(editor.finish()?))
+    Ok(editor.finish()?)
 }

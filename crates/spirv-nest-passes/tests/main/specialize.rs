@@ -1,3 +1,4 @@
+use spirv_nest::analysis::Folding;
 use spirv_nest::{Constant, Extent, Id, Module, Opcode};
 use spirv_nest_passes::{Setting, bound_loops, spec_id_named, specialize};
 use testkit::assemble::example;
@@ -23,9 +24,12 @@ fn specialized_shaders_compute_the_same_without_their_branches() {
             count(&result, &[Opcode::SpecConstant, Opcode::SpecConstantTrue]),
             0
         );
+        // Constants are not followed through the variables and calls of code that can never run.
+        let folding = Folding::new(&result);
         let mut conditions = result
             .functions()
             .flat_map(|it| it.blocks())
+            .filter(|&it| folding.can_run(it))
             .filter_map(|it| it.condition());
         assert!(
             !conditions.any(|it| variant.words[3] > it.0 && it.0 >= words[3]),
@@ -408,4 +412,47 @@ fn a_name_must_lead_to_one_spec_id() {
             .unwrap_err()
             .contains("4 (b) cannot be 2")
     );
+}
+
+#[test]
+fn constants_pass_through_the_calls_of_a_compiled_shader() {
+    let module = fixture("values/through-calls.spv");
+    for (setting, expected) in [("0=1", 15), ("0=3", 12)] {
+        let result = with(&module, setting).unwrap();
+        assert_eq!(count(&result, &[Opcode::BranchConditional]), 0, "{setting}");
+        assert_eq!(run(&result, 5).unwrap()[1], expected, "{setting}");
+    }
+}
+
+/// Each branch is decided only once the store in the previous one is known to be dead.
+#[test]
+fn a_chain_of_dependent_branches_is_folded_whole() {
+    const LENGTH: usize = 300;
+    let mut text = String::from(
+        "OpDecorate %setting SpecId 0
+        %setting = OpSpecConstantFalse %bool
+        %ptr = OpTypePointer Function %bool
+        %entry = OpLabel
+        %flag = OpVariable %ptr Function
+        OpStore %flag %setting",
+    );
+    for n in 0..LENGTH {
+        text += &format!(
+            "
+            %seen{n} = OpLoad %bool %flag
+            OpSelectionMerge %merge{n} None
+            OpBranchConditional %seen{n} %merge{n} %else{n}
+            %else{n} = OpLabel
+            OpStore %flag %c
+            OpBranch %merge{n}
+            %merge{n} = OpLabel"
+        );
+    }
+    let words = example(&(text + "\nOpReturn"));
+    let module = Module::from_words(&words).unwrap();
+    for (setting, folded) in [(true, LENGTH), (false, 1)] {
+        let result = specialize(&module, &[(0, Setting::Bool(setting))]).unwrap();
+        let left = count(&result.module, &[Opcode::BranchConditional]);
+        assert_eq!((result.folded, left), (folded, LENGTH - folded));
+    }
 }

@@ -1,7 +1,7 @@
 //! A module that uses an id without defining it gets that as its error from the rewrites and passes.
 
 use spirv_nest::{Editor, Instruction, Module, Opcode, Profile, Severity};
-use spirv_nest_passes::{self as passes, InstrumentOptions, LegalizeOptions};
+use spirv_nest_passes::{self as passes, InstrumentOptions, LegalizeOptions, Setting};
 
 use crate::fixture;
 
@@ -41,6 +41,10 @@ fn errors_of_each_call(module: &Module<'_>) -> Vec<(&'static str, Option<String>
         ("mark_nonuniform", text(passes::mark_nonuniform(module))),
         ("legalize", text(passes::legalize(module, &for_wgpu))),
         ("bound_loops", text(passes::bound_loops(module, 5))),
+        (
+            "specialize",
+            text(passes::specialize(module, &[(0, Setting::Bits(1))])),
+        ),
         ("instrument", text(passes::instrument(module, &counting))),
     ]
 }
