@@ -18,7 +18,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 30,
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
-    round.run(options, |subject, tally| {
+    let tally = round.run(options, |subject, tally| {
         let module = Module::from_words(&subject.words)?;
         let Some(seed) = subject.seed else {
             return instrument_file(&validator, &module, tally);
@@ -42,7 +42,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         compare(&expected, &found)?;
         compare_counts(&module, &coverage, &edges, tally)
     })?;
-    Ok(())
+    tally.require(match options.takes_real_modules() {
+        true => &[("are valid with and without lanes", 80)],
+        false => &[
+            ("blocks have the interpreter's count", 500),
+            ("branches have the interpreter's count", 500),
+        ],
+    })
 }
 
 fn compare_counts(

@@ -136,7 +136,7 @@ pub(super) fn input_buffers() -> Vec<Vec<u32>> {
 }
 
 /// With one invocation, no barrier or subgroup operation can leave the result open.
-fn alone_in_its_workgroup(words: &[u32]) -> Vec<u32> {
+pub(super) fn alone_in_its_workgroup(words: &[u32]) -> Vec<u32> {
     testkit::damage::edit(words, |module| {
         let names_size = [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32];
         module

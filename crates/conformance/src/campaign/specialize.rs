@@ -7,11 +7,16 @@ use conformance::lavapipe::Lavapipe;
 use conformance::validator::{Flags, Validator};
 use spirv::{Decoration, Op};
 use spirv_nest::{Id, Instruction, Module};
-use spirv_nest_passes::Setting;
+use spirv_nest_passes::{Setting, Specialized};
 use testkit::generate::{self, Config};
+use testkit::programs::{Program, Stage};
 use testkit::variant;
 
-use super::{Options, Round, Tally, compare, input_buffers, interpret, rewritten};
+use super::{Options, Round, Tally, compare, input_buffers, interpret, programs, rewritten};
+
+const AGREE: &str = "compute on lavapipe what its own specialization computes";
+const VALID: &str = "are valid with their bools flipped and their numbers fixed";
+const FOLDED: &str = "branches are folded";
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (mut lavapipe, buffers) = (Lavapipe::open()?, input_buffers());
@@ -21,12 +26,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
     let validator = Validator::load()?;
-    round.run(options, |subject, tally| {
+    let tally = round.run(options, |subject, tally| {
+        if let Some(seed) = subject.program {
+            return specialize_program(&validator, &mut lavapipe, &subject.words, seed, tally);
+        }
         let Some(seed) = subject.seed else {
             return specialize_file(&validator, &subject.words, tally);
         };
         let variant = variant::new(&subject.words, seed);
-        let output = specialized(&variant.words, &variant.settings)?;
+        let output = specialized(&variant.words, &variant.settings, tally)?;
         (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
         if interpret(&variant.expected, &buffers).is_err() {
             tally.count("valid, but not run: its constants make it endless or undefined");
@@ -34,9 +42,44 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
         let expected = lavapipe.run_specialized(&variant.words, &variant.settings, &buffers)?;
         compare(&expected, &lavapipe.run(&output, &buffers)?)?;
-        tally.count("compute on lavapipe what its own specialization computes");
+        tally.count(AGREE);
         Ok(())
     })?;
+    tally.require(match (options.compiled, options.takes_real_modules()) {
+        (true, _) => &[(AGREE, 20), (FOLDED, 50)],
+        (false, true) => &[(VALID, 1)],
+        (false, false) => &[(AGREE, 50), (FOLDED, 100)],
+    })
+}
+
+/// Settings replace the program's constants and inputs, so they pass through its variables and calls.
+fn specialize_program(
+    validator: &Validator,
+    lavapipe: &mut Lavapipe,
+    words: &[u32],
+    seed: u64,
+    tally: &mut Tally,
+) -> Result<()> {
+    // This changes only what Slang has left invalid, which the driver must not get.
+    let words = programs::alone_in_its_workgroup(words);
+    let words = spirv_nest::restructure(&Module::from_words(&words)?)?
+        .module()
+        .to_words();
+    let Ok(flags) = validator.strictest_flags(&words) else {
+        tally.count("invalid");
+        return Ok(());
+    };
+    let variant = variant::of_program(&words, seed);
+    let output = specialized(&variant.words, &variant.settings, tally)?;
+    rewritten::validate(validator, &output, flags)?;
+    if Program::new(seed).stage == Stage::Fragment {
+        tally.count("valid, but not run: a fragment shader");
+        return Ok(());
+    }
+    let buffers = programs::input_buffers();
+    let expected = lavapipe.run_specialized(&variant.words, &variant.settings, &buffers)?;
+    compare(&expected, &lavapipe.run(&output, &buffers)?)?;
+    tally.count(AGREE);
     Ok(())
 }
 
@@ -49,13 +92,13 @@ fn specialize_file(validator: &Validator, words: &[u32], tally: &mut Tally) -> R
         .module()
         .to_words();
     let settings = settings_of(&Module::from_words(words)?);
-    let output = specialized(words, &settings)?;
+    let output = specialized(words, &settings, tally)?;
     if output == *words {
         tally.count("have no specialization constant");
         return Ok(());
     }
     rewritten::validate(validator, &output, flags)?;
-    tally.count("are valid with their bools flipped and their numbers fixed");
+    tally.count(VALID);
     Ok(())
 }
 
@@ -78,14 +121,13 @@ fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
     settings.into_iter().collect()
 }
 
-fn specialized(words: &[u32], settings: &[(u32, u32)]) -> Result<Vec<u32>> {
+fn specialized(words: &[u32], settings: &[(u32, u32)], tally: &mut Tally) -> Result<Vec<u32>> {
     let settings: Vec<(u32, Setting)> = settings
         .iter()
         .map(|&(id, value)| (id, Setting::Bits(value.into())))
         .collect();
-    Ok(
-        spirv_nest_passes::specialize(&Module::from_words(words)?, &settings)?
-            .module
-            .to_words(),
-    )
+    let Specialized { module, folded, .. } =
+        spirv_nest_passes::specialize(&Module::from_words(words)?, &settings)?;
+    tally.add(FOLDED, folded);
+    Ok(module.to_words())
 }
