@@ -59,7 +59,7 @@ impl TripCounts {
             let analysis = Analysis {
                 function,
                 cfg: &cfg,
-                folding: folding.get_or_insert_with(|| Folding::new(module)),
+                folding: folding.get_or_insert_with(|| Folding::from_operands(module)),
                 stores: ReachingStores::new(function, &cfg).ok(),
                 uses: OnceCell::new(),
                 loop_before: headers(function)
