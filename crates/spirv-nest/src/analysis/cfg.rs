@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::graph::{DepthFirst, Dominators, Graph, LoopForest, PerBlock};
+use crate::graph::{DepthFirst, Dominators, Graph, LoopForest, PerBlock, PhiPlacer};
 use crate::module::{BlockId, Function};
 
 /// A function's control-flow graph, with its order and its dominators.
@@ -13,7 +13,7 @@ use crate::module::{BlockId, Function};
 pub struct Cfg {
     graph: Graph,
     predecessors: Graph,
-    /// From the entry.
+    /// A walk from the entry.
     walk: DepthFirst,
     dominators: Dominators,
 }
@@ -79,7 +79,7 @@ impl Cfg {
         self.graph.node_count()
     }
 
-    /// Reachable or not.
+    /// Every block, reachable or not.
     #[inline]
     pub(crate) fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> + Clone + use<> {
         self.graph.nodes()
@@ -115,22 +115,7 @@ impl Cfg {
         LoopForest::new(&self.walk, &self.predecessors, &self.dominators)
     }
 
-    /// From each block to the joins where its dominance ends, as in Cooper, Harvey and Kennedy's
-    /// "A Simple, Fast Dominance Algorithm".
-    pub(crate) fn frontiers(&self) -> Graph {
-        let (mut pairs, mut last_join) = (Vec::new(), self.table(None));
-        for join in self.reverse_postorder() {
-            for &source in self.predecessors(join) {
-                let mut runner = Some(source).filter(|&it| self.is_reachable(it));
-                while let Some(block) = runner
-                    && runner != self.immediate_dominator(join)
-                    && last_join[block].replace(join) != Some(join)
-                {
-                    pairs.push((block, join));
-                    runner = self.immediate_dominator(block);
-                }
-            }
-        }
-        Graph::from_edges(self.block_count(), pairs.into_iter())
+    pub(crate) fn phi_placer(&self) -> PhiPlacer {
+        PhiPlacer::new(&self.walk, &self.predecessors, &self.dominators)
     }
 }

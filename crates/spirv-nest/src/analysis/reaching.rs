@@ -2,6 +2,10 @@
 //! The nested subtrees of those dominators are flattened into consecutive ranges, so a query is a
 //! binary search.
 
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
 use super::Cfg;
 use crate::module::BlockId;
 
@@ -11,27 +15,40 @@ pub(crate) struct Reaching<T> {
     ranges: Vec<(u32, T)>,
 }
 
+impl<T> Default for Reaching<T> {
+    fn default() -> Self {
+        Self { ranges: Vec::new() }
+    }
+}
+
 impl<T: Copy> Reaching<T> {
-    /// `initial` holds where no value reaches. Of two values in one block, the later holds.
-    pub(crate) fn new(cfg: &Cfg, initial: T, values: impl Iterator<Item = (BlockId, T)>) -> Self {
-        let mut marks: Vec<_> = values
+    /// Replaces all values. `initial` holds where none reaches. Of two in one block, the later holds.
+    pub(crate) fn compute(
+        &mut self,
+        cfg: &Cfg,
+        initial: T,
+        values: impl Iterator<Item = (BlockId, T)>,
+    ) {
+        let mut marks = SmallVec::<[_; 16]>::new();
+        values
             .filter(|&(block, _)| cfg.is_reachable(block))
-            .map(|(block, value)| (cfg.dominated(block), value))
-            .collect();
+            .for_each(|(block, value)| marks.push((cfg.dominated(block), value)));
         marks.sort_by_key(|(subtree, _)| subtree.start);
         marks.push((u32::MAX..u32::MAX, initial));
 
-        let mut ranges = Vec::with_capacity(2 * marks.len());
+        let ranges = &mut self.ranges;
+        ranges.clear();
+        ranges.reserve(2 * marks.len());
         ranges.push((0, initial));
-        let mut open: Vec<(u32, T)> = Vec::new();
-        for (subtree, value) in marks {
-            while let Some((end, _)) = open.pop_if(|(end, _)| *end <= subtree.start) {
-                ranges.push((end, open.last().map_or(initial, |outer| outer.1)));
+        let mut open = SmallVec::<[(u32, T); 16]>::new();
+        for &(Range { start, end }, value) in &marks {
+            while let Some(&(closed, _)) = open.last().filter(|it| it.0 <= start) {
+                open.pop();
+                ranges.push((closed, open.last().map_or(initial, |outer| outer.1)));
             }
-            ranges.push((subtree.start, value));
-            open.push((subtree.end, value));
+            ranges.push((start, value));
+            open.push((end, value));
         }
-        Self { ranges }
     }
 
     pub(crate) fn at_end(&self, cfg: &Cfg, block: BlockId) -> T {

@@ -9,7 +9,7 @@ use crate::binary::{
     UnknownOperands,
 };
 use crate::collections::{Map, Set};
-use crate::graph::Graph;
+use crate::graph::{Offer, PhiPlacer};
 use crate::module::{Block, BlockId, Function, Module};
 
 /// What a Function variable holds at some place.
@@ -59,7 +59,7 @@ pub struct ReachingStores<'m> {
     function: Function<'m>,
     cfg: &'m Cfg,
     is_physical: bool,
-    frontiers: OnceLock<Graph>,
+    placer: OnceLock<PhiPlacer>,
     histories: Vec<History>,
     /// For each variable that is followed, and each pointer into one: the index of its history.
     pointers: Map<Id, usize>,
@@ -112,7 +112,7 @@ impl<'m> ReachingStores<'m> {
                 module.addressing(),
                 Some(AddressingModel::Physical32 | AddressingModel::Physical64)
             ),
-            frontiers: OnceLock::new(),
+            placer: OnceLock::new(),
             histories: Vec::new(),
             pointers: Map::default(),
         };
@@ -219,7 +219,7 @@ impl<'m> ReachingStores<'m> {
     }
 
     fn place_joins(&self, writes: &[u32]) -> AcrossBlocks {
-        let frontiers = self.frontiers.get_or_init(|| self.cfg.frontiers());
+        let placer = self.placer.get_or_init(|| self.cfg.phi_placer());
         let written = writes.iter().filter_map(|&offset| {
             let block = self.function.block_at(offset as usize)?;
             Some((block.id(), Definition::Write(offset)))
@@ -227,12 +227,13 @@ impl<'m> ReachingStores<'m> {
         let mut pending: Vec<BlockId> = written.clone().map(|(block, _)| block).collect();
         pending.dedup();
         let mut joins = Set::default();
-        while let Some(block) = pending.pop() {
-            let frontier = frontiers.successors(block).iter();
-            pending.extend(frontier.filter(|&&join| joins.insert(join)));
-        }
+        placer.place(&mut pending, |join| match joins.insert(join) {
+            true => Offer::Taken,
+            false => Offer::Declined,
+        });
         let joined = joins.iter().map(|&join| (join, Definition::Join(join)));
-        let reaching = Reaching::new(self.cfg, Definition::Initial, joined.chain(written));
+        let mut reaching = Reaching::default();
+        reaching.compute(self.cfg, Definition::Initial, joined.chain(written));
         AcrossBlocks { joins, reaching }
     }
 }

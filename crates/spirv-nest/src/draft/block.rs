@@ -91,7 +91,7 @@ pub(crate) enum Exit {
 
 impl Exit {
     pub(crate) fn unreachable() -> Self {
-        Self::End(smallvec![first_word(Opcode::Unreachable, 1)])
+        Self::End(Words::from_slice(&[first_word(Opcode::Unreachable, 1)]))
     }
 
     /// An `OpReturn` or an `OpReturnValue`.
@@ -144,7 +144,7 @@ impl DraftBlock {
             body: Vec::new(),
             merge: None,
             selection_control: 0,
-            loop_control: smallvec![0],
+            loop_control: Words::from_slice(&[0]),
             exit: Exit::unreachable(),
             edges: Vec::new(),
             is_dispatch: false,
@@ -164,10 +164,7 @@ impl DraftBlock {
 
     /// The merge block and the continue target that it names.
     pub(crate) fn declared_targets(&self) -> impl Iterator<Item = BlockId> + Clone {
-        self.merge
-            .iter()
-            .flat_map(|merge| [Some(merge.block), merge.continue_target])
-            .flatten()
+        self.merge_block().into_iter().chain(self.continue_target())
     }
 
     pub(crate) fn merge_block(&self) -> Option<BlockId> {

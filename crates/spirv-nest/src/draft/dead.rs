@@ -3,16 +3,23 @@
 use super::{Draft, DraftBlock, Exit, Nest};
 use crate::binary::Id;
 use crate::collections::Map;
-use crate::graph::{DepthFirst, PerBlock};
+use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 impl Draft<'_> {
     /// Whether a path of branches leads to each block.
     pub(crate) fn live_blocks(&self) -> PerBlock<bool> {
-        let walk = DepthFirst::new(&self.graph(|block| self[block].targets()), [BlockId::ENTRY]);
-        self.block_ids()
-            .map(|block| walk.is_reached(block))
-            .collect()
+        let (mut is_live, mut pending) = (self.table(false), Vec::with_capacity(16));
+        is_live[BlockId::ENTRY] = true;
+        pending.push(BlockId::ENTRY);
+        while let Some(block) = pending.pop() {
+            for target in self[block].targets() {
+                if !std::mem::replace(&mut is_live[target], true) {
+                    pending.push(target);
+                }
+            }
+        }
+        is_live
     }
 
     /// Leaves of the dead blocks of a structured draft only what its structure needs.

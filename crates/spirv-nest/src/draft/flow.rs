@@ -22,10 +22,12 @@ impl Draft<'_> {
     /// The branches and the operands of merge instructions. A depth-first walk of it finishes a
     /// merge block first, so its reverse postorder has each construct in one piece.
     pub(crate) fn structural_graph(&self) -> Graph {
-        self.graph(|block| {
-            self[block]
-                .declared_targets()
-                .chain(self[block].targets().rev())
+        Graph::build(self.block_count(), |block, targets| {
+            if let Some(merge) = self[block].merge {
+                targets.push(merge.block);
+                targets.extend(merge.continue_target);
+            }
+            targets.extend(self[block].targets().rev());
         })
     }
 

@@ -57,11 +57,15 @@ impl Draft<'_> {
 
     /// Splits edges of `block` until no two have the same target.
     pub(crate) fn separate_edges(&mut self, block: BlockId) {
-        if self[block].edges.len() > 1 {
-            let mut seen = Set::default();
-            for edge in self.edges(block) {
-                if !seen.insert(self.target(edge)) {
-                    self.split_edge(edge);
+        match &self[block].edges[..] {
+            [] | [_] => {}
+            [one, other] if one.target != other.target => {}
+            _ => {
+                let mut seen = Set::default();
+                for edge in self.edges(block) {
+                    if !seen.insert(self.target(edge)) {
+                        self.split_edge(edge);
+                    }
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{
     BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Globals, Merge, RewriteError,
-    SsaVariable,
+    SsaVariable, Words,
 };
 use crate::binary::{DebugOp, Id, Instruction, Opcode};
 use crate::graph::PerBlock;
@@ -78,12 +78,18 @@ impl<'d> Draft<'d> {
 
 impl Body {
     fn of(function: Function<'_>) -> Self {
-        let (mut importer, mut variables) = (Importer::default(), Vec::new());
+        let mut importer = Importer {
+            first_variables: PerBlock::filled(function.block_count(), 0),
+            edge_to: PerBlock::filled(function.block_count(), 0),
+        };
+        let mut variables = Vec::new();
         for block in function.blocks() {
-            importer.first_variables.push(variables.len() as u32);
-            importer.edge_to.push(0);
+            importer.first_variables[block.id()] = variables.len() as u32;
             variables.extend(block.params().map(|param| param.ty()));
         }
+        // Leave room for the blocks that a rewrite adds.
+        let mut blocks = PerBlock::with_capacity(3 * function.block_count() / 2 + 2);
+        blocks.extend(function.blocks().map(|block| importer.block(block)));
         let words = function.module().words();
         let last = function
             .blocks()
@@ -91,19 +97,15 @@ impl Body {
             .expect("a function has a block");
         Self {
             prologue: words[function.offset()..function.block(BlockId::ENTRY).offset()].to_vec(),
-            blocks: function
-                .blocks()
-                .map(|block| importer.block(block))
-                .collect(),
+            blocks,
             epilogue: words[terminator(last).end()..function.end()].into(),
             variables,
             selectors: 0,
-            guards_uniformity: false,
+            uses_flags: false,
         }
     }
 }
 
-#[derive(Default)]
 struct Importer {
     /// The variable of each block's first parameter.
     first_variables: PerBlock<u32>,
@@ -122,7 +124,7 @@ impl Importer {
             None => &[],
         };
         let mut draft = DraftBlock {
-            lead: lead.into(),
+            lead: Words::from_slice(lead),
             ..DraftBlock::new(block.label())
         };
         if let Some(info) = block.merge_info() {
@@ -132,7 +134,7 @@ impl Importer {
             });
             match info.selection_control() {
                 Some(control) => draft.selection_control = control.bits(),
-                None => draft.loop_control = info.control().into(),
+                None => draft.loop_control = Words::from_slice(info.control()),
             }
         }
         self.contents(block, &mut draft);
@@ -145,7 +147,12 @@ impl Importer {
         // The run of words since the last phi or merge instruction starts here.
         let mut start = block.contents().offset();
         let mut has_only_markers = true;
-        for instruction in block.contents() {
+        // The reader has found every phi and merge instruction, unless one of them is malformed.
+        let merge = block.merge_info().map(|it| it.instruction());
+        let last = (block.phi_instructions().last()).map_or(0, Instruction::end);
+        let is_sound = block.function().faults().is_empty();
+        let searched = (block.contents()).take_while(|it| !is_sound || it.offset() < last);
+        for instruction in searched.chain(merge.filter(|_| is_sound)) {
             let opcode = instruction.opcode();
             if opcode != Opcode::Phi && !opcode.is_merge() {
                 has_only_markers &= opcode.is_line_marker();
@@ -164,7 +171,7 @@ impl Importer {
                 draft.params.push(BlockParam {
                     id: Id(instruction.words()[2]),
                     variable,
-                    lead: lead.into(),
+                    lead: Words::from_slice(lead),
                 });
             }
             draft.body.extend_from_slice(run);
@@ -175,7 +182,8 @@ impl Importer {
     }
 
     fn exit(&mut self, block: Block<'_>, draft: &mut DraftBlock) {
-        let mut cases = Vec::new();
+        let (terminator, mut cases) = (terminator(block), Vec::new());
+        let is_switch = terminator.opcode() == Opcode::Switch;
         for (edge, target) in block.edges().zip(block.successors()) {
             if draft
                 .edges
@@ -190,9 +198,10 @@ impl Importer {
                     assignments,
                 });
             }
-            cases.extend(edge.case().map(|literal| (literal, self.edge_to[target])));
+            if is_switch {
+                cases.extend(edge.case().map(|literal| (literal, self.edge_to[target])));
+            }
         }
-        let terminator = terminator(block);
         draft.exit = match (terminator.opcode(), block.condition()) {
             (Opcode::Branch, _) => Exit::Jump,
             (Opcode::Switch, Some(selector)) => {
@@ -208,9 +217,9 @@ impl Importer {
             }
             (_, Some(condition)) => Exit::Branch {
                 condition,
-                weights: terminator.words_from(4).into(),
+                weights: Words::from_slice(terminator.words_from(4)),
             },
-            _ => Exit::End(terminator.words().into()),
+            _ => Exit::End(Words::from_slice(terminator.words())),
         };
     }
 }

@@ -71,8 +71,8 @@ pub(crate) struct Body {
     /// How many of the variables are selectors.
     selectors: usize,
     /// Whether flags and Function variables stand in for selectors and phis. A phi is assigned on every
-    /// path, so it differs as soon as any of them diverges.
-    pub(crate) guards_uniformity: bool,
+    /// path, so it is divergent as soon as any of those paths is.
+    pub(crate) uses_flags: bool,
 }
 
 /// A finished draft.

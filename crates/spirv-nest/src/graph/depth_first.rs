@@ -14,8 +14,10 @@ pub(crate) struct DepthFirst {
 #[derive(Clone, Copy, Debug)]
 struct Visit {
     parent: BlockId,
-    /// The preorder numbers of the node, and of the first after its descendants.
+    /// The node's index in preorder.
     number: u32,
+    /// The first preorder number after the node's descendants. While the walk is among them, this
+    /// holds the index of the node's next edge instead.
     end: u32,
 }
 
@@ -33,37 +35,46 @@ impl DepthFirst {
             postorder: Vec::with_capacity(count),
             visits: PerBlock::filled(count, unreached),
         };
-        let mut path = Vec::with_capacity(count.min(64));
         for root in roots {
-            if walk.enter(root, BlockId::NONE) {
-                path.push((root, graph.successors(root).iter()));
-            }
-            while let Some((node, successors)) = path.last_mut() {
-                let node = *node;
-                if let Some(&child) = successors.find(|&&child| walk.enter(child, node)) {
-                    path.push((child, graph.successors(child).iter()));
-                } else {
-                    walk.visits[node].end = walk.preorder.len() as u32;
-                    walk.postorder.push(node);
-                    path.pop();
-                }
+            if !walk.is_reached(root) {
+                walk.descend(graph, root);
             }
         }
         walk
     }
 
-    #[inline]
-    fn enter(&mut self, node: BlockId, parent: BlockId) -> bool {
-        let is_new = !self.is_reached(node);
-        if is_new {
-            self.visits[node] = Visit {
-                parent,
-                number: self.preorder.len() as u32,
-                end: 0,
-            };
-            self.preorder.push(node);
+    /// Walks all that `root` newly reaches. The parents form the path, so it needs no stack.
+    fn descend(&mut self, graph: &Graph, root: BlockId) {
+        let (mut node, mut edge) = (root, graph.starts[root.index()]);
+        self.enter(root, BlockId::NONE);
+        loop {
+            if edge < graph.starts[node.index() + 1] {
+                let child = graph.targets[edge as usize];
+                edge += 1;
+                if !self.is_reached(child) {
+                    self.visits[node].end = edge;
+                    self.enter(child, node);
+                    (node, edge) = (child, graph.starts[child.index()]);
+                }
+            } else {
+                self.visits[node].end = self.preorder.len() as u32;
+                self.postorder.push(node);
+                let Some(parent) = self.parent(node) else {
+                    return;
+                };
+                (node, edge) = (parent, self.visits[parent].end);
+            }
         }
-        is_new
+    }
+
+    #[inline]
+    fn enter(&mut self, node: BlockId, parent: BlockId) {
+        self.visits[node] = Visit {
+            parent,
+            number: self.preorder.len() as u32,
+            end: 0,
+        };
+        self.preorder.push(node);
     }
 
     pub(crate) fn preorder(&self) -> &[BlockId] {

@@ -31,9 +31,7 @@ impl Dominators {
             size: 0,
         };
         let mut nodes = PerBlock::filled(predecessors.node_count(), unreached);
-        if order.len() <= u64::BITS as usize {
-            link_few(walk, predecessors, &mut nodes);
-        } else {
+        if order.len() > u64::BITS as usize || !link_few(walk, predecessors, &mut nodes) {
             for (&node, work) in order
                 .iter()
                 .zip(immediate_dominators(walk, predecessors))
@@ -78,26 +76,30 @@ impl Dominators {
     }
 }
 
-/// Most functions are so small that a set of nodes is one word, and the data-flow equations are then
-/// several times as fast. A node's bit is its number in the walk.
-fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) {
-    let mut sets = [u64::MAX; u64::BITS as usize];
+/// Most functions are reducible, and so small that a set of nodes is one word. One pass over the
+/// data-flow equations then solves them. Returns `false` for an irreducible graph.
+fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
+    // Both are by a node's number in the walk, which is also its bit: its dominators, and the targets
+    // of its back edges. A node that is still to come has every dominator.
+    let (mut sets, mut headers) = ([u64::MAX; 64], [0_u64; 64]);
     sets[0] = 1;
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for node in walk.reverse_postorder().skip(1) {
-            let mut strict = u64::MAX;
-            for &source in predecessors.successors(node) {
-                strict &= sets.get(walk.number(source) as usize).unwrap_or(&u64::MAX);
-            }
-            let number = walk.number(node) as usize;
-            if sets[number] != strict | 1 << number {
-                sets[number] = strict | 1 << number;
-                nodes[node].parent = walk.preorder()[(strict & !(1 << number)).ilog2() as usize];
-                has_changed = true;
+    for node in walk.reverse_postorder().skip(1) {
+        let (number, mut strict) = (walk.number(node) as usize, u64::MAX);
+        for &source in predecessors.successors(node) {
+            let source = walk.number(source) as usize;
+            match sets.get(source) {
+                Some(&u64::MAX) => headers[source] |= 1 << number,
+                Some(set) => strict &= set,
+                None => {}
             }
         }
+        sets[number] = strict | 1 << number;
+        if headers[number] & !sets[number] != 0 {
+            return false;
+        }
+        nodes[node].parent = walk.preorder()[strict.ilog2() as usize];
     }
+    true
 }
 
 /// The state of one node. Nodes are named by their numbers in the walk.

@@ -1,10 +1,11 @@
-//! Orders, dominators and cycles of any directed graph over blocks.
+//! Orders, dominators, cycles and phi placement for any directed graph over blocks.
 
 mod components;
 mod depth_first;
 mod dominators;
 mod loop_forest;
 mod per_block;
+mod phis;
 mod union_find;
 
 pub(crate) use components::components;
@@ -12,6 +13,7 @@ pub(crate) use depth_first::DepthFirst;
 pub(crate) use dominators::Dominators;
 pub(crate) use loop_forest::LoopForest;
 pub(crate) use per_block::PerBlock;
+pub(crate) use phis::{Offer, PhiPlacer};
 pub(crate) use union_find::UnionFind;
 
 use crate::module::{BlockId, Function};
@@ -40,7 +42,7 @@ impl Graph {
         Self { starts, targets }
     }
 
-    /// The same, where `list` adds the successors of each of `count` nodes.
+    /// A graph of `count` nodes, for each of which `list` appends the successors.
     #[inline]
     pub(crate) fn build(count: usize, mut list: impl FnMut(BlockId, &mut Vec<BlockId>)) -> Self {
         let mut targets = Vec::with_capacity(3 * count);

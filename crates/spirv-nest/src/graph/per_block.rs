@@ -12,6 +12,12 @@ impl<T: Clone> PerBlock<T> {
     }
 }
 
+impl<T> PerBlock<T> {
+    pub(crate) fn with_capacity(count: usize) -> Self {
+        Self(Vec::with_capacity(count))
+    }
+}
+
 impl<T> FromIterator<T> for PerBlock<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         Self(items.into_iter().collect())

@@ -10,7 +10,7 @@ use super::builder::Builder;
 use super::cause::Reason;
 use super::dependences::{Link, LoopId, Node};
 use crate::binary::Id;
-use crate::graph::{Graph, PerBlock};
+use crate::graph::{Graph, Offer, PerBlock};
 use crate::module::BlockId;
 
 /// A function's slots are all pooled if their joins would have more inputs than this for each word.
@@ -65,7 +65,7 @@ struct Visit {
 
 pub(super) struct Variables {
     slots: Vec<Slot>,
-    /// Each with its slot and the offset of its instruction.
+    /// Each access, with its slot and the offset of its instruction.
     accesses: Vec<(u32, u32, Access)>,
     visits: PerBlock<Visit>,
     /// Each slot, and a block that writes to it.
@@ -80,10 +80,10 @@ struct Join {
     /// What the forward edges bring, as long as all agree.
     common: Option<Content>,
     is_mixed: bool,
-    /// What the slot held before the paths parted. Only the edges that bring something else can set
-    /// invocations apart.
+    /// What the slot held before the paths diverged. Only an edge that brings something else can make
+    /// the join divergent.
     unchanged: Option<Content>,
-    /// Differs if only some take such an edge.
+    /// Divergent if only some invocations take an edge that changes the slot.
     paths: Node,
 }
 
@@ -170,24 +170,28 @@ impl Builder<'_, '_> {
     /// Each block and a slot that needs a join there, unless they are too many.
     fn place_joins(&self) -> Option<Vec<(BlockId, BlockId)>> {
         let (cfg, variables, function) = (self.cfg, &self.variables, self.tree.function());
-        let mut budget =
-            FREE_JOIN_INPUTS + JOIN_INPUTS_PER_WORD * (function.end() - function.offset());
+        let budget = FREE_JOIN_INPUTS + JOIN_INPUTS_PER_WORD * (function.end() - function.offset());
         let writers = Graph::from_edges(variables.slots.len(), variables.writes.iter().copied());
-        let frontiers = cfg.frontiers();
-        let (mut joins, mut pending) = (Vec::new(), Vec::new());
+        let placer = cfg.phi_placer();
+        let (mut joins, mut pending, mut inputs) = (Vec::new(), Vec::new(), 0);
         let mut last_joined = cfg.table(BlockId::NONE);
         for (slot, state) in writers.nodes().zip(&variables.slots) {
             if state.crosses_blocks && state.pool.is_none() {
                 pending.extend(writers.successors(slot));
             }
-            while let Some(block) = pending.pop() {
-                for &join in frontiers.successors(block) {
-                    if std::mem::replace(&mut last_joined[join], slot) != slot {
-                        budget = budget.checked_sub(cfg.predecessors(join).len())?;
-                        joins.push((join, slot));
-                        pending.push(join);
-                    }
+            let is_within_budget = placer.place(&mut pending, |join| {
+                if std::mem::replace(&mut last_joined[join], slot) == slot {
+                    return Offer::Declined;
                 }
+                joins.push((join, slot));
+                inputs += cfg.predecessors(join).len();
+                match inputs <= budget {
+                    true => Offer::Taken,
+                    false => Offer::OverBudget,
+                }
+            });
+            if !is_within_budget {
+                return None;
             }
         }
         Some(joins)

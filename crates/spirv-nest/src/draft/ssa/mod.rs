@@ -15,6 +15,8 @@ mod spill;
 mod values;
 mod visibility;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Draft, EdgeRef, Nest, RewriteError};
 use crate::analysis::Declarations;
 use crate::binary::{Decoration, Id, Opcode};
@@ -26,12 +28,15 @@ use spill::Spills;
 use values::Values;
 use visibility::Visibility;
 
+/// A list that is seldom long.
+type Few<T> = SmallVec<[T; 4]>;
+
 /// Where a value may be used without being passed as an argument.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Scoping<'s> {
     /// Wherever its definition dominates, as SPIR-V allows.
     Dominance,
-    /// The same, and the merge block of a loop has no phi.
+    /// As `Dominance`, but the merge block of a loop has no phi.
     DominanceWithoutLoopResults,
     /// As `Dominance`, but an image or a sampler that can be made again stays in its block.
     DominanceWithLocalHandles,
@@ -44,7 +49,7 @@ pub(crate) enum Scoping<'s> {
 pub(super) struct Phi {
     pub(super) id: Id,
     pub(super) ty: Id,
-    pub(super) pairs: Vec<(Id, BlockId)>,
+    pub(super) pairs: Few<(Id, BlockId)>,
 }
 
 pub(super) struct Repair {
@@ -57,10 +62,10 @@ pub(super) struct Repair {
 struct Problem {
     ty: Id,
     /// The value that it has from the end of each of some blocks on.
-    definitions: Vec<(BlockId, Id)>,
-    assignments: Vec<(EdgeRef, Id)>,
+    definitions: Few<(BlockId, Id)>,
+    assignments: Few<(EdgeRef, Id)>,
     /// The blocks that read it as they start, each with the id that the result must have, if any.
-    reads: Vec<(BlockId, Option<Id>)>,
+    reads: Few<(BlockId, Option<Id>)>,
 }
 
 impl Problem {
@@ -74,9 +79,9 @@ impl Problem {
     fn new(ty: Id) -> Self {
         Self {
             ty,
-            definitions: Vec::new(),
-            assignments: Vec::new(),
-            reads: Vec::new(),
+            definitions: Few::new(),
+            assignments: Few::new(),
+            reads: Few::new(),
         }
     }
 
@@ -121,10 +126,15 @@ pub(super) fn repair(
     }
 
     let mut solver = Solver::new(draft, &visibility, values);
-    let mut spills = Spills::new(draft);
+    let mut spills = Spills::default();
     let mut solve = |draft: &mut Draft<'_>, problem: &Problem| {
+        if !draft.body.uses_flags
+            && let Some(id) = solver.keep_untouched_phi(draft, problem)
+        {
+            return Ok(smallvec![id]);
+        }
         let may_spill = draft.globals.fits_a_variable(problem.ty);
-        if may_spill && draft.body.guards_uniformity {
+        if may_spill && draft.body.uses_flags {
             return spills.spill(draft, problem);
         }
         solver
@@ -135,7 +145,7 @@ pub(super) fn repair(
     let mut renames: Map<(BlockId, Id), Id> = Map::default();
     for uses in undominated.chunk_by(|one, other| one.value == other.value) {
         let problem = Problem {
-            definitions: vec![(uses[0].site.block, uses[0].value)],
+            definitions: smallvec![(uses[0].site.block, uses[0].value)],
             reads: uses.iter().map(|it| (it.user, None)).collect(),
             ..Problem::new(uses[0].site.ty)
         };

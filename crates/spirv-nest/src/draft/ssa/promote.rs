@@ -199,7 +199,9 @@ impl Problem {
             self.reads.push((block, None));
         }
         if let Some(value) = value {
-            self.definitions.pop_if(|_| is_defined);
+            if is_defined {
+                self.definitions.pop();
+            }
             self.definitions.push((block, value));
         }
     }

@@ -1,16 +1,15 @@
 //! Places phis for one problem at a time.
 //!
-//! The places are the iterated dominance frontier of the definitions (Cytron et al., 1991), but a
-//! phi is made only when a read demands it, and dropped again if all its inputs agree. The cost
-//! follows the frontier and the phis, never the length of a live range, and a budget bounds it.
+//! The [`PhiPlacer`](crate::graph::PhiPlacer) offers the places, but a phi is made only when a read
+//! demands it, and dropped again if all its inputs agree. The cost follows the dominance frontiers and
+//! the phis, never the length of a live range, and a budget bounds it.
 
 use super::values::Values;
-use super::{Phi, Problem, Scoping, Visibility};
+use super::{Few, Phi, Problem, Scoping, Visibility};
 use crate::analysis::Reaching;
 use crate::binary::{Decoration, Id};
-use crate::collections::Map;
 use crate::draft::Draft;
-use crate::graph::PerBlock;
+use crate::graph::{Offer, PerBlock};
 use crate::limits::MAX_PHI_PAIRS;
 use crate::module::BlockId;
 
@@ -38,7 +37,7 @@ struct PhiSite {
     /// The id that its phi must have, because a parameter stands for it.
     id: Option<Id>,
     /// One for each predecessor, once the phi is demanded.
-    inputs: Option<Vec<Value>>,
+    inputs: Option<Few<Value>>,
     /// What takes the place of a phi whose inputs agree.
     replacement: Option<Value>,
 }
@@ -56,6 +55,10 @@ pub(super) struct Solver<'s> {
     budget: usize,
     sites: Vec<PhiSite>,
     reaching: Reaching<Value>,
+
+    // Worklists, kept for their memory.
+    unexplored: Vec<BlockId>,
+    wanted: Vec<Value>,
 }
 
 impl<'s> Solver<'s> {
@@ -79,7 +82,9 @@ impl<'s> Solver<'s> {
             phis: draft.block_ids().map(|_| Vec::new()).collect(),
             budget: 0,
             sites: Vec::new(),
-            reaching: Reaching::new(visibility.flow(), Value::Undef, std::iter::empty()),
+            reaching: Reaching::default(),
+            unexplored: Vec::new(),
+            wanted: Vec::new(),
         }
     }
 
@@ -89,7 +94,7 @@ impl<'s> Solver<'s> {
         draft: &mut Draft<'_>,
         problem: &Problem,
         may_spill: bool,
-    ) -> Option<Vec<Id>> {
+    ) -> Option<Few<Id>> {
         let overdraft = self.reserve.min(OVERDRAFT);
         let allowance = ALLOWANCE
             * (problem.definitions.len().max(1) + problem.assignments.len() + problem.reads.len());
@@ -109,14 +114,43 @@ impl<'s> Solver<'s> {
         results
     }
 
+    /// Makes the phi of a parameter whose variable is assigned on just the edges into its block. Most
+    /// parameters are like that, and need no search.
+    pub(super) fn keep_untouched_phi(
+        &mut self,
+        draft: &Draft<'_>,
+        problem: &Problem,
+    ) -> Option<Id> {
+        let [(block, Some(id))] = problem.reads[..] else {
+            return None;
+        };
+        let (assignments, sources) = (
+            &problem.assignments,
+            self.visibility.real.predecessors(block),
+        );
+        let is_untouched = self.takes_phis[block]
+            && assignments.len() == sources.len()
+            && assignments.iter().all(|it| draft.target(it.0) == block);
+        is_untouched.then(|| {
+            let mut pairs: Few<_> = assignments.iter().map(|it| (it.1, it.0.source)).collect();
+            pairs.sort_unstable_by_key(|&(_, source)| source);
+            let ty = problem.ty;
+            self.phis[block].push(Phi { id, ty, pairs });
+            id
+        })
+    }
+
     /// Each block's phis, those of its parameters first and in their order.
     pub(super) fn into_phis(mut self, draft: &Draft<'_>) -> PerBlock<Vec<Phi>> {
         for block in draft.block_ids() {
             let params = &draft[block].params;
             if self.phis[block].len() > 1 && !params.is_empty() {
-                let ranks: Map<Id, usize> = params.iter().map(|it| it.id).zip(0..).collect();
-                self.phis[block]
-                    .sort_by_key(|phi| ranks.get(&phi.id).copied().unwrap_or(usize::MAX));
+                let mut ranks: Few<(Id, usize)> = params.iter().map(|it| it.id).zip(0..).collect();
+                ranks.sort_unstable();
+                self.phis[block].sort_by_key(|phi| {
+                    let found = ranks.binary_search_by_key(&phi.id, |it| it.0);
+                    found.map_or(usize::MAX, |index| ranks[index].1)
+                });
             }
         }
         self.phis
@@ -141,8 +175,8 @@ impl<'s> Solver<'s> {
     }
 
     /// The value of each read. `None` if the budget runs out, or a phi may not stand where it must.
-    fn plan(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<Vec<Value>> {
-        let mut assigned: Vec<(BlockId, BlockId, Id)> = problem
+    fn plan(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<Few<Value>> {
+        let mut assigned: Few<(BlockId, BlockId, Id)> = problem
             .assignments
             .iter()
             .map(|&(edge, value)| (draft.target(edge), edge.source, value))
@@ -151,21 +185,14 @@ impl<'s> Solver<'s> {
         for &(target, ..) in &assigned {
             self.site(target);
         }
-
-        // An untouched phi has all its inputs on its own edges, and needs no search.
-        let is_direct = matches!(problem.reads[..], [(block, Some(_))]
-            if self.visibility.real.predecessors(block).iter().copied().map(|source| (block, source))
-                .eq(assigned.iter().map(|&(target, source, _)| (target, source))));
-        if !is_direct {
-            self.close_frontier(draft, problem)?;
-        }
+        self.close_frontier(draft, problem)?;
         for &(block, id) in problem.reads.iter().filter(|read| read.1.is_some()) {
             let site = self.site(block);
             self.sites[site].id = id;
         }
         self.index_reaching(problem);
 
-        let reads: Vec<Value> = problem
+        let reads: Few<Value> = problem
             .reads
             .iter()
             .map(|&(block, _)| self.at_start(block))
@@ -203,22 +230,21 @@ impl<'s> Solver<'s> {
             span.is_some_and(|span| span.contains(&first) && span.contains(&last))
         };
 
-        let mut unexplored: Vec<BlockId> = self
-            .sites
-            .iter()
-            .map(|site| site.block)
-            .chain(defining)
-            .collect();
-        while let Some(block) = unexplored.pop() {
-            for join in visibility.frontier(block) {
-                self.spend(1)?;
-                if self.site_of[join].is_none() && !dies_at(join) {
-                    self.site(join);
-                    unexplored.push(join);
-                }
+        let mut unexplored = std::mem::take(&mut self.unexplored);
+        unexplored.clear();
+        unexplored.extend(self.sites.iter().map(|site| site.block).chain(defining));
+        let is_within_budget = visibility.phi_placer().place(&mut unexplored, |join| {
+            if self.spend(1).is_none() {
+                Offer::OverBudget
+            } else if self.site_of[join].is_some() || dies_at(join) {
+                Offer::Declined
+            } else {
+                self.site(join);
+                Offer::Taken
             }
-        }
-        Some(())
+        });
+        self.unexplored = unexplored;
+        is_within_budget.then_some(())
     }
 
     fn index_reaching(&mut self, problem: &Problem) {
@@ -229,7 +255,7 @@ impl<'s> Solver<'s> {
             .definitions
             .iter()
             .map(|&(block, id)| (block, Value::Id(id)));
-        self.reaching = Reaching::new(
+        (self.reaching).compute(
             self.visibility.flow(),
             Value::Undef,
             phis.chain(definitions),
@@ -250,7 +276,8 @@ impl<'s> Solver<'s> {
 
     /// Finds the inputs of every phi that the reads lead to.
     fn demand(&mut self, reads: &[Value], assigned: &[(BlockId, BlockId, Id)]) -> Option<()> {
-        let mut wanted = reads.to_vec();
+        let mut wanted = std::mem::take(&mut self.wanted);
+        wanted.extend(reads);
         while let Some(value) = wanted.pop() {
             let Value::Phi(site) = value else { continue };
             if self.sites[site].inputs.is_some() {
@@ -265,15 +292,16 @@ impl<'s> Solver<'s> {
                 Ok(index) => Value::Id(assigned[index].2),
                 Err(_) => self.reaching.at_end(self.visibility.flow(), source),
             };
-            let inputs: Vec<Value> = sources.map(input).collect();
+            let inputs: Few<Value> = sources.map(input).collect();
             wanted.extend(&inputs);
             self.sites[site].inputs = Some(inputs);
         }
+        self.wanted = wanted;
         Some(())
     }
 
     fn drop_trivial_phis(&mut self) {
-        let mut order: Vec<usize> = (0..self.sites.len())
+        let mut order: Few<usize> = (0..self.sites.len())
             .filter(|&site| self.sites[site].is_kept())
             .collect();
         order.sort_unstable_by_key(|&site| self.visibility.nest.position(self.sites[site].block));
@@ -317,7 +345,7 @@ impl<'s> Solver<'s> {
     }
 
     /// Makes the phis that are kept, and returns the id of each read.
-    fn commit(&mut self, draft: &mut Draft<'_>, problem: &Problem, reads: &[Value]) -> Vec<Id> {
+    fn commit(&mut self, draft: &mut Draft<'_>, problem: &Problem, reads: &[Value]) -> Few<Id> {
         let (ty, mut is_relaxed) = (problem.ty, None);
         for site in self
             .sites

@@ -1,38 +1,30 @@
 //! A Function variable in place of phis. Its cost follows the assignments and reads alone.
 
-use super::Problem;
+use super::{Few, Problem};
 use crate::analysis::Declarations;
 use crate::binary::{Decoration, Id, Opcode, StorageClass, push_instruction};
+use crate::collections::Map;
 use crate::draft::{Draft, EdgeRef, Exit, RewriteError};
-use crate::graph::PerBlock;
 use crate::module::{BlockId, Type};
 
 const FUNCTION_CLASS: u32 = StorageClass::Function.0;
 
 /// Loads and stores wait here, so that renaming a value's uses does not touch its own store.
+#[derive(Default)]
 pub(super) struct Spills {
     variables: Vec<u32>,
     count: usize,
-    loads: PerBlock<Vec<u32>>,
-    stores: PerBlock<Vec<u32>>,
+    loads: Map<BlockId, Vec<u32>>,
+    stores: Map<BlockId, Vec<u32>>,
 }
 
 impl Spills {
-    pub(super) fn new(draft: &Draft<'_>) -> Self {
-        Self {
-            variables: Vec::new(),
-            count: 0,
-            loads: draft.table(Vec::new()),
-            stores: draft.table(Vec::new()),
-        }
-    }
-
     /// Returns the value of each read. A pointer gets here only where no phi may stand.
     pub(super) fn spill(
         &mut self,
         draft: &mut Draft<'_>,
         problem: &Problem,
-    ) -> Result<Vec<Id>, RewriteError> {
+    ) -> Result<Few<Id>, RewriteError> {
         let pointee_class = match draft.globals.ty(problem.ty) {
             Some(Type::Pointer { class, .. }) => Some(class),
             _ if draft.globals.fits_a_variable(problem.ty) => None,
@@ -62,7 +54,7 @@ impl Spills {
         stores.extend(&problem.definitions);
         for (block, value) in stores {
             push_instruction(
-                &mut self.stores[block],
+                self.stores.entry(block).or_default(),
                 Opcode::Store,
                 [variable.0, value.0],
             );
@@ -71,7 +63,7 @@ impl Spills {
             let id = id.unwrap_or_else(|| draft.globals.fresh_id());
             problem.decorate(draft, id);
             push_instruction(
-                &mut self.loads[block],
+                self.loads.entry(block).or_default(),
                 Opcode::Load,
                 [problem.ty.0, id.0, variable.0],
             );
@@ -90,7 +82,11 @@ impl Spills {
             {
                 let id = draft.globals.fresh_id();
                 let operands = [ty, id, condition, on_true, on_false].map(|id| id.0);
-                push_instruction(&mut self.stores[source], Opcode::Select, operands);
+                push_instruction(
+                    self.stores.entry(source).or_default(),
+                    Opcode::Select,
+                    operands,
+                );
                 id
             }
             _ => {
@@ -105,9 +101,11 @@ impl Spills {
 
     /// Puts the variables, loads and stores into their blocks. Returns how many variables there are.
     pub(super) fn insert(self, draft: &mut Draft<'_>) -> usize {
-        for block in draft.block_ids() {
-            draft[block].prepend(&self.loads[block]);
-            draft[block].body.extend(&self.stores[block]);
+        for (block, loads) in self.loads {
+            draft[block].prepend(&loads);
+        }
+        for (block, stores) in self.stores {
+            draft[block].body.extend(stores);
         }
         draft[BlockId::ENTRY].prepend(&self.variables);
         self.count

@@ -10,7 +10,7 @@ use super::Scoping;
 use crate::analysis::Cfg;
 use crate::binary::Id;
 use crate::draft::{Draft, Nest};
-use crate::graph::Graph;
+use crate::graph::{Graph, PhiPlacer};
 use crate::module::BlockId;
 
 pub(super) struct Visibility<'n> {
@@ -19,7 +19,7 @@ pub(super) struct Visibility<'n> {
     /// The branches.
     pub(super) real: Cfg,
     closed: Option<Cfg>,
-    frontiers: OnceCell<Graph>,
+    placer: OnceCell<PhiPlacer>,
 }
 
 impl<'n> Visibility<'n> {
@@ -32,7 +32,7 @@ impl<'n> Visibility<'n> {
             scoping,
             real,
             closed,
-            frontiers: OnceCell::new(),
+            placer: OnceCell::new(),
         }
     }
 
@@ -55,18 +55,20 @@ impl<'n> Visibility<'n> {
                 && passes_freely())
     }
 
-    /// The blocks where the dominance of `block` ends.
-    pub(super) fn frontier(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        let frontiers = self.frontiers.get_or_init(|| self.flow().frontiers());
-        frontiers.successors(block).iter().copied()
+    pub(super) fn phi_placer(&self) -> &PhiPlacer {
+        self.placer.get_or_init(|| self.flow().phi_placer())
     }
 }
 
 fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Cfg) -> Graph {
     // For each merge block and continue target: the block before its whole construct.
-    let (mut anchors, mut edges) = (draft.table(None), Vec::new());
+    let mut anchors = draft.table(None);
+    let mut edges = Vec::with_capacity(3 * draft.block_count());
     for block in nest.order() {
         edges.extend(draft[block].targets().map(|target| (block, target)));
+        if draft[block].merge.is_none() {
+            continue;
+        }
         let anchor = if draft[block].heads_loop() {
             anchors[block].or(real.immediate_dominator(block))
         } else {

@@ -109,7 +109,7 @@ fn hoist(draft: &mut Draft<'_>, flow: &Cfg, header: BlockId, plan: &Plan) {
     } else {
         Guard::If
     };
-    let first = match draft.body.guards_uniformity {
+    let first = match draft.body.uses_flags {
         true => serialize_by_flags(draft, header, &items, &edges, guard),
         false => draft.serialize(&items, &edges, guard),
     };

@@ -51,7 +51,7 @@ struct Plan {
 
 pub(super) fn stage(draft: &mut Draft<'_>, stop: Stop) {
     let plan = Plan::new(draft, stop);
-    if draft.body.guards_uniformity {
+    if draft.body.uses_flags {
         let mut flags = Selector::of_flags();
         plan.build_landings(draft, &mut flags);
         plan.raise_flags(draft, &mut flags);
@@ -131,7 +131,7 @@ impl Plan {
                 .filter(|&it| self.is_entered[it]);
             let through = merge.map(|merge| (merge, merge));
             // Only the last route needs no test, and only the last two can share a branch that goes on.
-            if draft.body.guards_uniformity {
+            if draft.body.uses_flags {
                 routes.extend(through);
                 while matches!(routes[..], [.., one, other] if one.1 == other.1) {
                     routes.pop();

@@ -137,7 +137,7 @@ fn round(
         restructure::flatten(&mut draft, tangled)?;
         return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
     }
-    draft.body.guards_uniformity = guards_uniformity;
+    draft.body.uses_flags = guards_uniformity;
     Ok(Some(steps::take(draft, &hazards, profile)?.into()))
 }
 
