@@ -1,24 +1,29 @@
 //! Which instruction may stand where.
 
 use super::report::Report;
-use super::{Finding, Rule};
+use super::{Finding, Rule, undefined};
 use crate::binary::{DebugOp, Instruction, Opcode, Role, StorageClass};
 use crate::module::{Function, Module};
 
-/// The first piece of a block in each stretch before, between and after the functions.
-pub(super) fn outside_functions(module: &Module<'_>) -> Vec<Finding> {
-    let strays = module.gaps().filter_map(|mut gap| {
-        gap.find(|instruction| {
+/// The first piece of a block in each stretch before, between and after the functions. Sets
+/// `has_undefined` if an instruction there uses an undefined id.
+pub(super) fn outside_functions(module: &Module<'_>, has_undefined: &mut bool) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for gap in module.gaps() {
+        let mut stray = None;
+        for instruction in gap {
+            *has_undefined |= undefined::is_used_by(module, instruction);
             let role = instruction.opcode().role();
-            role.shapes_blocks() && role != Role::Frame
-        })
-    });
-    strays
-        .map(|stray| {
+            if role.shapes_blocks() && role != Role::Frame {
+                stray.get_or_insert(instruction);
+            }
+        }
+        findings.extend(stray.map(|stray| {
             let message = format!("{} stands outside any function", stray.opcode());
             Finding::new(module, Rule::BlockShape, stray.offset(), message)
-        })
-        .collect()
+        }));
+    }
+    findings
 }
 
 /// Each part that the module lacks, as when its file was cut short.
@@ -29,9 +34,12 @@ pub(super) fn omissions(module: &Module<'_>) -> impl Iterator<Item = Finding> {
     })
 }
 
-pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
+/// Returns whether an id is undefined that is no operand in a block, and that the checks of values
+/// would therefore miss.
+pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) -> bool {
+    let (module, mut has_undefined) = (function.module(), false);
     let mut cursor = Cursor {
-        module: function.module(),
+        module,
         labels: 0,
         is_in_block: false,
         obstacle: None,
@@ -40,9 +48,12 @@ pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) {
     for instruction in function.instructions() {
         if !cursor.can_skip(instruction.opcode()) {
             cursor.step(instruction, report);
+            has_undefined |= cursor.labels == 0 && undefined::is_used_by(module, instruction);
         }
+        has_undefined |= undefined::is_type_or_set_of(module, instruction);
         cursor.previous = instruction.opcode();
     }
+    has_undefined
 }
 
 struct Cursor<'m> {
@@ -60,6 +71,7 @@ impl Cursor<'_> {
     fn can_skip(&self, opcode: Opcode) -> bool {
         (opcode.role() == Role::Code || opcode.is_line_marker())
             && self.obstacle.is_some()
+            && self.labels > 0
             && self.previous != Opcode::LoopControlINTEL
     }
 

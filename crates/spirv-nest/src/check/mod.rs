@@ -10,6 +10,7 @@ mod finding;
 mod flow;
 mod layout;
 mod operands;
+mod plain;
 mod report;
 mod rule;
 mod shape;
@@ -23,9 +24,12 @@ pub use finding::{Finding, Severity};
 pub use rule::Rule;
 pub(crate) use undefined::undefined_id;
 
-use crate::analysis::{Context, Declarations};
+use std::cell::LazyCell;
+
+use crate::analysis::{Cfg, Context, Declarations};
 use crate::binary::Opcode;
 use crate::module::{BlockId, Function, Module};
+use crate::tree::ControlFlowStructurizer;
 use flow::Flow;
 use report::Report;
 
@@ -45,25 +49,37 @@ use report::Report;
 /// ```
 pub fn check(module: &Module<'_>) -> Vec<Finding> {
     let context = Context::new(module);
-    let mut findings = layout::outside_functions(module);
+    let mut has_undefined = false;
+    let mut findings = layout::outside_functions(module, &mut has_undefined);
+    let mut of_functions = Vec::new();
+    for function in module.functions() {
+        of_functions.extend(findings_of(&context, function, &mut has_undefined));
+    }
     let omissions: Vec<_> = layout::omissions(module).collect();
     // A module that was cut short lacks many definitions, and one finding explains them all.
-    findings.extend(match omissions.is_empty() {
+    findings.extend(match has_undefined && omissions.is_empty() {
         true => undefined::outside_operands(module),
         false => omissions,
     });
-    for function in module.functions() {
-        findings.extend(check_function(&context, function));
-    }
+    findings.extend(of_functions);
     findings.sort_by_key(Finding::offset);
     findings
 }
 
 /// The findings of one function, in the order of the input.
 pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> Vec<Finding> {
+    findings_of(context, function, &mut false)
+}
+
+/// Sets `has_undefined` if the function uses an undefined id that its findings do not cover.
+fn findings_of(
+    context: &Context<'_>,
+    function: Function<'_>,
+    has_undefined: &mut bool,
+) -> Vec<Finding> {
     let mut report = Report::new(function);
     let has_graph = faults::check(function, &mut report);
-    layout::check(function, &mut report);
+    *has_undefined |= layout::check(function, &mut report);
     operands::check(context, function, &mut report);
     let flow = has_graph.then(|| Flow::real(function));
     if let Some(flow) = &flow {
@@ -78,7 +94,37 @@ pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> V
 
 /// The first use that its value's definition does not dominate. The blocks must form a graph.
 pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
+    if function.faults().is_empty() && !may_have_stray_use(function) {
+        return None;
+    }
     first_error_of_values(context, function, &[Rule::DefDominatesUse])
+}
+
+/// The quick way to tell most functions whose definitions dominate all their uses.
+fn may_have_stray_use(function: Function<'_>) -> bool {
+    let (module, cfg) = (function.module(), LazyCell::new(|| Cfg::new(function)));
+    let (globals_end, entry) = (module.globals_end(), function.block(BlockId::ENTRY));
+    let opening = function.offset()..entry.terminator_offset();
+    function.blocks().any(|user| {
+        let (own, mut is_stray) = (user.offset()..user.terminator_offset(), false);
+        let mut look_closer = |offset: usize| {
+            is_stray |= match function.block_at(offset) {
+                Some(home) => !cfg.dominates(home.id(), user.id()),
+                None => module.instruction_at(offset as u32).opcode() != Opcode::Function,
+            }
+        };
+        // Unknown operands are not judged.
+        _ = user.visit_uses(
+            |_| true,
+            |value| {
+                let offset = module.definition_offset_or_zero(value);
+                if (offset >= globals_end) & !opening.contains(&offset) & !own.contains(&offset) {
+                    look_closer(offset);
+                }
+            },
+        );
+        is_stray
+    })
 }
 
 /// The first use of a value that is undefined, is defined later, or does not dominate the use.
@@ -115,6 +161,13 @@ pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bo
     if function.block_count() == 1 {
         return function.block(BlockId::ENTRY).edges().len() == 0;
     }
+    let tree = ControlFlowStructurizer::new().structurize(function);
+    let is_plain = tree.is_ok_and(|it| plain::is_plainly_structured(context, &it));
+    debug_assert!(!is_plain || keeps_all_rules_of_structure(context, function));
+    is_plain || keeps_all_rules_of_structure(context, function)
+}
+
+fn keeps_all_rules_of_structure(context: &Context<'_>, function: Function<'_>) -> bool {
     let (flow, mut report) = (Flow::real(function), Report::silent(function));
     shape::check(context, &flow, &mut report);
     if !report.has_errors() {

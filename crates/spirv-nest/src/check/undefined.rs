@@ -5,7 +5,7 @@
 
 use super::report::Named;
 use super::{Finding, Rule};
-use crate::binary::{Id, Instruction, Opcode};
+use crate::binary::{Id, Instruction, Layout, Opcode, Role};
 use crate::collections::Set;
 use crate::module::{Function, Module};
 
@@ -26,6 +26,8 @@ pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
 
 /// A finding for each undefined id that the checks of blocks do not see, at its first use. Those checks
 /// look at operands, but not at result types, extended sets, function headers or globals.
+///
+/// This is one more pass over the module, so it runs only after the layout checks have seen such an id.
 pub(super) fn outside_operands(module: &Module<'_>) -> Vec<Finding> {
     let (mut uses, mut seen) = (Vec::new(), Set::default());
     visit(module, |id, user| {
@@ -55,18 +57,56 @@ fn is_mention(user: Instruction<'_>) -> bool {
 /// Calls `found` for each use of an undefined id.
 fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>)) {
     for user in module.instructions() {
-        let mut look_up = |id| {
-            if module.definition_offset_or_zero(id) == 0 {
-                found(id, user);
-            }
-        };
-        user.result_type().into_iter().for_each(&mut look_up);
-        if let Some((set, _)) = user.extended() {
-            look_up(set);
+        if may_be_used_by(module, user) {
+            visit_in(module, user, &mut |id| found(id, user));
         }
-        // Operands that this release cannot decode may be literals, so they prove nothing.
-        _ = module.visit_ids(user, |id, _| look_up(id));
     }
+}
+
+/// Whether `user` uses an undefined id.
+#[inline(always)]
+pub(super) fn is_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
+    let mut is_used = false;
+    if may_be_used_by(module, user) {
+        visit_in(module, user, &mut |_| is_used = true);
+    }
+    is_used
+}
+
+/// Whether the result type or the extended set of `user` is undefined.
+#[inline(always)]
+pub(super) fn is_type_or_set_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
+    let is_undefined = |id| module.definition_offset_or_zero(id) == 0;
+    user.result_type().is_some_and(is_undefined)
+        || user.extended().is_some_and(|(set, _)| is_undefined(set))
+}
+
+/// Rules out nearly every instruction without decoding it, by looking up each word that could be an
+/// id. A literal that is not the number of a defined id only causes a closer look.
+#[inline(always)]
+fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
+    let (layout, words) = (Layout::of(user.opcode()), user.words());
+    let is_plain = (words.len() < layout.plain_limit.into())
+        | (layout.role == Role::Name)
+        | matches!(user.opcode(), Opcode::Decorate | Opcode::MemberDecorate);
+    let leading = usize::from(layout.first_operand) + usize::from(layout.leading_ids);
+    let end = if is_plain { leading } else { usize::MAX };
+    !module.defines_all(&words[1..end.min(words.len())])
+}
+
+#[cold]
+fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id)) {
+    let mut look_up = |id| {
+        if module.definition_offset_or_zero(id) == 0 {
+            found(id);
+        }
+    };
+    user.result_type().into_iter().for_each(&mut look_up);
+    if let Some((set, _)) = user.extended() {
+        look_up(set);
+    }
+    // Operands that this release cannot decode may be literals, so they prove nothing.
+    _ = module.visit_ids(user, |id, _| look_up(id));
 }
 
 fn finding(module: &Module<'_>, id: Id, user: Instruction<'_>) -> Finding {

@@ -3,7 +3,7 @@ use std::fmt;
 use super::arenas::{Arenas, BlockData, NONE};
 use super::linker::phi_pairs;
 use super::{Function, MergeInfo, Module, compare_by};
-use crate::binary::{Id, Instruction, Instructions, Opcode, UnknownOperands, join_words};
+use crate::binary::{Id, Instruction, Instructions, Opcode, Role, UnknownOperands, join_words};
 use crate::collections::Set;
 use crate::limits::MAX_SWITCH_CASES;
 
@@ -235,10 +235,19 @@ impl<'m> Block<'m> {
         is_wanted: impl Fn(&Instruction<'m>) -> bool,
         mut visit: impl FnMut(Id),
     ) -> Result<(), UnknownOperands> {
-        let exit = self.terminator().filter(|_| self.targets().is_empty());
-        let mut outcome = Ok(());
-        for instruction in self.instructions().filter(is_wanted).chain(exit) {
-            outcome = outcome.and(self.module().visit_ids(instruction, |id, _| visit(id)));
+        let (module, mut outcome) = (self.module(), Ok(()));
+        for instruction in self.contents() {
+            if !matches!(instruction.opcode().role(), Role::Phi | Role::Merge)
+                && is_wanted(&instruction)
+                && let Err(unknown) = module.visit_ids(instruction, |id, _| visit(id))
+            {
+                outcome = outcome.and(Err(unknown));
+            }
+        }
+        if self.targets().is_empty()
+            && let Some(exit) = self.terminator()
+        {
+            return outcome.and(module.visit_ids(exit, |id, _| visit(id)));
         }
         self.condition().into_iter().for_each(&mut visit);
         // Edges to one target share a row, which thousands of cases must not each repeat.

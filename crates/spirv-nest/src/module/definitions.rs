@@ -128,10 +128,16 @@ impl Module<'_> {
         Some(self.definition_offset_or_zero(id)).filter(|&offset| offset != 0)
     }
 
-    /// For a loop that asks it of every operand, and tests only for a range.
+    /// The offset of the definition, or zero. It suits a loop over every operand that tests for a range.
     #[inline]
     pub(crate) fn definition_offset_or_zero(&self, id: Id) -> usize {
         self.arenas.definitions.get(id) as usize
+    }
+
+    /// Whether each of `words` is the number of a defined id.
+    #[inline(always)]
+    pub(crate) fn defines_all(&self, words: &[u32]) -> bool {
+        (words.iter()).all(|&word| self.arenas.definitions.get(Id(word)) != 0)
     }
 
     /// The type of the value `id`.
@@ -140,7 +146,7 @@ impl Module<'_> {
         self.definition(id)?.result_type()
     }
 
-    /// If so, an id without a known definition may still have one.
+    /// Whether an opcode is unknown. If so, an id without a known definition may still have one.
     pub(crate) fn has_unknown_opcodes(&self) -> bool {
         *(self.indexes.has_unknown_opcodes).get_or_init(|| has_unknown_opcodes(&self.words))
     }

@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::arenas::{BlockData, FunctionData};
 use super::{Block, BlockId, Fault, Module, Param, compare_by};
-use crate::binary::{Id, Instruction, Instructions, Opcode};
+use crate::binary::{Id, Instruction, Instructions, Opcode, first_word};
 
 /// A function with a body.
 #[derive(Clone, Copy)]
@@ -102,6 +102,12 @@ impl<'m> Function<'m> {
     /// Every instruction from its `OpFunction` to its `OpFunctionEnd`.
     pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> + Clone {
         Instructions::new(&self.module.words[..self.end()], self.offset())
+    }
+
+    /// Whether any word could start an instruction with this opcode and word count. It compares many
+    /// words at once, so it rules a rare instruction out much faster than a walk does.
+    pub(crate) fn may_contain(self, opcode: Opcode, word_count: usize) -> bool {
+        self.module.words[self.offset()..self.end()].contains(&first_word(opcode, word_count))
     }
 
     #[inline]

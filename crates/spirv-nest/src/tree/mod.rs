@@ -159,26 +159,79 @@ impl<'m> RegionTree<'m> {
     }
 
     /// What `edge` does. `None` if it leaves a detached block, or belongs to another function.
+    #[inline]
     pub fn edge_kind(&self, edge: Edge<'_>) -> Option<EdgeKind> {
-        self.classify(edge).map(|(kind, _)| kind)
+        let (source, target) = self.ends(edge)?;
+        self.view().kind(source, target)
     }
 
     /// The construct that `edge` repeats, continues or exits, or whose arm it enters.
     pub fn edge_construct(&self, edge: Edge<'_>) -> Option<Construct<'_>> {
-        self.view().construct(self.classify(edge)?.1)
+        let (source, target) = self.ends(edge)?;
+        self.view()
+            .construct(self.view().classify(source, target)?.1)
     }
 
     #[inline]
-    fn classify(&self, edge: Edge<'_>) -> Option<(EdgeKind, BlockId)> {
+    fn ends(&self, edge: Edge<'_>) -> Option<(BlockId, BlockId)> {
         let source = Some(edge.source()).filter(|it| it.function() == self.function)?;
-        self.view().classify(source.id(), edge.target()?.id())
+        Some((source.id(), edge.target()?.id()))
     }
 
+    /// The kind of the edges from `source` to `target`.
+    #[inline]
+    pub(crate) fn kind_of_edges(&self, source: BlockId, target: BlockId) -> Option<EdgeKind> {
+        self.view().kind(source, target)
+    }
+
+    /// The first block of the arm in which `block` stands directly. It takes time for the whole arm.
+    pub(crate) fn arm_of(&self, block: BlockId) -> BlockId {
+        let (view, seat) = (self.view(), self.view().seat(block));
+        let starts_arm = |&it: &BlockId| {
+            (view.seat(it).entrance, view.seat(it).parent) == (Entrance::Arm, seat.parent)
+        };
+        let mut earlier = self.data.order[..=seat.position as usize].iter().copied();
+        earlier
+            .rfind(starts_arm)
+            .expect("the block is in a selection")
+    }
+
+    /// The constructs that an `exit` or `continue` edge leaves before it gets to its own, from the
+    /// inside out. A header counts as inside its construct. Any other edge leaves none.
+    #[inline]
+    pub(crate) fn constructs_left(
+        &self,
+        source: BlockId,
+        target: BlockId,
+    ) -> impl Iterator<Item = Construct<'_>> {
+        let view = self.view();
+        let (mut header, owner) = match view.classify(source, target) {
+            Some((EdgeKind::Exit | EdgeKind::Continue, owner)) => match view.construct(source) {
+                Some(_) => (source, owner),
+                None => (view.seat(source).parent, owner),
+            },
+            _ => (BlockId::NONE, BlockId::NONE),
+        };
+        std::iter::from_fn(move || {
+            let left = (header != owner).then(|| view.construct(header))?;
+            header = view.seat(header).parent;
+            left
+        })
+    }
+
+    /// The header of the innermost construct that holds `block`, and that it does not head.
+    #[inline]
+    pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.view().seat(block).parent.some()
+    }
+
+    #[inline]
     pub(crate) fn contains(&self, block: BlockId) -> bool {
         !self.view().is_detached(block)
     }
 
     /// The construct whose header is `block`.
+    #[inline]
     pub fn construct_headed_by(&self, block: BlockId) -> Option<Construct<'_>> {
         self.view().construct(block)
     }
@@ -192,7 +245,7 @@ impl<'m> RegionTree<'m> {
         Some((kind, self.view().construct(header)?))
     }
 
-    /// Parts the tree from its module. [`TreeData::join`] brings them together again.
+    /// Separates the tree from its module. [`TreeData::join`] brings them together again.
     pub fn into_data(self) -> TreeData {
         self.data.into_owned()
     }
@@ -277,17 +330,30 @@ impl<'t> View<'t> {
         }
     }
 
-    /// The kind of the edges from `source` to `target`, and the header of their construct.
+    /// The kind of the edges from `source` to `target`.
     #[inline]
-    fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
+    fn kind(self, source: BlockId, target: BlockId) -> Option<EdgeKind> {
         let (from, to) = (self.seat(source), self.seat(target));
         Some(match (from.entrance, to.entrance) {
             (Entrance::Detached, _) | (_, Entrance::Detached) => return None,
-            _ if to.position <= from.position => (EdgeKind::Repeat, target),
-            (_, Entrance::Continue) => (EdgeKind::Continue, to.parent),
-            (_, Entrance::Merge) => (EdgeKind::Exit, self.header_before(to)),
-            (_, Entrance::Arm) => (EdgeKind::Arm, to.parent),
-            (_, Entrance::Next) => (EdgeKind::Next, BlockId::NONE),
+            _ if to.position <= from.position => EdgeKind::Repeat,
+            (_, Entrance::Continue) => EdgeKind::Continue,
+            (_, Entrance::Merge) => EdgeKind::Exit,
+            (_, Entrance::Arm) => EdgeKind::Arm,
+            (_, Entrance::Next) => EdgeKind::Next,
         })
+    }
+
+    /// The kind of the edges from `source` to `target`, and the header of their construct.
+    #[inline(always)]
+    fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
+        let kind = self.kind(source, target)?;
+        let header = match kind {
+            EdgeKind::Repeat => target,
+            EdgeKind::Continue | EdgeKind::Arm => self.seat(target).parent,
+            EdgeKind::Exit => self.header_before(self.seat(target)),
+            EdgeKind::Next => BlockId::NONE,
+        };
+        Some((kind, header))
     }
 }

@@ -95,9 +95,9 @@ fn find_parallel_edges(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             if !std::mem::replace(&mut is_reported, true) {
                 hazards.at_branch(HazardKind::ParallelEdges, block, block);
             }
-            crowded_cases.extend(block.ends_with(Opcode::Switch).then(|| target.label()));
+            crowded_cases.extend(block.ends_with(Opcode::Switch).then(|| target.id()));
         }
     }
     // Such a case gets a block in front of it, which no other case could fall into.
-    shared::find_edges_between_arms(tree, hazards, |edge| crowded_cases.contains(&edge.label()));
+    shared::find_edges_between_arms(tree, hazards, |arm| crowded_cases.contains(&arm));
 }

@@ -63,12 +63,8 @@ pub(super) fn find(
     if tree.function().block_count() == 1 {
         return Ok(());
     }
-    for (edge, mut left) in shared::far_exits(tree) {
-        let breaks_loop = tree.edge_kind(edge) == Some(EdgeKind::Exit)
-            && tree.edge_construct(edge).is_some_and(Construct::is_loop);
-        if breaks_loop && let Some(switch) = left.find(|it| it.kind() == ConstructKind::Switch) {
-            hazards.at_branch(HazardKind::FarExit, edge.source(), switch.header());
-        }
+    if (tree.function().blocks()).any(|it| it.ends_with(Opcode::Switch)) {
+        find_breaks_through_switches(tree, hazards);
     }
     shared::find_edges_between_arms(tree, hazards, |_| true);
     naga_form::find_deep_nest(tree, hazards);
@@ -104,6 +100,19 @@ pub(super) fn find(
         }
     }
     Ok(())
+}
+
+fn find_breaks_through_switches(tree: &RegionTree<'_>, hazards: &mut Hazards) {
+    for source in tree.function().blocks() {
+        for target in source.successors() {
+            let mut left = tree.constructs_left(source.id(), target);
+            if let Some(switch) = left.find(|it| it.kind() == ConstructKind::Switch)
+                && matches!(tree.entered_as(target), Some((EdgeKind::Exit, it)) if it.is_loop())
+            {
+                hazards.at_branch(HazardKind::FarExit, source, switch.header());
+            }
+        }
+    }
 }
 
 fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut Hazards) {

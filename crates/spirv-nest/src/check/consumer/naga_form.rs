@@ -16,6 +16,13 @@ const MAX_KEPT_NEST: usize = 16;
 /// naga reads an `OpLine` between blocks, but no `OpNoLine`, and neither before a parameter. It emits
 /// an `OpUndef` of a function as if it were computed, and then refuses its own work.
 pub(super) fn find_misplaced(function: Function<'_>, hazards: &mut Hazards) {
+    let mut prologue = (function.instructions()).take_while(|it| it.opcode() != Opcode::Label);
+    if !function.may_contain(Opcode::Undef, 3)
+        && !function.may_contain(Opcode::NoLine, 1)
+        && !prologue.any(|it| it.opcode() == Opcode::Line)
+    {
+        return;
+    }
     let (mut is_in_block, mut marker) = (false, None);
     let mut add =
         |kind: HazardKind, offset: usize| hazards.add(kind, offset, function.block(BlockId::ENTRY));

@@ -1,10 +1,8 @@
 //! Hazards of more than one profile.
 
-use std::iter;
-
 use super::{HazardKind, Hazards};
 use crate::binary::{Id, Opcode};
-use crate::module::{Block, Edge, Type};
+use crate::module::{Block, BlockId, Type};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, RegionTree};
 
 /// The blocks of the tree, in the order of the input.
@@ -20,49 +18,35 @@ pub(super) fn constructs<'t>(tree: &'t RegionTree<'_>) -> impl Iterator<Item = C
         .filter_map(|block| tree.construct_headed_by(block.id()))
 }
 
-/// Each `exit` and `continue` edge, with the selections that it leaves before its own construct.
-pub(super) fn far_exits<'t>(
-    tree: &'t RegionTree<'_>,
-) -> impl Iterator<Item = (Edge<'t>, impl Iterator<Item = Construct<'t>>)> {
-    blocks(tree).flat_map(Block::edges).filter_map(|edge| {
-        tree.edge_kind(edge)
-            .filter(|kind| matches!(kind, EdgeKind::Exit | EdgeKind::Continue))?;
-        let (own, source) = (tree.edge_construct(edge)?.id(), edge.source().id());
-        let innermost = tree
-            .construct_headed_by(source)
-            .or_else(|| tree.construct_around(source));
-        Some((
-            edge,
-            iter::successors(innermost, |it| it.parent()).take_while(move |it| it.id() != own),
-        ))
-    })
-}
-
 pub(super) fn find_far_exits(tree: &RegionTree<'_>, hazards: &mut Hazards) {
-    for (edge, mut left) in far_exits(tree) {
-        if let Some(innermost) = left.next() {
-            hazards.at_branch(HazardKind::FarExit, edge.source(), innermost.header());
+    for source in tree.function().blocks() {
+        for target in source.successors() {
+            if let Some(innermost) = tree.constructs_left(source.id(), target).next() {
+                hazards.at_branch(HazardKind::FarExit, source, innermost.header());
+            }
         }
     }
 }
 
-/// The edges from one arm into another, as far as `is_hazard` picks them.
+/// The edges from one arm into another, as far as `is_hazard` picks the arm that they enter.
 pub(super) fn find_edges_between_arms(
     tree: &RegionTree<'_>,
     hazards: &mut Hazards,
-    is_hazard: impl Fn(Edge<'_>) -> bool,
+    is_hazard: impl Fn(BlockId) -> bool,
 ) {
-    let sources = blocks(tree).filter(|block| block.merge_info().is_none());
-    for edge in sources.flat_map(Block::edges) {
-        if tree.edge_kind(edge) == Some(EdgeKind::Arm)
-            && is_hazard(edge)
-            && let Some(selection) = tree.edge_construct(edge)
-        {
-            let kind = match selection.kind() {
-                ConstructKind::Switch => HazardKind::Fallthrough,
-                _ => HazardKind::EarlyJoin,
-            };
-            hazards.at_branch(kind, edge.source(), selection.header());
+    for source in tree.function().blocks() {
+        for target in source.successors() {
+            if tree.kind_of_edges(source.id(), target) == Some(EdgeKind::Arm)
+                && source.merge_info().is_none()
+                && is_hazard(target)
+                && let Some((_, selection)) = tree.entered_as(target)
+            {
+                let kind = match selection.kind() {
+                    ConstructKind::Switch => HazardKind::Fallthrough,
+                    _ => HazardKind::EarlyJoin,
+                };
+                hazards.at_branch(kind, source, selection.header());
+            }
         }
     }
 }

@@ -1,22 +1,21 @@
 //! Structured control flow to the simpler form of a profile.
 //!
-//! A round finds the hazards of one function, and takes the profile's [steps] that cure them, in
+//! A round finds the hazards of one function, and takes the profile's [steps] that fix them, in
 //! order. A step can uncover hazards that the round did not know of, so rounds go on until none is left.
+//! The steps of the `regions` profile uncover none, so there one round is enough.
 //!
-//! That ends because the steps are ordered: a step cures every hazard of its kinds, and neither it nor
-//! a later step makes another of those. So each round starts at a later step than the last did.
+//! The rounds end because the steps are ordered: a step fixes every hazard of its kinds, and neither it
+//! nor a later step makes another of those. So each round starts at a later step than the last did.
 //!
 //! The exception is the SSA repair. Its new phis can make a hazard of what was harmless: of two
-//! parallel edges, or of a value that naga prints twice. Their cure starts the order afresh, but holds
+//! parallel edges, or of a value that naga prints twice. Their fix starts the order afresh, but holds
 //! for good, so that happens at most once for each edge and value. Any other round is an internal error.
-//!
-//! If the result has selectors, and a lint finding that the input lacks, all is done again with flags and variables in
-//! place of selectors and phis.
 
 mod arms;
 mod dead_merges;
 mod endings;
 mod exits;
+mod flags;
 mod headers;
 mod loops;
 mod module_form;
@@ -27,11 +26,12 @@ mod switches;
 use super::Rewritten;
 use super::restructure::{self, restructure_function};
 use super::rewriter::{Outcome, Rewriter, Subject};
-use crate::analysis::{Cfg, Target};
+use crate::analysis::Cfg;
 use crate::check::{Hazard, HazardKind, Profile, hazards};
 use crate::draft::{Cause, RewriteError, Scoping};
-use crate::module::{Block, Edge, Function, Module};
+use crate::module::{Block, Function, Module};
 use crate::tree::{ControlFlowStructurizer, EdgeKind, RegionTree};
+use flags::FlagChoice;
 use steps::Step;
 
 /// Brings every function into the form that `profile` names, so that
@@ -53,60 +53,41 @@ use steps::Step;
 ///
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
-    let plain = take_rounds(module, profile, false)?;
-    let count_added = |result: &Rewritten| {
-        let targets = [Target::Vulkan, Target::WebGpu].into_iter();
-        targets
-            .map(|target| result.added_findings(module, target).len())
-            .sum::<usize>()
-    };
-    let has_selectors = plain.changes.iter().any(|it| it.selectors_added() > 0);
-    let added = if has_selectors {
-        count_added(&plain)
-    } else {
-        0
-    };
-    if added == 0 {
-        return Ok(plain);
-    }
-    // Flags take more room than selectors, so they can pass a limit that those keep to.
-    let guarded = take_rounds(module, profile, true).ok();
-    Ok(guarded
-        .filter(|it| count_added(it) < added)
-        .unwrap_or(plain))
+    take_rounds(module, profile, false)
 }
 
+/// Tests set `forces_flags`, since few shaders need flags by themselves.
 fn take_rounds(
     module: &Module<'_>,
     profile: Profile,
-    guards_uniformity: bool,
+    forces_flags: bool,
 ) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
-    let mut structurizer = ControlFlowStructurizer::new();
+    let (mut structurizer, choice) = (ControlFlowStructurizer::new(), FlagChoice::new(module));
     for function in module.functions() {
         rewriter.visit(function, restructure_function)?;
-        let mut progress = Progress::new(function);
-        while rewriter.visit(function, |subject| {
-            round(
-                subject,
-                profile,
-                guards_uniformity,
-                &mut structurizer,
-                &mut progress,
-            )
-        })? {}
+        let mut progress = Progress::new(function, forces_flags);
+        while !progress.is_done
+            && rewriter.visit(function, |subject| {
+                round(subject, profile, &choice, &mut structurizer, &mut progress)
+            })?
+        {}
     }
     if profile == Profile::Naga {
         module_form::cure(&mut rewriter.module);
     }
-    rewriter.finish()
+    match profile {
+        // No last round has looked at these results.
+        Profile::Regions => restructure::finish_checked(rewriter, module),
+        Profile::Naga | Profile::Mlir => rewriter.finish(),
+    }
 }
 
 /// `None` if nothing is left to do.
 fn round(
     subject: Subject<'_>,
     profile: Profile,
-    guards_uniformity: bool,
+    choice: &FlagChoice<'_>,
     structurizer: &mut ControlFlowStructurizer,
     progress: &mut Progress,
 ) -> Result<Option<Outcome>, RewriteError> {
@@ -116,7 +97,7 @@ fn round(
         .map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
     let hazards = hazards(subject.context, &tree, profile)
         .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
-    let Some(first) = hazards.iter().min_by_key(|it| Step::curing(it.kind)) else {
+    let Some(first) = hazards.iter().min_by_key(|it| Step::fixing(it.kind)) else {
         return Ok(None);
     };
     let tangled = subject.tangled;
@@ -125,9 +106,9 @@ fn round(
         restructure::structure(&mut draft, tangled)?;
         return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
     }
-    if !progress.advance(Step::curing(first.kind), &hazards) {
+    if !progress.advance(Step::fixing(first.kind), &hazards) {
         let why = format!(
-            "a hazard of the kind {:?} is left after its cure",
+            "a hazard of the kind {:?} is left after its fix",
             first.kind
         );
         return Err(fail(first.offset, Cause::Internal(why)));
@@ -137,7 +118,9 @@ fn round(
         restructure::flatten(&mut draft, tangled)?;
         return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
     }
-    draft.body.uses_flags = guards_uniformity;
+    progress.uses_flags = progress.uses_flags || choice.needs_flags(&tree, &hazards);
+    progress.is_done = profile == Profile::Regions;
+    draft.body.uses_flags = progress.uses_flags;
     Ok(Some(steps::take(draft, &hazards, profile)?.into()))
 }
 
@@ -145,9 +128,12 @@ fn round(
 /// then takes that target for declared, so a live branch may need a merge instruction once it is gone.
 /// Restructuring leaves no such block.
 fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
-    let is_arm = |edge: Edge<'_>| tree.edge_kind(edge) == Some(EdgeKind::Arm);
     let joins_arm = |block: &Block<'_>| {
-        block.merge_info().is_none() && block.condition().is_some() && block.edges().any(is_arm)
+        block.merge_info().is_none()
+            && block.condition().is_some()
+            && block
+                .successors()
+                .any(|it| tree.kind_of_edges(block.id(), it) == Some(EdgeKind::Arm))
     };
     let mut joining = tree.function().blocks().filter(joins_arm).peekable();
     joining.peek().is_some() && {
@@ -156,17 +142,23 @@ fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
     }
 }
 
-/// Holds the rounds of one function to the argument that they end.
+/// The state of one function's rounds. It also checks the argument for why they end.
 struct Progress {
     /// The step that the last round started at.
     last_start: Option<Step>,
     /// Each edge and each value takes a word at least.
     fresh_starts_left: usize,
+    /// Once a round has used flags, later ones must not bring phis back.
+    uses_flags: bool,
+    /// Whether the last round is known to have left no hazard.
+    is_done: bool,
 }
 
 impl Progress {
-    fn new(function: Function<'_>) -> Self {
+    fn new(function: Function<'_>, uses_flags: bool) -> Self {
         Self {
+            uses_flags,
+            is_done: false,
             last_start: None,
             fresh_starts_left: function.end() - function.offset(),
         }
@@ -191,7 +183,6 @@ mod tests {
 
     use super::*;
 
-    /// Few shaders take this way by themselves.
     #[test]
     fn flags_keep_the_meaning_of_any_shader() {
         for seed in 0..300 {

@@ -1,4 +1,4 @@
-//! Which step cures which hazard, and the steps of each profile.
+//! Which step fixes which hazard, and the steps of each profile.
 
 use super::exits::Stop;
 use super::{arms, dead_merges, endings, exits, headers, loops, placement, switches};
@@ -33,7 +33,7 @@ pub(super) enum Step {
 }
 
 impl Step {
-    pub(super) const fn curing(kind: HazardKind) -> Self {
+    pub(super) const fn fixing(kind: HazardKind) -> Self {
         match kind {
             HazardKind::DeepNest => Self::FlattenNests,
             HazardKind::DetachedBlock => Self::DropDeadBlocks,
@@ -98,12 +98,12 @@ const _: () = {
     assert_complete(Profile::Mlir);
 };
 
-/// The steps of `profile` are just the cures of its hazards, and both are listed in order.
+/// The steps of `profile` are just the fixes of its hazards, and both are listed in order.
 #[allow(dead_code, reason = "Rust 1.88 overlooks a use in an unnamed constant")]
 const fn assert_complete(profile: Profile) {
     let (mut kinds, mut steps) = (HazardKind::all_of(profile), Step::all_of(profile));
     while let ([kind, other_kinds @ ..], [step, later_steps @ ..]) = (kinds, steps) {
-        if Step::curing(*kind) as u8 == *step as u8 {
+        if Step::fixing(*kind) as u8 == *step as u8 {
             kinds = other_kinds;
         } else {
             steps = later_steps;
@@ -111,7 +111,7 @@ const fn assert_complete(profile: Profile) {
     }
     assert!(
         kinds.is_empty(),
-        "a hazard has no cure among its profile's steps"
+        "a hazard has no fix among its profile's steps"
     );
 }
 
@@ -123,9 +123,9 @@ pub(super) fn take(
 ) -> Result<Finished, RewriteError> {
     draft.tidy_dead_blocks();
     let is_live = draft.live_blocks();
-    let needs = |step: Step| hazards.iter().any(|it| Step::curing(it.kind) == step);
+    let needs = |step: Step| hazards.iter().any(|it| Step::fixing(it.kind) == step);
     for &step in Step::all_of(profile) {
-        let is_due = |it: &&Hazard| Step::curing(it.kind) == step && is_live[it.subject];
+        let is_due = |it: &&Hazard| Step::fixing(it.kind) == step && is_live[it.subject];
         let mut blocks: Vec<BlockId> = hazards.iter().filter(is_due).map(|it| it.subject).collect();
         blocks.sort_unstable();
         blocks.dedup();

@@ -44,7 +44,7 @@ impl<'f> Faults<'f> {
             }
         }
         faults.has_stray_sampled_image =
-            may_part_from_its_user(function) && misplaced_sampled_image(context, function);
+            may_have_stray_sampled_image(function) && misplaced_sampled_image(context, function);
         faults
     }
 
@@ -102,12 +102,10 @@ fn has_late_phi(block: Block<'_>) -> bool {
 }
 
 /// The quick way to tell most functions whose sampled images stay in their blocks.
-fn may_part_from_its_user(function: Function<'_>) -> bool {
+fn may_have_stray_sampled_image(function: Function<'_>) -> bool {
     const SAMPLED_IMAGE: usize = 3;
     let module = function.module();
-    function
-        .instructions()
-        .any(|it| it.opcode() == Opcode::SampledImage)
+    function.may_contain(Opcode::SampledImage, 5)
         && function.blocks().any(|block| {
             let mut operands = block
                 .contents()

@@ -58,6 +58,14 @@ pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
     for function in module.functions() {
         rewriter.visit(function, restructure_function)?;
     }
+    finish_checked(rewriter, module)
+}
+
+/// Serializes the result, and checks that each function that has changed is structured.
+pub(super) fn finish_checked(
+    rewriter: Rewriter<'_>,
+    input: &Module<'_>,
+) -> Result<Rewritten, RewriteError> {
     let result = rewriter.finish()?;
     if !result.changes.is_empty() {
         let context = Context::new(&result.module);
@@ -66,7 +74,7 @@ pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
             .iter()
             .filter_map(|it| result.module.function(it.function))
         {
-            require_structure(&context, function).map_err(|error| error.traced_to(module))?;
+            require_structure(&context, function).map_err(|error| error.traced_to(input))?;
         }
     }
     Ok(result)
