@@ -32,6 +32,7 @@ mod draft;
 mod edit;
 mod graph;
 mod lint;
+mod live;
 mod module;
 mod rewrite;
 mod tree;
@@ -50,10 +51,11 @@ pub use binary::{
 pub use check::{Finding, Profile, Rule, Severity, check, check_for};
 pub use draft::{RewriteError, RewriteErrorKind};
 pub use edit::{
-    Added, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor, GlobalsEditor, Goto,
-    Place, Wrapper,
+    CodeEditor, Cursor, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor,
+    GlobalsEditor, Goto, Handle, Place, Replacement, Wrapper,
 };
 pub use lint::{Lints, lint};
+pub use live::{Entry, Inst, LiveModule};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType,
     LoopControl, MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine,

@@ -105,7 +105,6 @@ pub(crate) struct Enumerant {
 
 /// What a module needs in order to use an enumerant.
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code, reason = "the editor does not check storage classes yet")]
 pub(crate) struct Requirements {
     /// The first version of SPIR-V whose core has it, or `None` if it only comes with an extension.
     pub(crate) version: Option<(u8, u8)>,

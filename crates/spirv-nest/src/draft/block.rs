@@ -12,13 +12,6 @@ pub(crate) type Words = SmallVec<[u32; 4]>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SsaVariable(pub(super) u32);
 
-impl SsaVariable {
-    /// Those of the input come first.
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct DraftBlock {
     pub(crate) label: Id,
@@ -100,19 +93,6 @@ impl Exit {
             Some(value) => smallvec![first_word(Opcode::ReturnValue, 2), value.0],
             None => smallvec![first_word(Opcode::Return, 1)],
         })
-    }
-
-    /// The condition of a branch, or the selector of a switch.
-    pub(crate) fn condition_mut(&mut self) -> Option<&mut Id> {
-        match self {
-            Self::Branch {
-                condition: value, ..
-            }
-            | Self::Switch {
-                selector: value, ..
-            } => Some(value),
-            Self::Jump | Self::End(_) => None,
-        }
     }
 
     /// A conditional branch without weights.

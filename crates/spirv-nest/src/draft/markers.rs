@@ -1,10 +1,11 @@
 //! The debug scope and the source line in force. Both end with their block, so each further piece of
 //! a block repeats them.
 
-use super::{Draft, Globals, Words};
+use super::{Draft, Words};
 use crate::binary::{
     DebugOp, HEADER_WORDS, Instruction, Instructions, Opcode, Role, push_instruction,
 };
+use crate::live::LiveModule;
 use crate::module::BlockId;
 
 #[derive(Clone, Default, PartialEq)]
@@ -15,7 +16,7 @@ pub(crate) struct Markers {
 
 impl Markers {
     /// Takes the next instructions of a block.
-    pub(crate) fn note(&mut self, globals: &Globals<'_>, words: &[u32]) {
+    pub(crate) fn note(&mut self, globals: &LiveModule, words: &[u32]) {
         for instruction in Instructions::new(words, 0) {
             let copy = || Some(instruction.words().into());
             match (instruction.opcode(), globals.debug_op(instruction)) {
@@ -29,12 +30,12 @@ impl Markers {
     }
 
     /// The instructions that put these markers in force in a new block.
-    pub(crate) fn repeat(&self, globals: &mut Globals<'_>) -> Vec<u32> {
+    pub(crate) fn repeat(&self, globals: &mut LiveModule) -> Vec<u32> {
         self.after(&Self::default(), globals)
     }
 
     /// The instructions that put these markers in force where `earlier` are.
-    pub(crate) fn after(&self, earlier: &Self, globals: &mut Globals<'_>) -> Vec<u32> {
+    pub(crate) fn after(&self, earlier: &Self, globals: &mut LiveModule) -> Vec<u32> {
         let mut words = Vec::new();
         let kinds = [
             (&self.scope, &earlier.scope, DebugOp::DebugNoScope),
@@ -67,7 +68,7 @@ impl Markers {
 }
 
 impl Draft<'_> {
-    /// Those in force at the function's first label.
+    /// The markers in force at the function's first label.
     pub(crate) fn opening_markers(&self) -> Markers {
         let (input, mut markers) = (self.globals.input, Markers::default());
         if let Some(function) = input.function(self.function.id()) {
@@ -80,7 +81,7 @@ impl Draft<'_> {
         markers
     }
 
-    /// Those in force where the body of `block` starts.
+    /// The markers in force where the body of `block` starts.
     pub(super) fn markers_at_start(&self, block: BlockId) -> Markers {
         let mut markers = if block == BlockId::ENTRY {
             self.opening_markers()

@@ -10,8 +10,8 @@
 //! - Between an assignment and the read that it is meant for, no path assigns that variable again.
 //! - A variable that one edge of a block assigns is not live on another edge that does not.
 //!
-//! [`Draft::verify`] checks in debug builds what can be seen of them. The module around the function
-//! is a [`ModuleDraft`], whose [`Globals`] answer every question about a type or a constant.
+//! [`Draft::verify`] checks in debug builds what can be seen of them. [`Globals`] answer every
+//! question about a type or a constant.
 
 mod block;
 mod dead;
@@ -23,9 +23,9 @@ mod glue;
 mod import;
 mod inline;
 mod markers;
-mod module;
 mod nest;
 mod selector;
+mod source;
 mod ssa;
 mod uses;
 mod verify;
@@ -35,13 +35,13 @@ use std::ops::{AddAssign, Index, IndexMut};
 pub(crate) use block::{BlockParam, DraftBlock, DraftEdge, Exit, Merge, SsaVariable, Words};
 pub(crate) use error::Cause;
 pub use error::{RewriteError, RewriteErrorKind};
-pub(crate) use globals::{Globals, Origin};
+pub(crate) use globals::Globals;
 pub(crate) use glue::EdgeRef;
 pub(crate) use inline::Callee;
 pub(crate) use markers::Markers;
-pub(crate) use module::{Functions, ModuleDraft};
 pub(crate) use nest::Nest;
 pub(crate) use selector::{Guard, Selector};
+pub(crate) use source::{FunctionReader, Source};
 pub(crate) use ssa::Scoping;
 
 use crate::binary::Id;

@@ -71,15 +71,21 @@ impl Draft<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::draft::ModuleDraft;
+    use crate::analysis::Context;
+    use crate::draft::Globals;
+    use crate::live::LiveModule;
     use crate::module::Module;
 
     /// The fault that is found once `spoil` has had a draft, and a block of it that branches.
     fn fault_after(spoil: impl FnOnce(&mut Draft<'_>, BlockId)) -> Option<&'static str> {
         let bytes = testkit::fixture("shaders/raymarch.opt.spv");
         let module = Module::from_bytes(&bytes).unwrap();
-        let mut whole = ModuleDraft::new(&module);
-        let mut draft = Draft::new(module.functions().next().unwrap(), whole.parts().0).unwrap();
+        let globals = Globals {
+            input: &module,
+            context: &Context::new(&module),
+            live: &mut LiveModule::new(&module),
+        };
+        let mut draft = Draft::new(module.functions().next().unwrap(), globals).unwrap();
         let block = draft
             .block_ids()
             .find(|&it| draft[it].edges.len() == 2)

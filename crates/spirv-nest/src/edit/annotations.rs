@@ -3,7 +3,6 @@
 use super::GlobalsEditor;
 use super::encoding::{encode, require_parameters, string};
 use super::error::{EditError, Mistake, Result, require};
-use crate::analysis::Declarations;
 use crate::binary::{Decoration, Id, Instruction, Opcode, OperandKind, Operands};
 use crate::module::{Target, Type};
 
@@ -40,12 +39,12 @@ impl GlobalsEditor<'_> {
 
     /// Takes any decoration of this kind from `target`, also one that it has through a group.
     pub fn undecorate(&mut self, target: Id, kind: Decoration) {
-        self.0.undecorate((target, None), kind);
+        self.0.module.undecorate((target, None), kind);
     }
 
-    /// The same for a member of the struct `ty`.
+    /// Takes any decoration of this kind from a member of the struct `ty`.
     pub fn undecorate_member(&mut self, ty: Id, member: u32, kind: Decoration) {
-        self.0.undecorate((ty, Some(member)), kind);
+        self.0.module.undecorate((ty, Some(member)), kind);
     }
 
     /// Gives `copy` every decoration that `original` has now.
@@ -55,7 +54,9 @@ impl GlobalsEditor<'_> {
     /// If `copy` is not defined.
     pub fn copy_decorations(&mut self, original: Id, copy: Id) -> Result<(), EditError> {
         self.require_target((copy, None))?;
-        self.0.inherit_decorations((original, None), (copy, None));
+        self.0
+            .module
+            .inherit_decorations((original, None), (copy, None));
         Ok(())
     }
 
@@ -80,7 +81,7 @@ impl GlobalsEditor<'_> {
     fn name(&mut self, target: Target, name: &str) -> Result<()> {
         self.require_target(target)?;
         string(Opcode::Name, name)?;
-        self.0.set_name(target, name);
+        self.0.module.set_name(target, name);
         Ok(())
     }
 
@@ -90,16 +91,14 @@ impl GlobalsEditor<'_> {
         let words = [&[target.0.0, kind.0], operands].concat();
         let opcode = opcode_for(kind, &encode(Opcode::Decorate, None, None, &words)?)?;
         if !matches!(kind, Decoration::FuncParamAttr | Decoration::UserSemantic) {
-            self.0.undecorate(target, kind);
+            self.0.module.undecorate(target, kind);
         }
-        self.0.decorate(target, opcode, &words[1..]);
+        self.0.module.decorate(target, opcode, &words[1..]);
         Ok(())
     }
 
     fn require_target(&self, (id, member): Target) -> Result<()> {
-        let is_new = (self.0.input.id_bound()..self.0.bound()).contains(&id.0);
-        let is_defined =
-            (is_new || self.0.input.definition(id).is_some()) && !self.0.is_removed(id);
+        let is_defined = self.defining(id).is_some();
         require(is_defined, Mistake::IsNot(id, "defined"))?;
         let has = |member: u32| matches!(self.0.ty(id), Some(Type::Struct { members }) if (member as usize) < members.len());
         require(

@@ -1,13 +1,12 @@
 //! New constructs, and the controls of all.
 
-use std::ops::Range;
-
 use super::error::{EditError, Mistake, Result, require};
-use super::layout::{Key, slot};
+use super::function::Cut;
+use super::nesting::Bound;
 use super::{FunctionEditor, Place};
-use crate::binary::Id;
-use crate::draft::{DraftEdge, Merge};
-use crate::module::{BlockId, LoopControl, SelectionControl};
+use crate::binary::{Id, Opcode};
+use crate::live::Inst;
+use crate::module::{LoopControl, SelectionControl};
 
 /// The labels of a new construct. Its three blocks start empty, and can be edited like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,12 +19,6 @@ pub struct Wrapper {
     /// Runs after the construct. Its parameters are the construct's results.
     pub merge: Id,
 }
-
-/// The order of a wrapper's blocks below the keys of its two places.
-const HEADER: u32 = 0;
-const CONTENTS: u32 = 1;
-const TAIL: u32 = 0;
-const MERGE: u32 = 1;
 
 impl FunctionEditor<'_> {
     /// Runs the nodes and instructions between two places only if `condition` holds.
@@ -44,14 +37,18 @@ impl FunctionEditor<'_> {
         condition: Id,
     ) -> Result<Wrapper, EditError> {
         let range = self.range(from, to)?;
-        self.require_condition(&range.start, condition)?;
-        self.require_known_operands()?;
-        let (wrapper, [header, _, merge]) = self.wrap(&range);
-        let arm = self.draft[header].edges[0].target;
-        self.branch(header, condition, [arm, merge].map(DraftEdge::to));
-        self.draft[header].set_merge_block(merge);
-        let arm = range.start.child(CONTENTS)..range.end.child(MERGE);
-        self.edits.layout.regions.push(arm);
+        self.require_condition(range[0], condition)?;
+        let (wrapper, header, _) = self.wrap(range)?;
+        let operands = [condition.0, header.tail.0, wrapper.merge.0];
+        self.code
+            .module
+            .rewrite(header.branch, Opcode::BranchConditional, &operands);
+        let merge =
+            self.code
+                .module
+                .insert(header.branch, Opcode::SelectionMerge, &[wrapper.merge.0, 0]);
+        self.name_block(wrapper.header, Some(merge), header.branch);
+        self.add_region(header.tail, wrapper.merge)?;
         Ok(wrapper)
     }
 
@@ -64,16 +61,16 @@ impl FunctionEditor<'_> {
     /// If the places are not in order in one region.
     pub fn wrap_in_loop(&mut self, from: Place<'_>, to: Place<'_>) -> Result<Wrapper, EditError> {
         let range = self.range(from, to)?;
-        self.require_known_operands()?;
-        let (wrapper, [header, tail, merge]) = self.wrap(&range);
-        self.draft[tail].jump_to(header);
-        self.draft[header].merge = Some(Merge {
-            block: merge,
-            continue_target: Some(tail),
-        });
-        let body = self.key_of(header).child(slot::LABEL)..range.end.child(TAIL);
-        let continuing = range.end.child(TAIL)..range.end.child(MERGE);
-        self.edits.layout.regions.extend([body, continuing]);
+        let (wrapper, header, tail) = self.wrap(range)?;
+        self.code.module.set_id(tail.branch, 1, wrapper.header);
+        let operands = [wrapper.merge.0, wrapper.tail.0, 0];
+        let merge = self
+            .code
+            .module
+            .insert(header.branch, Opcode::LoopMerge, &operands);
+        self.name_block(wrapper.header, Some(merge), header.branch);
+        self.add_region(wrapper.header, wrapper.tail)?;
+        self.add_region(wrapper.tail, wrapper.merge)?;
         Ok(wrapper)
     }
 
@@ -87,13 +84,12 @@ impl FunctionEditor<'_> {
         header: Id,
         control: SelectionControl,
     ) -> Result<(), EditError> {
-        let (block, _) = self.selection_header(header, "the header of an if or a switch")?;
+        let merge = self.selection_merge(header, "the header of an if or a switch")?;
         require(
             control.bits() <= SelectionControl::DONT_FLATTEN.bits(),
             Mistake::Control("must be Flatten, DontFlatten or none"),
         )?;
-        self.draft[block].selection_control = control.bits();
-        self.is_changed = true;
+        self.set_control(merge, 1, &[control.bits()]);
         Ok(())
     }
 
@@ -109,7 +105,7 @@ impl FunctionEditor<'_> {
         control: LoopControl,
         parameters: &[u32],
     ) -> Result<(), EditError> {
-        let block = self.loop_header(header)?;
+        let merge = self.loop_merge(header)?;
         let (mut version, mut count, mut is_exact) = ((1, 0), 0, true);
         for hint in control {
             match hint {
@@ -123,7 +119,7 @@ impl FunctionEditor<'_> {
                 _ => is_exact = false,
             }
         }
-        let is_old_enough = version <= self.draft.function.module().version();
+        let is_old_enough = version <= self.version();
         require(
             is_old_enough,
             Mistake::Control("needs a later SPIR-V version"),
@@ -131,41 +127,50 @@ impl FunctionEditor<'_> {
         let allowed = count..=if is_exact { count } else { u8::MAX.into() };
         let fits = allowed.contains(&parameters.len());
         require(fits, Mistake::Control("takes another number of parameters"))?;
-        self.draft[block].loop_control = [&[control.bits()], parameters].concat().into();
-        self.is_changed = true;
+        self.set_control(merge, 2, &[&[control.bits()], parameters].concat());
         Ok(())
     }
 
-    fn range(&mut self, from: Place<'_>, to: Place<'_>) -> Result<Range<Key>> {
-        let (start, end) = (self.fresh_key(from)?, self.fresh_key(to)?);
-        let mut regions = self.edits.layout.regions.iter();
-        let is_level = regions.all(|region| region.contains(&start) == region.contains(&end));
-        require(start < end && is_level, Mistake::NoRange)?;
-        Ok(start..end)
+    /// Replaces what follows the labels of a merge instruction.
+    fn set_control(&mut self, merge: Inst, labels: usize, control: &[u32]) {
+        let operands = [&self.get(merge).words()[1..=labels], control].concat();
+        self.code
+            .module
+            .rewrite(merge, self.code.opcode(merge), &operands);
+        self.touch(merge);
     }
 
-    /// Cuts out a header, a tail and a merge block, each of which still jumps to what follows it.
-    fn wrap(&mut self, range: &Range<Key>) -> (Wrapper, [BlockId; 3]) {
-        let keys = [
-            (range.start.child(HEADER), true),
-            (range.end.child(TAIL), true),
-            (range.end.child(MERGE), false),
-        ];
-        let blocks = keys.map(|(key, has_terminator)| {
-            let (_, block) = self.cut(&key.child(slot::LABEL));
-            let label = self.draft[block].label;
-            self.edits
-                .layout
-                .add_label(label, key, block, has_terminator);
-            block
-        });
-        self.cut(&range.start.child(CONTENTS));
-        let [header, tail, merge] = blocks.map(|block| self.draft[block].label);
+    /// The nodes of two places, which must be in order in one region.
+    fn range(&mut self, from: Place<'_>, to: Place<'_>) -> Result<[Inst; 2]> {
+        let (start, end) = (self.place_in_tree(from)?, self.place_in_tree(to)?);
+        let keys = [self.key(start)?, self.key(end)?];
+        require(
+            keys[0] <= keys[1] && self.own_outline().are_level(self, keys),
+            Mistake::NoRange,
+        )?;
+        Ok([start, end])
+    }
+
+    /// Cuts out a header, a tail and a merge block, each of which still jumps to what follows it. Also
+    /// returns the cuts that end the header and the tail.
+    fn wrap(&mut self, [start, end]: [Inst; 2]) -> Result<(Wrapper, Cut, Cut)> {
+        self.change_graph()?;
+        let [_, header, _, tail] = [start, start, end, end].map(|at| self.cut(at));
+        self.name_block(tail.head, None, tail.branch);
+        let merge = self.label(tail.tail)?;
+        self.set_end(merge, end);
         let wrapper = Wrapper {
-            header,
-            tail,
-            merge,
+            header: header.head,
+            tail: tail.head,
+            merge: tail.tail,
         };
-        (wrapper, blocks)
+        Ok((wrapper, header, tail))
+    }
+
+    /// Adds the region from one new label up to another.
+    fn add_region(&mut self, first: Id, end: Id) -> Result<()> {
+        let region = Bound::At(self.label(first)?)..Bound::At(self.label(end)?);
+        self.nesting().regions.push(region);
+        Ok(())
     }
 }

@@ -1,11 +1,9 @@
 //! Types, constants and variables.
 
-use super::GlobalsEditor;
-use super::encoding::{encode, global_type, id_operands, type_definition};
 use super::error::{EditError, Mistake, Result, require};
-use crate::analysis::Declarations;
+use super::shorthands::constant_form;
+use super::{CodeEditor, GlobalsEditor};
 use crate::binary::{Capability, Decoration, Id, Opcode, Role, StorageClass};
-use crate::draft::Globals;
 use crate::module::{Constant, Scalar};
 
 impl GlobalsEditor<'_> {
@@ -14,18 +12,22 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// For another opcode, operands that do not fit it, or a new width that the module's capabilities
-    /// do not allow.
+    /// For another opcode, operands that do not fit it, or a new width or storage class that the
+    /// module's version and capabilities do not allow.
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
         require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
-        self.require_operands(opcode, None, operands)?;
-        if let Some(needed) = capability_for(opcode, operands)?
-            && !self.0.has_type(opcode, operands)
-        {
-            require(self.0.has(needed), Mistake::Capability(needed))?;
+        if let Some(found) = self.0.module.find_declared(opcode, None, operands) {
+            return Ok(found);
         }
-        self.0.require_sound_bound()?;
-        Ok(self.0.declare(opcode, None, operands))
+        self.require_operands(opcode, None, operands)?;
+        if let Some(needed) = capability_for(opcode, operands)? {
+            require(self.has_capability(needed), Mistake::Capability(needed))?;
+        }
+        if matches!(opcode, Opcode::TypePointer | Opcode::TypeUntypedPointerKHR) {
+            self.0.require_class(StorageClass(operands[0]))?;
+        }
+        self.require_sound_bound()?;
+        Ok(self.0.module.declare(opcode, None, operands))
     }
 
     /// Makes a struct or an array that is distinct from every other, and so can be decorated.
@@ -44,7 +46,7 @@ impl GlobalsEditor<'_> {
         )?;
         self.require_operands(opcode, None, operands)?;
         self.0.require_sound_bound()?;
-        Ok(self.0.add(opcode, None, operands))
+        Ok(self.0.module.add(opcode, None, operands))
     }
 
     /// Gets or makes a constant or an `OpUndef`. `operands` are the words after the result id.
@@ -60,10 +62,10 @@ impl GlobalsEditor<'_> {
     ) -> Result<Id, EditError> {
         self.require_constant(opcode, ty, operands)?;
         self.0.require_sound_bound()?;
-        Ok(self.0.declare(opcode, Some(ty), operands))
+        Ok(self.0.module.declare(opcode, Some(ty), operands))
     }
 
-    /// Gives a constant or a specialization constant of the input another value, wherever it is used:
+    /// Gives a constant or a specialization constant another value, wherever it is used:
     /// also as the length of an array, or the index of a member.
     ///
     /// # Errors
@@ -88,7 +90,7 @@ impl GlobalsEditor<'_> {
             Mistake::Unfit(opcode, "is no constant"),
         )?;
         self.require_constant(opcode, ty, operands)?;
-        let is_free = constant.0 < self.0.input.id_bound() && !self.0.is_handed_out(constant);
+        let is_free = !self.0.is_handed_out(constant);
         require(
             is_free,
             Mistake::IsNot(
@@ -96,8 +98,7 @@ impl GlobalsEditor<'_> {
                 "free to change, since an edit relies on its value",
             ),
         )?;
-        self.0.define(opcode, Some(ty), constant, operands);
-        self.0.undecorate((constant, None), Decoration::SpecId);
+        self.0.redefine_constant(constant, ty, opcode, operands);
         Ok(())
     }
 
@@ -113,7 +114,7 @@ impl GlobalsEditor<'_> {
         pointee: Id,
         initializer: Option<Id>,
     ) -> Result<Id, EditError> {
-        type_definition(&self.0, pointee)?;
+        self.0.type_definition(pointee)?;
         require(
             class != StorageClass::Function,
             Mistake::Unfit(
@@ -123,7 +124,7 @@ impl GlobalsEditor<'_> {
         )?;
         if let Some(value) = initializer {
             require(
-                global_type(&self.0, value)? == pointee,
+                self.0.global_type(value)? == pointee,
                 Mistake::WrongType {
                     value,
                     expected: pointee,
@@ -135,22 +136,24 @@ impl GlobalsEditor<'_> {
             .into_iter()
             .chain(initializer.map(|id| id.0))
             .collect();
-        Ok(self.0.add(Opcode::Variable, Some(pointer), &operands))
+        Ok(self
+            .0
+            .module
+            .add(Opcode::Variable, Some(pointer), &operands))
     }
 
     /// Removes a global variable, with its name, its decorations and its place in interfaces. By
-    /// [`Editor::finish`](super::Editor::finish), only debug information may still use it.
+    /// the end of the pass, only debug information may still use it.
     ///
     /// # Errors
     ///
     /// If it is no global variable.
     pub fn remove_variable(&mut self, variable: Id) -> Result<(), EditError> {
-        let is_variable = self
-            .0
-            .definition(variable)
-            .is_some_and(|it| it.opcode().is_variable());
-        require(is_variable, Mistake::IsNot(variable, "a global variable"))?;
-        self.0.remove(variable);
+        let inst = self
+            .defining(variable)
+            .filter(|&it| self.is_global(it) && self.opcode(it).is_variable());
+        self.0
+            .drop_instruction(inst.ok_or(Mistake::IsNot(variable, "a global variable"))?);
         Ok(())
     }
 
@@ -160,20 +163,20 @@ impl GlobalsEditor<'_> {
     ///
     /// If it is none of those.
     pub fn remove_declaration(&mut self, id: Id) -> Result<(), EditError> {
-        let is_declaration = self.0.definition(id).is_some_and(|it| {
-            it.opcode().declares_type()
-                || (it.result_type().is_some() && it.opcode() != Opcode::Function)
-        });
-        require(
-            is_declaration,
-            Mistake::IsNot(id, "a type, a constant or a global variable"),
-        )?;
-        self.0.remove(id);
+        let is_declaration = |&it: &_| {
+            self.is_global(it)
+                && (self.opcode(it).declares_type() || self.get(it).result_type().is_some())
+        };
+        let inst = self.defining(id).filter(is_declaration);
+        self.0.drop_instruction(inst.ok_or(Mistake::IsNot(
+            id,
+            "a type, a constant or a global variable",
+        ))?);
         Ok(())
     }
 
     fn require_constant(&self, opcode: Opcode, ty: Id, operands: &[u32]) -> Result<()> {
-        let definition = type_definition(&self.0, ty)?;
+        let definition = self.0.type_definition(ty)?;
         let fits = match (opcode, definition.opcode()) {
             (_, Opcode::TypeVoid) => false,
             (Opcode::ConstantTrue | Opcode::ConstantFalse, kind) => kind == Opcode::TypeBool,
@@ -193,15 +196,41 @@ impl GlobalsEditor<'_> {
     }
 
     fn require_operands(&self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Result<()> {
-        let words = encode(opcode, ty, Some(Id(0)), operands)?;
-        for id in id_operands(&self.0, &words)? {
-            let is_declared = self
-                .0
-                .definition(id)
-                .is_some_and(|it| it.opcode() != Opcode::Function);
-            require(is_declared, Mistake::IsNot(id, "a type or a constant"))?;
+        for (index, id) in self.0.ids_among(opcode, ty, Some(Id(0)), operands)? {
+            let is_declared = self.defining(id).is_some_and(|it| self.is_global(it));
+            require(is_declared, Mistake::IsNot(id, "a type or a constant"))
+                .map_err(|it| it.in_operand(opcode, index))?;
         }
         Ok(())
+    }
+}
+
+impl CodeEditor {
+    /// Makes a scalar specialization constant an ordinary one with these bits, and drops its
+    /// `SpecId`. Bits beyond its width are ignored, and a bool is true unless all are zero.
+    ///
+    /// # Errors
+    ///
+    /// If `constant` is no such constant, as when it has been given a value already.
+    pub fn specialize(&mut self, constant: Id, bits: u64) -> Result<(), EditError> {
+        let mistake = || Mistake::IsNot(constant, "a scalar specialization constant");
+        let Some((ty, Constant::Scalar(_))) =
+            self.spec_constant(constant).map(|it| (it.ty, it.default))
+        else {
+            return Err(mistake().into());
+        };
+        let value = self.ty(ty).and_then(|ty| Scalar::new(ty, bits));
+        let (opcode, literal) = constant_form(value.ok_or_else(mistake)?);
+        self.redefine_constant(constant, ty, opcode, &literal);
+        Ok(())
+    }
+
+    fn redefine_constant(&mut self, constant: Id, ty: Id, opcode: Opcode, operands: &[u32]) {
+        let inst = self.defining(constant).expect("it is a constant");
+        self.module
+            .rewrite(inst, opcode, &[&[ty.0, constant.0], operands].concat());
+        self.module.hoist_operands(inst);
+        self.module.undecorate((constant, None), Decoration::SpecId);
     }
 }
 
@@ -218,22 +247,4 @@ fn capability_for(opcode: Opcode, operands: &[u32]) -> Result<Option<Capability>
         }
         _ => return Ok(None),
     }))
-}
-
-pub(super) fn specialize(globals: &mut Globals<'_>, constant: Id, bits: u64) -> Result<()> {
-    let module = globals.input;
-    let mistake = || Mistake::IsNot(constant, "a scalar specialization constant");
-    let default = module.spec_constant(constant).map(|it| (it.ty, it.default));
-    let Some((ty, Constant::Scalar(_))) = default else {
-        return Err(mistake().into());
-    };
-    let value = (module.ty(ty).and_then(|ty| Scalar::new(ty, bits))).ok_or_else(mistake)?;
-    let (opcode, literal) = match value.truth() {
-        Some(true) => (Opcode::ConstantTrue, Vec::new()),
-        Some(false) => (Opcode::ConstantFalse, Vec::new()),
-        None => (Opcode::Constant, value.literal()),
-    };
-    globals.define(opcode, Some(ty), constant, &literal);
-    globals.undecorate((constant, None), Decoration::SpecId);
-    Ok(())
 }

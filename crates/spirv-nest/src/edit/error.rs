@@ -1,6 +1,8 @@
-use crate::binary::{Capability, Id, Opcode, UnknownOperands};
+use crate::binary::{Capability, Id, Layout, Opcode, StorageClass, UnknownOperands};
 use crate::check::Finding;
 use crate::draft::{RewriteError, RewriteErrorKind};
+use crate::module::Module;
+use crate::tree::StructureError;
 
 pub(super) type Result<T, E = EditError> = std::result::Result<T, E>;
 
@@ -21,17 +23,34 @@ pub(super) enum Mistake {
     InvalidResult(Box<Finding>),
     #[error("{0}")]
     Rewrite(RewriteError),
+    #[error("{0}")]
+    NoTree(StructureError),
     #[error("{0}, so the uses of values cannot be followed")]
     UnknownOperands(UnknownOperands),
 
     #[error("{0} is not {1}")]
     IsNot(Id, &'static str),
-    #[error("the {0} at word {1} is not among this function's straight-line instructions")]
-    NotInFunction(Opcode, usize),
+    #[error("the instruction belongs to another module")]
+    ForeignInstruction,
+    /// The position counts the words after the result, from 1.
+    #[error("operand {position} of {opcode}: {cause}")]
+    InOperand {
+        opcode: Opcode,
+        position: usize,
+        cause: EditError,
+    },
     #[error("{0} {1}")]
     Unfit(Opcode, &'static str),
     #[error("this type needs the capability {0:?}")]
     Capability(Capability),
+    #[error("the storage class {0} needs {1}")]
+    ClassNeeds(StorageClass, String),
+    #[error("{0} points into {1} memory, and the result type does not")]
+    WrongClass(Id, StorageClass),
+    #[error("{0} cannot follow the new type, since {1} flows into it too")]
+    SharedPointer(Id, Id),
+    #[error("the index {1} selects no part of the type {0}")]
+    NoPart(Id, Id),
     #[error("{0} is not defined on every path to this place")]
     OutOfReach(Id),
     #[error("{value} is not of the type {expected}")]
@@ -77,11 +96,11 @@ pub enum EditErrorKind {
     WrongSubject,
     /// An opcode does not fit its operands or its use.
     Malformed,
-    /// The module lacks a capability.
+    /// The module lacks a capability, or the version or extension for a storage class.
     Capability,
     /// A value is not defined on every path to its use.
     OutOfReach,
-    /// A value has another type than is needed, or arguments are too few or too many.
+    /// A value has another type or storage class than is needed, or arguments are too few or too many.
     WrongType,
     /// A place is not where the edit can act.
     WrongPlace,
@@ -95,22 +114,26 @@ impl EditError {
     /// The kind of its cause.
     pub fn kind(&self) -> EditErrorKind {
         match &*self.0 {
-            Mistake::InvalidInput(_) => EditErrorKind::InvalidInput,
+            Mistake::InOperand { cause, .. } => cause.kind(),
+            Mistake::InvalidInput(_) | Mistake::NoTree(_) => EditErrorKind::InvalidInput,
             Mistake::InvalidResult(_) => EditErrorKind::InvalidResult,
             Mistake::Rewrite(error) => EditErrorKind::Rewrite(error.kind()),
             Mistake::UnknownOperands(_) => EditErrorKind::UnknownOperands,
             Mistake::OtherModule(_)
             | Mistake::ChangedTwice(_)
             | Mistake::IsNot(..)
-            | Mistake::NotInFunction(..)
+            | Mistake::ForeignInstruction
             | Mistake::NoEdge(..)
             | Mistake::Recursive(_) => EditErrorKind::WrongSubject,
             Mistake::Unfit(..) | Mistake::Control(_) => EditErrorKind::Malformed,
-            Mistake::Capability(_) => EditErrorKind::Capability,
+            Mistake::Capability(_) | Mistake::ClassNeeds(..) => EditErrorKind::Capability,
             Mistake::OutOfReach(_) | Mistake::OutOfReachIn(..) => EditErrorKind::OutOfReach,
-            Mistake::WrongType { .. } | Mistake::ArgumentCount { .. } | Mistake::Call(..) => {
-                EditErrorKind::WrongType
-            }
+            Mistake::WrongType { .. }
+            | Mistake::ArgumentCount { .. }
+            | Mistake::Call(..)
+            | Mistake::WrongClass(..)
+            | Mistake::SharedPointer(..)
+            | Mistake::NoPart(..) => EditErrorKind::WrongType,
             Mistake::Outside(..) | Mistake::NoRange => EditErrorKind::WrongPlace,
             Mistake::StillUsed(..) | Mistake::RemovedButUsed(..) => EditErrorKind::StillUsed,
         }
@@ -123,6 +146,31 @@ impl EditError {
             Mistake::InvalidInput(finding) | Mistake::InvalidResult(finding) => Some(finding),
             _ => None,
         }
+    }
+
+    /// Says that it is about the word at `index` of an instruction.
+    pub(super) fn in_operand(self, opcode: Opcode, index: usize) -> Self {
+        let position = (index + 1).saturating_sub(Layout::of(opcode).first_operand.into());
+        Mistake::InOperand {
+            opcode,
+            position,
+            cause: self,
+        }
+        .into()
+    }
+
+    /// Gives the error of a repair its place in the input.
+    pub(super) fn traced_to(self, input: &Module<'_>) -> Self {
+        match *self.0 {
+            Mistake::Rewrite(error) => error.traced_to(input).into(),
+            other => other.into(),
+        }
+    }
+}
+
+impl From<StructureError> for EditError {
+    fn from(error: StructureError) -> Self {
+        Mistake::NoTree(error).into()
     }
 }
 

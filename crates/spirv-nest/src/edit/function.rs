@@ -1,21 +1,18 @@
-//! The state of one function's edits, and which values they may use where.
+//! The editor of one function's control flow, and how it splits blocks.
 
-use std::cell::OnceCell;
-use std::ops::Range;
+use std::ops::{Deref, DerefMut};
 
-use super::encoding::global_type;
-use super::error::{EditError, Mistake, Result, require};
-use super::layout::{Key, Layout, slot};
-use super::{GlobalsEditor, Place};
-use crate::analysis::Cfg;
-use crate::binary::{Id, Opcode, UnknownOperands};
-use crate::check::is_structured;
-use crate::collections::{Map, Set};
-use crate::draft::{Draft, SsaVariable};
-use crate::module::BlockId;
-use crate::tree::RegionTree;
+use super::code::Event;
+use super::error::{Mistake, Result};
+use super::nesting::{Key, Nesting};
+use super::outline::{Outline, OutlineBlock};
+use super::{CodeEditor, Place};
+use crate::binary::{DebugOp, Id, Opcode};
+use crate::collections::Map;
+use crate::live::{Inst, Use};
 
-/// The edits of one function, which [`Editor::edit`](super::Editor::edit) hands out.
+/// The edits of one function that may change its control flow, which
+/// [`Editor::edit`](super::Editor::edit) hands out. It dereferences to a [`CodeEditor`] for all others.
 ///
 /// Blocks are named by their labels, constructs by their headers' labels, and values by their ids.
 /// An edit that fails changes nothing.
@@ -33,183 +30,173 @@ use crate::tree::RegionTree;
 /// | A [continue](Self::continue_if) | An error if the continuing region uses it; an undefined value after the loop |
 ///
 /// A pointer or an image is made again where it is used, from its operands.
-///
-/// # Limits
-///
-/// The types of conditions, arguments and parameters are checked. Whether other operands have the
-/// types and capabilities that their opcode needs is the caller's care.
 pub struct FunctionEditor<'e> {
-    pub(super) draft: Draft<'e>,
-    pub(super) edits: Edits,
-    /// Whether anything has changed since the function was opened.
-    pub(super) is_changed: bool,
-}
-
-/// What the edits of a function have changed beside its draft. With the draft's body, it is all
-/// that is needed to go on later.
-#[derive(Clone)]
-pub(super) struct Edits {
-    pub(super) layout: Layout,
-    /// The branches of the input.
-    pub(super) input_flow: Cfg,
-    /// How many SSA variables the input has.
-    pub(super) input_variables: usize,
-    /// The key and the type of each new value.
-    pub(super) new_values: Map<Id, (Key, Id)>,
-    pub(super) removed: Set<Id>,
+    pub(super) code: &'e mut CodeEditor,
+    pub(super) function: Id,
     /// What takes the place of each value whose uses are replaced.
     pub(super) replacements: Map<Id, Id>,
-    /// Each parameter that the function has or had, with its type.
-    pub(super) params: Vec<(Id, Id)>,
-    /// What edges pass to each new parameter unless told otherwise.
-    pub(super) default_arguments: Map<SsaVariable, Id>,
-    /// What each new continue skips, and the continuing region that it leads to.
-    pub(super) continues: Vec<(Key, Range<Key>)>,
-    /// The first instruction of the input that hides its operands, if any.
-    pub(super) unknown_operands: OnceCell<Option<UnknownOperands>>,
-    pub(super) is_structured: bool,
 }
 
-impl Edits {
-    pub(super) fn new(draft: &Draft<'_>, tree: &RegionTree<'_>) -> Self {
-        Self {
-            layout: Layout::new(draft.function, tree),
-            input_flow: draft.cfg(),
-            input_variables: draft.body.variables.len(),
-            new_values: Map::default(),
-            removed: Set::default(),
-            replacements: Map::default(),
-            params: draft
-                .function
-                .params()
-                .map(|it| (it.id(), it.ty()))
-                .collect(),
-            default_arguments: Map::default(),
-            continues: Vec::new(),
-            unknown_operands: OnceCell::new(),
-            is_structured: is_structured(draft.globals.context, draft.function),
-        }
-    }
+impl Deref for FunctionEditor<'_> {
+    type Target = CodeEditor;
 
-    /// Whether what is defined at `definition` is there at `key`.
-    pub(super) fn dominates(&self, definition: &Key, key: &Key) -> bool {
-        let [defining, user] = [definition, key].map(|key| self.layout.order[key.rank()]);
-        let flow = &self.input_flow;
-        definition < key && (!flow.is_reachable(user) || flow.dominates(defining, user))
+    fn deref(&self) -> &CodeEditor {
+        self.code
     }
+}
+
+impl DerefMut for FunctionEditor<'_> {
+    fn deref_mut(&mut self) -> &mut CodeEditor {
+        self.code
+    }
+}
+
+/// A block that has just been split in two.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    /// The label of the first piece.
+    pub(super) head: Id,
+    /// The `OpBranch` that now ends the first piece.
+    pub(super) branch: Inst,
+    /// The label of the second piece.
+    pub(super) tail: Id,
 }
 
 impl FunctionEditor<'_> {
-    /// The module's globals. What is done to them is undone with the function's edits, if those fail.
-    pub fn globals(&mut self) -> GlobalsEditor<'_> {
-        GlobalsEditor(self.draft.globals.reborrow())
+    /// The id of the function.
+    pub fn function(&self) -> Id {
+        self.function
     }
 
-    /// [`GlobalsEditor::declare_type`].
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
-        self.globals().declare_type(opcode, operands)
+    pub(super) fn own_outline(&self) -> &Outline {
+        &self.code.outlines[&self.function]
     }
 
-    /// [`GlobalsEditor::declare_constant`].
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn declare_constant(
-        &mut self,
-        opcode: Opcode,
-        ty: Id,
-        operands: &[u32],
-    ) -> Result<Id, EditError> {
-        self.globals().declare_constant(opcode, ty, operands)
+    pub(super) fn nesting(&mut self) -> &mut Nesting {
+        let outline = self.code.outline(self.function);
+        outline
+            .nesting
+            .as_mut()
+            .expect("it was made with this editor")
     }
 
-    pub(super) fn fresh_key(&mut self, place: Place<'_>) -> Result<Key> {
-        self.edits.layout.fresh_key(self.draft.function, place)
+    /// The position of a node in the tree.
+    pub(super) fn key(&self, inst: Inst) -> Result<Key> {
+        let mistake = || {
+            Mistake::IsNot(
+                self.label_of(inst).unwrap_or(self.function),
+                "a block in this function's tree",
+            )
+        };
+        Ok(self.own_outline().key(self, inst).ok_or_else(mistake)?)
     }
 
-    /// The key and the type of a value that is defined in a block of the tree.
-    pub(super) fn local(&self, value: Id) -> Option<(Key, Id)> {
-        let module = self.draft.function.module();
-        self.edits.new_values.get(&value).cloned().or_else(|| {
-            let key = self
-                .edits
-                .layout
-                .key_of_offset(self.draft.function, module.definition_offset(value)?);
-            key.zip(module.type_of(value))
-        })
+    pub(super) fn key_of_label(&self, label: Id) -> Result<Key> {
+        self.key(self.label(label)?)
     }
 
-    /// The type of `value`, which must be there at `key`.
-    pub(super) fn type_at(&self, key: &Key, value: Id) -> Result<Id> {
-        require(
-            !self.edits.removed.contains(&value),
-            Mistake::IsNot(value, "defined any more"),
-        )?;
-        if let Some((definition, ty)) = self.local(value) {
-            require(
-                self.edits.dominates(&definition, key),
-                Mistake::OutOfReach(value),
-            )?;
-            return Ok(ty);
+    /// Resolves a place, which must be in the tree.
+    pub(super) fn place_in_tree(&mut self, place: Place<'_>) -> Result<Inst> {
+        let mut at = self.resolve(place)?;
+        // That instruction stays in the function's first block, so no cut can be made before it.
+        if self.is_function_definition(at) {
+            at = self.resolve(at.after())?;
         }
-        let param = self.edits.params.iter().find(|it| it.0 == value);
-        param.map_or_else(|| global_type(&self.draft.globals, value), |it| Ok(it.1))
+        self.key(at).map(|_| at)
     }
 
-    pub(super) fn require_type(&self, key: &Key, value: Id, expected: Id) -> Result<()> {
-        let found = self.type_at(key, value)?;
-        require(found == expected, Mistake::WrongType { value, expected })
+    /// The merge instruction of the construct that `header` names, if it has this opcode.
+    pub(super) fn merge_of(&self, header: Id, opcode: Opcode) -> Option<Inst> {
+        let merge = self.own_outline().blocks.get(&header)?.merge?;
+        (self.contains(merge) && self.opcode(merge) == opcode).then_some(merge)
     }
 
-    pub(super) fn require_condition(&self, key: &Key, value: Id) -> Result<()> {
-        let ty = self.draft.globals.definition(self.type_at(key, value)?);
-        let is_bool = ty.is_some_and(|ty| ty.opcode() == Opcode::TypeBool);
-        require(is_bool, Mistake::IsNot(value, "a scalar bool"))
+    /// Call this after every check, and before the first change of the graph.
+    pub(super) fn change_graph(&mut self) -> Result<()> {
+        self.require_sound_bound()?;
+        self.require_known_operands(Some(self.function))?;
+        self.code.record(Event::Reshaped(self.function));
+        Ok(())
     }
 
-    pub(super) fn change_graph(&mut self) {
-        (self.is_changed, self.edits.is_structured) = (true, false);
-    }
-
-    /// Starts a new block at `key`. Returns the block that now jumps to it, and the new one.
-    pub(super) fn cut(&mut self, key: &Key) -> (BlockId, BlockId) {
-        let block = self.edits.layout.block_at(key);
-        if block == BlockId::ENTRY {
-            // The repair takes the entry's values to be usable everywhere, which images are not.
-            self.split(self.edits.layout.first_place.clone());
+    /// Starts a new block at the node `at`.
+    pub(super) fn cut(&mut self, at: Inst) -> Cut {
+        let head = self.label_of(at).expect("a place is in a block");
+        if self.entry_label(self.function) == Some(head) {
+            self.split_entry(head);
         }
-        self.separate_latch(block);
-        self.split(key.clone())
+        self.separate_latch(head);
+        self.split(at)
+    }
+
+    /// Leaves only the variables in the function's first block. The repair takes that block's values to be
+    /// usable everywhere, which images are not.
+    fn split_entry(&mut self, entry: Id) {
+        let definition =
+            (self.block(entry).into_iter()).find(|&it| self.is_function_definition(it));
+        let label = self.defining(entry).expect("it is the entry");
+        let cut = self.split(self.after_opening(label));
+        if let Some(definition) = definition {
+            self.code.module.relocate(definition, cut.branch);
+        }
+    }
+
+    fn is_function_definition(&self, inst: Inst) -> bool {
+        self.contains(inst)
+            && self.debug_op(self.get(inst)) == Some(DebugOp::DebugFunctionDefinition)
     }
 
     /// Gives a one-block loop a continue target of its own.
-    pub(super) fn separate_latch(&mut self, header: BlockId) {
-        if self.draft[header].continue_target() == Some(header) {
-            let key = self.key_of(header).child(slot::LATCH);
-            let (_, latch) = self.split(key.child(slot::LABEL));
-            let label = self.draft[latch].label;
-            self.edits.layout.add_label(label, key, latch, true);
-            if let Some(merge) = &mut self.draft[header].merge {
-                merge.continue_target = Some(latch);
-            }
+    pub(super) fn separate_latch(&mut self, header: Id) {
+        let Some(merge) = self.merge_of(header, Opcode::LoopMerge) else {
+            return;
+        };
+        if self.get(merge).id(2) == Some(header)
+            && let (Ok(_), Ok(terminator)) = (self.end_of(header), self.terminator(header))
+        {
+            let cut = self.split(terminator);
+            self.name_block(cut.tail, None, terminator);
+            self.code.module.set_id(merge, 2, cut.tail);
         }
     }
 
-    fn split(&mut self, key: Key) -> (BlockId, BlockId) {
-        self.change_graph();
-        let head = self.edits.layout.block_at(&key);
-        let tail = self.draft.split_off_exit(head);
-        self.edits.layout.blocks.insert(key, tail);
-        (head, tail)
+    /// A selection's merge instruction goes with the terminator, and a loop's stays in the first piece.
+    fn split(&mut self, at: Inst) -> Cut {
+        let head = self.label_of(at).expect("a place is in a block");
+        let markers = self.markers_before(at);
+        let tail = self.code.module.fresh_id();
+        for Use { user, index } in self.phi_pairs_from(head) {
+            self.code.module.set_id(user, index, tail);
+        }
+        let branch = self.code.module.insert(at, Opcode::Branch, &[tail.0]);
+        if let Some(merge) = self.merge_of(head, Opcode::LoopMerge) {
+            self.code.module.relocate(merge, branch);
+        }
+        self.add_label(at, tail, head);
+        let repeated = markers.repeat(&mut self.code.module);
+        self.insert_words(at, &repeated);
+        Cut { head, branch, tail }
     }
 
-    /// The key of a block that the caller can name. Every header's target is one.
-    pub(super) fn key_of(&self, block: BlockId) -> &Key {
-        &self.edits.layout.labels[&self.draft[block].label].key
+    /// Inserts a label before the node `at`, for a block that has the origin of the block `sibling`.
+    pub(super) fn add_label(&mut self, at: Inst, label: Id, sibling: Id) -> Inst {
+        let outline = self.code.outline(self.function);
+        let origin = outline.blocks[&sibling].origin;
+        outline.blocks.insert(
+            label,
+            OutlineBlock {
+                origin,
+                merge: None,
+                terminator: None,
+            },
+        );
+        self.code.module.insert(at, Opcode::Label, &[label.0])
+    }
+
+    /// Makes a new label stand for a merge instruction and a terminator, even after further splits.
+    pub(super) fn name_block(&mut self, label: Id, merge: Option<Inst>, terminator: Inst) {
+        let block = self.code.outline(self.function).blocks.get_mut(&label);
+        let block = block.expect("it has been added");
+        (block.merge, block.terminator) = (merge, Some(terminator));
     }
 }

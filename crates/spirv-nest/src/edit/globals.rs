@@ -1,19 +1,32 @@
 //! The editor of globals, and what a module says about itself: capabilities, extensions, imports and
 //! entry points.
 
-use super::encoding::{encode, id_operands, require_parameters, string};
-use super::error::{EditError, Mistake, Result, require};
+use std::ops::Deref;
+
+use super::CodeEditor;
+use super::code::{Event, Scope};
+use super::encoding::{require_parameters, string};
+use super::error::{EditError, Mistake, Result};
 use crate::binary::{
     Capability, ExecutionMode, ExecutionModel, Id, Instruction, Opcode, OperandKind,
 };
-use crate::draft::{Globals, Origin};
+use crate::live::LiveModule;
 
-/// Edits what stands outside functions. [`Editor`](super::Editor),
-/// [`FunctionEditor`](super::FunctionEditor) and [`FunctionBuilder`](super::FunctionBuilder) each hand
-/// one out, and what it makes can be used at once in all of them.
+const MODES: [Opcode; 2] = [Opcode::ExecutionMode, Opcode::ExecutionModeId];
+
+/// Edits what stands outside functions. Every other editor hands one out, and what it makes can be used
+/// at once in all of them. It dereferences to the [`LiveModule`].
 ///
 /// Whatever can make an id fails if the module's id bound is too low, or above SPIR-V's limit.
-pub struct GlobalsEditor<'e>(pub(super) Globals<'e>);
+pub struct GlobalsEditor<'e>(pub(super) &'e mut CodeEditor);
+
+impl Deref for GlobalsEditor<'_> {
+    type Target = LiveModule;
+
+    fn deref(&self) -> &LiveModule {
+        self.0
+    }
+}
 
 impl GlobalsEditor<'_> {
     /// Declares a capability, unless the module does.
@@ -23,7 +36,7 @@ impl GlobalsEditor<'_> {
 
     /// Removes a capability. That nothing needs it is the caller's care.
     pub fn remove_capability(&mut self, capability: Capability) {
-        self.drop_all(|it| it.opcode() == Opcode::Capability && it.word(1) == Some(capability.0));
+        self.drop_all(&[Opcode::Capability], |it| it.word(1) == Some(capability.0));
     }
 
     /// Declares an extension, unless the module does.
@@ -38,7 +51,7 @@ impl GlobalsEditor<'_> {
 
     /// Removes an extension. That nothing needs it is the caller's care.
     pub fn remove_extension(&mut self, name: &str) {
-        self.drop_all(|it| it.opcode() == Opcode::Extension && it.string(1) == name);
+        self.drop_all(&[Opcode::Extension], |it| it.string(1) == name);
     }
 
     /// Gets or makes the import of a set of extended instructions, such as `GLSL.std.450`.
@@ -48,30 +61,26 @@ impl GlobalsEditor<'_> {
     /// As for [`add_extension`](Self::add_extension).
     pub fn import(&mut self, name: &str) -> Result<Id, EditError> {
         let words = string(Opcode::ExtInstImport, name)?;
-        let mut old = self
-            .0
-            .input
-            .imports()
-            .filter(|it| it.1 == name)
-            .map(|it| it.0);
-        let found = old.find(|&id| !self.0.is_removed(id));
-        self.0.require_sound_bound()?;
-        Ok(found.unwrap_or_else(|| self.0.declare(Opcode::ExtInstImport, None, &words)))
+        if let Some((id, _)) = self.imports().find(|it| it.1 == name) {
+            return Ok(id);
+        }
+        self.require_sound_bound()?;
+        Ok(self.0.module.add(Opcode::ExtInstImport, None, &words))
     }
 
     /// Removes an import. The instructions of a non-semantic set go with it; any other set must be
-    /// unused by [`Editor::finish`](super::Editor::finish).
+    /// unused by the end of the pass.
     ///
     /// # Errors
     ///
     /// If `import` is none.
     pub fn remove_import(&mut self, import: Id) -> Result<(), EditError> {
-        let is_import = self
-            .0
-            .definition(import)
-            .is_some_and(|it| it.opcode() == Opcode::ExtInstImport);
-        require(is_import, Mistake::IsNot(import, "an import"))?;
-        self.0.remove(import);
+        let inst = self
+            .defining(import)
+            .filter(|&it| self.opcode(it) == Opcode::ExtInstImport);
+        self.0
+            .drop_instruction(inst.ok_or(Mistake::IsNot(import, "an import"))?);
+        self.0.release(import);
         Ok(())
     }
 
@@ -86,9 +95,10 @@ impl GlobalsEditor<'_> {
         function: Id,
         name: &str,
     ) -> Result<(), EditError> {
-        self.require_function(function)?;
+        self.0.require_function(function)?;
         let operands = [&[model.0, function.0], &*string(Opcode::EntryPoint, name)?].concat();
         self.add_once(Opcode::EntryPoint, &operands);
+        self.0.record(Event::Reached(function));
         Ok(())
     }
 
@@ -103,7 +113,7 @@ impl GlobalsEditor<'_> {
         mode: ExecutionMode,
         operands: &[u32],
     ) -> Result<(), EditError> {
-        self.require_function(function)?;
+        self.0.require_function(function)?;
         require_parameters(
             Opcode::ExecutionMode,
             OperandKind::ExecutionMode,
@@ -111,10 +121,9 @@ impl GlobalsEditor<'_> {
             operands,
         )?;
         let operands = [&[function.0, mode.0], operands].concat();
-        let ids = id_operands(
-            &self.0,
-            &encode(Opcode::ExecutionMode, None, None, &operands)?,
-        )?;
+        let ids = self
+            .0
+            .ids_among(Opcode::ExecutionMode, None, None, &operands)?;
         // The modes of floats are given once for each width.
         let is_by_width = matches!(
             mode,
@@ -126,85 +135,72 @@ impl GlobalsEditor<'_> {
                 | ExecutionMode::FPFastMathDefault
         );
         let subject = &operands[..2 + usize::from(is_by_width)];
-        self.drop_all(|it| is_mode(it) && it.words_from(1).starts_with(subject));
+        self.drop_all(&MODES, |it| it.words_from(1).starts_with(subject));
         let opcode = if ids.len() > 1 {
             Opcode::ExecutionModeId
         } else {
             Opcode::ExecutionMode
         };
-        self.0.add_to_preamble(opcode, &operands);
+        self.0.module.insert_global(opcode, &operands);
         Ok(())
     }
 
     /// Takes a mode from the entry points of `function`.
     pub fn remove_execution_mode(&mut self, function: Id, mode: ExecutionMode) {
-        self.drop_all(|it| is_mode(it) && it.words_from(1).starts_with(&[function.0, mode.0]));
+        self.drop_all(&MODES, |it| {
+            it.words_from(1).starts_with(&[function.0, mode.0])
+        });
     }
 
     /// Removes each `OpSource`, with the text that it embeds. Line markers stay.
     pub fn remove_sources(&mut self) {
-        let texts = self.0.input.outside_bodies();
-        for text in
-            texts.filter(|it| matches!(it.opcode(), Opcode::Source | Opcode::SourceContinued))
-        {
-            self.0.drop_instruction(Origin::Input(text.offset()));
-        }
+        self.drop_all(&[Opcode::Source, Opcode::SourceContinued], |_| true);
     }
 
-    /// Removes a function, with its entry points, modes, names and decorations. By
-    /// [`Editor::finish`](super::Editor::finish), each call of it must be removed or inlined.
+    /// Removes a function, with its entry points, modes, names and decorations. By the end of the pass,
+    /// each call of it must be removed or inlined, and its body stays until then if it has any.
     ///
     /// # Errors
     ///
     /// If `function` is none that has a body.
     pub fn remove_function(&mut self, function: Id) -> Result<(), EditError> {
-        self.require_function(function)?;
-        self.drop_all(|it| match it.opcode() {
-            Opcode::EntryPoint => it.id(2) == Some(function),
-            _ => is_mode(it) && it.id(1) == Some(function),
-        });
-        self.0.remove(function);
+        self.0.require_function(function)?;
+        let (entry_points, others): (Vec<_>, Vec<_>) = (self.users(function).into_iter())
+            .partition(|&it| self.opcode(it) == Opcode::EntryPoint);
+        if !entry_points.is_empty() {
+            entry_points
+                .into_iter()
+                .for_each(|it| self.0.module.remove(it));
+            self.drop_all(&MODES, |it| it.id(1) == Some(function));
+        }
+        match others.is_empty() && self.0.scope == Scope::Module {
+            true => self.0.drop_function(function),
+            false => self.0.record(Event::Doomed(function)),
+        }
         Ok(())
-    }
-
-    pub(super) fn require_function(&self, id: Id) -> Result<()> {
-        let is_function = self
-            .0
-            .definition(id)
-            .is_some_and(|it| it.opcode() == Opcode::Function);
-        let has_body = id.0 >= self.0.input.id_bound() || self.0.input.function(id).is_some();
-        require(
-            is_function && has_body,
-            Mistake::IsNot(id, "a function with a body"),
-        )
     }
 
     fn add_once(&mut self, opcode: Opcode, operands: &[u32]) {
         if !self
-            .0
-            .preamble()
-            .any(|(_, it)| it.opcode() == opcode && it.words_from(1) == operands)
+            .with_opcode(opcode)
+            .any(|it| self.get(it).words_from(1) == operands)
         {
-            self.0.add_to_preamble(opcode, operands);
+            self.0.module.insert_global(opcode, operands);
         }
     }
 
-    fn drop_all(&mut self, is_dropped: impl Fn(Instruction<'_>) -> bool) {
-        let dropped: Vec<Origin> = self
-            .0
-            .preamble()
-            .filter(|it| is_dropped(it.1))
-            .map(|it| it.0)
-            .collect();
-        for origin in dropped {
-            self.0.drop_instruction(origin);
+    fn drop_all(&mut self, opcodes: &[Opcode], is_dropped: impl Fn(Instruction<'_>) -> bool) {
+        for inst in self.find(opcodes) {
+            if is_dropped(self.get(inst)) {
+                self.0.module.remove(inst);
+            }
         }
     }
 }
 
-fn is_mode(instruction: Instruction<'_>) -> bool {
-    matches!(
-        instruction.opcode(),
-        Opcode::ExecutionMode | Opcode::ExecutionModeId
-    )
+impl CodeEditor {
+    pub(super) fn drop_function(&mut self, function: Id) {
+        self.module.replace_function(function, &[]);
+        self.record(Event::Removed(function));
+    }
 }

@@ -1,14 +1,18 @@
 //! Inserting, changing, moving and removing straight-line instructions.
 
-use super::encoding::{straight_line, type_definition};
+use super::code::Event;
+use super::encoding::Words;
 use super::error::{EditError, Mistake, Result, require};
-use super::layout::Key;
-use super::{Added, FunctionEditor, Place};
-use crate::binary::{Id, Instruction, Layout, Opcode};
+use super::place::Anchor;
+use super::{CodeEditor, Handle, Place};
+use crate::binary::{Id, Instruction, Instructions, Layout, Opcode, Role};
+use crate::draft::Markers;
+use crate::live::Inst;
 
-impl FunctionEditor<'_> {
-    /// Inserts an instruction that has a result of the type `ty`, and returns that. `operands` are
-    /// the words after the result id. An `OpVariable` goes to the start of the function.
+impl CodeEditor {
+    /// Inserts an instruction that has a result of the type `ty`, and returns that. `operands` are the
+    /// words after the result id; a [cursor](Self::at) takes typed ones. An `OpVariable` goes to the start
+    /// of the function.
     ///
     /// # Errors
     ///
@@ -20,16 +24,8 @@ impl FunctionEditor<'_> {
         ty: Id,
         operands: &[u32],
     ) -> Result<Id, EditError> {
-        type_definition(&self.draft.globals, ty)?;
-        let mut key = self.fresh_key(place)?.occupant();
-        if opcode.is_variable() {
-            key = self.edits.layout.fresh_variable_key().occupant();
-        }
-        let id = self.draft.globals.fresh_id();
-        self.put(key.clone(), opcode, Some((ty, id)), operands)?;
-        self.edits.layout.note_added(opcode, key.clone());
-        self.edits.new_values.insert(id, (key, ty));
-        Ok(id)
+        let at = self.resolve(place)?;
+        self.add_value(at, opcode, ty, operands)
     }
 
     /// Inserts an instruction that has no result.
@@ -44,142 +40,231 @@ impl FunctionEditor<'_> {
         opcode: Opcode,
         operands: &[u32],
     ) -> Result<(), EditError> {
-        let key = self.fresh_key(place)?.occupant();
-        self.put(key.clone(), opcode, None, operands)?;
-        self.edits.layout.note_added(opcode, key);
-        Ok(())
+        let at = self.resolve(place)?;
+        self.add(at, opcode, None, operands).map(drop)
     }
 
-    /// Gives an instruction of the input another opcode and operands. Its result keeps its id, type,
-    /// name, decorations and source line; `OpCopyObject` makes it stand for another value.
+    pub(super) fn add_value(
+        &mut self,
+        mut at: Inst,
+        opcode: Opcode,
+        ty: Id,
+        operands: &[u32],
+    ) -> Result<Id> {
+        self.require_sound_bound()?;
+        if let Some(function) = self.function_of(at).filter(|_| opcode.is_variable()) {
+            at = self.place_of_variables(function)?;
+        }
+        self.add(at, opcode, Some((ty, Id(self.id_bound()))), operands)?;
+        Ok(self.module.fresh_id())
+    }
+
+    pub(super) fn add(
+        &mut self,
+        at: Inst,
+        opcode: Opcode,
+        result: Option<(Id, Id)>,
+        operands: &[u32],
+    ) -> Result<Inst> {
+        let words = self.checked_words(at, opcode, result, operands)?;
+        self.touch(at);
+        Ok(self.module.insert(at, opcode, &words[1..]))
+    }
+
+    /// Gives an instruction another opcode and operands; [`rewrite`](Self::rewrite) takes typed ones. Its
+    /// result keeps its id, type, name, decorations and source line. `OpCopyObject` makes it stand for
+    /// another value.
     ///
     /// # Errors
     ///
     /// As for [`insert`](Self::insert), and if only one of the two has a result or is a variable.
     pub fn replace(
         &mut self,
-        instruction: Instruction<'_>,
+        instruction: impl Handle,
         opcode: Opcode,
         operands: &[u32],
     ) -> Result<(), EditError> {
-        let key = self
-            .edits
-            .layout
-            .instruction(self.draft.function, instruction)?;
-        require(
-            opcode.is_variable() == instruction.opcode().is_variable(),
-            Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
-        )?;
-        self.put(key, opcode, result_of(instruction), operands)
+        let inst = self.subject(instruction, &[])?;
+        self.overwrite(inst, opcode, self.get(inst).result_type(), operands)
     }
 
-    /// Removes an instruction of the input, with its name and decorations. When the function's edits
-    /// end, nothing that can run may use its result.
-    ///
-    /// # Errors
-    ///
-    /// If it is no straight-line instruction of this function.
-    pub fn remove(&mut self, instruction: Instruction<'_>) -> Result<(), EditError> {
-        let key = self
-            .edits
-            .layout
-            .instruction(self.draft.function, instruction)?;
-        self.require_known_operands()?;
-        self.edits.layout.changes.insert(key, None);
-        self.edits.removed.extend(instruction.result_id());
-        self.is_changed = true;
+    /// `ty` is the new type of the result.
+    pub(super) fn overwrite(
+        &mut self,
+        inst: Inst,
+        opcode: Opcode,
+        ty: Option<Id>,
+        operands: &[u32],
+    ) -> Result<()> {
+        let old = self.get(inst);
+        require(
+            opcode.is_variable() == old.opcode().is_variable(),
+            Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
+        )?;
+        require(
+            ty.is_some() == old.result_id().is_some(),
+            Mistake::Unfit(
+                opcode,
+                "cannot replace an instruction unless both or neither have a result",
+            ),
+        )?;
+        let words = self.checked_words(inst, opcode, ty.zip(old.result_id()), operands)?;
+        self.touch(inst);
+        self.module.rewrite(inst, opcode, &words[1..]);
         Ok(())
     }
 
-    /// Changes one word of an instruction of the input. `index` counts in its
-    /// [words](Instruction::words), as that of a [`Use`](crate::analysis::Use) does.
+    /// Removes a straight-line instruction or a phi, with its name, its decorations and the debug
+    /// information about it. When the edit or the pass ends, nothing that can run may use its result.
+    ///
+    /// # Errors
+    ///
+    /// For any other instruction, or if its function has an unknown one, which may hide a use.
+    pub fn remove(&mut self, instruction: impl Handle) -> Result<(), EditError> {
+        let inst = self.subject(instruction, &[Role::Phi])?;
+        self.require_known_operands(self.function_of(inst))?;
+        self.drop_instruction(inst);
+        Ok(())
+    }
+
+    /// Removes any instruction, and has the end of the pass check that its result is not used.
+    pub(super) fn drop_instruction(&mut self, inst: Inst) {
+        if !self.is_global(inst) {
+            self.touch(inst);
+        }
+        self.events
+            .extend(self.module.get(inst).result_id().map(Event::Removed));
+        self.module.remove(inst);
+    }
+
+    /// Changes one word of an instruction. `index` counts in its [words](Instruction::words), as that of
+    /// a [`Use`](crate::analysis::Use) does.
     ///
     /// # Errors
     ///
     /// As for [`replace`](Self::replace), and if `index` is not that of an operand.
     pub fn set_operand(
         &mut self,
-        instruction: Instruction<'_>,
+        instruction: impl Handle,
         index: usize,
         word: u32,
     ) -> Result<(), EditError> {
-        let key = self
-            .edits
-            .layout
-            .instruction(self.draft.function, instruction)?;
-        let (opcode, mut operands) = self.current(&key, instruction);
+        let inst = self.subject(instruction, &[])?;
+        let (opcode, mut operands) = (self.opcode(inst), self.operand_words(inst));
         let first = Layout::of(opcode).first_operand.into();
         let operand = index.checked_sub(first).and_then(|it| operands.get_mut(it));
         *operand.ok_or(Mistake::Unfit(opcode, "has no operand at this index"))? = word;
-        self.put(key, opcode, result_of(instruction), &operands)
+        self.replace(inst, opcode, &operands)
     }
 
-    /// Moves an instruction of the input. It keeps its id, name, decorations and source line, and the
-    /// places before and after it move along.
+    /// Makes one instruction use `new` wherever it has the operand `old`. The two may differ in type.
     ///
     /// # Errors
     ///
-    /// If it is a variable, or an operand is not defined at `place`. When the function's edits end, its
-    /// result must be defined at each use.
-    pub fn move_to(
+    /// As for [`replace`](Self::replace), and if `old` is none of its operands.
+    pub fn replace_operand(
         &mut self,
-        instruction: Instruction<'_>,
-        place: Place<'_>,
+        instruction: impl Handle,
+        old: Id,
+        new: Id,
     ) -> Result<(), EditError> {
-        let from = self
-            .edits
-            .layout
-            .instruction(self.draft.function, instruction)?;
-        let to = self.fresh_key(place)?.occupant();
-        let (opcode, operands) = self.current(&from, instruction);
+        let inst = self.subject(instruction, &[])?;
+        let (opcode, mut words) = (self.opcode(inst), Words::from_slice(self.get(inst).words()));
+        let mut uses = self.id_operands(self.get(inst))?;
+        uses.retain(|it| it.1 == old);
+        require(
+            !uses.is_empty(),
+            Mistake::IsNot(old, "an operand of this instruction"),
+        )?;
+        uses.into_iter().for_each(|(index, _)| words[index] = new.0);
+        self.replace(
+            inst,
+            opcode,
+            &words[Layout::of(opcode).first_operand.into()..],
+        )
+    }
+
+    /// Moves an instruction within its function. It keeps its id, name, decorations and source line, and
+    /// the places before and after it move along.
+    ///
+    /// # Errors
+    ///
+    /// If it is a variable, or an operand is not defined at `place`. When the edit or the pass ends, its
+    /// result must be defined at each use.
+    pub fn move_to(&mut self, instruction: impl Handle, place: Place<'_>) -> Result<(), EditError> {
+        let (inst, at) = (self.subject(instruction, &[])?, self.resolve(place)?);
+        let (opcode, function) = (self.opcode(inst), self.function_of(inst));
         require(
             !opcode.is_variable(),
             Mistake::Unfit(opcode, "cannot move, since variables come first"),
         )?;
-        self.require_known_operands()?;
-        self.put(to.clone(), opcode, result_of(instruction), &operands)?;
-        self.edits.layout.changes.insert(from, None);
-        self.edits.layout.moved.insert(instruction.offset(), to);
+        require(
+            function == self.function_of(at),
+            Mistake::Unfit(opcode, "cannot move to another function"),
+        )?;
+        self.require_known_operands(function)?;
+        let words = Words::from_slice(self.get(inst).words());
+        self.require_operands(at, Instruction::at(&words, 0).expect("it was copied whole"))?;
+        if inst == at {
+            return Ok(());
+        }
+
+        let (own, there) = (self.markers_before(inst), self.markers_before(at));
+        let (enter, leave) = (
+            own.after(&there, &mut self.module),
+            there.after(&own, &mut self.module),
+        );
+        self.insert_words(at, &enter);
+        self.module.relocate(inst, at);
+        self.insert_words(at, &leave);
+        self.anchors.remove(&(inst, Anchor::After));
+        self.events
+            .extend(self.module.get(inst).result_id().map(Event::Moved));
+        self.touch(inst);
         Ok(())
     }
 
-    /// The instruction that [`compute`](Self::compute) or [`insert`](Self::insert) made last, to name
-    /// the places [before](Place::BeforeAdded) and [after](Place::AfterAdded) it.
-    pub fn last_added(&self) -> Option<Added> {
-        self.edits.layout.last_added(self.draft.function.id())
+    /// The source line and the debug scope that are in force before the node `at`.
+    pub(super) fn markers_before(&self, at: Inst) -> Markers {
+        let mut markers = Markers::default();
+        let has_scopes = self.ext_sets().iter().any(|it| it.1.is_debug_info());
+        if !has_scopes && !self.has_opcode(Opcode::Line) {
+            return markers;
+        }
+        // Markers end with a block. Those before a label or a function count for the block that follows.
+        let ends_them = |opcode: Opcode| opcode.is_terminator() || opcode == Opcode::FunctionEnd;
+        let mut found = Vec::new();
+        for inst in self
+            .preceding(at)
+            .take_while(|&it| !ends_them(self.opcode(it)))
+        {
+            if self.facts(inst).role == Role::Marker {
+                found.push(inst);
+                if !has_scopes {
+                    break;
+                }
+            }
+        }
+        found
+            .into_iter()
+            .rev()
+            .for_each(|it| markers.note(self, self.get(it).words()));
+        markers
     }
 
-    /// The opcode and the operands that an instruction of the input has now.
-    pub(super) fn current(&self, key: &Key, original: Instruction<'_>) -> (Opcode, Vec<u32>) {
-        let changed = self.edits.layout.changes.get(key).and_then(Option::as_ref);
-        let now = changed
-            .and_then(|words| Instruction::at(words, 0))
-            .unwrap_or(original);
-        (
-            now.opcode(),
-            now.words_from(Layout::of(now.opcode()).first_operand.into())
-                .to_vec(),
+    /// Inserts instructions without any check.
+    pub(super) fn insert_words(&mut self, at: Inst, words: &[u32]) {
+        for instruction in Instructions::new(words, 0) {
+            self.module
+                .insert(at, instruction.opcode(), instruction.words_from(1));
+        }
+    }
+
+    /// The words of an instruction after its result type and id.
+    pub(super) fn operand_words(&self, inst: Inst) -> Words {
+        let instruction = self.get(inst);
+        Words::from_slice(
+            instruction.words_from(Layout::of(instruction.opcode()).first_operand.into()),
         )
     }
-
-    /// `result` is a type and an id.
-    fn put(
-        &mut self,
-        key: Key,
-        opcode: Opcode,
-        result: Option<(Id, Id)>,
-        operands: &[u32],
-    ) -> Result<()> {
-        let (words, values) = straight_line(&self.draft.globals, opcode, result, operands)?;
-        for value in values {
-            self.type_at(&key, value)?;
-        }
-        self.edits.layout.changes.insert(key, Some(words.into()));
-        self.is_changed = true;
-        Ok(())
-    }
-}
-
-fn result_of(instruction: Instruction<'_>) -> Option<(Id, Id)> {
-    instruction.result_type().zip(instruction.result_id())
 }

@@ -1,70 +1,78 @@
-//! Each entry point lists the global variables that it uses, and none that is gone.
+//! Each entry point lists the global variables that it uses.
 
-use crate::analysis::CallGraph;
-use crate::binary::{Id, Instructions, Opcode, StorageClass, string_words};
-use crate::collections::{Relation, Set};
-use crate::draft::{Functions, Globals, Origin};
-use crate::module::callee;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn update(globals: &mut Globals<'_>, functions: &Functions) {
-    let entry_points = globals
-        .preamble()
-        .filter(|(_, it)| it.opcode() == Opcode::EntryPoint && it.words().len() > 3);
-    let entry_points: Vec<(Origin, Vec<u32>)> = entry_points
-        .map(|(origin, it)| (origin, it.words_from(1).to_vec()))
-        .collect();
-    let has_new = entry_points.iter().any(|it| matches!(it.0, Origin::Log(_)));
-    if !has_new && functions.changed_ids().next().is_none() && !globals.has_removals() {
-        return;
+use super::CodeEditor;
+use super::code::Event;
+use crate::binary::{Id, Opcode, StorageClass};
+use crate::collections::Set;
+use crate::live::Inst;
+
+impl CodeEditor {
+    /// Whether the module's version wants a variable of this class in an interface.
+    pub(super) fn belongs_in_interface(&self, class: StorageClass) -> bool {
+        self.version() >= (1, 4) || matches!(class, StorageClass::Input | StorageClass::Output)
     }
-    let (calls, uses) = calls_and_variables(globals, functions);
-    for (origin, old) in entry_points {
-        let (head, listed) = old.split_at(2 + string_words(&old[2..]));
-        let mut operands = head.to_vec();
-        operands.extend(listed.iter().filter(|&&id| !globals.is_removed(Id(id))));
-        let mut known: Set<u32> = listed.iter().copied().collect();
-        for function in calls.reachable_from([Id(head[1])]) {
-            operands.extend(
-                uses.get(function)
-                    .iter()
-                    .map(|id| id.0)
-                    .filter(|&id| known.insert(id)),
-            );
-        }
-        if operands != old {
-            globals.amend(origin, Opcode::EntryPoint, &operands);
-        }
-    }
-}
 
-/// For each function, what it calls and which of its variables belong in an interface.
-fn calls_and_variables(
-    globals: &Globals<'_>,
-    functions: &Functions,
-) -> (CallGraph, Relation<Id, Id>) {
-    let lists_all = globals.input.version() >= (1, 4);
-    let belongs = |class: u32| {
-        lists_all
-            || matches!(
-                StorageClass(class),
-                StorageClass::Input | StorageClass::Output
-            )
-    };
-    let variables = globals
-        .input
-        .globals()
-        .chain(globals.defined_since(0))
-        .filter(|it| it.opcode().is_variable() && it.word(3).is_some_and(belongs));
-    let variables: Set<Id> = variables.filter_map(|it| it.result_id()).collect();
-    let (mut calls, mut uses) = (Vec::new(), Vec::new());
-    for function in functions.ids(globals) {
-        for instruction in Instructions::new(functions.words(globals.input, function), 0) {
-            calls.extend(callee(instruction).map(|callee| (function, callee)));
-            // What cannot be decoded comes from the input, whose interfaces know of it.
-            let _ = globals.visit_ids(instruction, |id, _| {
-                uses.extend(variables.contains(&id).then_some((function, id)))
-            });
+    /// Lists each variable that has a new use in every entry point that can reach one of its uses.
+    pub(super) fn update_interfaces(&mut self) {
+        let mut additions: BTreeMap<Inst, Vec<Id>> = BTreeMap::new();
+        for variable in self.newly_used_variables() {
+            for entry_point in self.entry_points_using(variable) {
+                additions.entry(entry_point).or_default().push(variable);
+            }
+        }
+        for (inst, mut variables) in additions {
+            let mut interface = self
+                .entry_point(inst)
+                .map(|it| it.interface)
+                .unwrap_or_default();
+            let listed: Set<Id> = interface.iter().copied().collect();
+            variables.retain(|it| !listed.contains(it));
+            if !variables.is_empty() {
+                interface.append(&mut variables);
+                self.module.set_interface(inst, &interface);
+            }
         }
     }
-    (CallGraph::of_calls(calls), Relation::new(uses))
+
+    /// The variables of an interface that have a new use, or that a function with a new use leads to.
+    fn newly_used_variables(&self) -> BTreeSet<Id> {
+        let mut pending = self.subjects(0, |it| match it {
+            Event::Reached(id) => Some(id),
+            _ => None,
+        });
+        let (mut seen, mut variables): (Set<Id>, _) =
+            (pending.iter().copied().collect(), BTreeSet::new());
+        while let Some(id) = pending.pop() {
+            if let Some(variable) = self.variable(id) {
+                variables.extend(self.belongs_in_interface(variable.class).then_some(id));
+            }
+            for inst in self.code(id).filter(|&it| !self.facts(it).is_debug_info()) {
+                // What cannot be decoded comes from the input, whose interfaces know of it.
+                _ = self.visit_ids(self.get(inst), |used, _| {
+                    if self.is_function_or_global_variable(used) && seen.insert(used) {
+                        pending.push(used);
+                    }
+                });
+            }
+        }
+        variables
+    }
+
+    /// Walks up the calls from the uses of `variable`.
+    fn entry_points_using(&self, variable: Id) -> Vec<Inst> {
+        let (mut pending, mut seen, mut entry_points) =
+            (vec![variable], Set::default(), Vec::new());
+        while let Some(id) = pending.pop() {
+            for user in self.uses(id).map(|it| it.user) {
+                if self.opcode(user) == Opcode::EntryPoint {
+                    entry_points.push(user);
+                } else if !self.facts(user).is_debug_info() {
+                    pending.extend(self.function_of(user).filter(|&it| seen.insert(it)));
+                }
+            }
+        }
+        entry_points
+    }
 }

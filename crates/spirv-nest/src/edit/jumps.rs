@@ -2,12 +2,22 @@
 
 use std::ops::Range;
 
+use super::code::Event;
 use super::error::{EditError, Mistake, Result, require};
-use super::layout::{Key, slot};
+use super::function::Cut;
+use super::nesting::Key;
+use super::uses::is_branch;
 use super::{FunctionEditor, Place};
-use crate::binary::Id;
-use crate::draft::{DraftEdge, Exit};
-use crate::module::BlockId;
+use crate::binary::{Id, Opcode};
+use crate::live::Inst;
+
+/// A loop or a selection, as its merge instruction now declares it.
+struct Construct {
+    merge_block: Id,
+    is_loop: bool,
+    /// The keys of all that stands inside it.
+    inside: Range<Key>,
+}
 
 impl FunctionEditor<'_> {
     /// Leaves the construct at `header` if `condition` holds at `place`, however deep inside that is.
@@ -26,15 +36,15 @@ impl FunctionEditor<'_> {
         header: Id,
         arguments: &[Id],
     ) -> Result<(), EditError> {
-        let key = self.fresh_key(place)?;
-        let (block, merge, inside) = self.construct(header)?;
-        require(inside.contains(&key), Mistake::Outside(header, "inside"))?;
-        self.require_condition(&key, condition)?;
-        let is_loop = self.draft[block].heads_loop();
-        let edge = self.edge(&key, merge, arguments, is_loop.then_some(&inside))?;
-        self.require_known_operands()?;
-        self.draft[block].is_dispatch |= is_loop;
-        self.jump_if(&key, condition, edge);
+        let at = self.place_in_tree(place)?;
+        let construct = self.require_break(at, condition, header, arguments)?;
+        self.change_graph()?;
+        let branch = self
+            .jump_if(at, condition, construct.merge_block, arguments)
+            .branch;
+        if construct.is_loop {
+            self.nesting().breaks.push((branch, header));
+        }
         Ok(())
     }
 
@@ -53,21 +63,56 @@ impl FunctionEditor<'_> {
         header: Id,
         arguments: &[Id],
     ) -> Result<(), EditError> {
-        let target = self.loop_header(header)?;
-        let (_, merge, inside) = self.construct(header)?;
-        let (block, end) = self.edits.layout.last_block(latch)?;
-        require(inside.contains(&end), Mistake::Outside(header, "inside"))?;
-        let back_edge = match &self.draft[block].edges[..] {
-            [edge] if edge.target == target => edge.clone(),
-            _ => return Err(Mistake::IsNot(latch, "a block that only repeats the loop").into()),
-        };
-        self.require_condition(&end, condition)?;
-        let exit = self.edge(&end, merge, arguments, Some(&inside))?;
-        self.require_known_operands()?;
-        self.change_graph();
-        self.draft[target].is_dispatch = true;
-        self.branch(block, condition, [exit, back_edge]);
+        self.loop_merge(header)?;
+        let terminator = self.terminator(latch)?;
+        let targets = self.targets(terminator);
+        let only_repeats = !targets.is_empty() && targets.iter().all(|&it| it == header);
+        require(
+            only_repeats,
+            Mistake::IsNot(latch, "a block that only repeats the loop"),
+        )?;
+        let merge_block = self
+            .require_break(terminator, condition, header, arguments)?
+            .merge_block;
+        self.change_graph()?;
+        let operands = [condition.0, merge_block.0, header.0];
+        self.code
+            .module
+            .rewrite(terminator, Opcode::BranchConditional, &operands);
+        let parent = self.label_of(terminator).expect("it ends a block");
+        self.pass_arguments(parent, merge_block, arguments);
+        self.nesting().breaks.push((terminator, header));
         Ok(())
+    }
+
+    fn require_break(
+        &mut self,
+        at: Inst,
+        condition: Id,
+        header: Id,
+        arguments: &[Id],
+    ) -> Result<Construct> {
+        let construct = self.construct(header)?;
+        require(
+            construct.inside.contains(&self.key(at)?),
+            Mistake::Outside(header, "inside"),
+        )?;
+        self.require_condition(at, condition)?;
+        for (&value, expected) in arguments
+            .iter()
+            .zip(self.param_types(construct.merge_block, arguments)?)
+        {
+            let key = self.own_outline().key_of(self, value);
+            if construct.is_loop && key.is_some_and(|it| construct.inside.contains(&it)) {
+                require(
+                    self.value(value)?.1 == expected,
+                    Mistake::WrongType { value, expected },
+                )?;
+            } else {
+                self.require_type(at, value, expected)?;
+            }
+        }
+        Ok(construct)
     }
 
     /// Goes on at the continue target of the loop at `header` if `condition` holds at `place`. In a
@@ -85,31 +130,41 @@ impl FunctionEditor<'_> {
         header: Id,
         arguments: &[Id],
     ) -> Result<(), EditError> {
-        let key = self.fresh_key(place)?;
-        let block = self.loop_header(header)?;
-        let (.., inside) = self.construct(header)?;
-        let target = self.draft[block]
-            .continue_target()
-            .filter(|&it| it != block);
-        let body_end = target.map_or(&inside.end, |target| self.key_of(target));
-        let is_in_body = (&inside.start..body_end).contains(&&key);
-        require(is_in_body, Mistake::Outside(header, "in the body of"))?;
-        self.require_condition(&key, condition)?;
-        let assignments = match target {
-            Some(target) => self.edge(&key, target, arguments, None)?.assignments,
-            None => require_count(header, 0, arguments).map(|()| Vec::new())?,
-        };
-        self.require_known_operands()?;
+        let (at, merge) = (self.place_in_tree(place)?, self.loop_merge(header)?);
+        let continue_target = |this: &Self| Id(this.get(merge).words()[2]);
+        let (mut body, mut types) = (self.construct(header)?.inside, Vec::new());
+        let is_one_block = continue_target(self) == header;
+        if !is_one_block {
+            body.end = self.key_of_label(continue_target(self))?;
+        }
+        require(
+            body.contains(&self.key(at)?),
+            Mistake::Outside(header, "in the body of"),
+        )?;
+        self.require_condition(at, condition)?;
+        if is_one_block {
+            let found = arguments.len();
+            require(
+                found == 0,
+                Mistake::ArgumentCount {
+                    block: header,
+                    expected: 0,
+                    found,
+                },
+            )?;
+        } else {
+            types = self.param_types(continue_target(self), arguments)?;
+        }
+        for (&argument, ty) in arguments.iter().zip(types) {
+            self.require_type(at, argument, ty)?;
+        }
+        self.change_graph()?;
 
-        self.separate_latch(block);
-        let target = self.draft[block].continue_target().expect("it is a loop");
-        let edge = DraftEdge {
-            target,
-            assignments,
-        };
-        self.jump_if(&key, condition, edge);
-        let continuing = self.key_of(target).clone()..inside.end;
-        self.edits.continues.push((key, continuing));
+        self.separate_latch(header);
+        let branch = self
+            .jump_if(at, condition, continue_target(self), arguments)
+            .branch;
+        self.nesting().continues.push((branch, merge));
         Ok(())
     }
 
@@ -124,14 +179,17 @@ impl FunctionEditor<'_> {
         condition: Id,
         value: Option<Id>,
     ) -> Result<(), EditError> {
-        let key = self.fresh_key(place)?;
-        self.require_condition(&key, condition)?;
-        let exit = self.returning(&key, value)?;
-        self.require_known_operands()?;
-        let block = self.draft.add_block();
-        self.draft[block].exit = exit;
-        self.jump_if(&key.child(1), condition, DraftEdge::to(block));
-        self.edits.layout.blocks.insert(key.child(0), block);
+        let at = self.place_in_tree(place)?;
+        self.require_condition(at, condition)?;
+        let opcode = self.require_return(at, value)?;
+        self.change_graph()?;
+        let label = self.code.module.fresh_id();
+        let cut = self.jump_if(at, condition, label, &[]);
+        let tail = self.next_node(cut.branch);
+        self.add_label(tail, label, cut.head);
+        self.code
+            .module
+            .insert(tail, opcode, value.map(|it| it.0).as_slice());
         Ok(())
     }
 
@@ -142,14 +200,28 @@ impl FunctionEditor<'_> {
     ///
     /// If the block has a successor, or a value is missing, of the wrong type or not defined there.
     pub fn set_return(&mut self, label: Id, value: Option<Id>) -> Result<(), EditError> {
-        let (block, end) = self.edits.layout.last_block(label)?;
-        require(
-            self.draft[block].edges.is_empty(),
-            Mistake::IsNot(label, "a block without successors"),
-        )?;
-        self.draft[block].exit = self.returning(&end, value)?;
-        self.change_graph();
+        let terminator = self.ending(label)?;
+        let opcode = self.require_return(terminator, value)?;
+        self.change_graph()?;
+        self.code
+            .module
+            .rewrite(terminator, opcode, value.map(|it| it.0).as_slice());
         Ok(())
+    }
+
+    /// The opcode of a return before the node `at`, which must have a value just if the function has one.
+    fn require_return(&mut self, at: Inst, value: Option<Id>) -> Result<Opcode> {
+        match (
+            self.type_of(self.function).filter(|&ty| !self.is_void(ty)),
+            value,
+        ) {
+            (Some(ty), Some(value)) => self
+                .require_type(at, value, ty)
+                .map(|()| Opcode::ReturnValue),
+            (Some(_), None) => Err(Mistake::IsNot(self.function, "a void function").into()),
+            (None, Some(_)) => Err(Mistake::IsNot(self.function, "a function with a value").into()),
+            (None, None) => Ok(Opcode::Return),
+        }
     }
 
     /// Makes the block `label` always branch to `target`. On the header of an `if` or a `switch`,
@@ -160,85 +232,74 @@ impl FunctionEditor<'_> {
     ///
     /// If the block has no edge to `target`.
     pub fn fold_branch(&mut self, label: Id, target: Id) -> Result<(), EditError> {
-        let (block, _) = self.edits.layout.last_block(label)?;
-        let mut edges = self.draft[block].edges.iter();
-        let edge = edges.find(|edge| self.draft[edge.target].label == target);
-        let edge = edge.ok_or(Mistake::NoEdge(label, target))?.clone();
-        self.change_graph();
-        let block = &mut self.draft[block];
-        block.set_exit(Exit::Jump, [edge]);
-        if block.heads_selection() {
-            (block.merge, block.selection_control) = (None, 0);
+        let terminator = self.terminator(label)?;
+        self.key(terminator)?;
+        require(
+            self.targets(terminator).contains(&target),
+            Mistake::NoEdge(label, target),
+        )?;
+        self.code.record(Event::Reshaped(self.function));
+        let mut pairs = self.phi_pairs_from(self.label_of(terminator).expect("it ends a block"));
+        pairs.retain(|it| self.label_of(it.user) != Some(target));
+        pairs.into_iter().for_each(|it| self.drop_pair(it));
+        self.code
+            .module
+            .rewrite(terminator, Opcode::Branch, &[target.0]);
+        let merge = self
+            .preceding(terminator)
+            .find(|&it| !self.opcode(it).is_line_marker());
+        if let Some(merge) = merge.filter(|&it| self.opcode(it) == Opcode::SelectionMerge) {
+            self.code.module.remove(merge);
         }
         Ok(())
     }
 
-    fn jump_if(&mut self, key: &Key, condition: Id, edge: DraftEdge) {
-        let (head, tail) = self.cut(key);
-        self.branch(head, condition, [edge, DraftEdge::to(tail)]);
+    /// The labels that a terminator branches to.
+    fn targets(&self, terminator: Inst) -> Vec<Id> {
+        let mut ids = self.used_ids(terminator);
+        ids.retain(|&it| is_branch(self.opcode(terminator)) && self.label(it).is_ok());
+        ids
     }
 
-    pub(super) fn branch(&mut self, block: BlockId, condition: Id, edges: [DraftEdge; 2]) {
-        self.draft[block].set_exit(Exit::on(condition), edges);
+    /// Ends the block at the node `at` with a branch to `target` on true, and to the rest of it on false.
+    fn jump_if(&mut self, at: Inst, condition: Id, target: Id, arguments: &[Id]) -> Cut {
+        let cut = self.cut(at);
+        let operands = [condition.0, target.0, cut.tail.0];
+        self.code
+            .module
+            .rewrite(cut.branch, Opcode::BranchConditional, &operands);
+        self.pass_arguments(cut.head, target, arguments);
+        cut
     }
 
-    /// An edge that leaves at `key`. Whatever is defined in `carried` may be an argument too.
-    fn edge(
-        &self,
-        key: &Key,
-        target: BlockId,
-        arguments: &[Id],
-        carried: Option<&Range<Key>>,
-    ) -> Result<DraftEdge> {
-        let block = &self.draft[target];
-        require_count(block.label, block.params.len(), arguments)?;
-        let mut edge = DraftEdge::to(target);
-        for (param, &argument) in block.params.iter().zip(arguments) {
-            let definition = (self.local(argument).map(|(key, _)| key))
-                .filter(|key| carried.is_some_and(|carried| carried.contains(key)));
-            let key = definition.map_or_else(|| key.clone(), |key| key.child(0));
-            self.require_type(&key, argument, self.draft.variable_type(param.variable))?;
-            edge.assignments.push((param.variable, argument));
-        }
-        Ok(edge)
-    }
-
-    /// The block that holds the merge instruction, the merge block, and the keys between them.
-    fn construct(&self, header: Id) -> Result<(BlockId, BlockId, Range<Key>)> {
-        let (block, start) = match self.loop_header(header) {
-            Ok(block) => (block, self.key_of(block).child(slot::LABEL)),
-            Err(_) => self.selection_header(header, "the header of a construct")?,
+    fn construct(&mut self, header: Id) -> Result<Construct> {
+        let (merge, start) = match self.merge_of(header, Opcode::LoopMerge) {
+            Some(merge) => (merge, self.label(header)?),
+            None => (
+                self.selection_merge(header, "the header of a construct")?,
+                self.terminator(header)?,
+            ),
         };
-        let merge = self.draft[block].merge_block().expect("it is a header");
-        Ok((block, merge, start..self.key_of(merge).clone()))
+        let merge_block = Id(self.get(merge).words()[1]);
+        Ok(Construct {
+            merge_block,
+            is_loop: self.opcode(merge) == Opcode::LoopMerge,
+            inside: self.key(start)?..self.key_of_label(merge_block)?,
+        })
     }
 
-    pub(super) fn loop_header(&self, label: Id) -> Result<BlockId> {
-        let block = self.edits.layout.label(label)?.block;
-        let heads_loop = self.draft[block].heads_loop();
-        require(heads_loop, Mistake::IsNot(label, "the header of a loop"))?;
-        Ok(block)
+    /// The `OpLoopMerge` of the loop at `header`.
+    pub(super) fn loop_merge(&self, header: Id) -> Result<Inst> {
+        self.key_of_label(header)?;
+        let merge = self.merge_of(header, Opcode::LoopMerge);
+        Ok(merge.ok_or(Mistake::IsNot(header, "the header of a loop"))?)
     }
 
-    /// The block that holds the merge instruction, and the key of its terminator.
-    pub(super) fn selection_header(
-        &self,
-        label: Id,
-        wanted: &'static str,
-    ) -> Result<(BlockId, Key)> {
-        self.edits.layout.label(label)?;
-        let last = self.edits.layout.last_block(label).ok();
-        let header = last.filter(|&(block, _)| self.draft[block].heads_selection());
-        Ok(header.ok_or(Mistake::IsNot(label, wanted))?)
+    /// The `OpSelectionMerge` of the selection at `header`. The error says that it is not what is `wanted`.
+    pub(super) fn selection_merge(&self, header: Id, wanted: &'static str) -> Result<Inst> {
+        self.key_of_label(header)?;
+        Ok(self
+            .merge_of(header, Opcode::SelectionMerge)
+            .ok_or(Mistake::IsNot(header, wanted))?)
     }
-}
-
-fn require_count(block: Id, expected: usize, arguments: &[Id]) -> Result<()> {
-    let found = arguments.len();
-    let mistake = Mistake::ArgumentCount {
-        block,
-        expected,
-        found,
-    };
-    require(found == expected, mistake)
 }

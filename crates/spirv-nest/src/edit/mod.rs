@@ -1,58 +1,73 @@
-//! The public editor.
+//! The public editor, on a [`LiveModule`](crate::LiveModule).
 //!
-//! An edit changes a [`Draft`] as a plain graph: it cuts blocks and adds edges, and declares what it
-//! means by merge instructions. The steps of `restructure` then make any jump legal, and the SSA
-//! repair makes any use legal. Since those two accept everything, mistakes are caught before them,
-//! against the order and the dominators of the input, which [`layout`] keeps through every edit.
+//! Every edit is checked, and then applied to the live module at once. There are three kinds:
 //!
-//! What concerns several functions waits for [`Editor::finish`]: [`calls`] follow their callees'
-//! parameters, [`passes`] inline and promote, and [`removals`] and [`interfaces`] settle the globals.
+//! | Editor | Changes | Leaves the module |
+//! |---|---|---|
+//! | [`GlobalsEditor`] | What stands outside functions | Valid |
+//! | [`CodeEditor`] | Instructions and their operands | Valid |
+//! | [`FunctionEditor`], [`FunctionBuilder`] | The graph of one function | In need of a [`repair`] |
+//!
+//! The repair accepts any graph and any use, so mistakes are caught before it, against the function's
+//! [`outline`]. What concerns several instructions or functions is recorded as an event, and waits for the
+//! end of the pass, where [`settle`] follows it up: repairs, [inlining](whole), the checks of
+//! [`removals`], and [`interfaces`].
 
 mod annotations;
-mod bodies;
 mod builder;
-mod calls;
+mod code;
 mod constructs;
+mod cursor;
 mod declarations;
 mod encoding;
 mod error;
-mod finish;
 mod function;
 mod globals;
 mod instructions;
 mod interfaces;
 mod jumps;
-mod layout;
+mod nesting;
+mod operands;
+mod outline;
 mod params;
-mod passes;
+mod place;
 mod removals;
+mod repair;
+mod retype;
+mod settle;
+mod shorthands;
 mod signature;
 mod uses;
+mod whole;
+
+use std::borrow::Cow;
+use std::ops::{Deref, DerefMut};
 
 pub use builder::{FunctionBuilder, Goto};
+pub use code::CodeEditor;
 pub use constructs::Wrapper;
+pub use cursor::{Cursor, Replacement};
 pub use error::{EditError, EditErrorKind};
 pub use function::FunctionEditor;
 pub use globals::GlobalsEditor;
-pub use layout::{Added, Place};
+pub use place::{Handle, Place};
 
-use crate::analysis::Context;
 use crate::binary::Id;
-use crate::check::{Finding, Severity, check_function, undefined_id};
 use crate::collections::{Map, Set};
-use crate::draft::{Body, Draft, ModuleDraft, Scoping};
-use crate::module::{Function, Module};
-use crate::rewrite::{Tangled, structure};
-use crate::tree::RegionTree;
-use calls::Signatures;
+use crate::draft::{FunctionReader, Source};
+use crate::module::Module;
+use crate::rewrite::Tangled;
+use crate::tree::{ControlFlowStructurizer, RegionTree};
+use code::{Event, Scope};
 use error::{Mistake, Result, require};
-use function::Edits;
-use passes::Requests;
+use nesting::Nesting;
 
 /// Makes a changed copy of a module. The caller never writes a phi, a merge instruction or an entry
 /// point's interface.
 ///
-/// The module itself never changes, so its trees can be walked while they are edited.
+/// It dereferences to a [`CodeEditor`], which edits instructions and hands out the
+/// [globals](CodeEditor::globals), and through that to the [`LiveModule`](crate::LiveModule), which shows
+/// every edit at once. The input itself never changes, so its trees can be walked while they are edited.
 ///
 /// ```
 /// use spirv_nest::{ControlFlowStructurizer, Editor, Event, LoopControl, Module};
@@ -78,40 +93,92 @@ use passes::Requests;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Editor<'m> {
-    module: ModuleDraft<'m>,
+    code: CodeEditor,
+    source: Source<'m>,
     tangled: Tangled<'m>,
-    /// Each function that has been edited, before its repair, so that later edits can go on from there.
-    edited: Map<Id, (Body, Edits)>,
-    signatures: Signatures,
-    requests: Requests,
-    specialized: Set<Id>,
+    /// The repair that the end of an edit has made of each function, with the number of events by then.
+    /// The end of the pass installs it, so that later edits can go on from the function as it was edited.
+    repaired: Map<Id, (Vec<u32>, usize)>,
+    /// The functions that are known to be valid in the input.
+    checked: Set<Id>,
+    /// The functions that earlier passes have changed.
+    changed: Set<Id>,
+    /// The functions whose graph is no longer that of the input.
+    rebuilt: Set<Id>,
     /// Whether the input is known to define every id that it uses.
     has_defined_ids: bool,
+}
+
+impl Deref for Editor<'_> {
+    type Target = CodeEditor;
+
+    fn deref(&self) -> &CodeEditor {
+        &self.code
+    }
+}
+
+impl DerefMut for Editor<'_> {
+    fn deref_mut(&mut self) -> &mut CodeEditor {
+        &mut self.code
+    }
 }
 
 impl<'m> Editor<'m> {
     /// An editor that has changed nothing yet.
     pub fn new(module: &'m Module<'m>) -> Self {
         Self {
-            module: ModuleDraft::new(module),
+            code: CodeEditor::new(module),
+            source: Source::new(module),
             tangled: Tangled::new(module),
-            edited: Map::default(),
-            signatures: Signatures::default(),
-            requests: Requests::default(),
-            specialized: Set::default(),
+            repaired: Map::default(),
+            checked: Set::default(),
+            changed: Set::default(),
+            rebuilt: Set::default(),
             has_defined_ids: false,
         }
     }
 
-    /// The module's globals.
-    pub fn globals(&mut self) -> GlobalsEditor<'_> {
-        GlobalsEditor(self.module.parts().0)
+    /// Runs one pass of a pipeline, and then ends it: functions whose control flow has changed are
+    /// repaired, calls are inlined, and interfaces are brought up to date. The next pass therefore starts
+    /// from a valid module. A debug build also checks the module there; a release build does so once, in
+    /// [`finish`](Self::finish).
+    ///
+    /// # Errors
+    ///
+    /// If the pass fails, or as for `finish`. What the pass has done until then stays done.
+    pub fn run<T, E: From<EditError>>(
+        &mut self,
+        pass: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.require_defined_ids()?;
+        let result = pass(self)?;
+        let has_changed = !self.events.is_empty();
+        self.settle()?;
+        if cfg!(debug_assertions) && has_changed {
+            let module = self.snapshot()?;
+            self.check_result(&module)?;
+        }
+        Ok(result)
     }
 
-    /// Runs `edits` on the function of `tree`, and repairs its structure and its SSA form. If they
-    /// change nothing it stays word for word; otherwise it also loses the blocks that cannot run.
+    /// The module as it now stands, for an [analysis](crate::analysis) or a tree. It has the same ids. This
+    /// ends the current pass, as [`run`](Self::run) does, and costs nothing while nothing has changed.
     ///
-    /// A later call with the same tree goes on from there, at a cost that follows the function's size.
+    /// # Errors
+    ///
+    /// As for [`finish`](Self::finish), but without its last check.
+    pub fn snapshot(&mut self) -> Result<Cow<'m, Module<'m>>, EditError> {
+        self.require_defined_ids()?;
+        self.settle()?;
+        Ok(match self.is_modified() {
+            true => Cow::Owned(self.module.finish(self.source.input)?),
+            false => Cow::Borrowed(self.source.input),
+        })
+    }
+
+    /// Runs `edits` on the function of `tree`, as one step that succeeds or fails as a whole. If they
+    /// change its control flow, its structure and its SSA form are repaired, and it loses the blocks that
+    /// cannot run. A later call with the same tree goes on from there.
     ///
     /// # Errors
     ///
@@ -137,67 +204,90 @@ impl<'m> Editor<'m> {
         edits: impl FnOnce(&mut FunctionEditor<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let (function, id) = (tree.function(), tree.function().id());
-        self.require_editable(function)?;
-        self.module.attempt(|globals, functions| {
-            let (draft, earlier) = match self.edited.get(&id).cloned() {
-                Some((body, edits)) => (
-                    Draft {
-                        function,
-                        globals,
-                        body,
-                    },
-                    Some(edits),
-                ),
-                None => (
-                    Draft::new(function, globals).map_err(EditError::from)?,
-                    None,
-                ),
-            };
+        let is_own = function.module().identity() == self.source.input.identity();
+        require(is_own, Mistake::OtherModule(id))?;
+        self.edit_with(id, Some(tree), edits)
+    }
+
+    /// As [`try_edit`](Self::try_edit), for any function of the module as it now stands, old or new.
+    ///
+    /// # Errors
+    ///
+    /// As for [`edit`](Self::edit), and if the function has no tree.
+    pub fn edit_function<T, E: From<EditError>>(
+        &mut self,
+        function: Id,
+        edits: impl FnOnce(&mut FunctionEditor<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.edit_with(function, None, edits)
+    }
+
+    /// `tree` is the function's in the input, if the caller has it.
+    fn edit_with<T, E: From<EditError>>(
+        &mut self,
+        function: Id,
+        tree: Option<&RegionTree<'_>>,
+        edits: impl FnOnce(&mut FunctionEditor<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.require_valid_function(function)?;
+        self.prepare_nesting(function, tree)?;
+        self.attempt(|this| {
+            let start = this.events.len();
+            this.scope = Scope::Function(function);
             let mut editor = FunctionEditor {
-                edits: earlier.unwrap_or_else(|| Edits::new(&draft, tree)),
-                draft,
-                is_changed: false,
+                code: &mut this.code,
+                function,
+                replacements: Map::default(),
             };
             let result = edits(&mut editor)?;
-            if editor.is_changed {
-                let (state, signature) = (
-                    (editor.draft.body.clone(), editor.edits.clone()),
-                    editor.new_signature(),
-                );
-                functions.set(id, editor.finish(&self.tangled)?);
-                self.edited.insert(id, state);
-                self.signatures.extend(signature.map(|it| (id, it)));
+            editor.settle_replacements()?;
+            this.settle_locals(start)?;
+            if this.events[start..].contains(&Event::Reshaped(function)) {
+                let repaired = (this.repair(function)?, this.events.len());
+                this.repaired.insert(function, repaired);
             }
             Ok(result)
         })
     }
 
-    fn require_defined_ids(&mut self) -> Result<()> {
-        if !self.has_defined_ids
-            && let Some(error) = undefined_id(self.module.input())
-        {
-            return Err(Mistake::InvalidInput(Box::new(error)).into());
+    /// Gives the outline of a function its nesting, unless an earlier edit of this pass has.
+    fn prepare_nesting(&mut self, id: Id, tree: Option<&RegionTree<'_>>) -> Result<()> {
+        if self.outline(id).nesting.is_some() {
+            return Ok(());
         }
-        self.has_defined_ids = true;
+        let (code, source) = (&mut self.code, &mut self.source);
+        let original = source
+            .input
+            .function(id)
+            .filter(|_| !self.rebuilt.contains(&id));
+        let tree = match (original, tree) {
+            (Some(_), Some(tree)) => tree,
+            (Some(function), None) => &ControlFlowStructurizer::new().structurize(function)?,
+            (None, _) => {
+                let function = source
+                    .reader
+                    .read(source.input, code, &code.function_words(id))?;
+                &ControlFlowStructurizer::new().structurize(function)?
+            }
+        };
+        let nesting = Nesting::new(code, &code.outlines[&id], tree);
+        code.outline(id).nesting = Some(nesting);
         Ok(())
     }
 
-    fn require_editable(&mut self, function: Function<'_>) -> Result<()> {
-        self.require_defined_ids()?;
-        let is_own = function.module().identity() == self.module.input().identity();
-        require(is_own, Mistake::OtherModule(function.id()))?;
-        require(
-            !self.module.parts().0.is_removed(function.id()),
-            Mistake::IsNot(function.id(), "defined any more"),
-        )?;
-        let is_checked = self.edited.contains_key(&function.id());
-        match (!is_checked)
-            .then(|| first_error(self.module.context(), function))
-            .flatten()
-        {
-            Some(error) => Err(Mistake::InvalidInput(Box::new(error)).into()),
-            None => Ok(()),
+    /// Runs `change`, and undoes all that it did if it fails.
+    fn attempt<T, E>(&mut self, change: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let checkpoint = self.checkpoint();
+        let result = change(self);
+        self.scope = Scope::Module;
+        if result.is_ok() {
+            self.module.commit();
+        } else {
+            self.roll_back(checkpoint);
+            // It may have seen declarations that are gone now.
+            self.source.reader = FunctionReader::default();
         }
+        result
     }
 
     /// Adds the function that `build` makes of blocks and gotos, and returns its id. It is given
@@ -231,36 +321,17 @@ impl<'m> Editor<'m> {
         param_types: &[Id],
         build: impl FnOnce(&mut FunctionBuilder<'_>) -> Result<(), E>,
     ) -> Result<Id, E> {
-        self.module.attempt(|mut globals, functions| {
-            let mut builder = FunctionBuilder::new(globals.reborrow(), return_type, param_types)?;
+        self.attempt(|this| {
+            let mut builder = FunctionBuilder::new(&mut this.code, return_type, param_types)?;
             build(&mut builder)?;
-            let (id, words) = builder.finish()?;
-            let structured = || {
-                let mut draft = Draft::new(functions.preview(&globals, &words)?, globals)?;
-                structure(&mut draft, &self.tangled)?;
-                draft.finish(Scoping::DominanceWithLocalHandles)
-            };
-            let words = structured().map_err(EditError::from)?.words;
-            functions.set(id, words);
-            self.signatures
-                .insert(id, param_types.iter().copied().map(Some).collect());
+            let (id, has_edges) = builder.finish()?;
+            if has_edges {
+                let words =
+                    this.with_draft(id, |draft, _, tangled| repair::repair(draft, None, tangled))?;
+                this.install(id, &words);
+            }
             Ok(id)
         })
-    }
-
-    /// Makes a scalar specialization constant an ordinary one with these bits, and drops its
-    /// `SpecId`. Bits beyond its width are ignored, and a bool is true unless all are zero.
-    ///
-    /// # Errors
-    ///
-    /// If `constant` is no such constant, or has been given a value already.
-    pub fn specialize(&mut self, constant: Id, bits: u64) -> Result<(), EditError> {
-        if self.specialized.contains(&constant) {
-            return Err(Mistake::ChangedTwice(constant).into());
-        }
-        declarations::specialize(&mut self.module.parts().0, constant, bits)?;
-        self.specialized.insert(constant);
-        Ok(())
     }
 
     /// The new module, in the byte order of the old.
@@ -271,28 +342,8 @@ impl<'m> Editor<'m> {
     /// cannot be inlined, [`check`](crate::check()) finds an error in a changed function, the ids run
     /// out, or the input uses an id that it does not define.
     pub fn finish(mut self) -> Result<Module<'static>, EditError> {
-        self.require_defined_ids()?;
-        let (mut globals, functions) = self.module.parts();
-        calls::follow(&globals, functions, &self.signatures)?;
-        self.requests
-            .carry_out(&mut globals, functions, &self.tangled)?;
-        removals::settle(&mut globals, functions)?;
-        interfaces::update(&mut globals, functions);
-
-        let changed: Set<Id> = functions.changed_ids().collect();
-        let module = self.module.finish()?;
-        let context = Context::new(&module);
-        let error = (module.functions())
-            .filter(|function| changed.contains(&function.id()))
-            .find_map(|function| first_error(&context, function));
-        match error {
-            Some(error) => Err(Mistake::InvalidResult(Box::new(error)).into()),
-            None => Ok(module),
-        }
+        let module = self.snapshot()?.into_owned().into_owned();
+        self.check_result(&module)?;
+        Ok(module)
     }
-}
-
-fn first_error(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
-    let mut findings = check_function(context, function).into_iter();
-    findings.find(|finding| finding.severity() == Severity::Error)
 }

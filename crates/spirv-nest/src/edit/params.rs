@@ -1,15 +1,89 @@
-//! Block parameters and their arguments.
+//! Block parameters and their arguments, which are the phis of a block and their pairs.
 
-use super::FunctionEditor;
 use super::error::{EditError, Mistake, Result, require};
-use super::layout::slot;
+use super::uses::is_branch;
+use super::{CodeEditor, FunctionEditor};
 use crate::analysis::Declarations;
-use crate::binary::Id;
-use crate::collections::Map;
-use crate::draft::{BlockParam, DraftEdge, Exit, SsaVariable};
-use crate::module::BlockId;
+use crate::binary::{Id, Opcode};
+use crate::collections::Set;
+use crate::limits::MAX_PHI_PAIRS;
+use crate::live::{Inst, Use};
 
-impl FunctionEditor<'_> {
+/// The index of the first pair of a phi.
+const FIRST_PAIR: usize = 3;
+
+impl CodeEditor {
+    /// The phis of a block.
+    pub(super) fn phis(&self, label: Id) -> Vec<Inst> {
+        let code = self
+            .defining(label)
+            .into_iter()
+            .flat_map(|it| self.following(it));
+        let opening =
+            code.take_while(|&it| self.opcode(it) == Opcode::Phi || self.facts(it).is_debug_info());
+        opening
+            .filter(|&it| self.opcode(it) == Opcode::Phi)
+            .collect()
+    }
+
+    /// Each place where a phi names `parent` as its predecessor.
+    pub(super) fn phi_pairs_from(&self, parent: Id) -> Vec<Use> {
+        self.uses(parent)
+            .filter(|it| self.opcode(it.user) == Opcode::Phi)
+            .collect()
+    }
+
+    /// Adds a phi after those that the block has. `pairs` are its operands.
+    pub(super) fn add_phi(&mut self, label: Inst, ty: Id, pairs: &[Id]) -> Id {
+        let id = self.module.fresh_id();
+        let operands: Vec<u32> = [ty, id].iter().chain(pairs).map(|it| it.0).collect();
+        self.module
+            .insert(self.after_opening(label), Opcode::Phi, &operands);
+        self.touch(label);
+        id
+    }
+
+    /// The type of each parameter of `target`, which must take as many `arguments` on one more edge.
+    pub(super) fn param_types(&self, target: Id, arguments: &[Id]) -> Result<Vec<Id>> {
+        let phis = self.phis(target);
+        let (expected, found) = (phis.len(), arguments.len());
+        require(
+            found == expected,
+            Mistake::ArgumentCount {
+                block: target,
+                expected,
+                found,
+            },
+        )?;
+        let has_room = phis
+            .iter()
+            .all(|&it| self.get(it).words_from(FIRST_PAIR).len() / 2 < MAX_PHI_PAIRS);
+        require(
+            has_room,
+            Mistake::Unfit(Opcode::Phi, "has too many operands"),
+        )?;
+        Ok(phis
+            .iter()
+            .filter_map(|&it| self.get(it).result_type())
+            .collect())
+    }
+
+    /// Gives the phis of `target` their pairs for a new edge from the block `parent`.
+    pub(super) fn pass_arguments(&mut self, parent: Id, target: Id, arguments: &[Id]) {
+        for (phi, &argument) in self.phis(target).into_iter().zip(arguments) {
+            self.module.push_ids(phi, &[argument, parent]);
+        }
+    }
+
+    /// Takes from a phi the pair that names its parent at `index`. Its last pair takes that place.
+    pub(super) fn drop_pair(&mut self, Use { user: phi, index }: Use) {
+        if let &[.., value, parent] = self.get(phi).words() {
+            self.module.set_id(phi, index - 1, Id(value));
+            self.module.set_id(phi, index, Id(parent));
+            self.module.pop_ids(phi, 2);
+        }
+    }
+
     /// Gives the block `label` one more parameter, and returns it. Every edge into the block passes
     /// `argument`, whose type the parameter takes, until [`set_argument`](Self::set_argument) says
     /// otherwise.
@@ -19,20 +93,25 @@ impl FunctionEditor<'_> {
     /// For the function's first block, or if `argument` is not defined before the block or cannot
     /// pass an `OpPhi`.
     pub fn add_param(&mut self, label: Id, argument: Id) -> Result<Id, EditError> {
-        let found = self.edits.layout.label(label)?;
-        let (block, key) = (found.block, found.key.child(slot::LABEL));
-        let is_entry = block == BlockId::ENTRY;
+        let block = self.label(label)?;
+        let is_entry = self.function_of(block).and_then(|it| self.entry_label(it)) == Some(label);
         require(!is_entry, Mistake::IsNot(label, "a block that edges enter"))?;
-        let ty = self.type_at(&key, argument)?;
+        let ty = self.type_at(block, argument)?;
         require(
-            self.draft.globals.can_pass_phi(ty),
+            self.can_pass_phi(ty),
             Mistake::IsNot(argument, "of a type that may pass an OpPhi"),
         )?;
-        let param = self.push_param(block, ty);
-        self.edits
-            .default_arguments
-            .insert(param.variable, argument);
-        Ok(param.id)
+        self.require_sound_bound()?;
+        let mut branches = self.users(label);
+        branches.retain(|&it| is_branch(self.opcode(it)));
+        require(
+            branches.len() <= MAX_PHI_PAIRS,
+            Mistake::Unfit(Opcode::Phi, "has too many operands"),
+        )?;
+        let parents = branches.into_iter().filter_map(|it| self.label_of(it));
+        let pairs: Vec<Id> = parents.flat_map(|parent| [argument, parent]).collect();
+        self.note_use(argument);
+        Ok(self.add_phi(block, ty, &pairs))
     }
 
     /// Makes the block `source` pass `argument` to `param`, which may be old or new. The argument is
@@ -43,25 +122,26 @@ impl FunctionEditor<'_> {
     /// If `source` has no edge to the block of `param`, or `argument` is of another type or not
     /// defined there.
     pub fn set_argument(&mut self, param: Id, source: Id, argument: Id) -> Result<(), EditError> {
-        let mistake = || Mistake::IsNot(param, "a parameter of a block in this function's tree");
-        let (key, ty) = self.local(param).ok_or_else(mistake)?;
-        let target = self.edits.layout.block_at(&key);
-        let read = self.draft[target].params.iter().find(|it| it.id == param);
-        let variable = read.ok_or_else(mistake)?.variable;
-        let (block, end) = self.edits.layout.last_block(source)?;
-        let index = self.draft[block].targets().position(|it| it == target);
-        let index = index.ok_or(Mistake::NoEdge(source, self.draft[target].label))?;
-        self.require_type(&end, argument, ty)?;
-
-        let assignments = &mut self.draft[block].edges[index].assignments;
-        assignments.retain(|&(other, _)| other != variable);
-        assignments.push((variable, argument));
-        self.is_changed = true;
+        let found = self
+            .value(param)
+            .ok()
+            .filter(|it| self.opcode(it.0) == Opcode::Phi);
+        let found = found.and_then(|(phi, ty)| Some((phi, ty, self.label_of(phi)?)));
+        let (phi, ty, target) = found.ok_or(Mistake::IsNot(param, "a parameter of a block"))?;
+        let terminator = self.terminator(source)?;
+        let pairs = self.label_of(terminator).map(|it| self.phi_pairs_from(it));
+        let pair = pairs.into_iter().flatten().find(|it| it.user == phi);
+        let pair = pair.ok_or(Mistake::NoEdge(source, target))?;
+        self.require_type(terminator, argument, ty)?;
+        self.module.set_id(phi, pair.index - 1, argument);
+        self.touch(phi);
         Ok(())
     }
+}
 
+impl FunctionEditor<'_> {
     /// An empty block through which the loop at `header` is entered: the place for what must run
-    /// before it. It is made on the first call, in time linear in the function's size.
+    /// before it. It is made on the first call.
     ///
     /// It takes over the edges into the loop, and has a parameter for each that the header has then.
     ///
@@ -69,77 +149,54 @@ impl FunctionEditor<'_> {
     ///
     /// If `header` heads no loop.
     pub fn preheader(&mut self, header: Id) -> Result<Id, EditError> {
-        let block = self.loop_header(header)?;
-        let key = self.key_of(block).child(slot::PREHEADER);
-        if let Some(&made) = self.edits.layout.blocks.get(&key.child(slot::LABEL)) {
-            return Ok(self.draft[made].label);
+        self.loop_merge(header)?;
+        if let Some(&made) = self.nesting().preheaders.get(&header) {
+            return Ok(made);
         }
-        self.change_graph();
-        let preheader = self.draft.add_block();
-        let label = self.draft[preheader].label;
-        self.edits
-            .layout
-            .add_label(label, key.clone(), preheader, true);
-        let variables = self.copy_params(block, preheader);
-        for (_, &source) in self.edits.layout.blocks.range(..key) {
-            let source = &mut self.draft[source];
-            for edge in source.edges.iter_mut().filter(|edge| edge.target == block) {
-                edge.target = preheader;
-                for (variable, _) in &mut edge.assignments {
-                    *variable = variables[variable];
-                }
-            }
-            let declared = (source.merge.iter_mut())
-                .flat_map(|merge| merge.continue_target.iter_mut().chain([&mut merge.block]));
-            for target in declared.filter(|it| **it == block) {
-                *target = preheader;
-            }
+        let (label, start) = (self.label(header)?, self.key_of_label(header)?);
+        self.change_graph()?;
+        let enters = |it: &Use| {
+            let opcode = self.opcode(it.user);
+            (is_branch(opcode) || opcode.is_merge())
+                && self.key(it.user).is_ok_and(|key| key < start)
+        };
+        let entries: Vec<Use> = self.uses(header).filter(enters).collect();
+        let branches = entries.iter().filter(|it| is_branch(self.opcode(it.user)));
+        let parents: Set<Id> = branches.filter_map(|it| self.label_of(it.user)).collect();
+
+        // Line markers before the header's label belong to the header.
+        let previous = self
+            .preceding(label)
+            .find(|&it| self.opcode(it).is_terminator());
+        let at = previous.map_or(label, |it| self.next_node(it));
+        let preheader = self.code.module.fresh_id();
+        let block = self.add_label(at, preheader, header);
+        let branch = self.code.module.insert(at, Opcode::Branch, &[header.0]);
+        self.name_block(preheader, None, branch);
+        self.nesting().preheaders.insert(header, preheader);
+        for Use { user, index } in entries {
+            self.code.module.set_id(user, index, preheader);
         }
-        Ok(label)
+        for phi in self.phis(header) {
+            self.split_phi(phi, &parents, block, preheader);
+        }
+        Ok(preheader)
     }
 
-    /// Gives `copy` the parameters of `block`, and a jump that passes them on. Returns the new
-    /// variable for each old one.
-    fn copy_params(&mut self, block: BlockId, copy: BlockId) -> Map<SsaVariable, SsaVariable> {
-        let (mut variables, mut edge) = (Map::default(), DraftEdge::to(block));
-        for old in self.draft[block].params.clone() {
-            let new = self.push_param(copy, self.draft.variable_type(old.variable));
-            self.draft.globals.inherit_non_uniform(old.id, new.id);
-            if let Some(&argument) = self.edits.default_arguments.get(&old.variable) {
-                self.edits.default_arguments.insert(new.variable, argument);
-            }
-            variables.insert(old.variable, new.variable);
-            edge.assignments.push((old.variable, new.id));
-        }
-        self.draft[copy].set_exit(Exit::Jump, [edge]);
-        variables
-    }
-
-    fn push_param(&mut self, block: BlockId, ty: Id) -> BlockParam {
-        let param = BlockParam::new(
-            self.draft.globals.fresh_id(),
-            self.draft.declare_variable(ty),
+    /// Moves the pairs that `phi` has for `parents` to a new phi in the block `label`, whose `OpLabel` is `block`.
+    fn split_phi(&mut self, phi: Inst, parents: &Set<Id>, block: Inst, label: Id) {
+        let words = self.get(phi).words();
+        let (ty, id) = (Id(words[1]), Id(words[2]));
+        let (moved, kept): (Vec<&[u32]>, Vec<&[u32]>) =
+            (words[FIRST_PAIR..].chunks_exact(2)).partition(|pair| parents.contains(&Id(pair[1])));
+        let (moved, kept): (Vec<Id>, Vec<u32>) =
+            (moved.concat().into_iter().map(Id).collect(), kept.concat());
+        let new = self.add_phi(block, ty, &moved);
+        self.code.module.inherit_non_uniform(id, new);
+        (self.code.module).rewrite(
+            phi,
+            Opcode::Phi,
+            &[&[ty.0, id.0, new.0, label.0], &kept[..]].concat(),
         );
-        self.draft[block].params.push(param.clone());
-        let key = self.key_of(block).child(slot::LABEL);
-        self.edits.new_values.insert(param.id, (key, ty));
-        self.is_changed = true;
-        param
-    }
-
-    pub(super) fn pass_default_arguments(&mut self) {
-        for source in self.draft.block_ids() {
-            let mut edges = std::mem::take(&mut self.draft[source].edges);
-            for edge in &mut edges {
-                for param in &self.draft[edge.target].params {
-                    if let Some(&argument) = self.edits.default_arguments.get(&param.variable)
-                        && edge.assignments.iter().all(|it| it.0 != param.variable)
-                    {
-                        edge.assignments.push((param.variable, argument));
-                    }
-                }
-            }
-            self.draft[source].edges = edges;
-        }
     }
 }

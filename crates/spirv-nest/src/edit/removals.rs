@@ -1,112 +1,160 @@
-//! Nothing may use what has been removed, but for debug information, which lets go of it.
+//! Nothing that can run may use what has been removed or moved out of its reach. Debug information lets go
+//! of it.
 
+use super::CodeEditor;
+use super::code::Event;
 use super::error::{Mistake, Result};
-use crate::binary::{DebugOp, Id, Instruction, Instructions, Opcode, Role};
+use super::outline::Outline;
+use crate::binary::{DebugOp, Id, Opcode};
 use crate::collections::Map;
-use crate::draft::{Functions, Globals};
+use crate::live::{Inst, Use};
 
-/// What becomes of an instruction.
-enum Fate {
-    Stays,
-    Goes,
-    /// These of its words name something that is gone.
-    Forgets(Vec<usize>),
-}
-
-pub(super) fn settle(globals: &mut Globals<'_>, functions: &mut Functions) -> Result<()> {
-    if !globals.has_removals() {
-        return Ok(());
-    }
-    settle_globals(globals)?;
-    for id in functions.ids(globals) {
-        let old = functions.words(globals.input, id);
-        let mut words = Vec::with_capacity(old.len());
-        for instruction in Instructions::new(old, 0) {
-            if let Fate::Stays = fate(globals, instruction, || format!("the function {id}"))? {
-                words.extend_from_slice(instruction.words());
-            }
-        }
-        if words.len() < old.len() {
-            functions.set(id, words);
-        }
-    }
-    Ok(())
-}
-
-fn settle_globals(globals: &mut Globals<'_>) -> Result<()> {
-    let old = globals
-        .input
-        .outside_bodies()
-        .filter_map(Instruction::result_id);
-    let new = globals.defined_since(0).filter_map(Instruction::result_id);
-    // The `DebugInfoNone` of each set.
-    let mut nones: Map<u32, Id> = Map::default();
-    for id in old.chain(new).collect::<Vec<Id>>() {
-        let Some(global) = globals
-            .definition(id)
-            .filter(|it| !it.opcode().role().is_annotation())
-        else {
-            continue;
-        };
-        match fate(globals, global, || id.to_string())? {
-            Fate::Stays => {}
-            Fate::Goes => globals.remove(id),
-            Fate::Forgets(indices) => {
-                let (opcode, mut words) = (global.opcode(), global.words().to_vec());
-                let (ty, set) = (Some(Id(words[1])), words[3]);
-                let none = *nones.entry(set).or_insert_with(|| {
-                    globals.add(Opcode::ExtInst, ty, &[set, DebugOp::DebugInfoNone.0])
-                });
-                for index in indices {
-                    words[index] = none.0;
+impl CodeEditor {
+    /// Checks the uses of what the events from `start` on have moved or removed inside functions.
+    pub(super) fn settle_locals(&mut self, start: usize) -> Result<()> {
+        // The graphs as they now are, in which a folded branch has left blocks unreachable.
+        let mut graphs: Map<Id, Outline> = Map::default();
+        let mut next = start;
+        while let Some(&event) = self.events.get(next) {
+            match event {
+                Event::Moved(id) => self.require_reach(id)?,
+                Event::Removed(id) if self.is_local(id) => {
+                    self.release(id);
+                    if let Some(found) = self.reachable_use(id, &mut graphs) {
+                        let label = self.block_of_use(found).unwrap_or(id);
+                        return Err(Mistake::StillUsed(id, label, "has been removed").into());
+                    }
                 }
-                globals.define(opcode, ty, id, &words[3..]);
+                _ => {}
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    /// Has the repair drop the unreachable blocks that still use a removed global.
+    pub(super) fn drop_dead_uses_of_globals(&mut self) {
+        let mut graphs: Map<Id, Outline> = Map::default();
+        for id in self.removed_globals() {
+            self.reachable_use(id, &mut graphs);
+        }
+    }
+
+    /// Fails if anything but debug information still uses a global or a function that has been removed.
+    pub(super) fn settle_globals(&mut self) -> Result<()> {
+        let mut next = 0;
+        while let Some(&event) = self.events.get(next) {
+            if let Event::Removed(id) = event
+                && !self.is_local(id)
+            {
+                self.require_known_operands(None)?;
+                self.release(id);
+                // A decoration goes with its target.
+                let stays = |it: &Use| {
+                    self.get(it.user).id(1).is_none_or(|target| {
+                        !self.opcode(it.user).role().is_annotation() || !self.is_lost(target)
+                    })
+                };
+                if let Some(found) = self.uses(id).find(stays) {
+                    return Err(Mistake::RemovedButUsed(id, self.describe(found.user)).into());
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn removed_globals(&self) -> Vec<Id> {
+        self.subjects(0, |event| match event {
+            Event::Removed(id) if !self.is_local(id) => Some(id),
+            _ => None,
+        })
+    }
+
+    /// Whether the removed `id` stood inside a function.
+    fn is_local(&self, id: Id) -> bool {
+        (self.last_definition(id))
+            .is_some_and(|it| !self.was_global(it) && self.opcode(it) != Opcode::Function)
+    }
+
+    fn describe(&self, user: Inst) -> String {
+        match (self.function_of(user), self.get(user).result_id()) {
+            (Some(function), _) => format!("the function {function}"),
+            (None, Some(id)) => id.to_string(),
+            (None, None) => format!("an {}", self.opcode(user)),
+        }
+    }
+
+    fn require_reach(&mut self, moved: Id) -> Result<()> {
+        if self.defining(moved).is_some() {
+            for found in self.partition_uses(moved, moved, None).1 {
+                if !self.facts(found.user).is_debug_info() {
+                    return Err(self.out_of_reach(moved, found));
+                }
+                if !self.is_global(found.user) && self.contains(found.user) {
+                    self.drop_instruction(found.user);
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
-}
 
-fn fate(
-    globals: &Globals<'_>,
-    instruction: Instruction<'_>,
-    user: impl Fn() -> String,
-) -> Result<Fate> {
-    let still_used = |id: Id| Err(Mistake::RemovedButUsed(id, user()).into());
-    let is_non_semantic = globals
-        .extended(instruction)
-        .is_some_and(|(set, _)| set.is_non_semantic);
-    if let Some((import, _)) = instruction.extended().filter(|it| globals.is_removed(it.0)) {
-        return if is_non_semantic {
-            Ok(Fate::Goes)
-        } else {
-            still_used(import)
-        };
-    }
-    if let Some(ty) = instruction
-        .result_type()
-        .filter(|&it| globals.is_removed(it))
-    {
-        return still_used(ty);
-    }
-    match instruction.opcode() {
-        // Its literals cannot be told from labels here.
-        Opcode::Switch => {
-            let selector = instruction.id(1).filter(|&it| globals.is_removed(it));
-            return selector.map_or(Ok(Fate::Stays), still_used);
+    /// The first use of `id` that can run, or that stands outside all blocks. If a function has only
+    /// others, its repair will drop them.
+    fn reachable_use(&mut self, id: Id, graphs: &mut Map<Id, Outline>) -> Option<Use> {
+        for found in self.uses(id).collect::<Vec<Use>>() {
+            let (Some(function), Some(label)) =
+                (self.function_of(found.user), self.block_of_use(found))
+            else {
+                continue;
+            };
+            if self.facts(found.user).is_debug_info() {
+                continue;
+            }
+            if graphs
+                .entry(function)
+                .or_insert_with(|| Outline::new(self, function))
+                .is_reachable(label)
+            {
+                return Some(found);
+            }
+            self.record(Event::Reshaped(function));
+            // Without its selector's type, the repair could not even read a switch.
+            if let (Opcode::Switch, Some(ty)) = (self.opcode(found.user), self.last_type_of(id)) {
+                let undef = self.module.undef(ty);
+                self.module.set_id(found.user, found.index, undef);
+            }
         }
-        opcode if opcode.role() == Role::Preamble => return Ok(Fate::Stays),
-        _ => {}
+        None
     }
-    let mut gone = Vec::new();
-    let visited = globals.visit_ids(instruction, |id, index| {
-        gone.extend(globals.is_removed(id).then_some(index))
-    });
-    visited.map_err(Mistake::UnknownOperands)?;
-    match gone.first() {
-        None => Ok(Fate::Stays),
-        Some(_) if globals.debug_op(instruction).is_some() => Ok(Fate::Forgets(gone)),
-        Some(_) if is_non_semantic => Ok(Fate::Goes),
-        Some(&index) => still_used(Id(instruction.words()[index])),
+
+    /// Removes the non-semantic instructions that use the removed `id`. Global debug information stays,
+    /// with `DebugInfoNone` in its place, unless `id` is its set.
+    pub(super) fn release(&mut self, id: Id) {
+        for Use { user, index } in self.uses(id).collect::<Vec<Use>>() {
+            let instruction = self.get(user);
+            let is_debug_info = self.debug_op(instruction).is_some();
+            let (Some(ty), Some((set, _))) = (instruction.result_type(), instruction.extended())
+            else {
+                continue;
+            };
+            if !self.contains(user)
+                || id == ty
+                || !(self.is_non_semantic(instruction) || is_debug_info && id != set)
+            {
+                continue;
+            }
+            if is_debug_info && id != set && self.is_global(user) {
+                let none = self.module.declare(
+                    Opcode::ExtInst,
+                    Some(ty),
+                    &[set.0, DebugOp::DebugInfoNone.0],
+                );
+                self.module.set_id(user, index, none);
+                self.module.hoist_operands(user);
+            } else {
+                self.drop_instruction(user);
+            }
+        }
     }
 }

@@ -1,119 +1,189 @@
 //! The parameters of a function, and the arguments of its calls.
 
-use super::FunctionEditor;
-use super::encoding::type_definition;
+use super::code::Event;
 use super::error::{EditError, Mistake, Result, require};
-use crate::binary::{Id, Instruction, Instructions, Opcode, push_instruction};
+use super::{CodeEditor, FunctionEditor, Handle};
+use crate::binary::{Id, Opcode};
+use crate::live::Inst;
+use crate::op;
 
 impl FunctionEditor<'_> {
-    /// Gives the function one more parameter, and returns it. Each call needs
-    /// [an argument](Self::add_call_argument) for it by the time of
-    /// [`Editor::finish`](super::Editor::finish).
+    /// [`CodeEditor::add_param_to_function`], for this function.
     ///
     /// # Errors
     ///
-    /// If `ty` is void or no type, or the function is an entry point.
+    /// As there.
     pub fn add_function_param(&mut self, ty: Id) -> Result<Id, EditError> {
-        let is_void = type_definition(&self.draft.globals, ty)?.opcode() == Opcode::TypeVoid;
+        self.code.add_param_to_function(self.function, ty)
+    }
+}
+
+impl CodeEditor {
+    /// Gives a function one more parameter, and returns it. Each call needs
+    /// [an argument](Self::add_call_argument) for it by the end of the pass.
+    ///
+    /// # Errors
+    ///
+    /// If `ty` is void or no type, or the function is an entry point or has no body.
+    pub fn add_param_to_function(&mut self, function: Id, ty: Id) -> Result<Id, EditError> {
+        let is_void = self.type_definition(ty)?.opcode() == Opcode::TypeVoid;
         require(!is_void, Mistake::IsNot(ty, "the type of a value"))?;
-        self.require_no_entry_point()?;
-        let id = self.draft.globals.fresh_id();
-        self.edits.params.push((id, ty));
-        self.is_changed = true;
+        self.require_free_signature(function)?;
+        self.require_sound_bound()?;
+        let last = self.frame(function).pop().expect("it is a function");
+        let id = self.module.fresh_id();
+        (self.module).insert(
+            self.module.next_node(last),
+            Opcode::FunctionParameter,
+            &[ty.0, id.0],
+        );
+        self.record(Event::Resigned(function));
         Ok(id)
     }
 
-    /// Removes a parameter of the function, which nothing may use when its edits end. Calls still have
-    /// their argument for it until [`Editor::finish`](super::Editor::finish) drops that.
+    /// Removes a parameter of a function, which nothing may use when the edit or the pass ends. Calls
+    /// keep their argument for it until the end of the pass.
     ///
     /// # Errors
     ///
-    /// If `param` is none of its parameters, or the function is an entry point.
+    /// If `param` is no parameter, or its function is an entry point or has no body.
     pub fn remove_function_param(&mut self, param: Id) -> Result<(), EditError> {
-        let is_param = self.edits.params.iter().any(|it| it.0 == param)
-            && !self.edits.removed.contains(&param);
-        require(
-            is_param,
-            Mistake::IsNot(param, "a parameter of this function"),
-        )?;
-        self.require_no_entry_point()?;
-        self.require_known_operands()?;
-        self.edits.removed.insert(param);
-        self.is_changed = true;
+        let inst = self
+            .defining(param)
+            .filter(|&it| self.opcode(it) == Opcode::FunctionParameter);
+        let found = inst.and_then(|it| Some((it, self.function_in_scope(it)?)));
+        let (inst, function) = found.ok_or(Mistake::IsNot(
+            param,
+            "a parameter of a function under edit",
+        ))?;
+        self.require_free_signature(function)?;
+        self.require_known_operands(Some(function))?;
+        self.drop_instruction(inst);
+        self.record(Event::Resigned(function));
         Ok(())
     }
 
-    /// Gives a call of the input one more argument.
+    /// Gives a call one more argument.
     ///
     /// # Errors
     ///
-    /// If it is no call of this function, or `argument` is not defined there.
-    pub fn add_call_argument(
-        &mut self,
-        call: Instruction<'_>,
-        argument: Id,
-    ) -> Result<(), EditError> {
-        let key = self.edits.layout.instruction(self.draft.function, call)?;
-        let (opcode, mut operands) = self.current(&key, call);
+    /// If it is no call, or `argument` is not defined there.
+    pub fn add_call_argument(&mut self, call: impl Handle, argument: Id) -> Result<(), EditError> {
+        let inst = self.subject(call, &[])?;
+        let (opcode, mut operands) = (self.opcode(inst), self.operand_words(inst));
         require(
             opcode == Opcode::FunctionCall,
             Mistake::Unfit(opcode, "is no call"),
         )?;
         operands.push(argument.0);
-        self.replace(call, opcode, &operands)
+        self.replace(inst, opcode, &operands)
     }
 
-    fn require_no_entry_point(&self) -> Result<()> {
-        let (function, id) = (self.draft.function, self.draft.function.id());
-        let is_entry_point = function.module().entry_points_of(id).next().is_some();
+    pub(super) fn require_free_signature(&self, function: Id) -> Result<()> {
+        self.require_function(function)?;
+        let is_entry_point = self
+            .uses(function)
+            .any(|it| self.opcode(it.user) == Opcode::EntryPoint);
         require(
             !is_entry_point,
             Mistake::IsNot(
-                id,
+                function,
                 "free to change its parameters, since it is an entry point",
             ),
         )
     }
 
-    /// For [`Signatures`](super::Signatures), if its parameters have changed.
-    pub(super) fn new_signature(&self) -> Option<Vec<Option<Id>>> {
-        let kept = |&(id, ty): &(Id, Id)| (!self.edits.removed.contains(&id)).then_some(ty);
-        let signature: Vec<Option<Id>> = self.edits.params.iter().map(kept).collect();
-        let old = self.draft.function.params().map(|it| Some(it.ty()));
-        signature.iter().copied().ne(old).then_some(signature)
+    pub(super) fn require_function(&self, id: Id) -> Result<()> {
+        require(
+            self.entry_label(id).is_some(),
+            Mistake::IsNot(id, "a function with a body"),
+        )
     }
 
-    /// Writes the parameters, and the type that they give the function.
-    pub(super) fn write_signature(&mut self) {
-        let params = || {
-            self.edits
-                .params
+    /// The `OpFunction` and each `OpFunctionParameter`, also those that this pass has removed.
+    fn frame(&self, function: Id) -> Vec<Inst> {
+        let head = self
+            .nodes_of(function)
+            .take_while(|&it| self.opcode(it) != Opcode::Label);
+        head.filter(|&it| {
+            matches!(
+                self.opcode(it),
+                Opcode::Function | Opcode::FunctionParameter
+            )
+        })
+        .collect()
+    }
+
+    /// Gives each function with new parameters its new type, and drops the arguments of those that were
+    /// removed. Then checks every call of such a function, or of one that has a new call.
+    pub(super) fn settle_signatures(&mut self) -> Result<()> {
+        let resigned = self.subjects(0, |it| match it {
+            Event::Resigned(id) => Some(id),
+            _ => None,
+        });
+        let callees = self.subjects(0, |it| match it {
+            Event::Resigned(id) | Event::Reached(id) => Some(id),
+            _ => None,
+        });
+        for function in callees {
+            let frame = self.frame(function);
+            let Some((&head, params)) = frame.split_first() else {
+                continue;
+            };
+            let type_of = |&it: &Inst| self.get(it).result_type().filter(|_| self.contains(it));
+            let types: Vec<Option<Id>> = params.iter().map(type_of).collect();
+            for call in self.users(function) {
+                self.settle_call(call, function, &types)?;
+            }
+            if resigned.binary_search(&function).is_ok() {
+                let signature = self
+                    .type_of(function)
+                    .into_iter()
+                    .chain(types.iter().flatten().copied());
+                let signature: Vec<u32> = signature.map(|it| it.0).collect();
+                let ty = self.module.declare(Opcode::TypeFunction, None, &signature);
+                self.module.set_id(head, 4, ty);
+                self.touch(head);
+                for (&param, _) in params.iter().zip(&types).filter(|it| it.1.is_none()) {
+                    self.module.discard(param);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `params` has the type of each parameter of `callee`, and `None` for each that has been removed.
+    fn settle_call(&mut self, call: Inst, callee: Id, params: &[Option<Id>]) -> Result<()> {
+        let Some(op::FunctionCall {
+            ty,
+            id,
+            function,
+            arguments,
+            ..
+        }) = self.decode(call)
+        else {
+            return Ok(());
+        };
+        let kept = || arguments.iter().zip(params).filter(|it| it.1.is_some());
+        let fits =
+            arguments.len() == params.len() && kept().all(|(&it, &ty)| self.last_type_of(it) == ty);
+        let is_doomed = || {
+            self.function_of(call)
+                .is_some_and(|it| self.events.contains(&Event::Doomed(it)))
+        };
+        require(
+            function != callee || fits || is_doomed(),
+            Mistake::Call(id, callee),
+        )?;
+        if function == callee && params.contains(&None) {
+            let operands: Vec<u32> = [ty, id, function]
                 .iter()
-                .copied()
-                .filter(|it| !self.edits.removed.contains(&it.0))
-        };
-        if params().eq(self.draft.function.params().map(|it| (it.id(), it.ty()))) {
-            return;
+                .chain(kept().map(|it| it.0))
+                .map(|it| it.0)
+                .collect();
+            self.module.rewrite(call, Opcode::FunctionCall, &operands);
+            self.touch(call);
         }
-        let old = std::mem::take(&mut self.draft.body.prologue);
-        let mut instructions = Instructions::new(&old, 0);
-        let Some(&[_, result, id, control, _]) = instructions.next().map(Instruction::words) else {
-            unreachable!("the input has been checked");
-        };
-        let types: Vec<u32> = [result]
-            .into_iter()
-            .chain(params().map(|it| it.1.0))
-            .collect();
-        let ty = self
-            .draft
-            .globals
-            .declare(Opcode::TypeFunction, None, &types);
-        let prologue = &mut self.draft.body.prologue;
-        push_instruction(prologue, Opcode::Function, [result, id, control, ty.0]);
-        for (param, ty) in params() {
-            push_instruction(prologue, Opcode::FunctionParameter, [ty.0, param.0]);
-        }
-        let markers = instructions.filter(|it| it.opcode() != Opcode::FunctionParameter);
-        prologue.extend(markers.flat_map(Instruction::words));
+        Ok(())
     }
 }

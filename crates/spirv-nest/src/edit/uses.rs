@@ -1,43 +1,92 @@
 //! Changing what is used: every use of a value, a condition, or what a function returns.
 
-use super::FunctionEditor;
-use super::encoding::global_type;
 use super::error::{EditError, Mistake, Result, require};
-use super::layout::Key;
-use crate::binary::{Id, Instruction, Opcode, first_word};
-use crate::collections::{Map, Set};
-use crate::draft::{Exit, Words};
-use crate::module::BlockId;
+use super::{CodeEditor, FunctionEditor};
+use crate::binary::{Id, Opcode};
+use crate::live::{Inst, Use};
 
-impl FunctionEditor<'_> {
-    /// Makes this function use `new` wherever it uses `old`, which may be a global.
+impl CodeEditor {
+    /// Makes the whole module use `new` wherever it uses `old`, at once.
     ///
-    /// It takes effect when the function's edits end. Then `new` must be defined at each use that the
-    /// input has. A use that an edit has added stays where `new` is not defined, so `new` can be computed
-    /// from `old`.
+    /// A use that this pass has added stays where `new` is not defined, so `new` can be computed from
+    /// `old`. So does debug information.
     ///
     /// # Errors
     ///
-    /// If the two are not values of one type, or `old` has been replaced already.
-    pub fn replace_uses(&mut self, old: Id, new: Id) -> Result<(), EditError> {
-        let expected = self.type_of(old)?;
+    /// If the two are not values of one type, or `new` is not defined at another use.
+    pub fn replace_all_uses(&mut self, old: Id, new: Id) -> Result<(), EditError> {
+        self.require_replacement(old, new)?;
+        let home = self
+            .last_definition(old)
+            .and_then(|it| self.function_of(it));
+        self.require_known_operands(home)?;
+        let (reached, missed) = self.partition_uses(old, new, None);
+        self.require_may_stay(&missed, new)?;
+        self.redirect(&reached, new);
+        Ok(())
+    }
+
+    /// `old` may have been removed.
+    fn require_replacement(&self, old: Id, new: Id) -> Result<()> {
+        let expected = self.last_type_of(old).filter(|_| self.is_lost(old));
+        let expected = expected.map_or_else(|| self.value(old).map(|it| it.1), Ok)?;
         require(
-            self.type_of(new)? == expected,
+            self.value(new)?.1 == expected,
             Mistake::WrongType {
                 value: new,
                 expected,
             },
-        )?;
-        require(
-            !self.edits.replacements.contains_key(&old),
-            Mistake::ChangedTwice(old),
-        )?;
-        self.require_known_operands()?;
-        if old != new {
-            self.edits.replacements.insert(old, new);
-            self.is_changed = true;
+        )
+    }
+
+    /// The uses of `old` at which `new` is defined, and the others. With a `function`, only its uses count.
+    pub(super) fn partition_uses(
+        &mut self,
+        old: Id,
+        new: Id,
+        function: Option<Id>,
+    ) -> (Vec<Use>, Vec<Use>) {
+        let counts = |it: &Use| function.is_none() || self.function_of(it.user) == function;
+        let uses: Vec<Use> = self.uses(old).filter(counts).collect();
+        let Some(definition) = self.defining(new) else {
+            return (Vec::new(), uses);
+        };
+        uses.into_iter()
+            .partition(|&it| match self.is_global(definition) {
+                true => it.user != definition,
+                false => {
+                    self.function_of(it.user) == self.function_of(definition)
+                        && self.reaches_use(definition, it)
+                }
+            })
+    }
+
+    /// Fails unless each of these uses, at which `value` is not defined, is new or debug information.
+    fn require_may_stay(&self, uses: &[Use], value: Id) -> Result<()> {
+        let must_change =
+            |it: &&Use| it.user < self.first_added && !self.facts(it.user).is_debug_info();
+        uses.iter()
+            .find(must_change)
+            .map_or(Ok(()), |&it| Err(self.out_of_reach(value, it)))
+    }
+
+    pub(super) fn out_of_reach(&self, value: Id, found: Use) -> EditError {
+        match self.block_of_use(found) {
+            Some(label) => Mistake::OutOfReachIn(value, label).into(),
+            None => EditError::from(Mistake::OutOfReach(value))
+                .in_operand(self.opcode(found.user), found.index),
         }
-        Ok(())
+    }
+
+    fn redirect(&mut self, uses: &[Use], new: Id) {
+        for &Use { user, index } in uses {
+            self.module.set_id(user, index, new);
+            match self.is_global(user) {
+                true => self.module.hoist_operands(user),
+                false => self.touch(user),
+            }
+        }
+        self.note_use(new);
     }
 
     /// Changes the condition of the branch, or the selector of the switch, that ends the block `label`.
@@ -46,17 +95,8 @@ impl FunctionEditor<'_> {
     ///
     /// If the block ends otherwise, or `value` is of another type or not defined there.
     pub fn set_condition(&mut self, label: Id, value: Id) -> Result<(), EditError> {
-        let (block, end) = self.edits.layout.last_block(label)?;
-        let old = *self.draft[block]
-            .exit
-            .condition_mut()
-            .ok_or(Mistake::IsNot(label, "a block with a condition"))?;
-        self.require_type(&end, value, self.type_of(old)?)?;
-        if let Some(condition) = self.draft[block].exit.condition_mut() {
-            *condition = value;
-        }
-        self.is_changed = true;
-        Ok(())
+        let opcodes = [Opcode::BranchConditional, Opcode::Switch];
+        self.set_first_operand(label, &opcodes, "a block with a condition", value)
     }
 
     /// Changes what the block `label` returns.
@@ -65,14 +105,37 @@ impl FunctionEditor<'_> {
     ///
     /// If it returns no value, or `value` is of another type or not defined there.
     pub fn set_return_value(&mut self, label: Id, value: Id) -> Result<(), EditError> {
-        let (block, end) = self.edits.layout.last_block(label)?;
-        let returns_value = self.draft[block].returned().flatten().is_some();
-        require(
-            returns_value,
-            Mistake::IsNot(label, "a block that returns a value"),
-        )?;
-        self.draft[block].exit = self.returning(&end, Some(value))?;
-        self.is_changed = true;
+        self.set_first_operand(
+            label,
+            &[Opcode::ReturnValue],
+            "a block that returns a value",
+            value,
+        )
+    }
+
+    fn set_first_operand(
+        &mut self,
+        label: Id,
+        opcodes: &[Opcode],
+        wanted: &'static str,
+        value: Id,
+    ) -> Result<()> {
+        let terminator = self.terminator(label)?;
+        let old = self
+            .get(terminator)
+            .id(1)
+            .filter(|_| opcodes.contains(&self.opcode(terminator)));
+        let ty = old
+            .and_then(|it| self.last_type_of(it))
+            .ok_or(Mistake::IsNot(label, wanted))?;
+        self.require_type(terminator, value, ty)?;
+        self.redirect(
+            &[Use {
+                user: terminator,
+                index: 1,
+            }],
+            value,
+        );
         Ok(())
     }
 
@@ -83,11 +146,7 @@ impl FunctionEditor<'_> {
     ///
     /// For another opcode, or a block that has a successor.
     pub fn set_ending(&mut self, label: Id, opcode: Opcode) -> Result<(), EditError> {
-        let (block, _) = self.edits.layout.last_block(label)?;
-        require(
-            self.draft[block].edges.is_empty(),
-            Mistake::IsNot(label, "a block without successors"),
-        )?;
+        let terminator = self.ending(label)?;
         require(
             matches!(
                 opcode,
@@ -95,149 +154,90 @@ impl FunctionEditor<'_> {
             ),
             Mistake::Unfit(opcode, "does not end an invocation"),
         )?;
-        self.draft[block].exit = Exit::End(Words::from_slice(&[first_word(opcode, 1)]));
-        self.is_changed = true;
+        self.module.rewrite(terminator, opcode, &[]);
+        self.touch(terminator);
         Ok(())
     }
 
-    /// A return at `key`, which must have a value just if the function has one.
-    pub(super) fn returning(&self, key: &Key, value: Option<Id>) -> Result<Exit> {
-        let function = self.draft.function;
-        match (
-            function
-                .return_type()
-                .filter(|&ty| !self.draft.globals.is_void(ty)),
-            value,
-        ) {
-            (Some(ty), Some(value)) => self.require_type(key, value, ty)?,
-            (Some(_), None) => return Err(Mistake::IsNot(function.id(), "a void function").into()),
-            (None, Some(_)) => {
-                return Err(Mistake::IsNot(function.id(), "a function with a value").into());
-            }
-            (None, None) => {}
-        }
-        Ok(Exit::returning(value))
-    }
-
-    /// The type of a value, wherever it is defined.
-    fn type_of(&self, value: Id) -> Result<Id> {
-        let param = self
-            .edits
-            .params
-            .iter()
-            .find(|it| it.0 == value)
-            .map(|it| it.1);
-        let of_input = || {
-            self.draft
-                .function
-                .module()
-                .type_of(value)
-                .filter(|_| self.draft.globals.is_removed(value))
-        };
-        let known = self.local(value).map(|it| it.1).or(param).or_else(of_input);
-        known.map_or_else(|| global_type(&self.draft.globals, value), Ok)
-    }
-
-    /// Carries out [`replace_uses`](Self::replace_uses), and checks the uses of moved instructions.
-    pub(super) fn settle_uses(&mut self) -> Result<()> {
-        let (layout, module) = (&self.edits.layout, self.draft.function.module());
-        if self.edits.replacements.is_empty() && layout.moved.is_empty() {
-            return Ok(());
-        }
-        let moved = layout
-            .moved
-            .keys()
-            .filter_map(|&offset| module.instruction_at(offset as u32).result_id());
-        let mut last: Map<Id, Id> = moved.map(|id| (id, id)).collect();
-        last.extend(last_replacements(&self.edits.replacements)?);
-        let moved_to: Set<&Key> = layout.moved.values().collect();
-
-        let mut changes = Vec::new();
-        for entry in layout.instructions(self.draft.function) {
-            let is_added = entry.key.is_new() && !moved_to.contains(&entry.key);
-            let instruction = Instruction::at(entry.words, 0).expect("it is whole");
-            // Debug information that cannot follow goes on describing the old value.
-            let may_stay = is_added || self.draft.globals.debug_op(instruction).is_some();
-            let (mut words, mut outcome) = (Words::from_slice(entry.words), Ok(()));
-            let renamed = self.draft.globals.rename(&mut words, |id| {
-                self.settled(&last, id, &entry.key, may_stay)
-                    .unwrap_or_else(|error| {
-                        outcome = Err(error);
-                        id
-                    })
-            });
-            renamed.map_err(Mistake::UnknownOperands)?;
-            outcome?;
-            if *words != *entry.words {
-                changes.push((entry.key, Some(words)));
-            }
-        }
-        self.edits.layout.changes.extend(changes);
-        for (block, end) in self.edits.layout.block_ends() {
-            self.settle_exit(&last, block, &end)?;
-        }
-        Ok(())
-    }
-
-    fn settle_exit(&mut self, last: &Map<Id, Id>, block: BlockId, end: &Key) -> Result<()> {
-        let (mut exit, mut edges) = (
-            self.draft[block].exit.clone(),
-            self.draft[block].edges.clone(),
-        );
-        let is_added = !end.is_terminator_of_input();
-        for (variable, value) in edges.iter_mut().flat_map(|edge| &mut edge.assignments) {
-            *value = self.settled(
-                last,
-                *value,
-                end,
-                is_added || variable.index() >= self.edits.input_variables,
-            )?;
-        }
-        if let Some(condition) = exit.condition_mut() {
-            *condition = self.settled(last, *condition, end, is_added)?;
-        }
-        // Every operand of a terminator without successors is an id.
-        if let Exit::End(words) = &mut exit {
-            for word in &mut words[1..] {
-                *word = self.settled(last, Id(*word), end, is_added)?.0;
-            }
-        }
-        self.draft[block].set_exit(exit, edges);
-        Ok(())
-    }
-
-    /// What the use of `value` at `key` becomes. `last` has the end of each chain of replacements.
-    fn settled(&self, last: &Map<Id, Id>, value: Id, key: &Key, may_stay: bool) -> Result<Id> {
-        let is_there = |id: &Id| {
-            self.local(*id)
-                .is_none_or(|it| self.edits.dominates(&it.0, key))
-        };
-        let Some(&wanted) = last.get(&value) else {
-            return Ok(value);
-        };
-        let chain =
-            std::iter::successors(Some(value), |id| self.edits.replacements.get(id).copied());
-        let found = Some(wanted)
-            .filter(is_there)
-            .or_else(|| chain.take_while(|_| may_stay).filter(is_there).last());
-        let label = self.draft[self.edits.layout.block_at(key)].label;
-        Ok(found.ok_or(Mistake::OutOfReachIn(wanted, label))?)
+    /// The terminator of a block that has no successor.
+    pub(super) fn ending(&mut self, label: Id) -> Result<Inst> {
+        let terminator = self.terminator(label)?;
+        require(
+            !is_branch(self.opcode(terminator)),
+            Mistake::IsNot(label, "a block without successors"),
+        )?;
+        Ok(terminator)
     }
 }
 
-/// Where each chain of replacements ends.
-fn last_replacements(replacements: &Map<Id, Id>) -> Result<Map<Id, Id>> {
-    let mut last: Map<Id, Id> = Map::default();
-    for &first in replacements.keys() {
-        let (mut chain, mut value) = (Vec::new(), first);
-        while let Some(&next) = last.get(&value).or(replacements.get(&value)) {
-            require(
-                chain.len() <= replacements.len(),
-                Mistake::IsNot(value, "replaced by another value in the end"),
-            )?;
-            chain.push(std::mem::replace(&mut value, next));
+/// Whether `opcode` is that of a terminator with successors.
+pub(super) fn is_branch(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::Branch | Opcode::BranchConditional | Opcode::Switch
+    )
+}
+
+impl FunctionEditor<'_> {
+    /// Makes this function use `new` wherever it uses `old`, which may be a global.
+    ///
+    /// It takes effect at once wherever `new` is defined, and again when the function's edits end. By then
+    /// `new` must be defined at each use that the function had. A use that an edit has added stays where
+    /// `new` is not defined, so `new` can be computed from `old`.
+    ///
+    /// # Errors
+    ///
+    /// If the two are not values of one type, or `old` has been replaced already.
+    pub fn replace_uses(&mut self, old: Id, new: Id) -> Result<(), EditError> {
+        self.require_replacement(old, new)?;
+        require(
+            !self.replacements.contains_key(&old),
+            Mistake::ChangedTwice(old),
+        )?;
+        self.require_known_operands(Some(self.function))?;
+        if old == new {
+            return Ok(());
         }
-        last.extend(chain.into_iter().map(|id| (id, value)));
+        require(
+            self.last_replacement(new) != old,
+            Mistake::IsNot(old, "replaced by another value in the end"),
+        )?;
+        self.replacements.insert(old, new);
+        self.replace_where_defined(old);
+        Ok(())
     }
-    Ok(last)
+
+    /// The end of the chain of replacements that starts at `value`.
+    fn last_replacement(&self, value: Id) -> Id {
+        let chain = std::iter::successors(Some(value), |it| self.replacements.get(it).copied());
+        chain.last().unwrap_or(value)
+    }
+
+    /// Returns the uses at which the last replacement of `old` is not defined. Those that edits have
+    /// added get its first replacement, if that is defined there.
+    fn replace_where_defined(&mut self, old: Id) -> Vec<Use> {
+        let (function, first, last) = (
+            Some(self.function),
+            self.replacements[&old],
+            self.last_replacement(old),
+        );
+        let (reached, missed) = self.partition_uses(old, last, function);
+        self.redirect(&reached, last);
+        if first != last && !missed.is_empty() {
+            let (reached, _) = self.partition_uses(old, first, function);
+            self.redirect(&reached, first);
+        }
+        missed
+    }
+
+    /// Carries out [`replace_uses`](Self::replace_uses) for the uses that came later.
+    pub(super) fn settle_replacements(&mut self) -> Result<()> {
+        let mut replaced: Vec<Id> = self.replacements.keys().copied().collect();
+        replaced.sort_unstable();
+        for old in replaced {
+            let missed = self.replace_where_defined(old);
+            self.require_may_stay(&missed, self.last_replacement(old))?;
+        }
+        Ok(())
+    }
 }

@@ -204,15 +204,6 @@ impl Module<'_> {
             .find(|it| it.kind() == kind)
     }
 
-    /// [`Self::decorations`] or [`Self::member_decorations`].
-    pub(crate) fn decorations_of(
-        &self,
-        (id, member): Target,
-    ) -> impl Iterator<Item = Annotation<'_>> {
-        let subject = member.map_or(Subject::DECORATION, Subject::member_decoration);
-        (self.statements(id, subject)).flat_map(move |it| self.resolve(id, member, it))
-    }
-
     /// The decoration in `instruction`, or those of the group that it applies.
     fn resolve<'m>(
         &'m self,

@@ -1,6 +1,6 @@
 //! Constants by value, and specialization constants.
 
-use super::{Module, Scalar};
+use super::{Module, Scalar, Type};
 use crate::binary::{Decoration, Id, Ids, Instruction, Opcode, Role, join_words};
 
 /// The value of a constant.
@@ -40,7 +40,8 @@ impl Module<'_> {
     /// and an `OpUndef`.
     pub fn constant(&self, id: Id) -> Option<Constant<'_>> {
         let definition = self.definition(id)?;
-        (definition.opcode().role() == Role::Constant).then(|| self.value_of(definition))
+        (definition.opcode().role() == Role::Constant)
+            .then(|| Constant::declared_by(definition, |ty| self.ty(ty)))
     }
 
     /// The value of the constant `id`, if it is a bool or a number.
@@ -53,14 +54,8 @@ impl Module<'_> {
 
     /// The specialization constant `id`.
     pub fn spec_constant(&self, id: Id) -> Option<SpecConstant<'_>> {
-        let definition = self.definition(id)?;
-        let ty = definition.result_type()?;
-        (definition.opcode().role() == Role::SpecConstant).then(|| SpecConstant {
-            id,
-            ty,
-            spec_id: (self.decoration(id, Decoration::SpecId)).and_then(|it| it.value()),
-            default: self.value_of(definition),
-        })
+        let spec_id = || self.decoration(id, Decoration::SpecId)?.value();
+        SpecConstant::declared_by(self.definition(id)?, |ty| self.ty(ty), spec_id)
     }
 
     /// Every specialization constant, in the order of the input.
@@ -73,11 +68,34 @@ impl Module<'_> {
         let definition = self.definition(id)?;
         join_words(definition.words_from(3)).filter(|_| definition.opcode() == Opcode::Constant)
     }
+}
 
-    fn value_of<'m>(&'m self, definition: Instruction<'m>) -> Constant<'m> {
+impl<'m> SpecConstant<'m> {
+    /// `look_up` gives the type that an id declares.
+    pub(crate) fn declared_by(
+        definition: Instruction<'m>,
+        look_up: impl Fn(Id) -> Option<Type<'m>>,
+        spec_id: impl FnOnce() -> Option<u32>,
+    ) -> Option<Self> {
+        let (ty, id) = definition.result_type().zip(definition.result_id())?;
+        (definition.opcode().role() == Role::SpecConstant).then(|| Self {
+            id,
+            ty,
+            spec_id: spec_id(),
+            default: Constant::declared_by(definition, look_up),
+        })
+    }
+}
+
+impl<'m> Constant<'m> {
+    /// `look_up` gives the type that an id declares.
+    pub(crate) fn declared_by(
+        definition: Instruction<'m>,
+        look_up: impl Fn(Id) -> Option<Type<'m>>,
+    ) -> Self {
         let (opcode, words) = (definition.opcode(), definition.words_from(3));
         let scalar = |bits: u64| {
-            let ty = self.ty(definition.result_type()?)?;
+            let ty = look_up(definition.result_type()?)?;
             Scalar::new(ty, bits).map(Constant::Scalar)
         };
         let value = match opcode {

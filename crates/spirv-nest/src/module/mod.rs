@@ -41,8 +41,7 @@ pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub(crate) use function::callee;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
-#[allow(unused_imports, reason = "the editor does not ask for roots yet")]
-pub(crate) use pointers::{PointerRoots, pointer_root};
+pub(crate) use pointers::PointerRoots;
 pub use preamble::{EntryPoint, Mode};
 pub use scalar::Scalar;
 pub(crate) use source::OwnedSourceLine;

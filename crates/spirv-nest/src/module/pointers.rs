@@ -29,16 +29,6 @@ impl Module<'_> {
     }
 }
 
-/// [`Module::pointer_root`] over any lookup of definitions, in time linear in the chain's length.
-/// Keep a [`PointerRoots`] to ask for many pointers.
-#[allow(dead_code, reason = "the editor does not ask for roots yet")]
-pub(crate) fn pointer_root<'m>(
-    definition: impl Fn(Id) -> Option<Instruction<'m>>,
-    pointer: Id,
-) -> Id {
-    PointerRoots::default().find(definition, pointer)
-}
-
 /// Finds roots, and remembers those of long chains so that no such chain is walked twice. It is out of
 /// date once a forwarding instruction that it has seen changes.
 #[derive(Clone, Debug, Default)]
@@ -129,7 +119,10 @@ mod tests {
         ] {
             let [pointer, root] = [pointer, root].map(|name| named(&module, name));
             assert_eq!(module.pointer_root(pointer), root);
-            assert_eq!(pointer_root(|id| module.definition(id), pointer), root);
+            assert_eq!(
+                PointerRoots::default().find(|id| module.definition(id), pointer),
+                root
+            );
         }
     }
 
@@ -139,7 +132,9 @@ mod tests {
         let module = Module::from_words(&words).unwrap();
         let cycle = ["a", "b"].map(|name| named(&module, name));
         assert!(cycle.contains(&module.pointer_root(cycle[0])));
-        assert!(cycle.contains(&pointer_root(|id| module.definition(id), cycle[0])));
+        assert!(
+            cycle.contains(&PointerRoots::default().find(|id| module.definition(id), cycle[0]))
+        );
         assert_eq!(module.pointer_root(Id(9999)), Id(9999));
     }
 

@@ -134,6 +134,10 @@ impl fmt::Debug for EntryPoint<'_> {
 pub struct Mode<'m>(Instruction<'m>);
 
 impl<'m> Mode<'m> {
+    pub(crate) fn new(instruction: Instruction<'m>) -> Option<Self> {
+        (instruction.words().len() >= 3).then_some(Self(instruction))
+    }
+
     /// Which mode it is.
     pub fn kind(self) -> ExecutionMode {
         ExecutionMode(self.0.words()[2])

@@ -29,9 +29,19 @@ impl Module<'_> {
     }
 
     pub(crate) fn variable_in(&self, instruction: Instruction<'_>) -> Option<Variable> {
+        Variable::declared_by(instruction, |ty| self.ty(ty))
+    }
+}
+
+impl Variable {
+    /// `look_up` gives the type that an id declares.
+    pub(crate) fn declared_by<'m>(
+        instruction: Instruction<'_>,
+        look_up: impl Fn(Id) -> Option<Type<'m>>,
+    ) -> Option<Self> {
         let (pointee, initializer) = match instruction.opcode() {
             Opcode::UntypedVariableKHR => (instruction.id(4), instruction.id(5)),
-            Opcode::Variable => match self.ty(instruction.id(1)?) {
+            Opcode::Variable => match look_up(instruction.id(1)?) {
                 Some(Type::Pointer { pointee, .. }) => (pointee, instruction.id(4)),
                 _ => (None, instruction.id(4)),
             },

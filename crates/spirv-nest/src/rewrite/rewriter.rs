@@ -4,7 +4,8 @@ use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
 use crate::binary::{Id, Role, UnknownOperands};
 use crate::check::{Severity, check_function, is_structured, stray_use, undefined_id};
-use crate::draft::{Cause, Draft, Finished, Globals, ModuleDraft, RewriteError};
+use crate::draft::{Cause, Draft, Finished, Globals, RewriteError, Source};
+use crate::live::LiveModule;
 use crate::module::{Block, Function, Module};
 
 /// Fails if any instruction uses an id that nothing defines. The rewrites and the
@@ -24,7 +25,11 @@ pub fn require_defined_ids(module: &Module<'_>) -> Result<(), RewriteError> {
 }
 
 pub(super) struct Rewriter<'m> {
-    pub(super) module: ModuleDraft<'m>,
+    source: Source<'m>,
+    /// Opened when the first function changes, since most modules need no change.
+    module: Option<LiveModule>,
+    /// The words of the function that changed last. It goes into the module when its rounds are over.
+    current: Option<(Id, Vec<u32>)>,
     tangled: Tangled<'m>,
     changes: Vec<Change>,
 }
@@ -49,7 +54,8 @@ pub(super) struct Subject<'s> {
     pub(super) function: Function<'s>,
     pub(super) context: &'s Context<'s>,
     pub(super) tangled: &'s Tangled<'s>,
-    globals: Globals<'s>,
+    input: &'s Module<'s>,
+    module: &'s mut Option<LiveModule>,
     /// Whether no rewrite has changed it yet.
     pub(super) is_input: bool,
 }
@@ -69,7 +75,9 @@ impl<'m> Rewriter<'m> {
             }
         }
         Ok(Self {
-            module: ModuleDraft::new(input),
+            source: Source::new(input),
+            module: None,
+            current: None,
             tangled: Tangled::new(input),
             changes: Vec::new(),
         })
@@ -83,19 +91,20 @@ impl<'m> Rewriter<'m> {
         original: Function<'m>,
         rewrite: impl FnOnce(Subject<'_>) -> Result<Option<Outcome>, RewriteError>,
     ) -> Result<bool, RewriteError> {
-        let (mut globals, functions) = self.module.parts();
-        let (input, context, id) = (globals.input, globals.context, original.id());
-        let has_changed = self.changes.last().is_some_and(|it| it.function == id);
-        let changed = if has_changed {
-            functions.view(&globals, id)?
-        } else {
-            None
+        let (input, context, id) = (self.source.input, &self.source.context, original.id());
+        let changed = match (&self.current, &self.module) {
+            (Some((current, words)), Some(module)) if *current == id => {
+                Some(self.source.reader.read(input, module, words)?)
+            }
+            _ => None,
         };
+        let has_changed = changed.is_some();
         let subject = Subject {
             function: changed.unwrap_or(original),
             context,
             tangled: &self.tangled,
-            globals: globals.reborrow(),
+            input,
+            module: &mut self.module,
             is_input: changed.is_none(),
         };
         let outcome = match changed {
@@ -112,7 +121,10 @@ impl<'m> Rewriter<'m> {
             return Ok(false);
         };
 
-        functions.set(id, finished.words);
+        if !has_changed {
+            self.module();
+        }
+        self.current = Some((id, finished.words));
         match self.changes.last_mut().filter(|_| has_changed) {
             Some(change) => change.additions += finished.additions,
             None => self.changes.push(Change {
@@ -124,11 +136,26 @@ impl<'m> Rewriter<'m> {
         Ok(true)
     }
 
-    pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
-        let input = self.module.input();
-        let module = match self.changes.is_empty() && !self.module.is_canonical {
-            true => input.clone().into_owned(),
-            false => self.module.finish()?,
+    pub(super) fn input(&self) -> &'m Module<'m> {
+        self.source.input
+    }
+
+    /// The module with every change so far.
+    pub(super) fn module(&mut self) -> &mut LiveModule {
+        let module = self
+            .module
+            .get_or_insert_with(|| LiveModule::new(self.source.input));
+        if let Some((id, words)) = self.current.take() {
+            module.replace_function(id, &words);
+        }
+        module
+    }
+
+    pub(super) fn finish(mut self) -> Result<Rewritten, RewriteError> {
+        let input = self.input();
+        let module = match self.module.is_some() {
+            true => self.module().finish(input)?,
+            false => input.clone().into_owned(),
         };
         Ok(Rewritten {
             module,
@@ -141,7 +168,16 @@ impl<'s> Subject<'s> {
     /// A draft of a function whose values mean something. The repair would give any other use an
     /// undef, and hide its producer's mistake.
     pub(super) fn open(self) -> Result<Draft<'s>, RewriteError> {
-        let draft = Draft::new(self.function, self.globals)?;
+        let (input, context) = (self.input, self.context);
+        let live = self.module.get_or_insert_with(|| LiveModule::new(input));
+        let draft = Draft::new(
+            self.function,
+            Globals {
+                input,
+                context,
+                live,
+            },
+        )?;
         if self.is_input
             && let Some(stray) = stray_use(self.context, self.function)
         {

@@ -157,7 +157,6 @@ macro_rules! requirements {
     ($kind:ident: $($name:ident => $version:expr, $extensions:expr, [$($capability:ident)*];)*) => {
         impl $kind {
             /// What a module needs in order to use it, or `None` if it is unknown.
-            #[allow(dead_code, reason = "the editor does not check storage classes yet")]
             pub(crate) fn requirements(self) -> Option<Requirements> {
                 match self {
                     $(Self::$name => Some(Requirements {

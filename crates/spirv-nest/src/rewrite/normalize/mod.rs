@@ -74,7 +74,7 @@ fn take_rounds(
         {}
     }
     if profile == Profile::Naga {
-        module_form::cure(&mut rewriter.module);
+        module_form::fix(&mut rewriter);
     }
     match profile {
         // No last round has looked at these results.

@@ -22,22 +22,25 @@ fn negate(edit: &mut FunctionEditor<'_>, place: Place<'_>, value: u32) -> Result
 #[test]
 fn values_out_of_reach() {
     for (place, value) in [(11, 20), (12, 20), (13, 21), (10, 22)] {
-        let message = format!("%{value} is not defined on every path to this place");
+        let message =
+            format!("operand 1 of OpNot: %{value} is not defined on every path to this place");
         let place = Place::Start(Id(place));
         assert_refused(DIAMOND, &|edit, _| negate(edit, place, value), &message);
     }
     let two = "10: Return; FunctionEnd; Function 1 30 0 8; 31: Not 3 32 6; Return";
     for value in [32, 31, 10, UINT.0, 99] {
-        let message = format!("%{value} is not a value of this function, or a global one");
+        let message = format!(
+            "operand 1 of OpNot: %{value} is not a value of this function, or a global one"
+        );
         assert_refused(
             two,
             &|edit, _| negate(edit, Place::End(Id(10)), value),
             &message,
         );
     }
-    let message = "%31 is not a block in this function's tree";
+    let message = "%31 is not a block of a function under edit";
     assert_refused(two, &|edit, _| negate(edit, Place::End(Id(31)), 6), message);
-    let message = "the OpNot at word 50 is not among this function's straight-line instructions";
+    let message = "OpNot is not inside a block of a function under edit";
     assert_refused(
         two,
         &|edit, module| edit.remove(definition(module, 32)),
@@ -81,11 +84,16 @@ fn instructions_that_do_not_fit() {
             message,
         );
     }
-    let message = "the OpPhi at word 45 is not among this function's straight-line instructions";
     assert_refused(
         LOOP,
-        &|edit, module| edit.remove(definition(module, 20)),
-        message,
+        &|edit, module| edit.replace(definition(module, 20), Opcode::Not, &[6]),
+        "OpPhi is no straight-line instruction",
+    );
+    let other = function(LOOP);
+    assert_refused(
+        LOOP,
+        &|edit, _| edit.remove(definition(&read(&other), 21)),
+        "the instruction belongs to another module",
     );
 }
 
@@ -104,7 +112,11 @@ fn declarations_that_do_not_fit() {
         "this type needs the capability Float64",
     );
     ty(Op::TypeInt, &[7, 0], "OpTypeInt has no such width or sign");
-    ty(Op::TypeVector, &[21, 2], "%21 is not a type or a constant");
+    ty(
+        Op::TypeVector,
+        &[21, 2],
+        "operand 1 of OpTypeVector: %21 is not a type or a constant",
+    );
     let constant = |opcode: Op, ty: Id, message| {
         assert_refused(
             LOOP,

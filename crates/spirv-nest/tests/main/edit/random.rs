@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use spirv::Op;
+use spirv_nest::op::MemoryOperands;
 use spirv_nest::{
     Block, Capability, Construct, ControlFlowStructurizer, Decoration, EditError, Editor, Event,
     FunctionEditor, Id, LoopControl, Module, Node, Opcode, Place, Region, RegionTree,
@@ -247,21 +248,12 @@ impl<'s, 'e> Sequence<'s, 'e> {
 
     fn call(&mut self, block: Block<'s>) -> Result<(), EditError> {
         let (place, Extras { variable, function }) = (self.place(block), self.extras);
+        let store = (self.edit.at(place)?.ins()).store(variable, self.one, MemoryOperands::NONE)?;
+        let value = self
+            .edit
+            .compute(store.after(), Opcode::Load, self.uint, &[variable.0])?;
         self.edit
-            .insert(place, Opcode::Store, &[variable.0, self.one.0])?;
-        let store = self.edit.last_added().unwrap();
-        let value = self.edit.compute(
-            Place::AfterAdded(store),
-            Opcode::Load,
-            self.uint,
-            &[variable.0],
-        )?;
-        self.edit.compute(
-            Place::BeforeAdded(store),
-            Opcode::CopyObject,
-            self.uint,
-            &[self.one.0],
-        )?;
+            .compute(store.before(), Opcode::CopyObject, self.uint, &[self.one.0])?;
         self.edit
             .compute(
                 place,

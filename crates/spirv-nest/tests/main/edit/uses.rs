@@ -62,11 +62,10 @@ fn operands_and_conditions_change() {
 #[test]
 fn a_new_instruction_is_a_place() {
     let module = edited("10: Not 3 20 6; Return", |edit, _| {
-        edit.insert(Place::End(Id(10)), Opcode::Nop, &[])?;
-        let nop = edit.last_added().unwrap();
+        let nop = edit.at(Place::End(Id(10)))?.ins().nop()?;
         edit.compute(Place::End(Id(10)), Opcode::BitCount, UINT, &[6])?;
-        edit.compute(Place::AfterAdded(nop), Opcode::SNegate, UINT, &[6])?;
-        edit.compute(Place::BeforeAdded(nop), Opcode::BitReverse, UINT, &[6])
+        edit.compute(nop.after(), Opcode::SNegate, UINT, &[6])?;
+        edit.compute(nop.before(), Opcode::BitReverse, UINT, &[6])
             .map(drop)
     });
     assert_eq!(

@@ -1,0 +1,112 @@
+//! What a draft sees of the module around its function.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Cause, RewriteError};
+use crate::analysis::Context;
+use crate::binary::{Facts, Header, Id, Instruction, Opcode, UnknownOperands};
+use crate::limits::MAX_ID_BOUND;
+use crate::live::LiveModule;
+use crate::module::{Annotation, Module, Target};
+
+/// The live module, in which a draft looks up and declares types, constants and decorations. The draft's
+/// own function is out of date there until the draft is finished.
+pub(crate) struct Globals<'d> {
+    pub(crate) input: &'d Module<'d>,
+    pub(crate) context: &'d Context<'d>,
+    pub(crate) live: &'d mut LiveModule,
+}
+
+impl Deref for Globals<'_> {
+    type Target = LiveModule;
+
+    fn deref(&self) -> &LiveModule {
+        self.live
+    }
+}
+
+impl DerefMut for Globals<'_> {
+    fn deref_mut(&mut self) -> &mut LiveModule {
+        self.live
+    }
+}
+
+impl Globals<'_> {
+    /// A number above every id.
+    pub(crate) fn bound(&self) -> u32 {
+        self.id_bound()
+    }
+
+    /// The definition of a function, or of something outside all functions.
+    #[inline]
+    pub(crate) fn definition(&self, id: Id) -> Option<Instruction<'_>> {
+        let is_visible = |&it: &_| self.is_global(it) || self.opcode(it) == Opcode::Function;
+        Some(self.get(self.defining(id).filter(is_visible)?))
+    }
+
+    pub(crate) fn decorations(&self, target: Target) -> impl Iterator<Item = Annotation<'_>> {
+        self.decorations_of(target)
+    }
+
+    pub(crate) fn name(&self, id: Id) -> Option<String> {
+        self.live.name(id).map(String::from)
+    }
+
+    pub(crate) fn facts(&self, instruction: Instruction<'_>) -> Facts {
+        self.facts_of(instruction)
+    }
+
+    /// Replaces each id operand of some instructions.
+    pub(crate) fn rename(
+        &self,
+        words: &mut [u32],
+        mut rename: impl FnMut(Id) -> Id,
+    ) -> Result<(), UnknownOperands> {
+        let (mut offset, mut changes) = (0, Vec::new());
+        while let Some(instruction) = Instruction::at(words, offset) {
+            self.visit_ids(instruction, |old, index| {
+                let new = rename(old);
+                if new != old {
+                    changes.push((offset + index, new));
+                }
+            })?;
+            offset = instruction.end();
+        }
+        for (index, Id(new)) in changes {
+            words[index] = new;
+        }
+        Ok(())
+    }
+}
+
+impl LiveModule {
+    /// Why new ids cannot start at the input's bound, if they cannot.
+    pub(super) fn bound_fault(&self) -> Option<Cause> {
+        let (bound, highest) = (self.input_bound(), self.highest_input_id());
+        if bound > MAX_ID_BOUND {
+            Some(Cause::OutOfIds)
+        } else {
+            (highest.0 >= bound).then_some(Cause::BoundTooLow { bound, id: highest })
+        }
+    }
+
+    /// Fails if a new id could name something that the input defines, or would be over the limit.
+    pub(crate) fn require_sound_bound(&self) -> Result<(), RewriteError> {
+        self.bound_fault().map_or(Ok(()), |cause| {
+            Err(RewriteError::new(None, Header::BOUND_OFFSET, cause))
+        })
+    }
+
+    /// The module as it now stands. `input` is what it was made from.
+    pub(crate) fn finish(&self, input: &Module<'_>) -> Result<Module<'static>, RewriteError> {
+        if self.id_bound() > self.input_bound().max(MAX_ID_BOUND) {
+            return Err(RewriteError::new(
+                None,
+                Header::BOUND_OFFSET,
+                Cause::OutOfIds,
+            ));
+        }
+        self.to_module(input)
+            .map_err(|error| RewriteError::new(None, 0, Cause::Unreadable(error)))
+    }
+}

@@ -1,0 +1,165 @@
+//! Which values an instruction may use where.
+
+use super::CodeEditor;
+use super::code::Event;
+use super::encoding::{Words, encode, is_straight_line};
+use super::error::{EditError, Mistake, Result, require};
+use crate::binary::{Forwarding, Id, Instruction, Layout, Opcode, PointerStep, StorageClass};
+use crate::live::Inst;
+use crate::module::Type;
+use crate::op;
+
+impl CodeEditor {
+    /// The type of `value`, which must be there on every path to the node `at`.
+    pub(super) fn type_at(&mut self, at: Inst, value: Id) -> Result<Id> {
+        let (definition, ty) = self.value(value)?;
+        if !self.is_global(definition) {
+            let is_own = self.function_of(definition) == self.function_of(at);
+            require(
+                is_own,
+                Mistake::IsNot(value, "a value of this function, or a global one"),
+            )?;
+            require(self.reaches(definition, at), Mistake::OutOfReach(value))?;
+        }
+        Ok(ty)
+    }
+
+    /// The definition and the type of a value, wherever it stands.
+    pub(super) fn value(&self, value: Id) -> Result<(Inst, Id)> {
+        let definition = self
+            .defining(value)
+            .filter(|&it| self.opcode(it) != Opcode::Function);
+        let typed = definition.and_then(|it| Some((it, self.get(it).result_type()?)));
+        Ok(typed.ok_or_else(|| match self.is_lost(value) {
+            true => Mistake::IsNot(value, "defined any more"),
+            false => Mistake::IsNot(value, "a value of this function, or a global one"),
+        })?)
+    }
+
+    pub(super) fn require_type(&mut self, at: Inst, value: Id, expected: Id) -> Result<()> {
+        let found = self.type_at(at, value)?;
+        self.note_use(value);
+        require(found == expected, Mistake::WrongType { value, expected })
+    }
+
+    pub(super) fn require_condition(&mut self, at: Inst, value: Id) -> Result<()> {
+        let ty = self.type_at(at, value)?;
+        require(
+            self.ty(ty) == Some(Type::Bool),
+            Mistake::IsNot(value, "a scalar bool"),
+        )
+    }
+
+    /// The words of a straight-line instruction that may stand before the node `at`. `result` is a type
+    /// and an id.
+    pub(super) fn checked_words(
+        &mut self,
+        at: Inst,
+        opcode: Opcode,
+        result: Option<(Id, Id)>,
+        operands: &[u32],
+    ) -> Result<Words> {
+        require(
+            is_straight_line(opcode),
+            Mistake::Unfit(opcode, "is no straight-line instruction"),
+        )?;
+        let (ty, id) = result.unzip();
+        let words = encode(opcode, ty, id, operands)?;
+        self.require_operands(
+            at,
+            Instruction::at(&words, 0).expect("it was encoded whole"),
+        )?;
+        Ok(words)
+    }
+
+    pub(super) fn require_operands(
+        &mut self,
+        at: Inst,
+        instruction: Instruction<'_>,
+    ) -> Result<()> {
+        let opcode = instruction.opcode();
+        if let Some(ty) = instruction.result_type() {
+            self.type_definition(ty)?;
+        }
+        for (index, id) in self.id_operands(instruction)? {
+            if !self.is_other_than_value(opcode, id) {
+                self.type_at(at, id)
+                    .map_err(|it| it.in_operand(opcode, index))?;
+            }
+            self.note_use(id);
+        }
+        self.require_classes(instruction)
+    }
+
+    /// Interfaces and calls are brought up to date with the new uses at the end of the pass.
+    pub(super) fn note_use(&mut self, id: Id) {
+        if self.is_function_or_global_variable(id) {
+            self.record(Event::Reached(id));
+        }
+    }
+
+    /// Whether `id` is a function or a global variable, and so can matter to an interface.
+    pub(super) fn is_function_or_global_variable(&self, id: Id) -> bool {
+        self.defining(id).is_some_and(|it| match self.opcode(it) {
+            Opcode::Function => true,
+            opcode => opcode.is_variable() && self.is_global(it),
+        })
+    }
+
+    /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
+    fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
+        self.defining(operand)
+            .is_some_and(|it| match self.opcode(it) {
+                Opcode::Function => true,
+                Opcode::String if opcode == Opcode::Line => true,
+                _ => (opcode.is_extended() || opcode.is_from_extension()) && self.is_global(it),
+            })
+    }
+
+    /// A pointer that is derived from another must keep its storage class, and a variable in a function
+    /// must be of the class Function.
+    fn require_classes(&self, instruction: Instruction<'_>) -> Result<()> {
+        let opcode = instruction.opcode();
+        let result = instruction
+            .result_type()
+            .and_then(|ty| self.class_of_type(ty));
+        if opcode.is_variable() {
+            let local = Some(StorageClass::Function);
+            return require(
+                (instruction.word(3).map(StorageClass), result) == (local, local),
+                Mistake::Unfit(
+                    opcode,
+                    "in a function must be of the class Function, like its type; `add_variable` makes a global one",
+                ),
+            );
+        }
+        let keeps_class = |it: Forwarding| match it.step {
+            PointerStep::Copy => result.is_some(),
+            step => matches!(step, PointerStep::Index | PointerStep::Offset),
+        };
+        let base = (instruction.forwarded_pointer())
+            .filter(|_| opcode.forwarding().is_some_and(keeps_class));
+        let (pointer, is_derived) = if let Some(base) = base {
+            (base, true)
+        } else if let Some(op::Load { pointer, .. }) = instruction.decode() {
+            (pointer, false)
+        } else if let Some(op::Store { pointer, .. }) = instruction.decode() {
+            (pointer, false)
+        } else {
+            return Ok(());
+        };
+        let mistake = match self.class_of(pointer) {
+            None => Mistake::IsNot(pointer, "a pointer"),
+            Some(class) if is_derived && result != Some(class) => {
+                Mistake::WrongClass(pointer, class)
+            }
+            Some(_) => return Ok(()),
+        };
+        let first = usize::from(Layout::of(opcode).first_operand);
+        let position = instruction
+            .words_from(first)
+            .iter()
+            .position(|&it| it == pointer.0);
+        Err(EditError::from(mistake).in_operand(opcode, first + position.unwrap_or(0)))
+    }
+}

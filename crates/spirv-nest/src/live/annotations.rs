@@ -1,0 +1,323 @@
+//! Names and decorations.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::chains::Chains;
+use super::{IdMap, Inst, LiveModule};
+use crate::analysis::Contents;
+use crate::binary::{Decoration, Id, Instruction, Opcode, Role, encode_string};
+use crate::collections::Map;
+use crate::module::{Annotation, Target};
+
+/// A decoration apart from its target: the opcode that would put it on an id, and its words from the
+/// kind on.
+type Detached = (Opcode, SmallVec<[u32; 4]>);
+
+/// Each opcode that decorates an id, with the one that does the same for a member.
+const MEMBER_FORMS: [(Opcode, Opcode); 3] = [
+    (Opcode::Decorate, Opcode::MemberDecorate),
+    (Opcode::DecorateString, Opcode::MemberDecorateString),
+    (Opcode::DecorateId, Opcode::MemberDecorateIdEXT),
+];
+
+/// The names and decorations of each target, as one list of instructions.
+pub(super) struct Annotations {
+    of_ids: IdMap<u32>,
+    of_members: Map<(Id, u32), u32>,
+    chains: Chains,
+    /// The instructions that apply a decoration group to each target.
+    groups: Map<Target, SmallVec<[Inst; 1]>>,
+}
+
+impl Annotations {
+    fn new(module: &LiveModule) -> Box<Self> {
+        let mut index = Box::new(Self {
+            of_ids: IdMap::new(module.bound, module.pool.len()),
+            of_members: Map::default(),
+            chains: Chains::new(module.nodes.len()),
+            groups: Map::default(),
+        });
+        module
+            .globals_in_order()
+            .for_each(|it| index.update(module, it, true));
+        index
+    }
+
+    /// Adds or removes an instruction, if it is a name or a decoration.
+    #[inline]
+    fn update(&mut self, module: &LiveModule, inst: Inst, adds: bool) {
+        let instruction = module.get(inst);
+        if !instruction.opcode().role().is_annotation() {
+            return;
+        }
+        for target in group_targets(instruction) {
+            let applications = self.groups.entry(target).or_default();
+            applications.retain(|it| *it != inst);
+            applications.extend(adds.then_some(inst));
+        }
+        let first = match direct_target(instruction) {
+            Some((id, None)) => self.of_ids.slot(id, module.pool.len()),
+            Some((id, Some(member))) => self.of_members.entry((id, member)).or_default(),
+            None => return,
+        };
+        match adds {
+            true => self.chains.push(first, inst.0),
+            false => self.chains.remove(first, inst.0),
+        }
+    }
+
+    fn of(&self, target: Target) -> impl Iterator<Item = Inst> + Clone {
+        let first = match target {
+            (id, None) => self.of_ids.get(id),
+            (id, Some(member)) => self.of_members.get(&(id, member)).copied().unwrap_or(0),
+        };
+        self.chains.iter(first).map(Inst)
+    }
+
+    fn groups_of(&self, target: Target) -> &[Inst] {
+        match self.groups.is_empty() {
+            true => &[],
+            false => self.groups.get(&target).map_or(&[], |it| it),
+        }
+    }
+}
+
+/// What a well-formed name or decoration is about, unless it declares or applies a group.
+fn direct_target(instruction: Instruction<'_>) -> Option<Target> {
+    let is_about_group = matches!(
+        instruction.opcode(),
+        Opcode::DecorationGroup | Opcode::GroupDecorate | Opcode::GroupMemberDecorate
+    );
+    let target = instruction.target().filter(|_| !is_about_group)?;
+    (instruction.words().len() > 1 + words_of(target).len()).then_some(target)
+}
+
+/// The targets of an `OpGroupDecorate` or an `OpGroupMemberDecorate`. Other instructions have none.
+pub(super) fn group_targets(instruction: Instruction<'_>) -> impl Iterator<Item = Target> {
+    let (words, stride) = match instruction.opcode() {
+        Opcode::GroupDecorate => (instruction.words_from(2), 1),
+        Opcode::GroupMemberDecorate => (instruction.words_from(2), 2),
+        _ => (&[][..], 1),
+    };
+    (words.chunks_exact(stride)).map(|words| (Id(words[0]), words.get(1).copied()))
+}
+
+pub(super) fn words_of((id, member): Target) -> SmallVec<[u32; 8]> {
+    std::iter::once(id.0).chain(member).collect()
+}
+
+fn detach(annotation: Annotation<'_>) -> Detached {
+    let opcode = annotation.instruction().opcode();
+    let form = MEMBER_FORMS.iter().find(|form| form.1 == opcode);
+    let words = std::iter::once(annotation.kind().0).chain(annotation.words().iter().copied());
+    (form.map_or(opcode, |form| form.0), words.collect())
+}
+
+impl LiveModule {
+    /// The decorations of `id`, those that it has through a group included.
+    pub fn decorations(&self, id: Id) -> impl Iterator<Item = Annotation<'_>> + Clone {
+        self.decorations_of((id, None))
+    }
+
+    /// The first decoration of this kind that `id` has.
+    pub fn decoration(&self, id: Id, kind: Decoration) -> Option<Annotation<'_>> {
+        self.decorations(id).find(|it| it.kind() == kind)
+    }
+
+    /// Whether `id` has a decoration of this kind.
+    pub fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
+        self.decoration(id, kind).is_some()
+    }
+
+    /// The decorations of one member of the struct `ty`.
+    pub fn member_decorations(
+        &self,
+        ty: Id,
+        member: u32,
+    ) -> impl Iterator<Item = Annotation<'_>> + Clone {
+        self.decorations_of((ty, Some(member)))
+    }
+
+    /// The first decoration of this kind that the member has.
+    pub fn member_decoration(
+        &self,
+        ty: Id,
+        member: u32,
+        kind: Decoration,
+    ) -> Option<Annotation<'_>> {
+        self.member_decorations(ty, member)
+            .find(|it| it.kind() == kind)
+    }
+
+    /// Every decoration of an id or a member. Those of a group come once for each target.
+    pub fn annotations(&self) -> impl Iterator<Item = Annotation<'_>> {
+        let opcodes = MEMBER_FORMS.into_iter().flat_map(<[Opcode; 2]>::from);
+        let direct = opcodes
+            .flat_map(|it| self.with_opcode(it))
+            .filter_map(|inst| {
+                let target = direct_target(self.get(inst))?;
+                let is_group = self.definition(target.0)?.opcode() == Opcode::DecorationGroup;
+                (!is_group).then(|| Annotation::new(target, self.get(inst)))
+            });
+        let applications = [Opcode::GroupDecorate, Opcode::GroupMemberDecorate];
+        let grouped = applications
+            .into_iter()
+            .flat_map(|it| self.with_opcode(it))
+            .flat_map(move |inst| {
+                let targets = group_targets(self.get(inst)).filter(|it| !self.is_lost(it.0));
+                targets.flat_map(move |it| {
+                    self.of_group(inst)
+                        .map(move |group| Annotation::new(it, group))
+                })
+            });
+        direct.chain(grouped)
+    }
+
+    /// The debug name of `id`. It may hold any character, so escape it for where it goes.
+    pub fn name(&self, id: Id) -> Option<Cow<'_, str>> {
+        self.name_of((id, None))
+    }
+
+    /// The debug name of a member of the struct `ty`.
+    pub fn member_name(&self, ty: Id, member: u32) -> Option<Cow<'_, str>> {
+        self.name_of((ty, Some(member)))
+    }
+
+    fn name_of(&self, target: Target) -> Option<Cow<'_, str>> {
+        let name = self.get(self.said_of(target, Role::Name).last()?);
+        Some(name.string(1 + words_of(target).len())).filter(|it| !it.is_empty())
+    }
+
+    pub(crate) fn decorations_of(
+        &self,
+        target: Target,
+    ) -> impl Iterator<Item = Annotation<'_>> + Clone {
+        let direct = self
+            .said_of(target, Role::Decoration)
+            .map(|it| self.get(it));
+        let groups = self.annotation_index().groups_of(target).iter();
+        (direct.chain(groups.flat_map(|&it| self.of_group(it))))
+            .map(move |it| Annotation::new(target, it))
+    }
+
+    /// The decorations of the group that `application` applies.
+    fn of_group(&self, application: Inst) -> impl Iterator<Item = Instruction<'_>> + Clone {
+        let group = Id(self.get(application).words()[1]);
+        self.said_of((group, None), Role::Decoration)
+            .map(|it| self.get(it))
+    }
+
+    /// The names or the decorations that are put on `target` directly.
+    fn said_of(&self, target: Target, role: Role) -> impl Iterator<Item = Inst> + Clone {
+        (self.annotation_index().of(target)).filter(move |&it| self.opcode(it).role() == role)
+    }
+
+    /// Adds a decoration that has no operands.
+    pub(crate) fn mark(&mut self, id: Id, kind: Decoration) {
+        self.decorate((id, None), Opcode::Decorate, &[kind.0]);
+    }
+
+    /// Adds a decoration, unless the target has it. `opcode` is the one that puts it on an id, and
+    /// `words` start with its kind.
+    pub(crate) fn decorate(&mut self, target: Target, opcode: Opcode, words: &[u32]) {
+        let is_same = |it: Annotation<'_>| it.kind().0 == words[0] && it.words() == &words[1..];
+        if !self.decorations_of(target).any(is_same) {
+            let form = MEMBER_FORMS
+                .iter()
+                .find(|form| form.0 == opcode && target.1.is_some());
+            let mut operands = words_of(target);
+            operands.extend_from_slice(words);
+            self.insert_global(form.map_or(opcode, |form| form.1), &operands);
+        }
+    }
+
+    pub(crate) fn undecorate(&mut self, target: Target, kind: Decoration) {
+        if self.decorations_of(target).any(|it| it.kind() == kind) {
+            self.leave_groups(target);
+            let is_of_kind = |&it: &Inst| Annotation::new(target, self.get(it)).kind() == kind;
+            let found: SmallVec<[Inst; 2]> = self
+                .said_of(target, Role::Decoration)
+                .filter(is_of_kind)
+                .collect();
+            found.into_iter().for_each(|it| self.remove(it));
+        }
+    }
+
+    /// Gives `target` the decorations of its groups directly, so that one of them can be taken from it alone.
+    fn leave_groups(&mut self, target: Target) {
+        for application in self.annotation_index().groups_of(target).to_vec() {
+            let inherited = self
+                .of_group(application)
+                .map(|it| detach(Annotation::new(target, it)));
+            let (inherited, old): (Vec<Detached>, _) = (inherited.collect(), self.get(application));
+            let others = group_targets(old)
+                .filter(|&it| it != target)
+                .flat_map(words_of);
+            let operands: Vec<u32> = old.word(1).into_iter().chain(others).collect();
+            self.rewrite(application, self.opcode(application), &operands);
+            for (opcode, words) in inherited {
+                self.decorate(target, opcode, &words);
+            }
+        }
+    }
+
+    /// Gives `copy` every decoration of `original`.
+    pub(crate) fn inherit_decorations(&mut self, original: Target, copy: Target) {
+        for (opcode, words) in self
+            .decorations_of(original)
+            .map(detach)
+            .collect::<Vec<_>>()
+        {
+            self.decorate(copy, opcode, &words);
+        }
+    }
+
+    /// Makes `copy` `NonUniform` if `original` is.
+    pub(crate) fn inherit_non_uniform(&mut self, original: Id, copy: Id) {
+        if self.is_decorated(original, Decoration::NonUniform) {
+            self.mark(copy, Decoration::NonUniform);
+        }
+    }
+
+    /// Replaces any name that the target has.
+    pub(crate) fn set_name(&mut self, target: Target, name: &str) {
+        let old: SmallVec<[Inst; 1]> = self.said_of(target, Role::Name).collect();
+        old.into_iter().for_each(|it| self.remove(it));
+        let mut operands = words_of(target);
+        operands.extend(encode_string(name));
+        self.insert_global(
+            target.1.map_or(Opcode::Name, |_| Opcode::MemberName),
+            &operands,
+        );
+    }
+
+    fn annotation_index(&self) -> &Annotations {
+        (self.tables.annotations).get_or_init(|| Annotations::new(self))
+    }
+
+    pub(super) fn index_annotation(&mut self, inst: Inst) {
+        self.update_annotation(inst, true);
+    }
+
+    pub(super) fn unindex_annotation(&mut self, inst: Inst) {
+        self.update_annotation(inst, false);
+    }
+
+    fn update_annotation(&mut self, inst: Inst, adds: bool) {
+        let instruction = self.get(inst);
+        let is_layout = |it: Target| {
+            !Contents::of_decoration(Annotation::new(it, instruction).kind()).is_empty()
+        };
+        if instruction.opcode().role() == Role::Decoration
+            && direct_target(instruction).is_some_and(is_layout)
+        {
+            self.tables.contents.get_mut().clear();
+        }
+        if let Some(mut index) = self.tables.annotations.take() {
+            index.update(self, inst, adds);
+            self.tables.annotations = index.into();
+        }
+    }
+}

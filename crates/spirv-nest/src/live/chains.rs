@@ -1,0 +1,47 @@
+//! Many lists of small numbers in one vector, each number in at most one list.
+
+/// Each list is a ring, which its owner knows by its first item. No item is 0, which is the empty list.
+pub(super) struct Chains {
+    /// The item before and the item after each item.
+    links: Vec<[u32; 2]>,
+}
+
+impl Chains {
+    /// With room for the items below `count`.
+    pub(super) fn new(count: usize) -> Self {
+        let mut links = Vec::with_capacity(count + count / 2);
+        links.resize(count, [0; 2]);
+        Self { links }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, first: &mut u32, item: u32) {
+        if item as usize >= self.links.len() {
+            self.links.resize(item as usize + 1, [0; 2]);
+        }
+        if *first == 0 {
+            (*first, self.links[item as usize]) = (item, [item; 2]);
+            return;
+        }
+        let last = std::mem::replace(&mut self.links[*first as usize][0], item);
+        self.links[last as usize][1] = item;
+        self.links[item as usize] = [last, *first];
+    }
+
+    /// `item` must be in that list.
+    #[inline]
+    pub(super) fn remove(&mut self, first: &mut u32, item: u32) {
+        let [before, after] = self.links[item as usize];
+        self.links[before as usize][1] = after;
+        self.links[after as usize][0] = before;
+        if *first == item {
+            *first = if after == item { 0 } else { after };
+        }
+    }
+
+    #[inline]
+    pub(super) fn iter(&self, first: u32) -> impl Iterator<Item = u32> + Clone {
+        let next = move |&item: &u32| Some(self.links[item as usize][1]).filter(|&it| it != first);
+        std::iter::successors((first != 0).then_some(first), next)
+    }
+}

@@ -1,0 +1,140 @@
+//! Types, constants and undefs that are declared once and then shared.
+
+use smallvec::SmallVec;
+
+use super::{Inst, LiveModule};
+use crate::binary::{DebugOp, Id, Instruction, Opcode, Role};
+use crate::collections::{Map, Set, hash};
+
+/// An opcode, a result type or zero, and the operands.
+type Key<'k> = (Opcode, u32, &'k [u32]);
+
+/// The candidates for each hash of a key. One may have been changed or removed since it was entered, so a
+/// lookup compares its words.
+pub(super) type Interned = Map<u32, SmallVec<[Inst; 2]>>;
+
+/// A specialization constant has no key, since it is never equal to another.
+#[inline]
+fn key_of(global: Instruction<'_>) -> Option<Key<'_>> {
+    let opcode = global.opcode();
+    let is_debug_info_none =
+        opcode == Opcode::ExtInst && global.words_from(4) == [DebugOp::DebugInfoNone.0];
+    match (opcode.role(), global.words()) {
+        (Role::Type, [_, _, operands @ ..]) => Some((opcode, 0, operands)),
+        (role, [_, ty, _, operands @ ..])
+            if role == Role::Constant || opcode == Opcode::Undef || is_debug_info_none =>
+        {
+            Some((opcode, *ty, operands))
+        }
+        _ => None,
+    }
+}
+
+/// Whether two such types can have equal operands, and still differ by their decorations.
+fn is_aggregate(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::TypeStruct | Opcode::TypeArray | Opcode::TypeRuntimeArray
+    )
+}
+
+impl LiveModule {
+    /// Gets or makes a type, a constant or an undef. A struct or an array is only found if this method
+    /// made it.
+    pub(crate) fn declare(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Id {
+        let id = self.find_declared(opcode, ty, operands).unwrap_or_else(|| {
+            let (id, key) = (
+                self.add(opcode, ty, operands),
+                (opcode, ty.map_or(0, |ty| ty.0), operands),
+            );
+            let inst = self.definitions.get(id);
+            self.interned().entry(hash(key)).or_default().push(inst);
+            id
+        });
+        if ty.is_some() {
+            self.handed_out.insert(id);
+        }
+        id
+    }
+
+    /// What [`Self::declare`] would return without adding anything.
+    pub(crate) fn find_declared(
+        &mut self,
+        opcode: Opcode,
+        ty: Option<Id>,
+        operands: &[u32],
+    ) -> Option<Id> {
+        let key = (opcode, ty.map_or(0, |ty| ty.0), operands);
+        self.interned();
+        let candidates = self.tables.interned.as_ref()?.get(&hash(key))?.iter();
+        let mut candidates = candidates
+            .filter(|&&it| self.contains(it))
+            .map(|&it| self.get(it));
+        candidates.find(|&it| key_of(it) == Some(key))?.result_id()
+    }
+
+    /// Declares a new id outside all functions, even if an equal one exists.
+    pub(crate) fn add(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Id {
+        let id = self.fresh_id();
+        let mut words: SmallVec<[u32; 8]> = ty.into_iter().chain([id]).map(|id| id.0).collect();
+        words.extend_from_slice(operands);
+        self.insert_global(opcode, &words);
+        id
+    }
+
+    /// Whether [`Self::declare`] has returned the constant `id`, so that someone relies on its value.
+    pub(crate) fn is_handed_out(&self, id: Id) -> bool {
+        self.handed_out.contains(&id)
+    }
+
+    fn interned(&mut self) -> &mut Interned {
+        let table = self.tables.interned.take().unwrap_or_else(|| {
+            let mut table = Interned::with_capacity_and_hasher(64, Default::default());
+            for inst in self.globals_in_order() {
+                if let Some(key) = key_of(self.get(inst)).filter(|key| !is_aggregate(key.0)) {
+                    table.entry(hash(key)).or_default().push(inst);
+                }
+            }
+            table
+        });
+        self.tables.interned.insert(table)
+    }
+
+    pub(crate) fn bool_type(&mut self) -> Id {
+        self.declare(Opcode::TypeBool, None, &[])
+    }
+
+    pub(crate) fn u32_type(&mut self) -> Id {
+        self.declare(Opcode::TypeInt, None, &[32, 0])
+    }
+
+    pub(crate) fn u32_constant(&mut self, value: u32) -> Id {
+        let ty = self.u32_type();
+        self.declare(Opcode::Constant, Some(ty), &[value])
+    }
+
+    pub(crate) fn undef(&mut self, ty: Id) -> Id {
+        self.declare(Opcode::Undef, Some(ty), &[])
+    }
+
+    /// Moves the declarations that `global` needs, directly or not, before it. Call this when it has
+    /// been given new operands.
+    pub(crate) fn hoist_operands(&mut self, global: Inst) {
+        let (mut later, mut seen) = (vec![global], Set::default());
+        let mut next = 0;
+        while let Some(&user) = later.get(next) {
+            let needed = self
+                .used_ids(user)
+                .into_iter()
+                .filter_map(|id| self.defining(id));
+            later.extend(
+                needed.filter(|&it| {
+                    self.is_global(it) && self.is_before(global, it) && seen.insert(it)
+                }),
+            );
+            next += 1;
+        }
+        later.sort_by_key(|&it| self.sequence(it));
+        later.into_iter().for_each(|it| self.relocate(it, global));
+    }
+}

@@ -1,0 +1,239 @@
+//! The module under edit, on which the rewrites and the editor stand.
+//!
+//! It is SPIR-V's own form: one doubly linked list of instructions, from the capabilities to the last
+//! `OpFunctionEnd`, with labels, phis and terminators as ordinary members. Their words lie in one pool
+//! that starts as a copy of the input, so whatever is not changed is written back as it was read.
+//!
+//! Only the list, the pool and the id bound are state. Every other table is derived from them: it is
+//! built when it is first asked for, kept current by the primitives of [`list`], and dropped by a
+//! rollback. A client therefore pays only for the tables that it uses.
+//!
+//! | Table | Answers |
+//! |---|---|
+//! | definitions | Which instruction defines an id |
+//! | [`opcodes`] | Which instructions have an opcode |
+//! | [`uses`] | Which words name an id |
+//! | [`order`] | Which block and function an instruction is in, and which of two comes first |
+//! | [`annotations`] | The names and decorations of an id or a member |
+//! | [`intern`] | Whether an equal type or constant exists |
+//!
+//! Nothing here checks that a change is valid. That is the job of the editor and of the rewrites.
+
+mod annotations;
+mod chains;
+mod functions;
+mod id_map;
+mod intern;
+mod list;
+mod lookup;
+mod opcodes;
+mod order;
+mod preamble;
+mod serialize;
+mod types;
+mod uses;
+
+use std::cell::{OnceCell, RefCell};
+use std::fmt;
+
+pub(crate) use list::Checkpoint;
+pub use preamble::Entry;
+pub(crate) use uses::Use;
+
+use crate::analysis::Contents;
+use crate::binary::{ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Opcode, Section};
+use crate::collections::{Map, Set};
+use crate::module::{Module, PointerRoots};
+use id_map::IdMap;
+use list::{Node, State, Undo};
+
+/// The handle of an instruction in a [`LiveModule`], whether that came with the input or was added.
+///
+/// It stays valid while the instruction is changed or moved, and is never given to another. When the end
+/// of a [pass](crate::Editor::run) repairs a function's control flow, those of its instructions that have
+/// no result get new handles. A method may panic if it is given a handle of another editor.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Inst(u32);
+
+impl Inst {
+    /// Closes the list to a ring. In a table it means "no instruction".
+    const END: Self = Self(0);
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Debug for Inst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "inst{}", self.0)
+    }
+}
+
+/// A module as its [`Editor`](crate::Editor) now has it. Every editor dereferences to one, so a pass can
+/// read its own work at any moment.
+///
+/// Its methods answer as those of [`Module`] with the same name do. Lookups take constant time, and a
+/// search takes time in proportion to what it finds. Searches return vectors, so that the caller can edit
+/// while going through them.
+pub struct LiveModule {
+    /// The input's words, and after them those of every new or rewritten instruction.
+    pool: Vec<u32>,
+    /// By handle. The input's instructions come first, in order.
+    nodes: Vec<Node>,
+    bound: u32,
+    /// How many changes have been made.
+    revision: u64,
+    /// How to undo each change since the checkpoint, while there is one.
+    journal: Option<Vec<Undo>>,
+    /// Each type, constant, variable and import that was added or rewritten, in order.
+    declared: Vec<Inst>,
+    /// The constants that [`Self::declare`] has returned, whose values someone therefore relies on.
+    handed_out: Set<Id>,
+    /// The placeholder at the end of each [`Section`], once something has been added to any.
+    section_ends: Option<[Inst; Section::COUNT]>,
+    /// It also keeps the definitions that have been removed.
+    definitions: IdMap<Inst>,
+    tables: Tables,
+    input: Input,
+}
+
+/// The derived tables that are built on demand.
+#[derive(Default)]
+struct Tables {
+    opcodes: OnceCell<Box<opcodes::Opcodes>>,
+    uses: OnceCell<Box<uses::Uses>>,
+    order: OnceCell<Box<order::Order>>,
+    annotations: OnceCell<Box<annotations::Annotations>>,
+    interned: Option<intern::Interned>,
+    ext_sets: OnceCell<Vec<(Id, ExtSet)>>,
+    contents: RefCell<Map<Id, Contents>>,
+    roots: RefCell<PointerRoots>,
+    /// For each instruction that has grown, the end of the room that the pool has for it.
+    room: Map<Inst, usize>,
+}
+
+/// What is remembered of the input.
+struct Input {
+    header: Header,
+    highest_id: Id,
+    byte_order: ByteOrder,
+    /// Where its instructions end, and where its padding does.
+    end: usize,
+    len: usize,
+    /// The address of its words, which tells its [`Instruction`]s from those of other modules.
+    address: usize,
+    /// The offset of each of its instructions.
+    offsets: OnceCell<Vec<u32>>,
+}
+
+impl LiveModule {
+    /// Takes one pass over the module, which looks at each instruction's opcode and result only.
+    pub(crate) fn new(module: &Module<'_>) -> Self {
+        let words = module.words();
+        let mut nodes = Vec::with_capacity(words.len() / 3 + 16);
+        let mut definitions = IdMap::new(module.id_bound(), words.len());
+        let (mut state, mut end) = (State::Global, HEADER_WORDS);
+        nodes.push(Node::placeholder());
+        for instruction in module.instructions() {
+            let inst = Inst(nodes.len() as u32);
+            if instruction.opcode() == Opcode::Function {
+                state = State::Local;
+            }
+            nodes.push(Node {
+                start: instruction.offset() as u32,
+                prev: Inst(inst.0 - 1),
+                next: Inst(inst.0 + 1),
+                state,
+            });
+            if let Some(id) = instruction.result_id() {
+                *definitions.slot(id, words.len()) = inst;
+            } else if instruction.opcode() == Opcode::FunctionEnd {
+                state = State::Global;
+            }
+            end = instruction.end();
+        }
+        let last = nodes.len() - 1;
+        (nodes[0].prev, nodes[0].next) = (Inst(last as u32), Inst(1));
+        nodes[last].next = Inst::END;
+
+        let mut pool = Vec::with_capacity(2 * words.len());
+        pool.extend_from_slice(words);
+        Self {
+            pool,
+            nodes,
+            bound: module.id_bound(),
+            revision: 0,
+            journal: None,
+            declared: Vec::new(),
+            handed_out: Set::default(),
+            section_ends: None,
+            definitions,
+            tables: Tables::default(),
+            input: Input {
+                header: module.header(),
+                highest_id: module.highest_id(),
+                byte_order: module.byte_order(),
+                end,
+                len: words.len(),
+                address: words.as_ptr().addr(),
+                offsets: OnceCell::new(),
+            },
+        }
+    }
+
+    /// The handle of an instruction of the module that the editor was made from. `None` for an instruction
+    /// of any other.
+    pub fn handle_of(&self, instruction: Instruction<'_>) -> Option<Inst> {
+        let address = self.input.address + size_of::<u32>() * instruction.offset();
+        if instruction.words().as_ptr().addr() != address {
+            return None;
+        }
+        // No change in place touches the word count of one of the input's instructions.
+        let offsets = self.input.offsets.get_or_init(|| {
+            let all = crate::binary::Instructions::new(&self.pool[..self.input.end], HEADER_WORDS);
+            all.map(|it| it.offset() as u32).collect()
+        });
+        let index = offsets.binary_search(&(instruction.offset() as u32)).ok()?;
+        Some(Inst(index as u32 + 1))
+    }
+
+    /// The major and minor SPIR-V version.
+    pub fn version(&self) -> (u8, u8) {
+        self.input.header.version
+    }
+
+    /// A number above every id.
+    pub fn id_bound(&self) -> u32 {
+        self.bound
+    }
+
+    pub(crate) fn input_bound(&self) -> u32 {
+        self.input.header.bound
+    }
+
+    pub(crate) fn highest_input_id(&self) -> Id {
+        self.input.highest_id
+    }
+
+    pub(crate) fn fresh_id(&mut self) -> Id {
+        self.bound = self.bound.saturating_add(1);
+        Id(self.bound - 1)
+    }
+
+    /// The handle that the next new instruction will get. Handles ascend.
+    pub(crate) fn next_handle(&self) -> Inst {
+        Inst(self.nodes.len() as u32)
+    }
+
+    pub(crate) fn is_modified(&self) -> bool {
+        self.revision != 0
+    }
+}
+
+impl fmt::Debug for LiveModule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("LiveModule").field("id_bound", &self.bound)).finish_non_exhaustive()
+    }
+}

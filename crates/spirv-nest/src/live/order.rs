@@ -1,0 +1,172 @@
+//! Which block each node is in, and a sequence number that compares two nodes in constant time.
+//!
+//! A new node takes a number between its neighbours'. Where there is none, the nodes after it are spread
+//! out as in Dietz and Sleator's "Two Algorithms for Maintaining Order in a List", which takes amortized
+//! logarithmic time.
+
+use super::{Inst, LiveModule};
+use crate::binary::{Id, Opcode};
+
+/// The distance between the numbers of the input's neighbours.
+const INITIAL_STRIDE: u64 = 1 << 32;
+/// The most that a new node leaves before itself, so that a run of insertions uses up a gap slowly.
+const STRIDE: u64 = 1 << 10;
+
+pub(super) struct Order {
+    /// By handle.
+    sites: Vec<Site>,
+    /// The first is for all that stands outside functions.
+    blocks: Vec<BlockSite>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Site {
+    sequence: u64,
+    block: u32,
+}
+
+/// The nodes from a label to the next, or from an `OpFunction` to its first label.
+#[derive(Clone, Copy, Default)]
+struct BlockSite {
+    first: Inst,
+    function: Inst,
+}
+
+impl Order {
+    fn new(module: &LiveModule) -> Box<Self> {
+        let mut order = Box::new(Self {
+            sites: vec![Site::default(); module.nodes.len()],
+            blocks: vec![BlockSite::default()],
+        });
+        for (inst, rank) in module.nodes_from(module.next_node(Inst::END)).zip(1..) {
+            order.sites[inst.index()] = Site {
+                sequence: rank * INITIAL_STRIDE,
+                block: order.block_for(module, inst),
+            };
+        }
+        order
+    }
+
+    /// The block of a node, going by the node before it. A label or a function starts a new one.
+    #[inline]
+    fn block_for(&mut self, module: &LiveModule, inst: Inst) -> u32 {
+        let prev = module.nodes[inst.index()].prev;
+        let block = match module.opcode(prev) {
+            Opcode::FunctionEnd => 0,
+            _ => self.sites[prev.index()].block,
+        };
+        let function = match module.opcode(inst) {
+            Opcode::Function => inst,
+            Opcode::Label if block != 0 => self.blocks[block as usize].function,
+            _ => return block,
+        };
+        self.blocks.push(BlockSite {
+            first: inst,
+            function,
+        });
+        self.blocks.len() as u32 - 1
+    }
+
+    fn place(&mut self, module: &LiveModule, inst: Inst) {
+        self.sites.resize(module.nodes.len(), Site::default());
+        self.sites[inst.index()].block = self.block_for(module, inst);
+        self.number(module, inst);
+        if module.opcode(inst) == Opcode::Label {
+            self.split_block(module, inst);
+        }
+    }
+
+    fn number(&mut self, module: &LiveModule, inst: Inst) {
+        let low = self.sites[module.nodes[inst.index()].prev.index()].sequence;
+        // The shortest run from `inst` on whose numbers can be as far apart as it is long.
+        let (mut after, mut count) = (module.next_node(inst), 1);
+        let gap = loop {
+            let gap = match after {
+                Inst::END => u64::MAX - low,
+                _ => self.sites[after.index()].sequence - low,
+            };
+            if gap > count * count || after == Inst::END {
+                break gap;
+            }
+            (after, count) = (module.next_node(after), count + 1);
+        };
+        let stride = (gap / (count + 1)).min(if count == 1 { STRIDE } else { INITIAL_STRIDE });
+        for (node, rank) in module.nodes_from(inst).zip(1..=count) {
+            self.sites[node.index()].sequence = low + rank * stride;
+        }
+    }
+
+    /// Gives the nodes after a new label to its block. It renumbers the smaller of the two halves, so any
+    /// sequence of splits takes O(n log n) time.
+    fn split_block(&mut self, module: &LiveModule, label: Inst) {
+        let prev = |inst: Inst| module.nodes[inst.index()].prev;
+        let (old, new) = (
+            self.sites[prev(label).index()].block,
+            self.sites[label.index()].block,
+        );
+        let is_old =
+            |sites: &[Site], inst: Inst| inst != Inst::END && sites[inst.index()].block == old;
+        let (mut forward, mut backward) = (module.next_node(label), prev(label));
+        while is_old(&self.sites, forward) && is_old(&self.sites, backward) {
+            (forward, backward) = (module.next_node(forward), prev(backward));
+        }
+        let (first, end) = if is_old(&self.sites, forward) {
+            self.blocks.swap(old as usize, new as usize);
+            self.sites[label.index()].block = old;
+            (module.next_node(backward), label)
+        } else {
+            (label, forward)
+        };
+        for inst in module.nodes_from(first).take_while(|&it| it != end) {
+            self.sites[inst.index()].block = new;
+        }
+    }
+}
+
+impl LiveModule {
+    /// The function that holds an instruction.
+    pub fn function_of(&self, inst: Inst) -> Option<Id> {
+        self.get(self.block_site(inst).function).result_id()
+    }
+
+    /// The label of the block that holds an instruction. Where an edit has split a block, that is the
+    /// label of the piece.
+    pub fn label_of(&self, inst: Inst) -> Option<Id> {
+        let first = self.get(self.block_site(inst).first);
+        first
+            .result_id()
+            .filter(|_| first.opcode() == Opcode::Label)
+    }
+
+    /// Whether `one` is listed before `other`.
+    pub fn is_before(&self, one: Inst, other: Inst) -> bool {
+        self.sequence(one) < self.sequence(other)
+    }
+
+    /// A number that ascends along the list. Adding or moving any node may change it.
+    pub(crate) fn sequence(&self, inst: Inst) -> u64 {
+        self.order().sites[inst.index()].sequence
+    }
+
+    fn block_site(&self, inst: Inst) -> BlockSite {
+        let order = self.order();
+        let site = order
+            .sites
+            .get(inst.index())
+            .filter(|_| self.is_linked(inst));
+        order.blocks[site.map_or(0, |it| it.block as usize)]
+    }
+
+    fn order(&self) -> &Order {
+        self.tables.order.get_or_init(|| Order::new(self))
+    }
+
+    /// Call this when `inst` has been linked.
+    #[inline]
+    pub(super) fn place_in_order(&mut self, inst: Inst) {
+        if let Some(mut order) = self.tables.order.take() {
+            order.place(self, inst);
+            self.tables.order = order.into();
+        }
+    }
+}

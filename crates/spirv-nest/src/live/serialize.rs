@@ -1,0 +1,97 @@
+//! From the list back to a module. What mentions an id that is no longer defined is left out here, so no
+//! change needs to look for it.
+
+use std::borrow::Cow;
+
+use super::annotations::{group_targets, words_of};
+use super::preamble::split_interface;
+use super::{Inst, LiveModule};
+use crate::binary::{
+    ByteOrder, HEADER_WORDS, Header, Id, Instruction, Opcode, ReadError, push_instruction,
+};
+use crate::module::Module;
+
+impl LiveModule {
+    /// Writes the module and reads the result. `input` is the module that this one was made from.
+    pub(crate) fn to_module(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
+        let mut words = Vec::with_capacity(self.pool.len());
+        // Neighbours in the list are mostly neighbours in the pool, and are copied as one run.
+        let mut run = 0..HEADER_WORDS;
+        for inst in self.all() {
+            let instruction = self.get(inst);
+            let is_stale = self.is_global(inst) && self.mentions_lost_id(instruction);
+            if is_stale || instruction.offset() != run.end {
+                words.extend_from_slice(&self.pool[run]);
+                run = instruction.offset()..instruction.offset();
+            }
+            run.end = instruction.end();
+            if is_stale {
+                self.write_without_lost_ids(inst, input, &mut words);
+                run.start = run.end;
+            }
+        }
+        words.extend_from_slice(&self.pool[run]);
+        words.extend_from_slice(&self.pool[self.input.end..self.input.len]);
+        words[Header::BOUND_OFFSET] = self.bound;
+        Ok(Module::read(Cow::Owned(words))?.with_byte_order(self.input.byte_order))
+    }
+
+    /// Makes the result little-endian and without padding, whatever the input was.
+    pub(crate) fn make_canonical(&mut self) {
+        (self.input.byte_order, self.input.len) = (ByteOrder::LITTLE_ENDIAN, self.input.end);
+        self.revision += 1;
+    }
+
+    #[inline]
+    fn mentions_lost_id(&self, global: Instruction<'_>) -> bool {
+        let is_lost = |&word: &u32| self.is_lost(Id(word));
+        match global.opcode() {
+            Opcode::EntryPoint => split_interface(global).1.iter().any(is_lost),
+            Opcode::GroupDecorate | Opcode::GroupMemberDecorate => {
+                group_targets(global).any(|it| self.is_lost(it.0))
+            }
+            opcode if opcode.role().is_annotation() => global.words().get(1).is_some_and(is_lost),
+            _ => self.is_non_semantic(global) && global.words_from(5).iter().any(is_lost),
+        }
+    }
+
+    #[cold]
+    fn write_without_lost_ids(&self, inst: Inst, input: &Module<'_>, words: &mut Vec<u32>) {
+        let global = self.get(inst);
+        let operands: Vec<u32> = match global.opcode() {
+            Opcode::EntryPoint => {
+                let (head, interface) = split_interface(global);
+                head.iter()
+                    .chain(interface.iter().filter(|&&it| !self.is_lost(Id(it))))
+                    .copied()
+                    .collect()
+            }
+            Opcode::GroupDecorate | Opcode::GroupMemberDecorate => {
+                let targets = group_targets(global).filter(|it| !self.is_lost(it.0));
+                global
+                    .word(1)
+                    .into_iter()
+                    .chain(targets.flat_map(words_of))
+                    .collect()
+            }
+            opcode if opcode.role().is_annotation() => return,
+            // A non-semantic instruction has no meaning that could change, so a function can stand for a
+            // block or a value that it has lost.
+            _ => {
+                let owner = |id: Id| Some(input.function_at(input.definition_offset(id)?)?.id());
+                let kept = |&word: &u32| {
+                    Some(Id(word))
+                        .filter(|&it| self.is_lost(it))
+                        .and_then(owner)
+                        .map_or(word, |it| it.0)
+                };
+                global.words()[1..5]
+                    .iter()
+                    .copied()
+                    .chain(global.words_from(5).iter().map(kept))
+                    .collect()
+            }
+        };
+        push_instruction(words, global.opcode(), operands);
+    }
+}

@@ -1,0 +1,171 @@
+//! The list of uses of each id. A use is a position in the pool, so linking or unlinking one takes
+//! constant time.
+//!
+//! Result types and id operands are uses, labels included. Naming or decorating an id is not, and neither
+//! is listing it in an entry point's interface.
+
+use super::chains::Chains;
+use super::{IdMap, Inst, LiveModule};
+use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
+
+/// One word of an instruction that names an id.
+#[derive(Clone, Copy)]
+pub(crate) struct Use {
+    pub(crate) user: Inst,
+    pub(crate) index: usize,
+}
+
+pub(super) struct Uses {
+    firsts: IdMap<u32>,
+    chains: Chains,
+    /// The instruction that holds each position of the pool, if that position is a use.
+    users: Vec<Inst>,
+    /// The instructions whose operands could not all be decoded, and which may therefore hide a use.
+    opaque: Vec<Inst>,
+}
+
+impl Uses {
+    fn new(module: &LiveModule) -> Box<Self> {
+        let words = module.pool.len();
+        let mut uses = Box::new(Self {
+            firsts: IdMap::new(module.bound, words),
+            chains: Chains::new(words),
+            users: Vec::with_capacity(words + words / 2),
+            opaque: Vec::new(),
+        });
+        uses.users.resize(words, Inst::END);
+        module.all().for_each(|inst| uses.add_all(module, inst));
+        uses
+    }
+
+    #[inline]
+    fn add_all(&mut self, module: &LiveModule, inst: Inst) {
+        let instruction = module.get(inst);
+        let add = |id: Id, index: usize| self.add(id, inst, instruction.offset() + index);
+        if module.visit_uses(instruction, add).is_err() {
+            self.opaque.push(inst);
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, id: Id, user: Inst, position: usize) {
+        if position >= self.users.len() {
+            self.users.resize(position + 1, Inst::END);
+        }
+        self.users[position] = user;
+        (self.chains).push(self.firsts.slot(id, self.users.len()), position as u32);
+    }
+
+    fn remove(&mut self, id: Id, position: usize) {
+        if self
+            .users
+            .get_mut(position)
+            .is_some_and(|it| std::mem::take(it) != Inst::END)
+        {
+            (self.chains).remove(self.firsts.slot(id, self.users.len()), position as u32);
+        }
+    }
+}
+
+impl LiveModule {
+    /// The instructions that have `id` as an operand or as their result type, each once. Those of the
+    /// input come first, in its order. Names, decorations and interfaces do not count.
+    pub fn users(&self, id: Id) -> Vec<Inst> {
+        let mut users: Vec<Inst> = self.uses(id).map(|it| it.user).collect();
+        users.sort_unstable();
+        users.dedup();
+        users
+    }
+
+    /// Whether `id` has a [user](Self::users) that is more than debug information.
+    pub fn is_used(&self, id: Id) -> bool {
+        (self.uses(id)).any(|it| !self.facts(it.user).is_debug_info())
+    }
+
+    /// The ids that an instruction [uses](Self::users), starting with its result type.
+    pub fn used_ids(&self, inst: Inst) -> Vec<Id> {
+        let mut ids = Vec::new();
+        // Of operands that cannot be decoded, only those before them are known.
+        _ = self.visit_uses(self.get(inst), |id, _| ids.push(id));
+        ids
+    }
+
+    pub(crate) fn uses(&self, id: Id) -> impl Iterator<Item = Use> + Clone {
+        let uses = self.use_lists();
+        uses.chains.iter(uses.firsts.get(id)).map(|position| {
+            let user = uses.users[position as usize];
+            let index = (position - self.nodes[user.index()].start) as usize;
+            Use { user, index }
+        })
+    }
+
+    /// The first instruction that may hide a use, among those that `is_relevant` accepts.
+    pub(crate) fn hidden_use(&self, is_relevant: impl Fn(Inst) -> bool) -> Option<UnknownOperands> {
+        let opaque = self.use_lists().opaque.iter().copied();
+        let mut opaque = opaque.filter(|&it| self.contains(it) && is_relevant(it));
+        opaque.find_map(|it| self.visit_uses(self.get(it), |_, _| {}).err())
+    }
+
+    fn use_lists(&self) -> &Uses {
+        self.tables.uses.get_or_init(|| Uses::new(self))
+    }
+
+    /// Visits each use in `instruction`, with the index of its word.
+    #[inline(always)]
+    fn visit_uses(
+        &self,
+        instruction: Instruction<'_>,
+        mut visit: impl FnMut(Id, usize),
+    ) -> Result<(), UnknownOperands> {
+        let opcode = instruction.opcode();
+        match opcode {
+            Opcode::EntryPoint => instruction.id(2).into_iter().for_each(|id| visit(id, 2)),
+            Opcode::DecorateId | Opcode::MemberDecorateIdEXT | Opcode::ExecutionModeId => {
+                // The first operand is the target.
+                let operands =
+                    |id: Id, index: usize| (index > 1).then(|| visit(id, index)).unwrap_or(());
+                return self.visit_ids(instruction, operands);
+            }
+            Opcode::ExecutionMode | Opcode::Capability => {}
+            _ if opcode.role().is_annotation() => {}
+            _ => {
+                instruction
+                    .result_type()
+                    .into_iter()
+                    .for_each(|ty| visit(ty, 1));
+                instruction
+                    .extended()
+                    .into_iter()
+                    .for_each(|(set, _)| visit(set, 3));
+                return self.visit_ids(instruction, visit);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn index_uses(&mut self, inst: Inst) {
+        if let Some(mut uses) = self.tables.uses.take() {
+            uses.add_all(self, inst);
+            self.tables.uses = uses.into();
+        }
+    }
+
+    pub(super) fn unindex_uses(&mut self, inst: Inst) {
+        if self.tables.uses.get().is_some() {
+            let instruction = self.get(inst);
+            (instruction.offset()..instruction.end()).for_each(|it| self.unlink_use(it));
+        }
+    }
+
+    pub(super) fn link_use(&mut self, user: Inst, position: usize) {
+        if let Some(uses) = self.tables.uses.get_mut() {
+            uses.add(Id(self.pool[position]), user, position);
+        }
+    }
+
+    pub(super) fn unlink_use(&mut self, position: usize) {
+        if let Some(uses) = self.tables.uses.get_mut() {
+            uses.remove(Id(self.pool[position]), position);
+        }
+    }
+}
