@@ -7,6 +7,7 @@
 //! | Keep an untrusted shader from hanging the GPU | [`bound_loops`] |
 //! | Fix specialization constants, and drop the dead code | [`specialize`] |
 //! | Put `NonUniform` where Vulkan requires it | [`mark_nonuniform`] |
+//! | Run passes of your own | [`run_passes`] |
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -24,15 +25,16 @@ mod cursor;
 mod error;
 mod legalize;
 mod nonuniform;
+mod pass;
+#[cfg(test)]
+mod snapshot;
 mod specialize;
 mod types;
 
 pub use bound_loops::*;
 pub use coverage::*;
 pub use error::PassError;
-pub use legalize::{
-    Assumption, Binding, Count, HostChange, LegalizeError, LegalizeOptions, Legalized, Obstacle,
-    Resource, SampleType, legalize,
-};
+pub use legalize::*;
 pub use nonuniform::{Marked, mark_nonuniform};
+pub use pass::{Pass, run_passes};
 pub use specialize::*;

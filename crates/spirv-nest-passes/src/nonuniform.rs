@@ -1,14 +1,13 @@
-//! Cures the findings of `missing-nonuniform`.
+//! Fixes the findings of `missing-nonuniform`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use spirv_nest::analysis::Target;
 use spirv_nest::{
-    Capability, Decoration, Dim, EditError, Editor, Id, ImageType, Module, Opcode, StorageClass,
-    Type,
+    Capability, Decoration, Dim, Editor, Id, ImageType, LiveModule, Module, StorageClass, Type,
 };
 
-use crate::types::innermost;
+use crate::{PassError, run_passes};
 
 /// The version of SPIR-V that took in `SPV_EXT_descriptor_indexing`.
 const CORE_SINCE: (u8, u8) = (1, 5);
@@ -33,49 +32,55 @@ pub struct Marked {
 /// # Errors
 ///
 /// If the module cannot be written again, as when it is over a limit.
-pub fn mark_nonuniform(module: &Module<'_>) -> Result<Marked, EditError> {
-    spirv_nest::require_defined_ids(module)?;
-    let operands = spirv_nest::lint(module, Target::Vulkan).unmarked().to_vec();
-    let mut features = BTreeSet::new();
-    let mut editor = Editor::new(module);
+pub fn mark_nonuniform(module: &Module<'_>) -> Result<Marked, PassError> {
+    let (mut editor, mut marks) = (Editor::new(module), Marks::default());
+    run_passes(&mut editor, &mut marks, &[mark])?;
+    Ok(Marked {
+        module: editor.finish()?,
+        operands: marks.operands,
+        features: marks.features.into_iter().collect(),
+    })
+}
+
+/// What [`mark`] reports, as in [`Marked`].
+#[derive(Default)]
+pub(crate) struct Marks {
+    operands: Vec<Id>,
+    features: BTreeSet<&'static str>,
+}
+
+pub(crate) fn mark(editor: &mut Editor<'_>, marks: &mut Marks) -> Result<(), PassError> {
+    marks.operands = spirv_nest::lint(&*editor.snapshot()?, Target::Vulkan)
+        .unmarked()
+        .to_vec();
     let mut globals = editor.globals();
-    let mut roots = HashMap::new();
-    if !operands.is_empty() {
+    if !marks.operands.is_empty() {
         globals.add_capability(Capability::ShaderNonUniform);
-        if module.version() < CORE_SINCE {
+        if globals.version() < CORE_SINCE {
             globals.add_extension("SPV_EXT_descriptor_indexing")?;
         }
     }
-    for &operand in &operands {
+    for &operand in &marks.operands {
         globals.decorate(operand, Decoration::NonUniform, &[])?;
-        if let Some((capability, feature)) = indexing_of(module, operand, &mut roots)
-            && features.insert(feature)
+        if let Some((capability, feature)) = indexing_of(&globals, operand)
+            && marks.features.insert(feature)
         {
             globals.add_capability(capability);
         }
     }
-    Ok(Marked {
-        module: editor.finish()?,
-        operands,
-        features: features.into_iter().collect(),
-    })
+    Ok(())
 }
 
 /// The capability and the device feature that allow one kind of descriptor to be indexed freely.
 type Indexing = (Capability, &'static str);
 
 /// An acceleration structure needs none.
-fn indexing_of(module: &Module<'_>, operand: Id, roots: &mut HashMap<Id, Id>) -> Option<Indexing> {
-    let class = match module.ty(module.type_of(operand)?)? {
-        Type::Pointer { class, .. } => class,
-        _ => return image_in(module, module.type_of(operand)?).map(indexing_of_image),
+fn indexing_of(module: &LiveModule, operand: Id) -> Option<Indexing> {
+    let Some(class) = module.class_of(operand) else {
+        return image_in(module, module.type_of(operand)?).map(indexing_of_image);
     };
-    let held = module
-        .ty(module.type_of(root_of(module, operand, roots))?)
-        .and_then(|ty| match ty {
-            Type::Pointer { pointee, .. } => Some(innermost(module, pointee?)),
-            _ => None,
-        });
+    let held =
+        (module.pointee(module.pointer_root(operand))).map(|it| module.innermost_element(it));
     let is_old_storage =
         || held.is_some_and(|it| module.decoration(it, Decoration::BufferBlock).is_some());
     match class {
@@ -116,7 +121,7 @@ fn indexing_of_image(image: ImageType) -> Indexing {
     }
 }
 
-fn image_in(module: &Module<'_>, ty: Id) -> Option<ImageType> {
+fn image_in(module: &LiveModule, ty: Id) -> Option<ImageType> {
     let image = match module.ty(ty)? {
         Type::SampledImage { image } => image,
         _ => ty,
@@ -127,30 +132,29 @@ fn image_in(module: &Module<'_>, ty: Id) -> Option<ImageType> {
     }
 }
 
-/// The variable or parameter from which `pointer` is derived. `roots` keeps long chains linear.
-fn root_of(module: &Module<'_>, pointer: Id, roots: &mut HashMap<Id, Id>) -> Id {
-    let base = |&id: &Id| {
-        let derivation = module.definition(id).filter(|_| !roots.contains_key(&id))?;
-        let is_derived = matches!(
-            derivation.opcode(),
-            Opcode::AccessChain
-                | Opcode::InBoundsAccessChain
-                | Opcode::CopyObject
-                | Opcode::ImageTexelPointer
-        );
-        derivation
-            .id(3)
-            .filter(|&base| is_derived && precedes(module, base, id))
-    };
-    let chain: Vec<Id> = std::iter::successors(Some(pointer), base).collect();
-    let last = chain[chain.len() - 1];
-    let root = *roots.get(&last).unwrap_or(&last);
-    roots.extend(chain.into_iter().map(|id| (id, root)));
-    root
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::assert_effect;
 
-/// Following only such links ends, also in a damaged module.
-fn precedes(module: &Module<'_>, one: Id, other: Id) -> bool {
-    let offset = |id: Id| module.definition(id).map(|it| it.offset());
-    offset(one) < offset(other)
+    #[test]
+    fn an_index_that_differs_is_marked() {
+        let source = "OpDecorate %lane BuiltIn LocalInvocationIndex
+            OpDecorate %block Block
+            %four = OpConstant %uint 4
+            %zero = OpConstant %uint 0
+            %block = OpTypeStruct %uint
+            %blocks = OpTypeArray %block %four
+            %to_blocks = OpTypePointer StorageBuffer %blocks
+            %to_word = OpTypePointer StorageBuffer %uint
+            %to_input = OpTypePointer Input %uint
+            %buffers = OpVariable %to_blocks StorageBuffer
+            %lane = OpVariable %to_input Input
+            %entry = OpLabel
+            %index = OpLoad %uint %lane
+            %word = OpAccessChain %to_word %buffers %index %zero
+            OpStore %word %zero
+            OpReturn";
+        assert_effect!(source, &mut Marks::default(), &[mark]);
+    }
 }

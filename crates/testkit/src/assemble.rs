@@ -3,13 +3,14 @@
 //! The text is `spirv-as`'s, one instruction a line. What it leaves out of the frame of a module is
 //! added: the Shader capability, a memory model, a compute entry point `%main` around the blocks,
 //! and the types and constants of `PRELUDE`. Declarations may stand anywhere. Each id gets its
-//! name as a debug name, `!7` is a raw word, and `; version 1.6` sets the version.
+//! name as a debug name, `!7` is a raw word, and `; version 1.6` sets the version. With
+//! `; own entry points`, the text declares those itself.
 
 use fxhash::FxHashMap;
 use rspirv::grammar::{OperandKind, ext_inst_table};
 use spirv::Op;
 
-use crate::builder::{SPIRV_1_3, SPIRV_1_6, literal};
+use crate::builder::{SPIRV_1_3, literal};
 
 /// What every example may use.
 const PRELUDE: &str = "\
@@ -33,6 +34,9 @@ OpEntryPoint Kernel %main \"main\"";
 pub fn example(text: &str) -> Vec<u32> {
     let is_kernel = text.contains("OpCapability Kernel");
     let mut frame = vec![if is_kernel { KERNEL } else { SHADER }, PRELUDE];
+    if text.contains("; own entry points") {
+        frame[0] = "OpCapability Shader";
+    }
     if !text.contains("OpMemoryModel") {
         frame.push(match is_kernel {
             true => "OpMemoryModel Physical64 OpenCL",
@@ -51,11 +55,8 @@ pub fn example(text: &str) -> Vec<u32> {
     let mut assembler = Assembler::default();
     let lines = frame.iter().flat_map(|part| part.lines());
     lines.for_each(|line| assembler.line(line.split(';').next().unwrap_or(line)));
-    let version = if text.contains("; version 1.6") {
-        SPIRV_1_6
-    } else {
-        SPIRV_1_3
-    };
+    let minor = (0..=6).find(|it| text.contains(&format!("; version 1.{it}")));
+    let version = minor.map_or(SPIRV_1_3, |it| 0x1_0000 | it << 8);
     let header = [
         spirv::MAGIC_NUMBER,
         version,
@@ -144,7 +145,7 @@ impl<'t> Assembler<'t> {
             "OpExtInstImport" => Section::Imports,
             "OpMemoryModel" | "OpSamplerImageAddressingModeNV" => Section::MemoryModel,
             "OpEntryPoint" => Section::EntryPoints,
-            "OpExecutionMode" => Section::Modes,
+            "OpExecutionMode" | "OpExecutionModeId" => Section::Modes,
             "OpString" => Section::Strings,
             "OpMemberName" => Section::Names,
             _ if name.contains("Decorat") => Section::Decorations,
@@ -163,10 +164,11 @@ impl<'t> Assembler<'t> {
         if token.starts_with('"') {
             return literal(token.trim_matches('"'));
         }
-        let word = token
-            .trim_start_matches('!')
-            .parse()
-            .ok()
+        // The parameter of an enumerant has no kind of its own in the instruction's grammar.
+        let kind = kind.or(Some(&OperandKind::BuiltIn));
+        let word = (token.trim_start_matches('!').parse().ok())
+            .or_else(|| token.parse().ok().map(i32::cast_unsigned))
+            .or_else(|| token.parse().ok().map(f32::to_bits))
             .or_else(|| match kind? {
                 OperandKind::LiteralSpecConstantOpInteger => {
                     let mut table = rspirv::grammar::INSTRUCTION_TABLE.iter();
@@ -196,16 +198,22 @@ impl<'t> Assembler<'t> {
 }
 
 fn enumerant(kind: OperandKind, name: &str) -> Option<u32> {
+    let is_named = |flag: &str| flag.replace('_', "").eq_ignore_ascii_case(name);
+    macro_rules! flag {
+        ($kind:ident) => {
+            (spirv::$kind::all().iter_names())
+                .find(|it| is_named(it.0))
+                .map(|it| it.1.bits())
+        };
+    }
     macro_rules! parse {
         ($($kind:ident)*) => {
             match kind {
                 $(OperandKind::$kind => name.parse::<spirv::$kind>().ok().map(|it| it as u32),)*
                 _ if name == "None" => Some(0),
-                OperandKind::LoopControl => {
-                    let mut flags = spirv::LoopControl::all().iter_names();
-                    let is_named = |flag: &str| flag.replace('_', "").eq_ignore_ascii_case(name);
-                    flags.find(|(flag, _)| is_named(flag)).map(|(_, bit)| bit.bits())
-                }
+                OperandKind::LoopControl => flag!(LoopControl),
+                OperandKind::ImageOperands => flag!(ImageOperands),
+                OperandKind::MemoryAccess => flag!(MemoryAccess),
                 OperandKind::Dim => {
                     format!("Dim{name}").parse::<spirv::Dim>().ok().map(|it| it as u32)
                 }
@@ -215,6 +223,6 @@ fn enumerant(kind: OperandKind, name: &str) -> Option<u32> {
     }
     parse! {
         Capability AddressingModel MemoryModel ExecutionModel ExecutionMode StorageClass Decoration
-        ImageFormat BuiltIn LinkageType
+        ImageFormat BuiltIn LinkageType GroupOperation
     }
 }

@@ -19,6 +19,8 @@ pub(super) fn close_loops(module: &Module<'_>, plan: &Plan) -> Result<Module<'st
     let functions = outlines.filter_map(|it| module.function(it.id));
     let (mut editor, zeros) = (Editor::new(module), Zeros::new(module));
     edit_each::<PassError>(&mut editor, functions, |edit, tree| {
+        // A cut can lead to a merge block that nothing reached. What stood there must still never run.
+        edit.drop_unreachable_code();
         let mut closer = Closer {
             edit,
             zeros: &zeros,

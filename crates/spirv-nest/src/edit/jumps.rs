@@ -254,6 +254,11 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
+    /// Has the repair drop the code that cannot run, even if no other edit changes the control flow.
+    pub fn drop_unreachable_code(&mut self) {
+        self.code.record(Event::Reshaped(self.function));
+    }
+
     /// The labels that a terminator branches to.
     fn targets(&self, terminator: Inst) -> Vec<Id> {
         let mut ids = self.used_ids(terminator);

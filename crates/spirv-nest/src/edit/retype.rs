@@ -288,9 +288,17 @@ impl CodeEditor {
         {
             return Ok(());
         }
-        let ways = (needs.version.iter().map(|(major, minor)| format!("SPIR-V {major}.{minor}")))
-            .chain(needs.extensions.iter().map(|it| format!("the extension {it}")))
-            .chain(capabilities.iter().map(|it| format!("the capability {it}")));
+        let ways = (needs
+            .version
+            .iter()
+            .map(|(major, minor)| format!("SPIR-V {major}.{minor}")))
+        .chain(
+            needs
+                .extensions
+                .iter()
+                .map(|it| format!("the extension {it}")),
+        )
+        .chain(capabilities.iter().map(|it| format!("the capability {it}")));
         Err(Mistake::ClassNeeds(class, ways.collect::<Vec<String>>().join(" or ")).into())
     }
 }

@@ -18,6 +18,17 @@ impl LiveModule {
         self.ty(self.type_of(id)?)
     }
 
+    /// What an array type holds, through all its dimensions. Any other type is its own element.
+    pub fn innermost_element(&self, ty: Id) -> Id {
+        let element = |&ty: &Id| match self.ty(ty)? {
+            Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
+            _ => None,
+        };
+        // The types of a damaged module can form a cycle.
+        let dimensions = std::iter::successors(Some(ty), element).take(self.nodes.len());
+        dimensions.last().unwrap_or(ty)
+    }
+
     /// The type of what the value `pointer` points to.
     pub fn pointee(&self, pointer: Id) -> Option<Id> {
         match self.value_type(pointer)? {

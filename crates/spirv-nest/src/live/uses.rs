@@ -122,9 +122,11 @@ impl LiveModule {
             Opcode::EntryPoint => instruction.id(2).into_iter().for_each(|id| visit(id, 2)),
             Opcode::DecorateId | Opcode::MemberDecorateIdEXT | Opcode::ExecutionModeId => {
                 // The first operand is the target.
-                let operands =
-                    |id: Id, index: usize| (index > 1).then(|| visit(id, index)).unwrap_or(());
-                return self.visit_ids(instruction, operands);
+                return self.visit_ids(instruction, |id, index| {
+                    if index > 1 {
+                        visit(id, index);
+                    }
+                });
             }
             Opcode::ExecutionMode | Opcode::Capability => {}
             _ if opcode.role().is_annotation() => {}
