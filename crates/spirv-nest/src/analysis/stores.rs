@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Cfg, Reaching, Use, Uses};
 use crate::binary::{
-    AddressingModel, Decoration, Id, Instruction, MemoryAccess, Opcode, StorageClass,
+    AddressingModel, Decoration, Id, Instruction, MemoryAccess, Opcode, PointerStep, StorageClass,
     UnknownOperands,
 };
 use crate::collections::{Map, Set};
@@ -245,12 +245,13 @@ fn access(module: &Module<'_>, is_physical: bool, Use { user, index }: Use<'_>) 
             .and_then(|it| module.class_of(it))
             .is_some()
     };
+    let step = user.opcode().forwarding().map(|it| it.step);
     match (user.opcode(), index) {
         (Opcode::Load, 3) if !is_volatile(4) => Access::Harmless,
         (Opcode::Store | Opcode::CopyMemory, 1) if !is_volatile(3) => Access::Writes,
         (Opcode::CopyMemory, 2) if !is_volatile(3) => Access::Harmless,
         (Opcode::LifetimeStart | Opcode::LifetimeStop, 1) => Access::Writes,
-        (Opcode::AccessChain | Opcode::InBoundsAccessChain | Opcode::CopyObject, 3) => {
+        (_, 3) if matches!(step, Some(PointerStep::Copy | PointerStep::Index)) => {
             user.result_id().map_or(Access::Escapes, Access::Derives)
         }
         _ if module.facts(user).is_debug_info() => Access::Harmless,

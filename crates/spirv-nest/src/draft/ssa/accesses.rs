@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use crate::analysis::{Contents, Declarations, PhiSupport};
-use crate::binary::{DebugOp, Decoration, Id, Instruction, MemoryAccess, Opcode};
+use crate::binary::{DebugOp, Decoration, Id, Instruction, MemoryAccess, Opcode, PointerStep};
 use crate::collections::Map;
 use crate::draft::{Draft, Globals, Nest, RewriteError};
 use crate::module::{BlockId, Type};
@@ -94,10 +94,9 @@ impl Accesses {
             (Opcode::Store, [pointer, value, mask @ ..]) if is_plain(mask) => {
                 (pointer, Access::Store(Id(*value)))
             }
-            (
-                Opcode::Variable | Opcode::AccessChain | Opcode::InBoundsAccessChain,
-                [_, result, ..],
-            ) => (result, Access::Define),
+            (opcode, [_, result, ..]) if opcode == Opcode::Variable || is_access_chain(opcode) => {
+                (result, Access::Define)
+            }
             (_, [_, _, _, _, _, pointer, ..])
                 if globals.debug_op(instruction) == Some(DebugOp::DebugDeclare) =>
             {
@@ -132,7 +131,7 @@ impl Accesses {
                     ty,
                 }
             }
-            (Opcode::AccessChain | Opcode::InBoundsAccessChain, [_, _, base, indices @ ..]) => {
+            (opcode, [_, _, base, indices @ ..]) if is_access_chain(opcode) => {
                 let base = self.pointers.get(&Id(*base))?.clone();
                 indices
                     .iter()
@@ -186,4 +185,10 @@ fn promotable_type(globals: &Globals<'_>, pointer: Id, variable: Id) -> Option<I
         Type::Other(Opcode::TypeRayQueryKHR | Opcode::TypeHitObjectNV | Opcode::TypeHitObjectEXT)
     );
     (passes && is_data && !globals.is_decorated(variable, Decoration::Volatile)).then_some(ty)
+}
+
+fn is_access_chain(opcode: Opcode) -> bool {
+    opcode
+        .forwarding()
+        .is_some_and(|it| it.step == PointerStep::Index)
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use super::Visibility;
 use super::values::{UndominatedUse, Values};
 use crate::analysis::{Declarations, PhiSupport};
-use crate::binary::{Id, Instruction, Opcode};
+use crate::binary::{Id, Instruction, PointerStep};
 use crate::collections::Map;
 use crate::draft::{Draft, Markers, RewriteError};
 use crate::module::BlockId;
@@ -176,10 +176,9 @@ impl Rematerializer<'_> {
 
     fn copied_pointer(&self, draft: &Draft<'_>, value: Id) -> Option<Id> {
         let instruction = self.values.site(value)?.instruction(draft)?;
-        let copies = matches!(
-            instruction.opcode(),
-            Opcode::CopyObject | Opcode::AccessChain | Opcode::InBoundsAccessChain
-        );
+        let step = instruction.opcode().forwarding()?.step;
+        // An access chain without indices copies its base.
+        let copies = matches!(step, PointerStep::Copy | PointerStep::Index);
         let is_plain = || draft.globals.decorations((value, None)).next().is_none();
         match *instruction.words() {
             [_, _, _, source] if copies && self.is_pointer(draft, value) && is_plain() => {
