@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use super::{Finding, Rule, undefined};
-use crate::binary::{DebugOp, Instruction, Opcode, Role, StorageClass};
+use crate::binary::{DebugOp, Id, Instruction, Opcode, Role, StorageClass};
 use crate::module::{Function, Module};
 
 /// The first piece of a block in each stretch before, between and after the functions. Sets
@@ -12,7 +12,9 @@ pub(super) fn outside_functions(module: &Module<'_>, has_undefined: &mut bool) -
     for gap in module.gaps() {
         let mut stray = None;
         for instruction in gap {
-            *has_undefined |= undefined::is_used_by(module, instruction);
+            if undefined::is_used_by(module, instruction) {
+                *has_undefined = true;
+            }
             let role = instruction.opcode().role();
             if role.shapes_blocks() && role != Role::Frame {
                 stray.get_or_insert(instruction);
@@ -44,13 +46,18 @@ pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) -> bool {
         is_in_block: false,
         obstacle: None,
         previous: Opcode::Function,
+        code_set: None,
     };
     for instruction in function.instructions() {
-        if !cursor.can_skip(instruction.opcode()) {
+        has_undefined |= undefined::is_type_of(module, instruction);
+        if !cursor.can_skip(instruction) {
             cursor.step(instruction, report);
-            has_undefined |= cursor.labels == 0 && undefined::is_used_by(module, instruction);
+            if cursor.labels == 0 {
+                has_undefined |= undefined::is_used_by(module, instruction);
+            } else if let Some((set, _)) = instruction.extended() {
+                has_undefined |= module.definition(set).is_none();
+            }
         }
-        has_undefined |= undefined::is_type_or_set_of(module, instruction);
         cursor.previous = instruction.opcode();
     }
     has_undefined
@@ -63,15 +70,23 @@ struct Cursor<'m> {
     /// What has ended the phis or variables of this block, unless that is already reported.
     obstacle: Option<Opcode>,
     previous: Opcode,
+    /// The last set of extended instructions that was found not to be debug information.
+    code_set: Option<Id>,
 }
 
 impl Cursor<'_> {
     /// Most instructions are plain code that follows other code.
     #[inline]
-    fn can_skip(&self, opcode: Opcode) -> bool {
-        (opcode.role() == Role::Code || opcode.is_line_marker())
+    fn can_skip(&self, instruction: Instruction<'_>) -> bool {
+        let opcode = instruction.opcode();
+        let is_extended_code = || {
+            self.is_in_block
+                && instruction
+                    .extended()
+                    .is_some_and(|(set, _)| Some(set) == self.code_set)
+        };
+        (opcode.role() == Role::Code || opcode.is_line_marker() || is_extended_code())
             && self.obstacle.is_some()
-            && self.labels > 0
             && self.previous != Opcode::LoopControlINTEL
     }
 
@@ -148,6 +163,9 @@ impl Cursor<'_> {
         let extended = self.module.extended(instruction);
         if !extended.is_some_and(|(set, _)| set.is_debug_info() && !set.is_non_semantic) {
             self.obstacle.get_or_insert(opcode);
+        }
+        if extended.is_some_and(|(set, _)| !set.is_debug_info()) {
+            self.code_set = instruction.extended().map(|(set, _)| set);
         }
         // The debug sets agree on the numbers of the instructions that they share.
         let debug_op = extended

@@ -2,7 +2,7 @@
 //!
 //! Every pass is linear, or pays a logarithm for dominators and for finding a value's block. A pass
 //! keeps quiet about what follows from a fault that is already reported, but only then: a function
-//! without errors has met every rule in full.
+//! without errors has passed every rule in full.
 
 mod consumer;
 mod faults;
@@ -21,6 +21,7 @@ mod values;
 pub(crate) use consumer::{Hazard, HazardKind, hazards, naga_module_hazards};
 pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
+pub(crate) use plain::is_plain_tree;
 pub use rule::Rule;
 pub(crate) use undefined::undefined_id;
 
@@ -29,7 +30,6 @@ use std::cell::LazyCell;
 use crate::analysis::{Cfg, Context, Declarations};
 use crate::binary::Opcode;
 use crate::module::{BlockId, Function, Module};
-use crate::tree::ControlFlowStructurizer;
 use flow::Flow;
 use report::Report;
 
@@ -82,7 +82,9 @@ fn findings_of(
     *has_undefined |= layout::check(function, &mut report);
     operands::check(context, function, &mut report);
     let flow = has_graph.then(|| Flow::real(function));
-    if let Some(flow) = &flow {
+    if let Some(flow) = &flow
+        && !plain::is_plain_function(context, function)
+    {
         shape::check(context, flow, &mut report);
         if context.is_shader() {
             structure::check(flow, &mut report);
@@ -153,7 +155,7 @@ fn first_error_of_values(
 }
 
 /// Whether the blocks, branches and merge instructions of `function` would be valid in a shader.
-/// It looks at no other instruction, and words no message.
+/// It looks at no other instruction, and formats no message.
 pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bool {
     if !function.faults().is_empty() || splits_before_any_header(function) {
         return false;
@@ -161,13 +163,9 @@ pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bo
     if function.block_count() == 1 {
         return function.block(BlockId::ENTRY).edges().len() == 0;
     }
-    let tree = ControlFlowStructurizer::new().structurize(function);
-    let is_plain = tree.is_ok_and(|it| plain::is_plainly_structured(context, &it));
-    debug_assert!(!is_plain || keeps_all_rules_of_structure(context, function));
-    is_plain || keeps_all_rules_of_structure(context, function)
-}
-
-fn keeps_all_rules_of_structure(context: &Context<'_>, function: Function<'_>) -> bool {
+    if plain::is_plain_function(context, function) {
+        return true;
+    }
     let (flow, mut report) = (Flow::real(function), Report::silent(function));
     shape::check(context, &flow, &mut report);
     if !report.has_errors() {

@@ -1,25 +1,53 @@
 //! A quick proof that a function is structured, from its tree.
 //!
 //! Compilers write only a few of the shapes that SPIR-V allows. This accepts those, by looking at each
-//! edge once. It never rejects anything: for any other shape, the rules of [`structure`](super::structure)
-//! decide, which take two dominator trees. Debug builds compare the two verdicts.
+//! edge once. It never rejects anything: any other shape is judged by the full rules of
+//! [`shape`] and [`structure`], which take two dominator trees. Debug builds run those rules on
+//! every function that this accepts, and panic if they find anything.
 
+use smallvec::SmallVec;
+
+use super::flow::Flow;
+use super::report::Report;
+use super::{shape, structure};
 use crate::analysis::Context;
 use crate::binary::Opcode;
 use crate::limits::MAX_NESTING;
-use crate::module::{Block, BlockId};
-use crate::tree::{Construct, ConstructKind, EdgeKind, RegionTree};
+use crate::module::{Block, BlockId, Function};
+use crate::tree::{Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, RegionTree};
 
-/// Each fallthrough costs a search of its switch's cases, so a larger switch is left to the full rules.
-const MAX_SEARCHED_CASES: usize = 64;
+/// The cases of a switch are compared with each other, so a larger one is left to the full rules.
+const MAX_SWITCH_EDGES: usize = 64;
 
-/// If so, the function of `tree` breaks no rule about blocks, branches and merge instructions.
-pub(super) fn is_plainly_structured(context: &Context<'_>, tree: &RegionTree<'_>) -> bool {
+/// Whether `function` is plainly structured. See [`is_plain_tree`].
+pub(super) fn is_plain_function(context: &Context<'_>, function: Function<'_>) -> bool {
+    cannot_nest_too_deep(function)
+        && ControlFlowStructurizer::new()
+            .structurize(function)
+            .is_ok_and(|it| is_plain_tree(context, &it))
+}
+
+/// Whether it is plain that the rules about blocks, branches and merge instructions find nothing in
+/// the function of `tree`, not even a warning.
+pub(crate) fn is_plain_tree(context: &Context<'_>, tree: &RegionTree<'_>) -> bool {
     let function = tree.function();
-    // However depth is counted, a header adds two levels at most.
-    2 * function.block_count() <= MAX_NESTING
+    let is_plain = cannot_nest_too_deep(function)
         && !context.reconverges_maximally(function)
-        && function.blocks().all(|it| is_plain_block(tree, it))
+        && function.blocks().all(|it| is_plain_block(tree, it));
+    debug_assert!(!is_plain || full_rules_find_nothing(context, function));
+    is_plain
+}
+
+fn full_rules_find_nothing(context: &Context<'_>, function: Function<'_>) -> bool {
+    let (flow, mut report) = (Flow::real(function), Report::new(function));
+    shape::check(context, &flow, &mut report);
+    structure::check(&flow, &mut report);
+    report.into_findings().is_empty()
+}
+
+/// However depth is counted, a header adds two levels at most.
+fn cannot_nest_too_deep(function: Function<'_>) -> bool {
+    2 * function.block_count() <= MAX_NESTING
 }
 
 fn is_plain_block(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
@@ -48,7 +76,10 @@ fn is_plain_block(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
     };
     has_plain_merge
         && tree.contains(block.id())
-        && (is_switch || block.edges().len() < 2 || block.splits())
+        && match is_switch {
+            true => block.edges().len() <= MAX_SWITCH_EDGES && lists_each_case_once(block),
+            false => block.edges().len() < 2 || block.splits(),
+        }
         && block.successors().all(is_plain_edge)
 }
 
@@ -84,22 +115,59 @@ fn is_plain_exit(
         }
 }
 
+/// The default of `switch`, and then the target of each run of literals that share one.
+fn cases(switch: Block<'_>) -> SmallVec<[BlockId; 16]> {
+    let mut cases: SmallVec<_> = switch.successors().collect();
+    cases.dedup();
+    cases
+}
+
+/// Whether the literals of each case stand together. Those of the merge block need not.
+fn lists_each_case_once(switch: Block<'_>) -> bool {
+    let (cases, merge) = (
+        cases(switch),
+        switch.merge_info().map(|it| it.merge_block()),
+    );
+    (cases.iter().enumerate())
+        .all(|(index, &it)| Some(it) == merge || !cases[..index].contains(&it))
+}
+
 /// Whether `source` ends a case with a jump to the case that the switch lists right after it.
 fn falls_into_next_case(tree: &RegionTree<'_>, source: Block<'_>, target: BlockId) -> bool {
-    let Some(header) = tree.parent(source.id()).map(|it| tree.function().block(it)) else {
-        return false;
-    };
-    if source.merge_info().is_some()
-        || !source.ends_with(Opcode::Branch)
-        || !header.ends_with(Opcode::Switch)
-        || header.edges().len() > MAX_SEARCHED_CASES
-    {
-        return false;
+    let header = tree.parent(source.id()).map(|it| tree.function().block(it));
+    let switch =
+        header.filter(|it| it.ends_with(Opcode::Switch) && it.edges().len() <= MAX_SWITCH_EDGES);
+    source.merge_info().is_none()
+        && source.ends_with(Opcode::Branch)
+        && switch.is_some_and(|switch| {
+            let fall = [tree.arm_of(source.id()), target];
+            cases(switch)[1..].windows(2).any(|it| it == fall)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use testkit::generate::{self, Config};
+
+    use super::*;
+    use crate::Module;
+
+    /// Whether the first function is accepted. Panics if the full rules then find anything.
+    fn accepts(words: &[u32]) -> bool {
+        let module = Module::from_words(words).unwrap();
+        let (context, function) = (Context::new(&module), module.functions().next().unwrap());
+        let is_plain = is_plain_function(&context, function);
+        assert!(!is_plain || full_rules_find_nothing(&context, function));
+        is_plain
     }
-    let mut cases: Vec<BlockId> = header.successors().collect();
-    cases.dedup();
-    let (case, count) = (tree.arm_of(source.id()), |case| {
-        cases.iter().filter(|&&it| it == case).count()
-    });
-    count(case) == 1 && count(target) == 1 && cases[1..].windows(2).any(|it| it == [case, target])
+
+    #[test]
+    fn all_that_it_accepts_is_structured() {
+        let mut accepted = 0;
+        for seed in 0..300 {
+            accepted += usize::from(accepts(&generate::evolve(seed, accepts)));
+            accepted += usize::from(accepts(&generate::near_miss(seed, &Config::plain())));
+        }
+        assert!(accepted > 100, "{accepted}");
+    }
 }

@@ -5,7 +5,7 @@
 
 use super::report::Named;
 use super::{Finding, Rule};
-use crate::binary::{Id, Instruction, Layout, Opcode, Role};
+use crate::binary::{Id, Instruction, Layout, Opcode};
 use crate::collections::Set;
 use crate::module::{Function, Module};
 
@@ -66,36 +66,55 @@ fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>))
 /// Whether `user` uses an undefined id.
 #[inline(always)]
 pub(super) fn is_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
-    let mut is_used = false;
-    if may_be_used_by(module, user) {
+    may_be_used_by(module, user) && {
+        let mut is_used = false;
         visit_in(module, user, &mut |_| is_used = true);
+        is_used
     }
-    is_used
 }
 
-/// Whether the result type or the extended set of `user` is undefined.
+/// Whether the result type of `user` is undefined.
 #[inline(always)]
-pub(super) fn is_type_or_set_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
-    let is_undefined = |id| module.definition_offset_or_zero(id) == 0;
-    user.result_type().is_some_and(is_undefined)
-        || user.extended().is_some_and(|(set, _)| is_undefined(set))
+pub(super) fn is_type_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
+    // Looking up the first word of every instruction is faster than branching on whether it is a type.
+    user.word(1)
+        .is_some_and(|it| !module.plainly_defines(&[it]))
+        && user
+            .result_type()
+            .is_some_and(|it| module.definition(it).is_none())
 }
 
 /// Rules out nearly every instruction without decoding it, by looking up each word that could be an
 /// id. A literal that is not the number of a defined id only causes a closer look.
 #[inline(always)]
 fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
-    let (layout, words) = (Layout::of(user.opcode()), user.words());
-    let is_plain = (words.len() < layout.plain_limit.into())
-        | (layout.role == Role::Name)
-        | matches!(user.opcode(), Opcode::Decorate | Opcode::MemberDecorate);
+    let (opcode, words) = (user.opcode(), user.words());
+    // Names and decorations are half of a typical module's globals, and come in long runs.
+    if let Opcode::Name | Opcode::MemberName | Opcode::Decorate | Opcode::MemberDecorate = opcode {
+        return user
+            .word(1)
+            .is_some_and(|it| !module.plainly_defines(&[it]));
+    }
+    let layout = Layout::of(opcode);
     let leading = usize::from(layout.first_operand) + usize::from(layout.leading_ids);
-    let end = if is_plain { leading } else { usize::MAX };
-    !module.defines_all(&words[1..end.min(words.len())])
+    let end = match words.len() < layout.plain_limit.into() {
+        true => leading.min(words.len()),
+        false => words.len(),
+    };
+    !module.plainly_defines(&words[1..end])
 }
 
 #[cold]
 fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id)) {
+    // These use no id, and decoding their text would take time.
+    if let Opcode::String
+    | Opcode::SourceExtension
+    | Opcode::Extension
+    | Opcode::ExtInstImport
+    | Opcode::ModuleProcessed = user.opcode()
+    {
+        return;
+    }
     let mut look_up = |id| {
         if module.definition_offset_or_zero(id) == 0 {
             found(id);

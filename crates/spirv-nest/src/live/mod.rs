@@ -29,6 +29,7 @@ mod lookup;
 mod opcodes;
 mod order;
 mod preamble;
+mod sealed;
 mod serialize;
 mod types;
 mod uses;
@@ -95,6 +96,8 @@ pub struct LiveModule {
     section_ends: Option<[Inst; Section::COUNT]>,
     /// It also keeps the definitions that have been removed.
     definitions: IdMap<Inst>,
+    /// The replaced functions, if the bodies are [sealed].
+    sealed: Option<sealed::Bodies>,
     tables: Tables,
     input: Input,
 }
@@ -131,14 +134,22 @@ struct Input {
 impl LiveModule {
     /// Takes one pass over the module, which looks at each instruction's opcode and result only.
     pub(crate) fn new(module: &Module<'_>) -> Self {
+        Self::of_instructions(module, module.instructions(), None)
+    }
+
+    fn of_instructions<'m>(
+        module: &Module<'_>,
+        instructions: impl Iterator<Item = Instruction<'m>>,
+        sealed: Option<sealed::Bodies>,
+    ) -> Self {
         let words = module.words();
         let mut nodes = Vec::with_capacity(words.len() / 3 + 16);
         let mut definitions = IdMap::new(module.id_bound(), words.len());
-        let (mut state, mut end) = (State::Global, HEADER_WORDS);
+        let mut state = State::Global;
         nodes.push(Node::placeholder());
-        for instruction in module.instructions() {
+        instructions.for_each(|instruction| {
             let inst = Inst(nodes.len() as u32);
-            if instruction.opcode() == Opcode::Function {
+            if instruction.opcode() == Opcode::Function && sealed.is_none() {
                 state = State::Local;
             }
             nodes.push(Node {
@@ -152,8 +163,7 @@ impl LiveModule {
             } else if instruction.opcode() == Opcode::FunctionEnd {
                 state = State::Global;
             }
-            end = instruction.end();
-        }
+        });
         let last = nodes.len() - 1;
         (nodes[0].prev, nodes[0].next) = (Inst(last as u32), Inst(1));
         nodes[last].next = Inst::END;
@@ -170,12 +180,13 @@ impl LiveModule {
             handed_out: Set::default(),
             section_ends: None,
             definitions,
+            sealed,
             tables: Tables::default(),
             input: Input {
                 header: module.header(),
                 highest_id: module.highest_id(),
                 byte_order: module.byte_order(),
-                end,
+                end: module.padding_offset().unwrap_or(words.len()),
                 len: words.len(),
                 address: words.as_ptr().addr(),
                 offsets: OnceCell::new(),

@@ -14,19 +14,44 @@ use crate::module::Module;
 impl LiveModule {
     /// Writes the module and reads the result. `input` is the module that this one was made from.
     pub(crate) fn to_module(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
-        let mut words = Vec::with_capacity(self.pool.len());
+        match self.sealed {
+            Some(_) => self.write_sealed(input),
+            None => self.write(input, |id| self.is_lost(id), |_| None),
+        }
+    }
+
+    /// `body` gives the words of a whole function, if its `OpFunction` stands for that.
+    pub(super) fn write<'s>(
+        &'s self,
+        input: &Module<'_>,
+        is_lost: impl Fn(Id) -> bool + Copy,
+        body: impl Fn(Instruction<'_>) -> Option<&'s [u32]>,
+    ) -> Result<Module<'static>, ReadError> {
+        let growth: usize = self
+            .sealed
+            .iter()
+            .flatten()
+            .map(|(_, words)| words.len())
+            .sum();
+        let mut words = Vec::with_capacity(self.pool.len() + growth);
         // Neighbours in the list are mostly neighbours in the pool, and are copied as one run.
         let mut run = 0..HEADER_WORDS;
         for inst in self.all() {
             let instruction = self.get(inst);
-            let is_stale = self.is_global(inst) && self.mentions_lost_id(instruction);
-            if is_stale || instruction.offset() != run.end {
+            let is_stale = self.is_global(inst) && self.mentions_lost_id(instruction, is_lost);
+            let body = (instruction.opcode() == Opcode::Function)
+                .then(|| body(instruction))
+                .flatten();
+            if is_stale || body.is_some() || instruction.offset() != run.end {
                 words.extend_from_slice(&self.pool[run]);
                 run = instruction.offset()..instruction.offset();
             }
             run.end = instruction.end();
             if is_stale {
-                self.write_without_lost_ids(inst, input, &mut words);
+                self.write_without_lost_ids(inst, input, &is_lost, &mut words);
+                run.start = run.end;
+            } else if let Some(body) = body {
+                words.extend_from_slice(body);
                 run.start = run.end;
             }
         }
@@ -43,31 +68,43 @@ impl LiveModule {
     }
 
     #[inline]
-    fn mentions_lost_id(&self, global: Instruction<'_>) -> bool {
-        let is_lost = |&word: &u32| self.is_lost(Id(word));
+    pub(super) fn mentions_lost_id(
+        &self,
+        global: Instruction<'_>,
+        is_lost: impl Fn(Id) -> bool,
+    ) -> bool {
+        let names_lost = |&word: &u32| is_lost(Id(word));
         match global.opcode() {
-            Opcode::EntryPoint => split_interface(global).1.iter().any(is_lost),
+            Opcode::EntryPoint => split_interface(global).1.iter().any(names_lost),
             Opcode::GroupDecorate | Opcode::GroupMemberDecorate => {
-                group_targets(global).any(|it| self.is_lost(it.0))
+                group_targets(global).any(|it| is_lost(it.0))
             }
-            opcode if opcode.role().is_annotation() => global.words().get(1).is_some_and(is_lost),
-            _ => self.is_non_semantic(global) && global.words_from(5).iter().any(is_lost),
+            opcode if opcode.role().is_annotation() => {
+                global.words().get(1).is_some_and(names_lost)
+            }
+            _ => self.is_non_semantic(global) && global.words_from(5).iter().any(names_lost),
         }
     }
 
     #[cold]
-    fn write_without_lost_ids(&self, inst: Inst, input: &Module<'_>, words: &mut Vec<u32>) {
+    fn write_without_lost_ids(
+        &self,
+        inst: Inst,
+        input: &Module<'_>,
+        is_lost: &dyn Fn(Id) -> bool,
+        words: &mut Vec<u32>,
+    ) {
         let global = self.get(inst);
         let operands: Vec<u32> = match global.opcode() {
             Opcode::EntryPoint => {
                 let (head, interface) = split_interface(global);
                 head.iter()
-                    .chain(interface.iter().filter(|&&it| !self.is_lost(Id(it))))
+                    .chain(interface.iter().filter(|&&it| !is_lost(Id(it))))
                     .copied()
                     .collect()
             }
             Opcode::GroupDecorate | Opcode::GroupMemberDecorate => {
-                let targets = group_targets(global).filter(|it| !self.is_lost(it.0));
+                let targets = group_targets(global).filter(|it| !is_lost(it.0));
                 global
                     .word(1)
                     .into_iter()
@@ -81,7 +118,7 @@ impl LiveModule {
                 let owner = |id: Id| Some(input.function_at(input.definition_offset(id)?)?.id());
                 let kept = |&word: &u32| {
                     Some(Id(word))
-                        .filter(|&it| self.is_lost(it))
+                        .filter(|&it| is_lost(it))
                         .and_then(owner)
                         .map_or(word, |it| it.0)
                 };

@@ -134,10 +134,12 @@ impl Module<'_> {
         self.arenas.definitions.get(id) as usize
     }
 
-    /// Whether each of `words` is the number of a defined id.
+    /// Whether each of `words` is the number of a defined id. It looks only at the low ids that
+    /// producers use, so the answer is no for a huge one.
     #[inline(always)]
-    pub(crate) fn defines_all(&self, words: &[u32]) -> bool {
-        (words.iter()).all(|&word| self.arenas.definitions.get(Id(word)) != 0)
+    pub(crate) fn plainly_defines(&self, words: &[u32]) -> bool {
+        let offsets = self.arenas.definitions.dense.get(1..).unwrap_or_default();
+        (words.iter()).all(|&word| offsets.get(word as usize).is_some_and(|&it| it != 0))
     }
 
     /// The type of the value `id`.

@@ -23,7 +23,7 @@ impl Module<'_> {
         omissions
     }
 
-    /// That of the header, if nothing follows it.
+    /// The offset of the last instruction, or of the header if nothing follows it.
     fn last_offset(&self) -> usize {
         self.instructions().last().map_or(0, Instruction::offset)
     }

@@ -8,7 +8,7 @@ use super::arenas::{Arenas, BlockData, FunctionData, MergeData, NONE, ParamData,
 use super::definitions::{Definitions, record};
 use super::linker::Linker;
 use super::selectors::Selectors;
-use super::{Fault, FaultKind};
+use super::{Fault, FaultKind, Module};
 use crate::binary::{
     HEADER_WORDS, Header, Id, Instruction, Instructions, Opcode, ReadError, ReadErrorKind,
     ReadWarning, Role, is_magic,
@@ -39,6 +39,16 @@ pub(super) fn read_on(words: &[u32], offset: usize, arenas: &mut Arenas) -> Resu
         linker: Linker::default(),
     }
     .module()
+}
+
+impl Module<'_> {
+    /// Where the zero words after the last instruction start, if there are any.
+    pub(crate) fn padding_offset(&self) -> Option<usize> {
+        let mut warnings = self.arenas.warnings.iter();
+        warnings
+            .rfind(|it| matches!(it, ReadWarning::Padding { .. }))
+            .map(|it| it.offset())
+    }
 }
 
 struct Reader<'r> {

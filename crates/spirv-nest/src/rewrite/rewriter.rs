@@ -28,8 +28,6 @@ pub(super) struct Rewriter<'m> {
     source: Source<'m>,
     /// Opened when the first function changes, since most modules need no change.
     module: Option<LiveModule>,
-    /// The words of the function that changed last. It goes into the module when its rounds are over.
-    current: Option<(Id, Vec<u32>)>,
     tangled: Tangled<'m>,
     changes: Vec<Change>,
 }
@@ -77,27 +75,23 @@ impl<'m> Rewriter<'m> {
         Ok(Self {
             source: Source::new(input),
             module: None,
-            current: None,
             tangled: Tangled::new(input),
             changes: Vec::new(),
         })
     }
 
     /// Shows `rewrite` what has become of a function of the input, and keeps what it makes of that.
-    /// Returns whether it made anything. A function that has changed is shown only if it is
-    /// structured, so one more call proves that of a result.
+    /// Returns whether it made anything.
     pub(super) fn visit(
         &mut self,
         original: Function<'m>,
         rewrite: impl FnOnce(Subject<'_>) -> Result<Option<Outcome>, RewriteError>,
     ) -> Result<bool, RewriteError> {
         let (input, context, id) = (self.source.input, &self.source.context, original.id());
-        let changed = match (&self.current, &self.module) {
-            (Some((current, words)), Some(module)) if *current == id => {
-                Some(self.source.reader.read(input, module, words)?)
-            }
-            _ => None,
-        };
+        let changed = (self.module.as_ref())
+            .and_then(|module| Some((module, module.new_body(original)?)))
+            .map(|(module, words)| self.source.reader.read(input, module, words))
+            .transpose()?;
         let has_changed = changed.is_some();
         let subject = Subject {
             function: changed.unwrap_or(original),
@@ -107,12 +101,10 @@ impl<'m> Rewriter<'m> {
             module: &mut self.module,
             is_input: changed.is_none(),
         };
-        let outcome = match changed {
-            Some(function) => require_structure(context, function)
-                .and_then(|()| rewrite(subject))
-                .map_err(|error| error.traced_to(input))?,
-            None => rewrite(subject)?,
-        };
+        let outcome = rewrite(subject).map_err(|error| match has_changed {
+            true => error.traced_to(input),
+            false => error,
+        })?;
         let Some(Outcome {
             finished,
             placements,
@@ -121,10 +113,7 @@ impl<'m> Rewriter<'m> {
             return Ok(false);
         };
 
-        if !has_changed {
-            self.module();
-        }
-        self.current = Some((id, finished.words));
+        self.module().set_body(original, finished.words);
         match self.changes.last_mut().filter(|_| has_changed) {
             Some(change) => change.additions += finished.additions,
             None => self.changes.push(Change {
@@ -142,20 +131,14 @@ impl<'m> Rewriter<'m> {
 
     /// The module with every change so far.
     pub(super) fn module(&mut self) -> &mut LiveModule {
-        let module = self
-            .module
-            .get_or_insert_with(|| LiveModule::new(self.source.input));
-        if let Some((id, words)) = self.current.take() {
-            module.replace_function(id, &words);
-        }
-        module
+        (self.module).get_or_insert_with(|| LiveModule::with_sealed_bodies(self.source.input))
     }
 
-    pub(super) fn finish(mut self) -> Result<Rewritten, RewriteError> {
+    pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
         let input = self.input();
-        let module = match self.module.is_some() {
-            true => self.module().finish(input)?,
-            false => input.clone().into_owned(),
+        let module = match &self.module {
+            Some(module) => module.finish(input)?,
+            None => input.clone().into_owned(),
         };
         Ok(Rewritten {
             module,
@@ -169,7 +152,9 @@ impl<'s> Subject<'s> {
     /// undef, and hide its producer's mistake.
     pub(super) fn open(self) -> Result<Draft<'s>, RewriteError> {
         let (input, context) = (self.input, self.context);
-        let live = self.module.get_or_insert_with(|| LiveModule::new(input));
+        let live = self
+            .module
+            .get_or_insert_with(|| LiveModule::with_sealed_bodies(input));
         let draft = Draft::new(
             self.function,
             Globals {

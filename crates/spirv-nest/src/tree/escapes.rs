@@ -15,6 +15,8 @@ use crate::module::{Block, BlockId};
 pub struct Escapes {
     escaping: Relation<BlockId, Id>,
     crossing: Relation<BlockId, Id>,
+    /// The blocks that use an escaping value outside its construct. Only `innermost_escapes` lists them.
+    pub(crate) users: Vec<BlockId>,
 }
 
 impl Escapes {
@@ -42,8 +44,8 @@ impl RegionTree<'_> {
         self.find_escapes(true)
     }
 
-    /// The same, with each value only at the innermost construct that it escapes, which keeps the
-    /// result linear.
+    /// As [`escapes`](Self::escapes), but each value is listed only at the innermost construct that it
+    /// escapes, which keeps the result linear.
     pub(crate) fn innermost_escapes(&self) -> Result<Escapes, UnknownOperands> {
         self.find_escapes(false)
     }
@@ -72,6 +74,7 @@ impl RegionTree<'_> {
             unescaped: Map::default(),
             escaping: Vec::new(),
             crossing: Vec::new(),
+            users: Vec::new(),
         };
         for &block in self.data.order.iter() {
             search.step(self.function.block(block))?;
@@ -79,6 +82,7 @@ impl RegionTree<'_> {
         Ok(Escapes {
             escaping: Relation::new(search.escaping),
             crossing: Relation::new(search.crossing),
+            users: search.users,
         })
     }
 }
@@ -104,6 +108,7 @@ struct Search<'t> {
     unescaped: Map<Id, BlockId>,
     escaping: Vec<(BlockId, Id)>,
     crossing: Vec<(BlockId, Id)>,
+    users: Vec<BlockId>,
 }
 
 impl<'t> Search<'t> {
@@ -170,6 +175,9 @@ impl<'t> Search<'t> {
 
         let innermost = self.tree.inside_of(home);
         if innermost != around {
+            if !self.lists_all && self.users.last() != Some(&user) {
+                self.users.push(user);
+            }
             let is_left = |construct: &Construct<'_>| !construct.inside().contains(&used);
             let header = self.unescaped.entry(value).or_insert(innermost);
             while self.tree.construct(*header).filter(is_left).is_some() {

@@ -198,7 +198,7 @@ impl<'m> RegionTree<'m> {
 
     /// The constructs that an `exit` or `continue` edge leaves before it gets to its own, from the
     /// inside out. A header counts as inside its construct. Any other edge leaves none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn constructs_left(
         &self,
         source: BlockId,
@@ -237,6 +237,7 @@ impl<'m> RegionTree<'m> {
     }
 
     /// The kind of the forward edges into `block`, and their construct, unless they are `next`.
+    #[inline]
     pub(crate) fn entered_as(&self, block: BlockId) -> Option<(EdgeKind, Construct<'_>)> {
         let (kind, header) = self
             .view()

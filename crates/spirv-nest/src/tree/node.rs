@@ -111,6 +111,7 @@ impl<'t> Construct<'t> {
     }
 
     /// Its identity in its tree.
+    #[inline]
     pub fn id(self) -> NodeId {
         NodeId {
             first_block: self.header,
@@ -119,6 +120,7 @@ impl<'t> Construct<'t> {
     }
 
     /// Whether it is an `if`, a `switch` or a loop.
+    #[inline]
     pub fn kind(self) -> ConstructKind {
         match self
             .header()
@@ -138,11 +140,13 @@ impl<'t> Construct<'t> {
     }
 
     /// Its merge instruction, with the controls and a loop's continue target.
+    #[inline]
     pub fn merge_info(self) -> MergeInfo<'t> {
         self.info
     }
 
     /// The block that starts the next node. Its parameters are this construct's results.
+    #[inline]
     pub fn merge_block(self) -> Block<'t> {
         self.tree.function.block(self.info.merge_block())
     }
@@ -159,6 +163,7 @@ impl<'t> Construct<'t> {
     /// An edge from a selection's header straight to its merge block has **no arm**, but it can have
     /// arguments. A lowering that goes by regions must take those from the header's
     /// [edges](Block::edges).
+    #[inline]
     pub fn regions(self) -> impl Iterator<Item = Region<'t>> + Clone {
         iter::successors(self.first_region(), move |region| {
             self.region_after(*region, region.last())
@@ -299,6 +304,7 @@ impl<'t> Region<'t> {
     }
 
     /// Its nodes in order.
+    #[inline]
     pub fn nodes(self) -> impl Iterator<Item = Node<'t>> + Clone {
         iter::successors(self.first_node(), move |node| node.next(self.tree))
     }

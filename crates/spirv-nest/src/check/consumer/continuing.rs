@@ -10,7 +10,7 @@
 
 use super::{HazardKind, Hazards};
 use crate::binary::{Id, Instruction, Opcode, StorageClass, UnknownOperands};
-use crate::collections::{Map, Set};
+use crate::collections::Map;
 use crate::module::{Block, BlockId, Module};
 use crate::tree::{Construct, Escapes, Node, RegionKind, RegionTree};
 
@@ -32,16 +32,17 @@ pub(super) fn find_stale_values(
         return Ok(());
     }
     let (header, latch) = (construct.header(), construct.last_block());
+    let mut is_in_body = small_map();
+    chain(construct, RegionKind::Continuing).for_each(|it| _ = is_in_body.insert(it.id(), false));
+    exposed_blocks(construct).for_each(|it| _ = is_in_body.insert(it.id(), true));
     let mut inputs = Inputs {
         module: tree.function().module(),
         header,
-        exposed: exposed_blocks(construct),
-        continuing: chain(construct, RegionKind::Continuing)
-            .map(|block| block.id())
-            .collect(),
+        is_in_body,
         phi_order: header.params().map(|param| param.id()).zip(0..).collect(),
-        uses: Map::default(),
-        known: Map::default(),
+        uses: small_map(),
+        known: small_map(),
+        stack: Vec::new(),
     };
     // What the latch evaluates, each with the number of phi variables that it has stored by then.
     let mut late: Vec<(Id, usize)> = latch
@@ -106,13 +107,17 @@ fn chain(construct: Construct<'_>, kind: RegionKind) -> impl Iterator<Item = Blo
 }
 
 /// The blocks of the body whose values naga prints inline.
-fn exposed_blocks(construct: Construct<'_>) -> Set<BlockId> {
+fn exposed_blocks(construct: Construct<'_>) -> impl Iterator<Item = Block<'_>> {
     let mut is_nested = false;
-    let exposed = chain(construct, RegionKind::Body).take_while(|block| {
+    chain(construct, RegionKind::Body).take_while(move |block| {
         let nests = block.splits() && block.merge_info().is_none_or(|merge| merge.is_loop());
         !std::mem::replace(&mut is_nested, nests)
-    });
-    exposed.map(|block| block.id()).collect()
+    })
+}
+
+/// A map that holds the entries of a typical loop without growing.
+fn small_map<K, V>() -> Map<K, V> {
+    Map::with_capacity_and_hasher(14, Default::default())
 }
 
 /// What a value's expression reads when it is printed in the continuing region.
@@ -141,13 +146,15 @@ impl Input {
 struct Inputs<'i> {
     module: &'i Module<'i>,
     header: Block<'i>,
-    exposed: Set<BlockId>,
-    continuing: Set<BlockId>,
+    /// Whether each block that naga prints inline is in the body, rather than the continuing region.
+    is_in_body: Map<BlockId, bool>,
     phi_order: Map<Id, usize>,
     /// How often the latch's expressions use each value. One of the continuing region that is used
     /// twice gets a name where it stands, before any store.
     uses: Map<Id, usize>,
     known: Map<Id, Input>,
+    /// The worklist of [`Self::of`], kept for its memory.
+    stack: Vec<(Id, bool)>,
 }
 
 impl<'i> Inputs<'i> {
@@ -158,9 +165,8 @@ impl<'i> Inputs<'i> {
             .definition(value)
             .filter(|it| it.opcode() != Opcode::Phi)?;
         let block = self.header.function().block_at(instruction.offset())?.id();
-        let is_in_body = self.exposed.contains(&block);
-        (is_in_body || (self.continuing.contains(&block) && is_pure(self.module, instruction)))
-            .then_some((instruction, is_in_body))
+        let is_in_body = *self.is_in_body.get(&block)?;
+        (is_in_body || is_pure(self.module, instruction)).then_some((instruction, is_in_body))
     }
 
     fn count_uses(&mut self, roots: impl Iterator<Item = Id>) -> Result<(), UnknownOperands> {
@@ -179,7 +185,8 @@ impl<'i> Inputs<'i> {
     }
 
     fn of(&mut self, root: Id) -> Result<Input, UnknownOperands> {
-        let mut stack = vec![(root, false)];
+        let mut stack = std::mem::take(&mut self.stack);
+        stack.push((root, false));
         while let Some((value, has_operands)) = stack.pop() {
             if !has_operands && self.known.contains_key(&value) {
                 continue;
@@ -209,6 +216,7 @@ impl<'i> Inputs<'i> {
             }
             self.known.insert(value, input);
         }
+        self.stack = stack;
         Ok(self.known[&root])
     }
 }

@@ -4,11 +4,9 @@
 //! to a loop's or switch's merge block becomes a plain `break`, a case that does not end in a jump is
 //! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
 
-use std::cell::LazyCell;
-
 use super::{HazardKind, Hazards, continuing, naga_form, shared};
 use crate::analysis::{Context, Declarations, PhiSupport};
-use crate::binary::{ByteOrder, Opcode, ReadWarning, UnknownOperands};
+use crate::binary::{ByteOrder, Opcode, UnknownOperands};
 use crate::module::{Block, Module};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
 
@@ -44,12 +42,8 @@ pub(crate) fn module_hazards(module: &Module<'_>) -> Vec<(usize, &'static str)> 
         .outside_bodies()
         .filter(|it| it.opcode().is_line_marker());
     hazards.extend(markers.map(|marker| (marker.offset(), "a line marker outside functions")));
-    let padding = module
-        .warnings()
-        .iter()
-        .filter(|it| matches!(it, ReadWarning::Padding { .. }));
     hazards
-        .extend(padding.map(|padding| (padding.offset(), "zero words after the last instruction")));
+        .extend((module.padding_offset()).map(|it| (it, "zero words after the last instruction")));
     hazards
 }
 
@@ -68,12 +62,15 @@ pub(super) fn find(
     }
     shared::find_edges_between_arms(tree, hazards, |_| true);
     naga_form::find_deep_nest(tree, hazards);
-    let unspilled = LazyCell::new(|| naga_form::unspilled_operands(tree.function()));
-    find_in_region(tree, tree.body(), None, hazards);
-
     let (module, escapes) = (tree.function().module(), tree.innermost_escapes()?);
+    let unspilled = naga_form::unspilled_operands(tree.function(), &escapes.users);
+    let searches_all_regions = may_have_faulty_region(tree);
+    if searches_all_regions {
+        find_in_region(tree, tree.body(), None, hazards);
+    }
     for construct in shared::constructs(tree) {
-        match construct.kind() {
+        let kind = construct.kind();
+        match kind {
             ConstructKind::Loop => {
                 find_in_loop(tree, construct, hazards);
                 continuing::find_stale_values(tree, construct, &escapes, hazards)?;
@@ -81,8 +78,10 @@ pub(super) fn find(
             ConstructKind::Switch => find_in_switch(construct, hazards),
             ConstructKind::If => {}
         }
-        for region in construct.regions() {
-            find_in_region(tree, region, Some(construct), hazards);
+        if searches_all_regions || kind == ConstructKind::Switch {
+            for region in construct.regions() {
+                find_in_region(tree, region, Some(construct), hazards);
+            }
         }
         // naga passes an escaping value through a variable, which cannot hold some types, and
         // which some instructions do not look for.
@@ -150,6 +149,22 @@ fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
     }
 }
 
+/// The quick way to tell most functions in which only a case can have a hazard of its region: those
+/// whose blocks are listed in order, and that have few branches without a merge instruction.
+fn may_have_faulty_region(tree: &RegionTree<'_>) -> bool {
+    let mut unmerged = 0;
+    tree.function().blocks().any(|block| {
+        let (id, merge) = (block.id(), block.merge_info());
+        unmerged += usize::from(merge.is_none() && block.splits());
+        let leads_up = |it| it < id && tree.kind_of_edges(id, it) != Some(EdgeKind::Repeat);
+        unmerged > MAX_UNMERGED_CHAIN
+            || block.successors().any(leads_up)
+            || merge.is_some_and(|it| {
+                it.merge_block() < id || it.continue_target().is_some_and(|it| it < id)
+            })
+    })
+}
+
 fn find_in_region(
     tree: &RegionTree<'_>,
     region: Region<'_>,
@@ -195,10 +210,10 @@ fn can_head_a_selection(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
 /// WGSL wants a return at the end of each path that is not seen to end in one.
 fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     let (function, module) = (tree.function(), tree.function().module());
-    if !function
-        .blocks()
-        .any(|block| block.ends_with(Opcode::Unreachable))
-        || function.return_type().is_some_and(|ty| module.is_void(ty))
+    if function.return_type().is_some_and(|ty| module.is_void(ty))
+        || !function
+            .blocks()
+            .any(|block| block.ends_with(Opcode::Unreachable))
     {
         return;
     }

@@ -94,9 +94,9 @@ pub(super) fn find_deep_nest(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The operands that naga takes as they are, or spills too late: those of atomics, of reads and
+/// The operands in `blocks` that naga takes as they are, or spills too late: those of atomics, of reads and
 /// writes of images, and of subgroup operations.
-pub(super) fn unspilled_operands(function: Function<'_>) -> Set<Id> {
+pub(super) fn unspilled_operands(function: Function<'_>, blocks: &[BlockId]) -> Set<Id> {
     let module = function.module();
     let does_not_spill = |&instruction: &Instruction<'_>| {
         let facts = module.facts(instruction);
@@ -109,7 +109,11 @@ pub(super) fn unspilled_operands(function: Function<'_>) -> Set<Id> {
             )
     };
     let mut operands = Set::default();
-    for instruction in function.instructions().filter(does_not_spill) {
+    let instructions = blocks
+        .iter()
+        .map(|&it| function.block(it))
+        .flat_map(|it| it.contents().chain(it.terminator()));
+    for instruction in instructions.filter(does_not_spill) {
         // The search for escapes has reported operands that are unknown.
         let _ = module.visit_ids(instruction, |id, _| operands.extend([id]));
     }

@@ -108,7 +108,10 @@ impl Values {
         let (mut uses, mut is_known) = (Vec::new(), true);
         for user in visibility.nest.order().skip(1) {
             is_known &= draft.visit_uses(user, |value| {
-                uses.extend(self.undominated(draft, visibility, value, user));
+                // Most values are global, or defined in the block that uses them.
+                if self.0.get(&value).is_some_and(|site| site.block != user) {
+                    uses.extend(self.undominated(draft, visibility, value, user));
+                }
             });
         }
         if !is_known && !keeps_dominance(draft, visibility) {

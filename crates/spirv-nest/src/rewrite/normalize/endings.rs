@@ -22,6 +22,9 @@ pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
 /// Ends each case in a jump, and a function that has a value in a return.
 pub(super) fn close(draft: &mut Draft<'_>) {
     draft.tidy_dead_blocks();
+    if !(draft.block_ids()).any(|it| draft[it].is_switch() || draft[it].is_unreachable()) {
+        return;
+    }
     let (nest, is_live, is_exit) = (Nest::new(draft), draft.live_blocks(), exits(draft));
     for header in nest.order() {
         let (Exit::Switch { cases, .. }, Some(merge)) =

@@ -241,3 +241,82 @@ fn has_descriptor_array(module: &Module<'_>) -> bool {
             )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use testkit::assemble::example;
+
+    use crate::analysis::Target;
+    use crate::{Module, Profile, lint, normalize};
+
+    const BARRIER: &str = "OpControlBarrier %two %two %zero";
+
+    /// `%pick` has a uniform switch with a fallthrough, and a branch on `condition` in another case.
+    /// It returns whether the case that is fallen into ran, and `%main` branches on that.
+    fn has_flags(condition: &str, in_case: &str, in_caller: &str) -> bool {
+        let words = example(&format!(
+            "OpDecorate %index BuiltIn !29 ; LocalInvocationIndex
+             OpDecorate %setting SpecId 0
+             %input = OpTypePointer Input %uint
+             %local = OpTypePointer Function %uint
+             %index = OpVariable %input Input
+             %setting = OpSpecConstant %uint 0
+             %zero = OpConstant %uint 0
+             %two = OpConstant %uint 2
+             %getter = OpTypeFunction %uint
+             %pick = OpFunction %uint None %getter
+             %start = OpLabel
+             %result = OpVariable %local Function %zero
+             %lane = OpLoad %uint %index
+             OpSelectionMerge %end None
+             OpSwitch %setting %other 0 %first 1 %second
+             %other = OpLabel
+             %test = OpIEqual %bool {condition} %zero
+             OpBranchConditional %test %end %rest
+             %rest = OpLabel
+             OpBranch %end
+             %first = OpLabel
+             OpBranch %second
+             %second = OpLabel
+             {in_case}
+             OpStore %result %two
+             OpBranch %end
+             %end = OpLabel
+             %picked = OpLoad %uint %result
+             OpReturnValue %picked
+             OpFunctionEnd
+             %main = OpFunction %void None %action
+             %entry = OpLabel
+             %value = OpFunctionCall %uint %pick
+             %ran = OpIEqual %bool %value %two
+             OpSelectionMerge %done None
+             OpBranchConditional %ran %then %done
+             %then = OpLabel
+             {in_caller}
+             OpBranch %done
+             %done = OpLabel
+             OpReturn
+             OpFunctionEnd"
+        ));
+        let input = Module::from_words(&words).unwrap();
+        let result = normalize(&input, Profile::Naga).unwrap();
+        assert!(lint(result.module(), Target::Vulkan).findings().is_empty());
+        result.changes()[0].variables_added() > 0
+    }
+
+    #[test]
+    fn a_barrier_behind_the_selector_needs_flags() {
+        assert!(has_flags("%lane", BARRIER, ""));
+    }
+
+    #[test]
+    fn a_barrier_that_the_result_decides_needs_flags() {
+        assert!(has_flags("%lane", "", BARRIER));
+    }
+
+    #[test]
+    fn a_selector_serves_without_a_barrier_or_without_divergence() {
+        assert!(!has_flags("%lane", "", ""));
+        assert!(!has_flags("%setting", BARRIER, BARRIER));
+    }
+}

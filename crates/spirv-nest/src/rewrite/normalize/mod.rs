@@ -24,10 +24,10 @@ mod steps;
 mod switches;
 
 use super::Rewritten;
-use super::restructure::{self, restructure_function};
-use super::rewriter::{Outcome, Rewriter, Subject};
+use super::restructure;
+use super::rewriter::{Outcome, Rewriter, Subject, require_structure};
 use crate::analysis::Cfg;
-use crate::check::{Hazard, HazardKind, Profile, hazards};
+use crate::check::{Hazard, HazardKind, Profile, hazards, is_plain_tree};
 use crate::draft::{Cause, RewriteError, Scoping};
 use crate::module::{Block, Function, Module};
 use crate::tree::{ControlFlowStructurizer, EdgeKind, RegionTree};
@@ -65,7 +65,6 @@ fn take_rounds(
     let mut rewriter = Rewriter::new(module)?;
     let (mut structurizer, choice) = (ControlFlowStructurizer::new(), FlagChoice::new(module));
     for function in module.functions() {
-        rewriter.visit(function, restructure_function)?;
         let mut progress = Progress::new(function, forces_flags);
         while !progress.is_done
             && rewriter.visit(function, |subject| {
@@ -93,8 +92,16 @@ fn round(
 ) -> Result<Option<Outcome>, RewriteError> {
     let function = subject.function;
     let fail = |offset: usize, cause: Cause| RewriteError::new(Some(function.id()), offset, cause);
-    let tree = (structurizer.structurize(function))
-        .map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
+    let tree = structurizer.structurize(function);
+    let is_plain = (tree.as_ref()).is_ok_and(|it| is_plain_tree(subject.context, it));
+    if subject.is_input {
+        if let Some(faults) = restructure::faults_of(subject.context, function, is_plain) {
+            return restructure::fix(subject, &faults).map(Some);
+        }
+    } else if !is_plain {
+        require_structure(subject.context, function)?;
+    }
+    let tree = tree.map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
     let hazards = hazards(subject.context, &tree, profile)
         .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
     let Some(first) = hazards.iter().min_by_key(|it| Step::fixing(it.kind)) else {

@@ -1,6 +1,6 @@
 //! What naga refuses outside functions: line markers, padding and big-endian words.
 
-use crate::binary::{Instruction, Opcode};
+use crate::binary::{Instruction, Instructions, Opcode};
 use crate::check::naga_module_hazards;
 use crate::live::LiveModule;
 use crate::module::Function;
@@ -13,15 +13,18 @@ pub(super) fn fix(rewriter: &mut Rewriter<'_>) {
     }
     let module = rewriter.module();
     module.make_canonical();
-    let markers = || {
-        input
-            .outside_bodies()
-            .filter(|it| it.opcode().is_line_marker())
-    };
-    for marker in markers() {
-        module.remove(module.handle_of(marker).expect("it is the input's"));
+    let is_marker = |&it: &_| module.opcode(it).is_line_marker();
+    for marker in module
+        .globals_in_order()
+        .filter(is_marker)
+        .collect::<Vec<_>>()
+    {
+        module.remove(marker);
     }
-    let mut markers = markers().peekable();
+    let mut markers = input
+        .outside_bodies()
+        .filter(|it| it.opcode().is_line_marker())
+        .peekable();
     for function in input.functions() {
         let before = std::iter::from_fn(|| markers.next_if(|it| it.offset() < function.offset()));
         if let Some(line) = before.last().filter(|it| it.opcode() == Opcode::Line) {
@@ -32,11 +35,13 @@ pub(super) fn fix(rewriter: &mut Rewriter<'_>) {
 
 /// Puts `line` before the first block of `function`, unless another marker would have ended it.
 fn repeat_inside(module: &mut LiveModule, function: Function<'_>, line: Instruction<'_>) {
-    let ends_line = |opcode: Opcode| opcode == Opcode::Label || opcode.is_line_marker();
-    let end = module
-        .code(function.id())
-        .find(|&it| ends_line(module.opcode(it)));
-    if let Some(label) = end.filter(|&it| module.opcode(it) == Opcode::Label) {
-        module.insert(label, Opcode::Line, line.words_from(1));
+    let words = module.body(function);
+    let ends_line =
+        |it: &Instruction<'_>| it.opcode() == Opcode::Label || it.opcode().is_line_marker();
+    if let Some(label) = Instructions::new(words, 0).find(ends_line)
+        && label.opcode() == Opcode::Label
+    {
+        let (prologue, blocks) = words.split_at(label.offset());
+        module.set_body(function, [prologue, line.words(), blocks].concat());
     }
 }

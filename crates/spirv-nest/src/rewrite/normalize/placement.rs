@@ -6,7 +6,7 @@
 //!    return x
 //! ```
 
-use crate::binary::{Id, Instruction, Instructions, Opcode};
+use crate::binary::{Id, Instructions, Opcode};
 use crate::collections::Map;
 use crate::draft::{Draft, RewriteError};
 use crate::module::BlockId;
@@ -62,5 +62,7 @@ fn tidied(words: &[u32]) -> (Vec<u32>, Vec<u32>) {
 
 fn without(words: &[u32], is_unwanted: fn(Opcode) -> bool) -> Vec<u32> {
     let kept = Instructions::new(words, 0).filter(|it| !is_unwanted(it.opcode()));
-    kept.flat_map(Instruction::words).copied().collect()
+    let mut result = Vec::with_capacity(words.len());
+    kept.for_each(|it| result.extend_from_slice(it.words()));
+    result
 }

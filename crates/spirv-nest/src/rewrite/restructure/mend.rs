@@ -15,7 +15,7 @@ use crate::collections::Set;
 use crate::draft::{Draft, Scoping};
 use crate::module::{Block, BlockId, Function, Module};
 
-pub(super) struct Faults<'f> {
+pub(in crate::rewrite) struct Faults<'f> {
     has_late_phi: bool,
     has_stray_sampled_image: bool,
     /// Each phi of a type that may not pass one, with its block and an instruction that gives its value.

@@ -28,7 +28,7 @@ use super::{Placement, Rewritten};
 use crate::analysis::Context;
 use crate::check::is_structured;
 use crate::draft::{Cause, Draft, Exit, RewriteError};
-use crate::module::Module;
+use crate::module::{Function, Module};
 use extents::Extents;
 use flatten::Tolerance;
 
@@ -80,20 +80,36 @@ pub(super) fn finish_checked(
     Ok(result)
 }
 
-/// `None` if the function is structured already, and has nothing to mend.
-pub(super) fn restructure_function(subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
-    let faults = mend::Faults::find(subject.context, subject.function);
-    if faults.is_empty() && is_structured(subject.context, subject.function) {
-        return Ok(None);
-    }
+/// `None` if the function is structured already, and has no fault of values to fix.
+fn restructure_function(subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
+    let faults = faults_of(subject.context, subject.function, false);
+    faults.map(|it| fix(subject, &it)).transpose()
+}
+
+/// The faults of values in a function that must be restructured, or `None` if it can stay as it is.
+pub(super) fn faults_of<'f>(
+    context: &Context<'_>,
+    function: Function<'f>,
+    is_known_structured: bool,
+) -> Option<mend::Faults<'f>> {
+    let faults = mend::Faults::find(context, function);
+    let is_sound = faults.is_empty() && (is_known_structured || is_structured(context, function));
+    (!is_sound).then_some(faults)
+}
+
+/// Restructures a function, and fixes its `faults`.
+pub(super) fn fix(
+    subject: Subject<'_>,
+    faults: &mend::Faults<'_>,
+) -> Result<Outcome, RewriteError> {
     let tangled = subject.tangled;
     let mut draft = subject.open()?;
     let scoping = faults.mend(&mut draft);
     let placements = structure(&mut draft, tangled)?;
-    Ok(Some(Outcome {
+    Ok(Outcome {
         finished: draft.finish(scoping)?,
         placements,
-    }))
+    })
 }
 
 /// As [`structure`], and lays out nested selections as siblings, whether they are declared or not.
