@@ -46,6 +46,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     fixtures::run(sh, true)?;
     cmd!(sh, "cargo test -p conformance").run()?;
     cmd!(sh, "cargo run -p conformance").run()?;
+    cmd!(sh, "cargo run -p conformance -- bound-loops --compiled").run()?;
     cmd!(sh, "cargo run -p wgpu-examples --bin textured").run()?;
     cmd!(
         sh,

@@ -29,7 +29,7 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         let Some(seed) = subject.seed else {
             return edit_file(&validator, &subject.words, tally, &mut counts);
         };
-        let temper = [Temper::Harmless, Temper::Reckless][seed as usize % 2];
+        let temper = [Temper::Audited, Temper::Reckless][seed as usize % 2];
         let module = Module::from_words(&subject.words)?;
         let output = match random::edit(&module, seed, temper, &mut counts) {
             Ok(edited) => edited.to_words(),
@@ -37,7 +37,7 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         };
         (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
         tally.count(VALID);
-        if temper == Temper::Harmless {
+        if temper == Temper::Audited {
             let expected = interpret(&subject.words, buffers)?;
             compare(&expected, &interpret(&output, buffers)?)?;
             tally.count(KEEP_RESULTS);
@@ -65,7 +65,7 @@ fn edit_file(
     };
     let structured = spirv_nest::restructure(&Module::from_words(words)?)?;
     for seed in (words.len() as u64..).take(4) {
-        match random::edit(structured.module(), seed, Temper::Harmless, counts) {
+        match random::edit(structured.module(), seed, Temper::Audited, counts) {
             Ok(edited) => {
                 let verdict = validator.validate(&edited.to_words(), flags);
                 verdict.with_context(|| format!("spirv-val, after sequence {seed}"))?;

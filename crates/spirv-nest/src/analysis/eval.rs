@@ -1,6 +1,6 @@
 //! The result of one operation on bools and numbers.
 
-use crate::binary::Opcode;
+use crate::binary::{Domain, Opcode};
 use crate::module::{Scalar, Type};
 
 /// Why an operation or an id has no value.
@@ -108,29 +108,15 @@ fn signed_division(opcode: Opcode, x: Scalar, y: Scalar) -> Result<i64, NoValue>
 }
 
 fn compare(opcode: Opcode, x: Evaluated, y: Evaluated) -> Result<bool, NoValue> {
-    let unsigned = x.and_then(|x| Ok(x.bits().cmp(&y?.bits())));
-    let signed = x.and_then(|x| Ok(x.signed().cmp(&y?.signed())));
-    let float =
-        || (portable_float(x?)?.partial_cmp(&portable_float(y?)?)).ok_or(NoValue::Unsupported);
-    Ok(match opcode {
-        Opcode::IEqual | Opcode::LogicalEqual => unsigned?.is_eq(),
-        Opcode::INotEqual | Opcode::LogicalNotEqual => unsigned?.is_ne(),
-        Opcode::ULessThan => unsigned?.is_lt(),
-        Opcode::ULessThanEqual => unsigned?.is_le(),
-        Opcode::UGreaterThan => unsigned?.is_gt(),
-        Opcode::UGreaterThanEqual => unsigned?.is_ge(),
-        Opcode::SLessThan => signed?.is_lt(),
-        Opcode::SLessThanEqual => signed?.is_le(),
-        Opcode::SGreaterThan => signed?.is_gt(),
-        Opcode::SGreaterThanEqual => signed?.is_ge(),
-        Opcode::FOrdEqual | Opcode::FUnordEqual => float()?.is_eq(),
-        Opcode::FOrdNotEqual | Opcode::FUnordNotEqual => float()?.is_ne(),
-        Opcode::FOrdLessThan | Opcode::FUnordLessThan => float()?.is_lt(),
-        Opcode::FOrdLessThanEqual | Opcode::FUnordLessThanEqual => float()?.is_le(),
-        Opcode::FOrdGreaterThan | Opcode::FUnordGreaterThan => float()?.is_gt(),
-        Opcode::FOrdGreaterThanEqual | Opcode::FUnordGreaterThanEqual => float()?.is_ge(),
-        _ => return Err(NoValue::Unsupported),
-    })
+    let comparison = opcode.facts().comparison().ok_or(NoValue::Unsupported)?;
+    Ok(comparison.holds(match comparison.domain {
+        Domain::Bool | Domain::Integer | Domain::Unsigned => Some(x?.bits().cmp(&y?.bits())),
+        Domain::Signed => Some(x?.signed().cmp(&y?.signed())),
+        Domain::Ordered | Domain::Unordered => {
+            portable_float(x?)?.partial_cmp(&portable_float(y?)?)
+        }
+        Domain::Pointer => return Err(NoValue::Unsupported),
+    }))
 }
 
 /// The value of a float, unless it is a NaN or a subnormal, which a device may flush to zero.

@@ -1,6 +1,8 @@
 //! When an arithmetic progression first fails a comparison, in the machine's arithmetic.
 
-use crate::binary::Opcode;
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use crate::binary::{Domain, Opcode};
 use crate::module::Scalar;
 
 /// Floats count only in multiples of one part in this many, and only while their sums are exact.
@@ -21,33 +23,11 @@ pub(super) struct Relation {
 impl Relation {
     /// The relation between the operands of `comparison` when its result is `truth`.
     pub(super) fn of(comparison: Opcode, truth: bool) -> Option<Self> {
-        use Opcode as Op;
-        let accepts = match comparison {
-            Op::ULessThan | Op::SLessThan | Op::FOrdLessThan | Op::FUnordLessThan => {
-                [true, false, false]
-            }
-            Op::ULessThanEqual
-            | Op::SLessThanEqual
-            | Op::FOrdLessThanEqual
-            | Op::FUnordLessThanEqual => [true, true, false],
-            Op::UGreaterThan | Op::SGreaterThan | Op::FOrdGreaterThan | Op::FUnordGreaterThan => {
-                [false, false, true]
-            }
-            Op::UGreaterThanEqual
-            | Op::SGreaterThanEqual
-            | Op::FOrdGreaterThanEqual
-            | Op::FUnordGreaterThanEqual => [false, true, true],
-            Op::IEqual | Op::FOrdEqual | Op::FUnordEqual => [false, true, false],
-            Op::INotEqual | Op::FOrdNotEqual | Op::FUnordNotEqual => [true, false, true],
-            _ => return None,
-        };
-        let is_unsigned = matches!(
-            comparison,
-            Op::ULessThan | Op::ULessThanEqual | Op::UGreaterThan | Op::UGreaterThanEqual
-        );
-        Some(Self {
-            accepts: accepts.map(|it| it == truth),
-            is_signed: !is_unsigned,
+        let comparison = comparison.facts().comparison()?;
+        let is_numeric = !matches!(comparison.domain, Domain::Bool | Domain::Pointer);
+        is_numeric.then(|| Self {
+            accepts: [Less, Equal, Greater].map(|it| comparison.holds(Some(it)) == truth),
+            is_signed: comparison.domain != Domain::Unsigned,
         })
     }
 

@@ -155,6 +155,29 @@ impl<'m> Operands<'m> {
     }
 }
 
+impl Instruction<'_> {
+    /// Whether the instruction ends before the parameters that the bits of one of its masks take.
+    pub(crate) fn lacks_mask_parameters(self) -> bool {
+        let is_mask =
+            |kind: OperandKind| kind.category() == Category::Mask && kind.has_parameters();
+        let lacks_parameters = |mask: Operand<'_>| {
+            let bits = (0..u32::BITS)
+                .map(|it| mask.words[0] & 1 << it)
+                .filter(|&it| it != 0);
+            let needed: usize = bits
+                .filter_map(|it| mask.kind.enumerant(it))
+                .map(|it| it.parameters.len())
+                .sum();
+            self.words().len() <= mask.index() + needed
+        };
+        let slots = self.opcode().form().map_or(&[][..], |it| it.slots);
+        slots.iter().any(|it| is_mask(it.kind))
+            && Operands::new(self)
+                .flatten()
+                .any(|it| is_mask(it.kind) && lacks_parameters(it))
+    }
+}
+
 impl Decoder {
     fn new(opcode: Opcode, set: ExtSet, case_words: u16) -> Self {
         let (slots, obstacle) = match opcode.form() {

@@ -78,6 +78,10 @@ impl CodeEditor {
         instruction: Instruction<'_>,
     ) -> Result<()> {
         let opcode = instruction.opcode();
+        require(
+            !instruction.lacks_mask_parameters(),
+            Mistake::Unfit(opcode, "lacks a parameter of its mask"),
+        )?;
         if let Some(ty) = instruction.result_type() {
             self.type_definition(ty)?;
         }

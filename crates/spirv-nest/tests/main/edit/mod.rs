@@ -3,7 +3,9 @@
 mod examples;
 mod functions;
 mod globals;
+mod live;
 mod mistakes;
+mod retype;
 mod uses;
 
 use spirv::Op;
@@ -325,7 +327,7 @@ fn harmless_sequences_keep_what_the_shader_computes() {
     for seed in 0..60 {
         let words = generate::valid(seed, &Config::default().for_lavapipe());
         let before = read(&words);
-        let Ok(after) = random::edit(&before, seed, Temper::Harmless, &mut counts) else {
+        let Ok(after) = random::edit(&before, seed, Temper::Audited, &mut counts) else {
             continue;
         };
         compared += 1;

@@ -1,5 +1,8 @@
 //! Seeded sequences of edits on a generated shader. The conformance campaign runs them too.
 
+#[path = "random_pass.rs"]
+mod random_pass;
+
 use fastrand::Rng;
 use spirv::Op;
 use spirv_nest::op::MemoryOperands;
@@ -13,6 +16,8 @@ use spirv_nest::{
 pub(crate) enum Temper {
     /// Edits that leave what the shader computes alone.
     Harmless,
+    /// Harmless edits, and then an audit of the editor's tables, which only a valid module must pass.
+    Audited,
     /// Any edits, now and then with any id as an operand or a label.
     Reckless,
 }
@@ -50,7 +55,13 @@ pub(crate) fn edit(
             })?;
         }
     }
-    extras.finish(&mut editor, module, &mut rng)?;
+    editor.run(|editor| extras.finish(editor, module, &mut rng))?;
+    for _ in 0..rng.usize(..3) {
+        editor.run(|editor| random_pass::run(editor, extras.variable, &mut rng, counts))?;
+    }
+    if temper == Temper::Audited {
+        random_pass::assert_tables_are_current(&mut editor)?;
+    }
     editor.finish()
 }
 
