@@ -2,8 +2,8 @@
 
 #![cfg(doctest)]
 
-#[doc = include_str!("embedding.md")]
-mod embedding {}
+#[doc = include_str!("editing.md")]
+mod editing {}
 
 #[doc = include_str!("../README.md")]
 mod readme {}

@@ -29,7 +29,7 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         let Some(seed) = subject.seed else {
             return edit_file(&validator, &subject.words, tally, &mut counts);
         };
-        let temper = [Temper::Audited, Temper::Reckless][seed as usize % 2];
+        let temper = [Temper::Harmless, Temper::Reckless][seed as usize % 2];
         let module = Module::from_words(&subject.words)?;
         let output = match random::edit(&module, seed, temper, &mut counts) {
             Ok(edited) => edited.to_words(),
@@ -37,7 +37,7 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
         };
         (validator.validate(&output, Flags::STRICT)).context("spirv-val")?;
         tally.count(VALID);
-        if temper == Temper::Audited {
+        if temper == Temper::Harmless {
             let expected = interpret(&subject.words, buffers)?;
             compare(&expected, &interpret(&output, buffers)?)?;
             tally.count(KEEP_RESULTS);
