@@ -1,22 +1,19 @@
 //! The buffer, and the function that raises one of its counters. The function has no branch, so
 //! it adds no divergence.
 
+use spirv_nest::op::MemoryOperands;
 use spirv_nest::{
-    Capability, Decoration, EditError, Editor, FunctionBuilder, GlobalsEditor, Id, Module, Opcode,
-    StorageClass,
+    Capability, Cursor, Decoration, EditError, Editor, GroupOperation, Id, MemorySemantics, Opcode,
+    Scope, StorageClass, Type,
 };
 
 use super::InstrumentOptions;
-use crate::cursor::words;
-
-/// Scopes, and a group operation.
-const DEVICE: u32 = 1;
-const SUBGROUP: u32 = 3;
-const QUEUE_FAMILY: u32 = 5;
-const EXCLUSIVE_SCAN: u32 = 2;
 
 /// The version of SPIR-V that made the storage class StorageBuffer and subgroups core.
 pub(super) const VULKAN_1_1: (u8, u8) = (1, 3);
+
+/// The words of a 64-bit count. A counter holds its count of invocations, and then that of lanes.
+const WORDS_PER_COUNT: u32 = 2;
 
 /// Private variables that each entry point sets, since the built-ins behind them differ by stage.
 #[derive(Clone, Copy)]
@@ -26,154 +23,118 @@ pub(super) struct LaneState {
     pub(super) is_counted: Id,
 }
 
-pub(super) struct Counting {
-    /// Takes the index of a counter's first word, and 0 or 1 to add to it.
-    pub(super) function: Id,
-    pub(super) void: Id,
-    pub(super) lanes: Option<LaneState>,
-}
-
-impl Counting {
-    pub(super) fn new(
-        editor: &mut Editor<'_>,
-        module: &Module<'_>,
-        options: &InstrumentOptions,
-        words: u32,
-    ) -> Result<Self, EditError> {
+impl LaneState {
+    /// Declares the variables, and the capabilities that counting lanes needs.
+    pub(super) fn declare(editor: &mut Editor<'_>) -> Result<Self, EditError> {
+        let (uint, one) = (editor.uint_type()?, editor.uint(1)?);
         let mut globals = editor.globals();
-        let (void, uint) = (
-            globals.declare_type(Opcode::TypeVoid, &[])?,
-            globals.declare_type(Opcode::TypeInt, &[32, 0])?,
-        );
-        let (class, buffer) = declare_buffer(&mut globals, module, options, uint, words)?;
-        let mut lanes = None;
-        if options.lanes {
-            globals.add_capability(Capability::GroupNonUniform);
-            globals.add_capability(Capability::GroupNonUniformArithmetic);
-            let one = globals.declare_constant(Opcode::Constant, uint, &[1])?;
-            let [subgroup_size, is_counted] =
-                [(); 2].map(|()| globals.add_variable(StorageClass::Private, uint, Some(one)));
-            lanes = Some(LaneState {
-                subgroup_size: subgroup_size?,
-                is_counted: is_counted?,
-            });
-        }
-        let has_vulkan_model = module
-            .capabilities()
-            .any(|it| it == Capability::VulkanMemoryModel);
-        let scope = if has_vulkan_model {
-            QUEUE_FAMILY
-        } else {
-            DEVICE
-        };
-        let function = editor.add_function(void, &[uint, uint], |builder| {
-            let (index, amount) = (builder.params()[0], builder.params()[1]);
-            let boolean = builder.globals().declare_type(Opcode::TypeBool, &[])?;
-            let mut body = Body {
-                builder,
-                boolean,
-                uint,
-                class,
-                buffer,
-                scope,
-            };
-            body.add(index, amount)?;
-            lanes.map_or(Ok(()), |state| body.add_subgroup(index, state))?;
-            builder.end(builder.entry(), Opcode::Return, &[])
-        })?;
-        editor.globals().set_name(function, "coverage_count")?;
+        globals.add_capability(Capability::GroupNonUniform);
+        globals.add_capability(Capability::GroupNonUniformArithmetic);
         Ok(Self {
-            function,
-            void,
-            lanes,
+            subgroup_size: globals.add_variable(StorageClass::Private, uint, Some(one))?,
+            is_counted: globals.add_variable(StorageClass::Private, uint, Some(one))?,
         })
     }
 }
 
-fn declare_buffer(
-    globals: &mut GlobalsEditor<'_>,
-    module: &Module<'_>,
+/// Declares the storage buffer, as an array of `words` words.
+pub(super) fn declare_buffer(
+    editor: &mut Editor<'_>,
     options: &InstrumentOptions,
-    uint: Id,
     words: u32,
-) -> Result<(StorageClass, Id), EditError> {
-    let (class, kind) = match module.version() < VULKAN_1_1 {
+) -> Result<Id, EditError> {
+    let (class, kind) = match editor.version() < VULKAN_1_1 {
         true => (StorageClass::Uniform, Decoration::BufferBlock),
         false => (StorageClass::StorageBuffer, Decoration::Block),
     };
-    let length = globals.declare_constant(Opcode::Constant, uint, &[words])?;
+    let (uint, length) = (editor.uint_type()?, editor.uint(words)?);
+    let mut globals = editor.globals();
     let array = globals.add_type(Opcode::TypeArray, &[uint.0, length.0])?;
     let block = globals.add_type(Opcode::TypeStruct, &[array.0])?;
     let buffer = globals.add_variable(class, block, None)?;
-    globals.decorate(array, Decoration::ArrayStride, &[4])?;
+    globals.decorate(array, Decoration::ArrayStride, &[u32::BITS / 8])?;
     globals.decorate(block, kind, &[])?;
     globals.decorate_member(block, 0, Decoration::Offset, &[0])?;
     globals.decorate(buffer, Decoration::DescriptorSet, &[options.set])?;
     globals.decorate(buffer, Decoration::Binding, &[options.binding])?;
     globals.set_name(buffer, "coverage")?;
-    Ok((class, buffer))
+    Ok(buffer)
 }
 
-/// The one block of the counting function.
-struct Body<'b, 'e> {
-    builder: &'b mut FunctionBuilder<'e>,
-    boolean: Id,
-    uint: Id,
-    class: StorageClass,
+/// Adds the counting function. It takes the index of a counter's first word, and 0 or 1 to add to it.
+pub(super) fn add_function(
+    editor: &mut Editor<'_>,
     buffer: Id,
-    scope: u32,
+    lanes: Option<LaneState>,
+) -> Result<Id, EditError> {
+    let (void, uint) = (editor.type_id(Type::Void)?, editor.uint_type()?);
+    let function = editor.add_function(void, &[uint, uint], |builder| {
+        let (index, amount) = (builder.params()[0], builder.params()[1]);
+        let mut cursor = builder.append_to(builder.entry())?;
+        add_to_count(&mut cursor, buffer, index, amount)?;
+        if let Some(state) = lanes {
+            let (amount, offset) = (
+                lanes_to_add(&mut cursor, state)?,
+                cursor.uint(WORDS_PER_COUNT)?,
+            );
+            let index = cursor.ins().i_add(uint, index, offset)?;
+            add_to_count(&mut cursor, buffer, index, amount)?;
+        }
+        builder.return_from(builder.entry(), None)
+    })?;
+    editor.globals().set_name(function, "coverage_count")?;
+    Ok(function)
 }
 
-impl Body<'_, '_> {
-    fn compute(&mut self, opcode: Opcode, ty: Id, operands: &[Id]) -> Result<Id, EditError> {
-        self.builder
-            .compute(self.builder.entry(), opcode, ty, &words(operands))
-    }
+/// Adds to a word atomically, and returns its old value.
+fn add_to_word(
+    cursor: &mut Cursor<'_>,
+    buffer: Id,
+    index: Id,
+    amount: Id,
+) -> Result<Id, EditError> {
+    let scope = match cursor.has_capability(Capability::VulkanMemoryModel) {
+        true => Scope::QueueFamily,
+        false => Scope::Device,
+    };
+    let (uint, member) = (cursor.uint_type()?, cursor.uint(0)?);
+    let (scope, relaxed) = (cursor.uint(scope.0)?, cursor.uint(MemorySemantics::None.0)?);
+    let word = cursor.pointer_to(buffer, &[member, index])?;
+    cursor
+        .ins()
+        .atomic_i_add(uint, word, scope, relaxed, amount)
+}
 
-    fn uint(&mut self, value: u32) -> Result<Id, EditError> {
-        self.builder
-            .globals()
-            .declare_constant(Opcode::Constant, self.uint, &[value])
-    }
+/// Adds to a 64-bit count. The invocation that makes the low word wrap around carries into the high one.
+fn add_to_count(
+    cursor: &mut Cursor<'_>,
+    buffer: Id,
+    index: Id,
+    amount: Id,
+) -> Result<(), EditError> {
+    let (boolean, uint) = (cursor.bool_type()?, cursor.uint_type()?);
+    let (zero, one) = (cursor.uint(0)?, cursor.uint(1)?);
+    let old = add_to_word(cursor, buffer, index, amount)?;
+    let new = cursor.ins().i_add(uint, old, amount)?;
+    let wraps = cursor.ins().u_less_than(boolean, new, old)?;
+    let carry = cursor.ins().select(uint, wraps, one, zero)?;
+    let high = cursor.ins().i_add(uint, index, one)?;
+    add_to_word(cursor, buffer, high, carry).map(drop)
+}
 
-    /// Adds atomically, and returns the old value of the word.
-    fn add_to_word(&mut self, index: Id, amount: Id) -> Result<Id, EditError> {
-        let (zero, scope) = (self.uint(0)?, self.uint(self.scope)?);
-        let ty = self
-            .builder
-            .globals()
-            .declare_type(Opcode::TypePointer, &[self.class.0, self.uint.0])?;
-        let word = self.compute(Opcode::AccessChain, ty, &[self.buffer, zero, index])?;
-        self.compute(Opcode::AtomicIAdd, self.uint, &[word, scope, zero, amount])
-    }
-
-    /// Adds to a 64-bit count. The invocation that makes the low word wrap around carries into the high one.
-    fn add(&mut self, index: Id, amount: Id) -> Result<(), EditError> {
-        let (zero, one, old) = (
-            self.uint(0)?,
-            self.uint(1)?,
-            self.add_to_word(index, amount)?,
-        );
-        let new = self.compute(Opcode::IAdd, self.uint, &[old, amount])?;
-        let wraps = self.compute(Opcode::ULessThan, self.boolean, &[new, old])?;
-        let carry = self.compute(Opcode::Select, self.uint, &[wraps, one, zero])?;
-        let high = self.compute(Opcode::IAdd, self.uint, &[index, one])?;
-        self.add_to_word(high, carry).map(drop)
-    }
-
-    /// The first lane that is no helper adds the size of its subgroup. Electing could pick a helper.
-    fn add_subgroup(&mut self, index: Id, state: LaneState) -> Result<(), EditError> {
-        let (zero, two, subgroup) = (self.uint(0)?, self.uint(2)?, self.uint(SUBGROUP)?);
-        let is_counted = self.compute(Opcode::Load, self.uint, &[state.is_counted])?;
-        let before = self.compute(
-            Opcode::GroupNonUniformIAdd,
-            self.uint,
-            &[subgroup, Id(EXCLUSIVE_SCAN), is_counted],
-        )?;
-        let is_first = self.compute(Opcode::IEqual, self.boolean, &[before, zero])?;
-        let size = self.compute(Opcode::Load, self.uint, &[state.subgroup_size])?;
-        let amount = self.compute(Opcode::Select, self.uint, &[is_first, size, zero])?;
-        let index = self.compute(Opcode::IAdd, self.uint, &[index, two])?;
-        self.add(index, amount)
-    }
+/// The size of the subgroup in its first active lane that is no helper, and zero in the later lanes.
+/// `OpGroupNonUniformElect` could pick a helper, whose atomics have no effect.
+fn lanes_to_add(cursor: &mut Cursor<'_>, state: LaneState) -> Result<Id, EditError> {
+    let (boolean, uint) = (cursor.bool_type()?, cursor.uint_type()?);
+    let (zero, subgroup) = (cursor.uint(0)?, cursor.uint(Scope::Subgroup.0)?);
+    let is_counted = cursor
+        .ins()
+        .load(uint, state.is_counted, MemoryOperands::NONE)?;
+    let scan = GroupOperation::ExclusiveScan;
+    let before = (cursor.ins()).group_non_uniform_i_add(uint, subgroup, scan, is_counted, None)?;
+    let is_first = cursor.ins().i_equal(boolean, before, zero)?;
+    let size = cursor
+        .ins()
+        .load(uint, state.subgroup_size, MemoryOperands::NONE)?;
+    cursor.ins().select(uint, is_first, size, zero)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use spirv_nest::analysis::CallGraph;
-use spirv_nest::{Id, Instruction, Module, Opcode};
+use spirv_nest::{Id, Instruction, Module, Opcode, op};
 
 /// Whether an invocation that runs this instruction may end there, or stop being counted. The atomics
 /// of a demoted invocation have no effect, and a reported hit may end the ray. Nothing is known of an
@@ -20,19 +20,29 @@ fn may_stop(opcode: Opcode) -> bool {
     }
 }
 
-/// Whether this instruction suspends the invocation, which may resume in another subgroup.
-pub(super) fn repacks(opcode: Opcode) -> bool {
-    any_of!(opcode, Opcode:
-        TraceRayKHR TraceNV TraceMotionNV TraceRayMotionNV
-        ExecuteCallableKHR ExecuteCallableNV ReportIntersectionKHR
-        ReorderThreadWithHintNV ReorderThreadWithHitObjectNV
-        ReorderThreadWithHintEXT ReorderThreadWithHitObjectEXT
-        HitObjectTraceRayNV HitObjectTraceRayMotionNV HitObjectExecuteShaderNV
-        HitObjectTraceRayEXT HitObjectTraceRayMotionEXT HitObjectExecuteShaderEXT
-        HitObjectReorderExecuteShaderEXT HitObjectTraceReorderExecuteEXT
-        HitObjectTraceMotionReorderExecuteEXT
-    )
-}
+/// The instructions that suspend the invocation, which may resume in another subgroup.
+pub(super) const REPACKING: &[Opcode] = &[
+    Opcode::TraceRayKHR,
+    Opcode::TraceNV,
+    Opcode::TraceMotionNV,
+    Opcode::TraceRayMotionNV,
+    Opcode::ExecuteCallableKHR,
+    Opcode::ExecuteCallableNV,
+    Opcode::ReportIntersectionKHR,
+    Opcode::ReorderThreadWithHintNV,
+    Opcode::ReorderThreadWithHitObjectNV,
+    Opcode::ReorderThreadWithHintEXT,
+    Opcode::ReorderThreadWithHitObjectEXT,
+    Opcode::HitObjectTraceRayNV,
+    Opcode::HitObjectTraceRayMotionNV,
+    Opcode::HitObjectExecuteShaderNV,
+    Opcode::HitObjectTraceRayEXT,
+    Opcode::HitObjectTraceRayMotionEXT,
+    Opcode::HitObjectExecuteShaderEXT,
+    Opcode::HitObjectReorderExecuteShaderEXT,
+    Opcode::HitObjectTraceReorderExecuteEXT,
+    Opcode::HitObjectTraceMotionReorderExecuteEXT,
+];
 
 pub(super) struct Interruptions {
     /// Whether lanes are counted, so that a change of subgroup is an interruption too.
@@ -63,11 +73,10 @@ impl Interruptions {
     }
 
     pub(super) fn contains(&self, instruction: Instruction<'_>) -> bool {
-        match instruction.opcode() {
-            Opcode::FunctionCall => {
-                (instruction.id(3)).is_some_and(|it| self.functions.contains(&it))
-            }
-            opcode => may_stop(opcode) || (self.has_lanes && repacks(opcode)),
+        let opcode = instruction.opcode();
+        match instruction.decode() {
+            Some(op::FunctionCall { function, .. }) => self.functions.contains(&function),
+            None => may_stop(opcode) || (self.has_lanes && REPACKING.contains(&opcode)),
         }
     }
 }

@@ -12,6 +12,7 @@ mod lanes;
 mod laws;
 mod map;
 mod plan;
+mod probes;
 
 use spirv_nest::{Block, Id, Instruction, Module, Opcode};
 

@@ -21,10 +21,18 @@ pub(super) enum Probe<'m> {
     Start(Id),
     /// After an interruption.
     After(Instruction<'m>),
-    /// At the end of a block, if its condition is true, or else false.
-    Truth(Id, bool),
-    /// At the end of a block, if its selector is one of these.
-    Cases(Id, Vec<u64>),
+    /// At the end of the block `label`, if its `condition` has the value `truth`.
+    Truth {
+        label: Id,
+        condition: Id,
+        truth: bool,
+    },
+    /// At the end of the block `label`, if its `selector` is one of the `literals`.
+    Cases {
+        label: Id,
+        selector: Id,
+        literals: Vec<u64>,
+    },
 }
 
 pub(super) struct Plan<'m> {
@@ -185,11 +193,19 @@ impl<'m> Plan<'m> {
                 remainder = Some(self.branches.len());
                 spans[&block.id()].end
             } else {
-                let cases: Vec<u64> = way.iter().filter_map(|it| it.case()).collect();
-                self.add_counter(if cases.is_empty() {
-                    Probe::Truth(label, way[0].index() == 0)
-                } else {
-                    Probe::Cases(label, cases)
+                let literals: Vec<u64> = way.iter().filter_map(|it| it.case()).collect();
+                let condition = block.condition().expect("the block has several targets");
+                self.add_counter(match literals.is_empty() {
+                    true => Probe::Truth {
+                        label,
+                        condition,
+                        truth: way[0].index() == 0,
+                    },
+                    false => Probe::Cases {
+                        label,
+                        selector: condition,
+                        literals,
+                    },
                 })
             };
             self.branches.push(BranchRecord {
