@@ -1,9 +1,10 @@
 //! Turns the specialization constants that are computed from fixed ones into plain constants.
 
-use std::collections::HashSet;
-
 use spirv_nest::analysis::Folding;
 use spirv_nest::{EditError, Editor, GlobalsEditor, Id, Module, Opcode, Scalar, Type};
+
+use super::Specializing;
+use crate::PassError;
 
 /// The most parts, at all levels together, of a composite that is written out in place of an operation.
 const MAX_PARTS: usize = 4096;
@@ -11,42 +12,55 @@ const MAX_PARTS: usize = 4096;
 /// The deepest nest of composites that is written out. It bounds the recursion here.
 const MAX_DEPTH: usize = 32;
 
-/// An operation that has no value stays, and so does a composite that holds it.
-pub(super) fn fold(module: &Module<'_>) -> Result<Module<'static>, EditError> {
-    let (folding, mut editor) = (Folding::new(module), Editor::new(module));
-    let (mut globals, mut open) = (editor.globals(), HashSet::new());
-    for constant in module.spec_constants() {
-        let Some(definition) = module.definition(constant.id) else {
+/// Replaces each operation and composite whose operands are all fixed. An operation whose result is
+/// undefined stays, and so does a composite that holds it.
+pub(super) fn fold(editor: &mut Editor<'_>, _: &mut Specializing) -> Result<(), PassError> {
+    let derived = editor.find(&[
+        Opcode::SpecConstantOp,
+        Opcode::SpecConstantComposite,
+        Opcode::SpecConstantCompositeReplicateEXT,
+    ]);
+    if derived.is_empty() {
+        return Ok(());
+    }
+    let module = &*editor.snapshot()?;
+    let folding = &Folding::new(module);
+    for inst in derived {
+        let definition = editor.get(inst);
+        let Some((ty, id)) = definition.result_type().zip(definition.result_id()) else {
             continue;
         };
-        let parts = definition.words_from(3);
         let if_fixed = |opcode: Opcode| {
-            (parts.iter().all(|&it| !open.contains(&Id(it)))).then(|| (opcode, parts.to_vec()))
+            let parts = definition.operand_words();
+            let is_fixed = parts
+                .iter()
+                .all(|&it| editor.spec_constant(Id(it)).is_none());
+            is_fixed.then(|| (opcode, parts.to_vec()))
         };
         let replacement = match definition.opcode() {
             Opcode::SpecConstantComposite => if_fixed(Opcode::ConstantComposite),
             Opcode::SpecConstantCompositeReplicateEXT => {
                 if_fixed(Opcode::ConstantCompositeReplicateEXT)
             }
-            Opcode::SpecConstantOp => {
+            _ => {
                 let mut reader = Reader {
                     module,
-                    folding: &folding,
-                    id: constant.id,
+                    folding,
+                    id,
                     path: Vec::new(),
                     parts: 0,
                 };
-                let value = reader.read(constant.ty);
-                value.map(|it| it.definition(&mut globals)).transpose()?
+                let value = reader.read(ty);
+                value
+                    .map(|it| it.definition(&mut editor.globals()))
+                    .transpose()?
             }
-            _ => None,
         };
-        match replacement {
-            Some((opcode, operands)) => globals.replace_constant(constant.id, opcode, &operands)?,
-            None => open.extend([constant.id]),
+        if let Some((opcode, operands)) = replacement {
+            editor.globals().replace_constant(id, opcode, &operands)?;
         }
     }
-    editor.finish()
+    Ok(())
 }
 
 /// The opcode and the operands that declare `value`.
@@ -122,5 +136,27 @@ impl Reader<'_> {
             Some((part, value))
         });
         parts.collect::<Option<_>>().map(Value::Composite)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{PASSES, tests::switched_off};
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn constants_are_folded_unless_an_operand_is_open() {
+        let source = "OpDecorate %on SpecId 0
+            OpDecorate %open SpecId 1
+            %bools = OpTypeVector %bool 2
+            %on = OpSpecConstantTrue %bool
+            %open = OpSpecConstantTrue %bool
+            %off = OpSpecConstantOp %bool LogicalNot %on
+            %closed = OpSpecConstantOp %bool LogicalNot %open
+            %fixed = OpSpecConstantComposite %bools %on %off
+            %mixed = OpSpecConstantComposite %bools %on %closed
+            %entry = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut switched_off(), PASSES);
     }
 }

@@ -1,5 +1,6 @@
 //! Fixes specialization constants, folds the branches that they decide, and removes what becomes dead.
 
+mod branches;
 mod dead_code;
 mod derived;
 mod names;
@@ -9,7 +10,6 @@ mod sizes;
 
 use std::collections::{HashMap, HashSet};
 
-use spirv_nest::analysis::Folding;
 use spirv_nest::{Editor, Id, Module};
 
 pub(crate) use derived::constant_of;
@@ -17,8 +17,28 @@ pub use names::spec_id_named;
 pub use real::Real;
 pub use setting::Setting;
 
-use crate::PassError;
-use crate::cursor::{edit_each, functions_using};
+use crate::{Pass, PassError, run_passes};
+
+const PASSES: &[Pass<Specializing>] = &[
+    branches::survey,
+    dead_code::survey,
+    fix_constants,
+    derived::fold,
+    branches::fold,
+    dead_code::remove,
+];
+
+/// What the [`PASSES`] share.
+#[derive(Default)]
+struct Specializing {
+    /// By `SpecId`.
+    settings: HashMap<u32, Setting>,
+    /// The labels of the blocks whose branch is decided without the settings.
+    decided_before: HashSet<Id>,
+    /// The ids that nothing needs even without the settings.
+    dead_before: Vec<Id>,
+    folded: usize,
+}
 
 /// The result of [`specialize`].
 #[derive(Clone, Debug)]
@@ -46,10 +66,10 @@ pub fn specialize(
     settings: &[(u32, Setting)],
 ) -> Result<Specialized, PassError> {
     spirv_nest::require_defined_ids(module)?;
-    let mut by_id: HashMap<u32, Setting> = HashMap::new();
+    let mut job = Specializing::default();
     if let Some((spec_id, _)) = settings
         .iter()
-        .find(|it| by_id.insert(it.0, it.1).is_some())
+        .find(|it| job.settings.insert(it.0, it.1).is_some())
     {
         return Err(PassError::Unfit(format!(
             "specialization constant {spec_id} is set twice"
@@ -73,23 +93,18 @@ pub fn specialize(
     }
 
     let input = spirv_nest::restructure(module)?.into_module();
-    let fixed = fix(&input, &by_id)?;
-    sizes::require_positive(&input, &fixed, &by_id)?;
-    let fixed = derived::fold(&fixed)?;
-    let targets = newly_decided(&input, &fixed);
+    let mut editor = Editor::new(&input);
+    run_passes(&mut editor, &mut job, PASSES)?;
     Ok(Specialized {
-        module: dead_code::remove(&input, &fold_branches(&fixed, &targets)?)?,
+        module: editor.finish()?,
         unknown,
-        folded: targets.len(),
+        folded: job.folded,
     })
 }
 
-/// Replaces each constant that has a setting by a plain constant.
-fn fix(
-    module: &Module<'_>,
-    settings: &HashMap<u32, Setting>,
-) -> Result<Module<'static>, PassError> {
-    let mut editor = Editor::new(module);
+/// Replaces each constant that has a setting by a plain constant, and checks the sizes that follow.
+fn fix_constants(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), PassError> {
+    let (module, settings) = (&*editor.snapshot()?, &job.settings);
     for constant in module.spec_constants() {
         let Some(setting) = constant.spec_id.and_then(|it| settings.get(&it)) else {
             continue;
@@ -103,42 +118,30 @@ fn fix(
         })?;
         editor.specialize(constant.id, bits)?;
     }
-    Ok(editor.finish()?)
+    sizes::require_positive(module, editor, settings)
 }
 
-/// The target of each block whose branch the settings decide, by label. A branch that was decided
-/// without them, as in `while (true)`, is left out.
-fn newly_decided(input: &Module<'_>, fixed: &Module<'_>) -> HashMap<Id, Id> {
-    fn decisions(module: &Module<'_>) -> HashMap<Id, Id> {
-        let (folding, blocks) = (
-            Folding::new(module),
-            module.functions().flat_map(|it| it.blocks()),
-        );
-        blocks
-            .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
-            .collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::assert_effect;
+
+    /// The state that sets the constant 0 to false.
+    pub(super) fn switched_off() -> Specializing {
+        Specializing {
+            settings: HashMap::from([(0, Setting::Bool(false))]),
+            ..Specializing::default()
+        }
     }
-    let (before, mut after) = (decisions(input), decisions(fixed));
-    after.retain(|label, _| !before.contains_key(label));
-    after
-}
 
-/// Makes each block in `targets` branch to its target alone.
-fn fold_branches(
-    module: &Module<'_>,
-    targets: &HashMap<Id, Id>,
-) -> Result<Module<'static>, PassError> {
-    let mut editor = Editor::new(module);
-    edit_each::<PassError>(
-        &mut editor,
-        functions_using(module, |id| targets.contains_key(&id)),
-        |edit, tree| {
-            let mut folds = tree
-                .body()
-                .blocks()
-                .filter_map(|it| targets.get_key_value(&it.label()));
-            folds.try_for_each(|(&label, &target)| edit.fold_branch(label, target))
-        },
-    )?;
-    Ok(editor.finish()?)
+    #[test]
+    fn only_a_constant_with_a_setting_is_fixed() {
+        let source = "OpDecorate %on SpecId 0
+            OpDecorate %open SpecId 1
+            %on = OpSpecConstantTrue %bool
+            %open = OpSpecConstantTrue %bool
+            %entry = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut switched_off(), &[fix_constants]);
+    }
 }

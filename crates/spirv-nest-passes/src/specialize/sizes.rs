@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv_nest::analysis::{Evaluated, Folding, NoValue};
-use spirv_nest::{Extent, Id, Module, Opcode, Type};
+use spirv_nest::{Editor, Extent, Id, Module, Opcode, Type};
 
 use super::Setting;
 use super::names::describe;
 use crate::PassError;
-use crate::cursor::id_operands;
 
 /// A size that a specialization constant gives.
 struct Size {
@@ -19,16 +18,17 @@ struct Size {
     component: Option<u32>,
 }
 
-/// `fixed` is `input` with `settings` applied. Constants that are still open count with their defaults.
+/// `editor` holds `input` with `settings` applied. Constants that are still open count with their defaults.
 pub(super) fn require_positive(
     input: &Module<'_>,
-    fixed: &Module<'_>,
+    editor: &mut Editor<'_>,
     settings: &HashMap<u32, Setting>,
 ) -> Result<(), PassError> {
     let sizes = sizes(input);
     if sizes.is_empty() {
         return Ok(());
     }
+    let fixed = &*editor.snapshot()?;
     let [before, after] = [input, fixed].map(|it| Folding::specialized(it, |_| None));
     let certain = Folding::new(fixed);
     for size in sizes {
@@ -49,16 +49,20 @@ pub(super) fn require_positive(
 fn sizes(module: &Module<'_>) -> Vec<Size> {
     let mut sizes = Vec::new();
     for global in module.instructions() {
-        let (subject, words) = match global.opcode() {
-            Opcode::TypeArray => ("an array length", 3..4),
-            Opcode::TypeVectorIdEXT => ("a vector length", 3..4),
+        // A type's sizes are among its operands, which start with the type of its elements.
+        let (subject, positions) = match global.opcode() {
+            Opcode::TypeArray => ("an array length", 1..2),
+            Opcode::TypeVectorIdEXT => ("a vector length", 1..2),
             Opcode::TypeCooperativeMatrixKHR | Opcode::TypeCooperativeMatrixNV => {
-                ("the size of a cooperative matrix", 4..6)
+                ("the size of a cooperative matrix", 2..4)
             }
             Opcode::Function => break,
             _ => continue,
         };
-        let constants = words.filter_map(|it| module.spec_constant(global.id(it)?));
+        let operands = global.operand_words().get(positions).unwrap_or_default();
+        let constants = operands
+            .iter()
+            .filter_map(|&it| module.spec_constant(Id(it)));
         sizes.extend(constants.map(|it| Size {
             subject,
             constant: it.id,
@@ -82,7 +86,7 @@ fn sizes(module: &Module<'_>) -> Vec<Size> {
     sizes
 }
 
-/// The value as a message shows it, if it is no size.
+/// The value as a message shows it, if it is not a valid size.
 fn fault(module: &Module<'_>, size: &Size, value: Evaluated) -> Option<String> {
     let value = match value {
         Ok(value) => value,
@@ -117,8 +121,13 @@ fn causes(module: &Module<'_>, size: Id, settings: &HashMap<u32, Setting>) -> St
                 (settings.get(&spec_id)).map_or("at its default".into(), |it| format!("= {it}"));
             causes.insert(spec_id, format!("constant {name} {value}"));
         }
-        let operands = module.definition(id).map(|it| id_operands(module, it));
-        pending.extend(operands.into_iter().flatten().map(|it| it.1));
+        let operands = module.definition(id).map(|it| module.operands(it));
+        pending.extend(
+            operands
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.ok()?.id()),
+        );
     }
     match causes.is_empty() {
         true => "any settings".into(),

@@ -1,0 +1,67 @@
+//! Folds the branches that the settings decide. A branch that was decided without them, as in
+//! `while (true)`, stays.
+
+use spirv_nest::analysis::Folding;
+use spirv_nest::{Editor, Function, Id};
+
+use super::Specializing;
+use crate::PassError;
+
+/// Notes which branches are decided before anything has changed.
+pub(super) fn survey(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), PassError> {
+    let module = editor.snapshot()?;
+    let folding = Folding::new(&module);
+    let decided = module.functions().flat_map(|it| decisions(&folding, it));
+    job.decided_before = decided.map(|it| it.0).collect();
+    Ok(())
+}
+
+/// Makes each block whose branch has been decided since the [`survey`] jump to its one target.
+pub(super) fn fold(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), PassError> {
+    let module = editor.snapshot()?;
+    let folding = Folding::new(&module);
+    for function in module.functions() {
+        let mut folds = decisions(&folding, function);
+        folds.retain(|it| !job.decided_before.contains(&it.0));
+        if !folds.is_empty() {
+            job.folded += folds.len();
+            editor.edit_function(function.id(), |edit| {
+                (folds.into_iter()).try_for_each(|(label, target)| edit.fold_branch(label, target))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// The label of each block whose branch always goes one way, with that of its target.
+fn decisions(folding: &Folding<'_>, function: Function<'_>) -> Vec<(Id, Id)> {
+    (function.blocks())
+        .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{PASSES, tests::switched_off};
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn only_a_branch_on_a_setting_is_folded() {
+        let source = "OpDecorate %on SpecId 0
+            %on = OpSpecConstantTrue %bool
+            %true = OpConstantTrue %bool
+            %entry = OpLabel
+            OpSelectionMerge %middle None
+            OpBranchConditional %true %always %middle
+            %always = OpLabel
+            OpBranch %middle
+            %middle = OpLabel
+            OpSelectionMerge %end None
+            OpBranchConditional %on %then %end
+            %then = OpLabel
+            OpBranch %end
+            %end = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut switched_off(), PASSES);
+    }
+}
