@@ -5,39 +5,43 @@ use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::Cfg;
 use spirv_nest::{
-    Construct, EditError, Editor, Event, FunctionEditor, Id, Module, Opcode, RegionTree,
+    Construct, ControlFlowStructurizer, EditError, Editor, Event, FunctionEditor, Id, Opcode,
+    RegionTree,
 };
 
-use super::plan::Plan;
+use super::Bounding;
 use super::zeros::Zeros;
 use crate::PassError;
-use crate::cursor::{edit_each, id_operands};
 
-pub(super) fn close_loops(module: &Module<'_>, plan: &Plan) -> Result<Module<'static>, PassError> {
-    let headers: HashSet<Id> = plan.cut_loops().map(|it| it.header).collect();
-    let outlines = (plan.functions.iter()).filter(|it| it.cut_loops().next().is_some());
-    let functions = outlines.filter_map(|it| module.function(it.id));
-    let (mut editor, zeros) = (Editor::new(module), Zeros::new(module));
-    edit_each::<PassError>(&mut editor, functions, |edit, tree| {
-        // A cut can lead to a merge block that nothing reached. What stood there must still never run.
-        edit.drop_unreachable_code();
-        let mut closer = Closer {
-            edit,
-            zeros: &zeros,
-            cfg: Cfg::new(tree.function()),
-            loops: Vec::new(),
-            homes: HashMap::new(),
-            params: HashMap::new(),
-        };
-        closer.close_function(tree, &headers)
-    })?;
-    Ok(editor.finish()?)
+/// It must be the first pass, since it names the instructions to change through the trees of the input.
+pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
+    let headers: HashSet<Id> = job.plan.cut_loops().map(|it| it.header).collect();
+    let (module, zeros) = (editor.snapshot()?, Zeros::new(editor));
+    let outlines = (job.plan.functions.iter()).filter(|it| it.cut_loops().next().is_some());
+    let mut structurizer = ControlFlowStructurizer::new();
+    for function in outlines.filter_map(|it| module.function(it.id)) {
+        let tree = structurizer.structurize(function)?;
+        editor.edit(&tree, |edit| {
+            // A cut can lead to a merge block that nothing reached. What stood there must still never run.
+            edit.drop_unreachable_code();
+            let mut closer = Closer {
+                edit,
+                zeros: &zeros,
+                cfg: Cfg::new(function),
+                loops: Vec::new(),
+                homes: HashMap::new(),
+                params: HashMap::new(),
+            };
+            closer.close_function(&tree, &headers)
+        })?;
+    }
+    Ok(())
 }
 
 /// A loop that will be cut.
 struct Loop<'t> {
     construct: Construct<'t>,
-    /// The index of the next such loop around it.
+    /// The index of the innermost loop around it that will be cut too.
     parent: Option<usize>,
     /// Whether the walk over the function has left it.
     is_left: bool,
@@ -89,9 +93,12 @@ impl<'t> Closer<'_, '_, 't> {
                     let code =
                         (block.instructions()).filter(|&it| !module.facts(it).is_debug_info());
                     for instruction in code {
-                        for (index, value) in id_operands(module, instruction) {
-                            if let Some(param) = self.close(value)? {
-                                self.edit.set_operand(instruction, index, param.0)?;
+                        for operand in module.operands(instruction).flatten() {
+                            if let Some(value) = operand.id()
+                                && let Some(param) = self.close(value)?
+                            {
+                                self.edit
+                                    .set_operand(instruction, operand.index(), param.0)?;
                             }
                         }
                     }
@@ -101,8 +108,9 @@ impl<'t> Closer<'_, '_, 't> {
                         self.edit.set_condition(label, param)?;
                     }
                     if let Some(exit) = block.terminator()
-                        && let (Opcode::ReturnValue, Some(value)) = (exit.opcode(), exit.id(1))
-                        && let Some(param) = self.close(value)?
+                        && let (Opcode::ReturnValue, &[value]) =
+                            (exit.opcode(), exit.operand_words())
+                        && let Some(param) = self.close(Id(value))?
                     {
                         self.edit.set_return_value(label, param)?;
                     }
@@ -163,5 +171,40 @@ impl<'t> Closer<'_, '_, 't> {
         }
         self.params.insert((value, index), param);
         Ok(Some(param))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Storage, tests::plan};
+    use super::*;
+    use crate::snapshot::assert_effect;
+
+    /// A loop whose only exit is a break, and a later use of a value that it computes.
+    const SOURCE: &str = "%entry = OpLabel
+        OpBranch %header
+        %header = OpLabel
+        OpLoopMerge %end %latch None
+        OpBranch %body
+        %body = OpLabel
+        %inside = OpIAdd %uint %n %n
+        OpSelectionMerge %rest None
+        OpBranchConditional %c %end %rest
+        %rest = OpLabel
+        OpBranch %latch
+        %latch = OpLabel
+        OpBranch %header
+        %end = OpLabel
+        %after = OpIMul %uint %inside %inside
+        OpReturn";
+
+    #[test]
+    fn a_value_leaves_its_loop_through_a_phi() {
+        let plan = plan(SOURCE, 8, 8);
+        assert_effect!(
+            SOURCE,
+            &mut Bounding::new(&plan, Storage::Private),
+            &[close_loops]
+        );
     }
 }

@@ -1,17 +1,15 @@
-//! Declares the budget counters, and leads each to the function of its loop.
+//! Declares the budget counters, and passes each to the function of its loop.
 //!
 //! A counter holds how many more times its loop's header may run. It is never reset.
 
 use std::collections::{HashMap, HashSet};
 
-use spirv_nest::{
-    Decoration, EditError, Editor, Function, FunctionEditor, Id, Module, Opcode, Place,
-    StorageClass, Type,
-};
+use spirv_nest::op::MemoryOperands;
+use spirv_nest::{Decoration, EditError, Editor, Id, LiveModule, Place, StorageClass, Type};
 
-use super::plan::{Callers, Outline, Plan, describe};
+use super::Bounding;
+use super::plan::{Callers, Outline, describe};
 use crate::PassError;
-use crate::cursor::{Cursor, entry_label, words};
 
 /// The most parameters that SPIR-V allows a function.
 const MAX_PARAMS: usize = 255;
@@ -35,141 +33,122 @@ struct Slot {
     allowance: u32,
 }
 
-pub(super) struct Counters {
-    storage: Storage,
-    /// The slots of each function of the plan. Those of its own loops come first.
-    slots: Vec<Vec<Slot>>,
-}
-
-impl Counters {
-    pub(super) fn new(
-        module: &Module<'_>,
-        plan: &Plan,
-        storage: Storage,
-    ) -> Result<Self, PassError> {
-        let mut slots: Vec<Vec<Slot>> = Vec::new();
-        for function in &plan.functions {
-            let budgeted = function.loops.iter().filter(|it| it.needs_budget);
-            let mut needed: Vec<Slot> = budgeted
-                .map(|it| Slot {
-                    header: it.header,
-                    allowance: it.allowance,
-                })
-                .collect();
-            let mut seen = HashSet::new();
-            for call in (function.calls.iter()).filter(|_| storage != Storage::Private) {
-                let passed = &slots[call.callee];
-                require_room(module, &plan.functions[call.callee], passed.len())?;
-                let is_new =
-                    |it: &&Slot| storage == Storage::PassedPerCall || seen.insert(it.header);
-                needed.extend(passed.iter().filter(is_new));
-            }
-            slots.push(needed);
-        }
-        Ok(Self { storage, slots })
-    }
-
-    /// Whether the function at `position` in the plan declares or passes a counter.
-    pub(super) fn concern(&self, position: usize) -> bool {
-        !self.slots[position].is_empty()
-    }
-
-    /// Gives the function at `position` its counters, and passes them to its calls. Returns a pointer to
-    /// the counter of each of its own loops, by header.
-    pub(super) fn declare(
-        &self,
-        edit: &mut FunctionEditor<'_>,
-        module: &Module<'_>,
-        outline: &Outline,
-        position: usize,
-    ) -> Result<HashMap<Id, Id>, PassError> {
-        let slots = &self.slots[position];
-        let function = module.function(outline.id).expect("the plan has it");
-        let mut cursor = Cursor::new(edit, module, Place::Start(entry_label(function)));
-        let mut pointers = Vec::with_capacity(slots.len());
-        for share in shares(slots) {
-            let (uint, class) = (cursor.uint_type()?, StorageClass::Function.0);
-            pointers.push(if self.storage == Storage::Private {
-                let share = cursor.uint(share)?;
-                (cursor.edit.globals()).add_variable(StorageClass::Private, uint, Some(share))?
-            } else if outline.callers == Callers::Outside {
-                let (variable, share) = (cursor.local_variable(uint)?, cursor.uint(share)?);
-                cursor.store(variable, share)?;
-                variable
-            } else {
-                let ty = (cursor.edit).declare_type(Opcode::TypePointer, &[class, uint.0])?;
-                cursor.edit.add_function_param(ty)?
-            });
-        }
-
-        let headers = slots.iter().map(|it| it.header);
-        let by_header: HashMap<Id, Id> = headers.zip(pointers.iter().copied()).collect();
+/// Gives each function its counters, and passes them to its calls.
+pub(super) fn declare(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
+    let (storage, all_slots) = (job.storage, slots(editor, job)?);
+    for (outline, slots) in
+        (job.plan.functions.iter().zip(&all_slots)).filter(|it| !it.1.is_empty())
+    {
+        let old_params = editor.params(outline.id);
+        let pointers = shares(slots).map(|share| add_counter(editor, outline, storage, share));
+        let pointers = pointers.collect::<Result<Vec<Id>, EditError>>()?;
+        let by_header = || {
+            slots
+                .iter()
+                .map(|it| it.header)
+                .zip(pointers.iter().copied())
+        };
         let own = outline.loops.iter().filter(|it| it.needs_budget).count();
-        let mut in_order = pointers[own..].iter();
-        for call in (outline.calls.iter()).filter(|_| self.storage != Storage::Private) {
-            let instruction = module.definition(call.result);
-            for slot in &self.slots[call.callee] {
-                let pointer = match self.storage {
+        job.budgets.extend(by_header().take(own));
+        if storage == Storage::Private {
+            continue;
+        }
+
+        let (by_header, mut in_order): (HashMap<Id, Id>, _) =
+            (by_header().collect(), pointers[own..].iter());
+        for call in &outline.calls {
+            for slot in &all_slots[call.callee] {
+                let pointer = match storage {
                     Storage::PassedPerCall => *in_order.next().expect("each call has its slots"),
                     _ => by_header[&slot.header],
                 };
                 // A call that cannot run may be gone by now.
-                if let Some(instruction) = instruction {
-                    edit.add_call_argument(instruction, pointer)?;
+                if let Some(inst) = editor.defining(call.result) {
+                    editor.add_call_argument(inst, pointer)?;
                 }
             }
         }
-        Ok(by_header)
-    }
-
-    /// If an exported function has been given counters as parameters, exports in its place a wrapper that
-    /// has its old signature and declares them.
-    pub(super) fn wrap_export(
-        &self,
-        editor: &mut Editor<'_>,
-        function: Function<'_>,
-        outline: &Outline,
-        position: usize,
-    ) -> Result<(), EditError> {
-        let is_passed = self.storage != Storage::Private && self.concern(position);
-        let is_needed = is_passed && outline.callers == Callers::Both;
-        let Some(result_type) = function.return_type().filter(|_| is_needed) else {
-            return Ok(());
-        };
-        let types: Vec<Id> = function.params().map(|it| it.ty()).collect();
-        let mut params = Vec::new();
-        let wrapper = editor.add_function(result_type, &types, |builder| {
-            params = builder.params().to_vec();
-            let (entry, class) = (builder.entry(), StorageClass::Function.0);
-            let uint = builder.globals().declare_type(Opcode::TypeInt, &[32, 0])?;
-            let pointer = builder
-                .globals()
-                .declare_type(Opcode::TypePointer, &[class, uint.0])?;
-            let mut operands = [vec![outline.id.0], words(&params)].concat();
-            for share in shares(&self.slots[position]) {
-                let share = builder
-                    .globals()
-                    .declare_constant(Opcode::Constant, uint, &[share])?;
-                operands.push(
-                    builder
-                        .compute(entry, Opcode::Variable, pointer, &[class, share.0])?
-                        .0,
-                );
-            }
-            let result = builder.compute(entry, Opcode::FunctionCall, result_type, &operands)?;
-            match function.module().ty(result_type) {
-                Some(Type::Void) => builder.end(entry, Opcode::Return, &[]),
-                _ => builder.end(entry, Opcode::ReturnValue, &[result.0]),
-            }
-        })?;
-        let mut globals = editor.globals();
-        for (original, copy) in function.params().zip(params) {
-            globals.copy_decorations(original.id(), copy)?;
+        if outline.callers == Callers::Both {
+            wrap_export(editor, outline.id, &old_params, slots)?;
         }
-        globals.copy_decorations(outline.id, wrapper)?;
-        globals.undecorate(outline.id, Decoration::LinkageAttributes);
-        Ok(())
     }
+    Ok(())
+}
+
+/// The slots of each function of the plan. Those of its own loops come first.
+fn slots(module: &LiveModule, job: &Bounding) -> Result<Vec<Vec<Slot>>, PassError> {
+    let mut slots: Vec<Vec<Slot>> = Vec::new();
+    for function in &job.plan.functions {
+        let budgeted = function.loops.iter().filter(|it| it.needs_budget);
+        let mut needed: Vec<Slot> = budgeted
+            .map(|it| Slot {
+                header: it.header,
+                allowance: it.allowance,
+            })
+            .collect();
+        let mut seen = HashSet::new();
+        for call in (function.calls.iter()).filter(|_| job.storage != Storage::Private) {
+            let passed = &slots[call.callee];
+            require_room(module, &job.plan.functions[call.callee], passed.len())?;
+            let is_new =
+                |it: &&Slot| job.storage == Storage::PassedPerCall || seen.insert(it.header);
+            needed.extend(passed.iter().filter(is_new));
+        }
+        slots.push(needed);
+    }
+    Ok(slots)
+}
+
+/// Returns a pointer to a counter: a new variable that starts at `share`, or a new parameter.
+fn add_counter(
+    editor: &mut Editor<'_>,
+    function: &Outline,
+    storage: Storage,
+    share: u32,
+) -> Result<Id, EditError> {
+    let uint = editor.uint_type()?;
+    if storage == Storage::Private {
+        let share = editor.uint(share)?;
+        (editor.globals()).add_variable(StorageClass::Private, uint, Some(share))
+    } else if function.callers == Callers::Outside {
+        let entry = editor.entry_label(function.id).expect("it has a body");
+        let mut cursor = editor.at(Place::Start(entry))?;
+        let (variable, share) = (cursor.local_variable(uint, None)?, cursor.uint(share)?);
+        cursor.ins().store(variable, share, MemoryOperands::NONE)?;
+        Ok(variable)
+    } else {
+        let ty = editor.pointer_type(StorageClass::Function, uint)?;
+        editor.add_param_to_function(function.id, ty)
+    }
+}
+
+/// Exports a wrapper in place of `function`, which now takes counters. The wrapper has the function's
+/// `old_params`, and declares the counters.
+fn wrap_export(
+    editor: &mut Editor<'_>,
+    function: Id,
+    old_params: &[Id],
+    slots: &[Slot],
+) -> Result<(), EditError> {
+    let result_type = editor.type_of(function).expect("it is a function");
+    let returns_value = editor.ty(result_type) != Some(Type::Void);
+    let types: Vec<Id> = (old_params.iter().filter_map(|&it| editor.type_of(it))).collect();
+    let wrapper = editor.add_function(result_type, &types, |builder| {
+        let mut arguments = builder.params().to_vec();
+        let mut cursor = builder.append_to(builder.entry())?;
+        for share in shares(slots) {
+            let (uint, share) = (cursor.uint_type()?, cursor.uint(share)?);
+            arguments.push(cursor.local_variable(uint, Some(share))?);
+        }
+        let result = (cursor.ins()).function_call(result_type, function, &arguments)?;
+        builder.return_from(builder.entry(), returns_value.then_some(result))
+    })?;
+    for (&original, copy) in old_params.iter().zip(editor.params(wrapper)) {
+        editor.globals().copy_decorations(original, copy)?;
+    }
+    editor.globals().copy_decorations(function, wrapper)?;
+    (editor.globals()).undecorate(function, Decoration::LinkageAttributes);
+    Ok(())
 }
 
 /// The value that each counter starts with. The counters of one loop share its allowance equally.
@@ -182,17 +161,50 @@ fn shares(slots: &[Slot]) -> impl Iterator<Item = u32> {
 }
 
 /// Fails unless `callee` can take `count` more parameters.
-fn require_room(module: &Module<'_>, callee: &Outline, count: usize) -> Result<(), PassError> {
-    let params = || (module.function(callee.id)).map_or(0, |it| it.params().count());
+fn require_room(module: &LiveModule, callee: &Outline, count: usize) -> Result<(), PassError> {
     let obstacle = match count {
         0 => return Ok(()),
         _ if callee.callers == Callers::Outside => "an entry point cannot get parameters",
-        _ if params() + count > MAX_PARAMS => "SPIR-V allows only 255 parameters",
+        _ if module.params(callee.id).len() + count > MAX_PARAMS => {
+            "SPIR-V allows only 255 parameters"
+        }
         _ => return Ok(()),
     };
     Err(PassError::Unfit(format!(
         "calls must pass {count} budget counters to {}, but {obstacle}; a lower limit or a higher \
          budget needs fewer counters",
-        describe(module, callee.id)
+        describe(callee.id, module.name(callee.id).as_deref())
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::plan;
+    use super::*;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn each_call_passes_its_own_share() {
+        let source = "%main = OpFunction %void None %action
+            %start = OpLabel
+            %first = OpFunctionCall %void %spin
+            %second = OpFunctionCall %void %spin
+            OpReturn
+            OpFunctionEnd
+            %spin = OpFunction %void None %action
+            %entry = OpLabel
+            OpBranch %header
+            %header = OpLabel
+            OpLoopMerge %end %header None
+            OpBranchConditional %c %header %end
+            %end = OpLabel
+            OpReturn
+            OpFunctionEnd";
+        let plan = plan(source, 8, 10);
+        assert_effect!(
+            source,
+            &mut Bounding::new(&plan, Storage::PassedPerCall),
+            &[declare]
+        );
+    }
 }

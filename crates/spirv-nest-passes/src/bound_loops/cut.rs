@@ -3,48 +3,47 @@
 use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::Cfg;
+use spirv_nest::op::MemoryOperands;
 use spirv_nest::{
     Block, Construct, ConstructKind, ControlFlowStructurizer, Edge, EdgeKind, EditError, Editor,
-    FunctionEditor, Id, LoopControl, Module, Opcode, Place, RegionTree,
+    FunctionEditor, Id, LiveModule, LoopControl, Module, Opcode, Place, RegionTree,
 };
 
-use super::counters::{Counters, Storage};
-use super::plan::Plan;
+use super::Bounding;
 use super::zeros::Zeros;
 use crate::PassError;
-use crate::cursor::Cursor;
 
-/// Cuts the loops of `plan` in `module`, where they must be [closed](super::closing).
-pub(super) fn cut_loops(
-    module: &Module<'_>,
-    plan: &Plan,
-    storage: Storage,
-) -> Result<Module<'static>, PassError> {
-    let (counters, zeros) = (Counters::new(module, plan, storage)?, Zeros::new(module));
-    let (mut editor, mut structurizer) = (Editor::new(module), ControlFlowStructurizer::new());
-    for (position, outline) in plan.functions.iter().enumerate() {
-        if !counters.concern(position) && outline.cut_loops().next().is_none() {
-            continue;
-        }
+/// Cuts the loops of the plan, which must be [closed](super::closing) and have their budget counters.
+pub(super) fn cut_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
+    let (module, zeros) = (editor.snapshot()?, Zeros::new(editor));
+    let mut structurizer = ControlFlowStructurizer::new();
+    for outline in (job.plan.functions.iter()).filter(|it| it.cut_loops().next().is_some()) {
         let function = module.function(outline.id).expect("the plan has it");
         let (tree, cfg) = (structurizer.structurize(function)?, Cfg::new(function));
-        editor.try_edit::<_, PassError>(&tree, |edit| {
-            let budgets = counters.declare(edit, module, outline, position)?;
-            for planned in outline.cut_loops() {
-                // A loop that cannot run may be gone by now.
-                let header = function.block_with_label(planned.header);
-                let construct = header.and_then(|it| tree.construct_headed_by(it.id()));
-                if let Some(construct) = construct.filter(|it| it.kind() == ConstructKind::Loop) {
-                    let limit = planned.needs_limit().then_some(plan.limit);
-                    let budget = budgets.get(&planned.header).copied();
-                    Loop::new(&tree, &cfg, &zeros, construct).cut(edit, limit, budget)?;
-                }
-            }
-            Ok(())
+        // Every site is chosen before the first cut changes a block.
+        let cuts = outline.cut_loops().filter_map(|planned| {
+            // A loop that cannot run may be gone by now.
+            let construct =
+                tree.construct_headed_by(function.block_with_label(planned.header)?.id());
+            let it = Loop::new(
+                &tree,
+                &cfg,
+                &zeros,
+                construct.filter(|it| it.kind() == ConstructKind::Loop)?,
+            );
+            let limit = planned.needs_limit().then_some(job.plan.limit);
+            let budget = job.budgets.get(&planned.header).copied();
+            // A loop whose budget is spent must not start an iteration. Any other runs at least once.
+            let site = it.site(editor, budget.is_none() && limit != Some(0));
+            Some((it, site, limit, budget))
+        });
+        let cuts: Vec<_> = cuts.collect();
+        editor.edit_function(outline.id, |edit| {
+            (cuts.iter())
+                .try_for_each(|(it, site, limit, budget)| it.cut(edit, site, *limit, *budget))
         })?;
-        counters.wrap_export(&mut editor, function, outline, position)?;
     }
-    Ok(editor.finish()?)
+    Ok(())
 }
 
 struct Loop<'t> {
@@ -69,6 +68,15 @@ enum Site<'t> {
     BackEdge(Edge<'t>),
     /// Before an iteration has had any effect. The set holds the values that it has computed by then.
     Start(Place<'t>, HashSet<Id>),
+}
+
+impl<'t> Site<'t> {
+    fn place(&self) -> Place<'t> {
+        match self {
+            Self::BackEdge(edge) => Place::End(edge.source().label()),
+            Self::Start(place, _) => *place,
+        }
+    }
 }
 
 impl<'t> Loop<'t> {
@@ -174,57 +182,58 @@ impl<'t> Loop<'t> {
         is_test.then_some((selection.header(), true))
     }
 
+    /// Where to cut the loop. If it `runs_once` at least, a cut on the back edge keeps that known.
+    fn site(&self, module: &LiveModule, runs_once: bool) -> Site<'t> {
+        let tests_first = self.tests.iter().any(|it| !self.is_latch(it.source()));
+        match self.back_edge {
+            _ if tests_first => self.before_first_effect(module),
+            Some(edge) if runs_once && self.can_leave_at(edge) => Site::BackEdge(edge),
+            _ => Site::Start(
+                Place::Start(self.construct.header().label()),
+                HashSet::new(),
+            ),
+        }
+    }
+
     /// Adds the counter for `limit`, and the use of the counter that `budget` points to.
     fn cut(
         &self,
         edit: &mut FunctionEditor<'_>,
+        site: &Site<'t>,
         limit: Option<u32>,
         budget: Option<Id>,
     ) -> Result<(), EditError> {
         let header = self.construct.header().label();
-        let tests_first = self.tests.iter().any(|it| !self.is_latch(it.source()));
-        // A loop whose budget is spent must not start an iteration. Any other runs at least once, and
-        // a cut on the back edge keeps that known.
-        let runs_once = budget.is_none() && limit != Some(0);
-        let site = match self.back_edge {
-            _ if tests_first => self.before_first_effect(),
-            Some(edge) if runs_once && self.can_leave_at(edge) => Site::BackEdge(edge),
-            _ => Site::Start(Place::Start(header), HashSet::new()),
-        };
-        let place = match site {
-            Site::BackEdge(edge) => Place::End(edge.source().label()),
-            Site::Start(place, _) => place,
-        };
-
-        let mut cursor = Cursor::new(edit, self.module(), place);
+        let mut cursor = edit.at(site.place())?;
         let (boolean, uint) = (cursor.bool_type()?, cursor.uint_type()?);
         let (zero, one) = (cursor.uint(0)?, cursor.uint(1)?);
-        let count = (limit.map(|_| cursor.edit.add_param(header, zero))).transpose()?;
+        let count = (limit.map(|_| cursor.add_param(header, zero))).transpose()?;
         let mut is_spent = None;
         if let Some((count, limit)) = count.zip(limit) {
             // On the back edge, the current run of the header is not in the count yet.
             let last = cursor.uint(limit - u32::from(matches!(site, Site::BackEdge(_))))?;
-            is_spent = Some(cursor.compute(Opcode::IEqual, boolean, &[count, last])?);
+            is_spent = Some(cursor.ins().i_equal(boolean, count, last)?);
         }
         let mut spending = None;
         if let Some(counter) = budget {
-            let left = cursor.compute(Opcode::Load, uint, &[counter])?;
-            let is_empty = cursor.compute(Opcode::IEqual, boolean, &[left, zero])?;
+            let left = cursor.ins().load(uint, counter, MemoryOperands::NONE)?;
+            let is_empty = cursor.ins().i_equal(boolean, left, zero)?;
             is_spent = Some(match is_spent {
-                Some(other) => cursor.compute(Opcode::LogicalOr, boolean, &[other, is_empty])?,
+                Some(other) => cursor.ins().logical_or(boolean, other, is_empty)?,
                 None => is_empty,
             });
             spending = Some((counter, left));
         }
-        self.leave_if(&mut cursor, &site, is_spent.expect("it needs a counter"))?;
-        // The counters move after the exit, so neither wraps around.
+        self.leave_if(edit, site, is_spent.expect("it needs a counter"))?;
+        // The counters change after the exit, so neither wraps around.
+        let mut cursor = edit.at(site.place())?;
         if let Some((count, edge)) = count.zip(self.back_edge) {
-            let next = cursor.compute(Opcode::IAdd, uint, &[count, one])?;
-            (cursor.edit).set_argument(count, edge.source().label(), next)?;
+            let next = cursor.ins().i_add(uint, count, one)?;
+            cursor.set_argument(count, edge.source().label(), next)?;
         }
         if let Some((counter, left)) = spending {
-            let rest = cursor.compute(Opcode::ISub, uint, &[left, one])?;
-            cursor.store(counter, rest)?;
+            let rest = cursor.ins().i_sub(uint, left, one)?;
+            cursor.ins().store(counter, rest, MemoryOperands::NONE)?;
         }
 
         // A promise about the number of iterations may no longer hold, and `Unroll` would now have a
@@ -242,16 +251,15 @@ impl<'t> Loop<'t> {
 
     /// The last place that every iteration reaches before it has an effect. An optimizer reuses what
     /// the test computes after the loop, so those values should not be skipped.
-    fn before_first_effect(&self) -> Site<'t> {
+    fn before_first_effect(&self, module: &LiveModule) -> Site<'t> {
         let (mut block, mut computed) = (self.construct.header(), HashSet::new());
         loop {
-            computed.extend(block.params().map(|it| it.id()));
-            for instruction in block.instructions() {
-                let facts = self.module().facts(instruction);
+            for inst in module.block(block.label()) {
+                let facts = module.facts(inst);
                 if facts.writes_memory() || facts.is_tangled() {
-                    return Site::Start(Place::Before(instruction), computed);
+                    return Site::Start(inst.before(), computed);
                 }
-                computed.extend(instruction.result_id());
+                computed.extend(module.get(inst).result_id());
             }
             let only_edge = block.edges().next().filter(|_| block.edges().len() == 1);
             let next = only_edge.and_then(|it| it.target()).filter(|it| {
@@ -265,9 +273,11 @@ impl<'t> Loop<'t> {
         }
     }
 
+    /// Makes the loop leave at `site` if `is_spent`: through its own test if that is there, or else by a
+    /// new exit.
     fn leave_if(
         &self,
-        cursor: &mut Cursor<'_, '_>,
+        edit: &mut FunctionEditor<'_>,
         site: &Site<'t>,
         is_spent: Id,
     ) -> Result<(), EditError> {
@@ -275,30 +285,31 @@ impl<'t> Loop<'t> {
             && let Some(test) = self.tests.first()
             && let Some(condition) = edge.source().condition()
         {
+            let mut cursor = edit.at(site.place())?;
             let boolean = cursor.bool_type()?;
             let condition = match test.index() {
-                0 => cursor.compute(Opcode::LogicalOr, boolean, &[condition, is_spent])?,
+                0 => cursor.ins().logical_or(boolean, condition, is_spent)?,
                 _ => {
-                    let may_repeat = cursor.compute(Opcode::LogicalNot, boolean, &[is_spent])?;
-                    cursor.compute(Opcode::LogicalAnd, boolean, &[condition, may_repeat])?
+                    let may_repeat = cursor.ins().logical_not(boolean, is_spent)?;
+                    cursor.ins().logical_and(boolean, condition, may_repeat)?
                 }
             };
-            return (cursor.edit).set_condition(edge.source().label(), condition);
+            return edit.set_condition(edge.source().label(), condition);
         }
         let mut results = Vec::new();
         for (index, param) in self.construct.merge_block().params().enumerate() {
             let value = match self.result(index) {
-                Some(value) => self.value_at(cursor.edit, site, value, param.ty())?,
+                Some(value) => self.value_at(edit, site, value, param.ty())?,
                 None => None,
             };
-            results.push(value.map_or_else(|| self.zeros.of(cursor.edit, param.ty()), Ok)?);
+            results.push(value.map_or_else(|| self.zeros.of(edit, param.ty()), Ok)?);
         }
         let header = self.construct.header().label();
         match site {
             Site::BackEdge(edge) => {
-                (cursor.edit).repeat_unless(edge.source().label(), is_spent, header, &results)
+                edit.repeat_unless(edge.source().label(), is_spent, header, &results)
             }
-            Site::Start(place, _) => cursor.edit.break_if(*place, is_spent, header, &results),
+            Site::Start(place, _) => edit.break_if(*place, is_spent, header, &results),
         }
     }
 
@@ -338,7 +349,8 @@ impl<'t> Loop<'t> {
         };
         let tests_last = !self.tests.is_empty() && computed.is_empty();
         let header = self.construct.header();
-        let is_param = home == header && header.params().any(|it| it.id() == value);
+        let is_param =
+            home == header && (edit.definition(value)).is_some_and(|it| it.opcode() == Opcode::Phi);
         if is_param && !tests_last {
             return Ok(Some(value));
         }
@@ -353,5 +365,31 @@ impl<'t> Loop<'t> {
         let carried = edit.add_param(header.label(), zero)?;
         edit.set_argument(carried, latch.label(), value)?;
         Ok(Some(carried))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Bounding, PASSES, Storage, tests::plan};
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_spent_counter_leaves_as_the_test_would() {
+        let source = "%seven = OpConstant %uint 7
+            %entry = OpLabel
+            OpBranch %header
+            %header = OpLabel
+            %value = OpPhi %uint %seven %entry %next %latch
+            %square = OpIMul %uint %value %value
+            OpLoopMerge %end %latch None
+            OpBranchConditional %c %latch %end
+            %latch = OpLabel
+            %next = OpIAdd %uint %square %seven
+            OpBranch %header
+            %end = OpLabel
+            %after = OpIAdd %uint %square %square
+            OpReturn";
+        let plan = plan(source, 8, 5);
+        assert_effect!(source, &mut Bounding::new(&plan, Storage::Private), PASSES);
     }
 }

@@ -18,11 +18,11 @@ mod zeros;
 use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::{Target, TripCounts};
-use spirv_nest::{Capability, Finding, Id, Module, Rule};
+use spirv_nest::{Capability, Editor, Finding, Id, Module, Rule};
 
 use self::counters::Storage;
 use self::plan::Plan;
-use crate::{PassError, mark_nonuniform};
+use crate::{Pass, PassError, mark_nonuniform, run_passes};
 
 /// The budget of [`bound_loops`], unless the limit is larger.
 pub const DEFAULT_LOOP_BUDGET: u32 = 1 << 20;
@@ -98,10 +98,38 @@ pub fn bound_loops_with_budget(
     }
 }
 
+const PASSES: &[Pass<Bounding>] = &[
+    closing::close_loops,
+    counters::declare,
+    cut::cut_loops,
+    zeros::define_skipped,
+];
+
+/// What the [`PASSES`] of one attempt share.
+struct Bounding {
+    plan: Plan,
+    storage: Storage,
+    /// By header: a pointer to the budget counter of each loop that has one.
+    budgets: HashMap<Id, Id>,
+}
+
+impl Bounding {
+    fn new(plan: &Plan, storage: Storage) -> Self {
+        Self {
+            plan: plan.clone(),
+            storage,
+            budgets: HashMap::new(),
+        }
+    }
+}
+
 /// Cuts the loops of `plan`, with the first kind of budget counter that adds no lint finding.
 fn carry_out(module: &Module<'_>, plan: &Plan) -> Result<Module<'static>, PassError> {
-    let closed = closing::close_loops(module, plan)?;
-    let attempt = |storage| zeros::define_skipped(&cut::cut_loops(&closed, plan, storage)?, plan);
+    let attempt = |storage| {
+        let mut editor = Editor::new(module);
+        run_passes(&mut editor, &mut Bounding::new(plan, storage), PASSES)?;
+        Ok::<_, PassError>(editor.finish()?)
+    };
     let is_shader = !module.capabilities().any(|it| it == Capability::Kernel);
     let known = findings(module);
     let mut result = attempt(match is_shader {
@@ -155,4 +183,16 @@ fn added_finding(known: &[(Target, Finding)], module: &Module<'_>) -> Option<(Ta
         *count -= 1;
         *count < 0
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The plan for an example.
+    pub(super) fn plan(source: &str, limit: u32, budget: u32) -> Plan {
+        let words = testkit::assemble::example(source);
+        let module = Module::from_words(&words).unwrap();
+        Plan::new(&module, &TripCounts::new(&module), |_| true, limit, budget).unwrap()
+    }
 }

@@ -5,17 +5,17 @@ use std::collections::{HashMap, HashSet};
 use spirv_nest::analysis::{CallGraph, TripCounts};
 use spirv_nest::{
     Block, Capability, ConstructKind, ControlFlowStructurizer, Decoration, Event, Function, Id,
-    Module, Opcode,
+    Module, Opcode, op,
 };
 
 use crate::PassError;
-use crate::cursor::id_operands;
 
 /// How many calls one unit of a loop's budget pays for. An iteration that makes more costs more, or a
 /// loop could multiply a large call graph that has no loop of its own.
 const CALLS_PER_UNIT: u64 = 64;
 
 /// The loops and calls of a module, and the counters that they need.
+#[derive(Clone)]
 pub(super) struct Plan {
     pub(super) limit: u32,
     /// The functions that have a body, each after those that it calls.
@@ -27,6 +27,7 @@ pub(super) struct Plan {
 }
 
 /// The loops and calls of one function.
+#[derive(Clone)]
 pub(super) struct Outline {
     pub(super) id: Id,
     pub(super) callers: Callers,
@@ -46,6 +47,7 @@ pub(super) enum Callers {
     Both,
 }
 
+#[derive(Clone)]
 pub(super) struct Loop {
     pub(super) header: Id,
     /// The index of the loop around it.
@@ -64,6 +66,7 @@ struct Trips {
     header_runs: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Call {
     pub(super) result: Id,
     /// The position of the callee in [`Plan::functions`].
@@ -174,7 +177,7 @@ impl Plan {
         if let Some(&callee) = callees.iter().find(is_open) {
             return Err(PassError::Unfit(format!(
                 "{} is recursive, so its calls cannot be bounded",
-                describe(module, callee)
+                describe(callee, module.name(callee))
             )));
         }
         if callees.is_empty() {
@@ -186,14 +189,14 @@ impl Plan {
             {
                 continue;
             }
-            for (_, id) in id_operands(module, instruction) {
+            for id in module.operands(instruction).filter_map(|it| it.ok()?.id()) {
                 if let Some(callee) = self.positions.get(&id).map(|&it| &self.functions[it])
                     && !(callee.loops.is_empty() && callee.calls.is_empty())
                 {
                     return Err(PassError::Unfit(format!(
                         "{} runs {} any number of times, so the loops and calls there cannot be bounded",
                         instruction.opcode(),
-                        describe(module, id)
+                        describe(id, module.name(id))
                     )));
                 }
             }
@@ -226,11 +229,11 @@ impl Plan {
                 }
                 Event::Block(block) => calls.extend(
                     (block.instructions())
-                        .filter(|it| it.opcode() == Opcode::FunctionCall)
+                        .filter_map(|it| it.decode::<op::FunctionCall>())
                         .filter_map(|it| {
                             Some(Call {
-                                result: it.result_id()?,
-                                callee: *self.positions.get(&it.id(3)?)?,
+                                result: it.id,
+                                callee: *self.positions.get(&it.function)?,
                                 parent,
                             })
                         }),
@@ -281,7 +284,7 @@ impl Plan {
             if chains > budget.into() {
                 return Err(PassError::Unfit(format!(
                     "calls alone can run {} {chains} times, which is over the budget of {budget}",
-                    describe(module, function.id)
+                    describe(function.id, module.name(function.id))
                 )));
             }
             let mut body_runs: Vec<u64> = Vec::with_capacity(function.loops.len());
@@ -307,8 +310,8 @@ impl Plan {
 }
 
 /// A function as a message names it.
-pub(super) fn describe(module: &Module<'_>, function: Id) -> String {
-    match module.name(function) {
+pub(super) fn describe(function: Id, name: Option<&str>) -> String {
+    match name {
         Some(name) => format!("the function {function} {name:?}"),
         None => format!("the function {function}"),
     }

@@ -3,28 +3,28 @@
 //! A shader may count on a loop to set a variable before it ends, or never to end except by a return.
 //! A cut breaks that promise, so such variables start at zero, and such functions return zero.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use spirv_nest::analysis::Cfg;
 use spirv_nest::{
-    Block, Capability, EditError, Editor, Event, FunctionEditor, Id, Instruction, Module, Opcode,
-    Place, RegionTree, StorageClass, Type,
+    Capability, CodeEditor, ControlFlowStructurizer, EditError, Editor, Event, Id, Inst,
+    LiveModule, Opcode, Place, RegionTree, StorageClass, Type, op,
 };
 
-use super::plan::Plan;
+use super::Bounding;
 use crate::PassError;
-use crate::cursor::{edit_each, entry_label, id_operands};
 
 /// The types of a module that have a null constant, and whose values can pass a phi.
 pub(super) struct Zeros(HashSet<Id>);
 
 impl Zeros {
-    pub(super) fn new(module: &Module<'_>) -> Self {
+    pub(super) fn new(module: &LiveModule) -> Self {
         let has = |capability| module.capabilities().any(|it| it == capability);
         let (int8, int16) = (has(Capability::Int8), has(Capability::Int16));
         let (float16, is_kernel) = (has(Capability::Float16), has(Capability::Kernel));
         let mut types = HashSet::new();
-        for (id, ty) in module.types() {
+        let ids = (module.declarations().into_iter()).filter_map(|it| module.get(it).result_id());
+        for (id, ty) in ids.filter_map(|id| Some((id, module.ty(id)?))) {
             let has_zero = match ty {
                 // Without these capabilities, narrow numbers can only be loaded, stored and converted.
                 Type::Int { width: 8, .. } => int8,
@@ -54,132 +54,87 @@ impl Zeros {
     }
 
     /// The zero of `ty`, or an undefined value if it has none.
-    pub(super) fn of(&self, edit: &mut FunctionEditor<'_>, ty: Id) -> Result<Id, EditError> {
-        let opcode = match self.exist_for(ty) {
-            true => Opcode::ConstantNull,
-            false => Opcode::Undef,
-        };
-        edit.declare_constant(opcode, ty, &[])
+    pub(super) fn of(&self, editor: &mut CodeEditor, ty: Id) -> Result<Id, EditError> {
+        match self.exist_for(ty) {
+            true => editor.null(ty),
+            false => editor.undef(ty),
+        }
     }
 }
 
-/// Replaces undefined values by zero wherever a cut of `plan` could expose them. `module` has the cuts.
-pub(super) fn define_skipped(
-    module: &Module<'_>,
-    plan: &Plan,
-) -> Result<Module<'static>, PassError> {
-    let headers: HashSet<Id> = plan.cut_loops().map(|it| it.header).collect();
-    // The functions that hold a cut loop or lead to one.
-    let mut affected = HashSet::new();
-    for function in &plan.functions {
-        let mut callees = function.calls.iter().map(|it| plan.functions[it.callee].id);
-        if function.cut_loops().next().is_some() || callees.any(|it| affected.contains(&it)) {
-            affected.insert(function.id);
+/// Replaces undefined values by zero wherever a cut could expose them.
+pub(super) fn define_skipped(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
+    let (module, plan) = (editor.snapshot()?, &job.plan);
+    let mut definer = Definer {
+        zeros: Zeros::new(editor),
+        headers: plan.cut_loops().map(|it| it.header).collect(),
+        affected: HashSet::new(),
+        written: BTreeSet::new(),
+        callees: Vec::new(),
+    };
+    let mut structurizer = ControlFlowStructurizer::new();
+    for outline in &plan.functions {
+        let mut callees = outline.calls.iter().map(|it| plan.functions[it.callee].id);
+        if outline.cut_loops().next().is_some() || callees.any(|it| definer.affected.contains(&it))
+        {
+            definer.affected.insert(outline.id);
+            let function = module.function(outline.id).expect("the plan has it");
+            definer.define_function(editor, &structurizer.structurize(function)?)?;
         }
     }
-    let (mut editor, zeros) = (Editor::new(module), Zeros::new(module));
-    let mut skippable = Skippable::default();
-    let functions = module.functions().filter(|it| affected.contains(&it.id()));
-    edit_each::<PassError>(&mut editor, functions, |edit, tree| {
-        let mut definer = Definer {
-            edit,
-            tree,
-            zeros: &zeros,
-        };
-        definer.define_function(&headers, &affected, &mut skippable)
-    })?;
-
-    let privates = skippable.private_variables(module);
-    let entry_points: HashSet<Id> = module.entry_points().map(|it| it.function()).collect();
-    let functions = module.functions().filter(|it| {
-        !privates.is_empty() && entry_points.contains(&it.id()) && affected.contains(&it.id())
-    });
-    edit_each::<PassError>(&mut editor, functions, |edit, tree| {
-        let start = Place::Start(entry_label(tree.function()));
-        for &(variable, ty) in privates.iter().filter(|it| zeros.exist_for(it.1)) {
-            let zero = zeros.of(edit, ty)?;
-            edit.insert(start, Opcode::Store, &[variable.0, zero.0])?;
-        }
-        Ok(())
-    })?;
-    Ok(editor.finish()?)
+    definer.define_locals(editor)?;
+    Ok(definer.define_privates(editor)?)
 }
 
-/// What the code that a cut can skip may write to, and what it calls.
-#[derive(Default)]
-struct Skippable {
-    /// The variables, and the pointers that lead into them.
-    pointers: HashSet<Id>,
+struct Definer {
+    zeros: Zeros,
+    /// The headers of the cut loops.
+    headers: HashSet<Id>,
+    /// The functions that hold a cut loop or lead to one.
+    affected: HashSet<Id>,
+    /// The roots of the pointers that skippable code may write through.
+    written: BTreeSet<Id>,
+    /// The functions that skippable code calls, and whose writes have not been noted yet.
     callees: Vec<Id>,
 }
 
-impl Skippable {
-    fn note(&mut self, module: &Module<'_>, instruction: Instruction<'_>) {
-        if !module.facts(instruction).writes_memory() {
-            return;
-        }
-        if instruction.opcode() == Opcode::FunctionCall {
-            self.callees.extend(instruction.id(3));
-        }
-        for (_, mut pointer) in id_operands(module, instruction) {
-            while matches!(module.value_type(pointer), Some(Type::Pointer { .. }))
-                && self.pointers.insert(pointer)
-                && let Some(definition) = module.definition(pointer)
-                && any_of!(definition.opcode(), Opcode: AccessChain InBoundsAccessChain PtrAccessChain
-                    InBoundsPtrAccessChain CopyObject Bitcast)
-                && let Some(base) = definition.id(3)
-            {
-                pointer = base;
-            }
+impl Definer {
+    /// Notes what an instruction that a cut can skip may write to, and what it calls.
+    fn note_skippable(&mut self, module: &LiveModule, inst: Inst) {
+        if module.facts(inst).writes_memory() {
+            self.callees.extend(callee(module, inst));
+            let pointers =
+                (module.used_ids(inst).into_iter()).filter(|&it| module.class_of(it).is_some());
+            self.written
+                .extend(pointers.map(|it| module.pointer_root(it)));
         }
     }
 
-    /// The Private variables without an initializer that may be written to, each with its type.
-    fn private_variables(mut self, module: &Module<'_>) -> Vec<(Id, Id)> {
-        let mut seen = HashSet::new();
-        while let Some(callee) = self.callees.pop() {
-            if let Some(function) = module.function(callee).filter(|_| seen.insert(callee)) {
-                (function.instructions()).for_each(|it| self.note(module, it));
-            }
-        }
-        (module.variables())
-            .filter(|it| it.class == StorageClass::Private && it.initializer.is_none())
-            .filter(|it| self.pointers.contains(&it.id))
-            .filter_map(|it| Some((it.id, it.pointee?)))
-            .collect()
-    }
-}
-
-struct Definer<'d, 'e> {
-    edit: &'d mut FunctionEditor<'e>,
-    tree: &'d RegionTree<'d>,
-    zeros: &'d Zeros,
-}
-
-impl Definer<'_, '_> {
+    /// Notes the skippable code of a function, and defines the values that its cuts pass on or return.
     fn define_function(
         &mut self,
-        headers: &HashSet<Id>,
-        affected: &HashSet<Id>,
-        skippable: &mut Skippable,
+        editor: &mut Editor<'_>,
+        tree: &RegionTree<'_>,
     ) -> Result<(), EditError> {
-        let function = self.tree.function();
-        let (module, cfg) = (function.module(), Cfg::new(function));
+        let (function, cfg) = (tree.function(), Cfg::new(tree.function()));
         let (mut depth, mut values, mut merges) = (0, Vec::new(), HashSet::new());
-        for event in self.tree.walk() {
+        for event in tree.walk() {
             match event {
-                Event::EnterConstruct(it) if headers.contains(&it.header().label()) => {
+                Event::EnterConstruct(it) if self.headers.contains(&it.header().label()) => {
                     let params = it.header().params().chain(it.merge_block().params());
                     values.extend(params.map(|it| it.id()));
                     merges.insert(it.merge_block().id());
                     depth += 1;
                 }
-                Event::LeaveConstruct(it) if headers.contains(&it.header().label()) => depth -= 1,
+                Event::LeaveConstruct(it) if self.headers.contains(&it.header().label()) => {
+                    depth -= 1
+                }
                 Event::Block(block) => {
-                    for it in block.instructions() {
-                        let callee = it.id(3).filter(|_| it.opcode() == Opcode::FunctionCall);
-                        if depth > 0 || callee.is_some_and(|it| affected.contains(&it)) {
-                            skippable.note(module, it);
+                    for inst in editor.block(block.label()) {
+                        if depth > 0
+                            || callee(editor, inst).is_some_and(|it| self.affected.contains(&it))
+                        {
+                            self.note_skippable(editor, inst);
                         }
                     }
                 }
@@ -188,91 +143,159 @@ impl Definer<'_, '_> {
         }
         // The blocks that a path from a cut can lead to.
         let mut after_cut = HashSet::new();
+        let mut dead_ends = Vec::new();
         for block in cfg.reverse_postorder() {
             let mut sources = cfg.predecessors(block).iter();
-            if merges.contains(&block) || sources.any(|it| after_cut.contains(it)) {
-                after_cut.insert(block);
-                self.define_ending(function.block(block), &mut values)?;
+            if !merges.contains(&block) && !sources.any(|it| after_cut.contains(it)) {
+                continue;
+            }
+            after_cut.insert(block);
+            let label = function.block(block).label();
+            let terminator = editor.terminator(label)?;
+            match (editor.opcode(terminator), &editor.used_ids(terminator)[..]) {
+                (Opcode::ReturnValue, &[value]) => match self.zero_for_undefined(editor, value)? {
+                    Some(zero) => editor.set_return_value(label, zero)?,
+                    None => values.push(value),
+                },
+                (Opcode::Unreachable, _) => dead_ends.push(label),
+                _ => {}
             }
         }
-        self.define_values(values)?;
-
-        for instruction in function.instructions() {
-            if let (Opcode::Variable, &[id, class]) =
-                (instruction.opcode(), instruction.words_from(2))
-                && skippable.pointers.contains(&Id(id))
-                && let Some(ty) = crate::types::pointee(module, Id(id))
-                && self.zeros.exist_for(ty)
-            {
-                let zero = self.zeros.of(self.edit, ty)?;
-                (self.edit).replace(instruction, Opcode::Variable, &[class, zero.0])?;
-            }
+        self.define_values(editor, values)?;
+        if dead_ends.is_empty() {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    /// Makes `block` return zero in place of an undefined value or of `OpUnreachable`. Any other value
-    /// that it returns is added to `values`.
-    fn define_ending(&mut self, block: Block<'_>, values: &mut Vec<Id>) -> Result<(), EditError> {
-        let function = self.tree.function();
-        match block.terminator().map(|it| (it.opcode(), it.id(1))) {
-            Some((Opcode::ReturnValue, Some(value))) => match self.zero_for_undefined(value)? {
-                Some(zero) => self.edit.set_return_value(block.label(), zero)?,
-                None => values.push(value),
-            },
-            Some((Opcode::Unreachable, _)) => {
-                let ty = function.return_type();
-                let ty = ty.filter(|&it| function.module().ty(it) != Some(Type::Void));
-                let zero = ty.map(|it| self.zeros.of(self.edit, it)).transpose()?;
-                self.edit.set_return(block.label(), zero)?;
-            }
-            _ => {}
-        }
-        Ok(())
+        let ty = (function.return_type()).filter(|&it| editor.ty(it) != Some(Type::Void));
+        let zero = ty.map(|it| self.zeros.of(editor, it)).transpose()?;
+        editor.edit_function(function.id(), |edit| {
+            (dead_ends.into_iter()).try_for_each(|label| edit.set_return(label, zero))
+        })
     }
 
     /// Follows `values` back through phis and insertions, and replaces each undefined source.
-    fn define_values(&mut self, mut values: Vec<Id>) -> Result<(), EditError> {
-        let (module, mut seen) = (self.tree.function().module(), HashSet::new());
+    fn define_values(&self, editor: &mut CodeEditor, mut values: Vec<Id>) -> Result<(), EditError> {
+        let mut seen = HashSet::new();
         while let Some(value) = values.pop() {
-            let Some(definition) = module.definition(value).filter(|_| seen.insert(value)) else {
+            let Some(inst) = editor.defining(value).filter(|_| seen.insert(value)) else {
                 continue;
             };
-            match (definition.opcode(), definition.words_from(3)) {
-                (Opcode::Phi, pairs) => {
-                    for pair in pairs.chunks_exact(2) {
-                        let (argument, source) = (Id(pair[0]), Id(pair[1]));
-                        let block = self.tree.function().block_with_label(source);
-                        let edge = block.and_then(|it| it.edges().next());
-                        // The editor drops the blocks that the tree lacks.
-                        if edge.and_then(|it| self.tree.edge_kind(it)).is_none() {
-                            continue;
-                        }
-                        match self.zero_for_undefined(argument)? {
-                            Some(zero) => self.edit.set_argument(value, source, zero)?,
-                            None => values.push(argument),
-                        }
+            if let Some(op::CompositeInsert { composite, .. }) = editor.decode(inst) {
+                match self.zero_for_undefined(editor, composite)? {
+                    Some(zero) => editor.replace_operand(inst, composite, zero)?,
+                    None => values.push(composite),
+                }
+            } else if let (Opcode::Phi, [_ty, pairs @ ..]) =
+                (editor.opcode(inst), &editor.used_ids(inst)[..])
+            {
+                for &[argument, source] in pairs.as_chunks().0 {
+                    match self.zero_for_undefined(editor, argument)? {
+                        Some(zero) => editor.set_argument(value, source, zero)?,
+                        None => values.push(argument),
                     }
                 }
-                (Opcode::CompositeInsert, &[_, whole, ..]) => {
-                    match self.zero_for_undefined(Id(whole))? {
-                        Some(zero) => self.edit.set_operand(definition, 4, zero.0)?,
-                        None => values.push(Id(whole)),
-                    }
-                }
-                _ => {}
             }
         }
         Ok(())
     }
 
     /// The zero to use in place of `value`, if that is an `OpUndef`.
-    fn zero_for_undefined(&mut self, value: Id) -> Result<Option<Id>, EditError> {
-        let definition = self.tree.function().module().definition(value);
-        (definition.filter(|it| it.opcode() == Opcode::Undef))
-            .and_then(|it| it.result_type())
-            .filter(|&ty| self.zeros.exist_for(ty))
-            .map(|ty| self.zeros.of(self.edit, ty))
-            .transpose()
+    fn zero_for_undefined(
+        &self,
+        editor: &mut CodeEditor,
+        value: Id,
+    ) -> Result<Option<Id>, EditError> {
+        (editor
+            .definition(value)
+            .filter(|it| it.opcode() == Opcode::Undef))
+        .and_then(|it| it.result_type())
+        .filter(|&ty| self.zeros.exist_for(ty))
+        .map(|ty| editor.null(ty))
+        .transpose()
+    }
+
+    /// The written variables of a class that have no initializer but could have one, each with its type.
+    fn uninitialized(&self, module: &LiveModule, class: StorageClass) -> Vec<(Id, Id)> {
+        (self.written.iter().filter_map(|&it| module.variable(it)))
+            .filter(|it| it.class == class && it.initializer.is_none())
+            .filter_map(|it| Some((it.id, it.pointee.filter(|&ty| self.zeros.exist_for(ty))?)))
+            .collect()
+    }
+
+    /// Initializes the Function variables that skippable code may write to.
+    fn define_locals(&self, editor: &mut CodeEditor) -> Result<(), EditError> {
+        for (variable, pointee) in self.uninitialized(editor, StorageClass::Function) {
+            let inst = editor.defining(variable).expect("it is a variable");
+            if let Some(op::Variable {
+                ty, storage_class, ..
+            }) = editor.decode(inst)
+            {
+                let zero = editor.null(pointee)?;
+                editor
+                    .rewrite(inst)?
+                    .variable(ty, storage_class, Some(zero))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Has each affected entry point clear the Private variables that skippable code or its callees
+    /// may write to.
+    fn define_privates(mut self, editor: &mut CodeEditor) -> Result<(), EditError> {
+        let mut seen = HashSet::new();
+        while let Some(callee) = self.callees.pop() {
+            if seen.insert(callee) {
+                (editor.instructions(callee).into_iter())
+                    .for_each(|it| self.note_skippable(editor, it));
+            }
+        }
+        let privates = self.uninitialized(editor, StorageClass::Private);
+        for entry in editor.entry_points() {
+            // Several entry points may start in one function.
+            let is_pending = self.affected.remove(&entry.function);
+            if let Some(label) = editor.entry_label(entry.function).filter(|_| is_pending) {
+                let mut cursor = editor.at(Place::Start(label))?;
+                for &(variable, ty) in &privates {
+                    let zero = cursor.null(ty)?;
+                    cursor
+                        .ins()
+                        .store(variable, zero, op::MemoryOperands::NONE)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn callee(module: &LiveModule, inst: Inst) -> Option<Id> {
+    module.decode(inst).map(|it: op::FunctionCall| it.function)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::plan;
+    use super::super::{Bounding, PASSES, Storage};
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn what_a_cut_skips_starts_at_zero() {
+        let source = "%to_private = OpTypePointer Private %uint
+            %to_local = OpTypePointer Function %uint
+            %global = OpVariable %to_private Private
+            %entry = OpLabel
+            %local = OpVariable %to_local Function
+            %untouched = OpVariable %to_local Function
+            OpBranch %header
+            %header = OpLabel
+            %last = OpPhi %uint %n %entry %next %header
+            %next = OpIAdd %uint %last %last
+            %alias = OpCopyObject %to_local %local
+            OpStore %alias %next
+            OpStore %global %next
+            OpLoopMerge %end %header None
+            OpBranch %header
+            %end = OpLabel
+            OpUnreachable";
+        let plan = plan(source, 8, 8);
+        assert_effect!(source, &mut Bounding::new(&plan, Storage::Private), PASSES);
     }
 }
