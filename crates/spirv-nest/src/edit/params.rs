@@ -1,6 +1,7 @@
 //! Block parameters and their arguments, which are the phis of a block and their pairs.
 
 use super::error::{EditError, Mistake, Result, require};
+use super::place::Anchor;
 use super::uses::is_branch;
 use super::{CodeEditor, FunctionEditor};
 use crate::analysis::Declarations;
@@ -33,12 +34,25 @@ impl CodeEditor {
             .collect()
     }
 
+    /// The index of the word at which `phi` names `parent` as its predecessor. It searches the phi's
+    /// pairs and the uses of `parent` in step, since either list can be long.
+    fn pair_of(&self, phi: Inst, parent: Id) -> Option<usize> {
+        let words = self.get(phi).words();
+        let mut candidates = (FIRST_PAIR + 1..words.len())
+            .step_by(2)
+            .zip(self.uses(parent));
+        candidates.find_map(|(index, found)| match found.user == phi {
+            true => Some(found.index),
+            false => (words[index] == parent.0).then_some(index),
+        })
+    }
+
     /// Adds a phi after those that the block has. `pairs` are its operands.
     pub(super) fn add_phi(&mut self, label: Inst, ty: Id, pairs: &[Id]) -> Id {
         let id = self.module.fresh_id();
         let operands: Vec<u32> = [ty, id].iter().chain(pairs).map(|it| it.0).collect();
-        self.module
-            .insert(self.after_opening(label), Opcode::Phi, &operands);
+        let phi = (self.module).insert(self.after_opening(label), Opcode::Phi, &operands);
+        self.anchors.insert((label, Anchor::LastPhi), phi);
         self.touch(label);
         id
     }
@@ -129,11 +143,10 @@ impl CodeEditor {
         let found = found.and_then(|(phi, ty)| Some((phi, ty, self.label_of(phi)?)));
         let (phi, ty, target) = found.ok_or(Mistake::IsNot(param, "a parameter of a block"))?;
         let terminator = self.terminator(source)?;
-        let pairs = self.label_of(terminator).map(|it| self.phi_pairs_from(it));
-        let pair = pairs.into_iter().flatten().find(|it| it.user == phi);
+        let pair = (self.label_of(terminator)).and_then(|it| self.pair_of(phi, it));
         let pair = pair.ok_or(Mistake::NoEdge(source, target))?;
         self.require_type(terminator, argument, ty)?;
-        self.module.set_id(phi, pair.index - 1, argument);
+        self.module.set_id(phi, pair - 1, argument);
         self.touch(phi);
         Ok(())
     }

@@ -71,6 +71,9 @@ pub(super) enum Anchor {
     Start,
     End,
     After,
+    /// Not a placeholder, but the phi that was last added to a block. A search for the end of the
+    /// block's phis starts there.
+    LastPhi,
 }
 
 impl CodeEditor {
@@ -198,10 +201,14 @@ impl CodeEditor {
     /// The node after the last phi or variable of a block, or else after its label.
     pub(super) fn after_opening(&self, label: Inst) -> Inst {
         let variables = self.anchors.get(&(label, Anchor::Variables)).copied();
-        let nodes = self.nodes_from(self.next_node(label));
+        let last_phi = self.anchors.get(&(label, Anchor::LastPhi)).copied();
+        let is_still_there =
+            |&it: &Inst| self.contains(it) && self.label_of(it) == self.get(label).result_id();
+        let known = last_phi.filter(is_still_there).unwrap_or(label);
+        let nodes = self.nodes_from(self.next_node(known));
         let opening = nodes.take_while(|&it| !self.contains(it) || self.may_open_block(it));
         let must_precede = |&it: &Inst| Some(it) == variables || must_open_block(self.opcode(it));
-        self.next_node(opening.filter(must_precede).last().unwrap_or(label))
+        self.next_node(opening.filter(must_precede).last().unwrap_or(known))
     }
 
     /// Whether an instruction may stand before a block's last phi or variable.

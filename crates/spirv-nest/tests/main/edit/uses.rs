@@ -155,3 +155,27 @@ fn moved_instructions_keep_their_lines() {
         }
     }
 }
+
+#[test]
+fn new_parameters_keep_their_order_and_their_own_arguments() {
+    let mut added = Vec::new();
+    let module = edited(DIAMOND, |edit, _| {
+        let (merge, number) = (Id(13), NUMBER);
+        let first = edit.add_param(merge, number)?;
+        let removed = edit.add_param(merge, number)?;
+        (edit.at(Place::Start(merge))?.ins()).not(UINT, first)?;
+        let removed = edit.defining(removed).unwrap();
+        edit.remove(removed)?;
+        added = vec![
+            first,
+            edit.add_param(merge, number)?,
+            edit.add_param(merge, number)?,
+        ];
+        edit.set_argument(added[0], Id(12), Id(21))?;
+        edit.set_argument(added[2], Id(11), Id(20))
+    });
+    let merge = module.block_of(definition(&module, 22)).unwrap();
+    assert!(merge.params().map(|it| it.id()).skip(1).eq(added));
+    let arguments: Vec<_> = merge.incoming().map(|it| it.args().to_vec()).collect();
+    assert_eq!(arguments, [[20, 6, 6, 20].map(Id), [21, 21, 6, 6].map(Id)]);
+}
