@@ -1,6 +1,6 @@
 //! Decides which loops need which counters, from an upper bound on how often each header can run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv_nest::analysis::{CallGraph, TripCounts};
 use spirv_nest::{
@@ -13,6 +13,10 @@ use crate::PassError;
 /// How many calls one unit of a loop's budget pays for. An iteration that makes more costs more, or a
 /// loop could multiply a large call graph that has no loop of its own.
 const CALLS_PER_UNIT: u64 = 64;
+
+/// By position in the plan: how many chains of calls lead to a function in one run from outside, and how
+/// often it can run.
+type Totals = BTreeMap<usize, (u64, u64)>;
 
 /// The loops and calls of a module, and the counters that they need.
 #[derive(Clone)]
@@ -138,10 +142,18 @@ impl Plan {
         }
         plan.input_order = (module.functions().map(|it| plan.positions[&it.id()])).collect();
         plan.set_allowances(budget);
+        // Entry points that make the same calls have the same effect on the functions that they share.
+        let mut counted = HashSet::new();
         for root in 0..plan.functions.len() {
-            if plan.functions[root].callers != Callers::Inside {
-                let reached = graph.reachable_from([plan.functions[root].id]);
-                plan.count_runs(module, &reached, budget)?;
+            if plan.functions[root].callers == Callers::Inside {
+                continue;
+            }
+            let mut totals = Totals::from([(root, (1, 1))]);
+            plan.count_last(module, &mut totals, budget)?;
+            if counted.insert(totals.clone()) {
+                while !totals.is_empty() {
+                    plan.count_last(module, &mut totals, budget)?;
+                }
             }
         }
         Ok(plan)
@@ -267,43 +279,40 @@ impl Plan {
         }
     }
 
-    /// Marks the loops that could pass their allowance in one run from outside. `reached` holds the
-    /// functions that it runs, each after its callees, and so ends with the one that is run.
-    fn count_runs(
+    /// Takes the last function from `totals`, whose callers have all been counted by then. Marks those of
+    /// its loops that could pass their allowance, and adds its calls to `totals`.
+    fn count_last(
         &mut self,
         module: &Module<'_>,
-        reached: &[Id],
+        totals: &mut Totals,
         budget: u32,
     ) -> Result<(), PassError> {
-        // For each function: how many chains of calls lead to it, and how often it can run.
-        let mut totals: HashMap<usize, (u64, u64)> = HashMap::new();
-        totals.extend(reached.last().map(|root| (self.positions[root], (1, 1))));
-        for &position in reached.iter().rev().filter_map(|it| self.positions.get(it)) {
-            let function = &mut self.functions[position];
-            let (chains, runs) = totals.get(&position).copied().unwrap_or_default();
-            if chains > budget.into() {
-                return Err(PassError::Unfit(format!(
-                    "calls alone can run {} {chains} times, which is over the budget of {budget}",
-                    describe(function.id, module.name(function.id))
-                )));
-            }
-            let mut body_runs: Vec<u64> = Vec::with_capacity(function.loops.len());
-            for it in &mut function.loops {
-                let entries = it.parent.map_or(runs, |parent| body_runs[parent]);
-                let trips = it.proof.unwrap_or(Trips {
-                    iterations: self.limit.into(),
-                    header_runs: self.limit.into(),
-                });
-                let allowance = u64::from(it.allowance);
-                it.needs_budget |= entries.saturating_mul(trips.header_runs) > allowance;
-                // Code on the way out of a loop runs even if the first test fails.
-                body_runs.push((entries.saturating_mul(trips.iterations.max(1))).min(allowance));
-            }
-            for call in &function.calls {
-                let total = totals.entry(call.callee).or_default();
-                total.0 = total.0.saturating_add(chains);
-                total.1 = (total.1).saturating_add(call.parent.map_or(runs, |it| body_runs[it]));
-            }
+        let Some((position, (chains, runs))) = totals.pop_last() else {
+            return Ok(());
+        };
+        let function = &mut self.functions[position];
+        if chains > budget.into() {
+            return Err(PassError::Unfit(format!(
+                "calls alone can run {} {chains} times, which is over the budget of {budget}",
+                describe(function.id, module.name(function.id))
+            )));
+        }
+        let mut body_runs: Vec<u64> = Vec::with_capacity(function.loops.len());
+        for it in &mut function.loops {
+            let entries = it.parent.map_or(runs, |parent| body_runs[parent]);
+            let trips = it.proof.unwrap_or(Trips {
+                iterations: self.limit.into(),
+                header_runs: self.limit.into(),
+            });
+            let allowance = u64::from(it.allowance);
+            it.needs_budget |= entries.saturating_mul(trips.header_runs) > allowance;
+            // Code on the way out of a loop runs even if the first test fails.
+            body_runs.push((entries.saturating_mul(trips.iterations.max(1))).min(allowance));
+        }
+        for call in &function.calls {
+            let total = totals.entry(call.callee).or_default();
+            total.0 = total.0.saturating_add(chains);
+            total.1 = (total.1).saturating_add(call.parent.map_or(runs, |it| body_runs[it]));
         }
         Ok(())
     }
