@@ -1,7 +1,7 @@
 //! Folds the branches that the settings decide. A branch that was decided without them, as in
 //! `while (true)`, stays.
 
-use spirv_nest::analysis::Folding;
+use spirv_nest::analysis::{Cfg, Folding};
 use spirv_nest::{Editor, Function, Id};
 
 use super::Specializing;
@@ -33,9 +33,10 @@ pub(super) fn fold(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<()
     Ok(())
 }
 
-/// The label of each block whose branch always goes one way, with that of its target.
+/// The label of each reachable block whose branch always goes one way, with that of its target.
 fn decisions(folding: &Folding<'_>, function: Function<'_>) -> Vec<(Id, Id)> {
-    (function.blocks())
+    let cfg = Cfg::new(function);
+    (function.blocks().filter(|it| cfg.is_reachable(it.id())))
         .filter_map(|it| Some((it.label(), folding.taken_edge(it)?.label())))
         .collect()
 }
@@ -61,6 +62,11 @@ mod tests {
             %then = OpLabel
             OpBranch %end
             %end = OpLabel
+            OpReturn
+            %unreachable = OpLabel
+            OpSelectionMerge %last None
+            OpBranchConditional %on %last %last
+            %last = OpLabel
             OpReturn";
         assert_effect!(source, &mut switched_off(), PASSES);
     }
