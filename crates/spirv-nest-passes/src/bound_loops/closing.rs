@@ -9,17 +9,24 @@ use spirv_nest::{
     RegionTree,
 };
 
-use super::Bounding;
 use super::zeros::Zeros;
+use super::{Bounding, Storage};
 use crate::PassError;
 
 /// It must be the first pass, since it names the instructions to change through the trees of the input.
 pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
     let headers: HashSet<Id> = job.plan.cut_loops().map(|it| it.header).collect();
     let (module, zeros) = (editor.snapshot()?, Zeros::new(editor));
-    let outlines = (job.plan.functions.iter()).filter(|it| it.cut_loops().next().is_some());
     let mut structurizer = ControlFlowStructurizer::new();
-    for function in outlines.filter_map(|it| module.function(it.id)) {
+    for outline in &job.plan.functions {
+        let function = module.function(outline.id).expect("the plan has it");
+        let cfg = Cfg::new(function);
+        // The plan may lack a call in unreachable code, which would then get no counters to pass.
+        let may_hide_call = job.storage != Storage::Private
+            && function.blocks().any(|it| !cfg.is_reachable(it.id()));
+        if outline.cut_loops().next().is_none() && !may_hide_call {
+            continue;
+        }
         let tree = structurizer.structurize(function)?;
         editor.edit(&tree, |edit| {
             // A cut can lead to a merge block that nothing reached. What stood there must still never run.
@@ -27,7 +34,7 @@ pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result
             let mut closer = Closer {
                 edit,
                 zeros: &zeros,
-                cfg: Cfg::new(function),
+                cfg,
                 loops: Vec::new(),
                 homes: HashMap::new(),
                 params: HashMap::new(),
@@ -176,7 +183,7 @@ impl<'t> Closer<'_, '_, 't> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Storage, tests::plan};
+    use super::super::tests::plan;
     use super::*;
     use crate::snapshot::assert_effect;
 
@@ -197,6 +204,30 @@ mod tests {
         %end = OpLabel
         %after = OpIMul %uint %inside %inside
         OpReturn";
+
+    #[test]
+    fn an_unreachable_call_needs_no_counter() {
+        let source = "%main = OpFunction %void None %action
+            %start = OpLabel
+            %first = OpFunctionCall %void %spin
+            OpReturn
+            %unreachable = OpLabel
+            %never = OpFunctionCall %void %spin
+            OpReturn
+            OpFunctionEnd
+            %spin = OpFunction %void None %action
+            %entry = OpLabel
+            OpBranch %header
+            %header = OpLabel
+            OpLoopMerge %end %header None
+            OpBranchConditional %c %header %end
+            %end = OpLabel
+            OpReturn
+            OpFunctionEnd";
+        let mut job = Bounding::new(&plan(source, 8, 4), Storage::Passed);
+        let effect = crate::snapshot::effect(source, &mut job, super::super::PASSES);
+        assert!(effect.contains("- %never = OpFunctionCall"), "{effect}");
+    }
 
     #[test]
     fn a_value_leaves_its_loop_through_a_phi() {
