@@ -7,7 +7,6 @@ use spirv_nest::{Block, Id, Module, Opcode};
 
 use super::counters::Counters;
 use super::map::{BranchRecord, Map};
-use crate::cursor::id_operands;
 
 /// No subgroup has more lanes than a ballot has bits.
 const MAX_SUBGROUP_SIZE: u128 = 128;
@@ -182,7 +181,7 @@ fn roots(module: &Module<'_>) -> HashSet<Id> {
             }
             _ if module.facts(instruction).is_debug_info() => {}
             _ => {
-                let ids = id_operands(module, instruction).map(|it| it.1);
+                let ids = module.operands(instruction).filter_map(|it| it.ok()?.id());
                 roots.extend(ids.filter(|&it| module.function(it).is_some()));
             }
         }
