@@ -5,6 +5,7 @@ mod heap;
 mod legalize;
 mod lint;
 mod mlir;
+mod passes;
 mod peers;
 mod process;
 mod report;
@@ -35,6 +36,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("lint", lint::run),
     ("legalize", legalize::run),
     ("rewrites", rewrites::run),
+    ("passes", passes::run),
     ("squares", squares::run),
     ("validator", validator::run),
     ("mlir", mlir::run),

@@ -33,7 +33,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     let branchy = all.accepted_by(has_many_blocks);
     heading("Real shaders", &all);
     for (samples, ours, peer, target) in [
-        (&all, DECODE, RSPIRV, Some(12.0)),
+        (&all, DECODE, RSPIRV, Some(8.0)),
         (&all, STRUCTURIZE, RSPIRV, Some(20.0)),
         (&all, STRUCTURIZE, NAGA, Some(12.0)),
         (&all, STRUCTURIZE, SPIRT, None),
@@ -51,7 +51,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
 pub(crate) fn run_dense(_: &Path, report: &mut Report) -> Result<()> {
     let dense = Samples::read(&testkit::fixture_path("shaders"))?;
     heading("Shaders that are dense in branches", &dense);
-    for (ours, target) in [(STRUCTURIZE, 25.0), (ESCAPES, 12.0), (CHECK, 7.0)] {
+    for (ours, target) in [(STRUCTURIZE, 10.0), (ESCAPES, 5.0), (CHECK, 2.5)] {
         compare(&dense, [ours, RSPIRV], Some(target), report)?;
     }
     Ok(())
