@@ -1,5 +1,6 @@
 //! A function together with a graph of its blocks.
 
+use std::cell::OnceCell;
 use std::ops::Deref;
 
 use crate::analysis::Cfg;
@@ -11,7 +12,8 @@ pub(super) const ENTRY: BlockId = BlockId::ENTRY;
 
 pub(super) struct Flow<'m> {
     pub(super) function: Function<'m>,
-    cfg: Cfg,
+    /// Built on first use. A plain function without phis seldom needs it.
+    cfg: OnceCell<Cfg>,
 }
 
 impl Deref for Flow<'_> {
@@ -19,7 +21,7 @@ impl Deref for Flow<'_> {
 
     #[inline]
     fn deref(&self) -> &Cfg {
-        &self.cfg
+        self.cfg.get_or_init(|| Cfg::new(self.function))
     }
 }
 
@@ -50,7 +52,7 @@ impl<'m> Flow<'m> {
     pub(super) fn real(function: Function<'m>) -> Self {
         Self {
             function,
-            cfg: Cfg::new(function),
+            cfg: OnceCell::new(),
         }
     }
 
@@ -68,7 +70,7 @@ impl<'m> Flow<'m> {
         });
         Self {
             function: self.function,
-            cfg: Cfg::of_graph(graph),
+            cfg: Cfg::of_graph(graph).into(),
         }
     }
 

@@ -91,7 +91,7 @@ fn direct_target(instruction: Instruction<'_>) -> Option<Target> {
         Opcode::DecorationGroup | Opcode::GroupDecorate | Opcode::GroupMemberDecorate
     );
     let target = instruction.target().filter(|_| !is_about_group)?;
-    (instruction.words().len() > 1 + words_of(target).len()).then_some(target)
+    (instruction.words().len() > 2 + usize::from(target.1.is_some())).then_some(target)
 }
 
 /// The targets of an `OpGroupDecorate` or an `OpGroupMemberDecorate`. Other instructions have none.
