@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::report::{Report, milliseconds, row, table};
-use crate::{shapes, work};
+use crate::shapes::{self, MAX_GROWTH};
+use crate::work;
 
 pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
     table(
@@ -17,7 +18,7 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
         row(&[
             &shape.name,
             &milliseconds(seconds),
-            &report.at_most(growth, 15.0),
+            &report.at_most(growth, MAX_GROWTH),
         ]);
     }
     Ok(())

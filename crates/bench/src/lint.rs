@@ -9,7 +9,7 @@ use testkit::shapes::{call_chain, with_barriers};
 
 use crate::report::{Report, milliseconds, row, table};
 use crate::samples::Samples;
-use crate::shapes::{self, Shape};
+use crate::shapes::{self, MAX_GROWTH, Shape};
 use crate::work;
 
 fn lint(words: &[u32]) -> bool {
@@ -50,7 +50,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         row(&[
             &shape.name,
             &milliseconds(seconds),
-            &report.at_most(growth, 15.0),
+            &report.at_most(growth, MAX_GROWTH),
         ]);
     }
     Ok(())

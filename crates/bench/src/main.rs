@@ -1,4 +1,6 @@
 //! Measures spirv-nest against its peers and its targets, and prints Markdown tables.
+//!
+//! Each target is a floor with a margin for noise, so a miss means a regression.
 
 mod check;
 mod heap;

@@ -26,7 +26,7 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn at_least(&mut self, ratio: f64, target: f64) -> String {
-        self.judge(ratio >= target, format!("{ratio:.1}× (≥ {target}"))
+        self.judge(ratio >= target, format!("{ratio:.2}× (≥ {target}"))
     }
 
     pub(crate) fn at_most(&mut self, ratio: f64, target: f64) -> String {

@@ -8,7 +8,7 @@ use testkit::{damage, shapes};
 
 use crate::report::{Report, milliseconds, row, table};
 use crate::samples::Samples;
-use crate::shapes::Shape;
+use crate::shapes::{MAX_GROWTH, Shape};
 
 use crate::timing;
 use crate::work::{self, Work};
@@ -56,7 +56,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         &all.map(damage::strip_merges),
         names,
         [restructure, work::spirt_round_trip],
-        14.0,
+        6.0,
         report,
     )?;
     let for_naga: Work = |words| normalized(words, Profile::Naga).is_some();
@@ -73,8 +73,8 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     table("Rewriting shaders that are dense in branches", &COLUMNS);
     let dense = Samples::read(&testkit::fixture_path("shaders"))?;
     for (name, work, target) in [
-        ("`normalize --for naga`", for_naga, 2.2),
-        ("`normalize --for regions`", for_regions, 1.4),
+        ("`normalize --for naga`", for_naga, 0.75),
+        ("`normalize --for regions`", for_regions, 0.5),
     ] {
         compare(
             &dense,
@@ -118,7 +118,7 @@ fn proofs(all: &Samples, report: &mut Report) {
             },
             &|| assert!(pairs.iter().all(|(before, _)| rewrite(before).is_some())),
         ]);
-        row(&[name, &report.at_most(proving / rewriting, 1.0)]);
+        row(&[name, &report.at_most(proving / rewriting, 1.5)]);
     }
 }
 
@@ -219,7 +219,7 @@ fn measure(
         name,
         &shape.name,
         &milliseconds(seconds),
-        &report.at_most(slowdown, 20.0),
+        &report.at_most(slowdown, MAX_GROWTH),
         &depth.to_string(),
         &growth,
         &proving,

@@ -7,7 +7,8 @@ use anyhow::Result;
 use spirv_nest::{ControlFlowStructurizer, Module};
 
 use crate::report::{Report, milliseconds, row, table};
-use crate::{heap, shapes, work};
+use crate::shapes::{self, MAX_GROWTH};
+use crate::{heap, work};
 
 pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
     let shapes = shapes::all();
@@ -29,7 +30,7 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
             &shape.name,
             &format!("{:.0} kB", input / 1e3),
             &milliseconds(seconds),
-            &report.at_most(growth, 15.0),
+            &report.at_most(growth, MAX_GROWTH),
             &report.at_most(peak as f64 / input, 4.0),
         ]);
     }

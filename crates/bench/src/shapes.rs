@@ -6,6 +6,9 @@ use testkit::shapes;
 
 use crate::timing;
 
+/// How many times as long ten times the size may take. Cache misses alone bring linear work up to 15.
+pub(crate) const MAX_GROWTH: f64 = 20.0;
+
 pub(crate) struct Shape {
     pub(crate) name: String,
     pub(crate) tenth: Vec<u32>,

@@ -8,10 +8,8 @@ use testkit::shapes;
 
 use crate::process::Program;
 use crate::report::{Report, milliseconds, row, table};
-use crate::shapes::Shape;
+use crate::shapes::{MAX_GROWTH, Shape};
 use crate::work::Work;
-
-const MAX_GROWTH: f64 = 20.0;
 
 pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
     table(
