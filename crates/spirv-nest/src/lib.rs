@@ -57,9 +57,9 @@ pub use edit::{
 pub use lint::{Lints, lint};
 pub use live::{Entry, Inst, LiveModule};
 pub use module::{
-    Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType,
-    LoopControl, MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile, SourceLine,
-    SpecConstant, Type, Variable,
+    Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType, Leaf,
+    LoopControl, Member, MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile,
+    SourceLine, SpecConstant, Type, TypeTable, Variable,
 };
 pub use rewrite::{Change, Placement, Rewritten, normalize, require_defined_ids, restructure};
 pub use tree::{

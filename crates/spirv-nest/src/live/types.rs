@@ -2,9 +2,9 @@
 
 use super::{Inst, LiveModule};
 use crate::analysis::{Contents, Declarations, declare_capability};
-use crate::binary::{AddressingModel, Capability, Id, Opcode, StorageClass};
+use crate::binary::{AddressingModel, Capability, Decoration, Id, Opcode, StorageClass};
 use crate::collections::Set;
-use crate::module::Type;
+use crate::module::{Annotation, Scalar, Type, TypeSource, TypeTable};
 
 impl LiveModule {
     /// What the type `id` is, or `None` if it is no type.
@@ -20,13 +20,12 @@ impl LiveModule {
 
     /// What an array type holds, through all its dimensions. Any other type is its own element.
     pub fn innermost_element(&self, ty: Id) -> Id {
-        let element = |&ty: &Id| match self.ty(ty)? {
-            Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
-            _ => None,
-        };
-        // The types of a damaged module can form a cycle.
-        let dimensions = std::iter::successors(Some(ty), element).take(self.nodes.len());
-        dimensions.last().unwrap_or(ty)
+        self.type_table().innermost_element(ty)
+    }
+
+    /// The parts and layouts of its types, as they now are.
+    pub fn type_table(&self) -> TypeTable<'_> {
+        TypeTable::new(self)
     }
 
     /// The type of what the value `pointer` points to.
@@ -71,6 +70,21 @@ impl LiveModule {
         self.capabilities()
             .for_each(|it| declare_capability(it, &mut declared));
         declared.contains(&capability)
+    }
+}
+
+impl TypeSource for LiveModule {
+    fn ty(&self, id: Id) -> Option<Type<'_>> {
+        self.ty(id)
+    }
+
+    fn scalar(&self, id: Id) -> Option<Scalar> {
+        self.scalar(id)
+    }
+
+    fn annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<Annotation<'_>> {
+        self.decorations_of((id, member))
+            .find(|it| it.kind() == kind)
     }
 }
 

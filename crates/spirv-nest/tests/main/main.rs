@@ -22,5 +22,6 @@ mod rewritten;
 mod rspirv;
 mod support;
 mod twin;
+mod type_table;
 mod verify;
 mod views;
