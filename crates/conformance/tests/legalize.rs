@@ -7,9 +7,7 @@ use conformance::stage::{self, Scene};
 use conformance::validator::Validator;
 use spirv::{Decoration, Op};
 use spirv_nest::Module;
-use spirv_nest_passes::{
-    Assumption, HostChange, LegalizeError, LegalizeOptions, Legalized, legalize,
-};
+use spirv_nest_passes::{Assumption, HostChange, LegalizeOptions, Legalized, PassError, legalize};
 use testkit::{damage, to_words};
 
 const FRAGMENT: &str = "layout(location = 0) in vec3 uv; layout(location = 1) flat in int index; layout(location = 0) out vec4 colour;";
@@ -266,7 +264,7 @@ fn a_long_source_is_dropped() {
 
 fn obstacles(input: &Module<'_>, options: &LegalizeOptions) -> Vec<String> {
     match legalize(input, options) {
-        Err(LegalizeError::Obstacles(all)) => all.iter().map(ToString::to_string).collect(),
+        Err(PassError::Obstacles(all)) => all.iter().map(ToString::to_string).collect(),
         other => panic!("{other:?}"),
     }
 }

@@ -40,8 +40,8 @@ pub struct SpirvNestBinding {
 }
 
 /// Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
-/// which 500 is usual. The copy has a warning for each change that the host must know of, and for what a
-/// browser would refuse. If it fails, the message has a line for each obstacle.
+/// which 500 is usual. The copy has a warning for each change that the host must know of. If it fails, the
+/// message has a line for each obstacle.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_legalize(
     module: Option<&SpirvNestModule>,
@@ -70,14 +70,7 @@ pub extern "C" fn spirv_nest_legalize(
             .map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
         let changes = legalized.changes.iter().map(|it| (0, it.to_string()));
         let handle = result.insert(Box::new(SpirvNestModule::new(legalized.module)));
-        handle.notes = changes
-            .chain(
-                legalized
-                    .findings
-                    .iter()
-                    .map(|it| (it.offset(), it.to_string())),
-            )
-            .collect();
+        handle.notes = changes.collect();
         handle.bindings = legalized.bindings;
         Ok(())
     })

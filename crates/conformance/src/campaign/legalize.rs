@@ -7,7 +7,7 @@ use conformance::naga;
 use conformance::stage::{self, Scene};
 use conformance::validator::Validator;
 use spirv_nest::{Capability, ExecutionModel, Module};
-use spirv_nest_passes::{Assumption, LegalizeError, LegalizeOptions, Legalized, legalize};
+use spirv_nest_passes::{Assumption, LegalizeOptions, Legalized, PassError, legalize};
 
 use super::{Options, Subject, Tally, programs};
 
@@ -62,7 +62,7 @@ fn legalized_for_naga(
                     }
                 }
             }
-            Err(LegalizeError::Obstacles(obstacles)) => {
+            Err(PassError::Obstacles(obstacles)) => {
                 let is_taken = naga::to_wgsl(&subject.words).is_ok();
                 let though = if is_taken {
                     ", though naga takes it"

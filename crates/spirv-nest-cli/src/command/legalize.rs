@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirv_nest_passes::{Assumption, LegalizeError, LegalizeOptions, Legalized};
+use spirv_nest_passes::{Assumption, LegalizeOptions, Legalized, PassError};
 
 use crate::batch::Job;
 use crate::convert::{self, Conversion};
@@ -67,7 +67,7 @@ impl Legalize {
 fn legalize(job: &Job<'_>, options: &LegalizeOptions, report: &mut Report) -> Result<Legalized> {
     report.require_whole(job.module)?;
     let result = spirv_nest_passes::legalize(job.module, options).map_err(|error| {
-        let LegalizeError::Obstacles(obstacles) = error else {
+        let PassError::Obstacles(obstacles) = error else {
             return Failure::refused(error);
         };
         obstacles
@@ -81,17 +81,6 @@ fn legalize(job: &Job<'_>, options: &LegalizeOptions, report: &mut Report) -> Re
     crate::report::require_no_error(&result.module)?;
     for change in &result.changes {
         report.text += &format!("{}: {change}\n", job.input.name());
-    }
-    for finding in &result.findings {
-        let place = finding
-            .source_line()
-            .map_or(format!("at word {}", finding.offset()), |it| {
-                format!("{}:{}", it.file(), it.line())
-            });
-        report.warn(format!(
-            "{place}: a browser would refuse this: {}; see `spirv-nest lint --for webgpu`",
-            finding.message()
-        ));
     }
     Ok(result)
 }

@@ -48,13 +48,3 @@ fn an_obstacle_leaves_nothing_written() {
         .exits(2)
         .says("no-points");
 }
-
-#[test]
-fn it_warns_of_what_a_browser_refuses() {
-    pipe(
-        "legalize - --for wgpu -o -",
-        &fixture("divergent/early-return.spv"),
-    )
-    .exits(0)
-    .says("early-return.comp:10: a browser would refuse");
-}

@@ -1,11 +1,10 @@
 //! The resources of a module, as a bind group layout needs them.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use spirv_nest::analysis::CallGraph;
-use spirv_nest::{Decoration, Dim, Id, ImageFormat, Module, Opcode, StorageClass, Type, Variable};
+use spirv_nest::{Decoration, Dim, Id, ImageFormat, LiveModule, StorageClass, Type, Variable};
 
-use crate::types::innermost;
+use super::sampling::{COMPARING, handles_used_by};
 
 /// One resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,22 +14,22 @@ pub struct Binding {
     pub set: u32,
     /// Its binding now.
     pub binding: u32,
-    /// Its binding in the input. Only that of a sampler can be another.
+    /// Its binding in the input. It differs from `binding` only for a sampler that has moved.
     pub original_binding: u32,
     /// Its variable in the new module.
     pub variable: Id,
-    /// The debug name of that, or else of its block.
+    /// The debug name of its variable, or else of its block.
     pub name: Option<String>,
     /// What to bind.
     pub resource: Resource,
-    /// How many of them.
+    /// How many resources to bind.
     pub count: Count,
 }
 
 /// How many resources a binding holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
-    /// It is no array.
+    /// One resource, and not an array.
     One,
     /// An array of this length.
     Array(u32),
@@ -89,63 +88,70 @@ pub enum SampleType {
 }
 
 /// The set and binding of a variable.
-pub(crate) fn slot_of(module: &Module<'_>, variable: Id) -> Option<(u32, u32)> {
+pub(super) fn slot_of(module: &LiveModule, variable: Id) -> Option<(u32, u32)> {
     let number = |kind: Decoration| module.decoration(variable, kind)?.value();
     number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
 }
 
-/// `moves` has the original binding of each slot to which a sampler has moved.
-pub(super) fn list(module: &Module<'_>, moves: &[((u32, u32), u32)]) -> Vec<Binding> {
-    let (sampling, moves) = (
-        Sampling::of_handles(module),
-        moves.iter().copied().collect::<HashMap<_, _>>(),
-    );
+/// The set and binding of a variable, in a module that is not under edit.
+pub(crate) fn slot_in_input(module: &spirv_nest::Module<'_>, variable: Id) -> Option<(u32, u32)> {
+    let number = |kind: Decoration| module.decoration(variable, kind)?.value();
+    number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
+}
+
+/// Lists the resources by set and binding. `moves` has the original binding of each slot to which a sampler
+/// has moved.
+pub(super) fn list(module: &LiveModule, moves: &BTreeMap<(u32, u32), u32>) -> Vec<Binding> {
+    let comparing = handles_used_by(module, &COMPARING);
     let describe = |variable: Variable| {
         let (slot, held) = (slot_of(module, variable.id)?, variable.pointee?);
-        let compares = sampling.get(&variable.id).is_some_and(|it| it.compares);
+        let compares = comparing.contains(&variable.id);
         let resource = resource_of(module, variable, compares)?;
         let moved_from = moves
             .get(&slot)
             .filter(|_| matches!(resource, Resource::Sampler { .. }));
-        let names = [variable.id, innermost(module, held)].map(|it| module.name(it));
+        let name = module
+            .name(variable.id)
+            .or_else(|| module.name(module.innermost_element(held)));
         Some(Binding {
             set: slot.0,
             binding: slot.1,
             original_binding: *moved_from.unwrap_or(&slot.1),
             variable: variable.id,
-            name: names
-                .into_iter()
-                .flatten()
-                .find(|it| !it.is_empty())
-                .map(str::to_owned),
+            name: name.map(String::from),
             resource,
             count: match module.ty(held)? {
-                Type::Array { length, .. } => Count::Array(module.scalar(length)?.bits() as u32),
+                Type::Array { .. } => Count::Array(module.type_table().array_length(held)? as u32),
                 Type::RuntimeArray { .. } => Count::Unbounded,
                 _ => Count::One,
             },
         })
     };
-    let mut bindings: Vec<Binding> = module.variables().filter_map(describe).collect();
+    let mut bindings: Vec<Binding> = module
+        .variables()
+        .into_iter()
+        .filter_map(describe)
+        .collect();
     bindings.sort_by_key(|it| (it.set, it.binding));
     bindings
 }
 
-pub(super) fn is_storage_buffer(module: &Module<'_>, variable: Variable) -> bool {
+pub(super) fn is_storage_buffer(module: &LiveModule, variable: Variable) -> bool {
     variable.class == StorageClass::StorageBuffer
         || (variable.class == StorageClass::Uniform && has_buffer_block(module, variable))
 }
 
-fn has_buffer_block(module: &Module<'_>, variable: Variable) -> bool {
+fn has_buffer_block(module: &LiveModule, variable: Variable) -> bool {
     (variable.pointee).is_some_and(|it| {
         module
-            .decoration(innermost(module, it), Decoration::BufferBlock)
+            .decoration(module.innermost_element(it), Decoration::BufferBlock)
             .is_some()
     })
 }
 
-/// naga heeds the decorations of members only in a `BufferBlock`.
-pub(super) fn forbids(module: &Module<'_>, variable: Variable, kind: Decoration) -> bool {
+/// Whether naga takes a resource as `NonReadable` or `NonWritable`, whichever `kind` is. It heeds the
+/// decorations of members only in a `BufferBlock`.
+pub(super) fn forbids(module: &LiveModule, variable: Variable, kind: Decoration) -> bool {
     let all_members = |block: Id| {
         let has_it = |member: usize| {
             module
@@ -158,118 +164,38 @@ pub(super) fn forbids(module: &Module<'_>, variable: Variable, kind: Decoration)
         || (has_buffer_block(module, variable) && variable.pointee.is_some_and(all_members))
 }
 
-fn resource_of(module: &Module<'_>, variable: Variable, compares: bool) -> Option<Resource> {
+fn resource_of(module: &LiveModule, variable: Variable, compares: bool) -> Option<Resource> {
     let is_writable = || !forbids(module, variable, Decoration::NonWritable);
-    Some(match module.ty(innermost(module, variable.pointee?))? {
-        Type::Struct { .. } if is_storage_buffer(module, variable) => Resource::StorageBuffer {
-            is_read_only: !is_writable(),
-        },
-        Type::Struct { .. } => Resource::UniformBuffer,
-        Type::Sampler => Resource::Sampler {
-            is_comparison: compares,
-        },
-        Type::Image(image) if image.is_sampled == Some(false) => Resource::StorageTexture {
-            dim: image.dim,
-            is_arrayed: image.is_arrayed,
-            format: image.format,
-            is_readable: !forbids(module, variable, Decoration::NonReadable),
-            is_writable: is_writable(),
-        },
-        Type::Image(image) => Resource::Texture {
-            dim: image.dim,
-            is_arrayed: image.is_arrayed,
-            is_multisampled: image.is_multisampled,
-            sample_type: match module.ty(image.element)? {
-                _ if compares || image.is_depth == Some(true) => SampleType::Depth,
-                Type::Int {
-                    is_signed: true, ..
-                } => SampleType::Sint,
-                Type::Int { .. } => SampleType::Uint,
-                _ => SampleType::Float,
+    Some(
+        match module.ty(module.innermost_element(variable.pointee?))? {
+            Type::Struct { .. } if is_storage_buffer(module, variable) => Resource::StorageBuffer {
+                is_read_only: !is_writable(),
             },
+            Type::Struct { .. } => Resource::UniformBuffer,
+            Type::Sampler => Resource::Sampler {
+                is_comparison: compares,
+            },
+            Type::Image(image) if image.is_sampled == Some(false) => Resource::StorageTexture {
+                dim: image.dim,
+                is_arrayed: image.is_arrayed,
+                format: image.format,
+                is_readable: !forbids(module, variable, Decoration::NonReadable),
+                is_writable: is_writable(),
+            },
+            Type::Image(image) => Resource::Texture {
+                dim: image.dim,
+                is_arrayed: image.is_arrayed,
+                is_multisampled: image.is_multisampled,
+                sample_type: match module.ty(image.element)? {
+                    _ if compares || image.is_depth == Some(true) => SampleType::Depth,
+                    Type::Int {
+                        is_signed: true, ..
+                    } => SampleType::Sint,
+                    Type::Int { .. } => SampleType::Uint,
+                    _ => SampleType::Float,
+                },
+            },
+            _ => return None,
         },
-        _ => return None,
-    })
-}
-
-/// How an image or a sampler is used. naga takes its type from that.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Sampling {
-    pub(super) compares: bool,
-    pub(super) filters: bool,
-}
-
-impl Sampling {
-    /// For each variable or value that is sampled. It is empty if the module never compares.
-    pub(super) fn of_handles(module: &Module<'_>) -> HashMap<Id, Self> {
-        let mut all: HashMap<Id, Self> = HashMap::new();
-        let mut code = module.functions().flat_map(|it| it.instructions());
-        if !code.any(|it| compares(it.opcode())) {
-            return all;
-        }
-        let callees_first =
-            CallGraph::new(module).reachable_from(module.functions().map(|it| it.id()));
-        for function in callees_first
-            .into_iter()
-            .filter_map(|id| module.function(id))
-        {
-            for instruction in function
-                .instructions()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-            {
-                let mut pass = |from: Option<Id>, own: Self, to: &[u32]| {
-                    let from = from.and_then(|it| all.get(&it).copied()).unwrap_or(own);
-                    for &id in to.iter().filter(|_| from.compares || from.filters) {
-                        let to = all.entry(Id(id)).or_default();
-                        *to = Self {
-                            compares: to.compares | from.compares,
-                            filters: to.filters | from.filters,
-                        };
-                    }
-                };
-                let (result, operands) = (instruction.result_id(), instruction.words_from(3));
-                let first = operands.get(..1).unwrap_or_default();
-                match instruction.opcode() {
-                    Opcode::SampledImage => pass(result, Self::default(), operands),
-                    Opcode::Load | Opcode::AccessChain | Opcode::CopyObject => {
-                        pass(result, Self::default(), first)
-                    }
-                    Opcode::FunctionCall => {
-                        let callee = instruction.id(3).and_then(|it| module.function(it));
-                        for (param, &argument) in callee
-                            .into_iter()
-                            .flat_map(|it| it.params())
-                            .zip(instruction.words_from(4))
-                        {
-                            pass(Some(param.id()), Self::default(), &[argument]);
-                        }
-                    }
-                    opcode if compares(opcode) || filters(opcode) => {
-                        pass(
-                            None,
-                            Self {
-                                compares: compares(opcode),
-                                filters: filters(opcode),
-                            },
-                            first,
-                        );
-                    }
-                    _ => {}
-                }
-            }
-        }
-        all
-    }
-}
-
-pub(super) fn compares(opcode: Opcode) -> bool {
-    any_of!(opcode, Opcode: ImageSampleDrefImplicitLod ImageSampleDrefExplicitLod ImageDrefGather
-        ImageSampleProjDrefImplicitLod ImageSampleProjDrefExplicitLod)
-}
-
-pub(super) fn filters(opcode: Opcode) -> bool {
-    any_of!(opcode, Opcode: ImageSampleImplicitLod ImageSampleExplicitLod ImageGather
-        ImageSampleProjImplicitLod ImageSampleProjExplicitLod)
+    )
 }

@@ -1,84 +1,87 @@
-//! What naga refuses outside functions, and the shader can do without.
+//! Drops what naga refuses outside functions and the shader can do without, and adds the decorations that
+//! only naga asks for.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use spirv_nest::{
-    Annotation, Capability, Decoration, Editor, ExecutionModel, Id, Instruction, Module, Opcode,
+    Annotation, Capability, Decoration, Editor, ExecutionModel, Id, Inst, LiveModule, Opcode,
     StorageClass, Type,
 };
 
 use super::bindings::{forbids, is_storage_buffer};
-use super::{HostChange, Outcome, Session, support};
-use crate::cursor::id_operands;
-use crate::types::{parts, scalar_of};
+use super::{HostChange, Session, support};
+use crate::PassError;
 
 const PRINTF: &str = "NonSemantic.DebugPrintf";
 
-pub(super) fn drop_non_semantic(module: &Module<'_>, session: &mut Session<'_>) -> Outcome {
-    // naga prints, but no vector.
+/// Drops non-semantic instructions, and a source text that takes more than one instruction.
+pub(super) fn drop_debug_info(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
+    // naga can print, unless a format has a vector.
     let prints_vector = || {
-        let strings = module
-            .instructions()
-            .filter(|it| it.opcode() == Opcode::String);
+        let strings = editor
+            .find(&[Opcode::String])
+            .into_iter()
+            .flat_map(|it| editor.operands(it).flatten());
         strings
-            .flat_map(|it| module.operands(it).flatten())
-            .any(|it| it.string().is_some_and(|it| it.contains("%v")))
+            .filter_map(|it| it.string())
+            .any(|it| it.contains("%v"))
     };
     let is_dropped =
         |name: &str| name.starts_with("NonSemantic.") && (name != PRINTF || prints_vector());
-    let dropped: Vec<_> = module.imports().filter(|it| is_dropped(&it.1)).collect();
-    if dropped.is_empty() {
-        return Ok(None);
-    }
-    let mut editor = Editor::new(module);
-    for (import, name) in dropped {
+    let dropped = editor.imports().filter(|it| is_dropped(&it.1));
+    for (import, is_printf) in dropped.map(|it| (it.0, it.1 == PRINTF)).collect::<Vec<_>>() {
         editor.globals().remove_import(import)?;
         session
             .changes
-            .extend((name == PRINTF).then_some(HostChange::DroppedPrintf));
+            .extend(is_printf.then_some(HostChange::DroppedPrintf));
     }
-    Ok(Some(editor.finish()?))
+    if editor.has_opcode(Opcode::SourceContinued) {
+        editor.globals().remove_sources();
+    }
+    Ok(())
 }
 
-/// Drops needless capabilities, extensions, decorations and unused globals, and adds `Flat` and `Index`.
-pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    let capabilities: Vec<_> = module
+/// Drops the capabilities, extensions and decorations that naga refuses and that change no result.
+pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    let capabilities: Vec<_> = editor
         .capabilities()
-        .filter(|&it| support::is_needless(module, it))
+        .filter(|&it| support::is_needless(editor, it))
         .collect();
-    let extensions: Vec<_> = module
+    let extensions: Vec<_> = editor
         .extensions()
         .filter(|it| !support::has_extension(it))
+        .map(String::from)
         .collect();
-    let mut decorations: Vec<Annotation<'_>> = module
+    // WGSL has no buffer that can only be written.
+    let write_only = editor.variables().into_iter().filter(|&it| {
+        is_storage_buffer(editor, it) && forbids(editor, it, Decoration::NonReadable)
+    });
+    let write_only: BTreeSet<Id> = write_only
+        .flat_map(|it| [Some(it.id), it.pointee])
+        .flatten()
+        .collect();
+    let is_needless = |it: &Annotation<'_>| {
+        support::is_hint(it.kind())
+            || (it.kind() == Decoration::NonReadable && write_only.contains(&it.target()))
+    };
+    let decorations: Vec<_> = editor
         .annotations()
-        .filter(|it| support::is_hint(it.kind()))
+        .filter(is_needless)
+        .map(|it| (it.target(), it.member(), it.kind()))
         .collect();
-    decorations.extend(write_only_marks(module));
-    let (unused, integers) = (unused_obstacles(module), interpolated_integers(module));
-    let first_sources = unmarked_blend_sources(module);
-    let texts: Vec<Instruction<'_>> = globals(module)
-        .filter(|it| it.opcode() == Opcode::SourceContinued)
-        .collect();
-    if [
-        capabilities.len(),
-        extensions.len(),
-        decorations.len(),
-        unused.len(),
-        integers.len(),
-        first_sources.len(),
-        texts.len(),
-    ] == [0; 7]
-    {
-        return Ok(None);
-    }
-    let mut editor = Editor::new(module);
+
     let mut globals = editor.globals();
-    // Its declaration may have rested on a capability that goes.
-    if module
-        .types()
-        .any(|it| matches!(it.1, Type::Float { width: 16, .. }))
-    {
+    // The type of 16-bit floats may have relied on a capability that is dropped.
+    let is_half = |it: Inst| {
+        matches!(
+            globals.get(it).result_id().and_then(|id| globals.ty(id)),
+            Some(Type::Float { width: 16, .. })
+        )
+    };
+    if !capabilities.is_empty() && globals.find(&[Opcode::TypeFloat]).into_iter().any(is_half) {
         globals.add_capability(Capability::Float16);
     }
     capabilities
@@ -87,159 +90,107 @@ pub(super) fn tidy(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
     extensions
         .iter()
         .for_each(|it| globals.remove_extension(it));
-    for decoration in decorations {
-        match decoration.member() {
-            Some(member) => {
-                globals.undecorate_member(decoration.target(), member, decoration.kind())
-            }
-            None => globals.undecorate(decoration.target(), decoration.kind()),
-        }
-    }
-    for (target, member) in integers {
+    for (target, member, kind) in decorations {
         match member {
-            Some(member) => globals.decorate_member(target, member, Decoration::Flat, &[])?,
-            None => globals.decorate(target, Decoration::Flat, &[])?,
+            Some(member) => globals.undecorate_member(target, member, kind),
+            None => globals.undecorate(target, kind),
         }
     }
-    for output in first_sources {
-        globals.decorate(output, Decoration::Index, &[0])?;
+    Ok(())
+}
+
+/// Adds `Flat` to the integer outputs of vertex shaders. Vulkan asks for it only on a fragment shader's
+/// inputs.
+pub(super) fn mark_flat(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    fn lacks_flat<'m>(
+        module: &LiveModule,
+        ty: Id,
+        decorations: impl Iterator<Item = Annotation<'m>> + Clone,
+    ) -> bool {
+        let has = |kind: Decoration| decorations.clone().any(|it| it.kind() == kind);
+        matches!(module.type_table().scalar_of(ty), Some(Type::Int { .. }))
+            && has(Decoration::Location)
+            && !has(Decoration::Flat)
     }
-    if !texts.is_empty() {
-        globals.remove_sources();
-    }
-    unused
+
+    for output in outputs(editor, ExecutionModel::Vertex)
         .into_iter()
-        .try_for_each(|id| globals.remove_declaration(id))?;
-    Ok(Some(editor.finish()?))
-}
-
-/// All that stands before the first function.
-pub(super) fn globals<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Instruction<'m>> {
-    module
-        .instructions()
-        .take_while(|it| it.opcode() != Opcode::Function)
-}
-
-/// WGSL has no buffer that can only be written.
-fn write_only_marks<'m>(module: &'m Module<'_>) -> Vec<Annotation<'m>> {
-    let buffers = module.variables().filter(|&it| {
-        is_storage_buffer(module, it) && forbids(module, it, Decoration::NonReadable)
-    });
-    let targets: HashSet<Id> = buffers
-        .flat_map(|it| [Some(it.id), it.pointee])
         .flatten()
-        .collect();
-    if targets.is_empty() {
-        return Vec::new();
-    }
-    module
-        .annotations()
-        .filter(|it| it.kind() == Decoration::NonReadable && targets.contains(&it.target()))
-        .collect()
-}
-
-/// The integer outputs of vertex shaders that lack `Flat`. Vulkan asks for it only on the other side.
-fn interpolated_integers(module: &Module<'_>) -> Vec<(Id, Option<u32>)> {
-    let is_integer = |ty: Id| matches!(scalar_of(module, ty), Some(Type::Int { .. }));
-    let lacks_flat = |all: &mut dyn Iterator<Item = Annotation<'_>>| {
-        let kinds: Vec<Decoration> = all.map(Annotation::kind).collect();
-        kinds.contains(&Decoration::Location) && !kinds.contains(&Decoration::Flat)
-    };
-    let mut found = Vec::new();
-    let interfaces = module
-        .entry_points()
-        .filter(|it| it.model() == ExecutionModel::Vertex)
-        .flat_map(|it| it.interface().iter());
-    for output in interfaces
-        .filter_map(|id| module.variable(id))
-        .filter(|it| it.class == StorageClass::Output)
     {
-        let Some(ty) = output.pointee else { continue };
-        if is_integer(ty) && lacks_flat(&mut module.decorations(output.id)) {
-            found.push((output.id, None));
+        let Some(ty) = editor.pointee(output) else {
+            continue;
+        };
+        if lacks_flat(editor, ty, editor.decorations(output)) {
+            editor.globals().decorate(output, Decoration::Flat, &[])?;
         }
-        for (part, member) in parts(module, ty).into_iter().flatten().zip(0..) {
-            if is_integer(part) && lacks_flat(&mut module.member_decorations(ty, member)) {
-                found.push((ty, Some(member)));
+        let parts = editor.type_table().parts(ty);
+        for (part, member) in parts.into_iter().flatten().zip(0..) {
+            if lacks_flat(editor, part, editor.member_decorations(ty, member)) {
+                editor
+                    .globals()
+                    .decorate_member(ty, member, Decoration::Flat, &[])?;
             }
         }
     }
-    found
+    Ok(())
 }
 
-/// The first source of dual-source blending, where it lacks the `Index` that Vulkan takes for 0.
-fn unmarked_blend_sources(module: &Module<'_>) -> Vec<Id> {
-    let value = |id: Id, kind: Decoration| module.decoration(id, kind).and_then(Annotation::value);
-    let fragment = module
-        .entry_points()
-        .filter(|it| it.model() == ExecutionModel::Fragment);
-    let mut found = Vec::new();
-    for entry_point in fragment {
-        let variables = entry_point
-            .interface()
-            .iter()
-            .filter_map(|id| module.variable(id));
-        let outputs = variables
-            .filter(|it| it.class == StorageClass::Output)
-            .map(|it| it.id);
+/// Gives the first source of dual-source blending the `Index` of 0 that Vulkan assumes.
+pub(super) fn mark_blend_source(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    for mut outputs in outputs(editor, ExecutionModel::Fragment) {
+        let value = |id: Id, kind: Decoration| editor.decoration(id, kind)?.value();
         if outputs
-            .clone()
-            .any(|id| value(id, Decoration::Index) == Some(1))
+            .iter()
+            .any(|&id| value(id, Decoration::Index) == Some(1))
         {
-            found.extend(outputs.filter(|&id| {
+            outputs.retain(|&id| {
                 value(id, Decoration::Location) == Some(0) && value(id, Decoration::Index).is_none()
-            }));
-        }
-    }
-    found
-}
-
-/// The types, constants and variables that naga refuses and no function needs, with all that is made
-/// of them.
-fn unused_obstacles(module: &Module<'_>) -> Vec<Id> {
-    let mut refused: Vec<Instruction<'_>> = Vec::new();
-    let mut unused: BTreeSet<Id> = BTreeSet::new();
-    for declaration in globals(module)
-        .filter(|it| !any_of!(it.opcode(), Opcode: ExtInstImport String DecorationGroup))
-    {
-        if let Some(id) = declaration.result_id()
-            && (support::objection_to_declaration(module, declaration).is_some()
-                || needed(module, declaration, &unused).next().is_some())
-        {
-            refused.push(declaration);
-            unused.insert(id);
-        }
-    }
-    let code = module.functions().flat_map(|it| it.instructions());
-    let users = code.chain(globals(module).filter(|it| it.opcode() == Opcode::TypeForwardPointer));
-    for user in users.chain(refused.into_iter().rev()) {
-        if unused.is_empty() {
-            break;
-        }
-        if user.result_id().is_none_or(|id| !unused.contains(&id)) {
-            for id in needed(module, user, &unused).collect::<Vec<Id>>() {
-                unused.remove(&id);
+            });
+            for output in outputs {
+                editor.globals().decorate(output, Decoration::Index, &[0])?;
             }
         }
     }
-    unused.into_iter().collect()
+    Ok(())
 }
 
-/// Those of `ids` that are the type or an operand of `user`. Most instructions need no decoding for that.
-fn needed(
-    module: &Module<'_>,
-    user: Instruction<'_>,
-    ids: &BTreeSet<Id>,
-) -> impl Iterator<Item = Id> {
-    let may_need = !ids.is_empty()
-        && user
-            .words_from(1)
-            .iter()
-            .any(|&word| ids.contains(&Id(word)));
-    let all = may_need.then(|| {
-        id_operands(module, user)
-            .map(|it| it.1)
-            .chain(user.result_type())
+/// The outputs of each entry point of one stage.
+fn outputs(module: &LiveModule, model: ExecutionModel) -> Vec<Vec<Id>> {
+    let entry_points = module
+        .entry_points()
+        .into_iter()
+        .filter(|it| it.model == model);
+    let outputs = entry_points.map(|mut it| {
+        it.interface
+            .retain(|&id| module.class_of(id) == Some(StorageClass::Output));
+        it.interface
     });
-    all.into_iter().flatten().filter(|id| ids.contains(id))
+    outputs.collect()
+}
+
+/// Removes the types, constants and variables that naga refuses and that no function needs, with all
+/// declarations that are made of them.
+pub(super) fn drop_unused(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    let mut pending = editor.declarations();
+    pending.retain(|&it| support::objection_to_declaration(editor, it).is_some());
+    let (mut unused, mut needed) = (BTreeSet::new(), Vec::new());
+    while let Some(inst) = pending.pop() {
+        if let Some(id) = editor.get(inst).result_id().filter(|&id| unused.insert(id)) {
+            for user in editor.users(id) {
+                match editor.is_global(user) && editor.get(user).result_id().is_some() {
+                    true => pending.push(user),
+                    false => needed.push(id),
+                }
+            }
+        }
+    }
+    while let Some(id) = needed.pop() {
+        if let Some(inst) = editor.defining(id).filter(|_| unused.remove(&id)) {
+            needed.extend(editor.used_ids(inst));
+        }
+    }
+    for id in unused {
+        editor.globals().remove_declaration(id)?;
+    }
+    Ok(())
 }

@@ -1,45 +1,57 @@
-//! A demoted invocation only helps others. Where nobody needs its help, it may as well end.
+//! Turns demotions into kills. A demoted invocation only helps its neighbours, so it may end if no
+//! derivative or subgroup operation needs it.
+//!
+//! naga reads no demotion, so the edit never has to be undone: if a kill would take a needed invocation
+//! from its quad, the shader is refused.
 
 use spirv_nest::analysis::Target;
-use spirv_nest::{Capability, Editor, Instruction, Module, Opcode, Place, Rule};
+use spirv_nest::{Editor, Opcode, Rule, Type};
 
-use super::{LegalizeError, Outcome, Session};
-use crate::cursor::{edit_each, functions_with, instructions};
+use super::Session;
+use crate::PassError;
 
-pub(super) fn kill(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    let has = |capability: Capability| module.capabilities().any(|it| it == capability);
-    if !has(Capability::DemoteToHelperInvocation) {
-        return Ok(None);
+pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+    let demotions = editor.find(&[Opcode::DemoteToHelperInvocation]);
+    if demotions.is_empty() {
+        return Ok(());
     }
-    let demotes = |it: Instruction<'_>| it.opcode() == Opcode::DemoteToHelperInvocation;
-    let functions = functions_with(module, demotes);
-    let joins_subgroup = |it: Instruction<'_>| {
-        module.facts(it).is_tangled() && !module.facts(it).takes_derivative() && !demotes(it)
-    };
-    if functions.is_empty() || module.instructions().any(joins_subgroup) {
-        return Ok(None);
+    let code = editor
+        .functions()
+        .into_iter()
+        .flat_map(|it| editor.instructions(it));
+    let mut has_derivative = false;
+    for inst in code.filter(|&it| editor.opcode(it) != Opcode::DemoteToHelperInvocation) {
+        let facts = editor.facts(inst);
+        if facts.is_tangled() && !facts.takes_derivative() {
+            return Ok(());
+        }
+        has_derivative |= facts.takes_derivative();
     }
-    let mut editor = Editor::new(module);
-    let void = editor.globals().declare_type(Opcode::TypeVoid, &[])?;
+
+    // A call can stand in the middle of a block, where `OpKill` cannot.
+    let void = editor.type_id(Type::Void)?;
     let kill = editor.add_function(void, &[], |it| it.end(it.entry(), Opcode::Kill, &[]))?;
     editor.globals().set_name(kill, "kill")?;
-    edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
-        for demotion in instructions(tree).filter(|&it| demotes(it)) {
-            edit.compute(
-                Place::Before(demotion),
-                Opcode::FunctionCall,
-                void,
-                &[kill.0],
-            )?;
-            edit.remove(demotion)?;
-        }
-        Ok(())
-    })?;
-    let result = editor.finish()?;
-    let lints = spirv_nest::lint(&result, Target::Vulkan);
-    Ok(lints
-        .findings()
+    let blocks = demotions
         .iter()
-        .all(|it| it.rule() != Rule::DivergentDerivative)
-        .then_some(result))
+        .filter_map(|&it| editor.label_of(it))
+        .collect();
+    for demotion in demotions {
+        editor
+            .before(demotion)?
+            .ins()
+            .function_call(void, kill, &[])?;
+        editor.remove(demotion)?;
+    }
+    if has_derivative {
+        let lints = spirv_nest::lint(&*editor.snapshot()?, Target::Vulkan);
+        if lints
+            .findings()
+            .iter()
+            .any(|it| it.rule() == Rule::DivergentDerivative)
+        {
+            session.needed_demotions = blocks;
+        }
+    }
+    Ok(())
 }

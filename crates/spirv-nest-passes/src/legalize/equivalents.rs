@@ -1,233 +1,252 @@
-//! Instructions that naga lacks or gets wrong, in terms of those that it has.
+//! Rewrites the instructions that naga lacks or gets wrong in terms of those that it has.
 
-use spirv_nest::{Dim, EditError, Editor, Id, Instruction, Module, Opcode, Place, Type};
+use spirv_nest::op::{self, Mask};
+use spirv_nest::{
+    Cursor, Dim, EditError, Editor, Id, ImageOperand, Inst, LiveModule, Opcode, Type,
+};
 
-use super::support::{CONST_OFFSET, LOD};
-use super::{LegalizeError, Outcome, Session};
-use crate::cursor::{Cursor, edit_each, functions_with, instructions};
-use crate::types::{leaves, parts, scalar_of};
+use super::Session;
+use crate::PassError;
 
-/// The bits of a 32-bit float without its sign, and those of infinity.
-const MAGNITUDE: u32 = 0x7fff_ffff;
-const INFINITY: u32 = 0x7f80_0000;
+/// The bits of a 32-bit float without its sign.
+const MAGNITUDE: u32 = !(-0.0_f32).to_bits();
 
-pub(super) fn substitute(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    let functions = functions_with(module, |it| has_equivalent(module, it));
-    if functions.is_empty() {
-        return Ok(None);
+pub(super) fn substitute(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    for inst in editor.find(&[Opcode::TerminateInvocation]) {
+        if let Some(label) = editor.label_of(inst) {
+            editor.set_ending(label, Opcode::Kill)?;
+        }
     }
-    let mut editor = Editor::new(module);
-    edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
-        for old in instructions(tree).filter(|&it| has_equivalent(module, it)) {
-            replace(&mut Cursor::new(edit, module, Place::Before(old)), old)?;
+    // glslang copies a sampled image to carry `NonUniform`.
+    for (inst, op::CopyObject { id, operand, .. }) in editor.find_all() {
+        if matches!(editor.value_type(operand), Some(Type::SampledImage { .. })) {
+            // An earlier replacement may have changed the operand.
+            let source = editor.get(inst).forwarded_pointer().unwrap_or(operand);
+            editor.replace_all_uses(id, source)?;
+            editor.remove(inst)?;
         }
-        for block in tree.body().blocks() {
-            if block
-                .terminator()
-                .is_some_and(|it| it.opcode() == Opcode::TerminateInvocation)
-            {
-                edit.set_ending(block.label(), Opcode::Kill)?;
-            }
+    }
+    for (inst, fetch) in editor.find_all() {
+        fetch_at_level(editor, inst, fetch)?;
+    }
+    for (
+        inst,
+        op::SMod {
+            ty,
+            operand_1,
+            operand_2,
+            ..
+        },
+    ) in editor.find_all()
+    {
+        if signedness(editor, ty, operand_1) == Some(true) {
+            floored_remainder(editor, inst, ty, [operand_1, operand_2])?;
         }
-        Ok(())
-    })?;
-    Ok(Some(editor.finish()?))
-}
-
-fn replace(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), EditError> {
-    let (ty, operand) = (Id(old.words()[1]), Id(old.words()[3]));
-    let typed = (
-        operand,
-        cursor
-            .module
+    }
+    for (inst, op::SNegate { ty, operand, .. }) in editor.find_all() {
+        if signedness(editor, ty, operand) == Some(false) {
+            let zero = editor.null(ty)?;
+            editor.rewrite(inst)?.i_sub(ty, zero, operand)?;
+        }
+    }
+    for (inst, product) in editor.find_all() {
+        outer_product(editor, inst, product)?;
+    }
+    for (
+        inst,
+        op::LogicalAnd {
+            ty,
+            operand_1,
+            operand_2,
+            ..
+        },
+    ) in editor.find_all()
+    {
+        if matches!(editor.ty(ty), Some(Type::Vector { .. })) {
+            editor
+                .rewrite(inst)?
+                .select(ty, operand_1, operand_2, operand_1)?;
+        }
+    }
+    for (
+        inst,
+        op::LogicalOr {
+            ty,
+            operand_1,
+            operand_2,
+            ..
+        },
+    ) in editor.find_all()
+    {
+        if matches!(editor.ty(ty), Some(Type::Vector { .. })) {
+            editor
+                .rewrite(inst)?
+                .select(ty, operand_1, operand_1, operand_2)?;
+        }
+    }
+    for (inst, op::IsNan { ty, x, .. }) in editor.find_all() {
+        compare_with_infinity(editor, inst, Opcode::UGreaterThan, ty, x)?;
+    }
+    for (inst, op::IsInf { ty, x, .. }) in editor.find_all() {
+        compare_with_infinity(editor, inst, Opcode::IEqual, ty, x)?;
+    }
+    for (inst, op::CopyLogical { ty, operand, .. }) in editor.find_all() {
+        if let Some(from) = editor
             .type_of(operand)
-            .expect("it has an equivalent"),
-    );
-    let value = match old.opcode() {
-        Opcode::CopyObject => {
-            cursor.edit.replace_uses(Id(old.words()[2]), operand)?;
-            return cursor.edit.remove(old);
+            .filter(|&it| editor.type_table().leaves(it).is_some())
+        {
+            let copy = copy_by_parts(&mut editor.before(inst)?, ty, (operand, from))?;
+            editor.rewrite(inst)?.copy_object(ty, copy)?;
         }
-        Opcode::ImageFetch => return fetch_at_level(cursor, old),
-        Opcode::SMod => floored_remainder(cursor, ty, [operand, Id(old.words()[4])])?,
-        Opcode::SNegate => {
-            let zero = cursor
-                .edit
-                .declare_constant(Opcode::ConstantNull, ty, &[])?;
-            cursor.compute(Opcode::ISub, ty, &[zero, operand])?
-        }
-        Opcode::OuterProduct => outer_product(cursor, ty, typed, Id(old.words()[4]))?,
-        Opcode::LogicalAnd => {
-            cursor.compute(Opcode::Select, ty, &[operand, Id(old.words()[4]), operand])?
-        }
-        Opcode::LogicalOr => {
-            cursor.compute(Opcode::Select, ty, &[operand, operand, Id(old.words()[4])])?
-        }
-        Opcode::IsNan => compare_with_infinity(cursor, Opcode::UGreaterThan, ty, typed)?,
-        Opcode::IsInf => compare_with_infinity(cursor, Opcode::IEqual, ty, typed)?,
-        _ => copy_by_parts(cursor, ty, typed)?,
-    };
-    cursor.edit.replace(old, Opcode::CopyObject, &[value.0])
+    }
+    Ok(())
 }
 
-fn has_equivalent(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
-    let operand_type = || module.type_of(instruction.id(3)?);
-    let is_signed = || match scalar_of(
-        module,
-        operand_type().filter(|&it| Some(it) == instruction.result_type())?,
-    )? {
-        Type::Int { is_signed, .. } => Some(is_signed),
+/// Whether the integer type `ty` is signed. `None` unless `operand` has that type too.
+fn signedness(module: &LiveModule, ty: Id, operand: Id) -> Option<bool> {
+    match module.type_table().scalar_of(ty)? {
+        Type::Int { is_signed, .. } if module.type_of(operand) == Some(ty) => Some(is_signed),
         _ => None,
-    };
-    match instruction.opcode() {
-        Opcode::TerminateInvocation => true,
-        Opcode::IsNan | Opcode::IsInf => {
-            matches!(
-                operand_type().and_then(|ty| scalar_of(module, ty)),
-                Some(Type::Float { width: ..=32, .. })
-            )
-        }
-        // glslang makes such a copy to carry `NonUniform`.
-        Opcode::CopyObject => matches!(
-            operand_type().and_then(|ty| module.ty(ty)),
-            Some(Type::SampledImage { .. })
-        ),
-        Opcode::LogicalAnd | Opcode::LogicalOr => {
-            instruction.words().len() == 5
-                && matches!(
-                    operand_type().and_then(|ty| module.ty(ty)),
-                    Some(Type::Vector { .. })
-                )
-        }
-        Opcode::ImageFetch => {
-            let lacks_level_or_has_offset = match *instruction.words_from(4) {
-                [_] => true,
-                [coordinate, mask, _, offset] if mask == LOD | CONST_OFFSET => {
-                    let ty = module.type_of(Id(coordinate));
-                    ty.is_some() && ty == module.type_of(Id(offset))
-                }
-                _ => false,
-            };
-            lacks_level_or_has_offset
-                && matches!(operand_type().and_then(|ty| module.ty(ty)), Some(Type::Image(image)) if image.dim != Dim::Buffer)
-        }
-        Opcode::SMod => instruction.words().len() == 5 && is_signed() == Some(true),
-        Opcode::SNegate => is_signed() == Some(false),
-        Opcode::OuterProduct => instruction.words().len() == 5 && operand_type().is_some(),
-        Opcode::CopyLogical => operand_type()
-            .and_then(|ty| leaves(module, ty, false))
-            .is_some(),
-        _ => false,
     }
 }
 
-/// naga needs a level, which is 0 where none is given, and silently ignores an offset.
-fn fetch_at_level(cursor: &mut Cursor<'_, '_>, old: Instruction<'_>) -> Result<(), EditError> {
-    let (image, coordinate) = (old.words()[3], Id(old.words()[4]));
-    let (coordinate, level) = match (old.words_from(5), cursor.module.type_of(coordinate)) {
-        (&[_, level, offset], Some(ty)) => (
-            cursor.compute(Opcode::IAdd, ty, &[coordinate, Id(offset)])?,
-            Id(level),
-        ),
-        _ => {
-            let int = cursor.edit.declare_type(Opcode::TypeInt, &[32, 1])?;
-            (
-                coordinate,
-                cursor.edit.declare_constant(Opcode::Constant, int, &[0])?,
-            )
-        }
-    };
-    cursor.edit.replace(
-        old,
-        Opcode::ImageFetch,
-        &[image, coordinate.0, LOD, level.0],
-    )
+/// naga needs a level, which is 0 where none is given. It silently ignores an offset, so that is added to
+/// the coordinate.
+fn fetch_at_level(
+    editor: &mut Editor<'_>,
+    inst: Inst,
+    mut fetch: op::ImageFetch,
+) -> Result<(), EditError> {
+    if !matches!(editor.value_type(fetch.image), Some(Type::Image(image)) if image.dim != Dim::Buffer)
+    {
+        return Ok(());
+    }
+    let rest = fetch
+        .image_operands
+        .clone()
+        .without(ImageOperand::ConstOffset);
+    if fetch.image_operands.is_empty() {
+        fetch.image_operands = Mask::NONE.with(ImageOperand::Lod, &[editor.int(0)?]);
+    } else if let Some(&[offset]) = fetch.image_operands.get(ImageOperand::ConstOffset)
+        && rest.bits() == ImageOperand::Lod
+        && let Some(ty) = editor.type_of(offset)
+        && editor.type_of(fetch.coordinate) == Some(ty)
+    {
+        fetch.coordinate = editor
+            .before(inst)?
+            .ins()
+            .i_add(ty, fetch.coordinate, offset)?;
+        fetch.image_operands = rest;
+    } else {
+        return Ok(());
+    }
+    editor.rewrite(inst)?.op(&fetch).map(drop)
 }
 
 /// The remainder with the divisor's sign. naga computes that in floats, which lose the low bits of a
 /// large number.
 fn floored_remainder(
-    cursor: &mut Cursor<'_, '_>,
+    editor: &mut Editor<'_>,
+    inst: Inst,
     ty: Id,
     [dividend, divisor]: [Id; 2],
-) -> Result<Id, EditError> {
-    let boolean = cursor.bool_type()?;
-    let (booleans, zero) = (
-        cursor.shaped(boolean, ty)?,
-        cursor
-            .edit
-            .declare_constant(Opcode::ConstantNull, ty, &[])?,
-    );
-    let truncated = cursor.compute(Opcode::SRem, ty, &[dividend, divisor])?;
-    let signs = cursor.compute(Opcode::BitwiseXor, ty, &[truncated, divisor])?;
-    let has_other_sign = cursor.compute(Opcode::SLessThan, booleans, &[signs, zero])?;
-    let shifted = cursor.compute(Opcode::IAdd, ty, &[truncated, divisor])?;
-    let floored = cursor.compute(Opcode::Select, ty, &[has_other_sign, shifted, truncated])?;
-    let is_zero = cursor.compute(Opcode::IEqual, booleans, &[truncated, zero])?;
-    cursor.compute(Opcode::Select, ty, &[is_zero, zero, floored])
+) -> Result<(), EditError> {
+    let boolean = editor.bool_type()?;
+    let (booleans, zero) = (editor.type_shaped_like(boolean, ty)?, editor.null(ty)?);
+    let mut cursor = editor.before(inst)?;
+    let truncated = cursor.ins().s_rem(ty, dividend, divisor)?;
+    let signs = cursor.ins().bitwise_xor(ty, truncated, divisor)?;
+    let has_other_sign = cursor.ins().s_less_than(booleans, signs, zero)?;
+    let shifted = cursor.ins().i_add(ty, truncated, divisor)?;
+    let floored = cursor
+        .ins()
+        .select(ty, has_other_sign, shifted, truncated)?;
+    let is_zero = cursor.ins().i_equal(booleans, truncated, zero)?;
+    editor
+        .rewrite(inst)?
+        .select(ty, is_zero, zero, floored)
+        .map(drop)
 }
 
 fn outer_product(
-    cursor: &mut Cursor<'_, '_>,
-    matrix: Id,
-    (column, ty): (Id, Id),
-    row: Id,
-) -> Result<Id, EditError> {
-    let mut columns = Vec::new();
-    if let Some(Type::Vector { element, .. }) = cursor.module.ty(ty) {
-        for index in 0..parts(cursor.module, matrix).map_or(0, |it| it.len() as u32) {
-            let factor = cursor.extract(element, row, index)?;
-            columns.push(cursor.compute(Opcode::VectorTimesScalar, ty, &[column, factor])?);
+    editor: &mut Editor<'_>,
+    inst: Inst,
+    product: op::OuterProduct,
+) -> Result<(), EditError> {
+    let (types, mut columns) = (editor.type_table().parts(product.ty), Vec::new());
+    let mut cursor = editor.before(inst)?;
+    for (ty, index) in types.into_iter().flatten().zip(0..) {
+        if let Some(Type::Vector { element, .. }) = cursor.ty(ty) {
+            let factor = cursor
+                .ins()
+                .composite_extract(element, product.vector_2, &[index])?;
+            columns.push(
+                cursor
+                    .ins()
+                    .vector_times_scalar(ty, product.vector_1, factor)?,
+            );
         }
     }
-    cursor.compute(Opcode::CompositeConstruct, matrix, &columns)
+    editor
+        .rewrite(inst)?
+        .composite_construct(product.ty, &columns)
+        .map(drop)
 }
 
-/// Comparing bits is safe from a compiler that takes no float for a NaN.
+/// Compares the bits of a float's magnitude with those of infinity. Integer operations are safe from a
+/// compiler that assumes that there are no NaNs.
 fn compare_with_infinity(
-    cursor: &mut Cursor<'_, '_>,
+    editor: &mut Editor<'_>,
+    inst: Inst,
     comparison: Opcode,
     result: Id,
-    (mut value, ty): (Id, Id),
-) -> Result<Id, EditError> {
-    if !matches!(
-        scalar_of(cursor.module, ty),
-        Some(Type::Float { width: 32, .. })
-    ) {
-        let float = cursor.edit.declare_type(Opcode::TypeFloat, &[32])?;
-        let floats = cursor.shaped(float, ty)?;
-        value = cursor.compute(Opcode::FConvert, floats, &[value])?;
+    mut value: Id,
+) -> Result<(), EditError> {
+    let Some(ty) = editor.type_of(value) else {
+        return Ok(());
+    };
+    let Some(Type::Float {
+        width: width @ ..=32,
+        ..
+    }) = editor.type_table().scalar_of(ty)
+    else {
+        return Ok(());
+    };
+    let mut cursor = editor.before(inst)?;
+    if width < 32 {
+        let float = cursor.float_type()?;
+        let floats = cursor.type_shaped_like(float, ty)?;
+        value = cursor.ins().f_convert(floats, value)?;
     }
-    let (uint, mask, infinity) = (
-        cursor.uint_type()?,
-        cursor.uint(MAGNITUDE)?,
-        cursor.uint(INFINITY)?,
-    );
-    let (uints, mask, infinity) = (
-        cursor.shaped(uint, ty)?,
-        cursor.splat(mask, uint, ty)?,
-        cursor.splat(infinity, uint, ty)?,
-    );
-    let bits = cursor.compute(Opcode::Bitcast, uints, &[value])?;
-    let magnitude = cursor.compute(Opcode::BitwiseAnd, uints, &[bits, mask])?;
-    cursor.compute(comparison, result, &[magnitude, infinity])
+    let uint = cursor.uint_type()?;
+    let uints = cursor.type_shaped_like(uint, ty)?;
+    let mask = cursor.constant_with_bits(uints, MAGNITUDE.into())?;
+    let infinity = cursor.constant_with_bits(uints, f32::INFINITY.to_bits().into())?;
+    let bits = cursor.ins().bitcast(uints, value)?;
+    let magnitude = cursor.ins().bitwise_and(uints, bits, mask)?;
+    editor
+        .rewrite(inst)?
+        .with_ids(comparison, result, &[magnitude, infinity])
+        .map(drop)
 }
 
+/// Rebuilds `value`, of the type `from`, as the logically matching type `to`.
 fn copy_by_parts(
-    cursor: &mut Cursor<'_, '_>,
+    cursor: &mut Cursor<'_>,
     to: Id,
     (value, from): (Id, Id),
 ) -> Result<Id, EditError> {
-    let Some((old, new)) = parts(cursor.module, from)
-        .zip(parts(cursor.module, to))
-        .filter(|_| from != to)
-    else {
+    let (old, new) = (
+        cursor.type_table().parts(from),
+        cursor.type_table().parts(to),
+    );
+    let Some((old, new)) = old.zip(new).filter(|_| from != to) else {
         return Ok(value);
     };
     let mut copies = Vec::new();
     for ((old, new), index) in old.into_iter().zip(new).zip(0..) {
-        let part = cursor.extract(old, value, index)?;
+        let part = cursor.ins().composite_extract(old, value, &[index])?;
         copies.push(copy_by_parts(cursor, new, (part, old))?);
     }
-    cursor.compute(Opcode::CompositeConstruct, to, &copies)
+    cursor.ins().composite_construct(to, &copies)
 }

@@ -1,159 +1,141 @@
-//! The instructions that naga refuses, or would silently get wrong.
+//! Finds the instructions that naga refuses, or would silently get wrong.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::iter::successors;
 
-use spirv_nest::{Id, Instruction, Module, Opcode, OperandKind, StorageClass, Type};
+use spirv_nest::op::{self, ImageAccess};
+use spirv_nest::{
+    Glsl, GroupOperation, Id, ImageOperand, Inst, LiveModule, Opcode, OperandKind, PointerStep,
+    StorageClass, Type,
+};
 
-use super::bindings::{compares, filters};
-use super::support::{self, BIAS, CONST_OFFSET, GRAD, LOD, lacks};
-use crate::cursor::id_operands;
-use crate::types::{innermost, scalar_of};
+use super::sampling::{COMPARING, FILTERING, samples};
+use super::support::{self, lacks};
 
-/// The image operands that naga heeds: Bias, Lod, Grad, ConstOffset and Sample. It ignores the others,
-/// which is harmless for SignExtend, ZeroExtend and Nontemporal.
-const HARMLESS_IMAGE_OPERANDS: u32 = 0x704f;
-
-/// The numbers in GLSL.std.450 of the functions that naga lacks.
-const MISSING_FUNCTIONS: [(u32, &str); 10] = [
-    (35, "modf"),
-    (36, "modf"),
-    (47, "IMix"),
-    (51, "frexp"),
-    (52, "frexp"),
-    (59, "packDouble2x32"),
-    (65, "unpackDouble2x32"),
-    (76, "interpolateAtCentroid"),
-    (77, "interpolateAtSample"),
-    (78, "interpolateAtOffset"),
-];
-
-/// Those that it has only for vectors.
-const VECTOR_FUNCTIONS: [(u32, &str); 4] = [
-    (69, "normalize"),
-    (70, "faceforward"),
-    (71, "reflect"),
-    (72, "refract"),
-];
-
-/// `glsl` is the import of GLSL.std.450.
-pub(super) fn objection_to_instruction(
-    module: &Module<'_>,
-    instruction: Instruction<'_>,
-    glsl: Option<Id>,
-) -> Option<String> {
+/// Why naga refuses an instruction of a function or gets it wrong, if it does.
+pub(super) fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
+    let instruction = module.get(inst);
     match instruction.opcode() {
         opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),
-        Opcode::ExtInst if instruction.id(3) == glsl => objection_to_function(module, instruction),
-        Opcode::Load if instruction.words().len() > 5 => {
+        Opcode::ExtInst => objection_to_function(module, inst),
+        // A pointer and a mask, or a pointer, a value and a mask, are all that naga reads.
+        Opcode::Load if instruction.operand_words().len() > 2 => {
             Some(lacks("a load with an alignment or a scope"))
         }
-        Opcode::Store if instruction.words().len() > 4 => {
+        Opcode::Store if instruction.operand_words().len() > 3 => {
             Some(lacks("a store with an alignment or a scope"))
         }
-        Opcode::FunctionParameter => match module.ty(instruction.result_type()?)? {
-            Type::Pointer { class, .. } if !any_of!(class, StorageClass: Function Private UniformConstant) => {
-                Some(format!(
-                    "a parameter that points to {class} memory, which naga refuses"
-                ))
-            }
-            _ => None,
-        },
+        Opcode::FunctionParameter => {
+            let class = module.class_of(instruction.result_id()?)?;
+            (!any_of!(class, StorageClass: Function Private UniformConstant))
+                .then(|| format!("a parameter that points to {class} memory, which naga refuses"))
+        }
         Opcode::Variable => {
-            let held = module.ty(innermost(
-                module,
-                crate::types::pointee(module, instruction.result_id()?)?,
-            ))?;
+            let held =
+                module.ty(module.innermost_element(module.pointee(instruction.result_id()?)?))?;
             matches!(held, Type::Image(_) | Type::Sampler | Type::SampledImage { .. } | Type::Pointer { .. })
                 .then(|| "a local variable that holds an image, a sampler or a pointer; compile with optimization".into())
         }
-        Opcode::ImageFetch | Opcode::ImageRead | Opcode::ImageWrite
-            if accesses_element(module, instruction) =>
-        {
-            Some("a fetch, load or store in an array of images, which naga can only sample".into())
-        }
-        opcode
-            if compares(opcode)
-                || filters(opcode)
-                || any_of!(opcode, Opcode: ImageFetch ImageRead ImageWrite) =>
-        {
-            objection_to_sampling(module, instruction)
-                .or_else(|| objection_to_image_operands(module, instruction))
-        }
-        Opcode::GroupNonUniformAll | Opcode::GroupNonUniformAny => None,
-        _ if module.facts(instruction).is_tangled() => {
-            objection_to_subgroup_operation(module, instruction)
-        }
-        _ => None,
+        Opcode::GroupNonUniformAll | Opcode::GroupNonUniformAny | Opcode::FunctionCall => None,
+        opcode => match instruction.decode() {
+            Some(access) => objection_to_image_access(module, inst, &access),
+            None if opcode.facts().is_tangled() => objection_to_subgroup_operation(module, inst),
+            None => None,
+        },
     }
 }
 
-fn objection_to_function(module: &Module<'_>, call: Instruction<'_>) -> Option<String> {
-    let number = call.word(4)?;
-    if let Some((_, name)) = MISSING_FUNCTIONS.iter().find(|it| it.0 == number) {
-        return Some(lacks(name));
-    }
-    let (_, name) = VECTOR_FUNCTIONS.iter().find(|it| it.0 == number)?;
-    matches!(module.ty(call.result_type()?)?, Type::Float { .. })
+fn objection_to_function(module: &LiveModule, call: Inst) -> Option<String> {
+    let of_scalar = |name: &str| {
+        matches!(
+            module.ty(module.get(call).result_type()?)?,
+            Type::Float { .. }
+        )
         .then(|| format!("{name} of a scalar, which naga refuses"))
+    };
+    Some(lacks(match module.glsl(call)? {
+        Glsl::Modf | Glsl::ModfStruct => "modf",
+        Glsl::Frexp | Glsl::FrexpStruct => "frexp",
+        Glsl::IMix => "IMix",
+        Glsl::PackDouble2x32 => "packDouble2x32",
+        Glsl::UnpackDouble2x32 => "unpackDouble2x32",
+        Glsl::InterpolateAtCentroid => "interpolateAtCentroid",
+        Glsl::InterpolateAtSample => "interpolateAtSample",
+        Glsl::InterpolateAtOffset => "interpolateAtOffset",
+        Glsl::Normalize => return of_scalar("normalize"),
+        Glsl::FaceForward => return of_scalar("faceforward"),
+        Glsl::Reflect => return of_scalar("reflect"),
+        Glsl::Refract => return of_scalar("refract"),
+        _ => return None,
+    }))
 }
 
-/// The sizes of array textures whose count of layers is used. naga gives only the width and the height.
-pub(super) fn layer_counts(module: &Module<'_>) -> Vec<Id> {
+/// The queries of an array texture's size whose number of layers is used. naga gives only the width and the
+/// height.
+pub(super) fn layer_counts(module: &LiveModule) -> Vec<Id> {
+    /// The component of a size that holds the number of layers.
     const LAYERS: u32 = 2;
 
-    // Each with the query that it comes from.
-    let (mut sizes, mut found) = (BTreeMap::<Id, Id>::new(), Vec::new());
-    for user in module.functions().flat_map(|it| it.instructions()) {
-        if any_of!(user.opcode(), Opcode: ImageQuerySize ImageQuerySizeLod) {
-            let image = user.id(3).and_then(|it| module.value_type(it));
-            if matches!(image, Some(Type::Image(image)) if image.is_arrayed) {
-                sizes.extend(user.result_id().map(|id| (id, id)));
-            }
-        } else if !sizes.is_empty()
-            && let Some(&query) = id_operands(module, user).find_map(|it| sizes.get(&it.1))
+    let with_level = module
+        .find_all::<op::ImageQuerySizeLod>()
+        .into_iter()
+        .map(|(_, it)| (it.id, it.image));
+    let plain = module
+        .find_all::<op::ImageQuerySize>()
+        .into_iter()
+        .map(|(_, it)| (it.id, it.image));
+    let layered = with_level.chain(plain).filter(
+        |it| matches!(module.value_type(it.1), Some(Type::Image(image)) if image.is_arrayed),
+    );
+    // Each size, with the query that it comes from.
+    let mut pending: Vec<(Id, Id)> = layered.map(|it| (it.0, it.0)).collect();
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+    while let Some((size, query)) = pending.pop() {
+        for user in module
+            .users(size)
+            .into_iter()
+            .filter(|&it| seen.insert(it))
+            .map(|it| module.get(it))
         {
-            match user.opcode() {
-                Opcode::CompositeExtract if user.word(4) != Some(LAYERS) => {}
-                Opcode::VectorShuffle if user.words_from(5).iter().all(|&it| it < LAYERS) => {}
-                Opcode::Bitcast
-                | Opcode::ConvertSToF
-                | Opcode::ConvertUToF
-                | Opcode::CopyObject => {
-                    sizes.extend(user.result_id().map(|id| (id, query)));
-                }
-                _ => found.push(query),
+            let skips_layers = user
+                .decode::<op::CompositeExtract>()
+                .is_some_and(|it| *it.indexes != [LAYERS])
+                || user
+                    .decode::<op::VectorShuffle>()
+                    .is_some_and(|it| it.components.iter().all(|&it| it < LAYERS));
+            if any_of!(user.opcode(), Opcode: Bitcast ConvertSToF ConvertUToF CopyObject) {
+                pending.extend(user.result_id().map(|id| (id, query)));
+            } else if !skips_layers {
+                found.push(query);
             }
         }
     }
     found
 }
 
-/// Whether the image of `access` is an element of an array.
-fn accesses_element(module: &Module<'_>, access: Instruction<'_>) -> bool {
-    /// Compilers take a few steps from a variable to its image. An invalid module may go in circles.
+/// Whether `image` is loaded from an element of an array.
+fn is_element(module: &LiveModule, image: Id) -> bool {
+    /// Compilers take a few steps from a variable to its image. An invalid module may have a cycle.
     const MAX_STEPS: usize = 16;
 
-    let source = |user: &Instruction<'_>| {
-        let index = if user.result_id().is_some() { 3 } else { 1 };
-        module.definition(user.id(index)?)
+    let source = |&id: &Id| {
+        let definition = module.definition(id)?;
+        (definition.decode().map(|it: op::Image| it.sampled_image))
+            .or_else(|| definition.decode().map(|it: op::SampledImage| it.image))
+            .or_else(|| definition.decode().map(|it: op::Load| it.pointer))
+            .or_else(|| definition.forwarded_pointer())
     };
-    successors(source(&access), source)
-        .take(MAX_STEPS)
-        .find(|it| !any_of!(it.opcode(), Opcode: Image SampledImage Load CopyObject))
-        .is_some_and(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain))
+    let steps = successors(Some(image), source).take(MAX_STEPS);
+    steps
+        .filter_map(|id| module.definition(id)?.opcode().forwarding())
+        .any(|it| it.step == PointerStep::Index)
 }
 
-fn objection_to_subgroup_operation(
-    module: &Module<'_>,
-    operation: Instruction<'_>,
-) -> Option<String> {
-    const REDUCE: u32 = 0;
-
-    let opcode = operation.opcode();
-    let mut operands = module.operands(operation).flatten();
-    let is_scan =
-        operands.any(|it| it.kind() == OperandKind::GroupOperation && it.words() != [REDUCE]);
+fn objection_to_subgroup_operation(module: &LiveModule, inst: Inst) -> Option<String> {
+    let (opcode, mut operands) = (module.opcode(inst), module.operands(inst).flatten());
+    let is_scan = operands.any(|it| {
+        it.kind() == OperandKind::GroupOperation && it.words() != [GroupOperation::Reduce.0]
+    });
     if is_scan
         && !any_of!(opcode, Opcode: GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul)
     {
@@ -161,40 +143,56 @@ fn objection_to_subgroup_operation(
             "a scan by {opcode}, where WGSL has only sums and products"
         ));
     }
-    (opcode != Opcode::FunctionCall
-        && scalar_of(module, operation.result_type()?) == Some(Type::Bool))
-    .then(|| format!("{opcode} on bools, which naga refuses"))
+    (module
+        .type_table()
+        .scalar_of(module.get(inst).result_type()?)?
+        == Type::Bool)
+        .then(|| format!("{opcode} on bools, which naga refuses"))
 }
 
-fn objection_to_sampling(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
-    let is_integer = matches!(scalar_of(module, access.result_type()?)?, Type::Int { .. });
-    (is_integer && filters(access.opcode()) && access.opcode() != Opcode::ImageGather)
-        .then(|| "a sample of an integer texture, which WGSL can only fetch from or gather".into())
-}
-
-fn objection_to_image_operands(module: &Module<'_>, access: Instruction<'_>) -> Option<String> {
-    let operand = module
-        .operands(access)
-        .flatten()
-        .find(|it| it.kind() == OperandKind::ImageOperands)?;
-    let mask = *operand.words().first()?;
-    let is_zero = |id: Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
-    let has_level = mask & GRAD != 0
-        || (mask & LOD != 0 && !access.id(operand.index() + 1).is_some_and(is_zero));
-    let unheeded = match access.opcode() {
-        opcode if compares(opcode) => !HARMLESS_IMAGE_OPERANDS | BIAS,
-        opcode if filters(opcode) => !HARMLESS_IMAGE_OPERANDS,
-        _ => !HARMLESS_IMAGE_OPERANDS | CONST_OFFSET,
+fn objection_to_image_access(
+    module: &LiveModule,
+    inst: Inst,
+    access: &ImageAccess,
+) -> Option<String> {
+    let (opcode, operands) = (access.opcode, &access.image_operands);
+    let compares = COMPARING.contains(&opcode);
+    if !samples(opcode) && is_element(module, access.image) {
+        return Some(
+            "a fetch, load or store in an array of images, which naga can only sample".into(),
+        );
+    }
+    let texel = access.ty.and_then(|ty| module.type_table().scalar_of(ty));
+    if matches!(texel, Some(Type::Int { .. }))
+        && FILTERING.contains(&opcode)
+        && opcode != Opcode::ImageGather
+    {
+        return Some(
+            "a sample of an integer texture, which WGSL can only fetch from or gather".into(),
+        );
+    }
+    let is_heeded = |bit: ImageOperand| match bit {
+        ImageOperand::Bias => !compares,
+        ImageOperand::ConstOffset => samples(opcode),
+        // naga ignores the last three, which is harmless.
+        _ => any_of!(bit, ImageOperand: Lod Grad Sample SignExtend ZeroExtend Nontemporal),
     };
-    if mask & unheeded != 0 {
-        let names: Vec<&str> = operand.names().collect();
-        Some(format!(
+    if !operands.iter().all(|it| is_heeded(it.0)) {
+        let mask = module
+            .operands(inst)
+            .flatten()
+            .find(|it| it.kind() == OperandKind::ImageOperands)?;
+        let names: Vec<&str> = mask.names().collect();
+        return Some(format!(
             "an image access with {}, not all of which naga heeds",
             names.join(" and ")
-        ))
-    } else {
-        (compares(access.opcode()) && has_level).then(|| {
-            "a depth comparison at a level that may not be 0, which naga takes for 0".into()
-        })
+        ));
     }
+    let is_zero = |&id: &Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
+    let has_level = operands.contains(ImageOperand::Grad)
+        || operands
+            .get(ImageOperand::Lod)
+            .is_some_and(|it| !it.iter().all(is_zero));
+    (compares && has_level)
+        .then(|| "a depth comparison at a level that may not be 0, which naga takes for 0".into())
 }

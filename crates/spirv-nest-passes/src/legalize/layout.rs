@@ -1,131 +1,143 @@
-//! The layouts of buffers that WGSL cannot describe.
+//! Finds the layouts of buffers that WGSL cannot describe.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use spirv_nest::{Decoration, Id, Module, StorageClass, Type, Variable};
+use spirv_nest::{Id, LiveModule, Opcode, StorageClass, Type, Variable};
 
 use super::bindings::is_storage_buffer;
-use crate::types::innermost;
 
-/// In a uniform buffer, WGSL aligns each array and struct to this.
-const UNIFORM_ALIGNMENT: u32 = 16;
+/// In a uniform buffer, WGSL aligns each array and struct to this many bytes.
+const UNIFORM_ALIGNMENT: u64 = 16;
 
-pub(super) fn objection_to_matrices(module: &Module<'_>, block: Id) -> Option<String> {
-    let Type::Struct { members } = module.ty(block)? else {
+/// Why naga refuses a matrix among the members of `block`, if it does.
+pub(super) fn objection_to_matrices(module: &LiveModule, block: Id) -> Option<String> {
+    let (types, Type::Struct { members }) = (module.type_table(), module.ty(block)?) else {
         return None;
     };
-    members.iter().zip(0..).find_map(|(ty, member)| {
-        let Type::Matrix { column, .. } = module.ty(innermost(module, ty))? else { return None };
-        let stride = module.member_decoration(block, member, Decoration::MatrixStride)?.value()?;
-        let wanted = vector_alignment(module, column)?;
-        (stride != wanted).then(|| format!("a matrix with a stride of {stride}, where WGSL has {wanted}, as for a mat2 in std140"))
+    members.iter().zip(0..).find_map(|(ty, index)| {
+        let Type::Matrix { column, .. } = module.ty(types.innermost_element(ty))? else {
+            return None;
+        };
+        let (stride, wanted) = (types.member(block, index)?.matrix_stride?, Fit::of_vector(module, column)?.alignment);
+        (u64::from(stride) != wanted).then(|| format!("a matrix with a stride of {stride}, where WGSL has {wanted}, as for a mat2 in std140"))
     })
 }
 
-/// That of a scalar too.
-fn vector_alignment(module: &Module<'_>, ty: Id) -> Option<u32> {
-    let (scalar, count) = match module.ty(ty)? {
-        Type::Vector { element, count } => (module.ty(element)?, count.min(4).next_power_of_two()),
-        scalar => (scalar, 1),
-    };
-    match scalar {
-        Type::Int { width, .. } | Type::Float { width, .. } => {
-            Some((width / 8).clamp(1, 8) * count)
-        }
-        _ => None,
+/// The buffers in which something is not aligned as WGSL demands.
+pub(super) fn misaligned(module: &LiveModule) -> Vec<Variable> {
+    let mut buffers = module.variables();
+    buffers.retain(|it| any_of!(it.class, StorageClass: Uniform StorageBuffer));
+    if buffers.is_empty() {
+        return buffers;
     }
+    let mut fits = Fits {
+        module,
+        aggregates: BTreeMap::new(),
+    };
+    for inst in module.find(&[
+        Opcode::TypeArray,
+        Opcode::TypeRuntimeArray,
+        Opcode::TypeStruct,
+    ]) {
+        let fit = module
+            .get(inst)
+            .result_id()
+            .and_then(|id| Some((id, fits.of_aggregate(id)?)));
+        fits.aggregates.extend(fit);
+    }
+    buffers.retain(|&buffer| match buffer.pointee.and_then(|it| fits.of(it)) {
+        Some(fit) if is_storage_buffer(module, buffer) => !fit.suits_storage,
+        Some(fit) => !fit.suits_uniform,
+        None => false,
+    });
+    buffers
 }
 
-/// What WGSL makes of a type in memory.
+/// How WGSL lays out a type, and in which kinds of buffer the explicit layout obeys its rules.
 #[derive(Clone, Copy)]
 struct Fit {
-    alignment: u32,
-    /// Where it ends, without the padding of a struct.
-    end: u32,
-    in_storage: bool,
-    in_uniform: bool,
+    alignment: u64,
+    /// Where its last byte ends, without the padding at the end of a struct.
+    end: u64,
+    suits_storage: bool,
+    suits_uniform: bool,
 }
 
-/// The buffers in which something is not aligned as WGSL demands.
-pub(super) fn misaligned(module: &Module<'_>) -> Vec<Variable> {
-    let mut fits: HashMap<Id, Fit> = HashMap::new();
-    for (id, ty) in module.types() {
-        fits.extend(fit_of(module, id, ty, &fits).map(|it| (id, it)));
+impl Fit {
+    fn new(alignment: u64, end: u64) -> Self {
+        Self {
+            alignment,
+            end,
+            suits_storage: true,
+            suits_uniform: true,
+        }
     }
-    let is_misaligned = |&variable: &Variable| match (
-        variable.pointee.and_then(|it| fits.get(&it)),
-        variable.class,
-    ) {
-        (Some(fit), _) if is_storage_buffer(module, variable) => !fit.in_storage,
-        (Some(fit), StorageClass::Uniform) => !fit.in_uniform,
-        _ => false,
-    };
-    module.variables().filter(is_misaligned).collect()
+
+    /// WGSL aligns a scalar or a vector to its size, rounded up to a power of two.
+    fn of_vector(module: &LiveModule, ty: Id) -> Option<Self> {
+        let size = module.type_table().size_of(ty)?;
+        Some(Self::new(size.checked_next_power_of_two()?, size))
+    }
 }
 
-fn fit_of(module: &Module<'_>, id: Id, ty: Type<'_>, fits: &HashMap<Id, Fit>) -> Option<Fit> {
-    // A part at `offset`, or at each multiple of it.
-    let placed = |part: Id, offset: u32, is_element: bool| {
-        let (fit, part) = (*fits.get(&part)?, module.ty(part)?);
-        let is_aggregate = is_element || matches!(part, Type::Struct { .. } | Type::Array { .. });
-        let size = if matches!(part, Type::Struct { .. }) {
-            fit.end.checked_next_multiple_of(fit.alignment)?
-        } else {
-            fit.end
+struct Fits<'m> {
+    module: &'m LiveModule,
+    /// The arrays and structs so far that have an explicit layout.
+    aggregates: BTreeMap<Id, Fit>,
+}
+
+impl Fits<'_> {
+    fn of(&self, ty: Id) -> Option<Fit> {
+        match self.module.ty(ty)? {
+            Type::Int { .. } | Type::Float { .. } | Type::Vector { .. } => {
+                Fit::of_vector(self.module, ty)
+            }
+            Type::Matrix { column, count } => {
+                let alignment = Fit::of_vector(self.module, column)?.alignment;
+                Some(Fit::new(alignment, alignment.saturating_mul(count.into())))
+            }
+            _ => self.aggregates.get(&ty).copied(),
+        }
+    }
+
+    fn of_aggregate(&self, ty: Id) -> Option<Fit> {
+        let types = self.module.type_table();
+        if let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.ty(ty)? {
+            let stride = u64::from(types.array_stride(ty)?);
+            let end = stride.saturating_mul(types.array_length(ty).unwrap_or(1));
+            return Some(Fit {
+                end,
+                ..self.placed(element, stride, true)?
+            });
+        }
+        types.members(ty).try_fold(Fit::new(1, 0), |all, member| {
+            let offset = member.offset?.into();
+            let (fit, is_apart) = (self.placed(member.ty, offset, false)?, offset >= all.end);
+            Some(Fit {
+                alignment: all.alignment.max(fit.alignment),
+                end: fit.end,
+                suits_storage: all.suits_storage && fit.suits_storage && is_apart,
+                suits_uniform: all.suits_uniform && fit.suits_uniform && is_apart,
+            })
+        })
+    }
+
+    /// The fit of a member at `offset`, or of an element at each multiple of `offset`.
+    fn placed(&self, ty: Id, offset: u64, is_element: bool) -> Option<Fit> {
+        let (fit, ty) = (self.of(ty)?, self.module.ty(ty)?);
+        let is_aggregate = is_element || matches!(ty, Type::Struct { .. } | Type::Array { .. });
+        let size = match ty {
+            Type::Struct { .. } => fit.end.checked_next_multiple_of(fit.alignment)?,
+            _ => fit.end,
         };
         let is_aligned = offset.is_multiple_of(fit.alignment);
         Some(Fit {
             alignment: fit.alignment,
             end: offset.saturating_add(size),
-            in_storage: fit.in_storage && is_aligned,
-            in_uniform: fit.in_uniform
+            suits_storage: fit.suits_storage && is_aligned,
+            suits_uniform: fit.suits_uniform
                 && is_aligned
                 && (!is_aggregate || offset.is_multiple_of(UNIFORM_ALIGNMENT)),
         })
-    };
-    let plain = |alignment: u32, end: u32| Fit {
-        alignment,
-        end,
-        in_storage: true,
-        in_uniform: true,
-    };
-    match ty {
-        Type::Vector { element, count } => Some(plain(
-            vector_alignment(module, id)?,
-            fits.get(&element)?.end.saturating_mul(count),
-        )),
-        Type::Matrix { column, count } => {
-            vector_alignment(module, column).map(|it| plain(it, it.saturating_mul(count)))
-        }
-        Type::Array { element, .. } | Type::RuntimeArray { element } => {
-            let stride = module.decoration(id, Decoration::ArrayStride)?.value()?;
-            let length = module
-                .definition(id)?
-                .id(3)
-                .and_then(|it| module.scalar(it))
-                .map_or(1, |it| it.bits() as u32);
-            Some(Fit {
-                end: stride.saturating_mul(length),
-                ..placed(element, stride, true)?
-            })
-        }
-        Type::Struct { members } => {
-            members
-                .iter()
-                .zip(0..)
-                .try_fold(plain(1, 0), |all, (part, member)| {
-                    let offset = module
-                        .member_decoration(id, member, Decoration::Offset)?
-                        .value()?;
-                    let (fit, is_apart) = (placed(part, offset, false)?, offset >= all.end);
-                    Some(Fit {
-                        alignment: all.alignment.max(fit.alignment),
-                        end: fit.end,
-                        in_storage: all.in_storage && fit.in_storage && is_apart,
-                        in_uniform: all.in_uniform && fit.in_uniform && is_apart,
-                    })
-                })
-        }
-        _ => vector_alignment(module, id).map(|it| plain(it, it)),
     }
 }

@@ -1,9 +1,10 @@
 //! Makes a Vulkan shader one that naga, the shader translator of wgpu, takes.
 //!
-//! Each cure is a step from one valid module to the next, which does nothing unless it is needed. What
-//! no step has cured, [`obstacles`] names.
+//! Each fix is a pass from one valid module to the next, which does nothing unless it is needed. All run on
+//! one editor. [`obstacles`] then names whatever no pass has fixed.
 
 mod bindings;
+mod built_ins;
 mod calls;
 mod declarations;
 mod demotion;
@@ -12,20 +13,22 @@ mod instructions;
 mod layers;
 mod layout;
 mod obstacles;
+mod pointers;
 mod push_constants;
 mod report;
 mod row_major;
 mod samplers;
+mod sampling;
 mod spec_constants;
 mod support;
 mod varyings;
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use spirv_nest::analysis::Target;
-use spirv_nest::{EditError, Finding, Module, Profile, RewriteError, StructureError};
+use spirv_nest::{Editor, Id, Module, Profile};
 
-pub(crate) use bindings::slot_of;
+use crate::{Pass, PassError, run_passes};
+pub(crate) use bindings::slot_in_input as slot_of;
 pub use bindings::{Binding, Count, Resource, SampleType};
 pub use report::{Assumption, HostChange, Obstacle};
 
@@ -57,63 +60,46 @@ pub struct Legalized {
     pub module: Module<'static>,
     /// Every resource of the new module, by set and binding.
     pub bindings: Vec<Binding>,
-    /// All that the host must know to have changed.
+    /// Every change that the host must know of.
     pub changes: Vec<HostChange>,
-    /// What a browser would refuse for want of uniformity. Native wgpu does not mind.
-    pub findings: Vec<Finding>,
 }
 
-/// Why [`legalize`] has no result.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LegalizeError {
-    /// All that cannot be cured. `Display` gives each a line.
-    #[error("wgpu cannot take this shader:{}", .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
-    Obstacles(Vec<Obstacle>),
-    /// A function has no tree.
-    #[error(transparent)]
-    Structure(#[from] StructureError),
-    /// The module is invalid, or the result would pass a limit.
-    #[error(transparent)]
-    Edit(#[from] EditError),
-    /// Its control flow cannot be normalized.
-    #[error(transparent)]
-    Rewrite(#[from] RewriteError),
-}
-
-/// What the steps share.
-struct Session<'s> {
-    options: &'s LegalizeOptions,
+/// What the passes share.
+#[derive(Default)]
+struct Session {
+    options: LegalizeOptions,
     changes: Vec<HostChange>,
-    /// Where each sampler that has moved comes from, by its set and binding.
-    moves: Vec<((u32, u32), u32)>,
+    /// The original binding of each sampler that has moved, by its new set and binding.
+    moves: BTreeMap<(u32, u32), u32>,
+    /// The blocks whose demotions became kills, although a derivative needs the demoted invocations.
+    needed_demotions: Vec<Id>,
 }
 
-/// `None` from a step that changes nothing.
-type Outcome = Result<Option<Module<'static>>, LegalizeError>;
-
-type Step = fn(&Module<'_>, &mut Session<'_>) -> Outcome;
-
-/// Debug information goes first, so that it holds on to nothing. Constants are fixed before the steps that
-/// count the elements of arrays.
-const STEPS: [Step; 12] = [
-    declarations::drop_non_semantic,
+/// Constants are resolved first: they are evaluated on a snapshot, which is free before the first edit, and
+/// later passes count the elements of arrays. Debug information goes next, so that it keeps nothing alive.
+const PASSES: &[Pass<Session>] = &[
     spec_constants::resolve,
+    declarations::drop_debug_info,
     calls::inline,
+    samplers::move_shared,
     samplers::split,
     layers::round,
     layers::declare_coordinates,
     row_major::transpose,
     push_constants::flatten,
+    built_ins::drop_assumed,
     varyings::split,
     equivalents::substitute,
     demotion::kill,
-    declarations::tidy,
+    declarations::drop_needless,
+    declarations::mark_flat,
+    declarations::mark_blend_source,
+    declarations::drop_unused,
 ];
 
 /// Rewrites a vertex, fragment or compute shader so that naga 31 takes it, with the same meaning.
 ///
-/// Every resource keeps its set and binding, but for the samplers that [`Legalized::changes`] names.
+/// Every resource keeps its set and binding, except for the samplers that [`Legalized::changes`] names.
 ///
 /// ```
 /// use spirv_nest_passes::{LegalizeOptions, legalize};
@@ -126,47 +112,23 @@ const STEPS: [Step; 12] = [
 ///
 /// # Errors
 ///
-/// If the shader uses what naga lacks and no exact cure is known, or is invalid.
-pub fn legalize(
-    module: &Module<'_>,
-    options: &LegalizeOptions,
-) -> Result<Legalized, LegalizeError> {
-    spirv_nest::require_defined_ids(module)?;
+/// [`PassError::Obstacles`] if the shader uses what naga lacks and no exact fix is known. Another error if it
+/// is invalid.
+pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legalized, PassError> {
+    // The editor needs structured control flow.
+    let structured = spirv_nest::restructure(module)?;
     obstacles::require_stages(module)?;
-    // The steps need structure, and no dead code that uses what they remove. Few shaders lack either.
-    let (cured, session) = cure(module, options).or_else(|_| {
-        let normalized = spirv_nest::normalize(module, Profile::Naga)?.into_module();
-        let (cured, session) = cure(&normalized, options)?;
-        Ok::<_, LegalizeError>((Cow::Owned(cured.into_owned().into_owned()), session))
-    })?;
-    let bindings = bindings::list(&cured, &session.moves);
-    obstacles::require_none(module, &cured, &bindings)?;
-
-    let normalized = spirv_nest::normalize(&cured, Profile::Naga)?;
-    let mut findings = spirv_nest::lint(module, Target::WebGpu).into_findings();
-    findings.extend(normalized.added_findings(&cured, Target::WebGpu));
+    let mut editor = Editor::new(structured.module());
+    let mut session = Session {
+        options: options.clone(),
+        ..Session::default()
+    };
+    run_passes(&mut editor, &mut session, PASSES)?;
+    let bindings = bindings::list(&editor, &session.moves);
+    obstacles::require_none(module, &editor, &bindings, &session.needed_demotions)?;
     Ok(Legalized {
-        module: normalized.into_module(),
+        module: spirv_nest::normalize(&editor.finish()?, Profile::Naga)?.into_module(),
         bindings,
         changes: session.changes,
-        findings,
     })
-}
-
-fn cure<'m, 's>(
-    input: &'m Module<'m>,
-    options: &'s LegalizeOptions,
-) -> Result<(Cow<'m, Module<'m>>, Session<'s>), LegalizeError> {
-    let mut session = Session {
-        options,
-        changes: Vec::new(),
-        moves: Vec::new(),
-    };
-    let mut module = Cow::Borrowed(input);
-    for step in STEPS {
-        if let Some(next) = step(&module, &mut session)? {
-            module = Cow::Owned(next);
-        }
-    }
-    Ok((module, session))
 }

@@ -1,59 +1,68 @@
 //! Names what is left that naga refuses, or would silently get wrong.
 //!
-//! It searches the cured module. Ids last through the cures, so they lead to the places in the input.
+//! It searches the edited module. Edits keep ids, so an id leads back to its place in the input.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use spirv_nest::analysis::{CallGraph, Uses};
-use spirv_nest::{BuiltIn, Decoration, ExecutionModel, Id, Module, Opcode, StorageClass, Type};
+use spirv_nest::analysis::Uses;
+use spirv_nest::{
+    BuiltIn, Decoration, ExecutionModel, Id, LiveModule, Module, Opcode, StorageClass, Type,
+};
 
-use super::bindings::Sampling;
+use super::built_ins::{self, BuiltInUse};
+use super::sampling::{COMPARING, FILTERING, handles_used_by};
 use super::support::{self, lacks};
 use super::{
-    Assumption, Binding, Count, LegalizeError, Obstacle, Resource, declarations, instructions,
-    layout, row_major, varyings,
+    Assumption, Binding, Count, Obstacle, Resource, instructions, layout, row_major, varyings,
 };
-use crate::cursor::id_operands;
-use crate::types::{innermost, leaves, scalar_of};
+use crate::PassError;
 
-/// For another stage, nothing else is worth saying.
-pub(super) fn require_stages(module: &Module<'_>) -> Result<(), LegalizeError> {
+/// A cause, the assumption that would remove it, and a value, variable or block that shows where it is.
+type Found = (String, Option<Assumption>, Option<Id>);
+
+/// Refuses a module with a stage that wgpu lacks. Its other obstacles are not worth naming.
+pub(super) fn require_stages(module: &Module<'_>) -> Result<(), PassError> {
+    let others = module
+        .entry_points()
+        .filter(|it| !any_of!(it.model(), ExecutionModel: Vertex Fragment GLCompute));
+    let found = others.map(|it| {
+        (
+            lacks(format_args!("the stage {}", it.model())),
+            None,
+            Some(it.function()),
+        )
+    });
+    conclude(found.collect(), module)
+}
+
+/// Refuses the edited `module` if anything in it is an obstacle.
+pub(super) fn require_none(
+    input: &Module<'_>,
+    module: &LiveModule,
+    bindings: &[Binding],
+    needed_demotions: &[Id],
+) -> Result<(), PassError> {
     let mut survey = Survey {
         module,
         found: Vec::new(),
     };
-    for entry_point in module.entry_points() {
-        if !any_of!(entry_point.model(), ExecutionModel: Vertex Fragment GLCompute) {
-            survey.note(
-                lacks(format_args!("the stage {}", entry_point.model())),
-                Some(entry_point.function()),
-            );
-        }
+    for &block in needed_demotions {
+        survey.note(
+            support::objection_to_opcode(Opcode::DemoteToHelperInvocation),
+            Some(block),
+        );
     }
-    survey.conclude(module)
-}
-
-pub(super) fn require_none(
-    input: &Module<'_>,
-    cured: &Module<'_>,
-    bindings: &[Binding],
-) -> Result<(), LegalizeError> {
-    let mut survey = Survey {
-        module: cured,
-        found: Vec::new(),
-    };
     survey.code();
     survey.declarations();
     survey.interfaces();
     survey.variables();
     survey.bindings(bindings);
-    survey.conclude(input)
+    conclude(survey.found, input)
 }
 
 struct Survey<'m> {
-    module: &'m Module<'m>,
-    /// Each with a value, a variable or a block that shows where it is.
-    found: Vec<(String, Option<Assumption>, Option<Id>)>,
+    module: &'m LiveModule,
+    found: Vec<Found>,
 }
 
 impl Survey<'_> {
@@ -63,19 +72,17 @@ impl Survey<'_> {
 
     fn code(&mut self) {
         let module = self.module;
-        let glsl = module
-            .imports()
-            .find(|it| it.1 == "GLSL.std.450")
-            .map(|it| it.0);
-        let mut label = None;
-        for instruction in module.functions().flat_map(|it| it.instructions()) {
-            if instruction.opcode() == Opcode::Label {
-                label = instruction.id(1);
-            } else if let Some(cause) =
-                instructions::objection_to_instruction(module, instruction, glsl)
-            {
-                let operand = || id_operands(module, instruction).next().map(|it| it.1);
-                self.note(cause, instruction.result_id().or_else(operand).or(label));
+        for inst in module
+            .functions()
+            .into_iter()
+            .flat_map(|it| module.instructions(it))
+        {
+            if let Some(cause) = instructions::objection_to_instruction(module, inst) {
+                let subject = module
+                    .get(inst)
+                    .result_id()
+                    .or_else(|| module.used_ids(inst).first().copied());
+                self.note(cause, subject.or_else(|| module.label_of(inst)));
             }
         }
         for size in instructions::layer_counts(module) {
@@ -88,9 +95,9 @@ impl Survey<'_> {
 
     fn declarations(&mut self) {
         let module = self.module;
-        for declaration in declarations::globals(module) {
-            if let Some(cause) = support::objection_to_declaration(module, declaration) {
-                self.note(cause, declaration.result_id());
+        for inst in module.global_instructions() {
+            if let Some(cause) = support::objection_to_declaration(module, inst) {
+                self.note(cause, module.get(inst).result_id());
             }
         }
         for (import, name) in module
@@ -111,21 +118,22 @@ impl Survey<'_> {
     }
 
     fn interfaces(&mut self) {
-        let (module, built_ins) = (self.module, varyings::built_ins(self.module));
-        for &(varying, kind) in built_ins.iter().filter(|it| !support::has_built_in(it.1)) {
-            let chain = module
-                .instructions()
-                .find(|&it| varyings::member_at(module, it) == Some(varying));
-            let subject = chain.and_then(|it| it.result_id()).unwrap_or(varying.0);
+        let (module, mut built_ins) = (self.module, built_ins::all(self.module));
+        built_ins.dedup_by(|one, other| one.is_same_built_in(other));
+        for found in built_ins
+            .iter()
+            .filter(|it| !support::has_built_in(it.kind))
+        {
+            let assumption = support::assumption_against(found.kind);
             self.found.push((
-                support::lacks_built_in(kind),
-                support::assumption_against(kind),
-                Some(subject),
+                support::lacks_built_in(found.kind),
+                assumption,
+                Some(found.pointer),
             ));
         }
         for entry_point in module.entry_points() {
-            for mode in entry_point
-                .modes()
+            for mode in module
+                .modes(entry_point.function)
                 .filter(|it| !support::has_mode(it.kind()))
             {
                 self.note(
@@ -133,9 +141,9 @@ impl Survey<'_> {
                     None,
                 );
             }
-            let mut seen: HashSet<BuiltIn> = HashSet::new();
-            for &((variable, _), kind) in &built_ins {
-                if !entry_point.interface().iter().any(|it| it == variable) {
+            let mut seen = BTreeSet::new();
+            for &BuiltInUse { variable, kind, .. } in &built_ins {
+                if !entry_point.interface.contains(&variable) {
                     continue;
                 }
                 // naga has one built-in for both kinds of coordinates.
@@ -149,15 +157,14 @@ impl Survey<'_> {
                         Some(variable),
                     );
                 }
-                if kind == BuiltIn::ClipDistance && entry_point.model() == ExecutionModel::Fragment
-                {
+                if kind == BuiltIn::ClipDistance && entry_point.model == ExecutionModel::Fragment {
                     self.note(lacks("ClipDistance as an input"), Some(variable));
                 }
             }
-            if entry_point.model() == ExecutionModel::Vertex && !seen.contains(&BuiltIn::Position) {
+            if entry_point.model == ExecutionModel::Vertex && !seen.contains(&BuiltIn::Position) {
                 self.note(
                     "a vertex shader without a position, which naga refuses".into(),
-                    Some(entry_point.function()),
+                    Some(entry_point.function),
                 );
             }
         }
@@ -176,7 +183,7 @@ impl Survey<'_> {
             };
             let is_narrow = |ty: Id| {
                 matches!(
-                    scalar_of(module, ty),
+                    module.type_table().scalar_of(ty),
                     Some(Type::Int { width: ..32, .. } | Type::Float { width: ..32, .. })
                 )
             };
@@ -184,13 +191,10 @@ impl Survey<'_> {
                 StorageClass::Input | StorageClass::Output if has(Decoration::Component) => {
                     "an input or output with a component, which naga ignores"
                 }
-                StorageClass::Input | StorageClass::Output
-                    if varyings::is_aggregate(module, variable) =>
-                {
-                    "an input or output that is too large to split"
-                }
                 StorageClass::PushConstant
-                    if leaves(module, held, false)
+                    if module
+                        .type_table()
+                        .leaves(held)
                         .is_none_or(|all| all.iter().any(|it| is_narrow(it.ty))) =>
                 {
                     "push constants that are not all 32 or 64 bits wide, which naga refuses"
@@ -204,7 +208,7 @@ impl Survey<'_> {
                     "a coherent or volatile image, which naga refuses"
                 }
                 _ if matches!(
-                    module.ty(innermost(module, held)),
+                    module.ty(module.innermost_element(held)),
                     Some(Type::SampledImage { .. })
                 ) =>
                 {
@@ -213,6 +217,12 @@ impl Survey<'_> {
                 _ => continue,
             };
             self.note(cause.into(), Some(variable.id));
+        }
+        for variable in varyings::aggregates_in(module) {
+            self.note(
+                "an input or output that is too large to split".into(),
+                Some(variable.id),
+            );
         }
         for buffer in row_major::mistaken(module) {
             self.note("a row-major matrix that is not square or is copied in bulk, which naga would not transpose".into(), Some(buffer));
@@ -227,12 +237,16 @@ impl Survey<'_> {
     }
 
     fn bindings(&mut self, bindings: &[Binding]) {
-        let sampling = Sampling::of_handles(self.module);
-        for (binding, uses) in bindings
+        let comparing = handles_used_by(self.module, &COMPARING);
+        let filtering = match comparing.is_empty() {
+            true => HashSet::new(),
+            false => handles_used_by(self.module, &FILTERING),
+        };
+        for binding in bindings
             .iter()
-            .filter_map(|it| Some((it, sampling.get(&it.variable)?)))
+            .filter(|it| comparing.contains(&it.variable))
         {
-            if uses.compares && (uses.filters || binding.count != Count::One) {
+            if filtering.contains(&binding.variable) || binding.count != Count::One {
                 let cause = format!(
                     "{} is an array or is sampled without a comparison, but also with one, which naga refuses",
                     describe(binding)
@@ -266,13 +280,13 @@ impl Survey<'_> {
                     .find_map(|it| Some((*it.first()?, *it.get(1)?)))
             });
             if let Some((one, other)) = pair {
-                let cure = if moved.is_some() {
+                let advice = if moved.is_some() {
                     "; choose another `--sampler-offset`"
                 } else {
                     ""
                 };
                 let cause = format!(
-                    "{} and {} collide at set {}, binding {}{cure}",
+                    "{} and {} collide at set {}, binding {}{advice}",
                     describe(one),
                     describe(other),
                     one.set,
@@ -282,49 +296,49 @@ impl Survey<'_> {
             }
         }
     }
+}
 
-    /// Each cause is named once, at its first place that has a source line.
-    fn conclude(mut self, input: &Module<'_>) -> Result<(), LegalizeError> {
-        if self.found.is_empty() {
-            return Ok(());
-        }
-        let uses = Uses::in_module(input).ok();
-        let places_of = |id: Id| {
-            let users = uses.iter().flat_map(move |it| it.of(id)).map(|it| it.user);
-            input
-                .definition(id)
-                .into_iter()
-                .chain(users)
-                .map(|it| it.offset())
-        };
-        let line_at = |offset: usize| {
-            input
-                .source_line(offset)
-                .map(|it| (it.file().to_owned(), it.line()))
-        };
-        self.found.sort_by(|one, other| one.0.cmp(&other.0));
-        let alike = self.found.chunk_by(|one, other| one.0 == other.0);
-        let mut obstacles: Vec<Obstacle> = alike
-            .map(|all| {
-                let offsets = all.iter().filter_map(|it| it.2).flat_map(places_of);
-                let offset = offsets.min_by_key(|&it| {
-                    (
-                        input.function_at(it).is_none(),
-                        input.source_line(it).is_none(),
-                        it,
-                    )
-                });
-                Obstacle {
-                    cause: all[0].0.clone(),
-                    assumption: all.iter().find_map(|it| it.1),
-                    offset,
-                    source: offset.and_then(line_at),
-                }
-            })
-            .collect();
-        obstacles.sort_by_key(|it| (it.offset.is_none(), it.offset));
-        Err(LegalizeError::Obstacles(obstacles))
+/// Names each cause once, at its first place that has a source line.
+fn conclude(mut found: Vec<Found>, input: &Module<'_>) -> Result<(), PassError> {
+    if found.is_empty() {
+        return Ok(());
     }
+    let uses = Uses::in_module(input).ok();
+    let places_of = |id: Id| {
+        let users = uses.iter().flat_map(move |it| it.of(id)).map(|it| it.user);
+        input
+            .definition(id)
+            .into_iter()
+            .chain(users)
+            .map(|it| it.offset())
+    };
+    let line_at = |offset: usize| {
+        input
+            .source_line(offset)
+            .map(|it| (it.file().to_owned(), it.line()))
+    };
+    found.sort_by(|one, other| one.0.cmp(&other.0));
+    let alike = found.chunk_by(|one, other| one.0 == other.0);
+    let mut obstacles: Vec<Obstacle> = alike
+        .map(|all| {
+            let offsets = all.iter().filter_map(|it| it.2).flat_map(places_of);
+            let offset = offsets.min_by_key(|&it| {
+                (
+                    input.function_at(it).is_none(),
+                    input.source_line(it).is_none(),
+                    it,
+                )
+            });
+            Obstacle {
+                cause: all[0].0.clone(),
+                assumption: all.iter().find_map(|it| it.1),
+                offset,
+                source: offset.and_then(line_at),
+            }
+        })
+        .collect();
+    obstacles.sort_by_key(|it| (it.offset.is_none(), it.offset));
+    Err(PassError::Obstacles(obstacles))
 }
 
 fn describe(binding: &Binding) -> String {
@@ -345,21 +359,23 @@ fn describe(binding: &Binding) -> String {
     }
 }
 
-fn used_by_each_entry_point(module: &Module<'_>) -> Vec<HashSet<Id>> {
-    let calls = CallGraph::new(module);
+/// The ids that each entry point uses, in its own function and in those that it calls.
+fn used_by_each_entry_point(module: &LiveModule) -> Vec<HashSet<Id>> {
     let used = |root: Id| {
-        let functions = calls
-            .reachable_from([root])
-            .into_iter()
-            .filter_map(|id| module.function(id));
-        functions
-            .flat_map(|it| it.instructions())
-            .flat_map(|it| id_operands(module, it))
-            .map(|it| it.1)
-            .collect()
+        let (mut used, mut pending) = (HashSet::from([root]), vec![root]);
+        while let Some(id) = pending.pop() {
+            // Only a function has instructions.
+            let operands = module
+                .instructions(id)
+                .into_iter()
+                .flat_map(|it| module.used_ids(it));
+            pending.extend(operands.filter(|&it| used.insert(it)));
+        }
+        used
     };
     module
         .entry_points()
-        .map(|it| used(it.function()))
+        .iter()
+        .map(|it| used(it.function))
         .collect()
 }

@@ -1,181 +1,158 @@
-//! Flattens a block of push constants that holds an array, with the same offsets.
+//! Flattens a block of push constants that holds an array, and keeps its offsets.
 //!
-//! Each leaf becomes a member of a new block. A load then gathers its leaves, and one by an index that
-//! is no constant selects among the elements, so what was uniform stays so.
+//! Each leaf becomes a member of a new block. A load then gathers its leaves. A load with a dynamic index
+//! selects among the elements without branching, so what was uniform stays uniform.
 
 use std::collections::HashMap;
 
+use spirv_nest::op::{self, Mask};
 use spirv_nest::{
-    Decoration, EditError, Editor, FunctionEditor, GlobalsEditor, Id, Module, Opcode, Place,
-    RegionTree, StorageClass, Type,
+    Cursor, Decoration, EditError, Editor, GlobalsEditor, Id, Leaf, Opcode, StorageClass, Type,
 };
 
-use super::{LegalizeError, Outcome, Session};
-use crate::cursor::{Cursor, edit_each, functions_using, ids, instructions, words};
-use crate::types::{Leaf, leaves, parts, pointee};
+use super::Session;
+use super::pointers::{Access, Derived};
+use crate::PassError;
 
-/// The new block of one variable.
+/// The flattened block of one variable.
 struct Flat {
-    old: Id,
-    old_type: Id,
-    new: Id,
-    /// The member of each leaf, by the indexes that led to it.
+    variable: Id,
+    /// The member that each leaf has become, by the indexes that led to the leaf.
     members: HashMap<Vec<u32>, u32>,
 }
 
-pub(super) fn flatten(module: &Module<'_>, _: &mut Session<'_>) -> Outcome {
-    let in_array = |leaf: &Leaf| {
-        leaf.path
-            .iter()
-            .any(|it| matches!(module.ty(it.0), Some(Type::Array { .. })))
-    };
-    let blocks: Vec<(Id, Id, Vec<Leaf>)> = (module.variables())
-        .filter(|it| it.class == StorageClass::PushConstant)
-        .filter_map(|it| Some((it.id, it.pointee?, leaves(module, it.pointee?, false)?)))
-        .filter(|it| it.2.iter().any(in_array))
-        .collect();
-    if blocks.is_empty() {
-        return Ok(None);
-    }
-    let mut editor = Editor::new(module);
-    for (old, old_type, mut leaves) in blocks {
-        // naga takes the size of a struct from its last member.
-        leaves.sort_by_cached_key(|leaf| offset_of(module, leaf));
-        let new = declare(module, &mut editor.globals(), old, &leaves)?;
-        let flat = Flat {
-            old,
-            old_type,
-            new,
-            members: leaves.iter().map(Leaf::indexes).zip(0..).collect(),
+pub(super) fn flatten(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    for old in editor.variables() {
+        let Some(block) = old
+            .pointee
+            .filter(|_| old.class == StorageClass::PushConstant)
+        else {
+            continue;
         };
-        let functions = functions_using(module, |id| id == old);
-        edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
-            flat.replace_loads(edit, tree)
+        let types = editor.type_table();
+        let leaves = types.leaves(block).unwrap_or_default();
+        if !leaves
+            .iter()
+            .flat_map(|it| &it.path)
+            .any(|it| matches!(editor.ty(it.0), Some(Type::Array { .. })))
+        {
+            continue;
+        }
+        let placed = leaves
+            .into_iter()
+            .map(|it| Some((types.offset_of(&it.path)?.try_into().ok()?, it)));
+        let mut leaves: Vec<(u32, Leaf)> = placed.collect::<Option<_>>().ok_or_else(|| {
+            PassError::Unfit(format!(
+                "the push constants {} lack an offset or a stride, or exceed 4 GiB",
+                old.id
+            ))
         })?;
-        editor.globals().remove_variable(old)?;
+        // naga takes the size of a struct from its last member.
+        leaves.sort_by_key(|it| it.0);
+        let indexes = leaves
+            .iter()
+            .map(|it| it.1.path.iter().map(|step| step.1).collect());
+        let flat = Flat {
+            variable: declare(&mut editor.globals(), old.id, &leaves)?,
+            members: indexes.zip(0..).collect(),
+        };
+        let derived = Derived::from(editor, old.id);
+        for access in &derived.accesses {
+            flat.replace(editor, block, access)?;
+        }
+        derived.remove_pointers(editor)?;
+        editor.globals().remove_variable(old.id)?;
     }
-    Ok(Some(editor.finish()?))
+    Ok(())
 }
 
-fn offset_of(module: &Module<'_>, leaf: &Leaf) -> u32 {
-    let step = |&(ty, index): &(Id, u32)| match module.decoration(ty, Decoration::ArrayStride) {
-        Some(stride) => Some(stride.value()?.saturating_mul(index)),
-        None => module
-            .member_decoration(ty, index, Decoration::Offset)?
-            .value(),
-    };
-    leaf.path
-        .iter()
-        .filter_map(step)
-        .fold(0, u32::saturating_add)
-}
-
+/// Declares the variable that replaces `old`. Each leaf comes with its offset.
 fn declare(
-    module: &Module<'_>,
     globals: &mut GlobalsEditor<'_>,
     old: Id,
-    leaves: &[Leaf],
+    leaves: &[(u32, Leaf)],
 ) -> Result<Id, EditError> {
-    let block = globals.add_type(
-        Opcode::TypeStruct,
-        &leaves.iter().map(|it| it.ty.0).collect::<Vec<u32>>(),
-    )?;
+    let types: Vec<u32> = leaves.iter().map(|it| it.1.ty.0).collect();
+    let block = globals.add_type(Opcode::TypeStruct, &types)?;
     globals.decorate(block, Decoration::Block, &[])?;
-    for (leaf, member) in leaves.iter().zip(0..) {
-        for decoration in leaf
+    for ((offset, leaf), index) in leaves.iter().zip(0..) {
+        let innermost = leaf
             .path
             .iter()
-            .flat_map(|&(ty, index)| module.member_decorations(ty, index))
+            .rev()
+            .find_map(|&(ty, index)| globals.type_table().member(ty, index));
+        if let Some(member) = innermost
+            && let Some(stride) = member.matrix_stride
         {
-            if any_of!(decoration.kind(), Decoration: MatrixStride RowMajor ColMajor) {
-                globals.decorate_member(block, member, decoration.kind(), decoration.words())?;
-            }
+            let order = if member.is_row_major {
+                Decoration::RowMajor
+            } else {
+                Decoration::ColMajor
+            };
+            globals.decorate_member(block, index, order, &[])?;
+            globals.decorate_member(block, index, Decoration::MatrixStride, &[stride])?;
         }
-        globals.decorate_member(
-            block,
-            member,
-            Decoration::Offset,
-            &[offset_of(module, leaf)],
-        )?;
+        globals.decorate_member(block, index, Decoration::Offset, &[*offset])?;
         let name = |&(ty, index): &(Id, u32)| {
-            module
+            globals
                 .member_name(ty, index)
-                .map_or(index.to_string(), str::to_owned)
+                .map_or(index.to_string(), String::from)
         };
-        globals.set_member_name(
-            block,
-            member,
-            &leaf
-                .path
-                .iter()
-                .map(name)
-                .collect::<Vec<String>>()
-                .join("_"),
-        )?;
+        let names: Vec<String> = leaf.path.iter().map(name).collect();
+        globals.set_member_name(block, index, &names.join("_"))?;
     }
     let variable = globals.add_variable(StorageClass::PushConstant, block, None)?;
-    module
-        .name(old)
-        .map_or(Ok(()), |name| globals.set_name(variable, name))?;
+    if let Some(name) = globals.name(old).map(String::from) {
+        globals.set_name(variable, &name)?;
+    }
     Ok(variable)
 }
 
 impl Flat {
-    fn replace_loads(
+    /// Makes a load or a copy from the old `block` read the new one.
+    fn replace(
         &self,
-        edit: &mut FunctionEditor<'_>,
-        tree: &RegionTree<'_>,
+        editor: &mut Editor<'_>,
+        block: Id,
+        access: &Access,
     ) -> Result<(), EditError> {
-        let module = tree.function().module();
-        // The indexes by which each pointer leads into the block.
-        let mut pointers: HashMap<Id, Vec<Id>> = HashMap::from([(self.old, Vec::new())]);
-        for user in instructions(tree) {
-            let pointer = match user.opcode() {
-                Opcode::AccessChain
-                | Opcode::InBoundsAccessChain
-                | Opcode::CopyObject
-                | Opcode::Load => user.id(3),
-                Opcode::CopyMemory => user.id(2),
-                _ => None,
-            };
-            let Some((indexes, ty)) =
-                pointer.and_then(|it| pointers.get(&it).zip(pointee(module, it)))
-            else {
-                continue;
-            };
-            let mut cursor = Cursor::new(edit, module, Place::Before(user));
-            if any_of!(user.opcode(), Opcode: Load CopyMemory) {
-                let value = self.read(&mut cursor, ty, (self.old_type, &[]), indexes)?;
-                match user.result_id() {
-                    Some(_) => edit.replace(user, Opcode::CopyObject, &[value.0])?,
-                    None => edit.replace(user, Opcode::Store, &[user.words()[1], value.0])?,
-                }
-            } else {
-                pointers.insert(
-                    Id(user.words()[2]),
-                    [&indexes[..], &ids(user.words_from(4))].concat(),
-                );
-                edit.remove(user)?;
-            }
+        let reads = any_of!(editor.opcode(access.user), Opcode: Load CopyMemory);
+        let Some(ty) = editor.pointee(access.pointer).filter(|_| reads) else {
+            return Ok(());
+        };
+        let value = self.read(
+            &mut editor.before(access.user)?,
+            ty,
+            (block, &[]),
+            &access.indexes,
+        )?;
+        match editor.decode(access.user) {
+            Some(op::CopyMemory { target, .. }) => editor
+                .rewrite(access.user)?
+                .store(target, value, Mask::NONE)
+                .map(drop),
+            None => editor
+                .rewrite(access.user)?
+                .copy_object(ty, value)
+                .map(drop),
         }
-        Ok(())
     }
 
-    /// The value, of the type `result`, that `indexes` select in the part at `path`, whose type is `ty`.
+    /// Reads the value, of the type `result`, that `indexes` select in the part at `path`, whose type is `ty`.
     fn read(
         &self,
-        cursor: &mut Cursor<'_, '_>,
+        cursor: &mut Cursor<'_>,
         result: Id,
         (ty, path): (Id, &[u32]),
         indexes: &[Id],
     ) -> Result<Id, EditError> {
         if let Some(&member) = self.members.get(path) {
             let indexes = [&[cursor.uint(member)?], indexes].concat();
-            let pointer = cursor.chain(StorageClass::PushConstant, result, self.new, &indexes)?;
-            return cursor.compute(Opcode::Load, result, &[pointer]);
+            let pointer = cursor.pointer_to(self.variable, &indexes)?;
+            return cursor.ins().load(result, pointer, Mask::NONE);
         }
-        let parts = parts(cursor.module, ty).unwrap_or_default();
-        let read_part = |cursor: &mut Cursor<'_, '_>, result: Id, number: usize, rest: &[Id]| {
+        let parts = cursor.type_table().parts(ty).unwrap_or_default();
+        let read_part = |cursor: &mut Cursor<'_>, result: Id, number: usize, rest: &[Id]| {
             self.read(
                 cursor,
                 result,
@@ -187,78 +164,69 @@ impl Flat {
             let values =
                 (0..parts.len()).map(|number| read_part(cursor, parts[number], number, &[]));
             let values = values.collect::<Result<Vec<Id>, EditError>>()?;
-            return cursor.compute(Opcode::CompositeConstruct, result, &values);
+            return cursor.ins().composite_construct(result, &values);
         };
-        // An index out of bounds gives an undefined value.
-        let numbers = match cursor.module.scalar(index) {
+        let candidates = match cursor.scalar(index) {
             Some(number) => (number.bits() as usize..parts.len()).take(1),
             None => (0..parts.len()).take(parts.len()),
         };
         let mut chosen = None;
-        for number in numbers {
+        for number in candidates {
             let value = read_part(cursor, result, number, rest)?;
             chosen = Some(match chosen {
                 Some(earlier) => {
-                    let is_it = equals(cursor, index, number as u32)?;
-                    select(cursor, result, is_it, [value, earlier])?
+                    let is_selected = equals(cursor, index, number as u32)?;
+                    select(cursor, result, is_selected, [value, earlier])?
                 }
                 None => value,
             });
         }
-        chosen.map_or_else(
-            || {
-                cursor
-                    .edit
-                    .declare_constant(Opcode::ConstantNull, result, &[])
-            },
-            Ok,
-        )
+        // A constant index that is out of bounds may give any value.
+        chosen.map_or_else(|| cursor.null(result), Ok)
     }
 }
 
-fn equals(cursor: &mut Cursor<'_, '_>, mut index: Id, number: u32) -> Result<Id, EditError> {
+fn equals(cursor: &mut Cursor<'_>, index: Id, number: u32) -> Result<Id, EditError> {
     let (boolean, uint, number) = (
         cursor.bool_type()?,
         cursor.uint_type()?,
         cursor.uint(number)?,
     );
-    match cursor.module.value_type(index) {
+    let index = match cursor.value_type(index) {
         Some(Type::Int {
             width: 32,
             is_signed: false,
-        }) => {}
-        Some(Type::Int { width: 32, .. }) => {
-            index = cursor.compute(Opcode::Bitcast, uint, &[index])?
-        }
-        _ => index = cursor.compute(Opcode::UConvert, uint, &[index])?,
-    }
-    cursor.compute(Opcode::IEqual, boolean, &[index, number])
+        }) => index,
+        Some(Type::Int { width: 32, .. }) => cursor.ins().bitcast(uint, index)?,
+        _ => cursor.ins().u_convert(uint, index)?,
+    };
+    cursor.ins().i_equal(boolean, index, number)
 }
 
-/// naga, like SPIR-V before 1.4, selects only scalars and vectors.
+/// Selects part by part, since naga, like SPIR-V before 1.4, selects only scalars and vectors.
 fn select(
-    cursor: &mut Cursor<'_, '_>,
+    cursor: &mut Cursor<'_>,
     ty: Id,
-    condition: Id,
-    choices: [Id; 2],
+    mut condition: Id,
+    [one, other]: [Id; 2],
 ) -> Result<Id, EditError> {
-    let Some(parts) = parts(cursor.module, ty) else {
-        let boolean = cursor.bool_type()?;
-        let condition = cursor.splat(condition, boolean, ty)?;
-        return cursor.compute(Opcode::Select, ty, &[condition, choices[0], choices[1]]);
+    let Some(parts) = cursor.type_table().parts(ty) else {
+        if let Some(Type::Vector { count, .. }) = cursor.ty(ty) {
+            let element = cursor.bool_type()?;
+            let booleans = cursor.type_id(Type::Vector { element, count })?;
+            // No instruction holds more operands, so a longer vector is refused without being built.
+            let copies = vec![condition; count.min(u16::MAX.into()) as usize];
+            condition = cursor.ins().composite_construct(booleans, &copies)?;
+        }
+        return cursor.ins().select(ty, condition, one, other);
     };
     let mut selected = Vec::new();
     for (part, index) in parts.into_iter().zip(0..) {
         let choices = [
-            cursor.extract(part, choices[0], index)?,
-            cursor.extract(part, choices[1], index)?,
+            cursor.ins().composite_extract(part, one, &[index])?,
+            cursor.ins().composite_extract(part, other, &[index])?,
         ];
         selected.push(select(cursor, part, condition, choices)?);
     }
-    cursor.edit.compute(
-        cursor.place,
-        Opcode::CompositeConstruct,
-        ty,
-        &words(&selected),
-    )
+    cursor.ins().composite_construct(ty, &selected)
 }

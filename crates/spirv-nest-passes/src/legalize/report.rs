@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A promise of the host that allows one more cure.
+/// A promise of the host that allows one more fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Assumption {
@@ -69,13 +69,13 @@ impl fmt::Display for HostChange {
     }
 }
 
-/// Something that naga does not take, or would get wrong, and that has no exact cure.
+/// Something that naga does not take, or would get wrong, and that has no exact fix.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Obstacle {
     /// What it is. The wording may change.
     pub cause: String,
-    /// The assumption that would cure it.
+    /// The assumption that would allow a fix.
     pub assumption: Option<Assumption>,
     /// Where the input first has it, in words from the start.
     pub offset: Option<usize>,

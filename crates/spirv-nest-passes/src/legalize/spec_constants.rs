@@ -1,247 +1,217 @@
 //! naga takes a scalar specialization constant as an override, but nothing that is derived from one.
 //!
-//! What is derived is computed in each function that uses it, so overrides still work. Where only a
-//! constant may stand, as for the length of an array, the default is fixed.
+//! A derived constant is computed in each function that uses it, so overrides still work. Where only a
+//! constant may stand, as for the length of an array, the default value is fixed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use spirv_nest::analysis::Folding;
+use spirv_nest::op::Mask;
 use spirv_nest::{
-    BuiltIn, Constant, Decoration, EditError, Editor, ExecutionMode, FunctionEditor, Id,
-    Instruction, Module, Opcode, OperandKind, Place, RegionTree, Type,
+    Constant, Decoration, EditError, Editor, ExecutionMode, Extent, FunctionEditor, Id, Inst,
+    LiveModule, Module, Opcode, OperandKind, Place, Type,
 };
 
-use super::{HostChange, LegalizeError, Outcome, Session};
-use crate::cursor::{Cursor, edit_each, entry_label, functions_using, id_operands};
+use super::sampling::samples;
+use super::{HostChange, Session};
+use crate::PassError;
 use crate::specialize::constant_of;
 
-/// The definitions of specialization constants, in the order of the module.
-type Constants<'m> = BTreeMap<usize, Instruction<'m>>;
+const SPEC_CONSTANTS: [Opcode; 5] = [
+    Opcode::SpecConstantTrue,
+    Opcode::SpecConstantFalse,
+    Opcode::SpecConstant,
+    Opcode::SpecConstantComposite,
+    Opcode::SpecConstantOp,
+];
 
-pub(super) fn resolve(module: &Module<'_>, session: &mut Session<'_>) -> Outcome {
-    let has_id_mode = || {
-        module
-            .entry_points()
-            .flat_map(|it| it.modes())
-            .any(|it| it.kind() == ExecutionMode::LocalSizeId)
-    };
-    if module.spec_constants().next().is_none() && !has_id_mode() {
-        return Ok(None);
+/// Specialization constants by their definitions, so each comes after its operands.
+type Constants = BTreeMap<Inst, Id>;
+
+pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+    let module = editor.snapshot()?;
+    let all = editor.find(&SPEC_CONSTANTS).into_iter();
+    let all: Constants = all
+        .filter_map(|it| Some((it, editor.get(it).result_id()?)))
+        .collect();
+    let sizes = overridden_sizes(&module);
+    let needed = all
+        .values()
+        .copied()
+        .filter(|&id| must_be_constant(editor, id));
+    let fixed = with_operands(editor, needed.collect(), |_| true);
+    let mut derived = all;
+    derived.retain(|&inst, _| is_derived(editor, inst) && !fixed.contains_key(&inst));
+
+    if !fixed.is_empty() || !sizes.is_empty() {
+        let defaults = Folding::specialized(&module, |_| None);
+        fix(editor, &fixed, &defaults, session)?;
+        for (function, size) in sizes {
+            if let [Ok(x), Ok(y), Ok(z)] = size.map(|it| defaults.extent(it)) {
+                let mut globals = editor.globals();
+                globals.remove_execution_mode(function, ExecutionMode::LocalSizeId);
+                globals.set_execution_mode(
+                    function,
+                    ExecutionMode::LocalSize,
+                    &[x, y, z].map(|it| it.bits() as u32),
+                )?;
+            }
+        }
     }
-    let fixed = with_operands(module, must_be_constant(module), |_| true);
-    let is_open = |it: Instruction<'_>| is_derived(module, it) && !fixed.contains_key(&it.offset());
-    let derived = module
-        .spec_constants()
-        .filter(|it| module.definition(it.id).is_some_and(is_open));
-    let derived: HashSet<Id> = derived.map(|it| it.id).collect();
-    if fixed.is_empty() && derived.is_empty() && !has_id_mode() {
-        return Ok(None);
+
+    let mut used: BTreeMap<Id, BTreeSet<Id>> = BTreeMap::new();
+    for &id in derived.values() {
+        let users = editor
+            .users(id)
+            .into_iter()
+            .filter(|&it| !editor.facts(it).is_debug_info());
+        for function in users.filter_map(|it| editor.function_of(it)) {
+            used.entry(function).or_default().insert(id);
+        }
     }
-    let (mut editor, defaults) = (Editor::new(module), Folding::specialized(module, |_| None));
-    fix(module, &mut editor, &fixed, &defaults, session)?;
-    set_workgroup_size(module, &mut editor, &defaults)?;
-    let functions = functions_using(module, |id| derived.contains(&id));
-    edit_each::<LegalizeError>(&mut editor, functions, |edit, tree| {
-        compute_derived(edit, tree, &derived)
-    })?;
-    Ok(Some(editor.finish()?))
+    for (function, ids) in used {
+        let constants = with_operands(editor, ids.into_iter().collect(), |it| {
+            derived.contains_key(&it)
+        });
+        editor.edit_function(function, |edit| compute(edit, function, constants))?;
+    }
+    Ok(())
 }
 
-/// Whether naga refuses this definition of a constant.
-pub(super) fn is_derived(module: &Module<'_>, definition: Instruction<'_>) -> bool {
-    match definition.opcode() {
+/// Whether `inst` derives a constant from specialization constants, which naga refuses.
+pub(super) fn is_derived(module: &LiveModule, inst: Inst) -> bool {
+    match module.opcode(inst) {
         Opcode::SpecConstantOp => true,
-        Opcode::SpecConstantComposite => definition
-            .words_from(3)
-            .iter()
-            .any(|&it| module.spec_constant(Id(it)).is_some()),
+        Opcode::SpecConstantComposite => module
+            .used_ids(inst)
+            .into_iter()
+            .any(|it| module.spec_constant(it).is_some()),
         _ => false,
     }
 }
 
-fn workgroup_size(module: &Module<'_>) -> Option<Id> {
-    let mut built_ins = module
-        .annotations()
-        .filter(|it| it.kind() == Decoration::BuiltIn);
-    built_ins
-        .find(|it| it.value() == Some(BuiltIn::WorkgroupSize.0))
-        .map(|it| it.target())
+/// The function and the workgroup size of each entry point whose size is not simply its `LocalSize`. That
+/// mode is all that naga reads.
+fn overridden_sizes(module: &Module<'_>) -> Vec<(Id, [Extent; 3])> {
+    let overridden = module.entry_points().filter_map(|entry_point| {
+        let size = entry_point.workgroup_size()?;
+        let literal = entry_point
+            .modes()
+            .find(|it| it.kind() == ExecutionMode::LocalSize);
+        let is_literal =
+            literal.is_some_and(|it| it.words().iter().map(|&it| Extent::Fixed(it)).eq(size));
+        (!is_literal).then_some((entry_point.function(), size))
+    });
+    overridden.collect()
 }
 
-fn must_be_constant(module: &Module<'_>) -> Vec<Id> {
-    let mut ids: Vec<Id> = workgroup_size(module).into_iter().collect();
-    for instruction in module.instructions() {
-        match instruction.opcode() {
-            Opcode::TypeArray => ids.extend(instruction.id(3)),
-            Opcode::ExecutionModeId => {
-                ids.extend(instruction.words_from(3).iter().copied().map(Id))
-            }
-            Opcode::Variable => {
-                let is_derived = |&id: &Id| {
-                    module
-                        .definition(id)
-                        .is_some_and(|it| is_derived(module, it))
-                };
-                ids.extend(instruction.id(4).filter(is_derived));
-            }
-            opcode if super::bindings::compares(opcode) || super::bindings::filters(opcode) => {
-                // Offsets, and the component to gather.
-                let is_integer = |&id: &Id| {
-                    matches!(
-                        module
-                            .type_of(id)
-                            .and_then(|ty| crate::types::scalar_of(module, ty)),
-                        Some(Type::Int { .. })
-                    )
-                };
-                ids.extend(
-                    id_operands(module, instruction)
-                        .map(|it| it.1)
-                        .filter(is_integer),
-                );
-            }
-            _ if module.facts(instruction).is_pure()
-                || any_of!(instruction.opcode(), Opcode: Load Store) => {}
-            _ => {
-                let operands = module.operands(instruction).flatten();
-                ids.extend(
-                    operands
-                        .filter(|it| any_of!(it.kind(), OperandKind: IdScope IdMemorySemantics))
-                        .filter_map(|it| it.id()),
-                );
-            }
+/// Whether the specialization constant `id` is the workgroup size, or stands where no computed value may.
+fn must_be_constant(module: &LiveModule, id: Id) -> bool {
+    let needs_constant = |user: Inst| match module.opcode(user) {
+        Opcode::TypeArray | Opcode::ExecutionModeId => true,
+        Opcode::Variable => module.defining(id).is_some_and(|it| is_derived(module, it)),
+        // The integer operands of a sample are its offsets, and the component to gather.
+        opcode if samples(opcode) => {
+            matches!(
+                module
+                    .type_of(id)
+                    .and_then(|ty| module.type_table().scalar_of(ty)),
+                Some(Type::Int { .. })
+            )
         }
-    }
-    ids
+        opcode if module.facts(user).is_pure() || any_of!(opcode, Opcode: Load Store) => false,
+        _ => (module.operands(user).flatten()).any(|it| {
+            it.id() == Some(id) && any_of!(it.kind(), OperandKind: IdScope IdMemorySemantics)
+        }),
+    };
+    module.is_decorated(id, Decoration::BuiltIn) || module.users(id).into_iter().any(needs_constant)
 }
 
-/// The specialization constants among `ids` and all that those are made of, as far as they are wanted.
-fn with_operands<'m>(
-    module: &'m Module<'_>,
+/// The wanted specialization constants among `ids`, and the wanted ones that they are made of.
+fn with_operands(
+    module: &LiveModule,
     mut ids: Vec<Id>,
-    is_wanted: impl Fn(Id) -> bool,
-) -> Constants<'m> {
+    is_wanted: impl Fn(Inst) -> bool,
+) -> Constants {
     let mut constants = Constants::new();
     while let Some(id) = ids.pop() {
-        if let Some(definition) = module
-            .spec_constant(id)
-            .filter(|_| is_wanted(id))
-            .and_then(|_| module.definition(id))
-            && constants.insert(definition.offset(), definition).is_none()
+        if let Some(inst) = module.spec_constant(id).and(module.defining(id))
+            && is_wanted(inst)
+            && constants.insert(inst, id).is_none()
         {
-            ids.extend(id_operands(module, definition).map(|it| it.1));
+            ids.extend(module.used_ids(inst));
         }
     }
     constants
 }
 
-/// An operation whose value is not known stays, and so does a composite of it.
+/// Makes each constant an ordinary one with its default value. An operation whose value is unknown stays,
+/// and so does a composite that holds it.
 fn fix(
-    module: &Module<'_>,
     editor: &mut Editor<'_>,
-    fixed: &Constants<'_>,
+    fixed: &Constants,
     defaults: &Folding<'_>,
-    session: &mut Session<'_>,
+    session: &mut Session,
 ) -> Result<(), EditError> {
     let mut unknown: HashSet<Id> = HashSet::new();
-    for (constant, definition) in fixed
-        .values()
-        .filter_map(|it| Some((module.spec_constant(it.result_id()?)?, it)))
-    {
-        let parts = definition.words_from(3);
-        match (defaults.value(constant.id), definition.opcode()) {
+    for &id in fixed.values() {
+        let Some(constant) = editor.spec_constant(id) else {
+            continue;
+        };
+        let (opcode, operands) = match (defaults.value(id), constant.default) {
             (Some(value), _) => {
-                let (opcode, literal) = constant_of(value);
-                editor
-                    .globals()
-                    .replace_constant(constant.id, opcode, &literal)?;
-                let change = |spec_id: u32| HostChange::FixedConstant {
+                let change = |spec_id| HostChange::FixedConstant {
                     spec_id,
                     bits: value.bits(),
                 };
                 session.changes.extend(constant.spec_id.map(change));
+                constant_of(value)
             }
-            (None, Opcode::SpecConstantComposite)
-                if parts.iter().all(|&it| !unknown.contains(&Id(it))) =>
-            {
-                editor
-                    .globals()
-                    .replace_constant(constant.id, Opcode::ConstantComposite, parts)?;
+            (None, Constant::Composite(parts)) if parts.iter().all(|it| !unknown.contains(&it)) => {
+                (
+                    Opcode::ConstantComposite,
+                    parts.iter().map(|it| it.0).collect(),
+                )
             }
-            (None, _) => unknown.extend([constant.id]),
-        }
-    }
-    Ok(())
-}
-
-/// naga knows only `LocalSize`, and ignores the constant that overrides it.
-fn set_workgroup_size(
-    module: &Module<'_>,
-    editor: &mut Editor<'_>,
-    defaults: &Folding<'_>,
-) -> Result<(), EditError> {
-    let overriding = workgroup_size(module).and_then(|id| {
-        module
-            .constant(id)
-            .or_else(|| Some(module.spec_constant(id)?.default))
-    });
-    for entry_point in module
-        .entry_points()
-        .filter(|it| it.model() == spirv_nest::ExecutionModel::GLCompute)
-    {
-        let by_id = entry_point
-            .modes()
-            .find(|it| it.kind() == ExecutionMode::LocalSizeId);
-        let sizes: Vec<Id> = match (overriding, by_id) {
-            (Some(Constant::Composite(sizes)), _) => sizes.iter().collect(),
-            (_, Some(mode)) => crate::cursor::ids(mode.words()),
-            _ => continue,
+            (None, _) => {
+                unknown.insert(id);
+                continue;
+            }
         };
-        if let Some(sizes) = sizes
-            .iter()
-            .map(|&it| Some(defaults.value(it)?.bits() as u32))
-            .collect::<Option<Vec<u32>>>()
-        {
-            let mut globals = editor.globals();
-            globals.remove_execution_mode(entry_point.function(), ExecutionMode::LocalSizeId);
-            globals.set_execution_mode(entry_point.function(), ExecutionMode::LocalSize, &sizes)?;
-        }
+        editor.globals().replace_constant(id, opcode, &operands)?;
     }
     Ok(())
 }
 
-fn compute_derived(
+/// Computes derived constants at the start of a function, and makes the function use the results.
+fn compute(
     edit: &mut FunctionEditor<'_>,
-    tree: &RegionTree<'_>,
-    derived: &HashSet<Id>,
+    function: Id,
+    constants: Constants,
 ) -> Result<(), EditError> {
-    let (function, module) = (tree.function(), tree.function().module());
-    let used = function
-        .instructions()
-        .flat_map(|it| id_operands(module, it))
-        .map(|it| it.1)
-        .collect();
-    let mut computed: HashMap<Id, Id> = HashMap::new();
-    for definition in with_operands(module, used, |id| derived.contains(&id)).into_values() {
-        let mut words = definition.words().to_vec();
-        for (index, operand) in id_operands(module, definition) {
-            words[index] = computed.get(&operand).unwrap_or(&operand).0;
-        }
-        let (opcode, operands) = match (definition.opcode(), &words[3..]) {
+    let entry = edit
+        .entry_label(function)
+        .expect("a function under edit has a body");
+    for (inst, id) in constants {
+        let words = edit.get(inst).operand_words().to_vec();
+        let ty = edit.type_of(id).expect("a constant has a type");
+        let (opcode, operands) = match (edit.opcode(inst), &words[..]) {
             (Opcode::SpecConstantOp, [opcode, operands @ ..]) => (Opcode(*opcode as u16), operands),
             (_, parts) => (Opcode::CompositeConstruct, parts),
         };
-        let (place, ty) = (Place::Start(entry_label(function)), Id(words[1]));
-        let mut value = edit.compute(place, opcode, ty, operands)?;
-        // When it applies overrides, naga breaks a function that takes a constant composite apart.
+        let mut cursor = edit.at(Place::Start(entry))?;
+        let mut value = cursor
+            .ins()
+            .raw(opcode, Some(ty), operands)?
+            .expect("it was given a type");
+        // When it applies overrides, naga breaks a function that takes a constant composite apart. A trip
+        // through memory hides the constant from it.
         if opcode == Opcode::CompositeConstruct {
-            let mut cursor = Cursor::new(edit, module, place);
-            let variable = cursor.local_variable(ty)?;
-            cursor.store(variable, value)?;
-            value = cursor.compute(Opcode::Load, ty, &[variable])?;
+            let variable = cursor.local_variable(ty, None)?;
+            cursor.ins().store(variable, value, Mask::NONE)?;
+            value = cursor.ins().load(ty, variable, Mask::NONE)?;
         }
-        edit.replace_uses(Id(words[2]), value)?;
-        computed.insert(Id(words[2]), value);
+        edit.replace_uses(id, value)?;
     }
     Ok(())
 }

@@ -1,18 +1,11 @@
 //! What naga 31 reads from SPIR-V, validates and writes as WGSL.
 
 use spirv_nest::{
-    BuiltIn, Capability, Decoration, Dim, ExecutionMode, Id, ImageFormat, ImageType, Instruction,
-    Module, Opcode, StorageClass, Type,
+    BuiltIn, Capability, Decoration, Dim, ExecutionMode, Id, ImageFormat, ImageType, Inst,
+    LiveModule, Opcode, StorageClass, Type,
 };
 
-use super::{Assumption, layout, spec_constants, varyings};
-use crate::types::innermost;
-
-/// Image operands.
-pub(super) const BIAS: u32 = 0x1;
-pub(super) const LOD: u32 = 0x2;
-pub(super) const GRAD: u32 = 0x4;
-pub(super) const CONST_OFFSET: u32 = 0x8;
+use super::{Assumption, built_ins, layout, spec_constants};
 
 pub(super) fn has_extension(name: &str) -> bool {
     [
@@ -39,13 +32,13 @@ pub(super) fn has_capability(capability: Capability) -> bool {
         GroupNonUniformShuffle GroupNonUniformShuffleRelative VulkanMemoryModel)
 }
 
-/// Whether a capability that naga lacks can go. It can if naga works it out itself, or if whatever needs
-/// it is an obstacle of its own.
-pub(super) fn is_needless(module: &Module<'_>, capability: Capability) -> bool {
+/// Whether a capability that naga lacks can be dropped: either naga infers it, or whatever needs it is
+/// reported as an obstacle of its own.
+pub(super) fn is_needless(module: &LiveModule, capability: Capability) -> bool {
     match capability {
-        Capability::DrawParameters => varyings::built_ins(module)
+        Capability::DrawParameters => built_ins::all(module)
             .iter()
-            .all(|it| it.1 != BuiltIn::DrawIndex),
+            .all(|it| it.kind != BuiltIn::DrawIndex),
         _ => any_of!(capability, Capability:
             StorageInputOutput16 StoragePushConstant16
             ShaderNonUniform SampledImageArrayDynamicIndexing StorageImageArrayDynamicIndexing
@@ -61,8 +54,8 @@ pub(super) fn is_needless(module: &Module<'_>, capability: Capability) -> bool {
     }
 }
 
-/// Whether a decoration stands in naga's way or needs what does, and changes no result. naga finds by
-/// its own analysis where `NonUniform` belongs.
+/// Whether a decoration changes no result, and naga refuses it or its extension. naga finds by its own
+/// analysis where `NonUniform` belongs.
 pub(super) fn is_hint(kind: Decoration) -> bool {
     any_of!(kind, Decoration: NonUniform UserSemantic UserTypeGOOGLE CounterBuffer NoSignedWrap NoUnsignedWrap)
 }
@@ -156,12 +149,9 @@ pub(super) fn objection_to_opcode(opcode: Opcode) -> String {
 }
 
 /// Why naga refuses a global instruction, whether or not it is used.
-pub(super) fn objection_to_declaration(
-    module: &Module<'_>,
-    declaration: Instruction<'_>,
-) -> Option<String> {
-    let opcode = declaration.opcode();
-    if spec_constants::is_derived(module, declaration) {
+pub(super) fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
+    let (declaration, opcode) = (module.get(inst), module.opcode(inst));
+    if spec_constants::is_derived(module, inst) {
         return Some(lacks(
             "an operation on specialization constants where a constant must stand",
         ));
@@ -171,7 +161,7 @@ pub(super) fn objection_to_declaration(
     }
     match opcode {
         Opcode::Variable => {
-            let kind = varyings::built_in(module, (declaration.result_id()?, None))?;
+            let kind = built_ins::kind_of(module, declaration.result_id()?, None)?;
             (!has_built_in(kind)).then(|| lacks_built_in(kind))
         }
         Opcode::Constant => {
@@ -204,7 +194,7 @@ pub(super) fn lacks_built_in(kind: BuiltIn) -> String {
     format!("the built-in {kind}, which naga cannot translate")
 }
 
-fn objection_to_type(module: &Module<'_>, id: Id) -> Option<String> {
+fn objection_to_type(module: &LiveModule, id: Id) -> Option<String> {
     match module.ty(id)? {
         Type::Int {
             width: width @ ..32,
@@ -229,7 +219,7 @@ fn objection_to_type(module: &Module<'_>, id: Id) -> Option<String> {
             pointee: Some(held),
             ..
         } => {
-            let block = Some(innermost(module, held)).filter(|&it| it != held)?;
+            let block = Some(module.innermost_element(held)).filter(|&it| it != held)?;
             let is_block = module
                 .decorations(block)
                 .any(|it| any_of!(it.kind(), Decoration: Block BufferBlock));

@@ -75,5 +75,5 @@ fn a_huge_vector_is_refused_before_it_is_built() {
     let bytes = testkit::fixture("damaged/huge-vector.bin");
     let module = Module::from_bytes(&bytes).unwrap();
     let error = passes::legalize(&module, &LegalizeOptions::default()).unwrap_err();
-    assert!(matches!(error, passes::LegalizeError::Edit(_)), "{error}");
+    assert!(matches!(error, passes::PassError::Edit(_)), "{error}");
 }
