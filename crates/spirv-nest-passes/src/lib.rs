@@ -29,7 +29,6 @@ mod pass;
 #[cfg(test)]
 mod snapshot;
 mod specialize;
-mod types;
 
 pub use bound_loops::*;
 pub use coverage::*;

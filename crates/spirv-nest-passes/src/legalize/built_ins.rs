@@ -121,3 +121,39 @@ pub(super) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
     all.sort_by_key(|it| (it.variable, it.member));
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn assumed_built_ins_become_private() {
+        let source = "; own entry points
+            OpCapability DrawParameters
+            OpEntryPoint Vertex %main \"main\" %vertex %base
+            OpDecorate %block Block
+            OpMemberDecorate %block 0 BuiltIn Position
+            OpMemberDecorate %block 1 BuiltIn PointSize
+            OpDecorate %base BuiltIn BaseVertex
+            %float = OpTypeFloat 32
+            %one = OpConstant %uint 1
+            %two = OpConstant %float 2.0
+            %vec4 = OpTypeVector %float 4
+            %block = OpTypeStruct %vec4 %float
+            %to_block = OpTypePointer Output %block
+            %to_float = OpTypePointer Output %float
+            %to_uint = OpTypePointer Input %uint
+            %vertex = OpVariable %to_block Output
+            %base = OpVariable %to_uint Input
+            %entry = OpLabel
+            %first = OpLoad %uint %base
+            %size = OpAccessChain %to_float %vertex %one
+            OpStore %size %two
+            OpReturn";
+        let mut session = Session::default();
+        session.options.assumptions = crate::Assumption::ALL.to_vec();
+        assert_effect!(source, &mut session, PASSES);
+    }
+}

@@ -84,3 +84,35 @@ fn handle_type(module: &LiveModule, value: Id) -> Option<Id> {
     )
     .then_some(ty)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_call_that_is_passed_an_element_is_inlined() {
+        let source = "%float = OpTypeFloat 32
+            %two = OpConstant %uint 2
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %images = OpTypeArray %image %two
+            %to_image = OpTypePointer UniformConstant %image
+            %to_images = OpTypePointer UniformConstant %images
+            %all = OpVariable %to_images UniformConstant
+            %takes_image = OpTypeFunction %void %to_image
+            %main = OpFunction %void None %action
+            %entry = OpLabel
+            %element = OpInBoundsAccessChain %to_image %all %n
+            %call = OpFunctionCall %void %helper %element
+            OpReturn
+            OpFunctionEnd
+            %helper = OpFunction %void None %takes_image
+            %param = OpFunctionParameter %to_image
+            %body = OpLabel
+            %loaded = OpLoad %image %param
+            OpReturn
+            OpFunctionEnd";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

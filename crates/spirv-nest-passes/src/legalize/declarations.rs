@@ -194,3 +194,83 @@ pub(super) fn drop_unused(editor: &mut Editor<'_>, _: &mut Session) -> Result<()
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn debug_info_is_dropped() {
+        let source = "OpExtension \"SPV_KHR_non_semantic_info\"
+            %printf = OpExtInstImport \"NonSemantic.DebugPrintf\"
+            %format = OpString \"x%v2f\"
+            %entry = OpLabel
+            %print = OpExtInst %void %printf !1 %format
+            OpReturn";
+        let mut session = Session::default();
+        assert_effect!(source, &mut session, PASSES);
+        assert_eq!(session.changes, [HostChange::DroppedPrintf]);
+    }
+
+    #[test]
+    fn needless_declarations_are_dropped() {
+        let source = "OpCapability ShaderNonUniform
+            OpExtension \"SPV_GOOGLE_user_type\"
+            OpDecorate %sum NonUniform
+            OpDecorate %block Block
+            OpDecorate %buffer NonReadable
+            OpMemberDecorate %block 0 Offset 0
+            %block = OpTypeStruct %uint
+            %to_block = OpTypePointer StorageBuffer %block
+            %buffer = OpVariable %to_block StorageBuffer
+            %entry = OpLabel
+            %sum = OpIAdd %uint %n %n
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn an_integer_output_becomes_flat() {
+        let source = "; own entry points
+            OpEntryPoint Vertex %main \"main\" %number
+            OpDecorate %number Location 0
+            %to_uint = OpTypePointer Output %uint
+            %number = OpVariable %to_uint Output
+            %entry = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn the_first_blend_source_gets_an_index() {
+        let source = "; own entry points
+            OpEntryPoint Fragment %main \"main\" %first %second
+            OpExecutionMode %main OriginUpperLeft
+            OpDecorate %first Location 0
+            OpDecorate %second Location 0
+            OpDecorate %second Index 1
+            %to_uint = OpTypePointer Output %uint
+            %first = OpVariable %to_uint Output
+            %second = OpVariable %to_uint Output
+            %entry = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn refused_types_go_unless_they_are_used() {
+        let source = "OpCapability Int8
+            OpCapability Int16
+            %byte = OpTypeInt 8 0
+            %bytes = OpTypeVector %byte 4
+            %short = OpTypeInt 16 0
+            %shorts = OpTypeVector %short 2
+            %more_shorts = OpTypeVector %short 4
+            %entry = OpLabel
+            %used = OpBitcast %shorts %n
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

@@ -55,3 +55,28 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_demotion_after_the_last_derivative_becomes_a_kill() {
+        let source = "; version 1.6
+            OpCapability DemoteToHelperInvocation
+            ; own entry points
+            OpEntryPoint Fragment %main \"main\"
+            OpExecutionMode %main OriginUpperLeft
+            %float = OpTypeFloat 32
+            %x = OpUndef %float
+            %entry = OpLabel
+            %slope = OpDPdx %float %x
+            OpDemoteToHelperInvocation
+            OpReturn";
+        let mut session = Session::default();
+        assert_effect!(source, &mut session, PASSES);
+        assert_eq!(session.needed_demotions, []);
+    }
+}

@@ -250,3 +250,47 @@ fn copy_by_parts(
     }
     cursor.ins().composite_construct(to, &copies)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn each_instruction_gets_its_equivalent() {
+        let source = "; version 1.6
+            ; own entry points
+            OpEntryPoint Fragment %main \"main\"
+            OpExecutionMode %main OriginUpperLeft
+            %float = OpTypeFloat 32
+            %int = OpTypeInt 32 1
+            %vec2 = OpTypeVector %float 2
+            %vec4 = OpTypeVector %float 4
+            %ivec2 = OpTypeVector %int 2
+            %bvec2 = OpTypeVector %bool 2
+            %mat2 = OpTypeMatrix %vec2 2
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %one = OpTypeStruct %uint
+            %other = OpTypeStruct %uint
+            %unit = OpConstant %int 1
+            %step = OpConstantComposite %ivec2 %unit %unit
+            %texture = OpUndef %image
+            %place = OpUndef %ivec2
+            %v = OpUndef %vec2
+            %record = OpUndef %one
+            %entry = OpLabel
+            %plain = OpImageFetch %vec4 %texture %place
+            %shifted = OpImageFetch %vec4 %texture %place Lod|ConstOffset %n %step
+            %remainder = OpSMod %ivec2 %place %step
+            %negated = OpSNegate %uint %n
+            %product = OpOuterProduct %mat2 %v %v
+            %nan = OpIsNan %bvec2 %v
+            %infinite = OpIsInf %bvec2 %v
+            %both = OpLogicalAnd %bvec2 %nan %infinite
+            %either = OpLogicalOr %bvec2 %nan %infinite
+            %copy = OpCopyLogical %other %record
+            OpTerminateInvocation";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

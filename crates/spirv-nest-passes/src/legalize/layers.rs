@@ -102,3 +102,42 @@ fn is_whole(module: &LiveModule, value: Id) -> bool {
     let constant = module.scalar(value).and_then(|it| it.float());
     module.defining(value).is_some_and(is_rounded) || constant.is_some_and(|it| it.fract() == 0.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_layer_is_rounded_unless_it_is_whole() {
+        let source = "%float = OpTypeFloat 32
+            %vec4 = OpTypeVector %float 4
+            %image = OpTypeImage %float 2D 0 1 0 1 Unknown
+            %vec3 = OpTypeVector %float 3
+            %combined = OpTypeSampledImage %image
+            %texture = OpUndef %combined
+            %uv = OpUndef %vec3
+            %zero = OpConstant %float 0.0
+            %entry = OpLabel
+            %between = OpImageSampleExplicitLod %vec4 %texture %uv Lod %zero
+            %first = OpCompositeInsert %vec3 %zero %uv 2
+            %whole = OpImageSampleExplicitLod %vec4 %texture %first Lod %zero
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn a_fetch_gets_the_type_of_its_coordinate_without_the_layer() {
+        let source = "%float = OpTypeFloat 32
+            %vec4 = OpTypeVector %float 4
+            %image = OpTypeImage %float 2D 0 1 0 1 Unknown
+            %uvec3 = OpTypeVector %uint 3
+            %texture = OpUndef %image
+            %place = OpUndef %uvec3
+            %entry = OpLabel
+            %texel = OpImageFetch %vec4 %texture %place Lod %n
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

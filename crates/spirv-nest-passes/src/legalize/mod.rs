@@ -132,3 +132,6 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
         changes: session.changes,
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -230,3 +230,32 @@ fn select(
     }
     cursor.ins().composite_construct(ty, &selected)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn an_array_becomes_members() {
+        let source = "OpDecorate %block Block
+            OpDecorate %pair ArrayStride 8
+            OpMemberDecorate %block 0 Offset 16
+            OpMemberDecorate %block 1 Offset 0
+            OpMemberName %block 0 \"gains\"
+            %zero = OpConstant %uint 0
+            %two = OpConstant %uint 2
+            %pair = OpTypeArray %uint %two
+            %block = OpTypeStruct %pair %uint
+            %to_block = OpTypePointer PushConstant %block
+            %to_uint = OpTypePointer PushConstant %uint
+            %push = OpVariable %to_block PushConstant
+            %entry = OpLabel
+            %element = OpAccessChain %to_uint %push %zero %n
+            %gain = OpLoad %uint %element
+            %whole = OpLoad %block %push
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

@@ -255,3 +255,55 @@ fn repeat(editor: &mut Editor<'_>, inst: Inst, ty: Id, half: Id) -> Result<Id, E
         Ok(half)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_sampler_leaves_a_shared_binding() {
+        let source = "OpDecorate %texture DescriptorSet 1
+            OpDecorate %texture Binding 2
+            OpDecorate %smooth DescriptorSet 1
+            OpDecorate %smooth Binding 2
+            %float = OpTypeFloat 32
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %sampler = OpTypeSampler
+            %to_image = OpTypePointer UniformConstant %image
+            %to_sampler = OpTypePointer UniformConstant %sampler
+            %texture = OpVariable %to_image UniformConstant
+            %smooth = OpVariable %to_sampler UniformConstant
+            %entry = OpLabel
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn a_combined_sampler_is_split_through_a_call() {
+        let source = "OpDecorate %map DescriptorSet 0
+            OpDecorate %map Binding 3
+            %float = OpTypeFloat 32
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %combined = OpTypeSampledImage %image
+            %to_combined = OpTypePointer UniformConstant %combined
+            %map = OpVariable %to_combined UniformConstant
+            %signature = OpTypeFunction %void %to_combined %uint
+            %main = OpFunction %void None %action
+            %entry = OpLabel
+            %call = OpFunctionCall %void %helper %map %n
+            OpReturn
+            OpFunctionEnd
+            %helper = OpFunction %void None %signature
+            %param = OpFunctionParameter %to_combined
+            %number = OpFunctionParameter %uint
+            %body = OpLabel
+            %loaded = OpLoad %combined %param
+            %copy = OpCopyObject %combined %loaded
+            %texture = OpImage %image %copy
+            OpReturn
+            OpFunctionEnd";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

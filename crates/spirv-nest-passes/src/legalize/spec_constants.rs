@@ -215,3 +215,38 @@ fn compute(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn sizes_are_fixed_and_other_operations_computed() {
+        let source = "OpDecorate %count SpecId 1
+            OpDecorate %scale SpecId 2
+            OpDecorate %size BuiltIn WorkgroupSize
+            %one = OpConstant %uint 1
+            %count = OpSpecConstant %uint 4
+            %scale = OpSpecConstant %uint 3
+            %uvec3 = OpTypeVector %uint 3
+            %size = OpSpecConstantComposite %uvec3 %count %one %one
+            %length = OpSpecConstantOp %uint IAdd %count %one
+            %array = OpTypeArray %uint %length
+            %product = OpSpecConstantOp %uint IMul %scale %count
+            %triple = OpSpecConstantComposite %uvec3 %product %scale %one
+            %entry = OpLabel
+            %sum = OpIAdd %uvec3 %triple %size
+            OpReturn";
+        let mut session = Session::default();
+        assert_effect!(source, &mut session, PASSES);
+        assert_eq!(
+            session.changes,
+            [HostChange::FixedConstant {
+                spec_id: 1,
+                bits: 4
+            }]
+        );
+    }
+}

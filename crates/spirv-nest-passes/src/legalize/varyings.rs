@@ -203,3 +203,35 @@ fn copy_pieces(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn aggregates_are_split_by_location() {
+        let source = "; own entry points
+            OpEntryPoint Fragment %main \"main\" %turn %colours
+            OpExecutionMode %main OriginUpperLeft
+            OpDecorate %turn Location 3
+            OpDecorate %turn Flat
+            OpDecorate %colours Location 0
+            %float = OpTypeFloat 32
+            %two = OpConstant %uint 2
+            %vec2 = OpTypeVector %float 2
+            %mat2 = OpTypeMatrix %vec2 2
+            %pair = OpTypeArray %vec2 %two
+            %to_matrix = OpTypePointer Input %mat2
+            %to_column = OpTypePointer Input %vec2
+            %to_pair = OpTypePointer Output %pair
+            %turn = OpVariable %to_matrix Input
+            %colours = OpVariable %to_pair Output
+            %entry = OpLabel
+            %column = OpAccessChain %to_column %turn %n
+            %value = OpLoad %vec2 %column
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}

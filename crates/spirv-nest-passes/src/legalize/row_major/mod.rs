@@ -119,3 +119,37 @@ impl Survey {
         cursor.ins().composite_construct(ty, &copies)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::legalize::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn each_access_transposes() {
+        let source = "OpDecorate %block Block
+            OpMemberDecorate %block 0 Offset 0
+            OpMemberDecorate %block 0 MatrixStride 8
+            OpMemberDecorate %block 0 RowMajor
+            %float = OpTypeFloat 32
+            %zero = OpConstant %uint 0
+            %vec2 = OpTypeVector %float 2
+            %mat2 = OpTypeMatrix %vec2 2
+            %block = OpTypeStruct %mat2
+            %to_block = OpTypePointer StorageBuffer %block
+            %to_column = OpTypePointer StorageBuffer %vec2
+            %to_float = OpTypePointer StorageBuffer %float
+            %buffer = OpVariable %to_block StorageBuffer
+            %entry = OpLabel
+            %whole = OpLoad %block %buffer
+            OpStore %buffer %whole
+            %column = OpAccessChain %to_column %buffer %zero %n
+            %vector = OpLoad %vec2 %column
+            OpStore %column %vector
+            %cell = OpInBoundsAccessChain %to_float %column %zero
+            %scalar = OpLoad %float %cell
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+}
