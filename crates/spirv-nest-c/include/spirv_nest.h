@@ -659,8 +659,8 @@ SpirvNestStatus spirv_nest_findings_first(const struct SpirvNestFindings *findin
 void spirv_nest_findings_free(struct SpirvNestFindings *findings);
 
 // Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
-// which 500 is usual. The copy has a warning for each change that the host must know of, and for what a
-// browser would refuse. If it fails, the message has a line for each obstacle.
+// which 500 is usual. The copy has a warning for each change that the host must know of. If it fails, the
+// message has a line for each obstacle.
 SpirvNestStatus spirv_nest_legalize(const struct SpirvNestModule *module,
                                     uint32_t sampler_offset,
                                     SpirvNestAssumptions assumptions,

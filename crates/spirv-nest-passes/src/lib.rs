@@ -21,7 +21,6 @@ macro_rules! any_of {
 
 mod bound_loops;
 mod coverage;
-mod cursor;
 mod error;
 mod legalize;
 mod nonuniform;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::fixture;
 
-use crate::support::{Folder, pipe};
+use crate::support::Folder;
 
 #[test]
 fn the_report_has_every_binding_and_change() {

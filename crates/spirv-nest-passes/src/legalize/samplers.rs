@@ -3,6 +3,7 @@
 //! A variable, pointer, parameter or value that holds a combined image sampler becomes a **pair**: one
 //! for the image and one for the sampler. The two are joined again just before each use.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use spirv_nest::op::{self, AnyAccessChain};
@@ -209,9 +210,9 @@ fn split_uses(editor: &mut Editor<'_>, types: &Pairs, mut values: Pairs) -> Resu
             if editor.opcode(user) == Opcode::FunctionCall {
                 calls.insert(user);
             } else if let Some(halves) = types.get(&ty) {
-                if !values.contains_key(&id) {
+                if let Entry::Vacant(entry) = values.entry(id) {
                     let image = repeat(editor, user, halves[0], pair[0])?;
-                    values.insert(id, [image, repeat(editor, user, halves[1], pair[1])?]);
+                    entry.insert([image, repeat(editor, user, halves[1], pair[1])?]);
                     pending.push(id);
                     replaced.push(user);
                 }

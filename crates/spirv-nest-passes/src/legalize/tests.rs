@@ -136,3 +136,30 @@ fn a_demotion_before_a_derivative_is_an_obstacle() {
         "{found:?}"
     );
 }
+
+#[test]
+fn a_huge_vector_is_refused_before_it_is_built() {
+    for code in [
+        "%element = OpAccessChain %to_huge %push %zero %n\n%value = OpLoad %huge %element",
+        "%value = OpUndef %huge\n%nan = OpIsNan %bool %value",
+    ] {
+        let input = module(&format!(
+            "OpMemberDecorate %block 0 Offset 0
+            OpDecorate %pair ArrayStride 16
+            %zero = OpConstant %uint 0
+            %two = OpConstant %uint 2
+            %float = OpTypeFloat 32
+            %huge = OpTypeVector %float 4000000000
+            %pair = OpTypeArray %huge %two
+            %block = OpTypeStruct %pair
+            %to_block = OpTypePointer PushConstant %block
+            %to_huge = OpTypePointer PushConstant %huge
+            %push = OpVariable %to_block PushConstant
+            %entry = OpLabel
+            {code}
+            OpReturn"
+        ));
+        let error = legalize(&input, &LegalizeOptions::default()).unwrap_err();
+        assert!(error.to_string().contains("too many operands"), "{error}");
+    }
+}
