@@ -1,4 +1,6 @@
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use spirv_nest::{Module, Opcode};
 use spirv_nest_passes::{Setting, spec_id_named};
@@ -24,7 +26,8 @@ pub(crate) struct Specialize {
 #[derive(Clone)]
 enum Key {
     SpecId(u32),
-    Name(String),
+    /// With whether any module has had it so far.
+    Name(String, Arc<AtomicBool>),
 }
 
 fn setting(text: &str) -> std::result::Result<(Key, Setting), String> {
@@ -36,14 +39,14 @@ fn setting(text: &str) -> std::result::Result<(Key, Setting), String> {
             key.parse()
                 .map_err(|_| "a SPEC_ID is a number from 0 to 4294967295")?,
         ),
-        false => Key::Name(key.into()),
+        false => Key::Name(key.into(), Arc::default()),
     };
     Ok((key, value.parse()?))
 }
 
 impl Specialize {
     pub(super) fn run(self) -> Result<Status> {
-        convert::run(&self.files.path, &self.files.output, |job, report| {
+        let status = convert::run(&self.files.path, &self.files.output, |job, report| {
             report.require_whole(job.module)?;
             let settings = self.settings(job.module, report)?;
             let result =
@@ -58,7 +61,17 @@ impl Specialize {
                 counted(result.folded, "condition")
             );
             require_no_error(&result.module).map(|()| result.module.to_bytes())
-        })
+        })?;
+        let unused = self.constants.iter().find_map(|(key, _)| match key {
+            Key::Name(name, is_found) if !is_found.load(Ordering::Relaxed) => Some(name),
+            _ => None,
+        });
+        match unused {
+            Some(name) if status == Status::Done => Err(Failure::refused(format!(
+                "no module in the folder has a specialization constant named {name:?}"
+            ))),
+            _ => Ok(status),
+        }
     }
 
     /// The settings by `SpecId`.
@@ -67,17 +80,22 @@ impl Specialize {
         for (key, value) in &self.constants {
             match key {
                 Key::SpecId(spec_id) => settings.push((*spec_id, *value)),
-                Key::Name(name) => match spec_id_named(module, name).map_err(Failure::refused)? {
-                    Some(spec_id) => settings.push((spec_id, *value)),
-                    None => self.report_unknown(name, module, report)?,
-                },
+                Key::Name(name, is_found) => {
+                    match spec_id_named(module, name).map_err(Failure::refused)? {
+                        Some(spec_id) => {
+                            is_found.store(true, Ordering::Relaxed);
+                            settings.push((spec_id, *value));
+                        }
+                        None => self.report_unknown(name, module, report)?,
+                    }
+                }
             }
         }
         Ok(settings)
     }
 
-    /// An unknown name is an error, since it is probably misspelt. In a folder it is a warning, since
-    /// not every shader has every constant; but a module without names might have it.
+    /// An unknown name is an error, since it is probably misspelt. In a folder it is a warning for
+    /// each module, since not every shader has every constant; but a module without names might have it.
     fn report_unknown(&self, name: &str, module: &Module<'_>, report: &mut Report) -> Result<()> {
         let missing = format!("it has no specialization constant named {name:?}");
         let constants = module.spec_constants().filter(|it| it.spec_id.is_some());

@@ -53,12 +53,17 @@ fn add_functions<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
 /// A branch's key is its line, its rank among the conditions of that line, and its rank among the targets.
 fn add_branches<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
     let mut ranks = HashMap::new();
+    // By label, the last line of a block's latest predecessor.
+    let mut inherited = HashMap::new();
     for (block, _) in profile.blocks() {
         let branches = profile.branches_of(block);
-        let Some(place) = lines_of(block, profile.counts)
-            .last()
-            .filter(|_| !branches.is_empty())
-        else {
+        let own = lines_of(block, profile.counts).last();
+        // The block that joins the two halves of an `&&` may have no line, though it branches.
+        let place = own.or(inherited.get(&block.label()).copied());
+        for target in block.edges().filter_map(|it| it.target()) {
+            inherited.extend(place.map(|it| (target.label(), it)));
+        }
+        let Some(place) = place.filter(|_| !branches.is_empty()) else {
             continue;
         };
         let rank = *ranks

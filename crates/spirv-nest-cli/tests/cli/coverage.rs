@@ -176,3 +176,11 @@ fn a_line_that_only_jumps_has_its_own_count() {
         }
     }
 }
+
+#[test]
+fn a_loop_test_with_two_conditions_has_a_branch_for_each() {
+    assert_eq!(
+        lcov(&interpreted("lcov-and-test"), "BRDA:"),
+        ["5,0,0,3", "5,0,1,1", "5,1,0,3", "5,1,1,1"]
+    );
+}

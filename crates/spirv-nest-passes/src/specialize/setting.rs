@@ -88,6 +88,13 @@ impl FromStr for Setting {
             return Ok(Self::Bool(truth));
         }
         if let Some(integer) = parse_integer(&lower) {
+            // GLSL reads a leading zero as octal, and most other tools do not. Below 8 the two agree.
+            let digits = lower.trim_start_matches(['+', '-']);
+            if digits.starts_with('0') && !digits.starts_with("0x") && integer.abs() > 7 {
+                return Err(complaint(
+                    "ambiguous: it may be octal, so drop its leading zero",
+                ));
+            }
             return Ok(Self::Int(integer));
         }
         let (number, nearest) = ["", "f", "h", "hf", "lf"]

@@ -161,6 +161,7 @@ fn text_is_rounded_once_or_refused() {
         (CHAR, "1.00000000000000000001", Err("an integer")),
         (CHAR, "inf", Err("an integer")),
         (CHAR, "1.5u", Err("not true, false or a number")),
+        (CHAR, "010", Err("may be octal")),
         (CHAR, "0x-1", Err("not true, false or a number")),
         ("OpTypeInt 16 0", "65536", Err("from 0 to 65535")),
         (ULONG, "9007199254740993.0", Ok(9_007_199_254_740_993)),

@@ -43,8 +43,10 @@ impl Relation {
 pub(super) struct Arithmetic {
     /// `RelaxedPrecision`: it may compute with 16 bits.
     pub(super) is_relaxed: bool,
-    /// `NoSignedWrap` or `NoUnsignedWrap`: it may assume that no overflow happens.
-    pub(super) must_not_wrap: bool,
+    /// `NoSignedWrap`: it may assume that no signed overflow happens.
+    pub(super) has_no_signed_wrap: bool,
+    /// `NoUnsignedWrap`: it may assume that no sum passes zero, so adding -1 is no way to count down.
+    pub(super) has_no_unsigned_wrap: bool,
 }
 
 /// `first`, `first + step` and so on, and what each is compared with.
@@ -55,6 +57,8 @@ pub(super) struct Progression {
     width: u32,
     /// The magnitude at which rounding or overflow makes a term uncertain, if there is one.
     exact_below: Option<i128>,
+    /// Whether a term below zero is uncertain too.
+    is_unsigned: bool,
 }
 
 impl Progression {
@@ -72,8 +76,13 @@ impl Progression {
             (None, _) if arithmetic.is_relaxed => {
                 Some(RELAXED_INTEGER_BITS.min(sample.width() - 1))
             }
-            (None, _) => arithmetic.must_not_wrap.then(|| sample.width() - 1),
+            (None, _) => (arithmetic.has_no_signed_wrap || arithmetic.has_no_unsigned_wrap)
+                .then(|| sample.width() - 1),
         };
+        let terms = [first, step, limit].concat();
+        if arithmetic.has_no_unsigned_wrap && terms.iter().any(|it| it.1.signed() < 0) {
+            return None;
+        }
         let number = |&(is_negated, term): &(bool, Scalar)| {
             let scaled = term.float().map(|it| it * FLOAT_SCALE);
             let value = scaled.map_or(Some(term.signed()), |it| {
@@ -87,8 +96,7 @@ impl Progression {
         };
         let total = |terms: &[(bool, Scalar)]| terms.iter().map(number).sum::<Option<i128>>();
         // A partial sum differs from its total by at most the sum of the terms' magnitudes.
-        let slack = [first, step, limit]
-            .concat()
+        let slack = terms
             .iter()
             .map(|it| number(it).map(i128::abs))
             .sum::<Option<i128>>()?;
@@ -102,6 +110,7 @@ impl Progression {
                 sample.width()
             },
             exact_below: exact_bits.map(|bits| (1 << bits) - slack),
+            is_unsigned: arithmetic.has_no_unsigned_wrap,
         })
     }
 
@@ -130,9 +139,10 @@ impl Progression {
             .flat_map(|it| [it, it + 1]);
         let fails = |&index: &i128| {
             let term = first + index * step;
+            let may_be_negative = relation.is_signed && !self.is_unsigned;
             let is_exact = self
                 .exact_below
-                .is_none_or(|most| term.abs() < most && (relation.is_signed || term >= 0));
+                .is_none_or(|most| term.abs() < most && (may_be_negative || term >= 0));
             is_exact
                 && !relation.accepts
                     [(wrap(term, relation.is_signed).cmp(&limit) as i8 + 1) as usize]

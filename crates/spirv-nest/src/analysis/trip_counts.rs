@@ -313,9 +313,8 @@ impl Search<'_, '_, '_> {
         for decoration in self.analysis.function.module().decorations(id) {
             match decoration.kind() {
                 Decoration::RelaxedPrecision => self.arithmetic.is_relaxed = true,
-                Decoration::NoSignedWrap | Decoration::NoUnsignedWrap => {
-                    self.arithmetic.must_not_wrap = true;
-                }
+                Decoration::NoSignedWrap => self.arithmetic.has_no_signed_wrap = true,
+                Decoration::NoUnsignedWrap => self.arithmetic.has_no_unsigned_wrap = true,
                 _ => {}
             }
         }

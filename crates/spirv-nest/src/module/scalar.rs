@@ -20,7 +20,8 @@ enum Class {
     Unsigned,
     Signed,
     Float,
-    OtherFloat,
+    /// With its `FPEncoding`, since equal bits are other values in other encodings.
+    OtherFloat(Option<u16>),
 }
 
 impl Scalar {
@@ -35,7 +36,10 @@ impl Scalar {
                 width: width @ (16 | 32 | 64),
                 encoding: None,
             } => (Class::Float, width, bits),
-            Type::Float { width, .. } => (Class::OtherFloat, width, bits),
+            Type::Float { width, encoding } => {
+                let encoding = encoding.map(u16::try_from).transpose().ok()?;
+                (Class::OtherFloat(encoding), width, bits)
+            }
             _ => return None,
         };
         (1..=64).contains(&width).then(|| Self {

@@ -20,7 +20,7 @@ use crate::graph::PerBlock;
 use crate::module::{BlockId, Function};
 
 /// An edge of the second function, as a run of glue took it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Step {
     pub(super) source: BlockId,
     /// The selector, if the source is a switch and the run knows it. A switch may keep invocations with
@@ -32,13 +32,27 @@ pub(super) struct Step {
 /// An edge of the first function: its source and its target.
 pub(super) type OldEdge = (BlockId, BlockId);
 
+/// A way out of a block of the first function. That function does not split the invocations that take one
+/// way, so a conditional branch with equal targets has just one, as has the default of a switch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Way {
+    /// `None` as the function starts.
+    pub(super) source: Option<BlockId>,
+    /// The literal, if the way is a case of a switch.
+    pub(super) case: Option<u64>,
+    /// `None` as the function ends.
+    pub(super) destination: Option<BlockId>,
+}
+
 /// How the runs of glue have entered one block of the second function by forward edges.
 #[derive(Clone, Copy)]
 struct Entries {
-    first: Step,
+    /// The latest entry. The runs for one way are recorded one after another.
+    latest: (Way, Step),
     /// Whether another run came from another block, or by another selector.
     is_join: bool,
-    /// The block of the first function to which all those runs led, if there is just one.
+    /// The block of the first function to which all those runs led, if there is just one, and if only
+    /// invocations that the first function has split join here.
     destination: Option<BlockId>,
 }
 
@@ -62,27 +76,24 @@ impl Traffic {
         }
     }
 
-    /// Records one run, which led from `source` to `destination` in the first function. The first is
-    /// `None` as the function starts, and the second as it ends.
-    pub(super) fn record(
-        &mut self,
-        steps: &[Step],
-        source: Option<BlockId>,
-        destination: Option<BlockId>,
-    ) {
+    /// Records one run, during which the first function took `way`.
+    pub(super) fn record(&mut self, steps: &[Step], way: Way) {
         for &step in steps {
             if self.cfg.dominates(step.target, step.source) {
-                self.repeats.push((step.target, source.zip(destination)));
+                (self.repeats).push((step.target, way.source.zip(way.destination)));
                 continue;
             }
             let entries = self.entries[step.target].get_or_insert(Entries {
-                first: step,
+                latest: (way, step),
                 is_join: false,
-                destination,
+                destination: way.destination,
             });
-            entries.is_join |=
-                (entries.first.source, entries.first.selector) != (step.source, step.selector);
-            entries.destination = entries.destination.filter(|&it| Some(it) == destination);
+            let (earlier_way, earlier_step) = std::mem::replace(&mut entries.latest, (way, step));
+            entries.is_join |= earlier_step != step;
+            let splits_way = earlier_way == way && earlier_step != step;
+            if splits_way || entries.destination != way.destination {
+                entries.destination = None;
+            }
         }
     }
 }
@@ -115,7 +126,7 @@ impl<'m> Proof<'m> {
         let tangled: Map<BlockId, Tangled<'m>> =
             self.tangled.iter().map(|&it| (it.new, it)).collect();
         for entries in traffic.entries.iter().flatten().filter(|it| it.is_join) {
-            let found = wake(&traffic.cfg, &new_headers, entries.first.target);
+            let found = wake(&traffic.cfg, &new_headers, entries.latest.1.target);
             self.spend(found.len())?;
             let mut affected = found.iter().filter_map(|it| tangled.get(it)).peekable();
             if affected.peek().is_none() {
@@ -126,7 +137,7 @@ impl<'m> Proof<'m> {
                 .collect();
             self.spend(allowed.len())?;
             if let Some(tangled) = affected.find(|it| !allowed.contains(&it.old)) {
-                let join = self.new.function.block(entries.first.target).label();
+                let join = self.new.function.block(entries.latest.1.target).label();
                 return Err(self.differs(
                     Some(tangled.old),
                     format_args!(

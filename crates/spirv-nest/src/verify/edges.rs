@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::blocks::{Matched, is_declaration};
-use super::convergence::Step;
+use super::convergence::{Step, Way};
 use super::error::Quoted;
 use super::glue::{Assumption, Known, Run};
 use super::proof::{Arrival, Proof, Result};
@@ -116,7 +116,12 @@ impl<'m> Proof<'m> {
         let (end, markers) = self.walk(&mut walk)?;
         let (reached, at) = (markers.is_none().then_some(end), walk.source());
         if let Some(traffic) = &mut self.traffic {
-            traffic.record(&walk.steps, at, expected.map(Block::id));
+            let way = Way {
+                source: at,
+                case: edge.and_then(Edge::case),
+                destination: expected.map(Block::id),
+            };
+            traffic.record(&walk.steps, way);
         }
         match (expected, reached, from.zip(markers)) {
             (Some(old), Some(new), _) if old.label() == new.label() => {

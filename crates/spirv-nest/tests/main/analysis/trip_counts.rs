@@ -98,6 +98,31 @@ fn no_bound_relies_on_arithmetic_that_a_device_may_change() {
 }
 
 #[test]
+fn no_bound_relies_on_passing_zero_under_no_unsigned_wrap() {
+    let bound = |step: &str, test: &str, decoration: &str| {
+        let words = testkit::assemble::example(&format!(
+            "{decoration}\n%one = OpConstant %uint 1\n%three = OpConstant %uint 3
+             %nought = OpConstant %uint 0\n%minus = OpConstant %uint 4294967295
+             %entry = OpLabel\nOpBranch %head
+             %head = OpLabel\n%i = OpPhi %uint %three %entry %next %latch
+             %test = {test} %bool %i %nought\nOpLoopMerge %end %latch None
+             OpBranchConditional %test %latch %end\n%latch = OpLabel\n%next = {step}\nOpBranch %head
+             %end = OpLabel\n%result = OpCopyObject %uint %i\nOpReturn"
+        ));
+        let module = read(&words);
+        let header = module.functions().next().unwrap().blocks().nth(1).unwrap();
+        TripCounts::new(&module).max_iterations(header)
+    };
+    let (add, subtract) = ("OpIAdd %uint %i %minus", "OpISub %uint %i %one");
+    let no_wrap = "OpDecorate %next NoUnsignedWrap";
+    assert_eq!(bound(add, "OpINotEqual", ""), Some(3));
+    assert_eq!(bound(add, "OpINotEqual", no_wrap), None);
+    assert_eq!(bound(subtract, "OpINotEqual", no_wrap), Some(3));
+    assert_eq!(bound(subtract, "OpSGreaterThanEqual", ""), Some(4));
+    assert_eq!(bound(subtract, "OpSGreaterThanEqual", no_wrap), None);
+}
+
+#[test]
 fn a_loop_with_a_second_entry_has_no_bound() {
     let entry_exit = "OpBranchConditional %c %head %latch";
     assert_eq!(bounds_of("OpULessThan %bool %i %big", "", entry_exit), None);

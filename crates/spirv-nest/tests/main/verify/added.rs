@@ -109,6 +109,39 @@ fn a_new_switch_may_not_split_invocations_by_its_selector() {
 }
 
 #[test]
+fn new_blocks_may_not_split_invocations_that_took_one_way() {
+    let rest = format!("11: {BARRIER}; Branch 12; 12: Return");
+    let before = format!("10: SelectionMerge 12 0; BranchConditional 5 11 11; {rest}");
+    let split = format!(
+        "10: SelectionMerge 12 0; BranchConditional 5 50 51; 50: Branch 11; 51: Branch 11; {rest}"
+    );
+    assert_refused(&before, &split, "no longer reconverge");
+    let together =
+        format!("10: SelectionMerge 12 0; BranchConditional 5 50 50; 50: Branch 11; {rest}");
+    assert_eq!(verdict(&before, &together), None);
+
+    let before = format!("10: SelectionMerge 12 0; Switch 6 11; {rest}");
+    let split =
+        format!("10: SelectionMerge 12 0; Switch 6 50 1 51; 50: Branch 11; 51: Branch 11; {rest}");
+    assert_refused(&before, &split, "no longer reconverge");
+}
+
+#[test]
+fn equal_bits_in_other_float_encodings_are_other_values() {
+    let globals = "TypeFloat 40 8 4214; TypeFloat 41 8 4215; TypeFloat 42 32;
+                   Constant 40 43 56; Constant 41 44 56;";
+    let convert = |constant: u32| {
+        shader(
+            globals,
+            &format!("10: FConvert 42 30 {constant}; Return"),
+            50,
+        )
+    };
+    assert!(compare(&convert(43), &convert(43)).is_ok());
+    assert!(compare(&convert(43), &convert(44)).is_err());
+}
+
+#[test]
 fn a_new_loop_may_only_repeat_where_the_first_function_does() {
     let delayed = |tangled: &str| {
         format!(
