@@ -1,17 +1,25 @@
 //! Puts the loops that will be cut into loop-closed SSA form: a value that is defined in a loop and used
 //! after it passes through a parameter of the merge block. A cut can then choose what each use sees.
+//!
+//! An optimizer reuses a value of a loop wherever the code after it needs the same expression. Through a
+//! parameter, that value would be stale after a cut, and as divergent as the loop. So a value is computed
+//! again after the loop if it follows from what the loop leaves alone and from its variables' last values.
 
 use std::collections::{HashMap, HashSet};
 
 use spirv_nest::analysis::Cfg;
 use spirv_nest::{
-    Construct, ControlFlowStructurizer, EditError, Editor, Event, FunctionEditor, Id, Opcode,
-    RegionTree,
+    Construct, ControlFlowStructurizer, Decoration, Edge, EditError, Editor, Event, FunctionEditor,
+    Id, Inst, Instruction, MemoryAccess, Module, Opcode, Place, RegionTree, StorageClass, op,
 };
 
-use super::zeros::Zeros;
+use super::cut::back_edge;
+use super::zeros::{Zeros, is_buffer_pointer};
 use super::{Bounding, Storage};
 use crate::PassError;
+
+/// The longest chain of instructions that is computed again. It bounds the recursion.
+const MAX_CHAIN: usize = 64;
 
 /// It must be the first pass, since it names the instructions to change through the trees of the input.
 pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
@@ -33,11 +41,13 @@ pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result
             edit.drop_unreachable_code();
             let mut closer = Closer {
                 edit,
+                module: &module,
                 zeros: &zeros,
                 cfg,
                 loops: Vec::new(),
                 homes: HashMap::new(),
-                params: HashMap::new(),
+                stand_ins: HashMap::new(),
+                dependences: HashMap::new(),
             };
             closer.close_function(&tree, &headers)
         })?;
@@ -52,17 +62,35 @@ struct Loop<'t> {
     parent: Option<usize>,
     /// Whether the walk over the function has left it.
     is_left: bool,
+    back_edge: Option<Edge<'t>>,
+    /// The arguments of the back edge: the values of the loop's variables when an iteration ends.
+    next_values: HashSet<Id>,
+    /// Where the next value is computed again. `None` if the merge block heads a loop that will be cut,
+    /// since that cut could skip the copy.
+    copies_at: Option<Place<'static>>,
+}
+
+/// What a value depends on, as seen from one loop.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Dependence {
+    /// Nothing that the loop changes.
+    Invariant,
+    /// Also the loop's [next values](Loop::next_values).
+    NextValues,
+    Other,
 }
 
 struct Closer<'c, 'e, 't> {
     edit: &'c mut FunctionEditor<'e>,
+    module: &'t Module<'t>,
     zeros: &'c Zeros,
     cfg: Cfg,
     loops: Vec<Loop<'t>>,
     /// The index of the innermost loop around each value's definition.
     homes: HashMap<Id, usize>,
-    /// The merge block's parameter that takes a value out of the loop with an index.
-    params: HashMap<(Id, usize), Id>,
+    /// The parameter or the copy that stands for a value after the loop with an index.
+    stand_ins: HashMap<(Id, usize), Id>,
+    dependences: HashMap<(Id, usize), Dependence>,
 }
 
 impl<'t> Closer<'_, '_, 't> {
@@ -71,16 +99,21 @@ impl<'t> Closer<'_, '_, 't> {
         tree: &'t RegionTree<'_>,
         headers: &HashSet<Id>,
     ) -> Result<(), EditError> {
-        let (module, mut current) = (tree.function().module(), None);
+        let (module, mut current) = (self.module, None);
         for event in tree.walk() {
             match event {
                 Event::EnterConstruct(construct)
                     if headers.contains(&construct.header().label()) =>
                 {
+                    let back_edge = back_edge(tree, construct);
+                    let merge = construct.merge_block().label();
                     self.loops.push(Loop {
                         construct,
                         parent: current,
                         is_left: false,
+                        back_edge,
+                        next_values: back_edge.iter().flat_map(|it| it.args()).copied().collect(),
+                        copies_at: (!headers.contains(&merge)).then_some(Place::Start(merge)),
                     });
                     current = Some(self.loops.len() - 1);
                 }
@@ -136,34 +169,147 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(())
     }
 
-    /// The parameter that stands for `value` at the walk's current block, if that is after its loop.
-    ///
-    /// A pointer or an image cannot be a parameter. The editor makes those again where they are used.
-    fn close(&mut self, value: Id) -> Result<Option<Id>, EditError> {
-        let (mut home, mut closed) = (self.homes.get(&value).copied(), None);
-        while let Some(index) = home.filter(|&it| self.loops[it].is_left) {
-            let Some(param) = self.param(value, index, closed.unwrap_or(value))? else {
-                break;
-            };
-            (home, closed) = (self.loops[index].parent, Some(param));
-        }
-        Ok(closed)
+    /// The loops that will be cut and that hold the definition of `value`, from the inside out.
+    fn loops_around(&self, value: Id) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.homes.get(&value).copied(), |&it| self.loops[it].parent)
     }
 
-    /// Gets or makes the parameter that takes `value` out of a loop, in which `inner` stands for it.
-    fn param(&mut self, value: Id, index: usize, inner: Id) -> Result<Option<Id>, EditError> {
-        if let Some(&param) = self.params.get(&(value, index)) {
-            return Ok(Some(param));
+    /// What stands for `value` at the walk's current block, if that is after its loop.
+    fn close(&mut self, value: Id) -> Result<Option<Id>, EditError> {
+        let left = self
+            .loops_around(value)
+            .take_while(|&it| self.loops[it].is_left);
+        let Some(outermost) = left.last() else {
+            return Ok(None);
+        };
+        Ok(Some(self.after(value, outermost, 0)?).filter(|&it| it != value))
+    }
+
+    /// What stands for `value` in the merge block of the loop `last`. `chain` copies wait for it.
+    fn after(&mut self, value: Id, last: usize, chain: usize) -> Result<Id, EditError> {
+        let around: HashSet<usize> =
+            std::iter::successors(self.loops[last].parent, |&it| self.loops[it].parent).collect();
+        // The loops that the value has left by then: `last` and those in it, or earlier ones.
+        let loops: Vec<usize> = self
+            .loops_around(value)
+            .take_while(|it| !around.contains(it))
+            .collect();
+        let (mut stand_in, mut rest) = (value, &loops[..]);
+        for (position, &index) in loops.iter().enumerate().rev() {
+            let found = match self.stand_ins.get(&(value, index)) {
+                Some(&known) => Some(known),
+                None => self.copy(value, index, chain)?,
+            };
+            if let Some(found) = found {
+                (stand_in, rest) = (found, &loops[position + 1..]);
+                break;
+            }
         }
+        for &index in rest {
+            match self.param(value, index, stand_in)? {
+                Some(param) => stand_in = param,
+                None => break,
+            }
+        }
+        Ok(stand_in)
+    }
+
+    /// Computes `value` again after a loop, if that is right or it cannot be a parameter.
+    fn copy(&mut self, value: Id, index: usize, chain: usize) -> Result<Option<Id>, EditError> {
+        let definition = self
+            .module
+            .definition(value)
+            .filter(|&it| is_repeatable(self.module, it));
+        let (Some(definition), Some(ty)) = (definition, self.module.type_of(value)) else {
+            return Ok(None);
+        };
+        let is_wanted = match self.loops[index].next_values.contains(&value) {
+            true => false,
+            // A pointer is safer made from its indexes, which have a zero.
+            false if !self.zeros.exist_for(ty) && definition.forwarded_pointer().is_some() => true,
+            false => !self.can_pass(ty) || self.dependence(value, index, 0) != Dependence::Other,
+        };
+        if !is_wanted
+            || chain == MAX_CHAIN
+            || self.loops[index].copies_at.is_none()
+            || !self.reaches_merge(value, index)
+        {
+            return Ok(None);
+        }
+        let mut words = definition.words().to_vec();
+        for operand in self.module.operands(definition).flatten() {
+            if let Some(id) = operand.id() {
+                words[operand.index()] = self.after(id, index, chain + 1)?.0;
+            }
+        }
+        let place = self.loops[index].copies_at.expect("it was checked above");
+        // The operands follow the opcode, the result type and the result.
+        let copy = self
+            .edit
+            .compute(place, definition.opcode(), ty, &words[3..])?;
+        self.edit.globals().copy_decorations(value, copy)?;
+        self.loops[index].copies_at = self.edit.defining(copy).map(Inst::after);
+        self.stand_ins.insert((value, index), copy);
+        Ok(Some(copy))
+    }
+
+    /// What `value` depends on in the loop with an index. `chain` values wait for the answer.
+    fn dependence(&mut self, value: Id, index: usize, chain: usize) -> Dependence {
+        if !self.loops_around(value).any(|it| it == index) {
+            return Dependence::Invariant;
+        }
+        if self.loops[index].next_values.contains(&value) {
+            return Dependence::NextValues;
+        }
+        if let Some(&known) = self.dependences.get(&(value, index)) {
+            return known;
+        }
+        let module = self.module;
+        // What only some iterations compute may be the value of a break.
+        let latch = self.loops[index].back_edge.map(|it| it.source());
+        let definition = module.definition(value).filter(|&it| {
+            let mut blocks = module.block_of(it).into_iter().zip(latch);
+            chain < MAX_CHAIN
+                && is_repeatable(module, it)
+                && blocks.all(|(home, latch)| self.cfg.dominates(home.id(), latch.id()))
+        });
+        let found = definition.map_or(Dependence::Other, |definition| {
+            let operands = module
+                .operands(definition)
+                .flatten()
+                .filter_map(|it| it.id());
+            match operands
+                .map(|it| self.dependence(it, index, chain + 1))
+                .max()
+            {
+                // After a loop that was skipped, the operands are ones that it has never had.
+                Some(Dependence::NextValues) if needs_safe_operands(definition) => {
+                    Dependence::Other
+                }
+                most => most.unwrap_or(Dependence::Invariant),
+            }
+        });
+        self.dependences.insert((value, index), found);
+        found
+    }
+
+    /// Whether a value of the type `ty` can be a parameter.
+    fn can_pass(&self, ty: Id) -> bool {
+        self.zeros.exist_for(ty) || is_buffer_pointer(self.edit, ty)
+    }
+
+    /// Only a block that cannot run uses a value that does not dominate the merge block.
+    fn reaches_merge(&self, value: Id, index: usize) -> bool {
         let merge = self.loops[index].construct.merge_block();
-        let module = merge.function().module();
-        let home = (module.definition(value)).and_then(|it| module.block_of(it));
-        let ty = module.type_of(value).filter(|&it| self.zeros.exist_for(it));
-        // Only a block that cannot run uses a value that does not dominate the merge block.
-        let (Some(ty), Some(_)) = (
-            ty,
-            home.filter(|it| self.cfg.dominates(it.id(), merge.id())),
-        ) else {
+        let home = (self.module.definition(value)).and_then(|it| self.module.block_of(it));
+        home.is_some_and(|it| self.cfg.dominates(it.id(), merge.id()))
+    }
+
+    /// Makes the parameter that takes `value` out of a loop, in which `inner` stands for it.
+    fn param(&mut self, value: Id, index: usize, inner: Id) -> Result<Option<Id>, EditError> {
+        let merge = self.loops[index].construct.merge_block();
+        let ty = self.module.type_of(value).filter(|&it| self.can_pass(it));
+        let Some(ty) = ty.filter(|_| self.reaches_merge(value, index)) else {
             return Ok(None);
         };
         let zero = self.zeros.of(self.edit, ty)?;
@@ -176,9 +322,32 @@ impl<'t> Closer<'_, '_, 't> {
                 self.edit.set_argument(param, source.label(), argument)?;
             }
         }
-        self.params.insert((value, index), param);
+        self.stand_ins.insert((value, index), param);
         Ok(Some(param))
     }
+}
+
+/// Whether `instruction` gives the same result wherever it has the same operands.
+fn is_repeatable(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
+    let Some(load) = instruction.decode::<op::Load>() else {
+        return module.facts(instruction).is_pure();
+    };
+    let root = module.pointer_root(load.pointer);
+    let is_fixed = matches!(
+        module.variable(root).map(|it| it.class),
+        Some(StorageClass::Input | StorageClass::PushConstant | StorageClass::UniformConstant)
+    );
+    (is_fixed || module.is_read_only_resource(root))
+        && module.decoration(root, Decoration::Volatile).is_none()
+        && !load.memory_access.contains(MemoryAccess::Volatile)
+}
+
+/// Whether some operands make it undefined behaviour.
+fn needs_safe_operands(instruction: Instruction<'_>) -> bool {
+    matches!(
+        instruction.opcode(),
+        Opcode::Load | Opcode::SDiv | Opcode::SMod | Opcode::SRem | Opcode::UDiv | Opcode::UMod
+    )
 }
 
 #[cfg(test)]
@@ -187,22 +356,25 @@ mod tests {
     use super::*;
     use crate::snapshot::assert_effect;
 
-    /// A loop whose only exit is a break, and a later use of a value that it computes.
+    /// A loop whose only exit is a break, and a later use of a value that changes and of one that does not.
     const SOURCE: &str = "%entry = OpLabel
         OpBranch %header
         %header = OpLabel
+        %i = OpPhi %uint %n %entry %next %latch
         OpLoopMerge %end %latch None
         OpBranch %body
         %body = OpLabel
-        %inside = OpIAdd %uint %n %n
+        %changing = OpIAdd %uint %i %n
+        %invariant = OpIAdd %uint %n %n
         OpSelectionMerge %rest None
         OpBranchConditional %c %end %rest
         %rest = OpLabel
         OpBranch %latch
         %latch = OpLabel
+        %next = OpIMul %uint %i %i
         OpBranch %header
         %end = OpLabel
-        %after = OpIMul %uint %inside %inside
+        %after = OpIMul %uint %changing %invariant
         OpReturn";
 
     #[test]
@@ -230,7 +402,7 @@ mod tests {
     }
 
     #[test]
-    fn a_value_leaves_its_loop_through_a_phi() {
+    fn a_value_leaves_its_loop_through_a_phi_or_as_a_copy() {
         let plan = plan(SOURCE, 8, 8);
         assert_effect!(
             SOURCE,

@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet};
 use spirv_nest::analysis::Cfg;
 use spirv_nest::op::MemoryOperands;
 use spirv_nest::{
-    Block, Construct, ConstructKind, ControlFlowStructurizer, Edge, EdgeKind, EditError, Editor,
+    Block, Construct, ConstructKind, ControlFlowStructurizer, Edge, EdgeKind, Editor,
     FunctionEditor, Id, LiveModule, LoopControl, Module, Opcode, Place, RegionTree,
 };
 
 use super::Bounding;
-use super::zeros::Zeros;
+use super::zeros::{Zeros, is_buffer_pointer};
 use crate::PassError;
+
+/// Tint, naga and Slang, by their numbers in Khronos' registry of generators.
+const TEST_BY_BREAK: [u16; 3] = [23, 28, 40];
 
 /// Cuts the loops of the plan, which must be [closed](super::closing) and have their budget counters.
 pub(super) fn cut_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
@@ -44,6 +47,11 @@ pub(super) fn cut_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(
         })?;
     }
     Ok(())
+}
+
+/// The edge by which a loop repeats, if it can.
+pub(super) fn back_edge<'t>(tree: &RegionTree<'t>, construct: Construct<'t>) -> Option<Edge<'t>> {
+    (construct.header().incoming()).find(|&it| tree.edge_kind(it) == Some(EdgeKind::Repeat))
 }
 
 struct Loop<'t> {
@@ -87,8 +95,7 @@ impl<'t> Loop<'t> {
         construct: Construct<'t>,
     ) -> Self {
         let header = construct.header();
-        let back_edge =
-            (header.incoming()).find(|&it| tree.edge_kind(it) == Some(EdgeKind::Repeat));
+        let back_edge = back_edge(tree, construct);
         // The merge block may be the header of the next loop, whose back edge is no exit.
         let exits = (construct.merge_block().incoming())
             .filter(|&it| tree.edge_kind(it) != Some(EdgeKind::Repeat))
@@ -165,7 +172,10 @@ impl<'t> Loop<'t> {
                 .is_some_and(|it| it.continue_target().is_none());
             return (!heads_if).then_some((source, exit.index() == 1));
         }
-        // Slang and naga write a loop's test as `if (test) {} else break;`.
+        // Some compilers write a loop's test as `if (test) {} else break;`. From any other, that is a break.
+        if !TEST_BY_BREAK.contains(&module.generator()) {
+            return None;
+        }
         let selection = self.tree.construct_around(source.id())?;
         let is_empty =
             |block: Block<'_>| (block.instructions()).all(|it| module.facts(it).is_debug_info());
@@ -202,7 +212,7 @@ impl<'t> Loop<'t> {
         site: &Site<'t>,
         limit: Option<u32>,
         budget: Option<Id>,
-    ) -> Result<(), EditError> {
+    ) -> Result<(), PassError> {
         let header = self.construct.header().label();
         let mut cursor = edit.at(site.place())?;
         let (boolean, uint) = (cursor.bool_type()?, cursor.uint_type()?);
@@ -240,7 +250,7 @@ impl<'t> Loop<'t> {
         // driver make `limit` copies of the loop.
         let control = self.construct.merge_info().loop_control();
         let kept = control.map_or(LoopControl::empty(), |it| it & LoopControl::DONT_UNROLL);
-        edit.set_loop_control(header, kept, &[])
+        Ok(edit.set_loop_control(header, kept, &[])?)
     }
 
     /// Whether the back edge can run, and its block has the loop's test or room for one.
@@ -280,7 +290,7 @@ impl<'t> Loop<'t> {
         edit: &mut FunctionEditor<'_>,
         site: &Site<'t>,
         is_spent: Id,
-    ) -> Result<(), EditError> {
+    ) -> Result<(), PassError> {
         if let Site::BackEdge(edge) = site
             && let Some(test) = self.tests.first()
             && let Some(condition) = edge.source().condition()
@@ -294,7 +304,7 @@ impl<'t> Loop<'t> {
                     cursor.ins().logical_and(boolean, condition, may_repeat)?
                 }
             };
-            return edit.set_condition(edge.source().label(), condition);
+            return Ok(edit.set_condition(edge.source().label(), condition)?);
         }
         let mut results = Vec::new();
         for (index, param) in self.construct.merge_block().params().enumerate() {
@@ -302,14 +312,27 @@ impl<'t> Loop<'t> {
                 Some(value) => self.value_at(edit, site, value, param.ty())?,
                 None => None,
             };
-            results.push(value.map_or_else(|| self.zeros.of(edit, param.ty()), Ok)?);
+            results.push(value.map_or_else(|| self.zero(edit, param.ty()), Ok)?);
         }
         let header = self.construct.header().label();
         match site {
             Site::BackEdge(edge) => {
-                edit.repeat_unless(edge.source().label(), is_spent, header, &results)
+                edit.repeat_unless(edge.source().label(), is_spent, header, &results)?;
             }
-            Site::Start(place, _) => edit.break_if(*place, is_spent, header, &results),
+            Site::Start(place, _) => edit.break_if(*place, is_spent, header, &results)?,
+        }
+        Ok(())
+    }
+
+    /// The value of what a cut has skipped.
+    fn zero(&self, edit: &mut FunctionEditor<'_>, ty: Id) -> Result<Id, PassError> {
+        match is_buffer_pointer(edit, ty) {
+            true => Err(PassError::Unfit(format!(
+                "if the loop {} were cut short, a buffer pointer that is used after it would be \
+                 undefined. Compute that pointer before or after the loop",
+                self.construct.header().label()
+            ))),
+            false => Ok(self.zeros.of(edit, ty)?),
         }
     }
 
@@ -337,7 +360,7 @@ impl<'t> Loop<'t> {
         site: &Site<'t>,
         value: Id,
         ty: Id,
-    ) -> Result<Option<Id>, EditError> {
+    ) -> Result<Option<Id>, PassError> {
         let Some(home) = self.home(value) else {
             return Ok(Some(value));
         };
@@ -361,7 +384,7 @@ impl<'t> Loop<'t> {
             return Ok(Some(value));
         }
         let Some(latch) = latch else { return Ok(None) };
-        let zero = self.zeros.of(edit, ty)?;
+        let zero = self.zero(edit, ty)?;
         let carried = edit.add_param(header.label(), zero)?;
         edit.set_argument(carried, latch.label(), value)?;
         Ok(Some(carried))

@@ -62,6 +62,17 @@ impl Zeros {
     }
 }
 
+/// Whether `ty` is a pointer to a physical storage buffer. It can pass a phi, but has no null constant.
+pub(super) fn is_buffer_pointer(module: &LiveModule, ty: Id) -> bool {
+    matches!(
+        module.ty(ty),
+        Some(Type::Pointer {
+            class: StorageClass::PhysicalStorageBuffer,
+            ..
+        })
+    )
+}
+
 /// Replaces undefined values by zero wherever a cut could expose them.
 pub(super) fn define_skipped(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
     let (module, plan) = (editor.snapshot()?, &job.plan);

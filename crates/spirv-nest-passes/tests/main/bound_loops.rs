@@ -123,6 +123,53 @@ fn plain_and_optimized_builds_leave_the_same_values() {
 }
 
 #[test]
+fn what_an_optimizer_reuses_after_a_skipped_loop_is_not_stale() {
+    for name in ["loops/reused-values.spv", "loops/reused-values.opt.spv"] {
+        // The inner loop has spent its budget when the outer one starts its third iteration.
+        let words = run_bounded(name, 4, 8, 50);
+        assert_eq!(words[..8], [50, 600, 2, 2, 200, 2, 0, 2], "{name}");
+    }
+}
+
+#[test]
+fn a_bound_that_a_divergent_loop_also_computes_stays_uniform() {
+    for name in ["loops/reused-bound.spv", "loops/reused-bound.opt.spv"] {
+        for budget in [8, 1000] {
+            let bounded = bound_loops_with_budget(&fixture(name), 16, budget).unwrap();
+            assert_eq!(bounded.headers.len(), 3, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_leading_break_is_a_test_only_from_a_compiler_that_writes_tests_so() {
+    const GLSLANG: u32 = 8;
+    const SLANG: u32 = 40;
+    let mut words = fixture("loops/else-break.opt.spv").to_words();
+    for (generator, result) in [(GLSLANG, 0), (SLANG, 1)] {
+        words[2] = generator << 16;
+        let bounded = bound_loops(&Module::from_words(&words).unwrap(), 2).unwrap();
+        let mut buffer = [9, 7, 1, 2, 3, 4, 5];
+        testkit::interpret::run(&bounded.module.to_words(), &mut buffer).unwrap();
+        assert_eq!(buffer[1], result);
+    }
+}
+
+#[test]
+fn a_cut_never_leaves_a_buffer_pointer_undefined() {
+    // A list walk ends at a node, and a constant pointer is read again.
+    let walk = bound_loops_with_budget(&fixture("loops/list-walk.opt.spv"), 8, 4).unwrap();
+    let editor = spirv_nest::Editor::new(&walk.module);
+    for undefined in editor.find(&[Opcode::Undef]) {
+        assert!(!editor.is_used(editor.get(undefined).result_id().unwrap()));
+    }
+    let module = fixture("loops/list-peek.opt.spv");
+    assert!(bound_loops_with_budget(&module, 8, 1000).is_ok());
+    let error = bound_loops_with_budget(&module, 8, 4).unwrap_err();
+    assert!(error.to_string().contains("buffer pointer"), "{error}");
+}
+
+#[test]
 fn what_only_a_break_sets_is_zero_and_stalls_no_other_loop() {
     let words = run_bounded("loops/cut-values.spv", 4, 1000, 50);
     assert_eq!([words[3], words[5]], [0, 4]);

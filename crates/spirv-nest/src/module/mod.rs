@@ -189,6 +189,11 @@ impl<'a> Module<'a> {
         self.header().version
     }
 
+    /// The tool that wrote it, by its number in Khronos' registry of generators. Zero if it does not say.
+    pub fn generator(&self) -> u16 {
+        (self.words()[2] >> 16) as u16
+    }
+
     /// What the reader accepted although it is irregular, in the order of the input.
     pub fn warnings(&self) -> &[ReadWarning] {
         self.indexes.warnings.get_or_init(|| {

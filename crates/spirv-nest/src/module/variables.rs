@@ -1,5 +1,5 @@
 use super::{Module, Type};
-use crate::binary::{Id, Instruction, Opcode, StorageClass};
+use crate::binary::{Decoration, Id, Instruction, Opcode, StorageClass};
 
 /// An `OpVariable` or an `OpUntypedVariableKHR`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,37 @@ impl Module<'_> {
     /// The variable `id`, which may be global or belong to a function.
     pub fn variable(&self, id: Id) -> Option<Variable> {
         self.variable_in(self.definition(id)?)
+    }
+
+    /// Whether the variable `id` is a uniform buffer, or a buffer or an image that is declared
+    /// `NonWritable`, as a whole or member by member.
+    pub fn is_read_only_resource(&self, id: Id) -> bool {
+        let Some((class, pointee)) = self
+            .variable(id)
+            .and_then(|it| Some((it.class, it.pointee?)))
+        else {
+            return false;
+        };
+        let block = self.innermost_element(pointee);
+        let is_member_fixed = |member: usize| {
+            (self.member_decoration(block, member as u32, Decoration::NonWritable)).is_some()
+        };
+        (class == StorageClass::Uniform
+            && self.decoration(block, Decoration::BufferBlock).is_none())
+            || self.decoration(id, Decoration::NonWritable).is_some()
+            || matches!(self.ty(block), Some(Type::Struct { members }) if (0..members.len()).all(is_member_fixed))
+    }
+
+    /// What remains of `ty` once its arrays are taken off. A damaged module may have a cycle of arrays,
+    /// so only as many dimensions count as any resource has.
+    pub(crate) fn innermost_element(&self, ty: Id) -> Id {
+        const MAX_DIMENSIONS: usize = 8;
+        let element = |&ty: &Id| match self.ty(ty)? {
+            Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
+            _ => None,
+        };
+        let types = std::iter::successors(Some(ty), element);
+        types.take(MAX_DIMENSIONS).last().unwrap_or(ty)
     }
 
     pub(crate) fn variable_in(&self, instruction: Instruction<'_>) -> Option<Variable> {

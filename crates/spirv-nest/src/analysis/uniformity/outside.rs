@@ -204,7 +204,7 @@ impl Builder<'_, '_> {
         name: Id,
         is_volatile: bool,
     ) -> Node {
-        if self.is_read_only(class, origin) {
+        if (origin.variable).is_some_and(|it| self.module.is_read_only_resource(it)) {
             return Node::UNIFORM;
         }
         if self.program.is_strict {
@@ -220,25 +220,6 @@ impl Builder<'_, '_> {
         let read = self.fresh(Some(Reason::Contended(name)));
         self.program.contention.reads.push((class, origin, read));
         read
-    }
-
-    fn is_read_only(&self, class: StorageClass, origin: Origin) -> bool {
-        let module = self.module;
-        let Some(variable) = origin.variable.and_then(|it| module.variable(it)) else {
-            return false;
-        };
-        let Some(block) = variable.pointee.map(|it| self.innermost(it)) else {
-            return false;
-        };
-        let is_member_fixed = |member: usize| {
-            (module.member_decoration(block, member as u32, Decoration::NonWritable)).is_some()
-        };
-        (class == StorageClass::Uniform
-            && module.decoration(block, Decoration::BufferBlock).is_none())
-            || module
-                .decoration(variable.id, Decoration::NonWritable)
-                .is_some()
-            || matches!(module.ty(block), Some(Type::Struct { members }) if (0..members.len()).all(is_member_fixed))
     }
 
     fn load_input(&mut self, origin: Origin, name: Id, address: Node) -> Parts {

@@ -11,7 +11,7 @@ use super::shapes::Selection;
 use crate::binary::{
     Agreement, Facts, GroupOperation, Id, Instruction, Opcode, OperandKind, PointerStep, Role,
 };
-use crate::module::{Block, Type};
+use crate::module::Block;
 
 /// A node for each part of a value, or one for them all.
 pub(super) type Parts = SmallVec<[Node; 4]>;
@@ -400,16 +400,5 @@ impl<'m> Builder<'_, 'm> {
             self.whole(choice),
         );
         self.union(group, choice)
-    }
-
-    /// What an array holds, through any number of dimensions that a shader would use.
-    pub(super) fn innermost(&self, ty: Id) -> Id {
-        const MAX_DIMENSIONS: usize = 8;
-        let element = |&ty: &Id| match self.module.ty(ty)? {
-            Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
-            _ => None,
-        };
-        let types = std::iter::successors(Some(ty), element);
-        types.take(MAX_DIMENSIONS).last().unwrap_or(ty)
     }
 }

@@ -121,8 +121,10 @@ fn new_blocks_may_not_split_invocations_that_took_one_way() {
     assert_eq!(verdict(&before, &together), None);
 
     let before = format!("10: SelectionMerge 12 0; Switch 6 11; {rest}");
-    let split =
-        format!("10: SelectionMerge 12 0; Switch 6 50 1 51; 50: Branch 11; 51: Branch 11; {rest}");
+    let split = format!(
+        "10: IEqual 2 52 6 23; SelectionMerge 12 0; BranchConditional 52 50 51;
+         50: Branch 11; 51: Branch 11; {rest}"
+    );
     assert_refused(&before, &split, "no longer reconverge");
 }
 
