@@ -3,6 +3,7 @@
 mod branches;
 mod dead_code;
 mod derived;
+mod lengths;
 mod names;
 mod real;
 mod setting;
@@ -26,6 +27,7 @@ const PASSES: &[Pass<Specializing>] = &[
     derived::fold,
     branches::fold,
     dead_code::remove,
+    lengths::require_room,
 ];
 
 /// What the [`PASSES`] share.
@@ -37,6 +39,8 @@ struct Specializing {
     decided_before: HashSet<Id>,
     /// The ids that nothing needs even without the settings.
     dead_before: Vec<Id>,
+    /// Each array type whose length the settings change, with the constants that do so, as text.
+    resized: HashMap<Id, String>,
     folded: usize,
 }
 
@@ -60,7 +64,8 @@ pub struct Specialized {
 /// # Errors
 ///
 /// If a setting does not fit its constant's type or is given twice, if an array length or a workgroup
-/// size would not be positive, or if the module is invalid.
+/// size would not be positive, if an array would no longer fit its layout or its uses, or if the module
+/// is invalid.
 pub fn specialize(
     module: &Module<'_>,
     settings: &[(u32, Setting)],
@@ -118,7 +123,8 @@ fn fix_constants(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), 
         })?;
         editor.specialize(constant.id, bits)?;
     }
-    sizes::require_positive(module, editor, settings)
+    job.resized = sizes::require_positive(module, editor, settings)?;
+    Ok(())
 }
 
 #[cfg(test)]

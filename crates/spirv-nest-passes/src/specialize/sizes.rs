@@ -16,17 +16,22 @@ struct Size {
     constant: Id,
     /// Which component, if the constant is a vector.
     component: Option<u32>,
+    /// The array type, if it is the length of one.
+    array: Option<Id>,
 }
 
 /// `editor` holds `input` with `settings` applied. Constants that are still open count with their defaults.
+///
+/// Returns the array types whose lengths have changed, each with the [`causes`].
 pub(super) fn require_positive(
     input: &Module<'_>,
     editor: &mut Editor<'_>,
     settings: &HashMap<u32, Setting>,
-) -> Result<(), PassError> {
+) -> Result<HashMap<Id, String>, PassError> {
     let sizes = sizes(input);
+    let mut resized = HashMap::new();
     if sizes.is_empty() {
-        return Ok(());
+        return Ok(resized);
     }
     let fixed = &*editor.snapshot()?;
     let [before, after] = [input, fixed].map(|it| Folding::specialized(it, |_| None));
@@ -42,8 +47,11 @@ pub(super) fn require_positive(
                 causes(input, size.constant, settings)
             )));
         }
+        if let Some(array) = size.array.filter(|_| value(&after) != value(&before)) {
+            resized.insert(array, causes(input, size.constant, settings));
+        }
     }
-    Ok(())
+    Ok(resized)
 }
 
 fn sizes(module: &Module<'_>) -> Vec<Size> {
@@ -63,10 +71,15 @@ fn sizes(module: &Module<'_>) -> Vec<Size> {
         let constants = operands
             .iter()
             .filter_map(|&it| module.spec_constant(Id(it)));
-        sizes.extend(constants.map(|it| Size {
-            subject,
-            constant: it.id,
-            component: None,
+        sizes.extend(constants.map(|it| {
+            Size {
+                subject,
+                constant: it.id,
+                component: None,
+                array: global
+                    .result_id()
+                    .filter(|_| global.opcode() == Opcode::TypeArray),
+            }
         }));
     }
     let extents = module.entry_points().filter_map(|it| it.workgroup_size());
@@ -80,6 +93,7 @@ fn sizes(module: &Module<'_>) -> Vec<Size> {
                 subject: "a workgroup size",
                 constant,
                 component,
+                array: None,
             });
         }
     }

@@ -202,6 +202,59 @@ fn a_32_bit_float_is_what_rust_parses() {
 }
 
 #[test]
+fn an_array_must_still_fit_its_layout_and_its_uses() {
+    let array = "OpDecorate %length SpecId 0\n%length = OpSpecConstant %uint 2
+                 %array = OpTypeArray %uint %length";
+    let laid_out = "OpDecorate %array ArrayStride 4\nOpMemberDecorate %struct 0 Offset 0";
+    for (declarations, code, fitting, unfit, problem) in [
+        (
+            format!(
+                "{laid_out}\nOpMemberDecorate %struct 1 Offset 16\n%struct = OpTypeStruct %array %uint"
+            ),
+            "",
+            "0=4",
+            "0=5",
+            "is at byte 16",
+        ),
+        (
+            format!(
+                "{laid_out}\nOpDecorate %all ArrayStride 12\n%struct = OpTypeStruct %array
+                     %all = OpTypeRuntimeArray %struct"
+            ),
+            "",
+            "0=3",
+            "0=4",
+            "are 12 bytes apart",
+        ),
+        (
+            String::new(),
+            "%list = OpCompositeConstruct %array %n %n",
+            "0=2",
+            "0=3",
+            "lists 2",
+        ),
+        (
+            "%any = OpUndef %array".into(),
+            "%last = OpCompositeExtract %uint %any 1",
+            "0=9",
+            "0=1",
+            "has the index 1",
+        ),
+    ] {
+        let words = example(&format!(
+            "{array}\n{declarations}\n%entry = OpLabel\n{code}\nOpReturn"
+        ));
+        let module = Module::from_words(&words).unwrap();
+        with(&module, fitting).unwrap();
+        let error = with(&module, unfit).unwrap_err();
+        assert!(
+            error.contains(problem) && error.contains("constant 0"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn a_size_must_be_positive() {
     for name in ["values/zero-size.spv", "values/zero-size-id.spv"] {
         let module = fixture(name);

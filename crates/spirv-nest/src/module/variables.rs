@@ -37,7 +37,7 @@ impl Module<'_> {
         else {
             return false;
         };
-        let block = self.innermost_element(pointee);
+        let block = self.type_table().innermost_element(pointee);
         let is_member_fixed = |member: usize| {
             (self.member_decoration(block, member as u32, Decoration::NonWritable)).is_some()
         };
@@ -45,18 +45,6 @@ impl Module<'_> {
             && self.decoration(block, Decoration::BufferBlock).is_none())
             || self.decoration(id, Decoration::NonWritable).is_some()
             || matches!(self.ty(block), Some(Type::Struct { members }) if (0..members.len()).all(is_member_fixed))
-    }
-
-    /// What remains of `ty` once its arrays are taken off. A damaged module may have a cycle of arrays,
-    /// so only as many dimensions count as any resource has.
-    pub(crate) fn innermost_element(&self, ty: Id) -> Id {
-        const MAX_DIMENSIONS: usize = 8;
-        let element = |&ty: &Id| match self.ty(ty)? {
-            Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
-            _ => None,
-        };
-        let types = std::iter::successors(Some(ty), element);
-        types.take(MAX_DIMENSIONS).last().unwrap_or(ty)
     }
 
     pub(crate) fn variable_in(&self, instruction: Instruction<'_>) -> Option<Variable> {

@@ -143,7 +143,7 @@ impl Builder<'_, '_> {
 
     /// How many indexes into `ty` choose among buffers, and not within one.
     fn descriptor_dimensions(&self, mut ty: Id) -> usize {
-        let block = self.module.innermost_element(ty);
+        let block = self.module.type_table().innermost_element(ty);
         let is_marked = |kind: Decoration| self.module.decoration(block, kind).is_some();
         let mut dimensions = 0;
         if block != ty && (is_marked(Decoration::Block) || is_marked(Decoration::BufferBlock)) {
