@@ -58,7 +58,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         ]);
     };
     let results: Vec<Vec<u32>> = samples.iter().filter_map(legalized).collect();
-    // A refusal is fast, and would pass for a speed-up.
+    // A refusal is fast, and would be mistaken for a speed-up.
     ensure!(
         results.len() * 4 > samples.count() * 3,
         "legalize takes only {} of {} modules",

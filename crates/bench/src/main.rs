@@ -27,7 +27,7 @@ use anyhow::{Result, bail, ensure};
 
 use report::Report;
 
-/// Takes the folder of real modules.
+/// One section of the report. It takes the folder of real modules.
 type Section = fn(&Path, &mut Report) -> Result<()>;
 
 const SECTIONS: &[(&str, Section)] = &[

@@ -44,7 +44,7 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// Succeeds only if no branch is left, since stopping early would pass for speed.
+/// Succeeds only if no branch is left, since stopping early would be mistaken for speed.
 fn specialize(words: &[u32]) -> bool {
     let module = Module::from_words(words).expect("a shape is a module");
     spirv_nest_passes::specialize(&module, &[(0, Setting::Bool(true))]).is_ok_and(|result| {

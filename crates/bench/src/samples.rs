@@ -19,7 +19,7 @@ impl Samples {
         Ok(Self(modules.collect::<Result<_>>()?))
     }
 
-    /// Those that `work` accepts. A panic counts as a refusal.
+    /// The samples that `work` accepts. A panic counts as a refusal.
     pub(crate) fn accepted_by(&self, work: Work) -> Self {
         let report_panic = panic::take_hook();
         panic::set_hook(Box::new(|_| {}));
@@ -29,8 +29,8 @@ impl Samples {
         Self(accepted)
     }
 
-    /// Fails unless there are modules, and `work` accepts all of them. A refusal is fast, and would pass
-    /// for a speed-up.
+    /// Fails unless there are modules, and `work` accepts all of them. A refusal is fast, and would
+    /// be mistaken for a speed-up.
     pub(crate) fn require_accepted(&self, name: &str, work: Work) -> Result<()> {
         ensure!(self.count() > 0, "no module fits {name}");
         let refused = self.iter().filter(|words| !work(words)).count();

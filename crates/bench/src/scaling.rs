@@ -55,7 +55,8 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The module, the structurizer, the trees and the output are all alive at its end.
+/// Reads, structurizes and writes a module. The module, the structurizer, the trees and the output
+/// are all alive at the end.
 fn round_trip(words: &[u32]) -> bool {
     Module::from_words(words).is_ok_and(|module| {
         let mut structurizer = ControlFlowStructurizer::new();

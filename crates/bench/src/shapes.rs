@@ -6,7 +6,8 @@ use testkit::shapes;
 
 use crate::timing;
 
-/// How many times as long ten times the size may take. Cache misses alone bring linear work up to 15.
+/// The most that the time may grow for ten times the size. Cache misses alone bring linear work up
+/// to 15.
 pub(crate) const MAX_GROWTH: f64 = 20.0;
 
 pub(crate) struct Shape {
@@ -42,10 +43,11 @@ impl Shape {
         }
     }
 
-    /// The seconds that `work` takes at full size, and how many times those at a tenth that is.
+    /// The seconds that `work` takes at full size, and their ratio to the seconds at a tenth of the
+    /// size.
     pub(crate) fn time(&self, work: impl Fn(&[u32]) -> bool) -> (f64, f64) {
         let run = |words: &[u32]| assert!(work(words), "{} is refused", self.name);
-        // Samples of equal length meet the same disturbances.
+        // Samples of equal duration are exposed to the same noise.
         let ten_times = || (0..10).for_each(|_| run(&self.tenth));
         let [tenths, full] = timing::race([&ten_times, &|| run(&self.full)]);
         (full, 10.0 * full / tenths)

@@ -28,7 +28,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// That of the program of this seed.
+    /// The language and settings with which the program of this seed is compiled.
     pub fn of(seed: u64) -> Self {
         Self {
             language: if seed % 4 < 2 {

@@ -1,4 +1,4 @@
-//! A shader for each cure of `legalize`, and for each kind of obstacle.
+//! A shader for each fix of `legalize`, and for each kind of obstacle.
 
 use conformance::compilers::Compilers;
 use conformance::lavapipe::Lavapipe;
@@ -14,7 +14,7 @@ const FRAGMENT: &str = "layout(location = 0) in vec3 uv; layout(location = 1) fl
 const VERTEX: &str = "layout(location = 0) in vec4 corner;";
 const COMPUTE: &str = "layout(binding = 0) buffer Data { uint words[16]; };";
 
-/// `flags` start with the stage.
+/// Compiles a shader. `flags` start with the stage.
 fn compile(flags: &str, code: &str) -> Module<'static> {
     let interface = match &flags[..4] {
         "frag" => FRAGMENT,

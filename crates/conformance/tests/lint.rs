@@ -5,7 +5,8 @@ use conformance::validator::Validator;
 use spirv_nest::Module;
 use spirv_nest::analysis::Target;
 
-/// The same before and after `spirv-opt -O`, which the caller gets too.
+/// The lint rules that `source` breaks, and the compiled module. For Vulkan, the rules must be the
+/// same before and after `spirv-opt -O`.
 fn rules_broken(source: &str, target: Target) -> (Vec<&'static str>, Vec<u8>) {
     let compilers = Compilers::find().unwrap();
     let stage = if source.contains("local_size_x") {

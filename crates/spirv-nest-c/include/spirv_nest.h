@@ -279,19 +279,19 @@ typedef uint32_t SpirvNestAssumptions;
 
 // One resource of a legalized module.
 typedef struct SpirvNestBinding {
-  // The next by set and binding, or null.
+  // The next resource in order of set and binding, or null.
   const struct SpirvNestBinding *next;
   // Its descriptor set.
   uint32_t set;
   // Its binding now.
   uint32_t binding;
-  // Its binding in the input. Only that of a sampler can be another.
+  // Its binding in the input. It differs from `binding` only for a sampler that has moved.
   uint32_t original_binding;
   // The id of its variable, whose type tells the rest.
   uint32_t variable;
   // `uniform-buffer`, `storage-buffer`, `sampler`, `texture` or `storage-texture`.
   const char *kind;
-  // The length of its array, 1 if it is none, and 0 if the layout decides.
+  // The length of its array, 1 if it is not an array, and 0 if the layout decides the length.
   uint32_t count;
   // Whether it is a comparison sampler or a depth texture.
   bool compares;
@@ -433,7 +433,7 @@ typedef struct SpirvNestWarning {
 
 // What a rewrite did to one function.
 typedef struct SpirvNestChange {
-  // That of the next function that changed, or null.
+  // The change to the next function that changed, or null.
   const struct SpirvNestChange *next;
   // The function's id.
   uint32_t function;
@@ -454,7 +454,8 @@ typedef struct SpirvNestChange {
 typedef struct SpirvNestSetting {
   // Its `SpecId`.
   uint32_t spec_id;
-  // Those beyond the width of its type are ignored. A bool is true unless all are zero.
+  // The bits of the value. Bits beyond the width of the constant's type are ignored. A bool is
+  // true unless all bits are zero.
   uint64_t bits;
 } SpirvNestSetting;
 

@@ -21,19 +21,19 @@ pub const SPIRV_NEST_ASSUME_ZERO_BASE: SpirvNestAssumptions = 2;
 /// One resource of a legalized module.
 #[repr(C)]
 pub struct SpirvNestBinding {
-    /// The next by set and binding, or null.
+    /// The next resource in order of set and binding, or null.
     pub next: *const SpirvNestBinding,
     /// Its descriptor set.
     pub set: u32,
     /// Its binding now.
     pub binding: u32,
-    /// Its binding in the input. Only that of a sampler can be another.
+    /// Its binding in the input. It differs from `binding` only for a sampler that has moved.
     pub original_binding: u32,
     /// The id of its variable, whose type tells the rest.
     pub variable: u32,
     /// `uniform-buffer`, `storage-buffer`, `sampler`, `texture` or `storage-texture`.
     pub kind: *const c_char,
-    /// The length of its array, 1 if it is none, and 0 if the layout decides.
+    /// The length of its array, 1 if it is not an array, and 0 if the layout decides the length.
     pub count: u32,
     /// Whether it is a comparison sampler or a depth texture.
     pub compares: bool,

@@ -25,7 +25,7 @@ pub struct SpirvNestWarning {
 /// What a rewrite did to one function.
 #[repr(C)]
 pub struct SpirvNestChange {
-    /// That of the next function that changed, or null.
+    /// The change to the next function that changed, or null.
     pub next: *const SpirvNestChange,
     /// The function's id.
     pub function: u32,

@@ -12,7 +12,8 @@ use crate::status::{SpirvNestStatus, cleared, guard, required};
 pub struct SpirvNestSetting {
     /// Its `SpecId`.
     pub spec_id: u32,
-    /// Those beyond the width of its type are ignored. A bool is true unless all are zero.
+    /// The bits of the value. Bits beyond the width of the constant's type are ignored. A bool is
+    /// true unless all bits are zero.
     pub bits: u64,
 }
 

@@ -22,7 +22,7 @@ pub(crate) enum Format {
     Json,
 }
 
-/// Prints what `search` finds in each module. An error among that refuses the module.
+/// Prints what `search` finds in each module. An error among the findings refuses the module.
 pub(crate) fn run(
     paths: &[PathBuf],
     format: Format,
@@ -82,7 +82,7 @@ struct Document<'d> {
 #[derive(Serialize)]
 struct File<'d> {
     path: String,
-    /// Why it could not be read.
+    /// Why the module could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'d str>,
     findings: Vec<Record<'d>>,

@@ -64,7 +64,8 @@ impl Input {
     }
 }
 
-/// A pipe has no size to ask for. One byte over the limit is enough for the reader to refuse it.
+/// Reads at most one byte more than the size limit, since a pipe does not tell its size. One byte
+/// over the limit is enough for the reader to refuse it.
 fn read_up_to_limit(source: impl Read, expected_size: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(expected_size);
     let mut limited = source.take(MAX_MODULE_BYTES as u64 + 1);

@@ -21,7 +21,7 @@ pub(crate) fn print_failure(failure: Failure) -> Status {
     failure.status()
 }
 
-/// What there is to say about one input. It is held back until those before it have had their turn.
+/// The messages about one input. They are held back until those of all earlier inputs are printed.
 pub(crate) struct Report {
     name: String,
     /// The result, for standard output. Styles in it are dropped where they are not wanted.

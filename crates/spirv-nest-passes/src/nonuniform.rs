@@ -9,7 +9,7 @@ use spirv_nest::{
 
 use crate::{PassError, run_passes};
 
-/// The version of SPIR-V that took in `SPV_EXT_descriptor_indexing`.
+/// The version of SPIR-V that made `SPV_EXT_descriptor_indexing` core.
 const CORE_SINCE: (u8, u8) = (1, 5);
 
 /// The result of [`mark_nonuniform`].
@@ -74,7 +74,8 @@ pub(crate) fn mark(editor: &mut Editor<'_>, marks: &mut Marks) -> Result<(), Pas
 /// The capability and the device feature that allow one kind of descriptor to be indexed freely.
 type Indexing = (Capability, &'static str);
 
-/// An acceleration structure needs none.
+/// What non-uniform indexing of the descriptor behind `operand` requires. An acceleration structure
+/// requires nothing.
 fn indexing_of(module: &LiveModule, operand: Id) -> Option<Indexing> {
     let Some(class) = module.class_of(operand) else {
         return image_in(module, module.type_of(operand)?).map(indexing_of_image);

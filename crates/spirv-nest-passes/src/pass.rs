@@ -1,4 +1,4 @@
-//! The one shape of a pass, and pipelines of passes.
+//! The signature that every pass has, and pipelines of passes.
 
 use spirv_nest::Editor;
 

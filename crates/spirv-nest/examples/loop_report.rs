@@ -33,7 +33,7 @@ pub(crate) fn loop_report(module: &Module) -> Result<String, Box<dyn Error>> {
                     depth += 1;
                     let (label, line) = (it.header().label(), at(it.header().source_line()));
                     writeln!(report, "{name}: loop {label}{line}, depth {depth}")?;
-                    // Those of nested constructs count too, but not those of called functions.
+                    // Samples in nested constructs count too, but not samples in called functions.
                     let instructions = it.blocks().flat_map(|block| block.instructions());
                     for sample in instructions.filter(|&it| is_sample(&module, it)) {
                         let line = at(module.source_line(sample.offset()));

@@ -13,7 +13,7 @@ pub struct Variant {
     pub words: Vec<u32>,
     /// Each `SpecId`, with its value.
     pub settings: Vec<(u32, u32)>,
-    /// The same shader with ordinary constants in their place.
+    /// The shader with ordinary constants in place of the specialization constants.
     pub expected: Vec<u32>,
 }
 

@@ -90,7 +90,8 @@ fn examples(validator: &Validator) -> Result<()> {
     Ok(())
 }
 
-/// Too large for an example. The deepest valid nest is left out: it takes the validator 26 seconds.
+/// Tests the nesting limit, whose shapes are too large for an example. The deepest valid nest is
+/// left out: it takes the validator 26 seconds.
 fn nesting(validator: &Validator) -> Result<()> {
     let shapes = [
         shapes::nest(1024),

@@ -52,7 +52,8 @@ pub(crate) fn run_sequences(options: &Options) -> Result<()> {
     tally.require(&[(VALID, 70)])
 }
 
-/// Only harmless sequences, since the others take the types of a generated shader for granted.
+/// Edits a real module. It runs only harmless sequences, since the others assume the types of a
+/// generated shader.
 fn edit_file(
     validator: &Validator,
     words: &[u32],

@@ -1,4 +1,4 @@
-//! Judges the judges: the other campaigns trust the test kit's generator and its interpreter.
+//! Tests the test kit's generator and its interpreter, which the other campaigns trust.
 
 use anyhow::{Context, Result};
 use conformance::validator::{Flags, Validator};

@@ -154,7 +154,7 @@ pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
             return Ok(());
         }
         let translated = naga::for_vulkan(&result.module.to_words())?;
-        // This changes only what Slang has left invalid, which the driver must not get.
+        // Restructuring changes only what Slang has left invalid, which the driver must not get.
         let original = spirv_nest::restructure(&module)?.into_module();
         let [before, after] = Scene::before_and_after(&original, &result, translated, &compilers)?;
         let (expected, found) = (before.run(&lavapipe)?, after.run(&lavapipe)?);

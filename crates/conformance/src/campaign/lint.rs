@@ -38,7 +38,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             )?),
             false => subject.words.clone(),
         };
-        // This changes only what Slang has left invalid.
+        // Restructuring changes only what Slang has left invalid.
         let plain = spirv_nest::restructure(&Module::from_words(&plain)?)?
             .module()
             .to_words();
@@ -177,7 +177,8 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
 pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
     programs::round("lint-rewrites", options, |subject, tally| {
-        // This changes only what Slang has left invalid, which has no tree to be linted by.
+        // Restructuring changes only what Slang has left invalid, which has no tree and so cannot
+        // be linted.
         let input = spirv_nest::restructure(&Module::from_words(&subject.words)?)?.into_module();
         for profile in [Profile::Naga, Profile::Regions, Profile::Mlir] {
             let rewrite = |module: &Module<'_>| spirv_nest::normalize(module, profile);

@@ -73,7 +73,7 @@ impl Options {
 /// A module under test.
 #[derive(Default)]
 pub(crate) struct Subject {
-    /// In native byte order.
+    /// The module's words, in native byte order.
     pub(crate) words: Vec<u32>,
     /// What it was generated from, unless it is a file of the corpus.
     pub(crate) seed: Option<u64>,

@@ -128,7 +128,8 @@ impl ThroughNaga {
             buffers: input_buffers(),
         })
     }
-    /// Fails with what the route makes of the module, unless that is right.
+    /// Translates the module by `route` and runs it. Fails if naga refuses it or the results are
+    /// wrong.
     fn judge(&mut self, words: &[u32], route: Route, expected: &[Vec<u32>]) -> Result<()> {
         let translated = self.naga.translate(words, route).context("refused")?;
         let found = self.lavapipe.run(&translated, &self.buffers);

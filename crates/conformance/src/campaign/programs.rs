@@ -14,14 +14,15 @@ use testkit::programs::{BUFFER_WORDS, Program, Stage};
 
 use super::{Options, Round, Tally, compare};
 
-/// How many a short round takes: one of each recipe.
+/// How many programs a short round takes: one of each recipe.
 pub(super) const SHORT: usize = 24;
 
 thread_local! {
     static COMPILERS: LazyCell<Result<Compilers>> = LazyCell::new(Compilers::find);
 }
 
-/// The module of a program. It is kept beside its source, since building takes longer than any judge.
+/// The module of a program. It is cached beside its source, since building takes longer than any
+/// test of it.
 pub(super) fn module(seed: u64) -> Result<Vec<u32>> {
     let (program, recipe) = (Program::new(seed), Recipe::of(seed));
     let source = format!("{}// {recipe:?}\n", program.source(recipe.language));
@@ -80,7 +81,8 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
                 .context(error)?;
             tally.count(format!("naga refuses it for another cause: {cause}"));
         } else if program.stage == Stage::Compute {
-            // This changes only what Slang has left invalid, which the driver must not get.
+            // Restructuring changes only what Slang has left invalid, which the driver must not
+            // get.
             let valid = spirv_nest::restructure(&Module::from_words(&words)?)?
                 .module()
                 .to_words();
@@ -135,7 +137,8 @@ pub(super) fn input_buffers() -> Vec<Vec<u32>> {
         .collect()
 }
 
-/// With one invocation, no barrier or subgroup operation can leave the result open.
+/// Sets the workgroup size to one invocation, so that no barrier or subgroup operation can make the
+/// result nondeterministic.
 pub(super) fn alone_in_its_workgroup(words: &[u32]) -> Vec<u32> {
     testkit::damage::edit(words, |module| {
         let names_size = [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32];

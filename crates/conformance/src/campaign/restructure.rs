@@ -231,8 +231,8 @@ fn judge_file(
     Ok(())
 }
 
-/// A file whose only fault is its structure must come out valid. Of others nothing is promised, but
-/// that the result has no fault in its structure.
+/// A file whose only fault is its structure must come out valid. For any other file, the only
+/// promise is that the result has no fault in its structure.
 fn judge_invalid_file(words: &[u32], tally: &mut Tally, validator: &Validator) -> Result<()> {
     let result = match Module::from_words(words).map(|module| restructure(&module)) {
         Ok(Err(error)) if error.kind() == RewriteErrorKind::Internal => return Err(error.into()),

@@ -102,7 +102,7 @@ fn specialize_file(validator: &Validator, words: &[u32], tally: &mut Tally) -> R
     Ok(())
 }
 
-/// A number keeps its default, since it may be a length or a scope.
+/// A setting for each `SpecId`. A number keeps its default, since it may be a length or a scope.
 fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
     const SPEC_ID: u32 = Decoration::SpecId as u32;
 

@@ -1,4 +1,4 @@
-//! Judges the prover: it must refuse each planted fault that changes what a shader computes, or which
+//! Tests `verify`: it must refuse each planted fault that changes what a shader computes, or which
 //! invocations run a subgroup operation together.
 
 use anyhow::{Result, bail};
@@ -43,7 +43,8 @@ fn shader(seed: u64) -> Vec<u32> {
 struct Behaviour {
     /// Each input on which it is defined, with its result. On the others, anything may happen.
     results: Vec<[Vec<u32>; 2]>,
-    /// `None` unless the shader is structured.
+    /// Which invocations run each subgroup operation together. `None` unless the shader is
+    /// structured.
     tangles: Option<Tangles>,
 }
 

@@ -30,7 +30,7 @@ const ROUNDING: f32 = 1e-3;
 struct Descriptor {
     resources: Vec<Resource>,
     count: u32,
-    /// For its contents, which do not depend on where it is bound.
+    /// The seed of its contents, which do not depend on where it is bound.
     seed: u64,
     /// What a buffer holds.
     words: Vec<u32>,

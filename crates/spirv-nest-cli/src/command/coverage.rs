@@ -22,7 +22,7 @@ Examples:
 pub(crate) struct Coverage {
     /// The SPIR-V binary that was instrumented, or - for standard input
     file: PathBuf,
-    /// What `instrument` wrote for it
+    /// The map that `instrument` wrote for it
     #[arg(long, value_name = "MAP")]
     map: PathBuf,
     /// The bytes of the buffer; several are summed

@@ -23,10 +23,10 @@ pub(crate) struct Instrument {
     /// The descriptor set of the new buffer
     #[arg(long, value_name = "S")]
     set: u32,
-    /// Its binding, which must be free
+    /// The binding of the new buffer, which must be free
     #[arg(long, value_name = "B")]
     binding: u32,
-    /// Where to write which counter belongs to what
+    /// Where to write the map, which says what each counter counts
     #[arg(long, value_name = "MAP")]
     map: PathBuf,
     /// The file to write, or - for standard output

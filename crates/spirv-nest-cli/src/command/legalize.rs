@@ -22,7 +22,7 @@ Examples:
 pub(crate) struct Legalize {
     #[command(flatten)]
     files: convert::Files,
-    /// Who is to load the result
+    /// The program that will load the result
     #[arg(long = "for", value_parser = ["wgpu"])]
     consumer: String,
     /// A sampler that must move goes to its binding plus N

@@ -24,7 +24,7 @@ pub(crate) struct Lint {
     /// SPIR-V binaries, folders of them, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Whose rules hold
+    /// The API whose uniformity rules apply
     #[arg(long = "for", value_enum, default_value_t)]
     target: Rules,
     /// Do not report this rule; a named rule wins over `--deny all`
@@ -89,7 +89,8 @@ impl Lint {
         }
     }
 
-    /// The errors of `check` if it has any, since the analysis of such a module means little.
+    /// The lint findings of a module. If `check` finds errors, it returns those instead, since the
+    /// analysis of an invalid module means little.
     fn search(&self, module: &Module<'_>, report: &mut Report) -> Vec<Finding> {
         let errors = errors_of_check(module);
         if !errors.is_empty() {

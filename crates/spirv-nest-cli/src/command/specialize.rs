@@ -26,7 +26,7 @@ pub(crate) struct Specialize {
 #[derive(Clone)]
 enum Key {
     SpecId(u32),
-    /// With whether any module has had it so far.
+    /// A debug name, and whether any module so far has had a constant of that name.
     Name(String, Arc<AtomicBool>),
 }
 

@@ -10,7 +10,7 @@ use super::Profile;
 use super::lines::lines_of;
 use crate::escape::Visible;
 
-/// Each entry has its text, and whether it ran.
+/// The entries of one source file, each with its text and whether it ran.
 #[derive(Default)]
 struct Record {
     functions: Vec<(String, bool)>,

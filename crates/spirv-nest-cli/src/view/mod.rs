@@ -135,7 +135,7 @@ impl<'m> View<'m> {
         self.shown(spirv_nest::check(self.module))
     }
 
-    /// The same for `lint`.
+    /// What `lint` finds in the part of the module that is shown.
     fn lints(&self) -> Vec<Finding> {
         self.shown(spirv_nest::lint(self.module, Target::Vulkan).into_findings())
     }

@@ -1,4 +1,4 @@
-//! `legalize`. The crate `conformance` has a shader for each cure.
+//! `legalize`. The crate `conformance` has a shader for each fix.
 
 use serde_json::{Value, json};
 use testkit::fixture;

@@ -1,9 +1,10 @@
 //! Puts the loops that will be cut into loop-closed SSA form: a value that is defined in a loop and used
 //! after it passes through a parameter of the merge block. A cut can then choose what each use sees.
 //!
-//! An optimizer reuses a value of a loop wherever the code after it needs the same expression. Through a
-//! parameter, that value would be stale after a cut, and as divergent as the loop. So a value is computed
-//! again after the loop if it follows from what the loop leaves alone and from its variables' last values.
+//! An optimizer reuses a value of a loop wherever the code after it needs the same expression.
+//! Through a parameter, that value would be stale after a cut, and as divergent as the loop. So a
+//! value is recomputed after the loop if it depends only on loop invariants and on the last values
+//! of the loop's variables.
 
 use std::collections::{HashMap, HashSet};
 
@@ -21,7 +22,8 @@ use crate::PassError;
 /// The longest chain of instructions that is computed again. It bounds the recursion.
 const MAX_CHAIN: usize = 64;
 
-/// It must be the first pass, since it names the instructions to change through the trees of the input.
+/// Puts each loop that will be cut into loop-closed SSA form. This must be the first pass, since it
+/// finds the instructions to change through the trees of the input.
 pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(), PassError> {
     let headers: HashSet<Id> = job.plan.cut_loops().map(|it| it.header).collect();
     let (module, zeros) = (editor.snapshot()?, Zeros::new(editor));
@@ -37,7 +39,8 @@ pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result
         }
         let tree = structurizer.structurize(function)?;
         editor.edit(&tree, |edit| {
-            // A cut can lead to a merge block that nothing reached. What stood there must still never run.
+            // A cut can lead to a merge block that was unreachable. The code that was there must
+            // still never run.
             edit.drop_unreachable_code();
             let mut closer = Closer {
                 edit,
@@ -73,9 +76,9 @@ struct Loop<'t> {
 /// What a value depends on, as seen from one loop.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Dependence {
-    /// Nothing that the loop changes.
+    /// Only values that the loop does not change.
     Invariant,
-    /// Also the loop's [next values](Loop::next_values).
+    /// Invariants and the loop's [next values](Loop::next_values).
     NextValues,
     Other,
 }
@@ -88,7 +91,7 @@ struct Closer<'c, 'e, 't> {
     loops: Vec<Loop<'t>>,
     /// The index of the innermost loop around each value's definition.
     homes: HashMap<Id, usize>,
-    /// The parameter or the copy that stands for a value after the loop with an index.
+    /// By value and loop index: the parameter or the copy that replaces the value after that loop.
     stand_ins: HashMap<(Id, usize), Id>,
     dependences: HashMap<(Id, usize), Dependence>,
 }
@@ -129,7 +132,8 @@ impl<'t> Closer<'_, '_, 't> {
                     let results = block.instructions().filter_map(|it| it.result_id());
                     (self.homes)
                         .extend(params.chain(results).filter_map(|it| Some((it, current?))));
-                    // Debug information must not change the code.
+                    // Uses in debug information are ignored, so that it cannot change the generated
+                    // code.
                     let code =
                         (block.instructions()).filter(|&it| !module.facts(it).is_debug_info());
                     for instruction in code {
@@ -185,7 +189,8 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(Some(self.after(value, outermost, 0)?).filter(|&it| it != value))
     }
 
-    /// What stands for `value` in the merge block of the loop `last`. `chain` copies wait for it.
+    /// The replacement for `value` in the merge block of the loop `last`. `chain` is the depth of
+    /// the recursion.
     fn after(&mut self, value: Id, last: usize, chain: usize) -> Result<Id, EditError> {
         let around: HashSet<usize> =
             std::iter::successors(self.loops[last].parent, |&it| self.loops[it].parent).collect();
@@ -214,7 +219,8 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(stand_in)
     }
 
-    /// Computes `value` again after a loop, if that is right or it cannot be a parameter.
+    /// Recomputes `value` after a loop, if it follows from invariants and next values, or cannot be
+    /// a parameter.
     fn copy(&mut self, value: Id, index: usize, chain: usize) -> Result<Option<Id>, EditError> {
         let definition = self
             .module
@@ -225,7 +231,8 @@ impl<'t> Closer<'_, '_, 't> {
         };
         let is_wanted = match self.loops[index].next_values.contains(&value) {
             true => false,
-            // A pointer is safer made from its indexes, which have a zero.
+            // A pointer has no zero for a cut to pass but its indexes do, so it is recomputed from
+            // them.
             false if !self.zeros.exist_for(ty) && definition.forwarded_pointer().is_some() => true,
             false => !self.can_pass(ty) || self.dependence(value, index, 0) != Dependence::Other,
         };
@@ -253,7 +260,7 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(Some(copy))
     }
 
-    /// What `value` depends on in the loop with an index. `chain` values wait for the answer.
+    /// What `value` depends on in the loop at `index`. `chain` is the depth of the recursion.
     fn dependence(&mut self, value: Id, index: usize, chain: usize) -> Dependence {
         if !self.loops_around(value).any(|it| it == index) {
             return Dependence::Invariant;
@@ -265,7 +272,7 @@ impl<'t> Closer<'_, '_, 't> {
             return known;
         }
         let module = self.module;
-        // What only some iterations compute may be the value of a break.
+        // A value that only some iterations compute may be the result of a break.
         let latch = self.loops[index].back_edge.map(|it| it.source());
         let definition = module.definition(value).filter(|&it| {
             let mut blocks = module.block_of(it).into_iter().zip(latch);
@@ -282,7 +289,8 @@ impl<'t> Closer<'_, '_, 't> {
                 .map(|it| self.dependence(it, index, chain + 1))
                 .max()
             {
-                // After a loop that was skipped, the operands are ones that it has never had.
+                // If a cut skips the whole loop, the copy would run on operands that the original
+                // never had.
                 Some(Dependence::NextValues) if needs_safe_operands(definition) => {
                     Dependence::Other
                 }
@@ -342,7 +350,7 @@ fn is_repeatable(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
         && !load.memory_access.contains(MemoryAccess::Volatile)
 }
 
-/// Whether some operands make it undefined behaviour.
+/// Whether `instruction` has undefined behaviour for some operands.
 fn needs_safe_operands(instruction: Instruction<'_>) -> bool {
     matches!(
         instruction.opcode(),

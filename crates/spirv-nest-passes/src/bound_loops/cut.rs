@@ -62,7 +62,7 @@ struct Loop<'t> {
     back_edge: Option<Edge<'t>>,
     /// The edges to the merge block that can run.
     exits: Vec<Edge<'t>>,
-    /// Those of the `exits` that the loop takes when its own test fails. The others are breaks.
+    /// The `exits` that the loop takes when its own test fails. The others are breaks.
     tests: Vec<Edge<'t>>,
     /// For each parameter of the header: its argument on the back edge.
     next_values: HashMap<Id, Id>,
@@ -153,7 +153,8 @@ impl<'t> Loop<'t> {
             is_test.then_some((exit, leaves_on_false))
         };
         let tests: Vec<(Edge<'t>, bool)> = self.exits.iter().filter_map(branch_of).collect();
-        // A test says when to go on, and a break says when to leave. That settles a tie.
+        // A loop's test exits when its condition is false, and a break when it is true. If there
+        // are exits of both kinds, prefer the first.
         let has_false_exit = tests.iter().any(|it| it.1);
         let tests = tests.into_iter().filter(|it| it.1 == has_false_exit);
         tests.map(|it| it.0).collect()
@@ -172,7 +173,8 @@ impl<'t> Loop<'t> {
                 .is_some_and(|it| it.continue_target().is_none());
             return (!heads_if).then_some((source, exit.index() == 1));
         }
-        // Some compilers write a loop's test as `if (test) {} else break;`. From any other, that is a break.
+        // Some compilers write a loop's test as `if (test) {} else break;`. In the output of any
+        // other compiler, that form is a real break.
         if !TEST_BY_BREAK.contains(&module.generator()) {
             return None;
         }
@@ -192,7 +194,8 @@ impl<'t> Loop<'t> {
         is_test.then_some((selection.header(), true))
     }
 
-    /// Where to cut the loop. If it `runs_once` at least, a cut on the back edge keeps that known.
+    /// Where to cut the loop. If it `runs_once` at least, it is cut on the back edge where
+    /// possible, so that the first iteration is still certain to run.
     fn site(&self, module: &LiveModule, runs_once: bool) -> Site<'t> {
         let tests_first = self.tests.iter().any(|it| !self.is_latch(it.source()));
         match self.back_edge {
@@ -324,7 +327,7 @@ impl<'t> Loop<'t> {
         Ok(())
     }
 
-    /// The value of what a cut has skipped.
+    /// The zero that replaces a value of the type `ty` whose computation a cut has skipped.
     fn zero(&self, edit: &mut FunctionEditor<'_>, ty: Id) -> Result<Id, PassError> {
         match is_buffer_pointer(edit, ty) {
             true => Err(PassError::Unfit(format!(
@@ -353,7 +356,8 @@ impl<'t> Loop<'t> {
         })
     }
 
-    /// What `value` last was when the loop is cut at `site`. `None` if only a break computes it.
+    /// The latest value of `value` when the loop is cut at `site`. `None` if only a break computes
+    /// it.
     fn value_at(
         &self,
         edit: &mut FunctionEditor<'_>,

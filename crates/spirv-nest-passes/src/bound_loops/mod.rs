@@ -36,9 +36,9 @@ const MAX_ROUNDS_WITH_TRIP_COUNTS: usize = 4;
 pub struct Bounded {
     /// The new module. It is the old one, byte for byte, if that is structured and no loop needed a bound.
     pub module: Module<'static>,
-    /// The label of the header of each loop that has got a bound, in order.
+    /// The label of the header of each loop that was given a bound, in order.
     pub headers: Vec<Id>,
-    /// Those of the `headers` whose loops could pass the budget, and so count against it.
+    /// The `headers` whose loops could exceed the budget, and so count against it.
     pub budgeted: Vec<Id>,
 }
 
@@ -46,7 +46,7 @@ pub struct Bounded {
 ///
 /// # Errors
 ///
-/// As for `bound_loops_with_budget`.
+/// Fails in the same cases as [`bound_loops_with_budget`].
 pub fn bound_loops(module: &Module<'_>, limit: u32) -> Result<Bounded, PassError> {
     bound_loops_with_budget(module, limit, limit.max(DEFAULT_LOOP_BUDGET))
 }
@@ -58,9 +58,9 @@ pub fn bound_loops(module: &Module<'_>, limit: u32) -> Result<Bounded, PassError
 ///
 /// # Errors
 ///
-/// If the module is invalid or recursive, if its calls alone would run a function more than `budget`
-/// times, or if a bound would give it a new [`lint`](spirv_nest::lint()) finding. Also if the result
-/// would pass a limit of SPIR-V.
+/// If the module is invalid or recursive, if its calls alone would run a function more than
+/// `budget` times, or if a bound would give it a new [`lint`](spirv_nest::lint()) finding. Also if
+/// the result would exceed a limit of SPIR-V.
 pub fn bound_loops_with_budget(
     module: &Module<'_>,
     limit: u32,
@@ -144,7 +144,7 @@ fn carry_out(module: &Module<'_>, plan: &Plan) -> Result<Module<'static>, PassEr
             result = attempt(storage)?;
         }
     }
-    // An index that a cut makes differ between invocations is legal once it is marked.
+    // An index that a cut makes divergent is legal once it is decorated `NonUniform`.
     let mut added = added_finding(&known, &result);
     if (added.as_ref()).is_some_and(|it| it.1.rule() == Rule::MissingNonUniform) {
         result = mark_nonuniform(&result)?.module;

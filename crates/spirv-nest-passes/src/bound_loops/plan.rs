@@ -56,14 +56,15 @@ pub(super) struct Loop {
     pub(super) header: Id,
     /// The index of the loop around it.
     parent: Option<usize>,
-    /// Its proved trip count, if that is within the limit. Otherwise it needs a counter for the limit.
+    /// The loop's proved trip count, if that is within the limit. A loop without one needs a
+    /// counter for the limit.
     proof: Option<Trips>,
     /// How often its header may run in an invocation: the budget, divided by the cost of an iteration.
     pub(super) allowance: u32,
     pub(super) needs_budget: bool,
 }
 
-/// The most that a loop can do each time that it is entered.
+/// Upper bounds on a loop's iterations and header runs, each time that it is entered.
 #[derive(Clone, Copy)]
 struct Trips {
     iterations: u64,
@@ -279,8 +280,8 @@ impl Plan {
         }
     }
 
-    /// Takes the last function from `totals`, whose callers have all been counted by then. Marks those of
-    /// its loops that could pass their allowance, and adds its calls to `totals`.
+    /// Takes the last function from `totals`, whose callers have all been counted by then. Marks
+    /// its loops that could exceed their allowance, and adds its calls to `totals`.
     fn count_last(
         &mut self,
         module: &Module<'_>,

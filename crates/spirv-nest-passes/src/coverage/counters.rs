@@ -1,4 +1,4 @@
-//! Which counter belongs to each instruction, by a map.
+//! Finds the counter of each instruction from a coverage map.
 
 use std::collections::HashMap;
 
@@ -38,7 +38,7 @@ impl Counters {
         self.of(label).next()
     }
 
-    /// The counter of a block's terminator.
+    /// The counter that counts a block's terminator.
     pub(super) fn end(&self, label: Id) -> Option<u32> {
         self.of(label).next_back()
     }

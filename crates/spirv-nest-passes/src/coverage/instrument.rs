@@ -15,15 +15,15 @@ pub(super) const PASSES: &[Pass<Instrumenting>] = &[probes::place, lanes::track]
 /// The position of the version in a module's header.
 const VERSION_WORD: usize = 1;
 
-/// How to [`instrument`].
+/// The options of [`instrument`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct InstrumentOptions {
     /// The descriptor set of the new storage buffer.
     pub set: u32,
-    /// Its binding, which must be free.
+    /// The binding of the new storage buffer, which must be free.
     pub binding: u32,
-    /// Whether to count subgroups too. That makes an older module one of SPIR-V 1.3.
+    /// Whether to count the lanes of subgroups too. This raises an older module to SPIR-V 1.3.
     pub lanes: bool,
 }
 
@@ -44,9 +44,9 @@ impl InstrumentOptions {
 pub struct Instrumented {
     /// The new module.
     pub module: Module<'static>,
-    /// The size of its buffer, and how to read that.
+    /// The size of the module's counter buffer, and which of its words count what.
     pub map: CoverageMap,
-    /// What the device must support for it, by Vulkan's names.
+    /// The device features that the new module needs, by Vulkan's names.
     pub features: Vec<&'static str>,
 }
 

@@ -11,7 +11,7 @@ use super::map::{BranchRecord, Map};
 /// No subgroup has more lanes than a ballot has bits.
 const MAX_SUBGROUP_SIZE: u128 = 128;
 
-/// Some counters added up, less some others.
+/// A sum of some counters, minus some others.
 #[derive(Clone, Debug, Default)]
 struct Sum {
     plus: Vec<u32>,
@@ -42,7 +42,7 @@ enum Flow {
     Out,
     /// The edges into a block.
     In,
-    /// The calls of a function, whose first block runs as often.
+    /// The calls of a function, which are as many as the runs of its first block.
     Calls,
 }
 
@@ -55,7 +55,8 @@ struct Balance {
     sum: Sum,
 }
 
-/// The conservation of flow through a module's blocks and calls. The default demands nothing of it.
+/// The conservation of flow through a module's blocks and calls. The default value has no laws, and
+/// so accepts any counts.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Laws(Vec<Balance>);
 

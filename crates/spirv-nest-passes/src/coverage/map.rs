@@ -59,7 +59,7 @@ impl StretchRecord {
     }
 }
 
-/// An edge is taken as often as one counter says, less some others.
+/// An edge, whose count is that of one counter minus those of some others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct BranchRecord {
     pub(super) block: u32,
@@ -95,7 +95,7 @@ impl CoverageMap {
     ///
     /// # Errors
     ///
-    /// If it is no map, is damaged, or comes from a later release.
+    /// If `text` is not a coverage map, is damaged, or comes from a later release.
     pub fn from_json(text: &[u8]) -> Result<Self, PassError> {
         #[derive(Deserialize)]
         struct Version {

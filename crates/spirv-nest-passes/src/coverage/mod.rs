@@ -28,14 +28,14 @@ use crate::PassError;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Runs {
-    /// Once for each invocation each time.
+    /// The number of executions, added up over all invocations.
     pub count: u64,
     /// If lanes were counted: the sizes of all subgroups that ran it, added up.
     pub lanes: Option<u64>,
 }
 
 impl Runs {
-    /// The share of those lanes that were active, from 0 to 1.
+    /// The share of [`lanes`](Self::lanes) that were active, from 0 to 1.
     pub fn active_share(self) -> Option<f64> {
         self.lanes
             .filter(|&it| it > 0)
@@ -52,7 +52,7 @@ pub struct Coverage {
     lacks_stretches: bool,
     /// The function that raises counters, if the module is the instrumented one.
     counting_function: Option<Id>,
-    /// One for each two words of the buffer.
+    /// One total for each two words of the buffer.
     totals: Vec<u64>,
 }
 
@@ -100,8 +100,8 @@ impl Coverage {
     ///
     /// # Errors
     ///
-    /// If it is too short, has other bytes after the buffer, has counts that no run can give, or a total
-    /// passes 64 bits. Nothing is added then.
+    /// If `dump` is too short, has other bytes after the buffer, has counts that no run can give,
+    /// or makes a total exceed 64 bits. Nothing is added then.
     pub fn add(&mut self, dump: &[u8]) -> Result<(), PassError> {
         let counts = self.decode(dump)?;
         if let Some(why) = self.laws.contradiction(&self.map, &self.counters, &counts) {

@@ -20,7 +20,7 @@ pub(super) fn place(editor: &mut Editor<'_>, job: &mut Instrumenting) -> Result<
     }
 
     let stride = words_per_counter(options.lanes);
-    // Vulkan has no empty buffer.
+    // Vulkan does not allow an empty buffer.
     job.words = stride * (plan.probes.len() as u32).max(1);
     let buffer = counting::declare_buffer(editor, options, job.words)?;
     job.lanes = (options.lanes.then(|| LaneState::declare(editor))).transpose()?;

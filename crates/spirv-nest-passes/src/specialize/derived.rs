@@ -6,7 +6,7 @@ use spirv_nest::{EditError, Editor, GlobalsEditor, Id, Module, Opcode, Scalar, T
 use super::Specializing;
 use crate::PassError;
 
-/// The most parts, at all levels together, of a composite that is written out in place of an operation.
+/// The most parts, at all levels together, of a composite constant that replaces an operation.
 const MAX_PARTS: usize = 4096;
 
 /// The deepest nest of composites that is written out. It bounds the recursion here.
@@ -79,7 +79,8 @@ enum Value {
 }
 
 impl Value {
-    /// Declares its parts, and returns the opcode and the operands that declare the value itself.
+    /// Declares the value's parts, and returns the opcode and the operands that declare the value
+    /// itself.
     fn definition(&self, globals: &mut GlobalsEditor<'_>) -> Result<(Opcode, Vec<u32>), EditError> {
         match self {
             Self::Scalar(value) => Ok(constant_of(*value)),

@@ -9,7 +9,8 @@ use spirv_nest::{Editor, Id, Inst, LiveModule, Opcode, Type, TypeTable, op};
 use super::Specializing;
 use crate::PassError;
 
-/// It runs last, when lengths have been folded and dead code is gone.
+/// Fails if a resized array no longer fits its layout or its uses. This pass runs last, when
+/// lengths have been folded and dead code is gone.
 pub(super) fn require_room(
     editor: &mut Editor<'_>,
     job: &mut Specializing,

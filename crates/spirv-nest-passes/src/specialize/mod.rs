@@ -33,7 +33,7 @@ const PASSES: &[Pass<Specializing>] = &[
 /// What the [`PASSES`] share.
 #[derive(Default)]
 struct Specializing {
-    /// By `SpecId`.
+    /// The requested settings, by `SpecId`.
     settings: HashMap<u32, Setting>,
     /// The labels of the blocks whose branch is decided without the settings.
     decided_before: HashSet<Id>,

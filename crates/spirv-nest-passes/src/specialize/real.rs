@@ -29,7 +29,8 @@ impl Real {
         Self { nearest, excess }
     }
 
-    /// `nearest` is the `f64` that `decimal` rounds to. `None` if that has overflowed or underflowed.
+    /// The number that `decimal` spells. `nearest` is the `f64` that `decimal` rounds to. `None` if
+    /// that has overflowed or underflowed.
     pub(super) fn of_decimal(decimal: &Decimal, nearest: f64) -> Option<Self> {
         if nearest.is_infinite() || nearest == 0.0 {
             return decimal.digits.is_empty().then(|| Self::of_float(nearest));
@@ -128,7 +129,7 @@ impl Format {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Decimal {
     exponent: i64,
-    /// Without leading or trailing zeros.
+    /// The significant digits, without leading or trailing zeros.
     digits: String,
 }
 

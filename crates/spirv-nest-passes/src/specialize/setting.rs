@@ -14,15 +14,16 @@ use super::real::{Decimal, Format, Real};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Setting {
-    /// For a bool.
+    /// A value for a bool.
     Bool(bool),
-    /// For an integer that can hold it, or a float. 0 and 1 also serve for a bool.
+    /// A value for an integer type that can hold it, or for a float. 0 and 1 also serve for a bool.
     Int(i128),
-    /// For a float, to which it is rounded. A whole number also serves for an integer.
+    /// A value for a float, rounded to its width. A whole number also serves for an integer.
     Float(f64),
-    /// For a float: parsed text that no `f64` equals, such as `0.1`. It is rounded only once.
+    /// A value for a float, parsed from text that no `f64` equals, such as `0.1`. It is rounded
+    /// only once.
     Real(Real),
-    /// For any type, as Vulkan takes it. Only as many low bits are read as the type has.
+    /// Raw bits for any type, as Vulkan takes them. Only as many low bits are read as the type has.
     Bits(u64),
 }
 

@@ -20,7 +20,8 @@ struct Size {
     array: Option<Id>,
 }
 
-/// `editor` holds `input` with `settings` applied. Constants that are still open count with their defaults.
+/// Fails if the settings make a size zero or negative. `editor` holds `input` with `settings`
+/// applied. Constants that are still open count with their defaults.
 ///
 /// Returns the array types whose lengths have changed, each with the [`causes`].
 pub(super) fn require_positive(
@@ -38,7 +39,8 @@ pub(super) fn require_positive(
     let certain = Folding::new(fixed);
     for size in sizes {
         let value = |folding: &Folding<'_>| folding.part(size.constant, size.component.as_slice());
-        // A bad default that the settings do not touch is for the host to override.
+        // An invalid default that the settings do not affect is no error: the host may still
+        // override it.
         let is_touched = value(&after) != value(&before) || value(&certain) == value(&after);
         if let Some(fault) = fault(input, &size, value(&after)).filter(|_| is_touched) {
             return Err(PassError::Unfit(format!(

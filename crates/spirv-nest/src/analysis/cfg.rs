@@ -19,7 +19,8 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    /// Takes near-linear time. A branch to a label that the function lacks is left out.
+    /// Builds the graph of `function` in near-linear time. A branch to a label that the function
+    /// lacks is left out.
     pub fn new(function: Function<'_>) -> Self {
         Self::of_graph(Graph::of_branches(function))
     }
@@ -54,7 +55,7 @@ impl Cfg {
         self.walk.is_reached(block)
     }
 
-    /// The reachable blocks, each before its successors but for those that close a cycle.
+    /// The reachable blocks, each before its successors except along edges that close a cycle.
     pub fn reverse_postorder(
         &self,
     ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone {
@@ -101,7 +102,7 @@ impl Cfg {
         (self.predecessors(block).chunk_by(BlockId::eq)).map(|run| run[0])
     }
 
-    /// Whether the edge closes a cycle.
+    /// Whether the edge from `source` to `target` closes a cycle in the depth-first walk.
     pub(crate) fn is_retreating(&self, source: BlockId, target: BlockId) -> bool {
         self.walk.is_ancestor(target, source)
     }

@@ -12,7 +12,7 @@
 //! | For which invocations is a value or a block the same? | [`Uniformity`] |
 //! | At which branches and loops can lanes diverge? | [`Divergence`] |
 //!
-//! None needs a valid module, and none recurses.
+//! No analysis needs a valid module, and none recurses.
 
 mod calls;
 mod cfg;

@@ -5,7 +5,8 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use crate::binary::{Domain, Opcode};
 use crate::module::Scalar;
 
-/// Floats count only in multiples of one part in this many, and only while their sums are exact.
+/// A float counter is analysed only if it is a multiple of 1 / `FLOAT_SCALE`, and only while its
+/// sums are exact.
 const FLOAT_SCALE: f64 = 16.0;
 
 /// The bits of a float's significand, and of a relaxed float's or integer's magnitude.
@@ -114,7 +115,7 @@ impl Progression {
         })
     }
 
-    /// The index of a term that fails, which bounds how many pass before it.
+    /// The index of a term that fails `relation`, which bounds how many terms satisfy it first.
     pub(super) fn passes(&self, relation: Relation) -> Option<u64> {
         let modulus = 1_i128 << self.width;
         let wrap = |value: i128, is_signed: bool| {
@@ -123,7 +124,8 @@ impl Progression {
         };
         let [first, limit] = [self.first, self.limit].map(|it| wrap(it, relation.is_signed));
         let step = wrap(self.step, true);
-        // It can first fail at the start, around the limit, or as it wraps around.
+        // The comparison can first fail at the start, near the limit, or where the terms wrap
+        // around.
         let edge = wrap(
             if relation.is_signed { modulus / 2 } else { 0 },
             relation.is_signed,

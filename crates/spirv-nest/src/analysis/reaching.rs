@@ -1,4 +1,4 @@
-//! Which of some values holds at the end of a block: that of its nearest dominator that has one.
+//! Finds which value reaches the end of a block: the value of its nearest dominator that has one.
 //! The nested subtrees of those dominators are flattened into consecutive ranges, so a query is a
 //! binary search.
 
@@ -11,7 +11,8 @@ use crate::module::BlockId;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reaching<T> {
-    /// What holds from each number in the dominator tree on.
+    /// The start of each range of preorder numbers in the dominator tree, with the value that holds
+    /// in it.
     ranges: Vec<(u32, T)>,
 }
 
@@ -22,7 +23,8 @@ impl<T> Default for Reaching<T> {
 }
 
 impl<T: Copy> Reaching<T> {
-    /// Replaces all values. `initial` holds where none reaches. Of two in one block, the later holds.
+    /// Replaces all values. `initial` holds where no value reaches. Of two values in one block, the
+    /// later wins.
     pub(crate) fn compute(
         &mut self,
         cfg: &Cfg,

@@ -20,23 +20,23 @@ pub enum Content<'m> {
     Initial,
     /// An `OpStore` has set all of it.
     Stored {
-        /// That instruction.
+        /// The `OpStore`.
         store: Instruction<'m>,
-        /// Its operand.
+        /// The value that it stores.
         value: Id,
     },
     /// This instruction may have changed some or all of it: a store to a part, a copy, or a call that
     /// takes its address. For the rest, ask what it held [before](ReachingStores::before).
     Changed(Instruction<'m>),
-    /// It depends on the way into this block, as for a phi. Ask what it held
-    /// [at the end](ReachingStores::at_end) of each predecessor.
+    /// The content depends on the predecessor from which this block was entered, as for a phi. Ask
+    /// what it held [at the end](ReachingStores::at_end) of each predecessor.
     Joined(BlockId),
 }
 
 /// Which store each load of a Function variable sees.
 ///
 /// Unoptimized shaders keep nearly every value in such a variable, loop counters too. A variable is
-/// followed unless it is volatile or its address gets away, as through a phi or a cast. A question
+/// followed unless it is volatile or its address escapes, as through a phi or a cast. A question
 /// about any other pointer, or about a block that cannot run, has the answer `None`.
 ///
 /// ```
@@ -70,7 +70,7 @@ struct History {
     variable: Id,
     /// The offsets of the instructions that write to it, ascending.
     writes: Vec<u32>,
-    /// Found at the first question that goes beyond one block.
+    /// Computed at the first query that goes beyond one block.
     across_blocks: OnceLock<AcrossBlocks>,
 }
 
@@ -98,7 +98,7 @@ enum Access {
 }
 
 impl<'m> ReachingStores<'m> {
-    /// `cfg` is that of `function`.
+    /// Analyses the Function variables of `function`. `cfg` must be the graph of that function.
     ///
     /// # Errors
     ///
@@ -130,7 +130,7 @@ impl<'m> ReachingStores<'m> {
         Ok(stores)
     }
 
-    /// Records the pointers into `variable` and its writes, unless its address gets away.
+    /// Records the pointers into `variable` and its writes, unless its address escapes.
     fn follow(&mut self, variable: Id, uses: &Uses<'m>, seen: &mut Set<Id>) {
         let (mut pointers, mut writes, mut next) = (vec![variable], Vec::new(), 0);
         while let Some(&pointer) = pointers.get(next) {
@@ -160,8 +160,8 @@ impl<'m> ReachingStores<'m> {
         Some(self.history(pointer)?.variable)
     }
 
-    /// What the variable holds that `load` reads all or a part of. `None` also for anything but an
-    /// `OpLoad`.
+    /// The content of the variable that `load` reads, in whole or in part. `None` also for anything
+    /// but an `OpLoad`.
     pub fn seen_by(&self, load: Instruction<'_>) -> Option<Content<'m>> {
         let pointer = load.id(3).filter(|_| load.opcode() == Opcode::Load)?;
         self.before(pointer, load)
@@ -173,7 +173,7 @@ impl<'m> ReachingStores<'m> {
         self.content(pointer, self.function.block_at(offset)?, offset)
     }
 
-    /// What it holds when control leaves `block`.
+    /// What the variable that `pointer` is or points into holds when control leaves `block`.
     ///
     /// # Panics
     ///

@@ -37,7 +37,7 @@ const MAX_TEST_BLOCKS: usize = 16;
 #[derive(Clone, Debug, Default)]
 pub struct TripCounts(Map<Id, Bound>);
 
-/// The most that a loop can do each time that it is entered.
+/// Upper bounds on a loop's iterations and header runs, each time that it is entered.
 #[derive(Clone, Copy, Debug)]
 struct Bound {
     iterations: u64,
@@ -447,7 +447,7 @@ impl Search<'_, '_, '_> {
         }
     }
 
-    /// The sum that all `ways` into a join agree on.
+    /// The sum that all incoming `ways` of a join give, if they agree.
     fn common<T>(
         &mut self,
         mut ways: impl Iterator<Item = T>,

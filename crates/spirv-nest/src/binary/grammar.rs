@@ -43,7 +43,7 @@ pub(crate) struct Slot {
     pub(super) extent: Extent,
 }
 
-/// How far an operand reaches.
+/// How the length of an operand is determined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Extent {
     /// One word, which says nothing about those after it.
@@ -91,7 +91,7 @@ pub(super) struct KindForm {
     pub(super) name: &'static str,
     /// The two parts of a pair.
     pub(super) parts: &'static [Slot],
-    /// Ascending.
+    /// The enumerants, sorted by value.
     pub(super) enumerants: &'static [Enumerant],
 }
 
@@ -207,9 +207,9 @@ pub(crate) fn bits(mask: u32) -> impl Iterator<Item = u32> + Clone {
 
 pub(super) struct SetForm {
     pub(super) set: KnownSet,
-    /// A final `*` stands for any revision.
+    /// The name by which the set is imported. A final `*` stands for any revision.
     pub(super) import: &'static str,
-    /// Ascending.
+    /// The instructions, sorted by number.
     pub(super) instructions: &'static [Form],
 }
 

@@ -22,7 +22,7 @@ impl fmt::Debug for Id {
 /// One instruction, as a view of its words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction<'m> {
-    /// Never empty.
+    /// The instruction's words. There is always at least one.
     words: &'m [u32],
     offset: u32,
 }

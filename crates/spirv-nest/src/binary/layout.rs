@@ -1,10 +1,10 @@
-//! The grammar of each opcode, boiled down for the loops that ask it of every instruction.
+//! A compact form of each opcode's grammar, for the loops that visit every instruction.
 
 use super::generated::OPCODES;
 use super::grammar::{Category, Extent, Form, Quantifier, Slot};
 use super::{Facts, Opcode, OperandKind, Role};
 
-/// What the loops over every instruction ask of an opcode, in one load.
+/// What the loops over every instruction need to know about an opcode, small enough for one load.
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
     /// The index of the first word after the result type and id.
@@ -83,7 +83,7 @@ impl Opcode {
     }
 }
 
-/// One beyond the known opcodes, which stands for all higher ones.
+/// One more than the highest known opcode. It stands for all higher opcodes.
 const BOUND: usize = OPCODES[OPCODES.len() - 1].number as usize + 1;
 
 /// A table by opcode, of a type with `UNKNOWN` and with `new` from a row of the grammar.

@@ -18,7 +18,8 @@ impl Opcode {
         self.role() == Role::Terminator
     }
 
-    /// That of `OpExtInst` says nothing about its extended instruction.
+    /// The opcode's role in a module. For `OpExtInst`, it says nothing about the extended
+    /// instruction.
     #[inline(always)]
     pub(crate) fn role(self) -> Role {
         Layout::of(self).role

@@ -60,15 +60,15 @@ impl UnknownOperands {
 pub struct Operands<'m> {
     words: &'m [u32],
     offset: u32,
-    /// The next word.
+    /// The index of the next word.
     index: usize,
-    /// The word after the opening.
+    /// The index of the first word after the [`Opening`].
     opening_end: usize,
     opening: Opening,
     set: ExtSet,
     /// How many words a literal of an `OpSwitch` has, or zero if that is unknown.
     case_words: u16,
-    /// `None` until it is needed.
+    /// The decoder for the operands after the opening, created when it is first needed.
     decoder: Option<Decoder>,
 }
 
@@ -77,11 +77,12 @@ pub struct Operands<'m> {
 struct Decoder {
     /// What comes next: the instruction's own slots, an enumerant's parameters or a pair's parts.
     slots: &'static [Slot],
-    /// The instruction's own slots, while others have their turn.
+    /// The instruction's own remaining slots, while an enumerant's parameters or a pair's parts are
+    /// decoded.
     postponed: &'static [Slot],
     /// The bits of the last mask whose parameters are still to come.
     mask: (OperandKind, u32),
-    /// What to say about a word for which no slot is left.
+    /// The error to report for a word for which no slot is left.
     obstacle: Obstacle,
     set: ExtSet,
     case_words: u16,
@@ -139,7 +140,7 @@ impl<'m> Operands<'m> {
             }
         }
         let opcode = Opcode(self.words[0] as u16);
-        // A copy takes the call, so that the iterator can stay in registers.
+        // The call is made on a copy, so that the iterator can stay in registers.
         let mut decoder =
             (self.decoder).unwrap_or_else(|| Decoder::new(opcode, self.set, self.case_words));
         let measured = decoder.measure(rest);
@@ -217,12 +218,13 @@ impl Decoder {
         Ok(slot)
     }
 
-    /// Lets `slots` have their turn first.
+    /// Decodes `slots` next, before the remaining ones.
     fn insert(&mut self, slots: &'static [Slot]) {
         self.postponed = std::mem::replace(&mut self.slots, slots);
     }
 
-    /// Lets `slots` describe all further words, if they are known.
+    /// Decodes all further words by `slots`. If those are unknown, a further word is reported as
+    /// `obstacle`.
     fn go_on_with(&mut self, slots: Option<&'static [Slot]>, obstacle: Obstacle) {
         self.slots = slots.unwrap_or_default();
         if slots.is_none() {

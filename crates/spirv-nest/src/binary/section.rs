@@ -20,7 +20,8 @@ pub(crate) enum Section {
 impl Section {
     pub(crate) const COUNT: usize = Self::Declarations as usize + 1;
 
-    /// `None` for an opcode that is unknown, has no fixed section, or belongs in a function.
+    /// The section of `opcode`. `None` for an opcode that is unknown, has no fixed section, or
+    /// belongs in a function.
     #[inline]
     pub(crate) fn of(opcode: Opcode) -> Option<Self> {
         Some(match opcode.role() {

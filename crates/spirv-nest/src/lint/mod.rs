@@ -23,7 +23,7 @@ impl Lints {
         &self.findings
     }
 
-    /// The same, owned.
+    /// Consumes the result and returns its findings.
     pub fn into_findings(self) -> Vec<Finding> {
         self.findings
     }

@@ -129,7 +129,7 @@ impl<'m> Needs<'m> {
         }
     }
 
-    /// Who must get to `instruction` together.
+    /// The uniform control flow that `instruction` requires, if invocations must reach it together.
     #[inline]
     fn company(&self, instruction: Instruction<'m>) -> Option<Need<'m>> {
         let (facts, opcode) = (self.module.facts(instruction), instruction.opcode());

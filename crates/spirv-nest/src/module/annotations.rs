@@ -32,7 +32,7 @@ impl<'m> Annotation<'m> {
         self.target
     }
 
-    /// The index of that member.
+    /// The index of the member that it decorates, if any.
     pub fn member(self) -> Option<u32> {
         self.member
     }
@@ -49,13 +49,14 @@ impl<'m> Annotation<'m> {
         self.instruction.words_from(self.kind_index() + 1)
     }
 
-    /// The first of them, such as the number of a `Binding` or the enumerant of a `BuiltIn`.
+    /// The first of the [`words`](Self::words), such as the number of a `Binding` or the enumerant
+    /// of a `BuiltIn`.
     #[inline]
     pub fn value(self) -> Option<u32> {
         self.words().first().copied()
     }
 
-    /// Those words as operands, which tell ids, strings and enumerants apart.
+    /// The [`words`](Self::words) as operands, which tell ids, strings and enumerants apart.
     pub fn operands(self) -> Operands<'m> {
         Operands::new(self.instruction).starting_at(self.kind_index() + 1)
     }
@@ -118,7 +119,7 @@ impl Subject {
         Self(member.saturating_add(Self::FIRST_MEMBER))
     }
 
-    /// One number to sort by.
+    /// The sort key of this subject of `id`.
     #[inline]
     fn of(self, id: Id) -> u64 {
         u64::from(id.0) << 32 | u64::from(self.0)
@@ -223,7 +224,7 @@ impl Module<'_> {
             })
     }
 
-    /// The instructions that say this about `id`, in the order of the input.
+    /// The instructions that state `subject` about `id`, in the order of the input.
     pub(super) fn statements(
         &self,
         id: Id,
@@ -248,7 +249,8 @@ impl Module<'_> {
                     index.push((subject.of(Id(id)), offset))
                 });
             }
-            // Producers write them nearly in order, which this sort is quick to see.
+            // Producers write these instructions nearly in order, and this sort is fast on such
+            // input.
             index.sort_by_key(|&(key, _)| key);
             index
         })

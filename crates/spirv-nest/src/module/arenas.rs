@@ -74,7 +74,7 @@ pub(super) struct MergeData {
     pub(super) offset: u32,
     /// A label until the function is linked; then a block.
     pub(super) merge_block: u32,
-    /// Likewise, and [`NONE`] for a selection.
+    /// A label until the function is linked; then a block. [`NONE`] for a selection.
     pub(super) continue_target: u32,
 }
 

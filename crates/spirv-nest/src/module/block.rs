@@ -30,7 +30,8 @@ impl BlockId {
         (self != Self::NONE).then_some(self)
     }
 
-    /// Counts from zero without gaps, so it can index a table of the function's blocks.
+    /// The block's number. It counts from zero without gaps, so it can index a table of the
+    /// function's blocks.
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -198,7 +199,7 @@ impl<'m> Block<'m> {
         (self.terminator()).map_or(self.terminator_offset(), Instruction::end)
     }
 
-    /// The offset of its terminator, or of what ends it in its place.
+    /// The offset of its terminator, or of the instruction that ends it if it has none.
     #[inline]
     pub(crate) fn terminator_offset(self) -> usize {
         self.data().terminator as usize

@@ -71,7 +71,8 @@ impl Module<'_> {
 }
 
 impl<'m> SpecConstant<'m> {
-    /// `look_up` gives the type that an id declares.
+    /// The specialization constant that an instruction declares. `look_up` gives the type that an
+    /// id declares.
     pub(crate) fn declared_by(
         definition: Instruction<'m>,
         look_up: impl Fn(Id) -> Option<Type<'m>>,
@@ -88,7 +89,7 @@ impl<'m> SpecConstant<'m> {
 }
 
 impl<'m> Constant<'m> {
-    /// `look_up` gives the type that an id declares.
+    /// The constant that an instruction declares. `look_up` gives the type that an id declares.
     pub(crate) fn declared_by(
         definition: Instruction<'m>,
         look_up: impl Fn(Id) -> Option<Type<'m>>,

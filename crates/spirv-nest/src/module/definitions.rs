@@ -1,7 +1,7 @@
 //! Which instruction defines each id.
 //!
-//! The reader fills this table as it goes. Each of its steps waits for the word count of the one
-//! before, so work that needs no branch costs it next to nothing, where a second pass would not.
+//! The reader fills this table as it goes. Each of its steps has to wait for the word count of the
+//! previous instruction, so branch-free work is nearly free there. A second pass would not be.
 
 use super::Module;
 use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Instructions, Layout, Role};
@@ -21,7 +21,7 @@ impl Definitions {
     #[inline]
     pub(super) fn for_module(words: &[u32]) -> Self {
         let ids = (Header::of(words).bound as usize).min(words.len() / 2);
-        // Not `vec!`, since glibc's `calloc` passes by its cache of small blocks.
+        // Not `vec!`, since glibc's `calloc` bypasses its cache of small blocks.
         let mut dense = Vec::new();
         dense.reserve_exact(ids + 1);
         dense.resize(ids + 1, 0);
@@ -31,7 +31,7 @@ impl Definitions {
         }
     }
 
-    /// Those that stand before the offset `end`.
+    /// A copy of the table with only the definitions before the offset `end`.
     pub(super) fn before(&self, end: usize) -> Self {
         let keep = |&offset: &u32| if (offset as usize) < end { offset } else { 0 };
         Self {
@@ -71,7 +71,7 @@ impl Definitions {
         (self.sparse.get(&sparse_key(id.0))).map_or(0, |&offset| offset)
     }
 
-    /// Returns what was there before.
+    /// Sets the entry of `id`, and returns the previous one.
     #[inline]
     pub(super) fn replace(&mut self, id: Id, value: u32) -> u32 {
         match self.dense.get_mut((id.0 as usize).saturating_add(1)) {
@@ -87,7 +87,8 @@ impl Definitions {
     }
 }
 
-/// Takes the parts of a table, so that a loop can keep them in registers.
+/// Records the id that `instruction` defines, if any. It takes the table's fields separately, so
+/// that a loop can keep them in registers.
 #[inline(always)]
 pub(super) fn record(dense: &mut [u32], sparse: &mut Map<u32, u32>, instruction: Instruction<'_>) {
     let index = usize::from(Layout::of(instruction.opcode()).first_operand) - 1;

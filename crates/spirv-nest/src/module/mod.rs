@@ -96,7 +96,8 @@ pub struct Module<'a> {
     indexes: Indexes,
 }
 
-/// Boxed, so that a module that never needs them is small to move.
+/// The indexes that are built on demand. They are boxed, so that a module that never needs them is
+/// small to move.
 #[derive(Clone, Default)]
 struct Indexes {
     has_unknown_opcodes: OnceLock<bool>,
@@ -106,7 +107,7 @@ struct Indexes {
     pointer_roots: OnceLock<Box<PointerRoots>>,
     statements: OnceLock<Vec<annotations::Statement>>,
     variables: OnceLock<Box<[Variable]>>,
-    /// Ascending by id.
+    /// The imported sets of extended instructions, sorted by id.
     ext_sets: OnceLock<Box<[(Id, ExtSet)]>>,
     warnings: OnceLock<Box<[ReadWarning]>>,
     lines: OnceLock<Box<source::Lines>>,
@@ -134,7 +135,7 @@ impl<'a> Module<'a> {
     ///
     /// # Errors
     ///
-    /// As for [`Module::from_bytes`].
+    /// Fails in the same cases as [`Module::from_bytes`].
     pub fn from_words(words: &'a [u32]) -> Result<Self, ReadError> {
         Self::read(Cow::Borrowed(words))
     }
@@ -260,7 +261,7 @@ impl<'a> Module<'a> {
         self.gaps().flatten()
     }
 
-    /// The same, in one stretch for each gap between bodies.
+    /// The instructions outside function bodies, as one cursor for each gap between bodies.
     pub(crate) fn gaps(&self) -> impl Iterator<Item = Instructions<'_>> {
         let starts = std::iter::once(HEADER_WORDS).chain(self.functions().map(Function::end));
         let ends = self
@@ -272,7 +273,7 @@ impl<'a> Module<'a> {
             .map(|(start, end)| self.instructions_in(start..end))
     }
 
-    /// The instructions in a range of offsets that starts at one.
+    /// The instructions in a range of offsets, which must start at an instruction.
     pub(crate) fn instructions_in(&self, range: Range<usize>) -> Instructions<'_> {
         Instructions::new(&self.words[..range.end], range.start)
     }

@@ -1,11 +1,11 @@
-//! What tells a module that was cut between two instructions from a whole one.
+//! Finds what is missing from a module that was truncated between two instructions.
 
 use super::{Annotation, Module, callee};
 use crate::binary::{Capability, Decoration, Instruction, Omission, Opcode};
 use crate::collections::Set;
 
 impl Module<'_> {
-    /// Each part that it lacks, with the offset of what needs that part or else of the last
+    /// Each part that the module lacks, with the offset of what needs that part or else of the last
     /// instruction.
     pub(crate) fn omissions(&self) -> Vec<(usize, Omission)> {
         if self.in_preamble(Opcode::MemoryModel).next().is_none() {
@@ -38,7 +38,8 @@ impl Module<'_> {
             .collect()
     }
 
-    /// A library may have no code, but then it names and decorates only what it has.
+    /// Reports a module without code. A library may have none, but must then define every id that
+    /// it names or decorates.
     fn lack_of_code(&self) -> Option<(usize, Omission)> {
         let is_code =
             |it: Instruction<'_>| matches!(it.opcode(), Opcode::Function | Opcode::GraphARM);

@@ -11,7 +11,7 @@ use crate::binary::{
 };
 
 impl Module<'_> {
-    /// The number that the header gives as above every id.
+    /// The id bound of the header, which should be greater than every id.
     pub fn id_bound(&self) -> u32 {
         self.header().bound
     }
@@ -68,7 +68,7 @@ impl Module<'_> {
 #[derive(Clone, Copy)]
 pub struct EntryPoint<'m> {
     module: &'m Module<'m>,
-    /// It has a model and a function.
+    /// The `OpEntryPoint`, which is long enough to have a model and a function.
     instruction: Instruction<'m>,
 }
 
@@ -148,7 +148,7 @@ impl<'m> Mode<'m> {
         self.0.words_from(3)
     }
 
-    /// The same as operands, which tell ids from literals.
+    /// The [`words`](Self::words) as operands, which tell ids from literals.
     pub fn operands(self) -> Operands<'m> {
         Operands::new(self.0).starting_at(3)
     }

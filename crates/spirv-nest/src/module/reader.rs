@@ -25,7 +25,7 @@ pub(super) fn read(words: &[u32], arenas: &mut Arenas) -> Result<(), ReadError> 
     read_on(words, HEADER_WORDS, arenas)
 }
 
-/// Adds what stands from `offset` on to arenas that know the globals before it.
+/// Reads the words from `offset` on into `arenas`, which already hold the globals before it.
 #[inline]
 pub(super) fn read_on(words: &[u32], offset: usize, arenas: &mut Arenas) -> Result<(), ReadError> {
     Reader {
@@ -75,7 +75,7 @@ impl<'r> Reader<'r> {
         Ok(())
     }
 
-    /// Passes all that stands before the first function, and returns its `OpFunction`.
+    /// Skips everything before the first function, and returns that function's `OpFunction`.
     fn globals(&mut self) -> Option<Instruction<'r>> {
         let (mut start, mut end) = (NONE, 0);
         let first = self.find(|instruction| {
@@ -105,7 +105,8 @@ impl<'r> Reader<'r> {
         Ok(())
     }
 
-    /// The magic number of a second module can pass for a long instruction, and so is looked for.
+    /// The next `OpFunction`. It also looks for the magic number of a second module, which could be
+    /// mistaken for a long instruction.
     fn next_function(&mut self) -> Result<Option<Instruction<'r>>, ReadError> {
         while let Some(instruction) = self.next() {
             if instruction.opcode() == Opcode::Function {
@@ -150,7 +151,8 @@ impl<'r> Reader<'r> {
         self.words.len() - self.cursor.offset()
     }
 
-    /// The hot loop. It works on a copy of the cursor, which stays in registers.
+    /// Advances to the next instruction that is `wanted`. This is the hot loop. It works on a copy
+    /// of the cursor, which stays in registers.
     #[inline(always)]
     fn find(&mut self, mut wanted: impl FnMut(Instruction<'r>) -> bool) -> Option<Instruction<'r>> {
         let Definitions { dense, sparse } = &mut self.arenas.definitions;
@@ -168,7 +170,7 @@ impl<'r> Reader<'r> {
         self.find(|_| true)
     }
 
-    /// Returns `None` if the function is not closed.
+    /// Reads one function. Returns `None` if it has no `OpFunctionEnd`.
     fn function(&mut self, start: Instruction<'r>) -> Option<()> {
         let first_block = self.arenas.blocks.len();
         let first_fault = self.arenas.faults.len();
@@ -194,7 +196,7 @@ impl<'r> Reader<'r> {
         Some(())
     }
 
-    /// Passes what stands outside blocks, where only debug instructions and `allowed` belong.
+    /// Skips the instructions outside blocks, where only debug instructions and `allowed` belong.
     /// Returns the next `OpLabel` or the `OpFunctionEnd`.
     #[inline(always)]
     fn gap(&mut self, allowed: Opcode) -> Option<Instruction<'r>> {
@@ -214,7 +216,7 @@ impl<'r> Reader<'r> {
         }
     }
 
-    /// Returns the next `OpLabel` or the `OpFunctionEnd`.
+    /// Reads one block, and returns the next `OpLabel` or the `OpFunctionEnd`.
     #[inline(always)]
     fn block(&mut self, start: Instruction<'r>) -> Option<Instruction<'r>> {
         let label = start.id(1).unwrap_or(Id(0));
@@ -310,7 +312,8 @@ impl<'r> Reader<'r> {
                     follower,
                 },
             );
-            // What stands between the two does not change which construct was meant.
+            // Instructions between a merge instruction and its branch do not change which construct
+            // was meant.
             let end = self
                 .cursor
                 .clone()

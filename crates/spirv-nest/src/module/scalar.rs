@@ -8,7 +8,7 @@ use super::Type;
 /// IEEE 754's shows its bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Scalar {
-    /// Those above the width are zero.
+    /// The bits above the width are zero.
     bits: u64,
     width: u8,
     class: Class,
@@ -20,7 +20,8 @@ enum Class {
     Unsigned,
     Signed,
     Float,
-    /// With its `FPEncoding`, since equal bits are other values in other encodings.
+    /// A float that is not IEEE 754, with its `FPEncoding`: equal bits mean different values in
+    /// different encodings.
     OtherFloat(Option<u16>),
 }
 
@@ -54,7 +55,7 @@ impl Scalar {
         self.bits
     }
 
-    /// Its bits, with its highest bit repeated above its width. That is the value of a signed integer.
+    /// Its bits, sign-extended to 64. That is the value of a signed integer.
     pub fn signed(self) -> i64 {
         let unused = 64 - self.width;
         (self.bits << unused).cast_signed() >> unused
@@ -79,12 +80,12 @@ impl Scalar {
         })
     }
 
-    /// Whether it is an integer without a sign.
+    /// Whether it is an unsigned integer.
     pub(crate) fn is_unsigned(self) -> bool {
         self.class == Class::Unsigned
     }
 
-    /// Its words as a literal. A narrow number fills its word with its sign, or with zeroes.
+    /// Its words as a literal. A narrow number is sign-extended or zero-extended to fill its word.
     pub fn literal(self) -> Vec<u32> {
         let bits = match self.class {
             Class::Signed => self.signed().cast_unsigned(),

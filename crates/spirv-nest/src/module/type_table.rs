@@ -47,7 +47,7 @@ pub struct Member {
     pub offset: Option<u32>,
     /// For a matrix or an array of matrices, the bytes from one column or row to the next.
     pub matrix_stride: Option<u32>,
-    /// Whether such a matrix is stored row by row.
+    /// Whether a matrix in this member is stored row by row.
     pub is_row_major: bool,
 }
 

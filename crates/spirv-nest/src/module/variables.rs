@@ -53,7 +53,7 @@ impl Module<'_> {
 }
 
 impl Variable {
-    /// `look_up` gives the type that an id declares.
+    /// The variable that an instruction declares. `look_up` gives the type that an id declares.
     pub(crate) fn declared_by<'m>(
         instruction: Instruction<'_>,
         look_up: impl Fn(Id) -> Option<Type<'m>>,

@@ -58,7 +58,7 @@ pub trait Decode: Sized {
 
 /// The typed form of the instructions with one opcode.
 pub trait Op: Decode {
-    /// That opcode.
+    /// The opcode of the instructions that this type represents.
     const OPCODE: Opcode;
 }
 

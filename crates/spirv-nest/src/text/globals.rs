@@ -1,4 +1,4 @@
-//! What stands outside functions: the variables and constants that they use, and their entry points.
+//! Prints the globals that functions use, and their entry points.
 
 use std::collections::BTreeMap;
 use std::fmt;

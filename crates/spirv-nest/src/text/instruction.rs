@@ -1,4 +1,4 @@
-//! Single instructions.
+//! Prints single instructions.
 
 use std::fmt;
 
@@ -100,7 +100,7 @@ impl Printer<'_> {
             return self.raw_words(instruction.words_from(Layout::of(opcode).first_operand.into()));
         }
         let hidden = match opcode {
-            // Its type already shows its storage class.
+            // A variable's type already shows its storage class.
             Opcode::Variable => 1,
             // The name of the extended instruction stands for its set and number.
             _ if opcode.is_extended() => 2,
@@ -121,7 +121,7 @@ impl Printer<'_> {
     }
 }
 
-/// Whether it is a mask whose parameters follow it closely, as in `Lod 0.0`.
+/// Whether `operand` is a mask whose parameters follow it closely, as in `Lod 0.0`.
 fn takes_parameters(operand: Operand<'_>) -> bool {
     let mask = operand.words()[0];
     match operand.kind() {

@@ -1,4 +1,4 @@
-//! The original instructions of a pair of blocks.
+//! Compares the original instructions of a pair of blocks.
 
 use super::convergence::Tangled;
 use super::error::Quoted;
@@ -29,7 +29,7 @@ pub(super) fn is_declaration(module: &Module<'_>, instruction: Instruction<'_>) 
 }
 
 impl<'m> Proof<'m> {
-    /// The signatures, the parameters and the variables.
+    /// Compares the signatures, the parameters and the variables of the two functions.
     pub(super) fn compare_frames(&self) -> Result<()> {
         if !self
             .old
@@ -144,7 +144,8 @@ impl<'m> Proof<'m> {
         Ok(())
     }
 
-    /// The two may differ only in id operands, whose values must then be equal.
+    /// Two corresponding instructions may differ only in id operands, whose values must then be
+    /// equal.
     #[inline]
     pub(super) fn compare_instructions(
         &mut self,

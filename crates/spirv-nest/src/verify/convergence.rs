@@ -1,4 +1,5 @@
-//! Which invocations run a tangled instruction together, outside the question of [loops](super::loops).
+//! Checks which invocations run a tangled instruction together. The effect of [loops](super::loops)
+//! is checked separately.
 //!
 //! Invocations that diverge at a branch are only certain to reconverge at the merge block or continue
 //! target of a construct around that branch. If their paths join anywhere else, as at a case with two
@@ -36,11 +37,11 @@ pub(super) type OldEdge = (BlockId, BlockId);
 /// way, so a conditional branch with equal targets has just one, as has the default of a switch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Way {
-    /// `None` as the function starts.
+    /// The block that is left, or `None` at the start of the function.
     pub(super) source: Option<BlockId>,
     /// The literal, if the way is a case of a switch.
     pub(super) case: Option<u64>,
-    /// `None` as the function ends.
+    /// The block that is entered, or `None` at the end of the function.
     pub(super) destination: Option<BlockId>,
 }
 

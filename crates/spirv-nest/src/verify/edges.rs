@@ -147,8 +147,8 @@ impl<'m> Proof<'m> {
         }
     }
 
-    /// Returns the original block that it enters, or else the block where the function ends, with
-    /// the markers of its terminator.
+    /// Runs glue, and returns the next original block, or else the block where the function ends,
+    /// with the markers of its terminator.
     fn walk(&mut self, walk: &mut Walk<'_, 'm>) -> Result<(Block<'m>, Option<Markers<'m>>)> {
         let (mut block, mut markers) = match walk.from {
             Some(from) => {
@@ -290,7 +290,8 @@ impl<'m> Proof<'m> {
         Ok(Some((block.edge(index), selector)))
     }
 
-    /// The branch that stands for the first function's has its hints and markers. No other has hints.
+    /// Checks that the branch that corresponds to the first function's has the same hints and
+    /// markers, and that no other branch has hints.
     fn compare_hints(
         &mut self,
         walk: &mut Walk<'_, 'm>,
@@ -374,7 +375,7 @@ fn cases(block: Block<'_>) -> impl DoubleEndedIterator<Item = (u64, Edge<'_>)> {
     let selector = block
         .condition()
         .and_then(|it: Id| block.function().module().value_type(it));
-    // The literal of a narrow selector may be filled with its sign.
+    // The literal of a narrow selector may be sign-extended.
     let mask = match selector {
         Some(Type::Int {
             width: width @ 1..64,

@@ -1,4 +1,4 @@
-//! What stands outside the functions.
+//! Compares the instructions outside the functions.
 
 use std::fmt::Display;
 

@@ -17,9 +17,9 @@ pub(super) struct Run(u32);
 /// What is known of a branch's condition, because the first function takes one of its edges.
 pub(super) struct Assumption {
     pub(super) block: BlockId,
-    /// `None` if the block has no condition.
+    /// The condition or the selector, if the block has one.
     pub(super) condition: Option<Term>,
-    /// `None` for the default of a switch.
+    /// The value of the condition, or `None` for the default of a switch.
     pub(super) bits: Option<u64>,
     /// The values that the default does not stand for.
     pub(super) literals: Set<u64>,
@@ -85,7 +85,8 @@ impl<'m> Proof<'m> {
         (self.written.get(&(run, term)).copied()).unwrap_or(Found::Term(term))
     }
 
-    /// What an old phi's id is given in the second function, if that is no phi any more.
+    /// The value that the second function gives to the id of an old phi, if that id is no longer a
+    /// phi.
     pub(super) fn former_phi(&self, id: Id) -> Option<Found> {
         self.former_phis
             .get(&self.new.module().definition_offset(id)?)
@@ -200,8 +201,8 @@ impl<'m> Proof<'m> {
         )))
     }
 
-    /// What a run knows of `found`. A value from before the run is taken to be what it is on one
-    /// path, and a claim then holds all other paths to that.
+    /// What a run knows of `found`. A value from before the run is guessed from one path, and a
+    /// claim then requires that value on all other paths.
     pub(super) fn known(
         &mut self,
         found: Found,

@@ -4,10 +4,11 @@
 //! do not run it together. For that reason, a new loop around it may repeat only while the first function
 //! goes round a cycle that no loop declares.
 //!
-//! A loop holds the blocks that its header dominates and its merge block does not. It is **sound** if it
-//! is entered only at its header and left only for its merge block. A declaration that is not says
-//! nothing about what ran together, so nothing is asked of it. In an invalid function, neither does one
-//! that never repeats, that overlaps a selection, or whose merge block is dead or shared.
+//! A loop holds the blocks that its header dominates and its merge block does not. It is **sound**
+//! if it is entered only at its header and left only for its merge block. An unsound loop says
+//! nothing about which invocations ran together, so it is not checked. In an invalid function, that
+//! also applies to a loop that never repeats, that overlaps a selection, or whose merge block is
+//! dead or shared.
 
 use std::cell::LazyCell;
 
@@ -196,7 +197,8 @@ impl Loops {
         loops
     }
 
-    /// Where one loop's merge block cuts another short, neither is sound.
+    /// Finds the enclosing loop of each block. If one loop's merge block also ends another, neither
+    /// is sound.
     fn nest(&mut self, cfg: &Cfg) {
         let mut is_merge = cfg.table(false);
         for &merge in self.merges.iter().flatten() {

@@ -64,7 +64,8 @@ pub(super) struct Arrival<'m> {
     pub(super) run: Run,
 }
 
-/// A `BlockId` is of the first function, unless a comment says otherwise.
+/// The proof for one pair of functions. A `BlockId` belongs to the first function, unless a comment
+/// says otherwise.
 pub(super) struct Proof<'m> {
     pub(super) modules: &'m Modules<'m>,
     pub(super) old: Side<'m>,
@@ -86,7 +87,7 @@ pub(super) struct Proof<'m> {
     pub(super) repetitions: Vec<Repetition<'m>>,
     /// The offset of each copy that has been compared with its original.
     pub(super) matched_copies: Set<usize>,
-    /// `None` if the first function has no tangled instruction.
+    /// The edges that glue has taken. `None` if the first function has no tangled instruction.
     pub(super) traffic: Option<Traffic>,
     /// The first tangled instruction of each block that a path reaches, and each tangled terminator.
     pub(super) tangled: Vec<Tangled<'m>>,
@@ -171,13 +172,13 @@ impl<'m> Proof<'m> {
         Ok(())
     }
 
-    /// The other steps take an id for the value that it was given last, which a use that its
-    /// definition does not dominate need not see.
+    /// Checks that definitions dominate their uses. The other steps assume that an id holds its
+    /// most recent value, which is only true then.
     pub(super) fn require_dominance(&self) -> Result<()> {
         let [old, new] = &self.modules.contexts;
         let in_old = || undefined_use(old, self.old.function).map(|it| ("first", it));
         let in_new = undefined_use(new, self.new.function).map(|it| ("second", it));
-        // If both have such a use, the second has most likely inherited it.
+        // If both functions have such a use, the second has most likely inherited it.
         let in_old = (self.relies_on_dominance || in_new.is_some())
             .then(in_old)
             .flatten();

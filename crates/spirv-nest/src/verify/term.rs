@@ -25,8 +25,8 @@ impl Term {
 
 /// What evaluating glue has found.
 ///
-/// It must not implement `PartialEq`: two unknown values need not be equal, and without that trait no
-/// step of the proof can take them to be.
+/// This type must not implement `PartialEq`: two unknown values need not be equal, and without that
+/// trait no step of the proof can take them to be.
 #[derive(Clone, Copy)]
 pub(super) enum Found {
     Term(Term),

@@ -284,7 +284,8 @@ impl<'m> Proof<'m> {
         Ok(module.definition(first))
     }
 
-    /// The path goes from the entry to where the claim failed, and on to where it was needed.
+    /// The error for a failed claim. Its path goes from the entry to where the claim failed, and on
+    /// to where it was needed.
     #[cold]
     fn refutation(&self, index: usize) -> VerifyError {
         let mut claim = self.claims[index];

@@ -53,7 +53,7 @@ pub struct Config {
     pub helper: bool,
     /// `OpGroupNonUniformElect` with an unused result, as a tangled instruction.
     pub tangled: bool,
-    /// Arms of a selection that meet before its merge block.
+    /// Arms of a selection that join before its merge block.
     pub early_joins: bool,
     /// Handles and decorated pointers that cross edges, and non-semantic debug markers. Such a shader
     /// is only for judges that do not run it.

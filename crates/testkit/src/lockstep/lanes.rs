@@ -72,7 +72,7 @@ impl Layout {
         }
     }
 
-    /// Those of `lanes` that share a group with `lane`.
+    /// The members of `lanes` that share a group with `lane`.
     pub(super) fn peers(
         self,
         group: Group,

@@ -1,7 +1,7 @@
 //! Runs a [program](crate::programs) on many invocations at once, and records what differs among them.
 //!
-//! Invocations meet again as early as they can: of the blocks at which any wait, the first in structured
-//! order runs next, for all that wait there.
+//! Invocations reconverge as early as they can: of the blocks at which any invocation waits, the
+//! first in structured order runs next, for all that wait there.
 
 mod instructions;
 mod lanes;
@@ -23,15 +23,16 @@ pub use tangles::Tangles;
 /// What can differ among invocations. Each holds a result id or a label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sight {
-    /// A result, among those that compute it together.
+    /// The value of a result, among the invocations that compute it together.
     Value(u32),
     /// Whether an invocation runs a block when others do.
     Block(u32),
-    /// Where a block leads those that run it together.
+    /// The successor that a block chooses, among the invocations that run it together.
     Branch(u32),
 }
 
-/// For all that ran, the kinds of group within which it differed at least once.
+/// For each [`Sight`] of the code that ran: the kinds of group within which it differed at least
+/// once.
 pub type Observations = FxHashMap<Sight, Vec<Group>>;
 
 /// Why a module could not be run.

@@ -199,7 +199,8 @@ impl Function {
         self.edges(|block| block.targets().collect())
     }
 
-    /// The same, with an edge from each header to its merge block and continue target.
+    /// The successors of each block, with an added edge from each header to its merge block and
+    /// continue target.
     pub fn structural_successors(&self) -> Vec<Vec<usize>> {
         self.edges(|block| {
             let declared = block.merge().into_iter().flat_map(Merge::labels);

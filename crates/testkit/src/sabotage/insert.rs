@@ -283,7 +283,8 @@ impl Inserter<'_> {
         Some(block(label, [exit]))
     }
 
-    /// If the victim is the merge block of a selection, makes a new block after it that instead.
+    /// If the victim is the merge block of a selection, adds a block after it and makes that the
+    /// merge block.
     fn delay_merge(&mut self) -> Option<()> {
         let ([label], victim, at) = (self.ids(), self.victim().label, self.at);
         let after = self.split_off_terminator(label)?;

@@ -43,9 +43,9 @@ pub(super) struct Listing<'l> {
     placed: BTreeMap<Option<usize>, Vec<usize>>,
     /// The offsets that have a line.
     offsets: LineOffsets,
-    /// Those of them to which a cause leads.
+    /// The offsets of the lines that a finding's chain of causes links to.
     cause_lines: BTreeSet<usize>,
-    /// By the offset of their label.
+    /// The blocks, by the offset of their label.
     blocks: BTreeMap<usize, Block<'l>>,
     frames: Vec<Frame>,
     /// How many open constructs are too deep for a frame.

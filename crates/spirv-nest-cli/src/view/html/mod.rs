@@ -119,7 +119,7 @@ impl Display for Escaped<'_> {
     }
 }
 
-/// The same for a message, in which backticks stand around code.
+/// Displays a message as escaped HTML, in which text between backticks is code.
 struct Prose<'t>(&'t str);
 
 impl Display for Prose<'_> {

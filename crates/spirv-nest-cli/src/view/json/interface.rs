@@ -15,7 +15,7 @@ pub(super) struct EntryPointRecord<'m> {
     name: Cow<'m, str>,
     interface: Vec<u32>,
     modes: Vec<Setting<'m>>,
-    /// With each specialization constant at its default.
+    /// The workgroup size, with each specialization constant at its default.
     workgroup_size: Option<[Option<u64>; 3]>,
     /// The specialization constant that gives each dimension, if one does.
     workgroup_size_constants: Option<[Option<u32>; 3]>,
@@ -65,7 +65,7 @@ impl<'m> DecorationRecord<'m> {
 struct Setting<'m> {
     name: String,
     operands: &'m [u32],
-    /// Enumerants and strings can be read here, as in `BuiltIn FragCoord`.
+    /// The setting as text, with its enumerants and strings spelled out, as in `BuiltIn FragCoord`.
     text: String,
 }
 

@@ -34,7 +34,8 @@ pub(super) struct Memory<'m> {
 }
 
 impl<'m> Memory<'m> {
-    /// `None` if an instruction's operands are unknown, so that it might write anywhere.
+    /// Finds the accesses to the roots of `function`. `None` if an instruction's operands are
+    /// unknown, so that it might write anywhere.
     pub(super) fn new(function: Function<'m>, cfg: &'m Cfg, shapes: &Shapes) -> Option<Self> {
         let mut memory = Self {
             function,
@@ -172,7 +173,7 @@ pub(super) fn is_plain_access(access: Instruction<'_>) -> bool {
     match access.opcode() {
         Opcode::Load => is_plain(4),
         Opcode::Store => is_plain(3),
-        // A copy may have a second mask, whose position depends on the first.
+        // A copy may have a second memory operand mask, whose position depends on the first.
         _ => access.words().len() == 3,
     }
 }

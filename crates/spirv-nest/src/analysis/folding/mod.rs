@@ -45,13 +45,13 @@ struct Solution {
 }
 
 impl<'m> Folding<'m> {
-    /// What holds however the module is specialized.
+    /// Finds the values that hold however the module is specialized.
     pub fn new(module: &'m Module<'m>) -> Self {
         Self::with(module, Map::default())
     }
 
-    /// What holds in one pipeline. `setting` gives the bits for a `SpecId`, or `None` to leave that
-    /// constant at its default.
+    /// Finds the values that hold in one pipeline. `setting` gives the bits for a `SpecId`, or
+    /// `None` to leave that constant at its default.
     pub fn specialized(module: &'m Module<'m>, setting: impl Fn(u32) -> Option<u64>) -> Self {
         let values = module.spec_constants().filter_map(|constant| {
             let value = match (constant.default, constant.spec_id.and_then(&setting)) {
@@ -123,7 +123,7 @@ impl<'m> Folding<'m> {
     ///
     /// # Errors
     ///
-    /// As for [`part`](Self::part).
+    /// Fails in the same cases as [`part`](Self::part).
     pub fn extent(&self, extent: Extent) -> Evaluated {
         const UINT: Type<'_> = Type::Int {
             width: 32,
@@ -195,7 +195,7 @@ fn edge_for(block: Block<'_>, condition: Scalar) -> Option<Edge<'_>> {
     if !block.ends_with(Opcode::Switch) {
         return block.edges().nth(usize::from(!condition.truth()?));
     }
-    // The literal of a narrow selector may be filled with its sign.
+    // The literal of a narrow selector may be sign-extended.
     let matches = |literal: u64| (literal ^ condition.bits()) << (64 - condition.width()) == 0;
     let case = block.edges().find(|edge| edge.case().is_some_and(matches));
     case.or(block.edges().next())

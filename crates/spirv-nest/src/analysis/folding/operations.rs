@@ -22,7 +22,8 @@ pub(super) struct Evaluator<'a, R> {
 }
 
 impl<R: FnMut(Id) -> Option<Value>> Evaluator<'_, R> {
-    /// Returns `None` also if the instruction has no result of a tracked type.
+    /// The value of the instruction's result. Returns `None` also if the instruction has no result
+    /// of a tracked type.
     pub(super) fn evaluate(&mut self, instruction: Instruction<'_>) -> Option<Value> {
         let (id, ty) = (instruction.result_id()?, instruction.result_type()?);
         let count = self.shapes.count(ty)?;

@@ -41,7 +41,7 @@ enum Key {
     Aliased(Id),
 }
 
-/// Instructions are given by their offsets.
+/// A unit of work for the solver. Instructions are identified by their offsets.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Task {
     /// Starts the tasks of the block that has this label instruction.
@@ -142,11 +142,12 @@ fn linkage(function: Function<'_>) -> Option<u32> {
     decoration.words().last().copied()
 }
 
-/// Methods that return `None` have either nothing to do, or must wait for a cell that has no value yet.
+/// The solver's state. Methods that return `None` have either nothing to do, or must wait for a
+/// cell that has no value yet.
 struct Solver<'a> {
     module: &'a Module<'a>,
     folding: &'a Folding<'a>,
-    /// By the id of the function.
+    /// The tracked memory of each function, by its id.
     memories: &'a Map<Id, Memory<'a>>,
     cells: Cells<Key, Task>,
     executable: Set<Id>,

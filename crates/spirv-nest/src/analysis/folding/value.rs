@@ -81,7 +81,8 @@ impl Value {
 /// The tracked types: those that hold only bools and numbers, at most [`MAX_SCALARS`] and none volatile.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Shapes {
-    /// The null value of each. All its scalars are known, so it also gives their number.
+    /// The null value of each tracked type. All its scalars are known, so it also gives their
+    /// number.
     zeros: Map<Id, Value>,
 }
 

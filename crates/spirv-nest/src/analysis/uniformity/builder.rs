@@ -21,7 +21,7 @@ pub(super) struct Builder<'b, 'm> {
     pub(super) tree: &'b RegionTree<'m>,
     /// It has one more block, which follows every return.
     pub(super) cfg: &'b Cfg,
-    /// That of the instruction at hand.
+    /// The offset of the current instruction.
     pub(super) offset: u32,
     pub(super) control: Control,
     pub(super) loops: Loops,
@@ -32,7 +32,7 @@ pub(super) struct Builder<'b, 'm> {
     pub(super) inputs: Vec<(Port, Node)>,
     /// The slots that a caller sees afterwards.
     pub(super) outputs: Vec<(Port, u32)>,
-    /// Who gets to the end of each block.
+    /// For each block: whether an invocation reaches its end.
     pub(super) block_ends: PerBlock<Node>,
 }
 

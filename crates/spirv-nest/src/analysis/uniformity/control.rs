@@ -1,8 +1,8 @@
 //! Which invocations get to each block.
 //!
-//! Invocations meet again at a construct's merge block, unless one may have left it for somewhere
-//! else. A `continue` parts them until the continue target, a `break` for all later iterations, a
-//! return until the call ends, and a kill for good.
+//! Invocations reconverge at a construct's merge block, unless one may have left it for somewhere
+//! else. They stay diverged until the continue target after a `continue`, for all later iterations
+//! after a `break`, until the call ends after a return, and for good after a kill.
 
 use smallvec::SmallVec;
 
@@ -17,7 +17,7 @@ use crate::tree::{Construct, EdgeKind, Region, RegionKind};
 /// An edge that leaves more constructs is not told apart from the others to its target.
 const MAX_CONSTRUCTS_LEFT: usize = 4;
 
-/// Where invocations go that do not run on.
+/// The destination of invocations that leave a construct early.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
     /// An arm, a continue target or a merge block, and the header of its construct.
@@ -32,25 +32,26 @@ pub(super) enum Exit {
 /// An open construct, or the function. Its nodes tell apart the invocations that entered it together.
 struct Frame {
     header: BlockId,
-    /// Who gets to its header, of those that entered the frame around it.
+    /// Whether an invocation that entered the enclosing frame reaches this header.
     before: Node,
-    /// The same, of the whole draw.
+    /// Whether an invocation of the draw reaches this header at all.
     entered: Node,
-    /// For a loop: who is still in it.
+    /// For a loop: whether an invocation is still in it.
     remaining: Node,
-    /// Who leaves it by each exit that belongs to a frame further out.
+    /// For each exit that belongs to an outer frame: whether an invocation leaves this frame by it.
     escapes: Vec<(Exit, Node)>,
 }
 
 pub(super) struct Control {
     frames: Vec<Frame>,
-    /// Who gets to the current place, of those that entered the innermost frame.
+    /// Whether an invocation that entered the innermost frame reaches the current instruction.
     present: Node,
-    /// The same, of the whole draw.
+    /// Whether an invocation of the draw reaches the current instruction at all.
     pub(super) here: Node,
-    /// Differs if invocations can come to a block by different edges. The last is the function's exit.
+    /// Divergent if invocations can reach a block by different edges. The last is the function's exit.
     pub(super) arrivals: PerBlock<Node>,
-    /// Who takes the edges of a block, of those that entered the constructs to which they lead.
+    /// For each block: whether an invocation takes its edges, given that it entered the constructs
+    /// to which they lead.
     departures: PerBlock<Option<Node>>,
 }
 
@@ -71,13 +72,14 @@ impl Control {
         }
     }
 
-    /// Who leaves the function by `exit`, if any may. All constructs must have been left.
+    /// The node for whether an invocation leaves the function by `exit`, or `None` if none can. All
+    /// constructs must have been left.
     pub(super) fn ending(&self, exit: Exit) -> Option<Node> {
         let mut escapes = self.frames[0].escapes.iter();
         escapes.find(|it| it.0 == exit).map(|it| it.1)
     }
 
-    /// Differs if some that get to `target` come from `source`, and others do not.
+    /// Divergent if only some of the invocations that reach `target` come from `source`.
     pub(super) fn passage(&self, source: BlockId, target: BlockId) -> Node {
         self.departures[source].unwrap_or(self.arrivals[target])
     }

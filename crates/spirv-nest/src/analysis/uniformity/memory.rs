@@ -39,7 +39,7 @@ impl Builder<'_, '_> {
 
     pub(super) fn declare_variable(&mut self, instruction: Instruction<'_>) -> Option<()> {
         let variable = self.module.variable_in(instruction)?;
-        // naga gives each variable a first value.
+        // naga initializes every variable.
         let is_set = variable.initializer.is_some() || self.program.is_strict;
         let initial = if is_set {
             Node::UNIFORM
@@ -92,7 +92,7 @@ impl Builder<'_, '_> {
         first
     }
 
-    /// Gives up on a variable whose address is no longer followed.
+    /// Stops tracking a variable, because its address escapes.
     pub(super) fn escape(&mut self, place: Option<Place>) {
         if let Some(Place::Own(variable, selection)) = place {
             let first = self.first_slot(variable);
@@ -159,7 +159,7 @@ impl Builder<'_, '_> {
         dimensions
     }
 
-    /// A chain that can lead anywhere in the memory of its base.
+    /// Handles an access chain that can point anywhere in the memory of its base.
     pub(super) fn offset_pointer(&mut self, chain: Instruction<'_>) -> Option<()> {
         let base = 3 + chain.opcode().forwarding()?.operand();
         let Value { parts, place } = self.value(chain.id(base)?);
@@ -251,7 +251,8 @@ impl Builder<'_, '_> {
                 parts.push(self.fresh(Some(Reason::Variable(variable)).filter(|_| is_use)));
                 self.link(address, parts[parts.len() - 1]);
             }
-            // What is left undefined in a composite is seldom really used.
+            // An undefined part of a composite is seldom really used, so only the read of a single
+            // part counts as a use.
             let is_use = is_use && selection.parts.len() == 1;
             self.read(first + index, parts[parts.len() - 1], is_use);
         }
@@ -278,7 +279,8 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Without `value`, `parts` must be nodes that nothing else has.
+    /// Records a write of `parts` to the selected parts of a tracked variable. Without `value`,
+    /// `parts` must be nodes that no other value shares.
     pub(super) fn write_own(
         &mut self,
         variable: Id,
@@ -309,8 +311,8 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// What any other instruction does through a pointer. `result` is its result as far as is known, and
-    /// the answer is that result with what it reads here.
+    /// Models the effect through a pointer of an instruction that has no rule of its own. `result`
+    /// is the node of its result so far. Returns a node that also covers what it reads at `place`.
     pub(super) fn touch(
         &mut self,
         instruction: Instruction<'_>,

@@ -71,7 +71,7 @@ impl Origin {
         module.decoration(self.variable?, kind).or_else(of_member)
     }
 
-    /// Ever narrower areas that hold it: all memory, its variable, its member.
+    /// The areas that contain this memory, from the widest: all memory, its variable, its member.
     fn areas(self) -> impl DoubleEndedIterator<Item = Area> {
         let member = self.variable.zip(self.member.map(|it| it.1));
         std::iter::once(Area::Anywhere)
@@ -93,7 +93,7 @@ enum Area {
 pub(super) struct Contention {
     /// Areas in which an atomic may change anything.
     throughout: Set<(StorageClass, Area)>,
-    /// Areas in which one changes something.
+    /// Areas of which an atomic changes at least a part.
     somewhere: Set<(StorageClass, Area)>,
     reads: Vec<(StorageClass, Origin, Node)>,
 }
@@ -196,7 +196,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Differs if invocations that read one address can see different values.
+    /// A node that is divergent if invocations that read one address can see different values.
     fn changes(
         &mut self,
         class: StorageClass,

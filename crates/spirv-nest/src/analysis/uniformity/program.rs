@@ -20,7 +20,8 @@ use crate::tree::{ControlFlowStructurizer, StructureError};
 /// the rest are pooled.
 const MAX_PRIVATE_PARTS: u32 = 96;
 
-/// The nodes that questions are about. All but the values go by the offset of an instruction.
+/// The nodes that queries look up. Values are keyed by id, and the rest by the offset of an
+/// instruction.
 #[derive(Default)]
 pub(super) struct Answers {
     pub(super) values: Map<Id, Value>,
@@ -35,9 +36,9 @@ pub(super) struct Answers {
 
 pub(super) struct Program<'m> {
     pub(super) model: ExecutionModel,
-    /// Whether WGSL's rules hold.
+    /// Whether WGSL's uniformity rules apply.
     pub(super) is_strict: bool,
-    /// Whether a callee could keep a pointer.
+    /// Whether addressing is physical, so that a callee could keep a pointer.
     pub(super) is_physical: bool,
     /// The axes along which a workgroup has one invocation.
     pub(super) single_axes: [bool; 3],
@@ -48,12 +49,13 @@ pub(super) struct Program<'m> {
     pub(super) contention: Contention,
     pub(super) summaries: Map<Id, Rc<Summary>>,
     follows_private: bool,
-    /// The pool of each Private variable that has been seen, unless it is followed.
+    /// For each Private variable seen so far: its pool, or `None` if its content is followed.
     private_pools: Map<Id, Option<Node>>,
     private_parts: u32,
 }
 
-/// `entry_points` share one execution model, and are not empty.
+/// Builds the dependence graph of `entry_points`, which share one execution model, and are not
+/// empty.
 pub(super) fn build<'m>(
     module: &'m Module<'m>,
     calls: &'m CallGraph,

@@ -11,7 +11,7 @@ use crate::module::{Module, Type};
 
 /// A struct with more parts is followed as one.
 const MAX_STRUCT_PARTS: u64 = 64;
-/// The same for an array or a vector.
+/// An array or a vector with more parts is followed as one.
 const MAX_ARRAY_PARTS: u64 = 16;
 
 /// The part of a buffer's pointer that says which descriptor it goes through.
@@ -34,7 +34,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// The same parts, of which it is not known which are meant.
+    /// An inexact copy of this selection: it means some of the same parts, but which is unknown.
     pub(super) fn somewhere_in(&self) -> Self {
         Self {
             is_exact: false,

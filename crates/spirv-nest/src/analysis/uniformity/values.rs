@@ -19,18 +19,19 @@ pub(super) type Parts = SmallVec<[Node; 4]>;
 #[derive(Clone)]
 pub(super) struct Value {
     pub(super) parts: Parts,
-    /// For a pointer or a handle.
+    /// What the value refers to, if it is a pointer or a handle.
     pub(super) place: Option<Place>,
 }
 
-/// The node of one part.
+/// The node of the part at `index`, or the single node that stands for all parts.
 pub(super) fn part(parts: &[Node], index: usize) -> Node {
     *parts.get(index).unwrap_or(&parts[0])
 }
 
 impl<'m> Builder<'_, 'm> {
     pub(super) fn add_instruction(&mut self, instruction: Instruction<'m>) {
-        // Each of these gives up on an instruction that lacks operands, whose result then differs.
+        // Each of these gives up on an instruction that lacks operands, whose result is then
+        // divergent.
         let _: Option<()> = match instruction.opcode() {
             Opcode::Load => self.load(instruction),
             Opcode::Store => self.store(instruction),
@@ -90,7 +91,8 @@ impl<'m> Builder<'_, 'm> {
         value.parts
     }
 
-    /// One node for all of a value that is really used.
+    /// One node for all parts of the value `id`, at a real use: an undefined value counts as
+    /// divergent.
     pub(super) fn whole(&mut self, id: Id) -> Node {
         let parts = self.parts(id);
         self.used(&parts)
@@ -145,8 +147,8 @@ impl<'m> Builder<'_, 'm> {
         })
     }
 
-    /// A parameter differs where an argument does. If the arguments are not all the same value, it also
-    /// differs where invocations come by different edges.
+    /// A block parameter is divergent if an argument is. If the arguments are not all the same
+    /// value, it is also divergent if invocations arrive by different edges.
     pub(super) fn link_params(&mut self, block: Block<'m>) {
         let function = block.function();
         for (param, offset, pairs) in block.phis() {

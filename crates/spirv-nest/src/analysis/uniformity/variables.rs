@@ -1,4 +1,4 @@
-//! Leads each read of a variable to the writes that it may see.
+//! Links each read of a variable to the writes that it may see.
 //!
 //! A **slot** is one part of a variable. Slots are put into SSA form as by Cytron and others: joins
 //! stand in the iterated dominance frontier of the writes, and one walk of the dominator tree names
@@ -22,7 +22,7 @@ const FREE_JOIN_INPUTS: usize = 1 << 16;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Content {
     node: Node,
-    /// What was stored, since many values share a node.
+    /// The id that was stored. The node cannot identify the value, since many values share one.
     value: Option<Id>,
 }
 
@@ -55,7 +55,7 @@ enum Access {
     },
 }
 
-/// What a block does with slots, and where it stands.
+/// A block's accesses to slots, with its loop and its offset.
 #[derive(Clone)]
 struct Visit {
     accesses: Range<usize>,
@@ -167,7 +167,8 @@ impl Builder<'_, '_> {
         self.rename(&joins);
     }
 
-    /// Each block and a slot that needs a join there, unless they are too many.
+    /// The joins that are needed, as pairs of a block and a slot. `None` if there would be too
+    /// many.
     fn place_joins(&self) -> Option<Vec<(BlockId, BlockId)>> {
         let (cfg, variables, function) = (self.cfg, &self.variables, self.tree.function());
         let budget = FREE_JOIN_INPUTS + JOIN_INPUTS_PER_WORD * (function.end() - function.offset());

@@ -33,10 +33,12 @@ pub(super) fn classify(set: ExtSet, number: u32) -> Facts {
     }
 }
 
-/// It cannot change what a shader computes, but a debugger may show that it ran.
+/// A non-semantic instruction cannot change what a shader computes, but a debugger may show that it
+/// ran.
 const NON_SEMANTIC: Facts = Facts::ARBITRARY;
 
-/// The debug sets agree on the numbers of the instructions that they share.
+/// The facts of a debug instruction. The debug sets agree on the numbers of the instructions that
+/// they share.
 fn debug_info(op: DebugOp) -> Facts {
     Facts::role(match op {
         DebugOp::DebugScope | DebugOp::DebugNoScope | DebugOp::DebugLine | DebugOp::DebugNoLine => {

@@ -42,7 +42,8 @@ use super::{ExtSet, Id, Instruction, Opcode};
 
 /// What an instruction does, from [`Module::facts`](crate::Module::facts).
 ///
-/// One that this release does not know gets the most careful answer to every question.
+/// An instruction that this release does not know gets the most conservative answer to every
+/// question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Facts {
     pub(crate) role: Role,
@@ -205,7 +206,8 @@ impl Facts {
         matches!(self.effect, Effect::Reads | Effect::ReadsAndWrites)
     }
 
-    /// Whether it may change such state, or order the changes of others, as a barrier does.
+    /// Whether it may change memory or other state, or order the changes of others, as a barrier
+    /// does.
     pub fn writes_memory(self) -> bool {
         matches!(self.effect, Effect::Writes | Effect::ReadsAndWrites)
     }
@@ -216,7 +218,7 @@ impl Facts {
         self.tangle.is_some()
     }
 
-    /// Whether it takes a derivative, by name or to choose a level of detail.
+    /// Whether it takes a derivative, explicitly or to choose a level of detail.
     pub fn takes_derivative(self) -> bool {
         self.takes_derivative
     }
@@ -285,8 +287,8 @@ impl Instruction<'_> {
 }
 
 impl Opcode {
-    /// The facts of an instruction with this opcode. An extended instruction gets the most careful
-    /// answers here, and its own from [`Module::facts`](crate::Module::facts).
+    /// The facts of an instruction with this opcode. An extended instruction gets the most
+    /// conservative answers here, and its own from [`Module::facts`](crate::Module::facts).
     #[inline]
     pub fn facts(self) -> Facts {
         Facts::of_opcode(self)
@@ -312,7 +314,7 @@ impl Facts {
         ..Self::PURE
     };
     const READS: Self = Self::code(Effect::Reads, Agreement::Memory);
-    /// It reads what each invocation has its own of, such as a ray query or a clock.
+    /// It reads state that is private to each invocation, such as a ray query or a clock.
     const READS_OWN: Self = Self::code(Effect::Reads, Agreement::Never);
     const WRITES: Self = Self::code(Effect::Writes, Agreement::Operands);
     const MODIFIES: Self = Self::code(Effect::ReadsAndWrites, Agreement::Never);

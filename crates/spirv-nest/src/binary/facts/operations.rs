@@ -42,7 +42,7 @@ pub enum Relation {
     GreaterOrEqual,
 }
 
-/// What a [`Comparison`] takes its operands for.
+/// The kind of values that a [`Comparison`] treats its operands as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Domain {

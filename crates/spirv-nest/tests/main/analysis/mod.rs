@@ -1,4 +1,5 @@
-//! The public analyses. Dominators and post-dominators meet their slow twins in unit tests.
+//! The public analyses. Dominators and post-dominators are compared with slow reference
+//! implementations in unit tests.
 
 mod folding;
 mod propagation;

@@ -275,7 +275,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
             .map(drop)
     }
 
-    /// Has a value used through a copy, everywhere or in one operand.
+    /// Routes the uses of a value through a copy, everywhere or in one operand.
     fn reroute(&mut self, block: Block<'s>) -> Result<(), EditError> {
         let sums: Vec<_> = block
             .instructions()
