@@ -37,12 +37,12 @@ impl GlobalsEditor<'_> {
         self.annotate((ty, Some(member)), kind, operands)
     }
 
-    /// Takes any decoration of this kind from `target`, also one that it has through a group.
+    /// Removes any decoration of this kind from `target`, also one that it has through a group.
     pub fn undecorate(&mut self, target: Id, kind: Decoration) {
         self.0.module.undecorate((target, None), kind);
     }
 
-    /// Takes any decoration of this kind from a member of the struct `ty`.
+    /// Removes any decoration of this kind from a member of the struct `ty`.
     pub fn undecorate_member(&mut self, ty: Id, member: u32, kind: Decoration) {
         self.0.module.undecorate((ty, Some(member)), kind);
     }

@@ -17,14 +17,14 @@ use crate::module::Module;
 /// each dereference to one, and it dereferences to the [`LiveModule`] in turn. None of its edits changes
 /// control flow, so they need no tree and no repair, and take constant time for each operand.
 ///
-/// An edit that fails changes nothing. It is refused if an operand is not defined on every path to its
-/// place, does not fit the grammar, or is a pointer of the wrong storage class. Whether other operands
-/// have the types and capabilities that their opcode needs is the caller's care.
+/// An edit that fails changes nothing. It is refused if an operand is not defined on every path to
+/// its place, does not fit the grammar, or is a pointer of the wrong storage class. Whether other
+/// operands have the types and capabilities that their opcode needs is the caller's responsibility.
 pub struct CodeEditor {
     pub(super) module: LiveModule,
     /// The placeholder that stands for each place that has been used in this pass.
     pub(super) anchors: Map<(Inst, Anchor), Inst>,
-    /// By function. Each is made on demand, and lasts to the end of the pass.
+    /// The outline of each function. It is made on demand, and lasts to the end of the pass.
     pub(super) outlines: Map<Id, Outline>,
     /// What has happened in this pass, in order.
     pub(super) events: Vec<Event>,
@@ -57,7 +57,7 @@ pub(super) enum Event {
 }
 
 impl Event {
-    /// The function whose words it has changed, or will change.
+    /// The function whose words this event has changed, or will change.
     pub(super) fn changed_function(self) -> Option<Id> {
         match self {
             Self::Changed(id) | Self::Reshaped(id) | Self::Resigned(id) => Some(id),

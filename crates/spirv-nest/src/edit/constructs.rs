@@ -1,4 +1,4 @@
-//! New constructs, and the controls of all.
+//! Adding constructs, and setting the controls of any construct.
 
 use super::error::{EditError, Mistake, Result, require};
 use super::function::Cut;

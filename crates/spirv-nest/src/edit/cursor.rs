@@ -165,8 +165,9 @@ impl CodeEditor {
         self.at(inst.after())
     }
 
-    /// A builder whose instruction takes the place of another, and keeps its handle, result id, name,
-    /// decorations and source line. If it is given another result type, the uses are the caller's care.
+    /// A builder whose instruction takes the place of another, and keeps its handle, result id,
+    /// name, decorations and source line. If it is given another result type, the uses are the
+    /// caller's responsibility.
     ///
     /// # Errors
     ///

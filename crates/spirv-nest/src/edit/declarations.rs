@@ -147,7 +147,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If it is no global variable.
+    /// If `variable` is not a global variable.
     pub fn remove_variable(&mut self, variable: Id) -> Result<(), EditError> {
         let inst = self
             .defining(variable)
@@ -161,7 +161,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If it is none of those.
+    /// If `id` is not a type, a constant or a global variable.
     pub fn remove_declaration(&mut self, id: Id) -> Result<(), EditError> {
         let is_declaration = |&it: &_| {
             self.is_global(it)

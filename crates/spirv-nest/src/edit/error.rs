@@ -6,7 +6,7 @@ use crate::tree::StructureError;
 
 pub(super) type Result<T, E = EditError> = std::result::Result<T, E>;
 
-/// Why an edit was refused. It has changed nothing.
+/// Why an edit was refused. A refused edit has changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct EditError(Box<Mistake>);
@@ -32,7 +32,7 @@ pub(super) enum Mistake {
     IsNot(Id, &'static str),
     #[error("the instruction belongs to another module")]
     ForeignInstruction,
-    /// The position counts the words after the result, from 1.
+    /// An error in one operand. The position counts the words after the result, from 1.
     #[error("operand {position} of {opcode}: {cause}")]
     InOperand {
         opcode: Opcode,
@@ -111,7 +111,7 @@ pub enum EditErrorKind {
 }
 
 impl EditError {
-    /// The kind of its cause.
+    /// The kind of mistake that caused the error.
     pub fn kind(&self) -> EditErrorKind {
         match &*self.0 {
             Mistake::InOperand { cause, .. } => cause.kind(),
@@ -148,7 +148,7 @@ impl EditError {
         }
     }
 
-    /// Says that it is about the word at `index` of an instruction.
+    /// Attributes the error to the word at `index` of an instruction.
     pub(super) fn in_operand(self, opcode: Opcode, index: usize) -> Self {
         let position = (index + 1).saturating_sub(Layout::of(opcode).first_operand.into());
         Mistake::InOperand {

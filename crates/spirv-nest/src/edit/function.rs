@@ -29,7 +29,7 @@ use crate::live::{Inst, Use};
 /// | A break from an `if` or a `switch` | An undefined value |
 /// | A [continue](Self::continue_if) | An error if the continuing region uses it; an undefined value after the loop |
 ///
-/// A pointer or an image is made again where it is used, from its operands.
+/// A pointer or an image is recomputed where it is used, from its operands.
 pub struct FunctionEditor<'e> {
     pub(super) code: &'e mut CodeEditor,
     pub(super) function: Id,
@@ -98,7 +98,8 @@ impl FunctionEditor<'_> {
     /// Resolves a place, which must be in the tree.
     pub(super) fn place_in_tree(&mut self, place: Place<'_>) -> Result<Inst> {
         let mut at = self.resolve(place)?;
-        // That instruction stays in the function's first block, so no cut can be made before it.
+        // A `DebugFunctionDefinition` stays in the function's first block, so no cut can be made
+        // before it.
         if self.is_function_definition(at) {
             at = self.resolve(at.after())?;
         }
@@ -111,7 +112,8 @@ impl FunctionEditor<'_> {
         (self.contains(merge) && self.opcode(merge) == opcode).then_some(merge)
     }
 
-    /// Call this after every check, and before the first change of the graph.
+    /// Records that the function's graph will change. Call this after every other check, and before
+    /// the first change.
     pub(super) fn change_graph(&mut self) -> Result<()> {
         self.require_sound_bound()?;
         self.require_known_operands(Some(self.function))?;

@@ -29,17 +29,17 @@ impl Deref for GlobalsEditor<'_> {
 }
 
 impl GlobalsEditor<'_> {
-    /// Declares a capability, unless the module does.
+    /// Declares a capability, unless the module already does.
     pub fn add_capability(&mut self, capability: Capability) {
         self.add_once(Opcode::Capability, &[capability.0]);
     }
 
-    /// Removes a capability. That nothing needs it is the caller's care.
+    /// Removes a capability. The caller must make sure that nothing needs it.
     pub fn remove_capability(&mut self, capability: Capability) {
         self.drop_all(&[Opcode::Capability], |it| it.word(1) == Some(capability.0));
     }
 
-    /// Declares an extension, unless the module does.
+    /// Declares an extension, unless the module already does.
     ///
     /// # Errors
     ///
@@ -49,7 +49,7 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
-    /// Removes an extension. That nothing needs it is the caller's care.
+    /// Removes an extension. The caller must make sure that nothing needs it.
     pub fn remove_extension(&mut self, name: &str) {
         self.drop_all(&[Opcode::Extension], |it| it.string(1) == name);
     }
@@ -73,7 +73,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If `import` is none.
+    /// If `import` is not an import.
     pub fn remove_import(&mut self, import: Id) -> Result<(), EditError> {
         let inst = self
             .defining(import)
@@ -88,7 +88,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If `function` is none, or as for [`add_extension`](Self::add_extension).
+    /// If `function` is not a function, or as for [`add_extension`](Self::add_extension).
     pub fn add_entry_point(
         &mut self,
         model: ExecutionModel,
@@ -106,7 +106,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If `function` is none, or the operands do not fit the mode.
+    /// If `function` is not a function, or the operands do not fit the mode.
     pub fn set_execution_mode(
         &mut self,
         function: Id,
@@ -145,7 +145,7 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
-    /// Takes a mode from the entry points of `function`.
+    /// Removes a mode from the entry points of `function`.
     pub fn remove_execution_mode(&mut self, function: Id, mode: ExecutionMode) {
         self.drop_all(&MODES, |it| {
             it.words_from(1).starts_with(&[function.0, mode.0])
@@ -162,7 +162,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If `function` is none that has a body.
+    /// If `function` is not a function with a body.
     pub fn remove_function(&mut self, function: Id) -> Result<(), EditError> {
         self.0.require_function(function)?;
         let (entry_points, others): (Vec<_>, Vec<_>) = (self.users(function).into_iter())

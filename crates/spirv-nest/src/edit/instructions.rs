@@ -88,7 +88,7 @@ impl CodeEditor {
         self.overwrite(inst, opcode, self.get(inst).result_type(), operands)
     }
 
-    /// `ty` is the new type of the result.
+    /// Replaces an instruction in place. `ty` is the new type of the result.
     pub(super) fn overwrite(
         &mut self,
         inst: Inst,
@@ -161,7 +161,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// As for [`replace`](Self::replace), and if `old` is none of its operands.
+    /// As for [`replace`](Self::replace), and if `old` is not one of its operands.
     pub fn replace_operand(
         &mut self,
         instruction: impl Handle,

@@ -1,4 +1,4 @@
-//! Each entry point lists the global variables that it uses.
+//! Updates the interface of each entry point, so that it lists the global variables that it uses.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -49,7 +49,8 @@ impl CodeEditor {
                 variables.extend(self.belongs_in_interface(variable.class).then_some(id));
             }
             for inst in self.code(id).filter(|&it| !self.facts(it).is_debug_info()) {
-                // What cannot be decoded comes from the input, whose interfaces know of it.
+                // An instruction that cannot be decoded comes from the input, whose interfaces
+                // already cover it.
                 _ = self.visit_ids(self.get(inst), |used, _| {
                     if self.is_function_or_global_variable(used) && seen.insert(used) {
                         pending.push(used);

@@ -222,7 +222,8 @@ impl<'m> Editor<'m> {
         self.edit_with(function, None, edits)
     }
 
-    /// `tree` is the function's in the input, if the caller has it.
+    /// Runs edits on one function. `tree` is the function's tree in the input, if the caller has
+    /// it.
     fn edit_with<T, E: From<EditError>>(
         &mut self,
         function: Id,
@@ -284,7 +285,7 @@ impl<'m> Editor<'m> {
             self.module.commit();
         } else {
             self.roll_back(checkpoint);
-            // It may have seen declarations that are gone now.
+            // The reader may have cached declarations that the rollback has removed.
             self.source.reader = FunctionReader::default();
         }
         result

@@ -22,14 +22,14 @@ pub(super) enum Bound {
 }
 
 pub(super) struct Nesting {
-    /// By origin. A block that is not in the tree has no rank.
+    /// The rank of each origin block. A block that is not in the tree has no rank.
     ranks: PerBlock<Option<u32>>,
     pub(super) regions: Vec<Range<Bound>>,
     /// Each new branch out of a loop, with that loop's header.
     pub(super) breaks: Vec<(Inst, Id)>,
     /// Each new branch to a continue target, with that loop's merge instruction.
     pub(super) continues: Vec<(Inst, Inst)>,
-    /// By the label of the loop's header.
+    /// The preheader of each loop that has one, by the label of the loop's header.
     pub(super) preheaders: Map<Id, Id>,
 }
 

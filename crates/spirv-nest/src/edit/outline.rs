@@ -17,9 +17,9 @@ use crate::module::BlockId;
 
 pub(super) struct Outline {
     pub(super) cfg: Cfg,
-    /// By label.
+    /// The blocks, by label.
     pub(super) blocks: Map<Id, OutlineBlock>,
-    /// Only a function whose control flow may be edited has one.
+    /// The function's nesting. Only a function whose control flow may be edited has one.
     pub(super) nesting: Option<Nesting>,
 }
 
@@ -154,7 +154,7 @@ impl CodeEditor {
         let (Some(home), Some(function)) =
             (self.label_of(definition), self.function_of(definition))
         else {
-            // It is a parameter.
+            // A definition outside all blocks is a function parameter, which reaches every use.
             return true;
         };
         if home == label {

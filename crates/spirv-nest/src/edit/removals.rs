@@ -1,5 +1,5 @@
-//! Nothing that can run may use what has been removed or moved out of its reach. Debug information lets go
-//! of it.
+//! Checks that no reachable code uses a value that has been removed, or moved to where it no longer
+//! dominates the use. Debug information drops its references instead.
 
 use super::CodeEditor;
 use super::code::Event;

@@ -13,7 +13,7 @@ use crate::op::{self, AnyAccessChain};
 /// The storage class of a pointer, and its pointee unless it is untyped.
 type Pointer = (StorageClass, Option<Id>);
 
-/// The changes that follow from one. They are all found before any is made.
+/// The changes that follow from one change of type. They are all found before any is made.
 #[derive(Default)]
 struct Plan {
     pointers: BTreeMap<Id, Pointer>,
@@ -24,9 +24,9 @@ struct Plan {
 impl CodeEditor {
     /// Gives a value another type. It keeps its id, so its names, decorations and debug information stay.
     ///
-    /// If it is a pointer, the pointers that are derived from it follow: access chains, copies, phis,
-    /// selects, and the parameters that it is passed to. So do the results of its loads. Whether other
-    /// uses fit the new type is the caller's care.
+    /// If it is a pointer, the pointers that are derived from it follow: access chains, copies,
+    /// phis, selects, and the parameters that it is passed to. So do the results of its loads.
+    /// Whether other uses fit the new type is the caller's responsibility.
     ///
     /// # Errors
     ///
@@ -58,7 +58,8 @@ impl CodeEditor {
     /// debug information stay. The pointers that are derived from it follow, as for
     /// [`set_result_type`](Self::set_result_type), and so do the interfaces of entry points.
     ///
-    /// Decorations that the new class needs or forbids, such as a binding, are the caller's care.
+    /// Decorations that the new class needs or forbids, such as a binding, are the caller's
+    /// responsibility.
     ///
     /// # Errors
     ///

@@ -12,7 +12,7 @@ impl FunctionEditor<'_> {
     ///
     /// # Errors
     ///
-    /// As there.
+    /// Fails in the same cases as [`CodeEditor::add_param_to_function`].
     pub fn add_function_param(&mut self, ty: Id) -> Result<Id, EditError> {
         self.code.add_param_to_function(self.function, ty)
     }

@@ -26,7 +26,7 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// `old` may have been removed.
+    /// Fails unless `old` and `new` are values of one type. `old` may have been removed.
     fn require_replacement(&self, old: Id, new: Id) -> Result<()> {
         let expected = self.last_type_of(old).filter(|_| self.is_lost(old));
         let expected = expected.map_or_else(|| self.value(old).map(|it| it.1), Ok)?;

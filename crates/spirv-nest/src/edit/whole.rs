@@ -34,7 +34,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If `function` is none that has a body. The pass fails if it is invalid.
+    /// If `function` is not a function with a body. The pass fails if it is invalid.
     pub fn promote_variables(&mut self, function: Id) -> Result<(), EditError> {
         self.require_function(function)?;
         self.record(Event::Promote(function));
@@ -91,7 +91,7 @@ impl Editor<'_> {
             .try_for_each(|id| self.change(id, |draft, _| draft.promote_variables()))
     }
 
-    /// `work` returns whether it has changed anything.
+    /// Runs `work` on a draft of the function `id`. `work` returns whether it has changed anything.
     fn change(
         &mut self,
         id: Id,

@@ -28,7 +28,7 @@ impl Chains {
         self.links[item as usize] = [last, *first];
     }
 
-    /// `item` must be in that list.
+    /// Removes `item` from the list that starts at `first`, which must hold it.
     #[inline]
     pub(super) fn remove(&mut self, first: &mut u32, item: u32) {
         let [before, after] = self.links[item as usize];

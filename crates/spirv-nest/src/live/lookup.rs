@@ -150,7 +150,7 @@ impl LiveModule {
         ))
     }
 
-    /// Ascending by id.
+    /// The imported sets of extended instructions, sorted by id.
     pub(crate) fn ext_sets(&self) -> &[(Id, ExtSet)] {
         self.tables.ext_sets.get_or_init(|| {
             let nodes = self.nodes_from(self.next_node(Inst::END));

@@ -1,4 +1,4 @@
-//! The module under edit, on which the rewrites and the editor stand.
+//! The module under edit, which the rewrites and the editor are built on.
 //!
 //! It is SPIR-V's own form: one doubly linked list of instructions, from the capabilities to the last
 //! `OpFunctionEnd`, with labels, phis and terminators as ordinary members. Their words lie in one pool
@@ -81,7 +81,7 @@ impl fmt::Debug for Inst {
 pub struct LiveModule {
     /// The input's words, and after them those of every new or rewritten instruction.
     pool: Vec<u32>,
-    /// By handle. The input's instructions come first, in order.
+    /// The nodes, indexed by handle. The input's instructions come first, in order.
     nodes: Vec<Node>,
     bound: u32,
     /// How many changes have been made.
@@ -94,7 +94,7 @@ pub struct LiveModule {
     handed_out: Set<Id>,
     /// The placeholder at the end of each [`Section`], once something has been added to any.
     section_ends: Option<[Inst; Section::COUNT]>,
-    /// It also keeps the definitions that have been removed.
+    /// The instruction that defines each id. Definitions that have been removed stay in it.
     definitions: IdMap<Inst>,
     /// The replaced functions, if the bodies are [sealed].
     sealed: Option<sealed::Bodies>,
@@ -132,7 +132,8 @@ struct Input {
 }
 
 impl LiveModule {
-    /// Takes one pass over the module, which looks at each instruction's opcode and result only.
+    /// Builds the list in one pass over the module, which looks at each instruction's opcode and
+    /// result only.
     pub(crate) fn new(module: &Module<'_>) -> Self {
         Self::of_instructions(module, module.instructions(), None)
     }

@@ -65,7 +65,7 @@ impl LiveModule {
         self.with_opcode(opcode).next().is_some()
     }
 
-    /// In the order in which they were added or last rewritten.
+    /// The instructions with this opcode, in the order in which they were added or last rewritten.
     pub(crate) fn with_opcode(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + Clone {
         let index = self.tables.opcodes.get_or_init(|| Opcodes::new(self));
         let list = index.chains.iter(index.firsts[list_of(opcode)]).map(Inst);

@@ -13,9 +13,9 @@ const INITIAL_STRIDE: u64 = 1 << 32;
 const STRIDE: u64 = 1 << 10;
 
 pub(super) struct Order {
-    /// By handle.
+    /// The site of each node, indexed by handle.
     sites: Vec<Site>,
-    /// The first is for all that stands outside functions.
+    /// The blocks. The first entry stands for everything outside functions.
     blocks: Vec<BlockSite>,
 }
 
@@ -78,7 +78,8 @@ impl Order {
 
     fn number(&mut self, module: &LiveModule, inst: Inst) {
         let low = self.sites[module.nodes[inst.index()].prev.index()].sequence;
-        // The shortest run from `inst` on whose numbers can be as far apart as it is long.
+        // Find the shortest run from `inst` whose nodes can be spaced at least as far apart as the
+        // run is long.
         let (mut after, mut count) = (module.next_node(inst), 1);
         let gap = loop {
             let gap = match after {
@@ -161,7 +162,7 @@ impl LiveModule {
         self.tables.order.get_or_init(|| Order::new(self))
     }
 
-    /// Call this when `inst` has been linked.
+    /// Gives `inst` its block and its sequence number. Call this when it has been linked.
     #[inline]
     pub(super) fn place_in_order(&mut self, inst: Inst) {
         if let Some(mut order) = self.tables.order.take() {

@@ -13,7 +13,7 @@ use crate::module::{Function, Module};
 pub(super) type Bodies = Map<usize, Vec<u32>>;
 
 impl LiveModule {
-    /// Takes time only for what stands outside the bodies of functions.
+    /// Opens `module` with sealed bodies. It takes time only for the instructions outside them.
     pub(crate) fn with_sealed_bodies(module: &Module<'_>) -> Self {
         let mut starts = module
             .functions()

@@ -20,7 +20,8 @@ impl LiveModule {
         }
     }
 
-    /// `body` gives the words of a whole function, if its `OpFunction` stands for that.
+    /// Writes the module's words. `body` gives the words of a whole function whose `OpFunction`
+    /// node stands for all of it.
     pub(super) fn write<'s>(
         &'s self,
         input: &Module<'_>,

@@ -46,7 +46,8 @@ impl LiveModule {
         (self.tables.roots.borrow_mut()).find(|id| self.definition(id), pointer)
     }
 
-    /// Call this before an instruction changes or goes.
+    /// Drops the cached pointer roots that may depend on `inst`. Call this before an instruction
+    /// changes or goes.
     pub(super) fn forget_roots_through(&mut self, inst: Inst) {
         if self.opcode(inst).forwarding().is_some() {
             self.tables.roots.take();
