@@ -12,7 +12,7 @@ use super::sampling::{COMPARING, handles_used_by};
 pub struct Binding {
     /// Its descriptor set, which wgpu calls a group.
     pub set: u32,
-    /// Its binding now.
+    /// Its binding in the new module.
     pub binding: u32,
     /// Its binding in the input. It differs from `binding` only for a sampler that has moved.
     pub original_binding: u32,

@@ -100,7 +100,8 @@ pub(super) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
     variables.retain(|&id| kind_of(module, id, Some(0)).is_some());
     variables.sort_unstable();
     if !variables.is_empty() {
-        // Most vertex shaders need no use lists otherwise, and their access chains are cheaper to look at.
+        // Scanning the access chains is cheaper than building use lists, which most vertex shaders
+        // would not need otherwise.
         all.extend(
             module
                 .find(AnyAccessChain::OPCODES)

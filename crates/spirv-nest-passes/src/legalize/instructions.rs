@@ -174,7 +174,7 @@ fn objection_to_image_access(
     let is_heeded = |bit: ImageOperand| match bit {
         ImageOperand::Bias => !compares,
         ImageOperand::ConstOffset => samples(opcode),
-        // naga ignores the last three, which is harmless.
+        // naga ignores `SignExtend`, `ZeroExtend` and `Nontemporal`, which is harmless.
         _ => any_of!(bit, ImageOperand: Lod Grad Sample SignExtend ZeroExtend Nontemporal),
     };
     if !operands.iter().all(|it| is_heeded(it.0)) {

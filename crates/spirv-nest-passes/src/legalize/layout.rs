@@ -82,7 +82,7 @@ impl Fit {
 
 struct Fits<'m> {
     module: &'m LiveModule,
-    /// The arrays and structs so far that have an explicit layout.
+    /// The [`Fit`] of each array and struct seen so far that has an explicit layout.
     aggregates: BTreeMap<Id, Fit>,
 }
 

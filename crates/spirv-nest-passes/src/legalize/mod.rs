@@ -1,4 +1,4 @@
-//! Makes a Vulkan shader one that naga, the shader translator of wgpu, takes.
+//! Rewrites a Vulkan shader so that naga, the shader translator of wgpu, accepts it.
 //!
 //! Each fix is a pass from one valid module to the next, which does nothing unless it is needed. All run on
 //! one editor. [`obstacles`] then names whatever no pass has fixed.
@@ -32,7 +32,7 @@ pub(crate) use bindings::slot_in_input as slot_of;
 pub use bindings::{Binding, Count, Resource, SampleType};
 pub use report::{Assumption, HostChange, Obstacle};
 
-/// How to [`legalize`].
+/// The options of [`legalize`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LegalizeOptions {
@@ -56,7 +56,7 @@ impl Default for LegalizeOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Legalized {
-    /// What to give to wgpu. It is the input, byte for byte, if that needed nothing.
+    /// The module to give to wgpu. It is the input, byte for byte, if that needed no change.
     pub module: Module<'static>,
     /// Every resource of the new module, by set and binding.
     pub bindings: Vec<Binding>,

@@ -268,7 +268,8 @@ impl Survey<'_> {
                     .filter(|it| used.contains(&it.variable))
                     .collect::<Vec<&Binding>>()
             };
-            // Another stage may use what this one only declares, so a sampler never moves in with it.
+            // Another stage may use what this one only declares, so a sampler never moves to a
+            // binding that is declared.
             let moved = all.iter().find(|it| it.binding != it.original_binding);
             let resident = moved.and_then(|moved| {
                 all.iter()

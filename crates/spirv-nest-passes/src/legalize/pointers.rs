@@ -25,7 +25,7 @@ impl Derived {
         while let Some((pointer, indexes)) = pending.pop() {
             for user in module.users(pointer) {
                 match step(module, user) {
-                    // The other conditions keep a damaged module from leading in a circle.
+                    // The last two conditions prevent a cycle in a damaged module.
                     Some((id, base, more))
                         if base == pointer && id != root && module.defining(id) == Some(user) =>
                     {

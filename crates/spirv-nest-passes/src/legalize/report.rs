@@ -1,4 +1,5 @@
-//! What the host promises, what it must know, and what stands in its way.
+//! The host's assumptions, the changes that it must know of, and the obstacles to legalizing a
+//! shader.
 
 use std::fmt;
 
@@ -36,7 +37,7 @@ pub enum HostChange {
     MovedSampler { set: u32, from: u32, to: u32 },
     /// A specialization constant can no longer be overridden, and has these bits, its default.
     FixedConstant { spec_id: u32, bits: u64 },
-    /// The result is right only if this holds.
+    /// The result is correct only if this assumption holds.
     Assumed(Assumption),
     /// `debugPrintfEXT` prints nothing.
     DroppedPrintf,
@@ -73,11 +74,11 @@ impl fmt::Display for HostChange {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Obstacle {
-    /// What it is. The wording may change.
+    /// A description of the obstacle. The wording may change.
     pub cause: String,
     /// The assumption that would allow a fix.
     pub assumption: Option<Assumption>,
-    /// Where the input first has it, in words from the start.
+    /// The offset of its first occurrence in the input, in words.
     pub offset: Option<usize>,
     /// The file and line of that place.
     pub source: Option<(String, u32)>,

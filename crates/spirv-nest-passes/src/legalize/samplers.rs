@@ -101,7 +101,7 @@ fn held<'m>(module: &'m LiveModule, variable: &Variable) -> Option<Type<'m>> {
     module.ty(module.innermost_element(variable.pointee?))
 }
 
-/// Returns the new binding.
+/// Moves a sampler to its binding plus the sampler offset, and returns the new binding.
 fn move_sampler(
     editor: &mut Editor<'_>,
     session: &mut Session,

@@ -12,7 +12,7 @@ pub(super) const ENTRY: BlockId = BlockId::ENTRY;
 
 pub(super) struct Flow<'m> {
     pub(super) function: Function<'m>,
-    /// Built on first use. A plain function without phis seldom needs it.
+    /// The graph, built on first use. A plain function without phis seldom needs it.
     cfg: OnceCell<Cfg>,
 }
 

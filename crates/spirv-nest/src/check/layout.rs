@@ -36,8 +36,8 @@ pub(super) fn omissions(module: &Module<'_>) -> impl Iterator<Item = Finding> {
     })
 }
 
-/// Returns whether an id is undefined that is no operand in a block, and that the checks of values
-/// would therefore miss.
+/// Checks the layout of `function`. Returns whether it uses an undefined id other than as an
+/// operand in a block, which the checks of values would miss.
 pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) -> bool {
     let (module, mut has_undefined) = (function.module(), false);
     let mut cursor = Cursor {
@@ -104,7 +104,8 @@ impl Cursor<'_> {
         match opcode {
             Opcode::Function | Opcode::FunctionParameter | Opcode::Line | Opcode::NoLine => {}
             Opcode::Label => {
-                // What stands before the first label already keeps variables from opening it.
+                // An extended instruction before the first label already means that the variables
+                // do not open the block.
                 self.obstacle = self
                     .obstacle
                     .filter(|it| self.labels == 0 && it.is_extended());
@@ -130,7 +131,8 @@ impl Cursor<'_> {
         }
     }
 
-    /// A phi or a variable. One finding stands for all that directly follow a misplaced one.
+    /// Checks the position of a phi or a variable. One finding covers all that directly follow a
+    /// misplaced one.
     fn opener(
         &mut self,
         rule: Rule,

@@ -102,7 +102,7 @@ pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option
     first_error_of_values(context, function, &[Rule::DefDominatesUse])
 }
 
-/// The quick way to tell most functions whose definitions dominate all their uses.
+/// A quick filter, which rules out most functions whose definitions dominate all their uses.
 fn may_have_stray_use(function: Function<'_>) -> bool {
     let (module, cfg) = (function.module(), LazyCell::new(|| Cfg::new(function)));
     let (globals_end, entry) = (module.globals_end(), function.block(BlockId::ENTRY));
@@ -174,7 +174,7 @@ pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bo
     !report.has_errors()
 }
 
-/// The quick way to tell most functions that lack merge instructions.
+/// A quick test that recognizes most functions that lack merge instructions.
 fn splits_before_any_header(function: Function<'_>) -> bool {
     let mut block = function.block(BlockId::ENTRY);
     for _ in 0..function.block_count() {

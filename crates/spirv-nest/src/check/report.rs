@@ -86,7 +86,7 @@ impl<'m> Report<'m> {
         self.add(Severity::Error, rule, offset, &[], message);
     }
 
-    /// Likewise, a warning.
+    /// A warning at the instruction at `offset`, which involves only its own block.
     pub(super) fn warning(&mut self, rule: Rule, offset: usize, message: Arguments<'_>) {
         self.add(Severity::Warning, rule, offset, &[], message);
     }

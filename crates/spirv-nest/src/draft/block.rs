@@ -27,9 +27,9 @@ pub(crate) struct DraftBlock {
     /// One for each distinct target. [`Draft::separate_edges`](super::Draft::separate_edges) makes
     /// that so again after edges have been redirected.
     pub(crate) edges: Vec<DraftEdge>,
-    /// It heads a loop that was made of a cycle with several entries, or that was given a break.
-    /// Only there can a value be defined in one iteration and used in the next without being a
-    /// parameter.
+    /// Whether the block heads a loop that was made of a cycle with several entries, or that was
+    /// given a break. Only there can a value be defined in one iteration and used in the next
+    /// without being a parameter.
     pub(crate) is_dispatch: bool,
 }
 
@@ -131,7 +131,7 @@ impl DraftBlock {
         }
     }
 
-    /// Their offsets count from the start of the body.
+    /// The instructions of the block's body. Their offsets count from the start of the body.
     pub(crate) fn instructions(&self) -> Instructions<'_> {
         Instructions::new(&self.body, 0)
     }

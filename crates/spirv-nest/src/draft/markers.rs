@@ -34,7 +34,7 @@ impl Markers {
         self.after(&Self::default(), globals)
     }
 
-    /// The instructions that put these markers in force where `earlier` are.
+    /// The instructions that switch from the `earlier` markers to these.
     pub(crate) fn after(&self, earlier: &Self, globals: &mut LiveModule) -> Vec<u32> {
         let mut words = Vec::new();
         let kinds = [
@@ -94,7 +94,7 @@ impl Draft<'_> {
         markers
     }
 
-    /// Each offset in the body of `block` from which other markers are in force, with those.
+    /// Each offset in the body of `block` at which the markers change, with the new markers.
     pub(super) fn marker_changes(&self, block: BlockId) -> Vec<(usize, Markers)> {
         let mut markers = self.markers_at_start(block);
         let mut changes = vec![(0, markers.clone())];

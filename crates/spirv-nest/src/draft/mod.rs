@@ -1,16 +1,16 @@
-//! One function as a mutable graph, on which the rewrites and the editor stand.
+//! One function as a mutable graph, which the rewrites and the editor are built on.
 //!
-//! A draft has no phis. An edge **assigns** values to [`SsaVariable`]s, and a block's parameters **read**
-//! variables as it starts. So an edge can be led through any number of new blocks without a thought
-//! for its arguments, and a selector is just one more variable. Ordinary values may lose their
+//! A draft has no phis. An edge **assigns** values to [`SsaVariable`]s, and a block's parameters
+//! **read** variables as it starts. So an edge can be led through any number of new blocks without
+//! updating its arguments, and a selector is just one more variable. Ordinary values may lose their
 //! dominance too. [`Draft::finish`] repairs both in one SSA construction.
 //!
-//! Whoever changes a draft keeps to two rules:
+//! Code that changes a draft must keep two invariants:
 //!
 //! - Between an assignment and the read that it is meant for, no path assigns that variable again.
 //! - A variable that one edge of a block assigns is not live on another edge that does not.
 //!
-//! [`Draft::verify`] checks in debug builds what can be seen of them. [`Globals`] answer every
+//! [`Draft::verify`] checks them in debug builds, as far as it can. [`Globals`] answer every
 //! question about a type or a constant.
 
 mod block;

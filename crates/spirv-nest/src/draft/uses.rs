@@ -19,7 +19,7 @@ impl Draft<'_> {
         is_known
     }
 
-    /// The same for its terminator and its arguments alone.
+    /// Visits only the ids that the terminator of `block` and the arguments of its edges use.
     pub(crate) fn visit_exit_uses(&self, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
         let block = &self[block];
         for &(_, value) in block.edges.iter().flat_map(|edge| &edge.assignments) {

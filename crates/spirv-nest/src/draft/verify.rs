@@ -50,7 +50,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Which paths are taken depends on selectors, so this sees only the reads right behind an edge.
+    /// Checks the SSA variables of a block's edges. Which paths are taken depends on selectors, so
+    /// it checks only the reads directly after an edge.
     fn fault_of_variables(&self, block: &DraftBlock) -> Option<&'static str> {
         let assignments = block.edges.iter().flat_map(|edge| &edge.assignments);
         let assigned_by_any: Set<SsaVariable> = assignments.map(|it| it.0).collect();
@@ -76,7 +77,8 @@ mod tests {
     use crate::live::LiveModule;
     use crate::module::Module;
 
-    /// The fault that is found once `spoil` has had a draft, and a block of it that branches.
+    /// The fault that is found after `spoil` has damaged a draft. `spoil` also gets a block that
+    /// branches.
     fn fault_after(spoil: impl FnOnce(&mut Draft<'_>, BlockId)) -> Option<&'static str> {
         let bytes = testkit::fixture("shaders/raymarch.opt.spv");
         let module = Module::from_bytes(&bytes).unwrap();

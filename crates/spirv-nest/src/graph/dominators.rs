@@ -16,7 +16,8 @@ pub(crate) struct Dominators {
 #[derive(Clone, Copy, Debug)]
 struct TreeNode {
     parent: BlockId,
-    /// What it dominates has the numbers `number..number + size` in the tree's preorder.
+    /// The nodes that this node dominates have the numbers `number..number + size` in the tree's
+    /// preorder.
     number: u32,
     size: u32,
 }
@@ -79,8 +80,9 @@ impl Dominators {
 /// Most functions are reducible, and so small that a set of nodes is one word. One pass over the
 /// data-flow equations then solves them. Returns `false` for an irreducible graph.
 fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
-    // Both are by a node's number in the walk, which is also its bit: its dominators, and the targets
-    // of its back edges. A node that is still to come has every dominator.
+    // For each node, as bit sets: its dominators, and the targets of its back edges. A node's index
+    // and its bit are its number in the walk. A node that is not yet visited starts with every
+    // dominator.
     let (mut sets, mut headers) = ([u64::MAX; 64], [0_u64; 64]);
     sets[0] = 1;
     for node in walk.reverse_postorder().skip(1) {

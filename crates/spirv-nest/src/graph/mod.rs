@@ -136,7 +136,8 @@ impl Graph {
 pub(crate) mod tests {
     use super::{BlockId, Graph};
 
-    /// Graphs, most of them small, each also in the form that the slow twins take.
+    /// Graphs, most of them small, each also in the form that the slow reference implementations
+    /// take.
     pub(crate) fn random_graphs() -> impl Iterator<Item = (Graph, Vec<Vec<usize>>)> {
         let mut random = fastrand::Rng::with_seed(1);
         (0..2000).map(move |round| {

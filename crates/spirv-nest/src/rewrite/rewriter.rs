@@ -148,8 +148,8 @@ impl<'m> Rewriter<'m> {
 }
 
 impl<'s> Subject<'s> {
-    /// A draft of a function whose values mean something. The repair would give any other use an
-    /// undef, and hide its producer's mistake.
+    /// Opens a draft of the function, whose definitions must dominate their uses. The SSA repair
+    /// would give any other use an undef, and so hide its producer's mistake.
     pub(super) fn open(self) -> Result<Draft<'s>, RewriteError> {
         let (input, context) = (self.input, self.context);
         let live = self
@@ -186,7 +186,8 @@ impl<'s> Subject<'s> {
     }
 }
 
-/// Such an instruction may define the id that is named or decorated, and it is about to be dropped.
+/// An unknown instruction in dead code that may define a named or decorated id. Dropping it would
+/// leave that name or decoration without a target.
 fn named_unknown_in_dead_code(draft: &Draft<'_>) -> Option<UnknownOperands> {
     let (module, is_live) = (draft.function.module(), draft.live_blocks());
     let is_named = |&word: &u32| {

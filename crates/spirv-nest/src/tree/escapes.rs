@@ -102,7 +102,7 @@ struct Search<'t> {
     lists_all: bool,
     /// The offsets at which a value of a construct can be defined.
     nested: Range<usize>,
-    /// Outermost first.
+    /// The open constructs, outermost first.
     open: Vec<OpenConstruct<'t>>,
     /// For each value that escapes anything: the header of the innermost construct that it does not.
     unescaped: Map<Id, BlockId>,
@@ -193,7 +193,8 @@ impl<'t> Search<'t> {
 }
 
 impl<'t> OpenConstruct<'t> {
-    /// Only code that cannot run, or is invalid, uses a value of a later block.
+    /// The position after the current region. This is seldom needed: only dead or invalid code uses
+    /// a value of a later block.
     #[cold]
     fn region_end(&mut self, tree: View<'t>) -> u32 {
         let is_body = self.region == self.construct.header().id();

@@ -64,7 +64,7 @@ enum Entrance {
     Merge,
 }
 
-/// Packed, because a block can be as short as 16 bytes of input.
+/// A block's place in the tree. It is packed, because a block can be as short as 16 bytes of input.
 #[derive(Clone, Copy, Debug)]
 #[repr(Rust, packed)]
 struct Seat {
@@ -101,7 +101,8 @@ pub struct TreeData {
 }
 
 impl TreeData {
-    /// The tree again, in constant time but for a search among the module's functions.
+    /// Joins this data with its module to give the tree again. It takes constant time, except for a
+    /// search among the module's functions.
     ///
     /// `module` must be the one that was structurized, or come from it by [`Module::into_owned`] or
     /// `clone`. Any other gives `None`.

@@ -1,8 +1,9 @@
 //! Row-major matrices, as HLSL compilers declare by default.
 //!
-//! naga transposes one only where a load points straight at it. It silently fails to in a store, and in a
-//! load of a struct or an array. So where a module has such an access, all its matrices are declared
-//! column-major, and each access transposes. That keeps their types only if they are square.
+//! naga transposes one only where a load points straight at it. It silently omits the transposition
+//! in a store, and in a load of a struct or an array. So where a module has such an access, all its
+//! matrices are declared column-major, and each access transposes. That keeps their types only if
+//! they are square.
 
 mod survey;
 

@@ -135,7 +135,8 @@ impl Survey {
 }
 
 impl Access {
-    /// naga only gets a load right, and only of a square matrix or of a constant column of one.
+    /// Whether naga gets this access right. It does only for a load of a square matrix, or of a
+    /// constant column of one.
     pub(super) fn suits_naga(&self, module: &LiveModule) -> bool {
         let Some(member) = self
             .member

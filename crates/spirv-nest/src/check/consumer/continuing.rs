@@ -123,7 +123,7 @@ fn small_map<K, V>() -> Map<K, V> {
 /// What a value's expression reads when it is printed in the continuing region.
 #[derive(Clone, Copy)]
 struct Input {
-    /// Something that may differ from when the body ran.
+    /// Whether it reads something that may have changed since the body ran.
     is_volatile: bool,
     /// The index of the first header phi that it reads, or [`NO_PHI`].
     first_phi: usize,
@@ -149,11 +149,11 @@ struct Inputs<'i> {
     /// Whether each block that naga prints inline is in the body, rather than the continuing region.
     is_in_body: Map<BlockId, bool>,
     phi_order: Map<Id, usize>,
-    /// How often the latch's expressions use each value. One of the continuing region that is used
-    /// twice gets a name where it stands, before any store.
+    /// How often the latch's expressions use each value. A value of the continuing region that is
+    /// used twice gets a name at its definition, before any store.
     uses: Map<Id, usize>,
     known: Map<Id, Input>,
-    /// The worklist of [`Self::of`], kept for its memory.
+    /// The worklist of [`Self::of`], kept to reuse its allocation.
     stack: Vec<(Id, bool)>,
 }
 
@@ -221,7 +221,7 @@ impl<'i> Inputs<'i> {
     }
 }
 
-/// Whether computing it again from the same operands gives a result that is as good.
+/// Whether recomputing `instruction` from the same operands gives an equivalent result.
 fn is_pure(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
     module.facts(instruction).is_pure() || instruction.opcode() == Opcode::Undef
 }

@@ -62,7 +62,7 @@ fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool 
         && !matches!(tree.entered_as(header.id()), Some((EdgeKind::Exit, _)))
 }
 
-/// Whether the only one of a latch's predecessors stands directly in the loop's body, and last.
+/// Whether a latch has only one predecessor, which stands last and directly in the loop's body.
 fn ends_the_chain(
     tree: &RegionTree<'_>,
     construct: Construct<'_>,

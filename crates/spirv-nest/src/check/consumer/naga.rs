@@ -149,8 +149,8 @@ fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The quick way to tell most functions in which only a case can have a hazard of its region: those
-/// whose blocks are listed in order, and that have few branches without a merge instruction.
+/// A quick filter. It rules out the functions in which only a case can have a hazard of its region:
+/// those whose blocks are listed in order, and that have few branches without a merge instruction.
 fn may_have_faulty_region(tree: &RegionTree<'_>) -> bool {
     let mut unmerged = 0;
     tree.function().blocks().any(|block| {

@@ -1,4 +1,4 @@
-//! What naga refuses for where an instruction stands, whatever the edges are.
+//! Instructions that naga refuses because of their position, whatever the control flow is.
 
 use super::{HazardKind, Hazards};
 use crate::binary::{Id, Instruction, Opcode, Role};
@@ -46,7 +46,7 @@ pub(super) fn find_misplaced(function: Function<'_>, hazards: &mut Hazards) {
 }
 
 pub(super) fn find_deep_nest(tree: &RegionTree<'_>, hazards: &mut Hazards) {
-    /// What is open at some place.
+    /// How deeply the code is nested at some place.
     #[derive(Clone, Copy, Default)]
     struct Depth {
         braces: usize,

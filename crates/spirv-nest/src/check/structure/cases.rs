@@ -90,7 +90,7 @@ struct Switch<'s> {
     falls_into: Map<BlockId, BlockId>,
     /// The targets of the crossings that were reported as errors.
     faulty: Set<BlockId>,
-    /// Likewise, as warnings.
+    /// The targets of the crossings that were reported as warnings.
     tolerated: Set<BlockId>,
 }
 

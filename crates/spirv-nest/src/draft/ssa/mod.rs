@@ -1,8 +1,8 @@
-//! The one SSA repair.
+//! SSA repair: makes each definition of a draft dominate its uses again.
 //!
-//! 1. A value that cannot pass a phi is [made again](rematerialize) where it no longer dominates a use.
-//! 2. Any other such value becomes a [`Problem`]: one definition, and a read in each of those blocks.
-//! 3. So does each variable, with its assignments and parameters.
+//! 1. A value that cannot pass a phi is [rematerialized](rematerialize) where it no longer
+//! dominates a use. 2. Any other such value becomes a [`Problem`]: one definition, and a read in
+//! each of those blocks. 3. So does each variable, with its assignments and parameters.
 //!
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.
@@ -38,7 +38,7 @@ pub(crate) enum Scoping<'s> {
     Dominance,
     /// As `Dominance`, but the merge block of a loop has no phi.
     DominanceWithoutLoopResults,
-    /// As `Dominance`, but an image or a sampler that can be made again stays in its block.
+    /// As `Dominance`, but an image or a sampler that can be rematerialized stays in its block.
     DominanceWithLocalHandles,
     /// As `Closed` for these values and all that cannot pass a phi, and as `Dominance` for the rest.
     ClosedFor(&'s Set<Id>),
@@ -53,15 +53,15 @@ pub(super) struct Phi {
 }
 
 pub(super) struct Repair {
-    /// Those of parameters first, in order.
+    /// The phis of each block, starting with those of its parameters, in order.
     pub(super) phis: PerBlock<Vec<Phi>>,
     pub(super) variables: usize,
 }
 
-/// Something that is given values in some places and read in others.
+/// One variable or value to put into SSA form: where it is defined, and where it is read.
 struct Problem {
     ty: Id,
-    /// The value that it has from the end of each of some blocks on.
+    /// Each block that defines it, with the value that it has at the end of that block.
     definitions: Few<(BlockId, Id)>,
     assignments: Few<(EdgeRef, Id)>,
     /// The blocks that read it as they start, each with the id that the result must have, if any.

@@ -162,7 +162,8 @@ impl Promotion {
                     } else if draft.globals.is_decorated(result, Decoration::NonUniform) {
                         draft[block].append(Opcode::CopyObject, &operands);
                     } else {
-                        // What it resolves to dominates it, and so is resolved already.
+                        // The value that replaces the load dominates it, and so is already
+                        // resolved.
                         self.loaded.insert(result, self.resolve(whole));
                     }
                 }

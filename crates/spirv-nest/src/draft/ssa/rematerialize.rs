@@ -1,4 +1,4 @@
-//! Values that cannot pass a phi are made again where they are used, from operands that can.
+//! Values that cannot pass a phi are recomputed where they are used, from operands that can.
 //!
 //! ```text
 //! if c { p = &a[i] }          if c { p = &a[i] }
@@ -18,7 +18,7 @@ use crate::collections::Map;
 use crate::draft::{Draft, Markers, RewriteError};
 use crate::module::BlockId;
 
-/// Returns whether it changed anything.
+/// Rematerializes the values that need it. Returns whether anything changed.
 pub(super) fn run(
     draft: &mut Draft<'_>,
     values: &Values,

@@ -51,12 +51,12 @@ pub(super) struct Solver<'s> {
     site_of: PerBlock<Option<usize>>,
     phis: PerBlock<Vec<Phi>>,
 
-    // The problem at hand.
+    // The state of the current problem.
     budget: usize,
     sites: Vec<PhiSite>,
     reaching: Reaching<Value>,
 
-    // Worklists, kept for their memory.
+    // Worklists, kept to reuse their allocations.
     unexplored: Vec<BlockId>,
     wanted: Vec<Value>,
 }
@@ -219,7 +219,7 @@ impl<'s> Solver<'s> {
             positions.clone().min().unwrap_or(0),
             positions.max().unwrap_or(0),
         );
-        // What is only ever set inside a loop is set again before it is read in a later iteration.
+        // A value that is only set inside a loop is set again before a later iteration reads it.
         let dies_at = |header: BlockId| {
             let merge = draft[header]
                 .merge_block()
@@ -324,7 +324,7 @@ impl<'s> Solver<'s> {
         }
     }
 
-    /// Whether `value` is there as `block` starts.
+    /// Whether `value` is available at the start of `block`.
     fn is_visible(&self, value: Value, block: BlockId) -> bool {
         let defining = match value {
             Value::Undef => None,
@@ -336,7 +336,8 @@ impl<'s> Solver<'s> {
         })
     }
 
-    /// A replacement dominates its site and was settled before it, so one step is enough.
+    /// The replacement of `value` if that is a dropped phi, or else `value`. A replacement
+    /// dominates its site and was settled before it, so one step is enough.
     fn resolve(&self, value: Value) -> Value {
         match value {
             Value::Phi(site) => self.sites[site].replacement.unwrap_or(value),

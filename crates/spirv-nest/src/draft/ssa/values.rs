@@ -17,7 +17,7 @@ pub(super) struct DefSite {
 }
 
 impl DefSite {
-    /// `None` for a parameter.
+    /// The defining instruction, or `None` for a parameter.
     pub(super) fn instruction<'a>(self, draft: &'a Draft<'_>) -> Option<Instruction<'a>> {
         Instruction::at(&draft[self.block].body, self.offset? as usize)
     }
@@ -152,8 +152,8 @@ impl Values {
     }
 }
 
-/// Whether every block of the input still sees all that it saw. Then no operand needs repair, and
-/// none needs to be known.
+/// Whether every block of the input can still use all the values that it could use before. Then no
+/// operand needs repair, and none needs to be known.
 fn keeps_dominance(draft: &Draft<'_>, visibility: &Visibility<'_>) -> bool {
     let before = Cfg::new(draft.function);
     let is_still_dominated = |block: BlockId| {

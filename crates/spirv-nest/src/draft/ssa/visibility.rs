@@ -16,7 +16,7 @@ use crate::module::BlockId;
 pub(super) struct Visibility<'n> {
     pub(super) nest: &'n Nest,
     pub(super) scoping: Scoping<'n>,
-    /// The branches.
+    /// The control-flow graph of the real branches.
     pub(super) real: Cfg,
     closed: Option<Cfg>,
     placer: OnceCell<PhiPlacer>,

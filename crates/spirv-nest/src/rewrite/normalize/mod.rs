@@ -76,13 +76,13 @@ fn take_rounds(
         module_form::fix(&mut rewriter);
     }
     match profile {
-        // No last round has looked at these results.
+        // The `regions` profile takes one round, so no later round has checked its results.
         Profile::Regions => restructure::finish_checked(rewriter, module),
         Profile::Naga | Profile::Mlir => rewriter.finish(),
     }
 }
 
-/// `None` if nothing is left to do.
+/// Takes one round on a function. Returns `None` if nothing is left to do.
 fn round(
     subject: Subject<'_>,
     profile: Profile,
@@ -153,7 +153,8 @@ fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
 struct Progress {
     /// The step that the last round started at.
     last_start: Option<Step>,
-    /// Each edge and each value takes a word at least.
+    /// How often the order of steps may still start afresh. That happens at most once for each edge
+    /// and value, and each of those takes at least a word.
     fresh_starts_left: usize,
     /// Once a round has used flags, later ones must not bring phis back.
     uses_flags: bool,

@@ -13,7 +13,7 @@ use crate::module::BlockId;
 
 pub(super) fn hoist_undefs(draft: &mut Draft<'_>) -> Result<(), RewriteError> {
     let mut globals: Map<Id, Id> = Map::default();
-    // One of a dead block may be an argument of a dead edge.
+    // An undef in a dead block may be an argument of a dead edge.
     for undef in draft
         .function
         .instructions()
@@ -43,7 +43,8 @@ pub(super) fn tidy_markers(draft: &mut Draft<'_>) {
     draft.body.epilogue = without(&draft.body.epilogue, Opcode::is_line_marker).into();
 }
 
-/// `words` with no marker but the last, at their end if it is an `OpLine` and apart if it is not.
+/// Drops all line markers from `words` but the last. An `OpLine` goes to the end of the first
+/// result, and an `OpNoLine` into the second.
 fn tidied(words: &[u32]) -> (Vec<u32>, Vec<u32>) {
     let (mut kept, mut apart) = (without(words, Opcode::is_line_marker), Vec::new());
     if let Some(last) = Instructions::new(words, 0)

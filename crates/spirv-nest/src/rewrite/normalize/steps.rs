@@ -6,7 +6,7 @@ use crate::check::{Hazard, HazardKind, Profile};
 use crate::draft::{Draft, Finished, RewriteError, Scoping};
 use crate::module::BlockId;
 
-/// In the order in which they are taken.
+/// The steps of a round, in the order in which they are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
     /// It takes a round of its own, since it moves the constructs that other hazards name.
@@ -130,7 +130,7 @@ pub(super) fn take(
         blocks.sort_unstable();
         blocks.dedup();
         let is_implied = match step {
-            // These two leave exits that pass several constructs.
+            // Hoisting arms and straightening loops both leave exits that pass several constructs.
             Step::StageExits => [step, Step::HoistJoinedArms, Step::StraightenLoops]
                 .into_iter()
                 .any(needs),

@@ -259,7 +259,8 @@ impl Grower<'_> {
 #[derive(Default)]
 struct Frontier {
     entries: Map<BlockId, Entry>,
-    /// Those that no edge enters from elsewhere, first in the input first.
+    /// The frontier blocks that no edge enters from elsewhere. The earliest in the input comes out
+    /// first.
     ready: BinaryHeap<Reverse<BlockId>>,
     /// How many of them a branch leads to, and how many a merge instruction.
     branched: usize,

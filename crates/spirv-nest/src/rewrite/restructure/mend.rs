@@ -1,4 +1,4 @@
-//! Faults of values that compilers have shipped, and that have one meaning.
+//! Repairs invalid uses of values that compilers have shipped, and whose meaning is unambiguous.
 //!
 //! ```text
 //! if c { t = load s }                   if c { t = load s }
@@ -52,7 +52,7 @@ impl<'f> Faults<'f> {
         !self.has_late_phi && !self.has_stray_sampled_image && self.needless_phis.is_empty()
     }
 
-    /// Returns how to finish the draft.
+    /// Repairs the faults, and returns the scoping with which to finish the draft.
     pub(super) fn mend(&self, draft: &mut Draft<'_>) -> Scoping<'static> {
         let mut dropped = Set::default();
         for &(block, id, input) in &self.needless_phis {
@@ -101,7 +101,7 @@ fn has_late_phi(block: Block<'_>) -> bool {
         })
 }
 
-/// The quick way to tell most functions whose sampled images stay in their blocks.
+/// A quick filter, which rules out most functions whose sampled images stay in their blocks.
 fn may_have_stray_sampled_image(function: Function<'_>) -> bool {
     const SAMPLED_IMAGE: usize = 3;
     let module = function.module();
