@@ -34,7 +34,8 @@ impl Shape {
         }
     }
 
-    /// The same graph in as few words as it can have, which is the worst case for memory.
+    /// A copy of the shape in as few words as its graph can have, which is the worst case for
+    /// memory.
     pub(crate) fn bare(&self) -> Self {
         Self {
             name: format!("{}, bare", self.name),

@@ -19,7 +19,7 @@ const SLANG: &str = "../../target/slang/slangpy/libslang-compiler.so.0.2026.12";
 pub struct Recipe {
     /// Half of the programs are GLSL. Slang builds half of the others.
     pub language: Language,
-    /// Otherwise glslang builds it.
+    /// Whether Slang builds the program. Otherwise glslang does.
     pub is_for_slang: bool,
     /// Whether `spirv-opt -O` follows.
     pub is_optimized: bool,
@@ -52,7 +52,7 @@ pub struct Compilers {
 }
 
 impl Compilers {
-    /// Finds two on `PATH`, and Slang where `.ci/run` puts it.
+    /// Finds glslang and `spirv-opt` on `PATH`, and Slang where `.ci/run` puts it.
     pub fn find() -> Result<Self> {
         Ok(Self {
             glslang: Program::find("glslang", "conda-forge's glslang")?,

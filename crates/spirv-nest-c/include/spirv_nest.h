@@ -32,7 +32,7 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_INVALID_ARGUMENT = 2,
   // The bytes are no SPIR-V module, or are over a limit.
   SPIRV_NEST_STATUS_UNREADABLE = 3,
-  // The function's control flow is not structured. `spirv_nest_restructure` may cure that.
+  // The function's control flow is not structured. `spirv_nest_restructure` may fix that.
   SPIRV_NEST_STATUS_NO_TREE = 4,
   // The module cannot be rewritten.
   SPIRV_NEST_STATUS_CANNOT_REWRITE = 5,
@@ -254,7 +254,7 @@ typedef struct SpirvNestFinding {
   const char *rule;
   // What is wrong. The wording may change.
   const char *message;
-  // What would cure it. The wording may change.
+  // Advice on how to fix the fault. The wording may change.
   const char *help;
   // Otherwise it is a warning.
   bool is_error;
@@ -423,11 +423,11 @@ typedef struct SpirvNestSignature {
 
 // Something that a person should be told.
 typedef struct SpirvNestWarning {
-  // The next in the order of the input, or null.
+  // The next warning in the order of the input, or null.
   const struct SpirvNestWarning *next;
   // Its place, in words from the start of the input that was read or rewritten.
   size_t offset;
-  // In UTF-8. The wording may change.
+  // The text of the warning, in UTF-8. The wording may change.
   const char *message;
 } SpirvNestWarning;
 
@@ -439,7 +439,7 @@ typedef struct SpirvNestChange {
   uint32_t function;
   // How many blocks are new.
   size_t blocks_added;
-  // How many integers now say at run time where control is bound.
+  // How many selectors are new: integers that say at run time where control goes next.
   size_t selectors_added;
   // How many phis are new.
   size_t phis_added;

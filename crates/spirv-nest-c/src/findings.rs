@@ -26,7 +26,7 @@ pub struct SpirvNestFinding {
     pub rule: *const c_char,
     /// What is wrong. The wording may change.
     pub message: *const c_char,
-    /// What would cure it. The wording may change.
+    /// Advice on how to fix the fault. The wording may change.
     pub help: *const c_char,
     /// Otherwise it is a warning.
     pub is_error: bool,

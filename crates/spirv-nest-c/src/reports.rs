@@ -14,11 +14,11 @@ use crate::status::SpirvNestStatus;
 /// Something that a person should be told.
 #[repr(C)]
 pub struct SpirvNestWarning {
-    /// The next in the order of the input, or null.
+    /// The next warning in the order of the input, or null.
     pub next: *const SpirvNestWarning,
     /// Its place, in words from the start of the input that was read or rewritten.
     pub offset: usize,
-    /// In UTF-8. The wording may change.
+    /// The text of the warning, in UTF-8. The wording may change.
     pub message: *const c_char,
 }
 
@@ -31,7 +31,7 @@ pub struct SpirvNestChange {
     pub function: u32,
     /// How many blocks are new.
     pub blocks_added: usize,
-    /// How many integers now say at run time where control is bound.
+    /// How many selectors are new: integers that say at run time where control goes next.
     pub selectors_added: usize,
     /// How many phis are new.
     pub phis_added: usize,

@@ -21,7 +21,7 @@ pub enum SpirvNestStatus {
     InvalidArgument = 2,
     /// The bytes are no SPIR-V module, or are over a limit.
     Unreadable = 3,
-    /// The function's control flow is not structured. `spirv_nest_restructure` may cure that.
+    /// The function's control flow is not structured. `spirv_nest_restructure` may fix that.
     NoTree = 4,
     /// The module cannot be rewritten.
     CannotRewrite = 5,

@@ -45,7 +45,7 @@ impl Failure {
         Self::trouble(format!("cannot write {}: {error}", Visible::path(path)))
     }
 
-    /// The same failure, with the name of its file.
+    /// This failure, with the name of its file.
     pub(crate) fn about(self, name: &str) -> Self {
         Self {
             message: format!("{name}: {}", self.message),

@@ -1,4 +1,4 @@
-//! Findings as a compiler would show them, each with excerpts and a cure.
+//! Findings as a compiler would show them, each with excerpts and a suggested fix.
 
 mod blocks;
 

@@ -38,7 +38,7 @@ impl PostDominators {
         self.reversed.dominates(later, block)
     }
 
-    /// The first other block that post-dominates `block`, which is where its paths meet again.
+    /// The first other block that post-dominates `block`, which is where its paths reconverge.
     pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
         (self.reversed.immediate(block)).filter(|&it| it != self.end)
     }

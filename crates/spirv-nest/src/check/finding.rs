@@ -40,7 +40,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// An error at the instruction at `offset`, with the rule's usual cure.
+    /// An error at the instruction at `offset`, with the rule's usual help.
     pub(super) fn new(module: &Module<'_>, rule: Rule, offset: usize, message: String) -> Self {
         let function = module.function_at(offset);
         let source_line = module
@@ -82,7 +82,7 @@ impl Finding {
         }
     }
 
-    /// The same finding as an error, for a rule that its user denies.
+    /// Turns the finding into an error, for a rule that its user denies.
     #[must_use]
     pub fn into_error(self) -> Self {
         Self {
@@ -132,7 +132,7 @@ impl Finding {
         &self.causes
     }
 
-    /// What would cure it. The wording may change.
+    /// Advice on how to fix the fault. The wording may change.
     pub fn help(&self) -> &str {
         self.help
     }

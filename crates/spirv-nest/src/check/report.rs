@@ -12,7 +12,7 @@ use crate::text::Name;
 
 pub(super) struct Report<'m> {
     function: Function<'m>,
-    /// `None` where only the verdict matters.
+    /// The findings, or `None` where only the verdict matters.
     findings: Option<Vec<Finding>>,
     has_errors: bool,
 }
@@ -46,7 +46,8 @@ impl<'m> Report<'m> {
         self.findings.iter().flatten().any(|it| it.rule == rule)
     }
 
-    /// In the order of the input. An instruction that has an error needs no warning too.
+    /// The findings, in the order of the input. An instruction that has an error needs no warning
+    /// too.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         let mut findings = self.findings.unwrap_or_default();
         findings.sort_by_key(|it| (it.offset, Reverse(it.severity)));
@@ -119,7 +120,7 @@ impl<'m> Report<'m> {
         });
     }
 
-    /// Gives the last finding another cure than its rule's usual one.
+    /// Replaces the last finding's help, which is otherwise the usual one of its rule.
     pub(super) fn advise(&mut self, help: &'static str) {
         if let Some(finding) = self.findings.as_mut().and_then(|all| all.last_mut()) {
             finding.help = help;

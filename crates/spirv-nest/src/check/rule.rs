@@ -49,7 +49,7 @@ macro_rules! rules {
     };
 }
 
-/// A cure by hand, for a fault that restructuring cures too.
+/// Help that gives a manual fix, for a fault that restructuring fixes too.
 macro_rules! or_restructure {
     ($cure:literal) => {
         concat!($cure, "; or run `spirv-nest restructure`")

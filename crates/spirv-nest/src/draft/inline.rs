@@ -8,7 +8,7 @@
 //!                       rest
 //! ```
 //!
-//! The switch makes invocations meet again where the call ended. A callee whose only return is at
+//! The switch makes invocations reconverge where the call ended. A callee whose only return is at
 //! its end needs none. Returns become plain jumps, so the caller must be structured afterwards.
 
 use super::{

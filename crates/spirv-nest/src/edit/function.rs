@@ -20,7 +20,7 @@ use crate::live::{Inst, Use};
 /// # Values
 ///
 /// A value may be used wherever its definition dominates, not counting the edges that edits add.
-/// Those can skip a definition:
+/// Such an edge can skip a definition:
 ///
 /// | Edge | What a later use of the skipped value sees |
 /// |---|---|

@@ -18,7 +18,8 @@ pub struct Lints {
 }
 
 impl Lints {
-    /// In the order of the input. Each is a warning, and has its [causes](Finding::causes).
+    /// The findings, in the order of the input. Each is a warning, and has its
+    /// [causes](Finding::causes).
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }

@@ -20,7 +20,7 @@ const INDEX_CURE: &str = "run `spirv-nest lint --fix`; or, in the source, put `n
 pub(super) struct Need<'m> {
     pub(super) rule: Rule,
     pub(super) subject: Subject<'m>,
-    /// It must be uniform across one of these.
+    /// The scopes, across one of which the subject must be uniform.
     pub(super) scopes: Scopes,
     pub(super) help: &'static str,
 }
@@ -57,7 +57,7 @@ impl Need<'_> {
 pub(super) struct Needs<'m> {
     module: &'m Module<'m>,
     target: Target,
-    /// Without a branch, all invocations get everywhere.
+    /// Whether there is any branch. Without one, all invocations reach every instruction.
     has_branches: bool,
     /// Whether images and other handles can be chosen by an index.
     indexes_handles: bool,

@@ -55,7 +55,7 @@ impl<'m> MergeInfo<'m> {
         Self { module, data }
     }
 
-    /// The block where the construct's paths meet again.
+    /// The block where the construct's paths reconverge.
     #[inline]
     pub fn merge_block(self) -> BlockId {
         BlockId(self.data.merge_block)

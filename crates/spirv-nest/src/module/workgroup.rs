@@ -7,7 +7,7 @@ use crate::binary::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Extent {
-    /// The same number in every pipeline.
+    /// A size that is the same in every pipeline.
     Fixed(u32),
     /// A specialization constant, which [`Folding::extent`](crate::analysis::Folding::extent) evaluates.
     Specializable {

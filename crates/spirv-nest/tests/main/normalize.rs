@@ -1,4 +1,4 @@
-//! Each profile's hazards, and their cures. The conformance tests put naga and MLIR behind them.
+//! Each profile's hazards, and their fixes. The conformance tests put naga and MLIR behind them.
 
 use spirv_nest::{Module, Profile, Rewritten, Rule, Severity, check_for, normalize};
 use testkit::generate::{self, Config};

@@ -11,7 +11,7 @@ pub enum Group {
     Primitive,
     Subgroup,
     Workgroup,
-    /// Or a dispatch.
+    /// A draw or a dispatch.
     Draw,
 }
 

@@ -17,7 +17,8 @@ use crate::source::SourceText;
 /// Each `{{part}}` in it is filled in below.
 const PAGE: &str = include_str!("page.html");
 
-/// Together they are one module, in which each uses those before it.
+/// The parts of the page's script. Together they are one module, in which each uses those before
+/// it.
 const SCRIPT: [&str; 5] = [
     include_str!("script/lighting.js"),
     include_str!("script/cursor.js"),

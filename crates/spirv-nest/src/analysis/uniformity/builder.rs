@@ -19,14 +19,14 @@ pub(super) struct Builder<'b, 'm> {
     pub(super) program: &'b mut Program<'m>,
     pub(super) module: &'m Module<'m>,
     pub(super) tree: &'b RegionTree<'m>,
-    /// It has one more block, which follows every return.
+    /// The function's graph, with one more block that follows every return.
     pub(super) cfg: &'b Cfg,
     /// The offset of the current instruction.
     pub(super) offset: u32,
     pub(super) control: Control,
     pub(super) loops: Loops,
     pub(super) variables: Variables,
-    /// For each variable or pointer parameter that is followed.
+    /// The first slot of each variable or pointer parameter that is followed.
     pub(super) first_slots: Map<Id, u32>,
     /// What a caller supplies.
     pub(super) inputs: Vec<(Port, Node)>,
@@ -119,7 +119,7 @@ impl<'m> Builder<'_, 'm> {
         self.end_block(block, true);
     }
 
-    /// Records who runs the rest of the block.
+    /// Records which invocations run the rest of the block.
     pub(super) fn note_control(&mut self) {
         (self.program.answers.controls).push((self.offset, self.control.here));
     }
@@ -130,7 +130,7 @@ impl<'m> Builder<'_, 'm> {
         self.program.graph.add(self.loops.current, step)
     }
 
-    /// A node that differs across every scope.
+    /// A node that is divergent across every scope.
     pub(super) fn source(&mut self, reason: Reason) -> Node {
         self.source_within(Scopes::empty(), reason)
     }
@@ -141,7 +141,7 @@ impl<'m> Builder<'_, 'm> {
         node
     }
 
-    /// A node that differs where `node` does, and is a step in the causes.
+    /// A node that is divergent where `node` is, and is a step in the chain of causes.
     pub(super) fn explain(&mut self, node: Node, reason: Reason) -> Node {
         if node.is_inert() {
             return node;
@@ -151,7 +151,7 @@ impl<'m> Builder<'_, 'm> {
         step
     }
 
-    /// A node that differs where either does. What is undefined may be taken to be the other.
+    /// A node that is divergent where either is. An undefined node may be taken to equal the other.
     #[inline]
     pub(super) fn union(&mut self, one: Node, other: Node) -> Node {
         if one == other || other == Node::UNDEFINED {

@@ -19,7 +19,7 @@ use crate::module::{BlockId, Function, Type};
 /// One part of what passes between a call and its callee.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Port {
-    /// On the way in, who makes the call. On the way out, who is killed in it.
+    /// As an input, which invocations make the call. As an output, which are killed in it.
     Control,
     Argument {
         index: usize,

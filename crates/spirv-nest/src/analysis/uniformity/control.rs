@@ -108,7 +108,7 @@ impl Builder<'_, '_> {
         );
         let present = match region.kind() {
             RegionKind::Arm => arrivals,
-            // In WGSL, those that a `continue` has parted do not meet again.
+            // In WGSL, invocations that diverged at a `continue` do not reconverge.
             RegionKind::Continuing if self.program.is_strict => self.union(arrivals, remaining),
             _ => remaining,
         };
@@ -125,7 +125,7 @@ impl Builder<'_, '_> {
             self.loops.leave();
         }
         let mut present = frame.before;
-        // In WGSL, nobody meets again after a statement that has any other way out.
+        // In WGSL, invocations do not reconverge after a statement that has any other way out.
         if self.program.is_strict && !frame.escapes.is_empty() {
             present = self.union(present, arrivals);
         }
@@ -137,7 +137,7 @@ impl Builder<'_, '_> {
         self.set_present(present);
     }
 
-    /// Follows the terminator of a block. Nobody takes the edges of one that cannot run.
+    /// Follows the terminator of a block. No invocation takes the edges of a block that cannot run.
     pub(super) fn end_block(&mut self, block: Block<'_>, can_run: bool) {
         self.offset = block.terminator_offset() as u32;
         if block.merge_info().is_some_and(|it| !it.is_loop()) {
@@ -195,7 +195,8 @@ impl Builder<'_, '_> {
         )
     }
 
-    /// After a call in which `killed` says who ends.
+    /// Updates control after a call that may kill invocations. `killed` is the node for whether one
+    /// is killed.
     pub(super) fn lose(&mut self, killed: Node, reason: Reason) {
         let survivors = self.union(self.control.present, killed);
         self.leave(Exit::Kill, survivors, reason);

@@ -19,7 +19,7 @@ pub(super) const DESCRIPTOR: usize = 1;
 
 pub(super) struct Shapes<'m> {
     module: &'m Module<'m>,
-    /// Of the types that are split.
+    /// The number of parts of each type that is split.
     widths: Map<Id, u32>,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Selection {
     pub(super) parts: Range<u32>,
     /// The type of all those parts together.
     ty: Id,
-    /// Otherwise what is meant is somewhere inside them.
+    /// Whether exactly these parts are meant. Otherwise it is something unknown inside them.
     pub(super) is_exact: bool,
 }
 

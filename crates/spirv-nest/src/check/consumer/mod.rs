@@ -38,7 +38,7 @@ pub enum Profile {
 pub(crate) struct Hazard {
     pub(crate) kind: HazardKind,
     pub(crate) offset: usize,
-    /// What a cure must change: the header of a construct, or else the block at fault.
+    /// What a fix must change: the header of a construct, or else the block at fault.
     pub(crate) subject: BlockId,
     pub(crate) value: Option<Id>,
 }
@@ -98,7 +98,7 @@ pub(crate) fn hazards(
 
 /// As [`check`], with an error too for each place that `profile` rules out: where that consumer
 /// would compute a wrong result, or refuse the module for its control flow.
-/// [`normalize`](crate::normalize) cures them all.
+/// [`normalize`](crate::normalize) fixes them all.
 pub fn check_for(module: &Module<'_>, profile: Profile) -> Vec<Finding> {
     let (context, mut structurizer) = (Context::new(module), ControlFlowStructurizer::new());
     let mut findings = check(module);

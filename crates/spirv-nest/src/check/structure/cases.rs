@@ -84,7 +84,7 @@ struct Switch<'s> {
     /// The default, and then the target of each literal.
     targets: &'s [BlockId],
     cases: Set<BlockId>,
-    /// By the case that it leaves.
+    /// Each fallthrough, by the case that it leaves.
     falls_from: Map<BlockId, Crossing>,
     /// The case that falls into each.
     falls_into: Map<BlockId, BlockId>,

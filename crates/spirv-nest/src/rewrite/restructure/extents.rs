@@ -28,7 +28,7 @@ pub(super) struct Extents<'n> {
     pub(super) natural: &'n Natural,
     /// The branches, and the merge instructions that are followed.
     pub(super) hinted: Cfg,
-    /// In reverse postorder, so outer loops come first.
+    /// The loop headers in reverse postorder, so outer loops come first.
     pub(super) headers: Vec<BlockId>,
     pub(super) is_header: PerBlock<bool>,
     /// The innermost loop that holds each block and that it does not head.

@@ -44,7 +44,8 @@ pub(crate) fn calls_and_variables(module: &Module<'_>) -> [usize; 2] {
         .map(|opcode| all().filter(|it| it.opcode() == opcode).count())
 }
 
-/// The same shader with a variable in place of each phi, as an unoptimizing compiler would write it.
+/// A copy of the shader with a variable in place of each phi, as an unoptimizing compiler would
+/// write it.
 pub(crate) fn demote_phis(module: &Module<'_>) -> Vec<u32> {
     let mut bound = module.id_bound();
     let mut fresh = || {
