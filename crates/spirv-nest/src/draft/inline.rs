@@ -201,7 +201,7 @@ impl<'c> Instance<'c> {
             };
             shift(&mut draft[block], first, first_variable);
         }
-        for block in draft.block_ids().skip(first as usize) {
+        for block in (first..draft.block_count() as u32).map(BlockId) {
             self.rename(draft, block, variables)?;
         }
         let entry = BlockId(first);

@@ -2,7 +2,6 @@
 
 use super::error::{EditError, Mistake, Result, require};
 use super::function::Cut;
-use super::nesting::Bound;
 use super::{FunctionEditor, Place};
 use crate::binary::{Id, Opcode};
 use crate::live::Inst;
@@ -143,9 +142,10 @@ impl FunctionEditor<'_> {
     /// The nodes of two places, which must be in order in one region.
     fn range(&mut self, from: Place<'_>, to: Place<'_>) -> Result<[Inst; 2]> {
         let (start, end) = (self.place_in_tree(from)?, self.place_in_tree(to)?);
-        let keys = [self.key(start)?, self.key(end)?];
+        let (from, to) = (self.key(start)?, self.key(end)?);
+        let (nesting, module) = self.nesting_and_module();
         require(
-            keys[0] <= keys[1] && self.own_outline().are_level(self, keys),
+            from <= to && nesting.are_level(module, from, to),
             Mistake::NoRange,
         )?;
         Ok([start, end])
@@ -169,8 +169,11 @@ impl FunctionEditor<'_> {
 
     /// Adds the region from one new label up to another.
     fn add_region(&mut self, first: Id, end: Id) -> Result<()> {
-        let region = Bound::At(self.label(first)?)..Bound::At(self.label(end)?);
-        self.nesting().regions.push(region);
+        for (label, step) in [(first, 1), (end, -1)] {
+            let (label, key) = (self.label(label)?, self.key_of_label(label)?);
+            let (nesting, module) = self.nesting_and_module();
+            nesting.add_border(module, label, key, step);
+        }
         Ok(())
     }
 }

@@ -90,6 +90,12 @@ impl GlobalsEditor<'_> {
             Mistake::Unfit(opcode, "is no constant"),
         )?;
         self.require_constant(opcode, ty, operands)?;
+        let ids = self
+            .0
+            .ids_among(opcode, Some(ty), Some(constant), operands)?;
+        let ids: Vec<Id> = ids.iter().map(|it| it.1).collect();
+        let circular = self.circular_users(&ids, self.defining(constant).into_iter());
+        require(circular.is_empty(), Mistake::Circular(constant))?;
         let is_free = !self.0.is_handed_out(constant);
         require(
             is_free,
@@ -158,6 +164,8 @@ impl GlobalsEditor<'_> {
     }
 
     /// Removes a type, a constant or a global variable, as [`remove_variable`](Self::remove_variable) does.
+    /// By the end of the pass it must not be [used](crate::LiveModule::is_used), which a constant is if it
+    /// holds a size or flags of debug information.
     ///
     /// # Errors
     ///

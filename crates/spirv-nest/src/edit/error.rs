@@ -32,6 +32,8 @@ pub(super) enum Mistake {
     IsNot(Id, &'static str),
     #[error("the instruction belongs to another module")]
     ForeignInstruction,
+    #[error("the instruction was added by an edit that failed")]
+    UndoneInstruction,
     /// An error in one operand. The position counts the words after the result, from 1.
     #[error("operand {position} of {opcode}: {cause}")]
     InOperand {
@@ -53,6 +55,8 @@ pub(super) enum Mistake {
     NoPart(Id, Id),
     #[error("{0} is not defined on every path to this place")]
     OutOfReach(Id),
+    #[error("{0} would be defined in terms of itself")]
+    Circular(Id),
     #[error("{value} is not of the type {expected}")]
     WrongType { value: Id, expected: Id },
     #[error("the block {block} takes {expected} arguments, not {found}")]
@@ -123,11 +127,14 @@ impl EditError {
             | Mistake::ChangedTwice(_)
             | Mistake::IsNot(..)
             | Mistake::ForeignInstruction
+            | Mistake::UndoneInstruction
             | Mistake::NoEdge(..)
             | Mistake::Recursive(_) => EditErrorKind::WrongSubject,
             Mistake::Unfit(..) | Mistake::Control(_) => EditErrorKind::Malformed,
             Mistake::Capability(_) | Mistake::ClassNeeds(..) => EditErrorKind::Capability,
-            Mistake::OutOfReach(_) | Mistake::OutOfReachIn(..) => EditErrorKind::OutOfReach,
+            Mistake::OutOfReach(_) | Mistake::Circular(_) | Mistake::OutOfReachIn(..) => {
+                EditErrorKind::OutOfReach
+            }
             Mistake::WrongType { .. }
             | Mistake::ArgumentCount { .. }
             | Mistake::Call(..)

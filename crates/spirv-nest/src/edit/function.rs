@@ -9,7 +9,7 @@ use super::outline::{Outline, OutlineBlock};
 use super::{CodeEditor, Place};
 use crate::binary::{DebugOp, Id, Opcode};
 use crate::collections::Map;
-use crate::live::{Inst, Use};
+use crate::live::{Inst, LiveModule, Use};
 
 /// The edits of one function that may change its control flow, which
 /// [`Editor::edit`](super::Editor::edit) hands out. It dereferences to a [`CodeEditor`] for all others.
@@ -73,11 +73,16 @@ impl FunctionEditor<'_> {
     }
 
     pub(super) fn nesting(&mut self) -> &mut Nesting {
-        let outline = self.code.outline(self.function);
-        outline
-            .nesting
-            .as_mut()
-            .expect("it was made with this editor")
+        self.nesting_and_module().0
+    }
+
+    pub(super) fn nesting_and_module(&mut self) -> (&mut Nesting, &LiveModule) {
+        let outline = self.code.outlines.get_mut(&self.function);
+        let nesting = outline.and_then(|it| it.nesting.as_mut());
+        (
+            nesting.expect("it was made with this editor"),
+            &self.code.module,
+        )
     }
 
     /// The position of a node in the tree.
@@ -176,7 +181,7 @@ impl FunctionEditor<'_> {
         }
         self.add_label(at, tail, head);
         let repeated = markers.repeat(&mut self.code.module);
-        self.insert_words(at, &repeated);
+        self.code.module.insert_markers(at, &repeated);
         Cut { head, branch, tail }
     }
 

@@ -5,7 +5,7 @@ use super::encoding::Words;
 use super::error::{EditError, Mistake, Result, require};
 use super::place::Anchor;
 use super::{CodeEditor, Handle, Place};
-use crate::binary::{Id, Instruction, Instructions, Layout, Opcode, Role};
+use crate::binary::{Id, Instruction, Layout, Opcode, Role};
 use crate::draft::Markers;
 use crate::live::Inst;
 
@@ -214,9 +214,9 @@ impl CodeEditor {
             own.after(&there, &mut self.module),
             there.after(&own, &mut self.module),
         );
-        self.insert_words(at, &enter);
+        self.module.insert_markers(at, &enter);
         self.module.relocate(inst, at);
-        self.insert_words(at, &leave);
+        self.module.insert_markers(at, &leave);
         self.anchors.remove(&(inst, Anchor::After));
         self.events
             .extend(self.module.get(inst).result_id().map(Event::Moved));
@@ -225,39 +225,12 @@ impl CodeEditor {
     }
 
     /// The source line and the debug scope that are in force before the node `at`.
-    pub(super) fn markers_before(&self, at: Inst) -> Markers {
+    pub(super) fn markers_before(&mut self, at: Inst) -> Markers {
         let mut markers = Markers::default();
-        let has_scopes = self.ext_sets().iter().any(|it| it.1.is_debug_info());
-        if !has_scopes && !self.has_opcode(Opcode::Line) {
-            return markers;
+        for marker in self.module.markers_in_force(at) {
+            markers.note(self, self.get(marker).words());
         }
-        // Markers end with a block. Those before a label or a function count for the block that follows.
-        let ends_them = |opcode: Opcode| opcode.is_terminator() || opcode == Opcode::FunctionEnd;
-        let mut found = Vec::new();
-        for inst in self
-            .preceding(at)
-            .take_while(|&it| !ends_them(self.opcode(it)))
-        {
-            if self.facts(inst).role == Role::Marker {
-                found.push(inst);
-                if !has_scopes {
-                    break;
-                }
-            }
-        }
-        found
-            .into_iter()
-            .rev()
-            .for_each(|it| markers.note(self, self.get(it).words()));
         markers
-    }
-
-    /// Inserts instructions without any check.
-    pub(super) fn insert_words(&mut self, at: Inst, words: &[u32]) {
-        for instruction in Instructions::new(words, 0) {
-            self.module
-                .insert(at, instruction.opcode(), instruction.words_from(1));
-        }
     }
 
     /// The words of an instruction after its result type and id.

@@ -180,6 +180,9 @@ impl<'m> Editor<'m> {
     /// change its control flow, its structure and its SSA form are repaired, and it loses the blocks that
     /// cannot run. A later call with the same tree goes on from there.
     ///
+    /// Each call that changes control flow repairs the whole function, to learn whether it has succeeded.
+    /// So make all the edits of a function in one call: a call for each site takes quadratic time.
+    ///
     /// # Errors
     ///
     /// If `edits` fails, a removed value is still used, or a value has no legal way to its use. Also
@@ -210,6 +213,7 @@ impl<'m> Editor<'m> {
     }
 
     /// As [`try_edit`](Self::try_edit), for any function of the module as it now stands, old or new.
+    /// Make all the edits of a function in one call, since each call repairs the whole function.
     ///
     /// # Errors
     ///

@@ -1,6 +1,6 @@
 //! Where everything stands in a function's tree, for the edits that change control flow.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 
 use super::outline::Outline;
 use crate::binary::Id;
@@ -13,18 +13,26 @@ use crate::tree::{Event, RegionKind, RegionTree};
 /// in the list. Each construct and each region is one range of keys. A key lasts until the next change.
 pub(super) type Key = (u32, u64);
 
-/// An end of a region.
+/// Where a region starts or ends.
 #[derive(Clone, Copy)]
-pub(super) enum Bound {
-    /// Before all that has this rank.
-    Rank(u32),
-    At(Inst),
+struct Border {
+    /// Without one, the border comes before all that has its rank.
+    label: Option<Inst>,
+    /// 1 at a start, and -1 at an end.
+    step: i32,
+}
+
+impl Border {
+    fn sequence(self, module: &LiveModule) -> u64 {
+        self.label.map_or(0, |it| module.sequence(it))
+    }
 }
 
 pub(super) struct Nesting {
     /// The rank of each origin block. A block that is not in the tree has no rank.
     ranks: PerBlock<Option<u32>>,
-    pub(super) regions: Vec<Range<Bound>>,
+    /// By rank, and then in order. A deque makes it as cheap to edit a block backwards as forwards.
+    borders: Vec<VecDeque<Border>>,
     /// Each new branch out of a loop, with that loop's header.
     pub(super) breaks: Vec<(Inst, Id)>,
     /// Each new branch to a continue target, with that loop's merge instruction.
@@ -35,46 +43,65 @@ pub(super) struct Nesting {
 
 impl Nesting {
     pub(super) fn new(module: &LiveModule, outline: &Outline, tree: &RegionTree<'_>) -> Self {
-        let (mut ranks, mut regions) = (outline.cfg.table(None), Vec::new());
-        let (mut rank, mut open, mut starts_body) = (0, Vec::new(), false);
+        let (mut ranks, mut borders) = (outline.cfg.table(None), Vec::new());
+        let (mut next, mut starts_body) = (VecDeque::new(), false);
+        let border = |label, step| Border { label, step };
         for event in tree.walk() {
             match event {
                 Event::Block(block) => {
                     if let Some(origin) = outline.origin(block.label()) {
-                        ranks[origin] = Some(rank);
+                        ranks[origin] = Some(borders.len() as u32);
                     }
                     // A loop's preheader stands outside it, but shares the header's rank.
                     if std::mem::take(&mut starts_body) {
-                        open.push(
-                            module
-                                .defining(block.label())
-                                .map_or(Bound::Rank(rank), Bound::At),
-                        );
+                        next.push_back(border(module.defining(block.label()), 1));
                     }
-                    rank += 1;
+                    borders.push(std::mem::take(&mut next));
                 }
                 Event::EnterRegion(region) if region.kind() == RegionKind::Body => {
                     starts_body = true
                 }
-                Event::EnterRegion(_) => open.push(Bound::Rank(rank)),
-                Event::LeaveRegion(_) => {
-                    regions.extend(open.pop().map(|start| start..Bound::Rank(rank)))
-                }
+                Event::EnterRegion(_) => next.push_back(border(None, 1)),
+                Event::LeaveRegion(_) => next.push_back(border(None, -1)),
                 Event::EnterConstruct(_) | Event::LeaveConstruct(_) => {}
             }
         }
         Self {
             ranks,
-            regions,
+            borders,
             breaks: Vec::new(),
             continues: Vec::new(),
             preheaders: Map::default(),
         }
     }
 
+    /// Adds a border at a new label, after any that is there already.
+    pub(super) fn add_border(&mut self, module: &LiveModule, label: Inst, key: Key, step: i32) {
+        let (borders, label) = (&mut self.borders[key.0 as usize], Some(label));
+        let index = borders.partition_point(|it| it.sequence(module) <= key.1);
+        borders.insert(index, Border { label, step });
+    }
+
+    /// Whether every region holds both keys or neither. It takes time for the borders between them.
+    pub(super) fn are_level(&self, module: &LiveModule, from: Key, to: Key) -> bool {
+        let mut depth = 0;
+        for rank in from.0..=to.0 {
+            let borders = &self.borders[rank as usize];
+            let after = |key: Key| borders.partition_point(|it| (rank, it.sequence(module)) <= key);
+            for border in borders.range(after(from)..after(to)) {
+                depth += border.step;
+                if depth < 0 {
+                    return false;
+                }
+            }
+        }
+        depth == 0
+    }
+
     pub(super) fn forget_since(&mut self, first_node: Inst, bound: u32) {
-        self.regions
-            .retain(|it| !matches!(it.start, Bound::At(inst) if inst >= first_node));
+        for borders in &mut self.borders {
+            borders.retain(|it| it.label < Some(first_node));
+        }
         self.breaks.retain(|it| it.0 < first_node);
         self.continues.retain(|it| it.0 < first_node);
         self.preheaders.retain(|_, label| label.0 < bound);
@@ -91,18 +118,5 @@ impl Outline {
     /// The key of the label or the value `id`.
     pub(super) fn key_of(&self, module: &LiveModule, id: Id) -> Option<Key> {
         self.key(module, module.defining(id)?)
-    }
-
-    /// Whether every region holds both keys or neither.
-    pub(super) fn are_level(&self, module: &LiveModule, keys: [Key; 2]) -> bool {
-        let key = |bound: Bound| match bound {
-            Bound::Rank(rank) => Some((rank, 0)),
-            Bound::At(inst) => self.key(module, inst),
-        };
-        let mut regions = self.nesting.iter().flat_map(|it| &it.regions);
-        regions.all(|region| {
-            let range = key(region.start)..key(region.end);
-            range.contains(&Some(keys[0])) == range.contains(&Some(keys[1]))
-        })
     }
 }

@@ -47,13 +47,13 @@ impl Inst {
 
 /// Names an instruction of the module under edit: an [`Inst`], or an [`Instruction`] of the input.
 pub trait Handle: Copy {
-    /// The handle, unless this belongs to another module.
+    /// The handle, unless this belongs to another module or editor.
     fn resolve(self, module: &LiveModule) -> Option<Inst>;
 }
 
 impl Handle for Inst {
     fn resolve(self, module: &LiveModule) -> Option<Inst> {
-        Some(self).filter(|&it| it < module.next_handle())
+        Some(self).filter(|&it| module.owns(it))
     }
 }
 
@@ -100,6 +100,7 @@ impl CodeEditor {
     /// An instruction that stands in a block, or stood there until it was removed, with that block's label.
     fn in_block(&self, handle: impl Handle) -> Result<(Inst, Inst)> {
         let inst = handle.resolve(self).ok_or(Mistake::ForeignInstruction)?;
+        require(!self.is_undone(inst), Mistake::UndoneInstruction)?;
         let opcode = self.opcode(inst);
         require(
             self.is_linked(inst),

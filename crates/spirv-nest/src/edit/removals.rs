@@ -129,9 +129,9 @@ impl CodeEditor {
     }
 
     /// Removes the non-semantic instructions that use the removed `id`. Global debug information stays,
-    /// with `DebugInfoNone` in its place, unless `id` is its set.
+    /// with `DebugInfoNone` in its place if it only describes `id`. It goes only with its set.
     pub(super) fn release(&mut self, id: Id) {
-        for Use { user, index } in self.uses(id).collect::<Vec<Use>>() {
+        for found @ Use { user, index } in self.uses(id).collect::<Vec<Use>>() {
             let instruction = self.get(user);
             let is_debug_info = self.debug_op(instruction).is_some();
             let (Some(ty), Some((set, _))) = (instruction.result_type(), instruction.extended())
@@ -145,13 +145,16 @@ impl CodeEditor {
                 continue;
             }
             if is_debug_info && id != set && self.is_global(user) {
+                if !self.only_describes(id, found) {
+                    continue;
+                }
                 let none = self.module.declare(
                     Opcode::ExtInst,
                     Some(ty),
                     &[set.0, DebugOp::DebugInfoNone.0],
                 );
                 self.module.set_id(user, index, none);
-                self.module.hoist_operands(user);
+                self.module.hoist(&[none], user);
             } else {
                 self.drop_instruction(user);
             }

@@ -13,7 +13,8 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If the two are not values of one type, or `new` is not defined at another use.
+    /// If the two are not values of one type, or `new` is not defined at another use. A global
+    /// is not defined in the declarations that it depends on.
     pub fn replace_all_uses(&mut self, old: Id, new: Id) -> Result<(), EditError> {
         self.require_replacement(old, new)?;
         let home = self
@@ -51,14 +52,16 @@ impl CodeEditor {
         let Some(definition) = self.defining(new) else {
             return (Vec::new(), uses);
         };
-        uses.into_iter()
-            .partition(|&it| match self.is_global(definition) {
-                true => it.user != definition,
-                false => {
-                    self.function_of(it.user) == self.function_of(definition)
-                        && self.reaches_use(definition, it)
-                }
-            })
+        if self.is_global(definition) {
+            let circular = self.circular_users(&[new], uses.iter().map(|it| it.user));
+            return uses
+                .into_iter()
+                .partition(|it| !circular.contains(&it.user));
+        }
+        uses.into_iter().partition(|&it| {
+            self.function_of(it.user) == self.function_of(definition)
+                && self.reaches_use(definition, it)
+        })
     }
 
     /// Fails unless each of these uses, at which `value` is not defined, is new or debug information.
@@ -71,7 +74,9 @@ impl CodeEditor {
     }
 
     pub(super) fn out_of_reach(&self, value: Id, found: Use) -> EditError {
+        let is_global = |inst: Inst| self.is_global(inst);
         match self.block_of_use(found) {
+            None if self.defining(value).is_some_and(is_global) => Mistake::Circular(value).into(),
             Some(label) => Mistake::OutOfReachIn(value, label).into(),
             None => EditError::from(Mistake::OutOfReach(value))
                 .in_operand(self.opcode(found.user), found.index),
@@ -82,7 +87,7 @@ impl CodeEditor {
         for &Use { user, index } in uses {
             self.module.set_id(user, index, new);
             match self.is_global(user) {
-                true => self.module.hoist_operands(user),
+                true => self.module.hoist(&[new], user),
                 false => self.touch(user),
             }
         }

@@ -63,17 +63,17 @@ impl Annotations {
             None => return,
         };
         match adds {
-            true => self.chains.push(first, inst.0),
-            false => self.chains.remove(first, inst.0),
+            true => self.chains.push(first, inst.index),
+            false => self.chains.remove(first, inst.index),
         }
     }
 
-    fn of(&self, target: Target) -> impl Iterator<Item = Inst> + Clone {
+    fn of(&self, target: Target) -> impl Iterator<Item = u32> + Clone {
         let first = match target {
             (id, None) => self.of_ids.get(id),
             (id, Some(member)) => self.of_members.get(&(id, member)).copied().unwrap_or(0),
         };
-        self.chains.iter(first).map(Inst)
+        self.chains.iter(first)
     }
 
     fn groups_of(&self, target: Target) -> &[Inst] {
@@ -211,7 +211,8 @@ impl LiveModule {
 
     /// The names or the decorations that are put on `target` directly.
     fn said_of(&self, target: Target, role: Role) -> impl Iterator<Item = Inst> + Clone {
-        (self.annotation_index().of(target)).filter(move |&it| self.opcode(it).role() == role)
+        let all = self.annotation_index().of(target).map(|it| self.handle(it));
+        all.filter(move |&it| self.opcode(it).role() == role)
     }
 
     /// Adds a decoration that has no operands.

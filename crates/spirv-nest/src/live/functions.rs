@@ -58,7 +58,7 @@ impl LiveModule {
         let first = self
             .defining(function)
             .filter(|&it| self.opcode(it) == Opcode::Function);
-        through_first(self.nodes_from(first.unwrap_or(Inst::END)), |it| {
+        through_first(self.nodes_from(first.unwrap_or(self.end())), |it| {
             self.opcode(it) == Opcode::FunctionEnd
         })
     }
@@ -75,7 +75,7 @@ impl LiveModule {
         self.find(&GRAPH_STARTS)
             .first()
             .copied()
-            .unwrap_or(Inst::END)
+            .unwrap_or(self.end())
     }
 
     /// Gives a function other `words`, from its `OpFunction` to its `OpFunctionEnd`; without any, it is
@@ -88,7 +88,7 @@ impl LiveModule {
             let old = at;
             at = self.next_node(old);
             self.discard(old);
-            if at == Inst::END || self.opcode(old) == Opcode::FunctionEnd {
+            if at == self.end() || self.opcode(old) == Opcode::FunctionEnd {
                 break;
             }
         }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Inst, LiveModule};
 use crate::binary::{DebugOp, Id, Instruction, Opcode, Role};
-use crate::collections::{Map, Set, hash};
+use crate::collections::{Map, hash};
 
 /// An opcode, a result type or zero, and the operands.
 type Key<'k> = (Opcode, u32, &'k [u32]);
@@ -47,7 +47,7 @@ impl LiveModule {
                 self.add(opcode, ty, operands),
                 (opcode, ty.map_or(0, |ty| ty.0), operands),
             );
-            let inst = self.definitions.get(id);
+            let inst = self.handle(self.definitions.get(id));
             self.interned().entry(hash(key)).or_default().push(inst);
             id
         });
@@ -115,26 +115,5 @@ impl LiveModule {
 
     pub(crate) fn undef(&mut self, ty: Id) -> Id {
         self.declare(Opcode::Undef, Some(ty), &[])
-    }
-
-    /// Moves the declarations that `global` needs, directly or not, before it. Call this when it has
-    /// been given new operands.
-    pub(crate) fn hoist_operands(&mut self, global: Inst) {
-        let (mut later, mut seen) = (vec![global], Set::default());
-        let mut next = 0;
-        while let Some(&user) = later.get(next) {
-            let needed = self
-                .used_ids(user)
-                .into_iter()
-                .filter_map(|id| self.defining(id));
-            later.extend(
-                needed.filter(|&it| {
-                    self.is_global(it) && self.is_before(global, it) && seen.insert(it)
-                }),
-            );
-            next += 1;
-        }
-        later.sort_by_key(|&it| self.sequence(it));
-        later.into_iter().for_each(|it| self.relocate(it, global));
     }
 }

@@ -1,15 +1,15 @@
 //! The list of instructions, and the primitives through which every change goes. They keep the derived
 //! tables current, and record how to undo themselves.
 
-use super::{IdMap, Inst, LiveModule, Tables};
+use super::{END, IdMap, Inst, LiveModule, Tables};
 use crate::binary::{Id, Instruction, Opcode, Role, Section, first_word};
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     /// Where its words start in the pool.
     pub(super) start: u32,
-    pub(super) prev: Inst,
-    pub(super) next: Inst,
+    pub(super) prev: u32,
+    pub(super) next: u32,
     pub(super) state: State,
 }
 
@@ -18,8 +18,8 @@ impl Node {
     pub(super) fn placeholder() -> Self {
         Self {
             start: 0,
-            prev: Inst::END,
-            next: Inst::END,
+            prev: END,
+            next: END,
             state: State::Removed { was_global: false },
         }
     }
@@ -38,7 +38,7 @@ pub(super) enum State {
 }
 
 pub(super) enum Undo {
-    Node(Inst, Node),
+    Node(usize, Node),
     Word(usize, u32),
 }
 
@@ -58,7 +58,7 @@ impl LiveModule {
     /// [offset](Instruction::offset) has no meaning.
     #[inline]
     pub fn get(&self, inst: Inst) -> Instruction<'_> {
-        let instruction = match self.nodes[inst.index()].start {
+        let instruction = match self.node(inst).start {
             0 => Instruction::at(&NOP, 0),
             start => Instruction::at(&self.pool, start as usize),
         };
@@ -68,7 +68,7 @@ impl LiveModule {
     /// The opcode of an instruction.
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
-        match self.nodes[inst.index()].start {
+        match self.node(inst).start {
             0 => Opcode::Nop,
             start => Opcode(self.pool[start as usize] as u16),
         }
@@ -77,36 +77,45 @@ impl LiveModule {
     /// Whether an instruction is part of the module, and has not been removed.
     #[inline]
     pub fn contains(&self, inst: Inst) -> bool {
-        (self.nodes.get(inst.index()))
-            .is_some_and(|it| matches!(it.state, State::Global | State::Local))
+        self.owns(inst) && matches!(self.node(inst).state, State::Global | State::Local)
     }
 
     /// Whether an instruction of the module stands outside all functions.
     #[inline]
     pub fn is_global(&self, inst: Inst) -> bool {
-        self.nodes[inst.index()].state == State::Global
+        self.node(inst).state == State::Global
     }
 
     /// Whether an instruction that has been removed stood outside all functions.
     pub(crate) fn was_global(&self, inst: Inst) -> bool {
-        self.nodes[inst.index()].state == State::Removed { was_global: true }
+        self.node(inst).state == State::Removed { was_global: true }
     }
 
     /// Whether `inst` still marks a place, even if it has been removed.
     pub(crate) fn is_linked(&self, inst: Inst) -> bool {
-        (self.nodes.get(inst.index())).is_some_and(|it| it.state != State::Unlinked)
+        self.node(inst).state != State::Unlinked
+    }
+
+    /// Whether a rollback has undone the addition of `inst`.
+    pub(crate) fn is_undone(&self, inst: Inst) -> bool {
+        !self.is_linked(inst) && self.node(inst).start == 0
     }
 
     #[inline]
     pub(crate) fn next_node(&self, inst: Inst) -> Inst {
-        self.nodes[inst.index()].next
+        self.handle(self.node(inst).next)
+    }
+
+    #[inline]
+    pub(super) fn prev_node(&self, inst: Inst) -> Inst {
+        self.handle(self.node(inst).prev)
     }
 
     /// `first` and every node after it, those that are removed included.
     #[inline]
     pub(crate) fn nodes_from(&self, first: Inst) -> impl Iterator<Item = Inst> + Clone {
         std::iter::successors(Some(first), |&it| Some(self.next_node(it)))
-            .take_while(|&it| it != Inst::END)
+            .take_while(|&it| it != self.end())
     }
 
     /// The instructions after `inst`, to the end of the module.
@@ -117,14 +126,14 @@ impl LiveModule {
 
     /// The instructions before `inst`, from the nearest on.
     pub(crate) fn preceding(&self, inst: Inst) -> impl Iterator<Item = Inst> + Clone {
-        let nodes = std::iter::successors(Some(inst), |&it| Some(self.nodes[it.index()].prev));
-        (nodes.skip(1).take_while(|&it| it != Inst::END)).filter(|&it| self.contains(it))
+        let nodes = std::iter::successors(Some(inst), |&it| Some(self.prev_node(it)));
+        (nodes.skip(1).take_while(|&it| it != self.end())).filter(|&it| self.contains(it))
     }
 
     /// Every instruction, in the order of the module.
     #[inline]
     pub(crate) fn all(&self) -> impl Iterator<Item = Inst> + Clone {
-        self.following(Inst::END)
+        self.following(self.end())
     }
 
     /// Adds an instruction of a function before the node `at`. `operands` are all its words but the first.
@@ -151,7 +160,7 @@ impl LiveModule {
 
     pub(super) fn new_node(&mut self) -> Inst {
         self.nodes.push(Node::placeholder());
-        Inst(self.nodes.len() as u32 - 1)
+        self.handle(self.nodes.len() as u32 - 1)
     }
 
     /// Makes the unlinked node `inst` the instruction at `start` in the pool, and puts it before `at`.
@@ -171,7 +180,7 @@ impl LiveModule {
 
     /// Changes an operand that is an id, or the result type, in constant time.
     pub(crate) fn set_id(&mut self, inst: Inst, index: usize, id: Id) {
-        let position = self.nodes[inst.index()].start as usize + index;
+        let position = self.node(inst).start as usize + index;
         self.forget_roots_through(inst);
         self.unlink_use(position);
         self.set_word(position, id.0);
@@ -241,6 +250,7 @@ impl LiveModule {
     /// Moves an instruction before another node of the same function, or from global to global.
     pub(crate) fn relocate(&mut self, inst: Inst, at: Inst) {
         if inst != at {
+            self.forget_markers(inst);
             self.unlink(inst);
             self.link(inst, at);
             self.revision += 1;
@@ -248,17 +258,18 @@ impl LiveModule {
     }
 
     fn link(&mut self, inst: Inst, next: Inst) {
-        let prev = std::mem::replace(&mut self.node_mut(next).prev, inst);
-        self.node_mut(prev).next = inst;
+        let prev = self.prev_node(next);
+        self.node_mut(next).prev = inst.index;
+        self.node_mut(prev).next = inst.index;
         let node = self.node_mut(inst);
-        (node.prev, node.next) = (prev, next);
+        (node.prev, node.next) = (prev.index, next.index);
         self.place_in_order(inst);
     }
 
     fn unlink(&mut self, inst: Inst) {
-        let Node { prev, next, .. } = self.nodes[inst.index()];
-        self.node_mut(prev).next = next;
-        self.node_mut(next).prev = prev;
+        let (prev, next) = (self.prev_node(inst), self.next_node(inst));
+        self.node_mut(prev).next = next.index;
+        self.node_mut(next).prev = prev.index;
     }
 
     fn push_words(&mut self, opcode: Opcode, operands: &[u32]) -> u32 {
@@ -269,11 +280,17 @@ impl LiveModule {
     }
 
     #[inline]
+    pub(super) fn node(&self, inst: Inst) -> &Node {
+        &self.nodes[self.index_of(inst)]
+    }
+
+    #[inline]
     fn node_mut(&mut self, inst: Inst) -> &mut Node {
+        let index = self.index_of(inst);
         if let Some(journal) = &mut self.journal {
-            journal.push(Undo::Node(inst, self.nodes[inst.index()]));
+            journal.push(Undo::Node(index, self.nodes[index]));
         }
-        &mut self.nodes[inst.index()]
+        &mut self.nodes[index]
     }
 
     fn set_word(&mut self, position: usize, word: u32) {
@@ -288,9 +305,10 @@ impl LiveModule {
     fn index(&mut self, inst: Inst) {
         self.revision += 1;
         if let Some(id) = self.get(inst).result_id() {
-            *self.definitions.slot(id, self.pool.len()) = inst;
+            *self.definitions.slot(id, self.pool.len()) = inst.index;
             self.note_declaration(inst);
         }
+        self.forget_markers(inst);
         self.index_opcode(inst);
         self.index_uses(inst);
         if self.is_global(inst) {
@@ -301,6 +319,7 @@ impl LiveModule {
     fn unindex(&mut self, inst: Inst) {
         self.revision += 1;
         self.forget_roots_through(inst);
+        self.forget_markers(inst);
         self.unindex_opcode(inst);
         self.unindex_uses(inst);
         if self.is_global(inst) {
@@ -347,23 +366,27 @@ impl LiveModule {
     pub(crate) fn roll_back(&mut self, checkpoint: Checkpoint) {
         for undo in self.journal.take().into_iter().flatten().rev() {
             match undo {
-                Undo::Node(inst, node) => self.nodes[inst.index()] = node,
+                Undo::Node(index, node) => self.nodes[index] = node,
                 Undo::Word(position, word) => self.pool[position] = word,
             }
         }
         self.pool.truncate(checkpoint.pool);
-        self.nodes.truncate(checkpoint.nodes);
+        // The new nodes stay, since the caller may have kept their handles.
+        self.nodes[checkpoint.nodes..].fill(Node {
+            state: State::Unlinked,
+            ..Node::placeholder()
+        });
         self.declared.truncate(checkpoint.declared);
         (self.bound, self.revision) = (checkpoint.bound, checkpoint.revision);
         self.handed_out.retain(|id| id.0 < checkpoint.bound);
         self.section_ends
-            .take_if(|ends| ends[0].index() >= checkpoint.nodes);
+            .take_if(|ends| ends[0].index as usize >= checkpoint.nodes);
 
         self.tables = Tables::default();
         let mut definitions = IdMap::new(self.bound, self.pool.len());
-        for inst in (1..self.nodes.len() as u32).map(Inst) {
+        for inst in (1..self.nodes.len() as u32).map(|it| self.handle(it)) {
             if let Some(id) = self.get(inst).result_id() {
-                *definitions.slot(id, self.pool.len()) = inst;
+                *definitions.slot(id, self.pool.len()) = inst.index;
             }
         }
         self.definitions = definitions;

@@ -1,6 +1,6 @@
 //! What an id is, and what an instruction does.
 
-use super::{Inst, LiveModule};
+use super::{END, Inst, LiveModule};
 use crate::binary::Decoration;
 use crate::binary::{
     DebugOp, ExtSet, Facts, Glsl, Id, Instruction, Opcode, Operands, Role, UnknownOperands,
@@ -11,7 +11,7 @@ impl LiveModule {
     /// The handle of the instruction that defines `id`.
     #[inline]
     pub fn defining(&self, id: Id) -> Option<Inst> {
-        Some(self.definitions.get(id)).filter(|&it| self.contains(it))
+        Some(self.handle(self.definitions.get(id))).filter(|&it| self.contains(it))
     }
 
     /// The instruction that defines `id`.
@@ -22,7 +22,7 @@ impl LiveModule {
 
     /// The instruction that defines `id`, or that did until it was removed.
     pub(crate) fn last_definition(&self, id: Id) -> Option<Inst> {
-        Some(self.definitions.get(id)).filter(|&it| it != Inst::END)
+        Some(self.handle(self.definitions.get(id))).filter(|&it| it != self.end())
     }
 
     /// Whether `id` was defined or handed out once, but is not defined now. An id of the input without a
@@ -30,8 +30,8 @@ impl LiveModule {
     #[inline]
     pub(crate) fn is_lost(&self, id: Id) -> bool {
         match self.definitions.get(id) {
-            Inst::END => (self.input_bound()..self.bound).contains(&id.0),
-            inst => !self.contains(inst),
+            END => (self.input_bound()..self.bound).contains(&id.0),
+            index => !self.contains(self.handle(index)),
         }
     }
 
@@ -153,7 +153,7 @@ impl LiveModule {
     /// The imported sets of extended instructions, sorted by id.
     pub(crate) fn ext_sets(&self) -> &[(Id, ExtSet)] {
         self.tables.ext_sets.get_or_init(|| {
-            let nodes = self.nodes_from(self.next_node(Inst::END));
+            let nodes = self.nodes_from(self.next_node(self.end()));
             let imports = nodes.take_while(|&it| self.opcode(it) != Opcode::Function);
             let imports = imports
                 .filter(|&it| self.opcode(it) == Opcode::ExtInstImport)

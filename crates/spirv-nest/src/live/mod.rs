@@ -16,16 +16,20 @@
 //! | [`order`] | Which block and function an instruction is in, and which of two comes first |
 //! | [`annotations`] | The names and decorations of an id or a member |
 //! | [`intern`] | Whether an equal type or constant exists |
+//! | [`markers`] | Which source line and debug scope are in force at an instruction |
 //!
 //! Nothing here checks that a change is valid. That is the job of the editor and of the rewrites.
 
 mod annotations;
 mod chains;
 mod functions;
+mod handle;
+mod hoist;
 mod id_map;
 mod intern;
 mod list;
 mod lookup;
+mod markers;
 mod opcodes;
 mod order;
 mod preamble;
@@ -37,6 +41,7 @@ mod uses;
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
+pub use handle::Inst;
 pub(crate) use list::Checkpoint;
 pub use preamble::Entry;
 pub(crate) use uses::Use;
@@ -45,32 +50,9 @@ use crate::analysis::Contents;
 use crate::binary::{ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Opcode, Section};
 use crate::collections::{Map, Set};
 use crate::module::{Module, PointerRoots};
+use handle::END;
 use id_map::IdMap;
 use list::{Node, State, Undo};
-
-/// The handle of an instruction in a [`LiveModule`], whether that came with the input or was added.
-///
-/// It stays valid while the instruction is changed or moved, and is never given to another. When the end
-/// of a [pass](crate::Editor::run) repairs a function's control flow, those of its instructions that have
-/// no result get new handles. A method may panic if it is given a handle of another editor.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Inst(u32);
-
-impl Inst {
-    /// Closes the list to a ring. In a table it means "no instruction".
-    const END: Self = Self(0);
-
-    #[inline]
-    fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl fmt::Debug for Inst {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "inst{}", self.0)
-    }
-}
 
 /// A module as its [`Editor`](crate::Editor) now has it. Every editor dereferences to one, so a pass can
 /// read its own work at any moment.
@@ -83,6 +65,8 @@ pub struct LiveModule {
     pool: Vec<u32>,
     /// The nodes, indexed by handle. The input's instructions come first, in order.
     nodes: Vec<Node>,
+    /// Tells its handles from those of other modules.
+    serial: u32,
     bound: u32,
     /// How many changes have been made.
     revision: u64,
@@ -95,7 +79,7 @@ pub struct LiveModule {
     /// The placeholder at the end of each [`Section`], once something has been added to any.
     section_ends: Option<[Inst; Section::COUNT]>,
     /// The instruction that defines each id. Definitions that have been removed stay in it.
-    definitions: IdMap<Inst>,
+    definitions: IdMap<u32>,
     /// The replaced functions, if the bodies are [sealed].
     sealed: Option<sealed::Bodies>,
     tables: Tables,
@@ -110,6 +94,7 @@ struct Tables {
     order: OnceCell<Box<order::Order>>,
     annotations: OnceCell<Box<annotations::Annotations>>,
     interned: Option<intern::Interned>,
+    markers: markers::Known,
     ext_sets: OnceCell<Vec<(Id, ExtSet)>>,
     contents: RefCell<Map<Id, Contents>>,
     roots: RefCell<PointerRoots>,
@@ -149,31 +134,32 @@ impl LiveModule {
         let mut state = State::Global;
         nodes.push(Node::placeholder());
         instructions.for_each(|instruction| {
-            let inst = Inst(nodes.len() as u32);
+            let index = nodes.len() as u32;
             if instruction.opcode() == Opcode::Function && sealed.is_none() {
                 state = State::Local;
             }
             nodes.push(Node {
                 start: instruction.offset() as u32,
-                prev: Inst(inst.0 - 1),
-                next: Inst(inst.0 + 1),
+                prev: index - 1,
+                next: index + 1,
                 state,
             });
             if let Some(id) = instruction.result_id() {
-                *definitions.slot(id, words.len()) = inst;
+                *definitions.slot(id, words.len()) = index;
             } else if instruction.opcode() == Opcode::FunctionEnd {
                 state = State::Global;
             }
         });
         let last = nodes.len() - 1;
-        (nodes[0].prev, nodes[0].next) = (Inst(last as u32), Inst(1));
-        nodes[last].next = Inst::END;
+        (nodes[0].prev, nodes[0].next) = (last as u32, 1);
+        nodes[last].next = END;
 
         let mut pool = Vec::with_capacity(2 * words.len());
         pool.extend_from_slice(words);
         Self {
             pool,
             nodes,
+            serial: handle::next_serial(),
             bound: module.id_bound(),
             revision: 0,
             journal: None,
@@ -208,7 +194,7 @@ impl LiveModule {
             all.map(|it| it.offset() as u32).collect()
         });
         let index = offsets.binary_search(&(instruction.offset() as u32)).ok()?;
-        Some(Inst(index as u32 + 1))
+        Some(self.handle(index as u32 + 1))
     }
 
     /// The major and minor SPIR-V version.
@@ -232,11 +218,6 @@ impl LiveModule {
     pub(crate) fn fresh_id(&mut self) -> Id {
         self.bound = self.bound.saturating_add(1);
         Id(self.bound - 1)
-    }
-
-    /// The handle that the next new instruction will get. Handles ascend.
-    pub(crate) fn next_handle(&self) -> Inst {
-        Inst(self.nodes.len() as u32)
     }
 
     pub(crate) fn is_modified(&self) -> bool {

@@ -31,7 +31,8 @@ impl Opcodes {
 
     #[inline]
     fn add(&mut self, inst: Inst, opcode: Opcode) {
-        self.chains.push(&mut self.firsts[list_of(opcode)], inst.0);
+        self.chains
+            .push(&mut self.firsts[list_of(opcode)], inst.index);
     }
 }
 
@@ -68,7 +69,10 @@ impl LiveModule {
     /// The instructions with this opcode, in the order in which they were added or last rewritten.
     pub(crate) fn with_opcode(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + Clone {
         let index = self.tables.opcodes.get_or_init(|| Opcodes::new(self));
-        let list = index.chains.iter(index.firsts[list_of(opcode)]).map(Inst);
+        let list = index
+            .chains
+            .iter(index.firsts[list_of(opcode)])
+            .map(|it| self.handle(it));
         list.filter(move |&it| self.opcode(it) == opcode)
     }
 
@@ -82,7 +86,7 @@ impl LiveModule {
     pub(super) fn unindex_opcode(&mut self, inst: Inst) {
         let list = list_of(self.opcode(inst));
         if let Some(index) = self.tables.opcodes.get_mut() {
-            index.chains.remove(&mut index.firsts[list], inst.0);
+            index.chains.remove(&mut index.firsts[list], inst.index);
         }
     }
 }

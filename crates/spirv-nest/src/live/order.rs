@@ -4,7 +4,7 @@
 //! out as in Dietz and Sleator's "Two Algorithms for Maintaining Order in a List", which takes amortized
 //! logarithmic time.
 
-use super::{Inst, LiveModule};
+use super::{END, Inst, LiveModule};
 use crate::binary::{Id, Opcode};
 
 /// The distance between the numbers of the input's neighbours.
@@ -28,8 +28,8 @@ struct Site {
 /// The nodes from a label to the next, or from an `OpFunction` to its first label.
 #[derive(Clone, Copy, Default)]
 struct BlockSite {
-    first: Inst,
-    function: Inst,
+    first: u32,
+    function: u32,
 }
 
 impl Order {
@@ -38,8 +38,8 @@ impl Order {
             sites: vec![Site::default(); module.nodes.len()],
             blocks: vec![BlockSite::default()],
         });
-        for (inst, rank) in module.nodes_from(module.next_node(Inst::END)).zip(1..) {
-            order.sites[inst.index()] = Site {
+        for (inst, rank) in module.nodes_from(module.next_node(module.end())).zip(1..) {
+            order.sites[inst.index as usize] = Site {
                 sequence: rank * INITIAL_STRIDE,
                 block: order.block_for(module, inst),
             };
@@ -50,18 +50,18 @@ impl Order {
     /// The block of a node, going by the node before it. A label or a function starts a new one.
     #[inline]
     fn block_for(&mut self, module: &LiveModule, inst: Inst) -> u32 {
-        let prev = module.nodes[inst.index()].prev;
+        let prev = module.prev_node(inst);
         let block = match module.opcode(prev) {
             Opcode::FunctionEnd => 0,
-            _ => self.sites[prev.index()].block,
+            _ => self.sites[prev.index as usize].block,
         };
         let function = match module.opcode(inst) {
-            Opcode::Function => inst,
+            Opcode::Function => inst.index,
             Opcode::Label if block != 0 => self.blocks[block as usize].function,
             _ => return block,
         };
         self.blocks.push(BlockSite {
-            first: inst,
+            first: inst.index,
             function,
         });
         self.blocks.len() as u32 - 1
@@ -69,7 +69,7 @@ impl Order {
 
     fn place(&mut self, module: &LiveModule, inst: Inst) {
         self.sites.resize(module.nodes.len(), Site::default());
-        self.sites[inst.index()].block = self.block_for(module, inst);
+        self.sites[inst.index as usize].block = self.block_for(module, inst);
         self.number(module, inst);
         if module.opcode(inst) == Opcode::Label {
             self.split_block(module, inst);
@@ -77,49 +77,50 @@ impl Order {
     }
 
     fn number(&mut self, module: &LiveModule, inst: Inst) {
-        let low = self.sites[module.nodes[inst.index()].prev.index()].sequence;
+        let low = self.sites[module.prev_node(inst).index as usize].sequence;
         // Find the shortest run from `inst` whose nodes can be spaced at least as far apart as the
         // run is long.
         let (mut after, mut count) = (module.next_node(inst), 1);
         let gap = loop {
-            let gap = match after {
-                Inst::END => u64::MAX - low,
-                _ => self.sites[after.index()].sequence - low,
+            let gap = match after.index {
+                END => u64::MAX - low,
+                _ => self.sites[after.index as usize].sequence - low,
             };
-            if gap > count * count || after == Inst::END {
+            if gap > count * count || after == module.end() {
                 break gap;
             }
             (after, count) = (module.next_node(after), count + 1);
         };
         let stride = (gap / (count + 1)).min(if count == 1 { STRIDE } else { INITIAL_STRIDE });
         for (node, rank) in module.nodes_from(inst).zip(1..=count) {
-            self.sites[node.index()].sequence = low + rank * stride;
+            self.sites[node.index as usize].sequence = low + rank * stride;
         }
     }
 
     /// Gives the nodes after a new label to its block. It renumbers the smaller of the two halves, so any
     /// sequence of splits takes O(n log n) time.
     fn split_block(&mut self, module: &LiveModule, label: Inst) {
-        let prev = |inst: Inst| module.nodes[inst.index()].prev;
+        let prev = |inst: Inst| module.prev_node(inst);
         let (old, new) = (
-            self.sites[prev(label).index()].block,
-            self.sites[label.index()].block,
+            self.sites[prev(label).index as usize].block,
+            self.sites[label.index as usize].block,
         );
-        let is_old =
-            |sites: &[Site], inst: Inst| inst != Inst::END && sites[inst.index()].block == old;
+        let is_old = |sites: &[Site], inst: Inst| {
+            inst != module.end() && sites[inst.index as usize].block == old
+        };
         let (mut forward, mut backward) = (module.next_node(label), prev(label));
         while is_old(&self.sites, forward) && is_old(&self.sites, backward) {
             (forward, backward) = (module.next_node(forward), prev(backward));
         }
         let (first, end) = if is_old(&self.sites, forward) {
             self.blocks.swap(old as usize, new as usize);
-            self.sites[label.index()].block = old;
+            self.sites[label.index as usize].block = old;
             (module.next_node(backward), label)
         } else {
             (label, forward)
         };
         for inst in module.nodes_from(first).take_while(|&it| it != end) {
-            self.sites[inst.index()].block = new;
+            self.sites[inst.index as usize].block = new;
         }
     }
 }
@@ -127,13 +128,14 @@ impl Order {
 impl LiveModule {
     /// The function that holds an instruction.
     pub fn function_of(&self, inst: Inst) -> Option<Id> {
-        self.get(self.block_site(inst).function).result_id()
+        self.get(self.handle(self.block_site(inst).function))
+            .result_id()
     }
 
     /// The label of the block that holds an instruction. Where an edit has split a block, that is the
     /// label of the piece.
     pub fn label_of(&self, inst: Inst) -> Option<Id> {
-        let first = self.get(self.block_site(inst).first);
+        let first = self.get(self.handle(self.block_site(inst).first));
         first
             .result_id()
             .filter(|_| first.opcode() == Opcode::Label)
@@ -146,14 +148,14 @@ impl LiveModule {
 
     /// A number that ascends along the list. Adding or moving any node may change it.
     pub(crate) fn sequence(&self, inst: Inst) -> u64 {
-        self.order().sites[inst.index()].sequence
+        self.order().sites[self.index_of(inst)].sequence
     }
 
     fn block_site(&self, inst: Inst) -> BlockSite {
         let order = self.order();
         let site = order
             .sites
-            .get(inst.index())
+            .get(self.index_of(inst))
             .filter(|_| self.is_linked(inst));
         order.blocks[site.map_or(0, |it| it.block as usize)]
     }

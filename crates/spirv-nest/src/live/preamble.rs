@@ -102,8 +102,8 @@ impl LiveModule {
     /// A section ends where the first instruction of a later one stands. Line markers before that
     /// instruction belong to it.
     fn find_section_ends(&self) -> [Inst; Section::COUNT] {
-        let (mut ends, mut found) = ([Inst::END; Section::COUNT], 0);
-        let mut end = self.next_node(Inst::END);
+        let (mut ends, mut found) = ([self.end(); Section::COUNT], 0);
+        let mut end = self.next_node(self.end());
         for inst in self.nodes_from(end) {
             let opcode = self.opcode(inst);
             if opcode == Opcode::Function || GRAPH_STARTS.contains(&opcode) {

@@ -5,8 +5,8 @@
 //! is listing it in an entry point's interface.
 
 use super::chains::Chains;
-use super::{IdMap, Inst, LiveModule};
-use crate::binary::{Id, Instruction, Opcode, UnknownOperands};
+use super::{END, IdMap, Inst, LiveModule};
+use crate::binary::{BuiltIn, DebugOp, Decoration, Id, Instruction, Opcode, UnknownOperands};
 
 /// One word of an instruction that names an id.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub(super) struct Uses {
     firsts: IdMap<u32>,
     chains: Chains,
     /// The instruction that holds each position of the pool, if that position is a use.
-    users: Vec<Inst>,
+    users: Vec<u32>,
     /// The instructions whose operands could not all be decoded, and which may therefore hide a use.
     opaque: Vec<Inst>,
 }
@@ -33,7 +33,7 @@ impl Uses {
             users: Vec::with_capacity(words + words / 2),
             opaque: Vec::new(),
         });
-        uses.users.resize(words, Inst::END);
+        uses.users.resize(words, END);
         module.all().for_each(|inst| uses.add_all(module, inst));
         uses
     }
@@ -50,9 +50,9 @@ impl Uses {
     #[inline]
     fn add(&mut self, id: Id, user: Inst, position: usize) {
         if position >= self.users.len() {
-            self.users.resize(position + 1, Inst::END);
+            self.users.resize(position + 1, END);
         }
-        self.users[position] = user;
+        self.users[position] = user.index;
         (self.chains).push(self.firsts.slot(id, self.users.len()), position as u32);
     }
 
@@ -60,7 +60,7 @@ impl Uses {
         if self
             .users
             .get_mut(position)
-            .is_some_and(|it| std::mem::take(it) != Inst::END)
+            .is_some_and(|it| std::mem::take(it) != END)
         {
             (self.chains).remove(self.firsts.slot(id, self.users.len()), position as u32);
         }
@@ -77,9 +77,31 @@ impl LiveModule {
         users
     }
 
-    /// Whether `id` has a [user](Self::users) that is more than debug information.
+    /// Whether the module needs `id`: it has a [user](Self::users) that does more than describe it, or it
+    /// is the built-in `WorkgroupSize`.
+    ///
+    /// Debug information only describes variables, functions and the values inside those. It does need the
+    /// constants that hold its sizes, flags and line numbers, and its strings and types.
     pub fn is_used(&self, id: Id) -> bool {
-        (self.uses(id)).any(|it| !self.facts(it.user).is_debug_info())
+        let is_workgroup_size = || {
+            let built_in = self.decoration(id, Decoration::BuiltIn);
+            built_in.and_then(|it| it.value()) == Some(BuiltIn::WorkgroupSize.0)
+                && self.variable(id).is_none()
+        };
+        self.uses(id).any(|it| !self.only_describes(id, it)) || is_workgroup_size()
+    }
+
+    /// Whether a use of `id` is debug information that can do without it. `id` may have been removed.
+    pub(crate) fn only_describes(&self, id: Id, Use { user, index }: Use) -> bool {
+        /// The word of a `DebugGlobalVariable` that names the variable, or a constant in its place.
+        const VARIABLE: usize = 12;
+        let is_declaration = |it: Inst| {
+            (self.is_global(it) || self.was_global(it)) && !self.opcode(it).is_variable()
+        };
+        self.facts(user).is_debug_info()
+            && (!self.last_definition(id).is_some_and(is_declaration)
+                || (self.debug_op(self.get(user)), index)
+                    == (Some(DebugOp::DebugGlobalVariable), VARIABLE))
     }
 
     /// The ids that an instruction [uses](Self::users), starting with its result type.
@@ -93,8 +115,8 @@ impl LiveModule {
     pub(crate) fn uses(&self, id: Id) -> impl Iterator<Item = Use> + Clone {
         let uses = self.use_lists();
         uses.chains.iter(uses.firsts.get(id)).map(|position| {
-            let user = uses.users[position as usize];
-            let index = (position - self.nodes[user.index()].start) as usize;
+            let user = self.handle(uses.users[position as usize]);
+            let index = (position - self.node(user).start) as usize;
             Use { user, index }
         })
     }

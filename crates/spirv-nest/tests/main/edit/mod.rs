@@ -1,8 +1,10 @@
 //! The editor: what each edit makes, what it refuses, and random sequences of them.
 
+mod declarations;
 mod examples;
 mod functions;
 mod globals;
+mod handles;
 mod live;
 mod mistakes;
 mod retype;
@@ -358,4 +360,22 @@ fn reckless_sequences_end_in_a_valid_module_or_an_error() {
     let Counts { made, refused } = counts;
     println!("{valid} of 200 sequences were valid; {made} edits were made and {refused} refused");
     assert!((140..200).contains(&valid) && made > 2 * refused && refused > 0);
+}
+
+#[test]
+fn a_range_may_span_new_constructs_but_not_cross_their_borders() {
+    let body = "10: Not 3 20 6; Not 3 21 6; Not 3 22 6; Not 3 23 6; Return";
+    let module = edited(body, |edit, module| {
+        let [a, b, c, d] = [20, 21, 22, 23].map(|id| Place::Before(definition(module, id)));
+        let later = edit.wrap_in_if(c, d, FLAG)?;
+        let earlier = edit.wrap_in_loop(a, b)?;
+        edit.break_if(a, FLAG, earlier.header, &[])?;
+        let tail = Place::End(earlier.tail);
+        for (from, to) in [(a, b), (a, tail), (tail, b), (a, c), (b, c), (c, d)] {
+            let error = edit.wrap_in_if(from, to, FLAG).unwrap_err();
+            assert_eq!(error.kind(), EditErrorKind::WrongPlace);
+        }
+        edit.wrap_in_if(b, Place::End(later.merge), FLAG).map(drop)
+    });
+    assert_eq!(testkit::nesting(&module.to_words()), 2);
 }

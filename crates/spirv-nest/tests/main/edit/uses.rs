@@ -179,3 +179,39 @@ fn new_parameters_keep_their_order_and_their_own_arguments() {
     let arguments: Vec<_> = merge.incoming().map(|it| it.args().to_vec()).collect();
     assert_eq!(arguments, [[20, 6, 6, 20].map(Id), [21, 21, 6, 6].map(Id)]);
 }
+
+#[test]
+fn a_move_sees_the_lines_as_earlier_edits_have_left_them() {
+    let words = testkit::assemble::example(
+        "%file = OpString \"a\"
+        %entry = OpLabel
+        OpLine %file 1 0
+        %a = OpNot %uint %n
+        %b = OpNot %uint %n
+        %c = OpNot %uint %n
+        %d = OpNot %uint %n
+        OpLine %file 2 0
+        %e = OpNot %uint %n
+        OpReturn",
+    );
+    let module = read(&words);
+    let [file, entry, a, b, c, d, e] =
+        ["file", "entry", "a", "b", "c", "d", "e"].map(|it| support::named(&module, it));
+    let at = |id: Id| definition(&module, id.0);
+    let mut editor = Editor::new(&module);
+    editor.move_to(at(d), Place::End(entry)).unwrap();
+    editor
+        .insert(Place::Before(at(b)), Opcode::Line, &[file.0, 3, 0])
+        .unwrap();
+    editor.move_to(at(c), Place::End(entry)).unwrap();
+    editor.move_to(at(e), Place::Before(at(a))).unwrap();
+    editor.move_to(at(c), Place::After(at(a))).unwrap();
+    let result = editor.finish().unwrap();
+    let line = |id: Id| {
+        result
+            .source_line(definition(&result, id.0).offset())
+            .unwrap()
+            .line()
+    };
+    assert_eq!([a, b, c, d, e].map(line), [1, 3, 3, 1, 2]);
+}
