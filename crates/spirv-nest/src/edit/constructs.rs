@@ -24,7 +24,8 @@ impl FunctionEditor<'_> {
     ///
     /// What has been put at `from` stays before the `if`, and what has been put at `to` is inside.
     /// A value that is made inside is undefined after a skip; to choose its value, give the merge
-    /// block a [parameter](Self::add_param), and [set its argument](Self::set_argument) from the tail.
+    /// block a [parameter](super::CodeEditor::add_param), and
+    /// [set its argument](super::CodeEditor::set_argument) from the tail.
     ///
     /// # Errors
     ///

@@ -20,7 +20,7 @@ const INDEX_CURE: &str = "run `spirv-nest lint --fix`; or, in the source, put `n
 pub(super) struct Need<'m> {
     pub(super) rule: Rule,
     pub(super) subject: Subject<'m>,
-    /// The scopes, across one of which the subject must be uniform.
+    /// The subject must be uniform across one of these scopes.
     pub(super) scopes: Scopes,
     pub(super) help: &'static str,
 }
