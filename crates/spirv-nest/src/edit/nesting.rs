@@ -16,7 +16,7 @@ pub(super) type Key = (u32, u64);
 /// Where a region starts or ends.
 #[derive(Clone, Copy)]
 struct Border {
-    /// Without one, the border comes before all that has its rank.
+    /// The label at the border. Without one, the border comes before everything of its rank.
     label: Option<Inst>,
     /// 1 at a start, and -1 at an end.
     step: i32,
@@ -31,7 +31,8 @@ impl Border {
 pub(super) struct Nesting {
     /// The rank of each origin block. A block that is not in the tree has no rank.
     ranks: PerBlock<Option<u32>>,
-    /// By rank, and then in order. A deque makes it as cheap to edit a block backwards as forwards.
+    /// The borders of each rank, in order. A deque makes it as cheap to edit a block backwards as
+    /// forwards.
     borders: Vec<VecDeque<Border>>,
     /// Each new branch out of a loop, with that loop's header.
     pub(super) breaks: Vec<(Inst, Id)>,

@@ -8,7 +8,8 @@ use crate::binary::{Id, Opcode, Section};
 use crate::collections::Set;
 
 impl LiveModule {
-    /// Call this when a constant or a global variable has been rewritten.
+    /// Moves the declarations that `global` needs before it. Call this when a constant or a global
+    /// variable has been rewritten.
     pub(crate) fn hoist_operands(&mut self, global: Inst) {
         self.hoist(&self.used_ids(global), global);
     }
@@ -23,7 +24,7 @@ impl LiveModule {
         }
     }
 
-    /// Those of `users` that cannot be given one of `ids` as an operand, since that depends on them.
+    /// The `users` that cannot take one of `ids` as an operand, because that id depends on them.
     pub(crate) fn circular_users(
         &self,
         ids: &[Id],
@@ -36,7 +37,8 @@ impl LiveModule {
         circular.map(|it| it.0).collect()
     }
 
-    /// The declaration that the operands of `user` must precede: that itself, or the target of a decoration.
+    /// The declaration that the operands of `user` must precede: `user` itself, or its target if it
+    /// is a decoration.
     fn dependent(&self, user: Inst) -> Option<Inst> {
         let inst = match self.opcode(user) {
             Opcode::DecorateId | Opcode::MemberDecorateIdEXT => {
