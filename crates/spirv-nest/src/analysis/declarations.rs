@@ -138,7 +138,10 @@ fn is_storage_only(declarations: &(impl Declarations + ?Sized), ty: Id) -> bool 
     declarations.is_shader() && needs.iter().any(is_unmet)
 }
 
-fn pointer_support(declarations: &(impl Declarations + ?Sized), class: StorageClass) -> PhiSupport {
+pub(crate) fn pointer_support(
+    declarations: &(impl Declarations + ?Sized),
+    class: StorageClass,
+) -> PhiSupport {
     let needed = match (declarations.addressing(), class) {
         (Some(AddressingModel::Physical32 | AddressingModel::Physical64), _)
         | (_, StorageClass::PhysicalStorageBuffer) => return PhiSupport::Full,

@@ -41,16 +41,26 @@ pub(super) enum Mistake {
         position: usize,
         cause: EditError,
     },
+    #[error("the result type of {0}: {1}")]
+    InResultType(Opcode, EditError),
     #[error("{0} {1}")]
     Unfit(Opcode, &'static str),
     #[error("this type needs the capability {0:?}")]
     Capability(Capability),
     #[error("the storage class {0} needs {1}")]
     ClassNeeds(StorageClass, String),
+    #[error("the storage class {0} is unknown")]
+    UnknownClass(StorageClass),
     #[error("{0} points into {1} memory, and the result type does not")]
     WrongClass(Id, StorageClass),
+    #[error("{0} is not a pointer into {1} memory")]
+    NotOfClass(Id, StorageClass),
+    #[error("{0} would point into {1} memory, which this module does not allow here")]
+    ClassNotAllowed(Id, StorageClass),
+    #[error("a variable in {1} memory cannot have the initializer {0}")]
+    Initializer(Id, StorageClass),
     #[error("{0} cannot follow the new type, since {1} flows into it too")]
-    SharedPointer(Id, Id),
+    SharedInput(Id, Id),
     #[error("the index {1} selects no part of the type {0}")]
     NoPart(Id, Id),
     #[error("{0} is not defined on every path to this place")]
@@ -80,8 +90,10 @@ pub(super) enum Mistake {
     RemovedButUsed(Id, String),
     #[error("{0} is not defined on every path to its use in the block {1}")]
     OutOfReachIn(Id, Id),
-    #[error("the arguments of the call {0} do not fit the parameters of {1}")]
-    Call(Id, Id),
+    #[error("the call {0} does not fit the function {1}: {2}")]
+    Call(Id, Id, EditError),
+    #[error("OpFunctionCall needs {expected} arguments, not {found}")]
+    CallArgumentCount { expected: usize, found: usize },
     #[error("{0} cannot be inlined into itself")]
     Recursive(Id),
 }
@@ -118,7 +130,7 @@ impl EditError {
     /// The kind of mistake that caused the error.
     pub fn kind(&self) -> EditErrorKind {
         match &*self.0 {
-            Mistake::InOperand { cause, .. } => cause.kind(),
+            Mistake::InOperand { cause, .. } | Mistake::InResultType(_, cause) => cause.kind(),
             Mistake::InvalidInput(_) | Mistake::NoTree(_) => EditErrorKind::InvalidInput,
             Mistake::InvalidResult(_) => EditErrorKind::InvalidResult,
             Mistake::Rewrite(error) => EditErrorKind::Rewrite(error.kind()),
@@ -130,7 +142,9 @@ impl EditError {
             | Mistake::UndoneInstruction
             | Mistake::NoEdge(..)
             | Mistake::Recursive(_) => EditErrorKind::WrongSubject,
-            Mistake::Unfit(..) | Mistake::Control(_) => EditErrorKind::Malformed,
+            Mistake::Unfit(..) | Mistake::Control(_) | Mistake::UnknownClass(_) => {
+                EditErrorKind::Malformed
+            }
             Mistake::Capability(_) | Mistake::ClassNeeds(..) => EditErrorKind::Capability,
             Mistake::OutOfReach(_) | Mistake::Circular(_) | Mistake::OutOfReachIn(..) => {
                 EditErrorKind::OutOfReach
@@ -139,7 +153,11 @@ impl EditError {
             | Mistake::ArgumentCount { .. }
             | Mistake::Call(..)
             | Mistake::WrongClass(..)
-            | Mistake::SharedPointer(..)
+            | Mistake::CallArgumentCount { .. }
+            | Mistake::NotOfClass(..)
+            | Mistake::ClassNotAllowed(..)
+            | Mistake::Initializer(..)
+            | Mistake::SharedInput(..)
             | Mistake::NoPart(..) => EditErrorKind::WrongType,
             Mistake::Outside(..) | Mistake::NoRange => EditErrorKind::WrongPlace,
             Mistake::StillUsed(..) | Mistake::RemovedButUsed(..) => EditErrorKind::StillUsed,
@@ -158,6 +176,9 @@ impl EditError {
     /// Attributes the error to the word at `index` of an instruction.
     pub(super) fn in_operand(self, opcode: Opcode, index: usize) -> Self {
         let position = (index + 1).saturating_sub(Layout::of(opcode).first_operand.into());
+        if position == 0 {
+            return Mistake::InResultType(opcode, self).into();
+        }
         Mistake::InOperand {
             opcode,
             position,

@@ -83,16 +83,54 @@ impl CodeEditor {
             Mistake::Unfit(opcode, "lacks a parameter of its mask"),
         )?;
         if let Some(ty) = instruction.result_type() {
-            self.type_definition(ty)?;
+            self.require_result_type(opcode, ty)?;
         }
         for (index, id) in self.id_operands(instruction)? {
-            if !self.is_other_than_value(opcode, id) {
-                self.type_at(at, id)
-                    .map_err(|it| it.in_operand(opcode, index))?;
-            }
+            self.require_operand(at, instruction, index, id)
+                .map_err(|it| it.in_operand(opcode, index))?;
             self.note_use(id);
         }
-        self.require_classes(instruction)
+        self.require_classes(instruction)?;
+        self.require_matching_classes(instruction)
+    }
+
+    pub(super) fn require_result_type(&self, opcode: Opcode, ty: Id) -> Result<()> {
+        let definition = self.type_definition(ty);
+        definition.map(drop).map_err(|it| it.in_operand(opcode, 1))
+    }
+
+    /// Fails unless `id` is a value that reaches the node `at`, or a function, a string or a type where
+    /// `instruction` may name one.
+    fn require_operand(
+        &mut self,
+        at: Inst,
+        instruction: Instruction<'_>,
+        index: usize,
+        id: Id,
+    ) -> Result<()> {
+        let (opcode, definition) = (instruction.opcode(), self.defining(id));
+        let kind = definition.map(|it| self.opcode(it));
+        if (opcode, index) == (Opcode::FunctionCall, 3) {
+            return require(
+                kind == Some(Opcode::Function),
+                Mistake::IsNot(id, "a function"),
+            );
+        }
+        match kind {
+            Some(Opcode::Function) => require(
+                takes_callback(opcode)
+                    || self.is_non_semantic(instruction)
+                    || self.debug_op(instruction).is_some(),
+                Mistake::IsNot(id, "a value, but a function"),
+            ),
+            Some(Opcode::String) if opcode == Opcode::Line => Ok(()),
+            _ if (opcode.is_extended() || opcode.is_from_extension())
+                && definition.is_some_and(|it| self.is_global(it)) =>
+            {
+                Ok(())
+            }
+            _ => self.type_at(at, id).map(drop),
+        }
     }
 
     /// Interfaces and calls are brought up to date with the new uses at the end of the pass.
@@ -110,14 +148,40 @@ impl CodeEditor {
         })
     }
 
-    /// Whether `operand` is a string, a function or a type, and `opcode` one that may name such.
-    fn is_other_than_value(&self, opcode: Opcode, operand: Id) -> bool {
-        self.defining(operand)
-            .is_some_and(|it| match self.opcode(it) {
-                Opcode::Function => true,
-                Opcode::String if opcode == Opcode::Line => true,
-                _ => (opcode.is_extended() || opcode.is_from_extension()) && self.is_global(it),
-            })
+    /// A pointer that is selected, compared, loaded or stored must be of the class that its place has.
+    fn require_matching_classes(&self, instruction: Instruction<'_>) -> Result<()> {
+        let opcode = instruction.opcode();
+        let ty = |index| self.type_of(instruction.id(index)?);
+        let pointee = |index| self.pointee(instruction.id(index)?);
+        let (expected, indexes): (_, &[usize]) = match opcode {
+            Opcode::CopyObject => (instruction.result_type(), &[3]),
+            Opcode::Select => (instruction.result_type(), &[4, 5]),
+            Opcode::PtrEqual | Opcode::PtrNotEqual | Opcode::PtrDiff => (ty(3), &[4]),
+            Opcode::Store => (pointee(1), &[2]),
+            Opcode::Load => (pointee(3), &[1]),
+            _ => return Ok(()),
+        };
+        let Some(expected) = expected else {
+            return Ok(());
+        };
+        let class = self.class_of_type(expected);
+        for &index in indexes {
+            let Some(id) = instruction.id(index) else {
+                continue;
+            };
+            // The word at 1 is the result type, and the others are values.
+            if self.class_of_type(ty(index).unwrap_or(id)) != class {
+                let mistake = match class {
+                    Some(class) => Mistake::NotOfClass(id, class),
+                    None => Mistake::WrongType {
+                        value: id,
+                        expected,
+                    },
+                };
+                return Err(EditError::from(mistake).in_operand(opcode, index));
+            }
+        }
+        Ok(())
     }
 
     /// A pointer that is derived from another must keep its storage class, and a variable in a function
@@ -166,4 +230,22 @@ impl CodeEditor {
             .position(|&it| it == pointer.0);
         Err(EditError::from(mistake).in_operand(opcode, first + position.unwrap_or(0)))
     }
+}
+
+/// Whether an instruction other than a call can have a function as an operand.
+fn takes_callback(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::EnqueueKernel
+            | Opcode::GetKernelNDrangeSubGroupCount
+            | Opcode::GetKernelNDrangeMaxSubGroupSize
+            | Opcode::GetKernelWorkGroupSize
+            | Opcode::GetKernelPreferredWorkGroupSizeMultiple
+            | Opcode::GetKernelLocalSizeForSubgroupCount
+            | Opcode::GetKernelMaxNumSubgroups
+            | Opcode::CooperativeMatrixReduceNV
+            | Opcode::CooperativeMatrixPerElementOpNV
+            | Opcode::CooperativeMatrixLoadTensorNV
+            | Opcode::TaskSequenceCreateALTERA
+    )
 }

@@ -1,57 +1,65 @@
 //! Changing the type of a value or the storage class of a variable, with all that is derived from it.
 
-use std::collections::BTreeMap;
+mod classes;
+mod debug_info;
+mod plan;
 
+use self::plan::{NewType, Plan, Planner, Pointer};
 use super::CodeEditor;
 use super::code::Event;
 use super::error::{EditError, Mistake, Result, require};
-use crate::binary::{Id, Opcode, PointerStep, StorageClass};
+use crate::binary::{Decoration, Id, Opcode, StorageClass};
+use crate::collections::Map;
 use crate::live::Use;
 use crate::module::Type;
-use crate::op::{self, AnyAccessChain};
-
-/// The storage class of a pointer, and its pointee unless it is untyped.
-type Pointer = (StorageClass, Option<Id>);
-
-/// The changes that follow from one change of type. They are all found before any is made.
-#[derive(Default)]
-struct Plan {
-    pointers: BTreeMap<Id, Pointer>,
-    /// The new type of each loaded value.
-    loads: Vec<(Id, Id)>,
-}
+use crate::op;
 
 impl CodeEditor {
-    /// Gives a value another type. It keeps its id, so its names, decorations and debug information stay.
+    /// Gives a value another type. It keeps its id, so its names and decorations stay.
     ///
-    /// If it is a pointer, the pointers that are derived from it follow: access chains, copies,
-    /// phis, selects, and the parameters that it is passed to. So do the results of its loads.
-    /// Whether other uses fit the new type is the caller's responsibility.
+    /// The values that are derived from it follow: copies, phis, selects and the parameters that it is
+    /// passed to, and for a pointer also its access chains and loads. Whether other uses fit the new
+    /// type, such as arithmetic and stores, is the caller's responsibility.
+    ///
+    /// The debug type of a global array follows a new length. Other debug information that describes the
+    /// old type lets go of the value, as it does of one that is removed.
     ///
     /// # Errors
     ///
-    /// If it is a constant, or a pointer would change its storage class. Also if a derived pointer cannot
-    /// follow: an index fits the new type no longer, or another pointer flows into the same phi, select
-    /// or parameter.
+    /// If it is a constant or a variable with an initializer, or a pointer would change its storage class.
+    /// Also if a derived value cannot follow: an index fits the new type no longer, another value flows
+    /// into the same phi, select or parameter, or the parameter is one of an exported function.
     pub fn set_result_type(&mut self, value: Id, ty: Id) -> Result<(), EditError> {
         let (definition, old) = self.value(value)?;
-        self.type_definition(ty)?;
-        let is_changeable = !self.is_global(definition) || self.opcode(definition).is_variable();
+        let opcode = self.opcode(definition);
+        self.require_result_type(opcode, ty)?;
         require(
-            is_changeable,
+            !self.is_global(definition) || opcode.is_variable(),
             Mistake::IsNot(value, "a variable or a value in a function"),
         )?;
-        let (old_class, new) = (self.class_of_type(old), self.ty(ty));
-        match (old_class, new) {
-            (Some(old), Some(Type::Pointer { class, pointee })) if old == class => {
-                let plan = self.plan(value, (class, pointee))?;
-                self.carry_out(plan)?;
-            }
-            (Some(class), _) => return Err(Mistake::WrongClass(value, class).into()),
-            (None, _) => {}
+        if let Some(class) = self.class_of_type(old) {
+            let keeps_class = self.class_of_type(ty) == Some(class);
+            require(keeps_class, Mistake::WrongClass(value, class))?;
         }
-        self.set_type(value, ty);
-        Ok(())
+        if let Some((index, initializer)) = self.initializer(value)
+            && let Some(Type::Pointer {
+                pointee: Some(expected),
+                ..
+            }) = self.ty(ty)
+        {
+            let mistake = Mistake::WrongType {
+                value: initializer,
+                expected,
+            };
+            require(self.type_of(initializer) == Some(expected), mistake)
+                .map_err(|it| it.in_operand(opcode, index))?;
+        }
+        if let (Opcode::FunctionParameter, Some(function)) = (opcode, self.function_of(definition))
+        {
+            self.require_only_calls(function)?;
+        }
+        let plan = Planner::new(self).plan(value, NewType::Declared(ty))?;
+        self.carry_out(plan)
     }
 
     /// Moves a global variable to another storage class. It keeps its id, so its names, decorations and
@@ -63,8 +71,9 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// For the class Function, a class that the module's version and extensions lack, or a
-    /// derived pointer that cannot follow.
+    /// For a class that has no global variables, that the module's version, extensions and capabilities
+    /// lack, or that does not allow the variable's initializer. Also if a derived pointer cannot follow,
+    /// or the class does not allow one of its uses: a store, an atomic, a call, a phi or a select.
     pub fn set_storage_class(
         &mut self,
         variable: Id,
@@ -81,8 +90,28 @@ impl CodeEditor {
                 "of the class Function belongs in a function",
             ),
         )?;
+        require(
+            !matches!(
+                class,
+                StorageClass::Generic | StorageClass::PhysicalStorageBuffer
+            ),
+            Mistake::Unfit(
+                Opcode::Variable,
+                "cannot be of a class that only pointers have",
+            ),
+        )?;
         self.require_class(class)?;
-        let plan = self.plan(variable, (class, self.pointee(variable)))?;
+        if let Some((index, initializer)) = self.initializer(variable) {
+            require(
+                self.may_initialize(class, initializer),
+                Mistake::Initializer(initializer, class),
+            )
+            .map_err(|it| it.in_operand(self.opcode(inst), index))?;
+        }
+        let pointee = self.pointee(variable);
+        let mut planner = Planner::new(self);
+        let new = planner.moved(variable, class, pointee);
+        let plan = planner.plan(variable, new)?;
         self.carry_out(plan)?;
 
         let mut words = self.get(inst).words_from(1).to_vec();
@@ -102,155 +131,61 @@ impl CodeEditor {
         Ok(())
     }
 
-    fn plan(&self, root: Id, pointer: Pointer) -> Result<Plan> {
-        self.require_known_operands(self.defining(root).and_then(|it| self.function_of(it)))?;
-        let (mut plan, mut pending) = (Plan::default(), vec![(root, pointer)]);
-        let mut joins: Vec<(Use, Id)> = Vec::new();
-        while let Some((id, pointer)) = pending.pop() {
-            if plan.pointers.insert(id, pointer).is_some() {
-                continue;
-            }
-            for found in self.uses(id) {
-                let in_operand =
-                    |error: EditError| error.in_operand(self.opcode(found.user), found.index);
-                let derived = self.follow(found, pointer, &mut plan).map_err(in_operand)?;
-                joins.extend(derived.map(|it| (found, it.0)));
-                pending.extend(derived);
-            }
-        }
-        joins.sort_by_key(|it| it.1);
-        joins.dedup_by_key(|it| it.1);
-        for (found, id) in joins {
-            let differs = |it: &Id| plan.pointers.get(it) != plan.pointers.get(&id);
-            if let Some(other) = self.joined_pointers(id).into_iter().find(differs) {
-                let error = EditError::from(Mistake::SharedPointer(id, other));
-                return Err(error.in_operand(self.opcode(found.user), found.index));
-            }
-        }
-        Ok(plan)
-    }
-
-    /// The pointer that is derived at one use of a pointer which becomes `(class, pointee)`, if any.
-    fn follow(
-        &self,
-        Use { user, index }: Use,
-        (class, pointee): Pointer,
-        plan: &mut Plan,
-    ) -> Result<Option<(Id, Pointer)>> {
-        let instruction = self.get(user);
-        let operand = Id(instruction.words()[index]);
-        if let Some(chain) = self.decode::<AnyAccessChain>(user) {
-            let part = match pointee.filter(|_| chain.base_type.is_none()) {
-                Some(pointee) => Some(self.indexed_type(pointee, &chain.indexes)?),
-                None => self.pointee(chain.id),
-            };
-            return Ok(Some((chain.id, (class, part))));
-        }
-        if let (Some(forwarding), Some(id)) =
-            (instruction.opcode().forwarding(), instruction.result_id())
-        {
-            // A cast to an integer or to another class, and a pointer to a texel, stay as they are.
-            let pointee = if forwarding.step == PointerStep::Copy {
-                pointee
-            } else {
-                self.pointee(id)
-            };
-            return Ok(
-                (self.class_of(id) == self.class_of(operand)).then_some((id, (class, pointee)))
-            );
-        }
-        if let Some(op::FunctionCall {
-            function,
-            arguments,
-            ..
-        }) = self.decode(user)
-        {
-            self.require_free_signature(function)?;
-            let position = arguments.len() - (instruction.words().len() - index);
-            return Ok(self
-                .params(function)
-                .get(position)
-                .map(|&it| (it, (class, pointee))));
-        }
-        Ok(match (instruction.opcode(), instruction.result_id()) {
-            (Opcode::Phi | Opcode::Select, Some(id)) => Some((id, (class, pointee))),
-            (Opcode::Load, Some(id)) => {
-                plan.loads.extend(pointee.map(|ty| (id, ty)));
-                None
-            }
-            (Opcode::Store, _) if index == 1 => None,
-            (
-                Opcode::Store
-                | Opcode::Variable
-                | Opcode::ReturnValue
-                | Opcode::CompositeConstruct
-                | Opcode::CompositeInsert,
-                _,
-            ) => {
-                return Err(Mistake::IsNot(
-                    operand,
-                    "free to change its type, since it is kept as a value",
-                )
-                .into());
-            }
-            _ => None,
-        })
-    }
-
-    /// The pointers that can flow into a phi, a select or a parameter.
-    fn joined_pointers(&self, id: Id) -> Vec<Id> {
-        let Some(inst) = self.defining(id) else {
-            return Vec::new();
-        };
-        let mut inputs = match (self.opcode(inst), self.function_of(inst)) {
-            (Opcode::Phi | Opcode::Select, _) => self.used_ids(inst),
-            (Opcode::FunctionParameter, Some(function)) => {
-                let position = self.params(function).iter().position(|&it| it == id);
-                let calls = self
-                    .users(function)
-                    .into_iter()
-                    .filter_map(|it| self.decode::<op::FunctionCall>(it));
-                calls
-                    .filter_map(|it| it.arguments.get(position?).copied())
-                    .collect()
-            }
-            _ => Vec::new(),
-        };
-        inputs.retain(|&it| self.class_of(it).is_some());
-        inputs
+    /// The initializer of a variable, after the index of its word.
+    fn initializer(&self, variable: Id) -> Option<(usize, Id)> {
+        let initializer = self.variable(variable)?.initializer?;
+        Some((self.definition(variable)?.words().len() - 1, initializer))
     }
 
     fn carry_out(&mut self, plan: Plan) -> Result<()> {
         self.require_sound_bound()?;
-        for (id, (class, pointee)) in plan.pointers {
-            let ty = self.type_id(Type::Pointer { class, pointee })?;
-            // An `OpPtrAccessChain` takes its stride from the type of its base.
-            if let Some(old) = self
-                .type_of(id)
-                .filter(|_| self.pointee(id) == pointee && self.decorations(ty).next().is_none())
-            {
-                self.module.inherit_decorations((old, None), (ty, None));
-            }
-            self.set_type(id, ty);
+        let mut added: Map<Pointer, Id> = Map::default();
+        let mut declare = |code: &mut Self, new| match new {
+            NewType::Declared(ty) => ty,
+            NewType::Missing(it) => *added.entry(it).or_insert_with(|| code.add_pointer_type(it)),
+        };
+        for found in plan.stale_debug_info {
+            self.update_debug_info(found, &plan.types);
         }
-        plan.loads
-            .into_iter()
-            .for_each(|(id, ty)| self.set_type(id, ty));
+        for (Use { user, index }, new) in plan.placeholders {
+            let ty = declare(self, new);
+            let old = self.get(user).id(index).and_then(|it| self.definition(it));
+            let opcode = old.map_or(Opcode::Undef, |it| it.opcode());
+            let placeholder = self.module.declare(opcode, Some(ty), &[]);
+            self.module.set_id(user, index, placeholder);
+            self.touch(user);
+        }
+        for (value, new) in plan.types {
+            let ty = declare(self, new);
+            self.set_type(value, ty);
+        }
         Ok(())
     }
 
-    fn set_type(&mut self, value: Id, ty: Id) {
-        let Some(inst) = self
-            .defining(value)
-            .filter(|_| self.type_of(value) != Some(ty))
-        else {
-            return;
+    /// Declares a pointer type, which is distinct from any that differs only by its stride.
+    fn add_pointer_type(&mut self, pointer: Pointer) -> Id {
+        let (opcode, operands) = pointer.declaration();
+        let ty = match self.module.find_declared(opcode, None, &operands) {
+            Some(_) => self.module.add(opcode, None, &operands),
+            None => self.module.declare(opcode, None, &operands),
         };
+        if let Some(stride) = pointer.stride {
+            let words = [Decoration::ArrayStride.0, stride];
+            self.module.decorate((ty, None), Opcode::Decorate, &words);
+        }
+        ty
+    }
+
+    fn set_type(&mut self, value: Id, ty: Id) {
+        let inst = self.defining(value).expect("a plan holds only values");
         self.module.set_id(inst, 1, ty);
         match (self.function_of(inst), self.opcode(inst)) {
             (Some(function), Opcode::FunctionParameter) => self.record(Event::Resigned(function)),
             (Some(function), _) => self.record(Event::Changed(function)),
             (None, _) => self.module.hoist_operands(inst),
+        }
+        if let Some(call) = self.decode::<op::FunctionCall>(inst) {
+            self.note_use(call.function);
         }
     }
 
@@ -271,35 +206,5 @@ impl CodeEditor {
                 .and_then(|it| it.part(number))
                 .ok_or(Mistake::NoPart(ty, index))?)
         })
-    }
-
-    /// Fails unless the module's version or one of its extensions has a storage class.
-    pub(super) fn require_class(&self, class: StorageClass) -> Result<()> {
-        let Some(needs) = class.requirements() else {
-            return Ok(());
-        };
-        // A class that is in no version and names no extension comes with the extension of its capability.
-        let capabilities = match (needs.version, needs.extensions) {
-            (None, []) => needs.capabilities,
-            _ => &[],
-        };
-        if needs.version.is_some_and(|it| it <= self.version())
-            || self.extensions().any(|it| needs.extensions.contains(&&*it))
-            || capabilities.iter().any(|&it| self.has_capability(it))
-        {
-            return Ok(());
-        }
-        let ways = (needs
-            .version
-            .iter()
-            .map(|(major, minor)| format!("SPIR-V {major}.{minor}")))
-        .chain(
-            needs
-                .extensions
-                .iter()
-                .map(|it| format!("the extension {it}")),
-        )
-        .chain(capabilities.iter().map(|it| format!("the capability {it}")));
-        Err(Mistake::ClassNeeds(class, ways.collect::<Vec<String>>().join(" or ")).into())
     }
 }

@@ -3,7 +3,7 @@
 use super::code::Event;
 use super::error::{EditError, Mistake, Result, require};
 use super::{CodeEditor, FunctionEditor, Handle};
-use crate::binary::{Id, Opcode};
+use crate::binary::{Decoration, Id, Opcode};
 use crate::live::Inst;
 use crate::op;
 
@@ -79,7 +79,7 @@ impl CodeEditor {
         self.replace(inst, opcode, &operands)
     }
 
-    pub(super) fn require_free_signature(&self, function: Id) -> Result<()> {
+    fn require_free_signature(&self, function: Id) -> Result<()> {
         self.require_function(function)?;
         let is_entry_point = self
             .uses(function)
@@ -89,6 +89,27 @@ impl CodeEditor {
             Mistake::IsNot(
                 function,
                 "free to change its parameters, since it is an entry point",
+            ),
+        )
+    }
+
+    /// Fails if anything but the calls in this module relies on the parameters of `function`.
+    pub(super) fn require_only_calls(&self, function: Id) -> Result<()> {
+        self.require_free_signature(function)?;
+        require(
+            !self.is_decorated(function, Decoration::LinkageAttributes),
+            Mistake::IsNot(
+                function,
+                "free to change its parameters, since it is exported",
+            ),
+        )?;
+        let is_harmless =
+            |user| self.opcode(user) == Opcode::FunctionCall || self.facts(user).is_debug_info();
+        require(
+            self.uses(function).all(|it| is_harmless(it.user)),
+            Mistake::IsNot(
+                function,
+                "free to change its parameters, since it is used as a callback",
             ),
         )
     }
@@ -164,25 +185,46 @@ impl CodeEditor {
         else {
             return Ok(());
         };
-        let kept = || arguments.iter().zip(params).filter(|it| it.1.is_some());
-        let fits =
-            arguments.len() == params.len() && kept().all(|(&it, &ty)| self.last_type_of(it) == ty);
-        let is_doomed = || {
-            self.function_of(call)
-                .is_some_and(|it| self.events.contains(&Event::Doomed(it)))
-        };
-        require(
-            function != callee || fits || is_doomed(),
-            Mistake::Call(id, callee),
-        )?;
-        if function == callee && params.contains(&None) {
+        if function != callee {
+            return Ok(());
+        }
+        if let Err(cause) = self.require_fit(id, callee, &arguments, params) {
+            let is_doomed =
+                (self.function_of(call)).is_some_and(|it| self.events.contains(&Event::Doomed(it)));
+            require(is_doomed, Mistake::Call(id, callee, cause))?;
+        }
+        if params.contains(&None) {
+            let kept = arguments.iter().zip(params).filter(|it| it.1.is_some());
             let operands: Vec<u32> = [ty, id, function]
                 .iter()
-                .chain(kept().map(|it| it.0))
+                .chain(kept.map(|it| it.0))
                 .map(|it| it.0)
                 .collect();
             self.module.rewrite(call, Opcode::FunctionCall, &operands);
             self.touch(call);
+        }
+        Ok(())
+    }
+
+    /// Fails unless the `result` and the `arguments` of a call have the types that `callee` declares.
+    fn require_fit(
+        &self,
+        result: Id,
+        callee: Id,
+        arguments: &[Id],
+        params: &[Option<Id>],
+    ) -> Result<()> {
+        let (expected, found) = (params.len(), arguments.len());
+        require(
+            expected == found,
+            Mistake::CallArgumentCount { expected, found },
+        )?;
+        let arguments = (4..).zip(arguments.iter().copied().zip(params.iter().copied()));
+        for (index, (value, ty)) in arguments.chain([(1, (result, self.type_of(callee)))]) {
+            if let Some(expected) = ty.filter(|_| self.last_type_of(value) != ty) {
+                let error = EditError::from(Mistake::WrongType { value, expected });
+                return Err(error.in_operand(Opcode::FunctionCall, index));
+            }
         }
         Ok(())
     }

@@ -104,7 +104,7 @@ fn calls_follow_parameters() {
     assert_eq!(ty.words()[2..], [3, 3, 3]);
     assert_eq!(
         change(false).unwrap_err().to_string(),
-        "the arguments of the call %20 do not fit the parameters of %30"
+        "the call %20 does not fit the function %30: OpFunctionCall needs 3 arguments, not 2"
     );
 
     let error = Editor::new(&module).edit(&tree(module.function(Id(30)).unwrap()), |edit| {

@@ -1,5 +1,8 @@
 //! New types and storage classes, and the pointers that follow them.
 
+mod classes;
+mod following;
+
 use spirv_nest::{StorageClass, Type};
 use testkit::assemble::example;
 
@@ -182,4 +185,74 @@ fn interfaces_and_debug_information_follow_a_storage_class() {
     assert!(!interface(&private).contains(&input));
     assert!(descriptions(&module) > 0 && descriptions(&private) == descriptions(&module));
     assert!(interface(&moved(&private, StorageClass::Input)).contains(&input));
+}
+
+/// A module with two Workgroup arrays, `%array` and `%second`, and a pointer `%first` into `%array`.
+/// `code` continues the only block of `%main`.
+fn arrays(globals: &str, code: &str) -> Module<'static> {
+    let words = example(&format!(
+        "; version 1.4
+        OpCapability VariablePointers
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %float = OpTypeFloat 32
+        %words = OpTypeArray %uint %one
+        %floats = OpTypeArray %float %one
+        %to_words = OpTypePointer Workgroup %words
+        %to_floats = OpTypePointer Workgroup %floats
+        %to_word = OpTypePointer Workgroup %uint
+        %array = OpVariable %to_words Workgroup
+        %second = OpVariable %to_words Workgroup
+        {globals}
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        %first = OpAccessChain %to_word %array %zero
+        {code}
+        OpReturn
+        OpFunctionEnd"
+    ));
+    Editor::new(&read(&words)).finish().unwrap()
+}
+
+/// The result of an edit, or its error with names in place of ids. An edit that fails must change nothing.
+fn outcome(
+    module: &Module<'_>,
+    edit: impl FnOnce(&mut Editor<'_>) -> Result<(), EditError>,
+) -> Result<Module<'static>, String> {
+    let mut editor = Editor::new(module);
+    let result = match edit(&mut editor) {
+        Ok(()) => editor.finish(),
+        Err(error) => {
+            assert_eq!(editor.finish().unwrap().to_words(), module.to_words());
+            Err(error)
+        }
+    };
+    result.map_err(|error| {
+        let ids = (1..module.id_bound()).rev().map(Id);
+        ids.fold(error.to_string(), |text, id| match module.name(id) {
+            Some(name) => text.replace(&id.to_string(), &format!("%{name}")),
+            None => text,
+        })
+    })
+}
+
+fn moved(
+    module: &Module<'_>,
+    variable: &str,
+    class: StorageClass,
+) -> Result<Module<'static>, String> {
+    outcome(module, |it| {
+        it.set_storage_class(named(module, variable), class)
+    })
+}
+
+fn retyped(module: &Module<'_>, value: &str, ty: &str) -> Result<Module<'static>, String> {
+    outcome(module, |it| {
+        it.set_result_type(named(module, value), named(module, ty))
+    })
+}
+
+#[track_caller]
+fn assert_error(outcome: Result<Module<'_>, String>, message: &str) {
+    assert_eq!(outcome.err().as_deref(), Some(message));
 }
