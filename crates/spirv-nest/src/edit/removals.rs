@@ -128,8 +128,9 @@ impl CodeEditor {
         None
     }
 
-    /// Removes the non-semantic instructions that use the removed `id`. Global debug information stays,
-    /// with `DebugInfoNone` in its place if it only describes `id`. It goes only with its set.
+    /// Removes the non-semantic instructions that use the removed `id`. Global debug information gets
+    /// `DebugInfoNone` in its place instead, unless `id` is its set. A use that debug information needs,
+    /// such as that of a size or a line number, stays and is reported later.
     pub(super) fn release(&mut self, id: Id) {
         for found @ Use { user, index } in self.uses(id).collect::<Vec<Use>>() {
             let instruction = self.get(user);
@@ -144,10 +145,11 @@ impl CodeEditor {
             {
                 continue;
             }
-            if is_debug_info && id != set && self.is_global(user) {
-                if !self.only_describes(id, found) {
-                    continue;
-                }
+            let set_stays = is_debug_info && id != set;
+            if set_stays && !self.only_describes(id, found) {
+                continue;
+            }
+            if set_stays && self.is_global(user) {
                 let none = self.module.declare(
                     Opcode::ExtInst,
                     Some(ty),

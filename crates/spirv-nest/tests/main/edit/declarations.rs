@@ -131,25 +131,24 @@ fn removing_unused_declarations_leaves_debug_information_its_constants() {
 #[test]
 fn a_constant_that_debug_information_needs_cannot_be_removed() {
     let module = fixture("shaders/reduce.spv");
-    let mut editor = Editor::new(&module);
-    let is_debug_only = |&id: &Id| {
-        let users = editor.users(id);
-        !users.is_empty()
-            && users
-                .iter()
-                .all(|&it| editor.is_global(it) && editor.facts(it).is_debug_info())
-    };
-    let constants = editor.find(&[Opcode::Constant]).into_iter();
-    let constant = constants
-        .filter_map(|it| editor.get(it).result_id())
-        .find(is_debug_only)
-        .unwrap();
-    assert!(editor.is_used(constant));
-    editor.globals().remove_declaration(constant).unwrap();
-    assert_eq!(
-        editor.finish().unwrap_err().kind(),
-        EditErrorKind::StillUsed
-    );
+    // A global holds sizes and flags, and an instruction of a function holds line numbers.
+    for is_global in [true, false] {
+        let mut editor = Editor::new(&module);
+        let fits = |it| editor.is_global(it) == is_global && editor.facts(it).is_debug_info();
+        let is_debug_only = |&id: &Id| {
+            let users = editor.users(id);
+            !users.is_empty() && users.into_iter().all(fits)
+        };
+        let constants = editor.find(&[Opcode::Constant]).into_iter();
+        let mut ids = constants.filter_map(|it| editor.get(it).result_id());
+        let constant = ids.find(is_debug_only).unwrap();
+        assert!(editor.is_used(constant));
+        editor.globals().remove_declaration(constant).unwrap();
+        assert_eq!(
+            editor.finish().unwrap_err().kind(),
+            EditErrorKind::StillUsed
+        );
+    }
 }
 
 #[test]
