@@ -67,11 +67,10 @@ pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<
         support::is_hint(it.kind())
             || (it.kind() == Decoration::NonReadable && write_only.contains(&it.target()))
     };
-    let decorations: Vec<_> = editor
-        .annotations()
-        .filter(is_needless)
-        .map(|it| (it.target(), it.member(), it.kind()))
-        .collect();
+    let mut decorations = Vec::new();
+    // `for_each` runs the nested iterators of `annotations` faster than `collect` does.
+    (editor.annotations().filter(is_needless))
+        .for_each(|it| decorations.push((it.target(), it.member(), it.kind())));
 
     let mut globals = editor.globals();
     // The type of 16-bit floats may have relied on a capability that is dropped.
@@ -169,10 +168,23 @@ fn outputs(module: &LiveModule, model: ExecutionModel) -> Vec<Vec<Id>> {
 }
 
 /// Removes the types, constants and variables that naga refuses and that no function needs, with all
-/// declarations that are made of them.
-pub(super) fn drop_unused(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
-    let mut pending = editor.declarations();
-    pending.retain(|&it| support::objection_to_declaration(editor, it).is_some());
+/// declarations that are made of them. The refused ones that have to stay are obstacles.
+pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+    let refused = support::refused_declarations(editor);
+    if refused.is_empty() {
+        return Ok(());
+    }
+    let is_declaration = |&it: &Inst| {
+        editor
+            .get(it)
+            .result_id()
+            .is_some_and(|id| editor.ty(id).is_some() || editor.type_of(id).is_some())
+    };
+    let mut pending: Vec<Inst> = refused
+        .into_iter()
+        .map(|it| it.0)
+        .filter(is_declaration)
+        .collect();
     let (mut unused, mut needed) = (BTreeSet::new(), Vec::new());
     while let Some(inst) = pending.pop() {
         if let Some(id) = editor.get(inst).result_id().filter(|&id| unused.insert(id)) {
@@ -191,6 +203,11 @@ pub(super) fn drop_unused(editor: &mut Editor<'_>, _: &mut Session) -> Result<()
     }
     for id in unused {
         editor.globals().remove_declaration(id)?;
+    }
+    for (inst, cause) in support::refused_declarations(editor) {
+        session
+            .found
+            .push((cause, None, editor.get(inst).result_id()));
     }
     Ok(())
 }

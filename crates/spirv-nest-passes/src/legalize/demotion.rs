@@ -8,6 +8,7 @@ use spirv_nest::analysis::Target;
 use spirv_nest::{Editor, Opcode, Rule, Type};
 
 use super::Session;
+use super::support::objection_to_opcode;
 use crate::PassError;
 
 pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
@@ -32,10 +33,7 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
     let void = editor.type_id(Type::Void)?;
     let kill = editor.add_function(void, &[], |it| it.end(it.entry(), Opcode::Kill, &[]))?;
     editor.globals().set_name(kill, "kill")?;
-    let blocks = demotions
-        .iter()
-        .filter_map(|&it| editor.label_of(it))
-        .collect();
+    let blocks: Vec<_> = demotions.iter().map(|&it| editor.label_of(it)).collect();
     for demotion in demotions {
         editor
             .before(demotion)?
@@ -50,7 +48,10 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
             .iter()
             .any(|it| it.rule() == Rule::DivergentDerivative)
         {
-            session.needed_demotions = blocks;
+            let cause = objection_to_opcode(Opcode::DemoteToHelperInvocation);
+            session
+                .found
+                .extend(blocks.into_iter().map(|it| (cause.clone(), None, it)));
         }
     }
     Ok(())
@@ -77,6 +78,6 @@ mod tests {
             OpReturn";
         let mut session = Session::default();
         assert_effect!(source, &mut session, PASSES);
-        assert_eq!(session.needed_demotions, []);
+        assert_eq!(session.found, []);
     }
 }

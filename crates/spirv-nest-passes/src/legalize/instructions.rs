@@ -12,8 +12,29 @@ use spirv_nest::{
 use super::sampling::{COMPARING, FILTERING, samples};
 use super::support::{self, lacks};
 
-/// Why naga refuses an instruction of a function or gets it wrong, if it does.
-pub(super) fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
+/// The instructions in functions that naga refuses or gets wrong, with the reasons.
+pub(super) fn refused(module: &LiveModule) -> Vec<(Inst, String)> {
+    let mut opcodes = module.opcodes();
+    opcodes.retain(|&it| match support::has_in_function(it) {
+        true => {
+            any_of!(it, Opcode: ExtInst Load Store FunctionParameter Variable)
+                || ImageAccess::OPCODES.contains(&it)
+                || it.facts().is_tangled()
+        }
+        false => !support::has_outside_functions(it),
+    });
+    let mut refused = Vec::new();
+    for opcode in opcodes {
+        let code = module
+            .find(&[opcode])
+            .into_iter()
+            .filter(|&it| !module.is_global(it));
+        refused.extend(code.filter_map(|it| Some((it, objection_to_instruction(module, it)?))));
+    }
+    refused
+}
+
+fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
     let instruction = module.get(inst);
     match instruction.opcode() {
         opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),

@@ -56,6 +56,9 @@ pub(super) fn declare_coordinates(
 
 /// Every access to an array texture, with the type of that texture.
 fn layered_accesses(module: &LiveModule) -> Vec<(Inst, ImageAccess, ImageType)> {
+    if !module.has_opcode(Opcode::TypeImage) {
+        return Vec::new();
+    }
     let layered = |inst: Inst| {
         let access: ImageAccess = module.decode(inst)?;
         let ty = match module.value_type(access.image)? {

@@ -25,7 +25,7 @@ mod varyings;
 
 use std::collections::BTreeMap;
 
-use spirv_nest::{Editor, Id, Module, Profile};
+use spirv_nest::{Editor, Function, Module, Profile};
 
 use crate::{Pass, PassError, run_passes};
 pub(crate) use bindings::slot_in_input as slot_of;
@@ -71,12 +71,13 @@ struct Session {
     changes: Vec<HostChange>,
     /// The original binding of each sampler that has moved, by its new set and binding.
     moves: BTreeMap<(u32, u32), u32>,
-    /// The blocks whose demotions became kills, although a derivative needs the demoted invocations.
-    needed_demotions: Vec<Id>,
+    /// The obstacles that passes have found.
+    found: Vec<obstacles::Found>,
 }
 
 /// Constants are resolved first: they are evaluated on a snapshot, which is free before the first edit, and
 /// later passes count the elements of arrays. Debug information goes next, so that it keeps nothing alive.
+/// `drop_unused` is last, since it also reports the refused declarations that have to stay.
 const PASSES: &[Pass<Session>] = &[
     spec_constants::resolve,
     declarations::drop_debug_info,
@@ -115,19 +116,28 @@ const PASSES: &[Pass<Session>] = &[
 /// [`PassError::Obstacles`] if the shader uses what naga lacks and no exact fix is known. Another error if it
 /// is invalid.
 pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legalized, PassError> {
-    // The editor needs structured control flow.
-    let structured = spirv_nest::restructure(module)?;
+    // The editor needs structured control flow, which a function without a branch always has.
+    let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
+    let restructured = match module.functions().any(has_branch) {
+        true => Some(spirv_nest::restructure(module)?),
+        false => spirv_nest::require_defined_ids(module).map(|()| None)?,
+    };
+    let structured = restructured.as_ref().map_or(module, |it| it.module());
     obstacles::require_stages(module)?;
-    let mut editor = Editor::new(structured.module());
+    let mut editor = Editor::new(structured);
     let mut session = Session {
         options: options.clone(),
         ..Session::default()
     };
     run_passes(&mut editor, &mut session, PASSES)?;
     let bindings = bindings::list(&editor, &session.moves);
-    obstacles::require_none(module, &editor, &bindings, &session.needed_demotions)?;
+    obstacles::require_none(module, &editor, &bindings, session.found)?;
+    let normalized = match editor.is_modified() {
+        true => spirv_nest::normalize(&editor.finish()?, Profile::Naga)?,
+        false => spirv_nest::normalize(structured, Profile::Naga)?,
+    };
     Ok(Legalized {
-        module: spirv_nest::normalize(&editor.finish()?, Profile::Naga)?.into_module(),
+        module: normalized.into_module(),
         bindings,
         changes: session.changes,
     })

@@ -2,12 +2,9 @@
 //!
 //! It searches the edited module. Edits keep ids, so an id leads back to its place in the input.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use spirv_nest::analysis::Uses;
-use spirv_nest::{
-    BuiltIn, Decoration, ExecutionModel, Id, LiveModule, Module, Opcode, StorageClass, Type,
-};
+use spirv_nest::{BuiltIn, Decoration, ExecutionModel, Id, LiveModule, Module, StorageClass, Type};
 
 use super::built_ins::{self, BuiltInUse};
 use super::sampling::{COMPARING, FILTERING, handles_used_by};
@@ -18,7 +15,7 @@ use super::{
 use crate::PassError;
 
 /// A cause, the assumption that would remove it, and a value, variable or block that shows where it is.
-type Found = (String, Option<Assumption>, Option<Id>);
+pub(super) type Found = (String, Option<Assumption>, Option<Id>);
 
 /// Refuses a module with a stage that wgpu lacks. Its other obstacles are not worth naming.
 pub(super) fn require_stages(module: &Module<'_>) -> Result<(), PassError> {
@@ -35,23 +32,14 @@ pub(super) fn require_stages(module: &Module<'_>) -> Result<(), PassError> {
     conclude(found.collect(), module)
 }
 
-/// Refuses the edited `module` if anything in it is an obstacle.
+/// Refuses the edited `module` if anything in it is an obstacle, or the passes have `found` any.
 pub(super) fn require_none(
     input: &Module<'_>,
     module: &LiveModule,
     bindings: &[Binding],
-    needed_demotions: &[Id],
+    found: Vec<Found>,
 ) -> Result<(), PassError> {
-    let mut survey = Survey {
-        module,
-        found: Vec::new(),
-    };
-    for &block in needed_demotions {
-        survey.note(
-            support::objection_to_opcode(Opcode::DemoteToHelperInvocation),
-            Some(block),
-        );
-    }
+    let mut survey = Survey { module, found };
     survey.code();
     survey.declarations();
     survey.interfaces();
@@ -72,18 +60,10 @@ impl Survey<'_> {
 
     fn code(&mut self) {
         let module = self.module;
-        for inst in module
-            .functions()
-            .into_iter()
-            .flat_map(|it| module.instructions(it))
-        {
-            if let Some(cause) = instructions::objection_to_instruction(module, inst) {
-                let subject = module
-                    .get(inst)
-                    .result_id()
-                    .or_else(|| module.used_ids(inst).first().copied());
-                self.note(cause, subject.or_else(|| module.label_of(inst)));
-            }
+        for (inst, cause) in instructions::refused(module) {
+            let subject =
+                (module.get(inst).result_id()).or_else(|| module.used_ids(inst).first().copied());
+            self.note(cause, subject.or_else(|| module.label_of(inst)));
         }
         for size in instructions::layer_counts(module) {
             self.note(
@@ -95,11 +75,6 @@ impl Survey<'_> {
 
     fn declarations(&mut self) {
         let module = self.module;
-        for inst in module.global_instructions() {
-            if let Some(cause) = support::objection_to_declaration(module, inst) {
-                self.note(cause, module.get(inst).result_id());
-            }
-        }
         for (import, name) in module
             .imports()
             .filter(|it| it.1 != "GLSL.std.450" && !it.1.starts_with("NonSemantic."))
@@ -304,14 +279,12 @@ fn conclude(mut found: Vec<Found>, input: &Module<'_>) -> Result<(), PassError> 
     if found.is_empty() {
         return Ok(());
     }
-    let uses = Uses::in_module(input).ok();
+    let uses = uses_of(input, found.iter().filter_map(|it| it.2).collect());
     let places_of = |id: Id| {
-        let users = uses.iter().flat_map(move |it| it.of(id)).map(|it| it.user);
-        input
-            .definition(id)
+        let definition = input.definition(id).map(|it| it.offset());
+        definition
             .into_iter()
-            .chain(users)
-            .map(|it| it.offset())
+            .chain(uses.get(&id).into_iter().flatten().copied())
     };
     let line_at = |offset: usize| {
         input
@@ -340,6 +313,27 @@ fn conclude(mut found: Vec<Found>, input: &Module<'_>) -> Result<(), PassError> 
         .collect();
     obstacles.sort_by_key(|it| (it.offset.is_none(), it.offset));
     Err(PassError::Obstacles(obstacles))
+}
+
+/// The offsets of the instructions in functions that use each of `ids`.
+fn uses_of(module: &Module<'_>, ids: BTreeSet<Id>) -> BTreeMap<Id, Vec<usize>> {
+    let mut uses: BTreeMap<Id, Vec<usize>> = BTreeMap::new();
+    let bit = |word: u32| 1_u64 << (word % u64::BITS);
+    let filter = ids.iter().fold(0, |all, id| all | bit(id.0));
+    for user in module.functions().flat_map(|it| it.instructions()) {
+        // Most instructions are ruled out without being decoded.
+        if user
+            .words()
+            .iter()
+            .any(|&it| filter & bit(it) != 0 && ids.contains(&Id(it)))
+        {
+            let operands = module.operands(user).flatten().filter_map(|it| it.id());
+            for id in operands.filter(|it| ids.contains(it)) {
+                uses.entry(id).or_default().push(user.offset());
+            }
+        }
+    }
+    uses
 }
 
 fn describe(binding: &Binding) -> String {

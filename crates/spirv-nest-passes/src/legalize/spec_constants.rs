@@ -35,6 +35,9 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         .filter_map(|it| Some((it, editor.get(it).result_id()?)))
         .collect();
     let sizes = overridden_sizes(&module);
+    if all.is_empty() && sizes.is_empty() {
+        return Ok(());
+    }
     let needed = all
         .values()
         .copied()

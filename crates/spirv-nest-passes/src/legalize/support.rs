@@ -148,18 +148,39 @@ pub(super) fn objection_to_opcode(opcode: Opcode) -> String {
     )
 }
 
-/// Why naga refuses a global instruction, whether or not it is used.
-pub(super) fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
+/// The instructions outside functions that naga refuses, whether or not they are used, with the reasons.
+pub(super) fn refused_declarations(module: &LiveModule) -> Vec<(Inst, String)> {
+    let mut opcodes = module.opcodes();
+    opcodes.retain(|&it| {
+        !(has_outside_functions(it) || has_in_function(it))
+            || any_of!(it, Opcode: ExtInst SpecConstantComposite Variable Constant Undef ConstantNull
+                TypeInt TypeFloat TypeImage TypePointer TypeStruct)
+    });
+    let mut refused = Vec::new();
+    for opcode in opcodes {
+        let globals = module
+            .find(&[opcode])
+            .into_iter()
+            .filter(|&it| module.is_global(it));
+        refused.extend(globals.filter_map(|it| Some((it, objection_to_declaration(module, it)?))));
+    }
+    refused
+}
+
+/// For the opcodes that [`refused_declarations`] looks at.
+fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
     let (declaration, opcode) = (module.get(inst), module.opcode(inst));
-    if spec_constants::is_derived(module, inst) {
-        return Some(lacks(
-            "an operation on specialization constants where a constant must stand",
-        ));
-    }
-    if !has_outside_functions(opcode) {
-        return Some(objection_to_opcode(opcode));
-    }
     match opcode {
+        Opcode::SpecConstantOp | Opcode::SpecConstantComposite => {
+            spec_constants::is_derived(module, inst).then(|| {
+                lacks("an operation on specialization constants where a constant must stand")
+            })
+        }
+        // A decoration is left out of the result if its target has been removed.
+        Opcode::DecorateId | Opcode::DecorateString | Opcode::MemberDecorateString => {
+            let target = module.operands(inst).flatten().next()?.id()?;
+            module.defining(target).map(|_| objection_to_opcode(opcode))
+        }
         Opcode::Variable => {
             let kind = built_ins::kind_of(module, declaration.result_id()?, None)?;
             (!has_built_in(kind)).then(|| lacks_built_in(kind))
@@ -186,7 +207,7 @@ pub(super) fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Optio
         | Opcode::TypeImage
         | Opcode::TypePointer
         | Opcode::TypeStruct => objection_to_type(module, declaration.result_id()?),
-        _ => None,
+        _ => Some(objection_to_opcode(opcode)),
     }
 }
 

@@ -12,6 +12,9 @@ use crate::module::{Function, Module};
 /// The first use of an undefined id. A use in code wins, since it says more than a name or a
 /// decoration does. Merge instructions are left out, because `restructure` replaces wrong ones.
 pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
+    if module.are_all_ids_defined() {
+        return None;
+    }
     let mut first = None;
     visit(module, |id, user| {
         let is_better =
@@ -20,6 +23,9 @@ pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
             first = Some((id, user));
         }
     });
+    if first.is_none() {
+        module.note_all_ids_defined();
+    }
     let (id, user) = first.filter(|_| !module.has_unknown_opcodes())?;
     Some(finding(module, id, user))
 }

@@ -35,13 +35,15 @@ impl Annotations {
     fn new(module: &LiveModule) -> Box<Self> {
         let mut index = Box::new(Self {
             of_ids: IdMap::new(module.bound, module.pool.len()),
-            of_members: Map::default(),
+            of_members: Map::with_capacity_and_hasher(28, Default::default()),
             chains: Chains::new(module.nodes.len()),
             groups: Map::default(),
         });
-        module
-            .globals_in_order()
-            .for_each(|it| index.update(module, it, true));
+        for inst in module.globals_in_order() {
+            if module.opcode(inst).role().is_annotation() {
+                index.update(module, inst, true);
+            }
+        }
         index
     }
 
@@ -68,6 +70,7 @@ impl Annotations {
         }
     }
 
+    #[inline]
     fn of(&self, target: Target) -> impl Iterator<Item = u32> + Clone {
         let first = match target {
             (id, None) => self.of_ids.get(id),
@@ -85,6 +88,7 @@ impl Annotations {
 }
 
 /// What a well-formed name or decoration is about, unless it declares or applies a group.
+#[inline]
 fn direct_target(instruction: Instruction<'_>) -> Option<Target> {
     let is_about_group = matches!(
         instruction.opcode(),
@@ -123,7 +127,7 @@ impl LiveModule {
 
     /// The first decoration of this kind that `id` has.
     pub fn decoration(&self, id: Id, kind: Decoration) -> Option<Annotation<'_>> {
-        self.decorations(id).find(|it| it.kind() == kind)
+        self.find_decoration((id, None), kind)
     }
 
     /// Whether `id` has a decoration of this kind.
@@ -147,7 +151,25 @@ impl LiveModule {
         member: u32,
         kind: Decoration,
     ) -> Option<Annotation<'_>> {
-        self.member_decorations(ty, member)
+        self.find_decoration((ty, Some(member)), kind)
+    }
+
+    /// Like a search of [`Self::decorations_of`], but faster for a target that is in no group.
+    pub(super) fn find_decoration(
+        &self,
+        target: Target,
+        kind: Decoration,
+    ) -> Option<Annotation<'_>> {
+        let index = self.annotation_index();
+        if !index.groups.is_empty() {
+            return self.decorations_of(target).find(|it| it.kind() == kind);
+        }
+        let direct = index
+            .of(target)
+            .map(|it| self.get(self.handle(it)))
+            .filter(|it| it.opcode().role() == Role::Decoration);
+        direct
+            .map(|it| Annotation::new(target, it))
             .find(|it| it.kind() == kind)
     }
 
@@ -235,7 +257,7 @@ impl LiveModule {
     }
 
     pub(crate) fn undecorate(&mut self, target: Target, kind: Decoration) {
-        if self.decorations_of(target).any(|it| it.kind() == kind) {
+        if self.find_decoration(target, kind).is_some() {
             self.leave_groups(target);
             let is_of_kind = |&it: &Inst| Annotation::new(target, self.get(it)).kind() == kind;
             let found: SmallVec<[Inst; 2]> = self
@@ -294,6 +316,7 @@ impl LiveModule {
         );
     }
 
+    #[inline]
     fn annotation_index(&self) -> &Annotations {
         (self.tables.annotations).get_or_init(|| Annotations::new(self))
     }

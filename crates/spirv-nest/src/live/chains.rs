@@ -14,10 +14,15 @@ impl Chains {
         Self { links }
     }
 
-    #[inline]
+    #[cold]
+    fn grow(&mut self, item: u32) {
+        self.links.resize(item as usize + 1, [0; 2]);
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, first: &mut u32, item: u32) {
         if item as usize >= self.links.len() {
-            self.links.resize(item as usize + 1, [0; 2]);
+            self.grow(item);
         }
         if *first == 0 {
             (*first, self.links[item as usize]) = (item, [item; 2]);
@@ -41,7 +46,12 @@ impl Chains {
 
     #[inline]
     pub(super) fn iter(&self, first: u32) -> impl Iterator<Item = u32> + Clone {
-        let next = move |&item: &u32| Some(self.links[item as usize][1]).filter(|&it| it != first);
-        std::iter::successors((first != 0).then_some(first), next)
+        let mut next = first;
+        std::iter::from_fn(move || {
+            let item = Some(next).filter(|&it| it != 0)?;
+            let after = self.links[item as usize][1];
+            next = if after == first { 0 } else { after };
+            Some(item)
+        })
     }
 }

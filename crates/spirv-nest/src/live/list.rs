@@ -114,8 +114,12 @@ impl LiveModule {
     /// `first` and every node after it, those that are removed included.
     #[inline]
     pub(crate) fn nodes_from(&self, first: Inst) -> impl Iterator<Item = Inst> + Clone {
-        std::iter::successors(Some(first), |&it| Some(self.next_node(it)))
-            .take_while(|&it| it != self.end())
+        let mut next = first;
+        std::iter::from_fn(move || {
+            let inst = Some(next).filter(|&it| it != self.end())?;
+            next = self.next_node(inst);
+            Some(inst)
+        })
     }
 
     /// The instructions after `inst`, to the end of the module.

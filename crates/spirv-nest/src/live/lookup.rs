@@ -66,13 +66,25 @@ impl LiveModule {
 
     /// The global variables. Those of the input come first, in its order.
     pub fn variables(&self) -> Vec<Variable> {
+        let mut known = self.tables.variables.borrow_mut();
+        known.take_if(|it| it.0 != self.revision);
+        known
+            .get_or_insert_with(|| (self.revision, self.find_variables()))
+            .1
+            .clone()
+    }
+
+    fn find_variables(&self) -> Vec<Variable> {
         let all = self
             .with_opcode(Opcode::Variable)
             .chain(self.with_opcode(Opcode::UntypedVariableKHR));
-        let mut globals: Vec<Inst> = all.filter(|&it| self.is_global(it)).collect();
+        let mut globals = Vec::with_capacity(16);
+        globals.extend(all.filter(|&it| self.is_global(it)));
         globals.sort_unstable();
         let decode = |inst: Inst| Variable::declared_by(self.get(inst), |ty| self.ty(ty));
-        globals.into_iter().filter_map(decode).collect()
+        let mut variables = Vec::with_capacity(globals.len());
+        variables.extend(globals.into_iter().filter_map(decode));
+        variables
     }
 
     /// The variable `id`, which may be global or belong to a function.

@@ -49,7 +49,7 @@ pub(crate) use uses::Use;
 use crate::analysis::Contents;
 use crate::binary::{ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Opcode, Section};
 use crate::collections::{Map, Set};
-use crate::module::{Module, PointerRoots};
+use crate::module::{Module, PointerRoots, Variable};
 use handle::END;
 use id_map::IdMap;
 use list::{Node, State, Undo};
@@ -97,6 +97,8 @@ struct Tables {
     markers: markers::Known,
     ext_sets: OnceCell<Vec<(Id, ExtSet)>>,
     contents: RefCell<Map<Id, Contents>>,
+    /// The global variables, with the revision at which they were listed.
+    variables: RefCell<Option<(u64, Vec<Variable>)>>,
     roots: RefCell<PointerRoots>,
     /// For each instruction that has grown, the end of the room that the pool has for it.
     room: Map<Inst, usize>,
@@ -220,7 +222,8 @@ impl LiveModule {
         Id(self.bound - 1)
     }
 
-    pub(crate) fn is_modified(&self) -> bool {
+    /// Whether any edit has been made.
+    pub fn is_modified(&self) -> bool {
         self.revision != 0
     }
 }

@@ -1,5 +1,7 @@
 //! The index of instructions by opcode, which makes a pass's survey a lookup.
 
+use std::collections::BTreeSet;
+
 use super::chains::Chains;
 use super::{Inst, LiveModule};
 use crate::binary::Opcode;
@@ -11,6 +13,10 @@ const LISTS: usize = 512;
 pub(super) struct Opcodes {
     firsts: [u32; LISTS],
     chains: Chains,
+    /// A bit for each list that has had an instruction.
+    filled: [u64; LISTS / 64],
+    /// Each opcode without a list of its own that an instruction has had.
+    sharing: BTreeSet<Opcode>,
 }
 
 fn list_of(opcode: Opcode) -> usize {
@@ -22,17 +28,26 @@ impl Opcodes {
         let mut index = Box::new(Self {
             firsts: [0; LISTS],
             chains: Chains::new(module.nodes.len()),
+            filled: [0; LISTS / 64],
+            sharing: BTreeSet::new(),
         });
-        module
-            .all()
-            .for_each(|inst| index.add(inst, module.opcode(inst)));
+        for inst in (1..module.nodes.len() as u32)
+            .map(|it| module.handle(it))
+            .filter(|&it| module.contains(it))
+        {
+            index.add(inst, module.opcode(inst));
+        }
         index
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, inst: Inst, opcode: Opcode) {
-        self.chains
-            .push(&mut self.firsts[list_of(opcode)], inst.index);
+        let list = list_of(opcode);
+        self.chains.push(&mut self.firsts[list], inst.index);
+        self.filled[list / 64] |= 1 << (list % 64);
+        if usize::from(opcode.0) >= LISTS {
+            self.sharing.insert(opcode);
+        }
     }
 }
 
@@ -40,25 +55,52 @@ impl LiveModule {
     /// Every instruction that has one of these opcodes, wherever it stands. Those of the input come
     /// first, in its order.
     pub fn find(&self, opcodes: &[Opcode]) -> Vec<Inst> {
-        let mut found: Vec<Inst> = opcodes
-            .iter()
-            .flat_map(|&it| self.with_opcode(it))
-            .collect();
+        let mut found = Vec::new();
+        for &opcode in opcodes {
+            for inst in self.with_opcode(opcode) {
+                if found.is_empty() {
+                    found.reserve(32);
+                }
+                found.push(inst);
+            }
+        }
         found.sort_unstable();
         found
     }
 
     /// Every well-formed instruction of one [kind](crate::op), with its operands.
     pub fn find_all<T: Op>(&self) -> Vec<(Inst, T)> {
-        let found = self.find(&[T::OPCODE]).into_iter();
+        let mut found = Vec::new();
+        for inst in self.with_opcode(T::OPCODE) {
+            found.extend(self.decode(inst).map(|it| (inst, it)));
+        }
+        found.sort_unstable_by_key(|it| it.0);
         found
-            .filter_map(|inst| Some((inst, self.decode(inst)?)))
-            .collect()
     }
 
     /// The operands of an instruction, if it is of this [kind](crate::op) and well-formed.
     pub fn decode<T: Decode>(&self, inst: Inst) -> Option<T> {
         T::decode(self.get(inst))
+    }
+
+    /// The opcodes that occur in the module, ascending.
+    pub fn opcodes(&self) -> Vec<Opcode> {
+        let index = self.tables.opcodes.get_or_init(|| Opcodes::new(self));
+        let mut opcodes = Vec::with_capacity(64);
+        for (mut bits, first) in index.filled.into_iter().zip((0..).step_by(64)) {
+            while bits != 0 {
+                let list = first + bits.trailing_zeros() as usize;
+                if index.firsts[list] != 0 {
+                    opcodes.push(Opcode(list as u16));
+                }
+                bits &= bits - 1;
+            }
+        }
+        if !index.sharing.is_empty() {
+            opcodes.extend(&index.sharing);
+            opcodes.retain(|&it| self.has_opcode(it));
+        }
+        opcodes
     }
 
     /// Whether any instruction has this opcode.
@@ -67,6 +109,7 @@ impl LiveModule {
     }
 
     /// The instructions with this opcode, in the order in which they were added or last rewritten.
+    #[inline]
     pub(crate) fn with_opcode(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + Clone {
         let index = self.tables.opcodes.get_or_init(|| Opcodes::new(self));
         let list = index

@@ -74,16 +74,6 @@ impl LiveModule {
         self.with_opcode(opcode).map(|it| self.get(it))
     }
 
-    /// Every instruction outside functions, in order, except the names and decorations of removed ids.
-    pub fn global_instructions(&self) -> Vec<Inst> {
-        let is_stale = |it: Instruction<'_>| {
-            it.opcode().role().is_annotation() && it.id(1).is_some_and(|id| self.is_lost(id))
-        };
-        self.globals_in_order()
-            .filter(|&it| !is_stale(self.get(it)))
-            .collect()
-    }
-
     /// Every instruction outside functions, in order. It passes over the code of functions without
     /// decoding it.
     pub(crate) fn globals_in_order(&self) -> impl Iterator<Item = Inst> + Clone {

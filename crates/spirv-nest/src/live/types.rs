@@ -84,8 +84,7 @@ impl TypeSource for LiveModule {
     }
 
     fn annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<Annotation<'_>> {
-        self.decorations_of((id, member))
-            .find(|it| it.kind() == kind)
+        self.find_decoration((id, member), kind)
     }
 }
 

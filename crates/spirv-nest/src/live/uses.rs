@@ -38,16 +38,20 @@ impl Uses {
         uses
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_all(&mut self, module: &LiveModule, inst: Inst) {
         let instruction = module.get(inst);
-        let add = |id: Id, index: usize| self.add(id, inst, instruction.offset() + index);
-        if module.visit_uses(instruction, add).is_err() {
+        let visited = module.visit_uses(
+            instruction,
+            #[inline(always)]
+            |id, index| self.add(id, inst, instruction.offset() + index),
+        );
+        if visited.is_err() {
             self.opaque.push(inst);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, id: Id, user: Inst, position: usize) {
         if position >= self.users.len() {
             self.users.resize(position + 1, END);

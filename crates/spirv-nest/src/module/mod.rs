@@ -101,6 +101,8 @@ pub struct Module<'a> {
 #[derive(Clone, Default)]
 struct Indexes {
     has_unknown_opcodes: OnceLock<bool>,
+    /// Set once the module is known to use no undefined id.
+    defines_all_ids: OnceLock<()>,
     incoming: OnceLock<Box<predecessors::Incoming>>,
     names: OnceLock<Box<names::Names>>,
     short_names: OnceLock<Box<short_names::ShortNames>>,
@@ -183,6 +185,15 @@ impl<'a> Module<'a> {
             arenas,
             indexes,
         }
+    }
+
+    /// Whether it is known to use no undefined id. Every rewrite and editor asks this of its input.
+    pub(crate) fn are_all_ids_defined(&self) -> bool {
+        self.indexes.defines_all_ids.get().is_some()
+    }
+
+    pub(crate) fn note_all_ids_defined(&self) {
+        _ = self.indexes.defines_all_ids.set(());
     }
 
     /// The major and minor SPIR-V version.

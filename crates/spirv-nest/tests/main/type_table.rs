@@ -115,16 +115,3 @@ fn cyclic_types_have_no_size_or_leaves() {
     assert_eq!((types.size_of(cyclic), types.leaves(cyclic)), (None, None));
     assert!([one, other].contains(&types.innermost_element(outer)));
 }
-
-#[test]
-fn annotations_of_a_removed_type_are_not_among_the_globals() {
-    let module = module(BLOCK);
-    let mut editor = Editor::new(&module);
-    let before = editor.global_instructions().len();
-    editor
-        .globals()
-        .remove_declaration(named(&module, "block"))
-        .unwrap();
-    // The type, its name and its two offsets.
-    assert_eq!(editor.global_instructions().len(), before - 4);
-}

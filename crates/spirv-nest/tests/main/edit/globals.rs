@@ -278,3 +278,26 @@ fn no_id_is_made_above_the_largest_bound() {
         assert_eq!(editor.finish().unwrap().to_words(), words);
     }
 }
+
+#[test]
+fn the_opcodes_and_variables_of_a_module_follow_edits() {
+    use spirv_nest::StorageClass;
+
+    let words = testkit::assemble::example("%entry = OpLabel\nOpTerminateInvocation");
+    let module = spirv_nest::Module::from_words(&words).unwrap();
+    let mut editor = spirv_nest::Editor::new(&module);
+    let mut expected: Vec<_> = module.instructions().map(|it| it.opcode()).collect();
+    expected.sort_unstable();
+    expected.dedup();
+    assert_eq!((editor.opcodes(), editor.variables()), (expected, vec![]));
+
+    let label = editor.entry_label(editor.functions()[0]).unwrap();
+    editor.set_ending(label, Opcode::Kill).unwrap();
+    let uint = editor.uint_type().unwrap();
+    let added = editor
+        .globals()
+        .add_variable(StorageClass::Private, uint, None)
+        .unwrap();
+    assert_eq!(editor.opcodes().last(), Some(&Opcode::Kill));
+    assert_eq!(editor.variables()[0].id, added);
+}
