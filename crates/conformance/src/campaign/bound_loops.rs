@@ -27,6 +27,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if options.takes_real_modules() {
         return bound_real_modules(options);
     }
+    const DIVERGES: &str = "refused, since a cut would make a subgroup operation divergent";
     let (mut lavapipe, buffers) = (super::lavapipe()?, input_buffers());
     // Some of these inputs would keep the fixture running for billions of iterations.
     for name in ["shaders/counters.spv", "shaders/counters.opt.spv"] {
@@ -42,7 +43,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         short: 30,
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
-    round.run(options, |subject, tally| {
+    let tally = round.run(options, |subject, tally| {
+        // A cut may lead from an endless loop in divergent flow to a subgroup operation.
+        let attempt = spirv_nest_passes::bound_loops(&Module::from_words(&subject.words)?, 2);
+        if matches!(attempt, Err(PassError::Unfit(why)) if why.contains("only some invocations")) {
+            tally.count(DIVERGES);
+            return Ok(());
+        }
         let expected = interpret(&subject.words, &buffers)?;
         let loose = lavapipe.run(&bounded(&subject.words, 10_000)?, &buffers)?;
         compare(&expected, &loose).context("a limit that is not reached")?;
@@ -56,6 +63,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         });
         Ok(())
     })?;
+    let (refused, all) = (tally.get(DIVERGES), options.count.unwrap_or(round.short));
+    ensure!(
+        refused * 100 <= all as usize * MAX_REFUSED,
+        "{refused} of {all} are {DIVERGES}"
+    );
     run_endless(options, &mut lavapipe)
 }
 

@@ -4,7 +4,9 @@ use std::fmt::Display;
 
 use super::error::{Quoted, VerifyError, VerifyErrorKind};
 use crate::binary::{Decoration, Id, Instruction, Opcode, Role};
+use crate::collections::{Map, Set};
 use crate::module::{Function, Module};
+use crate::op;
 
 /// The second module must keep the globals of the first in their order, and add only those of glue.
 pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), VerifyError> {
@@ -18,7 +20,12 @@ pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), Ver
     {
         return Err(differs("they have other functions"));
     }
-    let pair = Pair { before, after };
+    let mut pair = Pair {
+        before,
+        after,
+        stored: None,
+        traced: Set::default(),
+    };
     let mut expected = before
         .outside_bodies()
         .filter(|it| !it.opcode().is_line_marker())
@@ -55,6 +62,11 @@ fn differs(message: impl Display) -> VerifyError {
 struct Pair<'p> {
     before: &'p Module<'p>,
     after: &'p Module<'p>,
+    /// The values that the second module stores through each pointer. It is filled on first use.
+    stored: Option<Map<Id, Vec<Id>>>,
+    /// The new values that [`passes_on_relaxed_values`](Self::passes_on_relaxed_values) has visited. One
+    /// that fails there ends the proof, so none needs a second visit.
+    traced: Set<Id>,
 }
 
 impl Pair<'_> {
@@ -95,7 +107,7 @@ impl Pair<'_> {
         }
     }
 
-    fn serves_glue(&self, new: Instruction<'_>) -> bool {
+    fn serves_glue(&mut self, new: Instruction<'_>) -> bool {
         match new.opcode() {
             Opcode::TypeBool
             | Opcode::TypeInt
@@ -106,9 +118,9 @@ impl Pair<'_> {
             | Opcode::ConstantNull
             | Opcode::Undef => new.result_id().is_some_and(|id| self.is_new(id)),
             opcode if opcode.role() == Role::Decoration => {
-                let target = new.id(1).filter(|&id| self.is_new(id));
+                let (after, target) = (self.after, new.id(1).filter(|&id| self.is_new(id)));
                 target
-                    .and_then(|id| self.after.definition(id))
+                    .and_then(|id| after.definition(id))
                     .is_some_and(|it| self.may_have(it, new))
             }
             _ => false,
@@ -116,36 +128,63 @@ impl Pair<'_> {
     }
 
     /// Whether `decoration` leaves the value of the new instruction `target` as it is.
-    fn may_have(&self, target: Instruction<'_>, decoration: Instruction<'_>) -> bool {
-        let is_relaxed = |&input: &u32| {
-            self.after
-                .decoration(Id(input), Decoration::RelaxedPrecision)
-                .is_some()
-                || self
-                    .after
-                    .definition(Id(input))
-                    .is_some_and(|it| it.opcode() == Opcode::Undef)
-        };
+    fn may_have(&mut self, target: Instruction<'_>, decoration: Instruction<'_>) -> bool {
         match (target.opcode(), decoration.word(2).map(Decoration)) {
             // Where it is used, its decorations are compared with those of its original.
             _ if super::glue::is_repeatable(self.after, target) => true,
             (Opcode::Phi | Opcode::Load, Some(Decoration::NonUniform))
             | (Opcode::Variable, Some(Decoration::AliasedPointer)) => true,
             // A new phi can become a load in a later round.
-            (Opcode::Load, Some(Decoration::RelaxedPrecision)) => {
-                let function = self.after.function_at(target.offset());
-                let code = function.into_iter().flat_map(Function::instructions);
-                let mut values = code.filter_map(|it| match it.opcode() {
-                    Opcode::Store if it.id(1) == target.id(3) => it.word(2),
-                    Opcode::Variable if it.id(2) == target.id(3) => it.word(4),
-                    _ => None,
-                });
-                target.id(3).is_some_and(|it| self.is_new(it)) && values.all(|it| is_relaxed(&it))
-            }
-            (Opcode::Phi, Some(Decoration::RelaxedPrecision)) => {
-                target.words_from(3).iter().step_by(2).all(is_relaxed)
+            (Opcode::Phi | Opcode::Load, Some(Decoration::RelaxedPrecision)) => {
+                self.passes_on_relaxed_values(target)
             }
             _ => false,
         }
+    }
+
+    /// Whether every value that reaches the new instruction `target`, directly or through other new
+    /// phis, selects and variables, is undefined or `RelaxedPrecision`.
+    fn passes_on_relaxed_values(&mut self, target: Instruction<'_>) -> bool {
+        let after = self.after;
+        let stored = self.stored.get_or_insert_with(|| {
+            let mut stored: Map<Id, Vec<Id>> = Map::default();
+            for store in after
+                .instructions()
+                .filter_map(|it| it.decode::<op::Store>())
+            {
+                stored.entry(store.pointer).or_default().push(store.object);
+            }
+            stored
+        });
+        let mut pending = vec![target];
+        while let Some(carrier) = pending.pop() {
+            let ids = |from: usize| carrier.words_from(from).iter().map(|&it| Id(it));
+            let inputs: Vec<Id> = match (carrier.opcode(), carrier.result_id()) {
+                (_, Some(id)) if id.0 < self.before.id_bound() => return false,
+                (Opcode::Phi, _) => ids(3).step_by(2).collect(),
+                (Opcode::Select, _) => ids(4).collect(),
+                (Opcode::Load, _) => ids(3).take(1).collect(),
+                (Opcode::Variable, Some(id)) => {
+                    (ids(4).chain(stored.get(&id).into_iter().flatten().copied())).collect()
+                }
+                _ => return false,
+            };
+            for input in inputs {
+                let Some(definition) = after.definition(input) else {
+                    return false;
+                };
+                let is_relaxed = match definition.opcode() {
+                    Opcode::Undef => true,
+                    Opcode::Variable => false,
+                    _ => after
+                        .decoration(input, Decoration::RelaxedPrecision)
+                        .is_some(),
+                };
+                if !is_relaxed && self.traced.insert(input) {
+                    pending.push(definition);
+                }
+            }
+        }
+        true
     }
 }

@@ -1,8 +1,9 @@
 //! SSA repair: makes each definition of a draft dominate its uses again.
 //!
 //! 1. A value that cannot pass a phi is [rematerialized](rematerialize) where it no longer
-//! dominates a use. 2. Any other such value becomes a [`Problem`]: one definition, and a read in
-//! each of those blocks. 3. So does each variable, with its assignments and parameters.
+//!    dominates a use.
+//! 2. Any other such value becomes a [`Problem`]: one definition, and a read in each of those blocks.
+//! 3. So does each variable, with its assignments and parameters.
 //!
 //! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
 //! problem is [spilled](spill) to a Function variable.

@@ -195,6 +195,18 @@ fn a_value_may_not_pass_through_relaxed_precision() {
 }
 
 #[test]
+fn a_new_phi_may_be_relaxed_just_if_all_that_reaches_it_is() {
+    let before = "10: IAdd 3 30 6 6; Branch 11; 11: IAdd 3 31 30 30; Return";
+    let after = "10: Variable 4 50 7; IAdd 3 30 6 6; Store 50 30; Load 3 51 50; Branch 11;
+                 11: Phi 3 52 51 10; IAdd 3 31 52 52; Return";
+    for (globals, is_proved) in [("Decorate 30 0;", true), ("", false)] {
+        let after = shader(&format!("{globals} Decorate 52 0;"), after, 100);
+        let verdict = compare(&shader(globals, before, 50), &after);
+        assert_eq!(verdict.is_ok(), is_proved, "{verdict:?}");
+    }
+}
+
+#[test]
 fn an_undefined_id_is_blamed_on_the_first_module_that_lacks_it() {
     let before = "10: IAdd 3 31 6 40; Return";
     assert_refused(
