@@ -65,7 +65,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     })?;
     let (refused, all) = (tally.get(DIVERGES), options.count.unwrap_or(round.short));
     ensure!(
-        refused * 100 <= all as usize * MAX_REFUSED,
+        refused * 100 <= all * MAX_REFUSED,
         "{refused} of {all} are {DIVERGES}"
     );
     run_endless(options, &mut lavapipe)
