@@ -21,6 +21,7 @@
 pub mod analysis;
 pub mod limits;
 pub mod op;
+pub mod reflect;
 #[cfg(feature = "rspirv_0_13")]
 pub mod rspirv_0_13;
 pub mod text;
@@ -61,6 +62,7 @@ pub use module::{
     LoopControl, Member, MergeInfo, Mode, Module, Param, Scalar, SelectionControl, SourceFile,
     SourceLine, SpecConstant, Type, TypeTable, Variable,
 };
+pub use reflect::reflect;
 pub use rewrite::{Change, Placement, Rewritten, normalize, require_defined_ids, restructure};
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,

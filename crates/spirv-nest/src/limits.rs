@@ -39,3 +39,9 @@ pub const PROOF_STEPS: usize = 4_000_000;
 
 /// How many more it may take for each word of the two.
 pub const PROOF_STEPS_PER_WORD: usize = 8;
+
+/// How many steps [`reflect`](fn@crate::reflect) may take for any module. A record of its result takes about ten.
+pub const REFLECTION_STEPS: usize = 16_000_000;
+
+/// How many more it may take for each word of the module.
+pub const REFLECTION_STEPS_PER_WORD: usize = 8;

@@ -17,7 +17,7 @@ mod section;
 
 pub use error::{Omission, ReadError, ReadErrorKind, ReadWarning};
 pub(crate) use ext_set::ExtSet;
-pub(crate) use facts::{Agreement, Role, Tangle};
+pub(crate) use facts::{Agreement, MemoryUse, Role, Tangle};
 pub use facts::{Comparison, Domain, Facts, Forwarding, PointerStep, Relation, Signedness};
 pub(crate) use generated::ShaderDebugOp as DebugOp;
 pub use generated::{

@@ -15,6 +15,7 @@ fn exercise(bytes: &[u8]) -> bool {
     properties::restructuring(bytes);
     properties::normalizing(bytes);
     properties::editing(bytes);
+    properties::reflecting(bytes);
     Module::from_bytes(bytes).is_ok()
 }
 

@@ -16,6 +16,7 @@ mod no_tree;
 mod normalize;
 mod operands;
 mod properties;
+mod reflect;
 mod restructure;
 mod rewritten;
 #[cfg(feature = "rspirv_0_13")]

@@ -225,3 +225,34 @@ pub fn corrupt(words: &mut [u32], rng: &mut fastrand::Rng) {
         _ => [0, u32::MAX][rng.usize(..2)],
     };
 }
+
+/// Reflection gives an error, or a result whose indexes are all in range.
+pub fn reflecting(bytes: &[u8]) {
+    use spirv_nest::reflect::{PipelineLayout, Reflection};
+
+    let Ok(module) = Module::from_bytes(bytes) else {
+        return;
+    };
+    for settings in [&[][..], &[(0.into(), u64::MAX), (1.into(), 0)]] {
+        let Ok(shader) = Reflection::specialized(&module, settings) else {
+            continue;
+        };
+        for member in shader.types.iter().flat_map(|it| it.members()) {
+            assert!(!shader.type_name(member.ty).is_empty());
+        }
+        for entry_point in &shader.entry_points {
+            assert_eq!(entry_point.bindings.len(), shader.bindings.len());
+            for (binding, overall) in entry_point.bindings.iter().zip(&shader.bindings) {
+                assert!(!shader.type_name(binding.variable_ty).is_empty());
+                assert!(overall.access.contains(binding.access));
+                assert!(binding.is_used || binding.access.is_empty());
+            }
+            for varying in entry_point.inputs.iter().chain(&entry_point.outputs) {
+                assert!(!shader.type_name(varying.ty).is_empty());
+            }
+        }
+        if let Ok(layout) = PipelineLayout::with_unused(&shader.entry_points) {
+            assert!(layout.bindings.is_sorted_by_key(|it| (it.set, it.binding)));
+        }
+    }
+}

@@ -2,8 +2,8 @@
 //!
 //! Khronos' grammar does not say, so the tables here classify them by their specifications:
 //! [`opcodes`] and [`extended`] by role and effect, [`operations`] by how a result follows from the
-//! operands, and [`signs`] by signedness. No other code tells instructions apart by ranges of numbers
-//! or by name.
+//! operands, [`memory`] by their use of memory, and [`signs`] by signedness. No other code tells
+//! instructions apart by ranges of numbers or by name.
 
 /// Defines a function from an instruction's number to its facts, or to another type with a default.
 /// An instruction that is listed twice gets the compiler's warning about an unreachable pattern.
@@ -26,12 +26,14 @@ macro_rules! classify {
 }
 
 mod extended;
+mod memory;
 mod opcodes;
 mod operations;
 mod signs;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use memory::MemoryUse;
 use operations::Operation;
 pub use operations::{Comparison, Domain, Forwarding, PointerStep, Relation};
 pub use signs::Signedness;

@@ -1,0 +1,327 @@
+//! The resources of a module, with Vulkan's descriptor type for each.
+
+use std::fmt;
+
+use super::budget::record_cost;
+use super::types::Types;
+use super::usage::Used;
+use super::{Access, Image, Length, Result, Survey, TypeIndex, TypeKind};
+use crate::binary::{Decoration, Dim, Id, Opcode, StorageClass};
+use crate::collections::Map;
+use crate::module::{Module, Variable};
+
+/// A variable that the host binds through a descriptor set. Several variables may share one binding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// Its descriptor set, which WebGPU calls a group. It is 0 in a shader for OpenGL, which has no sets.
+    pub set: u32,
+    /// Its number in the set.
+    pub binding: u32,
+    /// Its variable.
+    pub variable: Id,
+    /// The debug name of its variable, or else of its block.
+    pub name: Option<String>,
+    /// What to bind.
+    pub descriptor_type: DescriptorType,
+    /// How many descriptors to bind.
+    pub count: Count,
+    /// The type of one descriptor, such as the struct of a buffer.
+    pub ty: TypeIndex,
+    /// The type of the variable, which includes any array dimensions.
+    pub variable_ty: TypeIndex,
+    /// The bytes of a buffer before its runtime array, or all of them if it has none. `None` for other
+    /// resources, and if the size overflows or cannot be evaluated.
+    pub size: Option<u64>,
+    /// The bytes that each element of a buffer's runtime array adds to its size.
+    pub runtime_stride: Option<u32>,
+    /// The shape and the texels of an image or a texel buffer.
+    pub image: Option<Image>,
+    /// The index of an input attachment in its subpass.
+    pub input_attachment_index: Option<u32>,
+    /// The variable that holds the counter of an HLSL append or consume buffer.
+    pub counter: Option<Id>,
+    /// Whether its declaration allows reads: it is not `NonReadable`, as a whole or member by member.
+    pub is_readable: bool,
+    /// Whether its descriptor type and its declaration allow writes.
+    pub is_writable: bool,
+    /// Whether it is statically used, as Vulkan defines that: the code refers to its variable.
+    pub is_used: bool,
+    /// What the code may do with it. It is empty if the code only asks for its size.
+    pub access: Access,
+}
+
+/// A resource that no descriptor set can hold, because it lacks a `Binding` or Vulkan has no descriptor
+/// type for it. OpenGL's plain uniforms and atomic counters are examples.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unbound {
+    /// Its variable.
+    pub variable: Id,
+    /// The debug name of its variable, or else of its block.
+    pub name: Option<String>,
+    /// Whether it is statically used.
+    pub is_used: bool,
+}
+
+/// How many descriptors a binding holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    /// One descriptor, and not an array.
+    One,
+    /// An array with this many descriptors in all its dimensions together.
+    Array(u32),
+    /// An array whose length the layout decides.
+    Runtime,
+    /// An array whose length overflows or cannot be evaluated.
+    Unknown,
+}
+
+impl Count {
+    /// The number of descriptors, if the shader decides it.
+    pub fn fixed(self) -> Option<u32> {
+        match self {
+            Self::One => Some(1),
+            Self::Array(count) => Some(count),
+            Self::Runtime | Self::Unknown => None,
+        }
+    }
+}
+
+/// A `VkDescriptorType`. `as i32` gives Vulkan's value, and `Display` gives its [name](Self::name).
+///
+/// A shader cannot tell whether a buffer is bound with a dynamic offset or inline, so those types are absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(i32)]
+#[allow(missing_docs, reason = "the names are those of Vulkan")]
+pub enum DescriptorType {
+    Sampler = 0,
+    CombinedImageSampler = 1,
+    SampledImage = 2,
+    StorageImage = 3,
+    UniformTexelBuffer = 4,
+    StorageTexelBuffer = 5,
+    UniformBuffer = 6,
+    StorageBuffer = 7,
+    InputAttachment = 10,
+    AccelerationStructure = 1_000_150_000,
+    SampleWeightImage = 1_000_440_000,
+    BlockMatchImage = 1_000_440_001,
+    Tensor = 1_000_460_000,
+}
+
+impl DescriptorType {
+    /// Vulkan's name in lower case with hyphens, such as `uniform-buffer`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sampler => "sampler",
+            Self::CombinedImageSampler => "combined-image-sampler",
+            Self::SampledImage => "sampled-image",
+            Self::StorageImage => "storage-image",
+            Self::UniformTexelBuffer => "uniform-texel-buffer",
+            Self::StorageTexelBuffer => "storage-texel-buffer",
+            Self::UniformBuffer => "uniform-buffer",
+            Self::StorageBuffer => "storage-buffer",
+            Self::InputAttachment => "input-attachment",
+            Self::AccelerationStructure => "acceleration-structure",
+            Self::SampleWeightImage => "sample-weight-image",
+            Self::BlockMatchImage => "block-match-image",
+            Self::Tensor => "tensor",
+        }
+    }
+
+    /// Whether it is a uniform buffer or a storage buffer, which have members and a size.
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::UniformBuffer | Self::StorageBuffer)
+    }
+
+    fn is_writable(self) -> bool {
+        matches!(
+            self,
+            Self::StorageImage | Self::StorageTexelBuffer | Self::StorageBuffer | Self::Tensor
+        )
+    }
+}
+
+impl fmt::Display for DescriptorType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The resources as they are declared. None is marked as used.
+#[derive(Default)]
+pub(super) struct Resources {
+    pub(super) bindings: Vec<Binding>,
+    unbound: Vec<Unbound>,
+    /// Whether all members of a block are `NonReadable`, and whether all are `NonWritable`.
+    forbidden_in_blocks: Map<TypeIndex, [bool; 2]>,
+}
+
+impl Resources {
+    pub(super) fn new(module: &Module<'_>, types: &Types) -> Self {
+        let mut resources = Self::default();
+        for variable in module.variables().filter(|it| is_resource(it.class)) {
+            // The descriptor heaps are built-ins, which the host does not bind through a set.
+            let is_heap = || (module.decoration(variable.id, Decoration::BuiltIn)).is_some();
+            match resources.describe(module, types, variable) {
+                Some(binding) => resources.bindings.push(binding),
+                None if is_heap() => {}
+                None => resources.unbound.push(Unbound {
+                    variable: variable.id,
+                    name: name_of(module, types, variable),
+                    is_used: false,
+                }),
+            }
+        }
+        resources.bindings.sort_by_key(|it| (it.set, it.binding));
+        resources
+    }
+
+    fn describe(
+        &mut self,
+        module: &Module<'_>,
+        types: &Types,
+        variable: Variable,
+    ) -> Option<Binding> {
+        let decoration = |kind| module.decoration(variable.id, kind);
+        let number = |kind| decoration(kind)?.value();
+        let variable_ty = types.index_of(variable.pointee?);
+        let ty = types.innermost(variable_ty);
+        let binding = number(Decoration::Binding)?;
+        let descriptor_type = descriptor_type(module, variable, &types[ty])?;
+        let [no_reads, no_writes] = match descriptor_type {
+            DescriptorType::StorageBuffer => self.forbidden_in(module, types, ty),
+            _ => [false, !descriptor_type.is_writable()],
+        };
+        Some(Binding {
+            set: number(Decoration::DescriptorSet).unwrap_or(0),
+            binding,
+            variable: variable.id,
+            name: name_of(module, types, variable),
+            descriptor_type,
+            count: match types.elements(variable_ty) {
+                _ if ty == variable_ty => Count::One,
+                Length::Fixed(count) => count.try_into().map_or(Count::Unknown, Count::Array),
+                Length::Runtime => Count::Runtime,
+                Length::Unknown => Count::Unknown,
+            },
+            ty,
+            variable_ty,
+            size: types[ty].size,
+            runtime_stride: match types[ty].members().last().map(|it| &types[it.ty].kind) {
+                Some(&TypeKind::Array {
+                    length: Length::Runtime,
+                    stride,
+                    ..
+                }) => stride,
+                _ => None,
+            },
+            image: match types[ty].kind {
+                TypeKind::Image(image) | TypeKind::SampledImage(image) => Some(image),
+                _ => None,
+            },
+            input_attachment_index: number(Decoration::InputAttachmentIndex),
+            counter: number(Decoration::CounterBuffer).map(Id),
+            is_readable: !no_reads && decoration(Decoration::NonReadable).is_none(),
+            is_writable: !no_writes && decoration(Decoration::NonWritable).is_none(),
+            is_used: false,
+            access: Access::empty(),
+        })
+    }
+
+    fn forbidden_in(&mut self, module: &Module<'_>, types: &Types, block: TypeIndex) -> [bool; 2] {
+        let (id, count) = (types[block].id, types[block].members().len() as u32);
+        let all_have = |kind| {
+            count > 0 && (0..count).all(|it| module.member_decoration(id, it, kind).is_some())
+        };
+        let look = || [Decoration::NonReadable, Decoration::NonWritable].map(all_have);
+        *self.forbidden_in_blocks.entry(block).or_insert_with(look)
+    }
+}
+
+/// Whether the host supplies the variables of this class, other than as push constants.
+pub(super) fn is_resource(class: StorageClass) -> bool {
+    matches!(
+        class,
+        StorageClass::UniformConstant
+            | StorageClass::Uniform
+            | StorageClass::StorageBuffer
+            | StorageClass::AtomicCounter
+            | StorageClass::TileAttachmentQCOM
+    )
+}
+
+/// The debug name of a variable, or else of its block.
+pub(super) fn name_of(module: &Module<'_>, types: &Types, variable: Variable) -> Option<String> {
+    let block = || {
+        let ty = &types[types.innermost(types.index_of(variable.pointee?))];
+        // Thousands of variables can share one block, so a long name is not repeated for each.
+        (module.plain_name(ty.id)).filter(|_| matches!(ty.kind, TypeKind::Struct { .. }))
+    };
+    module.name(variable.id).or_else(block).map(String::from)
+}
+
+/// Follows Vulkan's table "Shader Resource and Storage Class Correspondence". `ty` is one descriptor's type.
+fn descriptor_type(
+    module: &Module<'_>,
+    variable: Variable,
+    ty: &super::Type,
+) -> Option<DescriptorType> {
+    let has = |id, kind| module.decoration(id, kind).is_some();
+    Some(match (variable.class, &ty.kind) {
+        (StorageClass::StorageBuffer, _) => DescriptorType::StorageBuffer,
+        (StorageClass::Uniform, _) if has(ty.id, Decoration::BufferBlock) => {
+            DescriptorType::StorageBuffer
+        }
+        (StorageClass::Uniform, _) => DescriptorType::UniformBuffer,
+        (_, TypeKind::Sampler) => DescriptorType::Sampler,
+        (_, TypeKind::Image(image) | TypeKind::SampledImage(image)) => match image.dim {
+            Dim::SubpassData => DescriptorType::InputAttachment,
+            Dim::Buffer if image.is_storage => DescriptorType::StorageTexelBuffer,
+            Dim::Buffer => DescriptorType::UniformTexelBuffer,
+            _ if matches!(ty.kind, TypeKind::SampledImage(_)) => {
+                DescriptorType::CombinedImageSampler
+            }
+            _ if image.is_storage => DescriptorType::StorageImage,
+            _ if has(variable.id, Decoration::WeightTextureQCOM) => {
+                DescriptorType::SampleWeightImage
+            }
+            _ if has(variable.id, Decoration::BlockMatchTextureQCOM) => {
+                DescriptorType::BlockMatchImage
+            }
+            _ => DescriptorType::SampledImage,
+        },
+        (_, TypeKind::AccelerationStructure) => DescriptorType::AccelerationStructure,
+        (_, TypeKind::Other(Some(Opcode::TypeTensorARM))) => DescriptorType::Tensor,
+        _ => return None,
+    })
+}
+
+impl Survey<'_> {
+    /// The bindings, marked with what some functions do with them.
+    pub(super) fn bindings(&self, used: &Used) -> Result<Vec<Binding>> {
+        let mut bindings = self.resources.bindings.clone();
+        for binding in &mut bindings {
+            (self.budget).spend(record_cost(&binding.name) + self.types.cost(binding.ty))?;
+            if let Some(mut access) = used.access(binding.variable) {
+                // An instruction such as `OpTraceRayKHR` writes, but not to its read-only operands.
+                if !binding.descriptor_type.is_writable() {
+                    access -= Access::WRITE;
+                }
+                (binding.is_used, binding.access) = (true, access);
+            }
+        }
+        Ok(bindings)
+    }
+
+    pub(super) fn unbound(&self, used: &Used) -> Result<Vec<Unbound>> {
+        let mut unbound = self.resources.unbound.clone();
+        for resource in &mut unbound {
+            self.budget.spend(record_cost(&resource.name))?;
+            resource.is_used = used.contains(resource.variable);
+        }
+        Ok(unbound)
+    }
+}
