@@ -1,10 +1,13 @@
-//! The resources of a module, as a bind group layout needs them.
+//! The reflection of a module's resources, in the terms of a bind group layout.
 
 use std::collections::BTreeMap;
 
-use spirv_nest::{Decoration, Dim, Id, ImageFormat, LiveModule, StorageClass, Type, Variable};
+use spirv_nest::reflect::{self, Access, DescriptorType};
+use spirv_nest::{
+    Decoration, Dim, Editor, Id, ImageFormat, LiveModule, StorageClass, Type, Variable,
+};
 
-use super::sampling::{COMPARING, handles_used_by};
+use crate::PassError;
 
 /// One resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,39 +104,37 @@ pub(crate) fn slot_in_input(module: &spirv_nest::Module<'_>, variable: Id) -> Op
 
 /// Lists the resources by set and binding. `moves` has the original binding of each slot to which a sampler
 /// has moved.
-pub(super) fn list(module: &LiveModule, moves: &BTreeMap<(u32, u32), u32>) -> Vec<Binding> {
-    let comparing = handles_used_by(module, &COMPARING);
-    let describe = |variable: Variable| {
-        let (slot, held) = (slot_of(module, variable.id)?, variable.pointee?);
-        let compares = comparing.contains(&variable.id);
-        let resource = resource_of(module, variable, compares)?;
+pub(super) fn list(
+    editor: &mut Editor<'_>,
+    moves: &BTreeMap<(u32, u32), u32>,
+) -> Result<Vec<Binding>, PassError> {
+    let reflection = spirv_nest::reflect(&*editor.snapshot()?);
+    let reflection = reflection.map_err(|error| PassError::Unfit(error.to_string()))?;
+    let describe = |reflected: reflect::Binding| {
+        let resource = resource_of(editor, &reflected)?;
         let moved_from = moves
-            .get(&slot)
+            .get(&(reflected.set, reflected.binding))
             .filter(|_| matches!(resource, Resource::Sampler { .. }));
-        let name = module
-            .name(variable.id)
-            .or_else(|| module.name(module.innermost_element(held)));
         Some(Binding {
-            set: slot.0,
-            binding: slot.1,
-            original_binding: *moved_from.unwrap_or(&slot.1),
-            variable: variable.id,
-            name: name.map(String::from),
+            set: reflected.set,
+            binding: reflected.binding,
+            original_binding: *moved_from.unwrap_or(&reflected.binding),
+            variable: reflected.variable,
+            name: reflected.name,
             resource,
-            count: match module.ty(held)? {
-                Type::Array { .. } => Count::Array(module.type_table().array_length(held)? as u32),
-                Type::RuntimeArray { .. } => Count::Unbounded,
-                _ => Count::One,
+            count: match reflected.count {
+                reflect::Count::One => Count::One,
+                reflect::Count::Array(length) => Count::Array(length),
+                reflect::Count::Runtime => Count::Unbounded,
+                reflect::Count::Unknown => return None,
             },
         })
     };
-    let mut bindings: Vec<Binding> = module
-        .variables()
+    Ok(reflection
+        .bindings
         .into_iter()
         .filter_map(describe)
-        .collect();
-    bindings.sort_by_key(|it| (it.set, it.binding));
-    bindings
+        .collect())
 }
 
 pub(super) fn is_storage_buffer(module: &LiveModule, variable: Variable) -> bool {
@@ -164,38 +165,39 @@ pub(super) fn forbids(module: &LiveModule, variable: Variable, kind: Decoration)
         || (has_buffer_block(module, variable) && variable.pointee.is_some_and(all_members))
 }
 
-fn resource_of(module: &LiveModule, variable: Variable, compares: bool) -> Option<Resource> {
-    let is_writable = || !forbids(module, variable, Decoration::NonWritable);
-    Some(
-        match module.ty(module.innermost_element(variable.pointee?))? {
-            Type::Struct { .. } if is_storage_buffer(module, variable) => Resource::StorageBuffer {
-                is_read_only: !is_writable(),
-            },
-            Type::Struct { .. } => Resource::UniformBuffer,
-            Type::Sampler => Resource::Sampler {
-                is_comparison: compares,
-            },
-            Type::Image(image) if image.is_sampled == Some(false) => Resource::StorageTexture {
-                dim: image.dim,
-                is_arrayed: image.is_arrayed,
-                format: image.format,
-                is_readable: !forbids(module, variable, Decoration::NonReadable),
-                is_writable: is_writable(),
-            },
-            Type::Image(image) => Resource::Texture {
-                dim: image.dim,
-                is_arrayed: image.is_arrayed,
-                is_multisampled: image.is_multisampled,
-                sample_type: match module.ty(image.element)? {
-                    _ if compares || image.is_depth == Some(true) => SampleType::Depth,
-                    Type::Int {
-                        is_signed: true, ..
-                    } => SampleType::Sint,
-                    Type::Int { .. } => SampleType::Uint,
-                    _ => SampleType::Float,
-                },
-            },
-            _ => return None,
+/// A binding in WebGPU's terms. `None` for a kind of resource that naga lacks.
+fn resource_of(module: &LiveModule, binding: &reflect::Binding) -> Option<Resource> {
+    let compares = binding.access.contains(Access::COMPARE);
+    Some(match (binding.descriptor_type, binding.image) {
+        (DescriptorType::UniformBuffer, _) => Resource::UniformBuffer,
+        (DescriptorType::StorageBuffer, _) => Resource::StorageBuffer {
+            is_read_only: forbids(
+                module,
+                module.variable(binding.variable)?,
+                Decoration::NonWritable,
+            ),
         },
-    )
+        (DescriptorType::Sampler, _) => Resource::Sampler {
+            is_comparison: compares,
+        },
+        (DescriptorType::CombinedImageSampler, _) | (_, None) => return None,
+        (_, Some(image)) if image.is_storage => Resource::StorageTexture {
+            dim: image.dim,
+            is_arrayed: image.is_arrayed,
+            format: image.format,
+            is_readable: binding.is_readable,
+            is_writable: binding.is_writable,
+        },
+        (_, Some(image)) => Resource::Texture {
+            dim: image.dim,
+            is_arrayed: image.is_arrayed,
+            is_multisampled: image.is_multisampled,
+            sample_type: match image.sample_type {
+                _ if compares || image.is_depth => SampleType::Depth,
+                reflect::SampleType::Float => SampleType::Float,
+                reflect::SampleType::Sint => SampleType::Sint,
+                reflect::SampleType::Uint => SampleType::Uint,
+            },
+        },
+    })
 }

@@ -130,7 +130,7 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
         ..Session::default()
     };
     run_passes(&mut editor, &mut session, PASSES)?;
-    let bindings = bindings::list(&editor, &session.moves);
+    let bindings = bindings::list(&mut editor, &session.moves)?;
     obstacles::require_none(module, &editor, &bindings, session.found)?;
     let normalized = match editor.is_modified() {
         true => spirv_nest::normalize(&editor.finish()?, Profile::Naga)?,

@@ -61,7 +61,7 @@ fn a_comparison_is_seen_through_either_access_chain() {
         let input = module(&source);
         let (mut editor, mut session) = (Editor::new(&input), Session::default());
         run_passes(&mut editor, &mut session, PASSES).unwrap();
-        let sampler = &bindings::list(&editor, &session.moves)[1];
+        let sampler = &bindings::list(&mut editor, &session.moves).unwrap()[1];
         assert_eq!(
             sampler.resource,
             Resource::Sampler {
