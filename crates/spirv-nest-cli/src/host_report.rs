@@ -1,7 +1,7 @@
 //! The JSON that `legalize --report` writes. It lists exactly the shaders that the run has written,
 //! however the run ends.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -11,10 +11,10 @@ use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, SampleT
 
 use crate::batch::Job;
 use crate::convert::Conversion;
-use crate::failure::Result;
-use crate::interrupt;
+use crate::failure::{Failure, Result};
 use crate::output::Output;
 use crate::report::print_failure;
+use crate::{interrupt, reflection};
 
 pub(crate) struct HostReport {
     path: PathBuf,
@@ -48,7 +48,7 @@ impl HostReport {
         result: &Legalized,
     ) -> Result<()> {
         let (input, bytes) = (&job.input.path, result.module.to_bytes());
-        let record = record(job, result);
+        let record = record(job, result)?;
         let write = || {
             conversion.write(job, &bytes)?;
             let mut records = self.records.lock().expect("no job panics");
@@ -71,12 +71,20 @@ impl HostReport {
     }
 }
 
-fn record(job: &Job<'_>, result: &Legalized) -> Value {
-    json!({
+fn record(job: &Job<'_>, result: &Legalized) -> Result<Value> {
+    let shader = spirv_nest::reflect(&result.module).map_err(Failure::refused)?;
+    let reflected: HashMap<_, _> = shader.bindings.iter().map(|it| (it.variable, it)).collect();
+    // Where both have a key, the report's own meaning of it wins.
+    let with_reflection = |own: &Binding| {
+        let gained = (reflected.get(&own.variable)).map(|it| reflection::binding(&shader, it));
+        reflection::merged(gained.unwrap_or_default(), binding(own))
+    };
+    let own = json!({
         "path": job.input.path.to_string_lossy(),
-        "bindings": result.bindings.iter().map(binding).collect::<Value>(),
+        "bindings": result.bindings.iter().map(with_reflection).collect::<Value>(),
         "changes": result.changes.iter().map(change).collect::<Value>(),
-    })
+    });
+    Ok(reflection::merged(reflection::record(&shader), own))
 }
 
 fn binding(binding: &Binding) -> Value {

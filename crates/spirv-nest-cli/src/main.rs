@@ -6,6 +6,7 @@
 
 mod batch;
 mod command;
+mod constants;
 mod convert;
 mod coverage;
 mod diagnostic;
@@ -19,6 +20,7 @@ mod interrupt;
 mod json;
 mod output;
 mod plan;
+mod reflection;
 mod report;
 mod source;
 mod view;
@@ -39,6 +41,7 @@ Examples:
   spirv-nest show shader.spv --outline
   spirv-nest check shaders/
   spirv-nest lint shaders/ --deny all
+  spirv-nest reflect shader.spv --format json
   spirv-nest legalize shader.spv --for wgpu -o for-wgpu.spv
   spirv-nest coverage shader.spv --map shader.map.json --counts frame.bin
   spirv-nest restructure kernel.spv -o structured.spv

@@ -7,6 +7,7 @@ mod coverage;
 mod instrument;
 mod legalize;
 mod lint;
+mod reflect;
 mod rewrite;
 mod roundtrip;
 mod show;
@@ -21,6 +22,7 @@ pub(crate) enum Command {
     Roundtrip(roundtrip::Roundtrip),
     Check(check::Check),
     Lint(lint::Lint),
+    Reflect(reflect::Reflect),
     Restructure(rewrite::Restructure),
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
@@ -39,6 +41,7 @@ impl Command {
             Self::Roundtrip(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Lint(command) => command.run(),
+            Self::Reflect(command) => command.run(),
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
             Self::Legalize(command) => command.run(),

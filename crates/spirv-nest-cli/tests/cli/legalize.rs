@@ -16,12 +16,17 @@ fn the_report_has_every_binding_and_change() {
     let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
     let file = &report["files"][0];
     assert_eq!(file["bindings"][0]["dimension"], "2d");
+    let sampler = json!({
+        "set": 0, "binding": 500, "original_binding": 0, "name": "albedo_sampler", "kind": "sampler",
+        "comparison": false, "count": null, "descriptor_type": "sampler", "used": true,
+    });
+    for (key, value) in sampler.as_object().unwrap() {
+        assert_eq!(file["bindings"][2].get(key), Some(value), "{key}");
+    }
+    assert_eq!(file["bindings"][1]["size"], 16);
     assert_eq!(
-        file["bindings"][2],
-        json!({
-            "set": 0, "binding": 500, "original_binding": 0, "name": "albedo_sampler", "kind": "sampler",
-            "comparison": false, "count": null,
-        })
+        file["entry_points"][0]["samplings"][0]["sampler"]["binding"],
+        500
     );
     assert_eq!(file["changes"][0]["kind"], "split-sampler");
     folder

@@ -11,6 +11,7 @@ mod legalize;
 mod lint;
 mod outputs;
 mod pictures;
+mod reflect;
 mod rewrite;
 mod show;
 mod specialize;
