@@ -187,8 +187,13 @@ fn ty(shader: &Reflection, ty: &Type) -> Value {
         TypeKind::Struct { .. } => {
             json!({"kind": "struct", "members": members(shader, ty.members())})
         }
-        TypeKind::Pointer { class, pointee } => json!({
+        TypeKind::Pointer {
+            class,
+            pointee,
+            stride,
+        } => json!({
             "kind": "pointer", "element": pointee.map(TypeIndex::index), "storage_class": class.to_string(),
+            "array_stride": stride,
         }),
         TypeKind::Image(it) => merged(json!({"kind": "image"}), image(it)),
         TypeKind::SampledImage(it) => merged(json!({"kind": "sampled-image"}), image(it)),

@@ -113,6 +113,11 @@ impl Reflection {
         })
     }
 
+    /// The index of each of its [types](Self::types), in order.
+    pub fn type_indexes(&self) -> impl Iterator<Item = TypeIndex> + use<> {
+        TypeIndex::below(self.types.len())
+    }
+
     /// The first entry point with this name.
     pub fn entry_point(&self, name: &str) -> Option<&EntryPoint> {
         self.entry_points.iter().find(|it| it.name == name)

@@ -14,7 +14,7 @@ use crate::collections::{Map, Relation, Set};
 use crate::module::{Module, Type, callee};
 
 /// Where a walk ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
     /// The variable of a resource.
     Resource(Id),

@@ -21,6 +21,10 @@ impl TypeIndex {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+
+    pub(super) fn below(count: usize) -> impl Iterator<Item = Self> {
+        (0..count as u32).map(Self)
+    }
 }
 
 /// A type with its explicit layout.
@@ -84,6 +88,8 @@ pub enum TypeKind {
         class: StorageClass,
         /// `None` for an untyped pointer.
         pointee: Option<TypeIndex>,
+        /// How far it moves for each element, if the shader indexes it like an array.
+        stride: Option<u32>,
     },
     Image(Image),
     Sampler,
@@ -352,6 +358,7 @@ impl Types {
             Declared::Pointer { class, pointee } => TypeKind::Pointer {
                 class,
                 pointee: pointee.map(|it| self.index_of(it)),
+                stride: layouts.array_stride(id),
             },
             Declared::Image(image) => TypeKind::Image(describe_image(module, id, image)?),
             Declared::Sampler => TypeKind::Sampler,
@@ -454,7 +461,7 @@ impl Types {
     }
 
     pub(super) fn indexes(&self) -> impl Iterator<Item = TypeIndex> {
-        (0..self.table.len() as u32).map(TypeIndex)
+        TypeIndex::below(self.table.len())
     }
 
     pub(super) fn into_table(self) -> Vec<Type> {

@@ -325,8 +325,9 @@ struct Tracer<'a> {
     module: &'a Module<'a>,
     budget: &'a Budget,
     flow: Flow<'a>,
-    /// The actions that have been passed on to a caller. Each is passed on once, so recursion ends.
-    lifted: Set<(Id, Action)>,
+    /// What each function has passed on to its callers: the origins, and the action without its ids. Nothing
+    /// is passed on twice, so recursion ends, and many uses of a parameter cost no more than one.
+    lifted: Set<(Id, [Origin; 2], Action)>,
     traced: Vec<(Id, Action)>,
     untraced: Vec<(Id, Action)>,
 }
@@ -391,6 +392,12 @@ impl Tracer<'_> {
             self.traced.push((function, action(first, second)));
             return Ok(());
         }
+        if !self
+            .lifted
+            .insert((function, origins, action(Id(0), Id(0))))
+        {
+            return Ok(());
+        }
         for call in self.flow.calls_of(function) {
             self.budget.spend(4)?;
             let values = origins.map(|origin| match origin {
@@ -400,7 +407,6 @@ impl Tracer<'_> {
             });
             if let [Some(first), Some(second)] = values
                 && let Some(caller) = self.module.function_at(call.offset())
-                && self.lifted.insert((caller.id(), action(first, second)))
             {
                 self.untraced.push((caller.id(), action(first, second)));
             }

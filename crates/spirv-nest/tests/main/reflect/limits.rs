@@ -1,6 +1,6 @@
 //! Bad input, and input that is valid but deep or wide.
 
-use spirv_nest::reflect::{Count, ReflectError};
+use spirv_nest::reflect::{Access, Count, ReflectError};
 
 use super::{module, reflect};
 use crate::properties;
@@ -83,6 +83,29 @@ fn deep_types_need_no_stack() {
         assert_eq!(shader.bindings[0].count, Count::Array(2));
         assert!(shader.type_name(shader.bindings[0].variable_ty).len() < 100);
     });
+}
+
+#[test]
+fn many_uses_of_a_parameter_and_many_calls_are_no_product() {
+    let lines = |rest: &str| {
+        String::from_iter((0..2500).map(|it| format!("%{}{it} = {rest}\n", &rest[2..6])))
+    };
+    let shader = reflect(&format!(
+        "bind a StorageBuffer %Data 0
+        %takes = OpTypeFunction %void %to_a
+        %helper = OpFunction %void None %takes
+        %p = OpFunctionParameter %to_a
+        %helper_entry = OpLabel
+        {}OpReturn
+        OpFunctionEnd
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        {}OpReturn
+        OpFunctionEnd",
+        lines("OpLoad %Data %p"),
+        lines("OpFunctionCall %void %helper %a"),
+    ));
+    assert_eq!(shader.entry_points[0].bindings[0].access, Access::READ);
 }
 
 #[test]
