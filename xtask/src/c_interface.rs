@@ -32,8 +32,13 @@ pub(crate) fn header(sh: &Shell, check: bool) -> Result<()> {
     Ok(sh.write_file(path, text)?)
 }
 
-/// Builds and runs `example/tour.c`.
+/// Builds and runs `example/pipeline.c` and `example/tour.c`.
 pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
+    let pipeline = Path::new(CRATE).join("example/pipeline.c");
+    println!(
+        "{}",
+        build_and_run_with(sh, &pipeline, sanitize, run_pipeline)?
+    );
     let printed = build_and_run(sh, &Path::new(CRATE).join("example/tour.c"), sanitize)?;
     println!("{printed}");
     require_all(
@@ -50,6 +55,15 @@ pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
 
 /// Runs a tour as C99 on the static library, and as C++17 on the shared one. Returns what it prints.
 pub(crate) fn build_and_run(sh: &Shell, source: &Path, sanitize: bool) -> Result<String> {
+    build_and_run_with(sh, source, sanitize, run_tour)
+}
+
+fn build_and_run_with(
+    sh: &Shell,
+    source: &Path,
+    sanitize: bool,
+    run: fn(&Shell, &Path) -> Result<String>,
+) -> Result<String> {
     let target = target_dir(sh);
     cmd!(sh, "cargo build -p spirv-nest-c --target-dir {target}").run()?;
     let (libraries, scratch) = (target.join("debug"), sh.create_temp_dir()?);
@@ -66,7 +80,7 @@ pub(crate) fn build_and_run(sh: &Shell, source: &Path, sanitize: bool) -> Result
         .arg(libraries.join("libspirv_nest_c.a"))
         .args(["-lpthread", "-ldl", "-lm"])
         .run()?;
-    let printed = run_tour(sh, &program)?;
+    let printed = run(sh, &program)?;
 
     let libraries = libraries.display();
     (compile("c++")
@@ -75,22 +89,66 @@ pub(crate) fn build_and_run(sh: &Shell, source: &Path, sanitize: bool) -> Result
         .arg("-lspirv_nest_c"))
     .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")])
     .run()?;
-    ensure!(run_tour(sh, &program)? == printed, "C and C++ differ");
+    ensure!(run(sh, &program)? == printed, "C and C++ differ");
     Ok(printed)
 }
 
-/// Builds and runs the example as a CMake project that uses `add_subdirectory`.
+/// Builds and runs the examples as a CMake project: with `add_subdirectory`, and then with `find_package` on
+/// an installation that has been moved.
 pub(crate) fn cmake_example(sh: &Shell) -> Result<()> {
     let (target, scratch) = (target_dir(sh), sh.create_temp_dir()?);
-    let build = scratch.path();
-    cmd!(sh, "cmake -S {CRATE}/example -B {build} -DSPIRV_NEST_PROFILE=dev -DSPIRV_NEST_TARGET_DIR={target}")
+    let [nested, library, installed, moved, apart] =
+        ["nested", "library", "installed", "moved", "apart"].map(|it| scratch.path().join(it));
+    let cargo = &[
+        "-DSPIRV_NEST_PROFILE=dev".into(),
+        format!("-DSPIRV_NEST_TARGET_DIR={}", target.display()),
+    ];
+    cmd!(sh, "cmake -S {CRATE}/example -B {nested} {cargo...}")
         .run()
         .context("this needs CMake 3.18")?;
-    cmd!(sh, "cmake --build {build}").run()?;
-    for program in ["tour_static", "tour_shared"] {
-        run_tour(sh, &build.join(program))?;
+
+    cmd!(sh, "cmake -S . -B {library} {cargo...}").run()?;
+    cmd!(sh, "cmake --build {library}").run()?;
+    cmd!(sh, "cmake --install {library} --prefix {installed}").run()?;
+    std::fs::rename(installed, &moved)?;
+    sh.remove_path(library)?;
+    cmd!(
+        sh,
+        "cmake -S {CRATE}/example -B {apart} -DUSE_INSTALLED=ON -DCMAKE_PREFIX_PATH={moved}"
+    )
+    .run()?;
+    let cache = sh.read_file(apart.join("CMakeCache.txt"))?;
+    ensure!(
+        !cache.contains("SPIRV_NEST_CARGO"),
+        "the installed package looks for cargo"
+    );
+
+    for build in [nested, apart] {
+        cmd!(sh, "cmake --build {build}").run()?;
+        for linkage in ["static", "shared"] {
+            run_tour(sh, &build.join(format!("tour_{linkage}")))?;
+            run_pipeline(sh, &build.join(format!("pipeline_{linkage}")))?;
+        }
     }
     Ok(())
+}
+
+fn run_pipeline(sh: &Shell, program: &Path) -> Result<String> {
+    let printed = cmd!(
+        sh,
+        "{program} fixtures/wgpu/triangle.spv fixtures/wgpu/textured.spv"
+    )
+    .read()?;
+    require_all(
+        &printed,
+        &[
+            "input 0: vec2<f32>",
+            "uniform-buffer Material of 16 bytes",
+            "set 0: binding 0, type 1, count 1, stages 0x10",
+            "set 0: binding 1, type 6, count 1, stages 0x10",
+        ],
+    )?;
+    Ok(printed)
 }
 
 /// The program checks its own results; this checks that it got as far as each of them.

@@ -62,12 +62,14 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Build the C example as C99 and as C++17, and run it on a fixture
+    /// Build the C examples as C99 and as C++17, and run them on fixtures
     CExample {
         /// Run it under AddressSanitizer, which also finds leaks
         #[arg(long)]
         sanitize: bool,
     },
+    /// Build and run the C examples with CMake, in the source tree and against an installation
+    Cmake,
     /// Run every check that a change must pass
     Ci,
 }
@@ -117,6 +119,10 @@ fn main() -> Result<()> {
         Task::CExample { sanitize } => {
             sh.change_dir(root);
             c_interface::example(&sh, sanitize)
+        }
+        Task::Cmake => {
+            sh.change_dir(root);
+            c_interface::cmake_example(&sh)
         }
         Task::Ci => {
             sh.change_dir(root);

@@ -1,4 +1,4 @@
-/* Uses all of the C interface: reads a module, prints its interface, checks it, restructures
+/* A tour of the C interface: reads a module, prints its interface, checks it, restructures
  * it, prints its trees, normalizes it for naga, and writes it.
  * It is C99, and C++17 too.
  *

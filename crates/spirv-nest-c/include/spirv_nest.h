@@ -18,6 +18,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A 32-bit number that is absent, overflows, or cannot be evaluated.
+#define SPIRV_NEST_UNKNOWN 4294967295
+
+// A 64-bit size that is absent, overflows, or cannot be evaluated.
+#define SPIRV_NEST_UNKNOWN_SIZE 18446744073709551615ull
+
 // How a call ended.
 enum SpirvNestStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -44,6 +50,10 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_DIFFERS = 8,
   // No proof was found that the two modules behave alike, though they may.
   SPIRV_NEST_STATUS_NO_PROOF = 9,
+  // The module's interface is malformed, or its reflection would be over a limit.
+  SPIRV_NEST_STATUS_CANNOT_REFLECT = 10,
+  // The stages conflict, or one uses what a pipeline layout cannot describe.
+  SPIRV_NEST_STATUS_NO_LAYOUT = 11,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -73,7 +83,7 @@ enum SpirvNestTypeKind
   SPIRV_NEST_TYPE_KIND_VECTOR = 6,
   // `OpTypeMatrix`.
   SPIRV_NEST_TYPE_KIND_MATRIX = 7,
-  // `OpTypeImage`. Its definition has its dimensionality, its format and the rest.
+  // `OpTypeImage`.
   SPIRV_NEST_TYPE_KIND_IMAGE = 8,
   // `OpTypeSampler`.
   SPIRV_NEST_TYPE_KIND_SAMPLER = 9,
@@ -95,6 +105,35 @@ enum SpirvNestTypeKind
 typedef enum SpirvNestTypeKind SpirvNestTypeKind;
 #else
 typedef uint32_t SpirvNestTypeKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The kinds of size that can depend on a specialization constant.
+enum SpirvNestDependentKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Any that is not listed.
+  SPIRV_NEST_DEPENDENT_KIND_OTHER = 1,
+  // The length of the array `ty`.
+  SPIRV_NEST_DEPENDENT_KIND_ARRAY_LENGTH = 2,
+  // The number of descriptors at `set` and `binding`.
+  SPIRV_NEST_DEPENDENT_KIND_DESCRIPTOR_COUNT = 3,
+  // The layout of the buffer at `set` and `binding`.
+  SPIRV_NEST_DEPENDENT_KIND_BUFFER_SIZE = 4,
+  // The layout of the push constants of `stage`.
+  SPIRV_NEST_DEPENDENT_KIND_PUSH_CONSTANT_SIZE = 5,
+  // The workgroup size of `stage` in `axis`.
+  SPIRV_NEST_DEPENDENT_KIND_WORKGROUP_SIZE = 6,
+  // The shared memory of `stage`.
+  SPIRV_NEST_DEPENDENT_KIND_SHARED_MEMORY = 7,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum SpirvNestDependentKind SpirvNestDependentKind;
+#else
+typedef uint32_t SpirvNestDependentKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -204,8 +243,14 @@ typedef struct SpirvNestCoverage SpirvNestCoverage;
 // What a check found.
 typedef struct SpirvNestFindings SpirvNestFindings;
 
+// The descriptor sets and the push constant ranges that suit all stages of a pipeline.
+typedef struct SpirvNestLayout SpirvNestLayout;
+
 // A SPIR-V module.
 typedef struct SpirvNestModule SpirvNestModule;
+
+// Everything that a host needs to build a pipeline from a module.
+typedef struct SpirvNestReflection SpirvNestReflection;
 
 // A function's blocks as nested regions.
 typedef struct SpirvNestTree SpirvNestTree;
@@ -296,6 +341,34 @@ typedef struct SpirvNestBinding {
   // Whether it is a comparison sampler or a depth texture.
   bool compares;
 } SpirvNestBinding;
+
+// A bool, or a number of at most 64 bits.
+typedef struct SpirvNestScalar {
+  // Its bits, with zeroes above its width. That is the value of a bool or an unsigned integer.
+  uint64_t bits;
+  // The value of a signed integer.
+  int64_t as_signed;
+  // The value of one of IEEE 754's floats, and otherwise 0.
+  double as_float;
+} SpirvNestScalar;
+
+// A constant, or the default of a specialization constant.
+typedef struct SpirvNestConstant {
+  // Its type.
+  uint32_t ty;
+  // Whether its value can change when a pipeline is made.
+  bool is_specializable;
+  // Its value if it is a scalar, also one that is computed from other constants. Otherwise null.
+  const struct SpirvNestScalar *scalar;
+  // Whether it is a composite of zeroes or a null pointer.
+  bool is_null;
+  // Whether it is a composite whose parts are all the one constant in `parts`.
+  bool is_replicated;
+  // The id of each part of a composite, or null.
+  const uint32_t *parts;
+  // How many ids `parts` holds.
+  size_t part_count;
+} SpirvNestConstant;
 
 // One operand.
 typedef struct SpirvNestOperand {
@@ -399,7 +472,7 @@ typedef struct SpirvNestType {
   uint32_t element;
   // How many components, columns, members or parameters it has.
   uint32_t count;
-  // The id of the constant that is an array's length.
+  // The id of the constant that is an array's length. `spirv_nest_module_constant` gives its value.
   uint32_t length;
   // SPIR-V's number for a pointer's storage class.
   uint32_t storage_class;
@@ -407,6 +480,18 @@ typedef struct SpirvNestType {
   const uint32_t *members;
   // The debug name of each member of a struct in UTF-8, which is empty if it has none.
   const char *const *member_names;
+  // SPIR-V's number for an image's dimensionality.
+  uint32_t dim;
+  // 1 if an image is used with a sampler, 2 if it is used without one, and 0 if the module does not say.
+  uint32_t sampled;
+  // 1 for a depth image, 0 for another, and 2 if the module does not say.
+  uint32_t depth;
+  // SPIR-V's number for an image's format.
+  uint32_t format;
+  // Whether an image has layers.
+  bool is_arrayed;
+  // Whether each texel of an image has several samples.
+  bool is_multisampled;
 } SpirvNestType;
 
 // What a function takes and returns.
@@ -420,6 +505,330 @@ typedef struct SpirvNestSignature {
   // How many parameters there are.
   size_t param_count;
 } SpirvNestSignature;
+
+// The value of a specialization constant that is chosen by its name or by its `SpecId`.
+typedef struct SpirvNestNamedSetting {
+  // Its debug name in UTF-8, or null to choose it by `spec_id`.
+  const char *name;
+  // Its `SpecId`. One that the module lacks is ignored, as in Vulkan.
+  uint32_t spec_id;
+  // The bits of the value, as in a `SpirvNestSetting`.
+  uint64_t bits;
+} SpirvNestNamedSetting;
+
+// A member of a struct.
+typedef struct SpirvNestMember {
+  // The next of its struct, or null.
+  const struct SpirvNestMember *next;
+  // Its debug name, or null.
+  const char *name;
+  // Its type.
+  const struct SpirvNestLaidOutType *ty;
+  // Its distance from the start of the struct in bytes, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t offset;
+  // Its bytes, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t size;
+  // For a matrix or an array of matrices, the bytes from one column or row to the next. Otherwise 0.
+  uint32_t matrix_stride;
+  // Whether a matrix in it is stored row by row.
+  bool is_row_major;
+} SpirvNestMember;
+
+// The shape and the texels of an image.
+typedef struct SpirvNestImage {
+  // SPIR-V's number for its dimensionality.
+  uint32_t dim;
+  // SPIR-V's number for its format.
+  uint32_t format;
+  // "float", "sint" or "uint".
+  const char *sample_type;
+  // Whether it has layers.
+  bool is_arrayed;
+  // Whether each texel has several samples.
+  bool is_multisampled;
+  // Whether it is declared as a depth image.
+  bool is_depth;
+  // Whether it is declared for use without a sampler.
+  bool is_storage;
+} SpirvNestImage;
+
+// A type with its explicit layout. Types are shared, and can form a cycle through a pointer. A field that
+// does not fit its kind is 0 or null.
+typedef struct SpirvNestLaidOutType {
+  // Its result id.
+  uint32_t id;
+  // What it is.
+  SpirvNestTypeKind kind;
+  // Its debug name, or null.
+  const char *name;
+  // A short spelling, such as `vec3<f32>` or `Light[4]`.
+  const char *spelling;
+  // Its bytes in a buffer, or `SPIRV_NEST_UNKNOWN_SIZE`. A matrix has a size only as a member.
+  uint64_t size;
+  // The bits of an integer or a float.
+  uint32_t width;
+  // Whether an integer has a sign.
+  bool is_signed;
+  // The type of a component, a column, an element or a pointee.
+  const struct SpirvNestLaidOutType *element;
+  // How many components, columns or elements it has: 0 for a runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t length;
+  // The bytes from one element to the next, in an array or behind a pointer, or 0.
+  uint32_t array_stride;
+  // The first member of a struct.
+  const struct SpirvNestMember *members;
+  // The shape and the texels of an image or a sampled image.
+  const struct SpirvNestImage *image;
+} SpirvNestLaidOutType;
+
+// What code may do with a resource: any of `SPIRV_NEST_ACCESS_*`.
+typedef uint32_t SpirvNestAccess;
+
+// A variable that the host binds through a descriptor set.
+typedef struct SpirvNestDescriptor {
+  // The next by set and binding, or null.
+  const struct SpirvNestDescriptor *next;
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in the set.
+  uint32_t binding;
+  // The id of its variable.
+  uint32_t variable;
+  // The debug name of its variable or its block, or null.
+  const char *name;
+  // Its `VkDescriptorType`.
+  uint32_t descriptor_type;
+  // That type's name, such as "uniform-buffer".
+  const char *descriptor_type_name;
+  // How many descriptors it holds: 0 if the layout decides that, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t count;
+  // Whether it is an array, which may have one element.
+  bool is_array;
+  // The type of one descriptor.
+  const struct SpirvNestLaidOutType *ty;
+  // The bytes of a buffer before any runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t size;
+  // The bytes that each element of a buffer's runtime array adds, or 0.
+  uint32_t runtime_stride;
+  // The shape and the texels of an image or a texel buffer, or null.
+  const struct SpirvNestImage *image;
+  // The index of an input attachment, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t input_attachment_index;
+  // The variable that holds the counter of an HLSL append or consume buffer, or 0.
+  uint32_t counter;
+  // Whether its declaration allows reads.
+  bool is_readable;
+  // Whether its descriptor type and its declaration allow writes.
+  bool is_writable;
+  // Whether the entry point statically uses it.
+  bool is_used;
+  // What the entry point may do with it.
+  SpirvNestAccess access;
+} SpirvNestDescriptor;
+
+// A resource that no descriptor set can hold.
+typedef struct SpirvNestUnbound {
+  // The next, or null.
+  const struct SpirvNestUnbound *next;
+  // The id of its variable.
+  uint32_t variable;
+  // Its debug name, or null.
+  const char *name;
+  // Whether the entry point statically uses it.
+  bool is_used;
+} SpirvNestUnbound;
+
+// An image and a sampler that are used together. For a combined image sampler, both are the same.
+typedef struct SpirvNestSampling {
+  // The next, or null.
+  const struct SpirvNestSampling *next;
+  // The variable of the image.
+  uint32_t image;
+  // The variable of the sampler.
+  uint32_t sampler;
+  // Whether depths are compared.
+  bool is_comparison;
+} SpirvNestSampling;
+
+// A block of push constants.
+typedef struct SpirvNestPushConstants {
+  // The id of its variable.
+  uint32_t variable;
+  // The debug name of its variable or its block, or null.
+  const char *name;
+  // Its struct.
+  const struct SpirvNestLaidOutType *ty;
+  // The lowest offset of a member.
+  uint32_t offset;
+  // The bytes from offset 0 to the end of the last member, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t size;
+  // Whether the entry point statically uses it.
+  bool is_used;
+  // The first byte that the entry point can read.
+  uint64_t used_offset;
+  // How many bytes from there it can read, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t used_size;
+} SpirvNestPushConstants;
+
+// An input or an output: a variable, or one member of a block.
+typedef struct SpirvNestVarying {
+  // The next, or null.
+  const struct SpirvNestVarying *next;
+  // The id of its variable.
+  uint32_t variable;
+  // Its position in its block, or `SPIRV_NEST_UNKNOWN` if it is a whole variable.
+  uint32_t member;
+  // Its debug name, or null.
+  const char *name;
+  // Its HLSL semantic, or null.
+  const char *semantic;
+  // Its type for one vertex or primitive.
+  const struct SpirvNestLaidOutType *ty;
+  // Whether its variable is an array with one value for each vertex or primitive.
+  bool is_arrayed;
+  // The length of that array, as in a `SpirvNestLaidOutType`.
+  uint64_t length;
+  // SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is none.
+  uint32_t built_in;
+  // Its first location, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t location;
+  // How many locations it takes, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t location_count;
+  // Its first component in each location.
+  uint32_t component;
+  // Which source of dual-source blending it is.
+  uint32_t blend_index;
+  // "smooth", "no-perspective", "flat" or "per-vertex".
+  const char *interpolation;
+  // "center", "centroid" or "sample".
+  const char *sample_point;
+  // Whether there is one value for a whole patch.
+  bool is_patch;
+  // Whether there is one value for each primitive of a mesh.
+  bool is_per_primitive;
+  // Whether it is declared `Invariant`.
+  bool is_invariant;
+  // Whether the entry point statically uses its variable.
+  bool is_used;
+} SpirvNestVarying;
+
+// The interface of one entry point.
+typedef struct SpirvNestStage {
+  // The next in the order of the input, or null.
+  const struct SpirvNestStage *next;
+  // The name by which a pipeline chooses it.
+  const char *name;
+  // SPIR-V's number for its execution model.
+  uint32_t model;
+  // Its `VkShaderStageFlagBits`, or 0 if Vulkan has no such stage.
+  uint32_t stage;
+  // The first of all the module's bindings, by set and binding, or null.
+  const struct SpirvNestDescriptor *descriptors;
+  // The first resource that lacks a binding or a descriptor type, or null.
+  const struct SpirvNestUnbound *unbound;
+  // The first pair of an image and a sampler that it uses together, or null.
+  const struct SpirvNestSampling *samplings;
+  // Its push constants, or null.
+  const struct SpirvNestPushConstants *push_constants;
+  // The struct that it reads from a shader binding table, or null.
+  const struct SpirvNestLaidOutType *shader_record;
+  // Its first input, or null. They are sorted by location, and the built-ins come last.
+  const struct SpirvNestVarying *inputs;
+  // Its first output, or null.
+  const struct SpirvNestVarying *outputs;
+  // Its workgroup size in x, y and z. Each is 0 if it has none, and may be `SPIRV_NEST_UNKNOWN`.
+  uint32_t workgroup_size[3];
+  // The bytes of shared memory that it uses, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t shared_memory;
+} SpirvNestStage;
+
+// A size that is computed from a specialization constant. A field that does not fit its kind is 0 or null.
+typedef struct SpirvNestDependent {
+  // The next of its constant, or null.
+  const struct SpirvNestDependent *next;
+  // Which size it is.
+  SpirvNestDependentKind kind;
+  // An array type.
+  const struct SpirvNestLaidOutType *ty;
+  // A descriptor set.
+  uint32_t set;
+  // A binding in that set.
+  uint32_t binding;
+  // The position of an entry point in the list of stages.
+  size_t stage;
+  // 0, 1 or 2, for x, y or z.
+  size_t axis;
+} SpirvNestDependent;
+
+// A constant that the host can set when it makes a pipeline.
+typedef struct SpirvNestSpecConstant {
+  // The next by `SpecId`, or null.
+  const struct SpirvNestSpecConstant *next;
+  // The number by which the host sets it.
+  uint32_t spec_id;
+  // Its result id.
+  uint32_t id;
+  // Its debug name, or null.
+  const char *name;
+  // Its type.
+  const struct SpirvNestLaidOutType *ty;
+  // The bytes that it takes in a `VkSpecializationInfo`, or `SPIRV_NEST_UNKNOWN`.
+  uint32_t size;
+  // Its value if the host sets nothing. Null unless it is a bool or a number of at most 64 bits.
+  const struct SpirvNestScalar *default_value;
+  // Its value in this reflection, or null.
+  const struct SpirvNestScalar *value;
+  // The first size that is computed from it, or null.
+  const struct SpirvNestDependent *dependents;
+} SpirvNestSpecConstant;
+
+// Entry points that a pipeline uses.
+typedef struct SpirvNestStageChoice {
+  // The reflection of their module.
+  const struct SpirvNestReflection *reflection;
+  // Their name in UTF-8, or null for all entry points of the module.
+  const char *name;
+} SpirvNestStageChoice;
+
+// A `VkDescriptorSetLayoutBinding` with its set, and with what WebGPU needs besides.
+typedef struct SpirvNestLayoutBinding {
+  // The next by set and binding, or null.
+  const struct SpirvNestLayoutBinding *next;
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in the set.
+  uint32_t binding;
+  // The first name that a stage has for it, or null.
+  const char *name;
+  // Its `VkDescriptorType`.
+  uint32_t descriptor_type;
+  // The largest count of any stage, or 0 if one has a runtime array, whose count the host chooses.
+  uint32_t count;
+  // The `VkShaderStageFlags` of the stages that need it.
+  uint32_t stages;
+  // What any stage may do with it.
+  SpirvNestAccess access;
+  // Whether any declaration allows reads.
+  bool is_readable;
+  // Whether any declaration allows writes.
+  bool is_writable;
+  // The largest size of a buffer, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  uint64_t size;
+  // The shape and the texels of an image. Null also if declarations differ in those.
+  const struct SpirvNestImage *image;
+} SpirvNestLayoutBinding;
+
+// A `VkPushConstantRange`. No stage is in two of them.
+typedef struct SpirvNestPushRange {
+  // The next by offset, or null.
+  const struct SpirvNestPushRange *next;
+  // The `VkShaderStageFlags` of the stages that read it.
+  uint32_t stages;
+  // Its start, in bytes.
+  uint32_t offset;
+  // Its length, in bytes.
+  uint32_t size;
+} SpirvNestPushRange;
 
 // Something that a person should be told.
 typedef struct SpirvNestWarning {
@@ -582,6 +991,21 @@ typedef struct SpirvNestEscapes {
 // What MLIR's SPIR-V importer accepts.
 #define SPIRV_NEST_PROFILE_MLIR 3
 
+// It reads the contents.
+#define SPIRV_NEST_ACCESS_READ 1
+
+// It writes the contents.
+#define SPIRV_NEST_ACCESS_WRITE 2
+
+// It has an atomic operation on the contents.
+#define SPIRV_NEST_ACCESS_ATOMIC 4
+
+// It samples without comparing depths.
+#define SPIRV_NEST_ACCESS_SAMPLE 8
+
+// It compares depths.
+#define SPIRV_NEST_ACCESS_COMPARE 16
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -729,6 +1153,11 @@ SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
 SpirvNestStatus spirv_nest_module_features(const struct SpirvNestModule *module,
                                            const char *const **names);
 
+// Gives the value of the constant or specialization constant `id`.
+SpirvNestStatus spirv_nest_module_constant(const struct SpirvNestModule *module,
+                                           uint32_t id,
+                                           const struct SpirvNestConstant **constant);
+
 // Gives the first of the instructions before the module's first function, or null: capabilities,
 // extensions, names, decorations, types, constants and variables.
 SpirvNestStatus spirv_nest_module_globals(const struct SpirvNestModule *module,
@@ -770,6 +1199,48 @@ SpirvNestStatus spirv_nest_module_type(const struct SpirvNestModule *module,
 SpirvNestStatus spirv_nest_module_signature(const struct SpirvNestModule *module,
                                             uint32_t function,
                                             const struct SpirvNestSignature **signature);
+
+// Reflects a module, with `count` of its specialization constants set and the others at their defaults.
+//
+// # Safety
+//
+// `settings` must point to `count` of them, unless that is 0. Each name must be null or a string.
+SpirvNestStatus spirv_nest_reflect(const struct SpirvNestModule *module,
+                                   const struct SpirvNestNamedSetting *settings,
+                                   size_t count,
+                                   struct SpirvNestReflection **reflection);
+
+// Gives the first entry point, or null.
+SpirvNestStatus spirv_nest_reflection_stages(const struct SpirvNestReflection *reflection,
+                                             const struct SpirvNestStage **first);
+
+// Gives the specialization constant with the lowest `SpecId`, or null.
+SpirvNestStatus spirv_nest_reflection_constants(const struct SpirvNestReflection *reflection,
+                                                const struct SpirvNestSpecConstant **first);
+
+// Frees a reflection.
+void spirv_nest_reflection_free(struct SpirvNestReflection *reflection);
+
+// Merges what the chosen entry points use. If `keeps_unused`, the layout also has what they only declare.
+//
+// # Safety
+//
+// `choices` must point to `count` of them, unless that is 0. Each of their pointers must be null or valid.
+SpirvNestStatus spirv_nest_merge_stages(const struct SpirvNestStageChoice *choices,
+                                        size_t count,
+                                        bool keeps_unused,
+                                        struct SpirvNestLayout **layout);
+
+// Gives the first binding, or null.
+SpirvNestStatus spirv_nest_layout_bindings(const struct SpirvNestLayout *layout,
+                                           const struct SpirvNestLayoutBinding **first);
+
+// Gives the first range of push constants, or null.
+SpirvNestStatus spirv_nest_layout_push_ranges(const struct SpirvNestLayout *layout,
+                                              const struct SpirvNestPushRange **first);
+
+// Frees a layout.
+void spirv_nest_layout_free(struct SpirvNestLayout *layout);
 
 // Gives the first thing that the reader accepted although it is irregular, or null. A module that
 // was cut short between two instructions has such a warning. The result of a rewrite has one for

@@ -13,6 +13,7 @@ pub(crate) enum Question {
     Definition(u32),
     Instructions(u32),
     Type(u32),
+    Constant(u32),
     Decorations(u32),
     EntryPoints,
     Signature(u32),

@@ -29,6 +29,11 @@ impl Arena {
         self.array(vec![item]).0
     }
 
+    /// Null for none.
+    pub(crate) fn optional<T: 'static>(&mut self, item: Option<T>) -> *const T {
+        item.map_or(ptr::null(), |item| self.one(item))
+    }
+
     pub(crate) fn ids(&mut self, ids: impl IntoIterator<Item = Id>) -> (*const u32, usize) {
         self.array(ids.into_iter().map(|id| id.0).collect())
     }

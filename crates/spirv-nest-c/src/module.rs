@@ -1,12 +1,14 @@
 //! Reading, rewriting and writing.
 
+use std::collections::HashMap;
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use spirv_nest::analysis::Target;
 use spirv_nest::{
-    Change, Finding, Function, Id, Module, Profile, RewriteError, Rewritten, VerifyErrorKind,
+    Change, Finding, Function, Id, Module, Profile, RewriteError, Rewritten, Scalar,
+    VerifyErrorKind,
 };
 
 use crate::answers::{Answers, Question};
@@ -26,6 +28,8 @@ pub struct SpirvNestModule {
     pub(crate) notes: Vec<(usize, String)>,
     /// The device features that the pass which made it has made necessary.
     pub(crate) features: Vec<&'static str>,
+    /// The value of each scalar specialization constant when the host sets none.
+    pub(crate) defaults: OnceLock<HashMap<Id, Scalar>>,
     answers: Answers,
 }
 
@@ -87,6 +91,7 @@ impl SpirvNestModule {
             bindings: Vec::new(),
             notes: Vec::new(),
             features: Vec::new(),
+            defaults: OnceLock::new(),
             answers: Answers::default(),
         }
     }

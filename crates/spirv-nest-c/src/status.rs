@@ -33,6 +33,10 @@ pub enum SpirvNestStatus {
     Differs = 8,
     /// No proof was found that the two modules behave alike, though they may.
     NoProof = 9,
+    /// The module's interface is malformed, or its reflection would be over a limit.
+    CannotReflect = 10,
+    /// The stages conflict, or one uses what a pipeline layout cannot describe.
+    NoLayout = 11,
 }
 
 thread_local! {

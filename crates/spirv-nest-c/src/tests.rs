@@ -332,3 +332,136 @@ fn the_other_passes_are_offered() {
         3
     );
 }
+
+/// The record behind a pointer that must not be null. Its handle must outlive it.
+fn behind<'h, T>(pointer: *const T) -> &'h T {
+    // SAFETY: the pointer is null or points into a handle.
+    unsafe { pointer.as_ref() }.unwrap()
+}
+
+fn example(text: &str) -> Box<SpirvNestModule> {
+    read(&testkit::to_bytes(&testkit::assemble::example(text)))
+        .1
+        .unwrap()
+}
+
+const RESOURCES: &str = "OpDecorate %N SpecId 5
+    OpDecorate %maps DescriptorSet 1
+    OpDecorate %maps Binding 2
+    OpMemberDecorate %Node 0 Offset 8
+    %int = OpTypeInt 32 1
+    %N = OpSpecConstant %int 3
+    %twice = OpSpecConstantOp %int IAdd %N %N
+    %minus = OpConstant %int -2
+    %image = OpTypeImage %int Cube 0 1 0 2 R32i
+    %array = OpTypeArray %image %twice
+    %to_array = OpTypePointer UniformConstant %array
+    %maps = OpVariable %to_array UniformConstant
+    OpTypeForwardPointer %link PhysicalStorageBuffer
+    %Node = OpTypeStruct %link
+    %link = OpTypePointer PhysicalStorageBuffer %Node
+    %to_node = OpTypePointer PushConstant %Node
+    %push = OpVariable %to_node PushConstant
+    %entry = OpLabel
+    %x = OpLoad %Node %push
+    OpReturn";
+
+#[test]
+fn constants_have_values_and_images_have_shapes() {
+    let handle = example(RESOURCES);
+    let id = |name| {
+        (1..100)
+            .find(|&id| handle.module.name(spirv_nest::Id(id)) == Some(name))
+            .unwrap()
+    };
+    let constant = |name| call(|out| spirv_nest_module_constant(Some(&handle), id(name), out));
+    for (name, value, is_specializable) in
+        [("minus", -2, false), ("N", 3, true), ("twice", 6, true)]
+    {
+        let constant = record(constant(name));
+        assert_eq!(
+            (behind(constant.scalar).as_signed, constant.is_specializable),
+            (value, is_specializable)
+        );
+    }
+    assert_eq!(constant("maps").0, SpirvNestStatus::InvalidArgument);
+    let image = record(call(|out| {
+        spirv_nest_module_type(Some(&handle), id("image"), out)
+    }));
+    assert_eq!(
+        (image.dim, image.sampled, image.is_arrayed, image.format),
+        (3, 2, true, 24)
+    );
+}
+
+#[test]
+fn a_reflection_outlives_its_module_and_merges_into_a_layout() {
+    let reflect = |name: &CStr| {
+        let setting = SpirvNestNamedSetting {
+            name: name.as_ptr(),
+            spec_id: 0,
+            bits: 4,
+        };
+        // SAFETY: there is one setting, and its name is a string.
+        call(|out| unsafe { spirv_nest_reflect(Some(&example(RESOURCES)), &setting, 1, out) })
+    };
+    assert_eq!(reflect(c"M").0, SpirvNestStatus::InvalidArgument);
+    let reflection = reflect(c"N").1.unwrap();
+    let stage = record(call(|out| {
+        spirv_nest_reflection_stages(Some(&reflection), out)
+    }));
+    let maps = behind(stage.descriptors);
+    assert_eq!(
+        (maps.descriptor_type, maps.count, maps.is_used),
+        (3, 8, false)
+    );
+    let push = behind(stage.push_constants);
+    assert_eq!((push.used_offset, push.used_size), (8, 8));
+    assert_eq!(behind(behind(behind(push.ty).members).ty).element, push.ty);
+    let constant = record(call(|out| {
+        spirv_nest_reflection_constants(Some(&reflection), out)
+    }));
+    assert_eq!(
+        [constant.default_value, constant.value].map(|it| behind(it).bits),
+        [3, 4]
+    );
+    let kinds = list(constant.dependents, |it| it.next).map(|it| it.kind);
+    assert!(kinds.eq([
+        SpirvNestDependentKind::ArrayLength,
+        SpirvNestDependentKind::DescriptorCount
+    ]));
+
+    let merge = |name: &CStr| {
+        let choice = SpirvNestStageChoice {
+            reflection: &*reflection,
+            name: name.as_ptr(),
+        };
+        // SAFETY: there is one choice, and its pointers are valid.
+        call(|out| unsafe { spirv_nest_merge_stages(&choice, 1, true, out) })
+    };
+    assert_eq!(merge(c"other").0, SpirvNestStatus::InvalidArgument);
+    let layout = merge(c"main").1.unwrap();
+    let binding = record(call(|out| spirv_nest_layout_bindings(Some(&layout), out)));
+    assert_eq!(
+        (binding.set, binding.binding, binding.count, binding.stages),
+        (1, 2, 8, 0x20)
+    );
+    let range = record(call(|out| {
+        spirv_nest_layout_push_ranges(Some(&layout), out)
+    }));
+    assert_eq!((range.offset, range.size), (8, 8));
+}
+
+#[test]
+fn the_bits_of_access_are_those_of_the_library() {
+    let bits = spirv_nest::reflect::Access::all()
+        .iter()
+        .map(|it| it.bits());
+    assert!(bits.eq([
+        SPIRV_NEST_ACCESS_READ,
+        SPIRV_NEST_ACCESS_WRITE,
+        SPIRV_NEST_ACCESS_ATOMIC,
+        SPIRV_NEST_ACCESS_SAMPLE,
+        SPIRV_NEST_ACCESS_COMPARE,
+    ]));
+}

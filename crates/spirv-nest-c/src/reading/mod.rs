@@ -1,10 +1,12 @@
 //! All of a module that is not its control flow.
 
+mod constants;
 mod instructions;
 mod interface;
 mod text;
 mod types;
 
+pub use constants::*;
 pub use instructions::*;
 pub use interface::*;
 pub use text::*;

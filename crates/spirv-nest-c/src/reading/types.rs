@@ -29,7 +29,7 @@ pub enum SpirvNestTypeKind {
     Vector = 6,
     /// `OpTypeMatrix`.
     Matrix = 7,
-    /// `OpTypeImage`. Its definition has its dimensionality, its format and the rest.
+    /// `OpTypeImage`.
     Image = 8,
     /// `OpTypeSampler`.
     Sampler = 9,
@@ -62,7 +62,7 @@ pub struct SpirvNestType {
     pub element: u32,
     /// How many components, columns, members or parameters it has.
     pub count: u32,
-    /// The id of the constant that is an array's length.
+    /// The id of the constant that is an array's length. `spirv_nest_module_constant` gives its value.
     pub length: u32,
     /// SPIR-V's number for a pointer's storage class.
     pub storage_class: u32,
@@ -70,6 +70,18 @@ pub struct SpirvNestType {
     pub members: *const u32,
     /// The debug name of each member of a struct in UTF-8, which is empty if it has none.
     pub member_names: *const *const c_char,
+    /// SPIR-V's number for an image's dimensionality.
+    pub dim: u32,
+    /// 1 if an image is used with a sampler, 2 if it is used without one, and 0 if the module does not say.
+    pub sampled: u32,
+    /// 1 for a depth image, 0 for another, and 2 if the module does not say.
+    pub depth: u32,
+    /// SPIR-V's number for an image's format.
+    pub format: u32,
+    /// Whether an image has layers.
+    pub is_arrayed: bool,
+    /// Whether each texel of an image has several samples.
+    pub is_multisampled: bool,
 }
 
 /// What a function takes and returns.
@@ -138,7 +150,15 @@ fn describe(arena: &mut Arena, module: &Module<'_>, id: Id, ty: Type<'_>) -> Spi
             count,
             ..of(Kind::Matrix, column)
         },
-        Type::Image(image) => of(Kind::Image, image.element),
+        Type::Image(image) => SpirvNestType {
+            dim: image.dim.0,
+            sampled: image.is_sampled.map_or(0, |it| if it { 1 } else { 2 }),
+            depth: image.is_depth.map_or(2, u32::from),
+            format: image.format.0,
+            is_arrayed: image.is_arrayed,
+            is_multisampled: image.is_multisampled,
+            ..of(Kind::Image, image.element)
+        },
         Type::Sampler => plain(Kind::Sampler),
         Type::SampledImage { image } => of(Kind::SampledImage, image),
         Type::Array { element, length } => SpirvNestType {
