@@ -14,6 +14,7 @@ pub mod naga;
 pub mod panics;
 pub mod pictures;
 mod program;
+pub mod spirv_cross;
 pub mod spirv_lint;
 pub mod stage;
 pub mod tint;

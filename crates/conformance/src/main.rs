@@ -24,8 +24,10 @@ struct Arguments {
 enum Campaign {
     /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
     Generators,
-    /// Operands agree with spirv-dis, and the examples `reflect` and `lower` run
+    /// Operands agree with spirv-dis, and the example `lower` runs
     Read,
+    /// `reflect` agrees with spirv-cross
+    Reflect,
     /// `restructure` gives valid and equivalent results; with --corpus, also their size
     Restructure,
     /// Restructured shaders compute on lavapipe what the interpreter makes of the originals
@@ -72,6 +74,7 @@ impl Campaign {
     const ALL: &[Self] = &[
         Self::Generators,
         Self::Read,
+        Self::Reflect,
         Self::Check,
         Self::Restructure,
         Self::RestructureRun,
@@ -98,6 +101,7 @@ impl Campaign {
         match self {
             Self::Generators => campaign::generators::run(options),
             Self::Read => campaign::read::run(options),
+            Self::Reflect => campaign::reflect::run(options),
             Self::Restructure => campaign::restructure::run(options),
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),
             Self::Normalize => campaign::normalize::run(options),

@@ -11,6 +11,7 @@ pub(crate) mod normalize;
 pub(crate) mod pictures;
 pub(crate) mod programs;
 pub(crate) mod read;
+pub(crate) mod reflect;
 pub(crate) mod restructure;
 pub(crate) mod specialize;
 pub(crate) mod trip_counts;

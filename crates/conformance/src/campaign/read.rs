@@ -1,11 +1,8 @@
-//! Every operand is what `spirv-dis` says, and the examples that only read run on every module.
+//! Every operand is what `spirv-dis` says, and the example `lower` runs on every module.
 
 #[allow(dead_code, reason = "its `main`")]
 #[path = "../../../spirv-nest/examples/lower.rs"]
 mod lower;
-#[allow(dead_code, reason = "its `main`")]
-#[path = "../../../spirv-nest/examples/reflect.rs"]
-mod reflect;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use conformance::disassembler::{Disassembler, Token};
@@ -34,8 +31,6 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                     .with_context(|| format!("at word {}: {tokens:?}", instruction.offset()))?;
                 tally.add("operands agree with spirv-dis", operands);
             }
-            let report = reflect::reflect(&module).map_err(|it| anyhow!("reflect: {it}"))?;
-            tally.add("bindings reflected", report.matches(", binding ").count());
             let text = lower::lower(&module).map_err(|it| anyhow!("lower: {it}"))?;
             let functions = testkit::lowered::check_scopes(&text).map_err(anyhow::Error::msg)?;
             ensure!(

@@ -1,59 +1,14 @@
-//! The programs in `examples` that only read, as functions.
+//! The example `lower`, as a function.
 
 #[allow(dead_code, reason = "its `main`")]
 #[path = "../../examples/lower.rs"]
 mod lower;
-#[allow(dead_code, reason = "its `main`")]
-#[path = "../../examples/reflect.rs"]
-mod reflect;
 
 use testkit::assemble::example;
 use testkit::generate::{self, Config};
 use testkit::lowered::check_scopes;
 
-use crate::support::{fixture, read};
-
-#[test]
-fn reflect_lists_what_an_entry_point_uses() {
-    let words = example(
-        "OpDecorate %maps DescriptorSet 1
-        OpDecorate %maps Binding 2
-        OpDecorate %unused DescriptorSet 1
-        OpDecorate %unused Binding 3
-        OpMemberDecorate %Push 0 Offset 16
-        OpMemberName %Push 0 \"time\"
-        %two = OpSpecConstant %uint 2
-        %four = OpSpecConstantOp %uint IMul %two %two
-        %sampler = OpTypeSampler
-        %Maps = OpTypeArray %sampler %four
-        %MapsPtr = OpTypePointer UniformConstant %Maps
-        %maps = OpVariable %MapsPtr UniformConstant
-        %unused = OpVariable %MapsPtr UniformConstant
-        %Push = OpTypeStruct %uint
-        %PushPtr = OpTypePointer PushConstant %Push
-        %push = OpVariable %PushPtr PushConstant
-        %main = OpFunction %void None %action
-        %entry = OpLabel
-        %pushed = OpLoad %Push %push
-        %call = OpFunctionCall %void %helper
-        OpReturn
-        OpFunctionEnd
-        %helper = OpFunction %void None %action
-        %start = OpLabel
-        %loaded = OpLoad %Maps %maps
-        OpReturn
-        OpFunctionEnd",
-    );
-    let expected = "GLCompute \"main\"
-  \"maps\": set 1, binding 2, sampler[4]
-  \"push\": push constants, \"time\" at 16
-";
-    assert_eq!(reflect::reflect(&read(&words)).unwrap(), expected);
-
-    let report = reflect::reflect(&fixture("shaders/material.spv")).unwrap();
-    assert!(report.contains("\"albedoMap\": set 0, binding 0, combined image sampler\n"));
-    assert!(report.contains("\"colour\": Output, location 0\n"));
-}
+use crate::support::read;
 
 #[test]
 fn lower_keeps_fallthrough_and_the_arguments_of_an_edge_without_an_arm() {
