@@ -1,7 +1,11 @@
-//! What the examples share: a device without a window, and a way to read from it.
+//! What the examples share: a device without a window, a way to read from it, and layouts from reflection.
+
+mod layout;
 
 use anyhow::Result;
 use spirv_nest::Module;
+
+pub use layout::group_layout;
 
 /// A device of the first Vulkan adapter.
 pub fn device() -> Result<(wgpu::Device, wgpu::Queue)> {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use spirv_nest::Module;
 use spirv_nest_passes::{Coverage, InstrumentOptions, instrument, legalize};
 use wgpu::BufferUsages;
-use wgpu_examples::{device, draw, read_back, shader, square};
+use wgpu_examples::{device, draw, group_layout, read_back, shader, square};
 
 const VERTEX: &[u8] = include_bytes!("../../../../fixtures/wgpu/triangle.spv");
 const FRAGMENT: &[u8] = include_bytes!("../../../../fixtures/wgpu/spheres.spv");
@@ -89,21 +89,9 @@ fn render(fragment: &Module<'_>, size: u64) -> Result<Vec<u8>> {
         usage,
         mapped_at_creation: false,
     });
-    let ty = wgpu::BindingType::Buffer {
-        ty: wgpu::BufferBindingType::Storage { read_only: false },
-        has_dynamic_offset: false,
-        min_binding_size: None,
-    };
-    let entries = &[wgpu::BindGroupLayoutEntry {
-        binding: 0,
-        visibility: wgpu::ShaderStages::FRAGMENT,
-        ty,
-        count: None,
-    }];
-    let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-        label: None,
-        entries,
-    });
+    let vertex = legalize(&Module::from_bytes(VERTEX)?, &Default::default())?.module;
+    let fragment = legalize(fragment, &Default::default())?.module;
+    let (_, layout) = group_layout(&device, [&vertex, &fragment])?;
     let entries = &[wgpu::BindGroupEntry {
         binding: 0,
         resource: counters.as_entire_binding(),
@@ -114,11 +102,7 @@ fn render(fragment: &Module<'_>, size: u64) -> Result<Vec<u8>> {
         entries,
     });
 
-    let vertex = shader(
-        &device,
-        &legalize(&Module::from_bytes(VERTEX)?, &Default::default())?.module,
-    );
-    let fragment = shader(&device, &legalize(fragment, &Default::default())?.module);
+    let [vertex, fragment] = [vertex, fragment].map(|module| shader(&device, &module));
     let target = device.create_texture(&square(SIDE, wgpu::TextureUsages::RENDER_ATTACHMENT));
     let commands = draw(&device, [&vertex, &fragment], (&layout, &group), &target);
     read_back((&device, &queue), commands, size, |commands, buffer| {

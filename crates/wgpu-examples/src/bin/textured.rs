@@ -1,11 +1,12 @@
 //! Renders a Vulkan GLSL shader that wgpu refuses as it is, and checks the pixels.
 
-use anyhow::{Result, bail, ensure};
-use spirv_nest::{Dim, Module};
-use spirv_nest_passes::{Binding, LegalizeOptions, Resource, SampleType, legalize};
+use anyhow::{Result, ensure};
+use spirv_nest::Module;
+use spirv_nest::reflect::{DescriptorType, LayoutBinding};
+use spirv_nest_passes::{LegalizeOptions, legalize};
 use wgpu::util::DeviceExt;
-use wgpu::{BindingResource, BindingType, TextureUsages};
-use wgpu_examples::{device, draw, read_back, shader, square};
+use wgpu::{BindingResource, TextureUsages};
+use wgpu_examples::{device, draw, group_layout, read_back, shader, square};
 
 const VERTEX: &[u8] = include_bytes!("../../../../fixtures/wgpu/triangle.spv");
 const FRAGMENT: &[u8] = include_bytes!("../../../../fixtures/wgpu/textured.spv");
@@ -19,37 +20,6 @@ const TEXELS: [[u8; 4]; 4] = [
 ];
 const TINT: [f32; 4] = [1.0, 0.5, 1.0, 1.0];
 
-/// The report says what each binding is, and where each sampler has gone.
-fn layout_entry(binding: &Binding) -> Result<wgpu::BindGroupLayoutEntry> {
-    let ty = match binding.resource {
-        Resource::UniformBuffer => BindingType::Buffer {
-            ty: wgpu::BufferBindingType::Uniform,
-            has_dynamic_offset: false,
-            min_binding_size: None,
-        },
-        Resource::Sampler {
-            is_comparison: false,
-        } => BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
-        Resource::Texture {
-            dim: Dim::Dim2D,
-            is_arrayed: false,
-            is_multisampled,
-            sample_type: SampleType::Float,
-        } => BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: true },
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled: is_multisampled,
-        },
-        other => bail!("this example cannot bind {other:?}"),
-    };
-    Ok(wgpu::BindGroupLayoutEntry {
-        binding: binding.binding,
-        visibility: wgpu::ShaderStages::FRAGMENT,
-        ty,
-        count: None,
-    })
-}
-
 fn main() -> Result<()> {
     let options = LegalizeOptions::default();
     let vertex = legalize(&Module::from_bytes(VERTEX)?, &options)?;
@@ -60,15 +30,7 @@ fn main() -> Result<()> {
         .for_each(|change| println!("{change}"));
 
     let (device, queue) = device()?;
-    let entries = &fragment
-        .bindings
-        .iter()
-        .map(layout_entry)
-        .collect::<Result<Vec<_>>>()?;
-    let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-        label: None,
-        entries,
-    });
+    let (needs, layout) = group_layout(&device, [&vertex.module, &fragment.module])?;
     let texture = device.create_texture_with_data(
         &queue,
         &square(2, TextureUsages::TEXTURE_BINDING),
@@ -85,15 +47,15 @@ fn main() -> Result<()> {
         contents,
         usage: wgpu::BufferUsages::UNIFORM,
     });
-    let entry = |binding: &Binding| wgpu::BindGroupEntry {
+    let entry = |binding: &LayoutBinding| wgpu::BindGroupEntry {
         binding: binding.binding,
-        resource: match binding.resource {
-            Resource::Sampler { .. } => BindingResource::Sampler(&sampler),
-            Resource::Texture { .. } => BindingResource::TextureView(&view),
+        resource: match binding.descriptor_type {
+            DescriptorType::Sampler => BindingResource::Sampler(&sampler),
+            DescriptorType::SampledImage => BindingResource::TextureView(&view),
             _ => tint.as_entire_binding(),
         },
     };
-    let entries = &fragment.bindings.iter().map(entry).collect::<Vec<_>>();
+    let entries = &needs.set(0).iter().map(entry).collect::<Vec<_>>();
     let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: None,
         layout: &layout,
