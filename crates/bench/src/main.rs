@@ -10,6 +10,7 @@ mod mlir;
 mod passes;
 mod peers;
 mod process;
+mod reflect;
 mod report;
 mod rewrites;
 mod samples;
@@ -36,6 +37,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("scaling", scaling::run),
     ("check", check::run),
     ("lint", lint::run),
+    ("reflect", reflect::run),
     ("legalize", legalize::run),
     ("rewrites", rewrites::run),
     ("passes", passes::run),
