@@ -13,3 +13,6 @@ mod wgpu {}
 
 #[doc = include_str!("reading.md")]
 mod reading {}
+
+#[doc = include_str!("reflection.md")]
+mod reflection {}
