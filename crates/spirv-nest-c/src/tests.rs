@@ -453,6 +453,31 @@ fn a_reflection_outlives_its_module_and_merges_into_a_layout() {
 }
 
 #[test]
+fn a_damaged_module_is_reflected_or_refused() {
+    let original = testkit::assemble::example(RESOURCES);
+    let mut statuses = Vec::new();
+    for index in 0..original.len() {
+        for word in [0, 1, original[index].wrapping_add(1), 1 << 31, u32::MAX] {
+            let mut words = original.clone();
+            words[index] = word;
+            if let Some(module) = read(&testkit::to_bytes(&words)).1 {
+                // SAFETY: there are no settings.
+                let (status, _) = call(|out| unsafe {
+                    spirv_nest_reflect(Some(&module), std::ptr::null(), 0, out)
+                });
+                statuses.push(status);
+            }
+        }
+    }
+    statuses.sort_by_key(|&it| it as u32);
+    statuses.dedup();
+    assert_eq!(
+        statuses,
+        [SpirvNestStatus::Ok, SpirvNestStatus::CannotReflect]
+    );
+}
+
+#[test]
 fn the_bits_of_access_are_those_of_the_library() {
     let bits = spirv_nest::reflect::Access::all()
         .iter()
