@@ -282,7 +282,17 @@ impl<'c> Comparison<'c> {
             &self.ours.spec_constants,
             items(&self.theirs["specialization_constants"]),
         );
-        same("the number of constants", ours.len(), &theirs.len().into())?;
+        let is_listed = |theirs: &Value| ours.iter().any(|it| theirs["variable_id"] == it.id.0);
+        for copy in theirs.iter().filter(|it| !is_listed(it)) {
+            let equals =
+                |it: &Value| ["id", "type", "default_value"].map(|key| it[key] == copy[key]);
+            ensure!(
+                (theirs.iter()).any(|it| is_listed(it) && equals(it) == [true; 3]),
+                "the constant {copy} is missing"
+            );
+            self.tally
+                .count("differs: spirv-cross lists a copy of a constant");
+        }
         for ours in ours {
             let theirs = self
                 .their_constant(&ours.id.0.into())

@@ -201,6 +201,16 @@ impl TypeSource for Constants<'_> {
     }
 }
 
+/// Drops each unnamed constant that another equals in `SpecId`, type and default. glslang declares a workgroup
+/// size twice, for `LocalSizeId` and for `gl_WorkGroupSize`, but Vulkan lets a host set a `SpecId` only once.
+fn without_copies(mut constants: Vec<SpecConstant>) -> Vec<SpecConstant> {
+    let key = |it: &SpecConstant| (it.spec_id, it.ty, it.default.map(|it| it.bits()));
+    let named = constants.iter().filter(|it| it.name.is_some());
+    let mut listed: Set<_> = named.map(key).collect();
+    constants.retain(|it| it.name.is_some() || listed.insert(key(it)));
+    constants
+}
+
 impl Survey<'_> {
     pub(super) fn spec_constants(&self, entry_points: &[EntryPoint]) -> Result<Vec<SpecConstant>> {
         let (module, constants) = (self.module, self.constants);
@@ -232,7 +242,8 @@ impl Survey<'_> {
                 dependents: dependents.get(spec_id).to_vec(),
             })
         };
-        constants.settable.iter().map(describe).collect()
+        let all = constants.settable.iter().map(describe);
+        Ok(without_copies(all.collect::<Result<_>>()?))
     }
 
     /// The sizes that depend on each `SpecId`.

@@ -59,7 +59,8 @@ pub struct Reflection {
     /// Every binding of the module, by set and binding. Here a binding counts as used if any function
     /// uses it, even one that no entry point calls.
     pub bindings: Vec<Binding>,
-    /// The specialization constants that have a `SpecId`, in the order of that id.
+    /// The specialization constants that have a `SpecId`, in the order of that id. An id is listed more than
+    /// once only for constants that differ in name, type or default. One value sets them all.
     pub spec_constants: Vec<SpecConstant>,
     /// The types that the interface refers to. Each follows its parts, except for parts that are pointers
     /// and for the pointee of a pointer.

@@ -1,6 +1,8 @@
 use spirv_nest::reflect::{Count, Dependent, ReflectError, Reflection, TypeKind};
+use spirv_nest::{Module, Opcode};
 
 use super::{binding, entry_point, module, reflect};
+use crate::support::named;
 
 const SIZED: &str = "; own entry points
     OpEntryPoint GLCompute %main \"main\"
@@ -133,6 +135,42 @@ fn the_built_in_overrides_the_mode_and_its_components_are_told_apart() {
     assert_eq!(main.shared_memory, Some(16));
     let counts = shader.spec_constants.iter().map(|it| it.dependents.len());
     assert_eq!(Vec::from_iter(counts), [1, 3]);
+}
+
+#[test]
+fn copies_of_a_constant_are_listed_once() {
+    let mut text = String::new();
+    for (id, spec_id, ty, default) in [
+        ("100", 0, "uint", 1),
+        ("101", 0, "uint", 1),
+        ("102", 1, "uint", 8),
+        ("width", 1, "uint", 8),
+        ("103", 2, "uint", 1),
+        ("104", 2, "uint", 64),
+        ("105", 2, "int", 1),
+    ] {
+        text += &format!("OpDecorate %{id} SpecId {spec_id}\n");
+        text += &format!("%{id} = OpSpecConstant %{ty} {default}\n");
+    }
+    let with_names = module(&text);
+    let width = named(&with_names, "width");
+    let kept = (with_names.instructions())
+        .filter(|it| it.opcode() != Opcode::Name || it.id(1) == Some(width));
+    let mut words = with_names.to_words()[..5].to_vec();
+    words.extend(kept.flat_map(|it| it.words()));
+    let shader = spirv_nest::reflect(&Module::from_words(&words).unwrap()).unwrap();
+    let listed = (shader.spec_constants.iter())
+        .map(|it| (it.spec_id, it.name.as_deref(), it.default.unwrap().bits()));
+    assert_eq!(
+        Vec::from_iter(listed),
+        [
+            (0, None, 1),
+            (1, Some("width"), 8),
+            (2, None, 1),
+            (2, None, 64),
+            (2, None, 1)
+        ]
+    );
 }
 
 #[test]
