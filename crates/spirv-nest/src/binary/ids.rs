@@ -32,26 +32,33 @@ impl<'m> Instruction<'m> {
                 Some((set, number)) if set.takes_only_ids(number, words.len() - SET_INDEX - 2) => {
                     ids = SET_INDEX + 2..words.len();
                 }
-                _ => return self.decode_ids(operands(), &mut visit),
+                _ => {
+                    let mut operands = operands();
+                    if self.opcode().is_extended() {
+                        operands.next();
+                    }
+                    while let Some((id, index)) = next_id(&mut operands)? {
+                        visit(id, index);
+                    }
+                    return Ok(());
+                }
             }
         }
-        for index in ids {
-            visit(Id(words[index]), index);
+        for (index, &word) in (ids.start..).zip(words.get(ids).unwrap_or_default()) {
+            visit(Id(word), index);
         }
         Ok(())
     }
+}
 
-    fn decode_ids(
-        self,
-        operands: Operands<'m>,
-        visit: &mut dyn FnMut(Id, usize),
-    ) -> Result<(), UnknownOperands> {
-        for operand in operands.skip(usize::from(self.opcode().is_extended())) {
-            let operand = operand?;
-            if let Some(id) = operand.id() {
-                visit(id, operand.index());
-            }
+/// The decoder is not handed the visitor, so that the state of that can stay in registers.
+#[inline(never)]
+fn next_id(operands: &mut Operands<'_>) -> Result<Option<(Id, usize)>, UnknownOperands> {
+    for operand in operands {
+        let operand = operand?;
+        if let Some(id) = operand.id() {
+            return Ok(Some((id, operand.index())));
         }
-        Ok(())
     }
+    Ok(None)
 }

@@ -162,11 +162,8 @@ impl<'m> Iterator for Instructions<'m> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let count = (*self.rest.first()? >> 16) as usize;
-        // One comparison refuses both a count of zero and one that runs past the end.
-        if count.wrapping_sub(1) >= self.rest.len() {
-            return None;
-        }
-        let (offset, (words, rest)) = (self.offset() as u32, self.rest.split_at(count));
+        let (words, rest) = self.rest.split_at_checked(count).filter(|_| count > 0)?;
+        let offset = self.offset() as u32;
         self.rest = rest;
         Some(Instruction { words, offset })
     }

@@ -150,9 +150,23 @@ impl Layout {
 
 /// How many words from the start of `slots` on can be passed over without decoding them.
 const fn certain_literals(slots: &[Slot]) -> u8 {
-    let Some(slot) = slots.first() else { return 0 };
+    let [slot, rest @ ..] = slots else { return 0 };
     match (slot.kind, slot.quantifier) {
         (OperandKind::LiteralInteger, Quantifier::Many) => u8::MAX,
+        (OperandKind::LiteralInteger, _)
+            if matches!(
+                rest,
+                [
+                    Slot {
+                        kind: OperandKind::LiteralInteger,
+                        ..
+                    },
+                    ..
+                ]
+            ) =>
+        {
+            certain_literals(rest).saturating_add(1)
+        }
         (OperandKind::LiteralExtInstInteger, _) => 0,
         (kind, _) if matches!(kind.category(), Category::Pair) => 0,
         _ => 1,

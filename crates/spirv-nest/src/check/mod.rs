@@ -30,6 +30,7 @@ use std::cell::LazyCell;
 use crate::analysis::{Cfg, Context, Declarations};
 use crate::binary::Opcode;
 use crate::module::{BlockId, Function, Module};
+use crate::tree::Escapes;
 use flow::Flow;
 use report::Report;
 
@@ -100,6 +101,14 @@ pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option
         return None;
     }
     first_error_of_values(context, function, &[Rule::DefDominatesUse])
+}
+
+/// Whether the search for `escapes` has shown that [`stray_use`] finds nothing in a structured function.
+pub(crate) fn rules_out_stray_use(function: Function<'_>, escapes: &Escapes) -> bool {
+    let cfg = LazyCell::new(|| Cfg::new(function));
+    let is_dominated = |&(home, user): &(BlockId, BlockId)| cfg.dominates(home, user);
+    function.faults().is_empty()
+        && (escapes.far_uses.as_ref()).is_some_and(|it| it.iter().all(is_dominated))
 }
 
 /// A quick filter, which rules out most functions whose definitions dominate all their uses.

@@ -62,10 +62,10 @@ fn is_mention(user: Instruction<'_>) -> bool {
 
 /// Calls `found` for each use of an undefined id.
 fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>)) {
-    for user in module.instructions() {
-        if may_be_used_by(module, user) {
-            visit_in(module, user, &mut |id| found(id, user));
-        }
+    let mut instructions = module.instructions();
+    // The search makes no call, so all that it needs stays in registers.
+    while let Some(user) = instructions.find(|&it| may_be_used_by(module, it)) {
+        visit_in(module, user, &mut |id| found(id, user));
     }
 }
 

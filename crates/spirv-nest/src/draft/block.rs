@@ -26,7 +26,7 @@ pub(crate) struct DraftBlock {
     pub(crate) exit: Exit,
     /// One for each distinct target. [`Draft::separate_edges`](super::Draft::separate_edges) makes
     /// that so again after edges have been redirected.
-    pub(crate) edges: Vec<DraftEdge>,
+    pub(crate) edges: SmallVec<[DraftEdge; 2]>,
     /// Whether the block heads a loop that was made of a cycle with several entries, or that was
     /// given a break. Only there can a value be defined in one iteration and used in the next
     /// without being a parameter.
@@ -126,7 +126,7 @@ impl DraftBlock {
             selection_control: 0,
             loop_control: Words::from_slice(&[0]),
             exit: Exit::unreachable(),
-            edges: Vec::new(),
+            edges: SmallVec::new(),
             is_dispatch: false,
         }
     }

@@ -22,26 +22,28 @@ impl Draft<'_> {
         is_live
     }
 
-    /// Leaves of the dead blocks of a structured draft only what its structure needs.
-    pub(crate) fn tidy_dead_blocks(&mut self) {
-        if self.clear_dead_blocks() {
-            self.close_dead_ends();
+    /// Leaves of the dead blocks of a structured draft only what its structure needs. Returns the
+    /// [live blocks](Self::live_blocks).
+    pub(crate) fn tidy_dead_blocks(&mut self) -> PerBlock<bool> {
+        let is_live = self.clear_dead_blocks();
+        if is_live.contains(&false) {
+            self.close_dead_ends(&is_live);
         }
+        is_live
     }
 
-    /// Leaves of each dead block only its label and an `OpUnreachable`. Returns whether there is one.
-    pub(crate) fn clear_dead_blocks(&mut self) -> bool {
+    /// Leaves of each dead block only its label and an `OpUnreachable`. Returns the live blocks.
+    pub(crate) fn clear_dead_blocks(&mut self) -> PerBlock<bool> {
         let is_live = self.live_blocks();
         for block in self.block_ids().filter(|&block| !is_live[block]) {
             self[block] = DraftBlock::new(self[block].label);
         }
-        is_live.contains(&false)
+        is_live
     }
 
     /// Gives cleared blocks the branches that structure asks for: a loop needs its back edge, and
     /// every path through a continuing region must lead there.
-    fn close_dead_ends(&mut self) {
-        let is_live = self.live_blocks();
+    fn close_dead_ends(&mut self, is_live: &PerBlock<bool>) {
         if !self
             .block_ids()
             .any(|block| self[block].declared_targets().any(|it| !is_live[it]))
@@ -69,6 +71,9 @@ impl Draft<'_> {
     /// A non-semantic instruction may name a label that is listed before it. Where that block is now
     /// gone or later, the entry stands for it: such an instruction has no meaning that could change.
     pub(super) fn retarget_label_operands(&mut self, nest: &Nest) {
+        if !self.globals.has_non_semantic_set() {
+            return;
+        }
         let mut positions: Option<Map<Id, usize>> = None;
         for block in nest.order() {
             let mut stale = Vec::new();

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::{Cause, RewriteError};
 use crate::analysis::Context;
-use crate::binary::{Facts, Header, Id, Instruction, Opcode, UnknownOperands};
+use crate::binary::{Decoration, Facts, Header, Id, Instruction, Opcode, UnknownOperands};
 use crate::limits::MAX_ID_BOUND;
 use crate::live::LiveModule;
 use crate::module::{Annotation, Module, Target};
@@ -46,6 +46,14 @@ impl Globals<'_> {
 
     pub(crate) fn decorations(&self, target: Target) -> impl Iterator<Item = Annotation<'_>> {
         self.decorations_of(target)
+    }
+
+    /// Most rewrites add no decoration, and so never need the live module's index of them.
+    pub(crate) fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
+        match self.has_decorations_of_input() {
+            true => self.input.decorations(id).any(|it| it.kind() == kind),
+            false => self.live.is_decorated(id, kind),
+        }
     }
 
     pub(crate) fn name(&self, id: Id) -> Option<String> {

@@ -1,9 +1,10 @@
 //! The blocks that rewrites add, and the edges that they lead through them.
 
+use smallvec::smallvec;
+
 use super::{Draft, DraftBlock, DraftEdge, Exit};
 use crate::binary::{Id, Opcode, push_instruction};
 use crate::collections::Set;
-
 use crate::module::BlockId;
 
 /// One of a block's edges.
@@ -81,7 +82,7 @@ impl Draft<'_> {
         let merge = old.merge.take_if(|merge| merge.continue_target.is_none());
         let control = std::mem::take(&mut old.selection_control);
         let exit = std::mem::replace(&mut old.exit, Exit::Jump);
-        let edges = std::mem::replace(&mut old.edges, vec![DraftEdge::to(tail)]);
+        let edges = std::mem::replace(&mut old.edges, smallvec![DraftEdge::to(tail)]);
         self[tail].set_exit(exit, edges);
         self[tail].merge = merge;
         self[tail].selection_control = control;

@@ -151,6 +151,9 @@ impl Importer {
         let merge = block.merge_info().map(|it| it.instruction());
         let last = (block.phi_instructions().last()).map_or(0, Instruction::end);
         let is_sound = block.function().faults().is_empty();
+        let merge_words = merge.map_or(0, |it| it.words().len());
+        let length = block.terminator_offset() - start.max(last);
+        draft.body = Vec::with_capacity(length.saturating_sub(merge_words));
         let searched = (block.contents()).take_while(|it| !is_sound || it.offset() < last);
         for instruction in searched.chain(merge.filter(|_| is_sound)) {
             let opcode = instruction.opcode();

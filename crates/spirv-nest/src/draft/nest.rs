@@ -3,6 +3,8 @@
 use std::iter;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::Draft;
 use crate::graph::{DepthFirst, PerBlock};
 use crate::module::BlockId;
@@ -34,9 +36,12 @@ impl Nest {
             max_depth: 0,
         };
         // The open headers, each with whether its continuing region has started.
-        let mut open: Vec<(BlockId, bool)> = Vec::new();
+        let mut open: SmallVec<[(BlockId, bool); 16]> = SmallVec::new();
         for (position, &block) in order.iter().enumerate() {
-            open.pop_if(|(header, _)| draft[*header].merge_block() == Some(block));
+            if (open.last()).is_some_and(|&(header, _)| draft[header].merge_block() == Some(block))
+            {
+                open.pop();
+            }
             let mut standing = Standing {
                 position,
                 parent: None,

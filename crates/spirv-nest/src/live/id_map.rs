@@ -5,14 +5,14 @@ use crate::collections::{Map, sparse_key};
 
 /// A vector for the low ids that producers use, and a hash map for any others. An id without an entry
 /// has the default value.
-pub(super) struct IdMap<T> {
+pub(crate) struct IdMap<T> {
     dense: Vec<T>,
     sparse: Map<u32, T>,
 }
 
 impl<T: Copy + Default> IdMap<T> {
     /// An empty table for a module of `words` words whose ids are below `bound`.
-    pub(super) fn new(bound: u32, words: usize) -> Self {
+    pub(crate) fn new(bound: u32, words: usize) -> Self {
         let len = words.min(bound as usize);
         let mut dense = Vec::with_capacity(len + len / 2);
         dense.resize(len, T::default());
@@ -23,7 +23,7 @@ impl<T: Copy + Default> IdMap<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self, id: Id) -> T {
+    pub(crate) fn get(&self, id: Id) -> T {
         match self.dense.get(id.0 as usize) {
             Some(&value) => value,
             None => (self.sparse.get(&sparse_key(id.0)).copied()).unwrap_or_default(),
@@ -32,7 +32,7 @@ impl<T: Copy + Default> IdMap<T> {
 
     /// The entry of `id`. The vector grows for it only as far as the module has `words`.
     #[inline]
-    pub(super) fn slot(&mut self, id: Id, words: usize) -> &mut T {
+    pub(crate) fn slot(&mut self, id: Id, words: usize) -> &mut T {
         match (id.0 as usize) < self.dense.len() {
             true => &mut self.dense[id.0 as usize],
             false => self.new_slot(id, words),

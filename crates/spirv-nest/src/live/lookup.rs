@@ -190,6 +190,10 @@ impl LiveModule {
             .is_some_and(|(set, _)| set.is_non_semantic)
     }
 
+    pub(crate) fn has_non_semantic_set(&self) -> bool {
+        self.ext_sets().iter().any(|(_, set)| set.is_non_semantic)
+    }
+
     /// See [`Instruction::visit_ids`].
     #[inline(always)]
     pub(crate) fn visit_ids(

@@ -42,6 +42,7 @@ use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
 pub use handle::Inst;
+pub(crate) use id_map::IdMap;
 pub(crate) use list::Checkpoint;
 pub use preamble::Entry;
 pub(crate) use uses::Use;
@@ -51,7 +52,6 @@ use crate::binary::{ByteOrder, ExtSet, HEADER_WORDS, Header, Id, Instruction, Op
 use crate::collections::{Map, Set};
 use crate::module::{Module, PointerRoots, Variable};
 use handle::END;
-use id_map::IdMap;
 use list::{Node, State, Undo};
 
 /// A module as its [`Editor`](crate::Editor) now has it. Every editor dereferences to one, so a pass can

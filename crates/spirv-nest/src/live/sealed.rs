@@ -39,6 +39,11 @@ impl LiveModule {
         self.revision += 1;
     }
 
+    /// Whether the decorations are still the input's. A rewrite builds their index before it adds one.
+    pub(crate) fn has_decorations_of_input(&self) -> bool {
+        self.sealed.is_some() && self.tables.annotations.get().is_none()
+    }
+
     /// Which ids the new bodies have lost is known only once they are read. Seldom does anything
     /// outside them mention such an id, and only then is the module written a second time.
     pub(super) fn write_sealed(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
@@ -50,7 +55,9 @@ impl LiveModule {
                     || (self.input_bound()..self.bound).contains(&id.0))
         };
         let is_stale = |inst: Inst| self.mentions_lost_id(self.get(inst), is_lost);
-        if self.all().any(is_stale) {
+        let loses_none = whole.plainly_defines_all_of(input)
+            && !(self.input_bound()..self.bound).map(Id).any(is_lost);
+        if !loses_none && self.all().any(is_stale) {
             return self.write(input, is_lost, body);
         }
         Ok(whole)

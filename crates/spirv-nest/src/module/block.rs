@@ -139,12 +139,8 @@ impl<'m> Block<'m> {
     /// The condition of its `OpBranchConditional`, or the selector of its `OpSwitch`.
     #[inline]
     pub fn condition(self) -> Option<Id> {
-        let terminator = self.terminator()?;
-        matches!(
-            terminator.opcode(),
-            Opcode::BranchConditional | Opcode::Switch
-        )
-        .then(|| terminator.id(1))?
+        (self.ends_with(Opcode::BranchConditional) || self.ends_with(Opcode::Switch))
+            .then(|| self.module().instruction_at(self.data().terminator).id(1))?
     }
 
     /// One edge for each label of its terminator, in operand order: true before false, and a
@@ -184,7 +180,8 @@ impl<'m> Block<'m> {
 
     #[inline]
     pub(crate) fn ends_with(self, opcode: Opcode) -> bool {
-        self.terminator().is_some_and(|it| it.opcode() == opcode)
+        debug_assert!(opcode.is_terminator());
+        self.module().words[self.terminator_offset()] as u16 == opcode.0
     }
 
     /// Everything between its label and its terminator.
@@ -251,6 +248,10 @@ impl<'m> Block<'m> {
             return outcome.and(module.visit_ids(exit, |id, _| visit(id)));
         }
         self.condition().into_iter().for_each(&mut visit);
+        let rows = self.arenas().rows.get(self.arenas().edges_of(self.index()));
+        if rows.is_none_or(|rows| rows.iter().all(|&row| row == NONE)) {
+            return outcome;
+        }
         // Edges to one target share a row, which thousands of cases must not each repeat.
         let (is_short, mut rows) = (self.targets().len() <= 2, Set::default());
         for edge in self.edges() {

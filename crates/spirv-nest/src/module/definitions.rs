@@ -139,8 +139,17 @@ impl Module<'_> {
     /// producers use, so the answer is no for a huge one.
     #[inline(always)]
     pub(crate) fn plainly_defines(&self, words: &[u32]) -> bool {
-        let offsets = self.arenas.definitions.dense.get(1..).unwrap_or_default();
+        let offsets = &self.arenas.definitions.dense[1..];
         (words.iter()).all(|&word| offsets.get(word as usize).is_some_and(|&it| it != 0))
+    }
+
+    /// Whether it defines each id that `other` does. The answer is no if `other` has a huge one.
+    pub(crate) fn plainly_defines_all_of(&self, other: &Module<'_>) -> bool {
+        let (ours, theirs) = (&self.arenas.definitions, &other.arenas.definitions);
+        let pairs = ours.dense.iter().zip(&theirs.dense);
+        // Without an early exit, this compares many ids at once.
+        let lacks_one = pairs.fold(false, |lacks, (&a, &b)| lacks | ((a == 0) & (b != 0)));
+        !lacks_one && theirs.sparse.is_empty() && theirs.dense.len() <= ours.dense.len()
     }
 
     /// The type of the value `id`.

@@ -76,6 +76,8 @@ struct FunctionLinker<'l> {
 }
 
 impl FunctionLinker<'_> {
+    /// Inlined, it takes registers from the reader's hot loop.
+    #[inline(never)]
     fn link(&mut self) {
         let count = self.arenas.blocks.len() - self.first;
         for block in 0..count {

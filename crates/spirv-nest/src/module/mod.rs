@@ -114,7 +114,7 @@ struct Indexes {
     warnings: OnceLock<Box<[ReadWarning]>>,
     lines: OnceLock<Box<source::Lines>>,
     /// The value of the built-in `WorkgroupSize`.
-    workgroup_size: OnceLock<Option<[Extent; 3]>>,
+    workgroup_size: OnceLock<Box<Option<[Extent; 3]>>>,
 }
 
 fn new_identity() -> usize {

@@ -158,8 +158,10 @@ impl<'r> Reader<'r> {
         let Definitions { dense, sparse } = &mut self.arenas.definitions;
         let (mut cursor, dense) = (self.cursor.clone(), &mut dense[..]);
         let found = cursor.find(|&instruction| {
+            // In this order, both share one lookup of the opcode.
+            let is_wanted = wanted(instruction);
             record(dense, sparse, instruction);
-            wanted(instruction)
+            is_wanted
         });
         self.cursor = cursor;
         found

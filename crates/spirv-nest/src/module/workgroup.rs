@@ -52,11 +52,11 @@ impl EntryPoint<'_> {
 
 impl Module<'_> {
     fn built_in_workgroup_size(&self) -> Option<[Extent; 3]> {
-        *self.indexes.workgroup_size.get_or_init(|| {
+        **self.indexes.workgroup_size.get_or_init(|| {
             let mut decorations = self.annotations().filter(|it| {
                 it.kind() == Decoration::BuiltIn && it.value() == Some(BuiltIn::WorkgroupSize.0)
             });
-            decorations.find_map(|it| self.extents_of_vector(it.target()))
+            Box::new(decorations.find_map(|it| self.extents_of_vector(it.target())))
         })
     }
 

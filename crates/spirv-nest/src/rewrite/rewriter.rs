@@ -5,6 +5,7 @@ use crate::analysis::Context;
 use crate::binary::{Id, Role, UnknownOperands};
 use crate::check::{Severity, check_function, is_structured, stray_use, undefined_id};
 use crate::draft::{Cause, Draft, Finished, Globals, RewriteError, Source};
+use crate::limits::MAX_SWITCH_CASES;
 use crate::live::LiveModule;
 use crate::module::{Block, Function, Module};
 
@@ -30,6 +31,10 @@ pub(super) struct Rewriter<'m> {
     module: Option<LiveModule>,
     tangled: Tangled<'m>,
     changes: Vec<Change>,
+    /// See [`Self::end_with`].
+    last: Option<Function<'m>>,
+    /// `module` as it was written and read, unless it has changed since.
+    result: Option<Module<'static>>,
 }
 
 /// A function that a rewrite has changed.
@@ -56,13 +61,16 @@ pub(super) struct Subject<'s> {
     module: &'s mut Option<LiveModule>,
     /// Whether no rewrite has changed it yet.
     pub(super) is_input: bool,
+    /// Whether its definitions are known to dominate their uses.
+    pub(super) has_sound_uses: bool,
 }
 
 impl<'m> Rewriter<'m> {
     /// Refuses what no rewrite can fix: an undefined id, or a switch with too many cases.
     pub(super) fn new(input: &'m Module<'m>) -> Result<Self, RewriteError> {
         require_defined_ids(input)?;
-        for block in input.functions().flat_map(Function::blocks) {
+        let is_long = |it: &Function<'_>| it.end() - it.offset() > MAX_SWITCH_CASES;
+        for block in input.functions().filter(is_long).flat_map(Function::blocks) {
             if let Some(count) = block.excess_cases() {
                 let (function, offset) = (block.function().id(), block.terminator_offset());
                 return Err(RewriteError::new(
@@ -77,7 +85,16 @@ impl<'m> Rewriter<'m> {
             module: None,
             tangled: Tangled::new(input),
             changes: Vec::new(),
+            last: None,
+            result: None,
         })
+    }
+
+    /// Announces that nothing is visited or changed after `function`. If it is a large part of the
+    /// module, its new body is then read along with the whole result, which saves reading it twice.
+    pub(super) fn end_with(&mut self, function: Function<'m>) {
+        let is_large = 4 * (function.end() - function.offset()) > self.input().words().len();
+        self.last = is_large.then_some(function);
     }
 
     /// Shows `rewrite` what has become of a function of the input, and keeps what it makes of that.
@@ -88,10 +105,14 @@ impl<'m> Rewriter<'m> {
         rewrite: impl FnOnce(Subject<'_>) -> Result<Option<Outcome>, RewriteError>,
     ) -> Result<bool, RewriteError> {
         let (input, context, id) = (self.source.input, &self.source.context, original.id());
-        let changed = (self.module.as_ref())
-            .and_then(|module| Some((module, module.new_body(original)?)))
-            .map(|(module, words)| self.source.reader.read(input, module, words))
-            .transpose()?;
+        let body = (self.module.as_ref()).and_then(|it| Some((it, it.new_body(original)?)));
+        let changed = match body {
+            Some((module, _)) if self.last == Some(original) => {
+                self.result.insert(module.finish(input)?).functions().last()
+            }
+            Some((module, words)) => Some(self.source.reader.read(input, module, words)?),
+            None => None,
+        };
         let has_changed = changed.is_some();
         let subject = Subject {
             function: changed.unwrap_or(original),
@@ -100,6 +121,7 @@ impl<'m> Rewriter<'m> {
             input,
             module: &mut self.module,
             is_input: changed.is_none(),
+            has_sound_uses: false,
         };
         let outcome = rewrite(subject).map_err(|error| match has_changed {
             true => error.traced_to(input),
@@ -131,14 +153,16 @@ impl<'m> Rewriter<'m> {
 
     /// The module with every change so far.
     pub(super) fn module(&mut self) -> &mut LiveModule {
+        self.result = None;
         (self.module).get_or_insert_with(|| LiveModule::with_sealed_bodies(self.source.input))
     }
 
     pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
         let input = self.input();
-        let module = match &self.module {
-            Some(module) => module.finish(input)?,
-            None => input.clone().into_owned(),
+        let module = match (self.result, &self.module) {
+            (Some(result), _) => result,
+            (None, Some(module)) => module.finish(input)?,
+            (None, None) => input.clone().into_owned(),
         };
         Ok(Rewritten {
             module,
@@ -163,7 +187,9 @@ impl<'s> Subject<'s> {
                 live,
             },
         )?;
+        debug_assert!(!self.has_sound_uses || stray_use(context, self.function).is_none());
         if self.is_input
+            && !self.has_sound_uses
             && let Some(stray) = stray_use(self.context, self.function)
         {
             let cause = Cause::StrayUse(stray.message().to_owned());

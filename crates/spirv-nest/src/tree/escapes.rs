@@ -3,10 +3,11 @@
 //! Constructs and regions are intervals of preorder positions. Each value keeps the innermost
 //! construct that it is not yet known to escape, so the cost follows the uses and the result.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{Construct, Entrance, Region, RegionKind, RegionTree, View};
-use crate::binary::{Id, UnknownOperands};
+use crate::binary::{Id, Opcode, UnknownOperands};
 use crate::collections::{Map, Relation};
 use crate::module::{Block, BlockId};
 
@@ -17,6 +18,9 @@ pub struct Escapes {
     crossing: Relation<BlockId, Id>,
     /// The blocks that use an escaping value outside its construct. Only `innermost_escapes` lists them.
     pub(crate) users: Vec<BlockId>,
+    /// The defining and the using block of each use whose dominance does not follow from the tree. Only
+    /// `innermost_escapes` lists them, and only if the tree has every block that is involved.
+    pub(crate) far_uses: Option<Vec<(BlockId, BlockId)>>,
 }
 
 impl Escapes {
@@ -69,12 +73,14 @@ impl RegionTree<'_> {
         let mut search = Search {
             tree: self.view(),
             lists_all,
-            nested: start..self.function.end(),
+            opening: self.function.offset()..start,
             open: Vec::with_capacity(8),
             unescaped: Map::default(),
             escaping: Vec::new(),
             crossing: Vec::new(),
             users: Vec::new(),
+            far_uses: (!lists_all && self.data.order.len() == self.function.block_count())
+                .then(Vec::new),
         };
         for &block in self.data.order.iter() {
             search.step(self.function.block(block))?;
@@ -83,6 +89,7 @@ impl RegionTree<'_> {
             escaping: Relation::new(search.escaping),
             crossing: Relation::new(search.crossing),
             users: search.users,
+            far_uses: search.far_uses,
         })
     }
 }
@@ -100,8 +107,8 @@ struct Search<'t> {
     tree: View<'t>,
     /// Whether a value is listed at every construct that it escapes.
     lists_all: bool,
-    /// The offsets at which a value of a construct can be defined.
-    nested: Range<usize>,
+    /// The offsets at the start of the function at which no value of a construct is defined.
+    opening: Range<usize>,
     /// The open constructs, outermost first.
     open: Vec<OpenConstruct<'t>>,
     /// For each value that escapes anything: the header of the innermost construct that it does not.
@@ -109,6 +116,7 @@ struct Search<'t> {
     escaping: Vec<(BlockId, Id)>,
     crossing: Vec<(BlockId, Id)>,
     users: Vec<BlockId>,
+    far_uses: Option<Vec<(BlockId, BlockId)>>,
 }
 
 impl<'t> Search<'t> {
@@ -141,13 +149,21 @@ impl<'t> Search<'t> {
     }
 
     fn visit_uses(&mut self, user: Block<'t>) -> Result<(), UnknownOperands> {
-        let (module, nested) = (self.tree.function.module(), self.nested.clone());
+        let (module, opening) = (self.tree.function.module(), self.opening.clone());
+        let globals_end = module.globals_end();
+        let is_in = |range: &Range<usize>, it: usize| {
+            it.wrapping_sub(range.start) < range.end - range.start
+        };
         let own = user.offset()..user.terminator_offset();
         user.visit_uses(
             |_| true,
-            |value| {
+            #[inline(always)]
+            move |value| {
                 let offset = module.definition_offset_or_zero(value);
-                if nested.contains(&offset) & !own.contains(&offset) {
+                // Selects leave one branch, which is seldom taken. Three would each be mispredicted.
+                let offset = select_unpredictable(is_in(&opening, offset), 0, offset);
+                let offset = select_unpredictable(is_in(&own, offset), 0, offset);
+                if offset >= globals_end {
                     self.record(value, offset, user.id());
                 }
             },
@@ -160,20 +176,33 @@ impl<'t> Search<'t> {
     fn record(&mut self, value: Id, offset: usize, user: BlockId) {
         let home = match self.tree.function.block_at(offset) {
             Some(home) if home.offset() != offset && !self.tree.is_detached(home.id()) => home.id(),
-            _ => return,
+            Some(_) => return,
+            None => {
+                let definition = self.tree.function.module().instruction_at(offset as u32);
+                self.far_uses
+                    .take_if(|_| definition.opcode() != Opcode::Function);
+                return;
+            }
         };
         let (defined, used) = (self.tree.seat(home).position, self.tree.seat(user).position);
         let common = (self.open).partition_point(|open| open.inside.contains(&defined));
-        let mut around = BlockId::NONE;
+        let (mut around, mut is_far) = (BlockId::NONE, defined > used);
         if let Some(open) = self.open[..common].last_mut() {
             around = open.construct.header().id();
             let is_earlier = defined < self.tree.seat(open.region).position;
             if is_earlier || (defined > used && defined >= open.region_end(self.tree)) {
                 self.crossing.push((around, value));
+                is_far |= home != around;
             }
         }
 
         let innermost = self.tree.inside_of(home);
+        // A block dominates the rest of its region, and a header all that is inside its construct.
+        if let Some(far_uses) = &mut self.far_uses
+            && (is_far || innermost != around)
+        {
+            far_uses.push((home, user));
+        }
         if innermost != around {
             if !self.lists_all && self.users.last() != Some(&user) {
                 self.users.push(user);

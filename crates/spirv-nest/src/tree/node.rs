@@ -166,7 +166,8 @@ impl<'t> Construct<'t> {
     #[inline]
     pub fn regions(self) -> impl Iterator<Item = Region<'t>> + Clone {
         iter::successors(self.first_region(), move |region| {
-            self.region_after(*region, region.last())
+            let last = (!self.is_loop()).then(|| region.last());
+            self.region_after(*region, last.flatten())
         })
     }
 

@@ -315,3 +315,21 @@ fn long_chains_stay_flat() {
         }
     }
 }
+
+#[test]
+fn a_use_without_a_dominating_definition_is_refused() {
+    // The early join makes each profile change the function.
+    let with = |[first, second, merge]: [&str; 3]| {
+        function(&format!(
+            "10: SelectionMerge 14 0; BranchConditional 5 11 12; 11: {first}; Branch 13; \
+             12: {second}; Branch 13; 13: IAdd 3 23 6 6; Branch 14; 14: {merge}; Return"
+        ))
+    };
+    let (definition, user, other) = ("IAdd 3 20 6 6", "IAdd 3 21 20 6", "IAdd 3 22 6 6");
+    for blocks in [[definition, user, other], [definition, other, user]] {
+        for profile in [Profile::Regions, Profile::Naga] {
+            let error = normalize(&read(&with(blocks)), profile).unwrap_err();
+            assert!(error.to_string().contains("%20"), "{error}");
+        }
+    }
+}

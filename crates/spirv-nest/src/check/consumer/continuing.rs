@@ -8,6 +8,8 @@
 //! Only what stands directly in the body counts, up to its first branch without a merge instruction.
 //! naga passes every value from further in through a variable, which is safe.
 
+use smallvec::SmallVec;
+
 use super::{HazardKind, Hazards};
 use crate::binary::{Id, Instruction, Opcode, StorageClass, UnknownOperands};
 use crate::collections::Map;
@@ -38,12 +40,22 @@ pub(super) fn find_stale_values(
     let mut inputs = Inputs {
         module: tree.function().module(),
         header,
+        local_start: (tree.function().block(BlockId::ENTRY).terminator_offset())
+            .min(header.offset()),
         is_in_body,
-        phi_order: header.params().map(|param| param.id()).zip(0..).collect(),
         uses: small_map(),
         known: small_map(),
-        stack: Vec::new(),
+        stack: Vec::with_capacity(16),
     };
+    for (first_phi, param) in header.params().enumerate() {
+        inputs.known.insert(
+            param.id(),
+            Input {
+                first_phi,
+                ..Input::STABLE
+            },
+        );
+    }
     // What the latch evaluates, each with the number of phi variables that it has stored by then.
     let mut late: Vec<(Id, usize)> = latch
         .condition()
@@ -146,9 +158,10 @@ impl Input {
 struct Inputs<'i> {
     module: &'i Module<'i>,
     header: Block<'i>,
+    /// The offset before which every value is stable: the end of the entry, unless that is the header.
+    local_start: usize,
     /// Whether each block that naga prints inline is in the body, rather than the continuing region.
     is_in_body: Map<BlockId, bool>,
-    phi_order: Map<Id, usize>,
     /// How often the latch's expressions use each value. A value of the continuing region that is
     /// used twice gets a name at its definition, before any store.
     uses: Map<Id, usize>,
@@ -158,25 +171,28 @@ struct Inputs<'i> {
 }
 
 impl<'i> Inputs<'i> {
+    fn is_local(&self, value: Id) -> bool {
+        self.module.definition_offset_or_zero(value) >= self.local_start
+    }
+
     /// The instruction of a value that is printed inline, and whether it stands in the body.
     fn expression(&self, value: Id) -> Option<(Instruction<'i>, bool)> {
-        let instruction = self
-            .module
-            .definition(value)
-            .filter(|it| it.opcode() != Opcode::Phi)?;
+        let instruction = (self.module.definition(value))
+            .filter(|it| it.offset() >= self.local_start && it.opcode() != Opcode::Phi)?;
         let block = self.header.function().block_at(instruction.offset())?.id();
         let is_in_body = *self.is_in_body.get(&block)?;
         (is_in_body || is_pure(self.module, instruction)).then_some((instruction, is_in_body))
     }
 
     fn count_uses(&mut self, roots: impl Iterator<Item = Id>) -> Result<(), UnknownOperands> {
-        let mut stack: Vec<Id> = roots.collect();
+        let mut stack: SmallVec<[Id; 16]> = roots.collect();
         while let Some(value) = stack.pop() {
+            let Some((instruction, false)) = self.expression(value) else {
+                continue;
+            };
             let uses = self.uses.entry(value).or_default();
             *uses += 1;
-            if *uses == 1
-                && let Some((instruction, false)) = self.expression(value)
-            {
+            if *uses == 1 {
                 self.module
                     .visit_ids(instruction, |operand, _| stack.push(operand))?;
             }
@@ -185,32 +201,37 @@ impl<'i> Inputs<'i> {
     }
 
     fn of(&mut self, root: Id) -> Result<Input, UnknownOperands> {
+        if let Some(&input) = self.known.get(&root) {
+            return Ok(input);
+        }
         let mut stack = std::mem::take(&mut self.stack);
         stack.push((root, false));
         while let Some((value, has_operands)) = stack.pop() {
             if !has_operands && self.known.contains_key(&value) {
                 continue;
             }
-            let mut input = Input {
-                first_phi: self.phi_order.get(&value).copied().unwrap_or(NO_PHI),
-                ..Input::STABLE
-            };
-            let is_named = self.uses.get(&value).is_some_and(|&uses| uses > 1);
+            let mut input = Input::STABLE;
+            let is_named = || self.uses.get(&value).is_some_and(|&uses| uses > 1);
             match self
                 .expression(value)
-                .filter(|&(_, is_in_body)| is_in_body || !is_named)
+                .filter(|&(_, is_in_body)| is_in_body || !is_named())
             {
                 Some((instruction, _)) if has_operands => {
                     input.is_volatile = !is_pure(self.module, instruction)
                         && !reads_constant_memory(self.module, instruction);
                     self.module.visit_ids(instruction, |operand, _| {
-                        input = input.join(self.known[&operand])
+                        if self.is_local(operand) {
+                            input = input.join(self.known[&operand]);
+                        }
                     })?;
                 }
                 Some((instruction, _)) => {
                     stack.push((value, true));
-                    self.module
-                        .visit_ids(instruction, |operand, _| stack.push((operand, false)))?;
+                    self.module.visit_ids(instruction, |operand, _| {
+                        if self.is_local(operand) {
+                            stack.push((operand, false))
+                        }
+                    })?;
                 }
                 None => {}
             }

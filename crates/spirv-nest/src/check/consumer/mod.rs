@@ -15,7 +15,7 @@ use crate::analysis::Context;
 use crate::binary::{Id, UnknownOperands};
 use crate::collections::Set;
 use crate::module::{Block, BlockId, Module};
-use crate::tree::{ControlFlowStructurizer, RegionTree};
+use crate::tree::{ControlFlowStructurizer, Escapes, RegionTree};
 
 pub(crate) use kind::HazardKind;
 pub(crate) use naga::module_hazards as naga_module_hazards;
@@ -75,25 +75,28 @@ impl Hazards {
     }
 }
 
-/// The hazards of a function that is structured.
+/// The hazards of a function that is structured, and its escapes if the profile had to find them.
 pub(crate) fn hazards(
     context: &Context<'_>,
     tree: &RegionTree<'_>,
     profile: Profile,
-) -> Result<Vec<Hazard>, UnknownOperands> {
+) -> Result<(Vec<Hazard>, Escapes), UnknownOperands> {
     let mut hazards = Hazards::default();
     for block in tree.detached() {
         hazards.add(HazardKind::DetachedBlock, block.offset(), block);
     }
-    match profile {
+    let escapes = match profile {
         Profile::Regions => regions::find(tree, &mut hazards)?,
         Profile::Naga => naga::find(context, tree, &mut hazards)?,
-        Profile::Mlir => mlir::find(tree, &mut hazards),
-    }
+        Profile::Mlir => {
+            mlir::find(tree, &mut hazards);
+            Escapes::default()
+        }
+    };
     let mut seen = Set::default();
     (hazards.0).retain(|it| it.kind != HazardKind::EscapingValue || seen.insert(it.value));
     debug_assert!((hazards.0.iter()).all(|it| HazardKind::all_of(profile).contains(&it.kind)));
-    Ok(hazards.0)
+    Ok((hazards.0, escapes))
 }
 
 /// As [`check`], with an error too for each place that `profile` rules out: where that consumer
@@ -117,7 +120,7 @@ pub fn check_for(module: &Module<'_>, profile: Profile) -> Vec<Finding> {
     {
         match structurizer.structurize(function) {
             Ok(tree) => match hazards(&context, &tree, profile) {
-                Ok(all) => {
+                Ok((all, _)) => {
                     findings.extend(all.iter().map(|it| wording::hazard(function, profile, it)))
                 }
                 Err(unknown) => findings.push(wording::unknown_operands(module, unknown)),

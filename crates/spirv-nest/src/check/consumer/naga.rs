@@ -8,7 +8,7 @@ use super::{HazardKind, Hazards, continuing, naga_form, shared};
 use crate::analysis::{Context, Declarations, PhiSupport};
 use crate::binary::{ByteOrder, Opcode, UnknownOperands};
 use crate::module::{Block, Module};
-use crate::tree::{Construct, ConstructKind, EdgeKind, Node, Region, RegionTree};
+use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, Node, Region, RegionTree};
 
 /// How many conditional branches without a merge instruction one region may have. WGSL allows braces
 /// 127 deep.
@@ -38,10 +38,10 @@ pub(crate) fn module_hazards(module: &Module<'_>) -> Vec<(usize, &'static str)> 
     if module.byte_order() != ByteOrder::LITTLE_ENDIAN {
         hazards.push((0, "big-endian words"));
     }
-    let markers = module
-        .outside_bodies()
-        .filter(|it| it.opcode().is_line_marker());
-    hazards.extend(markers.map(|marker| (marker.offset(), "a line marker outside functions")));
+    for gap in module.gaps() {
+        let markers = gap.filter(|it| it.opcode().is_line_marker());
+        hazards.extend(markers.map(|it| (it.offset(), "a line marker outside functions")));
+    }
     hazards
         .extend((module.padding_offset()).map(|it| (it, "zero words after the last instruction")));
     hazards
@@ -51,13 +51,15 @@ pub(super) fn find(
     context: &Context<'_>,
     tree: &RegionTree<'_>,
     hazards: &mut Hazards,
-) -> Result<(), UnknownOperands> {
+) -> Result<Escapes, UnknownOperands> {
     find_missing_return(tree, hazards);
     naga_form::find_misplaced(tree.function(), hazards);
     if tree.function().block_count() == 1 {
-        return Ok(());
+        return Ok(Escapes::default());
     }
-    if (tree.function().blocks()).any(|it| it.ends_with(Opcode::Switch)) {
+    let is_nested_switch =
+        |it: Block<'_>| it.ends_with(Opcode::Switch) && tree.parent(it.id()).is_some();
+    if tree.function().blocks().any(is_nested_switch) {
         find_breaks_through_switches(tree, hazards);
     }
     shared::find_edges_between_arms(tree, hazards, |_| true);
@@ -75,7 +77,7 @@ pub(super) fn find(
                 find_in_loop(tree, construct, hazards);
                 continuing::find_stale_values(tree, construct, &escapes, hazards)?;
             }
-            ConstructKind::Switch => find_in_switch(construct, hazards),
+            ConstructKind::Switch => find_in_switch(tree, construct.header(), hazards),
             ConstructKind::If => {}
         }
         if searches_all_regions || kind == ConstructKind::Switch {
@@ -98,7 +100,7 @@ pub(super) fn find(
             hazards.at_value(HazardKind::EscapingValue, value, construct.header());
         }
     }
-    Ok(())
+    Ok(escapes)
 }
 
 fn find_breaks_through_switches(tree: &RegionTree<'_>, hazards: &mut Hazards) {
@@ -138,12 +140,12 @@ fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut H
     }
 }
 
-fn find_in_switch(switch: Construct<'_>, hazards: &mut Hazards) {
-    let header = switch.header();
+fn find_in_switch(tree: &RegionTree<'_>, header: Block<'_>, hazards: &mut Hazards) {
     shared::find_selector(header, hazards, |width| width != 32);
-    if switch
-        .regions()
-        .any(|arm| arm.is_default() && arm.literals().next().is_some())
+    let mut targets = header.successors();
+    if let Some(default) = targets.next()
+        && tree.parent(default) == Some(header.id())
+        && targets.any(|it| it == default)
     {
         hazards.at_branch(HazardKind::SharedDefault, header, header);
     }

@@ -34,10 +34,9 @@ pub(super) fn find_edges_between_arms(
     hazards: &mut Hazards,
     is_hazard: impl Fn(BlockId) -> bool,
 ) {
-    for source in tree.function().blocks() {
+    for source in (tree.function().blocks()).filter(|it| it.merge_info().is_none()) {
         for target in source.successors() {
             if tree.kind_of_edges(source.id(), target) == Some(EdgeKind::Arm)
-                && source.merge_info().is_none()
                 && is_hazard(target)
                 && let Some((_, selection)) = tree.entered_as(target)
             {

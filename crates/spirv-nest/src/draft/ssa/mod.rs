@@ -107,8 +107,10 @@ impl Problem {
     /// Makes a new phi or load `NonUniform` if the value that it stands in for is.
     fn decorate(&self, draft: &mut Draft<'_>, copy: Id) {
         let defined = self.definitions.first().map(|&(_, value)| value);
-        if let Some(original) = self.reads.first().and_then(|read| defined.or(read.1)) {
-            draft.globals.inherit_non_uniform(original, copy);
+        if let Some(original) = self.reads.first().and_then(|read| defined.or(read.1))
+            && draft.globals.is_decorated(original, Decoration::NonUniform)
+        {
+            draft.globals.mark(copy, Decoration::NonUniform);
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Where a draft's values are defined, and which uses their definitions do not dominate.
 
+use std::hint::select_unpredictable;
+
 use super::{Scoping, Visibility};
 use crate::analysis::{Cfg, Declarations, PhiObstacle, PhiSupport};
 use crate::binary::{Id, Instruction, Instructions, Opcode, StorageClass};
-use crate::collections::Map;
 use crate::draft::{Draft, Nest, RewriteError};
+use crate::live::IdMap;
 use crate::module::BlockId;
 
 /// Where a value is defined.
@@ -32,51 +34,60 @@ pub(super) struct UndominatedUse {
 }
 
 /// The values of every block but the entry, which dominates all others.
-pub(super) struct Values(Map<Id, DefSite>);
+pub(super) struct Values {
+    /// The first is a placeholder, which every id without a site has.
+    sites: Vec<DefSite>,
+    /// The index of each value's site.
+    numbers: IdMap<u32>,
+    /// How many ids `numbers` may keep in a vector. It follows the function's size, not the module's.
+    room: usize,
+}
 
 impl Values {
     pub(super) fn new(draft: &Draft<'_>, nest: &Nest) -> Self {
-        let words: usize = nest
-            .order()
-            .skip(1)
-            .map(|block| draft[block].body.len())
-            .sum();
-        let mut sites = Map::with_capacity_and_hasher(words / 4, Default::default());
-        for block in nest.order().skip(1) {
+        const IDS_PER_WORD: usize = 8;
+
+        let blocks = nest.order().skip(1);
+        let words: usize = blocks.clone().map(|block| draft[block].body.len()).sum();
+        let room = IDS_PER_WORD * words;
+        let mut values = Self {
+            sites: Vec::with_capacity(words / 4 + 1),
+            numbers: IdMap::new(draft.globals.bound(), room),
+            room,
+        };
+        values.sites.push(DefSite {
+            block: BlockId::NONE,
+            ty: Id(0),
+            offset: None,
+        });
+        for block in blocks {
             for param in &draft[block].params {
-                let ty = draft.variable_type(param.variable);
-                sites.insert(
-                    param.id,
-                    DefSite {
-                        block,
-                        ty,
-                        offset: None,
-                    },
-                );
+                values.insert_phi(param.id, block, draft.variable_type(param.variable));
             }
             for instruction in draft[block].instructions() {
                 if let Some((id, ty)) = instruction.result_id().zip(instruction.result_type()) {
                     let offset = Some(instruction.offset() as u32);
-                    sites.insert(id, DefSite { block, ty, offset });
+                    values.insert(id, DefSite { block, ty, offset });
                 }
             }
         }
-        Self(sites)
+        values
     }
 
+    #[inline]
     pub(super) fn site(&self, value: Id) -> Option<DefSite> {
-        self.0.get(&value).copied()
+        Some(self.sites[self.numbers.get(value) as usize]).filter(|it| it.block != BlockId::NONE)
+    }
+
+    #[inline]
+    fn insert(&mut self, value: Id, site: DefSite) {
+        *self.numbers.slot(value, self.room) = self.sites.len() as u32;
+        self.sites.push(site);
     }
 
     pub(super) fn insert_phi(&mut self, value: Id, block: BlockId, ty: Id) {
-        self.0.insert(
-            value,
-            DefSite {
-                block,
-                ty,
-                offset: None,
-            },
-        );
+        let offset = None;
+        self.insert(value, DefSite { block, ty, offset });
     }
 
     /// The use of `value` in `user`, if its definition does not dominate it.
@@ -109,7 +120,8 @@ impl Values {
         for user in visibility.nest.order().skip(1) {
             is_known &= draft.visit_uses(user, |value| {
                 // Most values are global, or defined in the block that uses them.
-                if self.0.get(&value).is_some_and(|site| site.block != user) {
+                let home = self.sites[self.numbers.get(value) as usize].block;
+                if select_unpredictable(home == BlockId::NONE, user, home) != user {
                     uses.extend(self.undominated(draft, visibility, value, user));
                 }
             });

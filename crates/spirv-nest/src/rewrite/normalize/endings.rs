@@ -7,7 +7,7 @@
 //! unreachable                         return undef
 //! ```
 
-use crate::draft::{Draft, EdgeRef, Exit, Nest};
+use crate::draft::{Draft, DraftBlock, EdgeRef, Exit, Nest};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
@@ -21,26 +21,20 @@ pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
 
 /// Ends each case in a jump, and a function that has a value in a return.
 pub(super) fn close(draft: &mut Draft<'_>) {
-    draft.tidy_dead_blocks();
+    let is_live = draft.tidy_dead_blocks();
     if !(draft.block_ids()).any(|it| draft[it].is_switch() || draft[it].is_unreachable()) {
         return;
     }
-    let (nest, is_live, is_exit) = (Nest::new(draft), draft.live_blocks(), exits(draft));
-    for header in nest.order() {
-        let (Exit::Switch { cases, .. }, Some(merge)) =
-            (&draft[header].exit, draft[header].merge_block())
-        else {
-            continue;
-        };
-        let mut starts: Vec<BlockId> = cases
-            .iter()
-            .map(|&(_, edge)| draft[header].edges[edge].target)
-            .collect();
-        starts.sort_unstable();
-        starts.dedup();
-        for start in starts.into_iter().filter(|&start| start != merge) {
-            if let Some(end) = dead_end_of_chain(draft, &is_live, &is_exit, start) {
-                draft[end].jump_to(merge);
+    let is_exit = exits(draft);
+    let has_open_case = |header: BlockId| {
+        (cases(draft, header).iter()).any(|&(start, _)| is_open_chain(draft, &is_exit, start))
+    };
+    if draft.block_ids().any(has_open_case) {
+        for header in Nest::new(draft).order() {
+            for (start, merge) in cases(draft, header) {
+                if let Some(end) = dead_end_of_chain(draft, &is_live, &is_exit, start) {
+                    draft[end].jump_to(merge);
+                }
             }
         }
     }
@@ -53,6 +47,37 @@ pub(super) fn close(draft: &mut Draft<'_>) {
     {
         draft[end].exit = draft.undefined_return();
     }
+}
+
+/// If `header` heads a switch: each block that a literal selects, with the merge block.
+fn cases(draft: &Draft<'_>, header: BlockId) -> Vec<(BlockId, BlockId)> {
+    let header = &draft[header];
+    let (Exit::Switch { cases, .. }, Some(merge)) = (&header.exit, header.merge_block()) else {
+        return Vec::new();
+    };
+    let starts = cases.iter().map(|&(_, edge)| header.edges[edge].target);
+    let mut cases: Vec<_> = starts
+        .filter(|&it| it != merge)
+        .map(|it| (it, merge))
+        .collect();
+    cases.sort_unstable();
+    cases.dedup();
+    cases
+}
+
+/// Whether [`dead_end_of_chain`] has anything to do for the region that starts with `block`.
+fn is_open_chain(draft: &Draft<'_>, is_exit: &PerBlock<bool>, block: BlockId) -> bool {
+    std::iter::successors(Some(block), |&it| next_node(draft, is_exit, it))
+        .any(|it| draft[it].is_unreachable() || is_undeclared_branch(&draft[it]))
+}
+
+fn is_undeclared_branch(block: &DraftBlock) -> bool {
+    block.merge.is_none() && block.edges.len() > 1
+}
+
+/// The block after `block` in its region, or after the construct that it heads.
+fn next_node(draft: &Draft<'_>, is_exit: &PerBlock<bool>, block: BlockId) -> Option<BlockId> {
+    (draft[block].merge_block()).or_else(|| next_block(draft, is_exit, block))
 }
 
 /// The merge blocks and continue targets.
@@ -73,7 +98,7 @@ fn next_block(draft: &Draft<'_>, is_exit: &PerBlock<bool>, block: BlockId) -> Op
 }
 
 fn declare_branch(draft: &mut Draft<'_>, is_exit: &PerBlock<bool>, source: BlockId) {
-    if draft[source].merge.is_none() && draft[source].edges.len() > 1 {
+    if is_undeclared_branch(&draft[source]) {
         let next = next_block(draft, is_exit, source);
         let index = draft[source]
             .targets()
@@ -97,10 +122,7 @@ fn dead_end_of_chain(
 ) -> Option<BlockId> {
     loop {
         declare_branch(draft, is_exit, block);
-        match draft[block]
-            .merge_block()
-            .or_else(|| next_block(draft, is_exit, block))
-        {
+        match next_node(draft, is_exit, block) {
             Some(next) => block = next,
             None => break,
         }

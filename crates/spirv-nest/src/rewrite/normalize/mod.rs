@@ -27,7 +27,9 @@ use super::Rewritten;
 use super::restructure;
 use super::rewriter::{Outcome, Rewriter, Subject, require_structure};
 use crate::analysis::Cfg;
-use crate::check::{Hazard, HazardKind, Profile, hazards, is_plain_tree};
+use crate::check::{
+    Hazard, HazardKind, Profile, hazards, is_plain_tree, naga_module_hazards, rules_out_stray_use,
+};
 use crate::draft::{Cause, RewriteError, Scoping};
 use crate::module::{Block, Function, Module};
 use crate::tree::{ControlFlowStructurizer, EdgeKind, RegionTree};
@@ -64,6 +66,10 @@ fn take_rounds(
 ) -> Result<Rewritten, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     let (mut structurizer, choice) = (ControlFlowStructurizer::new(), FlagChoice::new(module));
+    let fixes_form = profile == Profile::Naga && !naga_module_hazards(module).is_empty();
+    if let Some(last) = module.functions().last().filter(|_| !fixes_form) {
+        rewriter.end_with(last);
+    }
     for function in module.functions() {
         let mut progress = Progress::new(function, forces_flags);
         while !progress.is_done
@@ -72,7 +78,7 @@ fn take_rounds(
             })?
         {}
     }
-    if profile == Profile::Naga {
+    if fixes_form {
         module_form::fix(&mut rewriter);
     }
     match profile {
@@ -84,7 +90,7 @@ fn take_rounds(
 
 /// Takes one round on a function. Returns `None` if nothing is left to do.
 fn round(
-    subject: Subject<'_>,
+    mut subject: Subject<'_>,
     profile: Profile,
     choice: &FlagChoice<'_>,
     structurizer: &mut ControlFlowStructurizer,
@@ -102,11 +108,13 @@ fn round(
         require_structure(subject.context, function)?;
     }
     let tree = tree.map_err(|it| fail(it.offset(), Cause::Invalid(it.to_string())))?;
-    let hazards = hazards(subject.context, &tree, profile)
+    let (hazards, escapes) = hazards(subject.context, &tree, profile)
         .map_err(|it| fail(it.offset(), Cause::UnknownOperands(it)))?;
     let Some(first) = hazards.iter().min_by_key(|it| Step::fixing(it.kind)) else {
         return Ok(None);
     };
+    subject.has_sound_uses =
+        subject.is_input && is_plain && rules_out_stray_use(function, &escapes);
     let tangled = subject.tangled;
     if leans_on_dead_branches(&tree) {
         let mut draft = subject.open()?;

@@ -1,16 +1,12 @@
 //! What naga refuses outside functions: line markers, padding and big-endian words.
 
 use crate::binary::{Instruction, Instructions, Opcode};
-use crate::check::naga_module_hazards;
 use crate::live::LiveModule;
 use crate::module::Function;
 use crate::rewrite::rewriter::Rewriter;
 
 pub(super) fn fix(rewriter: &mut Rewriter<'_>) {
     let input = rewriter.input();
-    if naga_module_hazards(input).is_empty() {
-        return;
-    }
     let module = rewriter.module();
     module.make_canonical();
     let is_marker = |&it: &_| module.opcode(it).is_line_marker();

@@ -121,8 +121,7 @@ pub(super) fn take(
     hazards: &[Hazard],
     profile: Profile,
 ) -> Result<Finished, RewriteError> {
-    draft.tidy_dead_blocks();
-    let is_live = draft.live_blocks();
+    let is_live = draft.tidy_dead_blocks();
     let needs = |step: Step| hazards.iter().any(|it| Step::fixing(it.kind) == step);
     for &step in Step::all_of(profile) {
         let is_due = |it: &&Hazard| Step::fixing(it.kind) == step && is_live[it.subject];
