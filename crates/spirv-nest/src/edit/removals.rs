@@ -3,7 +3,7 @@
 
 use super::CodeEditor;
 use super::code::Event;
-use super::error::{Mistake, Result};
+use super::error::{EditError, Mistake, Result};
 use super::outline::Outline;
 use crate::binary::{DebugOp, Id, Opcode};
 use crate::collections::Map;
@@ -22,7 +22,9 @@ impl CodeEditor {
                     self.release(id);
                     if let Some(found) = self.reachable_use(id, &mut graphs) {
                         let label = self.block_of_use(found).unwrap_or(id);
-                        return Err(Mistake::StillUsed(id, label, "has been removed").into());
+                        let error =
+                            EditError::from(Mistake::StillUsed(id, label, "has been removed"));
+                        return Err(error.in_operand(self.opcode(found.user), found.index));
                     }
                 }
                 _ => {}

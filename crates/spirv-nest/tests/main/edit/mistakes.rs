@@ -231,7 +231,7 @@ fn a_failed_function_stays_as_it_was_and_can_be_edited_again() {
     };
     assert_eq!(
         failure(&|edit, module| edit.remove(definition(module, 21))),
-        "%21 is still used in the block %13, but its instruction has been removed"
+        "operand 3 of OpPhi: %21 is still used in the block %13, but its instruction has been removed"
     );
     assert_eq!(
         failure(&|edit, _| edit.continue_if(Place::Start(Id(12)), FLAG, Id(11), &[])),
