@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use spirv_nest::{Capability, Editor, ExecutionModel, Module};
+use spirv_nest::{Capability, Decoration, Editor, ExecutionModel, Id, Module};
 
 use super::counting::{LaneState, VULKAN_1_1};
 use super::map::{self, BlockRecord, BranchRecord, CoverageMap, Map, StretchRecord};
 use super::{lanes, probes};
-use crate::legalize::slot_of;
 use crate::{Pass, PassError, run_passes};
 
 pub(super) const PASSES: &[Pass<Instrumenting>] = &[probes::place, lanes::track];
@@ -139,6 +138,12 @@ fn require_fit(
         }
         None => Ok(()),
     }
+}
+
+/// The set and binding of a variable.
+fn slot_of(module: &Module<'_>, variable: Id) -> Option<(u32, u32)> {
+    let number = |kind: Decoration| module.decoration(variable, kind)?.value();
+    number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
 }
 
 /// The module with its version raised to the first that has subgroup operations.

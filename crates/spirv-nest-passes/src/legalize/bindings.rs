@@ -96,12 +96,6 @@ pub(super) fn slot_of(module: &LiveModule, variable: Id) -> Option<(u32, u32)> {
     number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
 }
 
-/// The set and binding of a variable, in a module that is not under edit.
-pub(crate) fn slot_in_input(module: &spirv_nest::Module<'_>, variable: Id) -> Option<(u32, u32)> {
-    let number = |kind: Decoration| module.decoration(variable, kind)?.value();
-    number(Decoration::DescriptorSet).zip(number(Decoration::Binding))
-}
-
 /// Lists the resources by set and binding. `moves` has the original binding of each slot to which a sampler
 /// has moved.
 pub(super) fn list(

@@ -170,7 +170,7 @@ fn outputs(module: &LiveModule, model: ExecutionModel) -> Vec<Vec<Id>> {
 /// Removes the types, constants and variables that naga refuses and that no function needs, with all
 /// declarations that are made of them. The refused ones that have to stay are obstacles.
 pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
-    let refused = support::refused_declarations(editor);
+    let mut refused = support::refused_declarations(editor);
     if refused.is_empty() {
         return Ok(());
     }
@@ -181,7 +181,7 @@ pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Res
             .is_some_and(|id| editor.ty(id).is_some() || editor.type_of(id).is_some())
     };
     let mut pending: Vec<Inst> = refused
-        .into_iter()
+        .iter()
         .map(|it| it.0)
         .filter(is_declaration)
         .collect();
@@ -201,10 +201,13 @@ pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Res
             needed.extend(editor.used_ids(inst));
         }
     }
-    for id in unused {
-        editor.globals().remove_declaration(id)?;
+    if !unused.is_empty() {
+        for id in unused {
+            editor.globals().remove_declaration(id)?;
+        }
+        refused = support::refused_declarations(editor);
     }
-    for (inst, cause) in support::refused_declarations(editor) {
+    for (inst, cause) in refused {
         session
             .found
             .push((cause, None, editor.get(inst).result_id()));

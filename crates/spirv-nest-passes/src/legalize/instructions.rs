@@ -25,11 +25,13 @@ pub(super) fn refused(module: &LiveModule) -> Vec<(Inst, String)> {
     });
     let mut refused = Vec::new();
     for opcode in opcodes {
-        let code = module
-            .find(&[opcode])
-            .into_iter()
-            .filter(|&it| !module.is_global(it));
-        refused.extend(code.filter_map(|it| Some((it, objection_to_instruction(module, it)?))));
+        for inst in module.with_opcode(opcode) {
+            if !module.is_global(inst)
+                && let Some(cause) = objection_to_instruction(module, inst)
+            {
+                refused.push((inst, cause));
+            }
+        }
     }
     refused
 }

@@ -56,7 +56,11 @@ pub(super) fn declare_coordinates(
 
 /// Every access to an array texture, with the type of that texture.
 fn layered_accesses(module: &LiveModule) -> Vec<(Inst, ImageAccess, ImageType)> {
-    if !module.has_opcode(Opcode::TypeImage) {
+    let is_arrayed = |inst: Inst| {
+        let ty = module.get(inst).result_id().and_then(|id| module.ty(id));
+        matches!(ty, Some(Type::Image(image)) if image.is_arrayed)
+    };
+    if !module.with_opcode(Opcode::TypeImage).any(is_arrayed) {
         return Vec::new();
     }
     let layered = |inst: Inst| {

@@ -28,7 +28,6 @@ use std::collections::BTreeMap;
 use spirv_nest::{Editor, Function, Module, Profile};
 
 use crate::{Pass, PassError, run_passes};
-pub(crate) use bindings::slot_in_input as slot_of;
 pub use bindings::{Binding, Count, Resource, SampleType};
 pub use report::{Assumption, HostChange, Obstacle};
 

@@ -22,6 +22,9 @@ struct Flat {
 }
 
 pub(super) fn flatten(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    if !editor.has_opcode(Opcode::TypeArray) {
+        return Ok(());
+    }
     for old in editor.variables() {
         let Some(block) = old
             .pointee

@@ -158,11 +158,13 @@ pub(super) fn refused_declarations(module: &LiveModule) -> Vec<(Inst, String)> {
     });
     let mut refused = Vec::new();
     for opcode in opcodes {
-        let globals = module
-            .find(&[opcode])
-            .into_iter()
-            .filter(|&it| module.is_global(it));
-        refused.extend(globals.filter_map(|it| Some((it, objection_to_declaration(module, it)?))));
+        for inst in module.with_opcode(opcode) {
+            if module.is_global(inst)
+                && let Some(cause) = objection_to_declaration(module, inst)
+            {
+                refused.push((inst, cause));
+            }
+        }
     }
     refused
 }
@@ -186,6 +188,11 @@ fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
             (!has_built_in(kind)).then(|| lacks_built_in(kind))
         }
         Opcode::Constant => {
+            // Most constants are integers, which need no decoding.
+            let ty = module.defining(declaration.result_type()?)?;
+            if module.opcode(ty) != Opcode::TypeFloat {
+                return None;
+            }
             let value = module.scalar(declaration.result_id()?)?.float()?;
             (!value.is_finite())
                 .then(|| "a constant that is infinite or not a number, which naga refuses".into())

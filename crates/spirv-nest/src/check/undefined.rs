@@ -107,25 +107,33 @@ fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
         true => leading.min(words.len()),
         false => words.len(),
     };
-    !module.plainly_defines(&words[1..end])
+    // A fixed number of lookups covers most instructions, and saves a mispredicted end of a loop.
+    let first_four = [1, 2, 3, 4].map(|index| words[index.min(end - 1)]);
+    let rest = words.get(5..end).unwrap_or_default();
+    end > 1 && !(module.plainly_defines(&first_four) && module.plainly_defines(rest))
 }
 
 #[cold]
 fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id)) {
-    // These use no id, and decoding their text would take time.
-    if let Opcode::String
-    | Opcode::SourceExtension
-    | Opcode::Extension
-    | Opcode::ExtInstImport
-    | Opcode::ModuleProcessed = user.opcode()
-    {
-        return;
-    }
     let mut look_up = |id| {
         if module.definition_offset_or_zero(id) == 0 {
             found(id);
         }
     };
+    match (user.opcode(), user.words()) {
+        // These use no id, and decoding their text would take time.
+        (
+            Opcode::String
+            | Opcode::SourceExtension
+            | Opcode::Extension
+            | Opcode::ExtInstImport
+            | Opcode::ModuleProcessed,
+            _,
+        ) => return,
+        // A storage class is often not the number of an id.
+        (Opcode::TypePointer, &[_, _, _, pointee]) => return look_up(Id(pointee)),
+        _ => {}
+    }
     user.result_type().into_iter().for_each(&mut look_up);
     if let Some((set, _)) = user.extended() {
         look_up(set);

@@ -27,6 +27,9 @@ pub(super) struct Annotations {
     of_ids: IdMap<u32>,
     of_members: Map<(Id, u32), u32>,
     chains: Chains,
+    /// The [bit](bit_of) of each kind of decoration that has been added. Most searches are for a kind
+    /// that the module lacks.
+    kinds: u64,
     /// The instructions that apply a decoration group to each target.
     groups: Map<Target, SmallVec<[Inst; 1]>>,
 }
@@ -37,9 +40,10 @@ impl Annotations {
             of_ids: IdMap::new(module.bound, module.pool.len()),
             of_members: Map::with_capacity_and_hasher(28, Default::default()),
             chains: Chains::new(module.nodes.len()),
+            kinds: 0,
             groups: Map::default(),
         });
-        for inst in module.globals_in_order() {
+        for inst in module.all_by_handle().filter(|&it| module.is_global(it)) {
             if module.opcode(inst).role().is_annotation() {
                 index.update(module, inst, true);
             }
@@ -48,7 +52,7 @@ impl Annotations {
     }
 
     /// Adds or removes an instruction, if it is a name or a decoration.
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, module: &LiveModule, inst: Inst, adds: bool) {
         let instruction = module.get(inst);
         if !instruction.opcode().role().is_annotation() {
@@ -59,10 +63,15 @@ impl Annotations {
             applications.retain(|it| *it != inst);
             applications.extend(adds.then_some(inst));
         }
-        let first = match direct_target(instruction) {
-            Some((id, None)) => self.of_ids.slot(id, module.pool.len()),
-            Some((id, Some(member))) => self.of_members.entry((id, member)).or_default(),
-            None => return,
+        let Some(target) = direct_target(instruction) else {
+            return;
+        };
+        if instruction.opcode().role() == Role::Decoration {
+            self.kinds |= bit_of(Annotation::new(target, instruction).kind());
+        }
+        let first = match target {
+            (id, None) => self.of_ids.slot(id, module.pool.len()),
+            (id, Some(member)) => self.of_members.entry((id, member)).or_default(),
         };
         match adds {
             true => self.chains.push(first, inst.index),
@@ -85,6 +94,11 @@ impl Annotations {
             false => self.groups.get(&target).map_or(&[], |it| it),
         }
     }
+}
+
+/// Each kind of the core specification has a bit of its own. Those of extensions share them.
+fn bit_of(kind: Decoration) -> u64 {
+    1 << (kind.0 % u64::BITS)
 }
 
 /// What a well-formed name or decoration is about, unless it declares or applies a group.
@@ -161,6 +175,9 @@ impl LiveModule {
         kind: Decoration,
     ) -> Option<Annotation<'_>> {
         let index = self.annotation_index();
+        if index.kinds & bit_of(kind) == 0 {
+            return None;
+        }
         if !index.groups.is_empty() {
             return self.decorations_of(target).find(|it| it.kind() == kind);
         }
@@ -179,9 +196,10 @@ impl LiveModule {
         let direct = opcodes
             .flat_map(|it| self.with_opcode(it))
             .filter_map(|inst| {
-                let target = direct_target(self.get(inst))?;
-                let is_group = self.definition(target.0)?.opcode() == Opcode::DecorationGroup;
-                (!is_group).then(|| Annotation::new(target, self.get(inst)))
+                let instruction = self.get(inst);
+                let target = direct_target(instruction)?;
+                let is_group = self.opcode(self.defining(target.0)?) == Opcode::DecorationGroup;
+                (!is_group).then(|| Annotation::new(target, instruction))
             });
         let applications = [Opcode::GroupDecorate, Opcode::GroupMemberDecorate];
         let grouped = applications

@@ -1,5 +1,7 @@
 //! Many lists of small numbers in one vector, each number in at most one list.
 
+use std::hint::select_unpredictable;
+
 /// Each list is a ring, which its owner knows by its first item. No item is 0, which is the empty list.
 pub(super) struct Chains {
     /// The item before and the item after each item.
@@ -24,13 +26,14 @@ impl Chains {
         if item as usize >= self.links.len() {
             self.grow(item);
         }
-        if *first == 0 {
-            (*first, self.links[item as usize]) = (item, [item; 2]);
-            return;
-        }
-        let last = std::mem::replace(&mut self.links[*first as usize][0], item);
-        self.links[last as usize][1] = item;
-        self.links[item as usize] = [last, *first];
+        // An empty list starts as a ring of `item` alone. A branch on that would often be mispredicted.
+        let head = select_unpredictable(*first == 0, item, *first);
+        *first = head;
+        let links = &mut self.links[..];
+        links[item as usize][0] = item;
+        let last = std::mem::replace(&mut links[head as usize][0], item);
+        links[last as usize][1] = item;
+        links[item as usize] = [last, head];
     }
 
     /// Removes `item` from the list that starts at `first`, which must hold it.

@@ -140,6 +140,13 @@ impl LiveModule {
         self.following(self.end())
     }
 
+    /// Every instruction, in the order of the handles. This is faster than following the list.
+    #[inline]
+    pub(super) fn all_by_handle(&self) -> impl Iterator<Item = Inst> {
+        let handles = (0..self.nodes.len()).map(|it| self.handle(it as u32));
+        handles.filter(|&it| self.contains(it))
+    }
+
     /// Adds an instruction of a function before the node `at`. `operands` are all its words but the first.
     pub(crate) fn insert(&mut self, at: Inst, opcode: Opcode, operands: &[u32]) -> Inst {
         let (inst, start) = (self.new_node(), self.push_words(opcode, operands));

@@ -31,10 +31,7 @@ impl Opcodes {
             filled: [0; LISTS / 64],
             sharing: BTreeSet::new(),
         });
-        for inst in (1..module.nodes.len() as u32)
-            .map(|it| module.handle(it))
-            .filter(|&it| module.contains(it))
-        {
+        for inst in module.all_by_handle() {
             index.add(inst, module.opcode(inst));
         }
         index
@@ -104,13 +101,15 @@ impl LiveModule {
     }
 
     /// Whether any instruction has this opcode.
+    #[inline]
     pub fn has_opcode(&self, opcode: Opcode) -> bool {
         self.with_opcode(opcode).next().is_some()
     }
 
-    /// The instructions with this opcode, in the order in which they were added or last rewritten.
+    /// The instructions with this opcode, in the order in which they were added or last rewritten. Unlike
+    /// [`find`](Self::find), it allocates nothing and borrows the module.
     #[inline]
-    pub(crate) fn with_opcode(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + Clone {
+    pub fn with_opcode(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + Clone {
         let index = self.tables.opcodes.get_or_init(|| Opcodes::new(self));
         let list = index
             .chains

@@ -48,7 +48,7 @@ impl Order {
     }
 
     /// The block of a node, going by the node before it. A label or a function starts a new one.
-    #[inline]
+    #[inline(always)]
     fn block_for(&mut self, module: &LiveModule, inst: Inst) -> u32 {
         let prev = module.prev_node(inst);
         let block = match module.opcode(prev) {

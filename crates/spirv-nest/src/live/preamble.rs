@@ -39,18 +39,22 @@ impl LiveModule {
 
     /// Its entry points, in order.
     pub fn entry_points(&self) -> Vec<Entry> {
-        let all = self.find(&[Opcode::EntryPoint]).into_iter();
-        all.filter_map(|inst| self.entry_point(inst)).collect()
+        let all = self.with_opcode(Opcode::EntryPoint);
+        let mut entries: Vec<Entry> = all.filter_map(|inst| self.entry_point(inst)).collect();
+        entries.sort_unstable_by_key(|it| it.inst);
+        entries
     }
 
     pub(crate) fn entry_point(&self, inst: Inst) -> Option<Entry> {
         let instruction = Some(self.get(inst)).filter(|it| it.opcode() == Opcode::EntryPoint)?;
         let listed = split_interface(instruction).1.iter().copied().map(Id);
+        let mut interface: Vec<Id> = listed.collect();
+        interface.retain(|&id| !self.is_lost(id));
         Some(Entry {
             inst,
             model: ExecutionModel(instruction.word(1)?),
             function: instruction.id(2)?,
-            interface: listed.filter(|&id| !self.is_lost(id)).collect(),
+            interface,
         })
     }
 

@@ -19,8 +19,14 @@ impl LiveModule {
     }
 
     /// What an array type holds, through all its dimensions. Any other type is its own element.
+    #[inline]
     pub fn innermost_element(&self, ty: Id) -> Id {
-        self.type_table().innermost_element(ty)
+        match self.defining(ty).map(|it| self.opcode(it)) {
+            Some(Opcode::TypeArray | Opcode::TypeRuntimeArray) => {
+                self.type_table().innermost_element(ty)
+            }
+            _ => ty,
+        }
     }
 
     /// The parts and layouts of its types, as they now are.

@@ -6,7 +6,9 @@
 
 use super::chains::Chains;
 use super::{END, IdMap, Inst, LiveModule};
-use crate::binary::{BuiltIn, DebugOp, Decoration, Id, Instruction, Opcode, UnknownOperands};
+use crate::binary::{
+    BuiltIn, DebugOp, Decoration, Id, Instruction, Layout, Opcode, UnknownOperands,
+};
 
 /// One word of an instruction that names an id.
 #[derive(Clone, Copy)]
@@ -34,18 +36,44 @@ impl Uses {
             opaque: Vec::new(),
         });
         uses.users.resize(words, END);
-        module.all().for_each(|inst| uses.add_all(module, inst));
+        for inst in module.all() {
+            uses.add_all(module, inst);
+        }
         uses
     }
 
+    /// Adds the uses of an instruction. For most, the layout of the opcode tells where they are.
     #[inline(always)]
     fn add_all(&mut self, module: &LiveModule, inst: Inst) {
         let instruction = module.get(inst);
-        let visited = module.visit_uses(
-            instruction,
-            #[inline(always)]
-            |id, index| self.add(id, inst, instruction.offset() + index),
-        );
+        let (opcode, words) = (instruction.opcode(), instruction.words());
+        if let Opcode::Name | Opcode::MemberName | Opcode::Decorate | Opcode::MemberDecorate =
+            opcode
+        {
+            return;
+        }
+        let layout = Layout::of(opcode);
+        let first = usize::from(layout.first_operand);
+        if !(first..layout.plain_limit.into()).contains(&words.len())
+            || layout.role.is_annotation()
+            || matches!(opcode, Opcode::ExecutionMode | Opcode::ExecutionModeId)
+        {
+            return self.add_decoded(module, inst);
+        }
+        let end = words.len().min(first + usize::from(layout.leading_ids));
+        // The result type takes the turn of the result id, so that one loop covers all uses.
+        for turn in first - usize::from(layout.has_type())..end {
+            let index = turn - usize::from(turn < first);
+            self.add(Id(words[index]), inst, instruction.offset() + index);
+        }
+    }
+
+    #[inline(never)]
+    fn add_decoded(&mut self, module: &LiveModule, inst: Inst) {
+        let instruction = module.get(inst);
+        let visited = module.visit_uses(instruction, |id, index| {
+            self.add(id, inst, instruction.offset() + index);
+        });
         if visited.is_err() {
             self.opaque.push(inst);
         }
@@ -153,6 +181,9 @@ impl LiveModule {
                         visit(id, index);
                     }
                 });
+            }
+            Opcode::TypePointer if instruction.words().len() == 4 => {
+                visit(Id(instruction.words()[3]), 3)
             }
             Opcode::ExecutionMode | Opcode::Capability => {}
             _ if opcode.role().is_annotation() => {}
