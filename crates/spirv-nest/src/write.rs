@@ -24,6 +24,9 @@ impl Module<'_> {
 
     fn write<T: bytemuck::Pod>(&self) -> Vec<T> {
         let input = self.words();
+        if self.is_written() {
+            return bytemuck::cast_slice(input).to_vec();
+        }
         let output = Vec::with_capacity(size_of_val(input) / size_of::<T>());
         let mut writer = Writer { input, output };
         for function in self

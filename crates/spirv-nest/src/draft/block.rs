@@ -45,14 +45,14 @@ pub(crate) struct BlockParam {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DraftEdge {
     pub(crate) target: BlockId,
-    pub(crate) assignments: Vec<(SsaVariable, Id)>,
+    pub(crate) assignments: SmallVec<[(SsaVariable, Id); 2]>,
 }
 
 impl DraftEdge {
     pub(crate) fn to(target: BlockId) -> Self {
         Self {
             target,
-            assignments: Vec::new(),
+            assignments: SmallVec::new(),
         }
     }
 }

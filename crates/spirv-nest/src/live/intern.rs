@@ -9,9 +9,9 @@ use crate::collections::{Map, hash};
 /// An opcode, a result type or zero, and the operands.
 type Key<'k> = (Opcode, u32, &'k [u32]);
 
-/// The candidates for each hash of a key. One may have been changed or removed since it was entered, so a
-/// lookup compares its words.
-pub(super) type Interned = Map<u32, SmallVec<[Inst; 2]>>;
+/// Declarations by the hash of their key. Where that slot is taken, an entry is in the next free one. A
+/// declaration may have been changed or removed since it was entered, so a lookup compares its words.
+pub(super) type Interned = Map<u32, Inst>;
 
 /// A specialization constant has no key, since it is never equal to another.
 #[inline]
@@ -48,7 +48,9 @@ impl LiveModule {
                 (opcode, ty.map_or(0, |ty| ty.0), operands),
             );
             let inst = self.handle(self.definitions.get(id));
-            self.interned().entry(hash(key)).or_default().push(inst);
+            let mut table = self.take_interned();
+            self.enter(&mut table, key, inst);
+            self.tables.interned = Some(table);
             id
         });
         if ty.is_some() {
@@ -65,12 +67,10 @@ impl LiveModule {
         operands: &[u32],
     ) -> Option<Id> {
         let key = (opcode, ty.map_or(0, |ty| ty.0), operands);
-        self.interned();
-        let candidates = self.tables.interned.as_ref()?.get(&hash(key))?.iter();
-        let mut candidates = candidates
-            .filter(|&&it| self.contains(it))
-            .map(|&it| self.get(it));
-        candidates.find(|&it| key_of(it) == Some(key))?.result_id()
+        let table = self.take_interned();
+        let found = self.probe(&table, key).ok();
+        self.tables.interned = Some(table);
+        self.get(found?).result_id()
     }
 
     /// Declares a new id outside all functions, even if an equal one exists.
@@ -87,17 +87,38 @@ impl LiveModule {
         self.handed_out.contains(&id)
     }
 
-    fn interned(&mut self) -> &mut Interned {
-        let table = self.tables.interned.take().unwrap_or_else(|| {
-            let mut table = Interned::with_capacity_and_hasher(64, Default::default());
-            for inst in self.globals_in_order() {
-                if let Some(key) = key_of(self.get(inst)).filter(|key| !is_aggregate(key.0)) {
-                    table.entry(hash(key)).or_default().push(inst);
+    /// The declaration that has `key`, or else the free slot for it.
+    #[inline]
+    fn probe(&self, table: &Interned, key: Key<'_>) -> Result<Inst, u32> {
+        let mut slot = hash(key);
+        while let Some(&inst) = table.get(&slot) {
+            if self.contains(inst) && key_of(self.get(inst)) == Some(key) {
+                return Ok(inst);
+            }
+            slot = slot.wrapping_add(1);
+        }
+        Err(slot)
+    }
+
+    #[inline]
+    fn enter(&self, table: &mut Interned, key: Key<'_>, inst: Inst) {
+        if let Err(slot) = self.probe(table, key) {
+            table.insert(slot, inst);
+        }
+    }
+
+    fn take_interned(&mut self) -> Interned {
+        self.tables.interned.take().unwrap_or_else(|| {
+            let mut table = Interned::with_capacity_and_hasher(112, Default::default());
+            for inst in self.all_by_handle().filter(|&it| self.is_global(it)) {
+                if !self.opcode(inst).role().is_annotation()
+                    && let Some(key) = key_of(self.get(inst)).filter(|key| !is_aggregate(key.0))
+                {
+                    self.enter(&mut table, key, inst);
                 }
             }
             table
-        });
-        self.tables.interned.insert(table)
+        })
     }
 
     pub(crate) fn bool_type(&mut self) -> Id {

@@ -48,7 +48,7 @@ impl LiveModule {
     /// outside them mention such an id, and only then is the module written a second time.
     pub(super) fn write_sealed(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
         let body = |start: Instruction<'_>| Some(self.body(input.function_at(start.offset())?));
-        let whole = self.write(input, |_| false, body)?;
+        let whole = self.write(input, None::<fn(Id) -> bool>, body)?;
         let is_lost = |id: Id| {
             whole.definition_offset(id).is_none()
                 && (input.definition_offset(id).is_some()
@@ -58,7 +58,7 @@ impl LiveModule {
         let loses_none = whole.plainly_defines_all_of(input)
             && !(self.input_bound()..self.bound).map(Id).any(is_lost);
         if !loses_none && self.all().any(is_stale) {
-            return self.write(input, is_lost, body);
+            return self.write(input, Some(is_lost), body);
         }
         Ok(whole)
     }

@@ -1,8 +1,6 @@
 //! From the list back to a module. What mentions an id that is no longer defined is left out here, so no
 //! change needs to look for it.
 
-use std::borrow::Cow;
-
 use super::annotations::{group_targets, words_of};
 use super::preamble::split_interface;
 use super::{Inst, LiveModule};
@@ -16,16 +14,16 @@ impl LiveModule {
     pub(crate) fn to_module(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
         match self.sealed {
             Some(_) => self.write_sealed(input),
-            None => self.write(input, |id| self.is_lost(id), |_| None),
+            None => self.write(input, Some(|id| self.is_lost(id)), |_| None),
         }
     }
 
     /// Writes the module's words. `body` gives the words of a whole function whose `OpFunction`
-    /// node stands for all of it.
+    /// node stands for all of it. Without `is_lost`, nothing is left out.
     pub(super) fn write<'s>(
         &'s self,
         input: &Module<'_>,
-        is_lost: impl Fn(Id) -> bool + Copy,
+        is_lost: Option<impl Fn(Id) -> bool + Copy>,
         body: impl Fn(Instruction<'_>) -> Option<&'s [u32]>,
     ) -> Result<Module<'static>, ReadError> {
         let growth: usize = self
@@ -39,16 +37,17 @@ impl LiveModule {
         let mut run = 0..HEADER_WORDS;
         for inst in self.all() {
             let instruction = self.get(inst);
-            let is_stale = self.is_global(inst) && self.mentions_lost_id(instruction, is_lost);
+            let is_lost = is_lost
+                .filter(|&it| self.is_global(inst) && self.mentions_lost_id(instruction, it));
             let body = (instruction.opcode() == Opcode::Function)
                 .then(|| body(instruction))
                 .flatten();
-            if is_stale || body.is_some() || instruction.offset() != run.end {
+            if is_lost.is_some() || body.is_some() || instruction.offset() != run.end {
                 words.extend_from_slice(&self.pool[run]);
                 run = instruction.offset()..instruction.offset();
             }
             run.end = instruction.end();
-            if is_stale {
+            if let Some(is_lost) = is_lost {
                 self.write_without_lost_ids(inst, input, &is_lost, &mut words);
                 run.start = run.end;
             } else if let Some(body) = body {
@@ -59,7 +58,7 @@ impl LiveModule {
         words.extend_from_slice(&self.pool[run]);
         words.extend_from_slice(&self.pool[self.input.end..self.input.len]);
         words[Header::BOUND_OFFSET] = self.bound;
-        Ok(Module::read(Cow::Owned(words))?.with_byte_order(self.input.byte_order))
+        Module::of_written(words, self.input.byte_order)
     }
 
     /// Makes the result little-endian and without padding, whatever the input was.

@@ -100,6 +100,8 @@ pub struct Module<'a> {
 /// small to move.
 #[derive(Clone, Default)]
 struct Indexes {
+    /// Whether this library has written the words, so that generating the blocks again would be wasted.
+    is_written: bool,
     has_unknown_opcodes: OnceLock<bool>,
     /// Set once the module is known to use no undefined id.
     defines_all_ids: OnceLock<()>,
@@ -322,8 +324,18 @@ impl<'a> Module<'a> {
         self.byte_order
     }
 
-    pub(crate) fn with_byte_order(self, byte_order: ByteOrder) -> Self {
-        Self { byte_order, ..self }
+    /// Reads words that this library has just written. `byte_order` is that of the input they came from.
+    pub(crate) fn of_written(
+        words: Vec<u32>,
+        byte_order: ByteOrder,
+    ) -> Result<Module<'static>, ReadError> {
+        let mut module = Module::read(Cow::Owned(words))?;
+        (module.byte_order, module.indexes.is_written) = (byte_order, true);
+        Ok(module)
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        self.indexes.is_written
     }
 
     pub(crate) fn identity(&self) -> usize {

@@ -64,7 +64,7 @@ pub(super) struct Solver<'s> {
 impl<'s> Solver<'s> {
     pub(super) fn new(draft: &Draft<'_>, visibility: &'s Visibility<'s>, values: Values) -> Self {
         let fits_a_phi =
-            |block: BlockId| visibility.real.predecessors(block).len() <= MAX_PHI_PAIRS;
+            |block: BlockId| visibility.predecessors(block).len() <= MAX_PHI_PAIRS;
         let mut takes_phis: PerBlock<bool> = draft.block_ids().map(fits_a_phi).collect();
         if matches!(visibility.scoping, Scoping::DominanceWithoutLoopResults) {
             let loops = draft.block_ids().filter(|&block| draft[block].heads_loop());
@@ -126,7 +126,7 @@ impl<'s> Solver<'s> {
         };
         let (assignments, sources) = (
             &problem.assignments,
-            self.visibility.real.predecessors(block),
+            self.visibility.predecessors(block),
         );
         let is_untouched = self.takes_phis[block]
             && assignments.len() == sources.len()
@@ -284,7 +284,7 @@ impl<'s> Solver<'s> {
                 continue;
             }
             let block = self.sites[site].block;
-            let sources = self.visibility.real.predecessors(block).iter().copied();
+            let sources = self.visibility.predecessors(block).iter().copied();
             self.spend(sources.len())?;
             let input = |source: BlockId| match assigned
                 .binary_search_by_key(&(block, source), |it| (it.0, it.1))
@@ -380,9 +380,7 @@ impl<'s> Solver<'s> {
                 .map(|&input| id_of(self, input));
             let pairs = inputs
                 .zip(
-                    self.visibility
-                        .real
-                        .predecessors(site.block)
+                    self.visibility.predecessors(site.block)
                         .iter()
                         .copied(),
                 )

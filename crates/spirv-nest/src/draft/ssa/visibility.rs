@@ -16,29 +16,72 @@ use crate::module::BlockId;
 pub(super) struct Visibility<'n> {
     pub(super) nest: &'n Nest,
     pub(super) scoping: Scoping<'n>,
-    /// The control-flow graph of the real branches.
-    pub(super) real: Cfg,
-    closed: Option<Cfg>,
+    /// The graph whose dominance decides where phis go.
+    flow: Cfg,
+    /// The real branches, where `flow` has further edges.
+    real: Option<RealBranches>,
     placer: OnceCell<PhiPlacer>,
+}
+
+/// Closed regions need the real predecessors of each block, but seldom its real dominators.
+struct RealBranches {
+    graph: Graph,
+    predecessors: Graph,
+    cfg: OnceCell<Cfg>,
+}
+
+impl RealBranches {
+    fn new(draft: &Draft<'_>) -> Self {
+        let graph = draft.graph(|block| draft[block].targets());
+        Self {
+            predecessors: graph.reversed(),
+            graph,
+            cfg: OnceCell::new(),
+        }
+    }
+
+    fn cfg(&self) -> &Cfg {
+        self.cfg.get_or_init(|| Cfg::of_graph(self.graph.clone()))
+    }
+
+    /// The immediate dominator of a loop's header. Most have one predecessor besides their latch.
+    fn before_loop(&self, nest: &Nest, header: BlockId) -> Option<BlockId> {
+        let is_before = |it: BlockId| nest.contains(it) && nest.position(it) < nest.position(header);
+        match *self.predecessors.successors(header) {
+            [one, other] if is_before(one) != is_before(other) => {
+                Some(if is_before(one) { one } else { other })
+            }
+            _ => self.cfg().immediate_dominator(header),
+        }
+    }
 }
 
 impl<'n> Visibility<'n> {
     pub(super) fn new(draft: &Draft<'_>, nest: &'n Nest, scoping: Scoping<'n>) -> Self {
-        let real = draft.cfg();
-        let closed = matches!(scoping, Scoping::Closed | Scoping::ClosedFor(_))
-            .then(|| Cfg::of_graph(closed_graph(draft, nest, &real)));
+        let real = matches!(scoping, Scoping::Closed | Scoping::ClosedFor(_))
+            .then(|| RealBranches::new(draft));
         Self {
             nest,
             scoping,
+            flow: match &real {
+                Some(real) => Cfg::of_graph(closed_graph(draft, nest, real)),
+                None => draft.cfg(),
+            },
             real,
-            closed,
             placer: OnceCell::new(),
         }
     }
 
-    /// The graph whose dominance decides where phis go.
     pub(super) fn flow(&self) -> &Cfg {
-        self.closed.as_ref().unwrap_or(&self.real)
+        &self.flow
+    }
+
+    /// The source of each real branch to `block`, ascending.
+    pub(super) fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        match &self.real {
+            Some(real) => real.predecessors.successors(block),
+            None => self.flow.predecessors(block),
+        }
     }
 
     /// Whether `user` may name `value`, which `defining` defines, as it is.
@@ -51,7 +94,7 @@ impl<'n> Visibility<'n> {
     ) -> bool {
         self.flow().dominates(defining, user)
             || (matches!(self.scoping, Scoping::ClosedFor(closed) if !closed.contains(&value))
-                && self.real.dominates(defining, user)
+                && (self.real.as_ref()).is_some_and(|it| it.cfg().dominates(defining, user))
                 && passes_freely())
     }
 
@@ -60,7 +103,7 @@ impl<'n> Visibility<'n> {
     }
 }
 
-fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Cfg) -> Graph {
+fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &RealBranches) -> Graph {
     // For each merge block and continue target: the block before its whole construct.
     let mut anchors = draft.table(None);
     let mut edges = Vec::with_capacity(3 * draft.block_count());
@@ -70,7 +113,7 @@ fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &Cfg) -> Graph {
             continue;
         }
         let anchor = if draft[block].heads_loop() {
-            anchors[block].or(real.immediate_dominator(block))
+            anchors[block].or_else(|| real.before_loop(nest, block))
         } else {
             Some(block)
         };
