@@ -29,10 +29,13 @@ mod pass;
 mod snapshot;
 mod specialize;
 
-pub use bound_loops::*;
-pub use coverage::*;
+pub use bound_loops::{Bounded, DEFAULT_LOOP_BUDGET, bound_loops, bound_loops_with_budget};
+pub use coverage::{Coverage, CoverageMap, InstrumentOptions, Instrumented, Runs, instrument};
 pub use error::PassError;
-pub use legalize::*;
+pub use legalize::{
+    Assumption, Binding, Count, HostChange, LegalizeOptions, Legalized, Obstacle, Resource,
+    SampleType, legalize,
+};
 pub use nonuniform::{Marked, mark_nonuniform};
 pub use pass::{Pass, run_passes};
-pub use specialize::*;
+pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};

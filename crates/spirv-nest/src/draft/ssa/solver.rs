@@ -63,8 +63,7 @@ pub(super) struct Solver<'s> {
 
 impl<'s> Solver<'s> {
     pub(super) fn new(draft: &Draft<'_>, visibility: &'s Visibility<'s>, values: Values) -> Self {
-        let fits_a_phi =
-            |block: BlockId| visibility.predecessors(block).len() <= MAX_PHI_PAIRS;
+        let fits_a_phi = |block: BlockId| visibility.predecessors(block).len() <= MAX_PHI_PAIRS;
         let mut takes_phis: PerBlock<bool> = draft.block_ids().map(fits_a_phi).collect();
         if matches!(visibility.scoping, Scoping::DominanceWithoutLoopResults) {
             let loops = draft.block_ids().filter(|&block| draft[block].heads_loop());
@@ -124,10 +123,7 @@ impl<'s> Solver<'s> {
         let [(block, Some(id))] = problem.reads[..] else {
             return None;
         };
-        let (assignments, sources) = (
-            &problem.assignments,
-            self.visibility.predecessors(block),
-        );
+        let (assignments, sources) = (&problem.assignments, self.visibility.predecessors(block));
         let is_untouched = self.takes_phis[block]
             && assignments.len() == sources.len()
             && assignments.iter().all(|it| draft.target(it.0) == block);
@@ -379,11 +375,7 @@ impl<'s> Solver<'s> {
                 .flatten()
                 .map(|&input| id_of(self, input));
             let pairs = inputs
-                .zip(
-                    self.visibility.predecessors(site.block)
-                        .iter()
-                        .copied(),
-                )
+                .zip(self.visibility.predecessors(site.block).iter().copied())
                 .collect();
             let phi = Phi {
                 id: id_of(self, Value::Phi(index)),

@@ -46,7 +46,8 @@ impl RealBranches {
 
     /// The immediate dominator of a loop's header. Most have one predecessor besides their latch.
     fn before_loop(&self, nest: &Nest, header: BlockId) -> Option<BlockId> {
-        let is_before = |it: BlockId| nest.contains(it) && nest.position(it) < nest.position(header);
+        let is_before =
+            |it: BlockId| nest.contains(it) && nest.position(it) < nest.position(header);
         match *self.predecessors.successors(header) {
             [one, other] if is_before(one) != is_before(other) => {
                 Some(if is_before(one) { one } else { other })
