@@ -21,6 +21,7 @@ mod budget;
 mod constants;
 mod entry_points;
 mod error;
+mod fields;
 mod origins;
 mod pipeline;
 mod push_constants;

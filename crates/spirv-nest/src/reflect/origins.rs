@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::Result;
 use super::bindings::is_resource;
 use super::budget::Budget;
-use crate::binary::{Id, Instruction, Opcode, StorageClass};
+use super::fields::{Field, Fields, overlap};
+use crate::binary::{Id, Instruction, Opcode, PointerStep, StorageClass};
 use crate::collections::{Map, Relation, Set};
 use crate::module::{Module, Type, callee};
 
@@ -18,8 +19,9 @@ use crate::module::{Module, Type, callee};
 pub(super) enum Origin {
     /// The variable of a resource.
     Resource(Id),
-    /// The parameter at this position, of the function that was asked about.
-    Param(usize),
+    /// The parameter at this position, of the function that was asked about. If the parameter is a struct
+    /// of resources, only one field of it may be meant.
+    Param(usize, Option<Field>),
     /// An `OpSampledImage`.
     Pair { image: Id, sampler: Id },
 }
@@ -34,10 +36,12 @@ pub(super) struct Flow<'a> {
     calls: Relation<Id, u32>,
     /// The function and the position of each parameter that can carry a resource.
     params: Map<Id, (Id, usize)>,
-    /// The values that each variable can hold, and that each function can return.
-    contents: Map<Id, Vec<Id>>,
+    /// The values that each variable can hold, and that each function can return, each with the field
+    /// that it is stored in.
+    contents: Map<Id, Vec<(Id, Option<Field>)>>,
+    fields: Fields<'a>,
     /// The ids that the current walk has passed. It is a field only to reuse its memory.
-    seen: Set<Id>,
+    seen: Set<(Id, Option<Field>)>,
 }
 
 /// What a scan of the code finds for a [`Flow`].
@@ -54,6 +58,7 @@ impl<'a> Flow<'a> {
     pub(super) fn new(
         module: &'a Module<'a>,
         found: Transfers,
+        carriers: &Map<Id, Carrier>,
         budget: &'a Budget,
     ) -> Result<Self> {
         let calls = (module.calls()).filter_map(|it| Some((callee(it)?, it.offset() as u32)));
@@ -66,20 +71,28 @@ impl<'a> Flow<'a> {
             },
             params: found.params,
             contents: Map::default(),
+            fields: Fields::new(module, carriers),
             seen: Set::default(),
         };
         for (function, value) in found.returns {
-            flow.contents.entry(function).or_default().push(value);
+            flow.contents
+                .entry(function)
+                .or_default()
+                .push((value, None));
         }
         for (pointer, value) in found.stores {
             let mut holders = Vec::new();
-            flow.walk(pointer, |definition| {
+            flow.walk(pointer, None, |definition, field| {
                 let is_variable = module.variable_in(definition).is_some();
-                holders.extend(definition.result_id().filter(|_| is_variable));
+                let holder = definition.result_id().filter(|_| is_variable);
+                holders.extend(holder.map(|it| (it, field)));
                 is_variable
             })?;
-            for holder in holders {
-                flow.contents.entry(holder).or_default().push(value);
+            for (holder, field) in holders {
+                flow.contents
+                    .entry(holder)
+                    .or_default()
+                    .push((value, field));
             }
         }
         Ok(flow)
@@ -90,17 +103,18 @@ impl<'a> Flow<'a> {
         (self.calls.get(function).iter()).map(|&offset| self.module.instruction_at(offset))
     }
 
-    /// The origins of `value` as `function` uses it. Unless `stops_at_pairs`, a sampled image stands for its
-    /// image.
+    /// The origins of `value`, or of one `field` in it, as `function` uses it. Unless `stops_at_pairs`, a
+    /// sampled image stands for its image.
     pub(super) fn origins(
         &mut self,
         function: Id,
         value: Id,
+        field: Option<Field>,
         stops_at_pairs: bool,
     ) -> Result<Origins> {
         let (module, mut origins, mut params) = (self.module, Origins::new(), Vec::new());
         let own = module.function(function).map(|it| it.offset()..it.end());
-        self.walk(value, |definition| {
+        self.walk(value, field, |definition, field| {
             if let Some(variable) = module.variable_in(definition) {
                 let ends = is_resource(variable.class);
                 origins.extend(ends.then_some(Origin::Resource(variable.id)));
@@ -114,58 +128,110 @@ impl<'a> Flow<'a> {
                 (Opcode::FunctionParameter, _)
                     if (own.as_ref()).is_some_and(|it| it.contains(&definition.offset())) =>
                 {
-                    params.extend(definition.result_id());
+                    params.extend(definition.result_id().map(|it| (it, field)));
                     true
                 }
                 _ => false,
             }
         })?;
-        let positions = params.iter().filter_map(|it| self.params.get(it));
-        origins.extend(positions.map(|&(_, position)| Origin::Param(position)));
+        let param = |(id, field)| Some(Origin::Param(self.params.get(&id)?.1, field));
+        origins.extend(params.into_iter().filter_map(param));
         Ok(origins)
     }
 
     /// Visits the definition of each root that `value` can come from, and goes on behind it unless `ends`.
-    fn walk(&mut self, value: Id, mut ends: impl FnMut(Instruction<'a>) -> bool) -> Result<()> {
-        let module = self.module;
-        let mut pending = SmallVec::<[Id; 8]>::from_slice(&[value]);
+    /// Where a root is a struct of resources, `ends` also gets the field that leads to `value`.
+    fn walk(
+        &mut self,
+        value: Id,
+        field: Option<Field>,
+        mut ends: impl FnMut(Instruction<'a>, Option<Field>) -> bool,
+    ) -> Result<()> {
+        let (module, fields) = (self.module, &self.fields);
+        let mut pending = SmallVec::<[_; 8]>::from_slice(&[(value, field)]);
         // Clearing takes time in proportion to the capacity, which one long walk must not leave behind.
         self.seen.clear();
         self.seen.shrink_to(32);
-        while let Some(id) = pending.pop() {
+        while let Some((id, field)) = pending.pop() {
             self.budget.spend(1)?;
-            let id = module.pointer_root(id);
-            let Some(definition) = module.definition(id).filter(|_| self.seen.insert(id)) else {
+            let root = module.pointer_root(id);
+            // The indexes of a chain into a struct of resources matter, so it is followed link by link.
+            let id = if fields.is_bundle(root) { id } else { root };
+            let field = field.filter(|_| fields.is_bundle(id));
+            let Some(definition) = module
+                .definition(id)
+                .filter(|_| self.seen.insert((id, field)))
+            else {
                 continue;
             };
-            if ends(definition) {
+            if ends(definition, field) {
                 continue;
             }
-            let operands = definition.operand_words().iter().copied().map(Id);
-            let contents = |holder| self.contents.get(&holder).into_iter().flatten().copied();
+            let words = definition.operand_words();
+            let operands = words.iter().map(|&it| (Id(it), field));
+            let literals = |first| words.iter().skip(first).copied().map(Some);
+            let contents = |holder| {
+                let all = self.contents.get(&holder).map_or(&[][..], Vec::as_slice);
+                self.budget.spend(all.len())?;
+                let wanted = all.iter().filter(move |it| overlap(it.1, field));
+                Ok(wanted.map(move |it| (it.0, field)))
+            };
             match definition.opcode() {
                 Opcode::Variable | Opcode::UntypedVariableKHR => {
-                    pending.extend(contents(id));
-                    pending.extend(module.variable_in(definition).and_then(|it| it.initializer));
+                    pending.extend(contents(id)?);
+                    let initializer = module.variable_in(definition).and_then(|it| it.initializer);
+                    pending.extend(initializer.map(|it| (it, field)));
                 }
                 Opcode::FunctionCall => {
-                    pending.extend(callee(definition).into_iter().flat_map(contents));
+                    if let Some(function) = callee(definition) {
+                        pending.extend(contents(function)?);
+                    }
                 }
                 Opcode::FunctionParameter => {
                     if let Some(&(function, position)) = self.params.get(&id) {
-                        pending
-                            .extend(self.calls_of(function).filter_map(|it| it.id(4 + position)));
+                        let arguments =
+                            self.calls_of(function).filter_map(|it| it.id(4 + position));
+                        pending.extend(arguments.map(|it| (it, field)));
                     }
                 }
-                Opcode::Load
-                | Opcode::Image
-                | Opcode::SampledImage
-                | Opcode::CompositeExtract
-                | Opcode::CopyLogical => pending.extend(operands.take(1)),
-                Opcode::CompositeInsert => pending.extend(operands.take(2)),
-                Opcode::CompositeConstruct => pending.extend(operands),
+                Opcode::Load | Opcode::Image | Opcode::SampledImage | Opcode::CopyLogical => {
+                    pending.extend(operands.take(1));
+                }
+                Opcode::CompositeExtract => {
+                    self.budget.spend(words.len())?;
+                    let narrow = |(whole, _)| (whole, field.or(fields.select(whole, literals(1))));
+                    pending.extend(operands.take(1).map(narrow));
+                }
+                Opcode::CompositeInsert => {
+                    self.budget.spend(words.len())?;
+                    let misses = !overlap(fields.select(id, literals(2)), field);
+                    pending.extend(operands.take(2).skip(misses.into()));
+                }
+                Opcode::CompositeConstruct => {
+                    self.budget.spend(words.len())?;
+                    let is_wanted = |index| overlap(fields.select(id, [Some(index)]), field);
+                    pending.extend(
+                        (0..)
+                            .zip(operands)
+                            .filter(|it| is_wanted(it.0))
+                            .map(|it| it.1),
+                    );
+                }
                 Opcode::Select => pending.extend(operands.skip(1)),
                 Opcode::Phi => pending.extend(operands.step_by(2)),
+                opcode if id != root => {
+                    self.budget.spend(words.len())?;
+                    let link = opcode.forwarding().zip(definition.forwarded_pointer());
+                    let constant = |it: Option<u32>| module.scalar(Id(it?))?.bits().try_into().ok();
+                    pending.push(match link {
+                        Some((forwarding, base)) if forwarding.step == PointerStep::Index => (
+                            base,
+                            field.or(fields.select(base, literals(1).map(constant))),
+                        ),
+                        Some((_, base)) => (base, field),
+                        None => (root, field),
+                    });
+                }
                 _ => {}
             }
         }
@@ -174,7 +240,7 @@ impl<'a> Flow<'a> {
 }
 
 /// How the values of a type can lead to a resource.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Carrier {
     /// A pointer to the bytes of a buffer or to a texel.
     Memory,

@@ -6,6 +6,7 @@
 //! functions that it can reach do.
 
 use super::budget::Budget;
+use super::fields::Field;
 use super::origins::{Carrier, Flow, Origin, Transfers, carriers};
 use super::push_constants::{Bytes, bytes_behind, hull};
 use super::types::Types;
@@ -44,6 +45,9 @@ enum Action {
     /// A read of the push constants from one offset to another.
     Push(u64, u64),
 }
+
+/// A function, an action in it, and for each id of the action the field that is meant, if it is a struct.
+type Untraced = (Id, Action, [Option<Field>; 2]);
 
 pub(super) struct Usage {
     actions: Relation<Id, Action>,
@@ -87,13 +91,13 @@ impl Usage {
         let mut tracer = Tracer {
             module,
             budget,
-            flow: Flow::new(module, scan.transfers, budget)?,
+            flow: Flow::new(module, scan.transfers, &scan.carriers, budget)?,
             lifted: Set::default(),
             traced: scan.traced,
             untraced: scan.untraced,
         };
-        while let Some((function, action)) = tracer.untraced.pop() {
-            tracer.trace(function, action)?;
+        while let Some((function, action, fields)) = tracer.untraced.pop() {
+            tracer.trace(function, action, fields)?;
         }
         Ok(Self {
             actions: Relation::new(tracer.traced),
@@ -169,7 +173,7 @@ struct Scan<'a> {
     last_users: Map<Id, Option<Id>>,
     transfers: Transfers,
     traced: Vec<(Id, Action)>,
-    untraced: Vec<(Id, Action)>,
+    untraced: Vec<Untraced>,
 }
 
 impl Scan<'_> {
@@ -313,9 +317,13 @@ impl Scan<'_> {
             access |= Access::SAMPLE;
         }
         if uses_sampler {
-            (self.untraced).push((function, Action::Sample(operand, access - Access::WRITE)));
+            (self.untraced).push((
+                function,
+                Action::Sample(operand, access - Access::WRITE),
+                [None; 2],
+            ));
         } else if !access.is_empty() {
-            (self.untraced).push((function, Action::Access(operand, access)));
+            (self.untraced).push((function, Action::Access(operand, access), [None; 2]));
         }
     }
 }
@@ -329,42 +337,54 @@ struct Tracer<'a> {
     /// is passed on twice, so recursion ends, and many uses of a parameter cost no more than one.
     lifted: Set<(Id, [Origin; 2], Action)>,
     traced: Vec<(Id, Action)>,
-    untraced: Vec<(Id, Action)>,
+    untraced: Vec<Untraced>,
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self, function: Id, action: Action) -> Result<()> {
+    fn trace(
+        &mut self,
+        function: Id,
+        action: Action,
+        [first, second]: [Option<Field>; 2],
+    ) -> Result<()> {
         match action {
             Action::Access(value, access) => {
-                for origin in self.flow.origins(function, value, false)? {
+                for origin in self.flow.origins(function, value, first, false)? {
                     self.record(function, [origin; 2], |id, _| Action::Access(id, access))?;
                 }
             }
             Action::Sample(value, access) => {
-                for origin in self.flow.origins(function, value, true)? {
+                for origin in self.flow.origins(function, value, first, true)? {
                     match origin {
                         Origin::Pair { image, sampler } => {
-                            (self.untraced).push((function, Action::Pair(image, sampler, access)));
+                            (self.untraced).push((
+                                function,
+                                Action::Pair(image, sampler, access),
+                                [None; 2],
+                            ));
                         }
                         Origin::Resource(id) => {
                             self.traced.push((function, Action::Pair(id, id, access)));
                         }
-                        Origin::Param(_) => {
+                        Origin::Param(..) => {
                             self.record(function, [origin; 2], |id, _| Action::Sample(id, access))?;
                         }
                     }
                 }
             }
             Action::Pair(image, sampler, access) => {
-                let samplers = self.flow.origins(function, sampler, false)?;
-                let images = self.flow.origins(function, image, false)?;
+                let samplers = self.flow.origins(function, sampler, second, false)?;
+                let images = self.flow.origins(function, image, first, false)?;
                 // One of the two can come from a descriptor heap, and the other is still used.
                 match (images.is_empty(), samplers.is_empty()) {
                     (false, true) => {
-                        (self.untraced).push((function, Action::Access(image, access)))
+                        (self.untraced).push((function, Action::Access(image, access), [first; 2]))
                     }
-                    (true, false) => (self.untraced)
-                        .push((function, Action::Access(sampler, access - Access::READ))),
+                    (true, false) => (self.untraced).push((
+                        function,
+                        Action::Access(sampler, access - Access::READ),
+                        [second; 2],
+                    )),
                     _ => {}
                 }
                 for image in images {
@@ -398,17 +418,22 @@ impl Tracer<'_> {
         {
             return Ok(());
         }
+        let fields = origins.map(|origin| match origin {
+            Origin::Param(_, field) => field,
+            _ => None,
+        });
         for call in self.flow.calls_of(function) {
             self.budget.spend(4)?;
             let values = origins.map(|origin| match origin {
                 Origin::Resource(variable) => Some(variable),
-                Origin::Param(position) => call.id(4 + position),
+                Origin::Param(position, _) => call.id(4 + position),
                 Origin::Pair { .. } => None,
             });
             if let [Some(first), Some(second)] = values
                 && let Some(caller) = self.module.function_at(call.offset())
             {
-                self.untraced.push((caller.id(), action(first, second)));
+                self.untraced
+                    .push((caller.id(), action(first, second), fields));
             }
         }
         Ok(())

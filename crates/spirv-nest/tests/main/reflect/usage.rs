@@ -272,3 +272,72 @@ fn the_used_range_of_push_constants() {
         );
     }
 }
+
+#[test]
+fn the_members_of_a_struct_of_resources_are_told_apart() {
+    let through_memory = "
+        %pt = OpAccessChain %local_image %v %0
+        %pu = OpAccessChain %local_image %v %1
+        %inner = OpAccessChain %local_samplers %v %2
+        %ps = OpAccessChain %local_sampler %inner %0
+        %pz = OpAccessChain %local_sampler %v %2 %1
+        OpStore %pt %lt
+        OpStore %pu %lu
+        OpStore %ps %ls
+        OpStore %pz %lz";
+    let constructed = "
+        %inner = OpCompositeConstruct %Samplers %ls %lz
+        %whole = OpCompositeConstruct %Material %lt %lu %inner
+        OpStore %v %whole";
+    let inserted = "
+        %w0 = OpUndef %Material
+        %w1 = OpCompositeInsert %Material %lt %w0 0
+        %w2 = OpCompositeInsert %Material %lu %w1 1
+        %w3 = OpCompositeInsert %Material %ls %w2 2 0
+        %w4 = OpCompositeInsert %Material %lz %w3 2 1
+        OpStore %v %w4";
+    for fill in [through_memory, constructed, inserted] {
+        let main = entry_point(&format!(
+            "{RESOURCES}
+            %Samplers = OpTypeStruct %sampler %sampler
+            %Material = OpTypeStruct %image %image %Samplers
+            %local = OpTypePointer Function %Material
+            %local_image = OpTypePointer Function %image
+            %local_sampler = OpTypePointer Function %sampler
+            %local_samplers = OpTypePointer Function %Samplers
+            %takes = OpTypeFunction %void %local
+            %shade = OpFunction %void None %takes
+            %p = OpFunctionParameter %local
+            %shade_entry = OpLabel
+            %pi = OpAccessChain %local_image %p %0
+            %pj = OpAccessChain %local_sampler %p %2 %0
+            %i = OpLoad %image %pi
+            %j = OpLoad %sampler %pj
+            %k = OpSampledImage %combined %i %j
+            %x = OpImageSampleImplicitLod %vec4 %k %uv
+            OpReturn
+            OpFunctionEnd
+            %main = OpFunction %void None %action
+            %entry = OpLabel
+            %v = OpVariable %local Function
+            %copy = OpVariable %local Function
+            %lt = OpLoad %image %t
+            %lu = OpLoad %image %u
+            %ls = OpLoad %sampler %s
+            %lz = OpLoad %sampler %z
+            {fill}
+            OpCopyMemory %copy %v
+            %r = OpFunctionCall %void %shade %copy
+            %all = OpLoad %Material %v
+            %mi = OpCompositeExtract %image %all 1
+            %half = OpCompositeExtract %Samplers %all 2
+            %ms = OpCompositeExtract %sampler %half 1
+            %mk = OpSampledImage %combined %mi %ms
+            %y = OpImageSampleDrefImplicitLod %float %mk %uv %f
+            OpReturn
+            OpFunctionEnd"
+        ));
+        assert_eq!(pairs(&main), "t+s u<z", "{fill}");
+        assert_eq!(summary(&main), "t:RS u:RC s:S z:C", "{fill}");
+    }
+}
