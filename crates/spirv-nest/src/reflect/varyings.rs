@@ -6,6 +6,19 @@ use super::{Length, Result, Survey, TypeIndex, TypeKind};
 use crate::binary::{BuiltIn, Decoration, ExecutionModel, Id, StorageClass, decode_string};
 use crate::module::{Annotation, Variable};
 
+/// The decorations that say how a value passes between stages.
+const QUALIFIERS: [Decoration; 9] = [
+    Decoration::Flat,
+    Decoration::NoPerspective,
+    Decoration::PerVertexKHR,
+    Decoration::ExplicitInterpAMD,
+    Decoration::Centroid,
+    Decoration::Sample,
+    Decoration::Patch,
+    Decoration::PerPrimitiveEXT,
+    Decoration::Invariant,
+];
+
 /// An input or an output: a variable, or one member of a block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -171,7 +184,16 @@ impl Survey<'_> {
             // The elements of an array of blocks follow one another, so the array stays in one piece.
             whole.location = (whole.location)
                 .or(of_first_member(Decoration::Location).and_then(Annotation::value));
-            whole.is_patch |= of_first_member(Decoration::Patch).is_some();
+            // Compilers put a block's qualifiers on its members. The array has those that all members share.
+            for kind in QUALIFIERS {
+                self.budget.spend(block.members().len())?;
+                let has = |index| module.member_decoration(block.id, index, kind).is_some();
+                let is_shared = (0..block.members().len() as u32).all(has);
+                self.decorate(
+                    &mut whole,
+                    of_first_member(kind).filter(|_| is_shared).into_iter(),
+                )?;
+            }
             return self.push_varying(whole, list);
         }
         (whole.name, whole.semantic) = (None, None);

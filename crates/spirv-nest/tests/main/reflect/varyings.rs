@@ -113,3 +113,30 @@ fn the_array_of_vertices_is_not_part_of_the_type() {
         assert_eq!(summary(&shader, &shader.entry_points[0].inputs), expected);
     }
 }
+
+#[test]
+fn an_array_of_blocks_has_the_qualifiers_that_its_members_share() {
+    let shader = stage(
+        "Fragment",
+        "%blocks",
+        "%Block = OpTypeStruct %int %uint
+        OpDecorate %Block Block
+        OpDecorate %blocks Location 1
+        OpMemberDecorate %Block 0 Flat
+        OpMemberDecorate %Block 1 Flat
+        OpMemberDecorate %Block 0 PerPrimitiveEXT
+        OpMemberDecorate %Block 1 PerPrimitiveEXT
+        OpMemberDecorate %Block 0 Centroid
+        %Blocks = OpTypeArray %Block %2
+        var blocks Input %Blocks",
+    );
+    let input = &shader.entry_points[0].inputs[0];
+    assert_eq!(
+        (
+            input.interpolation,
+            input.is_per_primitive,
+            input.sample_point
+        ),
+        (Interpolation::Flat, true, SamplePoint::Center)
+    );
+}
