@@ -606,9 +606,12 @@ typedef struct SpirvNestDescriptor {
   bool is_array;
   // The type of one descriptor.
   const struct SpirvNestLaidOutType *ty;
-  // The bytes of a buffer before any runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  // The bytes of a buffer up to the end of its last fixed-size member, or `SPIRV_NEST_UNKNOWN_SIZE`.
   uint64_t size;
-  // The bytes that each element of a buffer's runtime array adds, or 0.
+  // Where a buffer's runtime array starts, or 0. With `n` elements, the buffer takes
+  // `runtime_offset + n * runtime_stride` bytes.
+  uint32_t runtime_offset;
+  // The bytes from one element of a buffer's runtime array to the next, or 0 if it has none.
   uint32_t runtime_stride;
   // The shape and the texels of an image or a texel buffer, or null.
   const struct SpirvNestImage *image;

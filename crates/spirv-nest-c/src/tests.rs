@@ -453,6 +453,34 @@ fn a_reflection_outlives_its_module_and_merges_into_a_layout() {
 }
 
 #[test]
+fn a_runtime_array_is_reported_apart_from_the_size() {
+    let module = example(
+        "OpDecorate %list Binding 0
+        OpDecorate %items ArrayStride 8
+        OpMemberDecorate %List 0 Offset 0
+        OpMemberDecorate %List 1 Offset 16
+        %items = OpTypeRuntimeArray %uint
+        %List = OpTypeStruct %uint %items
+        %pointer = OpTypePointer StorageBuffer %List
+        %list = OpVariable %pointer StorageBuffer
+        %entry = OpLabel
+        OpReturn",
+    );
+    // SAFETY: there are no settings.
+    let reflected =
+        call(|out| unsafe { spirv_nest_reflect(Some(&module), std::ptr::null(), 0, out) });
+    let reflection = reflected.1.unwrap();
+    let stage = record(call(|out| {
+        spirv_nest_reflection_stages(Some(&reflection), out)
+    }));
+    let list = behind(stage.descriptors);
+    assert_eq!(
+        (list.size, list.runtime_offset, list.runtime_stride),
+        (4, 16, 8)
+    );
+}
+
+#[test]
 fn a_damaged_module_is_reflected_or_refused() {
     let original = testkit::assemble::example(RESOURCES);
     let mut statuses = Vec::new();

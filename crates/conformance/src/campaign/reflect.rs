@@ -159,6 +159,7 @@ impl<'c> Comparison<'c> {
         )?;
         same("the binding", ours.binding, &theirs["binding"])?;
         match self.end_of_last_member(ours.ty) {
+            _ if ours.runtime_stride.is_some() => self.open_buffer(ours, theirs)?,
             end if end == ours.size => same("the size", end, &theirs["block_size"])?,
             end => {
                 same("the end of the last member", end, &theirs["block_size"])?;
@@ -202,6 +203,49 @@ impl<'c> Comparison<'c> {
             same("the format", format, &theirs.into())?;
         }
         self.ty(ours.variable_ty, theirs)
+    }
+
+    /// The peer's size of a buffer reaches to its runtime array, and ours to the end of the member before it.
+    fn open_buffer(&mut self, ours: &Binding, theirs: &Value) -> Result<()> {
+        same(
+            "the runtime array's offset",
+            ours.runtime_offset,
+            &theirs["block_size"],
+        )?;
+        same(
+            "the size without elements",
+            ours.size_with(0),
+            &theirs["block_size"],
+        )?;
+        let declared = &self.theirs["types"][theirs["type"].as_str().context("no type")?];
+        let (array, fixed) = (items(&declared["members"]).split_last()).context("no members")?;
+        same(
+            "the runtime array's stride",
+            ours.runtime_stride,
+            &array["array_stride"],
+        )?;
+        let layouts = self.module.type_table();
+        let mut end = 0;
+        for (member, theirs) in layouts.members(self.ours[ours.ty].id).zip(fixed) {
+            // The module's own table has no size for an array whose length can be specialized.
+            let specialized = self.ours[ours.ty].members()[member.index as usize].size;
+            let size = layouts.size_of_member(member).or(specialized);
+            let (offset, size) = theirs["offset"]
+                .as_u64()
+                .zip(size)
+                .context("a member has no end")?;
+            end = end.max(offset + size);
+        }
+        ensure!(
+            ours.size == Some(end),
+            "the size is {:?}, but the fixed-size members end at {end}",
+            ours.size
+        );
+        if theirs["block_size"] != end {
+            self.tally
+                .count("differs: spirv-cross counts the padding before a runtime array");
+        }
+        Ok(())
     }
 
     /// The peer's measure of a struct. Ours also covers the padding at the end of an earlier member.

@@ -222,6 +222,7 @@ impl Converter<'_> {
             is_array: binding.count != Count::One,
             ty: self.ty(binding.ty),
             size: size(binding.size),
+            runtime_offset: binding.runtime_offset.unwrap_or(0),
             runtime_stride: binding.runtime_stride.unwrap_or(0),
             image: image(self.arena, binding.image),
             input_attachment_index: number(binding.input_attachment_index),

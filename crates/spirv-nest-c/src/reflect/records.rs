@@ -76,9 +76,12 @@ pub struct SpirvNestDescriptor {
     pub is_array: bool,
     /// The type of one descriptor.
     pub ty: *const SpirvNestLaidOutType,
-    /// The bytes of a buffer before any runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+    /// The bytes of a buffer up to the end of its last fixed-size member, or `SPIRV_NEST_UNKNOWN_SIZE`.
     pub size: u64,
-    /// The bytes that each element of a buffer's runtime array adds, or 0.
+    /// Where a buffer's runtime array starts, or 0. With `n` elements, the buffer takes
+    /// `runtime_offset + n * runtime_stride` bytes.
+    pub runtime_offset: u32,
+    /// The bytes from one element of a buffer's runtime array to the next, or 0 if it has none.
     pub runtime_stride: u32,
     /// The shape and the texels of an image or a texel buffer, or null.
     pub image: *const SpirvNestImage,

@@ -104,6 +104,7 @@ pub(crate) fn binding(shader: &Reflection, binding: &Binding) -> Value {
     });
     if binding.descriptor_type.is_buffer() {
         record = merged(record, block(shader, binding.ty));
+        record["runtime_offset"] = binding.runtime_offset.into();
         record["runtime_stride"] = binding.runtime_stride.into();
     }
     if let Some(index) = binding.input_attachment_index {

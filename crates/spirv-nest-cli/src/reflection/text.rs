@@ -154,11 +154,12 @@ impl Printer<'_> {
             count => format!("{}[{}]", binding.descriptor_type, known(count.fixed())),
         }];
         if binding.descriptor_type.is_buffer() {
-            let tail = binding
-                .runtime_stride
-                .map(|it| format!(" + {it} for each element"));
             details.push(self.shader.type_name(binding.ty));
-            details.push(bytes(binding.size) + &tail.unwrap_or_default());
+            details.push(bytes(binding.size));
+            details.extend(binding.runtime_stride.map(|stride| {
+                let offset = known(binding.runtime_offset);
+                format!("runtime array at {offset} with stride {stride}")
+            }));
         }
         if let Some(image) = binding.image {
             details.push(dimension(image.dim));

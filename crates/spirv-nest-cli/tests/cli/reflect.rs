@@ -105,3 +105,28 @@ fn a_bad_file_does_not_stop_the_others() {
     let binding = &document["files"][1]["entry_points"][0]["bindings"][0];
     assert_eq!(binding["descriptor_type"], "combined-image-sampler");
 }
+
+#[test]
+fn a_runtime_array_is_reported_apart_from_the_size() {
+    let list = to_bytes(&assemble::example(
+        "OpDecorate %list Binding 0
+        OpDecorate %items ArrayStride 8
+        OpMemberDecorate %List 0 Offset 0
+        OpMemberDecorate %List 1 Offset 16
+        %items = OpTypeRuntimeArray %uint
+        %List = OpTypeStruct %uint %items
+        %pointer = OpTypePointer StorageBuffer %List
+        %list = OpVariable %pointer StorageBuffer
+        %entry = OpLabel
+        OpReturn",
+    ));
+    (pipe("reflect -", &list).exits(0)).prints("List, 4 bytes, runtime array at 16 with stride 8");
+    let document = pipe("reflect - --format json", &list)
+        .succeeds_quietly()
+        .json();
+    let binding = &document["files"][0]["entry_points"][0]["bindings"][0];
+    assert_eq!(
+        ["size", "runtime_offset", "runtime_stride"].map(|key| &binding[key]),
+        [4, 16, 8]
+    );
+}

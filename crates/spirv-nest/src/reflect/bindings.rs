@@ -30,10 +30,12 @@ pub struct Binding {
     pub ty: TypeIndex,
     /// The type of the variable, which includes any array dimensions.
     pub variable_ty: TypeIndex,
-    /// The bytes of a buffer before its runtime array, or all of them if it has none. `None` for other
-    /// resources, and if the size overflows or cannot be evaluated.
+    /// The bytes of a buffer up to the end of its last fixed-size member. `None` for other resources, and if
+    /// the size overflows or cannot be evaluated. For one with a runtime array, see [`size_with`](Self::size_with).
     pub size: Option<u64>,
-    /// The bytes that each element of a buffer's runtime array adds to its size.
+    /// Where a buffer's runtime array starts. Padding can put that past [`size`](Self::size).
+    pub runtime_offset: Option<u32>,
+    /// The bytes from one element of a buffer's runtime array to the next.
     pub runtime_stride: Option<u32>,
     /// The shape and the texels of an image or a texel buffer.
     pub image: Option<Image>,
@@ -49,6 +51,18 @@ pub struct Binding {
     pub is_used: bool,
     /// What the code may do with it. It is empty if the code only asks for its size.
     pub access: Access,
+}
+
+impl Binding {
+    /// The bytes of a buffer whose runtime array has this many elements. Without a runtime array, that is its
+    /// [`size`](Self::size). `None` if a part is unknown, or if the sum overflows.
+    pub fn size_with(&self, elements: u64) -> Option<u64> {
+        if (self.runtime_offset, self.runtime_stride) == (None, None) {
+            return self.size;
+        }
+        let array = elements.checked_mul(self.runtime_stride?.into())?;
+        Some((self.size?).max(array.checked_add(self.runtime_offset?.into())?))
+    }
 }
 
 /// A resource that no descriptor set can hold, because it lacks a `Binding` or Vulkan has no descriptor
@@ -195,6 +209,7 @@ impl Resources {
             DescriptorType::StorageBuffer => self.forbidden_in(module, types, ty),
             _ => [false, !descriptor_type.is_writable()],
         };
+        let runtime_array = (types[ty].members().last()).filter(|it| types.is_runtime_array(it.ty));
         Some(Binding {
             set: number(Decoration::DescriptorSet).unwrap_or(0),
             binding,
@@ -210,14 +225,11 @@ impl Resources {
             ty,
             variable_ty,
             size: types[ty].size,
-            runtime_stride: match types[ty].members().last().map(|it| &types[it.ty].kind) {
-                Some(&TypeKind::Array {
-                    length: Length::Runtime,
-                    stride,
-                    ..
-                }) => stride,
+            runtime_offset: runtime_array.and_then(|it| it.offset),
+            runtime_stride: runtime_array.and_then(|it| match types[it.ty].kind {
+                TypeKind::Array { stride, .. } => stride,
                 _ => None,
-            },
+            }),
             image: match types[ty].kind {
                 TypeKind::Image(image) | TypeKind::SampledImage(image) => Some(image),
                 _ => None,

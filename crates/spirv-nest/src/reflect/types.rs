@@ -37,8 +37,9 @@ pub struct Type {
     pub name: Option<String>,
     /// What it is made of.
     pub kind: TypeKind,
-    /// Its bytes in a buffer, where a runtime array counts as empty. `None` if it has no explicit layout,
-    /// or if the size overflows or cannot be evaluated. A matrix has a size only as a [`Member`].
+    /// Its bytes in a buffer. A runtime array counts as empty, and a struct ends with its last fixed-size
+    /// member. `None` if it has no explicit layout, or if the size overflows or cannot be evaluated. A matrix
+    /// has a size only as a [`Member`].
     pub size: Option<u64>,
 }
 
@@ -262,8 +263,8 @@ impl Types {
             types.table.push(Type {
                 id,
                 name: module.name(id).map(String::from),
+                size: types.size_of(id, &kind, &layouts),
                 kind,
-                size: layouts.size_of(id),
             });
         }
         Ok(types)
@@ -325,7 +326,10 @@ impl Types {
             name: module.member_name(id, member.index).map(String::from),
             ty: self.index_of(member.ty),
             offset: member.offset,
-            size: layouts.size_of_member(member),
+            size: match self.aggregate(self.index_of(member.ty)) {
+                Some(aggregate) => aggregate.size,
+                None => layouts.size_of_member(member),
+            },
             matrix_stride: member.matrix_stride,
             is_row_major: member.is_row_major,
         };
@@ -384,6 +388,45 @@ impl Types {
                 | Opcode::TypePointer,
             ) => return Err(ReflectError::Malformed { id }),
             _ => TypeKind::Other(module.definition(id).map(|it| it.opcode())),
+        })
+    }
+
+    /// The record of an array or a struct that is already in the table.
+    fn aggregate(&self, ty: TypeIndex) -> Option<&Type> {
+        (self.table.get(ty.index()))
+            .filter(|it| matches!(it.kind, TypeKind::Array { .. } | TypeKind::Struct { .. }))
+    }
+
+    /// The [size](Type::size) of the type that comes next in the table.
+    fn size_of(&self, id: Id, kind: &TypeKind, layouts: &TypeTable<'_>) -> Option<u64> {
+        match *kind {
+            TypeKind::Struct { ref members } => (members.iter())
+                .filter(|it| !self.is_runtime_array(it.ty))
+                .try_fold(0, |size: u64, it| {
+                    Some(size.max(it.size?.checked_add(it.offset?.into())?))
+                }),
+            TypeKind::Array {
+                element,
+                length: Length::Fixed(_),
+                stride,
+            } => {
+                // Strides are literals, so a specialization constant can make an element outgrow its stride.
+                let element_size = self.aggregate(element).map_or(Some(0), |it| it.size)?;
+                (layouts.size_of(id)?).checked_add(element_size.saturating_sub(stride?.into()))
+            }
+            _ => layouts.size_of(id),
+        }
+    }
+
+    pub(super) fn is_runtime_array(&self, ty: TypeIndex) -> bool {
+        (self.aggregate(ty)).is_some_and(|it| {
+            matches!(
+                it.kind,
+                TypeKind::Array {
+                    length: Length::Runtime,
+                    ..
+                }
+            )
         })
     }
 

@@ -218,7 +218,7 @@ fn members_and_a_cycle_of_buffer_references() {
         bind list StorageBuffer %List 0",
     );
     let list = &shader.bindings[0];
-    assert_eq!((list.size, list.runtime_stride), (Some(8), Some(8)));
+    assert_eq!((list.size, list.runtime_stride), (Some(4), Some(8)));
     let links = shader[list.ty].members()[1].ty;
     assert_eq!(shader.type_name(links), "ptr<Node>[]");
     let TypeKind::Array { element, .. } = shader[links].kind else {
@@ -245,4 +245,55 @@ fn members_and_a_cycle_of_buffer_references() {
         ),
         (Some(16), Some(128), Some(32), true)
     );
+}
+
+#[test]
+fn a_size_ends_with_the_last_fixed_size_member() {
+    let shader = reflect(
+        "%items = OpTypeRuntimeArray %vec4
+        OpDecorate %items ArrayStride 16
+        %List = OpTypeStruct %uint %items
+        OpMemberDecorate %List 0 Offset 0
+        OpMemberDecorate %List 1 Offset 16
+        %Bare = OpTypeStruct %items
+        OpMemberDecorate %Bare 0 Offset 32
+        bind list StorageBuffer %List 0
+        bind bare StorageBuffer %Bare 1
+        bind fixed StorageBuffer %Data 2",
+    );
+    let sizes = shader.bindings.iter().map(|it| {
+        assert_eq!(it.size, shader[it.ty].size);
+        (it.size, it.runtime_offset, it.size_with(3))
+    });
+    assert_eq!(
+        Vec::from_iter(sizes),
+        [
+            (Some(4), Some(16), Some(64)),
+            (Some(0), Some(32), Some(80)),
+            (Some(4), None, Some(4))
+        ]
+    );
+    assert_eq!(shader.bindings[0].size_with(u64::MAX / 16), None);
+}
+
+#[test]
+fn a_size_follows_a_constant_inside_the_elements_of_an_array() {
+    let module = module(
+        "OpDecorate %length SpecId 0
+        %length = OpSpecConstant %uint 2
+        %row = OpTypeArray %float %length
+        OpDecorate %row ArrayStride 4
+        %Row = OpTypeStruct %row
+        OpMemberDecorate %Row 0 Offset 0
+        %rows = OpTypeArray %Row %2
+        OpDecorate %rows ArrayStride 8
+        %Table = OpTypeStruct %rows
+        OpMemberDecorate %Table 0 Offset 0
+        bind table StorageBuffer %Table 0",
+    );
+    let size = |length| {
+        let shader = Reflection::specialized(&module, &[(0.into(), length)]).unwrap();
+        shader.bindings[0].size
+    };
+    assert_eq!([1, 2, 8, 0].map(size), [Some(16), Some(16), Some(40), None]);
 }
