@@ -9,8 +9,8 @@ pub enum PassError {
     /// The request does not fit the module. The text says why.
     #[error("{0}")]
     Unfit(String),
-    /// All that keeps a shader from being legalized. `Display` gives each obstacle a line.
-    #[error("wgpu cannot take this shader:{}", .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    /// All that keeps a shader from being translated or legalized. `Display` gives each obstacle a line.
+    #[error("this shader has no exact translation:{}", .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     Obstacles(Vec<Obstacle>),
     /// A function has no region tree, because its control flow is not structured or is malformed.
     #[error(transparent)]

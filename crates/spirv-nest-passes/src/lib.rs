@@ -2,7 +2,8 @@
 //!
 //! | To | Call |
 //! |---|---|
-//! | Get a Vulkan shader into wgpu | [`legalize`] |
+//! | Translate a Vulkan shader to WGSL, for browsers and wgpu | [`to_wgsl`], [`link_to_wgsl`] |
+//! | Get a Vulkan shader into wgpu as SPIR-V | [`legalize`] |
 //! | Measure what ran, and where lanes sat idle | [`instrument`], [`Coverage`] |
 //! | Keep an untrusted shader from hanging the GPU | [`bound_loops`] |
 //! | Fix specialization constants, and drop the dead code | [`specialize`] |
@@ -19,23 +20,34 @@ macro_rules! any_of {
     };
 }
 
+/// A list of opcodes, by their names.
+macro_rules! opcodes {
+    ($($name:ident)+) => {
+        &[$(spirv_nest::Opcode::$name),+]
+    };
+}
+
 mod bound_loops;
 mod coverage;
 mod error;
 mod legalize;
+mod lower;
 mod nonuniform;
 mod pass;
 #[cfg(test)]
 mod snapshot;
 mod specialize;
+mod wgsl;
+
+use fxhash::{FxHashMap as Map, FxHashSet as Set};
 
 pub use bound_loops::{Bounded, DEFAULT_LOOP_BUDGET, bound_loops, bound_loops_with_budget};
 pub use coverage::{Coverage, CoverageMap, InstrumentOptions, Instrumented, Runs, instrument};
 pub use error::PassError;
-pub use legalize::{
-    Assumption, Binding, Count, HostChange, LegalizeOptions, Legalized, Obstacle, Resource,
-    SampleType, legalize,
-};
+pub use legalize::{LegalizeOptions, Legalized, legalize};
+pub use lower::bindings::{Binding, Count, Resource, SampleType};
+pub use lower::report::{Assumption, HostChange, Obstacle};
 pub use nonuniform::{Marked, mark_nonuniform};
 pub use pass::{Pass, run_passes};
 pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};
+pub use wgsl::{LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions, WgslTarget, link_to_wgsl, to_wgsl};

@@ -20,6 +20,14 @@ macro_rules! assert_effect {
 }
 pub(crate) use assert_effect;
 
+/// Runs passes on an example, for what they leave in `state`.
+#[track_caller]
+pub(crate) fn run<State>(source: &str, state: &mut State, passes: &[Pass<State>]) {
+    let words = testkit::assemble::example(source);
+    let module = Module::from_words(&words).expect("the example is a module");
+    run_passes(&mut Editor::new(&module), state, passes).unwrap_or_else(|error| panic!("{error}"));
+}
+
 /// The whole module, with `-` before each line that the passes remove and `+` before each that they add.
 #[track_caller]
 pub(crate) fn effect<State>(source: &str, state: &mut State, passes: &[Pass<State>]) -> String {

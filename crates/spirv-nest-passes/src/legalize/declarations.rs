@@ -8,41 +8,10 @@ use spirv_nest::{
     StorageClass, Type,
 };
 
-use super::bindings::{forbids, is_storage_buffer};
-use super::{HostChange, Session, support};
+use super::support;
 use crate::PassError;
-
-const PRINTF: &str = "NonSemantic.DebugPrintf";
-
-/// Drops non-semantic instructions, and a source text that takes more than one instruction.
-pub(super) fn drop_debug_info(
-    editor: &mut Editor<'_>,
-    session: &mut Session,
-) -> Result<(), PassError> {
-    // naga can print, unless a format has a vector.
-    let prints_vector = || {
-        let strings = editor
-            .find(&[Opcode::String])
-            .into_iter()
-            .flat_map(|it| editor.operands(it).flatten());
-        strings
-            .filter_map(|it| it.string())
-            .any(|it| it.contains("%v"))
-    };
-    let is_dropped =
-        |name: &str| name.starts_with("NonSemantic.") && (name != PRINTF || prints_vector());
-    let dropped = editor.imports().filter(|it| is_dropped(&it.1));
-    for (import, is_printf) in dropped.map(|it| (it.0, it.1 == PRINTF)).collect::<Vec<_>>() {
-        editor.globals().remove_import(import)?;
-        session
-            .changes
-            .extend(is_printf.then_some(HostChange::DroppedPrintf));
-    }
-    if editor.has_opcode(Opcode::SourceContinued) {
-        editor.globals().remove_sources();
-    }
-    Ok(())
-}
+use crate::lower::bindings::{is_declared, is_storage_buffer};
+use crate::lower::{Session, initializers};
 
 /// Drops the capabilities, extensions and decorations that naga refuses and that change no result.
 pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
@@ -57,14 +26,18 @@ pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<
         .collect();
     // WGSL has no buffer that can only be written.
     let write_only = editor.variables().into_iter().filter(|&it| {
-        is_storage_buffer(editor, it) && forbids(editor, it, Decoration::NonReadable)
+        is_storage_buffer(editor, it) && is_declared(editor, it, Decoration::NonReadable)
     });
     let write_only: BTreeSet<Id> = write_only
         .flat_map(|it| [Some(it.id), it.pointee])
         .flatten()
         .collect();
     let is_needless = |it: &Annotation<'_>| {
+        let is_unsampled = || {
+            editor.class_of(it.target()) == Some(StorageClass::Output) || editor.is_decorated(it.target(), Decoration::Flat)
+        };
         support::is_hint(it.kind())
+            || (it.kind() == Decoration::Centroid && is_unsampled())
             || (it.kind() == Decoration::NonReadable && write_only.contains(&it.target()))
     };
     let mut decorations = Vec::new();
@@ -153,6 +126,16 @@ pub(super) fn mark_blend_source(editor: &mut Editor<'_>, _: &mut Session) -> Res
     Ok(())
 }
 
+/// Stores the initial value of each output, which naga would lose.
+pub(super) fn store_initializers(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+    for output in editor.variables() {
+        if output.class == StorageClass::Output && output.initializer.is_some() {
+            initializers::store_instead(editor, session, output.id)?;
+        }
+    }
+    Ok(())
+}
+
 /// The outputs of each entry point of one stage.
 fn outputs(module: &LiveModule, model: ExecutionModel) -> Vec<Vec<Id>> {
     let entry_points = module
@@ -222,19 +205,6 @@ mod tests {
     use crate::snapshot::assert_effect;
 
     #[test]
-    fn debug_info_is_dropped() {
-        let source = "OpExtension \"SPV_KHR_non_semantic_info\"
-            %printf = OpExtInstImport \"NonSemantic.DebugPrintf\"
-            %format = OpString \"x%v2f\"
-            %entry = OpLabel
-            %print = OpExtInst %void %printf !1 %format
-            OpReturn";
-        let mut session = Session::default();
-        assert_effect!(source, &mut session, PASSES);
-        assert_eq!(session.changes, [HostChange::DroppedPrintf]);
-    }
-
-    #[test]
     fn needless_declarations_are_dropped() {
         let source = "OpCapability ShaderNonUniform
             OpExtension \"SPV_GOOGLE_user_type\"
@@ -247,6 +217,20 @@ mod tests {
             %buffer = OpVariable %to_block StorageBuffer
             %entry = OpLabel
             %sum = OpIAdd %uint %n %n
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn the_initializer_of_an_output_becomes_a_store() {
+        let source = "; own entry points
+            OpEntryPoint Fragment %main \"main\" %number
+            OpExecutionMode %main OriginUpperLeft
+            OpDecorate %number Location 0
+            %seven = OpConstant %uint 7
+            %to_uint = OpTypePointer Output %uint
+            %number = OpVariable %to_uint Output %seven
+            %entry = OpLabel
             OpReturn";
         assert_effect!(source, &mut Session::default(), PASSES);
     }

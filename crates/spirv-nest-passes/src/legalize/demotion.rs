@@ -7,9 +7,9 @@
 use spirv_nest::analysis::Target;
 use spirv_nest::{Editor, Opcode, Rule, Type};
 
-use super::Session;
 use super::support::objection_to_opcode;
 use crate::PassError;
+use crate::lower::{Session, kill_function};
 
 pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
     let demotions = editor.find(&[Opcode::DemoteToHelperInvocation]);
@@ -29,10 +29,7 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
         has_derivative |= facts.takes_derivative();
     }
 
-    // A call can stand in the middle of a block, where `OpKill` cannot.
-    let void = editor.type_id(Type::Void)?;
-    let kill = editor.add_function(void, &[], |it| it.end(it.entry(), Opcode::Kill, &[]))?;
-    editor.globals().set_name(kill, "kill")?;
+    let (void, kill) = (editor.type_id(Type::Void)?, kill_function(editor)?);
     let blocks: Vec<_> = demotions.iter().map(|&it| editor.label_of(it)).collect();
     for demotion in demotions {
         editor
@@ -60,7 +57,7 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::legalize::PASSES;
+    use crate::legalize::FIRST_PASSES;
     use crate::snapshot::assert_effect;
 
     #[test]
@@ -77,7 +74,7 @@ mod tests {
             OpDemoteToHelperInvocation
             OpReturn";
         let mut session = Session::default();
-        assert_effect!(source, &mut session, PASSES);
+        assert_effect!(source, &mut session, FIRST_PASSES);
         assert_eq!(session.found, []);
     }
 }

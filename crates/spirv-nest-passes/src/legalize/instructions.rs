@@ -9,15 +9,16 @@ use spirv_nest::{
     StorageClass, Type,
 };
 
-use super::sampling::{COMPARING, FILTERING, samples};
-use super::support::{self, lacks};
+use super::support::{self, changes, lacks};
+use crate::lower::sampling::{COMPARING, FILTERING, OFFSETS, samples};
 
 /// The instructions in functions that naga refuses or gets wrong, with the reasons.
 pub(super) fn refused(module: &LiveModule) -> Vec<(Inst, String)> {
     let mut opcodes = module.opcodes();
     opcodes.retain(|&it| match support::has_in_function(it) {
         true => {
-            any_of!(it, Opcode: ExtInst Load Store FunctionParameter Variable)
+            any_of!(it, Opcode: ExtInst Load Store FunctionParameter Variable AtomicCompareExchange
+                AtomicSMin AtomicSMax AtomicUMin AtomicUMax)
                 || ImageAccess::OPCODES.contains(&it)
                 || it.facts().is_tangled()
         }
@@ -48,6 +49,13 @@ fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
         Opcode::Store if instruction.operand_words().len() > 3 => {
             Some(lacks("a store with an alignment or a scope"))
         }
+        Opcode::AtomicCompareExchange => Some(changes("a compare-exchange, which must not fail spuriously")),
+        Opcode::AtomicSMin | Opcode::AtomicSMax | Opcode::AtomicUMin | Opcode::AtomicUMax => {
+            let is_signed = matches!(module.ty(instruction.result_type()?)?, Type::Int { is_signed: true, .. });
+            let opcode = instruction.opcode();
+            (is_signed != any_of!(opcode, Opcode: AtomicSMin AtomicSMax))
+                .then(|| changes(format_args!("{opcode} on memory of the other signedness")))
+        }
         Opcode::FunctionParameter => {
             let class = module.class_of(instruction.result_id()?)?;
             (!any_of!(class, StorageClass: Function Private UniformConstant))
@@ -69,26 +77,11 @@ fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
 }
 
 fn objection_to_function(module: &LiveModule, call: Inst) -> Option<String> {
-    let of_scalar = |name: &str| {
-        matches!(
-            module.ty(module.get(call).result_type()?)?,
-            Type::Float { .. }
-        )
-        .then(|| format!("{name} of a scalar, which naga refuses"))
-    };
     Some(lacks(match module.glsl(call)? {
-        Glsl::Modf | Glsl::ModfStruct => "modf",
-        Glsl::Frexp | Glsl::FrexpStruct => "frexp",
         Glsl::IMix => "IMix",
-        Glsl::PackDouble2x32 => "packDouble2x32",
-        Glsl::UnpackDouble2x32 => "unpackDouble2x32",
         Glsl::InterpolateAtCentroid => "interpolateAtCentroid",
         Glsl::InterpolateAtSample => "interpolateAtSample",
         Glsl::InterpolateAtOffset => "interpolateAtOffset",
-        Glsl::Normalize => return of_scalar("normalize"),
-        Glsl::FaceForward => return of_scalar("faceforward"),
-        Glsl::Reflect => return of_scalar("reflect"),
-        Glsl::Refract => return of_scalar("refract"),
         _ => return None,
     }))
 }
@@ -156,21 +149,15 @@ fn is_element(module: &LiveModule, image: Id) -> bool {
 
 fn objection_to_subgroup_operation(module: &LiveModule, inst: Inst) -> Option<String> {
     let (opcode, mut operands) = (module.opcode(inst), module.operands(inst).flatten());
-    let is_scan = operands.any(|it| {
-        it.kind() == OperandKind::GroupOperation && it.words() != [GroupOperation::Reduce.0]
-    });
-    if is_scan
-        && !any_of!(opcode, Opcode: GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul)
-    {
-        return Some(format!(
-            "a scan by {opcode}, where WGSL has only sums and products"
-        ));
+    let kind = operands.find(|it| it.kind() == OperandKind::GroupOperation)?;
+    match GroupOperation(*kind.words().first()?) {
+        GroupOperation::Reduce => None,
+        GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan => {
+            (!any_of!(opcode, Opcode: GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul))
+                .then(|| format!("a scan by {opcode}, where WGSL has only sums and products"))
+        }
+        kind => Some(lacks(format_args!("the group operation {kind}"))),
     }
-    (module
-        .type_table()
-        .scalar_of(module.get(inst).result_type()?)?
-        == Type::Bool)
-        .then(|| format!("{opcode} on bools, which naga refuses"))
 }
 
 fn objection_to_image_access(
@@ -193,6 +180,19 @@ fn objection_to_image_access(
         return Some(
             "a sample of an integer texture, which WGSL can only fetch from or gather".into(),
         );
+    }
+    let image = match module.value_type(access.image)? {
+        Type::SampledImage { image } => module.ty(image)?,
+        image => image,
+    };
+    if matches!(image, Type::Image(it) if it.dim == spirv_nest::Dim::Dim1D) && samples(opcode) && !operands.is_empty() {
+        return Some(changes("a sample of a 1D image with a level, a bias, gradients or an offset"));
+    }
+    if let Some(&[offset]) = operands.get(ImageOperand::ConstOffset)
+        && let Some(spirv_nest::Constant::Composite(parts)) = module.constant(offset)
+        && parts.iter().any(|it| module.scalar(it).is_some_and(|it| !OFFSETS.contains(&it.signed())))
+    {
+        return Some(changes("a texel offset outside -8 to 7"));
     }
     let is_heeded = |bit: ImageOperand| match bit {
         ImageOperand::Bias => !compares,

@@ -3,9 +3,9 @@
 use spirv_nest::op::{self, ImageAccess};
 use spirv_nest::{Constant, Dim, Editor, Glsl, Id, ImageType, Inst, LiveModule, Opcode, Type};
 
-use super::Session;
-use super::sampling::samples;
 use crate::PassError;
+use crate::lower::Session;
+use crate::lower::sampling::samples;
 
 /// Vulkan rounds the layer at which an array texture is sampled, and naga truncates it. This rounds it
 /// beforehand, unless it is known to be a whole number.

@@ -1,35 +1,26 @@
-//! Rewrites a Vulkan shader so that naga, the shader translator of wgpu, accepts it.
+//! Rewrites a Vulkan shader so that naga, the shader translator of wgpu, reads it with the same meaning.
 //!
-//! Each fix is a pass from one valid module to the next, which does nothing unless it is needed. All run on
-//! one editor. [`obstacles`] then names whatever no pass has fixed.
+//! Most of that is the [lowering](crate::lower) to what WGSL can spell. The passes here work around what is
+//! particular to naga's reader of SPIR-V, and [`obstacles`] then names whatever no pass has fixed.
 
 mod bindings;
-mod built_ins;
-mod calls;
+mod buffers;
 mod declarations;
 mod demotion;
 mod equivalents;
 mod instructions;
 mod layers;
-mod layout;
 mod obstacles;
-mod pointers;
-mod push_constants;
-mod report;
-mod row_major;
-mod samplers;
-mod sampling;
-mod spec_constants;
 mod support;
 mod varyings;
 
-use std::collections::BTreeMap;
-
 use spirv_nest::{Editor, Function, Module, Profile};
 
+use crate::lower::bindings::Binding;
+use crate::lower::obstacles::{conclude, refuse_unwieldy_types};
+use crate::lower::report::{Assumption, HostChange};
+use crate::lower::{self, DEFAULT_SAMPLER_OFFSET, Dialect, Session};
 use crate::{Pass, PassError, run_passes};
-pub use bindings::{Binding, Count, Resource, SampleType};
-pub use report::{Assumption, HostChange, Obstacle};
 
 /// The options of [`legalize`].
 #[derive(Clone, Debug)]
@@ -45,7 +36,7 @@ pub struct LegalizeOptions {
 impl Default for LegalizeOptions {
     fn default() -> Self {
         Self {
-            sampler_offset: 500,
+            sampler_offset: DEFAULT_SAMPLER_OFFSET,
             assumptions: Vec::new(),
         }
     }
@@ -63,34 +54,18 @@ pub struct Legalized {
     pub changes: Vec<HostChange>,
 }
 
-/// What the passes share.
-#[derive(Default)]
-struct Session {
-    options: LegalizeOptions,
-    changes: Vec<HostChange>,
-    /// The original binding of each sampler that has moved, by its new set and binding.
-    moves: BTreeMap<(u32, u32), u32>,
-    /// The obstacles that passes have found.
-    found: Vec<obstacles::Found>,
-}
+/// The passes before the lowering, which would take a demotion's kill as it finds it, and replace buffers.
+const FIRST_PASSES: &[Pass<Session>] = &[demotion::kill, buffers::decorate_variables];
 
-/// Constants are resolved first: they are evaluated on a snapshot, which is free before the first edit, and
-/// later passes count the elements of arrays. Debug information goes next, so that it keeps nothing alive.
-/// `drop_unused` is last, since it also reports the refused declarations that have to stay.
+/// The passes after the lowering. `drop_unused` is last, since it also reports the refused declarations that
+/// have to stay.
 const PASSES: &[Pass<Session>] = &[
-    spec_constants::resolve,
-    declarations::drop_debug_info,
-    calls::inline,
-    samplers::move_shared,
-    samplers::split,
     layers::round,
     layers::declare_coordinates,
-    row_major::transpose,
-    push_constants::flatten,
-    built_ins::drop_assumed,
+    declarations::store_initializers,
     varyings::split,
     equivalents::substitute,
-    demotion::kill,
+    buffers::tell_types_apart,
     declarations::drop_needless,
     declarations::mark_flat,
     declarations::mark_blend_source,
@@ -122,19 +97,25 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
         false => spirv_nest::require_defined_ids(module).map(|()| None)?,
     };
     let structured = restructured.as_ref().map_or(module, |it| it.module());
-    obstacles::require_stages(module)?;
-    let mut editor = Editor::new(structured);
     let mut session = Session {
-        options: options.clone(),
-        ..Session::default()
+        sampler_offset: options.sampler_offset,
+        assumptions: options.assumptions.clone(),
+        ..Session::new(Dialect::Naga, module)
     };
-    run_passes(&mut editor, &mut session, PASSES)?;
-    let bindings = bindings::list(&mut editor, &session.moves)?;
-    obstacles::require_none(module, &editor, &bindings, session.found)?;
-    let normalized = match editor.is_modified() {
-        true => spirv_nest::normalize(&editor.finish()?, Profile::Naga)?,
-        false => spirv_nest::normalize(structured, Profile::Naga)?,
-    };
+    obstacles::refuse_stages(module, &mut session);
+    conclude(&mut session, module)?;
+    let mut editor = Editor::new(structured);
+    refuse_unwieldy_types(&editor, &mut session);
+    conclude(&mut session, module)?;
+    for passes in [FIRST_PASSES, lower::PASSES, PASSES] {
+        run_passes(&mut editor, &mut session, passes)?;
+    }
+    let lowered = editor.checked_snapshot()?;
+    let bindings = bindings::list(&lowered, &session.moves)?;
+    obstacles::survey(&editor, &bindings, &mut session);
+    lower::refuse_divergent(&lowered, &mut session);
+    conclude(&mut session, module)?;
+    let normalized = spirv_nest::normalize(&lowered, Profile::Naga)?;
     Ok(Legalized {
         module: normalized.into_module(),
         bindings,

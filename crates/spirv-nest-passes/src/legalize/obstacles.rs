@@ -1,56 +1,38 @@
 //! Names what is left that naga refuses, or would silently get wrong.
-//!
-//! It searches the edited module. Edits keep ids, so an id leads back to its place in the input.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use spirv_nest::{BuiltIn, Decoration, ExecutionModel, Id, LiveModule, Module, StorageClass, Type};
+use spirv_nest::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id, LiveModule, Module, Opcode, StorageClass, Type};
 
-use super::built_ins::{self, BuiltInUse};
-use super::sampling::{COMPARING, FILTERING, handles_used_by};
-use super::support::{self, lacks};
-use super::{
-    Assumption, Binding, Count, Obstacle, Resource, instructions, layout, row_major, varyings,
-};
-use crate::PassError;
+use super::support::{self, changes, lacks};
+use super::{instructions, varyings};
+use crate::lower::bindings::{self, Binding, Count, describe};
+use crate::lower::built_ins::{self, BuiltInUse};
+use crate::lower::obstacles::{Found, is_webgpu_stage};
+use crate::lower::sampling::{COMPARING, FILTERING, handles_used_by};
+use crate::lower::Session;
 
-/// A cause, the assumption that would remove it, and a value, variable or block that shows where it is.
-pub(super) type Found = (String, Option<Assumption>, Option<Id>);
-
-/// Refuses a module with a stage that wgpu lacks. Its other obstacles are not worth naming.
-pub(super) fn require_stages(module: &Module<'_>) -> Result<(), PassError> {
-    let others = module
-        .entry_points()
-        .filter(|it| !any_of!(it.model(), ExecutionModel: Vertex Fragment GLCompute));
-    let found = others.map(|it| {
-        (
-            lacks(format_args!("the stage {}", it.model())),
-            None,
-            Some(it.function()),
-        )
-    });
-    conclude(found.collect(), module)
+/// Notes each stage that wgpu lacks. The other obstacles of such a module are not worth naming.
+pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
+    for entry_point in module.entry_points().filter(|it| !is_webgpu_stage(it.model())) {
+        let cause = lacks(format_args!("the stage {}", entry_point.model()));
+        session.refuse(cause, Some(entry_point.function()));
+    }
 }
 
-/// Refuses the edited `module` if anything in it is an obstacle, or the passes have `found` any.
-pub(super) fn require_none(
-    input: &Module<'_>,
-    module: &LiveModule,
-    bindings: &[Binding],
-    found: Vec<Found>,
-) -> Result<(), PassError> {
-    let mut survey = Survey { module, found };
+/// Notes each obstacle in the edited `module`.
+pub(super) fn survey(module: &LiveModule, bindings: &[Binding], session: &mut Session) {
+    let mut survey = Survey { module, found: &mut session.found };
     survey.code();
     survey.declarations();
     survey.interfaces();
     survey.variables();
     survey.bindings(bindings);
-    conclude(survey.found, input)
 }
 
 struct Survey<'m> {
     module: &'m LiveModule,
-    found: Vec<Found>,
+    found: &'m mut Vec<Found>,
 }
 
 impl Survey<'_> {
@@ -99,14 +81,18 @@ impl Survey<'_> {
             .iter()
             .filter(|it| !support::has_built_in(it.kind))
         {
-            let assumption = support::assumption_against(found.kind);
+            let assumption = built_ins::assumption_against(found.kind);
             self.found.push((
                 support::lacks_built_in(found.kind),
                 assumption,
                 Some(found.pointer),
             ));
         }
+        let mut functions = BTreeSet::new();
         for entry_point in module.entry_points() {
+            if !functions.insert(entry_point.function) {
+                self.note(changes("two entry points that start in one function"), Some(entry_point.function));
+            }
             for mode in module
                 .modes(entry_point.function)
                 .filter(|it| !support::has_mode(it.kind()))
@@ -131,6 +117,14 @@ impl Survey<'_> {
                         format!("{kind} beside another of its kind, which naga refuses"),
                         Some(variable),
                     );
+                }
+                let is_flat = || {
+                    let mut sizes = module.modes(entry_point.function).filter(|it| it.kind() == ExecutionMode::LocalSize);
+                    sizes.all(|it| it.words().iter().skip(1).all(|&it| it == 1))
+                };
+                if any_of!(kind, BuiltIn: SubgroupId SubgroupLocalInvocationId) && !is_flat() {
+                    let cause = format!("{kind} in a workgroup of more than one dimension, which naga refuses");
+                    self.note(cause, Some(variable));
                 }
                 if kind == BuiltIn::ClipDistance && entry_point.model == ExecutionModel::Fragment {
                     self.note(lacks("ClipDistance as an input"), Some(variable));
@@ -164,7 +158,14 @@ impl Survey<'_> {
             };
             let cause = match variable.class {
                 StorageClass::Input | StorageClass::Output if has(Decoration::Component) => {
-                    "an input or output with a component, which naga ignores"
+                    &changes("an input or output with a component")
+                }
+                StorageClass::Input
+                    if (has(Decoration::Centroid) || has(Decoration::Sample))
+                        && !has(Decoration::NoPerspective)
+                        && !has(Decoration::BuiltIn) =>
+                {
+                    &changes("an input that is interpolated at the centroid or for each sample")
                 }
                 StorageClass::PushConstant
                     if module
@@ -199,16 +200,6 @@ impl Survey<'_> {
                 Some(variable.id),
             );
         }
-        for buffer in row_major::mistaken(module) {
-            self.note("a row-major matrix that is not square or is copied in bulk, which naga would not transpose".into(), Some(buffer));
-        }
-        for buffer in layout::misaligned(module) {
-            self.note(
-                "a buffer that is packed more tightly than WGSL allows, as in the scalar layout"
-                    .into(),
-                Some(buffer.id),
-            );
-        }
     }
 
     fn bindings(&mut self, bindings: &[Binding]) {
@@ -229,128 +220,17 @@ impl Survey<'_> {
                 self.note(cause, Some(binding.variable));
             }
         }
-        let sharing =
-            bindings.chunk_by(|one, other| (one.set, one.binding) == (other.set, other.binding));
-        let sharing: Vec<&[Binding]> = sharing.filter(|it| it.len() > 1).collect();
-        let used = if sharing.is_empty() {
-            Vec::new()
-        } else {
-            used_by_each_entry_point(self.module)
+        // naga gives each read of a depth texture one component, where SPIR-V has four.
+        let fetches = match comparing.is_empty() {
+            true => HashSet::new(),
+            false => handles_used_by(self.module, &[Opcode::ImageFetch]),
         };
-        for all in sharing {
-            let together = |used: &HashSet<Id>| {
-                all.iter()
-                    .filter(|it| used.contains(&it.variable))
-                    .collect::<Vec<&Binding>>()
-            };
-            // Another stage may use what this one only declares, so a sampler never moves to a
-            // binding that is declared.
-            let moved = all.iter().find(|it| it.binding != it.original_binding);
-            let resident = moved.and_then(|moved| {
-                all.iter()
-                    .find(|it| it.original_binding != moved.original_binding)
-            });
-            let pair = moved.zip(resident).or_else(|| {
-                used.iter()
-                    .map(together)
-                    .find_map(|it| Some((*it.first()?, *it.get(1)?)))
-            });
-            if let Some((one, other)) = pair {
-                let advice = if moved.is_some() {
-                    "; choose another `--sampler-offset`"
-                } else {
-                    ""
-                };
-                let cause = format!(
-                    "{} and {} collide at set {}, binding {}{advice}",
-                    describe(one),
-                    describe(other),
-                    one.set,
-                    one.binding
-                );
-                self.note(cause, Some(other.variable));
-            }
+        for binding in bindings.iter().filter(|it| comparing.contains(&it.variable) && fetches.contains(&it.variable)) {
+            let cause = changes(format_args!("a fetch from {}, which is also compared", describe(binding)));
+            self.note(cause, Some(binding.variable));
         }
-    }
-}
-
-/// Names each cause once, at its first place that has a source line.
-fn conclude(mut found: Vec<Found>, input: &Module<'_>) -> Result<(), PassError> {
-    if found.is_empty() {
-        return Ok(());
-    }
-    let uses = uses_of(input, found.iter().filter_map(|it| it.2).collect());
-    let places_of = |id: Id| {
-        let definition = input.definition(id).map(|it| it.offset());
-        definition
-            .into_iter()
-            .chain(uses.get(&id).into_iter().flatten().copied())
-    };
-    let line_at = |offset: usize| {
-        input
-            .source_line(offset)
-            .map(|it| (it.file().to_owned(), it.line()))
-    };
-    found.sort_by(|one, other| one.0.cmp(&other.0));
-    let alike = found.chunk_by(|one, other| one.0 == other.0);
-    let mut obstacles: Vec<Obstacle> = alike
-        .map(|all| {
-            let offsets = all.iter().filter_map(|it| it.2).flat_map(places_of);
-            let offset = offsets.min_by_key(|&it| {
-                (
-                    input.function_at(it).is_none(),
-                    input.source_line(it).is_none(),
-                    it,
-                )
-            });
-            Obstacle {
-                cause: all[0].0.clone(),
-                assumption: all.iter().find_map(|it| it.1),
-                offset,
-                source: offset.and_then(line_at),
-            }
-        })
-        .collect();
-    obstacles.sort_by_key(|it| (it.offset.is_none(), it.offset));
-    Err(PassError::Obstacles(obstacles))
-}
-
-/// The offsets of the instructions in functions that use each of `ids`.
-fn uses_of(module: &Module<'_>, ids: BTreeSet<Id>) -> BTreeMap<Id, Vec<usize>> {
-    let mut uses: BTreeMap<Id, Vec<usize>> = BTreeMap::new();
-    let bit = |word: u32| 1_u64 << (word % u64::BITS);
-    let filter = ids.iter().fold(0, |all, id| all | bit(id.0));
-    for user in module.functions().flat_map(|it| it.instructions()) {
-        // Most instructions are ruled out without being decoded.
-        if user
-            .words()
-            .iter()
-            .any(|&it| filter & bit(it) != 0 && ids.contains(&Id(it)))
-        {
-            let operands = module.operands(user).flatten().filter_map(|it| it.id());
-            for id in operands.filter(|it| ids.contains(it)) {
-                uses.entry(id).or_default().push(user.offset());
-            }
-        }
-    }
-    uses
-}
-
-fn describe(binding: &Binding) -> String {
-    let kind = match binding.resource {
-        Resource::Sampler { .. } => "sampler",
-        Resource::Texture { .. } | Resource::StorageTexture { .. } => "texture",
-        Resource::UniformBuffer | Resource::StorageBuffer { .. } => "buffer",
-    };
-    let name = binding
-        .name
-        .as_ref()
-        .map_or(binding.variable.to_string(), |it| {
-            format!("`{}`", it.escape_debug())
-        });
-    match binding.original_binding {
-        original if original == binding.binding => format!("the {kind} {name}"),
-        original => format!("the {kind} {name} from binding {original}"),
+        let used = || used_by_each_entry_point(self.module);
+        bindings::find_conflicts(bindings, used, self.found);
     }
 }
 

@@ -5,7 +5,7 @@ use spirv_nest::{
     LiveModule, Opcode, StorageClass, Type,
 };
 
-use super::{Assumption, built_ins, layout, spec_constants};
+use crate::lower::{built_ins, spec_constants};
 
 pub(super) fn has_extension(name: &str) -> bool {
     [
@@ -72,14 +72,6 @@ pub(super) fn has_built_in(kind: BuiltIn) -> bool {
         SubgroupLocalInvocationId)
 }
 
-pub(super) fn assumption_against(kind: BuiltIn) -> Option<Assumption> {
-    match kind {
-        BuiltIn::PointSize => Some(Assumption::NoPoints),
-        BuiltIn::BaseVertex | BuiltIn::BaseInstance => Some(Assumption::ZeroBase),
-        _ => None,
-    }
-}
-
 pub(super) fn has_in_function(opcode: Opcode) -> bool {
     any_of!(opcode, Opcode:
         Function FunctionParameter FunctionEnd FunctionCall Label Phi SelectionMerge LoopMerge Branch
@@ -103,7 +95,7 @@ pub(super) fn has_in_function(opcode: Opcode) -> bool {
         ControlBarrier MemoryBarrier AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange
         AtomicIIncrement AtomicIDecrement AtomicIAdd AtomicISub AtomicSMin AtomicSMax AtomicUMin AtomicUMax
         AtomicAnd AtomicOr AtomicXor AtomicFAddEXT GroupNonUniformAll GroupNonUniformAny
-        GroupNonUniformBallot GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB
+        GroupNonUniformBallot
         GroupNonUniformBroadcast GroupNonUniformBroadcastFirst GroupNonUniformShuffle
         GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor GroupNonUniformIAdd
         GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin GroupNonUniformUMin
@@ -126,26 +118,17 @@ pub(super) fn lacks(what: impl std::fmt::Display) -> String {
     format!("{what}, which naga does not read from SPIR-V")
 }
 
+/// Says that naga would silently change the meaning of something.
+pub(super) fn changes(what: impl std::fmt::Display) -> String {
+    format!("{what}, which naga would get wrong; the `wgsl` command translates it")
+}
+
 /// Names the feature of an opcode that naga lacks.
 pub(super) fn objection_to_opcode(opcode: Opcode) -> String {
-    const FEATURES: [(&str, &str); 9] = [
-        ("RayQuery", "ray queries"),
-        ("AccelerationStructure", "ray queries"),
-        ("Sparse", "sparse residency"),
-        ("Tensor", "tensors"),
-        ("Cooperative", "cooperative matrices and vectors"),
-        ("ForwardPointer", "buffer device addresses"),
-        ("ConvertUToPtr", "buffer device addresses"),
-        ("TexelPointer", "atomics on images"),
-        ("Demote", "a demotion whose helper invocations are needed"),
-    ];
-    let name = opcode.to_string();
-    lacks(
-        FEATURES
-            .iter()
-            .find(|it| name.contains(it.0))
-            .map_or(&*name, |it| it.1),
-    )
+    lacks(match opcode {
+        Opcode::DemoteToHelperInvocation => "a demotion whose helper invocations are needed".into(),
+        _ => crate::lower::obstacles::feature_of(opcode),
+    })
 }
 
 /// The instructions outside functions that naga refuses, whether or not they are used, with the reasons.
@@ -235,7 +218,7 @@ fn objection_to_type(module: &LiveModule, id: Id) -> Option<String> {
         Type::Struct { members } if members.is_empty() => {
             Some("a struct without members, which naga refuses".into())
         }
-        Type::Struct { .. } => layout::objection_to_matrices(module, id),
+        Type::Struct { .. } => super::buffers::objection_to_matrices(module, id),
         Type::Pointer {
             class: StorageClass::PhysicalStorageBuffer,
             ..
@@ -263,6 +246,10 @@ fn objection_to_image(image: ImageType) -> Option<&'static str> {
         Dim::SubpassData => Some("subpass inputs"),
         Dim::Buffer => Some("texel buffers"),
         Dim::Rect | Dim::TileImageDataEXT => Some("rectangle or tile images"),
+        Dim::Dim1D if image.is_arrayed => Some("arrays of 1D images"),
+        _ if image.is_multisampled && (image.is_arrayed || image.is_sampled == Some(false)) => {
+            Some("multisampled images that have layers or are stored to")
+        }
         Dim::Cube if image.is_sampled == Some(false) => Some("storage images that are cubes"),
         _ if image.is_sampled == Some(false) && image.format == ImageFormat::Unknown => {
             Some("a storage image without a format")

@@ -11,8 +11,8 @@ use spirv_nest::{
     StorageClass, Type, Variable,
 };
 
-use super::{Session, built_ins};
 use crate::PassError;
+use crate::lower::{Session, built_ins};
 
 /// The new variable for one leaf.
 struct Piece {
@@ -72,6 +72,7 @@ pub(super) fn aggregates_in(module: &LiveModule) -> Vec<Variable> {
                 && module
                     .member_decoration(ty, member, Decoration::Location)
                     .is_some()
+                && module.member_decoration(ty, member, Decoration::Component).is_none()
         };
         variable.class == StorageClass::Output
             && module.decorations(variable.id).next().is_none()

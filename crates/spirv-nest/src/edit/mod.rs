@@ -19,6 +19,7 @@ mod code;
 mod constructs;
 mod cursor;
 mod declarations;
+mod duplicate;
 mod encoding;
 mod error;
 mod function;
@@ -347,7 +348,16 @@ impl<'m> Editor<'m> {
     /// cannot be inlined, [`check`](crate::check()) finds an error in a changed function, the ids run
     /// out, or the input uses an id that it does not define.
     pub fn finish(mut self) -> Result<Module<'static>, EditError> {
-        let module = self.snapshot()?.into_owned().into_owned();
+        Ok(self.checked_snapshot()?.into_owned().into_owned())
+    }
+
+    /// What [`finish`](Self::finish) would give, for a caller that still wants to ask the editor questions.
+    ///
+    /// # Errors
+    ///
+    /// As for `finish`.
+    pub fn checked_snapshot(&mut self) -> Result<Cow<'m, Module<'m>>, EditError> {
+        let module = self.snapshot()?;
         self.check_result(&module)?;
         Ok(module)
     }

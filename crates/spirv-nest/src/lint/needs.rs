@@ -133,7 +133,7 @@ impl<'m> Needs<'m> {
     #[inline]
     fn company(&self, instruction: Instruction<'m>) -> Option<Need<'m>> {
         let (facts, opcode) = (self.module.facts(instruction), instruction.opcode());
-        let is_strict = self.target == Target::WebGpu;
+        let is_strict = self.target != Target::Vulkan;
         let (rule, help) = match opcode {
             _ if matches!(facts.role, Role::Unknown | Role::Extended) => return None,
             _ if facts.takes_derivative() && facts.reads_memory() => {

@@ -144,6 +144,12 @@ impl LiveModule {
         self.find_decoration((id, None), kind)
     }
 
+    /// False if nothing in the module has a decoration of this kind. It takes constant time, and may also be
+    /// true for a kind that the module lacks.
+    pub fn may_have_decoration(&self, kind: Decoration) -> bool {
+        self.annotation_index().kinds & bit_of(kind) != 0
+    }
+
     /// Whether `id` has a decoration of this kind.
     pub fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
         self.decoration(id, kind).is_some()

@@ -49,6 +49,9 @@ pub enum Target {
     /// WGSL's, as Chrome applies them to what naga writes. They are stricter: every input differs, and
     /// so does all global memory that a shader may write.
     WebGpu,
+    /// WGSL's, as Chrome applies them to what `to_wgsl` of `spirv-nest-passes` writes. Unlike with
+    /// [`WebGpu`](Self::WebGpu), the built-ins that WGSL calls uniform are so, such as the workgroup's id.
+    Wgsl,
 }
 
 /// Something to ask a [`Uniformity`] about.

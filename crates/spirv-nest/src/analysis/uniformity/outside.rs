@@ -224,13 +224,20 @@ impl Builder<'_, '_> {
 
     fn load_input(&mut self, origin: Origin, name: Id, address: Node) -> Parts {
         let (module, model) = (self.module, self.program.model);
-        if self.program.is_strict {
-            return smallvec![self.source(Reason::StrictInput(name))];
-        }
         let has = |kind: Decoration| origin.decoration(module, kind).is_some();
         let built_in = origin
             .decoration(module, Decoration::BuiltIn)
             .and_then(Annotation::value);
+        if self.program.is_strict {
+            let is_uniform = matches!(
+                built_in.map(BuiltIn),
+                Some(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups | BuiltIn::NumSubgroups | BuiltIn::SubgroupSize)
+            );
+            return match is_uniform && self.program.has_uniform_built_ins && model == ExecutionModel::GLCompute {
+                true => smallvec![address],
+                false => smallvec![self.source(Reason::StrictInput(name))],
+            };
+        }
         let (uniform, reason) = match built_in.map(BuiltIn) {
             Some(kind @ (BuiltIn::LocalInvocationId | BuiltIn::GlobalInvocationId)) => {
                 return self.load_invocation_id(kind, origin.component, address);

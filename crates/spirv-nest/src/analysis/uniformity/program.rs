@@ -38,6 +38,8 @@ pub(super) struct Program<'m> {
     pub(super) model: ExecutionModel,
     /// Whether WGSL's uniformity rules apply.
     pub(super) is_strict: bool,
+    /// Whether the built-ins that WGSL calls uniform reach the code without passing a private variable.
+    pub(super) has_uniform_built_ins: bool,
     /// Whether addressing is physical, so that a callee could keep a pointer.
     pub(super) is_physical: bool,
     /// The axes along which a workgroup has one invocation.
@@ -67,10 +69,11 @@ pub(super) fn build<'m>(
     let functions = ids.iter().filter_map(|&id| module.function(id));
     let trees: Vec<_> = functions.map(|it| structurizer.structurize(it)).collect();
     let sees_all = trees.len() == ids.len() && trees.iter().all(Result::is_ok);
-    let is_strict = target == Target::WebGpu;
+    let is_strict = target != Target::Vulkan;
     let mut program = Program {
         model: entry_points[0].model(),
         is_strict,
+        has_uniform_built_ins: target == Target::Wgsl,
         is_physical: matches!(
             module.addressing(),
             Some(AddressingModel::Physical32 | AddressingModel::Physical64)

@@ -1,0 +1,177 @@
+//! Finds the built-ins of a module, and drops those that WGSL lacks and the shader can do without.
+
+use spirv_nest::op::{self, AnyAccessChain};
+use spirv_nest::{BuiltIn, Decoration, Editor, Id, LiveModule, Opcode, StorageClass};
+
+use super::pointers::{Derived, step};
+use super::{Assumption, Session};
+use crate::PassError;
+
+/// A built-in variable, or one access to a member of a block of built-ins.
+pub(crate) struct BuiltInUse {
+    pub(crate) kind: BuiltIn,
+    pub(crate) variable: Id,
+    pub(crate) member: Option<u32>,
+    /// The variable itself, or the access chain that selects the member.
+    pub(crate) pointer: Id,
+}
+
+/// The promise of the host under which a built-in has no effect, or is zero.
+pub(crate) fn assumption_against(kind: BuiltIn) -> Option<Assumption> {
+    match kind {
+        BuiltIn::PointSize => Some(Assumption::NoPoints),
+        BuiltIn::BaseVertex | BuiltIn::BaseInstance => Some(Assumption::ZeroBase),
+        _ => None,
+    }
+}
+
+/// Whether only 1.0 is stored through the pointer of a point size. That is the size of each point in WebGPU.
+fn is_always_one(module: &LiveModule, found: &BuiltInUse) -> bool {
+    let is_one = |id: Id| module.scalar(id).and_then(|it| it.float()) == Some(1.0);
+    let initializer = module.variable(found.pointer).and_then(|it| it.initializer);
+    found.kind == BuiltIn::PointSize
+        && initializer.is_none_or(is_one)
+        && Derived::from(module, found.pointer).accesses.iter().all(|it| {
+            module.opcode(it.user) == Opcode::Load
+                || module.decode(it.user).is_some_and(|it: op::Store| is_one(it.object))
+        })
+}
+
+/// Replaces each needless built-in with a Private variable that starts as zero, or with its own initializer.
+pub(super) fn drop_needless(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+    if !editor.entry_points().iter().any(|it| it.model == spirv_nest::ExecutionModel::Vertex) {
+        return Ok(());
+    }
+    for uses in all(editor).chunk_by(BuiltInUse::is_same_built_in) {
+        let Some((assumption, ty)) = assumption_against(uses[0].kind).zip(editor.pointee(uses[0].pointer)) else {
+            continue;
+        };
+        if !uses.iter().all(|it| is_always_one(editor, it)) && !session.relies_on(assumption) {
+            continue;
+        }
+        let initializer = editor.variable(uses[0].pointer).and_then(|it| it.initializer);
+        let initial = initializer.map_or_else(|| editor.null(ty), Ok)?;
+        let private = editor
+            .globals()
+            .add_variable(StorageClass::Private, ty, Some(initial))?;
+        editor.globals().set_name(private, &uses[0].kind.to_string())?;
+        for found in uses {
+            let derived = Derived::from(editor, found.pointer);
+            for access in &derived.accesses {
+                let pointer = editor
+                    .before(access.user)?
+                    .pointer_to(private, &access.indexes)?;
+                editor.replace_operand(access.user, access.pointer, pointer)?;
+            }
+            derived.remove_pointers(editor)?;
+            match editor
+                .defining(found.pointer)
+                .filter(|_| found.member.is_some())
+            {
+                Some(chain) => editor.remove(chain)?,
+                None => editor.globals().remove_variable(found.variable)?,
+            }
+        }
+    }
+    Ok(())
+}
+
+impl BuiltInUse {
+    pub(crate) fn is_same_built_in(&self, other: &Self) -> bool {
+        (self.variable, self.member) == (other.variable, other.member)
+    }
+}
+
+/// The built-in that a variable or one of its members is.
+pub(crate) fn kind_of(module: &LiveModule, variable: Id, member: Option<u32>) -> Option<BuiltIn> {
+    let decoration = match member {
+        Some(member) => {
+            module.member_decoration(module.pointee(variable)?, member, Decoration::BuiltIn)
+        }
+        None => module.decoration(variable, Decoration::BuiltIn),
+    };
+    decoration?.value().map(BuiltIn)
+}
+
+/// The built-ins, by variable and member: every variable, but of a block only the members
+/// that are accessed.
+pub(crate) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
+    let found = |variable: Id, member: Option<u32>, pointer: Id| {
+        let kind = kind_of(module, variable, member)?;
+        Some(BuiltInUse {
+            kind,
+            variable,
+            member,
+            pointer,
+        })
+    };
+    let variables = module
+        .variables()
+        .into_iter()
+        .filter(|it| any_of!(it.class, StorageClass: Input Output));
+    let mut variables: Vec<Id> = variables.map(|it| it.id).collect();
+    let mut all: Vec<BuiltInUse> = variables
+        .iter()
+        .filter_map(|&id| found(id, None, id))
+        .collect();
+    variables.retain(|&id| kind_of(module, id, Some(0)).is_some());
+    variables.sort_unstable();
+    if !variables.is_empty() {
+        // Scanning the access chains is cheaper than building use lists, which most vertex shaders
+        // would not need otherwise.
+        all.extend(
+            module
+                .find(AnyAccessChain::OPCODES)
+                .into_iter()
+                .filter_map(|inst| {
+                    variables
+                        .binary_search(&module.get(inst).forwarded_pointer()?)
+                        .ok()?;
+                    let (pointer, block, indexes) = step(module, inst)?;
+                    found(
+                        block,
+                        Some(module.scalar(*indexes.first()?)?.bits() as u32),
+                        pointer,
+                    )
+                }),
+        );
+    }
+    all.sort_by_key(|it| (it.variable, it.member));
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lower::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn assumed_built_ins_become_private() {
+        let source = "; own entry points
+            OpCapability DrawParameters
+            OpEntryPoint Vertex %main \"main\" %vertex %base
+            OpDecorate %block Block
+            OpMemberDecorate %block 0 BuiltIn Position
+            OpMemberDecorate %block 1 BuiltIn PointSize
+            OpDecorate %base BuiltIn BaseVertex
+            %float = OpTypeFloat 32
+            %one = OpConstant %uint 1
+            %two = OpConstant %float 2.0
+            %vec4 = OpTypeVector %float 4
+            %block = OpTypeStruct %vec4 %float
+            %to_block = OpTypePointer Output %block
+            %to_float = OpTypePointer Output %float
+            %to_uint = OpTypePointer Input %uint
+            %vertex = OpVariable %to_block Output
+            %base = OpVariable %to_uint Input
+            %entry = OpLabel
+            %first = OpLoad %uint %base
+            %size = OpAccessChain %to_float %vertex %one
+            OpStore %size %two
+            OpReturn";
+        let mut session = Session::default();
+        session.assumptions = crate::Assumption::ALL.to_vec();
+        assert_effect!(source, &mut session, PASSES);
+    }
+}

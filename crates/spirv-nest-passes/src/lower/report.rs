@@ -1,0 +1,117 @@
+//! The host's assumptions, the changes that it must know of, and the obstacles to translating a shader.
+
+use std::fmt;
+
+/// A promise of the host that allows one more fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Assumption {
+    /// No points are drawn, so `PointSize` has no effect.
+    NoPoints,
+    /// Every draw has a first vertex, a base vertex and a first instance of 0.
+    ZeroBase,
+    /// Nothing relies on the exact rounding of floats, so `precise`, `invariant` outputs other than the
+    /// position, and the float controls may be ignored.
+    Imprecise,
+}
+
+impl Assumption {
+    /// Every assumption.
+    pub const ALL: &[Self] = &[Self::NoPoints, Self::ZeroBase, Self::Imprecise];
+
+    /// Its name after `--assume`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoPoints => "no-points",
+            Self::ZeroBase => "zero-base",
+            Self::Imprecise => "imprecise",
+        }
+    }
+}
+
+/// A change that the host must know of. `Display` says it in words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants explain their fields")]
+pub enum HostChange {
+    /// The combined image sampler at `from` is a texture now, and its sampler is at `to`.
+    SplitSampler { set: u32, from: u32, to: u32 },
+    /// The sampler that shared the binding `from` is at `to`.
+    MovedSampler { set: u32, from: u32, to: u32 },
+    /// A specialization constant can no longer be overridden, and has these bits, its default.
+    FixedConstant { spec_id: u32, bits: u64 },
+    /// The result is correct only if this assumption holds.
+    Assumed(Assumption),
+    /// `debugPrintfEXT` prints nothing.
+    DroppedPrintf,
+    /// The push constants are a uniform buffer now, with the same offsets.
+    MovedPushConstants { set: u32, binding: u32 },
+    /// An entry point has another name, since its own is no identifier of WGSL, or is taken.
+    RenamedEntryPoint { from: String, to: String },
+    /// A 1D texture is a 2D texture now, one texel high, since those of WebGPU have no layers or levels.
+    PromotedTexture { set: u32, binding: u32 },
+}
+
+impl fmt::Display for HostChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SplitSampler { set, from, to } => {
+                write!(
+                    f,
+                    "set {set}, binding {from} is a texture now, and its sampler is at binding {to}"
+                )
+            }
+            Self::MovedSampler { set, from, to } => {
+                write!(
+                    f,
+                    "the sampler at set {set}, binding {from} has moved to binding {to}"
+                )
+            }
+            Self::FixedConstant { spec_id, bits } => {
+                write!(
+                    f,
+                    "specialization constant {spec_id} is fixed at its default, {bits}; `--constant {spec_id}=VALUE` chooses another"
+                )
+            }
+            Self::Assumed(assumption) => write!(f, "the result relies on {}", assumption.name()),
+            Self::DroppedPrintf => f.write_str("debugPrintfEXT prints nothing"),
+            Self::MovedPushConstants { set, binding } => {
+                write!(f, "the push constants are a uniform buffer at set {set}, binding {binding}")
+            }
+            Self::RenamedEntryPoint { from, to } => {
+                write!(f, "the entry point `{}` is called `{to}` now", from.escape_debug())
+            }
+            Self::PromotedTexture { set, binding } => {
+                write!(f, "set {set}, binding {binding} is a 2D texture now, one texel high")
+            }
+        }
+    }
+}
+
+/// Something that has no exact translation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Obstacle {
+    /// A description of the obstacle. The wording may change.
+    pub cause: String,
+    /// The assumption that would allow a fix.
+    pub assumption: Option<Assumption>,
+    /// The offset of its first occurrence in the input, in words.
+    pub offset: Option<usize>,
+    /// The file and line of that place.
+    pub source: Option<(String, u32)>,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.source, self.offset) {
+            (Some((file, line)), _) => write!(f, "{}:{line}: ", file.escape_debug())?,
+            (None, Some(offset)) => write!(f, "at word {offset}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)?;
+        self.assumption.map_or(Ok(()), |it| {
+            write!(f, "; `--assume {}` would help", it.name())
+        })
+    }
+}

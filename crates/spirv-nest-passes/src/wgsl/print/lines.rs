@@ -1,0 +1,317 @@
+//! The statements of one function, as a flat list of lines.
+//!
+//! When a construct closes, its lines are rewritten in place to the form that a person would write: `else if`,
+//! `while` and `for`, without empty arms or needless jumps.
+
+use super::text::{Expr, Text};
+
+/// The most nested statements that WGSL allows. An `else if` counts as nested.
+pub(super) const MAX_DEPTH: usize = 127;
+
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    Gone,
+    /// `let` or `var`.
+    Declare { keyword: &'static str, name: Expr, ty: Option<Expr>, value: Option<Expr> },
+    Assign { target: Expr, value: Expr, is_integer: bool },
+    /// A call, or `discard`.
+    Other(Expr),
+    Break,
+    Continue,
+    Return(Option<Expr>),
+    BreakIf(Expr),
+    /// `end` is the index of the last line of its chain.
+    If { condition: Expr, end: usize, follows_else: bool },
+    Else,
+    Switch(Expr),
+    Case(Expr),
+    Loop,
+    While(Expr),
+    /// The initializer and the update are indexes in [`Lines::clauses`].
+    For { initializer: Option<usize>, condition: Option<Expr>, update: usize },
+    Continuing,
+    End,
+}
+
+/// A construct that is open.
+struct Open {
+    start: usize,
+    /// The index of its `Else`, or of the first line that comes from its continuing region.
+    middle: Option<usize>,
+    /// For a loop, how many lines before it declare the parameters of its header.
+    params: usize,
+    /// Whether a `break` leaves it.
+    is_left: bool,
+    /// How many returns the function had before it.
+    returns: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Lines {
+    lines: Vec<Line>,
+    /// The statements that have moved into the head of a `for`.
+    clauses: Vec<Line>,
+    open: Vec<Open>,
+    returns: usize,
+    pub(super) deepest: usize,
+}
+
+impl Lines {
+    pub(super) fn depth(&self) -> u8 {
+        self.open.len().min(u8::MAX.into()) as u8
+    }
+
+    pub(super) fn push(&mut self, line: Line) {
+        match line {
+            Line::Return(_) => self.returns += 1,
+            Line::Break | Line::BreakIf(_) => {
+                let lines = &self.lines;
+                let mut around = self.open.iter_mut().rev();
+                if let Some(target) = around.find(|it| matches!(lines[it.start], Line::Loop | Line::Switch(_))) {
+                    target.is_left = true;
+                }
+            }
+            _ => {}
+        }
+        self.lines.push(line);
+    }
+
+    pub(super) fn declare(&mut self, keyword: &'static str, name: Expr, ty: Option<Expr>, value: Option<Expr>) {
+        self.push(Line::Declare { keyword, name, ty, value });
+    }
+
+    pub(super) fn assign(&mut self, target: Expr, value: Expr, is_integer: bool) {
+        self.push(Line::Assign { target, value, is_integer });
+    }
+
+    pub(super) fn open(&mut self, line: Line) {
+        self.open_loop(line, 0);
+    }
+
+    pub(super) fn open_loop(&mut self, line: Line, params: usize) {
+        let (start, returns) = (self.lines.len(), self.returns);
+        self.open.push(Open { start, middle: None, params, is_left: false, returns });
+        self.deepest = self.deepest.max(self.open.len());
+        self.lines.push(line);
+    }
+
+    pub(super) fn open_if(&mut self, condition: Expr) {
+        self.open(Line::If { condition, end: 0, follows_else: false });
+    }
+
+    /// Starts the `else` of the open `if`, or the continuing region of the open loop. The latter needs no line
+    /// if it is simply the rest of the body.
+    pub(super) fn divide(&mut self, line: Option<Line>) {
+        if matches!(line, Some(Line::Continuing)) {
+            self.pop_if(|it| matches!(it, Line::Continue));
+        }
+        self.open.last_mut().expect("a construct is open").middle = Some(self.lines.len());
+        self.lines.extend(line);
+    }
+
+    fn pop_if(&mut self, is_needless: impl Fn(&Line) -> bool) -> bool {
+        self.lines.pop_if(|it| is_needless(it)).is_some()
+    }
+
+    /// Closes the innermost construct. `is_spent` says whether nothing after it uses a variable.
+    pub(super) fn close(&mut self, text: &mut Text, is_spent: impl Fn(Expr) -> bool) {
+        let open = self.open.pop().expect("a construct is open");
+        match self.lines[open.start] {
+            Line::If { condition, .. } => return self.close_if(&open, condition, text),
+            Line::Case(_) => _ = self.pop_if(|it| matches!(it, Line::Break)),
+            Line::Loop => self.close_loop(&open, text, is_spent),
+            _ => {}
+        }
+        self.lines.push(Line::End);
+    }
+
+    fn close_if(&mut self, open: &Open, mut condition: Expr, text: &mut Text) {
+        let mut middle = open.middle.filter(|_| !self.pop_if(|it| matches!(it, Line::Else)));
+        if middle == Some(open.start + 1) {
+            (condition, self.lines[open.start + 1], middle) = (text.not(condition), Line::Gone, None);
+        }
+        // Only a call in the condition could have an effect.
+        if self.lines.len() == open.start + 1 && !text[condition].contains('(') {
+            self.lines.pop();
+            return;
+        }
+        let last = self.lines.len() - 1;
+        match middle.map(|it| (it, self.lines[it + 1])) {
+            Some((middle, Line::If { condition, end, .. })) if end == last => {
+                self.lines[middle] = Line::Gone;
+                self.lines[middle + 1] = Line::If { condition, end, follows_else: true };
+            }
+            _ => self.lines.push(Line::End),
+        }
+        let end = self.lines.len() - 1;
+        self.lines[open.start] = Line::If { condition, end, follows_else: false };
+    }
+
+    fn close_loop(&mut self, open: &Open, text: &mut Text, is_spent: impl Fn(Expr) -> bool) {
+        let start = open.start;
+        let mut is_separate = open.middle.is_some_and(|it| matches!(self.lines.get(it), Some(Line::Continuing)));
+        if self.pop_if(|it| matches!(it, Line::Continuing)) {
+            is_separate = false;
+        }
+        if !open.is_left && self.returns == open.returns {
+            // WGSL refuses a loop that has no exit.
+            self.lines[start] = Line::While(super::text::join!(text; "true"));
+            if is_separate {
+                self.lines[start] = Line::Loop;
+                self.lines.push(Line::BreakIf(super::text::join!(text; "false")));
+                self.lines.push(Line::End);
+            }
+            return;
+        }
+        let update = self.update_of(open, is_separate);
+        if is_separate && update.is_none() {
+            return self.lines.push(Line::End);
+        }
+        let condition = match self.lines.get(start + 1..start + 4) {
+            Some(&[Line::If { condition, .. }, Line::Break, Line::End]) => {
+                self.lines[start + 1..start + 4].fill(Line::Gone);
+                Some(text.not(condition))
+            }
+            _ => None,
+        };
+        self.lines[start] = match (condition, update.filter(|_| is_separate || condition.is_some())) {
+            (None, None) => Line::Loop,
+            (Some(condition), None) => Line::While(condition),
+            (condition, Some(target)) => {
+                self.clauses.extend(self.lines.pop());
+                let update = self.clauses.len() - 1;
+                self.pop_if(|it| matches!(it, Line::Continuing));
+                let initializer = self.take_initializer(open, target, text, is_spent);
+                Line::For { initializer, condition, update }
+            }
+        };
+    }
+
+    /// The target of the last line of a loop, if that can be the update of a `for`.
+    fn update_of(&self, open: &Open, is_separate: bool) -> Option<Expr> {
+        let last = self.lines.len() - 1;
+        let is_placed = open.middle.is_some_and(|it| if is_separate { last == it + 1 } else { last >= it });
+        match self.lines[last] {
+            Line::Assign { target, value, .. } if is_placed => {
+                (usize::from(target.depth.max(value.depth)) <= self.open.len()).then_some(target)
+            }
+            _ => None,
+        }
+    }
+
+    /// Moves the statement that gives `target` its first value from before a loop into [`Self::clauses`].
+    fn take_initializer(&mut self, open: &Open, target: Expr, text: &Text, is_spent: impl Fn(Expr) -> bool) -> Option<usize> {
+        let initializes = |line: &Line| match *line {
+            Line::Declare { name, value: Some(_), .. } => text[name] == text[target] && is_spent(name),
+            _ => false,
+        };
+        let before = &mut self.lines[open.start.saturating_sub(open.params.max(1))..open.start];
+        let line = before.iter_mut().find(|it| initializes(it))?;
+        self.clauses.push(std::mem::replace(line, Line::Gone));
+        Some(self.clauses.len() - 1)
+    }
+
+    /// Drops a last `return` without a value.
+    pub(super) fn drop_last_return(&mut self) {
+        self.pop_if(|it| matches!(it, Line::Return(None)));
+    }
+
+    /// Whether WGSL's analysis finds that every path ends in a `return`. If in doubt, it is false.
+    pub(super) fn always_returns(&self) -> bool {
+        /// An open construct.
+        struct Path {
+            is_loop: bool,
+            is_if: bool,
+            /// Whether control can get from inside it to the line after it.
+            is_left: bool,
+            has_else: bool,
+        }
+        let (mut paths, mut goes_on): (Vec<Path>, bool) = (Vec::new(), true);
+        if matches!(self.lines.last(), Some(Line::Return(_))) {
+            return true;
+        }
+        for line in &self.lines {
+            let open = |is_loop: bool, is_if: bool, is_left: bool| Path { is_loop, is_if, is_left, has_else: false };
+            match (*line, paths.last_mut()) {
+                (Line::Gone, _) => continue,
+                (Line::Else | Line::If { follows_else: true, .. }, Some(path)) => {
+                    (path.is_left, path.has_else) = (path.is_left || goes_on, matches!(line, Line::Else));
+                }
+                (Line::If { .. }, _) => paths.push(open(false, true, false)),
+                (Line::Loop, _) => paths.push(open(true, false, false)),
+                (Line::While(_) | Line::For { .. } | Line::Switch(_) | Line::Case(_) | Line::Continuing, _) => {
+                    paths.push(open(false, false, true));
+                }
+                (Line::Break | Line::BreakIf(_), _) => paths.iter_mut().filter(|it| it.is_loop).for_each(|it| it.is_left = true),
+                _ => {}
+            }
+            goes_on = match line {
+                Line::Return(_) => false,
+                Line::End => paths.pop().is_none_or(|it| it.is_left || (it.is_if && (goes_on || !it.has_else))),
+                _ => true,
+            };
+        }
+        !goes_on
+    }
+
+    /// Writes the lines, and forgets them. It stops once `output` has more than `limit` bytes.
+    pub(super) fn write(&mut self, text: &Text, output: &mut String, limit: usize) {
+        let mut depth: usize = 1;
+        for line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
+            depth -= usize::from(matches!(line, Line::End | Line::Else | Line::If { follows_else: true, .. }));
+            (0..depth).for_each(|_| output.push_str("    "));
+            let opens = self.write_line(line, text, output);
+            output.push_str(if opens { " {\n" } else if matches!(line, Line::End) { "\n" } else { ";\n" });
+            depth += usize::from(opens);
+            if output.len() > limit {
+                break;
+            }
+        }
+        self.lines.clear();
+        self.clauses.clear();
+    }
+
+    /// Writes a line up to its semicolon or brace, and returns whether a brace follows.
+    fn write_line(&self, line: &Line, text: &Text, output: &mut String) -> bool {
+        let mut put = |parts: &[&str]| parts.iter().for_each(|it| output.push_str(it));
+        match *line {
+            Line::Declare { keyword, name, ty, value } => {
+                put(&[keyword, " ", &text[name]]);
+                ty.inspect(|&it| put(&[": ", &text[it]]));
+                value.inspect(|&it| put(&[" = ", &text[it]]));
+            }
+            Line::Assign { target, value, is_integer } => match text.as_update(target, value) {
+                Some((sign @ ("+" | "-"), "1" | "1u")) if is_integer && !text[target].starts_with('*') => put(&[&text[target], sign, sign]),
+                Some((operator, right)) => put(&[&text[target], " ", operator, "= ", right]),
+                None => put(&[&text[target], " = ", &text[value]]),
+            },
+            Line::Other(statement) => put(&[&text[statement]]),
+            Line::Break => put(&["break"]),
+            Line::Continue => put(&["continue"]),
+            Line::Return(None) => put(&["return"]),
+            Line::Return(Some(value)) => put(&["return ", &text[value]]),
+            Line::BreakIf(condition) => put(&["break if ", &text[condition]]),
+            Line::End | Line::Gone => put(&["}"]),
+            Line::If { condition, follows_else, .. } => put(&[if follows_else { "} else if " } else { "if " }, &text[condition]]),
+            Line::Else => put(&["} else"]),
+            Line::Switch(selector) => put(&["switch ", &text[selector]]),
+            Line::Case(selectors) => put(&[&text[selectors]]),
+            Line::Loop => put(&["loop"]),
+            Line::While(condition) => put(&["while ", &text[condition]]),
+            Line::Continuing => put(&["continuing"]),
+            Line::For { initializer, condition, update } => {
+                put(&["for ("]);
+                initializer.inspect(|&it| _ = self.write_line(&self.clauses[it], text, output));
+                output.push(';');
+                condition.inspect(|&it| output.extend([" ", &text[it]]));
+                output.push_str("; ");
+                self.write_line(&self.clauses[update], text, output);
+                output.push(')');
+            }
+        }
+        matches!(
+            line,
+            Line::If { .. } | Line::Else | Line::Switch(_) | Line::Case(_) | Line::Loop | Line::While(_) | Line::For { .. } | Line::Continuing
+        )
+    }
+}

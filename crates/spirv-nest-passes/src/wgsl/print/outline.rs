@@ -1,0 +1,454 @@
+//! Flattens a region tree into the steps of a WGSL function, in the order of its text.
+//!
+//! Block parameters become variables, and edges become assignments and jumps. Code that nothing reaches is left
+//! out. The tree must be in the form of [`Profile::Naga`](spirv_nest::Profile::Naga).
+
+use std::ops::Range;
+
+use spirv_nest::{
+    Block, Construct, ConstructKind, Edge, EdgeKind, Event, Function, Id, Instruction, Opcode, Region, RegionKind,
+    RegionTree,
+};
+
+use super::Result;
+use crate::PassError;
+use crate::lower::Session;
+
+/// The most cases in a switch of WGSL.
+const MAX_CASES: usize = 1023;
+/// The most steps in the right operand of `&&` or `||`.
+const MAX_GUARDED_STEPS: usize = 32;
+
+/// A value that decides a branch.
+#[derive(Clone, Copy)]
+pub(super) struct Test {
+    pub(super) condition: Id,
+    pub(super) is_negated: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Step<'m> {
+    Nothing,
+    Code(Instruction<'m>),
+    /// The parameter of a block that has one predecessor stands for its argument.
+    Copy { param: Id, value: Id },
+    /// The parameter of a merge block stands for `left && right` or `left || right`. The steps from `first` on
+    /// compute the right operand, and each of them must end up inside it.
+    ShortCircuit { param: Id, left: Id, right: Id, is_or: bool, first: usize },
+    /// A block parameter becomes a variable. That of a loop's header is `is_carried`.
+    Declare { param: Id, value: Option<Id>, is_carried: bool },
+    /// The arguments of an edge go to the parameters of its target, all at once.
+    Assign { edge: Edge<'m>, is_back_edge: bool },
+    /// A loop's back edge, which is taken unless `exit` holds. It ends a `continuing` block.
+    Repeat { edge: Edge<'m>, exit: Test },
+    /// It is followed by an `Else` and an `End`, even if those have nothing between them.
+    If(Test),
+    Else,
+    Switch(Id),
+    /// Opens a case. `literals` are indexes in [`Outline::selectors`].
+    Case { selector: Id, literals: Range<usize> },
+    /// Opens a loop. This many steps before it declare the parameters of its header.
+    Loop { params: usize },
+    /// The continuing region starts. Unless it `is_separate`, no `continue` leads to it, so it is simply the
+    /// rest of the body.
+    Continuing { is_separate: bool },
+    Break,
+    Continue,
+    Return(Option<Id>),
+    Discard,
+    /// Closes an `If`, a `Switch`, a `Case` or a `Loop`.
+    End,
+}
+
+/// The steps of all functions, one after the other.
+#[derive(Default)]
+pub(super) struct Outline<'m> {
+    pub(super) steps: Vec<Step<'m>>,
+    /// The literals of cases. `None` is the default.
+    pub(super) selectors: Vec<Option<u64>>,
+}
+
+/// A construct that is open.
+struct Frame<'m, 't> {
+    construct: Construct<'t>,
+    /// The index of its first step.
+    first: usize,
+    /// The construct that a `break` here leaves.
+    breaks: Option<Construct<'t>>,
+    /// Whether it has a step that an `End` must close.
+    is_open: bool,
+    /// For an `if`, the edge that belongs after its `Else`, until that has been added.
+    otherwise: Option<Edge<'m>>,
+    /// How many `if`s hold the rest of the current arm, because the arm has a conditional exit.
+    nested: usize,
+    /// For a loop, whether it needs a `continuing` block.
+    has_continue: bool,
+}
+
+struct Builder<'b, 'm, 't> {
+    outline: &'b mut Outline<'m>,
+    function: Function<'m>,
+    tree: &'t RegionTree<'t>,
+    frames: Vec<Frame<'m, 't>>,
+    /// For each block, the arguments of an edge that reaches it.
+    arguments: Vec<Option<&'m [Id]>>,
+    /// Whether the parameters of each block have been declared as variables.
+    is_declared: Vec<bool>,
+}
+
+impl<'m> Outline<'m> {
+    /// Adds the steps of a function that has one block.
+    pub(super) fn add_block(&mut self, block: Block<'m>) {
+        self.steps.extend(block.instructions().filter(is_code).map(Step::Code));
+        self.add_ending(block);
+    }
+
+    fn add_ending(&mut self, block: Block<'m>) {
+        self.steps.extend(block.terminator().and_then(|it| match it.opcode() {
+            Opcode::Return | Opcode::ReturnValue => Some(Step::Return(it.id(1))),
+            Opcode::Kill => Some(Step::Discard),
+            _ => None,
+        }));
+    }
+
+    pub(super) fn add_tree(&mut self, function: Function<'m>, tree: &RegionTree<'_>, session: &mut Session) -> Result<()> {
+        let mut builder = Builder {
+            outline: self,
+            function,
+            tree,
+            frames: Vec::new(),
+            arguments: vec![None; function.blocks().len()],
+            is_declared: vec![false; function.blocks().len()],
+        };
+        builder.arguments[0] = Some(&[]);
+        let mut unreached = None;
+        for event in tree.walk() {
+            match event {
+                Event::LeaveConstruct(construct) if unreached == Some(construct) => unreached = None,
+                _ if unreached.is_some() => {}
+                Event::EnterConstruct(construct) if !builder.is_reached(construct.header()) => unreached = Some(construct),
+                Event::EnterConstruct(construct) => builder.enter_construct(construct, session),
+                Event::LeaveConstruct(_) => builder.leave_construct()?,
+                Event::EnterRegion(region) => builder.enter_region(region),
+                Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => builder.leave_arm()?,
+                Event::Block(block) if builder.is_reached(block) => builder.block(function.block(block.id()))?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_code(instruction: &Instruction<'_>) -> bool {
+    !any_of!(instruction.opcode(), Opcode: Line NoLine Nop)
+}
+
+fn ill_formed(block: Block<'_>) -> PassError {
+    PassError::Unfit(format!(
+        "the module is invalid: the branch that ends {} breaks the rules of structured control flow",
+        block.label()
+    ))
+}
+
+impl<'m, 't> Builder<'_, 'm, 't> {
+    fn push(&mut self, step: Step<'m>) {
+        self.outline.steps.push(step);
+    }
+
+    fn is_reached(&self, block: Block<'_>) -> bool {
+        self.arguments[block.id().index()].is_some()
+    }
+
+    fn frame(&mut self) -> &mut Frame<'m, 't> {
+        self.frames.last_mut().expect("a construct is open")
+    }
+
+    /// Declares the parameters of `block`, with the values that it has been reached with so far.
+    fn declare(&mut self, block: Block<'_>, is_carried: bool) {
+        let values = self.arguments[block.id().index()].unwrap_or_default();
+        self.is_declared[block.id().index()] = true;
+        for (index, param) in block.params().enumerate() {
+            let (param, value) = (param.id(), values.get(index).copied());
+            self.push(Step::Declare { param, value, is_carried });
+        }
+    }
+
+    fn enter_construct(&mut self, construct: Construct<'t>, session: &mut Session) {
+        let (kind, header) = (construct.kind(), construct.header());
+        if header.edges().len() > MAX_CASES {
+            session.refuse(format!("a switch with more than {MAX_CASES} cases, which is WGSL's limit"), Some(header.label()));
+        }
+        let outer = self.frames.last().and_then(|it| it.breaks);
+        let mut frame = Frame {
+            construct,
+            first: 0,
+            breaks: if kind == ConstructKind::If { outer } else { Some(construct) },
+            is_open: kind != ConstructKind::If,
+            otherwise: None,
+            nested: 0,
+            has_continue: false,
+        };
+        if let Some(target) = construct.merge_info().continue_target().map(|it| self.function.block(it)) {
+            frame.has_continue = target.id() != header.id() && !self.follows_body(target, construct);
+            self.declare(construct.merge_block(), false);
+            if frame.has_continue {
+                self.declare(target, false);
+            }
+            self.declare(header, true);
+            self.push(Step::Loop { params: header.params().len() });
+        }
+        self.frames.push(frame);
+    }
+
+    /// Whether only the last block of a loop's body leads to its continue target.
+    fn follows_body(&self, target: Block<'m>, construct: Construct<'t>) -> bool {
+        let body = construct.regions().next().and_then(|it| it.blocks().next_back());
+        target.predecessors().all(|it| Some(it.id()) == body.map(Block::id))
+    }
+
+    fn enter_region(&mut self, region: Region<'t>) {
+        match region.kind() {
+            RegionKind::Continuing if region.first_block().is_some_and(|it| self.is_reached(it)) => {
+                let is_separate = self.frame().has_continue;
+                self.push(Step::Continuing { is_separate });
+            }
+            RegionKind::Arm if self.frame().construct.kind() == ConstructKind::Switch => {
+                self.open_case(region.header_edges().map(Edge::case));
+            }
+            _ => {}
+        }
+    }
+
+    fn open_case(&mut self, selectors: impl Iterator<Item = Option<u64>>) {
+        let first = self.outline.selectors.len();
+        self.outline.selectors.extend(selectors);
+        let selector = self.frame().construct.header().condition().expect("a switch has a selector");
+        self.push(Step::Case { selector, literals: first..self.outline.selectors.len() });
+    }
+
+    fn leave_arm(&mut self) -> Result<()> {
+        let is_case = self.frame().construct.kind() == ConstructKind::Switch;
+        for _ in 0..std::mem::take(&mut self.frame().nested) + usize::from(is_case) {
+            self.push(Step::End);
+        }
+        self.add_else()
+    }
+
+    fn add_else(&mut self) -> Result<()> {
+        let Some(edge) = self.frame().otherwise.take() else {
+            return Ok(());
+        };
+        self.push(Step::Else);
+        self.leave_header(edge)
+    }
+
+    /// Takes an edge of a selection's header. The merge block's variables start with their arguments.
+    fn leave_header(&mut self, edge: Edge<'m>) -> Result<()> {
+        match edge.label() == self.frame().construct.merge_block().label() {
+            true => Ok(()),
+            false => self.jump(edge),
+        }
+    }
+
+    fn leave_construct(&mut self) -> Result<()> {
+        let construct = self.frame().construct;
+        if construct.kind() == ConstructKind::Switch {
+            self.add_cases_without_arms(self.function.block(construct.header().id()))?;
+        }
+        let frame = self.frames.pop().expect("a construct is open");
+        if frame.is_open {
+            self.push(Step::End);
+        }
+        if construct.kind() == ConstructKind::If {
+            self.shorten(frame.first);
+        }
+        Ok(())
+    }
+
+    fn add_cases_without_arms(&mut self, header: Block<'m>) -> Result<()> {
+        let default = header.edges().next().map(Edge::label);
+        let is_needed = |it: &Edge<'m>| {
+            self.tree.edge_kind(*it) != Some(EdgeKind::Arm) && (it.case().is_none() || Some(it.label()) != default)
+        };
+        let mut edges: Vec<Edge<'m>> = header.edges().filter(is_needed).collect();
+        edges.sort_by_key(|it| (it.case().is_none(), it.label()));
+        for alike in edges.chunk_by(|one, other| one.label() == other.label()) {
+            self.open_case(alike.iter().map(|it| it.case()));
+            self.leave_header(alike[0])?;
+            self.push(Step::End);
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block<'m>) -> Result<()> {
+        if !self.is_declared[block.id().index()] {
+            let values = self.arguments[block.id().index()].unwrap_or_default();
+            for (param, &value) in block.params().zip(values) {
+                self.push(Step::Copy { param: param.id(), value });
+            }
+        }
+        self.outline.steps.extend(block.instructions().filter(is_code).map(Step::Code));
+        let mut edges = block.edges();
+        let Some(first) = edges.next() else {
+            self.outline.add_ending(block);
+            return Ok(());
+        };
+        let is_header = block.merge_info().is_some_and(|it| it.continue_target().is_none());
+        let is_switch = block.terminator().is_some_and(|it| it.opcode() == Opcode::Switch);
+        match (block.condition(), edges.next()) {
+            (Some(condition), second) if is_header => self.select(block, condition, (first, second), is_switch),
+            _ if is_switch || is_header => Err(ill_formed(block)),
+            (Some(condition), Some(second)) if first.label() != second.label() => self.branch(condition, [first, second]),
+            _ => self.jump(first),
+        }
+    }
+
+    /// Opens an `if` or a `switch`.
+    fn select(&mut self, header: Block<'m>, condition: Id, edges: (Edge<'m>, Option<Edge<'m>>), is_switch: bool) -> Result<()> {
+        let merge = self.frame().construct.merge_block();
+        for edge in header.edges().filter(|it| it.label() == merge.label() || self.tree.edge_kind(*it) == Some(EdgeKind::Arm)) {
+            self.arguments[edge.target().ok_or_else(|| ill_formed(header))?.id().index()] = Some(edge.args());
+        }
+        self.frame().first = self.outline.steps.len();
+        self.declare(merge, false);
+        let (first, second) = match edges {
+            _ if is_switch => {
+                self.push(Step::Switch(condition));
+                return Ok(());
+            }
+            (first, Some(second)) if first.label() != second.label() => (first, second),
+            (only, _) => return self.leave_header(only),
+        };
+        let is_negated = first.label() == merge.label();
+        let (then, otherwise) = if is_negated { (second, first) } else { (first, second) };
+        self.push(Step::If(Test { condition, is_negated }));
+        (self.frame().is_open, self.frame().otherwise) = (true, Some(otherwise));
+        if self.tree.edge_kind(then) != Some(EdgeKind::Arm) {
+            self.jump(then)?;
+            self.add_else()?;
+        }
+        Ok(())
+    }
+
+    /// Whether `edge` leads to the block that comes next in the text.
+    fn goes_on(&self, edge: Edge<'m>) -> bool {
+        match self.tree.edge_kind(edge) {
+            Some(EdgeKind::Next) => true,
+            Some(EdgeKind::Continue) => self.frames.last().is_some_and(|it| {
+                Some(it.construct) == self.tree.edge_construct(edge) && !it.has_continue
+            }),
+            _ => false,
+        }
+    }
+
+    /// A conditional branch without a merge instruction, of which at most one edge goes on.
+    fn branch(&mut self, condition: Id, edges: [Edge<'m>; 2]) -> Result<()> {
+        let is_back_edge = |it: Edge<'m>| self.tree.edge_kind(it) == Some(EdgeKind::Repeat);
+        let is_negated = self.goes_on(edges[0]) || is_back_edge(edges[0]);
+        let [taken, other] = if is_negated { [edges[1], edges[0]] } else { edges };
+        let test = Test { condition, is_negated };
+        if is_back_edge(other) && self.frames.last().is_some_and(|it| it.has_continue) {
+            self.assign(taken, false)?;
+            self.push(Step::Repeat { edge: other, exit: test });
+            return Ok(());
+        }
+        let is_in_line = self.goes_on(other) || is_back_edge(other);
+        if self.goes_on(taken) {
+            return Err(ill_formed(taken.source()));
+        }
+        self.push(Step::If(test));
+        self.jump(taken)?;
+        self.push(Step::Else);
+        let leaves_if = self.tree.edge_construct(taken).is_some_and(|it| it.kind() == ConstructKind::If);
+        match (is_in_line, leaves_if) {
+            // WGSL has no statement that leaves an `if`, so the rest of the arm goes under the `else`.
+            (true, true) => self.frame().nested += 1,
+            (true, false) => self.push(Step::End),
+            (false, _) => {
+                self.jump(other)?;
+                self.push(Step::End);
+                return Ok(());
+            }
+        }
+        self.jump(other)
+    }
+
+    /// Notes that `edge` reaches its target, and assigns its arguments if that has variables.
+    fn assign(&mut self, edge: Edge<'m>, is_back_edge: bool) -> Result<()> {
+        let target = edge.target().ok_or_else(|| ill_formed(edge.source()))?;
+        if edge.args().len() != target.params().len() {
+            return Err(ill_formed(edge.source()));
+        }
+        self.arguments[target.id().index()] = Some(edge.args());
+        if self.is_declared[target.id().index()] && !edge.args().is_empty() {
+            self.push(Step::Assign { edge, is_back_edge });
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, edge: Edge<'m>) -> Result<()> {
+        let (kind, construct) = (self.tree.edge_kind(edge), self.tree.edge_construct(edge));
+        self.assign(edge, kind == Some(EdgeKind::Repeat))?;
+        if self.goes_on(edge) {
+            return Ok(());
+        }
+        let frame = self.frames.last().ok_or_else(|| ill_formed(edge.source()))?;
+        let is_innermost = construct == Some(frame.construct);
+        match kind {
+            Some(EdgeKind::Arm) if frame.construct.header().id() == edge.source().id() => {}
+            Some(EdgeKind::Repeat) if is_innermost => {}
+            Some(EdgeKind::Exit) if construct == frame.breaks => self.push(Step::Break),
+            Some(EdgeKind::Exit) if is_innermost => {}
+            Some(EdgeKind::Continue) => self.push(Step::Continue),
+            _ => return Err(ill_formed(edge.source())),
+        }
+        Ok(())
+    }
+
+    /// Turns the `if` whose steps start at `start` into a [`Step::ShortCircuit`], if it only computes one.
+    fn shorten(&mut self, start: usize) -> Option<()> {
+        let (module, steps) = (self.function.module(), &mut self.outline.steps);
+        let &[
+            Step::Declare { param, value: Some(skipped), .. },
+            Step::If(Test { condition, is_negated }),
+            ref guarded @ ..,
+            Step::Assign { edge, .. },
+            Step::Else,
+            Step::End,
+        ] = steps.get(start..)?
+        else {
+            return None;
+        };
+        let inverse = module.definition(condition).filter(|it| it.opcode() == Opcode::LogicalNot);
+        let (left, is_or) = match module.scalar(skipped) {
+            Some(constant) => (condition, constant.truth().filter(|&it| it == is_negated)?),
+            None if skipped == condition => (skipped, is_negated),
+            None => (inverse?.id(3).filter(|&it| it == skipped)?, !is_negated),
+        };
+        let right = *edge.args().first()?;
+        let uses_of = |id: Id| {
+            let uses_in = |step: &Step<'m>| match *step {
+                Step::Code(it) => it.operand_words().iter().filter(|&&it| it == id.0).count(),
+                Step::ShortCircuit { left, right, .. } => usize::from(left == id) + usize::from(right == id),
+                _ => 0,
+            };
+            guarded.iter().map(uses_in).sum::<usize>() + usize::from(right == id)
+        };
+        let is_expression = |step: &Step<'m>| match *step {
+            Step::Nothing => true,
+            Step::ShortCircuit { param, .. } => uses_of(param) <= 1,
+            Step::Code(it) => {
+                let is_plain = it.opcode() == Opcode::Load
+                    || (module.facts(it).is_pure() && it.opcode() != Opcode::CompositeInsert);
+                is_plain && it.result_id().is_some_and(|it| uses_of(it) <= 1)
+            }
+            _ => false,
+        };
+        if guarded.len() <= MAX_GUARDED_STEPS && guarded.iter().all(is_expression) {
+            steps.truncate(steps.len() - 3);
+            steps[start..start + 2].fill(Step::Nothing);
+            steps.push(Step::ShortCircuit { param, left, right, is_or, first: start });
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,174 @@
+//! The types of textures and samplers. In WGSL they follow from how a resource is used.
+
+use spirv_nest::{Decoration, Dim, Id, ImageFormat, ImageType, Type};
+
+use super::formats::{FORMATS, Support};
+use super::text::join;
+use super::values::Usage;
+use super::{Printer, Result};
+use crate::lower::ill_typed;
+use crate::wgsl::subset::lacks;
+use crate::{Resource, SampleType};
+
+/// A texture as WGSL has it.
+#[derive(Clone, Copy)]
+pub(super) struct Texture {
+    pub(super) image: ImageType,
+    /// The type of the components of a texel.
+    pub(super) scalar: &'static str,
+    pub(super) is_depth: bool,
+    pub(super) is_storage: bool,
+    /// Whether it is a 1D image that has become a 2D texture.
+    pub(super) is_promoted: bool,
+}
+
+impl Texture {
+    /// How many components of a coordinate give a place in one layer.
+    pub(super) fn dimensions(self) -> u32 {
+        match self.image.dim {
+            Dim::Dim1D | Dim::Buffer => 1,
+            Dim::Dim3D | Dim::Cube => 3,
+            _ => 2,
+        }
+    }
+
+    fn dim(self) -> Dim {
+        if self.is_promoted { Dim::Dim2D } else { self.image.dim }
+    }
+}
+
+impl<'m> Printer<'m, '_> {
+    /// `root` is the variable or the parameter that holds the image.
+    pub(super) fn texture(&mut self, image: ImageType, root: Option<Id>) -> Result<Texture> {
+        let usage = root.map_or(Usage::empty(), |it| self.values[it].usage);
+        let (agreement, is_storage) = (self.agreement, image.is_sampled == Some(false));
+        let is_linked = !agreement.taken_slots.is_empty();
+        let slot = root.filter(|_| is_linked).and_then(|it| self.slot_of(it));
+        let is_depth = usage.contains(Usage::COMPARED) || slot.is_some_and(|it| agreement.depth_slots.contains(&it));
+        let needs_2d = usage.contains(Usage::NEEDS_2D) || slot.is_some_and(|it| agreement.promoted_slots.contains(&it));
+        let format = FORMATS.iter().filter(|_| is_storage).find(|it| it.format == image.format);
+        let scalar = match format {
+            Some(format) => format.scalar(),
+            None => self.spell(image.element)?.scalar,
+        };
+        Ok(Texture {
+            image,
+            scalar,
+            is_depth,
+            is_storage,
+            is_promoted: image.dim == Dim::Dim1D && (needs_2d || is_depth || image.is_arrayed),
+        })
+    }
+
+    /// The type of a texture or a sampler. `variable` holds it, unless a parameter does.
+    pub(super) fn handle_type(&mut self, ty: Id, variable: Option<Id>) -> Result {
+        Ok(self.handle(ty, variable)?.0)
+    }
+
+    /// The type of a texture or a sampler, and what the host binds to it.
+    pub(super) fn handle(&mut self, ty: Id, variable: Option<Id>) -> Result<(super::Expr, Resource)> {
+        let usage = variable.map_or(Usage::empty(), |it| self.values[it].usage);
+        let image = match self.module.ty(ty).ok_or_else(|| ill_typed(ty))? {
+            Type::Image(image) => image,
+            Type::Sampler => {
+                if usage.contains(Usage::COMPARED | Usage::FILTERED) {
+                    self.refuse("a sampler that is used both with and without a depth comparison");
+                }
+                let is_comparison = usage.contains(Usage::COMPARED);
+                let name = join!(self.text; if is_comparison { "sampler_comparison" } else { "sampler" });
+                return Ok((name, Resource::Sampler { is_comparison }));
+            }
+            // Spelling any other type as data names the obstacle.
+            _ => return Ok((self.type_name(ty)?, Resource::UniformBuffer)),
+        };
+        let texture = self.texture(image, variable)?;
+        if let Some(what) = objection_to(texture) {
+            self.refuse(lacks(what));
+        }
+        let (dim, is_arrayed, is_multisampled) = (texture.dim(), image.is_arrayed, image.is_multisampled);
+        let shape = match dim {
+            Dim::Dim1D => "1d",
+            Dim::Dim3D => "3d",
+            Dim::Cube => "cube",
+            _ if is_multisampled => "multisampled_2d",
+            _ => "2d",
+        };
+        let layers = if is_arrayed { "_array" } else { "" };
+        if texture.is_storage {
+            let (is_readable, is_writable) = self.access_of(variable, usage);
+            let format = self.storage_format(image.format, is_readable && is_writable);
+            let access = match (is_readable, is_writable) {
+                (true, true) => "read_write",
+                (true, false) => "read",
+                (false, _) => "write",
+            };
+            let name = join!(self.text; "texture_storage_", shape, layers, "<", format, ", ", access, ">");
+            return Ok((name, Resource::StorageTexture { dim, is_arrayed, format: image.format, is_readable, is_writable }));
+        }
+        let (name, sample_type) = match texture.scalar {
+            _ if texture.is_depth => (join!(self.text; "texture_depth_", shape, layers), SampleType::Depth),
+            scalar => {
+                let sample_type = match scalar {
+                    "i32" => SampleType::Sint,
+                    "u32" => SampleType::Uint,
+                    _ => SampleType::Float,
+                };
+                (join!(self.text; "texture_", shape, layers, "<", scalar, ">"), sample_type)
+            }
+        };
+        Ok((name, Resource::Texture { dim, is_arrayed, is_multisampled, sample_type }))
+    }
+
+    /// Whether a storage texture can be read, and whether it can be written. Few formats allow both, so this
+    /// follows its uses, and its declaration only if it has none.
+    fn access_of(&mut self, variable: Option<Id>, usage: Usage) -> (bool, bool) {
+        let has = |kind: Decoration| variable.is_some_and(|it| self.module.decoration(it, kind).is_some());
+        let access = match (usage.contains(Usage::READ), usage.contains(Usage::WRITTEN)) {
+            (false, false) => (!has(Decoration::NonReadable), has(Decoration::NonReadable)),
+            access => access,
+        };
+        if access == (true, true) && has(Decoration::Volatile) {
+            self.refuse(lacks("a volatile image"));
+        }
+        access
+    }
+
+    fn storage_format(&mut self, format: ImageFormat, is_both_ways: bool) -> &'static str {
+        let Some(found) = FORMATS.iter().find(|it| it.format == format) else {
+            self.refuse(match format {
+                ImageFormat::Unknown => lacks("a storage image without a format"),
+                _ => lacks(format_args!("the image format {format}")),
+            });
+            return "";
+        };
+        match if is_both_ways { found.both_ways } else { found.one_way } {
+            Support::Core => {}
+            Support::Tier1 => self.require("texture-formats-tier1", None),
+            Support::Tier2 => self.require("texture-formats-tier2", None),
+            Support::Native => {
+                let what = format_args!("reading and writing one image of the format {format}");
+                self.require_wgpu(what, "texture-adapter-specific-format-features", None);
+            }
+        }
+        if !self.is_standard() && found.name.ends_with("norm") && found.name.contains("16") {
+            self.require("texture-format-16bit-norm", None);
+        }
+        found.name
+    }
+}
+
+fn objection_to(texture: Texture) -> Option<&'static str> {
+    let image = texture.image;
+    Some(match image.dim {
+        Dim::SubpassData => "subpass inputs",
+        Dim::Buffer => "texel buffers",
+        Dim::Cube if texture.is_storage => "storage images that are cubes",
+        Dim::Dim3D if texture.is_depth || image.is_arrayed => "3D images that have layers or are compared",
+        _ if !any_of!(image.dim, Dim: Dim1D Dim2D Dim3D Cube) => "rectangle or tile images",
+        _ if image.is_multisampled && (image.is_arrayed || texture.is_storage || image.dim != Dim::Dim2D) => {
+            "multisampled images that have layers or are stored to"
+        }
+        _ if !matches!(texture.scalar, "f32" | "i32" | "u32") => "images whose components are not 32 bits wide",
+        _ => return None,
+    })
+}

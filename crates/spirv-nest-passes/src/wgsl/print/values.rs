@@ -1,0 +1,133 @@
+//! What the printer knows of each id.
+
+use std::ops::{Index, IndexMut};
+
+use bitflags::bitflags;
+use spirv_nest::{Id, Module};
+
+use super::text::Expr;
+use crate::Map;
+use crate::lower::words_in;
+
+/// Where the expression of a value goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Plan {
+    /// Nowhere, since nothing needs it.
+    #[default]
+    Dead,
+    /// Into the expression that uses it, unless it is long or has a name of its own.
+    Fold,
+    /// Into each expression that uses it, whatever its length.
+    AlwaysFold,
+    /// Into a declaration at its own place. A variable is declared by its first store.
+    Declare,
+    /// Into a variable at the top of the function, since it is used outside the scope in which it is defined.
+    Hoist,
+}
+
+/// Who can change the memory of a variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Memory {
+    /// It is no variable.
+    #[default]
+    None,
+    /// Nobody, for as long as the function runs.
+    Constant,
+    /// Its function, and each callee that is passed a pointer to it.
+    Local,
+    /// Any function of the invocation.
+    Private,
+    /// Any invocation, and also through another variable.
+    Shared,
+}
+
+bitflags! {
+    /// How a variable or a value is used.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Usage: u16 {
+        const GLOBAL = 1;
+        const READ = 1 << 1;
+        const WRITTEN = 1 << 2;
+        /// A local variable is written again after its first store.
+        const REWRITTEN = 1 << 3;
+        /// A function other than an entry point uses this global variable.
+        const IN_CALLEE = 1 << 4;
+        /// An atomic instruction uses the variable as a whole.
+        const ATOMIC = 1 << 5;
+        const COMPARED = 1 << 6;
+        const FILTERED = 1 << 7;
+        /// An instruction needs what the 1D textures of WGSL lack.
+        const NEEDS_2D = 1 << 8;
+        /// An index that is not constant selects an element of this array of resources.
+        const INDEXED = 1 << 9;
+        /// It is used in the right operand of `&&` or `||`.
+        const GUARDED = 1 << 10;
+        /// A call takes the value of this variable.
+        const ARGUMENT = 1 << 11;
+        /// It is a block of built-ins, of which each member becomes a variable.
+        const SPLIT = 1 << 12;
+        /// It holds an image or a sampler, or an array of them.
+        const HANDLE = 1 << 13;
+    }
+}
+
+/// Positions are indexes of [steps](super::outline::Step).
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Value {
+    /// It is empty until the value has been printed. For a pointer, it is the memory that it points to.
+    pub(super) expr: Expr,
+    /// For a pointer or a handle, its variable or parameter.
+    pub(super) root: Option<Id>,
+    /// One more than the index of its `OpName` in [`Printer::names`](super::Printer), or zero.
+    pub(super) name: u32,
+    /// How often its text is needed.
+    pub(super) uses: u32,
+    /// The last position at which its text is evaluated.
+    pub(super) last_use: u32,
+    /// For a local variable, the first position that mentions it.
+    pub(super) first_use: u32,
+    /// For a variable, the position of the next write after the step under survey. An earlier one means none.
+    pub(super) next_write: u32,
+    pub(super) plan: Plan,
+    pub(super) memory: Memory,
+    pub(super) usage: Usage,
+}
+
+/// A table for the low ids that producers use, and a map for the rest, so that memory never follows a huge id.
+pub(super) struct Values {
+    dense: Vec<Value>,
+    sparse: Map<Id, Value>,
+    unknown: Value,
+}
+
+impl Values {
+    pub(super) fn new(module: &Module<'_>) -> Self {
+        Self {
+            dense: vec![Value::default(); (module.id_bound() as usize).min(words_in(module))],
+            sparse: Map::default(),
+            unknown: Value::default(),
+        }
+    }
+
+    /// The entry of the variable that a pointer or a handle comes from, or else its own.
+    pub(super) fn root(&mut self, id: Id) -> &mut Value {
+        let root = self[id].root.unwrap_or(id);
+        &mut self[root]
+    }
+}
+
+impl Index<Id> for Values {
+    type Output = Value;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Value {
+        (self.dense.get(id.0 as usize)).unwrap_or_else(|| self.sparse.get(&id).unwrap_or(&self.unknown))
+    }
+}
+
+impl IndexMut<Id> for Values {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Value {
+        (self.dense.get_mut(id.0 as usize)).unwrap_or_else(|| self.sparse.entry(id).or_default())
+    }
+}
