@@ -1,6 +1,7 @@
 //! glslang, Slang and `spirv-opt`, which build the test kit's programs as users build theirs.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{fs, ptr, slice};
@@ -49,6 +50,8 @@ pub struct Compilers {
     optimizer: Program,
     slang: Slang,
     validator: Validator,
+    /// Modules by their text and stage.
+    cache: RefCell<HashMap<(String, String), Vec<u8>>>,
 }
 
 impl Compilers {
@@ -58,6 +61,7 @@ impl Compilers {
             glslang: Program::find("glslang", "conda-forge's glslang")?,
             optimizer: Program::find("spirv-opt", SPIRV_TOOLS)?,
             validator: Validator::load()?,
+            cache: RefCell::default(),
             slang: Slang::load().context("install PyPI's slangpy 0.43.1 into target/slang")?,
         })
     }
@@ -99,6 +103,17 @@ impl Compilers {
             &[&["--quiet", "--target-env", "vulkan1.1"], flags].concat(),
             text.as_bytes(),
         )
+    }
+
+    /// As [`glslang`](Self::glslang) for one stage, but compiles each text only once.
+    pub fn glslang_cached(&self, text: &str, stage: &str) -> Result<Vec<u8>> {
+        let key = (text.to_owned(), stage.to_owned());
+        if let Some(bytes) = self.cache.borrow().get(&key) {
+            return Ok(bytes.clone());
+        }
+        let bytes = self.glslang(text, &["-S", stage])?;
+        self.cache.borrow_mut().insert(key, bytes.clone());
+        Ok(bytes)
     }
 
     /// Runs `spirv-opt -O`.

@@ -4,11 +4,11 @@ mod campaign;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use conformance::guarded;
+use conformance::{guarded, stage};
 
 use campaign::Options;
 
-/// Tests spirv-nest against spirv-val, lavapipe, naga and MLIR
+/// Tests spirv-nest against spirv-val, lavapipe, naga, wgpu, Dawn and MLIR
 ///
 /// Without a campaign, it runs a short round of each. Each module that fails is saved under target/conformance.
 #[derive(Parser)]
@@ -50,6 +50,14 @@ enum Campaign {
     Legalize,
     /// What `legalize` changes computes the same on lavapipe after it and naga
     LegalizeRun,
+    /// Tint and naga take all that `to_wgsl` writes for them
+    Wgsl,
+    /// Shaders compute the same in Dawn, in wgpu and through `legalize` as on lavapipe
+    WgslRun,
+    /// The same for each accepted instruction and type; --count limits the rows of each
+    WgslOpcodes,
+    /// The same for blocks with random layouts
+    WgslLayouts,
     /// MLIR imports normalized shaders
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
@@ -87,6 +95,10 @@ impl Campaign {
         Self::LintRewrites,
         Self::Legalize,
         Self::LegalizeRun,
+        Self::Wgsl,
+        Self::WgslRun,
+        Self::WgslOpcodes,
+        Self::WgslLayouts,
         Self::NormalizeMlir,
         Self::Edit,
         Self::Inline,
@@ -113,6 +125,10 @@ impl Campaign {
             Self::LintRewrites => campaign::lint::run_on_rewrites(options),
             Self::Legalize => campaign::legalize::run(options),
             Self::LegalizeRun => campaign::legalize::run_on_lavapipe(options),
+            Self::Wgsl => campaign::wgsl::load(options),
+            Self::WgslRun => campaign::wgsl::run(options),
+            Self::WgslOpcodes => campaign::wgsl_opcodes::run(options),
+            Self::WgslLayouts => campaign::wgsl::run_layouts(options),
             Self::NormalizeMlir => campaign::normalize::run_through_mlir(options),
             Self::Edit => campaign::edit::run_sequences(options),
             Self::Inline => campaign::edit::run_inline(options),
@@ -127,11 +143,11 @@ impl Campaign {
 }
 
 fn main() -> Result<()> {
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|it| it == guarded::SUBCOMMAND)
-    {
-        return guarded::serve();
+    let mut words = std::env::args_os().skip(1).map(|it| it.into_string().unwrap_or_default());
+    match words.next().as_deref() {
+        Some(guarded::SUBCOMMAND) => return guarded::serve(),
+        Some(stage::SUBCOMMAND) => return stage::serve(&words.next().unwrap_or_default()),
+        _ => {}
     }
     let Arguments { campaign, options } = Arguments::parse();
     match campaign {

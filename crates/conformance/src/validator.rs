@@ -11,7 +11,7 @@ use crate::program::{self, SPIRV_TOOLS};
 /// Verdicts change from release to release, and the checker follows this one.
 const RELEASE: &str = "2026.4";
 
-const UNIVERSAL_1_3: c_int = 17;
+const SPIRV_1_3: u32 = 0x1_0300;
 const UNIVERSAL_1_6: c_int = 24;
 const PRESERVE_NUMERIC_IDS: u32 = 2;
 
@@ -100,14 +100,14 @@ impl Validator {
             )
     }
 
-    /// Assembles text as SPIR-V 1.3. Ids that are written as numbers keep them.
+    /// Assembles text of any version, and marks it as SPIR-V 1.3. Ids that are written as numbers keep them.
     pub fn assemble(&self, text: &str) -> Result<Vec<u32>> {
         let api = &self.api;
         let (start, length) = (text.as_ptr().cast(), text.len());
         let mut binary = ptr::null_mut();
         // SAFETY: on success `binary` points at `count` words, which are copied before it is freed.
         unsafe {
-            self.call(UNIVERSAL_1_3, |context, diagnostic| {
+            self.call(UNIVERSAL_1_6, |context, diagnostic| {
                 (api.assemble)(
                     context,
                     start,
@@ -117,8 +117,9 @@ impl Validator {
                     diagnostic,
                 )
             })?;
-            let words = slice::from_raw_parts((*binary).words, (*binary).count).to_vec();
+            let mut words = slice::from_raw_parts((*binary).words, (*binary).count).to_vec();
             (api.destroy_binary)(binary);
+            words[1] = SPIRV_1_3;
             Ok(words)
         }
     }

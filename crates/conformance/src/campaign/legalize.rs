@@ -89,7 +89,7 @@ fn with_assumptions() -> LegalizeOptions {
     options
 }
 
-fn is_for_wgpu(module: &Module<'_>) -> bool {
+pub(super) fn is_for_wgpu(module: &Module<'_>) -> bool {
     let mut models = module.entry_points().map(|it| it.model());
     models.any(|it| {
         matches!(

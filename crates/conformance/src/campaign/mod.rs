@@ -15,6 +15,8 @@ pub(crate) mod reflect;
 pub(crate) mod restructure;
 pub(crate) mod specialize;
 pub(crate) mod trip_counts;
+pub(crate) mod wgsl;
+pub(crate) mod wgsl_opcodes;
 
 mod rewritten;
 mod tally;
@@ -182,15 +184,20 @@ impl Round<'_> {
     }
 
     fn save(&self, label: &str, words: &[u32]) -> Result<PathBuf> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../..")
-            .canonicalize()?;
-        let folder = root.join("target/conformance").join(self.name);
-        fs::create_dir_all(&folder)?;
-        let path = folder.join(label);
-        fs::write(&path, testkit::to_bytes(words))?;
-        Ok(path)
+        save(self.name, label, words)
     }
+}
+
+/// Keeps a module that has failed the round `name`.
+fn save(name: &str, label: &str, words: &[u32]) -> Result<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()?;
+    let folder = root.join("target/conformance").join(name);
+    fs::create_dir_all(&folder)?;
+    let path = folder.join(label);
+    fs::write(&path, testkit::to_bytes(words))?;
+    Ok(path)
 }
 
 /// lavapipe, with far more time for each shader than one that ends will need.

@@ -1,170 +1,225 @@
-//! Runs a vertex, fragment or compute shader of any interface on lavapipe, with seeded resources.
+//! Runs a vertex, fragment or compute shader of any interface, with seeded resources.
 //!
-//! A fragment shader gets a vertex shader that feeds it. A vertex shader gets a geometry shader that
-//! writes its outputs to a buffer.
+//! A [`Scene`] describes one run without reference to an API, and Vulkan, wgpu and Dawn each have a runner
+//! for it. All three end on lavapipe. A fragment shader gets a vertex shader that feeds it, and a vertex
+//! shader gets a later stage that writes its outputs to a buffer.
+//!
+//! WebGPU's y axis points up in clip space. The Vulkan runner has a viewport of negative height, which makes
+//! its axis point up too.
 
 mod contents;
+mod formats;
+mod layout;
+mod original;
 mod partners;
+mod server;
+mod translated;
 mod vulkan;
+mod wgpu_runner;
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
-use ash::vk;
-use spirv_nest::{ExecutionModel, Module, StorageClass};
-use spirv_nest_passes::{Binding, Count, Legalized, Resource};
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
 
+use self::layout::Entry;
+pub use self::original::Inputs;
 use self::partners::Location;
-use crate::compilers::Compilers;
+pub use self::server::{Answer, Api, SUBCOMMAND, Server, serve};
 use crate::lavapipe::Lavapipe;
 
-/// How many vertices are drawn, and how many resources an unbounded array gets.
-const VERTICES: u32 = 6;
-const UNBOUNDED: u32 = 4;
+/// How many points a vertex shader draws. Each has a square viewport of its own, below the one before.
+const VERTICES: u32 = 8;
+
+/// The side of a point's viewport, which is the resolution at which its position is compared.
+const POINT_VIEWPORT: u32 = 256;
+
+/// The side of the attachments of a fragment shader.
+const SIDE: u32 = 8;
 
 /// Two floats agree if they differ by this share of the larger, or of 1.
 const ROUNDING: f32 = 1e-3;
 
-/// One binding. A texture and a sampler in it make a combined image sampler.
-#[derive(Clone)]
-struct Descriptor {
-    resources: Vec<Resource>,
-    count: u32,
-    /// The seed of its contents, which do not depend on where it is bound.
-    seed: u64,
-    /// What a buffer holds.
-    words: Vec<u32>,
+/// Some words of a scene's memory.
+type Span = Range<usize>;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Stage {
+    Compute,
+    Vertex,
+    Geometry,
+    Fragment,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Code {
+    Spirv(Vec<u32>),
+    Wgsl(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Shader {
+    stage: Stage,
+    code: Code,
+    entry_point: String,
+}
+
+/// One entry of a bind group. In Vulkan, a texture and a sampler in one binding make a combined image sampler.
+#[derive(Clone, Serialize, Deserialize)]
+struct Slot {
+    set: u32,
+    binding: u32,
+    /// The one stage that sees it.
+    stage: Stage,
+    entry: Entry,
+    is_array: bool,
+    elements: Vec<Element>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Element {
+    Buffer(Span),
+    Image(Image),
+    Sampler { is_linear: bool, min_lod: f32 },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Image {
+    /// WebGPU's name of the format.
+    format: String,
+    levels: Vec<Level>,
+    /// For a multisampled image, which cannot be copied to: WGSL that draws its contents.
+    painter: Option<String>,
+}
+
+/// One mip level, with tightly packed rows.
+#[derive(Clone, Serialize, Deserialize)]
+struct Level {
+    /// The width, the height, and the depth or the number of layers.
+    size: [u32; 3],
+    texels: Span,
+}
+
+/// A value that the host gives to a specialization constant.
+#[derive(Clone, Serialize, Deserialize)]
+struct Constant {
+    spec_id: u32,
+    /// What Vulkan takes.
+    bits: u32,
+    /// What WebGPU takes.
+    value: f64,
 }
 
 /// All that one run needs.
-#[derive(Clone)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scene {
-    /// The shader under test is first. Each has its entry point's name.
-    shaders: Vec<(vk::ShaderStageFlags, Vec<u32>, String)>,
-    descriptors: BTreeMap<(u32, u32), Descriptor>,
-    push_constants: Vec<u32>,
+    /// The shader under test is first.
+    shaders: Vec<Shader>,
+    slots: Vec<Slot>,
+    push_constants: Span,
+    constants: Vec<Constant>,
+    workgroups: u32,
+    /// Each has four components in `vertices`.
     attributes: Vec<Location>,
-    attachments: Vec<Location>,
+    vertices: Span,
+    /// They start as zeros.
+    attachments: Vec<(Location, Image)>,
+    depth: Option<Image>,
+    /// The features of WebGPU or wgpu that the device gets.
+    features: Vec<String>,
+    /// The contents of all resources. A runner overwrites those that the shader may have written.
+    #[serde(skip)]
+    memory: Vec<u32>,
+    /// What the shader may write, each with a description.
+    #[serde(skip)]
+    outputs: Vec<(String, Span)>,
 }
 
 impl Scene {
-    /// The scene of a shader as Vulkan's host binds it, and that of `translated` as wgpu's does, going
-    /// by the report alone.
-    pub fn before_and_after(
-        original: &Module<'_>,
-        report: &Legalized,
-        translated: Vec<u32>,
-        compilers: &Compilers,
-    ) -> Result<[Self; 2]> {
-        let entry_point = original.entry_points().next().context("no entry point")?;
-        let [inputs, outputs] = [StorageClass::Input, StorageClass::Output]
-            .map(|class| partners::locations(original, class));
-        let block = original
-            .variables()
-            .find(|it| it.class == StorageClass::PushConstant);
-        let mut scene = Self {
-            shaders: vec![(
-                vk::ShaderStageFlags::COMPUTE,
-                original.to_words(),
-                entry_point.name().into(),
-            )],
-            descriptors: BTreeMap::new(),
-            push_constants: block.map_or(Vec::new(), |it| contents::of_buffer(original, it.id, 0)),
-            attributes: Vec::new(),
-            attachments: Vec::new(),
-        };
-        match entry_point.model() {
-            ExecutionModel::Fragment => {
-                scene.shaders[0].0 = vk::ShaderStageFlags::FRAGMENT;
-                scene.shaders.push((
-                    vk::ShaderStageFlags::VERTEX,
-                    partners::feeder(&inputs, compilers)?,
-                    "main".into(),
-                ));
-                scene.attachments = outputs;
-            }
-            ExecutionModel::Vertex => {
-                scene.shaders[0].0 = vk::ShaderStageFlags::VERTEX;
-                scene.shaders.push((
-                    vk::ShaderStageFlags::GEOMETRY,
-                    partners::recorder(&outputs, compilers)?,
-                    "main".into(),
-                ));
-                let words = vec![0; 4 * VERTICES as usize * (outputs.len() + 1)];
-                let resources = vec![Resource::StorageBuffer {
-                    is_read_only: false,
-                }];
-                scene.descriptors.insert(
-                    partners::RECORD,
-                    Descriptor {
-                        resources,
-                        count: 1,
-                        seed: 0,
-                        words,
-                    },
-                );
-                scene.attributes = inputs;
-            }
-            _ => {}
-        }
-        let mut scenes = [scene.clone(), scene];
-        scenes[1].shaders[0].1 = translated;
-        for binding in &report.bindings {
-            scenes[0].bind(binding.original_binding, binding, &report.module);
-            scenes[1].bind(binding.binding, binding, &report.module);
-        }
-        Ok(scenes)
-    }
-
-    fn bind(&mut self, number: u32, binding: &Binding, module: &Module<'_>) {
-        let seed = u64::from(binding.set) << 32 | u64::from(binding.original_binding + 1);
-        let descriptor = self
-            .descriptors
-            .entry((binding.set, number))
-            .or_insert_with(|| Descriptor {
-                resources: Vec::new(),
-                count: match binding.count {
-                    Count::One => 1,
-                    Count::Array(length) => length,
-                    Count::Unbounded => UNBOUNDED,
-                },
-                seed,
-                words: contents::of_buffer(module, binding.variable, seed),
-            });
-        descriptor.resources.push(binding.resource);
-    }
-
-    /// All that the shader may have written: attachments, storage buffers and storage images.
+    /// Runs in this process, and returns all that the shader may have written: attachments, storage
+    /// buffers and storage images.
     pub fn run(&self, lavapipe: &Lavapipe) -> Result<Vec<u32>> {
-        vulkan::run(lavapipe.device(), self)
+        Ok(self.outputs_in(&vulkan::run(lavapipe.device(), self)?))
+    }
+
+    /// What a run returns if the shader writes nothing.
+    pub fn unwritten(&self) -> Vec<u32> {
+        self.outputs_in(&self.memory)
+    }
+
+    /// Says which resource holds the word `index` of what a run returns.
+    pub fn describe(&self, mut index: usize) -> String {
+        for (description, span) in &self.outputs {
+            if index < span.len() {
+                return format!("word {index} of {description}");
+            }
+            index -= span.len();
+        }
+        "a word past the outputs".into()
+    }
+
+    fn outputs_in(&self, memory: &[u32]) -> Vec<u32> {
+        let parts = self.outputs.iter().map(|it| &memory[it.1.clone()]);
+        parts.collect::<Vec<_>>().concat()
+    }
+
+    fn stage(&self) -> Stage {
+        self.shaders[0].stage
+    }
+
+    /// Adds words to the memory, at an offset that suits any buffer binding.
+    fn allocate(&mut self, words: &[u32]) -> Span {
+        let start = self.memory.len().next_multiple_of(64);
+        self.memory.resize(start, 0);
+        self.memory.extend_from_slice(words);
+        start..self.memory.len()
     }
 }
 
-/// Fails unless each word is the same, or a float within rounding.
-pub fn compare(expected: &[u32], found: &[u32]) -> Result<()> {
+/// Whether two words are the same, or are floats within rounding.
+pub fn agree(one: u32, other: u32) -> bool {
     /// The NaN that arithmetic produces, without its sign.
     const DEFAULT_NAN: u32 = 0x7fc0_0000;
 
+    let [a, b] = [one, other].map(f32::from_bits);
+    // A small integer looks like a subnormal float, and a small negative one like a NaN.
+    let are_integers = a.is_subnormal() || b.is_subnormal();
+    let is_near = !are_integers
+        && a.is_finite()
+        && b.is_finite()
+        && (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0);
+    one == other || is_near || [a, b].iter().all(|it| it.abs().to_bits() == DEFAULT_NAN)
+}
+
+/// Fails unless each word of one run [agrees](agree) with that of another.
+pub fn compare(expected: &[u32], found: &[u32]) -> Result<()> {
+    compare_by(expected, found, agree, |index| format!("word {index}"))
+}
+
+/// As [`compare`], with another test of two words and another description of a word's index.
+pub fn compare_by(
+    expected: &[u32],
+    found: &[u32],
+    agree: impl Fn(u32, u32) -> bool,
+    describe: impl FnOnce(usize) -> String,
+) -> Result<()> {
     ensure!(!expected.is_empty(), "the shader has no output to compare");
     ensure!(
         expected.len() == found.len(),
         "the runs have different outputs"
     );
-    for (index, (&one, &other)) in expected.iter().zip(found).enumerate() {
-        let [a, b] = [one, other].map(f32::from_bits);
-        // A small integer looks like a subnormal float, and a small negative one like a NaN.
-        let are_integers = a.is_subnormal() || b.is_subnormal();
-        let is_near = !are_integers
-            && a.is_finite()
-            && b.is_finite()
-            && (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0);
-        let are_default_nans = [a, b].iter().all(|it| it.abs().to_bits() == DEFAULT_NAN);
-        ensure!(
-            one == other || is_near || are_default_nans,
-            "word {index} is {b} ({other:#x}), not {a} ({one:#x})"
-        );
+    if expected == found {
+        return Ok(());
     }
-    Ok(())
+    let Some(index) = (0..found.len()).find(|&it| !agree(expected[it], found[it])) else {
+        return Ok(());
+    };
+    let show = |word: u32| format!("{:?} ({word:#x})", f32::from_bits(word));
+    let (found, expected) = (show(found[index]), show(expected[index]));
+    bail!("{} is {found}, not {expected}", describe(index))
 }
 
 #[cfg(test)]
@@ -173,12 +228,12 @@ mod tests {
 
     #[test]
     fn only_rounding_is_excused() {
-        let agree = |one: u32, other: u32| compare(&[one], &[other]).is_ok();
         assert!(agree(1f32.to_bits(), 1.0001f32.to_bits()));
         assert!(agree(0x7fc0_0000, 0xffc0_0000));
         assert!(!agree(1f32.to_bits(), f32::INFINITY.to_bits()));
         assert!(!agree(1, 2));
         assert!(!agree((-1i32).cast_unsigned(), (-2i32).cast_unsigned()));
+        assert!(compare(&[1], &[2]).is_err());
         assert!(compare(&[], &[]).is_err());
     }
 }

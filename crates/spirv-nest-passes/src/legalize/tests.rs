@@ -3,6 +3,7 @@
 use spirv_nest::{Opcode, Profile};
 
 use super::*;
+use crate::Resource;
 
 fn module(source: &str) -> Module<'static> {
     Module::from_words(&testkit::assemble::example(source))
@@ -60,8 +61,8 @@ fn a_comparison_is_seen_through_either_access_chain() {
         );
         let input = module(&source);
         let (mut editor, mut session) = (Editor::new(&input), Session::default());
-        run_passes(&mut editor, &mut session, PASSES).unwrap();
-        let sampler = &bindings::list(&mut editor, &session.moves).unwrap()[1];
+        run_passes(&mut editor, &mut session, lower::PASSES).unwrap();
+        let sampler = &bindings::list(&editor.finish().unwrap(), &session.moves).unwrap()[1];
         assert_eq!(
             sampler.resource,
             Resource::Sampler {
@@ -82,12 +83,12 @@ fn a_module_without_merge_instructions_is_legalized() {
         "%entry = OpLabel
         OpBranchConditional %c %then %end
         %then = OpLabel
-        %negated = OpSNegate %uint %n
+        %remainder = OpSMod %uint %n %n
         OpBranch %end
         %end = OpLabel
         OpReturn",
     );
-    assert!(opcodes.contains(&Opcode::SelectionMerge) && !opcodes.contains(&Opcode::SNegate));
+    assert!(opcodes.contains(&Opcode::SelectionMerge) && !opcodes.contains(&Opcode::SMod));
 }
 
 #[test]
@@ -138,6 +139,22 @@ fn a_demotion_before_a_derivative_is_an_obstacle() {
 }
 
 #[test]
+fn push_constants_without_a_layout_are_refused() {
+    let input = module(
+        "%two = OpConstant %uint 2
+        %pair = OpTypeArray %uint %two
+        %block = OpTypeStruct %pair
+        %to_block = OpTypePointer PushConstant %block
+        %push = OpVariable %to_block PushConstant
+        %entry = OpLabel
+        %whole = OpLoad %block %push
+        OpReturn",
+    );
+    let error = legalize(&input, &LegalizeOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("lack an offset"), "{error}");
+}
+
+#[test]
 fn a_huge_vector_is_refused_before_it_is_built() {
     for code in [
         "%element = OpAccessChain %to_huge %push %zero %n\n%value = OpLoad %huge %element",
@@ -160,6 +177,6 @@ fn a_huge_vector_is_refused_before_it_is_built() {
             OpReturn"
         ));
         let error = legalize(&input, &LegalizeOptions::default()).unwrap_err();
-        assert!(error.to_string().contains("too many operands"), "{error}");
+        assert!(error.to_string().contains("2 to 4 numbers"), "{error}");
     }
 }

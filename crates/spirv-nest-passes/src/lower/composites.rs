@@ -25,6 +25,13 @@ pub(super) fn take_apart(editor: &mut Editor<'_>, session: &mut Session) -> Resu
     for (inst, _, ty, operands) in with_operands(editor, &[Opcode::VectorInsertDynamic]) {
         replace(editor, inst, |code| insert_by_mask(code, ty, operands))?;
     }
+    for (inst, _, ty, [vector, index]) in with_operands(editor, &[Opcode::VectorExtractDynamic]) {
+        if editor.width(editor.type_id_of(index)?)? != 32 {
+            let uint = editor.uint_type()?;
+            let index = editor.before(inst)?.convert_integers(uint, index)?;
+            editor.rewrite(inst)?.vector_extract_dynamic(ty, vector, index)?;
+        }
+    }
     for (inst, _, ty, [value]) in with_operands(editor, &[Opcode::CopyLogical]) {
         if is_small(editor, session, inst, ty)? {
             replace(editor, inst, |code| copy_by_parts(code, ty, value))?;

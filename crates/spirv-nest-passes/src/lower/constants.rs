@@ -8,14 +8,19 @@
 
 use std::collections::BTreeSet;
 
-use spirv_nest::{Constant, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Type};
+use spirv_nest::{Constant, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Type, op};
 
 use super::code::{Formula, Numbers, Result, helper};
 use super::{Dialect, Session, initializers};
 use crate::{Map, Set};
 
+const NEGATIVE_HALF_ZERO: u32 = 0x8000;
+
 pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     compute_unspellable(editor, session)?;
+    if editor.has_opcode(Opcode::SpecConstantComposite) {
+        pick_parts(editor)?;
+    }
     let (mut survey, mut hazards) = (Survey::new(editor), Vec::new());
     for function in editor.functions() {
         for inst in editor.instructions(function) {
@@ -36,6 +41,20 @@ pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     Ok(())
 }
 
+/// Replaces each extraction from a list of constants, such as the workgroup size, with the part itself.
+fn pick_parts(editor: &mut Editor<'_>) -> Result<()> {
+    for (inst, op::CompositeExtract { ty, composite, indexes, .. }) in editor.find_all() {
+        let part = indexes.iter().try_fold(composite, |whole, &index| {
+            let list = editor.definition(whole).filter(|it| it.opcode() == Opcode::SpecConstantComposite)?;
+            list.operand_words().get(index as usize).map(|&it| Id(it))
+        });
+        if let Some(part) = part.filter(|&it| editor.type_of(it) == Some(ty)) {
+            editor.rewrite(inst)?.copy_object(ty, part)?;
+        }
+    }
+    Ok(())
+}
+
 fn identity(both: (&mut Editor<'_>, &mut Session), ty: Id) -> Result {
     helper(both, "at_run_time", ty, &[("value", ty)], |_, it| Ok(it[0]))
 }
@@ -45,6 +64,8 @@ struct Survey<'m> {
     module: &'m LiveModule,
     /// The values of functions that WGSL takes for constants, since all their operands are.
     derived: Set<Id>,
+    /// Those of them that depend on an override.
+    overridable: Set<Id>,
 }
 
 impl<'m> Survey<'m> {
@@ -52,6 +73,7 @@ impl<'m> Survey<'m> {
         Self {
             module,
             derived: Set::default(),
+            overridable: Set::default(),
         }
     }
 
@@ -93,8 +115,16 @@ impl<'m> Survey<'m> {
         let is_all_constant = (operands.iter().enumerate())
             .all(|(position, &it)| !is_needed(position) || self.is_constant(Id(it)));
         if is_all_constant && cannot_fail(module, inst) {
-            self.derived.insert(id);
-            return None;
+            let is_overridable = |&it: &u32| self.overridable.contains(&Id(it)) || module.spec_constant(Id(it)).is_some();
+            let is_scalar = |&it: &u32| module.value_type(Id(it)).is_some_and(|it| it.part(0).is_none());
+            if !operands.iter().any(is_overridable) {
+                return self.derived.insert(id).then_some(());
+            }
+            // When it applies overrides, naga breaks a function that computes with a composite of them.
+            if opcode == Opcode::CopyObject || operands.iter().all(is_scalar) {
+                self.overridable.insert(id);
+                return self.derived.insert(id).then_some(());
+            }
         }
         let hazard = self.partial_hazard(opcode, function, instruction.result_type()?, operands);
         let position = hazard.or((is_all_constant && !operands.is_empty()).then_some(0))?;
@@ -210,7 +240,7 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
     match instruction.opcode() {
         Opcode::Bitcast => is_integer(instruction.result_type()) && is_integer(operand_type()),
         Opcode::ConvertSToF | Opcode::ConvertUToF => {
-            matches!(scalar(instruction.result_type()), Some(Type::Float { width: 32, .. }))
+            matches!(scalar(instruction.result_type()), Some(Type::Float { width: 32, .. })) && is_integer(operand_type())
         }
         opcode => {
             opcode.facts().comparison().is_some()
@@ -221,19 +251,20 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
     }
 }
 
-/// Whether WGSL has no literal for a float. naga's literal for the largest 32-bit float is out of range.
+/// Whether WGSL has no literal for a float. naga's literal for the largest 32-bit float is out of range, and Tint
+/// loses the sign of a 16-bit zero.
 fn is_unspellable(value: Scalar, dialect: Dialect) -> bool {
     value.float().is_some_and(|it| {
-        !it.is_finite() || (dialect == Dialect::Naga && it.abs() == f64::from(f32::MAX))
+        !it.is_finite() || (value.width() == 16 && value.bits() == u64::from(NEGATIVE_HALF_ZERO)) || (dialect == Dialect::Naga && it.abs() == f64::from(f32::MAX))
     })
 }
 
 /// Makes each function compute the infinities and NaNs that it uses, and the composites that hold one.
 fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
-    // The exponent of such a float has all its high bits set, in the last word of its literal.
+    // The exponent of a large float has all its high bits set, in the last word of its literal.
     let may_be_large = |&inst: &Inst| {
         let last = editor.get(inst).words().last().copied().unwrap_or(0);
-        last & 0x7e00_0000 == 0x7e00_0000 || last & 0xffff_7c00 == 0x7c00
+        last & 0x7e00_0000 == 0x7e00_0000 || last & 0xffff_7c00 == 0x7c00 || last == NEGATIVE_HALF_ZERO
     };
     let constants = editor.with_opcode(Opcode::Constant).filter(may_be_large);
     let mut pending: Vec<Id> = constants.filter_map(|it| editor.get(it).result_id()).collect();

@@ -1,6 +1,6 @@
 //! Drops the debug information that WGSL has no place for, and that naga refuses.
 
-use spirv_nest::{Editor, Opcode};
+use spirv_nest::{Decoration, Editor, Opcode};
 
 use super::{Dialect, HostChange, Session};
 use crate::PassError;
@@ -24,6 +24,13 @@ pub(super) fn drop(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
         session
             .changes
             .extend(is_printf.then_some(HostChange::DroppedPrintf));
+    }
+    // HLSL's link from a buffer to its counter is only for reflection, and would keep both from being replaced.
+    if editor.has_opcode(Opcode::DecorateId) {
+        let links = editor.annotations().filter(|it| it.kind() == Decoration::CounterBuffer);
+        for buffer in links.map(|it| it.target()).collect::<Vec<_>>() {
+            editor.globals().undecorate(buffer, Decoration::CounterBuffer);
+        }
     }
     if editor.has_opcode(Opcode::SourceContinued) {
         editor.globals().remove_sources();

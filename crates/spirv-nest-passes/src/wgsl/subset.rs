@@ -32,8 +32,7 @@ pub const WGSL_OPCODES: &[Opcode] = opcodes![
     ImageSampleProjDrefExplicitLod ImageQuerySize ImageQuerySizeLod ImageQueryLevels ImageQuerySamples
     ControlBarrier MemoryBarrier
     AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
-    AtomicISub AtomicSMin AtomicSMax AtomicUMin AtomicUMax AtomicAnd AtomicOr AtomicXor
-    AtomicFAddEXT AtomicFMinEXT AtomicFMaxEXT
+    AtomicISub AtomicSMin AtomicSMax AtomicUMin AtomicUMax AtomicAnd AtomicOr AtomicXor AtomicFAddEXT
     GroupNonUniformElect GroupNonUniformAll GroupNonUniformAny GroupNonUniformAllEqual GroupNonUniformBallot
     GroupNonUniformBallotFindLSB GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
     GroupNonUniformShuffle GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor

@@ -2,7 +2,7 @@
 
 use spirv_nest::Module;
 use spirv_nest::analysis::{Divergence, Target, TripCounts};
-use spirv_nest_passes::{self as passes, Assumption, InstrumentOptions, LegalizeOptions, Setting};
+use spirv_nest_passes::{self as passes, Assumption, InstrumentOptions, LegalizeOptions, Setting, WgslOptions, WgslTarget};
 
 /// Returns how many passes had a result.
 pub(crate) fn run_all(bytes: &[u8]) -> usize {
@@ -16,7 +16,14 @@ pub(crate) fn run_all(bytes: &[u8]) -> usize {
         TripCounts::new(&module),
         spirv_nest::lint(&module, Target::WebGpu),
     ));
+    let translate = |target: WgslTarget| {
+        let mut options = WgslOptions::default();
+        (options.target, options.assumptions) = (target, Assumption::ALL.to_vec());
+        passes::to_wgsl(&module, &options).is_ok()
+    };
     let outcomes = [
+        translate(WgslTarget::WebGpu),
+        translate(WgslTarget::Wgpu),
         passes::mark_nonuniform(&module).is_ok(),
         passes::legalize(&module, &for_wgpu).is_ok(),
         passes::bound_loops(&module, 5).is_ok(),
@@ -48,6 +55,22 @@ fn corrupted_words() {
 }
 
 #[test]
+fn corrupted_shaders_are_translated_or_refused() {
+    let (mut rng, mut results) = (fastrand::Rng::with_seed(2), 0);
+    let folders = ["wgsl", "shaders"].map(testkit::fixture_path);
+    for path in folders.iter().flat_map(testkit::spv_files) {
+        let original = testkit::to_words(&std::fs::read(path).unwrap());
+        for _ in 0..40 {
+            let mut words = original.clone();
+            words[rng.usize(5..original.len())] = rng.u32(..original[3]);
+            let module = Module::from_words(&words);
+            results += usize::from(module.is_ok_and(|it| passes::to_wgsl(&it, &WgslOptions::default()).is_ok()));
+        }
+    }
+    assert!(results > 500, "{results}");
+}
+
+#[test]
 fn a_wrong_id_bound_is_named() {
     for name in ["wgpu/textured", "divergent/bindless", "cases/counted-loops"] {
         let mut words = testkit::fixture_words(&format!("{name}.spv"));
@@ -71,9 +94,9 @@ fn a_selector_of_an_unknown_instruction_cannot_be_counted() {
 }
 
 #[test]
-fn push_constants_without_a_layout_are_refused() {
+fn a_huge_vector_is_refused() {
     let bytes = testkit::fixture("damaged/huge-vector.bin");
     let module = Module::from_bytes(&bytes).unwrap();
     let error = passes::legalize(&module, &LegalizeOptions::default()).unwrap_err();
-    assert!(error.to_string().contains("%43 lack an offset"), "{error}");
+    assert!(error.to_string().contains("2 to 4 numbers"), "{error}");
 }

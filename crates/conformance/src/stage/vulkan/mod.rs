@@ -1,28 +1,19 @@
 //! The Vulkan calls of one run.
 //!
-//! They lean on lavapipe: all its memory is the host's, and it ignores the layouts of images. So an
-//! image is filled and read as plain words.
+//! They lean on lavapipe: all its memory is the host's, it ignores the layouts of images, and its copies need
+//! no barriers. One buffer holds the memory of the scene.
 
 use std::ffi::CString;
+use std::slice;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ash::{Device, vk};
-use fastrand::Rng;
-use spirv_nest::Dim;
 
-use self::resources::Picture;
-use super::partners::Number;
-use super::{Scene, VERTICES, contents};
+use super::formats::Format;
+use super::layout::View;
+use super::{Code, POINT_VIEWPORT, SIDE, Scene, Stage, VERTICES};
 
-const SIDE: u32 = 8;
 const MAX_PUSH_BYTES: u32 = 256;
-const AREA: vk::Rect2D = vk::Rect2D {
-    offset: vk::Offset2D { x: 0, y: 0 },
-    extent: vk::Extent2D {
-        width: SIDE,
-        height: SIDE,
-    },
-};
 
 /// Makes an object, which the run destroys as it ends.
 macro_rules! create {
@@ -41,9 +32,13 @@ mod resources;
 
 struct Run<'d> {
     device: &'d Device,
+    scene: &'d Scene,
     cleanups: Vec<Box<dyn FnOnce() + 'd>>,
-    /// The mapped memory that a shader may write.
-    outputs: Vec<*const [u32]>,
+    /// The memory of the scene.
+    buffer: vk::Buffer,
+    commands: vk::CommandBuffer,
+    /// The images that a shader may write, and where each belongs in the buffer.
+    outputs: Vec<(vk::Image, vk::BufferImageCopy)>,
 }
 
 impl Drop for Run<'_> {
@@ -52,14 +47,17 @@ impl Drop for Run<'_> {
     }
 }
 
+/// The memory of the scene after its run.
 pub(super) fn run(device: &Device, scene: &Scene) -> Result<Vec<u32>> {
     let mut run = Run {
         device,
+        scene,
         cleanups: Vec::new(),
+        buffer: vk::Buffer::null(),
+        commands: vk::CommandBuffer::null(),
         outputs: Vec::new(),
     };
-    let (layout, sets) = run.descriptor_sets(scene)?;
-    let (bind_point, pipeline) = run.pipeline(scene, layout)?;
+    let (buffer, mapped) = run.buffer(&scene.memory)?;
     let pool = create!(
         run,
         create_command_pool,
@@ -73,20 +71,28 @@ pub(super) fn run(device: &Device, scene: &Scene) -> Result<Vec<u32>> {
             .command_buffer_count(1);
         let commands = device.allocate_command_buffers(&info)?[0];
         device.begin_command_buffer(commands, &Default::default())?;
+        (run.buffer, run.commands) = (buffer, commands);
+        let (layout, sets) = run.descriptor_sets()?;
+        let (bind_point, pipeline) = run.pipeline(layout)?;
         device.cmd_bind_pipeline(commands, bind_point, pipeline);
         device.cmd_bind_descriptor_sets(commands, bind_point, layout, 0, &sets, &[]);
-        let mut constants = scene.push_constants.clone();
+        let mut constants = scene.memory[scene.push_constants.clone()].to_vec();
         constants.resize(MAX_PUSH_BYTES as usize / 4, 0);
-        device.cmd_push_constants(
+        let constants = bytemuck::cast_slice(&constants);
+        device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::ALL, 0, constants);
+        match scene.stage() {
+            Stage::Compute => device.cmd_dispatch(commands, scene.workgroups, 1, 1),
+            _ => run.draw()?,
+        }
+        device.cmd_pipeline_barrier2(
             commands,
-            layout,
-            vk::ShaderStageFlags::ALL,
-            0,
-            bytemuck::cast_slice(&constants),
+            &vk::DependencyInfo::default().memory_barriers(&[vk::MemoryBarrier2::default()
+                .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+                .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)]),
         );
-        match bind_point {
-            vk::PipelineBindPoint::COMPUTE => device.cmd_dispatch(commands, 1, 1, 1),
-            _ => run.draw(scene, commands)?,
+        for &(image, region) in &run.outputs {
+            let layout = vk::ImageLayout::GENERAL;
+            device.cmd_copy_image_to_buffer(commands, image, layout, buffer, &[region]);
         }
         device.end_command_buffer(commands)?;
         let queue = device.get_device_queue(0, 0);
@@ -96,49 +102,64 @@ pub(super) fn run(device: &Device, scene: &Scene) -> Result<Vec<u32>> {
             vk::Fence::null(),
         )?;
         device.queue_wait_idle(queue)?;
-        Ok(run.outputs.iter().flat_map(|&it| &*it).copied().collect())
+        Ok(slice::from_raw_parts(mapped, scene.memory.len()).to_vec())
     }
 }
 
 impl Run<'_> {
     fn pipeline(
         &mut self,
-        scene: &Scene,
         layout: vk::PipelineLayout,
     ) -> Result<(vk::PipelineBindPoint, vk::Pipeline)> {
-        let names = scene
-            .shaders
-            .iter()
-            .map(|it| CString::new(&*it.2))
+        let (device, scene) = (self.device, self.scene);
+        let names = (scene.shaders.iter())
+            .map(|it| CString::new(&*it.entry_point))
             .collect::<Result<Vec<_>, _>>()?;
+        let entries = Vec::from_iter(scene.constants.iter().zip(0..).map(|(it, index)| {
+            vk::SpecializationMapEntry {
+                constant_id: it.spec_id,
+                offset: 4 * index,
+                size: 4,
+            }
+        }));
+        let values = Vec::from_iter(scene.constants.iter().map(|it| it.bits));
+        let specialization = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::cast_slice(&values));
         let mut stages = Vec::new();
-        for ((stage, words, _), name) in scene.shaders.iter().zip(&names) {
+        for (shader, name) in scene.shaders.iter().zip(&names) {
+            let Code::Spirv(words) = &shader.code else {
+                bail!("the scene is for WebGPU");
+            };
             let module = create!(
                 self,
                 create_shader_module,
                 destroy_shader_module,
                 vk::ShaderModuleCreateInfo::default().code(words)
             );
+            let stage = match shader.stage {
+                Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+                Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+                Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
+                Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+            };
             stages.push(
                 vk::PipelineShaderStageCreateInfo::default()
-                    .stage(*stage)
+                    .stage(stage)
                     .module(module)
-                    .name(name),
+                    .name(name)
+                    .specialization_info(&specialization),
             );
         }
-        let (device, is_compute) = (
-            self.device,
-            stages[0].stage == vk::ShaderStageFlags::COMPUTE,
-        );
         let info = vk::ComputePipelineCreateInfo::default()
             .stage(stages[0])
             .layout(layout);
-        let (bind_point, pipeline) = match is_compute {
+        let (bind_point, pipeline) = match scene.stage() {
             // SAFETY: the layout covers what the shader uses.
-            true => (vk::PipelineBindPoint::COMPUTE, unsafe {
+            Stage::Compute => (vk::PipelineBindPoint::COMPUTE, unsafe {
                 device.create_compute_pipelines(Default::default(), &[info], None)
             }),
-            false => (
+            _ => (
                 vk::PipelineBindPoint::GRAPHICS,
                 graphics_pipeline(device, scene, &stages, layout),
             ),
@@ -153,68 +174,61 @@ impl Run<'_> {
         Ok((bind_point, pipeline))
     }
 
-    fn draw(&mut self, scene: &Scene, commands: vk::CommandBuffer) -> Result<()> {
-        let mut attachments =
-            vec![vk::RenderingAttachmentInfo::default(); attachment_formats(scene).len()];
-        for output in &scene.attachments {
-            let (number, usage) = (Some(output.number), vk::ImageUsageFlags::COLOR_ATTACHMENT);
-            let view = self.image(
-                &Picture {
-                    dim: Dim::Dim2D,
-                    is_arrayed: false,
-                    is_multisampled: false,
-                    number,
-                    usage,
-                },
-                0,
-            )?;
-            attachments[output.index as usize] = vk::RenderingAttachmentInfo::default()
-                .image_view(view)
-                .image_layout(vk::ImageLayout::GENERAL);
+    fn draw(&mut self) -> Result<()> {
+        let (device, scene, commands) = (self.device, self.scene, self.commands);
+        let mut attach = |image, usage| -> Result<_> {
+            Ok(vk::RenderingAttachmentInfo::default()
+                .image_view(self.image(image, View::Plane, usage)?)
+                .image_layout(vk::ImageLayout::GENERAL))
+        };
+        let mut attachments = Vec::new();
+        for (output, image) in &scene.attachments {
+            attachments.resize(output.index as usize, Default::default());
+            attachments.push(attach(image, vk::ImageUsageFlags::COLOR_ATTACHMENT)?);
         }
-        let mut rng = Rng::with_seed(1);
-        let components = (0..VERTICES)
-            .flat_map(|_| &scene.attributes)
-            .flat_map(|it| [it.number == Number::Float; 4]);
-        let vertices = self.buffer(
-            &components
-                .map(|is_float| contents::scalar(&mut rng, is_float))
-                .collect::<Vec<u32>>(),
-            false,
-        )?;
+        let depth = match &scene.depth {
+            Some(image) => attach(image, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT)?,
+            None => Default::default(),
+        };
+        let (side, viewports) = match scene.stage() {
+            Stage::Vertex => (POINT_VIEWPORT, VERTICES),
+            _ => (SIDE, 1),
+        };
+        let area = |top: u32, height: u32| vk::Rect2D {
+            offset: vk::Offset2D::default().y(top as i32),
+            extent: vk::Extent2D::default().width(side).height(height),
+        };
         let info = vk::RenderingInfo::default()
-            .render_area(AREA)
+            .render_area(area(0, side * viewports))
             .layer_count(1)
-            .color_attachments(&attachments);
+            .color_attachments(&attachments)
+            .depth_attachment(&depth);
+        let indexes = self.buffer(&Vec::from_iter(0..VERTICES))?.0;
         // SAFETY: the commands are being recorded, with a pipeline for these attachments.
         unsafe {
-            self.device.cmd_begin_rendering(commands, &info);
-            self.device
-                .cmd_bind_vertex_buffers(commands, 0, &[vertices], &[0]);
-            self.device.cmd_draw(commands, VERTICES, 1, 0, 0);
-            self.device.cmd_end_rendering(commands);
+            device.cmd_begin_rendering(commands, &info);
+            let offset = 4 * scene.vertices.start as u64;
+            device.cmd_bind_vertex_buffers(commands, 0, &[self.buffer], &[offset]);
+            device.cmd_bind_index_buffer(commands, indexes, 0, vk::IndexType::UINT32);
+            for index in 0..viewports {
+                let viewport = vk::Viewport::default()
+                    .y(((index + 1) * side) as f32)
+                    .width(side as f32)
+                    .height(-(side as f32))
+                    .max_depth(1.0);
+                device.cmd_set_viewport(commands, 0, &[viewport]);
+                device.cmd_set_scissor(commands, 0, &[area(index * side, side)]);
+                match scene.shaders[1].stage {
+                    Stage::Fragment => device.cmd_draw_indexed(commands, 1, 1, index, 0, 0),
+                    Stage::Geometry if index == 0 => device.cmd_draw(commands, VERTICES, 1, 0, 0),
+                    Stage::Geometry => {}
+                    _ => device.cmd_draw(commands, 3, 1, 0, 0),
+                }
+            }
+            device.cmd_end_rendering(commands);
         }
         Ok(())
     }
-}
-
-fn attachment_formats(scene: &Scene) -> Vec<vk::Format> {
-    let count = scene
-        .attachments
-        .iter()
-        .map(|it| it.index + 1)
-        .max()
-        .unwrap_or(0);
-    let format = |index: u32| {
-        scene
-            .attachments
-            .iter()
-            .find(|it| it.index == index)
-            .map(|it| it.number.format())
-    };
-    (0..count)
-        .map(|index| format(index).unwrap_or_default())
-        .collect()
 }
 
 fn graphics_pipeline(
@@ -223,11 +237,10 @@ fn graphics_pipeline(
     stages: &[vk::PipelineShaderStageCreateInfo<'_>],
     layout: vk::PipelineLayout,
 ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
-    let records_vertices = stages[0].stage == vk::ShaderStageFlags::VERTEX;
     let attribute = |(input, slot): (&super::Location, u32)| {
         vk::VertexInputAttributeDescription::default()
             .location(input.index)
-            .format(input.number.format())
+            .format(Format::of_numbers(input.number, 4).vulkan)
             .offset(16 * slot)
     };
     let attributes: Vec<_> = scene.attributes.iter().zip(0..).map(attribute).collect();
@@ -236,40 +249,47 @@ fn graphics_pipeline(
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&buffers)
         .vertex_attribute_descriptions(&attributes);
-    let topology = if records_vertices {
-        vk::PrimitiveTopology::POINT_LIST
-    } else {
-        vk::PrimitiveTopology::TRIANGLE_LIST
+    let topology = match scene.stage() {
+        Stage::Vertex => vk::PrimitiveTopology::POINT_LIST,
+        _ => vk::PrimitiveTopology::TRIANGLE_LIST,
     };
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
-    let viewports = [vk::Viewport::default()
-        .width(SIDE as f32)
-        .height(SIDE as f32)
-        .max_depth(1.0)];
     let viewport = vk::PipelineViewportStateCreateInfo::default()
-        .viewports(&viewports)
-        .scissors(&[AREA]);
+        .viewport_count(1)
+        .scissor_count(1);
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+        .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
     let raster = vk::PipelineRasterizationStateCreateInfo::default()
-        .rasterizer_discard_enable(records_vertices)
+        .rasterizer_discard_enable(scene.shaders[1].stage == Stage::Geometry)
         .line_width(1.0);
     let samples = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let formats = attachment_formats(scene);
-    let mut masks = vec![vk::PipelineColorBlendAttachmentState::default(); formats.len()];
-    for output in &scene.attachments {
-        masks[output.index as usize].color_write_mask =
-            vk::ColorComponentFlags::from_raw((1 << output.components) - 1);
+    let (mut formats, mut masks) = (Vec::new(), Vec::new());
+    for (output, image) in &scene.attachments {
+        formats.resize(output.index as usize, Default::default());
+        formats.push(Format::named(&image.format).vulkan);
+        let mask = vk::ColorComponentFlags::from_raw((1 << output.components) - 1);
+        masks.resize(output.index as usize, Default::default());
+        masks.push(vk::PipelineColorBlendAttachmentState::default().color_write_mask(mask));
     }
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&masks);
-    let mut rendering =
-        vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(scene.depth.is_some())
+        .depth_write_enable(scene.depth.is_some())
+        .depth_compare_op(vk::CompareOp::ALWAYS);
+    let depth_format = scene.depth.as_ref().map(|it| Format::named(&it.format).vulkan);
+    let mut rendering = vk::PipelineRenderingCreateInfo::default()
+        .color_attachment_formats(&formats)
+        .depth_attachment_format(depth_format.unwrap_or_default());
     let info = vk::GraphicsPipelineCreateInfo::default()
         .stages(stages)
         .vertex_input_state(&input)
         .input_assembly_state(&assembly)
         .viewport_state(&viewport)
+        .dynamic_state(&dynamic)
         .rasterization_state(&raster)
         .multisample_state(&samples)
+        .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .layout(layout)
         .push_next(&mut rendering);

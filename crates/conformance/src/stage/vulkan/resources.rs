@@ -1,172 +1,145 @@
-//! Buffers, images and samplers with seeded contents, and the descriptor sets that hold them.
+//! Buffers, images and samplers, and the descriptor sets that hold them.
 
+use std::collections::BTreeMap;
 use std::slice;
 
 use anyhow::{Context, Result, bail};
 use ash::vk;
-use fastrand::Rng;
-use spirv_nest::Dim;
-use spirv_nest_passes::{Resource, SampleType};
 
-use super::{MAX_PUSH_BYTES, Run, SIDE};
-use crate::stage::partners::Number;
-use crate::stage::{Descriptor, Scene, contents};
+use super::{MAX_PUSH_BYTES, Run};
+use crate::stage::formats::Format;
+use crate::stage::layout::{BufferType, Entry, SamplerType, View};
+use crate::stage::{Element, Image, Slot, contents};
 
 const SETS: u32 = 8;
 
-/// What an image is like.
-pub(super) struct Picture {
-    pub(super) dim: Dim,
-    pub(super) is_arrayed: bool,
-    pub(super) is_multisampled: bool,
-    /// `None` for depth.
-    pub(super) number: Option<Number>,
-    pub(super) usage: vk::ImageUsageFlags,
-}
-
 impl Run<'_> {
-    fn memory(
-        &mut self,
-        size: u64,
-        is_output: bool,
-        fill: impl FnMut(usize) -> u32,
-    ) -> Result<vk::DeviceMemory> {
+    /// New memory, and its mapping, which lasts as long as the run.
+    fn memory(&mut self, size: u64) -> Result<(vk::DeviceMemory, *mut u32)> {
         let memory = create!(
             self,
             allocate_memory,
             free_memory,
             vk::MemoryAllocateInfo::default().allocation_size(size)
         );
-        // SAFETY: the mapping has this size, and lasts until the memory is freed.
-        let words = unsafe {
-            slice::from_raw_parts_mut(
-                self.device
-                    .map_memory(memory, 0, size, Default::default())?
-                    .cast::<u32>(),
-                size as usize / 4,
-            )
-        };
-        words.copy_from_slice(&(0..words.len()).map(fill).collect::<Vec<u32>>());
-        self.outputs.extend(is_output.then_some(&raw const *words));
-        Ok(memory)
+        // SAFETY: the memory has this size.
+        let mapped = unsafe { (self.device).map_memory(memory, 0, size, Default::default())? };
+        Ok((memory, mapped.cast()))
     }
 
-    pub(super) fn buffer(&mut self, words: &[u32], is_output: bool) -> Result<vk::Buffer> {
-        let usage = vk::BufferUsageFlags::STORAGE_BUFFER
-            | vk::BufferUsageFlags::UNIFORM_BUFFER
-            | vk::BufferUsageFlags::VERTEX_BUFFER;
+    /// A buffer for any use, and its mapping.
+    pub(super) fn buffer(&mut self, words: &[u32]) -> Result<(vk::Buffer, *mut u32)> {
+        use vk::BufferUsageFlags as Usage;
         let info = vk::BufferCreateInfo::default()
             .size(size_of_val(words).max(16) as u64)
-            .usage(usage);
+            .usage(
+                Usage::STORAGE_BUFFER
+                    | Usage::UNIFORM_BUFFER
+                    | Usage::VERTEX_BUFFER
+                    | Usage::INDEX_BUFFER
+                    | Usage::TRANSFER_SRC
+                    | Usage::TRANSFER_DST,
+            );
         let buffer = create!(self, create_buffer, destroy_buffer, info);
         // SAFETY: the memory has the size that the buffer asks for.
         unsafe {
             let size = self.device.get_buffer_memory_requirements(buffer).size;
-            let memory = self.memory(size, is_output, |index| {
-                words.get(index).copied().unwrap_or(0)
-            })?;
+            let (memory, mapped) = self.memory(size)?;
+            mapped.copy_from_nonoverlapping(words.as_ptr(), words.len());
             self.device.bind_buffer_memory(buffer, memory, 0)?;
+            Ok((buffer, mapped))
         }
-        Ok(buffer)
     }
 
-    pub(super) fn image(&mut self, picture: &Picture, seed: u64) -> Result<vk::ImageView> {
-        use vk::{ImageType as Type, ImageViewType as View};
-        let (ty, [height, depth, layers], views) = match picture.dim {
-            Dim::Dim1D => (
-                Type::TYPE_1D,
-                [1, 1, 1],
-                [View::TYPE_1D, View::TYPE_1D_ARRAY],
-            ),
-            Dim::Dim2D => (
-                Type::TYPE_2D,
-                [SIDE, 1, 1],
-                [View::TYPE_2D, View::TYPE_2D_ARRAY],
-            ),
-            Dim::Dim3D => (Type::TYPE_3D, [SIDE, SIDE, 1], [View::TYPE_3D; 2]),
-            _ => (Type::TYPE_2D, [SIDE, 1, 6], [View::CUBE, View::CUBE_ARRAY]),
+    pub(super) fn image(
+        &mut self,
+        image: &Image,
+        view: View,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<vk::ImageView> {
+        use vk::{ImageType as Type, ImageViewType as ViewType};
+        let (ty, view_type) = match view {
+            View::Line => (Type::TYPE_1D, ViewType::TYPE_1D),
+            View::Lines => (Type::TYPE_1D, ViewType::TYPE_1D_ARRAY),
+            View::Plane => (Type::TYPE_2D, ViewType::TYPE_2D),
+            View::Planes => (Type::TYPE_2D, ViewType::TYPE_2D_ARRAY),
+            View::Volume => (Type::TYPE_3D, ViewType::TYPE_3D),
+            View::Cube => (Type::TYPE_2D, ViewType::CUBE),
+            View::Cubes => (Type::TYPE_2D, ViewType::CUBE_ARRAY),
         };
-        let is_sampled = picture.usage == vk::ImageUsageFlags::SAMPLED;
+        let format = Format::named(&image.format);
+        let aspect = match format.is_depth() {
+            true => vk::ImageAspectFlags::DEPTH,
+            false => vk::ImageAspectFlags::COLOR,
+        };
+        let regions = Vec::from_iter(image.levels.iter().zip(0..).map(|(level, index)| {
+            let [width, height, third] = level.size;
+            let (depth, layers) = if view == View::Volume { (third, 1) } else { (1, third) };
+            let part = vk::ImageSubresourceLayers::default().aspect_mask(aspect);
+            vk::BufferImageCopy::default()
+                .buffer_offset(4 * level.texels.start as u64)
+                .image_subresource(part.mip_level(index).layer_count(layers))
+                .image_extent(vk::Extent3D::default().width(width).height(height).depth(depth))
+        }));
         let range = vk::ImageSubresourceRange::default()
-            .aspect_mask(
-                picture
-                    .number
-                    .map_or(vk::ImageAspectFlags::DEPTH, |_| vk::ImageAspectFlags::COLOR),
-            )
-            .level_count(if is_sampled && !picture.is_multisampled {
-                3
-            } else {
-                1
-            })
-            .layer_count(layers << u32::from(picture.is_arrayed));
+            .aspect_mask(aspect)
+            .level_count(regions.len() as u32)
+            .layer_count(regions[0].image_subresource.layer_count);
         let info = vk::ImageCreateInfo::default()
-            .flags(if layers == 6 {
-                vk::ImageCreateFlags::CUBE_COMPATIBLE
-            } else {
-                Default::default()
+            .flags(match view {
+                View::Cube | View::Cubes => vk::ImageCreateFlags::CUBE_COMPATIBLE,
+                _ => Default::default(),
             })
             .image_type(ty)
-            .format(
-                picture
-                    .number
-                    .map_or(vk::Format::D32_SFLOAT, Number::format),
-            )
-            .extent(vk::Extent3D {
-                width: SIDE,
-                height,
-                depth,
-            })
+            .format(format.vulkan)
+            .extent(regions[0].image_extent)
             .mip_levels(range.level_count)
             .array_layers(range.layer_count)
-            .samples(if picture.is_multisampled {
-                vk::SampleCountFlags::TYPE_4
-            } else {
-                vk::SampleCountFlags::TYPE_1
+            .samples(match image.painter {
+                Some(_) => vk::SampleCountFlags::TYPE_4,
+                None => vk::SampleCountFlags::TYPE_1,
             })
-            .usage(picture.usage);
-        let image = create!(self, create_image, destroy_image, info);
-        let (mut rng, is_float) = (
-            Rng::with_seed(seed),
-            picture.number.is_none_or(|it| it == Number::Float),
-        );
-        // SAFETY: the memory has the size that the image asks for.
+            .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
+        let handle = create!(self, create_image, destroy_image, info);
+        // SAFETY: the memory has the size that the image asks for, and the commands are being recorded.
         unsafe {
-            let size = self.device.get_image_memory_requirements(image).size;
-            let memory =
-                self.memory(size, !is_sampled, |_| contents::scalar(&mut rng, is_float))?;
-            self.device.bind_image_memory(image, memory, 0)?;
+            let size = self.device.get_image_memory_requirements(handle).size;
+            let (memory, mapped) = self.memory(size)?;
+            self.device.bind_image_memory(handle, memory, 0)?;
+            if image.painter.is_some() {
+                // lavapipe stores each sample as a whole image, one after the other.
+                let words = slice::from_raw_parts_mut(mapped, size as usize / 4);
+                for (plane, index) in words.chunks_mut(size as usize / 16).zip(0..) {
+                    plane.fill(contents::sample(index));
+                }
+            } else {
+                let (commands, layout) = (self.commands, vk::ImageLayout::GENERAL);
+                (self.device).cmd_copy_buffer_to_image(commands, self.buffer, handle, layout, &regions);
+            }
         }
-        let view_type = views[usize::from(picture.is_arrayed)];
+        if usage != vk::ImageUsageFlags::SAMPLED {
+            self.outputs.push((handle, regions[0]));
+        }
         let info = vk::ImageViewCreateInfo::default()
-            .image(image)
+            .image(handle)
             .view_type(view_type)
             .format(info.format)
             .subresource_range(range);
         Ok(create!(self, create_image_view, destroy_image_view, info))
     }
 
-    /// Samplers of neighbouring seeds filter differently.
-    fn sampler(&mut self, is_comparison: bool, seed: u64) -> Result<vk::Sampler> {
-        let filter = [vk::Filter::NEAREST, vk::Filter::LINEAR][seed as usize % 2];
-        let info = vk::SamplerCreateInfo::default()
-            .mag_filter(filter)
-            .min_filter(filter)
-            .min_lod((seed / 2 % 2) as f32)
-            .max_lod(vk::LOD_CLAMP_NONE)
-            .compare_enable(is_comparison)
-            .compare_op(vk::CompareOp::LESS);
-        Ok(create!(self, create_sampler, destroy_sampler, info))
-    }
-
     pub(super) fn descriptor_sets(
         &mut self,
-        scene: &Scene,
     ) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>)> {
+        let mut descriptors = BTreeMap::<_, Vec<&Slot>>::new();
+        for slot in &self.scene.slots {
+            (descriptors.entry((slot.set, slot.binding)).or_default()).push(slot);
+        }
         let (mut layouts, mut sizes) = (Vec::new(), Vec::new());
         for set in 0..SETS {
             let mut bindings = Vec::new();
-            for (&(_, binding), descriptor) in scene.descriptors.range((set, 0)..(set + 1, 0)) {
-                let (ty, count) = (descriptor_type(descriptor)?, descriptor.count);
+            for (&(_, binding), slots) in descriptors.range((set, 0)..(set + 1, 0)) {
+                let (ty, count) = (descriptor_type(slots)?, descriptor_count(slots));
                 sizes.push(
                     vk::DescriptorPoolSize::default()
                         .ty(ty)
@@ -194,20 +167,16 @@ impl Run<'_> {
             .set_layouts(&layouts);
         // SAFETY: the pool has room for these sets, and frees them.
         let sets = unsafe { self.device.allocate_descriptor_sets(&info)? };
-        for (&(set, binding), descriptor) in &scene.descriptors {
+        for (&(set, binding), slots) in &descriptors {
             let set = *sets
                 .get(set as usize)
                 .context("lavapipe has too few sets")?;
-            for element in 0..descriptor.count {
+            for element in 0..descriptor_count(slots) {
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(set)
                     .dst_binding(binding)
                     .dst_array_element(element);
-                self.write(
-                    write,
-                    descriptor,
-                    descriptor.seed + 1001 * u64::from(element),
-                )?;
+                self.write(write, slots)?;
             }
         }
         let ranges = [vk::PushConstantRange::default()
@@ -222,71 +191,40 @@ impl Run<'_> {
         ))
     }
 
-    fn write(
-        &mut self,
-        write: vk::WriteDescriptorSet<'_>,
-        descriptor: &Descriptor,
-        seed: u64,
-    ) -> Result<()> {
-        let mut buffer = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
+    fn write(&mut self, write: vk::WriteDescriptorSet<'_>, slots: &[&Slot]) -> Result<()> {
+        let mut buffer = [vk::DescriptorBufferInfo::default().buffer(self.buffer)];
         let mut image = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
-        for &resource in &descriptor.resources {
-            match resource {
-                Resource::Sampler { is_comparison } => {
-                    image[0].sampler = self.sampler(is_comparison, seed)?
+        for slot in slots {
+            let element = write.dst_array_element as usize % slot.elements.len();
+            match (&slot.elements[element], &slot.entry) {
+                (Element::Buffer(span), _) => {
+                    buffer[0].offset = 4 * span.start as u64;
+                    buffer[0].range = 4 * span.len() as u64;
                 }
-                Resource::Texture {
-                    dim,
-                    is_arrayed,
-                    is_multisampled,
-                    sample_type,
-                } => {
-                    let number = match sample_type {
-                        SampleType::Float => Some(Number::Float),
-                        SampleType::Sint => Some(Number::Int),
-                        SampleType::Uint => Some(Number::Uint),
-                        SampleType::Depth => None,
+                (&Element::Sampler { is_linear, min_lod }, &Entry::Sampler { r#type }) => {
+                    let filter = [vk::Filter::NEAREST, vk::Filter::LINEAR][usize::from(is_linear)];
+                    let info = vk::SamplerCreateInfo::default()
+                        .mag_filter(filter)
+                        .min_filter(filter)
+                        .min_lod(min_lod)
+                        .max_lod(32.0)
+                        .compare_enable(r#type == SamplerType::Comparison)
+                        .compare_op(vk::CompareOp::LESS);
+                    image[0].sampler = create!(self, create_sampler, destroy_sampler, info);
+                }
+                (Element::Image(contents), entry) => {
+                    let usage = match entry {
+                        Entry::Texture { .. } => vk::ImageUsageFlags::SAMPLED,
+                        _ => vk::ImageUsageFlags::STORAGE,
                     };
-                    let usage = vk::ImageUsageFlags::SAMPLED;
-                    image[0].image_view = self.image(
-                        &Picture {
-                            dim,
-                            is_arrayed,
-                            is_multisampled,
-                            number,
-                            usage,
-                        },
-                        seed,
-                    )?;
+                    let view = entry.view().context("the entry is for no image")?;
+                    image[0].image_view = self.image(contents, view, usage)?;
                 }
-                Resource::StorageTexture {
-                    dim, is_arrayed, ..
-                } => {
-                    let (number, usage) = (Some(Number::Float), vk::ImageUsageFlags::STORAGE);
-                    image[0].image_view = self.image(
-                        &Picture {
-                            dim,
-                            is_arrayed,
-                            is_multisampled: false,
-                            number,
-                            usage,
-                        },
-                        seed,
-                    )?;
-                }
-                _ => {
-                    buffer[0].buffer = self.buffer(
-                        &descriptor.words,
-                        resource
-                            == Resource::StorageBuffer {
-                                is_read_only: false,
-                            },
-                    )?
-                }
+                _ => bail!("a resource does not fit its entry"),
             }
         }
         let write = write
-            .descriptor_type(descriptor_type(descriptor)?)
+            .descriptor_type(descriptor_type(slots)?)
             .buffer_info(&buffer)
             .image_info(&image);
         // SAFETY: the information that the type calls for has been filled in.
@@ -295,11 +233,18 @@ impl Run<'_> {
     }
 }
 
-fn descriptor_type(descriptor: &Descriptor) -> Result<vk::DescriptorType> {
-    use Resource::{Sampler, StorageBuffer, StorageTexture, Texture, UniformBuffer};
-    Ok(match descriptor.resources[..] {
-        [UniformBuffer] => vk::DescriptorType::UNIFORM_BUFFER,
-        [StorageBuffer { .. }] => vk::DescriptorType::STORAGE_BUFFER,
+fn descriptor_count(slots: &[&Slot]) -> u32 {
+    let counts = slots.iter().map(|it| it.elements.len() as u32);
+    counts.max().unwrap_or(0)
+}
+
+fn descriptor_type(slots: &[&Slot]) -> Result<vk::DescriptorType> {
+    use Entry::{Buffer, Sampler, StorageTexture, Texture};
+    Ok(match Vec::from_iter(slots.iter().map(|it| &it.entry))[..] {
+        [Buffer { r#type, .. }] => match r#type {
+            BufferType::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
+            _ => vk::DescriptorType::STORAGE_BUFFER,
+        },
         [Sampler { .. }] => vk::DescriptorType::SAMPLER,
         [Texture { .. }] => vk::DescriptorType::SAMPLED_IMAGE,
         [StorageTexture { .. }] => vk::DescriptorType::STORAGE_IMAGE,

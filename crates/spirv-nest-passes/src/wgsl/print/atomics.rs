@@ -37,7 +37,7 @@ impl<'m> Printer<'m, '_> {
         match instruction.opcode() {
             Opcode::AtomicSMin | Opcode::AtomicSMax => !is_signed,
             Opcode::AtomicUMin | Opcode::AtomicUMax => is_signed,
-            opcode => any_of!(opcode, Opcode: AtomicFAddEXT AtomicFMinEXT AtomicFMaxEXT),
+            opcode => opcode == Opcode::AtomicFAddEXT,
         }
     }
 
@@ -80,8 +80,8 @@ impl<'m> Printer<'m, '_> {
             Opcode::AtomicExchange => "atomicExchange",
             Opcode::AtomicIAdd | Opcode::AtomicIIncrement | Opcode::AtomicFAddEXT => "atomicAdd",
             Opcode::AtomicISub | Opcode::AtomicIDecrement => "atomicSub",
-            Opcode::AtomicSMin | Opcode::AtomicUMin | Opcode::AtomicFMinEXT => "atomicMin",
-            Opcode::AtomicSMax | Opcode::AtomicUMax | Opcode::AtomicFMaxEXT => "atomicMax",
+            Opcode::AtomicSMin | Opcode::AtomicUMin => "atomicMin",
+            Opcode::AtomicSMax | Opcode::AtomicUMax => "atomicMax",
             Opcode::AtomicAnd => "atomicAnd",
             Opcode::AtomicOr => "atomicOr",
             _ => "atomicXor",
@@ -136,8 +136,7 @@ impl<'m> Printer<'m, '_> {
         self.lines.declare("var", old, None, Some(self.text.call("atomicLoad", &[pointer])));
         let (text, function) = (&mut self.text, if name == "atomicMin" { "min" } else { "max" });
         let new = match scalar {
-            "f32" if name == "atomicAdd" => join!(text; "bitcast<u32>(bitcast<f32>(", old, ") + ", operand, ")"),
-            "f32" => join!(text; "bitcast<u32>(", function, "(bitcast<f32>(", old, "), ", operand, "))"),
+            "f32" => join!(text; "bitcast<u32>(bitcast<f32>(", old, ") + ", operand, ")"),
             _ => {
                 let (sign, width) = (if scalar.starts_with('i') { "u" } else { "i" }, &scalar[1..]);
                 join!(text; scalar, "(", function, "(", sign, width, "(", old, "), ", sign, width, "(", operand, ")))")

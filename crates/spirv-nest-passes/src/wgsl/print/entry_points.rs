@@ -194,6 +194,9 @@ impl<'m> Printer<'m, '_> {
         let is_direct = is_local && earlier.is_none() && &self.text[own.name] == ty;
         let name = earlier.unwrap_or_else(|| if is_direct { place } else { self.local(Some(built_in.into())) });
         if earlier.is_none() {
+            if ty == "vec3f" && side.built_ins.iter().any(|&it| any_of!(it, BuiltIn: BaryCoordKHR BaryCoordNoPerspKHR)) {
+                self.refuse("both kinds of barycentric coordinates at once, which naga refuses");
+            }
             side.items.push(Item { attributes, name, ty: join!(self.text; ty), value: name });
             side.built_ins.push(kind);
         }

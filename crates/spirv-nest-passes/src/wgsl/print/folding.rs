@@ -362,6 +362,10 @@ impl<'m> Printer<'m, '_> {
                 }
                 None
             }
+            Opcode::LogicalAnd | Opcode::LogicalOr if words.len() == 2 => {
+                self.note_use(Id(words[1]), Use { is_guarded: true, ..at }, ahead);
+                words.get(..1)
+            }
             opcode if opcode.facts().is_pure() => Some(words),
             opcode if super::subgroups::reduction_of(opcode).is_some() => words.get(2..),
             _ => match instruction.decode::<ImageAccess>() {

@@ -20,7 +20,6 @@ pub(super) fn operator_of(opcode: Opcode) -> Option<(&'static str, Precedence)> 
         Opcode::UMod | Opcode::SRem | Opcode::FRem => (" % ", Precedence::Product),
         Opcode::ShiftLeftLogical => (" << ", Precedence::Shift),
         Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic => (" >> ", Precedence::Shift),
-        // Both operands of a logical instruction are evaluated, so it is no short circuit.
         Opcode::BitwiseAnd | Opcode::LogicalAnd => (" & ", Precedence::BitAnd),
         Opcode::BitwiseOr | Opcode::LogicalOr => (" | ", Precedence::BitOr),
         Opcode::BitwiseXor => (" ^ ", Precedence::BitXor),
@@ -173,8 +172,16 @@ impl<'m> Printer<'m, '_> {
         Ok(self.text.concrete(value))
     }
 
+    fn is_bool(&self, value: Id) -> bool {
+        self.module.value_type(value) == Some(Type::Bool)
+    }
+
     fn binary(&mut self, opcode: Opcode, left: Id, right: Id) -> Result {
-        let operator = operator_of(opcode).ok_or_else(|| ill_typed(left))?;
+        let operator = match opcode {
+            Opcode::LogicalAnd if self.is_bool(left) => (" && ", Precedence::And),
+            Opcode::LogicalOr if self.is_bool(left) => (" || ", Precedence::Or),
+            _ => operator_of(opcode).ok_or_else(|| ill_typed(left))?,
+        };
         let (mut left, right) = (self.value(left)?, self.value(right)?);
         if right.kind == Kind::Abstract || operator.1 == Precedence::Shift {
             left = self.text.concrete(left);

@@ -10,7 +10,7 @@ use super::{Printer, Result};
 use crate::lower::bindings::find_conflicts;
 use crate::lower::{Slot, ill_typed};
 use crate::wgsl::subset::lacks;
-use crate::{Binding, Count, HostChange, PassError, Resource};
+use crate::{Binding, Count, HostChange, Resource};
 
 impl<'m> Printer<'m, '_> {
     pub(super) fn find_variables(&mut self) {
@@ -63,14 +63,10 @@ impl<'m> Printer<'m, '_> {
         resources.sort_by_key(|it| it.0);
         for (slot, variable) in resources {
             let id = variable.id;
-            let slot = slot.ok_or_else(|| {
-                let name = self.name_of(id).map_or(id.to_string(), |it| format!("`{}`", it.escape_debug()));
-                PassError::Unfit(format!("the resource {name} lacks a descriptor set or a binding, which Vulkan requires"))
-            });
             self.subject = Some(id);
             match slot {
-                Ok(slot) => self.declare_resource(variable, slot, by_vertex.contains(&id))?,
-                Err(error) => self.values[id].expr = self.refuse(error.to_string()),
+                Some(slot) => self.declare_resource(variable, slot, by_vertex.contains(&id))?,
+                None => self.values[id].expr = self.refuse("a resource without a descriptor set or a binding, which Vulkan requires"),
             }
         }
         for variable in others {
@@ -111,7 +107,6 @@ impl<'m> Printer<'m, '_> {
     fn declare_resource(&mut self, variable: Variable, (set, binding): Slot, is_in_vertex_stage: bool) -> Result<()> {
         let (id, held) = (variable.id, variable.pointee.ok_or_else(|| ill_typed(variable.id))?);
         let is_written = self.values[id].usage.contains(Usage::WRITTEN);
-        // A block claims its name before a variable that has the same.
         let (space, ty, resource, count, min_size) = if variable.class == StorageClass::UniformConstant {
             let (ty, resource, count) = self.handles(id, held)?;
             ("", ty, resource, count, None)

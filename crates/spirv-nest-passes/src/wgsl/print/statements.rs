@@ -220,6 +220,10 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
+    fn is_undefined(&self, value: Id) -> bool {
+        self.module.definition(value).is_some_and(|it| it.opcode() == Opcode::Undef)
+    }
+
     fn is_integer(&self, value: Id) -> bool {
         matches!(self.module.value_type(value), Some(Type::Int { width: 32, .. }))
     }
@@ -290,6 +294,7 @@ impl<'m> Printer<'m, '_> {
 
     fn declare_param(&mut self, param: Id, initial: Option<Id>, is_carried: bool, body: &mut Body) -> Result<()> {
         self.subject = Some(param);
+        let initial = initial.filter(|&it| !self.is_undefined(it));
         let (ty, value) = (self.type_name(self.type_of(param)?)?, initial.map(|it| self.value(it)).transpose()?);
         let mut name = if self.values[param].plan == Plan::Hoist {
             let name = self.hoist(param, body)?;
@@ -314,7 +319,7 @@ impl<'m> Printer<'m, '_> {
         let target = edge.target().ok_or_else(|| ill_typed(edge.label()))?;
         let mut moves: Vec<(Id, Expr, Expr)> = Vec::new();
         for (param, &argument) in target.params().map(|it| it.id()).zip(edge.args()) {
-            if self.values[param].plan != Plan::Dead && argument != param {
+            if self.values[param].plan != Plan::Dead && argument != param && !self.is_undefined(argument) {
                 moves.push((param, self.value(param)?, self.value(argument)?));
             }
         }

@@ -83,7 +83,7 @@ impl<'m> Printer<'m, '_> {
         };
         let texture = self.texture(image, variable)?;
         if let Some(what) = objection_to(texture) {
-            self.refuse(lacks(what));
+            return Ok((self.refuse(lacks(what)), Resource::UniformBuffer));
         }
         let (dim, is_arrayed, is_multisampled) = (texture.dim(), image.is_arrayed, image.is_multisampled);
         let shape = match dim {

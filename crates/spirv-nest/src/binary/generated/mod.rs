@@ -206,9 +206,19 @@ macro_rules! sets {
 
         $(
             #[doc = concat!("The number of an instruction of the extended set `", $import, "`.")]
-            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+            #[derive(Clone, Copy, PartialEq, Eq, Hash)]
             #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
             $visibility struct $op($visibility u32);
+
+            /// The name of the instruction, or its number if the grammar lacks it.
+            impl std::fmt::Debug for $op {
+                fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                    match self.0 {
+                        $($number => f.write_str(stringify!($name)),)*
+                        number => write!(f, "{number}"),
+                    }
+                }
+            }
 
             #[allow(dead_code, reason = "the library tells few sets' instructions apart")]
             impl $op {

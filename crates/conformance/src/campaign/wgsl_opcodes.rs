@@ -1,0 +1,210 @@
+//! The opcode matrix on every route. It is generated from the translator's allow-lists, and fails unless each
+//! opcode and function on them has been run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use conformance::matrix::{Batch, Mode, Row, rows_of, samples};
+use conformance::panics;
+use conformance::routes::{Outcome, Route, Runners, Translation};
+use conformance::stage::{self, Inputs, Scene};
+use conformance::validator::{Flags, Validator};
+use fastrand::Rng;
+use spirv_nest::{Module, Opcode};
+use spirv_nest_passes::{WGSL_FUNCTIONS, WGSL_OPCODES};
+
+use super::wgsl::{compare_routes, runners};
+use super::{Options, Tally};
+
+const NAME: &str = "wgsl-opcodes";
+
+/// How many rows a short round takes of an instruction, in each mode and family.
+const SHORT: usize = 1;
+
+/// An instruction with few rows repeats them with other constants, up to this many.
+const CONSTANT_ROWS: usize = 16;
+
+const ROWS_PER_SHADER: usize = 48;
+
+struct Matrix {
+    validator: Validator,
+    runners: Runners,
+    tally: Tally,
+    /// The opcodes and functions that have been right on a route of `to_wgsl`.
+    tested: BTreeSet<String>,
+    /// The faults of each instruction, mode and route: how many rows have one, and the first.
+    faults: BTreeMap<String, (usize, String)>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    ensure!(!options.takes_real_modules(), "it generates its own modules");
+    let mut matrix = Matrix {
+        validator: Validator::load()?,
+        runners: runners()?,
+        tally: Tally::default(),
+        tested: BTreeSet::new(),
+        faults: BTreeMap::new(),
+    };
+    let opcodes = WGSL_OPCODES.iter().map(ToString::to_string);
+    let names = Vec::from_iter(opcodes.chain(WGSL_FUNCTIONS.iter().map(|it| format!("{it:?}"))));
+    let (mut rng, most) = (Rng::with_seed(options.seed), options.count.unwrap_or(SHORT));
+    for mode in Mode::ALL {
+        for rows in families(&names, mode, most, &mut rng) {
+            for rows in rows.chunks(ROWS_PER_SHADER) {
+                matrix.tally.add(format!("rows with operands that are {mode:?}"), rows.len());
+                (matrix.run_batch(&Batch::new(rows, mode, &mut rng), rows.len(), mode))
+                    .with_context(|| format!("the shader that starts with {}", rows[0]))?;
+            }
+        }
+    }
+    matrix.run_samples()?;
+
+    for (what, (count, first)) in &matrix.faults {
+        eprintln!("{what}, {count} failed: {first}");
+    }
+    println!("{NAME}: {} instructions, {} failed", names.len(), matrix.faults.len());
+    print!("{}", matrix.tally);
+    let untested = Vec::from_iter(names.iter().filter(|&it| !matrix.tested.contains(it)));
+    ensure!(untested.is_empty(), "accepted, but without a row that is right: {untested:?}");
+    ensure!(matrix.faults.is_empty(), "{NAME} failed");
+    Ok(())
+}
+
+/// The rows of a mode, in groups that can share a shader. Each instruction has at most `most` in a group.
+fn families(names: &[String], mode: Mode, most: usize, rng: &mut Rng) -> Vec<Vec<Row>> {
+    let mut families = BTreeMap::<_, Vec<Row>>::new();
+    for name in names {
+        let mut all = rows_of(name);
+        all.retain(|it| mode.allows(it));
+        rng.shuffle(&mut all);
+        all.sort_by_key(Row::family);
+        for rows in all.chunk_by(|one, other| one.family() == other.family()) {
+            let wanted = match mode {
+                Mode::Loaded => rows.len(),
+                _ => rows.len().max(CONSTANT_ROWS),
+            };
+            let chosen = rows.iter().cycle().take(wanted.min(most));
+            families.entry(rows[0].family()).or_default().extend(chosen.cloned());
+        }
+    }
+    families.into_values().collect()
+}
+
+/// Whether `to_wgsl` must translate a row for the route. Only wgpu has 64-bit numbers, and for few instructions.
+fn must_translate(route: Route, row: &Row) -> bool {
+    route <= Route::Wgpu && !row.has_width(64)
+}
+
+impl Matrix {
+    fn run_batch(&mut self, batch: &Batch, count: usize, mode: Mode) -> Result<()> {
+        let all = Vec::from_iter(0..count);
+        let (words, constants) = batch.reference(&self.validator)?;
+        let inputs = Inputs {
+            constants,
+            ..batch.buffers()
+        };
+        let module = Module::from_words(&words)?;
+        let scene = Scene::new(&module, &inputs, &self.runners.compilers)?;
+        let expected = self.runners.run_original(&scene)?;
+        ensure!(expected != scene.unwritten(), "the original has written nothing");
+        for route in Route::ALL {
+            if route == Route::Dawn && batch.row(0).has_width(64) {
+                let translation = route.translate(&module, &inputs, &[])?;
+                ensure!(matches!(translation, Translation::Refused(_)), "WebGPU has no 64-bit numbers");
+                continue;
+            }
+            // A shader that is refused or fails is split, until the rows that are at fault stand alone.
+            let mut pending = vec![all.clone()];
+            while let Some(indexes) = pending.pop() {
+                let part = match indexes.len() < count || mode == Mode::SpecConstantOp {
+                    true => batch.shader(&indexes, &self.validator)?.0,
+                    false => words.clone(),
+                };
+                let outcome = panics::catch(|| {
+                    let translation = route.translate(&Module::from_words(&part)?, &inputs, &[])?;
+                    self.runners.run(route, &translation, &scene, &inputs)
+                });
+                let row = batch.row(indexes[0]);
+                match outcome {
+                    Ok(Outcome::Ran(found)) => {
+                        for index in indexes {
+                            let fault = batch.first_fault(index, &expected, &found);
+                            self.note(batch, index, (mode, route), fault)?;
+                        }
+                    }
+                    _ if indexes.len() > 1 => pending.extend(split(batch, &indexes)),
+                    Ok(Outcome::Refused(cause)) if !must_translate(route, row) => {
+                        self.tally.count(format!("{route}: refused: {cause:.70}"));
+                    }
+                    Ok(Outcome::Lacks(what)) => {
+                        self.tally.count(format!("{route}: not run: the device lacks {what}"));
+                    }
+                    Ok(Outcome::Refused(cause)) => {
+                        self.note(batch, indexes[0], (mode, route), Some(format!("refused: {cause}")))?;
+                    }
+                    Err(error) => self.note(batch, indexes[0], (mode, route), Some(format!("{error:#}")))?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn note(
+        &mut self,
+        batch: &Batch,
+        index: usize,
+        (mode, route): (Mode, Route),
+        fault: Option<String>,
+    ) -> Result<()> {
+        let row = batch.row(index);
+        let Some(fault) = fault else {
+            self.tally.count(format!("{route}: rows that are right"));
+            self.tested.extend((route <= Route::Wgpu).then(|| row.name.clone()));
+            return Ok(());
+        };
+        let entry = self.faults.entry(format!("{} {mode:?} {route}", row.name)).or_default();
+        if entry.0 == 0 {
+            let words = batch.shader(&[index], &self.validator)?.0;
+            let path = super::save(NAME, &format!("{}-{mode:?}-{route:?}.spv", row.name), &words)?;
+            entry.1 = format!("{row}: {fault:.500} ({})", path.display());
+        }
+        entry.0 += 1;
+        Ok(())
+    }
+
+    fn run_samples(&mut self) -> Result<()> {
+        for (index, sample) in samples::all(&self.runners.compilers, &self.validator)?.iter().enumerate() {
+            (self.validator.validate(&sample.words, Flags::STRICT)).context(sample.name.clone())?;
+            let (module, inputs) = (Module::from_words(&sample.words)?, Inputs::default());
+            let mut run = |routes: &[Route]| {
+                let runners = (&mut self.runners, routes);
+                panics::catch(|| compare_routes(runners, &module, &inputs, stage::agree, &mut self.tally))
+            };
+            let outcomes = [run(&Route::ALL[..2]), run(&Route::ALL[2..])];
+            if matches!(outcomes[0], Ok(1..)) {
+                self.tested.extend(opcodes_of(&sample.words).map(|it| it.to_string()));
+            }
+            let errors = Vec::from_iter(outcomes.into_iter().filter_map(|it| Some(it.err()?.to_string())));
+            if !errors.is_empty() {
+                let path = super::save(NAME, &format!("sample-{index}.spv"), &sample.words)?;
+                let fault = format!("{} ({})", errors.join("\n    "), path.display());
+                self.faults.insert(sample.name.clone(), (1, fault));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Splits rows in two, between instructions if there are several.
+fn split(batch: &Batch, indexes: &[usize]) -> [Vec<usize>; 2] {
+    let name = |at: usize| &batch.row(indexes[at]).name;
+    let boundaries = (1..indexes.len()).filter(|&at| name(at - 1) != name(at));
+    let middle = indexes.len() / 2;
+    let at = boundaries.min_by_key(|at| at.abs_diff(middle)).unwrap_or(middle);
+    [indexes[..at].to_vec(), indexes[at..].to_vec()]
+}
+
+fn opcodes_of(words: &[u32]) -> impl Iterator<Item = Opcode> {
+    let next = |&at: &usize| Some(at + (words[at] >> 16) as usize).filter(|&it| it < words.len());
+    std::iter::successors(Some(5), next).map(|at| Opcode(words[at] as u16))
+}

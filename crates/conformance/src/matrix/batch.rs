@@ -1,0 +1,650 @@
+//! One compute shader for many rows.
+//!
+//! Each invocation runs one **case**: it takes its operands from one element of the input buffer, and writes
+//! its results to one element of the output buffer. Where operands are constants, each row has one case.
+//!
+//! A row computes its result twice, so that each copy has one use and can be folded into it. One is stored, and
+//! the other goes through a **consumer** that would give another value if the result had another type.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+
+use super::rows::{Form, Row};
+use super::values::{FLOAT, Kind, Pool, Ty, UINT, Value};
+use crate::stage::Inputs;
+use crate::validator::{Flags, Validator};
+
+/// Enough to cross all values of two operands.
+const CASES: usize = Pool::MAX * Pool::MAX;
+
+/// That of lavapipe.
+const SUBGROUP_SIZE: usize = 8;
+
+/// The first version in which `OpSelect` takes any composite, and `OpSpecConstantOp` takes `UConvert`.
+const SPIRV_1_4: u32 = 0x1_0400;
+
+/// Where the operands come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    /// A buffer.
+    Loaded,
+    /// Plain constants.
+    Constant,
+    /// Specialization constants. The host sets half of those that it can.
+    Specialized,
+    /// The same, and the instruction is an `OpSpecConstantOp`.
+    SpecConstantOp,
+}
+
+impl Mode {
+    /// Every mode.
+    pub const ALL: [Self; 4] = [Self::Loaded, Self::Constant, Self::Specialized, Self::SpecConstantOp];
+
+    /// Whether a shader may have the row in this mode.
+    pub fn allows(self, row: &Row) -> bool {
+        const OPERATIONS: &str = "SConvert UConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem
+            SMod ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd
+            VectorShuffle CompositeExtract CompositeInsert LogicalOr LogicalAnd LogicalNot LogicalEqual
+            LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan UGreaterThan SGreaterThan
+            ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual QuantizeToF16";
+        let name = row.name.strip_prefix("Op");
+        self != Self::SpecConstantOp || OPERATIONS.split_whitespace().any(|it| Some(it) == name)
+    }
+}
+
+/// An operand that rows share: its position, its type and its values.
+type Operand = (usize, Ty, Pool);
+
+/// A struct of scalars and vectors in the `std430` layout, which WGSL has too.
+#[derive(Default)]
+struct Record {
+    /// Each with its offset.
+    members: Vec<(Ty, usize)>,
+    end: usize,
+}
+
+impl Record {
+    /// Adds a member for each column, and returns the first.
+    fn add(&mut self, ty: Ty) -> usize {
+        let (column, first) = (ty.column().stored(), self.members.len());
+        let bytes = |count: u32| (count * column.width / 8) as usize;
+        for _ in 0..ty.columns {
+            let offset = self.end.next_multiple_of(bytes(column.rows.next_power_of_two()));
+            self.members.push((column, offset));
+            self.end = offset + bytes(column.rows);
+        }
+        first
+    }
+
+    fn stride(&self) -> usize {
+        let alignment = |it: &(Ty, usize)| (it.0.rows.next_power_of_two() * it.0.width / 8) as usize;
+        (self.end).next_multiple_of(self.members.iter().map(alignment).max().unwrap_or(1))
+    }
+
+    /// The bytes of a component of the value that starts at the member `first`, in the element `case`.
+    fn place(&self, case: usize, first: usize, component: u32) -> std::ops::Range<usize> {
+        let ty = self.members[first].0;
+        let offset = self.members[first + (component / ty.rows) as usize].1;
+        let start = case * self.stride() + offset + (component % ty.rows * ty.width / 8) as usize;
+        start..start + ty.width as usize / 8
+    }
+}
+
+/// A row in a batch.
+struct Entry {
+    row: Row,
+    /// The case whose operands it has as constants.
+    case: usize,
+    /// For each result, its first member in the output and that of its consumer's value.
+    members: Vec<[usize; 2]>,
+}
+
+/// Rows of one [family](Row::family) in one mode.
+pub struct Batch {
+    mode: Mode,
+    entries: Vec<Entry>,
+    /// The first member of each operand in the input, and the values of its components.
+    operands: BTreeMap<Operand, (usize, Vec<Value>)>,
+    input: Record,
+    output: Record,
+    /// How many invocations a workgroup has.
+    lanes: usize,
+}
+
+/// The opcode of the consumer of a type, and the type that it gives.
+fn consumer(ty: Ty) -> (&'static str, Ty) {
+    let shaped = |it: Ty| it.matrix(ty.columns, ty.rows);
+    match (ty.kind, ty.width) {
+        (Kind::Bool, _) => ("OpLogicalNot", ty),
+        (Kind::Signed, _) => ("OpConvertSToF", shaped(FLOAT)),
+        (Kind::Unsigned, _) => ("OpConvertUToF", shaped(FLOAT)),
+        (Kind::Float, 16) => ("OpFConvert", shaped(FLOAT)),
+        (Kind::Float, 32) => ("OpBitcast", shaped(UINT)),
+        (Kind::Float, _) => ("OpFNegate", ty),
+    }
+}
+
+impl Batch {
+    /// `rng` chooses the constants.
+    pub fn new(rows: &[Row], mode: Mode, rng: &mut Rng) -> Self {
+        let mut batch = Self {
+            mode,
+            entries: Vec::new(),
+            operands: BTreeMap::new(),
+            input: Record::default(),
+            output: Record::default(),
+            lanes: match rows[0].form {
+                Form::Subgroup(_) => SUBGROUP_SIZE,
+                _ => 1,
+            },
+        };
+        for row in rows {
+            for (position, &(ty, pool)) in row.operands.iter().enumerate() {
+                (batch.operands.entry((position, ty, pool)))
+                    .or_insert_with(|| (batch.input.add(ty), pool.values(ty.element())));
+            }
+            // Most constants give a defined result. The others show that the shader loads all the same.
+            let is_defined = |&case: &usize| row.is_defined(&batch.operands_of(row, case, 0));
+            let cases: Vec<usize> = (0..3).map(|_| rng.usize(..CASES)).collect();
+            let case = cases.iter().copied().find(is_defined).unwrap_or(cases[0]);
+            let results = row.results.iter();
+            let members = results.map(|&ty| [ty, consumer(ty).1].map(|it| batch.output.add(it)));
+            batch.entries.push(Entry {
+                row: row.clone(),
+                case,
+                members: members.collect(),
+            });
+        }
+        batch
+    }
+
+    /// The row at an index.
+    pub fn row(&self, index: usize) -> &Row {
+        &self.entries[index].row
+    }
+
+    fn cases(&self) -> usize {
+        if self.mode == Mode::Loaded { CASES } else { self.lanes }
+    }
+
+    fn value(&self, operand: Operand, component: u32, case: usize) -> Value {
+        let values = &self.operands[&operand].1;
+        // Some subgroups have equal operands in all invocations, as the votes need.
+        let case = match self.lanes > 1 && case < CASES / 8 {
+            true => case / self.lanes,
+            false => case,
+        };
+        values[(operand.2).index(values.len(), operand.0, component as usize, case)]
+    }
+
+    /// The components of the operands that a component of the result depends on.
+    fn operands_of(&self, row: &Row, case: usize, component: u32) -> Vec<Value> {
+        let mut values = Vec::new();
+        let is_componentwise = row.is_componentwise();
+        for (position, &(ty, pool)) in row.operands.iter().enumerate() {
+            let components = match is_componentwise {
+                true => component % ty.count()..component % ty.count() + 1,
+                false => 0..ty.count(),
+            };
+            values.extend(components.map(|it| self.value((position, ty, pool), it, case)));
+        }
+        values
+    }
+
+    /// The buffers, which serve any choice of rows.
+    pub fn buffers(&self) -> Inputs {
+        let words = |record: &Record| vec![0; (self.cases() * record.stride()).next_multiple_of(16) / 4];
+        let mut input: Vec<u32> = words(&self.input);
+        let (bytes, stride) = (bytemuck::cast_slice_mut::<_, u8>(&mut input), self.input.stride());
+        for (&operand, &(first, _)) in self.operands.iter().filter(|_| self.mode == Mode::Loaded) {
+            for component in 0..operand.1.count() {
+                let place = self.input.place(0, first, component);
+                for case in 0..CASES {
+                    let bits = self.value(operand, component, case).bits.to_le_bytes();
+                    bytes[case * stride..][place.clone()].copy_from_slice(&bits[..place.len()]);
+                }
+            }
+        }
+        Inputs {
+            buffers: [((0, 0), input), ((0, 1), words(&self.output))].into(),
+            workgroups: Some((self.cases() / self.lanes) as u32),
+            ..Inputs::default()
+        }
+    }
+
+    /// The shader of the rows at `indexes`, and the specialization constants that its host sets.
+    pub fn shader(&self, indexes: &[usize], validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+        self.write(indexes, self.mode == Mode::SpecConstantOp, validator)
+    }
+
+    /// The shader of all rows that lavapipe runs. It has plain instructions in place of `OpSpecConstantOp`,
+    /// since lavapipe crashes on some of those.
+    pub fn reference(&self, validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+        self.write(&Vec::from_iter(0..self.entries.len()), false, validator)
+    }
+
+    fn write(&self, indexes: &[usize], derives_constants: bool, validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+        let mut writer = Writer { batch: self, derives_constants,
+            declared: BTreeSet::new(),
+            decorations: String::new(),
+            globals: String::new(),
+            variables: String::new(),
+            code: String::new(),
+            settings: Vec::new(),
+            ids: 0,
+        };
+        indexes.iter().for_each(|&index| writer.entry(&self.entries[index]));
+        let text = writer.finish(indexes);
+        let mut words = validator.assemble(&text).context("the matrix does not assemble")?;
+        words[1] = SPIRV_1_4;
+        (validator.validate(&words, Flags::STRICT)).context("the matrix is not valid")?;
+        Ok((words, writer.settings))
+    }
+
+    /// Describes the first wrong value that the row at `index` has in `found`, if there is one.
+    pub fn first_fault(&self, index: usize, expected: &[u32], found: &[u32]) -> Option<String> {
+        let Entry { row, case, members } = &self.entries[index];
+        let outputs = [expected, found].map(bytemuck::cast_slice::<u32, u8>);
+        let stride = self.output.stride();
+        let last = self.output.members[members.last()?[1] + row.results.last()?.columns as usize - 1];
+        let all = self.output.members[members[0][0]].1..last.1 + (last.0.rows * last.0.width / 8) as usize;
+        for at in 0..self.cases() {
+            let outputs = outputs.map(|it| &it[at * stride..]);
+            if outputs[0][all.clone()] == outputs[1][all.clone()] || self.is_outside_subgroup(row, at) {
+                continue;
+            }
+            let case = if self.mode == Mode::Loaded { at } else { *case };
+            for (&ty, &[plain, consumed]) in row.results.iter().zip(members) {
+                // The bits of a float count as that float.
+                let consumed_type = match consumer(ty) {
+                    ("OpBitcast", _) => ty,
+                    (_, other) => other,
+                };
+                for (first, read_as) in [(plain, ty), (consumed, consumed_type)] {
+                    for component in 0..ty.count() {
+                        let place = self.output.place(0, first, component);
+                        let values = outputs.map(|bytes| {
+                            let mut bits = [0; 8];
+                            bits[..place.len()].copy_from_slice(&bytes[place.clone()]);
+                            Value {
+                                ty: read_as.element(),
+                                bits: u64::from_le_bytes(bits),
+                            }
+                        });
+                        if values[0] == values[1] {
+                            continue;
+                        }
+                        let operands = self.operands_of(row, case, component);
+                        if !self.is_excused(row, (case, component), &operands, ty, values) {
+                            let what = if first == plain { "result" } else { "consumer" };
+                            let [expected, found] = values;
+                            return Some(format!(
+                                "of {operands:?}, component {component} of the {what} is {found:?}, not {expected:?}"
+                            ));
+                        }
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Whether the row reads from an invocation that does not exist.
+    fn is_outside_subgroup(&self, row: &Row, case: usize) -> bool {
+        row.name.ends_with("ShuffleUp") && case % self.lanes == 0
+            || row.name.ends_with("ShuffleDown") && case % self.lanes == self.lanes - 1
+    }
+
+    fn is_excused(
+        &self,
+        row: &Row,
+        (case, component): (usize, u32),
+        operands: &[Value],
+        ty: Ty,
+        values: [Value; 2],
+    ) -> bool {
+        let first = case - case % self.lanes;
+        let is_defined = |case| row.is_defined(&self.operands_of(row, case, component));
+        if !row.is_defined(operands) || self.mode == Mode::Loaded && !(first..first + self.lanes).all(is_defined) {
+            return true;
+        }
+        if ty.kind != Kind::Float && values[0].is_float() {
+            // The consumer of an integer may round in either direction.
+            let [expected, found] = values.map(Value::float);
+            let slack = if row.name.starts_with("Pack") { f64::from(1 << 25) } else { 0.0 };
+            return (expected - found).abs() <= slack + f64::from(f32::EPSILON) * expected.abs();
+        }
+        row.is_within_precision(operands, ty, values)
+    }
+}
+
+/// Writes the assembly text of a batch.
+struct Writer<'b> {
+    batch: &'b Batch,
+    /// Whether each instruction is an `OpSpecConstantOp`.
+    derives_constants: bool,
+    /// The ids that are named for what they are, and so are declared once.
+    declared: BTreeSet<String>,
+    decorations: String,
+    globals: String,
+    variables: String,
+    code: String,
+    settings: Vec<(u32, u32)>,
+    ids: u32,
+}
+
+impl Writer<'_> {
+    /// The id `name`, which `define` declares at its first use.
+    fn global(&mut self, name: String, define: impl FnOnce(&mut Self) -> String) -> String {
+        if self.declared.insert(name.clone()) {
+            let definition = define(self);
+            writeln!(self.globals, "%{name} = {definition}").unwrap();
+        }
+        format!("%{name}")
+    }
+
+    fn fresh(&mut self) -> u32 {
+        self.ids += 1;
+        self.ids
+    }
+
+    fn emit(&mut self, opcode: &str, ty: &str, operands: &str) -> String {
+        let id = format!("%v{}", self.fresh());
+        writeln!(self.code, "{id} = {opcode} {ty} {operands}").unwrap();
+        id
+    }
+
+    fn ty(&mut self, ty: Ty) -> String {
+        self.global(ty.to_string(), |this| match ty.kind {
+            _ if ty.columns > 1 => format!("OpTypeMatrix {} {}", this.ty(ty.column()), ty.columns),
+            _ if ty.rows > 1 => format!("OpTypeVector {} {}", this.ty(ty.element()), ty.rows),
+            Kind::Bool => "OpTypeBool".into(),
+            Kind::Float => format!("OpTypeFloat {}", ty.width),
+            kind => format!("OpTypeInt {} {}", ty.width, u8::from(kind == Kind::Signed)),
+        })
+    }
+
+    fn pointer(&mut self, class: &str, ty: Ty) -> String {
+        self.global(format!("{class}_{ty}"), |this| {
+            format!("OpTypePointer {class} {}", this.ty(ty))
+        })
+    }
+
+    /// The definition of a constant. `prefix` is `Op` or `OpSpec`.
+    fn literal(&mut self, prefix: &str, Value { ty, bits }: Value) -> String {
+        let name = self.ty(ty);
+        match (ty.kind, ty.width) {
+            (Kind::Bool, _) => format!("{prefix}Constant{} {name}", ["False", "True"][bits as usize]),
+            (_, 64) => format!("{prefix}Constant {name} !{} !{}", bits as u32, bits >> 32),
+            _ => format!("{prefix}Constant {name} !{bits}"),
+        }
+    }
+
+    fn constant(&mut self, value: Value) -> String {
+        self.global(format!("{}_{}", value.bits, value.ty), |this| this.literal("Op", value))
+    }
+
+    fn uint(&mut self, value: usize) -> String {
+        self.constant(Value {
+            ty: UINT,
+            bits: value as u64,
+        })
+    }
+
+    fn uints(&mut self, value: usize, count: u32) -> String {
+        let scalar = self.uint(value);
+        if count == 1 {
+            return scalar;
+        }
+        let ty = UINT.times(count);
+        self.global(format!("{value}_{ty}"), |this| {
+            let parts = vec![scalar; count as usize].join(" ");
+            format!("OpConstantComposite {} {parts}", this.ty(ty))
+        })
+    }
+
+    fn spec_constant(&mut self, position: usize, value: Value) -> String {
+        let name = format!("spec{position}_{}_{}", value.bits, value.ty);
+        self.global(name.clone(), |this| {
+            // The id and the default depend only on the value, so that they are the same for any choice of rows.
+            let (index, values) = this.batch.spec_id(position, value);
+            writeln!(this.decorations, "OpDecorate %{name} SpecId {index}").unwrap();
+            let can_be_set = value.ty.width == 32 && (!value.is_float() || value.float().is_normal());
+            if !can_be_set || value.is_subnormal() || (index as usize + position).is_multiple_of(2) {
+                return this.literal("OpSpec", value);
+            }
+            this.settings.push((index, value.bits as u32));
+            let other = values.iter().find(|it| it.bits != value.bits);
+            this.literal("OpSpec", *other.expect("a pool has two values"))
+        })
+    }
+
+    fn member(&mut self, buffer: &str, index: usize, ty: Ty) -> String {
+        let (pointer, zero, index) = (self.pointer("StorageBuffer", ty), self.uint(0), self.uint(index));
+        self.emit("OpAccessChain", &pointer, &format!("%{buffer} {zero} %case {index}"))
+    }
+
+    fn operand(&mut self, operand: Operand, case: usize) -> String {
+        let (batch, (position, ty, pool)) = (self.batch, operand);
+        if batch.mode == Mode::Loaded {
+            let first = batch.operands[&operand].0;
+            if self.declared.insert(format!("operand{first}")) {
+                self.load(first, ty);
+            }
+            return format!("%operand{first}");
+        }
+        let prefix = if batch.mode == Mode::Constant { "Op" } else { "OpSpec" };
+        let mut parts = Vec::from_iter((0..ty.count()).map(|component| {
+            let value = batch.value((position, ty, pool), component, case);
+            match batch.mode {
+                Mode::Constant => self.constant(value),
+                _ => self.spec_constant(position, value),
+            }
+        }));
+        for (whole, count) in [(ty.column(), ty.rows), (ty, ty.columns)] {
+            if count > 1 {
+                let compose = |parts: &[String]| {
+                    let name = format!("composite{}", self.fresh());
+                    self.global(name, |this| {
+                        format!("{prefix}ConstantComposite {} {}", this.ty(whole), parts.join(" "))
+                    })
+                };
+                parts = parts.chunks(count as usize).map(compose).collect();
+            }
+        }
+        parts.remove(0)
+    }
+
+    fn load(&mut self, first: usize, ty: Ty) {
+        let (stored, name) = (ty.column().stored(), self.ty(ty));
+        let columns = Vec::from_iter((first..first + ty.columns as usize).map(|index| {
+            let (pointer, stored) = (self.member("input", index, stored), self.ty(stored));
+            self.emit("OpLoad", &stored, &pointer)
+        }));
+        let definition = match ty.kind {
+            Kind::Bool => format!("OpINotEqual {name} {} {}", columns[0], self.uints(0, ty.rows)),
+            _ if ty.columns > 1 => format!("OpCompositeConstruct {name} {}", columns.join(" ")),
+            _ => format!("OpCopyObject {name} {}", columns[0]),
+        };
+        writeln!(self.code, "%operand{first} = {definition}").unwrap();
+    }
+
+    fn entry(&mut self, Entry { row, case, members }: &Entry) {
+        let operands = row.operands.iter().enumerate();
+        let operands = Vec::from_iter(operands.map(|(at, it)| self.operand((at, it.0, it.1), *case)));
+        for copy in 0..2 {
+            let results = self.compute(row, &operands, members.last().expect("it has a result")[0]);
+            for ((value, &ty), members) in results.iter().zip(&row.results).zip(members) {
+                for column in 0..ty.columns as usize {
+                    let (mut value, mut part) = (value.clone(), ty.column());
+                    if ty.columns > 1 {
+                        let name = self.ty(part);
+                        value = self.emit("OpCompositeExtract", &name, &format!("{value} {column}"));
+                    }
+                    if copy == 1 {
+                        let opcode;
+                        (opcode, part) = consumer(part);
+                        let name = self.ty(part);
+                        value = self.emit(opcode, &name, &value);
+                    }
+                    self.store(members[copy] + column, part, value);
+                }
+            }
+        }
+    }
+
+    fn store(&mut self, index: usize, ty: Ty, mut value: String) {
+        if ty.kind == Kind::Bool {
+            let (one, zero, name) = (self.uints(1, ty.rows), self.uints(0, ty.rows), self.ty(ty.stored()));
+            value = self.emit("OpSelect", &name, &format!("{value} {one} {zero}"));
+        }
+        let pointer = self.member("output", index, ty.stored());
+        writeln!(self.code, "OpStore {pointer} {value}").unwrap();
+    }
+
+    /// The results of the row's instruction. An atomic works on the member `memory` of the output.
+    fn compute(&mut self, row: &Row, operands: &[String], memory: usize) -> Vec<String> {
+        let types = Vec::from_iter(row.results.iter().map(|&it| self.ty(it)));
+        let list = format!("{} {}", operands.join(" "), row.suffix);
+        // The constants that a suffix may name, and the scopes.
+        let [relaxed, device, subgroup] = [0, 1, 3].map(|it| self.uint(it));
+        let instruction = |this: &mut Self, ty: &str, list: &str| match row.name.strip_prefix("Op") {
+            Some(name) if this.derives_constants => {
+                let id = format!("derived{}", this.fresh());
+                this.global(id, |_| format!("OpSpecConstantOp {ty} {name} {list}"))
+            }
+            Some(_) => this.emit(&row.name, ty, list),
+            None => this.emit("OpExtInst", ty, &format!("%glsl {} {list}", row.name)),
+        };
+        match (row.form, &row.results[..]) {
+            (Form::Subgroup(operation), _) => {
+                vec![instruction(self, &types[0], &format!("{subgroup} {operation} {list}"))]
+            }
+            (Form::Atomic, _) => {
+                let pointer = self.member("output", memory, row.results[1]);
+                writeln!(self.code, "OpStore {pointer} {}", operands[0]).unwrap();
+                let semantics = vec![relaxed; if operands.len() == 3 { 2 } else { 1 }];
+                // The comparator is the second operand, so that the cases cross it with the memory.
+                let values = Vec::from_iter(operands[1..].iter().rev().cloned());
+                let list = format!("{pointer} {device} {}", [semantics, values].concat().join(" "));
+                let old = if row.name == "OpAtomicStore" {
+                    writeln!(self.code, "OpAtomicStore {list}").unwrap();
+                    operands[0].clone()
+                } else {
+                    instruction(self, &types[0], &list)
+                };
+                vec![old, self.emit("OpLoad", &types[1], &pointer)]
+            }
+            (Form::Pointer, _) => {
+                let (pointer, id) = (self.pointer("Function", row.results[1]), self.fresh());
+                writeln!(self.variables, "%v{id} = OpVariable {pointer} Function").unwrap();
+                let first = instruction(self, &types[0], &format!("{list} %v{id}"));
+                vec![first, self.emit("OpLoad", &types[1], &format!("%v{id}"))]
+            }
+            (Form::Plain, [first, second]) => {
+                let pair = self.global(format!("pair_{first}_{second}"), |_| {
+                    format!("OpTypeStruct {}", types.join(" "))
+                });
+                let both = instruction(self, &pair, &list);
+                let part = |at: usize| self.emit("OpCompositeExtract", &types[at], &format!("{both} {at}"));
+                (0..2).map(part).collect()
+            }
+            (Form::Plain, _) => vec![instruction(self, &types[0], &list)],
+        }
+    }
+
+    /// Declares a buffer. It has the members of every row, so that all choices of rows have one layout.
+    fn buffer(&mut self, name: &str, binding: u32, record: &Record) {
+        let members = Vec::from_iter(record.members.iter().map(|it| self.ty(it.0)));
+        for (index, (_, offset)) in record.members.iter().enumerate() {
+            writeln!(self.decorations, "OpMemberDecorate %{name}_case {index} Offset {offset}").unwrap();
+        }
+        self.decorations += &format!(
+            "OpDecorate %{name}_cases ArrayStride {}
+             OpMemberDecorate %{name}_block 0 Offset 0
+             OpDecorate %{name}_block Block
+             OpDecorate %{name} DescriptorSet 0
+             OpDecorate %{name} Binding {binding}\n",
+            record.stride()
+        );
+        self.globals += &format!(
+            "%{name}_case = OpTypeStruct {}
+             %{name}_cases = OpTypeRuntimeArray %{name}_case
+             %{name}_block = OpTypeStruct %{name}_cases
+             %{name}_pointer = OpTypePointer StorageBuffer %{name}_block
+             %{name} = OpVariable %{name}_pointer StorageBuffer\n",
+            members.join(" ")
+        );
+    }
+
+    fn finish(&mut self, indexes: &[usize]) -> String {
+        let batch = self.batch;
+        self.buffer("output", 1, &batch.output);
+        let mut interface = "%id %output";
+        if batch.mode == Mode::Loaded {
+            self.buffer("input", 0, &batch.input);
+            self.decorations += "OpMemberDecorate %input_block 0 NonWritable\n";
+            interface = "%id %output %input";
+        }
+        let (uint, ids) = (self.ty(UINT), self.ty(UINT.times(3)));
+        let pointer = self.pointer("Input", UINT.times(3));
+        let has = |name: &str| self.declared.contains(name);
+        let has_row = |name: &str| indexes.iter().any(|&it| batch.row(it).name.contains(name));
+        let has_longs = has("i64") || has("u64");
+        let needs = [
+            (has_longs, "Int64"),
+            (has_longs && has_row("Atomic"), "Int64Atomics"),
+            (has("f64"), "Float64"),
+            (has("f16"), "Float16 StorageBuffer16BitAccess"),
+            (has_row("AtomicFAdd"), "AtomicFloat32AddEXT"),
+            (batch.lanes > 1, "GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot"),
+            (batch.lanes > 1, "GroupNonUniformShuffle GroupNonUniformShuffleRelative"),
+            (has_row("Quad"), "GroupNonUniformQuad"),
+        ];
+        let capabilities = needs.iter().filter(|it| it.0).flat_map(|it| it.1.split(' '));
+        let mut head: String = capabilities.map(|it| format!("OpCapability {it}\n")).collect();
+        if has_row("AtomicFAdd") {
+            head += "OpExtension \"SPV_EXT_shader_atomic_float_add\"";
+        }
+        // lavapipe compiles an access far sooner if it knows that all invocations agree on the address.
+        let built_in = if batch.lanes > 1 { "GlobalInvocationId" } else { "WorkgroupId" };
+        format!(
+            "OpCapability Shader
+             {head}
+             %glsl = OpExtInstImport \"GLSL.std.450\"
+             OpMemoryModel Logical GLSL450
+             OpEntryPoint GLCompute %main \"main\" {interface}
+             OpExecutionMode %main LocalSize {} 1 1
+             OpDecorate %id BuiltIn {built_in}
+             {}{}
+             %id = OpVariable {pointer} Input
+             %void = OpTypeVoid
+             %action = OpTypeFunction %void
+             %main = OpFunction %void None %action
+             %entry = OpLabel
+             {}
+             %ids = OpLoad {ids} %id
+             %case = OpCompositeExtract {uint} %ids 0
+             {}
+             OpReturn
+             OpFunctionEnd",
+            batch.lanes, self.decorations, self.globals, self.variables, self.code
+        )
+    }
+}
+
+impl Batch {
+    /// The `SpecId` of a value of the operands at `position`, and the values of a pool that has it.
+    fn spec_id(&self, position: usize, value: Value) -> (u32, &[Value]) {
+        let pools = self.operands.iter().enumerate();
+        let mut matching = pools.filter(|it| it.1.0.0 == position);
+        let found = matching.find_map(|(pool, (_, (_, values)))| {
+            let index = values.iter().position(|&it| it == value)?;
+            Some(((pool * Pool::MAX + index) as u32, &values[..]))
+        });
+        found.expect("the value comes from a pool")
+    }
+}
