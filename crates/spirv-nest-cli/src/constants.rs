@@ -49,7 +49,7 @@ impl Constants<'_> {
         });
         match unused {
             Some(name) if status == Status::Done => Err(Failure::refused(format!(
-                "no module in the folder has a specialization constant named {name:?}"
+                "none of the modules has a specialization constant named {name:?}"
             ))),
             _ => Ok(status),
         }
@@ -92,7 +92,7 @@ impl Constants<'_> {
         Ok(settings)
     }
 
-    /// An unknown name is an error, since it is probably misspelt. In a folder it is a warning for
+    /// An unknown name is an error, since it is probably misspelt. Among several modules it is a warning for
     /// each module, since not every shader has every constant; but a module without names might have it.
     fn report_unknown(&self, name: &str, module: &Module<'_>, report: &mut Report) -> Result<()> {
         let missing = format!("it has no specialization constant named {name:?}");

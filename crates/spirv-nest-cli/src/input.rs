@@ -85,6 +85,11 @@ pub(crate) fn is_folder(path: &Path) -> bool {
     !is_stdin(path) && path.is_dir()
 }
 
+/// Whether `paths` may stand for more than one module.
+pub(crate) fn is_batch(paths: &[PathBuf]) -> bool {
+    paths.len() > 1 || paths.iter().any(|it| is_folder(it))
+}
+
 /// The inputs that `paths` stand for, in their order. A folder's files are sorted by name.
 pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Vec<Input> {
     let inputs_of = |path| {
@@ -166,7 +171,7 @@ fn is_module(entry: &DirEntry) -> io::Result<bool> {
     }
 }
 
-fn is_spv(path: &Path) -> bool {
+pub(crate) fn is_spv(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
 }

@@ -13,7 +13,7 @@ mod diagnostic;
 mod escape;
 mod failure;
 mod findings;
-mod host_report;
+mod host;
 mod identity;
 mod input;
 mod interrupt;
@@ -42,6 +42,7 @@ Examples:
   spirv-nest check shaders/
   spirv-nest lint shaders/ --deny all
   spirv-nest reflect shader.spv --format json
+  spirv-nest wgsl shader.spv -o shader.wgsl
   spirv-nest legalize shader.spv --for wgpu -o for-wgpu.spv
   spirv-nest coverage shader.spv --map shader.map.json --counts frame.bin
   spirv-nest restructure kernel.spv -o structured.spv

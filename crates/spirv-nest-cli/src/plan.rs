@@ -26,6 +26,8 @@ pub(crate) struct Plan<'p> {
 pub(crate) enum Writer<'p> {
     /// The result of this input, which it may replace.
     ResultOf(&'p Path),
+    /// The text that this input is translated to, which may replace no input.
+    TranslationOf(&'p Path),
     /// The value of this option, which may replace no input.
     Option(&'static str),
 }
@@ -80,6 +82,7 @@ impl fmt::Display for Writer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ResultOf(input) => write!(f, "the result of {}", Visible::path(input)),
+            Self::TranslationOf(input) => write!(f, "the translation of {}", Visible::path(input)),
             Self::Option(option) => f.write_str(option),
         }
     }

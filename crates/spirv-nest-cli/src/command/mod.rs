@@ -13,6 +13,7 @@ mod roundtrip;
 mod show;
 mod specialize;
 mod verify;
+mod wgsl;
 
 use crate::failure::{Result, Status};
 
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Restructure(rewrite::Restructure),
     Normalize(rewrite::Normalize),
     Verify(verify::Verify),
+    Wgsl(wgsl::Wgsl),
     Legalize(legalize::Legalize),
     BoundLoops(bound_loops::BoundLoops),
     Specialize(specialize::Specialize),
@@ -44,6 +46,7 @@ impl Command {
             Self::Reflect(command) => command.run(),
             Self::Restructure(command) => command.run(),
             Self::Normalize(command) => command.run(),
+            Self::Wgsl(command) => command.run(),
             Self::Legalize(command) => command.run(),
             Self::BoundLoops(command) => command.run(),
             Self::Specialize(command) => command.run(),

@@ -46,7 +46,7 @@ impl Reflect {
         let inputs = input::find(&self.paths);
         let constants = Constants {
             given: &self.constants,
-            is_batch: self.paths.len() > 1 || self.paths.iter().any(|it| input::is_folder(it)),
+            is_batch: input::is_batch(&self.paths),
         };
         let outcome = batch::run(&inputs, |job, report| {
             report.require_complete(job.module)?;

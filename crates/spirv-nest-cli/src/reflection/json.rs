@@ -246,7 +246,7 @@ fn constant(shader: &Reflection, constant: &SpecConstant) -> Value {
 }
 
 /// A bool or a number. What JSON cannot hold exactly, such as `inf` or a huge integer, is a string.
-fn number(value: Scalar, kind: &TypeKind) -> Value {
+pub(super) fn number(value: Scalar, kind: &TypeKind) -> Value {
     match (kind, value.float()) {
         (TypeKind::Bool, _) => value.truth().into(),
         (

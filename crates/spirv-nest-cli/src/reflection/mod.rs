@@ -2,15 +2,17 @@
 
 mod json;
 mod text;
+mod translated;
 
 use spirv_nest::Dim;
 use spirv_nest::reflect::Access;
 
 pub(crate) use json::{binding, merged, record};
 pub(crate) use text::text;
+pub(crate) use translated::Translated;
 
 /// `2d`, `cube` and so on.
-fn dimension(dim: Dim) -> String {
+pub(crate) fn dimension(dim: Dim) -> String {
     dim.to_string().to_lowercase()
 }
 

@@ -17,3 +17,4 @@ mod show;
 mod specialize;
 mod support;
 mod text;
+mod wgsl;

@@ -148,6 +148,7 @@ fn an_undefined_id_is_the_error_of_every_command() {
     for command in [
         "restructure",
         "normalize --for naga",
+        "wgsl",
         "legalize --for wgpu",
         "lint --fix",
         "bound-loops --limit 4",

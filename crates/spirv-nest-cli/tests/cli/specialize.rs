@@ -28,7 +28,7 @@ fn a_constant_can_be_given_by_name() {
         .says(r#"named "SCAL"; it has ["BIASED", "SCALE"]"#);
     (run("in/a.spv --constant SCALE=4 1=5 -o o").exits(1)).says("set twice");
     (run("in --constant SCALE=4 -o out").exits(0)).says(r#"named "SCALE""#);
-    (run("in --constant SCAL=4 -o out").exits(1)).says("no module in the folder has");
+    (run("in --constant SCAL=4 -o out").exits(1)).says("none of the modules has");
     (run("in/b.spv --constant H=70000 -o o").exits(1)).says("does not fit");
 }
 

@@ -1,0 +1,120 @@
+//! The record of one shader in the JSON of `--report`.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, SampleType, Wgsl};
+
+use crate::failure::{Failure, Result};
+use crate::reflection::{self, Translated, dimension, merged};
+
+pub(crate) fn of_legalized(result: &Legalized) -> Result<Value> {
+    let shader = spirv_nest::reflect(&result.module).map_err(Failure::refused)?;
+    let reflected: HashMap<_, _> = shader.bindings.iter().map(|it| (it.variable, it)).collect();
+    let gained = |own: &Binding| Some(reflection::binding(&shader, reflected.get(&own.variable)?));
+    let own = shared_keys(&result.bindings, &result.changes, gained);
+    Ok(merged(reflection::record(&shader), own))
+}
+
+pub(crate) fn of_wgsl(result: &Wgsl) -> Result<Value> {
+    let shader = Translated::new(result)?;
+    let mut own = shared_keys(&result.bindings, &result.changes, |it| shader.binding(it));
+    let limits = result.limits.iter().map(|it| (it.0.into(), it.1.into()));
+    own["overrides"] = shader.overrides();
+    own["features"] = result.features.clone().into();
+    own["limits"] = limits.collect::<Map<_, _>>().into();
+    own["immediate_size"] = result.immediate_size.into();
+    Ok(merged(shader.record(), own))
+}
+
+/// The keys `bindings` and `changes`. `reflected` gives the keys that a binding has in a reflection.
+fn shared_keys(
+    bindings: &[Binding],
+    changes: &[HostChange],
+    reflected: impl Fn(&Binding) -> Option<Value>,
+) -> Value {
+    // Where both have a key, the report's own meaning of it wins.
+    let with_reflection = |own| merged(reflected(own).unwrap_or_default(), binding(own));
+    json!({
+        "bindings": bindings.iter().map(with_reflection).collect::<Value>(),
+        "changes": changes.iter().map(change).collect::<Value>(),
+    })
+}
+
+fn binding(binding: &Binding) -> Value {
+    let mut record = match binding.resource {
+        Resource::StorageBuffer { is_read_only } => {
+            json!({"read_only": is_read_only})
+        }
+        Resource::Sampler { is_comparison } => {
+            json!({"comparison": is_comparison})
+        }
+        Resource::Texture {
+            dim,
+            is_arrayed,
+            is_multisampled,
+            sample_type,
+        } => json!({
+            "dimension": dimension(dim), "arrayed": is_arrayed, "multisampled": is_multisampled,
+            "sample_type": match sample_type {
+                SampleType::Float => "float",
+                SampleType::Sint => "sint",
+                SampleType::Uint => "uint",
+                SampleType::Depth => "depth",
+            },
+        }),
+        Resource::StorageTexture {
+            dim,
+            is_arrayed,
+            format,
+            is_readable,
+            is_writable,
+        } => json!({
+            "dimension": dimension(dim), "arrayed": is_arrayed,
+            "format": format.to_string(), "readable": is_readable, "writable": is_writable,
+        }),
+        _ => json!({}),
+    };
+    record["kind"] = binding.resource.name().into();
+    record["set"] = binding.set.into();
+    record["binding"] = binding.binding.into();
+    record["original_binding"] = binding.original_binding.into();
+    record["name"] = binding.name.clone().into();
+    record["min_size"] = binding.min_size.into();
+    record["count"] = match binding.count {
+        Count::One => Value::Null,
+        Count::Array(length) => length.into(),
+        Count::Unbounded => 0.into(),
+    };
+    record
+}
+
+fn change(change: &HostChange) -> Value {
+    let mut record = match *change {
+        HostChange::SplitSampler { set, from, to } => {
+            json!({"kind": "split-sampler", "set": set, "from": from, "to": to})
+        }
+        HostChange::MovedSampler { set, from, to } => {
+            json!({"kind": "moved-sampler", "set": set, "from": from, "to": to})
+        }
+        HostChange::FixedConstant { spec_id, bits } => {
+            json!({"kind": "fixed-constant", "spec_id": spec_id, "bits": bits.to_string()})
+        }
+        HostChange::Assumed(assumption) => {
+            json!({"kind": "assumed", "assumption": assumption.name()})
+        }
+        HostChange::DroppedPrintf => json!({"kind": "dropped-printf"}),
+        HostChange::MovedPushConstants { set, binding } => {
+            json!({"kind": "moved-push-constants", "set": set, "binding": binding})
+        }
+        HostChange::RenamedEntryPoint { ref from, ref to } => {
+            json!({"kind": "renamed-entry-point", "from": from, "to": to})
+        }
+        HostChange::PromotedTexture { set, binding } => {
+            json!({"kind": "promoted-texture", "set": set, "binding": binding})
+        }
+        _ => json!({"kind": "other"}),
+    };
+    record["message"] = change.to_string().into();
+    record
+}
