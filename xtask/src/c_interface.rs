@@ -146,6 +146,9 @@ fn run_pipeline(sh: &Shell, program: &Path) -> Result<String> {
             "uniform-buffer Material of 16 bytes",
             "set 0: binding 0, type 1, count 1, stages 0x10",
             "set 0: binding 1, type 6, count 1, stages 0x10",
+            "group 0, binding 500: sampler",
+            "@vertex",
+            "@fragment",
         ],
     )?;
     Ok(printed)

@@ -1,4 +1,5 @@
 /* Reflects the shaders of one pipeline, and prints what Vulkan needs for its layout.
+ * Then it translates them to WGSL.
  * It is C99, and C++17 too.
  *
  *     pipeline SHADER...
@@ -27,7 +28,7 @@ static const char *or_unnamed(const char *name) {
     return name ? name : "(unnamed)";
 }
 
-static SpirvNestReflection *reflect_file(const char *path) {
+static SpirvNestModule *read_file(const char *path) {
     FILE *file = fopen(path, "rb");
     require(file && fseek(file, 0, SEEK_END) == 0, "cannot open a shader");
     long size = ftell(file);
@@ -37,12 +38,9 @@ static SpirvNestReflection *reflect_file(const char *path) {
     fclose(file);
 
     SpirvNestModule *module;
-    SpirvNestReflection *reflection;
     must(spirv_nest_read(bytes, (size_t)size, &module));
-    must(spirv_nest_reflect(module, NULL, 0, &reflection));
-    spirv_nest_module_free(module);
     free(bytes);
-    return reflection;
+    return module;
 }
 
 /* It does not follow pointers, which can form a cycle. */
@@ -70,13 +68,31 @@ static void print_stages(const SpirvNestReflection *reflection) {
     }
 }
 
+static void print_wgsl(const SpirvNestModule *const *stages, size_t count) {
+    SpirvNestWgslOptions options = spirv_nest_wgsl_default_options();
+    SpirvNestWgsl *wgsl;
+    const SpirvNestWgslShader *shader;
+    must(spirv_nest_link_to_wgsl(stages, count, &options, &wgsl));
+    for (must(spirv_nest_wgsl_first(wgsl, &shader)); shader; shader = shader->next) {
+        for (const SpirvNestHostChange *it = shader->changes; it; it = it->next)
+            printf("change: %s\n", it->message);
+        for (const SpirvNestBinding *it = shader->bindings; it; it = it->next)
+            printf("group %" PRIu32 ", binding %" PRIu32 ": %s\n", it->set, it->binding, it->kind);
+        printf("%s", shader->source);
+    }
+    spirv_nest_wgsl_free(wgsl);
+}
+
 int main(int argc, char **argv) {
     require(argc > 1 && argc <= 1 + MAX_SHADERS, "usage: pipeline SHADER...");
     size_t count = (size_t)argc - 1;
+    SpirvNestModule *modules[MAX_SHADERS];
     SpirvNestReflection *shaders[MAX_SHADERS];
     SpirvNestStageChoice choices[MAX_SHADERS];
     for (size_t i = 0; i < count; i++) {
-        choices[i].reflection = shaders[i] = reflect_file(argv[i + 1]);
+        modules[i] = read_file(argv[i + 1]);
+        must(spirv_nest_reflect(modules[i], NULL, 0, &shaders[i]));
+        choices[i].reflection = shaders[i];
         choices[i].name = NULL;
         print_stages(shaders[i]);
     }
@@ -96,5 +112,9 @@ int main(int argc, char **argv) {
         printf("push constants: stages %#" PRIx32 ", offset %" PRIu32 ", size %" PRIu32 "\n",
                range->stages, range->offset, range->size);
     spirv_nest_layout_free(layout);
+
+    print_wgsl((const SpirvNestModule *const *)modules, count);
+    for (size_t i = 0; i < count; i++)
+        spirv_nest_module_free(modules[i]);
     return 0;
 }

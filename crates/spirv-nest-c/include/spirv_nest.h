@@ -40,7 +40,7 @@ enum SpirvNestStatus
   SPIRV_NEST_STATUS_UNREADABLE = 3,
   // The function's control flow is not structured. `spirv_nest_restructure` may fix that.
   SPIRV_NEST_STATUS_NO_TREE = 4,
-  // The module cannot be rewritten.
+  // The module cannot be rewritten or translated.
   SPIRV_NEST_STATUS_CANNOT_REWRITE = 5,
   // A bug in spirv-nest stopped the call. Every handle is still good.
   SPIRV_NEST_STATUS_INTERNAL = 6,
@@ -234,6 +234,39 @@ typedef uint32_t SpirvNestEdgeKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A kind of change that the host must know of.
+enum SpirvNestHostChangeKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // A change that only its message describes.
+  SPIRV_NEST_HOST_CHANGE_KIND_OTHER = 0,
+  // The combined image sampler at `original_binding` is a texture now, and its sampler is at `binding`.
+  SPIRV_NEST_HOST_CHANGE_KIND_SPLIT_SAMPLER = 1,
+  // The sampler that shared `original_binding` is at `binding`.
+  SPIRV_NEST_HOST_CHANGE_KIND_MOVED_SAMPLER = 2,
+  // The specialization constant `spec_id` can no longer be overridden, and has the value `bits`.
+  SPIRV_NEST_HOST_CHANGE_KIND_FIXED_CONSTANT = 3,
+  // The result is correct only if `assumption` holds.
+  SPIRV_NEST_HOST_CHANGE_KIND_ASSUMED = 4,
+  // `debugPrintfEXT` prints nothing.
+  SPIRV_NEST_HOST_CHANGE_KIND_DROPPED_PRINTF = 5,
+  // The push constants are a uniform buffer at `binding` now, with the same offsets.
+  SPIRV_NEST_HOST_CHANGE_KIND_MOVED_PUSH_CONSTANTS = 6,
+  // The entry point `original_name` is called `name` now.
+  SPIRV_NEST_HOST_CHANGE_KIND_RENAMED_ENTRY_POINT = 7,
+  // The 1D texture at `binding` is a 2D texture now, one texel high.
+  SPIRV_NEST_HOST_CHANGE_KIND_PROMOTED_TEXTURE = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum SpirvNestHostChangeKind SpirvNestHostChangeKind;
+#else
+typedef uint32_t SpirvNestHostChangeKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // The bytes of a module that has been written.
 typedef struct SpirvNestBytes SpirvNestBytes;
 
@@ -254,6 +287,9 @@ typedef struct SpirvNestReflection SpirvNestReflection;
 
 // A function's blocks as nested regions.
 typedef struct SpirvNestTree SpirvNestTree;
+
+// One translated shader, or the linked stages of a pipeline.
+typedef struct SpirvNestWgsl SpirvNestWgsl;
 
 // How to read the buffer of an instrumented module.
 typedef struct SpirvNestCoverageMap {
@@ -322,7 +358,7 @@ typedef struct SpirvNestFinding {
 // What the host promises: any of `SPIRV_NEST_ASSUME_*`.
 typedef uint32_t SpirvNestAssumptions;
 
-// One resource of a legalized module.
+// One resource of a legalized or translated shader.
 typedef struct SpirvNestBinding {
   // The next resource in order of set and binding, or null.
   const struct SpirvNestBinding *next;
@@ -340,7 +376,43 @@ typedef struct SpirvNestBinding {
   uint32_t count;
   // Whether it is a comparison sampler or a depth texture.
   bool compares;
+  // The debug name of its variable or block, or null.
+  const char *name;
+  // For a buffer in WGSL, the fewest bytes that may be bound: WebGPU's `minBindingSize`. Otherwise 0.
+  uint64_t min_size;
+  // Whether its declaration allows reads.
+  bool is_readable;
+  // Whether its declaration allows writes.
+  bool is_writable;
+  // The `Dim` of a texture: 0 to 2 for 1D to 3D, and 3 for a cube.
+  uint32_t dim;
+  // Whether it is a texture with layers.
+  bool is_arrayed;
+  // Whether it is a multisampled texture.
+  bool is_multisampled;
+  // For a `texture`: `float`, `sint`, `uint` or `depth`. Otherwise null.
+  const char *sample_type;
+  // The `ImageFormat` of a storage texture, and otherwise 0.
+  uint32_t format;
 } SpirvNestBinding;
+
+// Something that has no exact translation.
+typedef struct SpirvNestObstacle {
+  // The next obstacle in the order of the input, or null.
+  const struct SpirvNestObstacle *next;
+  // What it is, in UTF-8. The wording may change.
+  const char *cause;
+  // The assumption that would remove it, or 0.
+  SpirvNestAssumptions assumption;
+  // The index of its module among the stages that were to be linked, and otherwise 0.
+  size_t stage;
+  // Its first place, in words from the start of that module, or 0 if it has none.
+  size_t offset;
+  // The name of the source file of that place, or null.
+  const char *file;
+  // The line in that file.
+  uint32_t line;
+} SpirvNestObstacle;
 
 // A bool, or a number of at most 64 bits.
 typedef struct SpirvNestScalar {
@@ -973,6 +1045,148 @@ typedef struct SpirvNestEscapes {
   size_t crossing_count;
 } SpirvNestEscapes;
 
+// Who reads the WGSL: one of `SPIRV_NEST_WGSL_FOR_*`.
+typedef uint32_t SpirvNestWgslTarget;
+
+// A group and a binding.
+typedef struct SpirvNestSlot {
+  // The group, which Vulkan calls a descriptor set.
+  uint32_t set;
+  // The binding in that group.
+  uint32_t binding;
+} SpirvNestSlot;
+
+// What a host can ask of a translation. Start from `spirv_nest_wgsl_default_options`.
+typedef struct SpirvNestWgslOptions {
+  // The default is standard WGSL.
+  SpirvNestWgslTarget target;
+  // A sampler that must move goes to its binding plus this. The default is 500.
+  uint32_t sampler_offset;
+  // What the host promises. The default is nothing.
+  SpirvNestAssumptions assumptions;
+  // Where the uniform buffer goes that push constants become. If it is null, that is group 0, binding 999
+  // for WebGPU, and they stay immediates for wgpu.
+  const struct SpirvNestSlot *push_constants;
+  // The name of the one entry point to translate in UTF-8, or null for all of them.
+  const char *entry_point;
+  // The specialization constants to fix. One that a module lacks is ignored.
+  const struct SpirvNestSetting *settings;
+  // How many settings there are.
+  size_t setting_count;
+} SpirvNestWgslOptions;
+
+// An input or an output at one location.
+typedef struct SpirvNestWgslVarying {
+  // The next one, or null.
+  const struct SpirvNestWgslVarying *next;
+  // Its `@location`.
+  uint32_t location;
+  // The type of its components: `f32`, `f16`, `i32` or `u32`.
+  const char *scalar;
+  // How many components it has, from 1 to 4.
+  uint32_t components;
+  // The arguments of its `@interpolate`, such as `flat`. It is empty for the default.
+  const char *interpolation;
+  // Its `@blend_src`, or 0 if it has none.
+  uint32_t blend_source;
+} SpirvNestWgslVarying;
+
+// An entry point of a translated shader.
+typedef struct SpirvNestWgslEntryPoint {
+  // The next entry point, or null.
+  const struct SpirvNestWgslEntryPoint *next;
+  // Its name in the text.
+  const char *name;
+  // Its `ExecutionModel`: 0 for a vertex, 4 for a fragment and 5 for a compute shader.
+  uint32_t model;
+  // The resources that it uses, ascending.
+  const struct SpirvNestSlot *slots;
+  // How many slots there are.
+  size_t slot_count;
+  // The inputs that it reads, by location. Built-ins are not among them.
+  const struct SpirvNestWgslVarying *inputs;
+  // Its outputs, by location. Built-ins are not among them.
+  const struct SpirvNestWgslVarying *outputs;
+} SpirvNestWgslEntryPoint;
+
+// A change that the host must know of. A field that its kind does not mention is null or zero.
+typedef struct SpirvNestHostChange {
+  // The next change, or null.
+  const struct SpirvNestHostChange *next;
+  // What has changed.
+  SpirvNestHostChangeKind kind;
+  // The change in words, in UTF-8. The wording may change.
+  const char *message;
+  // The group of `binding`.
+  uint32_t set;
+  // A binding in the text.
+  uint32_t binding;
+  // A binding in the input.
+  uint32_t original_binding;
+  // A `SpecId`.
+  uint32_t spec_id;
+  // The bits of a value.
+  uint64_t bits;
+  // One assumption.
+  SpirvNestAssumptions assumption;
+  // A name in the text.
+  const char *name;
+  // A name in the input.
+  const char *original_name;
+} SpirvNestHostChange;
+
+// A specialization constant that has become an `override`.
+typedef struct SpirvNestOverride {
+  // The next override, or null.
+  const struct SpirvNestOverride *next;
+  // Its `@id`, by which a pipeline sets it.
+  uint32_t spec_id;
+  // Its name in the text.
+  const char *name;
+  // Its type in WGSL, such as `u32`.
+  const char *ty;
+  // Its value if the pipeline sets none.
+  const struct SpirvNestScalar *default_value;
+} SpirvNestOverride;
+
+// A limit that the device must be requested with.
+typedef struct SpirvNestLimit {
+  // The next limit, or null.
+  const struct SpirvNestLimit *next;
+  // Its name in WebGPU, such as `maxBindGroups`.
+  const char *name;
+  // The value that the shader needs. Overrides count with their defaults.
+  uint64_t value;
+} SpirvNestLimit;
+
+// A translated shader, with all that a host needs to build its pipeline. A list that is empty is null.
+typedef struct SpirvNestWgslShader {
+  // The next of the linked stages, or null.
+  const struct SpirvNestWgslShader *next;
+  // The text, which ends in a zero.
+  const char *source;
+  // Its bytes, without that zero.
+  size_t source_length;
+  // The entry points of the text, in the order of the input.
+  const struct SpirvNestWgslEntryPoint *entry_points;
+  // The resources that the text declares, by group and binding.
+  const struct SpirvNestBinding *bindings;
+  // Every change that the host must know of.
+  const struct SpirvNestHostChange *changes;
+  // The specialization constants that a pipeline can still set, by id.
+  const struct SpirvNestOverride *overrides;
+  // The features that the device needs, such as `shader-f16`.
+  const char *const *features;
+  // How many features there are.
+  size_t feature_count;
+  // The limits that must be above WebGPU's defaults.
+  const struct SpirvNestLimit *limits;
+  // The bytes of immediates that the pipeline layout needs.
+  uint32_t immediate_size;
+  // The SPIR-V from which the text was printed. Its reflection has the members of each buffer.
+  const struct SpirvNestModule *module;
+} SpirvNestWgslShader;
+
 // What can really go wrong under Vulkan.
 #define SPIRV_NEST_TARGET_VULKAN 1
 
@@ -984,6 +1198,9 @@ typedef struct SpirvNestEscapes {
 
 // Every draw starts at vertex 0 and instance 0.
 #define SPIRV_NEST_ASSUME_ZERO_BASE 2
+
+// Nothing relies on `precise`, on float controls, or on invariant outputs other than the position.
+#define SPIRV_NEST_ASSUME_IMPRECISE 4
 
 // Closed regions: every exit leaves one construct, and values leave only as arguments.
 #define SPIRV_NEST_PROFILE_REGIONS 1
@@ -1008,6 +1225,12 @@ typedef struct SpirvNestEscapes {
 
 // It compares depths.
 #define SPIRV_NEST_ACCESS_COMPARE 16
+
+// Standard WGSL, which every browser takes. So does wgpu, unless the shader uses subgroups.
+#define SPIRV_NEST_WGSL_FOR_WEBGPU 1
+
+// WGSL with naga's extensions, for wgpu on a native device.
+#define SPIRV_NEST_WGSL_FOR_WGPU 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -1088,7 +1311,7 @@ void spirv_nest_findings_free(struct SpirvNestFindings *findings);
 
 // Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
 // which 500 is usual. The copy has a warning for each change that the host must know of. If it fails, the
-// message has a line for each obstacle.
+// message has a line for each obstacle, and `spirv_nest_obstacles` gives them as records.
 SpirvNestStatus spirv_nest_legalize(const struct SpirvNestModule *module,
                                     uint32_t sampler_offset,
                                     SpirvNestAssumptions assumptions,
@@ -1155,6 +1378,10 @@ SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
 // pointer ends the array.
 SpirvNestStatus spirv_nest_module_features(const struct SpirvNestModule *module,
                                            const char *const **names);
+
+// The first obstacle that made the last call that failed on this thread do so, or null if it failed for
+// another reason. It is good until another call fails on this thread.
+const struct SpirvNestObstacle *spirv_nest_obstacles(void);
 
 // Gives the value of the constant or specialization constant `id`.
 SpirvNestStatus spirv_nest_module_constant(const struct SpirvNestModule *module,
@@ -1295,6 +1522,38 @@ SpirvNestStatus spirv_nest_tree_escapes(const struct SpirvNestTree *tree,
 
 // Frees a tree.
 void spirv_nest_tree_free(struct SpirvNestTree *tree);
+
+// The options of the `wgsl` command without any flag.
+struct SpirvNestWgslOptions spirv_nest_wgsl_default_options(void);
+
+// Translates a vertex, fragment or compute shader to WGSL that computes the same. If there is none, the
+// message has a line for each obstacle, and `spirv_nest_obstacles` gives them as records.
+//
+// # Safety
+//
+// Each pointer in `options` must be null, or point to what its field describes.
+SpirvNestStatus spirv_nest_to_wgsl(const struct SpirvNestModule *module,
+                                   const struct SpirvNestWgslOptions *options,
+                                   struct SpirvNestWgsl **wgsl);
+
+// Translates the `count` stages of one pipeline, and makes their interfaces and bindings agree. It fails as
+// `spirv_nest_to_wgsl` does, or because two stages conflict. The message then starts with the index of the
+// stage that is at fault.
+//
+// # Safety
+//
+// `stages` must point to `count` modules, unless that is 0. For `options`, see `spirv_nest_to_wgsl`.
+SpirvNestStatus spirv_nest_link_to_wgsl(const struct SpirvNestModule *const *stages,
+                                        size_t count,
+                                        const struct SpirvNestWgslOptions *options,
+                                        struct SpirvNestWgsl **wgsl);
+
+// Gives the shader of a translation. Linked stages follow each other in the order in which they were given.
+SpirvNestStatus spirv_nest_wgsl_first(const struct SpirvNestWgsl *wgsl,
+                                      const struct SpirvNestWgslShader **first);
+
+// Frees a translation.
+void spirv_nest_wgsl_free(struct SpirvNestWgsl *wgsl);
 
 #ifdef __cplusplus
 }  // extern "C"

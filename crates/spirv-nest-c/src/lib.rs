@@ -8,12 +8,14 @@
 
 mod answers;
 mod arena;
+mod arguments;
 mod bound_loops;
 mod coverage;
 mod findings;
 mod legalize;
 mod module;
 mod nonuniform;
+mod obstacles;
 mod reading;
 mod reflect;
 mod reports;
@@ -22,6 +24,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod wgsl;
 
 pub use bound_loops::*;
 pub use coverage::*;
@@ -29,9 +32,11 @@ pub use findings::*;
 pub use legalize::*;
 pub use module::*;
 pub use nonuniform::*;
+pub use obstacles::*;
 pub use reading::*;
 pub use reflect::*;
 pub use reports::*;
 pub use specialize::*;
 pub use status::*;
 pub use tree::*;
+pub use wgsl::*;

@@ -6,6 +6,8 @@ use std::fmt::Display;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use spirv_nest_passes::{Obstacle, PassError};
+
 use crate::arena::c_string;
 
 /// How a call ended.
@@ -23,7 +25,7 @@ pub enum SpirvNestStatus {
     Unreadable = 3,
     /// The function's control flow is not structured. `spirv_nest_restructure` may fix that.
     NoTree = 4,
-    /// The module cannot be rewritten.
+    /// The module cannot be rewritten or translated.
     CannotRewrite = 5,
     /// A bug in spirv-nest stopped the call. Every handle is still good.
     Internal = 6,
@@ -57,11 +59,34 @@ pub extern "C" fn spirv_nest_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-pub(crate) struct Failure(SpirvNestStatus, String);
+pub(crate) struct Failure {
+    status: SpirvNestStatus,
+    text: String,
+    /// The index of the module that has the obstacles, among the stages of a pipeline.
+    stage: usize,
+    obstacles: Vec<Obstacle>,
+}
+
+impl Failure {
+    /// The failure of a pass that can meet obstacles, in one of several stages or in a single module.
+    pub(crate) fn of_pass(error: PassError, stage: Option<usize>) -> Self {
+        let prefix = stage.map_or_else(String::new, |it| format!("stage {it}: "));
+        let mut failure = SpirvNestStatus::CannotRewrite.because(format_args!("{prefix}{error}"));
+        if let PassError::Obstacles(obstacles) = error {
+            (failure.stage, failure.obstacles) = (stage.unwrap_or(0), obstacles);
+        }
+        failure
+    }
+}
 
 impl SpirvNestStatus {
     pub(crate) fn because(self, cause: impl Display) -> Failure {
-        Failure(self, cause.to_string())
+        Failure {
+            status: self,
+            text: cause.to_string(),
+            stage: 0,
+            obstacles: Vec::new(),
+        }
     }
 }
 
@@ -72,12 +97,13 @@ pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> SpirvNestStat
         let text = text.or(panic.downcast_ref().copied()).unwrap_or_default();
         Err(SpirvNestStatus::Internal.because(format_args!("spirv-nest panicked: {text}")))
     });
-    let Err(Failure(status, text)) = outcome else {
+    let Err(failure) = outcome else {
         return SpirvNestStatus::Ok;
     };
     // This fails only while the thread ends, when the status is all that can be given.
-    let _ = MESSAGE.try_with(|message| message.replace(c_string(&text)));
-    status
+    let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.text)));
+    crate::obstacles::keep(failure.stage, &failure.obstacles);
+    failure.status
 }
 
 pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Result<T, Failure> {

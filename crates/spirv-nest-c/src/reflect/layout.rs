@@ -6,8 +6,9 @@ use std::ptr;
 
 use spirv_nest::reflect::{LayoutBinding, PipelineLayout};
 
-use super::{SpirvNestAccess, SpirvNestImage, SpirvNestReflection, convert, optional_str, slice};
+use super::{SpirvNestAccess, SpirvNestImage, SpirvNestReflection, convert};
 use crate::arena::Arena;
+use crate::arguments::{optional_str, slice};
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
 /// The descriptor sets and the push constant ranges that suit all stages of a pipeline.

@@ -4,7 +4,7 @@ mod convert;
 mod layout;
 mod records;
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use spirv_nest::reflect::{ConstantKey, ReflectError, Reflection};
@@ -13,8 +13,9 @@ pub use layout::*;
 pub use records::*;
 
 use crate::arena::Arena;
+use crate::arguments::{optional_str, slice};
 use crate::module::SpirvNestModule;
-use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
+use crate::status::{SpirvNestStatus, cleared, guard, required};
 
 /// Everything that a host needs to build a pipeline from a module.
 pub struct SpirvNestReflection {
@@ -33,27 +34,6 @@ pub struct SpirvNestNamedSetting {
     pub spec_id: u32,
     /// The bits of the value, as in a `SpirvNestSetting`.
     pub bits: u64,
-}
-
-/// # Safety
-///
-/// `first` must be null or point to `count` items that outlive the slice.
-unsafe fn slice<'a, T>(first: *const T, count: usize, name: &str) -> Result<&'a [T], Failure> {
-    if count == 0 {
-        return Ok(&[]);
-    }
-    let first = required((!first.is_null()).then_some(first), name)?;
-    // SAFETY: the pointer is not null, and the caller promises the items.
-    Ok(unsafe { std::slice::from_raw_parts(first, count) })
-}
-
-/// # Safety
-///
-/// `text` must be null or a string that outlives the result.
-unsafe fn optional_str<'a>(text: *const c_char) -> Result<Option<&'a str>, Failure> {
-    // SAFETY: the pointer is not null, and the caller promises the string.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
-    (text.transpose()).map_err(|_| SpirvNestStatus::InvalidArgument.because("a name is not UTF-8"))
 }
 
 /// Reflects a module, with `count` of its specialization constants set and the others at their defaults.
