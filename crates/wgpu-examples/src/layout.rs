@@ -1,78 +1,93 @@
-//! A bind group layout from the reflection of a pipeline's shaders.
+//! A bind group layout from what the translator says of a pipeline's shaders.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
 
 use anyhow::{Context, Result, bail, ensure};
-use spirv_nest::reflect::{
-    Access, Count, DescriptorType, Image, LayoutBinding, PipelineLayout, SampleType, Stages,
-};
-use spirv_nest::{Dim, Module};
+use spirv_nest::{Dim, ExecutionModel};
+use spirv_nest_passes::{Binding, Count, Resource, SampleType, Wgsl};
 use wgpu::{
-    BindingType, BufferBindingType, SamplerBindingType, TextureSampleType, TextureViewDimension,
+    BindGroupLayoutEntry, BindingType, BufferBindingType, SamplerBindingType, ShaderStages,
+    TextureSampleType, TextureViewDimension,
 };
 
-/// What the shaders of one pipeline need, and wgpu's layout for it. The examples use only group 0.
-pub fn group_layout(
+/// The resources that linked stages use, and wgpu's layout for them. The examples use only group 0.
+pub fn group_layout<'s>(
     device: &wgpu::Device,
-    shaders: [&Module<'_>; 2],
-) -> Result<(PipelineLayout, wgpu::BindGroupLayout)> {
-    let [vertex, fragment] = shaders.map(spirv_nest::reflect);
-    let needs = PipelineLayout::new(vertex?.entry_points.iter().chain(&fragment?.entry_points))?;
-    ensure!(needs.set_count() <= 1, "the examples bind only group 0");
-    let entries = &needs.set(0).iter().map(entry).collect::<Result<Vec<_>>>()?;
+    stages: &'s [Wgsl],
+) -> Result<(Vec<&'s Binding>, wgpu::BindGroupLayout)> {
+    let mut merged: BTreeMap<u32, (&Binding, ShaderStages)> = BTreeMap::new();
+    for stage in stages {
+        for binding in &stage.bindings {
+            ensure!(binding.set == 0, "the examples bind only group 0");
+            let (largest, visibility) =
+                (merged.entry(binding.binding)).or_insert((binding, ShaderStages::NONE));
+            // Linking has made the stages agree on all but the size of a buffer.
+            if binding.min_size > largest.min_size {
+                *largest = binding;
+            }
+            let users = stage.entry_points.iter();
+            for user in users.filter(|it| it.bindings.contains(&(0, binding.binding))) {
+                *visibility |= match user.model {
+                    ExecutionModel::Vertex => ShaderStages::VERTEX,
+                    ExecutionModel::Fragment => ShaderStages::FRAGMENT,
+                    _ => ShaderStages::COMPUTE,
+                };
+            }
+        }
+    }
+    let entries = merged.values().map(|it| entry(it.0, it.1));
     let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
         label: None,
-        entries,
+        entries: &entries.collect::<Result<Vec<_>>>()?,
     });
-    Ok((needs, layout))
+    Ok((merged.into_values().map(|it| it.0).collect(), layout))
 }
 
-fn entry(binding: &LayoutBinding) -> Result<wgpu::BindGroupLayoutEntry> {
-    let compares = binding.access.contains(Access::COMPARE);
+fn entry(binding: &Binding, visibility: ShaderStages) -> Result<BindGroupLayoutEntry> {
     let buffer = |ty| BindingType::Buffer {
         ty,
         has_dynamic_offset: false,
-        min_binding_size: None,
+        min_binding_size: binding.min_size.and_then(NonZero::new),
     };
-    let ty = match (binding.descriptor_type, binding.image) {
-        (DescriptorType::UniformBuffer, _) => buffer(BufferBindingType::Uniform),
-        (DescriptorType::StorageBuffer, _) => buffer(BufferBindingType::Storage {
-            read_only: !binding.is_writable,
+    let ty = match binding.resource {
+        Resource::UniformBuffer => buffer(BufferBindingType::Uniform),
+        Resource::StorageBuffer { is_read_only } => buffer(BufferBindingType::Storage {
+            read_only: is_read_only,
         }),
-        (DescriptorType::Sampler, _) if compares => {
-            BindingType::Sampler(SamplerBindingType::Comparison)
-        }
-        (DescriptorType::Sampler, _) => BindingType::Sampler(SamplerBindingType::Filtering),
-        (DescriptorType::SampledImage, Some(image)) => BindingType::Texture {
-            sample_type: match image.sample_type {
-                _ if compares || image.is_depth => TextureSampleType::Depth,
+        Resource::Sampler { is_comparison } => BindingType::Sampler(match is_comparison {
+            true => SamplerBindingType::Comparison,
+            false => SamplerBindingType::Filtering,
+        }),
+        Resource::Texture {
+            dim,
+            is_arrayed,
+            is_multisampled,
+            sample_type,
+        } => BindingType::Texture {
+            sample_type: match sample_type {
                 SampleType::Float => TextureSampleType::Float {
-                    filterable: binding.access.contains(Access::SAMPLE),
+                    filterable: !is_multisampled,
                 },
                 SampleType::Sint => TextureSampleType::Sint,
                 SampleType::Uint => TextureSampleType::Uint,
+                SampleType::Depth => TextureSampleType::Depth,
             },
-            view_dimension: view_dimension(image).context("WebGPU has no such texture")?,
-            multisampled: image.is_multisampled,
+            view_dimension: view_dimension(dim, is_arrayed)
+                .context("WebGPU has no such texture")?,
+            multisampled: is_multisampled,
         },
-        (other, _) => bail!("the examples cannot bind a {other}"),
+        other => bail!("the examples cannot bind a {}", other.name()),
     };
-    let mut visibility = wgpu::ShaderStages::NONE;
-    visibility.set(
-        wgpu::ShaderStages::VERTEX,
-        binding.stages.contains(Stages::VERTEX),
-    );
-    visibility.set(
-        wgpu::ShaderStages::FRAGMENT,
-        binding.stages.contains(Stages::FRAGMENT),
-    );
     let count = match binding.count {
         Count::One => None,
         Count::Array(count) => Some(count.try_into()?),
-        _ => bail!(
+        Count::Unbounded => bail!(
             "the host must choose the length of the array in binding {}",
             binding.binding
         ),
     };
-    Ok(wgpu::BindGroupLayoutEntry {
+    Ok(BindGroupLayoutEntry {
         binding: binding.binding,
         visibility,
         ty,
@@ -80,8 +95,8 @@ fn entry(binding: &LayoutBinding) -> Result<wgpu::BindGroupLayoutEntry> {
     })
 }
 
-fn view_dimension(image: Image) -> Option<TextureViewDimension> {
-    Some(match (image.dim, image.is_arrayed) {
+fn view_dimension(dim: Dim, is_arrayed: bool) -> Option<TextureViewDimension> {
+    Some(match (dim, is_arrayed) {
         (Dim::Dim1D, false) => TextureViewDimension::D1,
         (Dim::Dim2D, false) => TextureViewDimension::D2,
         (Dim::Dim2D, true) => TextureViewDimension::D2Array,

@@ -1,9 +1,9 @@
-//! What the examples share: a device without a window, a way to read from it, and layouts from reflection.
+//! What the examples share: a device without a window, a way to read from it, and layouts for translated shaders.
 
 mod layout;
 
 use anyhow::Result;
-use spirv_nest::Module;
+use spirv_nest_passes::Wgsl;
 
 pub use layout::group_layout;
 
@@ -16,9 +16,9 @@ pub fn device() -> Result<(wgpu::Device, wgpu::Queue)> {
     )?)
 }
 
-/// Hands a module to wgpu.
-pub fn shader(device: &wgpu::Device, module: &Module<'_>) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::SpirV(module.to_words().into());
+/// Hands a translated shader to wgpu.
+pub fn shader(device: &wgpu::Device, wgsl: &Wgsl) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Wgsl(wgsl.source.as_str().into());
     device.create_shader_module(wgpu::ShaderModuleDescriptor {
         label: None,
         source,

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use spirv_nest::Module;
-use spirv_nest_passes::{Coverage, InstrumentOptions, instrument, legalize};
+use spirv_nest_passes::{Coverage, InstrumentOptions, WgslOptions, instrument, link_to_wgsl};
 use wgpu::BufferUsages;
 use wgpu_examples::{device, draw, group_layout, read_back, shader, square};
 
@@ -89,9 +89,12 @@ fn render(fragment: &Module<'_>, size: u64) -> Result<Vec<u8>> {
         usage,
         mapped_at_creation: false,
     });
-    let vertex = legalize(&Module::from_bytes(VERTEX)?, &Default::default())?.module;
-    let fragment = legalize(fragment, &Default::default())?.module;
-    let (_, layout) = group_layout(&device, [&vertex, &fragment])?;
+    // The picture comes out mirrored in y, which changes no count. `textured.rs` shows the fix.
+    let stages = link_to_wgsl(
+        &[&Module::from_bytes(VERTEX)?, fragment],
+        &WgslOptions::default(),
+    )?;
+    let (_, layout) = group_layout(&device, &stages)?;
     let entries = &[wgpu::BindGroupEntry {
         binding: 0,
         resource: counters.as_entire_binding(),
@@ -102,7 +105,7 @@ fn render(fragment: &Module<'_>, size: u64) -> Result<Vec<u8>> {
         entries,
     });
 
-    let [vertex, fragment] = [vertex, fragment].map(|module| shader(&device, &module));
+    let [vertex, fragment] = [&stages[0], &stages[1]].map(|it| shader(&device, it));
     let target = device.create_texture(&square(SIDE, wgpu::TextureUsages::RENDER_ATTACHMENT));
     let commands = draw(&device, [&vertex, &fragment], (&layout, &group), &target);
     read_back((&device, &queue), commands, size, |commands, buffer| {
