@@ -8,6 +8,9 @@ mod editing {}
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[doc = include_str!("wgsl.md")]
+mod wgsl {}
+
 #[doc = include_str!("wgpu.md")]
 mod wgpu {}
 

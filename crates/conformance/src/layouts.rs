@@ -79,7 +79,11 @@ struct Type {
 
 impl Type {
     fn part(&self, index: u32) -> &Self {
-        &self.parts[if self.kind == Kind::Struct { index as usize } else { 0 }]
+        &self.parts[if self.kind == Kind::Struct {
+            index as usize
+        } else {
+            0
+        }]
     }
 
     fn scalars(&self) -> u32 {
@@ -165,7 +169,10 @@ impl Generator {
     }
 
     fn pointer(&mut self, class: &str, id: &str) -> String {
-        self.declare(format!("{class}_{}", &id[1..]), &format!("OpTypePointer {class} {id}"))
+        self.declare(
+            format!("{class}_{}", &id[1..]),
+            &format!("OpTypePointer {class} {id}"),
+        )
     }
 
     /// Some multiple of `alignment`, or mostly zero.
@@ -209,8 +216,13 @@ impl Generator {
     }
 
     fn matrix(&mut self, number: Number) -> Type {
-        let (columns, rows, is_row_major) = (self.rng.u32(2..=4), self.rng.u32(2..=4), self.rng.bool());
-        let (lines, length) = if is_row_major { (rows, columns) } else { (columns, rows) };
+        let (columns, rows, is_row_major) =
+            (self.rng.u32(2..=4), self.rng.u32(2..=4), self.rng.bool());
+        let (lines, length) = if is_row_major {
+            (rows, columns)
+        } else {
+            (columns, rows)
+        };
         let (line, column) = (self.vector(number, length), self.vector(number, rows));
         let alignment = self.aggregate_alignment(line.alignment);
         let stride = line.size.next_multiple_of(alignment) + self.gap(alignment);
@@ -227,7 +239,11 @@ impl Generator {
     }
 
     fn array(&mut self, element: Type, is_runtime: bool) -> Type {
-        let count = if is_runtime { RUNTIME_LENGTH } else { self.rng.u32(1..=3) };
+        let count = if is_runtime {
+            RUNTIME_LENGTH
+        } else {
+            self.rng.u32(1..=3)
+        };
         let alignment = self.aggregate_alignment(element.alignment);
         let stride = element.size.next_multiple_of(alignment) + self.gap(alignment);
         let definition = match is_runtime {
@@ -238,7 +254,11 @@ impl Generator {
         writeln!(self.decorations, "OpDecorate %{name} ArrayStride {stride}").unwrap();
         Type {
             id: self.declare(name, &definition),
-            kind: if is_runtime { Kind::RuntimeArray } else { Kind::Array },
+            kind: if is_runtime {
+                Kind::RuntimeArray
+            } else {
+                Kind::Array
+            },
             count,
             size: count * stride,
             alignment,
@@ -251,7 +271,10 @@ impl Generator {
         let name = self.fresh();
         let mut order = Vec::from_iter(0..members.len());
         if self.is_explicit && self.rng.u32(..3) == 0 {
-            let fixed = members.iter().filter(|it| it.kind != Kind::RuntimeArray).count();
+            let fixed = members
+                .iter()
+                .filter(|it| it.kind != Kind::RuntimeArray)
+                .count();
             self.rng.shuffle(&mut order[..fixed]);
         }
         let mut end: u32 = 0;
@@ -299,7 +322,11 @@ impl Generator {
         match self.rng.u32(..if depth == 0 { 6 } else { 11 }) {
             0 | 1 => self.vector(number, 1),
             count @ 2..=4 => self.vector(number, count),
-            5 | 6 => self.matrix(if number == Number::Half { number } else { Number::Float }),
+            5 | 6 => self.matrix(if number == Number::Half {
+                number
+            } else {
+                Number::Float
+            }),
             7 | 8 => {
                 let element = self.any_type(depth - 1);
                 self.array(element, false)
@@ -312,7 +339,9 @@ impl Generator {
     }
 
     fn members(&mut self, most: u32, depth: u32) -> Vec<Type> {
-        (0..self.rng.u32(1..=most)).map(|_| self.any_type(depth)).collect()
+        (0..self.rng.u32(1..=most))
+            .map(|_| self.any_type(depth))
+            .collect()
     }
 
     /// Declares the variable `name` of a block.
@@ -333,7 +362,10 @@ impl Generator {
     fn path<'t>(&mut self, mut ty: &'t Type, least: usize) -> (Vec<(u32, bool)>, &'t Type) {
         let mut steps = Vec::new();
         while ty.count > 0
-            && (steps.len() < least || ty.kind == Kind::RuntimeArray || ty.scalars() > 24 || self.rng.u32(..5) < 3)
+            && (steps.len() < least
+                || ty.kind == Kind::RuntimeArray
+                || ty.scalars() > 24
+                || self.rng.u32(..5) < 3)
         {
             let index = self.rng.u32(..ty.count);
             steps.push((index, ty.kind != Kind::Struct));
@@ -343,7 +375,11 @@ impl Generator {
     }
 
     /// A pointer to the end of a path. Some chains come in two pieces.
-    fn chain(&mut self, (base, class, mut ty): (&str, &str, &Type), steps: &[(u32, bool)]) -> String {
+    fn chain(
+        &mut self,
+        (base, class, mut ty): (&str, &str, &Type),
+        steps: &[(u32, bool)],
+    ) -> String {
         let (mut base, mut indexes) = (base.to_owned(), String::new());
         for (at, &(index, may_vary)) in steps.iter().enumerate() {
             ty = ty.part(index);
@@ -362,7 +398,9 @@ impl Generator {
 
     fn write_out(&mut self, word: &str) {
         let index = self.uint(self.written);
-        let pointer = self.emit(&format!("OpAccessChain %StorageBuffer_uint %plain %c0 {index}"));
+        let pointer = self.emit(&format!(
+            "OpAccessChain %StorageBuffer_uint %plain %c0 {index}"
+        ));
         writeln!(self.code, "OpStore {pointer} {word}").unwrap();
         self.written += 1;
     }
@@ -392,7 +430,11 @@ impl Generator {
     fn construct(&mut self, ty: &Type) -> String {
         let Kind::Scalar(number) = ty.kind else {
             let parts = Vec::from_iter((0..ty.count).map(|index| self.construct(ty.part(index))));
-            return self.emit(&format!("OpCompositeConstruct {} {}", ty.id, parts.join(" ")));
+            return self.emit(&format!(
+                "OpCompositeConstruct {} {}",
+                ty.id,
+                parts.join(" ")
+            ));
         };
         let constant = self.uint(self.ids % 1000);
         let sum = self.emit(&format!("OpIAdd %uint %dynamic1 {constant}"));
@@ -411,7 +453,10 @@ impl Generator {
             return self.show(&value, part);
         }
         // By way of a local copy.
-        let (local, pointer) = (format!("%{}", self.fresh()), self.pointer("Function", &part.id));
+        let (local, pointer) = (
+            format!("%{}", self.fresh()),
+            self.pointer("Function", &part.id),
+        );
         writeln!(self.variables, "{local} = OpVariable {pointer} Function").unwrap();
         writeln!(self.code, "OpStore {local} {value}").unwrap();
         let (steps, inner) = self.path(part, 1);
@@ -462,30 +507,48 @@ impl Generator {
             let element = self.any_type(2);
             members.push(self.array(element, true));
         }
-        let in_source = if class == "StorageBuffer" { members.len() } else { shared };
+        let in_source = if class == "StorageBuffer" {
+            members.len()
+        } else {
+            shared
+        };
         let source = self.block("source", class, 0, members[..in_source].to_vec());
         let target = self.block("target", "StorageBuffer", 1, members);
-        let limit = if class == "PushConstant" { MAX_PUSH_BYTES } else { 2048 };
+        let limit = if class == "PushConstant" {
+            MAX_PUSH_BYTES
+        } else {
+            2048
+        };
         if source.size > limit || target.size > 2048 {
             return None;
         }
         if class == "StorageBuffer" && self.rng.bool() {
             for index in 0..source.count {
-                writeln!(self.decorations, "OpMemberDecorate {} {index} NonWritable", source.id).unwrap();
+                writeln!(
+                    self.decorations,
+                    "OpMemberDecorate {} {index} NonWritable",
+                    source.id
+                )
+                .unwrap();
             }
         }
 
         // The plain array starts with the dynamic indexes.
         for index in 0..4 {
             let constant = self.uint(index);
-            let pointer = self.emit(&format!("OpAccessChain %StorageBuffer_uint %plain %c0 {constant}"));
+            let pointer = self.emit(&format!(
+                "OpAccessChain %StorageBuffer_uint %plain %c0 {constant}"
+            ));
             writeln!(self.code, "%dynamic{index} = OpLoad %uint {pointer}").unwrap();
             writeln!(self.code, "%signed{index} = OpBitcast %int %dynamic{index}").unwrap();
         }
         self.written = 4;
         self.read(("%source", class, &source));
         for _ in 0..8 {
-            self.act(("%source", class, &source), ("%target", "StorageBuffer", &target));
+            self.act(
+                ("%source", class, &source),
+                ("%target", "StorageBuffer", &target),
+            );
         }
         if target.parts[target.parts.len() - 1].kind == Kind::RuntimeArray {
             let length = self.emit(&format!("OpArrayLength %uint %target {shared}"));
@@ -498,7 +561,11 @@ impl Generator {
 
         let mut plain = vec![0; self.written as usize];
         plain[..4].copy_from_slice(&[0, 1, 2, 3]);
-        let buffers = [contents(source.size, 0), contents(target.size, 0x400), plain];
+        let buffers = [
+            contents(source.size, 0),
+            contents(target.size, 0x400),
+            plain,
+        ];
         let inputs = Inputs {
             push_constants: Some(buffers[0].clone()),
             buffers: (0..).map(|binding| (0, binding)).zip(buffers).collect(),

@@ -143,7 +143,9 @@ impl Campaign {
 }
 
 fn main() -> Result<()> {
-    let mut words = std::env::args_os().skip(1).map(|it| it.into_string().unwrap_or_default());
+    let mut words = std::env::args_os()
+        .skip(1)
+        .map(|it| it.into_string().unwrap_or_default());
     match words.next().as_deref() {
         Some(guarded::SUBCOMMAND) => return guarded::serve(),
         Some(stage::SUBCOMMAND) => return stage::serve(&words.next().unwrap_or_default()),

@@ -109,7 +109,9 @@ pub(crate) fn wgpu_features(names: &[impl AsRef<str>]) -> Result<wgpu::Features>
             .or_else(|| format!("wgpu-{name}").parse().ok())
             .with_context(|| format!("wgpu has no feature {name}")),
     };
-    (names.iter()).try_fold(wgpu::Features::empty(), |all, it| Ok(all | feature(it.as_ref())?))
+    (names.iter()).try_fold(wgpu::Features::empty(), |all, it| {
+        Ok(all | feature(it.as_ref())?)
+    })
 }
 
 fn parse_wgsl(text: &str) -> Result<Module> {

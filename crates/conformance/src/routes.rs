@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use spirv_nest::Module;
 use spirv_nest_passes::{
-    Assumption, HostChange, LegalizeOptions, Legalized, PassError, Setting, Wgsl,
-    WgslOptions, WgslTarget, legalize, specialize, to_wgsl,
+    Assumption, HostChange, LegalizeOptions, Legalized, PassError, Setting, Wgsl, WgslOptions,
+    WgslTarget, legalize, specialize, to_wgsl,
 };
 
 use crate::compilers::Compilers;

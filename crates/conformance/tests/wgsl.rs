@@ -29,7 +29,12 @@ fn promise(path: &Path) -> Option<[Vec<u32>; 2]> {
 }
 
 /// Runs a translation, and compares it with the promise of its source, or else with the original.
-fn check_run(runners: &mut Runners, path: &Path, route: Route, translation: &Translation) -> Result<()> {
+fn check_run(
+    runners: &mut Runners,
+    path: &Path,
+    route: Route,
+    translation: &Translation,
+) -> Result<()> {
     let module = module(&path.file_stem().unwrap().to_string_lossy());
     let promise = promise(path);
     for entry_point in 0..module.entry_points().count() {
@@ -69,13 +74,21 @@ fn check_meaning(name: &str, route: Route, translation: &Translation) -> Result<
         "coherent-member" => has("atomicLoad") || has("@coherent") && has("@volatile"),
         "early-tests" => route != Route::Dawn && has("@early_depth_test(force)"),
         "atomic-release" | "ms-store" | "precise-kahan" => false,
-        "subgroup-barrier" => text.matches("workgroupBarrier").count() == 1 && has("subgroupBarrier"),
-        "barrier-subgroup-memory" | "exec-barrier" => has("workgroupBarrier") || has("storageBarrier"),
+        "subgroup-barrier" => {
+            text.matches("workgroupBarrier").count() == 1 && has("subgroupBarrier")
+        }
+        "barrier-subgroup-memory" | "exec-barrier" => {
+            has("workgroupBarrier") || has("storageBarrier")
+        }
         "memory-barrier-loop" => text.matches("workgroupBarrier").count() == 1,
         "stripped-ubo" => has("var<uniform>"),
-        "same-spec-id" => !has("override") || !has("@workgroup_size(4") && !has("@workgroup_size(1"),
+        "same-spec-id" => {
+            !has("override") || !has("@workgroup_size(4") && !has("@workgroup_size(1")
+        }
         "in-bounds-chain" => {
-            let comparing = Resource::Sampler { is_comparison: true };
+            let comparing = Resource::Sampler {
+                is_comparison: true,
+            };
             bindings.iter().any(|it| it.resource == comparing)
         }
         _ => true,
@@ -96,16 +109,21 @@ fn each_is_right_or_refused_by_name() {
         let name = path.file_stem().unwrap().to_string_lossy();
         let mut is_translated = false;
         for route in Route::ALL {
-            let outcome = (route.translate(&module(&name), &Inputs::default(), &[])).and_then(|it| {
-                if let Translation::Refused(cause) = &it {
-                    println!("{name} {route}: refused: {cause}");
-                    return Ok(());
-                }
-                is_translated |= route <= Route::Wgpu;
-                check_meaning(&name, route, &it)?;
-                check_run(&mut runners, path, route, &it)
-            });
-            faults.extend(outcome.err().map(|error| format!("{name} {route}: {error:#}")));
+            let outcome =
+                (route.translate(&module(&name), &Inputs::default(), &[])).and_then(|it| {
+                    if let Translation::Refused(cause) = &it {
+                        println!("{name} {route}: refused: {cause}");
+                        return Ok(());
+                    }
+                    is_translated |= route <= Route::Wgpu;
+                    check_meaning(&name, route, &it)?;
+                    check_run(&mut runners, path, route, &it)
+                });
+            faults.extend(
+                outcome
+                    .err()
+                    .map(|error| format!("{name} {route}: {error:#}")),
+            );
         }
         translated += usize::from(is_translated);
     }
@@ -132,10 +150,13 @@ fn linked_stages_make_a_pipeline() -> Result<()> {
 
 #[test]
 fn stages_that_disagree_make_no_pipeline() -> Result<()> {
-    let [vertex, fragment] =
-        ["link", "link-flat"].map(|it| spirv_nest_passes::to_wgsl(&module(it), &WgslOptions::default()));
+    let [vertex, fragment] = ["link", "link-flat"]
+        .map(|it| spirv_nest_passes::to_wgsl(&module(it), &WgslOptions::default()));
     let mut dawn = Server::new(Api::DawnWithoutGpu, BINARY.as_ref());
-    let error = dawn.load(&[&vertex?, &fragment?]).err().context("Dawn takes them")?;
+    let error = dawn
+        .load(&[&vertex?, &fragment?])
+        .err()
+        .context("Dawn takes them")?;
     ensure!(error.to_string().contains("interpolation"), error);
     Ok(())
 }
@@ -145,17 +166,29 @@ fn stages_that_disagree_make_no_pipeline() -> Result<()> {
 fn a_planted_wrong_offset_is_caught() -> Result<()> {
     let mut runners = Runners::new(BINARY.as_ref())?;
     for (stage, code) in [
-        ("comp", "layout(binding = 1) buffer Out { vec4 o; }; void main() { o = a + b; }"),
-        ("frag", "layout(location = 0) out vec4 o; void main() { o = a + b; }"),
-        ("vert", "layout(location = 0) out vec4 o; void main() { o = b; gl_Position = vec4(a.xyz, 1); }"),
+        (
+            "comp",
+            "layout(binding = 1) buffer Out { vec4 o; }; void main() { o = a + b; }",
+        ),
+        (
+            "frag",
+            "layout(location = 0) out vec4 o; void main() { o = a + b; }",
+        ),
+        (
+            "vert",
+            "layout(location = 0) out vec4 o; void main() { o = b; gl_Position = vec4(a.xyz, 1); }",
+        ),
         ("vert", "void main() { gl_Position = vec4(b.xy, a.z, 1); }"),
     ] {
-        let block = "layout(binding = 0) uniform In { vec4 a; vec4 b; layout(offset = 48) vec4 c; };";
-        let bytes = (runners.compilers).glslang(&format!("#version 450\n{block}{code}"), &["-S", stage])?;
+        let block =
+            "layout(binding = 0) uniform In { vec4 a; vec4 b; layout(offset = 48) vec4 c; };";
+        let bytes =
+            (runners.compilers).glslang(&format!("#version 450\n{block}{code}"), &["-S", stage])?;
         let words = testkit::to_words(&bytes);
         let planted = testkit::damage::edit(&words, |module| {
             let offset = [1, Decoration::Offset as u32, 16];
-            let is_b = |it: &&mut raw::Inst| it.op() == Op::MemberDecorate && it.args[1..] == offset;
+            let is_b =
+                |it: &&mut raw::Inst| it.op() == Op::MemberDecorate && it.args[1..] == offset;
             module.globals.iter_mut().find(is_b).unwrap().args[3] = 32;
         });
         let inputs = Inputs::default();
@@ -167,7 +200,11 @@ fn a_planted_wrong_offset_is_caught() -> Result<()> {
                 let Outcome::Ran(found) = runners.run(route, &translation, &scene, &inputs)? else {
                     bail!("{stage} {route}: it has not run");
                 };
-                assert_eq!(stage::compare(&expected, &found).is_ok(), is_right, "{stage} {route}");
+                assert_eq!(
+                    stage::compare(&expected, &found).is_ok(),
+                    is_right,
+                    "{stage} {route}"
+                );
             }
         }
     }

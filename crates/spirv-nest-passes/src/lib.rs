@@ -50,4 +50,7 @@ pub use lower::report::{Assumption, HostChange, Obstacle};
 pub use nonuniform::{Marked, mark_nonuniform};
 pub use pass::{Pass, run_passes};
 pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};
-pub use wgsl::{LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions, WgslTarget, link_to_wgsl, to_wgsl};
+pub use wgsl::{
+    LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions,
+    WgslTarget, link_to_wgsl, to_wgsl,
+};

@@ -41,7 +41,11 @@ pub(crate) fn load(options: &Options) -> Result<()> {
                 _ => (&[][..], "without an assumption"),
             };
             let wgsl = match [translate(assumptions)?, translate(assumptions)?] {
-                [Translation::Wgsl(one), Translation::Wgsl(other)] if one.source == other.source => one,
+                [Translation::Wgsl(one), Translation::Wgsl(other)]
+                    if one.source == other.source =>
+                {
+                    one
+                }
                 [Translation::Refused(cause), _] => {
                     tally.count(format!("{target}: refused: {cause:.70}"));
                     continue;
@@ -55,11 +59,15 @@ pub(crate) fn load(options: &Options) -> Result<()> {
             if route == Route::Wgpu {
                 naga::write_natively(&wgsl.source, &wgsl.features).context(target)?;
                 if wgsl.features.contains(&"shader-f64") {
-                    tally.count(format!("{target}: not written as MSL, which has no 64-bit floats"));
+                    tally.count(format!(
+                        "{target}: not written as MSL, which has no 64-bit floats"
+                    ));
                 }
             } else {
                 if let Answer::Lacks(limit) = tint.load(&[&wgsl]).context("Tint")? {
-                    tally.count(format!("{target}: compiled, but a pipeline needs more {limit}"));
+                    tally.count(format!(
+                        "{target}: compiled, but a pipeline needs more {limit}"
+                    ));
                 }
                 // naga refuses the directive that Tint requires for subgroups.
                 if !wgsl.features.contains(&"subgroups") {
@@ -125,14 +133,16 @@ pub(super) fn compare_routes(
             tally.count(format!("{route}: not run: it must not draw points"));
             continue;
         }
-        let outcome = runners.run(route, &translation, &scene, inputs).and_then(|outcome| {
-            if let Outcome::Ran(found) = &outcome
-                && !expected.is_empty()
-            {
-                stage::compare_by(&expected, found, agree, |index| scene.describe(index))?;
-            }
-            Ok(outcome)
-        });
+        let outcome = runners
+            .run(route, &translation, &scene, inputs)
+            .and_then(|outcome| {
+                if let Outcome::Ran(found) = &outcome
+                    && !expected.is_empty()
+                {
+                    stage::compare_by(&expected, found, agree, |index| scene.describe(index))?;
+                }
+                Ok(outcome)
+            });
         match outcome {
             Ok(Outcome::Ran(_)) if has_output => {
                 same += 1;
@@ -195,8 +205,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             tally.count("of another stage");
         } else if let Some(reason) = reason_not_to_compare(subject) {
             tally.count(format!("not run: {reason}"));
-        } else if compare_routes((&mut runners, routes), &module, &inputs, agree, tally)? == routes.len() {
-            tally.count(format!("{SAME}: {}", model.unwrap_or(ExecutionModel::GLCompute)));
+        } else if compare_routes((&mut runners, routes), &module, &inputs, agree, tally)?
+            == routes.len()
+        {
+            tally.count(format!(
+                "{SAME}: {}",
+                model.unwrap_or(ExecutionModel::GLCompute)
+            ));
         }
         Ok(())
     };
@@ -217,7 +232,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 /// Blocks with random layouts have the same bytes after each route.
 pub(crate) fn run_layouts(options: &Options) -> Result<()> {
-    ensure!(!options.takes_real_modules(), "it generates its own modules");
+    ensure!(
+        !options.takes_real_modules(),
+        "it generates its own modules"
+    );
     let (validator, mut runners) = (Validator::load()?, runners()?);
     let current = RefCell::new(None);
     let round = Round {
@@ -234,8 +252,17 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
         let layout = current.take().context("no layout has been generated")?;
         (validator.validate(&subject.words, Flags::SCALAR_LAYOUT)).context("the generator")?;
         tally.count(layout.description);
-        let (module, exact) = (Module::from_words(&subject.words)?, |one, other| one == other);
-        compare_routes((&mut runners, &Route::ALL), &module, &layout.inputs, exact, tally).map(drop)
+        let (module, exact) = (Module::from_words(&subject.words)?, |one, other| {
+            one == other
+        });
+        compare_routes(
+            (&mut runners, &Route::ALL),
+            &module,
+            &layout.inputs,
+            exact,
+            tally,
+        )
+        .map(drop)
     })?;
     tally.require(&[
         ("in Dawn: the same", 85),

@@ -37,7 +37,10 @@ struct Matrix {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    ensure!(!options.takes_real_modules(), "it generates its own modules");
+    ensure!(
+        !options.takes_real_modules(),
+        "it generates its own modules"
+    );
     let mut matrix = Matrix {
         validator: Validator::load()?,
         runners: runners()?,
@@ -51,7 +54,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for mode in Mode::ALL {
         for rows in families(&names, mode, most, &mut rng) {
             for rows in rows.chunks(ROWS_PER_SHADER) {
-                matrix.tally.add(format!("rows with operands that are {mode:?}"), rows.len());
+                matrix
+                    .tally
+                    .add(format!("rows with operands that are {mode:?}"), rows.len());
                 (matrix.run_batch(&Batch::new(rows, mode, &mut rng), rows.len(), mode))
                     .with_context(|| format!("the shader that starts with {}", rows[0]))?;
             }
@@ -62,10 +67,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for (what, (count, first)) in &matrix.faults {
         eprintln!("{what}, {count} failed: {first}");
     }
-    println!("{NAME}: {} instructions, {} failed", names.len(), matrix.faults.len());
+    println!(
+        "{NAME}: {} instructions, {} failed",
+        names.len(),
+        matrix.faults.len()
+    );
     print!("{}", matrix.tally);
     let untested = Vec::from_iter(names.iter().filter(|&it| !matrix.tested.contains(it)));
-    ensure!(untested.is_empty(), "accepted, but without a row that is right: {untested:?}");
+    ensure!(
+        untested.is_empty(),
+        "accepted, but without a row that is right: {untested:?}"
+    );
     ensure!(matrix.faults.is_empty(), "{NAME} failed");
     Ok(())
 }
@@ -84,7 +96,10 @@ fn families(names: &[String], mode: Mode, most: usize, rng: &mut Rng) -> Vec<Vec
                 _ => rows.len().max(CONSTANT_ROWS),
             };
             let chosen = rows.iter().cycle().take(wanted.min(most));
-            families.entry(rows[0].family()).or_default().extend(chosen.cloned());
+            families
+                .entry(rows[0].family())
+                .or_default()
+                .extend(chosen.cloned());
         }
     }
     families.into_values().collect()
@@ -106,11 +121,17 @@ impl Matrix {
         let module = Module::from_words(&words)?;
         let scene = Scene::new(&module, &inputs, &self.runners.compilers)?;
         let expected = self.runners.run_original(&scene)?;
-        ensure!(expected != scene.unwritten(), "the original has written nothing");
+        ensure!(
+            expected != scene.unwritten(),
+            "the original has written nothing"
+        );
         for route in Route::ALL {
             if route == Route::Dawn && batch.row(0).has_width(64) {
                 let translation = route.translate(&module, &inputs, &[])?;
-                ensure!(matches!(translation, Translation::Refused(_)), "WebGPU has no 64-bit numbers");
+                ensure!(
+                    matches!(translation, Translation::Refused(_)),
+                    "WebGPU has no 64-bit numbers"
+                );
                 continue;
             }
             // A shader that is refused or fails is split, until the rows that are at fault stand alone.
@@ -137,12 +158,20 @@ impl Matrix {
                         self.tally.count(format!("{route}: refused: {cause:.70}"));
                     }
                     Ok(Outcome::Lacks(what)) => {
-                        self.tally.count(format!("{route}: not run: the device lacks {what}"));
+                        self.tally
+                            .count(format!("{route}: not run: the device lacks {what}"));
                     }
                     Ok(Outcome::Refused(cause)) => {
-                        self.note(batch, indexes[0], (mode, route), Some(format!("refused: {cause}")))?;
+                        self.note(
+                            batch,
+                            indexes[0],
+                            (mode, route),
+                            Some(format!("refused: {cause}")),
+                        )?;
                     }
-                    Err(error) => self.note(batch, indexes[0], (mode, route), Some(format!("{error:#}")))?,
+                    Err(error) => {
+                        self.note(batch, indexes[0], (mode, route), Some(format!("{error:#}")))?
+                    }
                 }
             }
         }
@@ -159,13 +188,21 @@ impl Matrix {
         let row = batch.row(index);
         let Some(fault) = fault else {
             self.tally.count(format!("{route}: rows that are right"));
-            self.tested.extend((route <= Route::Wgpu).then(|| row.name.clone()));
+            self.tested
+                .extend((route <= Route::Wgpu).then(|| row.name.clone()));
             return Ok(());
         };
-        let entry = self.faults.entry(format!("{} {mode:?} {route}", row.name)).or_default();
+        let entry = self
+            .faults
+            .entry(format!("{} {mode:?} {route}", row.name))
+            .or_default();
         if entry.0 == 0 {
             let words = batch.shader(&[index], &self.validator)?.0;
-            let path = super::save(NAME, &format!("{}-{mode:?}-{route:?}.spv", row.name), &words)?;
+            let path = super::save(
+                NAME,
+                &format!("{}-{mode:?}-{route:?}.spv", row.name),
+                &words,
+            )?;
             entry.1 = format!("{row}: {fault:.500} ({})", path.display());
         }
         entry.0 += 1;
@@ -173,18 +210,28 @@ impl Matrix {
     }
 
     fn run_samples(&mut self) -> Result<()> {
-        for (index, sample) in samples::all(&self.runners.compilers, &self.validator)?.iter().enumerate() {
+        for (index, sample) in samples::all(&self.runners.compilers, &self.validator)?
+            .iter()
+            .enumerate()
+        {
             (self.validator.validate(&sample.words, Flags::STRICT)).context(sample.name.clone())?;
             let (module, inputs) = (Module::from_words(&sample.words)?, Inputs::default());
             let mut run = |routes: &[Route]| {
                 let runners = (&mut self.runners, routes);
-                panics::catch(|| compare_routes(runners, &module, &inputs, stage::agree, &mut self.tally))
+                panics::catch(|| {
+                    compare_routes(runners, &module, &inputs, stage::agree, &mut self.tally)
+                })
             };
             let outcomes = [run(&Route::ALL[..2]), run(&Route::ALL[2..])];
             if matches!(outcomes[0], Ok(1..)) {
-                self.tested.extend(opcodes_of(&sample.words).map(|it| it.to_string()));
+                self.tested
+                    .extend(opcodes_of(&sample.words).map(|it| it.to_string()));
             }
-            let errors = Vec::from_iter(outcomes.into_iter().filter_map(|it| Some(it.err()?.to_string())));
+            let errors = Vec::from_iter(
+                outcomes
+                    .into_iter()
+                    .filter_map(|it| Some(it.err()?.to_string())),
+            );
             if !errors.is_empty() {
                 let path = super::save(NAME, &format!("sample-{index}.spv"), &sample.words)?;
                 let fault = format!("{} ({})", errors.join("\n    "), path.display());
@@ -200,7 +247,9 @@ fn split(batch: &Batch, indexes: &[usize]) -> [Vec<usize>; 2] {
     let name = |at: usize| &batch.row(indexes[at]).name;
     let boundaries = (1..indexes.len()).filter(|&at| name(at - 1) != name(at));
     let middle = indexes.len() / 2;
-    let at = boundaries.min_by_key(|at| at.abs_diff(middle)).unwrap_or(middle);
+    let at = boundaries
+        .min_by_key(|at| at.abs_diff(middle))
+        .unwrap_or(middle);
     [indexes[..at].to_vec(), indexes[at..].to_vec()]
 }
 

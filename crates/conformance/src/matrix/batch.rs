@@ -41,7 +41,12 @@ pub enum Mode {
 
 impl Mode {
     /// Every mode.
-    pub const ALL: [Self; 4] = [Self::Loaded, Self::Constant, Self::Specialized, Self::SpecConstantOp];
+    pub const ALL: [Self; 4] = [
+        Self::Loaded,
+        Self::Constant,
+        Self::Specialized,
+        Self::SpecConstantOp,
+    ];
 
     /// Whether a shader may have the row in this mode.
     pub fn allows(self, row: &Row) -> bool {
@@ -72,7 +77,9 @@ impl Record {
         let (column, first) = (ty.column().stored(), self.members.len());
         let bytes = |count: u32| (count * column.width / 8) as usize;
         for _ in 0..ty.columns {
-            let offset = self.end.next_multiple_of(bytes(column.rows.next_power_of_two()));
+            let offset = self
+                .end
+                .next_multiple_of(bytes(column.rows.next_power_of_two()));
             self.members.push((column, offset));
             self.end = offset + bytes(column.rows);
         }
@@ -80,7 +87,8 @@ impl Record {
     }
 
     fn stride(&self) -> usize {
-        let alignment = |it: &(Ty, usize)| (it.0.rows.next_power_of_two() * it.0.width / 8) as usize;
+        let alignment =
+            |it: &(Ty, usize)| (it.0.rows.next_power_of_two() * it.0.width / 8) as usize;
         (self.end).next_multiple_of(self.members.iter().map(alignment).max().unwrap_or(1))
     }
 
@@ -167,7 +175,11 @@ impl Batch {
     }
 
     fn cases(&self) -> usize {
-        if self.mode == Mode::Loaded { CASES } else { self.lanes }
+        if self.mode == Mode::Loaded {
+            CASES
+        } else {
+            self.lanes
+        }
     }
 
     fn value(&self, operand: Operand, component: u32, case: usize) -> Value {
@@ -196,9 +208,13 @@ impl Batch {
 
     /// The buffers, which serve any choice of rows.
     pub fn buffers(&self) -> Inputs {
-        let words = |record: &Record| vec![0; (self.cases() * record.stride()).next_multiple_of(16) / 4];
+        let words =
+            |record: &Record| vec![0; (self.cases() * record.stride()).next_multiple_of(16) / 4];
         let mut input: Vec<u32> = words(&self.input);
-        let (bytes, stride) = (bytemuck::cast_slice_mut::<_, u8>(&mut input), self.input.stride());
+        let (bytes, stride) = (
+            bytemuck::cast_slice_mut::<_, u8>(&mut input),
+            self.input.stride(),
+        );
         for (&operand, &(first, _)) in self.operands.iter().filter(|_| self.mode == Mode::Loaded) {
             for component in 0..operand.1.count() {
                 let place = self.input.place(0, first, component);
@@ -216,7 +232,11 @@ impl Batch {
     }
 
     /// The shader of the rows at `indexes`, and the specialization constants that its host sets.
-    pub fn shader(&self, indexes: &[usize], validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+    pub fn shader(
+        &self,
+        indexes: &[usize],
+        validator: &Validator,
+    ) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
         self.write(indexes, self.mode == Mode::SpecConstantOp, validator)
     }
 
@@ -226,8 +246,15 @@ impl Batch {
         self.write(&Vec::from_iter(0..self.entries.len()), false, validator)
     }
 
-    fn write(&self, indexes: &[usize], derives_constants: bool, validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
-        let mut writer = Writer { batch: self, derives_constants,
+    fn write(
+        &self,
+        indexes: &[usize],
+        derives_constants: bool,
+        validator: &Validator,
+    ) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+        let mut writer = Writer {
+            batch: self,
+            derives_constants,
             declared: BTreeSet::new(),
             decorations: String::new(),
             globals: String::new(),
@@ -236,9 +263,13 @@ impl Batch {
             settings: Vec::new(),
             ids: 0,
         };
-        indexes.iter().for_each(|&index| writer.entry(&self.entries[index]));
+        indexes
+            .iter()
+            .for_each(|&index| writer.entry(&self.entries[index]));
         let text = writer.finish(indexes);
-        let mut words = validator.assemble(&text).context("the matrix does not assemble")?;
+        let mut words = validator
+            .assemble(&text)
+            .context("the matrix does not assemble")?;
         words[1] = SPIRV_1_4;
         (validator.validate(&words, Flags::STRICT)).context("the matrix is not valid")?;
         Ok((words, writer.settings))
@@ -249,11 +280,15 @@ impl Batch {
         let Entry { row, case, members } = &self.entries[index];
         let outputs = [expected, found].map(bytemuck::cast_slice::<u32, u8>);
         let stride = self.output.stride();
-        let last = self.output.members[members.last()?[1] + row.results.last()?.columns as usize - 1];
-        let all = self.output.members[members[0][0]].1..last.1 + (last.0.rows * last.0.width / 8) as usize;
+        let last =
+            self.output.members[members.last()?[1] + row.results.last()?.columns as usize - 1];
+        let all = self.output.members[members[0][0]].1
+            ..last.1 + (last.0.rows * last.0.width / 8) as usize;
         for at in 0..self.cases() {
             let outputs = outputs.map(|it| &it[at * stride..]);
-            if outputs[0][all.clone()] == outputs[1][all.clone()] || self.is_outside_subgroup(row, at) {
+            if outputs[0][all.clone()] == outputs[1][all.clone()]
+                || self.is_outside_subgroup(row, at)
+            {
                 continue;
             }
             let case = if self.mode == Mode::Loaded { at } else { *case };
@@ -308,13 +343,19 @@ impl Batch {
     ) -> bool {
         let first = case - case % self.lanes;
         let is_defined = |case| row.is_defined(&self.operands_of(row, case, component));
-        if !row.is_defined(operands) || self.mode == Mode::Loaded && !(first..first + self.lanes).all(is_defined) {
+        if !row.is_defined(operands)
+            || self.mode == Mode::Loaded && !(first..first + self.lanes).all(is_defined)
+        {
             return true;
         }
         if ty.kind != Kind::Float && values[0].is_float() {
             // The consumer of an integer may round in either direction.
             let [expected, found] = values.map(Value::float);
-            let slack = if row.name.starts_with("Pack") { f64::from(1 << 25) } else { 0.0 };
+            let slack = if row.name.starts_with("Pack") {
+                f64::from(1 << 25)
+            } else {
+                0.0
+            };
             return (expected - found).abs() <= slack + f64::from(f32::EPSILON) * expected.abs();
         }
         row.is_within_precision(operands, ty, values)
@@ -377,14 +418,19 @@ impl Writer<'_> {
     fn literal(&mut self, prefix: &str, Value { ty, bits }: Value) -> String {
         let name = self.ty(ty);
         match (ty.kind, ty.width) {
-            (Kind::Bool, _) => format!("{prefix}Constant{} {name}", ["False", "True"][bits as usize]),
+            (Kind::Bool, _) => format!(
+                "{prefix}Constant{} {name}",
+                ["False", "True"][bits as usize]
+            ),
             (_, 64) => format!("{prefix}Constant {name} !{} !{}", bits as u32, bits >> 32),
             _ => format!("{prefix}Constant {name} !{bits}"),
         }
     }
 
     fn constant(&mut self, value: Value) -> String {
-        self.global(format!("{}_{}", value.bits, value.ty), |this| this.literal("Op", value))
+        self.global(format!("{}_{}", value.bits, value.ty), |this| {
+            this.literal("Op", value)
+        })
     }
 
     fn uint(&mut self, value: usize) -> String {
@@ -412,8 +458,10 @@ impl Writer<'_> {
             // The id and the default depend only on the value, so that they are the same for any choice of rows.
             let (index, values) = this.batch.spec_id(position, value);
             writeln!(this.decorations, "OpDecorate %{name} SpecId {index}").unwrap();
-            let can_be_set = value.ty.width == 32 && (!value.is_float() || value.float().is_normal());
-            if !can_be_set || value.is_subnormal() || (index as usize + position).is_multiple_of(2) {
+            let can_be_set =
+                value.ty.width == 32 && (!value.is_float() || value.float().is_normal());
+            if !can_be_set || value.is_subnormal() || (index as usize + position).is_multiple_of(2)
+            {
                 return this.literal("OpSpec", value);
             }
             this.settings.push((index, value.bits as u32));
@@ -423,8 +471,16 @@ impl Writer<'_> {
     }
 
     fn member(&mut self, buffer: &str, index: usize, ty: Ty) -> String {
-        let (pointer, zero, index) = (self.pointer("StorageBuffer", ty), self.uint(0), self.uint(index));
-        self.emit("OpAccessChain", &pointer, &format!("%{buffer} {zero} %case {index}"))
+        let (pointer, zero, index) = (
+            self.pointer("StorageBuffer", ty),
+            self.uint(0),
+            self.uint(index),
+        );
+        self.emit(
+            "OpAccessChain",
+            &pointer,
+            &format!("%{buffer} {zero} %case {index}"),
+        )
     }
 
     fn operand(&mut self, operand: Operand, case: usize) -> String {
@@ -436,7 +492,11 @@ impl Writer<'_> {
             }
             return format!("%operand{first}");
         }
-        let prefix = if batch.mode == Mode::Constant { "Op" } else { "OpSpec" };
+        let prefix = if batch.mode == Mode::Constant {
+            "Op"
+        } else {
+            "OpSpec"
+        };
         let mut parts = Vec::from_iter((0..ty.count()).map(|component| {
             let value = batch.value((position, ty, pool), component, case);
             match batch.mode {
@@ -449,7 +509,11 @@ impl Writer<'_> {
                 let compose = |parts: &[String]| {
                     let name = format!("composite{}", self.fresh());
                     self.global(name, |this| {
-                        format!("{prefix}ConstantComposite {} {}", this.ty(whole), parts.join(" "))
+                        format!(
+                            "{prefix}ConstantComposite {} {}",
+                            this.ty(whole),
+                            parts.join(" ")
+                        )
                     })
                 };
                 parts = parts.chunks(count as usize).map(compose).collect();
@@ -465,7 +529,11 @@ impl Writer<'_> {
             self.emit("OpLoad", &stored, &pointer)
         }));
         let definition = match ty.kind {
-            Kind::Bool => format!("OpINotEqual {name} {} {}", columns[0], self.uints(0, ty.rows)),
+            Kind::Bool => format!(
+                "OpINotEqual {name} {} {}",
+                columns[0],
+                self.uints(0, ty.rows)
+            ),
             _ if ty.columns > 1 => format!("OpCompositeConstruct {name} {}", columns.join(" ")),
             _ => format!("OpCopyObject {name} {}", columns[0]),
         };
@@ -474,7 +542,8 @@ impl Writer<'_> {
 
     fn entry(&mut self, Entry { row, case, members }: &Entry) {
         let operands = row.operands.iter().enumerate();
-        let operands = Vec::from_iter(operands.map(|(at, it)| self.operand((at, it.0, it.1), *case)));
+        let operands =
+            Vec::from_iter(operands.map(|(at, it)| self.operand((at, it.0, it.1), *case)));
         for copy in 0..2 {
             let results = self.compute(row, &operands, members.last().expect("it has a result")[0]);
             for ((value, &ty), members) in results.iter().zip(&row.results).zip(members) {
@@ -482,7 +551,8 @@ impl Writer<'_> {
                     let (mut value, mut part) = (value.clone(), ty.column());
                     if ty.columns > 1 {
                         let name = self.ty(part);
-                        value = self.emit("OpCompositeExtract", &name, &format!("{value} {column}"));
+                        value =
+                            self.emit("OpCompositeExtract", &name, &format!("{value} {column}"));
                     }
                     if copy == 1 {
                         let opcode;
@@ -498,7 +568,11 @@ impl Writer<'_> {
 
     fn store(&mut self, index: usize, ty: Ty, mut value: String) {
         if ty.kind == Kind::Bool {
-            let (one, zero, name) = (self.uints(1, ty.rows), self.uints(0, ty.rows), self.ty(ty.stored()));
+            let (one, zero, name) = (
+                self.uints(1, ty.rows),
+                self.uints(0, ty.rows),
+                self.ty(ty.stored()),
+            );
             value = self.emit("OpSelect", &name, &format!("{value} {one} {zero}"));
         }
         let pointer = self.member("output", index, ty.stored());
@@ -511,7 +585,8 @@ impl Writer<'_> {
         let list = format!("{} {}", operands.join(" "), row.suffix);
         // The constants that a suffix may name, and the scopes.
         let [relaxed, device, subgroup] = [0, 1, 3].map(|it| self.uint(it));
-        let instruction = |this: &mut Self, ty: &str, list: &str| match row.name.strip_prefix("Op") {
+        let instruction = |this: &mut Self, ty: &str, list: &str| match row.name.strip_prefix("Op")
+        {
             Some(name) if this.derives_constants => {
                 let id = format!("derived{}", this.fresh());
                 this.global(id, |_| format!("OpSpecConstantOp {ty} {name} {list}"))
@@ -521,7 +596,11 @@ impl Writer<'_> {
         };
         match (row.form, &row.results[..]) {
             (Form::Subgroup(operation), _) => {
-                vec![instruction(self, &types[0], &format!("{subgroup} {operation} {list}"))]
+                vec![instruction(
+                    self,
+                    &types[0],
+                    &format!("{subgroup} {operation} {list}"),
+                )]
             }
             (Form::Atomic, _) => {
                 let pointer = self.member("output", memory, row.results[1]);
@@ -529,7 +608,10 @@ impl Writer<'_> {
                 let semantics = vec![relaxed; if operands.len() == 3 { 2 } else { 1 }];
                 // The comparator is the second operand, so that the cases cross it with the memory.
                 let values = Vec::from_iter(operands[1..].iter().rev().cloned());
-                let list = format!("{pointer} {device} {}", [semantics, values].concat().join(" "));
+                let list = format!(
+                    "{pointer} {device} {}",
+                    [semantics, values].concat().join(" ")
+                );
                 let old = if row.name == "OpAtomicStore" {
                     writeln!(self.code, "OpAtomicStore {list}").unwrap();
                     operands[0].clone()
@@ -549,7 +631,9 @@ impl Writer<'_> {
                     format!("OpTypeStruct {}", types.join(" "))
                 });
                 let both = instruction(self, &pair, &list);
-                let part = |at: usize| self.emit("OpCompositeExtract", &types[at], &format!("{both} {at}"));
+                let part = |at: usize| {
+                    self.emit("OpCompositeExtract", &types[at], &format!("{both} {at}"))
+                };
                 (0..2).map(part).collect()
             }
             (Form::Plain, _) => vec![instruction(self, &types[0], &list)],
@@ -560,7 +644,11 @@ impl Writer<'_> {
     fn buffer(&mut self, name: &str, binding: u32, record: &Record) {
         let members = Vec::from_iter(record.members.iter().map(|it| self.ty(it.0)));
         for (index, (_, offset)) in record.members.iter().enumerate() {
-            writeln!(self.decorations, "OpMemberDecorate %{name}_case {index} Offset {offset}").unwrap();
+            writeln!(
+                self.decorations,
+                "OpMemberDecorate %{name}_case {index} Offset {offset}"
+            )
+            .unwrap();
         }
         self.decorations += &format!(
             "OpDecorate %{name}_cases ArrayStride {}
@@ -600,17 +688,32 @@ impl Writer<'_> {
             (has("f64"), "Float64"),
             (has("f16"), "Float16 StorageBuffer16BitAccess"),
             (has_row("AtomicFAdd"), "AtomicFloat32AddEXT"),
-            (batch.lanes > 1, "GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot"),
-            (batch.lanes > 1, "GroupNonUniformShuffle GroupNonUniformShuffleRelative"),
+            (
+                batch.lanes > 1,
+                "GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot",
+            ),
+            (
+                batch.lanes > 1,
+                "GroupNonUniformShuffle GroupNonUniformShuffleRelative",
+            ),
             (has_row("Quad"), "GroupNonUniformQuad"),
         ];
-        let capabilities = needs.iter().filter(|it| it.0).flat_map(|it| it.1.split(' '));
-        let mut head: String = capabilities.map(|it| format!("OpCapability {it}\n")).collect();
+        let capabilities = needs
+            .iter()
+            .filter(|it| it.0)
+            .flat_map(|it| it.1.split(' '));
+        let mut head: String = capabilities
+            .map(|it| format!("OpCapability {it}\n"))
+            .collect();
         if has_row("AtomicFAdd") {
             head += "OpExtension \"SPV_EXT_shader_atomic_float_add\"";
         }
         // lavapipe compiles an access far sooner if it knows that all invocations agree on the address.
-        let built_in = if batch.lanes > 1 { "GlobalInvocationId" } else { "WorkgroupId" };
+        let built_in = if batch.lanes > 1 {
+            "GlobalInvocationId"
+        } else {
+            "WorkgroupId"
+        };
         format!(
             "OpCapability Shader
              {head}

@@ -15,8 +15,18 @@ fn keeps_special_floats(name: &str) -> bool {
         || name.ends_with("Dynamic")
         || matches!(
             name,
-            "OpIsNan" | "OpIsInf" | "NMin" | "NMax" | "NClamp" | "OpSelect" | "OpCopyObject"
-                | "OpTranspose" | "OpBitcast" | "OpQuantizeToF16" | "OpAtomicLoad" | "OpAtomicStore"
+            "OpIsNan"
+                | "OpIsInf"
+                | "NMin"
+                | "NMax"
+                | "NClamp"
+                | "OpSelect"
+                | "OpCopyObject"
+                | "OpTranspose"
+                | "OpBitcast"
+                | "OpQuantizeToF16"
+                | "OpAtomicLoad"
+                | "OpAtomicStore"
                 | "OpAtomicExchange"
         )
 }
@@ -34,13 +44,18 @@ impl Row {
             .any(|it| name.starts_with(it))
             || matches!(
                 name,
-                "Normalize" | "Reflect" | "Refract" | "FaceForward" | "Cross" | "Transpose" | "OuterProduct"
+                "Normalize"
+                    | "Reflect"
+                    | "Refract"
+                    | "FaceForward"
+                    | "Cross"
+                    | "Transpose"
+                    | "OuterProduct"
             );
         let count = self.results[0].count();
         !is_whole
-            && (self.operands.iter()).all(|it| {
-                it.0.count() == count || it.0.count() == 1 && name != "Bitcast"
-            })
+            && (self.operands.iter())
+                .all(|it| it.0.count() == count || it.0.count() == 1 && name != "Bitcast")
     }
 
     /// Whether the result is defined for `operands`, which are the components that it depends on.
@@ -53,7 +68,10 @@ impl Row {
         {
             return false;
         }
-        let (bits, signed) = (|at: usize| operands[at].bits, |at: usize| operands[at].signed());
+        let (bits, signed) = (
+            |at: usize| operands[at].bits,
+            |at: usize| operands[at].signed(),
+        );
         let float = |at: usize| operands[at].float();
         let (width, last) = (u64::from(result.width), operands.len() - 1);
         let range = 2_f64.powi(result.width as i32);
@@ -92,9 +110,8 @@ impl Row {
                 let limit = max.log2().round() as i64;
                 (2 - limit..=limit).contains(&signed(1))
             }
-            "PackHalf2x16" => floats().all(|it| {
-                it.float() == 0.0 || (6.2e-5..=65504.0).contains(&it.float().abs())
-            }),
+            "PackHalf2x16" => floats()
+                .all(|it| it.float() == 0.0 || (6.2e-5..=65504.0).contains(&it.float().abs())),
             "UnpackDouble2x32" => float(0).is_finite(),
             _ => true,
         }
@@ -109,7 +126,8 @@ impl Row {
         [expected, found]: [Value; 2],
     ) -> bool {
         if !expected.is_float() {
-            return expected == found || self.is_packed_within_rounding([expected.bits, found.bits]);
+            return expected == found
+                || self.is_packed_within_rounding([expected.bits, found.bits]);
         }
         let (expected, found) = (expected.float(), found.float());
         let [_, normal, max] = ty.float_limits();
@@ -134,7 +152,9 @@ impl Row {
             _ => return false,
         };
         let field = |word: u64, at: u32| word >> at & ((1 << bits) - 1);
-        (0..32).step_by(bits).all(|at| field(expected, at).abs_diff(field(found, at)) <= 1)
+        (0..32)
+            .step_by(bits)
+            .all(|at| field(expected, at).abs_diff(field(found, at)) <= 1)
     }
 
     /// Vulkan's bound on the error of a float. It is infinite where a step of the formula that defines the
@@ -145,14 +165,24 @@ impl Row {
         let loose = epsilon.max(f32::EPSILON.into());
         let ulps = |count: f64| count * loose * expected.abs();
         let rounded = epsilon * expected.abs();
-        let absolute = |half: i32, single: i32| 2_f64.powi(if ty.width == 16 { half } else { single });
+        let absolute =
+            |half: i32, single: i32| 2_f64.powi(if ty.width == 16 { half } else { single });
         let float = |at: usize| operands[at].float();
-        let floats = || operands.iter().filter(|it| it.is_float()).map(|it| it.float().abs());
+        let floats = || {
+            operands
+                .iter()
+                .filter(|it| it.is_float())
+                .map(|it| it.float().abs())
+        };
         let largest = floats().fold(0.0, f64::max);
         // The error of a sum of `terms` products, each of `degree` operands.
         let inherited = |terms: f64, degree: i32| {
             let bound = terms * largest.powi(degree).max(largest);
-            if bound < max { 2.0 * loose * bound + normal } else { f64::INFINITY }
+            if bound < max {
+                2.0 * loose * bound + normal
+            } else {
+                f64::INFINITY
+            }
         };
         let if_squares_fit = |error: f64| {
             let fits = 16.0 * largest * largest < max && largest * largest * loose > normal;
@@ -167,11 +197,14 @@ impl Row {
             };
         }
         match self.bare_name() {
-            "FAdd" | "FSub" | "FMul" | "VectorTimesScalar" | "MatrixTimesScalar" | "OuterProduct"
-            | "ConvertSToF" | "ConvertUToF" | "FConvert" | "Fract" | "Ldexp" | "AtomicFAddEXT" => rounded,
+            "FAdd" | "FSub" | "FMul" | "VectorTimesScalar" | "MatrixTimesScalar"
+            | "OuterProduct" | "ConvertSToF" | "ConvertUToF" | "FConvert" | "Fract" | "Ldexp"
+            | "AtomicFAddEXT" => rounded,
             "QuantizeToF16" => expected.abs() / 2048.0,
             "FDiv" | "Radians" | "Degrees" | "InverseSqrt" => ulps(2.5),
-            "UnpackSnorm4x8" | "UnpackUnorm4x8" | "UnpackSnorm2x16" | "UnpackUnorm2x16" => ulps(2.5),
+            "UnpackSnorm4x8" | "UnpackUnorm4x8" | "UnpackSnorm2x16" | "UnpackUnorm2x16" => {
+                ulps(2.5)
+            }
             "UnpackHalf2x16" if expected.abs() < 6.2e-5 => 6.2e-5,
             "Sqrt" => ulps(4.5),
             "FRem" | "FMod" => {
@@ -187,7 +220,8 @@ impl Row {
             "Log" | "Log2" => logarithm(expected),
             "Pow" if float(0) > 0.0 => {
                 let exponent = float(1) * float(0).log2();
-                ulps(3.0 + 2.0 * exponent.abs()) + (expected * float(1)).abs() * logarithm(float(0).log2())
+                ulps(3.0 + 2.0 * exponent.abs())
+                    + (expected * float(1)).abs() * logarithm(float(0).log2())
             }
             "Sin" | "Cos" => absolute(-7, -11),
             "Tan" => absolute(-7, -11) * (1.0 + expected.abs()) / float(0).cos().abs(),
@@ -200,7 +234,9 @@ impl Row {
             "Tanh" => (10.0 + 4.0 * largest) * loose,
             // The sum under the logarithm cancels for a negative operand.
             "Asinh" | "Acosh" if largest * largest >= max => f64::INFINITY,
-            "Asinh" if float(0) < 0.0 => logarithm(expected) + 12.0 * loose * (1.0 + largest * largest),
+            "Asinh" if float(0) < 0.0 => {
+                logarithm(expected) + 12.0 * loose * (1.0 + largest * largest)
+            }
             "Asinh" | "Acosh" | "Atanh" => logarithm(expected) + 8.0 * loose,
             "Fma" => match (float(0) * float(1)).abs() {
                 product if product < max => loose * product + rounded + normal,
@@ -212,15 +248,23 @@ impl Row {
             },
             "SmoothStep" if 2.0 * largest >= max => f64::INFINITY,
             "SmoothStep" => 16.0 * loose,
-            "Dot" | "MatrixTimesVector" | "VectorTimesMatrix" | "MatrixTimesMatrix" => inherited(4.0, 2),
+            "Dot" | "MatrixTimesVector" | "VectorTimesMatrix" | "MatrixTimesMatrix" => {
+                inherited(4.0, 2)
+            }
             "Cross" => inherited(2.0, 2),
             "Reflect" => inherited(8.0, 3),
             "Length" | "Distance" => if_squares_fit(ulps(8.0) + loose * largest),
             "Normalize" => if_squares_fit(ulps(10.0)),
             "FaceForward" => {
                 let count = operands.len() / 3;
-                let dot: f64 = (0..count).map(|at| float(count + at) * float(2 * count + at)).sum();
-                if dot.abs() > inherited(4.0, 2) { 0.0 } else { f64::INFINITY }
+                let dot: f64 = (0..count)
+                    .map(|at| float(count + at) * float(2 * count + at))
+                    .sum();
+                if dot.abs() > inherited(4.0, 2) {
+                    0.0
+                } else {
+                    f64::INFINITY
+                }
             }
             "Refract" => {
                 let (count, eta) = (operands.len() / 2, float(operands.len() - 1));
@@ -234,10 +278,19 @@ impl Row {
             }
             "Determinant" => inherited(24.0, self.operands[0].0.rows as i32),
             "MatrixInverse" => {
-                let (size, entries) = (ty.rows as usize, Vec::from_iter((0..operands.len()).map(float)));
-                let (determinant, error) = (determinant(&entries, size).abs(), inherited(4.0, size as i32));
+                let (size, entries) = (
+                    ty.rows as usize,
+                    Vec::from_iter((0..operands.len()).map(float)),
+                );
+                let (determinant, error) = (
+                    determinant(&entries, size).abs(),
+                    inherited(4.0, size as i32),
+                );
                 match determinant > 2.0 * error && determinant < 1.0 / normal {
-                    true => (inherited(2.0, size as i32 - 1) + expected.abs() * error) / determinant + ulps(4.0),
+                    true => {
+                        (inherited(2.0, size as i32 - 1) + expected.abs() * error) / determinant
+                            + ulps(4.0)
+                    }
                     false => f64::INFINITY,
                 }
             }
@@ -252,5 +305,9 @@ fn determinant(entries: &[f64], size: usize) -> f64 {
         let minor = Vec::from_iter(kept.map(|at| entries[at]));
         [1.0, -1.0][row % 2] * entries[row] * determinant(&minor, size - 1)
     };
-    if size == 0 { 1.0 } else { (0..size).map(term).sum() }
+    if size == 0 {
+        1.0
+    } else {
+        (0..size).map(term).sum()
+    }
 }

@@ -74,7 +74,9 @@ impl fmt::Display for Row {
         let list = |types: Vec<Ty>| Vec::from_iter(types.iter().map(Ty::to_string)).join(", ");
         let operands = list(self.operands.iter().map(|it| it.0).collect());
         write!(f, "{}({operands})", self.name)?;
-        if let Form::Subgroup(operation @ ("Reduce" | "InclusiveScan" | "ExclusiveScan")) = self.form {
+        if let Form::Subgroup(operation @ ("Reduce" | "InclusiveScan" | "ExclusiveScan")) =
+            self.form
+        {
             write!(f, " {operation}")?;
         }
         if !self.suffix.is_empty() {
@@ -121,12 +123,18 @@ fn sized(scalars: Vec<Ty>) -> Vec<Ty> {
 }
 
 fn vectors(scalars: Vec<Ty>) -> Vec<Ty> {
-    sized(scalars).into_iter().filter(|it| it.rows > 1).collect()
+    sized(scalars)
+        .into_iter()
+        .filter(|it| it.rows > 1)
+        .collect()
 }
 
 fn matrices() -> Vec<Ty> {
     let widths = |it: Ty| (2..=4).map(move |columns| it.matrix(columns, it.rows));
-    vectors(floats(FLOATS)).into_iter().flat_map(widths).collect()
+    vectors(floats(FLOATS))
+        .into_iter()
+        .flat_map(widths)
+        .collect()
 }
 
 fn numbers() -> Vec<Ty> {
@@ -187,7 +195,9 @@ fn integer_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
         "UClamp" | "SClamp" => {
             each!(t in all, a in signs(t), b in signs(t), c in signs(t) => row(&[t], &[a, b, c]))
         }
-        "IAddCarry" | "ISubBorrow" | "UMulExtended" => each!(t in unsigned => row(&[t, t], &[t, t])),
+        "IAddCarry" | "ISubBorrow" | "UMulExtended" => {
+            each!(t in unsigned => row(&[t, t], &[t, t]))
+        }
         "SMulExtended" => each!(t in all => row(&[t, t], &[t, t])),
         "ShiftLeftLogical" | "ShiftRightLogical" | "ShiftRightArithmetic" => {
             each!(t in all, a in signs(t), b in counts()
@@ -199,7 +209,9 @@ fn integer_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
             => row(&[t], &[t, t, a, b]).drawing(2, Pool::Counts).drawing(3, Pool::Counts)),
         "IEqual" | "INotEqual" | "ULessThan" | "ULessThanEqual" | "UGreaterThan"
         | "UGreaterThanEqual" | "SLessThan" | "SLessThanEqual" | "SGreaterThan"
-        | "SGreaterThanEqual" => each!(a in all, b in signs(a) => row(&[BOOL.times(a.rows)], &[a, b])),
+        | "SGreaterThanEqual" => {
+            each!(a in all, b in signs(a) => row(&[BOOL.times(a.rows)], &[a, b]))
+        }
         "LogicalAnd" | "LogicalOr" | "LogicalEqual" | "LogicalNotEqual" => {
             each!(t in sized(vec![BOOL]) => row(&[t], &[t, t]))
         }
@@ -212,16 +224,18 @@ fn integer_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
 fn float_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
     let (all, narrow) = (sized(floats(FLOATS)), sized(floats(&[16, 32])));
     match name {
-        "FNegate" | "Round" | "RoundEven" | "Trunc" | "FAbs" | "FSign" | "Floor" | "Ceil" | "Fract"
-        | "Sqrt" | "InverseSqrt" => each!(t in all => row(&[t], &[t])),
-        "Radians" | "Degrees" | "Sin" | "Cos" | "Tan" | "Asin" | "Acos" | "Atan" | "Sinh" | "Cosh"
-        | "Tanh" | "Asinh" | "Acosh" | "Atanh" | "Exp" | "Log" | "Exp2" | "Log2" => {
+        "FNegate" | "Round" | "RoundEven" | "Trunc" | "FAbs" | "FSign" | "Floor" | "Ceil"
+        | "Fract" | "Sqrt" | "InverseSqrt" => each!(t in all => row(&[t], &[t])),
+        "Radians" | "Degrees" | "Sin" | "Cos" | "Tan" | "Asin" | "Acos" | "Atan" | "Sinh"
+        | "Cosh" | "Tanh" | "Asinh" | "Acosh" | "Atanh" | "Exp" | "Log" | "Exp2" | "Log2" => {
             each!(t in narrow => row(&[t], &[t]))
         }
         "Atan2" | "Pow" => each!(t in narrow => row(&[t], &[t, t])),
         "FAdd" | "FSub" | "FMul" | "FDiv" | "FRem" | "FMod" | "FMin" | "FMax" | "NMin" | "NMax"
         | "Step" => each!(t in all => row(&[t], &[t, t])),
-        "FClamp" | "NClamp" | "FMix" | "SmoothStep" | "Fma" => each!(t in all => row(&[t], &[t, t, t])),
+        "FClamp" | "NClamp" | "FMix" | "SmoothStep" | "Fma" => {
+            each!(t in all => row(&[t], &[t, t, t]))
+        }
         "IsNan" | "IsInf" => each!(a in all => row(&[BOOL.times(a.rows)], &[a])),
         _ if name.starts_with("FOrd") || name.starts_with("FUnord") => {
             each!(a in all => row(&[BOOL.times(a.rows)], &[a, a]))
@@ -281,8 +295,12 @@ fn linear_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
         "Dot" => each!(a in vectors => row(&[a.element()], &[a, a])),
         "VectorTimesScalar" => each!(t in vectors => row(&[t], &[t, t.element()])),
         "MatrixTimesScalar" => each!(t in matrices() => row(&[t], &[t, t.element()])),
-        "MatrixTimesVector" => each!(m in matrices() => row(&[m.column()], &[m, m.times(m.columns)])),
-        "VectorTimesMatrix" => each!(m in matrices() => row(&[m.times(m.columns)], &[m.column(), m])),
+        "MatrixTimesVector" => {
+            each!(m in matrices() => row(&[m.column()], &[m, m.times(m.columns)]))
+        }
+        "VectorTimesMatrix" => {
+            each!(m in matrices() => row(&[m.times(m.columns)], &[m.column(), m]))
+        }
         "MatrixTimesMatrix" => each!(t in matrices(), inner in 2..=4
             => row(&[t], &[t.matrix(inner, t.rows), t.matrix(t.columns, inner)])),
         "OuterProduct" => each!(t in matrices() => row(&[t], &[t.column(), t.times(t.columns)])),
@@ -297,10 +315,15 @@ fn linear_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
 fn composite_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
     let (all, vectors) = (sized(all_scalars()), vectors(all_scalars()));
     // Each composite with the type of a part, and the indexes of that part.
-    let of_vectors = vectors.iter().map(|&t| (t, t.element(), (t.rows - 1).to_string()));
+    let of_vectors = vectors
+        .iter()
+        .map(|&t| (t, t.element(), (t.rows - 1).to_string()));
     let of_matrices = matrices().into_iter().flat_map(|t| {
         let element = format!("1 {}", t.rows - 1);
-        [(t, t.column(), (t.columns - 1).to_string()), (t, t.element(), element)]
+        [
+            (t, t.column(), (t.columns - 1).to_string()),
+            (t, t.element(), element),
+        ]
     });
     let parts: Vec<_> = of_vectors.chain(of_matrices).collect();
     match name {
@@ -332,9 +355,7 @@ fn composite_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
 
 /// Atomics and subgroup operations.
 fn shared_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
-    let atomic = |types: Vec<Ty>, count: usize| {
-        each!(t in types => row(&[t, t], &vec![t; count]).with_form(Form::Atomic))
-    };
+    let atomic = |types: Vec<Ty>, count: usize| each!(t in types => row(&[t, t], &vec![t; count]).with_form(Form::Atomic));
     let grouped = |types: Vec<Ty>, operations: &[&'static str]| {
         each!(t in sized(types), &operation in operations
             => row(&[t], &[t]).mixed().with_form(Form::Subgroup(operation)))

@@ -14,47 +14,121 @@ pub struct Sample {
     pub words: Vec<u32>,
 }
 
-const EXTENSIONS: &str = "KHR_shader_subgroup_ballot KHR_shader_subgroup_vote EXT_demote_to_helper_invocation
+const EXTENSIONS: &str =
+    "KHR_shader_subgroup_ballot KHR_shader_subgroup_vote EXT_demote_to_helper_invocation
     EXT_samplerless_texture_functions KHR_memory_scope_semantics EXT_terminate_invocation";
 
 const FRAGMENT: &str = "layout(location = 0) in vec4 p; layout(location = 1) flat in ivec4 k;
     #define q (p + 1)
     #define at (ivec4(gl_FragCoord.xyxy) / ivec4(2, 3, 4, 8))\n";
 
-const COMPUTE: &str = "layout(local_size_x = 16) in; layout(binding = 0) buffer Data { uint n; int d[]; };
+const COMPUTE: &str =
+    "layout(local_size_x = 16) in; layout(binding = 0) buffer Data { uint n; int d[]; };
     #define i int(gl_LocalInvocationIndex)\n";
 
 /// The type of an image `t`, and expressions on it. Each goes to an attachment of its own.
 const IMAGES: &[(&str, &str)] = &[
-    ("sampler1D", "texture(t, p.x); texelFetch(t, at.x, 0); textureSize(t, 0); textureQueryLevels(t)"),
-    ("sampler1D", "texture(t, p.x, p.y); textureLod(t, p.x, p.y); textureGrad(t, p.x, p.y, p.z); textureOffset(t, p.x, -3); textureProj(t, q.xy); textureSize(t, 0); texelFetchOffset(t, at.x, 0, 2)"),
-    ("sampler1DArray", "texture(t, 2 * p.xy); textureLodOffset(t, p.xy, 1.0, 2); texelFetch(t, at.xz, 1); textureSize(t, 1).xyxy; textureGrad(t, p.xy, p.z, p.w)"),
-    ("sampler1DShadow", "texture(t, p.xyz); textureLod(t, p.xyz, 0); textureProj(t, q)"),
-    ("sampler2D", "texture(t, p.xy); texture(t, p.xy, 2 * p.z); textureLod(t, p.xy, 3 * p.z); textureGrad(t, p.xy, p.zw / 4, p.wz / 8); textureOffset(t, p.xy, ivec2(-8, 7)); textureLodOffset(t, p.xy, 1.0, ivec2(1, 2)); textureGradOffset(t, p.xy, p.zw, p.wz, ivec2(2, -1)); textureOffset(t, p.xy, ivec2(1, 0), 1.0)"),
-    ("sampler2D", "textureProj(t, q.xyz); textureProj(t, q, 1.0); textureProjLod(t, q.xyz, 1.0); textureProjGrad(t, q, p.xy, p.zw); textureProjOffset(t, q.xyz, ivec2(1, 2)); textureProjLodOffset(t, q, 1.0, ivec2(3, 1))"),
-    ("sampler2D", "texelFetch(t, at.xy, 0); texelFetch(t, at.zw, 2); texelFetchOffset(t, at.xy, 1, ivec2(2, 1)); textureSize(t, k.x).xyxy; textureQueryLevels(t); textureGather(t, p.xy); textureGather(t, p.xy, 3); textureGatherOffset(t, p.xy, ivec2(-2, 3), 1)"),
-    ("isampler2D", "texelFetch(t, at.xy, 1); textureGather(t, p.xy, 2); textureSize(t, 1).xyxy"),
-    ("usampler2DArray", "texelFetch(t, at.xyz, 0); textureGather(t, 2 * p.xyz, 1); textureSize(t, 0).xyzz"),
-    ("sampler2DArray", "texture(t, 4 * p.xyz - 1); texture(t, vec3(p.xy, 0.5 * at.x)); textureLod(t, 2 * p.xyz, 1.0); textureGradOffset(t, 2 * p.xyz, p.xy, p.zw, ivec2(1)); texelFetch(t, at.xyz, 1); textureSize(t, 2).xyzz; textureGather(t, 3 * p.xyz, 1)"),
-    ("sampler3D", "texture(t, p.xyz); textureLodOffset(t, p.xyz, 1.0, ivec3(1, 2, 3)); textureGrad(t, p.xyz, p.yzw, p.zwx); textureProj(t, q); texelFetch(t, at.xyz, 1); textureSize(t, 1).xyzz"),
-    ("samplerCube", "texture(t, p.xyz - 0.5); texture(t, p.xyz - 0.5, 1.0); textureLod(t, p.xyz, 1.0); textureGrad(t, p.xyz, p.yzw, p.zwx); textureGather(t, p.xyz - 0.5, 1); textureSize(t, 1).xyxy"),
-    ("samplerCubeArray", "texture(t, 2 * p - 0.5); textureLod(t, 2 * p - 0.5, 1.0); textureGather(t, 2 * p - 0.5, 1); textureSize(t, 1).xyzz"),
-    ("sampler2DShadow", "texture(t, p.xyz / 2); textureOffset(t, p.xyz / 2, ivec2(1, -2)); textureLod(t, p.xyz / 2, 0); textureProj(t, p + vec4(0, 0, 0, 2)); textureProjLod(t, p + vec4(0, 0, 0, 2), 0); textureGather(t, p.xy, p.z / 2); textureGatherOffset(t, p.xy, p.z / 2, ivec2(2, 1)); textureSize(t, 1).xyxy"),
+    (
+        "sampler1D",
+        "texture(t, p.x); texelFetch(t, at.x, 0); textureSize(t, 0); textureQueryLevels(t)",
+    ),
+    (
+        "sampler1D",
+        "texture(t, p.x, p.y); textureLod(t, p.x, p.y); textureGrad(t, p.x, p.y, p.z); textureOffset(t, p.x, -3); textureProj(t, q.xy); textureSize(t, 0); texelFetchOffset(t, at.x, 0, 2)",
+    ),
+    (
+        "sampler1DArray",
+        "texture(t, 2 * p.xy); textureLodOffset(t, p.xy, 1.0, 2); texelFetch(t, at.xz, 1); textureSize(t, 1).xyxy; textureGrad(t, p.xy, p.z, p.w)",
+    ),
+    (
+        "sampler1DShadow",
+        "texture(t, p.xyz); textureLod(t, p.xyz, 0); textureProj(t, q)",
+    ),
+    (
+        "sampler2D",
+        "texture(t, p.xy); texture(t, p.xy, 2 * p.z); textureLod(t, p.xy, 3 * p.z); textureGrad(t, p.xy, p.zw / 4, p.wz / 8); textureOffset(t, p.xy, ivec2(-8, 7)); textureLodOffset(t, p.xy, 1.0, ivec2(1, 2)); textureGradOffset(t, p.xy, p.zw, p.wz, ivec2(2, -1)); textureOffset(t, p.xy, ivec2(1, 0), 1.0)",
+    ),
+    (
+        "sampler2D",
+        "textureProj(t, q.xyz); textureProj(t, q, 1.0); textureProjLod(t, q.xyz, 1.0); textureProjGrad(t, q, p.xy, p.zw); textureProjOffset(t, q.xyz, ivec2(1, 2)); textureProjLodOffset(t, q, 1.0, ivec2(3, 1))",
+    ),
+    (
+        "sampler2D",
+        "texelFetch(t, at.xy, 0); texelFetch(t, at.zw, 2); texelFetchOffset(t, at.xy, 1, ivec2(2, 1)); textureSize(t, k.x).xyxy; textureQueryLevels(t); textureGather(t, p.xy); textureGather(t, p.xy, 3); textureGatherOffset(t, p.xy, ivec2(-2, 3), 1)",
+    ),
+    (
+        "isampler2D",
+        "texelFetch(t, at.xy, 1); textureGather(t, p.xy, 2); textureSize(t, 1).xyxy",
+    ),
+    (
+        "usampler2DArray",
+        "texelFetch(t, at.xyz, 0); textureGather(t, 2 * p.xyz, 1); textureSize(t, 0).xyzz",
+    ),
+    (
+        "sampler2DArray",
+        "texture(t, 4 * p.xyz - 1); texture(t, vec3(p.xy, 0.5 * at.x)); textureLod(t, 2 * p.xyz, 1.0); textureGradOffset(t, 2 * p.xyz, p.xy, p.zw, ivec2(1)); texelFetch(t, at.xyz, 1); textureSize(t, 2).xyzz; textureGather(t, 3 * p.xyz, 1)",
+    ),
+    (
+        "sampler3D",
+        "texture(t, p.xyz); textureLodOffset(t, p.xyz, 1.0, ivec3(1, 2, 3)); textureGrad(t, p.xyz, p.yzw, p.zwx); textureProj(t, q); texelFetch(t, at.xyz, 1); textureSize(t, 1).xyzz",
+    ),
+    (
+        "samplerCube",
+        "texture(t, p.xyz - 0.5); texture(t, p.xyz - 0.5, 1.0); textureLod(t, p.xyz, 1.0); textureGrad(t, p.xyz, p.yzw, p.zwx); textureGather(t, p.xyz - 0.5, 1); textureSize(t, 1).xyxy",
+    ),
+    (
+        "samplerCubeArray",
+        "texture(t, 2 * p - 0.5); textureLod(t, 2 * p - 0.5, 1.0); textureGather(t, 2 * p - 0.5, 1); textureSize(t, 1).xyzz",
+    ),
+    (
+        "sampler2DShadow",
+        "texture(t, p.xyz / 2); textureOffset(t, p.xyz / 2, ivec2(1, -2)); textureLod(t, p.xyz / 2, 0); textureProj(t, p + vec4(0, 0, 0, 2)); textureProjLod(t, p + vec4(0, 0, 0, 2), 0); textureGather(t, p.xy, p.z / 2); textureGatherOffset(t, p.xy, p.z / 2, ivec2(2, 1)); textureSize(t, 1).xyxy",
+    ),
     ("sampler2DShadow", "textureLod(t, p.xyz / 2, 1.0)"),
     ("sampler2DShadow", "texture(t, p.xyz / 2, 1.0)"),
     ("sampler2DShadow", "textureGrad(t, p.xyz / 2, p.xy, p.zw)"),
-    ("sampler2DArrayShadow", "texture(t, p * vec4(1, 1, 3, 0.5)); textureGather(t, 3 * p.xyz, p.w / 2); textureSize(t, 0).xyzz"),
-    ("samplerCubeShadow", "texture(t, p - vec4(0.5, 0.5, 0.5, 0.2)); textureGather(t, p.xyz - 0.5, p.w / 2)"),
+    (
+        "sampler2DArrayShadow",
+        "texture(t, p * vec4(1, 1, 3, 0.5)); textureGather(t, 3 * p.xyz, p.w / 2); textureSize(t, 0).xyzz",
+    ),
+    (
+        "samplerCubeShadow",
+        "texture(t, p - vec4(0.5, 0.5, 0.5, 0.2)); textureGather(t, p.xyz - 0.5, p.w / 2)",
+    ),
     ("samplerCubeArrayShadow", "texture(t, 2 * p - 0.5, p.x / 2)"),
-    ("sampler2DMS", "texelFetch(t, at.xy, at.x); textureSize(t).xyxy; textureSamples(t)"),
+    (
+        "sampler2DMS",
+        "texelFetch(t, at.xy, at.x); textureSize(t).xyxy; textureSamples(t)",
+    ),
     ("isampler2DMS", "texelFetch(t, at.xy, at.y)"),
-    ("texture2D", "texelFetch(t, at.xy, 1); textureSize(t, 0).xyxy"),
-    ("layout(rgba8) readonly image2D", "imageLoad(t, at.xy); imageSize(t).xyxy"),
-    ("layout(rgba16f) readonly image3D", "imageLoad(t, at.xyz); imageSize(t).xyzz"),
-    ("layout(r32i) readonly iimage2DArray", "imageLoad(t, at.xyz); imageSize(t).xyzz"),
-    ("layout(rg32ui) readonly uimage1D", "imageLoad(t, at.x); imageSize(t)"),
-    ("texture2D", "dFdx(p * p); dFdy(p * p); fwidth(p * p); dFdxFine(p.xy * p.zw).xyxy; dFdyFine(p.x * p.y); fwidthFine(p.xyz * p.w).xyzz"),
-    ("texture2D", "dFdxCoarse(p * p); dFdyCoarse(p * p); fwidthCoarse(p * p); gl_FragCoord; gl_FrontFacing"),
+    (
+        "texture2D",
+        "texelFetch(t, at.xy, 1); textureSize(t, 0).xyxy",
+    ),
+    (
+        "layout(rgba8) readonly image2D",
+        "imageLoad(t, at.xy); imageSize(t).xyxy",
+    ),
+    (
+        "layout(rgba16f) readonly image3D",
+        "imageLoad(t, at.xyz); imageSize(t).xyzz",
+    ),
+    (
+        "layout(r32i) readonly iimage2DArray",
+        "imageLoad(t, at.xyz); imageSize(t).xyzz",
+    ),
+    (
+        "layout(rg32ui) readonly uimage1D",
+        "imageLoad(t, at.x); imageSize(t)",
+    ),
+    (
+        "texture2D",
+        "dFdx(p * p); dFdy(p * p); fwidth(p * p); dFdxFine(p.xy * p.zw).xyxy; dFdyFine(p.x * p.y); fwidthFine(p.xyz * p.w).xyzz",
+    ),
+    (
+        "texture2D",
+        "dFdxCoarse(p * p); dFdyCoarse(p * p); fwidthCoarse(p * p); gl_FragCoord; gl_FrontFacing",
+    ),
 ];
 
 /// The stage and the text of each other sample in GLSL. Each is also built with `spirv-opt -O`.
@@ -179,7 +253,9 @@ const ASSEMBLY: &str = r#"
 pub fn all(compilers: &Compilers, validator: &Validator) -> Result<Vec<Sample>> {
     let compile = |stage: &str, text: &str| {
         let extensions = EXTENSIONS.split_whitespace();
-        let extensions: String = extensions.map(|it| format!("#extension GL_{it} : enable\n")).collect();
+        let extensions: String = extensions
+            .map(|it| format!("#extension GL_{it} : enable\n"))
+            .collect();
         let interface = if stage == "frag" { FRAGMENT } else { COMPUTE };
         let source = format!("#version 460\n{extensions}{interface}{text}");
         compilers.glslang(&source, &["-S", stage]).context(source)
@@ -187,18 +263,27 @@ pub fn all(compilers: &Compilers, validator: &Validator) -> Result<Vec<Sample>> 
     let mut samples = Vec::new();
     let mut add = |name: String, words: Vec<u32>| samples.push(Sample { name, words });
     for (ty, expressions) in IMAGES {
-        let (mut globals, mut body) = (format!("layout(binding = 0) uniform {ty} t;\n"), String::new());
+        let (mut globals, mut body) = (
+            format!("layout(binding = 0) uniform {ty} t;\n"),
+            String::new(),
+        );
         for (index, expression) in expressions.split(';').enumerate() {
             globals += &format!("layout(location = {index}) out vec4 o{index};\n");
             body += &format!("o{index} = vec4({expression});\n");
         }
         let bytes = compile("frag", &format!("{globals}void main() {{ {body} }}"))?;
-        add(format!("{ty}: {expressions:.40}"), testkit::to_words(&bytes));
+        add(
+            format!("{ty}: {expressions:.40}"),
+            testkit::to_words(&bytes),
+        );
     }
     for (name, stage, text) in PROGRAMS {
         let bytes = compile(stage, text)?;
         add((*name).into(), testkit::to_words(&bytes));
-        add(format!("{name}, optimized"), testkit::to_words(&compilers.optimize_fully(&bytes)?));
+        add(
+            format!("{name}, optimized"),
+            testkit::to_words(&compilers.optimize_fully(&bytes)?),
+        );
     }
     let mut words = validator.assemble(ASSEMBLY)?;
     // The first version with `OpCopyLogical`.

@@ -170,27 +170,75 @@ impl Pool {
         match (self, ty.kind) {
             (_, Kind::Bool) => integers(&[0, 1]),
             (Self::Below(end), _) => integers(&Vec::from_iter(0..end.into())),
-            (Self::Counts, _) => integers(&[0, 1, 2, 4, 7, 8, 15, 16, 24, 30, 31, 32, 33, 63, 64, -1]),
-            (Self::Exponents, _) => {
-                integers(&[0, 1, -1, 3, -5, 15, 16, -14, 127, 128, -126, -200, 1024, 1 << 20])
+            (Self::Counts, _) => {
+                integers(&[0, 1, 2, 4, 7, 8, 15, 16, 24, 30, 31, 32, 33, 63, 64, -1])
             }
+            (Self::Exponents, _) => integers(&[
+                0,
+                1,
+                -1,
+                3,
+                -5,
+                15,
+                16,
+                -14,
+                127,
+                128,
+                -126,
+                -200,
+                1024,
+                1 << 20,
+            ]),
             (_, Kind::Float) => {
                 let [epsilon, normal, max] = ty.float_limits();
                 let [large, larger] = match ty.width {
                     16 => [1000.5, 2048.0],
                     _ => [-2_147_483_648.0, 3e9],
                 };
-                let modest = [0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.1, 3.0, -7.25, 0.75];
-                let extreme = [-0.0, 1.0 - epsilon / 2.0, 100.0, 1e-3, large, larger, max, -max];
+                let modest = [
+                    0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.1, 3.0, -7.25, 0.75,
+                ];
+                let extreme = [
+                    -0.0,
+                    1.0 - epsilon / 2.0,
+                    100.0,
+                    1e-3,
+                    large,
+                    larger,
+                    max,
+                    -max,
+                ];
                 let special = [normal, normal / 4.0, f64::INFINITY, f64::NAN];
                 let all = [&modest[..], &extreme, &special].concat();
                 all.iter().map(|&it| Value::of_float(ty, it)).collect()
             }
             _ => {
                 let half = 1 << (ty.width / 2);
-                let small = [0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 255, half - 1, half, -half];
+                let small = [
+                    0,
+                    1,
+                    -1,
+                    2,
+                    -2,
+                    3,
+                    7,
+                    -7,
+                    31,
+                    32,
+                    255,
+                    half - 1,
+                    half,
+                    -half,
+                ];
                 let pattern = 0x9e37_79b9_7f4a_7c15_u64.cast_signed() >> (64 - ty.width);
-                let large = [least, least + 1, !least, !(least >> 1) + 1, pattern, !pattern];
+                let large = [
+                    least,
+                    least + 1,
+                    !least,
+                    !(least >> 1) + 1,
+                    pattern,
+                    !pattern,
+                ];
                 // As floats, these bits are 1, an infinity, and a pair of 16-bit ones.
                 let floats = [0x3f80_0000, 0x7f80_0000, 0x3c00_bc00];
                 integers(&[&small[..], &large, &floats].concat())
@@ -200,7 +248,13 @@ impl Pool {
 
     /// The index among `length` values that a component of the operand at `position` has in a case. The
     /// cases cross all values of the first two operands.
-    pub(super) fn index(self, length: usize, position: usize, component: usize, case: usize) -> usize {
+    pub(super) fn index(
+        self,
+        length: usize,
+        position: usize,
+        component: usize,
+        case: usize,
+    ) -> usize {
         const MODEST: usize = 12;
 
         let seed = (position * 16 + component) * 4096 + case;

@@ -204,7 +204,11 @@ impl Scene {
                 let element = match entry {
                     Entry::Buffer { .. } => {
                         let seeded = || contents::of_block(reflection, binding.ty, seed);
-                        let words = inputs.buffers.get(&place).cloned().map_or_else(seeded, Ok)?;
+                        let words = inputs
+                            .buffers
+                            .get(&place)
+                            .cloned()
+                            .map_or_else(seeded, Ok)?;
                         Element::Buffer(self.allocate(&words))
                     }
                     // Samplers of neighbouring seeds filter differently.
@@ -218,7 +222,9 @@ impl Scene {
                     (Entry::Buffer { r#type, .. }, Element::Buffer(span)) => {
                         Some(span).filter(|_| *r#type == BufferType::Storage)
                     }
-                    (Entry::StorageTexture { .. }, Element::Image(it)) => Some(&it.levels[0].texels),
+                    (Entry::StorageTexture { .. }, Element::Image(it)) => {
+                        Some(&it.levels[0].texels)
+                    }
                     _ => None,
                 };
                 let description = format!("set {}, binding {}", place.0, place.1);
@@ -329,9 +335,10 @@ fn buffer_entry(r#type: BufferType) -> Entry {
 
 /// What a descriptor holds: one thing, or a texture and a sampler.
 fn entries(entry_point: &EntryPoint, binding: &reflect::Binding) -> Result<Vec<Entry>> {
-    let is_compared = entry_point.samplings.iter().any(|it| {
-        it.is_comparison && [it.image, it.sampler].contains(&binding.variable)
-    });
+    let is_compared = entry_point
+        .samplings
+        .iter()
+        .any(|it| it.is_comparison && [it.image, it.sampler].contains(&binding.variable));
     let sampler = Entry::Sampler {
         r#type: match is_compared {
             true => SamplerType::Comparison,

@@ -54,7 +54,13 @@ pub(super) fn locations(
     let mut all = BTreeMap::new();
     for varying in varyings.iter().filter(|it| it.built_in.is_none()) {
         let mut next = varying.location.context("a variable has no location")?;
-        assign(reflection, varying.ty, varying.component, &mut next, &mut all)?;
+        assign(
+            reflection,
+            varying.ty,
+            varying.component,
+            &mut next,
+            &mut all,
+        )?;
     }
     Ok(all.into_values().collect())
 }
@@ -134,7 +140,11 @@ pub(super) fn feeder(inputs: &[Location], compilers: &Compilers) -> Result<Shade
 
 /// A shader that stores the position and the outputs of each point. A geometry shader sees every point as
 /// it is. A fragment shader, which is all that WebGPU has, sees those in view, and their pixels.
-pub(super) fn recorder(stage: Stage, outputs: &[Location], compilers: &Compilers) -> Result<Shader> {
+pub(super) fn recorder(
+    stage: Stage,
+    outputs: &[Location],
+    compilers: &Compilers,
+) -> Result<Shader> {
     let (set, binding) = RECORD;
     let mut source =
         format!("layout(set = {set}, binding = {binding}) buffer Record {{ vec4 record[]; }};\n");
@@ -152,8 +162,14 @@ pub(super) fn recorder(stage: Stage, outputs: &[Location], compilers: &Compilers
     let mut body = format!("int at = {point} * {RECORD_VECTORS}; record[at] = {position};");
     for output in outputs {
         let (index, ty, padding) = (output.index, output.glsl_type(), output.padding());
-        writeln!(source, "layout(location = {index}) {qualifier} in {ty} v{index}{array};")?;
-        writeln!(body, "record[at + 1 + {index}] = vec4(v{index}{element}{padding});")?;
+        writeln!(
+            source,
+            "layout(location = {index}) {qualifier} in {ty} v{index}{array};"
+        )?;
+        writeln!(
+            body,
+            "record[at + 1 + {index}] = vec4(v{index}{element}{padding});"
+        )?;
     }
     write!(source, "void main() {{ {body} }}")?;
     compile(stage, &source, compilers)

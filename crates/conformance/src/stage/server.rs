@@ -142,9 +142,18 @@ impl Server {
             }
             Api::Dawn | Api::DawnWithoutGpu => {
                 let mut command = Program::find("node", "Node.js")?.command();
-                let backend = if self.api == Api::Dawn { "vulkan" } else { "null" };
+                let backend = if self.api == Api::Dawn {
+                    "vulkan"
+                } else {
+                    "null"
+                };
                 command
-                    .args(["--input-type=module", "--eval", include_str!("dawn.mjs"), backend])
+                    .args([
+                        "--input-type=module",
+                        "--eval",
+                        include_str!("dawn.mjs"),
+                        backend,
+                    ])
                     .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tint"))
                     // Dawn prints its warnings there, and errors come in the replies.
                     .stderr(Stdio::null());

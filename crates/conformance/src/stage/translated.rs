@@ -56,7 +56,10 @@ impl Scene {
             scene.slots.push(slot);
         }
         let start = scene.push_constants.start;
-        let words = self.push_constants.len().min(wgsl.immediate_size as usize / 4);
+        let words = self
+            .push_constants
+            .len()
+            .min(wgsl.immediate_size as usize / 4);
         scene.push_constants = start..start + words;
         (scene.constants).retain(|it| wgsl.overrides.iter().any(|kept| kept.spec_id == it.spec_id));
         scene.features = wgsl.features.iter().map(|&it| it.into()).collect();

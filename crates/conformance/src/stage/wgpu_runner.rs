@@ -68,7 +68,10 @@ impl Wgpu {
             .collect();
         if let Some(error) = errors.first() {
             let causes = std::iter::successors(error.source(), |&it| it.source());
-            bail!("{error}{}", causes.map(|it| format!(": {it}")).collect::<String>());
+            bail!(
+                "{error}{}",
+                causes.map(|it| format!(": {it}")).collect::<String>()
+            );
         }
         let mut memory = scene.memory.clone();
         for (copy, span, rows) in copies? {
@@ -111,7 +114,9 @@ impl Run<'_> {
     fn submit(mut self) -> Result<Vec<(wgpu::Buffer, Span, u32)>> {
         let (device, scene) = (self.device, self.scene);
         let sets = scene.slots.iter().map(|it| it.set + 1).max().unwrap_or(0);
-        let groups: Vec<_> = (0..sets).map(|set| self.group(set)).collect::<Result<_>>()?;
+        let groups: Vec<_> = (0..sets)
+            .map(|set| self.group(set))
+            .collect::<Result<_>>()?;
         let immediates: &[u8] = bytemuck::cast_slice(&scene.memory[scene.push_constants.clone()]);
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
@@ -192,7 +197,10 @@ impl Run<'_> {
             views.push(Some(view));
         };
         for (output, image) in &scene.attachments {
-            let (format, view) = (Format::named(&image.format), self.image(image, View::Plane, usage)?);
+            let (format, view) = (
+                Format::named(&image.format),
+                self.image(image, View::Plane, usage)?,
+            );
             attach(output.index, format.wgpu, output.components, view);
         }
         if draws_points {
@@ -250,17 +258,19 @@ impl Run<'_> {
         });
         let vertices = self.buffer(&scene.memory[scene.vertices.clone()], BufferUsages::VERTEX);
         let indexes = self.buffer(&Vec::from_iter(0..VERTICES), BufferUsages::INDEX);
-        let mut pass = self.commands.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &Vec::from_iter(views.iter().map(|it| it.as_ref().map(cleared))),
-            depth_stencil_attachment: depth.as_ref().map(|view| {
-                wgpu::RenderPassDepthStencilAttachment {
-                    view,
-                    depth_ops: Some(Default::default()),
-                    stencil_ops: None,
-                }
-            }),
-            ..Default::default()
-        });
+        let mut pass = self
+            .commands
+            .begin_render_pass(&wgpu::RenderPassDescriptor {
+                color_attachments: &Vec::from_iter(views.iter().map(|it| it.as_ref().map(cleared))),
+                depth_stencil_attachment: depth.as_ref().map(|view| {
+                    wgpu::RenderPassDepthStencilAttachment {
+                        view,
+                        depth_ops: Some(Default::default()),
+                        stencil_ops: None,
+                    }
+                }),
+                ..Default::default()
+            });
         pass.set_pipeline(&pipeline);
         for (group, set) in groups.iter().zip(0..) {
             pass.set_bind_group(set, group, &[]);
@@ -287,12 +297,18 @@ impl Run<'_> {
 
     fn group(&mut self, set: u32) -> Result<(wgpu::BindGroupLayout, wgpu::BindGroup)> {
         let slots = Vec::from_iter(self.scene.slots.iter().filter(|it| it.set == set));
-        let entries: Vec<_> = slots.iter().map(|it| layout_entry(it)).collect::<Result<_>>()?;
+        let entries: Vec<_> = slots
+            .iter()
+            .map(|it| layout_entry(it))
+            .collect::<Result<_>>()?;
         let layout = (self.device).create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
             entries: &entries,
         });
-        let bound: Vec<_> = slots.iter().map(|it| self.bind(it)).collect::<Result<_>>()?;
+        let bound: Vec<_> = slots
+            .iter()
+            .map(|it| self.bind(it))
+            .collect::<Result<_>>()?;
         let lists = Vec::from_iter(
             (bound.iter()).map(|it| (Vec::from_iter(&it.views), Vec::from_iter(&it.samplers))),
         );
@@ -366,7 +382,12 @@ impl Run<'_> {
         })
     }
 
-    fn image(&mut self, image: &Image, view: View, usage: TextureUsages) -> Result<wgpu::TextureView> {
+    fn image(
+        &mut self,
+        image: &Image,
+        view: View,
+        usage: TextureUsages,
+    ) -> Result<wgpu::TextureView> {
         let format = Format::named(&image.format);
         let dimension = view_dimension(view)?;
         let mut descriptor = texture_descriptor(format, image.levels[0].size, usage);
@@ -430,10 +451,12 @@ impl Run<'_> {
             multiview_mask: None,
             cache: None,
         });
-        let mut pass = self.commands.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(cleared(view))],
-            ..Default::default()
-        });
+        let mut pass = self
+            .commands
+            .begin_render_pass(&wgpu::RenderPassDescriptor {
+                color_attachments: &[Some(cleared(view))],
+                ..Default::default()
+            });
         pass.set_pipeline(&pipeline);
         pass.draw(0..3, 0..1);
     }
@@ -453,7 +476,9 @@ impl Run<'_> {
             mapped_at_creation: false,
         });
         match output {
-            Output::Buffer(buffer) => self.commands.copy_buffer_to_buffer(buffer, 0, &copy, 0, size),
+            Output::Buffer(buffer) => self
+                .commands
+                .copy_buffer_to_buffer(buffer, 0, &copy, 0, size),
             Output::Texture(texture) => self.commands.copy_texture_to_buffer(
                 texture.as_image_copy(),
                 wgpu::TexelCopyBufferInfo {

@@ -50,7 +50,8 @@ fn resource_of(module: &Module<'_>, binding: &reflect::Binding) -> Option<Resour
     Some(match (binding.descriptor_type, binding.image) {
         (DescriptorType::UniformBuffer, _) => Resource::UniformBuffer,
         (DescriptorType::StorageBuffer, _) => Resource::StorageBuffer {
-            is_read_only: (module.decoration(binding.variable, Decoration::NonWritable)).is_some() || !binding.is_writable,
+            is_read_only: (module.decoration(binding.variable, Decoration::NonWritable)).is_some()
+                || !binding.is_writable,
         },
         (DescriptorType::Sampler, _) => Resource::Sampler {
             is_comparison: compares,

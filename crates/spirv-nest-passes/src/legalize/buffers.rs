@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use spirv_nest::{Decoration, Editor, Id, LiveModule, MemoryAccess, Opcode, StorageClass, Type, op};
+use spirv_nest::{
+    Decoration, Editor, Id, LiveModule, MemoryAccess, Opcode, StorageClass, Type, op,
+};
 
 use crate::lower::Session;
 use crate::lower::bindings::{is_read_only, is_storage_buffer};
@@ -10,24 +12,49 @@ use crate::{PassError, Set};
 
 /// naga heeds `Coherent`, `Volatile` and `NonWritable` on the variable of a buffer, and not on its members or
 /// its accesses. So each variable gets what any of those ask for.
-pub(super) fn decorate_variables(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+pub(super) fn decorate_variables(
+    editor: &mut Editor<'_>,
+    _: &mut Session,
+) -> Result<(), PassError> {
     let mut buffers = editor.variables();
     buffers.retain(|&it| is_storage_buffer(editor, it));
     if buffers.is_empty() {
         return Ok(());
     }
     let mut wanted: BTreeSet<(Id, Decoration)> = BTreeSet::new();
-    let loads = editor.find_all::<op::Load>().into_iter().map(|it| (it.1.pointer, it.1.memory_access));
-    let stores = editor.find_all::<op::Store>().into_iter().map(|it| (it.1.pointer, it.1.memory_access));
-    for (pointer, _) in loads.chain(stores).filter(|it| it.1.contains(MemoryAccess::Volatile)) {
+    let loads = editor
+        .find_all::<op::Load>()
+        .into_iter()
+        .map(|it| (it.1.pointer, it.1.memory_access));
+    let stores = editor
+        .find_all::<op::Store>()
+        .into_iter()
+        .map(|it| (it.1.pointer, it.1.memory_access));
+    for (pointer, _) in loads
+        .chain(stores)
+        .filter(|it| it.1.contains(MemoryAccess::Volatile))
+    {
         wanted.insert((editor.pointer_root(pointer), Decoration::Volatile));
     }
     for buffer in buffers {
-        let members = buffer.pointee.and_then(|it| editor.type_table().parts(it)).unwrap_or_default();
-        for kind in [Decoration::Coherent, Decoration::Volatile, Decoration::NonWritable] {
-            let has_it = |member: usize| buffer.pointee.is_some_and(|it| editor.member_decoration(it, member as u32, kind).is_some());
+        let members = buffer
+            .pointee
+            .and_then(|it| editor.type_table().parts(it))
+            .unwrap_or_default();
+        for kind in [
+            Decoration::Coherent,
+            Decoration::Volatile,
+            Decoration::NonWritable,
+        ] {
+            let has_it = |member: usize| {
+                buffer
+                    .pointee
+                    .is_some_and(|it| editor.member_decoration(it, member as u32, kind).is_some())
+            };
             let needs_it = match kind {
-                Decoration::NonWritable => buffer.class == StorageClass::StorageBuffer && is_read_only(editor, buffer),
+                Decoration::NonWritable => {
+                    buffer.class == StorageClass::StorageBuffer && is_read_only(editor, buffer)
+                }
                 _ => wanted.contains(&(buffer.id, kind)) || (0..members.len()).any(has_it),
             };
             if needs_it && !editor.is_decorated(buffer.id, kind) {
@@ -41,17 +68,34 @@ pub(super) fn decorate_variables(editor: &mut Editor<'_>, _: &mut Session) -> Re
 /// naga merges structs that have the same name and members, and then mixes up their decorations. So each
 /// `BufferBlock` gets a name of its own, and the types that reshaping has taken out of buffers lose their
 /// layout.
-pub(super) fn tell_types_apart(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+pub(super) fn tell_types_apart(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
     if !session.has_reshaped_memory && !editor.may_have_decoration(Decoration::BufferBlock) {
         return Ok(());
     }
-    let aggregates = editor.find(&[Opcode::TypeStruct, Opcode::TypeArray, Opcode::TypeRuntimeArray]);
-    let aggregates: Vec<Id> = aggregates.into_iter().filter_map(|it| editor.get(it).result_id()).collect();
+    let aggregates = editor.find(&[
+        Opcode::TypeStruct,
+        Opcode::TypeArray,
+        Opcode::TypeRuntimeArray,
+    ]);
+    let aggregates: Vec<Id> = aggregates
+        .into_iter()
+        .filter_map(|it| editor.get(it).result_id())
+        .collect();
     let in_buffers = types_in_buffers(editor);
     let mut names: Set<Option<String>> = Set::default();
-    let (blocks, others): (Vec<Id>, Vec<Id>) = (aggregates.iter()).partition(|&&it| editor.is_decorated(it, Decoration::BufferBlock));
-    let blocks_in_use = |&id: &Id| in_buffers.contains(&id) && editor.is_decorated(id, Decoration::Block);
-    names.extend(others.into_iter().filter(blocks_in_use).map(|it| editor.name(it).map(String::from)));
+    let (blocks, others): (Vec<Id>, Vec<Id>) =
+        (aggregates.iter()).partition(|&&it| editor.is_decorated(it, Decoration::BufferBlock));
+    let blocks_in_use =
+        |&id: &Id| in_buffers.contains(&id) && editor.is_decorated(id, Decoration::Block);
+    names.extend(
+        others
+            .into_iter()
+            .filter(blocks_in_use)
+            .map(|it| editor.name(it).map(String::from)),
+    );
     for block in blocks {
         let name = editor.name(block).map(String::from);
         if names.contains(&name) {
@@ -59,7 +103,10 @@ pub(super) fn tell_types_apart(editor: &mut Editor<'_>, session: &mut Session) -
             editor.globals().set_name(block, &name)?;
         }
     }
-    for ty in aggregates.into_iter().filter(|it| session.has_reshaped_memory && !in_buffers.contains(it)) {
+    for ty in aggregates
+        .into_iter()
+        .filter(|it| session.has_reshaped_memory && !in_buffers.contains(it))
+    {
         let members = match editor.ty(ty) {
             Some(Type::Struct { members }) => members.len() as u32,
             _ => 0,
@@ -68,11 +115,19 @@ pub(super) fn tell_types_apart(editor: &mut Editor<'_>, session: &mut Session) -
         if globals.is_decorated(ty, Decoration::ArrayStride) {
             globals.undecorate(ty, Decoration::ArrayStride);
         }
-        if globals.member_decoration(ty, 0, Decoration::Offset).is_some() {
+        if globals
+            .member_decoration(ty, 0, Decoration::Offset)
+            .is_some()
+        {
             globals.undecorate(ty, Decoration::BufferBlock);
             globals.undecorate(ty, Decoration::Block);
             for member in 0..members {
-                for kind in [Decoration::Offset, Decoration::MatrixStride, Decoration::RowMajor, Decoration::ColMajor] {
+                for kind in [
+                    Decoration::Offset,
+                    Decoration::MatrixStride,
+                    Decoration::RowMajor,
+                    Decoration::ColMajor,
+                ] {
                     globals.undecorate_member(ty, member, kind);
                 }
             }
@@ -84,12 +139,18 @@ pub(super) fn tell_types_apart(editor: &mut Editor<'_>, session: &mut Session) -
 /// The types that buffers and push constants hold, at any depth.
 fn types_in_buffers(module: &LiveModule) -> Set<Id> {
     let buffers = module.variables().into_iter();
-    let buffers = buffers.filter(|it| any_of!(it.class, StorageClass: Uniform StorageBuffer PushConstant));
-    let (mut pending, mut types): (Vec<Id>, _) = (buffers.filter_map(|it| it.pointee).collect(), Set::default());
+    let buffers =
+        buffers.filter(|it| any_of!(it.class, StorageClass: Uniform StorageBuffer PushConstant));
+    let (mut pending, mut types): (Vec<Id>, _) = (
+        buffers.filter_map(|it| it.pointee).collect(),
+        Set::default(),
+    );
     while let Some(id) = pending.pop() {
         match module.ty(id).filter(|_| types.insert(id)) {
             Some(Type::Struct { members }) => pending.extend(members.iter()),
-            Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => pending.push(element),
+            Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => {
+                pending.push(element)
+            }
             _ => {}
         }
     }
@@ -108,7 +169,8 @@ pub(super) fn objection_to_matrices(module: &LiveModule, block: Id) -> Option<St
         };
         let stride = types.member(block, index)?.matrix_stride?;
         let wanted = types.size_of(column)?.checked_next_power_of_two()?;
-        (u64::from(stride) != wanted).then(|| format!("a matrix with a stride of {stride}, where WGSL has {wanted}"))
+        (u64::from(stride) != wanted)
+            .then(|| format!("a matrix with a stride of {stride}, where WGSL has {wanted}"))
     })
 }
 

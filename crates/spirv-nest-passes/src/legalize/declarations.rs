@@ -34,7 +34,8 @@ pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<
         .collect();
     let is_needless = |it: &Annotation<'_>| {
         let is_unsampled = || {
-            editor.class_of(it.target()) == Some(StorageClass::Output) || editor.is_decorated(it.target(), Decoration::Flat)
+            editor.class_of(it.target()) == Some(StorageClass::Output)
+                || editor.is_decorated(it.target(), Decoration::Flat)
         };
         support::is_hint(it.kind())
             || (it.kind() == Decoration::Centroid && is_unsampled())
@@ -127,7 +128,10 @@ pub(super) fn mark_blend_source(editor: &mut Editor<'_>, _: &mut Session) -> Res
 }
 
 /// Stores the initial value of each output, which naga would lose.
-pub(super) fn store_initializers(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+pub(super) fn store_initializers(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
     for output in editor.variables() {
         if output.class == StorageClass::Output && output.initializer.is_some() {
             initializers::store_instead(editor, session, output.id)?;

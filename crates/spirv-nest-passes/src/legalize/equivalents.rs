@@ -11,10 +11,18 @@ pub(super) fn substitute(editor: &mut Editor<'_>, _: &mut Session) -> Result<(),
         fetch_at_level(editor, inst, fetch)?;
     }
     // naga counts by a 32-bit one, whatever the width of the memory.
-    for (old, new) in [(Opcode::AtomicIIncrement, Opcode::AtomicIAdd), (Opcode::AtomicIDecrement, Opcode::AtomicISub)] {
+    for (old, new) in [
+        (Opcode::AtomicIIncrement, Opcode::AtomicIAdd),
+        (Opcode::AtomicIDecrement, Opcode::AtomicISub),
+    ] {
         for inst in editor.find(&[old]) {
-            let (ty, mut words) = (editor.get(inst).result_type(), editor.get(inst).operand_words().to_vec());
-            if let Some(ty) = ty.filter(|&it| matches!(editor.ty(it), Some(Type::Int { width: 64, .. }))) {
+            let (ty, mut words) = (
+                editor.get(inst).result_type(),
+                editor.get(inst).operand_words().to_vec(),
+            );
+            if let Some(ty) =
+                ty.filter(|&it| matches!(editor.ty(it), Some(Type::Int { width: 64, .. })))
+            {
                 words.push(editor.constant_with_bits(ty, 1)?.0);
                 editor.replace(inst, new, &words)?;
             }

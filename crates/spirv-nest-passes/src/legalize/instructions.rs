@@ -49,9 +49,17 @@ fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
         Opcode::Store if instruction.operand_words().len() > 3 => {
             Some(lacks("a store with an alignment or a scope"))
         }
-        Opcode::AtomicCompareExchange => Some(changes("a compare-exchange, which must not fail spuriously")),
+        Opcode::AtomicCompareExchange => Some(changes(
+            "a compare-exchange, which must not fail spuriously",
+        )),
         Opcode::AtomicSMin | Opcode::AtomicSMax | Opcode::AtomicUMin | Opcode::AtomicUMax => {
-            let is_signed = matches!(module.ty(instruction.result_type()?)?, Type::Int { is_signed: true, .. });
+            let is_signed = matches!(
+                module.ty(instruction.result_type()?)?,
+                Type::Int {
+                    is_signed: true,
+                    ..
+                }
+            );
             let opcode = instruction.opcode();
             (is_signed != any_of!(opcode, Opcode: AtomicSMin AtomicSMax))
                 .then(|| changes(format_args!("{opcode} on memory of the other signedness")))
@@ -185,12 +193,21 @@ fn objection_to_image_access(
         Type::SampledImage { image } => module.ty(image)?,
         image => image,
     };
-    if matches!(image, Type::Image(it) if it.dim == spirv_nest::Dim::Dim1D) && samples(opcode) && !operands.is_empty() {
-        return Some(changes("a sample of a 1D image with a level, a bias, gradients or an offset"));
+    if matches!(image, Type::Image(it) if it.dim == spirv_nest::Dim::Dim1D)
+        && samples(opcode)
+        && !operands.is_empty()
+    {
+        return Some(changes(
+            "a sample of a 1D image with a level, a bias, gradients or an offset",
+        ));
     }
     if let Some(&[offset]) = operands.get(ImageOperand::ConstOffset)
         && let Some(spirv_nest::Constant::Composite(parts)) = module.constant(offset)
-        && parts.iter().any(|it| module.scalar(it).is_some_and(|it| !OFFSETS.contains(&it.signed())))
+        && parts.iter().any(|it| {
+            module
+                .scalar(it)
+                .is_some_and(|it| !OFFSETS.contains(&it.signed()))
+        })
     {
         return Some(changes("a texel offset outside -8 to 7"));
     }

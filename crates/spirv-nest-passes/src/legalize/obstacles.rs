@@ -2,19 +2,25 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use spirv_nest::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id, LiveModule, Module, Opcode, StorageClass, Type};
+use spirv_nest::{
+    BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id, LiveModule, Module, Opcode,
+    StorageClass, Type,
+};
 
 use super::support::{self, changes, lacks};
 use super::{instructions, varyings};
+use crate::lower::Session;
 use crate::lower::bindings::{self, Binding, Count, describe};
 use crate::lower::built_ins::{self, BuiltInUse};
 use crate::lower::obstacles::{Found, is_webgpu_stage};
 use crate::lower::sampling::{COMPARING, FILTERING, handles_used_by};
-use crate::lower::Session;
 
 /// Notes each stage that wgpu lacks. The other obstacles of such a module are not worth naming.
 pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
-    for entry_point in module.entry_points().filter(|it| !is_webgpu_stage(it.model())) {
+    for entry_point in module
+        .entry_points()
+        .filter(|it| !is_webgpu_stage(it.model()))
+    {
         let cause = lacks(format_args!("the stage {}", entry_point.model()));
         session.refuse(cause, Some(entry_point.function()));
     }
@@ -22,7 +28,10 @@ pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
 
 /// Notes each obstacle in the edited `module`.
 pub(super) fn survey(module: &LiveModule, bindings: &[Binding], session: &mut Session) {
-    let mut survey = Survey { module, found: &mut session.found };
+    let mut survey = Survey {
+        module,
+        found: &mut session.found,
+    };
     survey.code();
     survey.declarations();
     survey.interfaces();
@@ -91,7 +100,10 @@ impl Survey<'_> {
         let mut functions = BTreeSet::new();
         for entry_point in module.entry_points() {
             if !functions.insert(entry_point.function) {
-                self.note(changes("two entry points that start in one function"), Some(entry_point.function));
+                self.note(
+                    changes("two entry points that start in one function"),
+                    Some(entry_point.function),
+                );
             }
             for mode in module
                 .modes(entry_point.function)
@@ -119,11 +131,15 @@ impl Survey<'_> {
                     );
                 }
                 let is_flat = || {
-                    let mut sizes = module.modes(entry_point.function).filter(|it| it.kind() == ExecutionMode::LocalSize);
+                    let mut sizes = module
+                        .modes(entry_point.function)
+                        .filter(|it| it.kind() == ExecutionMode::LocalSize);
                     sizes.all(|it| it.words().iter().skip(1).all(|&it| it == 1))
                 };
                 if any_of!(kind, BuiltIn: SubgroupId SubgroupLocalInvocationId) && !is_flat() {
-                    let cause = format!("{kind} in a workgroup of more than one dimension, which naga refuses");
+                    let cause = format!(
+                        "{kind} in a workgroup of more than one dimension, which naga refuses"
+                    );
                     self.note(cause, Some(variable));
                 }
                 if kind == BuiltIn::ClipDistance && entry_point.model == ExecutionModel::Fragment {
@@ -225,8 +241,14 @@ impl Survey<'_> {
             true => HashSet::new(),
             false => handles_used_by(self.module, &[Opcode::ImageFetch]),
         };
-        for binding in bindings.iter().filter(|it| comparing.contains(&it.variable) && fetches.contains(&it.variable)) {
-            let cause = changes(format_args!("a fetch from {}, which is also compared", describe(binding)));
+        for binding in bindings
+            .iter()
+            .filter(|it| comparing.contains(&it.variable) && fetches.contains(&it.variable))
+        {
+            let cause = changes(format_args!(
+                "a fetch from {}, which is also compared",
+                describe(binding)
+            ));
             self.note(cause, Some(binding.variable));
         }
         let used = || used_by_each_entry_point(self.module);

@@ -72,7 +72,9 @@ pub(super) fn aggregates_in(module: &LiveModule) -> Vec<Variable> {
                 && module
                     .member_decoration(ty, member, Decoration::Location)
                     .is_some()
-                && module.member_decoration(ty, member, Decoration::Component).is_none()
+                && module
+                    .member_decoration(ty, member, Decoration::Component)
+                    .is_none()
         };
         variable.class == StorageClass::Output
             && module.decorations(variable.id).next().is_none()

@@ -73,10 +73,19 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
     let atomics = editor.find(ATOMICS);
     for &inst in &atomics {
         // An atomic takes a pointer, a scope and its semantics.
-        let semantics = editor.get(inst).operand_words().get(2).map(|&it| number(editor, Id(it)));
-        if semantics.is_some_and(|it| it & ORDERINGS != 0 && it & (BUFFERS | IMAGES | SHARED) != 0) {
-            let cause = "an atomic that acquires or releases other memory, where those of WGSL are relaxed";
-            session.refuse(cause, editor.get(inst).result_id().or(editor.label_of(inst)));
+        let semantics = editor
+            .get(inst)
+            .operand_words()
+            .get(2)
+            .map(|&it| number(editor, Id(it)));
+        if semantics.is_some_and(|it| it & ORDERINGS != 0 && it & (BUFFERS | IMAGES | SHARED) != 0)
+        {
+            let cause =
+                "an atomic that acquires or releases other memory, where those of WGSL are relaxed";
+            session.refuse(
+                cause,
+                editor.get(inst).result_id().or(editor.label_of(inst)),
+            );
         }
     }
     if !editor.has_opcode(Opcode::ControlBarrier) && !editor.has_opcode(Opcode::MemoryBarrier) {
@@ -90,7 +99,8 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
         let block = editor.label_of(run[0].inst);
         let classes = run.iter().fold(0, |all, it| all | it.classes());
         let reaches_device = |it: &Barrier| {
-            it.classes() & (BUFFERS | IMAGES) != 0 && !any_of!(it.memory, Scope: Workgroup Subgroup Invocation)
+            it.classes() & (BUFFERS | IMAGES) != 0
+                && !any_of!(it.memory, Scope: Workgroup Subgroup Invocation)
         };
         if flags.cross_workgroups && run.iter().any(reaches_device) {
             let cause = "a memory barrier that orders atomics or coherent memory between workgroups, which WGSL cannot do";
@@ -100,20 +110,29 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
         let original = match waiting {
             Some(_) => None,
             None if run.iter().any(|it| it.execution.is_some()) => Some("a subgroup barrier"),
-            None if flags.are_read && classes != 0 => Some("a memory barrier beside atomics or coherent memory"),
+            None if flags.are_read && classes != 0 => {
+                Some("a memory barrier beside atomics or coherent memory")
+            }
             None => None,
         };
         let keeper = waiting.or(original.map(|_| &run[0]));
         match (original, block) {
             (Some(original), Some(block)) if is_compute => {
-                session.added_barriers.push(AddedBarrier { block, original });
+                session
+                    .added_barriers
+                    .push(AddedBarrier { block, original });
             }
-            (Some(original), _) => session.refuse(format!("{original} outside a compute shader"), block),
+            (Some(original), _) => {
+                session.refuse(format!("{original} outside a compute shader"), block)
+            }
             (None, _) if keeper.is_none() => for_all |= classes,
             (None, _) => {}
         }
         kept.extend(keeper.map(|it| (it, classes)));
-        for other in run.iter().filter(|it| Some(it.inst) != keeper.map(|it| it.inst)) {
+        for other in run
+            .iter()
+            .filter(|it| Some(it.inst) != keeper.map(|it| it.inst))
+        {
             editor.remove(other.inst)?;
         }
     }
@@ -135,15 +154,20 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
 /// Every barrier, in the order of the module.
 fn barriers(module: &LiveModule) -> Vec<Barrier> {
     let (mut barriers, mut run) = (Vec::new(), 0);
-    for inst in module.functions().into_iter().flat_map(|it| module.instructions(it)) {
-        let (execution, memory, semantics) = if let Some(it) = module.decode::<op::ControlBarrier>(inst) {
-            (Some(it.execution), it.memory, it.semantics)
-        } else if let Some(it) = module.decode::<op::MemoryBarrier>(inst) {
-            (None, it.memory, it.semantics)
-        } else {
-            run += usize::from(!module.facts(inst).is_debug_info());
-            continue;
-        };
+    for inst in module
+        .functions()
+        .into_iter()
+        .flat_map(|it| module.instructions(it))
+    {
+        let (execution, memory, semantics) =
+            if let Some(it) = module.decode::<op::ControlBarrier>(inst) {
+                (Some(it.execution), it.memory, it.semantics)
+            } else if let Some(it) = module.decode::<op::MemoryBarrier>(inst) {
+                (None, it.memory, it.semantics)
+            } else {
+                run += usize::from(!module.facts(inst).is_debug_info());
+                continue;
+            };
         barriers.push(Barrier {
             inst,
             execution: execution.map(|it| Scope(number(module, it))),
@@ -164,17 +188,21 @@ struct Flags {
 
 impl Flags {
     fn of(module: &LiveModule, atomics: &[Inst]) -> Self {
-        let is_read = |inst: Inst| (module.get(inst).result_id()).is_some_and(|it| module.is_used(it));
+        let is_read =
+            |inst: Inst| (module.get(inst).result_id()).is_some_and(|it| module.is_used(it));
         let is_in_buffer = |&inst: &Inst| {
             let pointer = module.get(inst).operand_words().first();
             pointer.and_then(|&it| module.class_of(Id(it))) != Some(StorageClass::Workgroup)
         };
         let is_visible_load = |inst: Inst| {
             module.decode::<op::Load>(inst).is_some_and(|it| {
-                is_coherent_access(&it.memory_access) && module.class_of(it.pointer) != Some(StorageClass::Workgroup)
+                is_coherent_access(&it.memory_access)
+                    && module.class_of(it.pointer) != Some(StorageClass::Workgroup)
             })
         };
-        let has_coherent = module.annotations().any(|it| any_of!(it.kind(), Decoration: Coherent Volatile))
+        let has_coherent = module
+            .annotations()
+            .any(|it| any_of!(it.kind(), Decoration: Coherent Volatile))
             || module.with_opcode(Opcode::Load).any(is_visible_load);
         let in_buffers: Vec<Inst> = atomics.iter().copied().filter(is_in_buffer).collect();
         Self {
@@ -187,7 +215,9 @@ impl Flags {
 
 /// Whether the operands of a load or a store say that other invocations take part in it.
 pub(super) fn is_coherent_access(operands: &op::MemoryOperands) -> bool {
-    let bits = MemoryAccess::Volatile | MemoryAccess::MakePointerAvailable | MemoryAccess::MakePointerVisible;
+    let bits = MemoryAccess::Volatile
+        | MemoryAccess::MakePointerAvailable
+        | MemoryAccess::MakePointerVisible;
     operands.bits().0 & bits.0 != 0
 }
 
@@ -198,13 +228,18 @@ pub(crate) fn refuse_divergent(lowered: &Module<'_>, session: &mut Session) {
         return;
     }
     let lints = spirv_nest::lint(lowered, Target::Vulkan);
-    let findings = lints.findings().iter().filter(|it| it.rule() == Rule::DivergentBarrier);
+    let findings = lints
+        .findings()
+        .iter()
+        .filter(|it| it.rule() == Rule::DivergentBarrier);
     let divergent: crate::Set<Id> = findings
         .filter_map(|it| super::obstacles::label_at(lowered, it.offset()))
         .collect();
     for AddedBarrier { block, original } in added {
         if divergent.contains(&block) {
-            let cause = format!("{original} that only part of the workgroup may reach, where every barrier of WGSL waits for all of it");
+            let cause = format!(
+                "{original} that only part of the workgroup may reach, where every barrier of WGSL waits for all of it"
+            );
             session.refuse(cause, Some(block));
         }
     }

@@ -116,7 +116,11 @@ fn has_buffer_block(module: &LiveModule, variable: Variable) -> bool {
 /// Whether a buffer or an image has the decoration `kind`, as a whole or on every member.
 pub(crate) fn is_declared(module: &LiveModule, variable: Variable, kind: Decoration) -> bool {
     let all_members = |block: Id| {
-        let has_it = |member: usize| module.member_decoration(block, member as u32, kind).is_some();
+        let has_it = |member: usize| {
+            module
+                .member_decoration(block, member as u32, kind)
+                .is_some()
+        };
         matches!(module.ty(block), Some(Type::Struct { members }) if (0..members.len()).all(has_it))
     };
     module.is_decorated(variable.id, kind) || variable.pointee.is_some_and(all_members)
@@ -133,27 +137,41 @@ pub(crate) fn find_conflicts(
     used: impl FnOnce() -> Vec<HashSet<Id>>,
     found: &mut Vec<Found>,
 ) {
-    let mut note = |cause: String, binding: &Binding| found.push((cause, None, Some(binding.variable)));
+    let mut note =
+        |cause: String, binding: &Binding| found.push((cause, None, Some(binding.variable)));
     let advice = |binding: &Binding| match binding.binding == binding.original_binding {
         true => "",
         false => "; choose another `--sampler-offset`",
     };
     for binding in bindings.iter().filter(|it| it.binding >= MAX_BINDINGS) {
         let (what, number, advice) = (describe(binding), binding.binding, advice(binding));
-        note(format!("{what} is at binding {number}, and WebGPU has only {MAX_BINDINGS}{advice}"), binding);
+        note(
+            format!("{what} is at binding {number}, and WebGPU has only {MAX_BINDINGS}{advice}"),
+            binding,
+        );
     }
     for set in bindings.chunk_by(|one, other| one.set == other.set) {
         if let Some(array) = set.iter().find(|it| it.count != Count::One)
             && let Some(buffer) = set.iter().find(|it| it.resource == Resource::UniformBuffer)
         {
             let (one, other, set) = (describe(array), describe(buffer), array.set);
-            note(format!("{one} is an array in set {set}, which in wgpu rules out {other}, a uniform buffer; move one to another set"), array);
+            note(
+                format!(
+                    "{one} is an array in set {set}, which in wgpu rules out {other}, a uniform buffer; move one to another set"
+                ),
+                array,
+            );
         }
     }
 
-    let sharing = bindings.chunk_by(|one, other| (one.set, one.binding) == (other.set, other.binding));
+    let sharing =
+        bindings.chunk_by(|one, other| (one.set, one.binding) == (other.set, other.binding));
     let sharing: Vec<&[Binding]> = sharing.filter(|it| it.len() > 1).collect();
-    let used = if sharing.is_empty() { Vec::new() } else { used() };
+    let used = if sharing.is_empty() {
+        Vec::new()
+    } else {
+        used()
+    };
     for all in sharing {
         let together = |used: &HashSet<Id>| {
             let mut together = all.iter().filter(|it| used.contains(&it.variable));
@@ -162,10 +180,22 @@ pub(crate) fn find_conflicts(
         // Another stage may use what this one only declares, so a sampler never moves to a binding that
         // is declared.
         let moved = all.iter().find(|it| it.binding != it.original_binding);
-        let resident = moved.and_then(|moved| all.iter().find(|it| it.original_binding != moved.original_binding));
-        if let Some((one, other)) = moved.zip(resident).or_else(|| used.iter().find_map(together)) {
+        let resident = moved.and_then(|moved| {
+            all.iter()
+                .find(|it| it.original_binding != moved.original_binding)
+        });
+        if let Some((one, other)) = moved
+            .zip(resident)
+            .or_else(|| used.iter().find_map(together))
+        {
             let (first, second, advice) = (describe(one), describe(other), advice(one));
-            note(format!("{first} and {second} collide at set {}, binding {}{advice}", one.set, one.binding), other);
+            note(
+                format!(
+                    "{first} and {second} collide at set {}, binding {}{advice}",
+                    one.set, one.binding
+                ),
+                other,
+            );
         }
     }
 }
@@ -187,4 +217,3 @@ pub(crate) fn describe(binding: &Binding) -> String {
         original => format!("the {kind} {name} from binding {original}"),
     }
 }
-

@@ -10,13 +10,19 @@ pub(super) fn regroup(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
     let mut casts = with_operands::<1>(editor, &[Opcode::Bitcast]);
     let is_packing = |it| any_of!(it, Glsl: PackDouble2x32 UnpackDouble2x32);
     for call in glsl_calls(editor, is_packing) {
-        let operands = call.operands[..].try_into().map_err(|_| ill_typed(call.ty))?;
+        let operands = call.operands[..]
+            .try_into()
+            .map_err(|_| ill_typed(call.ty))?;
         casts.push((call.inst, Opcode::Bitcast, call.ty, operands));
     }
     for (inst, _, ty, [value]) in casts {
         // Pointers and narrow integers are refused for their types.
         let width = |ty: Id| match editor.type_table().scalar_of(ty)? {
-            Type::Float { width, .. } | Type::Int { width: width @ 32.., .. } => Some(width),
+            Type::Float { width, .. }
+            | Type::Int {
+                width: width @ 32..,
+                ..
+            } => Some(width),
             _ => None,
         };
         if let Some((to, from)) = width(ty).zip(editor.type_of(value).and_then(width))
@@ -68,7 +74,10 @@ pub(super) fn to_words(code: &mut Cursor<'_>, value: Id) -> Result<Vec<Id>> {
                 let (component, ulong) = (code.part(value, index)?, ulong_type(code)?);
                 let low = code.reinterpret(ulong, component)?;
                 let high = code.apply_to(Opcode::ShiftRightLogical, low, 32)?;
-                words.extend([code.convert_integers(uint, low)?, code.convert_integers(uint, high)?]);
+                words.extend([
+                    code.convert_integers(uint, low)?,
+                    code.convert_integers(uint, high)?,
+                ]);
             }
         }
     }
@@ -91,7 +100,10 @@ pub(super) fn from_words(code: &mut Cursor<'_>, ty: Id, words: &[Id]) -> Result 
             [word] if width == 16 => halves_of(code, word)?,
             [low, high] => {
                 let ulong = ulong_type(code)?;
-                let (low, high) = (code.convert_integers(ulong, low)?, code.convert_integers(ulong, high)?);
+                let (low, high) = (
+                    code.convert_integers(ulong, low)?,
+                    code.convert_integers(ulong, high)?,
+                );
                 let high = code.apply_to(Opcode::ShiftLeftLogical, high, 32)?;
                 let whole = code.apply(Opcode::BitwiseOr, &[low, high])?;
                 code.reinterpret(element, whole)?

@@ -31,30 +31,48 @@ fn is_always_one(module: &LiveModule, found: &BuiltInUse) -> bool {
     let initializer = module.variable(found.pointer).and_then(|it| it.initializer);
     found.kind == BuiltIn::PointSize
         && initializer.is_none_or(is_one)
-        && Derived::from(module, found.pointer).accesses.iter().all(|it| {
-            module.opcode(it.user) == Opcode::Load
-                || module.decode(it.user).is_some_and(|it: op::Store| is_one(it.object))
-        })
+        && Derived::from(module, found.pointer)
+            .accesses
+            .iter()
+            .all(|it| {
+                module.opcode(it.user) == Opcode::Load
+                    || module
+                        .decode(it.user)
+                        .is_some_and(|it: op::Store| is_one(it.object))
+            })
 }
 
 /// Replaces each needless built-in with a Private variable that starts as zero, or with its own initializer.
-pub(super) fn drop_needless(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
-    if !editor.entry_points().iter().any(|it| it.model == spirv_nest::ExecutionModel::Vertex) {
+pub(super) fn drop_needless(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
+    if !editor
+        .entry_points()
+        .iter()
+        .any(|it| it.model == spirv_nest::ExecutionModel::Vertex)
+    {
         return Ok(());
     }
     for uses in all(editor).chunk_by(BuiltInUse::is_same_built_in) {
-        let Some((assumption, ty)) = assumption_against(uses[0].kind).zip(editor.pointee(uses[0].pointer)) else {
+        let Some((assumption, ty)) =
+            assumption_against(uses[0].kind).zip(editor.pointee(uses[0].pointer))
+        else {
             continue;
         };
         if !uses.iter().all(|it| is_always_one(editor, it)) && !session.relies_on(assumption) {
             continue;
         }
-        let initializer = editor.variable(uses[0].pointer).and_then(|it| it.initializer);
+        let initializer = editor
+            .variable(uses[0].pointer)
+            .and_then(|it| it.initializer);
         let initial = initializer.map_or_else(|| editor.null(ty), Ok)?;
         let private = editor
             .globals()
             .add_variable(StorageClass::Private, ty, Some(initial))?;
-        editor.globals().set_name(private, &uses[0].kind.to_string())?;
+        editor
+            .globals()
+            .set_name(private, &uses[0].kind.to_string())?;
         for found in uses {
             let derived = Derived::from(editor, found.pointer);
             for access in &derived.accesses {

@@ -52,15 +52,25 @@ type Patterns = Vec<Option<Pattern>>;
 pub(super) fn specialize(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     let is_reference = |inst: Inst| {
         let ty = editor.get(inst).result_type().and_then(|it| editor.ty(it));
-        matches!(ty, Some(Type::Pointer { .. } | Type::Image(_) | Type::Sampler | Type::SampledImage { .. }))
+        matches!(
+            ty,
+            Some(Type::Pointer { .. } | Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
+        )
     };
-    if !editor.with_opcode(Opcode::FunctionParameter).any(is_reference) {
+    if !editor
+        .with_opcode(Opcode::FunctionParameter)
+        .any(is_reference)
+    {
         return Ok(());
     }
     let mut bound = handles_used_by(editor, &COMPARING);
-    let is_depth = |id: &Id| slot_of(editor, *id).is_some_and(|it| session.depth_slots.contains(&it));
+    let is_depth =
+        |id: &Id| slot_of(editor, *id).is_some_and(|it| session.depth_slots.contains(&it));
     bound.extend(editor.variables().iter().map(|it| it.id).filter(is_depth));
-    if editor.with_opcode(Opcode::FunctionCall).all(|it| patterns(editor, &bound, it).is_none()) {
+    if editor
+        .with_opcode(Opcode::FunctionCall)
+        .all(|it| patterns(editor, &bound, it).is_none())
+    {
         return Ok(());
     }
 
@@ -76,7 +86,10 @@ pub(super) fn specialize(editor: &mut Editor<'_>, session: &mut Session) -> Resu
             editor.globals().remove_function(original)?;
         }
         done.insert(original);
-        for function in versions.into_values().chain((!is_spent).then_some(original)) {
+        for function in versions
+            .into_values()
+            .chain((!is_spent).then_some(original))
+        {
             for inst in editor.instructions(function) {
                 let Some((mut call, patterns, extra)) = patterns(editor, &bound, inst) else {
                     continue;
@@ -112,7 +125,10 @@ struct Source {
 
 fn is_handle(module: &LiveModule, ty: Id) -> bool {
     let element = module.ty(module.innermost_element(ty));
-    matches!(element, Some(Type::Image(_) | Type::Sampler | Type::SampledImage { .. }))
+    matches!(
+        element,
+        Some(Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
+    )
 }
 
 /// `None` for an argument that is neither a pointer nor a handle.
@@ -131,7 +147,10 @@ fn source_of(module: &LiveModule, argument: Id) -> Option<Source> {
         if let Some((_, base, more)) = step(module, inst) {
             indexes.splice(0..0, more.iter().copied());
             root = base;
-        } else if let Some(load) = module.decode::<op::Load>(inst).filter(|it| is_handle(module, it.ty)) {
+        } else if let Some(load) = module
+            .decode::<op::Load>(inst)
+            .filter(|it| is_handle(module, it.ty))
+        {
             root = load.pointer;
         } else {
             break;
@@ -166,7 +185,11 @@ fn patterns(
     inst: Inst,
 ) -> Option<(op::FunctionCall, Patterns, Vec<Id>)> {
     let call: op::FunctionCall = module.decode(inst)?;
-    let sources: Vec<Option<Source>> = call.arguments.iter().map(|&it| source_of(module, it)).collect();
+    let sources: Vec<Option<Source>> = call
+        .arguments
+        .iter()
+        .map(|&it| source_of(module, it))
+        .collect();
     let mut positions: BTreeMap<Id, Vec<usize>> = BTreeMap::new();
     for (position, source) in sources.iter().enumerate() {
         if let Some(source) = source {
@@ -176,7 +199,9 @@ fn patterns(
     let mut extra = Vec::new();
     let mut pattern = |position: usize, source: &Source| {
         let (root, sharers) = (source.root, &positions[&source.root]);
-        let is_global = module.variable(root).is_some_and(|it| it.class != StorageClass::Function);
+        let is_global = module
+            .variable(root)
+            .is_some_and(|it| it.class != StorageClass::Function);
         let is_local = module.class_of(root) == Some(StorageClass::Function) && !source.is_loaded;
         let root = match sharers[0] {
             _ if is_global && !is_passable(module, bound, root) => Root::Global(root),
@@ -184,7 +209,10 @@ fn patterns(
             first if first != position => Root::SameAs(first),
             _ => Root::Local(module.type_of(root)?),
         };
-        let mut added: Vec<Id> = matches!(root, Root::Local(_)).then_some(source.root).into_iter().collect();
+        let mut added: Vec<Id> = matches!(root, Root::Local(_))
+            .then_some(source.root)
+            .into_iter()
+            .collect();
         let (mut ty, mut steps) = (module.pointee(source.root)?, Vec::new());
         for &index in &source.indexes {
             let (step, number) = match module.ty(ty)? {
@@ -202,7 +230,10 @@ fn patterns(
             is_loaded: source.is_loaded,
         })
     };
-    let patterns = sources.iter().enumerate().map(|(at, it)| pattern(at, it.as_ref()?));
+    let patterns = sources
+        .iter()
+        .enumerate()
+        .map(|(at, it)| pattern(at, it.as_ref()?));
     let patterns: Patterns = patterns.collect();
     let has_body = || module.entry_label(call.function).is_some();
     (patterns.iter().any(Option::is_some) && has_body()).then_some((call, patterns, extra))
@@ -227,7 +258,10 @@ fn copy_for(editor: &mut Editor<'_>, function: Id, patterns: &Patterns) -> Resul
                 Step::Index(ty) => editor.add_param_to_function(copy, ty)?,
             });
         }
-        let (ty, start) = (editor.type_id_of(param)?, initializers::start_of(editor, copy));
+        let (ty, start) = (
+            editor.type_id_of(param)?,
+            initializers::start_of(editor, copy),
+        );
         let mut code = editor.at(start)?;
         let mut value = code.pointer_to(root, &indexes)?;
         if pattern.is_loaded {

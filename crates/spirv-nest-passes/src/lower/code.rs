@@ -184,7 +184,10 @@ impl Formula for Cursor<'_> {
     }
 
     fn part(&mut self, value: Id, index: u32) -> Result {
-        match self.value_type(value).and_then(|it| it.part(index as usize)) {
+        match self
+            .value_type(value)
+            .and_then(|it| it.part(index as usize))
+        {
             Some(ty) => Ok(self.ins().composite_extract(ty, value, &[index])?),
             None => Ok(value),
         }
@@ -298,7 +301,12 @@ pub(super) fn with_operands<const N: usize>(
 ) -> Vec<(Inst, Opcode, Id, [Id; N])> {
     let decode = |inst: Inst| {
         let found = module.get(inst);
-        Some((inst, found.opcode(), found.result_type()?, found.operand_ids()?))
+        Some((
+            inst,
+            found.opcode(),
+            found.result_type()?,
+            found.operand_ids()?,
+        ))
     };
     let all = opcodes.iter().flat_map(|&it| module.with_opcode(it));
     all.filter_map(decode).collect()

@@ -29,7 +29,9 @@ pub(super) fn take_apart(editor: &mut Editor<'_>, session: &mut Session) -> Resu
         if editor.width(editor.type_id_of(index)?)? != 32 {
             let uint = editor.uint_type()?;
             let index = editor.before(inst)?.convert_integers(uint, index)?;
-            editor.rewrite(inst)?.vector_extract_dynamic(ty, vector, index)?;
+            editor
+                .rewrite(inst)?
+                .vector_extract_dynamic(ty, vector, index)?;
         }
     }
     for (inst, _, ty, [value]) in with_operands(editor, &[Opcode::CopyLogical]) {
@@ -43,7 +45,9 @@ pub(super) fn take_apart(editor: &mut Editor<'_>, session: &mut Session) -> Resu
             Some(Type::Matrix { .. } | Type::Array { .. } | Type::Struct { .. })
         );
         if is_aggregate && is_small(editor, session, inst, ty)? {
-            replace(editor, inst, |code| select(code, ty, condition, [one, other]))?;
+            replace(editor, inst, |code| {
+                select(code, ty, condition, [one, other])
+            })?;
         }
     }
     Ok(())
@@ -51,7 +55,10 @@ pub(super) fn take_apart(editor: &mut Editor<'_>, session: &mut Session) -> Resu
 
 /// Whether `inst` may be repeated for each part of the type `ty`. If not, that is an obstacle.
 fn is_small(editor: &Editor<'_>, session: &mut Session, inst: Inst, ty: Id) -> Result<bool> {
-    session.require_room(editor, "large structs or arrays that are copied part by part")?;
+    session.require_room(
+        editor,
+        "large structs or arrays that are copied part by part",
+    )?;
     let is_small = editor.type_table().leaves(ty).is_some();
     if !is_small {
         let opcode = editor.opcode(inst);
@@ -111,7 +118,12 @@ fn copy_by_parts(code: &mut Cursor<'_>, ty: Id, value: Id) -> Result {
 
 /// Selects part by part, since WGSL, like SPIR-V before 1.4, selects only scalars and vectors. The type
 /// `ty` must have [leaves](spirv_nest::TypeTable::leaves).
-pub(super) fn select(code: &mut Cursor<'_>, ty: Id, condition: Id, [one, other]: [Id; 2]) -> Result {
+pub(super) fn select(
+    code: &mut Cursor<'_>,
+    ty: Id,
+    condition: Id,
+    [one, other]: [Id; 2],
+) -> Result {
     let Some(parts) = code.type_table().parts(ty) else {
         let conditions = code.splat(ty, condition)?;
         return code.choose(conditions, one, other);

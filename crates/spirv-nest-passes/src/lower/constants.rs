@@ -43,9 +43,20 @@ pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
 
 /// Replaces each extraction from a list of constants, such as the workgroup size, with the part itself.
 fn pick_parts(editor: &mut Editor<'_>) -> Result<()> {
-    for (inst, op::CompositeExtract { ty, composite, indexes, .. }) in editor.find_all() {
+    for (
+        inst,
+        op::CompositeExtract {
+            ty,
+            composite,
+            indexes,
+            ..
+        },
+    ) in editor.find_all()
+    {
         let part = indexes.iter().try_fold(composite, |whole, &index| {
-            let list = editor.definition(whole).filter(|it| it.opcode() == Opcode::SpecConstantComposite)?;
+            let list = editor
+                .definition(whole)
+                .filter(|it| it.opcode() == Opcode::SpecConstantComposite)?;
             list.operand_words().get(index as usize).map(|&it| Id(it))
         });
         if let Some(part) = part.filter(|&it| editor.type_of(it) == Some(ty)) {
@@ -115,8 +126,14 @@ impl<'m> Survey<'m> {
         let is_all_constant = (operands.iter().enumerate())
             .all(|(position, &it)| !is_needed(position) || self.is_constant(Id(it)));
         if is_all_constant && cannot_fail(module, inst) {
-            let is_overridable = |&it: &u32| self.overridable.contains(&Id(it)) || module.spec_constant(Id(it)).is_some();
-            let is_scalar = |&it: &u32| module.value_type(Id(it)).is_some_and(|it| it.part(0).is_none());
+            let is_overridable = |&it: &u32| {
+                self.overridable.contains(&Id(it)) || module.spec_constant(Id(it)).is_some()
+            };
+            let is_scalar = |&it: &u32| {
+                module
+                    .value_type(Id(it))
+                    .is_some_and(|it| it.part(0).is_none())
+            };
             if !operands.iter().any(is_overridable) {
                 return self.derived.insert(id).then_some(());
             }
@@ -153,7 +170,9 @@ impl<'m> Survey<'m> {
         let operand = |position: usize| operands.get(position).map(|&it| Id(it));
         let unless_all = |position: usize, is_safe: &dyn Fn(Scalar) -> bool| {
             let id = operand(position).filter(|&it| self.is_constant(it))?;
-            let is_safe = self.literals(id).is_some_and(|it| it.into_iter().all(is_safe));
+            let is_safe = self
+                .literals(id)
+                .is_some_and(|it| it.into_iter().all(is_safe));
             (!is_safe).then_some(position)
         };
         let unless_pairs = |position: usize, is_safe: &dyn Fn(Scalar, Scalar) -> bool| {
@@ -163,16 +182,22 @@ impl<'m> Survey<'m> {
             let is_safe = both.is_some_and(|(a, b)| a.iter().zip(b).all(|(&a, b)| is_safe(a, b)));
             (!is_safe).then_some(position)
         };
-        let fits = |offset: Scalar, count: Scalar| offset.bits().saturating_add(count.bits()) <= width();
+        let fits =
+            |offset: Scalar, count: Scalar| offset.bits().saturating_add(count.bits()) <= width();
         match (opcode, function) {
             (Opcode::UDiv | Opcode::SDiv | Opcode::UMod | Opcode::SRem, _) => {
                 unless_all(1, &|it| it.bits() != 0)
             }
-            (Opcode::ShiftLeftLogical | Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic, _) => {
-                unless_all(1, &|it| it.bits() < width())
-            }
+            (
+                Opcode::ShiftLeftLogical | Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic,
+                _,
+            ) => unless_all(1, &|it| it.bits() < width()),
             (Opcode::VectorExtractDynamic, _) => {
-                let count = self.module.components(self.module.type_of(operand(0)?)?).ok()?.1;
+                let count = self
+                    .module
+                    .components(self.module.type_of(operand(0)?)?)
+                    .ok()?
+                    .1;
                 unless_all(1, &|it| it.bits() < count.into())
             }
             (Opcode::BitFieldSExtract | Opcode::BitFieldUExtract, _) => unless_pairs(1, &fits),
@@ -240,7 +265,10 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
     match instruction.opcode() {
         Opcode::Bitcast => is_integer(instruction.result_type()) && is_integer(operand_type()),
         Opcode::ConvertSToF | Opcode::ConvertUToF => {
-            matches!(scalar(instruction.result_type()), Some(Type::Float { width: 32, .. })) && is_integer(operand_type())
+            matches!(
+                scalar(instruction.result_type()),
+                Some(Type::Float { width: 32, .. })
+            ) && is_integer(operand_type())
         }
         opcode => {
             opcode.facts().comparison().is_some()
@@ -255,7 +283,9 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
 /// loses the sign of a 16-bit zero.
 fn is_unspellable(value: Scalar, dialect: Dialect) -> bool {
     value.float().is_some_and(|it| {
-        !it.is_finite() || (value.width() == 16 && value.bits() == u64::from(NEGATIVE_HALF_ZERO)) || (dialect == Dialect::Naga && it.abs() == f64::from(f32::MAX))
+        !it.is_finite()
+            || (value.width() == 16 && value.bits() == u64::from(NEGATIVE_HALF_ZERO))
+            || (dialect == Dialect::Naga && it.abs() == f64::from(f32::MAX))
     })
 }
 
@@ -264,17 +294,27 @@ fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result
     // The exponent of a large float has all its high bits set, in the last word of its literal.
     let may_be_large = |&inst: &Inst| {
         let last = editor.get(inst).words().last().copied().unwrap_or(0);
-        last & 0x7e00_0000 == 0x7e00_0000 || last & 0xffff_7c00 == 0x7c00 || last == NEGATIVE_HALF_ZERO
+        last & 0x7e00_0000 == 0x7e00_0000
+            || last & 0xffff_7c00 == 0x7c00
+            || last == NEGATIVE_HALF_ZERO
     };
     let constants = editor.with_opcode(Opcode::Constant).filter(may_be_large);
-    let mut pending: Vec<Id> = constants.filter_map(|it| editor.get(it).result_id()).collect();
+    let mut pending: Vec<Id> = constants
+        .filter_map(|it| editor.get(it).result_id())
+        .collect();
     pending.retain(|&id| (editor.scalar(id)).is_some_and(|it| is_unspellable(it, session.dialect)));
     let (mut tainted, mut variables) = (Set::default(), BTreeSet::new());
     while let Some(id) = pending.pop() {
-        for user in editor.users(id).into_iter().filter(|_| !tainted.contains(&id)) {
+        for user in editor
+            .users(id)
+            .into_iter()
+            .filter(|_| !tainted.contains(&id))
+        {
             match (editor.opcode(user), editor.get(user).result_id()) {
                 (Opcode::Variable, Some(variable)) => _ = variables.insert(variable),
-                (Opcode::ConstantComposite | Opcode::SpecConstantComposite, id) => pending.extend(id),
+                (Opcode::ConstantComposite | Opcode::SpecConstantComposite, id) => {
+                    pending.extend(id)
+                }
                 _ => {}
             }
         }
@@ -290,7 +330,11 @@ fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result
     // Each constant becomes a function, so that a table of them is written once.
     let mut makers: Map<Id, Id> = Map::default();
     for inst in editor.declarations() {
-        let Some(id) = editor.get(inst).result_id().filter(|it| tainted.contains(it)) else {
+        let Some(id) = editor
+            .get(inst)
+            .result_id()
+            .filter(|it| tainted.contains(it))
+        else {
             continue;
         };
         let users = editor.users(id).into_iter();

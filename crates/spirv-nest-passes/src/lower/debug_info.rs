@@ -27,9 +27,13 @@ pub(super) fn drop(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
     }
     // HLSL's link from a buffer to its counter is only for reflection, and would keep both from being replaced.
     if editor.has_opcode(Opcode::DecorateId) {
-        let links = editor.annotations().filter(|it| it.kind() == Decoration::CounterBuffer);
+        let links = editor
+            .annotations()
+            .filter(|it| it.kind() == Decoration::CounterBuffer);
         for buffer in links.map(|it| it.target()).collect::<Vec<_>>() {
-            editor.globals().undecorate(buffer, Decoration::CounterBuffer);
+            editor
+                .globals()
+                .undecorate(buffer, Decoration::CounterBuffer);
         }
     }
     if editor.has_opcode(Opcode::SourceContinued) {

@@ -58,16 +58,20 @@ pub(super) fn expand(editor: &mut Editor<'_>, session: &mut Session) -> Result<(
 fn expand_function(editor: &mut Editor<'_>, session: &mut Session, call: GlslCall) -> Result<()> {
     let (inst, both) = (call.inst, (&mut *editor, &mut *session));
     match (call.function, &call.operands[..]) {
-        (Glsl::NMin, &[x, y]) => {
-            replace_by_helper(both, inst, "min_number", &[("x", x), ("y", y)], |code, it| {
-                prefer_number(code, Glsl::FMin, it[0], it[1])
-            })
-        }
-        (Glsl::NMax, &[x, y]) => {
-            replace_by_helper(both, inst, "max_number", &[("x", x), ("y", y)], |code, it| {
-                prefer_number(code, Glsl::FMax, it[0], it[1])
-            })
-        }
+        (Glsl::NMin, &[x, y]) => replace_by_helper(
+            both,
+            inst,
+            "min_number",
+            &[("x", x), ("y", y)],
+            |code, it| prefer_number(code, Glsl::FMin, it[0], it[1]),
+        ),
+        (Glsl::NMax, &[x, y]) => replace_by_helper(
+            both,
+            inst,
+            "max_number",
+            &[("x", x), ("y", y)],
+            |code, it| prefer_number(code, Glsl::FMax, it[0], it[1]),
+        ),
         (Glsl::NClamp, &[x, low, high]) => {
             let arguments = [("x", x), ("low", low), ("high", high)];
             replace_by_helper(both, inst, "clamp_number", &arguments, |code, it| {
@@ -75,7 +79,9 @@ fn expand_function(editor: &mut Editor<'_>, session: &mut Session, call: GlslCal
                 prefer_number(code, Glsl::FMin, raised, it[2])
             })
         }
-        (Glsl::Frexp | Glsl::FrexpStruct, &[x, ..]) if editor.width(editor.type_id_of(x)?)? > 32 => {
+        (Glsl::Frexp | Glsl::FrexpStruct, &[x, ..])
+            if editor.width(editor.type_id_of(x)?)? > 32 =>
+        {
             session.refuse("frexp of a 64-bit float", editor.get(inst).result_id());
             Ok(())
         }
@@ -213,7 +219,10 @@ fn split(code: &mut Cursor<'_>, is_modf: bool, x: Id, second_type: Id) -> Result
     let field = code.apply_to(Opcode::BitwiseAnd, bits, EXPONENT)?;
     let is_zero = code.test_against(Opcode::IEqual, field, 0)?;
     let biased = code.apply_to(Opcode::ShiftRightLogical, field, MANTISSA_BITS)?;
-    let (exponent, zero) = (code.apply_to(Opcode::ISub, biased, HALF)?, code.bits_like(bits, 0)?);
+    let (exponent, zero) = (
+        code.apply_to(Opcode::ISub, biased, HALF)?,
+        code.bits_like(bits, 0)?,
+    );
     let exponent = code.choose(is_zero, zero, exponent)?;
     let rest = code.apply(Opcode::BitwiseXor, &[bits, field])?;
     let scaled = code.apply_to(Opcode::BitwiseOr, rest, HALF << MANTISSA_BITS)?;

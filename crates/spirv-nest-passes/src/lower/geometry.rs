@@ -12,7 +12,13 @@ pub(super) fn expand(editor: &mut Editor<'_>, session: &mut Session) -> Result<(
         let is_scalar = matches!(editor.ty(ty), Some(Type::Float { .. }));
         match (call.function, &call.operands[..]) {
             (Glsl::MatrixInverse, &[matrix]) => {
-                replace_by_helper((editor, session), inst, "inverse", &[("m", matrix)], inverse)?;
+                replace_by_helper(
+                    (editor, session),
+                    inst,
+                    "inverse",
+                    &[("m", matrix)],
+                    inverse,
+                )?;
             }
             (Glsl::Normalize, &[x]) if is_scalar => {
                 editor.rewrite(inst)?.glsl_f_sign(ty, x)?;
@@ -26,7 +32,9 @@ pub(super) fn expand(editor: &mut Editor<'_>, session: &mut Session) -> Result<(
                 }
             }
             (function, operands) if is_scalar => {
-                replace(editor, inst, |code| on_first_axis(code, function, ty, operands))?;
+                replace(editor, inst, |code| {
+                    on_first_axis(code, function, ty, operands)
+                })?;
             }
             _ => {}
         }

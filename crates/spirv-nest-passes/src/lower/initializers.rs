@@ -33,7 +33,8 @@ pub(crate) fn store_instead(
         }
         None => {
             let mut entries = editor.entry_points();
-            entries.retain(|it| variable.class != StorageClass::Output || it.interface.contains(&id));
+            entries
+                .retain(|it| variable.class != StorageClass::Output || it.interface.contains(&id));
             entries.retain(|it| editor.entry_label(it.function).is_some());
             let new = editor.globals().add_variable(variable.class, held, None)?;
             (new, entries.iter().map(|it| it.function).collect())

@@ -16,8 +16,12 @@ const WITH_TWO_RESULTS: [Opcode; 4] = [
 type Helper = (&'static str, bool, fn(&mut Cursor<'_>, Id, Id) -> Result);
 
 const FLOORED_REMAINDER: Helper = ("floored_remainder", true, floored_remainder);
-const SIGNED_HIGH_PRODUCT: Helper = ("signed_high_product", true, |code, a, b| high_product(code, true, a, b));
-const UNSIGNED_HIGH_PRODUCT: Helper = ("unsigned_high_product", false, |code, a, b| high_product(code, false, a, b));
+const SIGNED_HIGH_PRODUCT: Helper = ("signed_high_product", true, |code, a, b| {
+    high_product(code, true, a, b)
+});
+const UNSIGNED_HIGH_PRODUCT: Helper = ("unsigned_high_product", false, |code, a, b| {
+    high_product(code, false, a, b)
+});
 
 pub(super) fn expand(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     for (inst, _, ty, operands) in with_operands::<2>(editor, &[Opcode::SMod]) {
@@ -57,7 +61,9 @@ fn function_for(
     let element = editor.type_id(Type::Int { width, is_signed })?;
     let ty = editor.type_shaped_like(element, like)?;
     let params = [("a", ty), ("b", ty)];
-    helper((editor, session), name, ty, &params, |code, it| formula(code, it[0], it[1]))
+    helper((editor, session), name, ty, &params, |code, it| {
+        formula(code, it[0], it[1])
+    })
 }
 
 /// Calls a function of [`function_for`], whatever the signedness of the operands and of the result type.

@@ -18,13 +18,18 @@ use super::code::Numbers;
 use super::{Dialect, Session};
 use crate::PassError;
 
-pub(super) fn end_invocations(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
+pub(super) fn end_invocations(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
     for inst in editor.find(&[Opcode::TerminateInvocation]) {
         if let Some(label) = editor.label_of(inst) {
             editor.set_ending(label, Opcode::Kill)?;
         }
     }
-    let may_run_on = || editor.has_opcode(Opcode::LoopMerge) || editor.has_capability(Capability::GroupNonUniform);
+    let may_run_on = || {
+        editor.has_opcode(Opcode::LoopMerge) || editor.has_capability(Capability::GroupNonUniform)
+    };
     if !editor.has_opcode(Opcode::Kill) || !may_run_on() {
         return Ok(());
     }
@@ -37,7 +42,10 @@ pub(super) fn end_invocations(editor: &mut Editor<'_>, session: &mut Session) ->
         false => {
             let boolean = editor.bool_type()?;
             let initial = editor.constant_with_bits(boolean, 0)?;
-            let flag = editor.globals().add_variable(StorageClass::Private, boolean, Some(initial))?;
+            let flag =
+                editor
+                    .globals()
+                    .add_variable(StorageClass::Private, boolean, Some(initial))?;
             editor.globals().set_name(flag, "is_killed")?;
             Some(flag)
         }
@@ -45,13 +53,19 @@ pub(super) fn end_invocations(editor: &mut Editor<'_>, session: &mut Session) ->
     let discard = match session.dialect {
         Dialect::Naga => Some(kill_function(editor)?),
         Dialect::Wgpu | Dialect::WebGpu => {
-            editor.globals().add_capability(Capability::DemoteToHelperInvocation);
-            editor.globals().add_extension("SPV_EXT_demote_to_helper_invocation")?;
+            editor
+                .globals()
+                .add_capability(Capability::DemoteToHelperInvocation);
+            editor
+                .globals()
+                .add_extension("SPV_EXT_demote_to_helper_invocation")?;
             None
         }
     };
     for &function in &killing {
-        editor.edit_function(function, |edit| leave(edit, function, &killing, flag, discard))?;
+        editor.edit_function(function, |edit| {
+            leave(edit, function, &killing, flag, discard)
+        })?;
     }
     session.has_new_branches = true;
     Ok(())
@@ -89,9 +103,12 @@ fn functions_to_leave(module: &Module<'_>) -> Result<Option<BTreeSet<Id>>, PassE
                 Event::Block(block) => {
                     for it in block.instructions().chain(block.terminator()) {
                         let facts = module.facts(it);
-                        let is_unsafe = (facts.is_tangled() && !facts.takes_derivative() && it.result_id().is_some())
+                        let is_unsafe = (facts.is_tangled()
+                            && !facts.takes_derivative()
+                            && it.result_id().is_some())
                             || callee(it).is_some_and(|it| unsafe_after_kill.contains(&it));
-                        let kills = it.opcode() == Opcode::Kill || callee(it).is_some_and(|it| killing.contains(&it));
+                        let kills = it.opcode() == Opcode::Kill
+                            || callee(it).is_some_and(|it| killing.contains(&it));
                         unsafe_after_kill.extend(note(is_unsafe, kills, &mut killing));
                     }
                 }
@@ -111,7 +128,11 @@ fn leave(
     flag: Option<Id>,
     discard: Option<Id>,
 ) -> Result<(), PassError> {
-    let (ty, boolean, void) = (edit.type_id_of(function)?, edit.bool_type()?, edit.type_id(Type::Void)?);
+    let (ty, boolean, void) = (
+        edit.type_id_of(function)?,
+        edit.bool_type()?,
+        edit.type_id(Type::Void)?,
+    );
     let result = (ty != void).then(|| edit.undef(ty)).transpose()?;
     for inst in edit.instructions(function) {
         let call = edit.decode::<op::FunctionCall>(inst);
@@ -119,7 +140,10 @@ fn leave(
             let is_killed = edit.after(inst)?.ins().load(boolean, flag, Mask::NONE)?;
             let load = edit.defining(is_killed).expect("it has just been added");
             edit.return_if(load.after(), is_killed, result)?;
-        } else if let Some(label) = edit.label_of(inst).filter(|_| edit.opcode(inst) == Opcode::Kill) {
+        } else if let Some(label) = edit
+            .label_of(inst)
+            .filter(|_| edit.opcode(inst) == Opcode::Kill)
+        {
             let truth = edit.constant_with_bits(boolean, 1)?;
             let mut code = edit.before(inst)?;
             if let Some(flag) = flag {

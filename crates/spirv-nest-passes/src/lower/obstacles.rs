@@ -42,7 +42,11 @@ pub(crate) fn feature_of(opcode: Opcode) -> String {
 pub(crate) fn refuse_unwieldy_types(module: &LiveModule, session: &mut Session) {
     let mut depths: Map<Id, u32> = Map::default();
     for inst in module.find(opcodes![TypeVector TypeMatrix TypeArray TypeRuntimeArray TypeStruct]) {
-        let Some((id, ty)) = module.get(inst).result_id().and_then(|it| Some((it, module.ty(it)?))) else {
+        let Some((id, ty)) = module
+            .get(inst)
+            .result_id()
+            .and_then(|it| Some((it, module.ty(it)?)))
+        else {
             continue;
         };
         let depth_of = |part: Id| match module.defining(part) {
@@ -50,13 +54,31 @@ pub(crate) fn refuse_unwieldy_types(module: &LiveModule, session: &mut Session) 
             _ if matches!(module.ty(part), Some(Type::Pointer { .. })) => 0,
             _ => MAX_TYPE_DEPTH,
         };
-        let is_scalar = |part: Id| matches!(module.ty(part), Some(Type::Bool | Type::Int { .. } | Type::Float { .. }));
-        let is_vector = |part: Id| module.defining(part).is_some_and(|it| module.opcode(it) == Opcode::TypeVector);
+        let is_scalar = |part: Id| {
+            matches!(
+                module.ty(part),
+                Some(Type::Bool | Type::Int { .. } | Type::Float { .. })
+            )
+        };
+        let is_vector = |part: Id| {
+            module
+                .defining(part)
+                .is_some_and(|it| module.opcode(it) == Opcode::TypeVector)
+        };
         let depth = match ty {
-            Type::Vector { element, count: 2..=4 } if is_scalar(element) => continue,
-            Type::Matrix { column, count: 2..=4 } if is_vector(column) => continue,
+            Type::Vector {
+                element,
+                count: 2..=4,
+            } if is_scalar(element) => continue,
+            Type::Matrix {
+                column,
+                count: 2..=4,
+            } if is_vector(column) => continue,
             Type::Vector { .. } | Type::Matrix { .. } => {
-                session.refuse("a vector or a matrix that does not have 2 to 4 numbers in each dimension", Some(id));
+                session.refuse(
+                    "a vector or a matrix that does not have 2 to 4 numbers in each dimension",
+                    Some(id),
+                );
                 continue;
             }
             Type::Struct { members } => members.iter().map(depth_of).max().unwrap_or(0),
@@ -72,7 +94,12 @@ pub(crate) fn refuse_unwieldy_types(module: &LiveModule, session: &mut Session) 
 /// The label of the block that has the instruction at `offset`.
 pub(crate) fn label_at(module: &Module<'_>, offset: usize) -> Option<Id> {
     let blocks = module.function_at(offset)?.blocks();
-    Some(blocks.take_while(|it| it.offset() <= offset).last()?.label())
+    Some(
+        blocks
+            .take_while(|it| it.offset() <= offset)
+            .last()?
+            .label(),
+    )
 }
 
 /// Fails if the session has found any obstacle. Each cause is named once, at its first place that has a
@@ -141,4 +168,3 @@ fn uses_of(module: &Module<'_>, ids: BTreeSet<Id>) -> BTreeMap<Id, Vec<usize>> {
     }
     uses
 }
-

@@ -1,7 +1,9 @@
 //! Refuses the promises about floats that WGSL cannot keep. Its compilers may reassociate and fuse any
 //! arithmetic, round in either direction, flush subnormals, and assume that there are no infinities or NaNs.
 
-use spirv_nest::{Annotation, BuiltIn, Decoration, Editor, ExecutionMode, LiveModule, Opcode, Type};
+use spirv_nest::{
+    Annotation, BuiltIn, Decoration, Editor, ExecutionMode, LiveModule, Opcode, Type,
+};
 
 use super::{Assumption, Session};
 use crate::PassError;
@@ -27,15 +29,19 @@ pub(super) fn require_assumption(
         promises.extend(all.filter_map(|it| Some((promise(editor, it)?, Some(it.target())))));
     }
     for opcode in [Opcode::ExecutionMode, Opcode::ExecutionModeId] {
-        let modes = editor.with_opcode(opcode).filter_map(|it| editor.get(it).word(2));
+        let modes = editor
+            .with_opcode(opcode)
+            .filter_map(|it| editor.get(it).word(2));
         let controls = modes.map(ExecutionMode).filter(|&it| is_float_control(it));
         promises.extend(controls.map(|it| (format!("the execution mode {it}"), None)));
     }
     if !promises.is_empty() && !session.relies_on(Assumption::Imprecise) {
-        session.found.extend(promises.into_iter().map(|(what, subject)| {
-            let cause = format!("{what}, which WGSL cannot promise");
-            (cause, Some(Assumption::Imprecise), subject)
-        }));
+        session
+            .found
+            .extend(promises.into_iter().map(|(what, subject)| {
+                let cause = format!("{what}, which WGSL cannot promise");
+                (cause, Some(Assumption::Imprecise), subject)
+            }));
     }
     Ok(())
 }
@@ -50,13 +56,13 @@ fn promise(module: &LiveModule, annotation: Annotation<'_>) -> Option<String> {
         };
         let is_input = module.class_of(target) == Some(spirv_nest::StorageClass::Input);
         let is_position = built_in.and_then(Annotation::value) == Some(BuiltIn::Position.0);
-        return (!is_position && !is_input).then(|| "an invariant output other than the position".into());
+        return (!is_position && !is_input)
+            .then(|| "an invariant output other than the position".into());
     }
     let scalar = module.type_table().scalar_of(module.type_of(target)?)?;
     match annotation.kind() {
-        Decoration::NoContraction => {
-            matches!(scalar, Type::Float { .. }).then(|| "`precise` arithmetic (NoContraction)".into())
-        }
+        Decoration::NoContraction => matches!(scalar, Type::Float { .. })
+            .then(|| "`precise` arithmetic (NoContraction)".into()),
         kind => Some(format!("arithmetic with {kind}")),
     }
 }
@@ -78,12 +84,18 @@ mod tests {
     fn precise_arithmetic_needs_the_assumption() {
         let mut session = Session::default();
         run(PRECISE, &mut session, PASSES);
-        assert!(matches!(&session.found[..], [(_, Some(Assumption::Imprecise), _)]));
+        assert!(matches!(
+            &session.found[..],
+            [(_, Some(Assumption::Imprecise), _)]
+        ));
 
         let mut session = Session::default();
         session.assumptions.push(Assumption::Imprecise);
         run(PRECISE, &mut session, PASSES);
         assert_eq!(session.found, []);
-        assert_eq!(session.changes, [HostChange::Assumed(Assumption::Imprecise)]);
+        assert_eq!(
+            session.changes,
+            [HostChange::Assumed(Assumption::Imprecise)]
+        );
     }
 }

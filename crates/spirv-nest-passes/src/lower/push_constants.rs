@@ -29,8 +29,12 @@ pub(super) fn move_to_buffer(editor: &mut Editor<'_>, session: &mut Session) -> 
             editor.globals().remove_variable(block.id)?;
         } else if let Some((set, binding)) = session.push_constants {
             editor.set_storage_class(block.id, StorageClass::Uniform)?;
-            editor.globals().decorate(block.id, Decoration::DescriptorSet, &[set])?;
-            editor.globals().decorate(block.id, Decoration::Binding, &[binding])?;
+            editor
+                .globals()
+                .decorate(block.id, Decoration::DescriptorSet, &[set])?;
+            editor
+                .globals()
+                .decorate(block.id, Decoration::Binding, &[binding])?;
             let change = HostChange::MovedPushConstants { set, binding };
             if !session.changes.contains(&change) {
                 session.changes.push(change);
@@ -87,7 +91,10 @@ pub(super) fn flatten(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         };
         let derived = Derived::from(editor, old.id);
         for access in &derived.accesses {
-            session.require_room(editor, "arrays in push constants that are indexed at run time")?;
+            session.require_room(
+                editor,
+                "arrays in push constants that are indexed at run time",
+            )?;
             flat.replace(editor, block, access)?;
         }
         derived.remove_pointers(editor)?;
@@ -143,7 +150,9 @@ impl Flat {
     fn replace(&self, editor: &mut Editor<'_>, block: Id, access: &Access) -> Result<()> {
         let is_load = editor.opcode(access.user) == Opcode::Load;
         match editor.pointee(access.pointer).filter(|_| is_load) {
-            Some(ty) => replace(editor, access.user, |code| self.read(code, ty, (block, &[]), &access.indexes)),
+            Some(ty) => replace(editor, access.user, |code| {
+                self.read(code, ty, (block, &[]), &access.indexes)
+            }),
             None => Ok(()),
         }
     }

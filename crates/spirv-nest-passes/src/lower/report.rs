@@ -76,13 +76,23 @@ impl fmt::Display for HostChange {
             Self::Assumed(assumption) => write!(f, "the result relies on {}", assumption.name()),
             Self::DroppedPrintf => f.write_str("debugPrintfEXT prints nothing"),
             Self::MovedPushConstants { set, binding } => {
-                write!(f, "the push constants are a uniform buffer at set {set}, binding {binding}")
+                write!(
+                    f,
+                    "the push constants are a uniform buffer at set {set}, binding {binding}"
+                )
             }
             Self::RenamedEntryPoint { from, to } => {
-                write!(f, "the entry point `{}` is called `{to}` now", from.escape_debug())
+                write!(
+                    f,
+                    "the entry point `{}` is called `{to}` now",
+                    from.escape_debug()
+                )
             }
             Self::PromotedTexture { set, binding } => {
-                write!(f, "set {set}, binding {binding} is a 2D texture now, one texel high")
+                write!(
+                    f,
+                    "set {set}, binding {binding} is a 2D texture now, one texel high"
+                )
             }
         }
     }

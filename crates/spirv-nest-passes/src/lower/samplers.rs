@@ -177,7 +177,9 @@ fn split_variable(
     let mut globals = editor.globals();
     let image = globals.add_variable(StorageClass::UniformConstant, image, None)?;
     let sampler = globals.add_variable(StorageClass::UniformConstant, sampler, None)?;
-    session.origins.extend([(image, combined), (sampler, combined)]);
+    session
+        .origins
+        .extend([(image, combined), (sampler, combined)]);
     globals.copy_decorations(combined, image)?;
     if let Some(name) = globals.name(combined).map(String::from) {
         globals.set_name(image, &name)?;

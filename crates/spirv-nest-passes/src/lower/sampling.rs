@@ -47,7 +47,9 @@ pub(crate) fn handles_used_by(module: &LiveModule, opcodes: &[Opcode]) -> HashSe
             pending.extend([image, sampler]);
         } else if let Some(op::Image { sampled_image, .. }) = module.decode(inst) {
             // Only the image flows on, and not its sampler.
-            let joined = module.defining(sampled_image).and_then(|it| module.decode(it));
+            let joined = module
+                .defining(sampled_image)
+                .and_then(|it| module.decode(it));
             pending.push(joined.map_or(sampled_image, |it: op::SampledImage| it.image));
         } else if let Some(op::Load { pointer, .. }) = module.decode(inst) {
             pending.push(pointer);

@@ -36,12 +36,19 @@ fn role(opcode: Opcode, function: Option<Glsl>, position: usize) -> Role {
     const UNSIGNED: Role = Role::Count { is_signed: false };
     match (opcode, position) {
         (_, 1) if function == Some(Glsl::Ldexp) => Role::Count { is_signed: true },
-        (Opcode::ShiftLeftLogical | Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic, 1)
+        (
+            Opcode::ShiftLeftLogical | Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic,
+            1,
+        )
         | (Opcode::BitFieldSExtract | Opcode::BitFieldUExtract, 1..)
         | (Opcode::BitFieldInsert, 2..) => UNSIGNED,
         // A reduction has a scope and a group operation before its value.
         _ if any_of!(opcode, Opcode: GroupNonUniformSMin GroupNonUniformSMax GroupNonUniformUMin GroupNonUniformUMax) => {
-            if position == 2 { Role::Value } else { Role::Other }
+            if position == 2 {
+                Role::Value
+            } else {
+                Role::Other
+            }
         }
         (_, 0) if function.is_none() && opcode.facts().is_tangled() => Role::Other,
         (_, 2) if function.is_none() && opcode.facts().is_tangled() => UNSIGNED,
@@ -87,9 +94,16 @@ impl Plan {
         let (instruction, facts) = (module.get(inst), module.facts(inst));
         // An extended instruction starts with its set and its number.
         let first = if function.is_some() { 2 } else { 0 };
-        let ids = instruction.operand_words().get(first..)?.iter().map(|&it| Id(it));
+        let ids = instruction
+            .operand_words()
+            .get(first..)?
+            .iter()
+            .map(|&it| Id(it));
         let integer_of = |id: Id| integer(module, module.type_of(id)?);
-        let (opcode, result) = (instruction.opcode(), integer(module, instruction.result_type()?));
+        let (opcode, result) = (
+            instruction.opcode(),
+            integer(module, instruction.result_type()?),
+        );
 
         let by_opcode = facts.operand_signedness(0).or(facts.result_signedness());
         let is_signed = match by_opcode.filter(|_| function != Some(Glsl::Ldexp)) {
@@ -97,7 +111,9 @@ impl Plan {
             // A comparison takes the type of an operand that is not constant, since a constant is converted for free.
             None => {
                 let operand = || ids.clone().min_by_key(|&it| module.constant(it).is_some());
-                result.or_else(|| integer_of(operand()?)).is_some_and(|it| it.1)
+                result
+                    .or_else(|| integer_of(operand()?))
+                    .is_some_and(|it| it.1)
             }
         };
         let conversion = |(position, id): (usize, Id)| {

@@ -48,9 +48,15 @@ type Constants = BTreeMap<Inst, Id>;
 pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
     let module = editor.snapshot()?;
     let is_for_naga = session.dialect == Dialect::Naga;
-    let sizes = if is_for_naga { overridden_sizes(&module) } else { Vec::new() };
+    let sizes = if is_for_naga {
+        overridden_sizes(&module)
+    } else {
+        Vec::new()
+    };
     let all = editor.find(&SPEC_CONSTANTS).into_iter();
-    let mut all: Constants = all.filter_map(|it| Some((it, editor.get(it).result_id()?))).collect();
+    let mut all: Constants = all
+        .filter_map(|it| Some((it, editor.get(it).result_id()?)))
+        .collect();
     if all.is_empty() && sizes.is_empty() {
         return Ok(());
     }
@@ -63,9 +69,15 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     }
     let needs_value = |&id: &Id| {
         let may_vary = !is_for_naga && overrides.contains(&id);
-        namesakes.contains(&id) || has_no_override(editor, id) || must_be_constant(editor, id, may_vary)
+        namesakes.contains(&id)
+            || has_no_override(editor, id)
+            || must_be_constant(editor, id, may_vary)
     };
-    let fixed = with_operands(editor, all.values().copied().filter(needs_value).collect(), |_| true);
+    let fixed = with_operands(
+        editor,
+        all.values().copied().filter(needs_value).collect(),
+        |_| true,
+    );
     all.retain(|inst, id| !overrides.contains(id) && !fixed.contains_key(inst));
 
     if !fixed.is_empty() || !sizes.is_empty() {
@@ -112,27 +124,43 @@ fn merge_namesakes(editor: &mut Editor<'_>, all: &mut Constants) -> Result<Set<I
 fn is_override(module: &LiveModule, inst: Inst, overrides: &Set<Id>, is_for_naga: bool) -> bool {
     let (instruction, operands) = (module.get(inst), module.used_ids(inst));
     let is_taken = |id: &Id| module.spec_constant(*id).is_none() || overrides.contains(id);
-    let is_word = |ty: Option<Id>| matches!(ty.and_then(|it| module.ty(it)), Some(Type::Bool | Type::Int { width: 32, .. }));
-    let operation = instruction.operand_words().first().map(|&it| Opcode(it as u16));
+    let is_word = |ty: Option<Id>| {
+        matches!(
+            ty.and_then(|it| module.ty(it)),
+            Some(Type::Bool | Type::Int { width: 32, .. })
+        )
+    };
+    let operation = instruction
+        .operand_words()
+        .first()
+        .map(|&it| Opcode(it as u16));
     match instruction.opcode() {
         _ if is_for_naga => !is_derived(module, inst),
         Opcode::SpecConstantOp if !operands.iter().all(is_taken) => false,
         Opcode::SpecConstantOp if operation == Some(Opcode::CompositeExtract) => {
             let definitions = |id: Id| module.definition(id);
-            instruction.result_id().is_some_and(|it| extracted(definitions, it) != it)
+            instruction
+                .result_id()
+                .is_some_and(|it| extracted(definitions, it) != it)
         }
         Opcode::SpecConstantOp => {
             let is_value = |id: &&Id| module.ty(**id).is_none();
             operation.is_some_and(|it| OVERRIDE_OPERATIONS.contains(&it))
                 && is_word(instruction.result_type())
-                && operands.iter().filter(is_value).all(|&it| is_word(module.type_of(it)))
+                && operands
+                    .iter()
+                    .filter(is_value)
+                    .all(|&it| is_word(module.type_of(it)))
         }
         _ => operands.iter().all(is_taken),
     }
 }
 
 /// The constant that `id` stands for if it extracts a part from a list of parts, and otherwise `id`.
-pub(crate) fn extracted<'m>(definition: impl Fn(Id) -> Option<spirv_nest::Instruction<'m>>, id: Id) -> Id {
+pub(crate) fn extracted<'m>(
+    definition: impl Fn(Id) -> Option<spirv_nest::Instruction<'m>>,
+    id: Id,
+) -> Id {
     let part = || {
         let operation = definition(id).filter(|it| it.opcode() == Opcode::SpecConstantOp)?;
         let &[opcode, whole, ref indexes @ ..] = operation.operand_words() else {
@@ -140,7 +168,9 @@ pub(crate) fn extracted<'m>(definition: impl Fn(Id) -> Option<spirv_nest::Instru
         };
         (opcode == u32::from(Opcode::CompositeExtract.0)).then_some(())?;
         indexes.iter().try_fold(Id(whole), |whole, &index| {
-            let list = definition(whole).filter(|it| any_of!(it.opcode(), Opcode: ConstantComposite SpecConstantComposite))?;
+            let list = definition(whole).filter(
+                |it| any_of!(it.opcode(), Opcode: ConstantComposite SpecConstantComposite),
+            )?;
             list.operand_words().get(index as usize).map(|&it| Id(it))
         })
     };
@@ -154,7 +184,9 @@ fn has_no_override(module: &LiveModule, id: Id) -> bool {
         None => matches!(it.width(), 1 | 32),
     };
     module.spec_constant(id).is_some_and(|it| match it.default {
-        Constant::Scalar(default) => !is_spellable(default) || it.spec_id.is_some_and(|it| it > MAX_SPEC_ID),
+        Constant::Scalar(default) => {
+            !is_spellable(default) || it.spec_id.is_some_and(|it| it > MAX_SPEC_ID)
+        }
         _ => false,
     })
 }
@@ -163,7 +195,9 @@ fn has_no_override(module: &LiveModule, id: Id) -> bool {
 pub(crate) fn is_derived(module: &LiveModule, inst: Inst) -> bool {
     match module.opcode(inst) {
         Opcode::SpecConstantOp => true,
-        Opcode::SpecConstantComposite => (module.used_ids(inst).into_iter()).any(|it| module.spec_constant(it).is_some()),
+        Opcode::SpecConstantComposite => {
+            (module.used_ids(inst).into_iter()).any(|it| module.spec_constant(it).is_some())
+        }
         _ => false,
     }
 }
@@ -186,16 +220,28 @@ fn overridden_sizes(module: &Module<'_>) -> Vec<(Id, [Extent; 3])> {
 /// Whether the array type `ty` is only the type of workgroup variables that are used element by element.
 /// Only the length of such an array may be an override.
 fn is_shared_array(module: &LiveModule, ty: Id) -> bool {
-    let all_users = |id: Option<Id>, is_fine: &dyn Fn(Inst) -> bool| id.is_some_and(|it| module.users(it).into_iter().all(is_fine));
+    let all_users = |id: Option<Id>, is_fine: &dyn Fn(Inst) -> bool| {
+        id.is_some_and(|it| module.users(it).into_iter().all(is_fine))
+    };
     let is_element = |inst: Inst| {
-        any_of!(module.opcode(inst), Opcode: AccessChain InBoundsAccessChain) && module.get(inst).operand_words().len() > 1
+        any_of!(module.opcode(inst), Opcode: AccessChain InBoundsAccessChain)
+            && module.get(inst).operand_words().len() > 1
     };
     let is_variable = |inst: Inst| {
-        let variable = module.get(inst).result_id().and_then(|it| module.variable(it));
-        all_users(variable.filter(|it| it.class == StorageClass::Workgroup).map(|it| it.id), &is_element)
+        let variable = module
+            .get(inst)
+            .result_id()
+            .and_then(|it| module.variable(it));
+        all_users(
+            variable
+                .filter(|it| it.class == StorageClass::Workgroup)
+                .map(|it| it.id),
+            &is_element,
+        )
     };
     all_users(Some(ty), &|inst| {
-        module.opcode(inst) == Opcode::TypePointer && all_users(module.get(inst).result_id(), &is_variable)
+        module.opcode(inst) == Opcode::TypePointer
+            && all_users(module.get(inst).result_id(), &is_variable)
     })
 }
 
@@ -203,9 +249,17 @@ fn is_shared_array(module: &LiveModule, ty: Id) -> bool {
 /// an override expression of WGSL, which can also be a workgroup size or the length of a workgroup array.
 fn must_be_constant(module: &LiveModule, id: Id, may_vary: bool) -> bool {
     let needs_constant = |user: Inst| match module.opcode(user) {
-        Opcode::TypeArray => !may_vary || !module.get(user).result_id().is_some_and(|it| is_shared_array(module, it)),
+        Opcode::TypeArray => {
+            !may_vary
+                || !module
+                    .get(user)
+                    .result_id()
+                    .is_some_and(|it| is_shared_array(module, it))
+        }
         Opcode::ExecutionModeId => !may_vary,
-        Opcode::Variable => !may_vary && module.defining(id).is_some_and(|it| is_derived(module, it)),
+        Opcode::Variable => {
+            !may_vary && module.defining(id).is_some_and(|it| is_derived(module, it))
+        }
         Opcode::GroupNonUniformQuadBroadcast | Opcode::GroupNonUniformQuadSwap => {
             module.get(user).operand_words().last() == Some(&id.0)
         }
@@ -223,7 +277,8 @@ fn must_be_constant(module: &LiveModule, id: Id, may_vary: bool) -> bool {
             it.id() == Some(id) && any_of!(it.kind(), OperandKind: IdScope IdMemorySemantics)
         }),
     };
-    (!may_vary && module.is_decorated(id, Decoration::BuiltIn)) || module.users(id).into_iter().any(needs_constant)
+    (!may_vary && module.is_decorated(id, Decoration::BuiltIn))
+        || module.users(id).into_iter().any(needs_constant)
 }
 
 /// The wanted specialization constants among `ids`, and the wanted ones that they are made of.
@@ -284,15 +339,24 @@ fn fix(
 
 /// Makes each function that uses one of the `derived` constants compute it. Where that would repeat too
 /// much, the entry points compute them all, and leave them in Private variables.
-fn compute_at_run_time(editor: &mut Editor<'_>, derived: &Constants, is_for_naga: bool) -> Result<(), PassError> {
+fn compute_at_run_time(
+    editor: &mut Editor<'_>,
+    derived: &Constants,
+    is_for_naga: bool,
+) -> Result<(), PassError> {
     let mut used: BTreeMap<Id, BTreeSet<Id>> = BTreeMap::new();
     for &id in derived.values() {
-        let users = editor.users(id).into_iter().filter(|&it| !editor.facts(it).is_debug_info());
+        let users = editor
+            .users(id)
+            .into_iter()
+            .filter(|&it| !editor.facts(it).is_debug_info());
         for function in users.filter_map(|it| editor.function_of(it)) {
             used.entry(function).or_default().insert(id);
         }
     }
-    let closure = |editor: &Editor<'_>, ids: Vec<Id>| with_operands(editor, ids, |it| derived.contains_key(&it));
+    let closure = |editor: &Editor<'_>, ids: Vec<Id>| {
+        with_operands(editor, ids, |it| derived.contains_key(&it))
+    };
     let mut left = derived.len() + MAX_REPEATS;
     let within_budget = used.values().map(|ids| {
         let constants = closure(editor, ids.iter().copied().collect());
@@ -304,7 +368,8 @@ fn compute_at_run_time(editor: &mut Editor<'_>, derived: &Constants, is_for_naga
             editor.edit_function(function, |edit| {
                 let start = start_of(edit, function);
                 let values = compute(&mut edit.at(start)?, &constants, is_for_naga)?;
-                ids.into_iter().try_for_each(|id| edit.replace_uses(id, values[&id]))
+                ids.into_iter()
+                    .try_for_each(|id| edit.replace_uses(id, values[&id]))
             })?;
         }
         return Ok(());
@@ -313,10 +378,21 @@ fn compute_at_run_time(editor: &mut Editor<'_>, derived: &Constants, is_for_naga
     let mut variables: BTreeMap<Id, (Id, Id)> = BTreeMap::new();
     for &id in used.values().flatten() {
         if let Some(ty) = editor.type_of(id).filter(|_| !variables.contains_key(&id)) {
-            variables.insert(id, (editor.globals().add_variable(StorageClass::Private, ty, None)?, ty));
+            variables.insert(
+                id,
+                (
+                    editor
+                        .globals()
+                        .add_variable(StorageClass::Private, ty, None)?,
+                    ty,
+                ),
+            );
         }
     }
-    let (constants, void) = (closure(editor, variables.keys().copied().collect()), editor.type_id(Type::Void)?);
+    let (constants, void) = (
+        closure(editor, variables.keys().copied().collect()),
+        editor.type_id(Type::Void)?,
+    );
     let prologue = editor.add_function(void, &[], |function| {
         let entry = function.entry();
         let mut code = function.append_to(entry)?;
@@ -347,11 +423,21 @@ fn compute_at_run_time(editor: &mut Editor<'_>, derived: &Constants, is_for_naga
 }
 
 /// Computes derived constants, and returns the value of each.
-fn compute(code: &mut Cursor<'_>, constants: &Constants, is_for_naga: bool) -> Result<Map<Id, Id>, EditError> {
+fn compute(
+    code: &mut Cursor<'_>,
+    constants: &Constants,
+    is_for_naga: bool,
+) -> Result<Map<Id, Id>, EditError> {
     let mut values: Map<Id, Id> = Map::default();
     for (&inst, &id) in constants {
-        let (definition, ty) = (code.get(inst), code.type_of(id).expect("a constant has a type"));
-        let (mut words, first) = (definition.words().to_vec(), definition.words().len() - definition.operand_words().len());
+        let (definition, ty) = (
+            code.get(inst),
+            code.type_of(id).expect("a constant has a type"),
+        );
+        let (mut words, first) = (
+            definition.words().to_vec(),
+            definition.words().len() - definition.operand_words().len(),
+        );
         for operand in code.operands(inst).flatten() {
             if let Some(value) = operand.id().and_then(|it| values.get(&it)) {
                 words[operand.index()] = value.0;
@@ -361,7 +447,10 @@ fn compute(code: &mut Cursor<'_>, constants: &Constants, is_for_naga: bool) -> R
             (Opcode::SpecConstantOp, [opcode, operands @ ..]) => (Opcode(*opcode as u16), operands),
             (_, parts) => (Opcode::CompositeConstruct, parts),
         };
-        let mut value = code.ins().raw(opcode, Some(ty), operands)?.expect("it was given a type");
+        let mut value = code
+            .ins()
+            .raw(opcode, Some(ty), operands)?
+            .expect("it was given a type");
         // When it applies overrides, naga breaks a function that takes a constant composite apart. A trip
         // through memory hides the constant from it.
         if is_for_naga && opcode == Opcode::CompositeConstruct {

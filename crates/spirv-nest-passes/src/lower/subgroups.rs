@@ -44,9 +44,18 @@ pub(super) fn expand(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
         on_integers(editor, inst, editor.opcode(inst), 1)?;
     }
     for (logical, bitwise) in [
-        (Opcode::GroupNonUniformLogicalAnd, Opcode::GroupNonUniformBitwiseAnd),
-        (Opcode::GroupNonUniformLogicalOr, Opcode::GroupNonUniformBitwiseOr),
-        (Opcode::GroupNonUniformLogicalXor, Opcode::GroupNonUniformBitwiseXor),
+        (
+            Opcode::GroupNonUniformLogicalAnd,
+            Opcode::GroupNonUniformBitwiseAnd,
+        ),
+        (
+            Opcode::GroupNonUniformLogicalOr,
+            Opcode::GroupNonUniformBitwiseOr,
+        ),
+        (
+            Opcode::GroupNonUniformLogicalXor,
+            Opcode::GroupNonUniformBitwiseXor,
+        ),
     ] {
         for inst in editor.find(&[logical]) {
             on_integers(editor, inst, bitwise, 2)?;
@@ -58,7 +67,11 @@ pub(super) fn expand(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
 /// Whether no active invocation has a lower id.
 fn is_first(code: &mut Cursor<'_>, scope: Id) -> Result {
     (code.globals()).add_capability(Capability::GroupNonUniformArithmetic);
-    let (uint, one, scan) = (code.uint_type()?, code.uint(1)?, GroupOperation::ExclusiveScan);
+    let (uint, one, scan) = (
+        code.uint_type()?,
+        code.uint(1)?,
+        GroupOperation::ExclusiveScan,
+    );
     let before = (code.ins()).group_non_uniform_i_add(uint, scope, scan, one, None)?;
     code.test_against(Opcode::IEqual, before, 0)
 }

@@ -13,9 +13,14 @@ use super::pointers::Derived;
 use super::{Dialect, Session, built_ins, initializers};
 
 pub(super) fn pass_as_values(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
-    let needs_uniformity =
-        || editor.has_opcode(Opcode::ControlBarrier) || editor.has_capability(Capability::GroupNonUniform);
-    if session.dialect != Dialect::WebGpu || !editor.has_opcode(Opcode::FunctionCall) || !needs_uniformity() {
+    let needs_uniformity = || {
+        editor.has_opcode(Opcode::ControlBarrier)
+            || editor.has_capability(Capability::GroupNonUniform)
+    };
+    if session.dialect != Dialect::WebGpu
+        || !editor.has_opcode(Opcode::FunctionCall)
+        || !needs_uniformity()
+    {
         return Ok(());
     }
     for found in built_ins::all(editor) {
@@ -32,16 +37,28 @@ pub(super) fn pass_as_values(editor: &mut Editor<'_>, session: &mut Session) -> 
 fn pass_down(editor: &mut Editor<'_>, variable: Id, ty: Id) -> Result<()> {
     let entries: Vec<Id> = editor.entry_points().iter().map(|it| it.function).collect();
     let mut derived = Derived::from(editor, variable);
-    let is_in_callee = |inst| editor.function_of(inst).is_some_and(|it| !entries.contains(&it));
+    let is_in_callee = |inst| {
+        editor
+            .function_of(inst)
+            .is_some_and(|it| !entries.contains(&it))
+    };
     derived.accesses.retain(|it| is_in_callee(it.user));
     derived.pointers.retain(|&it| is_in_callee(it));
-    if derived.accesses.iter().any(|it| editor.opcode(it.user) != Opcode::Load) {
+    if derived
+        .accesses
+        .iter()
+        .any(|it| editor.opcode(it.user) != Opcode::Load)
+    {
         return Ok(());
     }
 
     // The value of the built-in in each function that needs it.
     let mut values: BTreeMap<Id, Id> = BTreeMap::new();
-    let mut pending: Vec<Id> = derived.accesses.iter().filter_map(|it| editor.function_of(it.user)).collect();
+    let mut pending: Vec<Id> = derived
+        .accesses
+        .iter()
+        .filter_map(|it| editor.function_of(it.user))
+        .collect();
     let mut calls = Vec::new();
     while let Some(function) = pending.pop() {
         if values.contains_key(&function) {
@@ -64,7 +81,8 @@ fn pass_down(editor: &mut Editor<'_>, variable: Id, ty: Id) -> Result<()> {
         }
         values.insert(function, value);
     }
-    let value_at = |editor: &Editor<'_>, inst| values[&editor.function_of(inst).expect("it is in a function")];
+    let value_at =
+        |editor: &Editor<'_>, inst| values[&editor.function_of(inst).expect("it is in a function")];
     for call in calls {
         let value = value_at(editor, call);
         editor.add_call_argument(call, value)?;
@@ -73,7 +91,9 @@ fn pass_down(editor: &mut Editor<'_>, variable: Id, ty: Id) -> Result<()> {
         let value = value_at(editor, access.user);
         replace(editor, access.user, |code| match access.indexes[..] {
             [index] => match (code.scalar(index), code.pointee(access.pointer)) {
-                (None, Some(element)) => Ok(code.ins().vector_extract_dynamic(element, value, index)?),
+                (None, Some(element)) => {
+                    Ok(code.ins().vector_extract_dynamic(element, value, index)?)
+                }
                 (number, _) => code.part(value, number.map_or(0, |it| it.bits() as u32)),
             },
             _ => Ok(value),

@@ -39,10 +39,19 @@ pub(super) fn exceeded(module: &Module<'_>, printed: &Printed) -> Vec<(&'static 
         limits.require("maxComputeWorkgroupSizeX", 256, x);
         limits.require("maxComputeWorkgroupSizeY", 256, y);
         limits.require("maxComputeWorkgroupSizeZ", 64, z);
-        limits.require("maxComputeInvocationsPerWorkgroup", 256, x.saturating_mul(y).saturating_mul(z));
+        limits.require(
+            "maxComputeInvocationsPerWorkgroup",
+            256,
+            x.saturating_mul(y).saturating_mul(z),
+        );
         // WebGPU rounds each variable up to 16 bytes.
-        let sizes = workgroup.variables.iter().map(|&(bytes, count)| bytes.saturating_mul(value_of(count)));
-        let total = sizes.map(|it| it.min(u32::MAX.into()).next_multiple_of(16)).sum();
+        let sizes = workgroup
+            .variables
+            .iter()
+            .map(|&(bytes, count)| bytes.saturating_mul(value_of(count)));
+        let total = sizes
+            .map(|it| it.min(u32::MAX.into()).next_multiple_of(16))
+            .sum();
         limits.require("maxComputeWorkgroupStorageSize", 16 << 10, total);
     }
     limits.0.sort_unstable();

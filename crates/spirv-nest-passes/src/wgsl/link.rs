@@ -52,7 +52,11 @@ pub fn link_to_wgsl(stages: &[&Module<'_>], options: &WgslOptions) -> Result<Vec
         let one = |(stage, module): (usize, &&Module<'_>)| {
             translate(module, options, agreement).map_err(|error| LinkError { stage, error })
         };
-        stages.iter().enumerate().map(one).collect::<Result<Vec<Wgsl>, LinkError>>()
+        stages
+            .iter()
+            .enumerate()
+            .map(one)
+            .collect::<Result<Vec<Wgsl>, LinkError>>()
     };
     let alone = translate_all(&Agreement::default())?;
     let mut agreement = Agreement {
@@ -74,10 +78,13 @@ impl Agreement {
     fn add_resources(&mut self, stage: &Wgsl) {
         for change in &stage.changes {
             match *change {
-                HostChange::MovedSampler { set, from, .. } | HostChange::SplitSampler { set, from, .. } => {
+                HostChange::MovedSampler { set, from, .. }
+                | HostChange::SplitSampler { set, from, .. } => {
                     self.taken_slots.insert((set, from))
                 }
-                HostChange::PromotedTexture { set, binding } => self.promoted_slots.insert((set, binding)),
+                HostChange::PromotedTexture { set, binding } => {
+                    self.promoted_slots.insert((set, binding))
+                }
                 _ => continue,
             };
         }
@@ -85,8 +92,13 @@ impl Agreement {
             let slot = (binding.set, binding.binding);
             match binding.resource {
                 Resource::Sampler { .. } => continue,
-                Resource::Texture { sample_type: SampleType::Depth, .. } => _ = self.depth_slots.insert(slot),
-                Resource::StorageBuffer { is_read_only: true } => _ = self.read_only_slots.insert(slot),
+                Resource::Texture {
+                    sample_type: SampleType::Depth,
+                    ..
+                } => _ = self.depth_slots.insert(slot),
+                Resource::StorageBuffer { is_read_only: true } => {
+                    _ = self.read_only_slots.insert(slot)
+                }
                 _ => {}
             }
             self.taken_slots.insert(slot);
@@ -99,13 +111,18 @@ fn agree_on_varyings(stages: &[Wgsl]) -> Result<BTreeMap<u32, Varying>, LinkErro
     for (stage, wgsl) in stages.iter().enumerate() {
         for entry_point in &wgsl.entry_points {
             let model = entry_point.model;
-            if model != ExecutionModel::GLCompute && by_model.insert(model, (stage, entry_point)).is_some() {
-                let message = format!("a pipeline has only one {model} entry point, and this is the second");
+            if model != ExecutionModel::GLCompute
+                && by_model.insert(model, (stage, entry_point)).is_some()
+            {
+                let message =
+                    format!("a pipeline has only one {model} entry point, and this is the second");
                 return Err(conflict(stage, message));
             }
         }
     }
-    let both = by_model.get(&ExecutionModel::Vertex).zip(by_model.get(&ExecutionModel::Fragment));
+    let both = by_model
+        .get(&ExecutionModel::Vertex)
+        .zip(by_model.get(&ExecutionModel::Fragment));
     let Some((&(one, vertex), &(other, fragment))) = both else {
         return Ok(BTreeMap::new());
     };
@@ -114,12 +131,19 @@ fn agree_on_varyings(stages: &[Wgsl]) -> Result<BTreeMap<u32, Varying>, LinkErro
         match vertex.outputs.iter().find(|it| it.location == location) {
             Some(output) if output.scalar != input.scalar => {
                 let (written, read) = (output.scalar, input.scalar);
-                let message = format!("location {location} is written as {written}, and read as {read}");
+                let message =
+                    format!("location {location} is written as {written}, and read as {read}");
                 Err(conflict(one.max(other), message))
             }
             output => {
                 let components = output.map_or(0, |it| it.components).max(input.components);
-                Ok((location, Varying { components, ..input }))
+                Ok((
+                    location,
+                    Varying {
+                        components,
+                        ..input
+                    },
+                ))
             }
         }
     };
@@ -134,17 +158,34 @@ fn require_same_bindings(stages: &[Wgsl]) -> Result<(), LinkError> {
             let slot = (binding.set, binding.binding);
             let (earlier, first) = *known.entry(slot).or_insert((wgsl, binding));
             let holds_push_constants = |it: &Wgsl| {
-                it.changes.contains(&HostChange::MovedPushConstants { set: slot.0, binding: slot.1 })
+                it.changes.contains(&HostChange::MovedPushConstants {
+                    set: slot.0,
+                    binding: slot.1,
+                })
             };
-            let key = |wgsl: &Wgsl, it: &Binding| (it.resource, it.count, it.original_binding, holds_push_constants(wgsl));
+            let key = |wgsl: &Wgsl, it: &Binding| {
+                (
+                    it.resource,
+                    it.count,
+                    it.original_binding,
+                    holds_push_constants(wgsl),
+                )
+            };
             if key(earlier, first) != key(wgsl, binding) {
-                let is_written = [earlier, wgsl].iter().any(|it| it.written_slots.contains(&slot));
+                let is_written = [earlier, wgsl]
+                    .iter()
+                    .any(|it| it.written_slots.contains(&slot));
                 let why = match is_written && first.resource.name() == binding.resource.name() {
-                    true => "one stage writes it, and in WebGPU the other cannot have the same access",
+                    true => {
+                        "one stage writes it, and in WebGPU the other cannot have the same access"
+                    }
                     false => "they are not the same kind of resource",
                 };
                 let (one, other, (set, number)) = (describe(first), describe(binding), slot);
-                return Err(conflict(stage, format!("{one} and {other} share set {set}, binding {number}, but {why}")));
+                return Err(conflict(
+                    stage,
+                    format!("{one} and {other} share set {set}, binding {number}, but {why}"),
+                ));
             }
         }
     }

@@ -53,7 +53,11 @@ pub fn to_wgsl(module: &Module<'_>, options: &WgslOptions) -> Result<Wgsl, PassE
     translate(module, options, &Agreement::default())
 }
 
-fn translate(input: &Module<'_>, options: &WgslOptions, agreement: &Agreement) -> Result<Wgsl, PassError> {
+fn translate(
+    input: &Module<'_>,
+    options: &WgslOptions,
+    agreement: &Agreement,
+) -> Result<Wgsl, PassError> {
     let mut session = Session {
         sampler_offset: options.sampler_offset,
         assumptions: options.assumptions.clone(),
@@ -83,8 +87,14 @@ fn translate(input: &Module<'_>, options: &WgslOptions, agreement: &Agreement) -
     conclude(&mut session, input)?;
     if normalized.functions().len() > 1 {
         let roots = chosen.map(|it| it.function());
-        let needed: Set<_> = CallGraph::new(&normalized).reachable_from(roots).into_iter().collect();
-        let mut needless = normalized.functions().map(Function::id).filter(|it| !needed.contains(it));
+        let needed: Set<_> = CallGraph::new(&normalized)
+            .reachable_from(roots)
+            .into_iter()
+            .collect();
+        let mut needless = normalized
+            .functions()
+            .map(Function::id)
+            .filter(|it| !needed.contains(it));
         editor.run(|editor| needless.try_for_each(|it| editor.globals().remove_function(it)))?;
     }
     subset::refuse_instructions(&editor, &mut session);
@@ -127,7 +137,9 @@ fn lower_and_print(
 fn with_wgsl_flow<'m>(module: &'m Module<'m>) -> Result<Cow<'m, Module<'m>>, PassError> {
     let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
     if module.functions().any(has_branch) {
-        return Ok(Cow::Owned(spirv_nest::normalize(module, Profile::Naga)?.into_module()));
+        return Ok(Cow::Owned(
+            spirv_nest::normalize(module, Profile::Naga)?.into_module(),
+        ));
     }
     spirv_nest::require_defined_ids(module)?;
     Ok(Cow::Borrowed(module))
@@ -138,7 +150,11 @@ fn lacks_entry_point(module: &Module<'_>, options: &WgslOptions) -> PassError {
     let names: Vec<String> = module.entry_points().map(|it| quoted(&it.name())).collect();
     PassError::Unfit(match &options.entry_point {
         Some(wanted) if !names.is_empty() => {
-            format!("the module has no entry point {}, only {}", quoted(wanted), names.join(", "))
+            format!(
+                "the module has no entry point {}, only {}",
+                quoted(wanted),
+                names.join(", ")
+            )
         }
         _ => "the module has no entry point".into(),
     })

@@ -93,7 +93,10 @@ pub(super) fn refuse_instructions(module: &LiveModule, session: &mut Session) {
     let mut opcodes = module.opcodes();
     opcodes.retain(|it| *it == Opcode::ExtInst || !WGSL_OPCODES.contains(it));
     for opcode in opcodes {
-        for inst in module.with_opcode(opcode).filter(|&it| !module.is_global(it)) {
+        for inst in module
+            .with_opcode(opcode)
+            .filter(|&it| !module.is_global(it))
+        {
             let cause = match module.glsl(inst) {
                 Some(function) if WGSL_FUNCTIONS.contains(&function) => continue,
                 Some(function) => lacks(format_args!("the function {function:?} of GLSL.std.450")),
@@ -101,13 +104,21 @@ pub(super) fn refuse_instructions(module: &LiveModule, session: &mut Session) {
                     let set = module.get(inst).operand_words().first().copied();
                     match module.imports().find(|it| Some(it.0.0) == set) {
                         Some((_, name)) if name.starts_with("NonSemantic.") => continue,
-                        Some((_, name)) => lacks(format_args!("the instructions of {}", name.escape_debug())),
+                        Some((_, name)) => {
+                            lacks(format_args!("the instructions of {}", name.escape_debug()))
+                        }
                         None => lacks("an instruction of an unknown set"),
                     }
                 }
                 None => lacks(crate::lower::obstacles::feature_of(opcode)),
             };
-            session.refuse(cause, module.get(inst).result_id().or_else(|| module.label_of(inst)));
+            session.refuse(
+                cause,
+                module
+                    .get(inst)
+                    .result_id()
+                    .or_else(|| module.label_of(inst)),
+            );
         }
     }
 }

@@ -15,7 +15,11 @@ const DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);";
 const SUBGROUPS: &str = "diagnostic(off, subgroup_uniformity);";
 
 /// Returns the directives that the text needs, and notes an obstacle for each barrier that WGSL would refuse.
-pub(super) fn check(module: &Module<'_>, effects: Effects, session: &mut Session) -> Vec<&'static str> {
+pub(super) fn check(
+    module: &Module<'_>,
+    effects: Effects,
+    session: &mut Session,
+) -> Vec<&'static str> {
     lower::refuse_divergent(module, session);
     // naga has no rule for subgroups or barriers.
     let is_standard = session.dialect == Dialect::WebGpu;
@@ -27,16 +31,29 @@ pub(super) fn check(module: &Module<'_>, effects: Effects, session: &mut Session
     };
     if effects.intersects(judged) && effects.contains(Effects::TANGLED_AFTER_BRANCH) {
         let lints = spirv_nest::lint(module, Target::Wgsl);
-        let offsets = |rule: Rule| lints.findings().iter().filter(move |it| it.rule() == rule).map(|it| it.offset());
+        let offsets = |rule: Rule| {
+            lints
+                .findings()
+                .iter()
+                .filter(move |it| it.rule() == rule)
+                .map(|it| it.offset())
+        };
         needs_derivatives = offsets(Rule::DivergentDerivative).next().is_some();
-        let divergent: Set<usize> = offsets(Rule::DivergentBarrier).filter(|_| is_standard).collect();
+        let divergent: Set<usize> = offsets(Rule::DivergentBarrier)
+            .filter(|_| is_standard)
+            .collect();
         let code = module.functions().flat_map(|it| it.instructions());
         let mut first_barriers: Map<Option<_>, usize> = Map::default();
-        for instruction in code.take_while(|_| !divergent.is_empty()).filter(|it| divergent.contains(&it.offset())) {
+        for instruction in code
+            .take_while(|_| !divergent.is_empty())
+            .filter(|it| divergent.contains(&it.offset()))
+        {
             match instruction.opcode() {
                 Opcode::ControlBarrier => {
                     let function = module.function_at(instruction.offset()).map(|it| it.id());
-                    first_barriers.entry(function).or_insert(instruction.offset());
+                    first_barriers
+                        .entry(function)
+                        .or_insert(instruction.offset());
                 }
                 _ => needs_subgroups = true,
             }
@@ -46,8 +63,11 @@ pub(super) fn check(module: &Module<'_>, effects: Effects, session: &mut Session
             session.refuse(cause, label_at(module, offset));
         }
     }
-    [(needs_derivatives, DERIVATIVES), (needs_subgroups, SUBGROUPS)]
-        .into_iter()
-        .filter_map(|(is_needed, directive)| is_needed.then_some(directive))
-        .collect()
+    [
+        (needs_derivatives, DERIVATIVES),
+        (needs_subgroups, SUBGROUPS),
+    ]
+    .into_iter()
+    .filter_map(|(is_needed, directive)| is_needed.then_some(directive))
+    .collect()
 }

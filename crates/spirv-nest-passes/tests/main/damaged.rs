@@ -2,7 +2,10 @@
 
 use spirv_nest::Module;
 use spirv_nest::analysis::{Divergence, Target, TripCounts};
-use spirv_nest_passes::{self as passes, Assumption, InstrumentOptions, LegalizeOptions, Setting, WgslOptions, WgslTarget};
+use spirv_nest_passes::{
+    self as passes, Assumption, InstrumentOptions, LegalizeOptions, Setting, WgslOptions,
+    WgslTarget,
+};
 
 /// Returns how many passes had a result.
 pub(crate) fn run_all(bytes: &[u8]) -> usize {
@@ -64,7 +67,9 @@ fn corrupted_shaders_are_translated_or_refused() {
             let mut words = original.clone();
             words[rng.usize(5..original.len())] = rng.u32(..original[3]);
             let module = Module::from_words(&words);
-            results += usize::from(module.is_ok_and(|it| passes::to_wgsl(&it, &WgslOptions::default()).is_ok()));
+            results += usize::from(
+                module.is_ok_and(|it| passes::to_wgsl(&it, &WgslOptions::default()).is_ok()),
+            );
         }
     }
     assert!(results > 500, "{results}");

@@ -23,10 +23,20 @@ impl Editor<'_> {
             !self.repaired.contains_key(&function),
             Mistake::IsNot(function, "free to be copied before the end of this pass"),
         )?;
-        let is_definition = |it: Inst| self.debug_op(self.get(it)) == Some(DebugOp::DebugFunctionDefinition);
-        let code: Vec<Inst> = self.code(function).filter(|&it| !is_definition(it)).collect();
-        let old_ids: Vec<Id> = code.iter().filter_map(|&it| self.get(it).result_id()).collect();
-        let new_ids: Map<Id, Id> = old_ids.iter().map(|&it| (it, self.module.fresh_id())).collect();
+        let is_definition =
+            |it: Inst| self.debug_op(self.get(it)) == Some(DebugOp::DebugFunctionDefinition);
+        let code: Vec<Inst> = self
+            .code(function)
+            .filter(|&it| !is_definition(it))
+            .collect();
+        let old_ids: Vec<Id> = code
+            .iter()
+            .filter_map(|&it| self.get(it).result_id())
+            .collect();
+        let new_ids: Map<Id, Id> = old_ids
+            .iter()
+            .map(|&it| (it, self.module.fresh_id()))
+            .collect();
 
         let (at, mut words) = (self.end_of_functions(), Vec::new());
         for inst in code {
@@ -34,7 +44,8 @@ impl Editor<'_> {
             let opcode = instruction.opcode();
             words.clear();
             words.extend_from_slice(instruction.words());
-            let mut rename = |id: Id, index: usize| words[index] = new_ids.get(&id).unwrap_or(&id).0;
+            let mut rename =
+                |id: Id, index: usize| words[index] = new_ids.get(&id).unwrap_or(&id).0;
             if let Some(id) = instruction.result_id() {
                 rename(id, usize::from(Layout::of(opcode).first_operand) - 1);
             }
@@ -48,7 +59,8 @@ impl Editor<'_> {
             }
         }
         let copy = new_ids[&function];
-        self.globals().undecorate(copy, crate::Decoration::LinkageAttributes);
+        self.globals()
+            .undecorate(copy, crate::Decoration::LinkageAttributes);
         // The original may have gained or lost parameters in this pass, so the copy's type is made anew.
         self.record(Event::Resigned(copy));
         self.record(Event::Changed(copy));

@@ -277,7 +277,10 @@ fn graphics_pipeline(
         .depth_test_enable(scene.depth.is_some())
         .depth_write_enable(scene.depth.is_some())
         .depth_compare_op(vk::CompareOp::ALWAYS);
-    let depth_format = scene.depth.as_ref().map(|it| Format::named(&it.format).vulkan);
+    let depth_format = scene
+        .depth
+        .as_ref()
+        .map(|it| Format::named(&it.format).vulkan);
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&formats)
         .depth_attachment_format(depth_format.unwrap_or_default());

@@ -74,12 +74,21 @@ impl Run<'_> {
         };
         let regions = Vec::from_iter(image.levels.iter().zip(0..).map(|(level, index)| {
             let [width, height, third] = level.size;
-            let (depth, layers) = if view == View::Volume { (third, 1) } else { (1, third) };
+            let (depth, layers) = if view == View::Volume {
+                (third, 1)
+            } else {
+                (1, third)
+            };
             let part = vk::ImageSubresourceLayers::default().aspect_mask(aspect);
             vk::BufferImageCopy::default()
                 .buffer_offset(4 * level.texels.start as u64)
                 .image_subresource(part.mip_level(index).layer_count(layers))
-                .image_extent(vk::Extent3D::default().width(width).height(height).depth(depth))
+                .image_extent(
+                    vk::Extent3D::default()
+                        .width(width)
+                        .height(height)
+                        .depth(depth),
+                )
         }));
         let range = vk::ImageSubresourceRange::default()
             .aspect_mask(aspect)
@@ -114,7 +123,13 @@ impl Run<'_> {
                 }
             } else {
                 let (commands, layout) = (self.commands, vk::ImageLayout::GENERAL);
-                (self.device).cmd_copy_buffer_to_image(commands, self.buffer, handle, layout, &regions);
+                (self.device).cmd_copy_buffer_to_image(
+                    commands,
+                    self.buffer,
+                    handle,
+                    layout,
+                    &regions,
+                );
             }
         }
         if usage != vk::ImageUsageFlags::SAMPLED {

@@ -42,16 +42,23 @@ pub(super) fn redirect(
         place = place.enter(&mut code, index)?;
     }
     let opcode = code.opcode(user);
-    let stored = code.decode::<op::Store>(user).filter(|it| it.object != access.pointer);
+    let stored = code
+        .decode::<op::Store>(user)
+        .filter(|it| it.object != access.pointer);
     let is_plain = place.column.is_none() && place.shape.form == Form::Plain;
-    if ATOMICS.contains(&opcode) || (is_plain && (stored.is_some() || any_of!(opcode, Opcode: Load ArrayLength))) {
+    if ATOMICS.contains(&opcode)
+        || (is_plain && (stored.is_some() || any_of!(opcode, Opcode: Load ArrayLength)))
+    {
         let pointer = code.pointer_to(variable, &place.indexes)?;
         code.replace_operand(user, access.pointer, pointer)?;
-    } else if let (Some(length), Form::Struct(first)) = (code.decode::<op::ArrayLength>(user), place.shape.form) {
+    } else if let (Some(length), Form::Struct(first)) =
+        (code.decode::<op::ArrayLength>(user), place.shape.form)
+    {
         let part = planner.parts.get(first + length.array_member as usize);
         let member = part.ok_or_else(|| ill_typed(access.pointer))?.index;
         let pointer = code.pointer_to(variable, &place.indexes)?;
-        code.rewrite(user)?.array_length(length.ty, pointer, member)?;
+        code.rewrite(user)?
+            .array_length(length.ty, pointer, member)?;
     } else if opcode != Opcode::Load && stored.is_none() {
         return Ok(Err(UNFOLLOWED));
     } else if !is_small(&code, place.ty) {
@@ -79,7 +86,9 @@ impl Place<'_> {
     fn enter(mut self, code: &mut Cursor<'_>, index: Id) -> Result<Self> {
         let outer = code.ty(self.ty).ok_or_else(|| ill_typed(index))?;
         let number = match outer {
-            Type::Struct { .. } => code.scalar(index).ok_or_else(|| ill_typed(index))?.bits() as usize,
+            Type::Struct { .. } => {
+                code.scalar(index).ok_or_else(|| ill_typed(index))?.bits() as usize
+            }
             _ => 0,
         };
         let ty = outer.part(number).ok_or_else(|| ill_typed(index))?;
@@ -114,7 +123,10 @@ impl Place<'_> {
 
     /// The place of each part, in order.
     fn parts(&self, code: &mut Cursor<'_>) -> Result<Vec<Self>> {
-        let count = code.parts_of(self.ty).ok_or_else(|| ill_typed(self.ty))?.len();
+        let count = code
+            .parts_of(self.ty)
+            .ok_or_else(|| ill_typed(self.ty))?
+            .len();
         let part = |number: u32| {
             let index = code.uint(number)?;
             self.clone().enter(code, index)
@@ -142,7 +154,9 @@ impl Place<'_> {
     fn relaxed(&self, code: &mut Cursor<'_>) -> Result<[Id; 2]> {
         let scope = match code.class_of(self.variable) {
             Some(StorageClass::Workgroup) => Scope::Workgroup,
-            _ if code.has_capability(spirv_nest::Capability::VulkanMemoryModel) => Scope::QueueFamily,
+            _ if code.has_capability(spirv_nest::Capability::VulkanMemoryModel) => {
+                Scope::QueueFamily
+            }
             _ => Scope::Device,
         };
         Ok([code.uint(scope.0)?, code.uint(MemorySemantics::Relaxed.0)?])

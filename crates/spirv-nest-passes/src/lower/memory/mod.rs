@@ -27,13 +27,22 @@ use shape::{Form, Marks, Planner, Rules, Shape};
 pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     let pointer_of = |inst: Inst| editor.get(inst).operand_words().first().map(|&it| Id(it));
     let atomics = ATOMICS.iter().flat_map(|&it| editor.with_opcode(it));
-    let mut marked: Set<Id> = atomics.filter_map(pointer_of).map(|it| editor.pointer_root(it)).collect();
+    let mut marked: Set<Id> = atomics
+        .filter_map(pointer_of)
+        .map(|it| editor.pointer_root(it))
+        .collect();
     // naga has decorations for coherent memory. In WGSL, only atomics are coherent between workgroups.
     let heeds_coherence = session.dialect != Dialect::Naga;
     if heeds_coherence {
-        let accesses = editor.with_opcode(Opcode::Load).chain(editor.with_opcode(Opcode::Store));
+        let accesses = editor
+            .with_opcode(Opcode::Load)
+            .chain(editor.with_opcode(Opcode::Store));
         let coherent = accesses.filter(|&it| is_coherent(editor, it));
-        marked.extend(coherent.filter_map(pointer_of).map(|it| editor.pointer_root(it)));
+        marked.extend(
+            coherent
+                .filter_map(pointer_of)
+                .map(|it| editor.pointer_root(it)),
+        );
     }
 
     let mut planner = Planner::default();
@@ -46,16 +55,22 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
             _ => continue,
         };
         // An array of buffers is refused later.
-        let is_block = |&ty: &Id| rules == Rules::Shared || matches!(editor.ty(ty), Some(Type::Struct { .. }));
+        let is_block =
+            |&ty: &Id| rules == Rules::Shared || matches!(editor.ty(ty), Some(Type::Struct { .. }));
         let Some(ty) = variable.pointee.filter(is_block) else {
             continue;
         };
-        let may_change = heeds_coherence && is_storage_buffer(editor, variable) && !is_read_only(editor, variable);
+        let may_change = heeds_coherence
+            && is_storage_buffer(editor, variable)
+            && !is_read_only(editor, variable);
         let mut marks = Marks::default();
         if marked.contains(&variable.id) {
             mark_accesses(editor, variable.id, ty, may_change, &mut marks);
         }
-        marks.is_whole |= may_change && shape::COHERENCE.iter().any(|&it| editor.is_decorated(variable.id, it));
+        marks.is_whole |= may_change
+            && shape::COHERENCE
+                .iter()
+                .any(|&it| editor.is_decorated(variable.id, it));
         let shape = planner.plan(editor, ty, rules, &marks, may_change)?;
         if shape.is_none_or(|it| it.form != Form::Plain) {
             session.has_reshaped_memory = true;
@@ -74,14 +89,24 @@ fn is_coherent(module: &LiveModule, inst: Inst) -> bool {
     // Only a longer instruction has such operands.
     let length = module.get(inst).words().len();
     match module.opcode(inst) {
-        Opcode::Load if length > 4 => module.decode(inst).is_some_and(|it: op::Load| is_coherent_access(&it.memory_access)),
-        Opcode::Store if length > 3 => module.decode(inst).is_some_and(|it: op::Store| is_coherent_access(&it.memory_access)),
+        Opcode::Load if length > 4 => module
+            .decode(inst)
+            .is_some_and(|it: op::Load| is_coherent_access(&it.memory_access)),
+        Opcode::Store if length > 3 => module
+            .decode(inst)
+            .is_some_and(|it: op::Store| is_coherent_access(&it.memory_access)),
         _ => false,
     }
 }
 
 /// Marks the parts of `variable`, which holds a `ty`, that atomics use.
-fn mark_accesses(module: &LiveModule, variable: Id, ty: Id, heeds_coherence: bool, marks: &mut Marks) {
+fn mark_accesses(
+    module: &LiveModule,
+    variable: Id,
+    ty: Id,
+    heeds_coherence: bool,
+    marks: &mut Marks,
+) {
     for access in Derived::from(module, variable).accesses {
         let is_atomic = ATOMICS.contains(&module.opcode(access.user));
         if is_atomic || (heeds_coherence && is_coherent(module, access.user)) {
@@ -118,11 +143,16 @@ fn replace_variable(
     let new = editor.globals().add_variable(old.class, held, None)?;
     initializers::take_over(editor, session, old.id, new)?;
     if is_storage_buffer(editor, old) && is_read_only(editor, old) {
-        editor.globals().decorate(new, Decoration::NonWritable, &[])?;
+        editor
+            .globals()
+            .decorate(new, Decoration::NonWritable, &[])?;
     }
     let derived = Derived::from(editor, old.id);
     for access in &derived.accesses {
-        session.require_room(editor, "large structs or arrays that are loaded or stored part by part")?;
+        session.require_room(
+            editor,
+            "large structs or arrays that are loaded or stored part by part",
+        )?;
         let outcome = match shape {
             Some(shape) => access::redirect(editor, planner, new, (ty, shape), access)?,
             None => words::redirect(editor, new, ty, rules, access)?,
@@ -144,8 +174,7 @@ fn subject_of(module: &LiveModule, access: &Access) -> Option<Id> {
 /// Whether an access has been redirected, or else the obstacle.
 type Outcome = std::result::Result<(), &'static str>;
 
-const TOO_LARGE: &str =
-    "a load or a store of a whole struct or array that is too large to take apart, in memory whose layout or atomics require that";
+const TOO_LARGE: &str = "a load or a store of a whole struct or array that is too large to take apart, in memory whose layout or atomics require that";
 const UNFOLLOWED: &str = "a pointer into a buffer that is stored, returned or selected at run time";
 
 /// Whether a load or a store of the type `ty` may be taken apart.

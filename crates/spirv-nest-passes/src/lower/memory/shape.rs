@@ -37,7 +37,11 @@ pub(super) struct Marks {
     pub(super) parts: BTreeMap<u32, Marks>,
 }
 
-static UNMARKED: Marks = Marks { is_whole: false, is_operated_on: false, parts: BTreeMap::new() };
+static UNMARKED: Marks = Marks {
+    is_whole: false,
+    is_operated_on: false,
+    parts: BTreeMap::new(),
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -142,7 +146,13 @@ impl Planner {
         self.parts.len() - 1
     }
 
-    fn shape(&mut self, editor: &mut Editor<'_>, ty: Id, mut context: Context, marks: &Marks) -> Result<Option<Shape>> {
+    fn shape(
+        &mut self,
+        editor: &mut Editor<'_>,
+        ty: Id,
+        mut context: Context,
+        marks: &Marks,
+    ) -> Result<Option<Shape>> {
         context.is_atomic |= marks.is_whole;
         let inner = marks.parts.get(&0).unwrap_or(&UNMARKED);
         let leaf = |form: Form, size: u64| Shape {
@@ -166,9 +176,18 @@ impl Planner {
                     return Ok(Some(leaf(Form::Plain, component.size * u64::from(count))));
                 }
                 let length = editor.uint(count)?;
-                self.array(editor, None, component, Some(length), component.size, context)
+                self.array(
+                    editor,
+                    None,
+                    component,
+                    Some(length),
+                    component.size,
+                    context,
+                )
             }
-            Type::Matrix { column, count } => self.matrix(editor, ty, (column, count), context, inner),
+            Type::Matrix { column, count } => {
+                self.matrix(editor, ty, (column, count), context, inner)
+            }
             _ if !marks.parts.is_empty() => self.aggregate(editor, ty, context, marks),
             _ => {
                 if let Some(&shape) = self.known.get(&(ty, context)) {
@@ -181,16 +200,38 @@ impl Planner {
         }
     }
 
-    fn aggregate(&mut self, editor: &mut Editor<'_>, ty: Id, context: Context, marks: &Marks) -> Result<Option<Shape>> {
+    fn aggregate(
+        &mut self,
+        editor: &mut Editor<'_>,
+        ty: Id,
+        context: Context,
+        marks: &Marks,
+    ) -> Result<Option<Shape>> {
         let (element, length) = match or_none!(editor.ty(ty)) {
             Type::Struct { .. } => return self.structure(editor, ty, context, marks),
             Type::Array { element, length } => (element, Some(length)),
             Type::RuntimeArray { element } => (element, None),
             // A buffer that holds a pointer or a handle is refused for that type.
-            _ => return Ok(Some(Shape { ty, form: Form::Plain, size: 8, alignment: 8, matrix_stride: None })),
+            _ => {
+                return Ok(Some(Shape {
+                    ty,
+                    form: Form::Plain,
+                    size: 8,
+                    alignment: 8,
+                    matrix_stride: None,
+                }));
+            }
         };
-        let nested = Context { is_nested: true, ..context };
-        let element = or_none!(self.shape(editor, element, nested, marks.parts.get(&0).unwrap_or(&UNMARKED))?);
+        let nested = Context {
+            is_nested: true,
+            ..context
+        };
+        let element = or_none!(self.shape(
+            editor,
+            element,
+            nested,
+            marks.parts.get(&0).unwrap_or(&UNMARKED)
+        )?);
         let stride = match context.rules {
             Rules::Shared => element.stride(),
             _ => or_none!(editor.type_table().array_stride(ty)).into(),
@@ -211,7 +252,10 @@ impl Planner {
             let (element, rows) = editor.components(column)?;
             vector = editor.type_id(Type::Vector { element, count })?;
             count = rows;
-            stored = editor.type_id(Type::Matrix { column: vector, count })?;
+            stored = editor.type_id(Type::Matrix {
+                column: vector,
+                count,
+            })?;
         }
         let vector = or_none!(self.shape(editor, vector, context, marks)?);
         let stride = match context.rules {
@@ -231,7 +275,10 @@ impl Planner {
         };
         Ok(Some(match context.is_row_major {
             true => Shape {
-                form: Form::Transposed { rows: self.add_part(shape), transposed: stored },
+                form: Form::Transposed {
+                    rows: self.add_part(shape),
+                    transposed: stored,
+                },
                 ..shape
             },
             false => shape,
@@ -256,32 +303,57 @@ impl Planner {
             return Ok(None);
         }
         if stride > element.stride() {
-            let only = [Placed { offset: 0, shape: element, member: 0 }];
+            let only = [Placed {
+                offset: 0,
+                shape: element,
+                member: 0,
+            }];
             let (padded, _) = declare_struct(editor, &only, stride, context.rules)?;
             editor.globals().set_name(padded.ty, "Padded")?;
             editor.globals().set_member_name(padded.ty, 0, "value")?;
             or_none!((padded.stride() == stride).then_some(()));
-            element = Shape { form: Form::Padded(self.add_part(element)), ..padded };
+            element = Shape {
+                form: Form::Padded(self.add_part(element)),
+                ..padded
+            };
         }
         let (ty, form) = match original.filter(|_| element.form == Form::Plain) {
             Some(ty) => (ty, Form::Plain),
             None => {
                 let stride = Some(stride as u32).filter(|_| context.rules != Rules::Shared);
-                (declare_array(editor, element.ty, length, stride)?, Form::Array(self.add_part(element)))
+                (
+                    declare_array(editor, element.ty, length, stride)?,
+                    Form::Array(self.add_part(element)),
+                )
             }
         };
-        let count = length.and_then(|it| editor.scalar(it)).map_or(0, |it| it.bits());
-        Ok(Some(Shape { ty, form, size: stride.saturating_mul(count).min(u32::MAX.into()), ..element }))
+        let count = length
+            .and_then(|it| editor.scalar(it))
+            .map_or(0, |it| it.bits());
+        Ok(Some(Shape {
+            ty,
+            form,
+            size: stride.saturating_mul(count).min(u32::MAX.into()),
+            ..element
+        }))
     }
 
-    fn structure(&mut self, editor: &mut Editor<'_>, ty: Id, context: Context, marks: &Marks) -> Result<Option<Shape>> {
+    fn structure(
+        &mut self,
+        editor: &mut Editor<'_>,
+        ty: Id,
+        context: Context,
+        marks: &Marks,
+    ) -> Result<Option<Shape>> {
         let members: Vec<Member> = editor.type_table().members(ty).collect();
         let mut placed: Vec<Placed> = Vec::with_capacity(members.len());
         let (mut end, mut alignment, mut is_plain) = (0_u64, 1, true);
         for member in members {
-            let is_coherent = |&kind: &Decoration| editor.member_decoration(ty, member.index, kind).is_some();
+            let is_coherent =
+                |&kind: &Decoration| editor.member_decoration(ty, member.index, kind).is_some();
             let inner = Context {
-                is_atomic: context.is_atomic || (context.heeds_coherence && COHERENCE.iter().any(is_coherent)),
+                is_atomic: context.is_atomic
+                    || (context.heeds_coherence && COHERENCE.iter().any(is_coherent)),
                 is_nested: true,
                 matrix_stride: member.matrix_stride,
                 is_row_major: member.is_row_major && context.rules != Rules::Shared,
@@ -294,16 +366,34 @@ impl Planner {
                 Rules::Shared => natural,
                 _ => or_none!(member.offset).into(),
             };
-            let is_aggregate = || !matches!(editor.ty(shape.ty), Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. } | Type::Matrix { .. }));
+            let is_aggregate = || {
+                !matches!(
+                    editor.ty(shape.ty),
+                    Some(
+                        Type::Int { .. }
+                            | Type::Float { .. }
+                            | Type::Vector { .. }
+                            | Type::Matrix { .. }
+                    )
+                )
+            };
             let is_aligned = offset.is_multiple_of(shape.alignment)
-                && (context.rules != Rules::Uniform || offset.is_multiple_of(UNIFORM_ALIGNMENT) || !is_aggregate());
+                && (context.rules != Rules::Uniform
+                    || offset.is_multiple_of(UNIFORM_ALIGNMENT)
+                    || !is_aggregate());
             or_none!(is_aligned.then_some(()));
             is_plain &= shape.form == Form::Plain && offset == natural;
             (end, alignment) = (offset + shape.size, alignment.max(shape.alignment));
-            placed.push(Placed { offset, shape, member: member.index });
+            placed.push(Placed {
+                offset,
+                shape,
+                member: member.index,
+            });
         }
         placed.sort_by_key(|it| it.offset);
-        let overlaps = placed.windows(2).any(|it| it[0].offset + it[0].shape.size > it[1].offset);
+        let overlaps = placed
+            .windows(2)
+            .any(|it| it[0].offset + it[0].shape.size > it[1].offset);
         let last = or_none!(placed.last().filter(|_| !overlaps));
         let natural = (last.offset + last.shape.size).next_multiple_of(alignment);
         // In a uniform buffer, nothing may follow a struct in the same 16 bytes.
@@ -312,7 +402,13 @@ impl Planner {
             false => natural,
         };
         if is_plain && size == natural {
-            return Ok(Some(Shape { ty, form: Form::Plain, size, alignment, matrix_stride: None }));
+            return Ok(Some(Shape {
+                ty,
+                form: Form::Plain,
+                size,
+                alignment,
+                matrix_stride: None,
+            }));
         }
 
         let (twin, indexes) = declare_struct(editor, &placed, size, context.rules)?;
@@ -330,7 +426,10 @@ impl Planner {
         parts.sort_by_key(|it| it.0);
         let first = self.parts.len();
         self.parts.extend(parts.into_iter().map(|it| it.1));
-        Ok(Some(Shape { form: Form::Struct(first), ..twin }))
+        Ok(Some(Shape {
+            form: Form::Struct(first),
+            ..twin
+        }))
     }
 }
 
@@ -341,7 +440,12 @@ impl Shape {
     }
 }
 
-pub(super) fn declare_array(editor: &mut Editor<'_>, element: Id, length: Option<Id>, stride: Option<u32>) -> Result {
+pub(super) fn declare_array(
+    editor: &mut Editor<'_>,
+    element: Id,
+    length: Option<Id>,
+    stride: Option<u32>,
+) -> Result {
     let mut globals = editor.globals();
     let ty = match length {
         Some(length) => globals.add_type(Opcode::TypeArray, &[element.0, length.0])?,
@@ -355,8 +459,16 @@ pub(super) fn declare_array(editor: &mut Editor<'_>, element: Id, length: Option
 
 /// Declares a struct of `size` bytes that has `members` at their offsets, with padding wherever their
 /// alignment does not put them there. Also returns the index of each.
-fn declare_struct(editor: &mut Editor<'_>, members: &[Placed], size: u64, rules: Rules) -> Result<(Shape, Vec<u32>)> {
-    let (mut all, mut indexes) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
+fn declare_struct(
+    editor: &mut Editor<'_>,
+    members: &[Placed],
+    size: u64,
+    rules: Rules,
+) -> Result<(Shape, Vec<u32>)> {
+    let (mut all, mut indexes) = (
+        Vec::with_capacity(members.len()),
+        Vec::with_capacity(members.len()),
+    );
     let mut end: u64 = 0;
     for &Placed { offset, shape, .. } in members {
         if end.next_multiple_of(shape.alignment) != offset {
@@ -386,31 +498,74 @@ fn declare_struct(editor: &mut Editor<'_>, members: &[Placed], size: u64, rules:
     }
     let alignment = alignment(&all);
     let size = size.next_multiple_of(alignment);
-    Ok((Shape { ty, form: Form::Plain, size, alignment, matrix_stride: None }, indexes))
+    Ok((
+        Shape {
+            ty,
+            form: Form::Plain,
+            size,
+            alignment,
+            matrix_stride: None,
+        },
+        indexes,
+    ))
 }
 
 /// Adds members that fill `gap`, each with its offset.
-fn pad(editor: &mut Editor<'_>, gap: std::ops::Range<u64>, rules: Rules, members: &mut Vec<(u64, Shape)>) -> Result<()> {
+fn pad(
+    editor: &mut Editor<'_>,
+    gap: std::ops::Range<u64>,
+    rules: Rules,
+    members: &mut Vec<(u64, Shape)>,
+) -> Result<()> {
     // The stride of an array of padding.
-    let unit = if rules == Rules::Uniform { UNIFORM_ALIGNMENT } else { 4 };
+    let unit = if rules == Rules::Uniform {
+        UNIFORM_ALIGNMENT
+    } else {
+        4
+    };
     let mut offset = gap.start;
     while offset < gap.end {
         let (left, uint) = (gap.end - offset, editor.uint_type()?);
         let (ty, size, alignment) = if !offset.is_multiple_of(4) || left < 4 {
             // Only a struct of 16-bit or narrower numbers gets here. The latter are refused.
-            editor.globals().add_capability(spirv_nest::Capability::Float16);
-            (editor.type_id(Type::Float { width: 16, encoding: None })?, 2, 2)
+            editor
+                .globals()
+                .add_capability(spirv_nest::Capability::Float16);
+            (
+                editor.type_id(Type::Float {
+                    width: 16,
+                    encoding: None,
+                })?,
+                2,
+                2,
+            )
         } else if left / 4 <= MAX_PADDING_MEMBERS || !offset.is_multiple_of(unit) {
             (uint, 4, 4)
         } else {
             let element = match rules {
-                Rules::Uniform => editor.type_id(Type::Vector { element: uint, count: 4 })?,
+                Rules::Uniform => editor.type_id(Type::Vector {
+                    element: uint,
+                    count: 4,
+                })?,
                 _ => uint,
             };
             let length = editor.uint((left / unit) as u32)?;
-            (declare_array(editor, element, Some(length), Some(unit as u32))?, left / unit * unit, unit)
+            (
+                declare_array(editor, element, Some(length), Some(unit as u32))?,
+                left / unit * unit,
+                unit,
+            )
         };
-        members.push((offset, Shape { ty, form: Form::Plain, size, alignment, matrix_stride: None }));
+        members.push((
+            offset,
+            Shape {
+                ty,
+                form: Form::Plain,
+                size,
+                alignment,
+                matrix_stride: None,
+            },
+        ));
         offset += size;
     }
     Ok(())

@@ -26,10 +26,22 @@ fn runtime_member(module: &LiveModule, block: Id) -> Option<Member> {
 
 /// Declares the block that stands for `block`.
 pub(super) fn declare(editor: &mut Editor<'_>, block: Id, rules: Rules) -> Result {
-    let size = editor.type_table().size_of(block).and_then(|it| u32::try_from(it).ok());
-    let (size, uint) = (size.ok_or_else(|| lacks_layout(block))?, editor.uint_type()?);
+    let size = editor
+        .type_table()
+        .size_of(block)
+        .and_then(|it| u32::try_from(it).ok());
+    let (size, uint) = (
+        size.ok_or_else(|| lacks_layout(block))?,
+        editor.uint_type()?,
+    );
     let (element, stride) = match rules {
-        Rules::Uniform => (editor.type_id(Type::Vector { element: uint, count: 4 })?, 16),
+        Rules::Uniform => (
+            editor.type_id(Type::Vector {
+                element: uint,
+                count: 4,
+            })?,
+            16,
+        ),
         _ => (uint, 4),
     };
     let length = match runtime_member(editor, block) {
@@ -64,12 +76,27 @@ impl Place {
     fn enter(self, module: &LiveModule, number: u32) -> Result<(Self, u32)> {
         let (types, lacks) = (module.type_table(), || lacks_layout(self.ty));
         if let Some(member) = types.member(self.ty, number) {
-            let offset = member.offset.and_then(|it| it.checked_add(self.offset)).ok_or_else(lacks)?;
-            return Ok((Self { ty: member.ty, offset, member: Some(member), is_column: false }, 0));
+            let offset = member
+                .offset
+                .and_then(|it| it.checked_add(self.offset))
+                .ok_or_else(lacks)?;
+            return Ok((
+                Self {
+                    ty: member.ty,
+                    offset,
+                    member: Some(member),
+                    is_column: false,
+                },
+                0,
+            ));
         }
         let outer = module.ty(self.ty).ok_or_else(lacks)?;
         let is_row_major = self.member.is_some_and(|it| it.is_row_major);
-        let matrix_stride = || self.member.and_then(|it| it.matrix_stride).ok_or_else(lacks);
+        let matrix_stride = || {
+            self.member
+                .and_then(|it| it.matrix_stride)
+                .ok_or_else(lacks)
+        };
         let stride = match outer {
             Type::Matrix { .. } if !is_row_major => matrix_stride()?,
             Type::Vector { .. } if is_row_major && self.is_column => matrix_stride()?,
@@ -94,9 +121,20 @@ struct Words {
     dynamic: Option<(Id, u32)>,
 }
 
-pub(super) fn redirect(editor: &mut Editor<'_>, variable: Id, block: Id, rules: Rules, access: &Access) -> Result<Outcome> {
+pub(super) fn redirect(
+    editor: &mut Editor<'_>,
+    variable: Id,
+    block: Id,
+    rules: Rules,
+    access: &Access,
+) -> Result<Outcome> {
     let (user, mut code) = (access.user, editor.before(access.user)?);
-    let mut place = Place { ty: block, offset: 0, member: None, is_column: false };
+    let mut place = Place {
+        ty: block,
+        offset: 0,
+        member: None,
+        is_column: false,
+    };
     let mut terms: Vec<(Id, u32)> = Vec::new();
     for &index in &access.indexes {
         let number = code.scalar(index).map(|it| it.bits() as u32);
@@ -107,7 +145,11 @@ pub(super) fn redirect(editor: &mut Editor<'_>, variable: Id, block: Id, rules: 
     let words = Words {
         variable,
         is_uniform: rules == Rules::Uniform,
-        dynamic: sum(&mut code, &terms, if rules == Rules::Uniform { 16 } else { 4 })?,
+        dynamic: sum(
+            &mut code,
+            &terms,
+            if rules == Rules::Uniform { 16 } else { 4 },
+        )?,
     };
     let (opcode, stored) = (code.opcode(user), code.decode::<op::Store>(user));
     if let Some(op::ArrayLength { ty, .. }) = code.decode(user) {
@@ -117,16 +159,26 @@ pub(super) fn redirect(editor: &mut Editor<'_>, variable: Id, block: Id, rules: 
     let leaves = code.type_table().leaves(place.ty).unwrap_or_default();
     let narrowest = leaves.iter().filter_map(|it| code.width(it.ty).ok()).min();
     if ATOMICS.contains(&opcode) {
-        return Ok(Err("an atomic in a buffer whose layout WGSL can only view as words"));
-    } else if opcode != Opcode::Load && stored.as_ref().is_none_or(|it| it.object == access.pointer) {
+        return Ok(Err(
+            "an atomic in a buffer whose layout WGSL can only view as words",
+        ));
+    } else if opcode != Opcode::Load && stored.as_ref().is_none_or(|it| it.object == access.pointer)
+    {
         return Ok(Err(UNFOLLOWED));
     } else if !is_small(&code, place.ty) {
         return Ok(Err(TOO_LARGE));
-    } else if leaves.iter().any(|it| matches!(code.type_table().scalar_of(it.ty), Some(Type::Int { width: ..32, .. }))) {
+    } else if leaves.iter().any(|it| {
+        matches!(
+            code.type_table().scalar_of(it.ty),
+            Some(Type::Int { width: ..32, .. })
+        )
+    }) {
         return Ok(Err("8- or 16-bit integers in a buffer, which WGSL lacks"));
     } else if let Some(op::Store { object, .. }) = stored {
         if narrowest < Some(32) {
-            return Ok(Err("a 16-bit store into a buffer whose layout WGSL can only view as words"));
+            return Ok(Err(
+                "a 16-bit store into a buffer whose layout WGSL can only view as words",
+            ));
         }
         words.store(&mut code, place, object)?;
         code.remove(user)?;
@@ -158,7 +210,9 @@ impl Words {
     /// The address at `offset`, divided by `unit`, and then modulo `modulus` if there is one.
     fn index(&self, code: &mut Cursor<'_>, offset: u32, unit: u32, modulus: Option<u32>) -> Result {
         let reduced = |number: u32| modulus.map_or(number, |it| number % it);
-        let dynamic = self.dynamic.filter(|it| modulus.is_none_or(|modulus| it.1 < unit * modulus));
+        let dynamic = self
+            .dynamic
+            .filter(|it| modulus.is_none_or(|modulus| it.1 < unit * modulus));
         let Some((mut index, own_unit)) = dynamic else {
             return Ok(code.uint(reduced(offset / unit))?);
         };
@@ -168,14 +222,19 @@ impl Words {
         if unit > own_unit {
             index = code.apply_to(Opcode::UDiv, index, (unit / own_unit).into())?;
         }
-        modulus.map_or(Ok(index), |it| code.apply_to(Opcode::UMod, index, it.into()))
+        modulus.map_or(Ok(index), |it| {
+            code.apply_to(Opcode::UMod, index, it.into())
+        })
     }
 
     /// A pointer to the word that holds the byte at `offset`.
     fn pointer(&self, code: &mut Cursor<'_>, offset: u32) -> Result {
         let mut indexes = vec![code.uint(0)?];
         if self.is_uniform {
-            indexes.extend([self.index(code, offset, 16, None)?, self.index(code, offset, 4, Some(4))?]);
+            indexes.extend([
+                self.index(code, offset, 16, None)?,
+                self.index(code, offset, 4, Some(4))?,
+            ]);
         } else {
             indexes.push(self.index(code, offset, 4, None)?);
         }
@@ -199,7 +258,10 @@ impl Words {
         if width > 16 {
             return from_words(code, place.ty, &words);
         }
-        let (halves, half) = (halves_of(code, words[0])?, self.index(code, place.offset, 2, Some(2))?);
+        let (halves, half) = (
+            halves_of(code, words[0])?,
+            self.index(code, place.offset, 2, Some(2))?,
+        );
         Ok(code.ins().vector_extract_dynamic(place.ty, halves, half)?)
     }
 

@@ -13,17 +13,29 @@ use crate::lower::ill_typed;
 impl<'m> Printer<'m, '_> {
     /// Notes that `pointer` points to an atomic. The lowering has given its parent a type of its own.
     pub(super) fn mark_atomic(&mut self, pointer: Id) -> Option<()> {
-        let chain = self.module.definition(pointer).filter(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain));
-        let Some(&[base, ref indexes @ ..]) = chain.map(Instruction::operand_words).filter(|it| it.len() > 1) else {
+        let chain = self
+            .module
+            .definition(pointer)
+            .filter(|it| any_of!(it.opcode(), Opcode: AccessChain InBoundsAccessChain));
+        let Some(&[base, ref indexes @ ..]) = chain
+            .map(Instruction::operand_words)
+            .filter(|it| it.len() > 1)
+        else {
             self.values.root(pointer).usage |= Usage::ATOMIC;
             return None;
         };
-        let Type::Pointer { pointee, .. } = self.module.value_type(Id(base))? else { return None };
+        let Type::Pointer { pointee, .. } = self.module.value_type(Id(base))? else {
+            return None;
+        };
         let (mut ty, mut last) = (pointee?, None);
         for &index in indexes {
             let outer = self.module.ty(ty)?;
             let is_struct = matches!(outer, Type::Struct { .. });
-            let part = if is_struct { self.module.scalar(Id(index))?.bits() as u32 } else { 0 };
+            let part = if is_struct {
+                self.module.scalar(Id(index))?.bits() as u32
+            } else {
+                0
+            };
             (last, ty) = (Some((ty, part)), outer.part(part as usize)?);
         }
         self.atomic_parts.extend(last);
@@ -33,7 +45,13 @@ impl<'m> Printer<'m, '_> {
     /// Whether WGSL has no atomic that does what `instruction` does to its memory.
     pub(super) fn needs_exchange_loop(&self, instruction: Instruction<'m>) -> bool {
         let ty = instruction.result_type().and_then(|it| self.module.ty(it));
-        let is_signed = matches!(ty, Some(Type::Int { is_signed: true, .. }));
+        let is_signed = matches!(
+            ty,
+            Some(Type::Int {
+                is_signed: true,
+                ..
+            })
+        );
         match instruction.opcode() {
             Opcode::AtomicSMin | Opcode::AtomicSMax => !is_signed,
             Opcode::AtomicUMin | Opcode::AtomicUMax => is_signed,
@@ -44,7 +62,11 @@ impl<'m> Printer<'m, '_> {
     pub(super) fn atomic_type(&mut self, scalar: Spelled) -> Expr {
         match scalar.scalar {
             "i64" | "u64" => self.require("shader-int64-atomic-all-ops", None),
-            "f16" | "f64" => _ = self.refuse(crate::wgsl::subset::lacks("atomics on floats that are not 32 bits wide")),
+            "f16" | "f64" => {
+                _ = self.refuse(crate::wgsl::subset::lacks(
+                    "atomics on floats that are not 32 bits wide",
+                ))
+            }
             _ => {}
         }
         join!(self.text; "atomic<", if scalar.scalar == "f32" { "u32" } else { scalar.scalar }, ">")
@@ -52,7 +74,11 @@ impl<'m> Printer<'m, '_> {
 
     /// Reinterprets between a 32-bit float and the integer that holds it. Any other value stays as it is.
     fn cast_float(&mut self, value: Expr, scalar: &str, to: &str) -> Expr {
-        let value = if scalar == "f32" { self.text.concrete(value) } else { return value };
+        let value = if scalar == "f32" {
+            self.text.concrete(value)
+        } else {
+            return value;
+        };
         join!(self.text; "bitcast<", to, ">(", value, ")")
     }
 
@@ -62,15 +88,23 @@ impl<'m> Printer<'m, '_> {
         let &[pointer, _, _, ref operands @ ..] = words else {
             return Err(ill_typed(self.subject.unwrap_or(Id(0))));
         };
-        let Some(Type::Pointer { pointee: Some(held), .. }) = self.module.value_type(Id(pointer)) else {
+        let Some(Type::Pointer {
+            pointee: Some(held),
+            ..
+        }) = self.module.value_type(Id(pointer))
+        else {
             return Err(ill_typed(Id(pointer)));
         };
         let (scalar, place) = (self.spell(held)?.scalar, self.value(Id(pointer))?);
         let pointer = self.text.address_of(place);
         let operand = match (opcode, operands) {
-            (Opcode::AtomicCompareExchange, &[_, value, expected]) => return self.compare_exchange(pointer, Id(expected), Id(value)),
+            (Opcode::AtomicCompareExchange, &[_, value, expected]) => {
+                return self.compare_exchange(pointer, Id(expected), Id(value));
+            }
             (Opcode::AtomicLoad, []) => None,
-            (Opcode::AtomicIIncrement | Opcode::AtomicIDecrement, []) => Some(join!(self.text; "1")),
+            (Opcode::AtomicIIncrement | Opcode::AtomicIDecrement, []) => {
+                Some(join!(self.text; "1"))
+            }
             (_, &[value]) => Some(self.value(Id(value))?),
             _ => return Err(ill_typed(held)),
         };
@@ -87,26 +121,39 @@ impl<'m> Printer<'m, '_> {
             _ => "atomicXor",
         };
         let old = match operand {
-            Some(operand) if self.needs_exchange_loop(instruction) => self.exchange_loop(name, pointer, operand, scalar),
+            Some(operand) if self.needs_exchange_loop(instruction) => {
+                self.exchange_loop(name, pointer, operand, scalar)
+            }
             Some(operand) => {
                 let bits = self.cast_float(operand, scalar, "u32");
                 self.text.call(name, &[pointer, bits])
             }
             None => self.text.call(name, &[pointer]),
         };
-        Ok(if opcode == Opcode::AtomicStore { old } else { self.cast_float(old, scalar, "f32") })
+        Ok(if opcode == Opcode::AtomicStore {
+            old
+        } else {
+            self.cast_float(old, scalar, "f32")
+        })
     }
 
     /// Adds a loop that tries to exchange `expected` for `new`, and leaves the value that it found in `old`. It
     /// also ends if `gives_up` holds.
     fn retry(&mut self, old: Expr, [pointer, expected, new]: [Expr; 3], gives_up: Option<Expr>) {
         self.lines.open(Line::Loop);
-        let (attempt, call) = (self.local(None), self.text.call("atomicCompareExchangeWeak", &[pointer, expected, new]));
+        let (attempt, call) = (
+            self.local(None),
+            self.text
+                .call("atomicCompareExchangeWeak", &[pointer, expected, new]),
+        );
         self.lines.declare("let", attempt, None, Some(call));
-        self.lines.assign(old, join!(self.text; attempt, ".old_value"), false);
+        self.lines
+            .assign(old, join!(self.text; attempt, ".old_value"), false);
         let mut is_done = join!(self.text; attempt, ".exchanged");
         if let Some(gives_up) = gives_up {
-            is_done = self.text.binary(is_done, (" || ", Precedence::Or), gives_up);
+            is_done = self
+                .text
+                .binary(is_done, (" || ", Precedence::Or), gives_up);
         }
         self.lines.open_if(is_done);
         self.lines.push(Line::Break);
@@ -125,7 +172,9 @@ impl<'m> Printer<'m, '_> {
         let operands = [pointer, self.value(expected)?, self.value(new)?].map(|it| self.fixed(it));
         let old = self.local(None);
         self.lines.declare("var", old, None, Some(operands[1]));
-        let differs = self.text.binary(old, (" != ", Precedence::Comparison), operands[1]);
+        let differs = self
+            .text
+            .binary(old, (" != ", Precedence::Comparison), operands[1]);
         self.retry(old, operands, Some(differs));
         Ok(old)
     }
@@ -133,12 +182,23 @@ impl<'m> Printer<'m, '_> {
     /// Does what the atomic called `name` would do to a float, or to an integer of the other signedness.
     fn exchange_loop(&mut self, name: &str, pointer: Expr, operand: Expr, scalar: &str) -> Expr {
         let (pointer, operand, old) = (self.fixed(pointer), self.fixed(operand), self.local(None));
-        self.lines.declare("var", old, None, Some(self.text.call("atomicLoad", &[pointer])));
-        let (text, function) = (&mut self.text, if name == "atomicMin" { "min" } else { "max" });
+        self.lines.declare(
+            "var",
+            old,
+            None,
+            Some(self.text.call("atomicLoad", &[pointer])),
+        );
+        let (text, function) = (
+            &mut self.text,
+            if name == "atomicMin" { "min" } else { "max" },
+        );
         let new = match scalar {
             "f32" => join!(text; "bitcast<u32>(bitcast<f32>(", old, ") + ", operand, ")"),
             _ => {
-                let (sign, width) = (if scalar.starts_with('i') { "u" } else { "i" }, &scalar[1..]);
+                let (sign, width) = (
+                    if scalar.starts_with('i') { "u" } else { "i" },
+                    &scalar[1..],
+                );
                 join!(text; scalar, "(", function, "(", sign, width, "(", old, "), ", sign, width, "(", operand, ")))")
             }
         };

@@ -1,6 +1,8 @@
 //! The built-in inputs and outputs that WGSL has.
 
-use spirv_nest::{BuiltIn, Constant, Decoration, ExecutionModel, Id, Opcode, StorageClass, Type, Variable};
+use spirv_nest::{
+    BuiltIn, Constant, Decoration, ExecutionModel, Id, Opcode, StorageClass, Type, Variable,
+};
 
 use super::outline::Step;
 use super::text::Expr;
@@ -15,7 +17,12 @@ type Spelling = (&'static str, &'static str);
 
 impl<'m> Printer<'m, '_> {
     /// Spells a built-in, and notes what it needs. `None` after an obstacle.
-    pub(super) fn built_in(&mut self, kind: BuiltIn, model: ExecutionModel, is_input: bool) -> Option<Spelling> {
+    pub(super) fn built_in(
+        &mut self,
+        kind: BuiltIn,
+        model: ExecutionModel,
+        is_input: bool,
+    ) -> Option<Spelling> {
         let is_fragment = model == ExecutionModel::Fragment;
         let what = format_args!("the built-in {kind}");
         let spelling = match kind {
@@ -33,7 +40,9 @@ impl<'m> Printer<'m, '_> {
             BuiltIn::WorkgroupId => ("workgroup_id", "vec3u"),
             BuiltIn::NumWorkgroups => ("num_workgroups", "vec3u"),
             BuiltIn::SubgroupSize if model != ExecutionModel::Vertex => ("subgroup_size", "u32"),
-            BuiltIn::SubgroupLocalInvocationId if model != ExecutionModel::Vertex => ("subgroup_invocation_id", "u32"),
+            BuiltIn::SubgroupLocalInvocationId if model != ExecutionModel::Vertex => {
+                ("subgroup_invocation_id", "u32")
+            }
             BuiltIn::SubgroupId => ("subgroup_id", "u32"),
             BuiltIn::NumSubgroups => ("num_subgroups", "u32"),
             BuiltIn::ClipDistance if !is_input => {
@@ -54,12 +63,25 @@ impl<'m> Printer<'m, '_> {
             }
             BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
                 self.require_wgpu(what, "shader-barycentrics", None);
-                (if kind == BuiltIn::BaryCoordKHR { "barycentric" } else { "barycentric_no_perspective" }, "vec3f")
+                (
+                    if kind == BuiltIn::BaryCoordKHR {
+                        "barycentric"
+                    } else {
+                        "barycentric_no_perspective"
+                    },
+                    "vec3f",
+                )
             }
             _ => {
-                let direction = if is_input && kind == BuiltIn::ClipDistance { " as an input" } else { "" };
+                let direction = if is_input && kind == BuiltIn::ClipDistance {
+                    " as an input"
+                } else {
+                    ""
+                };
                 let cause = lacks(format_args!("{what}{direction}"));
-                self.session.found.push((cause, assumption_against(kind), self.subject));
+                self.session
+                    .found
+                    .push((cause, assumption_against(kind), self.subject));
                 return None;
             }
         };
@@ -72,7 +94,10 @@ impl<'m> Printer<'m, '_> {
     /// The built-in that a variable or one of its members is.
     pub(super) fn kind_of(&self, variable: Variable, member: Option<u32>) -> Option<BuiltIn> {
         let decoration = match member {
-            Some(member) => self.module.member_decoration(variable.pointee?, member, Decoration::BuiltIn),
+            Some(member) => {
+                self.module
+                    .member_decoration(variable.pointee?, member, Decoration::BuiltIn)
+            }
             None => self.module.decoration(variable.id, Decoration::BuiltIn),
         };
         decoration?.value().map(BuiltIn)
@@ -80,19 +105,27 @@ impl<'m> Printer<'m, '_> {
 
     pub(super) fn is_built_in_block(&self, variable: Variable) -> bool {
         any_of!(variable.class, StorageClass: Input Output)
-            && matches!(variable.pointee.and_then(|it| self.module.ty(it)), Some(Type::Struct { .. }))
+            && matches!(
+                variable.pointee.and_then(|it| self.module.ty(it)),
+                Some(Type::Struct { .. })
+            )
             && self.kind_of(variable, Some(0)).is_some()
     }
 
     /// The members of a block of built-ins that the text uses, ascending.
     pub(super) fn used_members(&self, block: Id) -> Vec<u32> {
         let member = |step: &Step<'m>| match *step {
-            Step::Code(chain) if any_of!(chain.opcode(), Opcode: AccessChain InBoundsAccessChain) => match *chain.operand_words() {
-                [base, index, ..] if base == block.0 && self.values[chain.result_id()?].plan != Plan::Dead => {
-                    Some(self.module.scalar(Id(index))?.bits() as u32)
+            Step::Code(chain) if any_of!(chain.opcode(), Opcode: AccessChain InBoundsAccessChain) => {
+                match *chain.operand_words() {
+                    [base, index, ..]
+                        if base == block.0
+                            && self.values[chain.result_id()?].plan != Plan::Dead =>
+                    {
+                        Some(self.module.scalar(Id(index))?.bits() as u32)
+                    }
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             _ => None,
         };
         let mut members: Vec<u32> = self.outline.steps.iter().filter_map(member).collect();
@@ -105,19 +138,31 @@ impl<'m> Printer<'m, '_> {
     pub(super) fn declare_members(&mut self, block: Variable, is_global: bool) -> Result<()> {
         let ty = block.pointee.ok_or_else(|| ill_typed(block.id))?;
         for member in self.used_members(block.id) {
-            let held = self.module.ty(ty).and_then(|it| it.part(member as usize)).ok_or_else(|| ill_typed(block.id))?;
-            let wish = self.member_name_of(ty, member).or_else(|| Some(self.kind_of(block, Some(member))?.to_string().into()));
+            let held = self
+                .module
+                .ty(ty)
+                .and_then(|it| it.part(member as usize))
+                .ok_or_else(|| ill_typed(block.id))?;
+            let wish = self
+                .member_name_of(ty, member)
+                .or_else(|| Some(self.kind_of(block, Some(member))?.to_string().into()));
             let initializer = match block.initializer.and_then(|it| self.module.constant(it)) {
                 Some(Constant::Composite(parts)) => parts.get(member as usize),
                 _ => None,
             };
             let held = self.type_name(held)?;
             let name = if is_global {
-                let name = Expr { is_dynamic: true, ..self.global(wish, || "built_in".into()) };
+                let name = Expr {
+                    is_dynamic: true,
+                    ..self.global(wish, || "built_in".into())
+                };
                 self.declare_global("private", name, held, initializer)?;
                 name
             } else {
-                let (name, value) = (self.local(wish), initializer.map(|it| self.value(it)).transpose()?);
+                let (name, value) = (
+                    self.local(wish),
+                    initializer.map(|it| self.value(it)).transpose()?,
+                );
                 self.lines.declare("var", name, Some(held), value);
                 name
             };

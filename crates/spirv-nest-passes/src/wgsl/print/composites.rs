@@ -20,12 +20,19 @@ pub(super) struct Run {
 
 impl Run {
     fn whole(source: Id) -> Self {
-        Self { source, letters: [0; 4], count: 0 }
+        Self {
+            source,
+            letters: [0; 4],
+            count: 0,
+        }
     }
 
     /// Adds a component, unless it belongs to another vector.
     fn extend(&mut self, source: Id, component: u32) -> Option<()> {
-        let letter = self.letters.get_mut(self.count).filter(|_| source == self.source)?;
+        let letter = self
+            .letters
+            .get_mut(self.count)
+            .filter(|_| source == self.source)?;
         *letter = *COMPONENTS.as_bytes().get(component as usize)?;
         self.count += 1;
         Some(())
@@ -42,9 +49,14 @@ impl<'m> Printer<'m, '_> {
 
     /// The vector and the component that an unnamed value is extracted from.
     fn origin_of(&self, scalar: Id) -> Option<(Id, u32)> {
-        let definition = self.module.definition(scalar).filter(|it| it.opcode() == Opcode::CompositeExtract)?;
+        let definition = self
+            .module
+            .definition(scalar)
+            .filter(|it| it.opcode() == Opcode::CompositeExtract)?;
         match *definition.operand_words() {
-            [vector, component] if self.values[scalar].name == 0 => self.count_of(Id(vector)).map(|_| (Id(vector), component)),
+            [vector, component] if self.values[scalar].name == 0 => {
+                self.count_of(Id(vector)).map(|_| (Id(vector), component))
+            }
             _ => None,
         }
     }
@@ -53,12 +65,19 @@ impl<'m> Printer<'m, '_> {
     pub(super) fn runs_of(&self, instruction: Instruction<'m>) -> Vec<Run> {
         let (words, mut runs) = (instruction.operand_words(), Vec::<Run>::new());
         let add = |runs: &mut Vec<Run>, source: Id, component: u32| {
-            if runs.last_mut().filter(|it| it.count > 0).and_then(|it| it.extend(source, component)).is_none() {
+            if runs
+                .last_mut()
+                .filter(|it| it.count > 0)
+                .and_then(|it| it.extend(source, component))
+                .is_none()
+            {
                 runs.push(Run::whole(source));
                 runs.last_mut().and_then(|it| it.extend(source, component));
             }
         };
-        if let (Opcode::VectorShuffle, &[first, second, ref components @ ..]) = (instruction.opcode(), words) {
+        if let (Opcode::VectorShuffle, &[first, second, ref components @ ..]) =
+            (instruction.opcode(), words)
+        {
             let count = self.count_of(Id(first)).unwrap_or(0);
             for &component in components {
                 match component {
@@ -70,15 +89,33 @@ impl<'m> Printer<'m, '_> {
             }
             return runs;
         }
-        let is_vector = matches!(instruction.result_type().and_then(|it| self.module.ty(it)), Some(Type::Vector { .. }));
-        if is_vector && words.iter().all(|&it| it == words[0]) && words.first().is_some_and(|&it| self.count_of(Id(it)).is_none()) {
+        let is_vector = matches!(
+            instruction.result_type().and_then(|it| self.module.ty(it)),
+            Some(Type::Vector { .. })
+        );
+        if is_vector
+            && words.iter().all(|&it| it == words[0])
+            && words
+                .first()
+                .is_some_and(|&it| self.count_of(Id(it)).is_none())
+        {
             return vec![Run::whole(Id(words[0]))];
         }
-        let origin = |index: usize| words.get(index).filter(|_| is_vector).and_then(|&it| self.origin_of(Id(it)));
+        let origin = |index: usize| {
+            words
+                .get(index)
+                .filter(|_| is_vector)
+                .and_then(|&it| self.origin_of(Id(it)))
+        };
         let (mut previous, mut current) = (None, origin(0));
         for (index, &word) in words.iter().enumerate() {
             let next = origin(index + 1);
-            let has_neighbour = |vector: Id| [previous, next].into_iter().flatten().any(|it: (Id, u32)| it.0 == vector);
+            let has_neighbour = |vector: Id| {
+                [previous, next]
+                    .into_iter()
+                    .flatten()
+                    .any(|it: (Id, u32)| it.0 == vector)
+            };
             match current.filter(|it| has_neighbour(it.0)) {
                 Some((vector, component)) => add(&mut runs, vector, component),
                 None => runs.push(Run::whole(Id(word))),
@@ -93,8 +130,14 @@ impl<'m> Printer<'m, '_> {
         for run in &runs {
             let (value, letters) = (self.value(run.source)?, &run.letters[..run.count]);
             let letters = std::str::from_utf8(letters).expect("the letters are ASCII");
-            let is_whole = letters.is_empty() || (COMPONENTS.starts_with(letters) && self.count_of(run.source) == Some(run.count as u32));
-            parts.push(if is_whole { value } else { join!(self.text; value.base(), ".", letters) });
+            let is_whole = letters.is_empty()
+                || (COMPONENTS.starts_with(letters)
+                    && self.count_of(run.source) == Some(run.count as u32));
+            parts.push(if is_whole {
+                value
+            } else {
+                join!(self.text; value.base(), ".", letters)
+            });
         }
         match (&runs[..], &parts[..]) {
             ([run], &[only]) if run.count > 0 => Ok(only),
@@ -104,7 +147,10 @@ impl<'m> Printer<'m, '_> {
 
     /// `count` components of a vector that has `of`, from `first` on. A scalar is its own only component.
     pub(super) fn swizzle(&mut self, vector: Expr, of: u32, first: u32, count: u32) -> Result {
-        match COMPONENTS.get(first as usize..(first + count) as usize).filter(|_| first + count <= of) {
+        match COMPONENTS
+            .get(first as usize..(first + count) as usize)
+            .filter(|_| first + count <= of)
+        {
             Some(_) if count == of => Ok(vector),
             Some(letters) => Ok(join!(self.text; vector.base(), ".", letters)),
             None => Err(ill_typed(self.subject.unwrap_or(Id(0)))),
@@ -122,11 +168,19 @@ impl<'m> Printer<'m, '_> {
             Type::Vector { count, .. } => self.swizzle(whole, count, index.min(count), 1)?,
             _ => join!(self.text; whole.base(), "[", index, "]"),
         };
-        Ok((part, outer.part(index as usize).ok_or_else(|| ill_typed(ty))?))
+        Ok((
+            part,
+            outer.part(index as usize).ok_or_else(|| ill_typed(ty))?,
+        ))
     }
 
     pub(super) fn part_at(&mut self, whole: Expr, ty: Id, indexes: &[u32]) -> Result {
-        Ok(indexes.iter().try_fold((whole, ty), |(whole, ty), &index| self.part(whole, ty, index))?.0)
+        Ok(indexes
+            .iter()
+            .try_fold((whole, ty), |(whole, ty), &index| {
+                self.part(whole, ty, index)
+            })?
+            .0)
     }
 
     /// The part that the value `index` selects, and its type.
@@ -134,8 +188,16 @@ impl<'m> Printer<'m, '_> {
         if let Some(constant) = self.module.scalar(index) {
             return self.part(whole, ty, constant.bits() as u32);
         }
-        let outer = self.module.ty(ty).filter(|it| !matches!(it, Type::Struct { .. }));
-        let (element, mut value) = (outer.and_then(|it| it.part(0)).ok_or_else(|| ill_typed(index))?, self.value(index)?);
+        let outer = self
+            .module
+            .ty(ty)
+            .filter(|it| !matches!(it, Type::Struct { .. }));
+        let (element, mut value) = (
+            outer
+                .and_then(|it| it.part(0))
+                .ok_or_else(|| ill_typed(index))?,
+            self.value(index)?,
+        );
         if self.shape_of(index)?.size > 4 {
             value = self.text.call("u32", &[value]);
         }
@@ -143,14 +205,34 @@ impl<'m> Printer<'m, '_> {
     }
 
     pub(super) fn access_chain(&mut self, base: Id, mut indexes: &[u32]) -> Result {
-        let Some(Type::Pointer { pointee: Some(mut ty), .. }) = self.module.value_type(base) else {
+        let Some(Type::Pointer {
+            pointee: Some(mut ty),
+            ..
+        }) = self.module.value_type(base)
+        else {
             return Err(ill_typed(base));
         };
-        let mut place = match indexes.split_first().filter(|_| self.values[base].usage.contains(Usage::SPLIT)) {
+        let mut place = match indexes
+            .split_first()
+            .filter(|_| self.values[base].usage.contains(Usage::SPLIT))
+        {
             Some((&first, rest)) => {
-                let member = self.module.scalar(Id(first)).ok_or_else(|| ill_typed(Id(first)))?.bits() as u32;
-                (indexes, ty) = (rest, self.module.ty(ty).and_then(|it| it.part(member as usize)).ok_or_else(|| ill_typed(base))?);
-                *self.built_in_members.get(&(base, member)).ok_or_else(|| ill_typed(base))?
+                let member = self
+                    .module
+                    .scalar(Id(first))
+                    .ok_or_else(|| ill_typed(Id(first)))?
+                    .bits() as u32;
+                (indexes, ty) = (
+                    rest,
+                    self.module
+                        .ty(ty)
+                        .and_then(|it| it.part(member as usize))
+                        .ok_or_else(|| ill_typed(base))?,
+                );
+                *self
+                    .built_in_members
+                    .get(&(base, member))
+                    .ok_or_else(|| ill_typed(base))?
             }
             None => self.value(base)?,
         };
@@ -163,7 +245,10 @@ impl<'m> Printer<'m, '_> {
     /// WGSL changes a part only of a variable. A chain of insertions shares one.
     pub(super) fn insert(&mut self, whole: Id, indexes: &[u32], part: Id) -> Result {
         let (mut variable, part) = (self.value(whole)?, self.value(part)?);
-        let is_own = self.module.definition(whole).is_some_and(|it| it.opcode() == Opcode::CompositeInsert);
+        let is_own = self
+            .module
+            .definition(whole)
+            .is_some_and(|it| it.opcode() == Opcode::CompositeInsert);
         if !is_own || variable.kind != Kind::Scratch || self.values[whole].plan != Plan::Fold {
             let name = self.local(None);
             self.lines.declare("var", name, None, Some(variable));

@@ -60,7 +60,10 @@ pub(super) struct Routine<'m> {
 impl<'m> Printer<'m, '_> {
     pub(super) fn find_effects(&mut self, routine: &mut Routine<'m>) {
         for param in routine.function.params() {
-            let (is_handle, value) = (is_handle(self.module, param.ty()), &mut self.values[param.id()]);
+            let (is_handle, value) = (
+                is_handle(self.module, param.ty()),
+                &mut self.values[param.id()],
+            );
             if is_handle || matches!(self.module.ty(param.ty()), Some(Type::Pointer { .. })) {
                 (value.root, value.memory) = (Some(param.id()), Memory::Local);
                 value.usage.set(Usage::HANDLE, is_handle);
@@ -108,9 +111,16 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn write(&mut self, pointer: Id, usage: Usage, position: u32) -> Effects {
-        let root = self.values[pointer].root.filter(|&it| self.values[it].memory == Memory::Shared);
+        let root = self.values[pointer]
+            .root
+            .filter(|&it| self.values[it].memory == Memory::Shared);
         let is_resource = root.is_some_and(|it| self.slot_of(it).is_some());
-        self.access(pointer, usage | Usage::WRITTEN, position) | if is_resource { Effects::WRITES_RESOURCE } else { Effects::empty() }
+        self.access(pointer, usage | Usage::WRITTEN, position)
+            | if is_resource {
+                Effects::WRITES_RESOURCE
+            } else {
+                Effects::empty()
+            }
     }
 
     fn effects_of(&mut self, instruction: Instruction<'m>, position: u32) -> Effects {
@@ -127,20 +137,44 @@ impl<'m> Printer<'m, '_> {
             }
             Opcode::Load if !self.holds_handles(first) => self.access(first, Usage::READ, position),
             Opcode::Store => self.write(first, Usage::empty(), position),
-            Opcode::Load | Opcode::AccessChain | Opcode::InBoundsAccessChain | Opcode::CopyObject | Opcode::Image
+            Opcode::Load
+            | Opcode::AccessChain
+            | Opcode::InBoundsAccessChain
+            | Opcode::CopyObject
+            | Opcode::Image
             | Opcode::SampledImage => {
                 self.values[id].root = self.values[first].root;
                 let is_indexed = any_of!(opcode, Opcode: AccessChain InBoundsAccessChain)
                     && self.holds_handles(first)
-                    && words[1..].iter().any(|&it| self.module.scalar(Id(it)).is_none());
-                self.access(first, if is_indexed { Usage::INDEXED } else { Usage::empty() }, position)
+                    && words[1..]
+                        .iter()
+                        .any(|&it| self.module.scalar(Id(it)).is_none());
+                self.access(
+                    first,
+                    if is_indexed {
+                        Usage::INDEXED
+                    } else {
+                        Usage::empty()
+                    },
+                    position,
+                )
             }
-            Opcode::FunctionCall => self.effects_of_call(first, words.get(1..).unwrap_or_default(), position),
+            Opcode::FunctionCall => {
+                self.effects_of_call(first, words.get(1..).unwrap_or_default(), position)
+            }
             Opcode::ControlBarrier => Effects::WRITES | Effects::BARRIER,
             Opcode::DemoteToHelperInvocation => Effects::WRITES | Effects::DISCARDS,
             Opcode::ImageQueryLevels | Opcode::ImageQuerySizeLod => {
                 let is_base = words.get(1).is_some_and(|&it| self.is_zero(Id(it)));
-                self.access(first, if is_base { Usage::empty() } else { Usage::NEEDS_2D }, position)
+                self.access(
+                    first,
+                    if is_base {
+                        Usage::empty()
+                    } else {
+                        Usage::NEEDS_2D
+                    },
+                    position,
+                )
             }
             _ if opcode.facts().is_pure() || opcode == Opcode::ExtInst => Effects::empty(),
             _ if ATOMICS.contains(&opcode) => {
@@ -162,9 +196,15 @@ impl<'m> Printer<'m, '_> {
         let (opcode, facts) = (instruction.opcode(), instruction.opcode().facts());
         let mut effects = Effects::empty();
         effects.set(Effects::DERIVATIVE, facts.takes_derivative());
-        effects.set(Effects::SUBGROUP, facts.is_tangled() && !facts.takes_derivative());
-        if any_of!(opcode, Opcode: GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor) {
-            let distance = instruction.operand_ids().and_then(|[_, _, it]| self.module.scalar(it));
+        effects.set(
+            Effects::SUBGROUP,
+            facts.is_tangled() && !facts.takes_derivative(),
+        );
+        if any_of!(opcode, Opcode: GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor)
+        {
+            let distance = instruction
+                .operand_ids()
+                .and_then(|[_, _, it]| self.module.scalar(it));
             effects.set(Effects::VARIABLE_SHUFFLE, distance.is_none());
         }
         let Some(access) = instruction.decode::<ImageAccess>() else {
@@ -175,7 +215,11 @@ impl<'m> Printer<'m, '_> {
         }
         let mut usage = Usage::READ;
         if samples(opcode) {
-            usage |= if COMPARING.contains(&opcode) { Usage::COMPARED } else { Usage::FILTERED };
+            usage |= if COMPARING.contains(&opcode) {
+                Usage::COMPARED
+            } else {
+                Usage::FILTERED
+            };
             if let Some(sampler) = self.sampler_of(access.image) {
                 self.access(sampler, usage, position);
             }
@@ -186,12 +230,17 @@ impl<'m> Printer<'m, '_> {
 
     fn effects_of_call(&mut self, callee: Id, arguments: &[u32], position: u32) -> Effects {
         let Some(&index) = self.routine_of.get(&callee) else {
-            self.session.refuse("a call of a function that is recursive or has no body", Some(callee));
+            self.session.refuse(
+                "a call of a function that is recursive or has no body",
+                Some(callee),
+            );
             return Effects::WRITES;
         };
         let mut effects = self.routines[index].effects;
         for (number, &argument) in arguments.iter().enumerate() {
-            let Some(&param) = self.routines[index].params.get(number) else { break };
+            let Some(&param) = self.routines[index].params.get(number) else {
+                break;
+            };
             let usage = self.values[param].usage & (Usage::READ | Usage::WRITTEN | Usage::FILTERED);
             if self.values[Id(argument)].root.is_some() {
                 // A call never counts as a variable's first store.
@@ -204,7 +253,9 @@ impl<'m> Printer<'m, '_> {
 
     /// Whether `pointer` points to an image or a sampler, or to an array of them.
     pub(super) fn holds_handles(&self, pointer: Id) -> bool {
-        self.values[pointer].root.is_some_and(|it| self.values[it].usage.contains(Usage::HANDLE))
+        self.values[pointer]
+            .root
+            .is_some_and(|it| self.values[it].usage.contains(Usage::HANDLE))
     }
 }
 
@@ -212,6 +263,13 @@ impl<'m> Printer<'m, '_> {
 pub(super) fn is_handle(module: &Module<'_>, ty: Id) -> bool {
     matches!(
         module.ty(ty),
-        Some(Type::Pointer { class: StorageClass::UniformConstant, .. } | Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
+        Some(
+            Type::Pointer {
+                class: StorageClass::UniformConstant,
+                ..
+            } | Type::Image(_)
+                | Type::Sampler
+                | Type::SampledImage { .. }
+        )
     )
 }

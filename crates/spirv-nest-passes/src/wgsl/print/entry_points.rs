@@ -3,7 +3,10 @@
 //! An input that only the entry point reads is its parameter, and an output that only it writes is a local
 //! variable. Any other is a private variable, which the entry point copies from or to.
 
-use spirv_nest::{BuiltIn, Decoration, EntryPoint, ExecutionMode, ExecutionModel, Extent, Id, StorageClass, Type, Variable};
+use spirv_nest::{
+    BuiltIn, Decoration, EntryPoint, ExecutionMode, ExecutionModel, Extent, Id, StorageClass, Type,
+    Variable,
+};
 
 use super::names::member_names;
 use super::text::{Expr, Kind, Precedence, join};
@@ -37,21 +40,36 @@ impl<'m> Printer<'m, '_> {
         let name = self.global(Some(entry_point.name()), || "main".into());
         if self.text[name] != entry_point.name() {
             let (from, to) = (entry_point.name().into(), self.text[name].into());
-            self.session.changes.push(HostChange::RenamedEntryPoint { from, to });
+            self.session
+                .changes
+                .push(HostChange::RenamedEntryPoint { from, to });
         }
         name
     }
 
     /// `needs` has the global variables and the functions that it needs, ascending.
-    pub(super) fn entry_point(&mut self, entry_point: EntryPoint<'m>, name: Expr, needs: &[Id]) -> Result<()> {
+    pub(super) fn entry_point(
+        &mut self,
+        entry_point: EntryPoint<'m>,
+        name: Expr,
+        needs: &[Id],
+    ) -> Result<()> {
         let (function, model) = (entry_point.function(), entry_point.model());
         let index = *self.routine_of.get(&function).ok_or_else(|| {
-            PassError::Unfit(format!("the module is invalid: the entry point {function} is no function with a body"))
+            PassError::Unfit(format!(
+                "the module is invalid: the entry point {function} is no function with a body"
+            ))
         })?;
         self.begin_function();
-        let variables: Vec<Variable> = needs.iter().filter_map(|&it| self.module.variable(it)).collect();
+        let variables: Vec<Variable> = needs
+            .iter()
+            .filter_map(|&it| self.module.variable(it))
+            .collect();
         // The next stage may read an output that this one never writes.
-        let listed = entry_point.interface().iter().filter(|it| needs.binary_search(it).is_err());
+        let listed = entry_point
+            .interface()
+            .iter()
+            .filter(|it| needs.binary_search(it).is_err());
         let mut idle: Vec<Variable> = listed.filter_map(|it| self.module.variable(it)).collect();
         idle.retain(|&it| it.class == StorageClass::Output);
         idle.sort_by_key(|it| it.id);
@@ -61,8 +79,14 @@ impl<'m> Printer<'m, '_> {
         let outputs = self.outputs(&variables, &idle, model)?;
         self.subject = Some(function);
         let effects = self.routines[index].effects;
-        let (attributes, workgroup) = self.stage_attributes(entry_point, &variables, effects, [&inputs, &outputs])?;
-        let params = Vec::from_iter(inputs.items.iter().map(|it| join!(self.text; it.attributes, " ", it.name, ": ", it.ty)));
+        let (attributes, workgroup) =
+            self.stage_attributes(entry_point, &variables, effects, [&inputs, &outputs])?;
+        let params = Vec::from_iter(
+            inputs
+                .items
+                .iter()
+                .map(|it| join!(self.text; it.attributes, " ", it.name, ": ", it.ty)),
+        );
         let (result, value) = self.result_of(name, &outputs.items).unzip();
         let signature = self.signature(name, &params, result);
         let head = join!(self.text; attributes, "\n", signature);
@@ -72,7 +96,13 @@ impl<'m> Printer<'m, '_> {
         self.printed.entry_points.push(WgslEntryPoint {
             name: self.text[name].into(),
             model,
-            bindings: self.printed.bindings.iter().filter(is_needed).map(|it| (it.set, it.binding)).collect(),
+            bindings: self
+                .printed
+                .bindings
+                .iter()
+                .filter(is_needed)
+                .map(|it| (it.set, it.binding))
+                .collect(),
             inputs: inputs.varyings,
             outputs: outputs.varyings,
         });
@@ -84,14 +114,18 @@ impl<'m> Printer<'m, '_> {
     /// The memory of an input or an output. Unless it is a private variable, this names it in the function.
     fn place_of(&mut self, variable: Variable, is_global: bool) -> Expr {
         if !is_global {
-            let wish = self.name_of(variable.id).or_else(|| self.default_name(variable).map(Into::into));
+            let wish = self
+                .name_of(variable.id)
+                .or_else(|| self.default_name(variable).map(Into::into));
             self.values[variable.id].expr = self.local(wish);
         }
         self.values[variable.id].expr
     }
 
     fn is_global(&self, variable: Id) -> bool {
-        self.values[variable].usage.contains(Usage::IN_CALLEE) && (!self.values[variable].expr.is_empty() || self.values[variable].usage.contains(Usage::SPLIT))
+        self.values[variable].usage.contains(Usage::IN_CALLEE)
+            && (!self.values[variable].expr.is_empty()
+                || self.values[variable].usage.contains(Usage::SPLIT))
     }
 
     fn attributes_of(&mut self, varying: Varying) -> Expr {
@@ -109,7 +143,9 @@ impl<'m> Printer<'m, '_> {
     fn built_ins_in(&mut self, variable: Variable) -> Result<Vec<(BuiltIn, Id, Option<u32>)>> {
         let ty = variable.pointee.ok_or_else(|| ill_typed(variable.id))?;
         if !self.values[variable.id].usage.contains(Usage::SPLIT) {
-            return Ok(Vec::from_iter(self.kind_of(variable, None).map(|kind| (kind, ty, None))));
+            return Ok(Vec::from_iter(
+                self.kind_of(variable, None).map(|kind| (kind, ty, None)),
+            ));
         }
         if !self.is_global(variable.id) {
             self.declare_members(variable, false)?;
@@ -117,32 +153,52 @@ impl<'m> Printer<'m, '_> {
         let member = |member: u32| {
             let held = self.module.ty(ty).and_then(|it| it.part(member as usize));
             let found = self.kind_of(variable, Some(member)).zip(held);
-            found.map(|(kind, held)| (kind, held, Some(member))).ok_or_else(|| ill_typed(variable.id))
+            found
+                .map(|(kind, held)| (kind, held, Some(member)))
+                .ok_or_else(|| ill_typed(variable.id))
         };
-        self.used_members(variable.id).into_iter().map(member).collect()
+        self.used_members(variable.id)
+            .into_iter()
+            .map(member)
+            .collect()
     }
 
     fn inputs(&mut self, variables: &[Variable], model: ExecutionModel) -> Result<Side> {
         let (mut side, mut pieces, mut built_ins) = (Side::default(), Vec::new(), Vec::new());
-        for &variable in variables.iter().filter(|it| it.class == StorageClass::Input) {
+        for &variable in variables
+            .iter()
+            .filter(|it| it.class == StorageClass::Input)
+        {
             self.subject = Some(variable.id);
             let found = self.built_ins_in(variable)?;
             if !self.values[variable.id].usage.contains(Usage::SPLIT) {
                 let place = self.place_of(variable, self.is_global(variable.id));
                 if found.is_empty() {
-                    self.add_pieces(variable, place, model == ExecutionModel::Fragment, &mut pieces)?;
+                    self.add_pieces(
+                        variable,
+                        place,
+                        model == ExecutionModel::Fragment,
+                        &mut pieces,
+                    )?;
                 }
             }
             built_ins.extend(found.into_iter().map(|it| (variable, it)));
         }
         let mut declared = Vec::new();
         for (varying, range) in self.by_location(&mut pieces, model == ExecutionModel::Fragment) {
-            let (attributes, mut ty) = (self.attributes_of(varying), self.shaped(varying.scalar, varying.components));
+            let (attributes, mut ty) = (
+                self.attributes_of(varying),
+                self.shaped(varying.scalar, varying.components),
+            );
             if varying.interpolation == "per_vertex" {
                 ty = join!(self.text; "array<", ty, ", 3>");
             }
             let name = match pieces[range.clone()] {
-                [only] if only.is_whole && only.varying.components == varying.components && !self.is_global(only.variable) => {
+                [only]
+                    if only.is_whole
+                        && only.varying.components == varying.components
+                        && !self.is_global(only.variable) =>
+                {
                     self.values[only.variable].expr = only.place.with_kind(Kind::Stable);
                     only.place
                 }
@@ -150,14 +206,29 @@ impl<'m> Printer<'m, '_> {
                     let name = self.local(Some(format!("in_{}", varying.location).into()));
                     for piece in &pieces[range] {
                         self.declare_input(piece.variable, &mut declared)?;
-                        let part = self.swizzle(name, varying.components, piece.component, piece.varying.components)?;
-                        let value = self.with_scalar(part, varying, piece.varying.scalar, piece.varying.components);
+                        let part = self.swizzle(
+                            name,
+                            varying.components,
+                            piece.component,
+                            piece.varying.components,
+                        )?;
+                        let value = self.with_scalar(
+                            part,
+                            varying,
+                            piece.varying.scalar,
+                            piece.varying.components,
+                        );
                         self.lines.assign(piece.place, value, false);
                     }
                     name
                 }
             };
-            side.items.push(Item { attributes, name, ty, value: name });
+            side.items.push(Item {
+                attributes,
+                name,
+                ty,
+                value: name,
+            });
             side.varyings.push(varying);
         }
         for (variable, (kind, held, member)) in built_ins {
@@ -172,7 +243,8 @@ impl<'m> Printer<'m, '_> {
         if !self.is_global(variable) && !declared.contains(&variable) {
             declared.push(variable);
             let ty = self.local_type(variable)?;
-            self.lines.declare("var", self.values[variable].expr, Some(ty), None);
+            self.lines
+                .declare("var", self.values[variable].expr, Some(ty), None);
         }
         Ok(())
     }
@@ -180,31 +252,71 @@ impl<'m> Printer<'m, '_> {
     /// `count` components of `from`, as the type `scalar`.
     fn with_scalar(&mut self, value: Expr, from: Varying, scalar: &str, count: u32) -> Expr {
         let ty = self.shaped(scalar, count);
-        if from.scalar == scalar { value } else { self.text.call(ty, &[value]) }
+        if from.scalar == scalar {
+            value
+        } else {
+            self.text.call(ty, &[value])
+        }
     }
 
-    fn built_in_input(&mut self, variable: Variable, (kind, held, member): (BuiltIn, Id, Option<u32>), model: ExecutionModel, side: &mut Side) -> Result<()> {
+    fn built_in_input(
+        &mut self,
+        variable: Variable,
+        (kind, held, member): (BuiltIn, Id, Option<u32>),
+        model: ExecutionModel,
+        side: &mut Side,
+    ) -> Result<()> {
         let Some((built_in, ty)) = self.built_in(kind, model, true) else {
             return Ok(());
         };
-        let place = member.map_or(self.values[variable.id].expr, |it| self.built_in_members[&(variable.id, it)]);
-        let (own, is_local) = (self.spell(held)?, member.is_none() && !self.is_global(variable.id));
+        let place = member.map_or(self.values[variable.id].expr, |it| {
+            self.built_in_members[&(variable.id, it)]
+        });
+        let (own, is_local) = (
+            self.spell(held)?,
+            member.is_none() && !self.is_global(variable.id),
+        );
         let attributes = join!(self.text; "@builtin(", built_in, ")");
-        let earlier = side.items.iter().find(|it| self.text[it.attributes] == self.text[attributes]).map(|it| it.name);
+        let earlier = side
+            .items
+            .iter()
+            .find(|it| self.text[it.attributes] == self.text[attributes])
+            .map(|it| it.name);
         let is_direct = is_local && earlier.is_none() && &self.text[own.name] == ty;
-        let name = earlier.unwrap_or_else(|| if is_direct { place } else { self.local(Some(built_in.into())) });
+        let name = earlier.unwrap_or_else(|| {
+            if is_direct {
+                place
+            } else {
+                self.local(Some(built_in.into()))
+            }
+        });
         if earlier.is_none() {
-            if ty == "vec3f" && side.built_ins.iter().any(|&it| any_of!(it, BuiltIn: BaryCoordKHR BaryCoordNoPerspKHR)) {
+            if ty == "vec3f"
+                && side
+                    .built_ins
+                    .iter()
+                    .any(|&it| any_of!(it, BuiltIn: BaryCoordKHR BaryCoordNoPerspKHR))
+            {
                 self.refuse("both kinds of barycentric coordinates at once, which naga refuses");
             }
-            side.items.push(Item { attributes, name, ty: join!(self.text; ty), value: name });
+            side.items.push(Item {
+                attributes,
+                name,
+                ty: join!(self.text; ty),
+                value: name,
+            });
             side.built_ins.push(kind);
         }
         let value = match self.module.ty(held) {
             _ if &self.text[own.name] == ty => name,
             // Only the first word of a sample mask can have samples.
             Some(Type::Array { length, .. }) => {
-                let zeroes = ", 0".repeat(self.module.scalar(length).map_or(1, |it| it.bits().clamp(1, 64)) as usize - 1);
+                let zeroes = ", 0".repeat(
+                    self.module
+                        .scalar(length)
+                        .map_or(1, |it| it.bits().clamp(1, 64)) as usize
+                        - 1,
+                );
                 join!(self.text; own.name, "(", own.scalar, "(", name, ")", &*zeroes, ")")
             }
             _ => self.text.call(own.name, &[name]),
@@ -220,9 +332,18 @@ impl<'m> Printer<'m, '_> {
         Ok(())
     }
 
-    fn outputs(&mut self, variables: &[Variable], idle: &[Variable], model: ExecutionModel) -> Result<Side> {
-        let (mut side, mut pieces, is_vertex) = (Side::default(), Vec::new(), model == ExecutionModel::Vertex);
-        let used = variables.iter().filter(|it| it.class == StorageClass::Output).map(|&it| (it, true));
+    fn outputs(
+        &mut self,
+        variables: &[Variable],
+        idle: &[Variable],
+        model: ExecutionModel,
+    ) -> Result<Side> {
+        let (mut side, mut pieces, is_vertex) =
+            (Side::default(), Vec::new(), model == ExecutionModel::Vertex);
+        let used = variables
+            .iter()
+            .filter(|it| it.class == StorageClass::Output)
+            .map(|&it| (it, true));
         for (variable, is_used) in used.chain(idle.iter().map(|&it| (it, false))) {
             self.subject = Some(variable.id);
             let is_split = self.values[variable.id].usage.contains(Usage::SPLIT);
@@ -231,35 +352,64 @@ impl<'m> Printer<'m, '_> {
                 continue;
             }
             if !is_split && !self.is_global(variable.id) {
-                let (name, ty) = (self.place_of(variable, false), self.local_type(variable.id)?);
+                let (name, ty) = (
+                    self.place_of(variable, false),
+                    self.local_type(variable.id)?,
+                );
                 let value = variable.initializer.map(|it| self.value(it)).transpose()?;
                 self.lines.declare("var", name, Some(ty), value);
             }
             if !is_built_in {
-                self.add_pieces(variable, self.values[variable.id].expr, is_vertex, &mut pieces)?;
+                self.add_pieces(
+                    variable,
+                    self.values[variable.id].expr,
+                    is_vertex,
+                    &mut pieces,
+                )?;
             }
             for found in self.built_ins_in(variable)? {
                 self.built_in_output(variable, found, model, &mut side)?;
             }
         }
         if is_vertex && !side.built_ins.contains(&BuiltIn::Position) {
-            let [attributes, name, ty, value] = ["@builtin(position)", "position", "vec4f", "vec4f()"].map(|it| join!(self.text; it));
-            side.items.push(Item { attributes, name, ty, value });
+            let [attributes, name, ty, value] =
+                ["@builtin(position)", "position", "vec4f", "vec4f()"]
+                    .map(|it| join!(self.text; it));
+            side.items.push(Item {
+                attributes,
+                name,
+                ty,
+                value,
+            });
         }
         let mut locations = self.by_location(&mut pieces, is_vertex);
         // The fragment stage may read a location that this stage lacks.
         for &agreed in self.agreement.varyings.values().filter(|_| is_vertex) {
-            if let Err(index) = locations.binary_search_by_key(&agreed.location, |it| it.0.location) {
+            if let Err(index) = locations.binary_search_by_key(&agreed.location, |it| it.0.location)
+            {
                 locations.insert(index, (agreed, 0..0));
             }
         }
         for (varying, range) in locations {
-            let (attributes, ty) = (self.attributes_of(varying), self.shaped(varying.scalar, varying.components));
+            let (attributes, ty) = (
+                self.attributes_of(varying),
+                self.shaped(varying.scalar, varying.components),
+            );
             let (name, value) = match pieces[range.clone()] {
-                [only] if only.is_whole && only.varying.components == varying.components => (only.place, only.place),
-                _ => (join!(self.text; "out_", varying.location), self.packed(varying, ty, &pieces[range])),
+                [only] if only.is_whole && only.varying.components == varying.components => {
+                    (only.place, only.place)
+                }
+                _ => (
+                    join!(self.text; "out_", varying.location),
+                    self.packed(varying, ty, &pieces[range]),
+                ),
             };
-            side.items.push(Item { attributes, name, ty, value });
+            side.items.push(Item {
+                attributes,
+                name,
+                ty,
+                value,
+            });
             side.varyings.push(varying);
         }
         Ok(side)
@@ -273,7 +423,12 @@ impl<'m> Printer<'m, '_> {
                 return self.refuse("outputs that overlap");
             }
             parts.extend((end..piece.component).map(|_| zero));
-            parts.push(self.with_scalar(piece.place, piece.varying, varying.scalar, piece.varying.components));
+            parts.push(self.with_scalar(
+                piece.place,
+                piece.varying,
+                varying.scalar,
+                piece.varying.components,
+            ));
             end = piece.component + piece.varying.components;
         }
         parts.extend((end..varying.components).map(|_| zero));
@@ -283,15 +438,31 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    fn built_in_output(&mut self, variable: Variable, (kind, held, member): (BuiltIn, Id, Option<u32>), model: ExecutionModel, side: &mut Side) -> Result<()> {
+    fn built_in_output(
+        &mut self,
+        variable: Variable,
+        (kind, held, member): (BuiltIn, Id, Option<u32>),
+        model: ExecutionModel,
+        side: &mut Side,
+    ) -> Result<()> {
         let Some((built_in, ty)) = self.built_in(kind, model, false) else {
             return Ok(());
         };
-        let name = member.map_or(self.values[variable.id].expr, |it| self.built_in_members[&(variable.id, it)]);
+        let name = member.map_or(self.values[variable.id].expr, |it| {
+            self.built_in_members[&(variable.id, it)]
+        });
         let mut decorations = self.module.decorations(variable.id);
         let is_invariant = decorations.any(|it| it.kind() == Decoration::Invariant)
-            || member.zip(variable.pointee).is_some_and(|(it, ty)| self.module.member_decoration(ty, it, Decoration::Invariant).is_some());
-        let invariant = if is_invariant && kind == BuiltIn::Position { " @invariant" } else { "" };
+            || member.zip(variable.pointee).is_some_and(|(it, ty)| {
+                self.module
+                    .member_decoration(ty, it, Decoration::Invariant)
+                    .is_some()
+            });
+        let invariant = if is_invariant && kind == BuiltIn::Position {
+            " @invariant"
+        } else {
+            ""
+        };
         let own = self.spell(held)?;
         if kind == BuiltIn::ClipDistance && own.size > 32 {
             self.refuse(lacks("more than 8 clip distances"));
@@ -299,8 +470,16 @@ impl<'m> Printer<'m, '_> {
         side.items.push(Item {
             attributes: join!(self.text; "@builtin(", built_in, ")", invariant),
             name,
-            ty: if ty.is_empty() { own.name } else { join!(self.text; ty) },
-            value: if kind == BuiltIn::SampleMask { join!(self.text; "u32(", name, "[0])") } else { name },
+            ty: if ty.is_empty() {
+                own.name
+            } else {
+                join!(self.text; ty)
+            },
+            value: if kind == BuiltIn::SampleMask {
+                join!(self.text; "u32(", name, "[0])")
+            } else {
+                name
+            },
         });
         side.built_ins.push(kind);
         Ok(())
@@ -317,11 +496,25 @@ impl<'m> Printer<'m, '_> {
         let ty = self.global(Some(wish.into()), || "Output".into());
         let (text, output) = (&self.text, &mut self.printed.structs);
         output.extend(["struct ", &text[ty], " {\n"]);
-        for (item, member) in items.iter().zip(member_names(items.iter().map(|it| Some(text[it.name].into())))) {
-            output.extend(["    ", &text[item.attributes], " ", &member, ": ", &text[item.ty], ",\n"]);
+        for (item, member) in items.iter().zip(member_names(
+            items.iter().map(|it| Some(text[it.name].into())),
+        )) {
+            output.extend([
+                "    ",
+                &text[item.attributes],
+                " ",
+                &member,
+                ": ",
+                &text[item.ty],
+                ",\n",
+            ]);
         }
         output.push_str("}\n\n");
-        Some((ty, self.text.call(ty, &Vec::from_iter(items.iter().map(|it| it.value)))))
+        Some((
+            ty,
+            self.text
+                .call(ty, &Vec::from_iter(items.iter().map(|it| it.value))),
+        ))
     }
 
     /// The attributes of an entry point, and what it needs of a workgroup.
@@ -339,7 +532,12 @@ impl<'m> Printer<'m, '_> {
                 self.refuse(lacks(format_args!("the execution mode {mode}")));
             }
         }
-        if variables.iter().filter(|it| it.class == StorageClass::PushConstant).count() > 1 {
+        if variables
+            .iter()
+            .filter(|it| it.class == StorageClass::PushConstant)
+            .count()
+            > 1
+        {
             self.refuse("two blocks of push constants in one entry point, which Vulkan forbids");
         }
         let model = entry_point.model();
@@ -361,14 +559,21 @@ impl<'m> Printer<'m, '_> {
         match model {
             ExecutionModel::Vertex => return Ok((join!(self.text; "@vertex"), None)),
             ExecutionModel::Fragment => {}
-            _ => return self.compute_attributes(entry_point, variables, inputs).map(|it| (it.0, Some(it.1))),
+            _ => {
+                return self
+                    .compute_attributes(entry_point, variables, inputs)
+                    .map(|it| (it.0, Some(it.1)));
+            }
         }
         // The atomics of a helper invocation have no effect, so a loop that waits for one would never end.
-        if effects.contains(Effects::SPINS) || effects.contains(Effects::RETRIES | Effects::DISCARDS) {
+        if effects.contains(Effects::SPINS)
+            || effects.contains(Effects::RETRIES | Effects::DISCARDS)
+        {
             self.refuse("an atomic that needs a loop in WGSL, in a fragment shader, whose helper invocations might never leave it");
         }
         // Without any of these, nobody can tell when the tests run.
-        let shows_order = effects.intersects(Effects::WRITES_RESOURCE | Effects::DISCARDS) || !outputs.built_ins.is_empty();
+        let shows_order = effects.intersects(Effects::WRITES_RESOURCE | Effects::DISCARDS)
+            || !outputs.built_ins.is_empty();
         if tests_early && shows_order {
             let what = "early fragment tests in a shader that discards, or writes a resource, its depth or its sample mask";
             self.require_wgpu(what, "shader-early-depth-test", None);
@@ -377,11 +582,28 @@ impl<'m> Printer<'m, '_> {
         Ok((join!(self.text; "@fragment"), None))
     }
 
-    fn compute_attributes(&mut self, entry_point: EntryPoint<'m>, variables: &[Variable], inputs: &Side) -> Result<(Expr, Workgroup)> {
-        let size = entry_point.workgroup_size().filter(|it| !it.contains(&Extent::Fixed(0)));
-        let size = size.ok_or_else(|| PassError::Unfit("the module is invalid: a compute entry point has no workgroup size".into()))?;
-        let count = size.iter().rposition(|&it| it != Extent::Fixed(1)).map_or(1, |it| it + 1);
-        let needs_line = inputs.built_ins.iter().find(|&&it| any_of!(it, BuiltIn: SubgroupId SubgroupLocalInvocationId));
+    fn compute_attributes(
+        &mut self,
+        entry_point: EntryPoint<'m>,
+        variables: &[Variable],
+        inputs: &Side,
+    ) -> Result<(Expr, Workgroup)> {
+        let size = entry_point
+            .workgroup_size()
+            .filter(|it| !it.contains(&Extent::Fixed(0)));
+        let size = size.ok_or_else(|| {
+            PassError::Unfit(
+                "the module is invalid: a compute entry point has no workgroup size".into(),
+            )
+        })?;
+        let count = size
+            .iter()
+            .rposition(|&it| it != Extent::Fixed(1))
+            .map_or(1, |it| it + 1);
+        let needs_line = inputs
+            .built_ins
+            .iter()
+            .find(|&&it| any_of!(it, BuiltIn: SubgroupId SubgroupLocalInvocationId));
         if let Some(kind) = needs_line.filter(|_| count > 1 && !self.is_standard()) {
             self.refuse(format!("{kind} in a workgroup of more than one dimension, which naga refuses; `--for webgpu` would help"));
         }
@@ -397,14 +619,29 @@ impl<'m> Printer<'m, '_> {
             });
         }
         let mut sizes = Vec::new();
-        for held in variables.iter().filter(|it| it.class == StorageClass::Workgroup).filter_map(|it| it.pointee) {
+        for held in variables
+            .iter()
+            .filter(|it| it.class == StorageClass::Workgroup)
+            .filter_map(|it| it.pointee)
+        {
             let factor = match self.module.ty(held) {
-                Some(Type::Array { length, .. }) if self.module.scalar(length).is_none() => Extent::Specializable { constant: length, component: None },
+                Some(Type::Array { length, .. }) if self.module.scalar(length).is_none() => {
+                    Extent::Specializable {
+                        constant: length,
+                        component: None,
+                    }
+                }
                 _ => Extent::Fixed(1),
             };
             sizes.push((self.spell(held)?.size, factor));
         }
         let attribute = self.text.call("@workgroup_size", &arguments);
-        Ok((join!(self.text, Precedence::Primary; "@compute ", attribute), Workgroup { size, variables: sizes }))
+        Ok((
+            join!(self.text, Precedence::Primary; "@compute ", attribute),
+            Workgroup {
+                size,
+                variables: sizes,
+            },
+        ))
     }
 }

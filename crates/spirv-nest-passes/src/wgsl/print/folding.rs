@@ -91,7 +91,10 @@ impl<'m> Printer<'m, '_> {
             shared_write: never,
             any_write: never,
             access: never,
-            scope: Scope { for_values: end, for_variables: end },
+            scope: Scope {
+                for_values: end,
+                for_variables: end,
+            },
             globals: Vec::new(),
         };
         let mut outer_scopes = Vec::new();
@@ -101,7 +104,13 @@ impl<'m> Printer<'m, '_> {
             if position < ahead.guard_start {
                 ahead.guard_start = never;
             }
-            let (here, closed) = (ahead.here(), Scope { for_values: position, for_variables: position });
+            let (here, closed) = (
+                ahead.here(),
+                Scope {
+                    for_values: position,
+                    for_variables: position,
+                },
+            );
             let step = self.outline.steps[index].clone();
             match step {
                 Step::End => outer_scopes.push(std::mem::replace(&mut ahead.scope, closed)),
@@ -123,7 +132,10 @@ impl<'m> Printer<'m, '_> {
         ahead.globals.sort_unstable();
         ahead.globals.dedup();
         if !routine.is_entry_point {
-            ahead.globals.iter().for_each(|&it| self.values[it].usage |= Usage::IN_CALLEE);
+            ahead
+                .globals
+                .iter()
+                .for_each(|&it| self.values[it].usage |= Usage::IN_CALLEE);
         }
         routine.globals = ahead.globals;
     }
@@ -137,19 +149,50 @@ impl<'m> Printer<'m, '_> {
                     self.note_use(value, at, ahead);
                 }
             }
-            Step::ShortCircuit { param, left, right, first, .. } => {
-                if let Some(at) = self.place(param, Bounds { deadline: ahead.any_write, ..FREE }, ahead) {
+            Step::ShortCircuit {
+                param,
+                left,
+                right,
+                first,
+                ..
+            } => {
+                if let Some(at) = self.place(
+                    param,
+                    Bounds {
+                        deadline: ahead.any_write,
+                        ..FREE
+                    },
+                    ahead,
+                ) {
                     self.note_use(left, at, ahead);
-                    self.note_use(right, Use { is_guarded: true, ..at }, ahead);
+                    self.note_use(
+                        right,
+                        Use {
+                            is_guarded: true,
+                            ..at
+                        },
+                        ahead,
+                    );
                 }
                 ahead.guard_start = ahead.guard_start.min(first as u32);
             }
-            Step::Declare { param, value, is_carried } if is_carried || self.values[param].uses > 0 => {
+            Step::Declare {
+                param,
+                value,
+                is_carried,
+            } if is_carried || self.values[param].uses > 0 => {
                 self.declare_in_scope(param, ahead);
-                value.into_iter().for_each(|it| self.note_use(it, here, ahead));
+                value
+                    .into_iter()
+                    .for_each(|it| self.note_use(it, here, ahead));
             }
             Step::Assign { edge, is_back_edge } => {
-                for (param, &value) in edge.target().into_iter().flat_map(|it| it.params()).zip(edge.args()) {
+                for (param, &value) in edge
+                    .target()
+                    .into_iter()
+                    .flat_map(|it| it.params())
+                    .zip(edge.args())
+                {
                     if is_back_edge || self.values[param.id()].uses > 0 {
                         self.note_use(value, here, ahead);
                     }
@@ -158,8 +201,13 @@ impl<'m> Printer<'m, '_> {
             Step::Repeat { edge, exit } => {
                 self.note_use(exit.condition, here, ahead);
                 // The assignments may stand under a condition.
-                let at = Use { is_guarded: true, ..here };
-                edge.args().iter().for_each(|&it| self.note_use(it, at, ahead));
+                let at = Use {
+                    is_guarded: true,
+                    ..here
+                };
+                edge.args()
+                    .iter()
+                    .for_each(|&it| self.note_use(it, at, ahead));
             }
             Step::Return(Some(value)) => self.note_use(value, here, ahead),
             _ => {}
@@ -181,7 +229,11 @@ impl<'m> Printer<'m, '_> {
 
     fn declare_in_scope(&mut self, id: Id, ahead: &Ahead) {
         let value = &mut self.values[id];
-        value.plan = if value.last_use > ahead.scope.for_values { Plan::Hoist } else { Plan::Declare };
+        value.plan = if value.last_use > ahead.scope.for_values {
+            Plan::Hoist
+        } else {
+            Plan::Declare
+        };
     }
 
     /// Plans a value that is only another way to write its operands, and returns where those are evaluated.
@@ -224,7 +276,11 @@ impl<'m> Printer<'m, '_> {
     /// The last position at which a read through `pointer` still gives what it would here.
     fn deadline_of(&mut self, pointer: Id, ahead: &mut Ahead) -> u32 {
         let root = self.values.root(pointer);
-        let own = if root.next_write > ahead.position { root.next_write } else { u32::MAX };
+        let own = if root.next_write > ahead.position {
+            root.next_write
+        } else {
+            u32::MAX
+        };
         let deadline = match root.memory {
             Memory::Constant => return u32::MAX,
             Memory::Local => own,
@@ -236,8 +292,15 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn plan_code(&mut self, instruction: Instruction<'m>, ahead: &mut Ahead) {
-        let (opcode, words, result) = (instruction.opcode(), instruction.operand_words(), instruction.result_id());
-        let (id, first) = (result.unwrap_or(Id(0)), Id(words.first().copied().unwrap_or(0)));
+        let (opcode, words, result) = (
+            instruction.opcode(),
+            instruction.operand_words(),
+            instruction.result_id(),
+        );
+        let (id, first) = (
+            result.unwrap_or(Id(0)),
+            Id(words.first().copied().unwrap_or(0)),
+        );
         let at = match opcode {
             Opcode::Variable => {
                 let value = &mut self.values[id];
@@ -251,29 +314,62 @@ impl<'m> Printer<'m, '_> {
             _ if self.values[id].root.is_some() => self.forward(id),
             Opcode::CopyObject if self.values[id].name == 0 => self.forward(id),
             Opcode::Load => {
-                let (deadline, is_cheap) = (self.deadline_of(first, ahead), self.values[first].root == Some(first));
-                match is_cheap && self.values[first].memory == Memory::Constant && self.values[id].name == 0 {
+                let (deadline, is_cheap) = (
+                    self.deadline_of(first, ahead),
+                    self.values[first].root == Some(first),
+                );
+                match is_cheap
+                    && self.values[first].memory == Memory::Constant
+                    && self.values[id].name == 0
+                {
                     true => self.forward(id),
-                    false => self.place(id, Bounds { deadline, is_cheap, ..FREE }, ahead),
+                    false => self.place(
+                        id,
+                        Bounds {
+                            deadline,
+                            is_cheap,
+                            ..FREE
+                        },
+                        ahead,
+                    ),
                 }
                 .or_else(|| self.keep_sample_rate(first, ahead))
             }
-            _ if opcode.facts().is_pure() || opcode == Opcode::ExtInst => self.place(id, FREE, ahead),
+            _ if opcode.facts().is_pure() || opcode == Opcode::ExtInst => {
+                self.place(id, FREE, ahead)
+            }
             _ if result.is_none() || crate::lower::ATOMICS.contains(&opcode) => {
-                let at = self.place_effect(result, Bounds { deadline: 0, ..FREE }, ahead);
+                let at = self.place_effect(
+                    result,
+                    Bounds {
+                        deadline: 0,
+                        ..FREE
+                    },
+                    ahead,
+                );
                 ahead.note_write(true);
                 Some(at)
             }
             _ => {
                 let facts = opcode.facts();
-                let deadline = match opcode == Opcode::ImageRead || (facts.is_tangled() && !facts.takes_derivative()) {
+                let deadline = match opcode == Opcode::ImageRead
+                    || (facts.is_tangled() && !facts.takes_derivative())
+                {
                     true => {
                         ahead.access = ahead.position;
                         ahead.shared_write
                     }
                     false => u32::MAX,
                 };
-                self.place(id, Bounds { deadline, is_unconditional: facts.is_tangled(), ..FREE }, ahead)
+                self.place(
+                    id,
+                    Bounds {
+                        deadline,
+                        is_unconditional: facts.is_tangled(),
+                        ..FREE
+                    },
+                    ahead,
+                )
             }
         };
         if let Some(at) = at {
@@ -286,7 +382,10 @@ impl<'m> Printer<'m, '_> {
         let root = self.values[pointer].root?;
         let sample_id = Some(spirv_nest::BuiltIn::SampleId.0);
         let mut decorations = self.module.decorations(root);
-        if decorations.any(|it| it.kind() == Decoration::Sample || (it.kind() == Decoration::BuiltIn && it.value() == sample_id)) {
+        if decorations.any(|it| {
+            it.kind() == Decoration::Sample
+                || (it.kind() == Decoration::BuiltIn && it.value() == sample_id)
+        }) {
             ahead.globals.push(root);
         }
         None
@@ -298,13 +397,18 @@ impl<'m> Printer<'m, '_> {
             && variable.memory == Memory::Local
             && variable.first_use == ahead.position
             && variable.last_use <= ahead.scope.for_variables
-            && self.module.definition(pointer).is_some_and(|it| it.opcode() == Opcode::Variable);
+            && self
+                .module
+                .definition(pointer)
+                .is_some_and(|it| it.opcode() == Opcode::Variable);
         if declares {
             // Front ends copy each argument into a variable of its own.
             let is_argument = variable.uses == 1
                 && variable.usage & (Usage::ARGUMENT | Usage::REWRITTEN) == Usage::ARGUMENT
                 && variable.last_use <= ahead.stretch_end
-                && self.name_of(pointer).is_none_or(|it| it.starts_with("param"));
+                && self
+                    .name_of(pointer)
+                    .is_none_or(|it| it.starts_with("param"));
             if is_argument && let Some(at) = self.forward(pointer) {
                 return at;
             }
@@ -332,8 +436,18 @@ impl<'m> Printer<'m, '_> {
         let writes = effects.contains(Effects::WRITES) || !written.is_empty();
         let is_unconditional = writes || effects.intersects(Effects::TANGLED);
         let at = if writes {
-            let at = self.place_effect(Some(id), Bounds { deadline: next_access, is_unconditional, ..FREE }, ahead);
-            written.into_iter().for_each(|it| self.values.root(it).next_write = ahead.position);
+            let at = self.place_effect(
+                Some(id),
+                Bounds {
+                    deadline: next_access,
+                    is_unconditional,
+                    ..FREE
+                },
+                ahead,
+            );
+            written
+                .into_iter()
+                .for_each(|it| self.values.root(it).next_write = ahead.position);
             ahead.note_write(effects.contains(Effects::WRITES));
             if effects.contains(Effects::WRITES) {
                 ahead.call = ahead.position;
@@ -343,7 +457,15 @@ impl<'m> Printer<'m, '_> {
             if effects.intersects(Effects::READS | Effects::SUBGROUP) {
                 (deadline, ahead.access) = (deadline.min(ahead.any_write), ahead.position);
             }
-            self.place(id, Bounds { deadline, is_unconditional, ..FREE }, ahead)?
+            self.place(
+                id,
+                Bounds {
+                    deadline,
+                    is_unconditional,
+                    ..FREE
+                },
+                ahead,
+            )?
         };
         ahead.globals.push(Id(callee));
         Some(at)
@@ -363,16 +485,35 @@ impl<'m> Printer<'m, '_> {
                 None
             }
             Opcode::LogicalAnd | Opcode::LogicalOr if words.len() == 2 => {
-                self.note_use(Id(words[1]), Use { is_guarded: true, ..at }, ahead);
+                self.note_use(
+                    Id(words[1]),
+                    Use {
+                        is_guarded: true,
+                        ..at
+                    },
+                    ahead,
+                );
                 words.get(..1)
             }
             opcode if opcode.facts().is_pure() => Some(words),
             opcode if super::subgroups::reduction_of(opcode).is_some() => words.get(2..),
             _ => match instruction.decode::<ImageAccess>() {
                 Some(access) => {
-                    let named = [Some(access.image), Some(access.coordinate), access.dref, access.texel];
-                    let others = access.image_operands.iter().flat_map(|it| it.1.iter().copied());
-                    named.into_iter().flatten().chain(others).for_each(|it| self.note_use(it, at, ahead));
+                    let named = [
+                        Some(access.image),
+                        Some(access.coordinate),
+                        access.dref,
+                        access.texel,
+                    ];
+                    let others = access
+                        .image_operands
+                        .iter()
+                        .flat_map(|it| it.1.iter().copied());
+                    named
+                        .into_iter()
+                        .flatten()
+                        .chain(others)
+                        .for_each(|it| self.note_use(it, at, ahead));
                     None
                 }
                 None => Some(words),

@@ -29,7 +29,12 @@ fn is_projective(opcode: Opcode) -> bool {
 impl<'m> Printer<'m, '_> {
     /// The sampler in a sampled image.
     pub(super) fn sampler_of(&self, sampled_image: Id) -> Option<Id> {
-        Some(self.module.definition(sampled_image)?.decode::<op::SampledImage>()?.sampler)
+        Some(
+            self.module
+                .definition(sampled_image)?
+                .decode::<op::SampledImage>()?
+                .sampler,
+        )
     }
 
     /// Whether the 1D textures of WGSL, which have one level and no offsets, can serve an access.
@@ -52,9 +57,18 @@ impl<'m> Printer<'m, '_> {
         let id = instruction.result_id().unwrap_or(Id(0));
         let Some(access) = instruction.decode::<ImageAccess>() else {
             return match (instruction.opcode(), instruction.operand_words()) {
-                (Opcode::ImageQuerySize | Opcode::ImageQuerySizeLod | Opcode::ImageQueryLevels | Opcode::ImageQuerySamples, &[image, ref level @ ..]) => {
-                    self.query(instruction.opcode(), id, Id(image), level.first().copied().map(Id))
-                }
+                (
+                    Opcode::ImageQuerySize
+                    | Opcode::ImageQuerySizeLod
+                    | Opcode::ImageQueryLevels
+                    | Opcode::ImageQuerySamples,
+                    &[image, ref level @ ..],
+                ) => self.query(
+                    instruction.opcode(),
+                    id,
+                    Id(image),
+                    level.first().copied().map(Id),
+                ),
                 _ => self.left_over(id),
             };
         };
@@ -77,15 +91,24 @@ impl<'m> Printer<'m, '_> {
     fn refuse_operands(&mut self, access: &ImageAccess, texture: Texture) {
         for (bit, _) in access.image_operands.iter() {
             let what = match bit {
-                ImageOperand::SignExtend if texture.is_storage || texture.scalar == "i32" => continue,
-                ImageOperand::ZeroExtend if texture.is_storage || texture.scalar == "u32" => continue,
-                ImageOperand::SignExtend | ImageOperand::ZeroExtend => "reading a texture with the other signedness",
+                ImageOperand::SignExtend if texture.is_storage || texture.scalar == "i32" => {
+                    continue;
+                }
+                ImageOperand::ZeroExtend if texture.is_storage || texture.scalar == "u32" => {
+                    continue;
+                }
+                ImageOperand::SignExtend | ImageOperand::ZeroExtend => {
+                    "reading a texture with the other signedness"
+                }
                 ImageOperand::Lod | ImageOperand::Bias if any_of!(access.opcode, Opcode: ImageGather ImageRead ImageWrite) => {
                     "a gather, or an access to a storage image, at a level"
                 }
                 ImageOperand::MinLod => "a sample with a minimum level",
                 _ if any_of!(bit, ImageOperand: Bias Lod Grad ConstOffset Offset ConstOffsets Sample Nontemporal
-                    NonPrivateTexel MakeTexelAvailable MakeTexelVisible) => continue,
+                    NonPrivateTexel MakeTexelAvailable MakeTexelVisible) =>
+                {
+                    continue;
+                }
                 ImageOperand::VolatileTexel => "a volatile image",
                 _ => "an image operand of an extension",
             };
@@ -95,27 +118,48 @@ impl<'m> Printer<'m, '_> {
 
     /// `value` with `count` components of the type `scalar`, converted to the type of `result`.
     fn converted(&mut self, value: Expr, scalar: &str, count: u32, result: Option<Id>) -> Result {
-        let Some(result) = result else { return Ok(value) };
+        let Some(result) = result else {
+            return Ok(value);
+        };
         let wanted = self.shape_of(result)?;
         let value = self.swizzle(value, count, 0, wanted.count)?;
-        Ok(if wanted.scalar == scalar { value } else { self.text.call(wanted.name, &[value]) })
+        Ok(if wanted.scalar == scalar {
+            value
+        } else {
+            self.text.call(wanted.name, &[value])
+        })
     }
 
     /// A texel as SPIR-V has it. That of a depth texture has only one component in WGSL.
     fn texel(&mut self, call: Expr, texture: Texture, result: Option<Id>) -> Result {
-        let texel = if texture.is_depth { join!(self.text; "vec4f(", call, ", 0.0, 0.0, 1.0)") } else { call };
+        let texel = if texture.is_depth {
+            join!(self.text; "vec4f(", call, ", 0.0, 0.0, 1.0)")
+        } else {
+            call
+        };
         self.converted(texel, texture.scalar, 4, result)
     }
 
     /// A coordinate, a gradient or an offset of a 1D image that has become a 2D texture gets `y`.
     fn widened(&mut self, x: Expr, texture: Texture, y: &str) -> Expr {
-        if texture.is_promoted { join!(self.text; "vec2(", x, ", ", y, ")") } else { x }
+        if texture.is_promoted {
+            join!(self.text; "vec2(", x, ", ", y, ")")
+        } else {
+            x
+        }
     }
 
     /// Splits the coordinate of a sample or a gather. Also returns the divisor of a projection.
-    fn sampled_position(&mut self, access: &ImageAccess, texture: Texture) -> Result<(Position, Option<Expr>)> {
+    fn sampled_position(
+        &mut self,
+        access: &ImageAccess,
+        texture: Texture,
+    ) -> Result<(Position, Option<Expr>)> {
         let (shape, count) = (self.shape_of(access.coordinate)?, texture.dimensions());
-        let (mut coordinate, divides) = (self.concrete(access.coordinate)?, is_projective(access.opcode));
+        let (mut coordinate, divides) = (
+            self.concrete(access.coordinate)?,
+            is_projective(access.opcode),
+        );
         if shape.scalar != "f32" {
             let ty = self.shaped("f32", shape.count);
             coordinate = self.text.call(ty, &[coordinate]);
@@ -124,54 +168,107 @@ impl<'m> Printer<'m, '_> {
             coordinate = self.named(coordinate);
         }
         let mut place = self.swizzle(coordinate, shape.count, 0, count)?;
-        let last = (divides || texture.image.is_arrayed).then(|| self.swizzle(coordinate, shape.count, count, 1)).transpose()?;
+        let last = (divides || texture.image.is_arrayed)
+            .then(|| self.swizzle(coordinate, shape.count, count, 1))
+            .transpose()?;
         let divisor = last.filter(|_| divides);
         if let Some(divisor) = divisor {
-            place = self.text.binary(place, (" / ", Precedence::Product), divisor);
+            place = self
+                .text
+                .binary(place, (" / ", Precedence::Product), divisor);
         }
-        let layer = last.filter(|_| !divides).map(|it| join!(self.text; "i32(round(", it, "))"));
-        Ok((Position { place: self.widened(place, texture, "0.5"), layer }, divisor))
+        let layer = last
+            .filter(|_| !divides)
+            .map(|it| join!(self.text; "i32(round(", it, "))"));
+        Ok((
+            Position {
+                place: self.widened(place, texture, "0.5"),
+                layer,
+            },
+            divisor,
+        ))
     }
 
     /// An offset as signed integers.
     fn signed(&mut self, offset: Id) -> Result {
         let (shape, value) = (self.shape_of(offset)?, self.value(offset)?);
         let ty = self.shaped("i32", shape.count);
-        Ok(if shape.scalar == "i32" { value } else { self.text.call(ty, &[value]) })
+        Ok(if shape.scalar == "i32" {
+            value
+        } else {
+            self.text.call(ty, &[value])
+        })
     }
 
     /// Whether `offset` is a constant that WGSL allows as an argument.
     fn is_small_offset(&self, offset: Id) -> bool {
-        let is_small = |id: Id| self.module.scalar(id).is_some_and(|it| OFFSETS.contains(&it.signed()));
+        let is_small = |id: Id| {
+            self.module
+                .scalar(id)
+                .is_some_and(|it| OFFSETS.contains(&it.signed()))
+        };
         match self.module.constant(offset) {
             Some(Constant::Composite(parts)) => parts.iter().all(is_small),
             constant => constant == Some(Constant::Null) || is_small(offset),
         }
     }
 
-    fn sample(&mut self, access: &ImageAccess, texture: Texture, [image, sampler]: [Expr; 2]) -> Result {
+    fn sample(
+        &mut self,
+        access: &ImageAccess,
+        texture: Texture,
+        [image, sampler]: [Expr; 2],
+    ) -> Result {
         if texture.scalar != "f32" {
-            return Ok(self.refuse("a sample of an integer texture, which WGSL can only fetch from or gather"));
+            return Ok(self.refuse(
+                "a sample of an integer texture, which WGSL can only fetch from or gather",
+            ));
         }
         let (position, divisor) = self.sampled_position(access, texture)?;
-        let mut arguments: Vec<Expr> = [image, sampler, position.place].into_iter().chain(position.layer).collect();
-        let (bias, level) = (operand(access, ImageOperand::Bias), operand(access, ImageOperand::Lod));
-        let gradients = access.image_operands.get(ImageOperand::Grad).unwrap_or_default();
+        let mut arguments: Vec<Expr> = [image, sampler, position.place]
+            .into_iter()
+            .chain(position.layer)
+            .collect();
+        let (bias, level) = (
+            operand(access, ImageOperand::Bias),
+            operand(access, ImageOperand::Lod),
+        );
+        let gradients = access
+            .image_operands
+            .get(ImageOperand::Grad)
+            .unwrap_or_default();
         let is_explicit = level.is_some() || !gradients.is_empty();
-        let is_plain = level.iter().chain(&bias).chain(gradients).all(|&it| self.is_zero(it));
+        let is_plain = level
+            .iter()
+            .chain(&bias)
+            .chain(gradients)
+            .all(|&it| self.is_zero(it));
         let name = if let Some(reference) = access.dref {
             let reference = self.value(reference)?;
-            arguments.push(divisor.map_or(reference, |it| self.text.binary(reference, (" / ", Precedence::Product), it)));
+            arguments.push(divisor.map_or(reference, |it| {
+                self.text
+                    .binary(reference, (" / ", Precedence::Product), it)
+            }));
             if !is_plain {
-                self.refuse(lacks("a depth comparison with a bias, or at a level that may not be 0"));
+                self.refuse(lacks(
+                    "a depth comparison with a bias, or at a level that may not be 0",
+                ));
             }
-            if is_explicit { "textureSampleCompareLevel" } else { "textureSampleCompare" }
+            if is_explicit {
+                "textureSampleCompareLevel"
+            } else {
+                "textureSampleCompare"
+            }
         } else if texture.is_depth {
             if !is_plain {
                 self.refuse(lacks("a sample with a bias, gradients or a level other than 0 of a texture that is also compared"));
             }
             arguments.extend(is_explicit.then(|| join!(self.text; "0")));
-            if is_explicit { "textureSampleLevel" } else { "textureSample" }
+            if is_explicit {
+                "textureSampleLevel"
+            } else {
+                "textureSample"
+            }
         } else {
             for &gradient in gradients {
                 let gradient = self.value(gradient)?;
@@ -185,9 +282,13 @@ impl<'m> Printer<'m, '_> {
                 _ => "textureSample",
             }
         };
-        if let Some(offset) = operand(access, ImageOperand::ConstOffset).or(operand(access, ImageOperand::Offset)) {
+        if let Some(offset) =
+            operand(access, ImageOperand::ConstOffset).or(operand(access, ImageOperand::Offset))
+        {
             if !self.is_small_offset(offset) {
-                self.refuse(lacks("a sample with a texel offset that is not a constant from -8 to 7"));
+                self.refuse(lacks(
+                    "a sample with a texel offset that is not a constant from -8 to 7",
+                ));
             }
             let offset = self.signed(offset)?;
             arguments.push(self.widened(offset, texture, "0"));
@@ -201,23 +302,38 @@ impl<'m> Printer<'m, '_> {
 
     fn gather(&mut self, access: &ImageAccess, texture: Texture, handles: [Expr; 2]) -> Result {
         let (mut position, _) = self.sampled_position(access, texture)?;
-        let component = access.component.map(|it| self.module.scalar(it).filter(|it| it.bits() < 4).ok_or_else(|| ill_typed(it)));
+        let component = access.component.map(|it| {
+            self.module
+                .scalar(it)
+                .filter(|it| it.bits() < 4)
+                .ok_or_else(|| ill_typed(it))
+        });
         let component = component.transpose()?.map(|it| it.bits() as u32);
         let mut reference = access.dref.map(|it| self.value(it)).transpose()?;
         if let Some(component @ 1..) = component.filter(|_| texture.is_depth) {
-            return Ok(self.refuse(lacks(format_args!("a gather of component {component} of a texture that is also compared"))));
+            return Ok(self.refuse(lacks(format_args!(
+                "a gather of component {component} of a texture that is also compared"
+            ))));
         }
-        let component = component.filter(|_| !texture.is_depth).map(|it| join!(self.text; it));
+        let component = component
+            .filter(|_| !texture.is_depth)
+            .map(|it| join!(self.text; it));
         let Some(offsets) = operand(access, ImageOperand::ConstOffsets) else {
-            let offset = operand(access, ImageOperand::ConstOffset).or(operand(access, ImageOperand::Offset));
+            let offset = operand(access, ImageOperand::ConstOffset)
+                .or(operand(access, ImageOperand::Offset));
             let call = self.gather_at(component, handles, position, reference, offset)?;
             return self.converted(call, texture.scalar, 4, access.id);
         };
         // Each of the four offsets gives the last texel of a gather of its own.
-        position = Position { place: self.named(position.place), layer: position.layer.map(|it| self.named(it)) };
+        position = Position {
+            place: self.named(position.place),
+            layer: position.layer.map(|it| self.named(it)),
+        };
         reference = reference.map(|it| self.named(it));
         let offsets: Vec<Option<Id>> = match self.module.constant(offsets) {
-            Some(Constant::Composite(parts)) if parts.len() == 4 => parts.iter().map(Some).collect(),
+            Some(Constant::Composite(parts)) if parts.len() == 4 => {
+                parts.iter().map(Some).collect()
+            }
             Some(Constant::Null) => vec![None; 4],
             _ => return Err(ill_typed(offsets)),
         };
@@ -244,9 +360,23 @@ impl<'m> Printer<'m, '_> {
             let step = join!(self.text, Precedence::Product; "vec2f(", texels, ") / vec2f(textureDimensions(", image, "))");
             place = self.text.binary(place, (" + ", Precedence::Sum), step);
         }
-        let arguments = [component, Some(image), Some(sampler), Some(place), layer, reference, last];
-        let name = if reference.is_some() { "textureGatherCompare" } else { "textureGather" };
-        Ok(self.text.call(name, &Vec::from_iter(arguments.into_iter().flatten())))
+        let arguments = [
+            component,
+            Some(image),
+            Some(sampler),
+            Some(place),
+            layer,
+            reference,
+            last,
+        ];
+        let name = if reference.is_some() {
+            "textureGatherCompare"
+        } else {
+            "textureGather"
+        };
+        Ok(self
+            .text
+            .call(name, &Vec::from_iter(arguments.into_iter().flatten())))
     }
 
     fn load_or_store(&mut self, access: &ImageAccess, texture: Texture, image: Expr) -> Result {
@@ -256,9 +386,15 @@ impl<'m> Printer<'m, '_> {
             coordinate = self.named(coordinate);
         }
         let mut place = self.swizzle(coordinate, shape.count, 0, count.min(shape.count))?;
-        if let Some(offset) = operand(access, ImageOperand::ConstOffset).or(operand(access, ImageOperand::Offset)) {
+        if let Some(offset) =
+            operand(access, ImageOperand::ConstOffset).or(operand(access, ImageOperand::Offset))
+        {
             let (ty, offset) = (self.shaped("i32", count), self.signed(offset)?);
-            let signed = if shape.scalar == "i32" { place } else { self.text.call(ty, &[place]) };
+            let signed = if shape.scalar == "i32" {
+                place
+            } else {
+                self.text.call(ty, &[place])
+            };
             place = self.text.binary(signed, (" + ", Precedence::Sum), offset);
         }
         let mut arguments = vec![image, self.widened(place, texture, "0")];
@@ -269,8 +405,16 @@ impl<'m> Printer<'m, '_> {
             let (from, value) = (self.shape_of(texel)?, self.concrete(texel)?);
             let padding = ", 0".repeat(4 - from.count.min(4) as usize);
             let (own, wanted) = (self.shaped(from.scalar, 4), self.shaped(texture.scalar, 4));
-            let value = if padding.is_empty() { value } else { join!(self.text; own, "(", value, &*padding, ")") };
-            arguments.push(if from.scalar == texture.scalar { value } else { self.text.call(wanted, &[value]) });
+            let value = if padding.is_empty() {
+                value
+            } else {
+                join!(self.text; own, "(", value, &*padding, ")")
+            };
+            arguments.push(if from.scalar == texture.scalar {
+                value
+            } else {
+                self.text.call(wanted, &[value])
+            });
             return Ok(self.text.call("textureStore", &arguments));
         }
         match operand(access, ImageOperand::Lod).or(operand(access, ImageOperand::Sample)) {
@@ -289,17 +433,27 @@ impl<'m> Printer<'m, '_> {
             Opcode::ImageQuerySamples => "textureNumSamples",
             _ => "textureDimensions",
         };
-        let level = level.filter(|&it| !self.is_zero(it)).map(|it| self.value(it)).transpose()?;
-        let mut size = self.text.call(name, &Vec::from_iter([image].into_iter().chain(level)));
+        let level = level
+            .filter(|&it| !self.is_zero(it))
+            .map(|it| self.value(it))
+            .transpose()?;
+        let mut size = self
+            .text
+            .call(name, &Vec::from_iter([image].into_iter().chain(level)));
         let mut count = 1;
         if name == "textureDimensions" {
-            count = if texture.image.dim == Dim::Cube { 2 } else { texture.dimensions() };
+            count = if texture.image.dim == Dim::Cube {
+                2
+            } else {
+                texture.dimensions()
+            };
             if texture.is_promoted {
                 size = join!(self.text; size, ".x");
             }
             if texture.image.is_arrayed {
                 count += 1;
-                size = join!(self.text; "vec", count, "u(", size, ", textureNumLayers(", image, "))");
+                size =
+                    join!(self.text; "vec", count, "u(", size, ", textureNumLayers(", image, "))");
             }
         }
         self.converted(size, "u32", count, Some(id))

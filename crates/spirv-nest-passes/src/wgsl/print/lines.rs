@@ -12,8 +12,17 @@ pub(super) const MAX_DEPTH: usize = 127;
 pub(super) enum Line {
     Gone,
     /// `let` or `var`.
-    Declare { keyword: &'static str, name: Expr, ty: Option<Expr>, value: Option<Expr> },
-    Assign { target: Expr, value: Expr, is_integer: bool },
+    Declare {
+        keyword: &'static str,
+        name: Expr,
+        ty: Option<Expr>,
+        value: Option<Expr>,
+    },
+    Assign {
+        target: Expr,
+        value: Expr,
+        is_integer: bool,
+    },
     /// A call, or `discard`.
     Other(Expr),
     Break,
@@ -21,14 +30,22 @@ pub(super) enum Line {
     Return(Option<Expr>),
     BreakIf(Expr),
     /// `end` is the index of the last line of its chain.
-    If { condition: Expr, end: usize, follows_else: bool },
+    If {
+        condition: Expr,
+        end: usize,
+        follows_else: bool,
+    },
     Else,
     Switch(Expr),
     Case(Expr),
     Loop,
     While(Expr),
     /// The initializer and the update are indexes in [`Lines::clauses`].
-    For { initializer: Option<usize>, condition: Option<Expr>, update: usize },
+    For {
+        initializer: Option<usize>,
+        condition: Option<Expr>,
+        update: usize,
+    },
     Continuing,
     End,
 }
@@ -67,7 +84,9 @@ impl Lines {
             Line::Break | Line::BreakIf(_) => {
                 let lines = &self.lines;
                 let mut around = self.open.iter_mut().rev();
-                if let Some(target) = around.find(|it| matches!(lines[it.start], Line::Loop | Line::Switch(_))) {
+                if let Some(target) =
+                    around.find(|it| matches!(lines[it.start], Line::Loop | Line::Switch(_)))
+                {
                     target.is_left = true;
                 }
             }
@@ -76,12 +95,27 @@ impl Lines {
         self.lines.push(line);
     }
 
-    pub(super) fn declare(&mut self, keyword: &'static str, name: Expr, ty: Option<Expr>, value: Option<Expr>) {
-        self.push(Line::Declare { keyword, name, ty, value });
+    pub(super) fn declare(
+        &mut self,
+        keyword: &'static str,
+        name: Expr,
+        ty: Option<Expr>,
+        value: Option<Expr>,
+    ) {
+        self.push(Line::Declare {
+            keyword,
+            name,
+            ty,
+            value,
+        });
     }
 
     pub(super) fn assign(&mut self, target: Expr, value: Expr, is_integer: bool) {
-        self.push(Line::Assign { target, value, is_integer });
+        self.push(Line::Assign {
+            target,
+            value,
+            is_integer,
+        });
     }
 
     pub(super) fn open(&mut self, line: Line) {
@@ -90,13 +124,23 @@ impl Lines {
 
     pub(super) fn open_loop(&mut self, line: Line, params: usize) {
         let (start, returns) = (self.lines.len(), self.returns);
-        self.open.push(Open { start, middle: None, params, is_left: false, returns });
+        self.open.push(Open {
+            start,
+            middle: None,
+            params,
+            is_left: false,
+            returns,
+        });
         self.deepest = self.deepest.max(self.open.len());
         self.lines.push(line);
     }
 
     pub(super) fn open_if(&mut self, condition: Expr) {
-        self.open(Line::If { condition, end: 0, follows_else: false });
+        self.open(Line::If {
+            condition,
+            end: 0,
+            follows_else: false,
+        });
     }
 
     /// Starts the `else` of the open `if`, or the continuing region of the open loop. The latter needs no line
@@ -126,9 +170,12 @@ impl Lines {
     }
 
     fn close_if(&mut self, open: &Open, mut condition: Expr, text: &mut Text) {
-        let mut middle = open.middle.filter(|_| !self.pop_if(|it| matches!(it, Line::Else)));
+        let mut middle = open
+            .middle
+            .filter(|_| !self.pop_if(|it| matches!(it, Line::Else)));
         if middle == Some(open.start + 1) {
-            (condition, self.lines[open.start + 1], middle) = (text.not(condition), Line::Gone, None);
+            (condition, self.lines[open.start + 1], middle) =
+                (text.not(condition), Line::Gone, None);
         }
         // Only a call in the condition could have an effect.
         if self.lines.len() == open.start + 1 && !text[condition].contains('(') {
@@ -139,17 +186,27 @@ impl Lines {
         match middle.map(|it| (it, self.lines[it + 1])) {
             Some((middle, Line::If { condition, end, .. })) if end == last => {
                 self.lines[middle] = Line::Gone;
-                self.lines[middle + 1] = Line::If { condition, end, follows_else: true };
+                self.lines[middle + 1] = Line::If {
+                    condition,
+                    end,
+                    follows_else: true,
+                };
             }
             _ => self.lines.push(Line::End),
         }
         let end = self.lines.len() - 1;
-        self.lines[open.start] = Line::If { condition, end, follows_else: false };
+        self.lines[open.start] = Line::If {
+            condition,
+            end,
+            follows_else: false,
+        };
     }
 
     fn close_loop(&mut self, open: &Open, text: &mut Text, is_spent: impl Fn(Expr) -> bool) {
         let start = open.start;
-        let mut is_separate = open.middle.is_some_and(|it| matches!(self.lines.get(it), Some(Line::Continuing)));
+        let mut is_separate = open
+            .middle
+            .is_some_and(|it| matches!(self.lines.get(it), Some(Line::Continuing)));
         if self.pop_if(|it| matches!(it, Line::Continuing)) {
             is_separate = false;
         }
@@ -158,7 +215,8 @@ impl Lines {
             self.lines[start] = Line::While(super::text::join!(text; "true"));
             if is_separate {
                 self.lines[start] = Line::Loop;
-                self.lines.push(Line::BreakIf(super::text::join!(text; "false")));
+                self.lines
+                    .push(Line::BreakIf(super::text::join!(text; "false")));
                 self.lines.push(Line::End);
             }
             return;
@@ -174,7 +232,10 @@ impl Lines {
             }
             _ => None,
         };
-        self.lines[start] = match (condition, update.filter(|_| is_separate || condition.is_some())) {
+        self.lines[start] = match (
+            condition,
+            update.filter(|_| is_separate || condition.is_some()),
+        ) {
             (None, None) => Line::Loop,
             (Some(condition), None) => Line::While(condition),
             (condition, Some(target)) => {
@@ -182,7 +243,11 @@ impl Lines {
                 let update = self.clauses.len() - 1;
                 self.pop_if(|it| matches!(it, Line::Continuing));
                 let initializer = self.take_initializer(open, target, text, is_spent);
-                Line::For { initializer, condition, update }
+                Line::For {
+                    initializer,
+                    condition,
+                    update,
+                }
             }
         };
     }
@@ -190,7 +255,13 @@ impl Lines {
     /// The target of the last line of a loop, if that can be the update of a `for`.
     fn update_of(&self, open: &Open, is_separate: bool) -> Option<Expr> {
         let last = self.lines.len() - 1;
-        let is_placed = open.middle.is_some_and(|it| if is_separate { last == it + 1 } else { last >= it });
+        let is_placed = open.middle.is_some_and(|it| {
+            if is_separate {
+                last == it + 1
+            } else {
+                last >= it
+            }
+        });
         match self.lines[last] {
             Line::Assign { target, value, .. } if is_placed => {
                 (usize::from(target.depth.max(value.depth)) <= self.open.len()).then_some(target)
@@ -200,9 +271,19 @@ impl Lines {
     }
 
     /// Moves the statement that gives `target` its first value from before a loop into [`Self::clauses`].
-    fn take_initializer(&mut self, open: &Open, target: Expr, text: &Text, is_spent: impl Fn(Expr) -> bool) -> Option<usize> {
+    fn take_initializer(
+        &mut self,
+        open: &Open,
+        target: Expr,
+        text: &Text,
+        is_spent: impl Fn(Expr) -> bool,
+    ) -> Option<usize> {
         let initializes = |line: &Line| match *line {
-            Line::Declare { name, value: Some(_), .. } => text[name] == text[target] && is_spent(name),
+            Line::Declare {
+                name,
+                value: Some(_),
+                ..
+            } => text[name] == text[target] && is_spent(name),
             _ => false,
         };
         let before = &mut self.lines[open.start.saturating_sub(open.params.max(1))..open.start];
@@ -231,23 +312,47 @@ impl Lines {
             return true;
         }
         for line in &self.lines {
-            let open = |is_loop: bool, is_if: bool, is_left: bool| Path { is_loop, is_if, is_left, has_else: false };
+            let open = |is_loop: bool, is_if: bool, is_left: bool| Path {
+                is_loop,
+                is_if,
+                is_left,
+                has_else: false,
+            };
             match (*line, paths.last_mut()) {
                 (Line::Gone, _) => continue,
-                (Line::Else | Line::If { follows_else: true, .. }, Some(path)) => {
-                    (path.is_left, path.has_else) = (path.is_left || goes_on, matches!(line, Line::Else));
+                (
+                    Line::Else
+                    | Line::If {
+                        follows_else: true, ..
+                    },
+                    Some(path),
+                ) => {
+                    (path.is_left, path.has_else) =
+                        (path.is_left || goes_on, matches!(line, Line::Else));
                 }
                 (Line::If { .. }, _) => paths.push(open(false, true, false)),
                 (Line::Loop, _) => paths.push(open(true, false, false)),
-                (Line::While(_) | Line::For { .. } | Line::Switch(_) | Line::Case(_) | Line::Continuing, _) => {
+                (
+                    Line::While(_)
+                    | Line::For { .. }
+                    | Line::Switch(_)
+                    | Line::Case(_)
+                    | Line::Continuing,
+                    _,
+                ) => {
                     paths.push(open(false, false, true));
                 }
-                (Line::Break | Line::BreakIf(_), _) => paths.iter_mut().filter(|it| it.is_loop).for_each(|it| it.is_left = true),
+                (Line::Break | Line::BreakIf(_), _) => paths
+                    .iter_mut()
+                    .filter(|it| it.is_loop)
+                    .for_each(|it| it.is_left = true),
                 _ => {}
             }
             goes_on = match line {
                 Line::Return(_) => false,
-                Line::End => paths.pop().is_none_or(|it| it.is_left || (it.is_if && (goes_on || !it.has_else))),
+                Line::End => paths
+                    .pop()
+                    .is_none_or(|it| it.is_left || (it.is_if && (goes_on || !it.has_else))),
                 _ => true,
             };
         }
@@ -258,10 +363,24 @@ impl Lines {
     pub(super) fn write(&mut self, text: &Text, output: &mut String, limit: usize) {
         let mut depth: usize = 1;
         for line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
-            depth -= usize::from(matches!(line, Line::End | Line::Else | Line::If { follows_else: true, .. }));
+            depth -= usize::from(matches!(
+                line,
+                Line::End
+                    | Line::Else
+                    | Line::If {
+                        follows_else: true,
+                        ..
+                    }
+            ));
             (0..depth).for_each(|_| output.push_str("    "));
             let opens = self.write_line(line, text, output);
-            output.push_str(if opens { " {\n" } else if matches!(line, Line::End) { "\n" } else { ";\n" });
+            output.push_str(if opens {
+                " {\n"
+            } else if matches!(line, Line::End) {
+                "\n"
+            } else {
+                ";\n"
+            });
             depth += usize::from(opens);
             if output.len() > limit {
                 break;
@@ -275,13 +394,26 @@ impl Lines {
     fn write_line(&self, line: &Line, text: &Text, output: &mut String) -> bool {
         let mut put = |parts: &[&str]| parts.iter().for_each(|it| output.push_str(it));
         match *line {
-            Line::Declare { keyword, name, ty, value } => {
+            Line::Declare {
+                keyword,
+                name,
+                ty,
+                value,
+            } => {
                 put(&[keyword, " ", &text[name]]);
                 ty.inspect(|&it| put(&[": ", &text[it]]));
                 value.inspect(|&it| put(&[" = ", &text[it]]));
             }
-            Line::Assign { target, value, is_integer } => match text.as_update(target, value) {
-                Some((sign @ ("+" | "-"), "1" | "1u")) if is_integer && !text[target].starts_with('*') => put(&[&text[target], sign, sign]),
+            Line::Assign {
+                target,
+                value,
+                is_integer,
+            } => match text.as_update(target, value) {
+                Some((sign @ ("+" | "-"), "1" | "1u"))
+                    if is_integer && !text[target].starts_with('*') =>
+                {
+                    put(&[&text[target], sign, sign])
+                }
                 Some((operator, right)) => put(&[&text[target], " ", operator, "= ", right]),
                 None => put(&[&text[target], " = ", &text[value]]),
             },
@@ -292,14 +424,25 @@ impl Lines {
             Line::Return(Some(value)) => put(&["return ", &text[value]]),
             Line::BreakIf(condition) => put(&["break if ", &text[condition]]),
             Line::End | Line::Gone => put(&["}"]),
-            Line::If { condition, follows_else, .. } => put(&[if follows_else { "} else if " } else { "if " }, &text[condition]]),
+            Line::If {
+                condition,
+                follows_else,
+                ..
+            } => put(&[
+                if follows_else { "} else if " } else { "if " },
+                &text[condition],
+            ]),
             Line::Else => put(&["} else"]),
             Line::Switch(selector) => put(&["switch ", &text[selector]]),
             Line::Case(selectors) => put(&[&text[selectors]]),
             Line::Loop => put(&["loop"]),
             Line::While(condition) => put(&["while ", &text[condition]]),
             Line::Continuing => put(&["continuing"]),
-            Line::For { initializer, condition, update } => {
+            Line::For {
+                initializer,
+                condition,
+                update,
+            } => {
                 put(&["for ("]);
                 initializer.inspect(|&it| _ = self.write_line(&self.clauses[it], text, output));
                 output.push(';');
@@ -311,7 +454,14 @@ impl Lines {
         }
         matches!(
             line,
-            Line::If { .. } | Line::Else | Line::Switch(_) | Line::Case(_) | Line::Loop | Line::While(_) | Line::For { .. } | Line::Continuing
+            Line::If { .. }
+                | Line::Else
+                | Line::Switch(_)
+                | Line::Case(_)
+                | Line::Loop
+                | Line::While(_)
+                | Line::For { .. }
+                | Line::Continuing
         )
     }
 }

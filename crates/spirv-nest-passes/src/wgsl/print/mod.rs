@@ -84,9 +84,21 @@ pub(super) struct Printed {
 
 impl Printed {
     pub(super) fn source(&self, directives: &[&str]) -> String {
-        let enables = self.extensions.iter().flat_map(|&it| ["enable ", it, ";\n"]);
-        let header: String = enables.chain(directives.iter().flat_map(|&it| [it, "\n"])).collect();
-        let sections = [&header, &self.structs, &self.overrides_text, &self.constants, &self.variables, &self.functions];
+        let enables = self
+            .extensions
+            .iter()
+            .flat_map(|&it| ["enable ", it, ";\n"]);
+        let header: String = enables
+            .chain(directives.iter().flat_map(|&it| [it, "\n"]))
+            .collect();
+        let sections = [
+            &header,
+            &self.structs,
+            &self.overrides_text,
+            &self.constants,
+            &self.variables,
+            &self.functions,
+        ];
         let mut source = String::with_capacity(sections.iter().map(|it| it.len() + 1).sum());
         for section in sections.into_iter().filter(|it| !it.is_empty()) {
             source.push_str(if source.is_empty() { "" } else { "\n" });
@@ -138,21 +150,34 @@ pub(super) fn print(
     agreement: &Agreement,
     session: &mut Session,
 ) -> Result<Printed> {
-    let entry_points: Vec<EntryPoint<'_>> = module.entry_points().filter(|it| is_chosen(&it.name())).collect();
+    let entry_points: Vec<EntryPoint<'_>> = module
+        .entry_points()
+        .filter(|it| is_chosen(&it.name()))
+        .collect();
     let mut printer = Printer::new(module, agreement, session);
     printer.find_names();
     printer.find_variables();
     printer.survey(&entry_points)?;
 
-    let needs = Vec::from_iter(entry_points.iter().map(|it| printer.needs_of(it.function())));
+    let needs = Vec::from_iter(
+        entry_points
+            .iter()
+            .map(|it| printer.needs_of(it.function())),
+    );
     let names = Vec::from_iter(entry_points.iter().map(|it| printer.name_entry_point(*it)));
     let needed: BTreeSet<Id> = needs.iter().flatten().copied().collect();
     printer.declare_variables(&needed, &entry_points, &needs)?;
-    let mut callees: Vec<usize> = needed.iter().filter_map(|it| printer.routine_of.get(it).copied()).collect();
+    let mut callees: Vec<usize> = needed
+        .iter()
+        .filter_map(|it| printer.routine_of.get(it).copied())
+        .collect();
     callees.sort_unstable();
     for &index in &callees {
         let id = printer.routines[index].function.id();
-        printer.values[id].expr = Expr { is_dynamic: true, ..printer.global_name(id, "function") };
+        printer.values[id].expr = Expr {
+            is_dynamic: true,
+            ..printer.global_name(id, "function")
+        };
     }
     for index in callees {
         printer.function(index)?;
@@ -170,7 +195,8 @@ impl<'m, 's> Printer<'m, 's> {
     fn new(module: &'m Module<'m>, agreement: &'s Agreement, session: &'s mut Session) -> Self {
         let words = words_in(module);
         // Spans of the text have 32 bits.
-        let limit = (MAX_TEXT + MAX_TEXT_PER_BYTE * size_of::<u32>() * session.input_words).min(1 << 30);
+        let limit =
+            (MAX_TEXT + MAX_TEXT_PER_BYTE * size_of::<u32>() * session.input_words).min(1 << 30);
         Self {
             module,
             session,
@@ -199,14 +225,17 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     fn find_names(&mut self) {
-        let is_before_types = |it: &Instruction<'m>| !any_of!(it.opcode(), Opcode: Decorate TypeVoid Function);
+        let is_before_types =
+            |it: &Instruction<'m>| !any_of!(it.opcode(), Opcode: Decorate TypeVoid Function);
         for instruction in self.module.instructions().take_while(is_before_types) {
             match (instruction.opcode(), instruction.operand_words()) {
                 (Opcode::Name, &[id, first, ..]) if first != 0 => {
                     self.names.push(instruction);
                     self.values[Id(id)].name = self.names.len() as u32;
                 }
-                (Opcode::MemberName, &[ty, member, ..]) => _ = self.member_names.insert((Id(ty), member), instruction),
+                (Opcode::MemberName, &[ty, member, ..]) => {
+                    _ = self.member_names.insert((Id(ty), member), instruction)
+                }
                 _ => {}
             }
         }
@@ -225,9 +254,17 @@ impl<'m, 's> Printer<'m, 's> {
         self.outline.steps.push(Step::Nothing);
         for function in order.into_iter().filter_map(|it| self.module.function(it)) {
             let start = self.outline.steps.len();
-            match function.blocks().next().filter(|it| it.edges().len() == 0 && it.merge_info().is_none()) {
+            match function
+                .blocks()
+                .next()
+                .filter(|it| it.edges().len() == 0 && it.merge_info().is_none())
+            {
                 Some(only) => self.outline.add_block(only),
-                None => self.outline.add_tree(function, &structurizer.structurize(function)?, self.session)?,
+                None => self.outline.add_tree(
+                    function,
+                    &structurizer.structurize(function)?,
+                    self.session,
+                )?,
             }
             let mut routine = Routine {
                 function,
@@ -247,7 +284,11 @@ impl<'m, 's> Printer<'m, 's> {
 
     /// The global variables and the callees that a function needs, directly or not, ascending.
     fn needs_of(&self, function: Id) -> Vec<Id> {
-        let globals_of = |id: Id| self.routine_of.get(&id).map_or(&[][..], |&it| &self.routines[it].globals);
+        let globals_of = |id: Id| {
+            self.routine_of
+                .get(&id)
+                .map_or(&[][..], |&it| &self.routines[it].globals)
+        };
         let mut needs = globals_of(function).to_vec();
         if self.routines.len() > 1 {
             let mut seen: Set<Id> = needs.iter().copied().collect();
@@ -262,17 +303,32 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     fn refuse_decorations(&mut self) {
-        for annotation in self.module.annotations().filter(|it| !has_decoration(it.kind())) {
+        for annotation in self
+            .module
+            .annotations()
+            .filter(|it| !has_decoration(it.kind()))
+        {
             let target = annotation.target();
             if !self.values[target].expr.is_empty() || self.types.is_spelled(target) {
-                self.session.refuse(lacks(format_args!("the decoration {}", annotation.kind())), Some(target));
+                self.session.refuse(
+                    lacks(format_args!("the decoration {}", annotation.kind())),
+                    Some(target),
+                );
             }
         }
     }
 
     fn require_room(&self) -> Result<()> {
-        let Printed { structs, constants, variables, functions, .. } = &self.printed;
-        if self.text.is_full() || structs.len() + constants.len() + variables.len() + functions.len() > self.limit {
+        let Printed {
+            structs,
+            constants,
+            variables,
+            functions,
+            ..
+        } = &self.printed;
+        if self.text.is_full()
+            || structs.len() + constants.len() + variables.len() + functions.len() > self.limit
+        {
             return Err(PassError::Unfit(format!(
                 "the text would be too long, because of deep nests or of code and constants that have to be repeated: the limit is {MAX_TEXT} bytes, and {MAX_TEXT_PER_BYTE} more for each byte of the input"
             )));
@@ -297,7 +353,12 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     /// Like [`require`](Self::require), for something that only naga has.
-    fn require_wgpu(&mut self, what: impl std::fmt::Display, feature: &'static str, extension: Option<&'static str>) {
+    fn require_wgpu(
+        &mut self,
+        what: impl std::fmt::Display,
+        feature: &'static str,
+        extension: Option<&'static str>,
+    ) {
         if self.is_standard() {
             self.refuse(super::subset::needs_wgpu(what));
         }
@@ -309,7 +370,9 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     fn name_of(&self, id: Id) -> Option<Cow<'m, str>> {
-        let instruction = *self.names.get((self.values[id].name as usize).checked_sub(1)?)?;
+        let instruction = *self
+            .names
+            .get((self.values[id].name as usize).checked_sub(1)?)?;
         self.string_in(instruction)
     }
 
@@ -323,7 +386,9 @@ impl<'m, 's> Printer<'m, 's> {
 
     /// A new name at module scope. It is `fallback` if nothing of `wish` is usable.
     fn global(&mut self, wish: Option<Cow<'m, str>>, fallback: impl FnOnce() -> String) -> Expr {
-        let name = wish.and_then(|it| self.namer.global(it)).or_else(|| self.namer.global(fallback().into()));
+        let name = wish
+            .and_then(|it| self.namer.global(it))
+            .or_else(|| self.namer.global(fallback().into()));
         join!(self.text; &*name.expect("a fallback is an identifier"))
     }
 
@@ -340,7 +405,11 @@ impl<'m, 's> Printer<'m, 's> {
                 join!(self.text; "_", self.temporaries)
             }
         };
-        Expr { is_dynamic: true, depth: self.lines.depth(), ..name }
+        Expr {
+            is_dynamic: true,
+            depth: self.lines.depth(),
+            ..name
+        }
     }
 
     /// The expression of a value, or the memory that a pointer points to.
@@ -349,14 +418,20 @@ impl<'m, 's> Printer<'m, 's> {
         let known = self.values[id];
         match known.expr.is_empty() || known.usage.contains(Usage::SPLIT) {
             false => Ok(known.expr),
-            true if known.usage.contains(Usage::SPLIT) => Ok(self.refuse("a block of built-ins that is used as a whole")),
+            true if known.usage.contains(Usage::SPLIT) => {
+                Ok(self.refuse("a block of built-ins that is used as a whole"))
+            }
             true => self.constant(id),
         }
     }
 
     /// `value` as an expression that may be repeated.
     fn named(&mut self, value: Expr) -> Expr {
-        if value.is_stable() || self.text[value].bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_') {
+        if value.is_stable()
+            || self.text[value]
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+        {
             return value;
         }
         let name = self.local(None);

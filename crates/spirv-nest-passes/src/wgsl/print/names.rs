@@ -51,7 +51,8 @@ const PREDECLARED: &str = "array atomic bool f16 f32 f64 i32 i64 u32 u64 ptr sam
     texture_storage_3d";
 
 fn is_reserved(name: &str) -> bool {
-    static WORDS: LazyLock<crate::Set<&str>> = LazyLock::new(|| RESERVED.split_whitespace().collect());
+    static WORDS: LazyLock<crate::Set<&str>> =
+        LazyLock::new(|| RESERVED.split_whitespace().collect());
     WORDS.contains(name)
 }
 
@@ -62,7 +63,15 @@ fn is_predeclared(name: &str) -> bool {
     });
     match name.as_bytes() {
         [b'v', b'e', b'c', b'2'..=b'4', suffix @ ..]
-        | [b'm', b'a', b't', b'2'..=b'4', b'x', b'2'..=b'4', suffix @ ..] => {
+        | [
+            b'm',
+            b'a',
+            b't',
+            b'2'..=b'4',
+            b'x',
+            b'2'..=b'4',
+            suffix @ ..,
+        ] => {
             matches!(suffix, [] | [b'f' | b'h' | b'i' | b'u'])
         }
         _ => WORDS.contains(name),
@@ -73,13 +82,18 @@ fn is_predeclared(name: &str) -> bool {
 /// and a number, which is what values without a name are called.
 fn identifier(name: Cow<'_, str>) -> Option<Cow<'_, str>> {
     let is_part = |it: char| it.is_ascii_alphanumeric() || it == '_';
-    let starts_well = name.strip_prefix('_').unwrap_or(&name).starts_with(|it: char| it.is_ascii_alphabetic());
+    let starts_well = name
+        .strip_prefix('_')
+        .unwrap_or(&name)
+        .starts_with(|it: char| it.is_ascii_alphabetic());
     if starts_well && name.len() <= MAX_LENGTH && name.bytes().all(|it| is_part(it.into())) {
         return Some(name);
     }
     // glslang appends the types of its parameters to the name of a function.
     let stem = name.split('(').next().unwrap_or_default();
-    let words = stem.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let words = stem
+        .split(|it: char| !it.is_ascii_alphanumeric())
+        .filter(|it| !it.is_empty());
     let mut joined = words.collect::<Vec<&str>>().join("_");
     if joined.starts_with(|it: char| it.is_ascii_digit()) {
         joined.insert(0, 'v');
@@ -110,7 +124,10 @@ pub(super) struct Namer<'m> {
 impl<'m> Namer<'m> {
     pub(super) fn with_capacity(names: usize) -> Self {
         let claims = HashMap::with_capacity(names);
-        Self { claims, function: MODULE }
+        Self {
+            claims,
+            function: MODULE,
+        }
     }
 
     /// Frees the names of the last function.
@@ -145,7 +162,10 @@ impl<'m> Namer<'m> {
 
     /// Fails with the last suffix of a name that is taken.
     fn try_claim(&mut self, name: Cow<'m, str>, owner: u32) -> Result<(), u32> {
-        let claim = self.claims.entry(name).or_insert(Claim { owner: u32::MAX, suffix: 0 });
+        let claim = self.claims.entry(name).or_insert(Claim {
+            owner: u32::MAX,
+            suffix: 0,
+        });
         if claim.owner == MODULE || claim.owner == self.function {
             return Err(claim.suffix);
         }
@@ -155,12 +175,16 @@ impl<'m> Namer<'m> {
 }
 
 /// Names the members of one struct. They hide nothing, so only the reserved words are ruled out.
-pub(super) fn member_names<'m>(wishes: impl Iterator<Item = Option<Cow<'m, str>>>) -> Vec<Cow<'m, str>> {
-    let cleaned = wishes.enumerate().map(|(index, wish)| match wish.and_then(identifier) {
-        Some(name) if is_reserved(&name) => format!("{name}_").into(),
-        Some(name) => name,
-        None => format!("m{index}").into(),
-    });
+pub(super) fn member_names<'m>(
+    wishes: impl Iterator<Item = Option<Cow<'m, str>>>,
+) -> Vec<Cow<'m, str>> {
+    let cleaned = wishes
+        .enumerate()
+        .map(|(index, wish)| match wish.and_then(identifier) {
+            Some(name) if is_reserved(&name) => format!("{name}_").into(),
+            Some(name) => name,
+            None => format!("m{index}").into(),
+        });
     let mut names: Vec<Cow<'m, str>> = cleaned.collect();
     // Most structs are short and have no duplicates, which a few comparisons show faster than a set does.
     if names.len() > 16 || (1..names.len()).any(|it| names[..it].contains(&names[it])) {

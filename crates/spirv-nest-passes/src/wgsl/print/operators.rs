@@ -14,8 +14,13 @@ pub(super) fn operator_of(opcode: Opcode) -> Option<(&'static str, Precedence)> 
     Some(match opcode {
         Opcode::IAdd | Opcode::FAdd => (" + ", Precedence::Sum),
         Opcode::ISub | Opcode::FSub => (" - ", Precedence::Sum),
-        Opcode::IMul | Opcode::FMul | Opcode::VectorTimesScalar | Opcode::MatrixTimesScalar | Opcode::VectorTimesMatrix
-        | Opcode::MatrixTimesVector | Opcode::MatrixTimesMatrix => (" * ", Precedence::Product),
+        Opcode::IMul
+        | Opcode::FMul
+        | Opcode::VectorTimesScalar
+        | Opcode::MatrixTimesScalar
+        | Opcode::VectorTimesMatrix
+        | Opcode::MatrixTimesVector
+        | Opcode::MatrixTimesMatrix => (" * ", Precedence::Product),
         Opcode::UDiv | Opcode::SDiv | Opcode::FDiv => (" / ", Precedence::Product),
         Opcode::UMod | Opcode::SRem | Opcode::FRem => (" % ", Precedence::Product),
         Opcode::ShiftLeftLogical => (" << ", Precedence::Shift),
@@ -26,9 +31,13 @@ pub(super) fn operator_of(opcode: Opcode) -> Option<(&'static str, Precedence)> 
         Opcode::IEqual | Opcode::FOrdEqual | Opcode::LogicalEqual => compare(" == "),
         Opcode::INotEqual | Opcode::LogicalNotEqual => compare(" != "),
         Opcode::ULessThan | Opcode::SLessThan | Opcode::FOrdLessThan => compare(" < "),
-        Opcode::ULessThanEqual | Opcode::SLessThanEqual | Opcode::FOrdLessThanEqual => compare(" <= "),
+        Opcode::ULessThanEqual | Opcode::SLessThanEqual | Opcode::FOrdLessThanEqual => {
+            compare(" <= ")
+        }
         Opcode::UGreaterThan | Opcode::SGreaterThan | Opcode::FOrdGreaterThan => compare(" > "),
-        Opcode::UGreaterThanEqual | Opcode::SGreaterThanEqual | Opcode::FOrdGreaterThanEqual => compare(" >= "),
+        Opcode::UGreaterThanEqual | Opcode::SGreaterThanEqual | Opcode::FOrdGreaterThanEqual => {
+            compare(" >= ")
+        }
         _ => return None,
     })
 }
@@ -87,47 +96,78 @@ impl<'m> Printer<'m, '_> {
     /// The expression of an instruction that has a result. It may add lines before it.
     pub(super) fn expression(&mut self, instruction: Instruction<'m>) -> Result {
         let (opcode, words) = (instruction.opcode(), instruction.operand_words());
-        let (id, ty) = (instruction.result_id().unwrap_or(Id(0)), instruction.result_type().unwrap_or(Id(0)));
+        let (id, ty) = (
+            instruction.result_id().unwrap_or(Id(0)),
+            instruction.result_type().unwrap_or(Id(0)),
+        );
         match (opcode, words) {
-            (Opcode::Load | Opcode::CopyObject | Opcode::Image | Opcode::SampledImage, &[source, ..]) => self.value(Id(source)),
-            (Opcode::AccessChain | Opcode::InBoundsAccessChain, &[base, ref indexes @ ..]) => self.access_chain(Id(base), indexes),
+            (
+                Opcode::Load | Opcode::CopyObject | Opcode::Image | Opcode::SampledImage,
+                &[source, ..],
+            ) => self.value(Id(source)),
+            (Opcode::AccessChain | Opcode::InBoundsAccessChain, &[base, ref indexes @ ..]) => {
+                self.access_chain(Id(base), indexes)
+            }
             (Opcode::CompositeExtract, &[whole, ref indexes @ ..]) => {
                 let (value, ty) = (self.value(Id(whole))?, self.type_of(Id(whole))?);
                 self.part_at(value, ty, indexes)
             }
-            (Opcode::CompositeConstruct | Opcode::VectorShuffle, _) => self.assemble(instruction, ty),
-            (Opcode::CompositeInsert, &[part, whole, ref indexes @ ..]) => self.insert(Id(whole), indexes, Id(part)),
+            (Opcode::CompositeConstruct | Opcode::VectorShuffle, _) => {
+                self.assemble(instruction, ty)
+            }
+            (Opcode::CompositeInsert, &[part, whole, ref indexes @ ..]) => {
+                self.insert(Id(whole), indexes, Id(part))
+            }
             (Opcode::VectorExtractDynamic, &[vector, index]) => {
                 let (value, ty) = (self.value(Id(vector))?, self.type_of(Id(vector))?);
                 Ok(self.element(value, ty, Id(index))?.0)
             }
-            (Opcode::ExtInst, &[_, _, ref operands @ ..]) => match self.module.glsl(instruction).and_then(name_of_glsl) {
-                Some(name) => self.built_in_call(name, operands),
-                None => self.left_over(id),
-            },
-            (Opcode::FunctionCall, &[callee, ref arguments @ ..]) => self.call(Id(callee), arguments),
+            (Opcode::ExtInst, &[_, _, ref operands @ ..]) => {
+                match self.module.glsl(instruction).and_then(name_of_glsl) {
+                    Some(name) => self.built_in_call(name, operands),
+                    None => self.left_over(id),
+                }
+            }
+            (Opcode::FunctionCall, &[callee, ref arguments @ ..]) => {
+                self.call(Id(callee), arguments)
+            }
             (Opcode::Select, &[condition, one, other]) => {
                 self.type_name(ty)?;
                 self.built_in_call("select", &[other, one, condition])
             }
             (Opcode::FNegate | Opcode::SNegate | Opcode::Not, &[operand]) => {
                 let operand = self.concrete(Id(operand))?;
-                Ok(self.text.unary(if opcode == Opcode::Not { "~" } else { "-" }, operand))
+                Ok(self
+                    .text
+                    .unary(if opcode == Opcode::Not { "~" } else { "-" }, operand))
             }
             (Opcode::LogicalNot, &[operand]) => {
                 let operand = self.value(Id(operand))?;
                 Ok(self.text.not(operand))
             }
-            (Opcode::Bitcast | Opcode::ConvertFToS | Opcode::ConvertFToU | Opcode::ConvertSToF | Opcode::ConvertUToF
-            | Opcode::FConvert | Opcode::SConvert | Opcode::UConvert, &[operand]) => self.convert(opcode, Id(operand), ty),
+            (
+                Opcode::Bitcast
+                | Opcode::ConvertFToS
+                | Opcode::ConvertFToU
+                | Opcode::ConvertSToF
+                | Opcode::ConvertUToF
+                | Opcode::FConvert
+                | Opcode::SConvert
+                | Opcode::UConvert,
+                &[operand],
+            ) => self.convert(opcode, Id(operand), ty),
             (Opcode::ArrayLength, &[block, member]) => self.array_length(Id(block), member),
             (Opcode::Undef, _) => self.zero(ty),
-            (_, &[left, right]) if operator_of(opcode).is_some() => self.binary(opcode, Id(left), Id(right)),
+            (_, &[left, right]) if operator_of(opcode).is_some() => {
+                self.binary(opcode, Id(left), Id(right))
+            }
             _ if ATOMICS.contains(&opcode) => self.atomic(instruction),
             _ => match function_of(opcode) {
                 Some(name) => self.built_in_call(name, words),
                 None if !WGSL_OPCODES.contains(&opcode) => self.left_over(id),
-                None if opcode.facts().is_tangled() && !opcode.facts().takes_derivative() => self.subgroup_operation(instruction),
+                None if opcode.facts().is_tangled() && !opcode.facts().takes_derivative() => {
+                    self.subgroup_operation(instruction)
+                }
                 None => self.image_instruction(instruction),
             },
         }
@@ -148,7 +188,11 @@ impl<'m> Printer<'m, '_> {
             (Opcode::AtomicStore, _) => self.atomic(instruction)?,
             (Opcode::ImageWrite, _) => self.image_instruction(instruction)?,
             (Opcode::ControlBarrier, &[_, _, semantics]) => {
-                let semantics = self.module.scalar(Id(semantics)).ok_or_else(|| ill_typed(Id(semantics)))?.bits();
+                let semantics = self
+                    .module
+                    .scalar(Id(semantics))
+                    .ok_or_else(|| ill_typed(Id(semantics)))?
+                    .bits();
                 for (class, call) in [
                     (MemorySemantics::WorkgroupMemory, "workgroupBarrier()"),
                     (MemorySemantics::UniformMemory, "storageBarrier()"),
@@ -191,7 +235,9 @@ impl<'m> Printer<'m, '_> {
 
     pub(super) fn built_in_call(&mut self, name: &str, operands: &[u32]) -> Result {
         let mut arguments = [Expr::default(); 4];
-        let arguments = arguments.get_mut(..operands.len()).ok_or_else(|| ill_typed(Id(operands[0])))?;
+        let arguments = arguments
+            .get_mut(..operands.len())
+            .ok_or_else(|| ill_typed(Id(operands[0])))?;
         for (argument, &operand) in arguments.iter_mut().zip(operands) {
             *argument = self.value(Id(operand))?;
         }
@@ -201,25 +247,39 @@ impl<'m> Printer<'m, '_> {
             "extractBits" | "ldexp" => 1,
             _ => arguments.len(),
         };
-        if arguments.iter().take(alike).all(|it| it.kind == Kind::Abstract) && !arguments.is_empty() {
+        if arguments
+            .iter()
+            .take(alike)
+            .all(|it| it.kind == Kind::Abstract)
+            && !arguments.is_empty()
+        {
             arguments[0] = self.text.concrete(arguments[0]);
         }
         Ok(self.text.call(name, arguments))
     }
 
     fn convert(&mut self, opcode: Opcode, operand: Id, ty: Id) -> Result {
-        let (from, to, value) = (self.shape_of(operand)?, self.spell(ty)?, self.concrete(operand)?);
+        let (from, to, value) = (
+            self.shape_of(operand)?,
+            self.spell(ty)?,
+            self.concrete(operand)?,
+        );
         let is_float = |scalar: &str| scalar.starts_with('f');
         Ok(match opcode {
             _ if from.scalar == to.scalar => value,
             // Between integers, a conversion keeps the bits too.
-            Opcode::Bitcast if is_float(from.scalar) || is_float(to.scalar) => join!(self.text; "bitcast<", to.name, ">(", value, ")"),
+            Opcode::Bitcast if is_float(from.scalar) || is_float(to.scalar) => {
+                join!(self.text; "bitcast<", to.name, ">(", value, ")")
+            }
             _ => self.text.call(to.name, &[value]),
         })
     }
 
     fn array_length(&mut self, block: Id, member: u32) -> Result {
-        let Some(Type::Pointer { pointee: Some(ty), .. }) = self.module.value_type(block) else {
+        let Some(Type::Pointer {
+            pointee: Some(ty), ..
+        }) = self.module.value_type(block)
+        else {
             return Err(ill_typed(block));
         };
         let whole = self.value(block)?;
@@ -228,15 +288,27 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn call(&mut self, callee: Id, arguments: &[u32]) -> Result {
-        let Some(&index) = self.routine_of.get(&callee).filter(|_| !self.values[callee].expr.is_empty()) else {
+        let Some(&index) = self
+            .routine_of
+            .get(&callee)
+            .filter(|_| !self.values[callee].expr.is_empty())
+        else {
             return self.left_over(callee);
         };
         let mut values = Vec::with_capacity(arguments.len());
         for (number, &argument) in arguments.iter().enumerate() {
-            let param = *self.routines[index].params.get(number).ok_or_else(|| ill_typed(callee))?;
+            let param = *self.routines[index]
+                .params
+                .get(number)
+                .ok_or_else(|| ill_typed(callee))?;
             let value = self.value(Id(argument))?;
-            let is_pointer = self.values[param].usage.contains(Usage::WRITTEN) && !self.holds_handles(param);
-            values.push(if is_pointer { self.text.address_of(value) } else { value });
+            let is_pointer =
+                self.values[param].usage.contains(Usage::WRITTEN) && !self.holds_handles(param);
+            values.push(if is_pointer {
+                self.text.address_of(value)
+            } else {
+                value
+            });
         }
         Ok(self.text.call(self.values[callee].expr, &values))
     }

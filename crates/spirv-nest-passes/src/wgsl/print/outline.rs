@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use spirv_nest::{
-    Block, Construct, ConstructKind, Edge, EdgeKind, Event, Function, Id, Instruction, Opcode, Region, RegionKind,
-    RegionTree,
+    Block, Construct, ConstructKind, Edge, EdgeKind, Event, Function, Id, Instruction, Opcode,
+    Region, RegionKind, RegionTree,
 };
 
 use super::Result;
@@ -31,27 +31,53 @@ pub(super) enum Step<'m> {
     Nothing,
     Code(Instruction<'m>),
     /// The parameter of a block that has one predecessor stands for its argument.
-    Copy { param: Id, value: Id },
+    Copy {
+        param: Id,
+        value: Id,
+    },
     /// The parameter of a merge block stands for `left && right` or `left || right`. The steps from `first` on
     /// compute the right operand, and each of them must end up inside it.
-    ShortCircuit { param: Id, left: Id, right: Id, is_or: bool, first: usize },
+    ShortCircuit {
+        param: Id,
+        left: Id,
+        right: Id,
+        is_or: bool,
+        first: usize,
+    },
     /// A block parameter becomes a variable. That of a loop's header is `is_carried`.
-    Declare { param: Id, value: Option<Id>, is_carried: bool },
+    Declare {
+        param: Id,
+        value: Option<Id>,
+        is_carried: bool,
+    },
     /// The arguments of an edge go to the parameters of its target, all at once.
-    Assign { edge: Edge<'m>, is_back_edge: bool },
+    Assign {
+        edge: Edge<'m>,
+        is_back_edge: bool,
+    },
     /// A loop's back edge, which is taken unless `exit` holds. It ends a `continuing` block.
-    Repeat { edge: Edge<'m>, exit: Test },
+    Repeat {
+        edge: Edge<'m>,
+        exit: Test,
+    },
     /// It is followed by an `Else` and an `End`, even if those have nothing between them.
     If(Test),
     Else,
     Switch(Id),
     /// Opens a case. `literals` are indexes in [`Outline::selectors`].
-    Case { selector: Id, literals: Range<usize> },
+    Case {
+        selector: Id,
+        literals: Range<usize>,
+    },
     /// Opens a loop. This many steps before it declare the parameters of its header.
-    Loop { params: usize },
+    Loop {
+        params: usize,
+    },
     /// The continuing region starts. Unless it `is_separate`, no `continue` leads to it, so it is simply the
     /// rest of the body.
-    Continuing { is_separate: bool },
+    Continuing {
+        is_separate: bool,
+    },
     Break,
     Continue,
     Return(Option<Id>),
@@ -99,19 +125,26 @@ struct Builder<'b, 'm, 't> {
 impl<'m> Outline<'m> {
     /// Adds the steps of a function that has one block.
     pub(super) fn add_block(&mut self, block: Block<'m>) {
-        self.steps.extend(block.instructions().filter(is_code).map(Step::Code));
+        self.steps
+            .extend(block.instructions().filter(is_code).map(Step::Code));
         self.add_ending(block);
     }
 
     fn add_ending(&mut self, block: Block<'m>) {
-        self.steps.extend(block.terminator().and_then(|it| match it.opcode() {
-            Opcode::Return | Opcode::ReturnValue => Some(Step::Return(it.id(1))),
-            Opcode::Kill => Some(Step::Discard),
-            _ => None,
-        }));
+        self.steps
+            .extend(block.terminator().and_then(|it| match it.opcode() {
+                Opcode::Return | Opcode::ReturnValue => Some(Step::Return(it.id(1))),
+                Opcode::Kill => Some(Step::Discard),
+                _ => None,
+            }));
     }
 
-    pub(super) fn add_tree(&mut self, function: Function<'m>, tree: &RegionTree<'_>, session: &mut Session) -> Result<()> {
+    pub(super) fn add_tree(
+        &mut self,
+        function: Function<'m>,
+        tree: &RegionTree<'_>,
+        session: &mut Session,
+    ) -> Result<()> {
         let mut builder = Builder {
             outline: self,
             function,
@@ -124,14 +157,22 @@ impl<'m> Outline<'m> {
         let mut unreached = None;
         for event in tree.walk() {
             match event {
-                Event::LeaveConstruct(construct) if unreached == Some(construct) => unreached = None,
+                Event::LeaveConstruct(construct) if unreached == Some(construct) => {
+                    unreached = None
+                }
                 _ if unreached.is_some() => {}
-                Event::EnterConstruct(construct) if !builder.is_reached(construct.header()) => unreached = Some(construct),
+                Event::EnterConstruct(construct) if !builder.is_reached(construct.header()) => {
+                    unreached = Some(construct)
+                }
                 Event::EnterConstruct(construct) => builder.enter_construct(construct, session),
                 Event::LeaveConstruct(_) => builder.leave_construct()?,
                 Event::EnterRegion(region) => builder.enter_region(region),
-                Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => builder.leave_arm()?,
-                Event::Block(block) if builder.is_reached(block) => builder.block(function.block(block.id()))?,
+                Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => {
+                    builder.leave_arm()?
+                }
+                Event::Block(block) if builder.is_reached(block) => {
+                    builder.block(function.block(block.id()))?
+                }
                 _ => {}
             }
         }
@@ -169,46 +210,71 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         self.is_declared[block.id().index()] = true;
         for (index, param) in block.params().enumerate() {
             let (param, value) = (param.id(), values.get(index).copied());
-            self.push(Step::Declare { param, value, is_carried });
+            self.push(Step::Declare {
+                param,
+                value,
+                is_carried,
+            });
         }
     }
 
     fn enter_construct(&mut self, construct: Construct<'t>, session: &mut Session) {
         let (kind, header) = (construct.kind(), construct.header());
         if header.edges().len() > MAX_CASES {
-            session.refuse(format!("a switch with more than {MAX_CASES} cases, which is WGSL's limit"), Some(header.label()));
+            session.refuse(
+                format!("a switch with more than {MAX_CASES} cases, which is WGSL's limit"),
+                Some(header.label()),
+            );
         }
         let outer = self.frames.last().and_then(|it| it.breaks);
         let mut frame = Frame {
             construct,
             first: 0,
-            breaks: if kind == ConstructKind::If { outer } else { Some(construct) },
+            breaks: if kind == ConstructKind::If {
+                outer
+            } else {
+                Some(construct)
+            },
             is_open: kind != ConstructKind::If,
             otherwise: None,
             nested: 0,
             has_continue: false,
         };
-        if let Some(target) = construct.merge_info().continue_target().map(|it| self.function.block(it)) {
-            frame.has_continue = target.id() != header.id() && !self.follows_body(target, construct);
+        if let Some(target) = construct
+            .merge_info()
+            .continue_target()
+            .map(|it| self.function.block(it))
+        {
+            frame.has_continue =
+                target.id() != header.id() && !self.follows_body(target, construct);
             self.declare(construct.merge_block(), false);
             if frame.has_continue {
                 self.declare(target, false);
             }
             self.declare(header, true);
-            self.push(Step::Loop { params: header.params().len() });
+            self.push(Step::Loop {
+                params: header.params().len(),
+            });
         }
         self.frames.push(frame);
     }
 
     /// Whether only the last block of a loop's body leads to its continue target.
     fn follows_body(&self, target: Block<'m>, construct: Construct<'t>) -> bool {
-        let body = construct.regions().next().and_then(|it| it.blocks().next_back());
-        target.predecessors().all(|it| Some(it.id()) == body.map(Block::id))
+        let body = construct
+            .regions()
+            .next()
+            .and_then(|it| it.blocks().next_back());
+        target
+            .predecessors()
+            .all(|it| Some(it.id()) == body.map(Block::id))
     }
 
     fn enter_region(&mut self, region: Region<'t>) {
         match region.kind() {
-            RegionKind::Continuing if region.first_block().is_some_and(|it| self.is_reached(it)) => {
+            RegionKind::Continuing
+                if region.first_block().is_some_and(|it| self.is_reached(it)) =>
+            {
                 let is_separate = self.frame().has_continue;
                 self.push(Step::Continuing { is_separate });
             }
@@ -222,8 +288,16 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     fn open_case(&mut self, selectors: impl Iterator<Item = Option<u64>>) {
         let first = self.outline.selectors.len();
         self.outline.selectors.extend(selectors);
-        let selector = self.frame().construct.header().condition().expect("a switch has a selector");
-        self.push(Step::Case { selector, literals: first..self.outline.selectors.len() });
+        let selector = self
+            .frame()
+            .construct
+            .header()
+            .condition()
+            .expect("a switch has a selector");
+        self.push(Step::Case {
+            selector,
+            literals: first..self.outline.selectors.len(),
+        });
     }
 
     fn leave_arm(&mut self) -> Result<()> {
@@ -268,7 +342,8 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     fn add_cases_without_arms(&mut self, header: Block<'m>) -> Result<()> {
         let default = header.edges().next().map(Edge::label);
         let is_needed = |it: &Edge<'m>| {
-            self.tree.edge_kind(*it) != Some(EdgeKind::Arm) && (it.case().is_none() || Some(it.label()) != default)
+            self.tree.edge_kind(*it) != Some(EdgeKind::Arm)
+                && (it.case().is_none() || Some(it.label()) != default)
         };
         let mut edges: Vec<Edge<'m>> = header.edges().filter(is_needed).collect();
         edges.sort_by_key(|it| (it.case().is_none(), it.label()));
@@ -284,30 +359,55 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         if !self.is_declared[block.id().index()] {
             let values = self.arguments[block.id().index()].unwrap_or_default();
             for (param, &value) in block.params().zip(values) {
-                self.push(Step::Copy { param: param.id(), value });
+                self.push(Step::Copy {
+                    param: param.id(),
+                    value,
+                });
             }
         }
-        self.outline.steps.extend(block.instructions().filter(is_code).map(Step::Code));
+        self.outline
+            .steps
+            .extend(block.instructions().filter(is_code).map(Step::Code));
         let mut edges = block.edges();
         let Some(first) = edges.next() else {
             self.outline.add_ending(block);
             return Ok(());
         };
-        let is_header = block.merge_info().is_some_and(|it| it.continue_target().is_none());
-        let is_switch = block.terminator().is_some_and(|it| it.opcode() == Opcode::Switch);
+        let is_header = block
+            .merge_info()
+            .is_some_and(|it| it.continue_target().is_none());
+        let is_switch = block
+            .terminator()
+            .is_some_and(|it| it.opcode() == Opcode::Switch);
         match (block.condition(), edges.next()) {
-            (Some(condition), second) if is_header => self.select(block, condition, (first, second), is_switch),
+            (Some(condition), second) if is_header => {
+                self.select(block, condition, (first, second), is_switch)
+            }
             _ if is_switch || is_header => Err(ill_formed(block)),
-            (Some(condition), Some(second)) if first.label() != second.label() => self.branch(condition, [first, second]),
+            (Some(condition), Some(second)) if first.label() != second.label() => {
+                self.branch(condition, [first, second])
+            }
             _ => self.jump(first),
         }
     }
 
     /// Opens an `if` or a `switch`.
-    fn select(&mut self, header: Block<'m>, condition: Id, edges: (Edge<'m>, Option<Edge<'m>>), is_switch: bool) -> Result<()> {
+    fn select(
+        &mut self,
+        header: Block<'m>,
+        condition: Id,
+        edges: (Edge<'m>, Option<Edge<'m>>),
+        is_switch: bool,
+    ) -> Result<()> {
         let merge = self.frame().construct.merge_block();
-        for edge in header.edges().filter(|it| it.label() == merge.label() || self.tree.edge_kind(*it) == Some(EdgeKind::Arm)) {
-            self.arguments[edge.target().ok_or_else(|| ill_formed(header))?.id().index()] = Some(edge.args());
+        for edge in header.edges().filter(|it| {
+            it.label() == merge.label() || self.tree.edge_kind(*it) == Some(EdgeKind::Arm)
+        }) {
+            self.arguments[edge
+                .target()
+                .ok_or_else(|| ill_formed(header))?
+                .id()
+                .index()] = Some(edge.args());
         }
         self.frame().first = self.outline.steps.len();
         self.declare(merge, false);
@@ -320,8 +420,15 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             (only, _) => return self.leave_header(only),
         };
         let is_negated = first.label() == merge.label();
-        let (then, otherwise) = if is_negated { (second, first) } else { (first, second) };
-        self.push(Step::If(Test { condition, is_negated }));
+        let (then, otherwise) = if is_negated {
+            (second, first)
+        } else {
+            (first, second)
+        };
+        self.push(Step::If(Test {
+            condition,
+            is_negated,
+        }));
         (self.frame().is_open, self.frame().otherwise) = (true, Some(otherwise));
         if self.tree.edge_kind(then) != Some(EdgeKind::Arm) {
             self.jump(then)?;
@@ -345,11 +452,21 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     fn branch(&mut self, condition: Id, edges: [Edge<'m>; 2]) -> Result<()> {
         let is_back_edge = |it: Edge<'m>| self.tree.edge_kind(it) == Some(EdgeKind::Repeat);
         let is_negated = self.goes_on(edges[0]) || is_back_edge(edges[0]);
-        let [taken, other] = if is_negated { [edges[1], edges[0]] } else { edges };
-        let test = Test { condition, is_negated };
+        let [taken, other] = if is_negated {
+            [edges[1], edges[0]]
+        } else {
+            edges
+        };
+        let test = Test {
+            condition,
+            is_negated,
+        };
         if is_back_edge(other) && self.frames.last().is_some_and(|it| it.has_continue) {
             self.assign(taken, false)?;
-            self.push(Step::Repeat { edge: other, exit: test });
+            self.push(Step::Repeat {
+                edge: other,
+                exit: test,
+            });
             return Ok(());
         }
         let is_in_line = self.goes_on(other) || is_back_edge(other);
@@ -359,7 +476,10 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         self.push(Step::If(test));
         self.jump(taken)?;
         self.push(Step::Else);
-        let leaves_if = self.tree.edge_construct(taken).is_some_and(|it| it.kind() == ConstructKind::If);
+        let leaves_if = self
+            .tree
+            .edge_construct(taken)
+            .is_some_and(|it| it.kind() == ConstructKind::If);
         match (is_in_line, leaves_if) {
             // WGSL has no statement that leaves an `if`, so the rest of the arm goes under the `else`.
             (true, true) => self.frame().nested += 1,
@@ -392,7 +512,10 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         if self.goes_on(edge) {
             return Ok(());
         }
-        let frame = self.frames.last().ok_or_else(|| ill_formed(edge.source()))?;
+        let frame = self
+            .frames
+            .last()
+            .ok_or_else(|| ill_formed(edge.source()))?;
         let is_innermost = construct == Some(frame.construct);
         match kind {
             Some(EdgeKind::Arm) if frame.construct.header().id() == edge.source().id() => {}
@@ -409,8 +532,15 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     fn shorten(&mut self, start: usize) -> Option<()> {
         let (module, steps) = (self.function.module(), &mut self.outline.steps);
         let &[
-            Step::Declare { param, value: Some(skipped), .. },
-            Step::If(Test { condition, is_negated }),
+            Step::Declare {
+                param,
+                value: Some(skipped),
+                ..
+            },
+            Step::If(Test {
+                condition,
+                is_negated,
+            }),
             ref guarded @ ..,
             Step::Assign { edge, .. },
             Step::Else,
@@ -419,7 +549,9 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         else {
             return None;
         };
-        let inverse = module.definition(condition).filter(|it| it.opcode() == Opcode::LogicalNot);
+        let inverse = module
+            .definition(condition)
+            .filter(|it| it.opcode() == Opcode::LogicalNot);
         let (left, is_or) = match module.scalar(skipped) {
             Some(constant) => (condition, constant.truth().filter(|&it| it == is_negated)?),
             None if skipped == condition => (skipped, is_negated),
@@ -429,7 +561,9 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         let uses_of = |id: Id| {
             let uses_in = |step: &Step<'m>| match *step {
                 Step::Code(it) => it.operand_words().iter().filter(|&&it| it == id.0).count(),
-                Step::ShortCircuit { left, right, .. } => usize::from(left == id) + usize::from(right == id),
+                Step::ShortCircuit { left, right, .. } => {
+                    usize::from(left == id) + usize::from(right == id)
+                }
                 _ => 0,
             };
             guarded.iter().map(uses_in).sum::<usize>() + usize::from(right == id)
@@ -447,7 +581,13 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         if guarded.len() <= MAX_GUARDED_STEPS && guarded.iter().all(is_expression) {
             steps.truncate(steps.len() - 3);
             steps[start..start + 2].fill(Step::Nothing);
-            steps.push(Step::ShortCircuit { param, left, right, is_or, first: start });
+            steps.push(Step::ShortCircuit {
+                param,
+                left,
+                right,
+                is_or,
+                first: start,
+            });
         }
         Some(())
     }

@@ -39,7 +39,10 @@ impl<'m> Printer<'m, '_> {
         self.begin_function();
         let mut params = Vec::new();
         for param in function.params() {
-            let (id, is_written) = (param.id(), self.values[param.id()].usage.contains(Usage::WRITTEN));
+            let (id, is_written) = (
+                param.id(),
+                self.values[param.id()].usage.contains(Usage::WRITTEN),
+            );
             self.subject = Some(id);
             let name = self.local(self.name_of(id));
             let ty = self.param_type(param.ty(), is_written)?;
@@ -50,7 +53,9 @@ impl<'m> Printer<'m, '_> {
             };
         }
         self.subject = Some(function.id());
-        let result = function.return_type().filter(|&it| self.module.ty(it) != Some(Type::Void));
+        let result = function
+            .return_type()
+            .filter(|&it| self.module.ty(it) != Some(Type::Void));
         let result = result.map(|it| self.type_name(it)).transpose()?;
         let head = self.signature(self.values[function.id()].expr, &params, result);
         let fallback = result.map(|it| self.text.call(it, &[]));
@@ -59,24 +64,49 @@ impl<'m> Printer<'m, '_> {
 
     pub(super) fn signature(&mut self, name: Expr, params: &[Expr], result: Option<Expr>) -> Expr {
         if params.len() > MAX_PARAMS {
-            self.refuse(format!("a function with more than {MAX_PARAMS} parameters, which is WGSL's limit"));
+            self.refuse(format!(
+                "a function with more than {MAX_PARAMS} parameters, which is WGSL's limit"
+            ));
         }
         let is_long = params.iter().map(|it| it.len() + 2).sum::<usize>() > 80;
         let mut pieces: Vec<Piece<'_>> = vec!["fn ".into(), name.into(), "(".into()];
         for (index, &param) in params.iter().enumerate() {
-            let separator = if is_long { "\n    " } else if index > 0 { " " } else { "" };
-            let comma = if is_long || index + 1 < params.len() { "," } else { "" };
+            let separator = if is_long {
+                "\n    "
+            } else if index > 0 {
+                " "
+            } else {
+                ""
+            };
+            let comma = if is_long || index + 1 < params.len() {
+                ","
+            } else {
+                ""
+            };
             pieces.extend([separator.into(), param.into(), Piece::Str(comma)]);
         }
         pieces.push(if is_long { "\n)" } else { ")" }.into());
-        pieces.extend(result.into_iter().flat_map(|it| [Piece::Str(" -> "), it.into()]));
+        pieces.extend(
+            result
+                .into_iter()
+                .flat_map(|it| [Piece::Str(" -> "), it.into()]),
+        );
         self.text.join(Precedence::Primary, &pieces)
     }
 
     /// Prints a function under `head`, after the lines that it has so far. A plain return gives `outputs`, and
     /// the end of the function `fallback`.
-    pub(super) fn body(&mut self, index: usize, head: Expr, outputs: Option<Expr>, fallback: Option<Expr>) -> Result<()> {
-        let mut body = Body { outputs, ..Body::default() };
+    pub(super) fn body(
+        &mut self,
+        index: usize,
+        head: Expr,
+        outputs: Option<Expr>,
+        fallback: Option<Expr>,
+    ) -> Result<()> {
+        let mut body = Body {
+            outputs,
+            ..Body::default()
+        };
         for position in self.routines[index].steps.clone() {
             self.step(position, &mut body)?;
         }
@@ -86,7 +116,10 @@ impl<'m> Printer<'m, '_> {
         }
         if std::mem::take(&mut self.lines.deepest) >= MAX_DEPTH / 2 {
             self.subject = Some(self.routines[index].function.id());
-            self.refuse(format!("statements that are nested {} deep or more, which is past WGSL's limit", MAX_DEPTH / 2));
+            self.refuse(format!(
+                "statements that are nested {} deep or more, which is past WGSL's limit",
+                MAX_DEPTH / 2
+            ));
         }
         let output = &mut self.printed.functions;
         output.extend([&self.text[head], " {\n", &body.hoisted]);
@@ -97,26 +130,46 @@ impl<'m> Printer<'m, '_> {
 
     fn test(&mut self, test: Test) -> Result {
         let condition = self.value(test.condition)?;
-        Ok(if test.is_negated { self.text.not(condition) } else { condition })
+        Ok(if test.is_negated {
+            self.text.not(condition)
+        } else {
+            condition
+        })
     }
 
     fn step(&mut self, position: usize, body: &mut Body) -> Result<()> {
         match self.outline.steps[position].clone() {
             Step::Nothing => {}
             Step::Code(instruction) => self.code(instruction, position as u32, body)?,
-            Step::Copy { param, .. } | Step::ShortCircuit { param, .. } | Step::Declare { param, .. }
+            Step::Copy { param, .. }
+            | Step::ShortCircuit { param, .. }
+            | Step::Declare { param, .. }
                 if self.values[param].plan == Plan::Dead => {}
             Step::Copy { param, value } => {
                 let value = self.value(value)?;
                 self.define_param(param, value, body)?;
             }
-            Step::ShortCircuit { param, left, right, is_or, .. } => {
-                let operator = if is_or { (" || ", Precedence::Or) } else { (" && ", Precedence::And) };
+            Step::ShortCircuit {
+                param,
+                left,
+                right,
+                is_or,
+                ..
+            } => {
+                let operator = if is_or {
+                    (" || ", Precedence::Or)
+                } else {
+                    (" && ", Precedence::And)
+                };
                 let (left, right) = (self.value(left)?, self.value(right)?);
                 let value = self.text.binary(left, operator, right);
                 self.define_param(param, value, body)?;
             }
-            Step::Declare { param, value, is_carried } => self.declare_param(param, value, is_carried, body)?,
+            Step::Declare {
+                param,
+                value,
+                is_carried,
+            } => self.declare_param(param, value, is_carried, body)?,
             Step::Assign { edge, is_back_edge } => self.assign_params(edge, is_back_edge)?,
             Step::Repeat { edge, exit } => self.repeat(edge, exit, position as u32)?,
             Step::If(test) => {
@@ -134,7 +187,9 @@ impl<'m> Printer<'m, '_> {
                 self.lines.open(Line::Case(head));
             }
             Step::Loop { params } => self.lines.open_loop(Line::Loop, params),
-            Step::Continuing { is_separate } => self.lines.divide(is_separate.then_some(Line::Continuing)),
+            Step::Continuing { is_separate } => {
+                self.lines.divide(is_separate.then_some(Line::Continuing))
+            }
             Step::Break => self.lines.push(Line::Break),
             Step::Continue => self.lines.push(Line::Continue),
             Step::Return(value) => {
@@ -143,8 +198,13 @@ impl<'m> Printer<'m, '_> {
             }
             Step::Discard => self.discard(),
             Step::End => {
-                let last_use = |name: Expr| body.last_uses.binary_search_by_key(&name.start, |it| it.0.start);
-                let is_spent = |name: Expr| last_use(name).is_ok_and(|it| body.last_uses[it].1 <= position as u32);
+                let last_use = |name: Expr| {
+                    body.last_uses
+                        .binary_search_by_key(&name.start, |it| it.0.start)
+                };
+                let is_spent = |name: Expr| {
+                    last_use(name).is_ok_and(|it| body.last_uses[it].1 <= position as u32)
+                };
                 self.lines.close(&mut self.text, is_spent);
             }
         }
@@ -157,7 +217,13 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn case(&mut self, selector: Id, literals: std::ops::Range<usize>) -> Expr {
-        let is_signed = matches!(self.module.value_type(selector), Some(Type::Int { is_signed: true, .. }));
+        let is_signed = matches!(
+            self.module.value_type(selector),
+            Some(Type::Int {
+                is_signed: true,
+                ..
+            })
+        );
         let selectors = &self.outline.selectors[literals];
         if selectors.contains(&None) {
             return join!(self.text; "default");
@@ -175,7 +241,9 @@ impl<'m> Printer<'m, '_> {
         self.subject = id.or(words.first().copied().map(Id));
         let Some(id) = id else {
             return match (instruction.opcode(), words) {
-                (Opcode::Store, &[pointer, value, ..]) => self.store(Id(pointer), Id(value), position, body),
+                (Opcode::Store, &[pointer, value, ..]) => {
+                    self.store(Id(pointer), Id(value), position, body)
+                }
                 _ => self.command(instruction),
             };
         };
@@ -184,7 +252,8 @@ impl<'m> Printer<'m, '_> {
             Opcode::Variable if plan == Plan::Hoist => {
                 let value = words.get(1).map(|&it| self.value(Id(it))).transpose()?;
                 let (name, ty) = (self.local(self.name_of(id)), self.local_type(id)?);
-                self.lines.declare("var", name, value.is_none().then_some(ty), value);
+                self.lines
+                    .declare("var", name, value.is_none().then_some(ty), value);
                 self.values[id].expr = name;
             }
             Opcode::Variable => {}
@@ -209,23 +278,34 @@ impl<'m> Printer<'m, '_> {
 
     /// Whether an instruction must run even if nothing needs its result.
     fn has_effect(&self, instruction: Instruction<'m>) -> bool {
-        let callee = instruction.operand_words().first().and_then(|&it| self.routine_of.get(&Id(it)));
+        let callee = instruction
+            .operand_words()
+            .first()
+            .and_then(|&it| self.routine_of.get(&Id(it)));
         match instruction.opcode() {
             Opcode::FunctionCall => callee.is_some_and(|&it| {
                 let routine = &self.routines[it];
                 routine.effects.contains(super::Effects::WRITES)
-                    || routine.params.iter().any(|&it| self.values[it].usage.contains(Usage::WRITTEN))
+                    || routine
+                        .params
+                        .iter()
+                        .any(|&it| self.values[it].usage.contains(Usage::WRITTEN))
             }),
             opcode => crate::lower::ATOMICS.contains(&opcode),
         }
     }
 
     fn is_undefined(&self, value: Id) -> bool {
-        self.module.definition(value).is_some_and(|it| it.opcode() == Opcode::Undef)
+        self.module
+            .definition(value)
+            .is_some_and(|it| it.opcode() == Opcode::Undef)
     }
 
     fn is_integer(&self, value: Id) -> bool {
-        matches!(self.module.value_type(value), Some(Type::Int { width: 32, .. }))
+        matches!(
+            self.module.value_type(value),
+            Some(Type::Int { width: 32, .. })
+        )
     }
 
     fn store(&mut self, pointer: Id, stored: Id, position: u32, body: &mut Body) -> Result<()> {
@@ -238,8 +318,14 @@ impl<'m> Printer<'m, '_> {
                 // A constant that has a name stays a constant for some compilers, and may then fail to fold.
                 let is_fixed = !variable.usage.contains(Usage::REWRITTEN) && value.is_dynamic;
                 let name = self.local(self.name_of(pointer));
-                self.lines.declare(if is_fixed { "let" } else { "var" }, name, None, Some(value));
-                self.values[pointer].expr = name.with_kind(if is_fixed { Kind::Stable } else { Kind::Other });
+                self.lines.declare(
+                    if is_fixed { "let" } else { "var" },
+                    name,
+                    None,
+                    Some(value),
+                );
+                self.values[pointer].expr =
+                    name.with_kind(if is_fixed { Kind::Stable } else { Kind::Other });
                 body.last_uses.push((name, variable.last_use));
             }
             _ => {
@@ -262,15 +348,19 @@ impl<'m> Printer<'m, '_> {
                 self.lines.assign(name, value, false);
                 name
             }
-            _ if is_unnamed && (value.is_stable() || value.kind == Kind::Scratch) => value.with_kind(match value.kind {
-                // Nothing may change it any more, since it has several uses.
-                Kind::Scratch => Kind::Stable,
-                kind => kind,
-            }),
+            _ if is_unnamed && (value.is_stable() || value.kind == Kind::Scratch) => value
+                .with_kind(match value.kind {
+                    // Nothing may change it any more, since it has several uses.
+                    Kind::Scratch => Kind::Stable,
+                    kind => kind,
+                }),
             _ => {
                 let name = self.local(self.name_of(id));
                 self.lines.declare("let", name, None, Some(value));
-                Expr { is_dynamic: value.is_dynamic, ..name.with_kind(Kind::Stable) }
+                Expr {
+                    is_dynamic: value.is_dynamic,
+                    ..name.with_kind(Kind::Stable)
+                }
             }
         };
         Ok(())
@@ -287,22 +377,36 @@ impl<'m> Printer<'m, '_> {
     /// Declares a variable for `id` at the top of the function.
     fn hoist(&mut self, id: Id, body: &mut Body) -> Result {
         let ty = self.type_name(self.type_of(id)?)?;
-        let name = Expr { depth: 0, ..self.local(self.name_of(id)) };
-        body.hoisted.extend(["    var ", &self.text[name], ": ", &self.text[ty], ";\n"]);
+        let name = Expr {
+            depth: 0,
+            ..self.local(self.name_of(id))
+        };
+        body.hoisted
+            .extend(["    var ", &self.text[name], ": ", &self.text[ty], ";\n"]);
         Ok(name)
     }
 
-    fn declare_param(&mut self, param: Id, initial: Option<Id>, is_carried: bool, body: &mut Body) -> Result<()> {
+    fn declare_param(
+        &mut self,
+        param: Id,
+        initial: Option<Id>,
+        is_carried: bool,
+        body: &mut Body,
+    ) -> Result<()> {
         self.subject = Some(param);
         let initial = initial.filter(|&it| !self.is_undefined(it));
-        let (ty, value) = (self.type_name(self.type_of(param)?)?, initial.map(|it| self.value(it)).transpose()?);
+        let (ty, value) = (
+            self.type_name(self.type_of(param)?)?,
+            initial.map(|it| self.value(it)).transpose()?,
+        );
         let mut name = if self.values[param].plan == Plan::Hoist {
             let name = self.hoist(param, body)?;
             value.inspect(|&it| self.lines.assign(name, it, false));
             name
         } else {
             let name = self.local(self.name_of(param));
-            self.lines.declare("var", name, value.is_none().then_some(ty), value);
+            self.lines
+                .declare("var", name, value.is_none().then_some(ty), value);
             body.last_uses.push((name, self.values[param].last_use));
             name
         };
@@ -319,7 +423,10 @@ impl<'m> Printer<'m, '_> {
         let target = edge.target().ok_or_else(|| ill_typed(edge.label()))?;
         let mut moves: Vec<(Id, Expr, Expr)> = Vec::new();
         for (param, &argument) in target.params().map(|it| it.id()).zip(edge.args()) {
-            if self.values[param].plan != Plan::Dead && argument != param && !self.is_undefined(argument) {
+            if self.values[param].plan != Plan::Dead
+                && argument != param
+                && !self.is_undefined(argument)
+            {
                 moves.push((param, self.value(param)?, self.value(argument)?));
             }
         }

@@ -228,23 +228,43 @@ impl Text {
                 && index + 1 < arguments.len()
                 && self[argument].contains(" < ");
             self.buffer.push_str(if index > 0 { ", " } else { "" });
-            self.append(&mut whole, if opens_template { Piece::Group(argument) } else { argument.into() });
+            self.append(
+                &mut whole,
+                if opens_template {
+                    Piece::Group(argument)
+                } else {
+                    argument.into()
+                },
+            );
         }
         self.append(&mut whole, Piece::Str(")"));
         whole
     }
 
     /// `operator` has a space on each side.
-    pub(super) fn binary(&mut self, left: Expr, (operator, precedence): (&str, Precedence), right: Expr) -> Expr {
+    pub(super) fn binary(
+        &mut self,
+        left: Expr,
+        (operator, precedence): (&str, Precedence),
+        right: Expr,
+    ) -> Expr {
         let loosest = match precedence {
             Precedence::Sum => Precedence::Product,
             Precedence::Comparison => Precedence::Sum,
             Precedence::And | Precedence::Or => Precedence::Comparison,
             _ => Precedence::Unary,
         };
-        let associates = left.precedence == precedence && !matches!(precedence, Precedence::Shift | Precedence::Comparison);
+        let associates = left.precedence == precedence
+            && !matches!(precedence, Precedence::Shift | Precedence::Comparison);
         let mut whole = self.begin(precedence);
-        self.append(&mut whole, if associates { left.into() } else { left.within(loosest) });
+        self.append(
+            &mut whole,
+            if associates {
+                left.into()
+            } else {
+                left.within(loosest)
+            },
+        );
         whole.left_length = whole.length.try_into().unwrap_or(0);
         self.append(&mut whole, operator.into());
         self.append(&mut whole, right.within(loosest));
@@ -260,7 +280,9 @@ impl Text {
             _ if self.is_full() => operand,
             Precedence::Primary => self.unary("!", operand),
             _ if operand.kind == Kind::NegatedGroup => operand.trimmed(2, 1, Precedence::Unknown),
-            Precedence::Unary if self[operand].starts_with('!') => operand.trimmed(1, 0, Precedence::Primary),
+            Precedence::Unary if self[operand].starts_with('!') => {
+                operand.trimmed(1, 0, Precedence::Primary)
+            }
             _ => self.unary("!", operand).with_kind(Kind::NegatedGroup),
         }
     }
@@ -278,13 +300,20 @@ impl Text {
         if value.kind != Kind::Abstract {
             return value;
         }
-        let suffix = if self[value].contains(['.', 'e']) { "f" } else { "i" };
+        let suffix = if self[value].contains(['.', 'e']) {
+            "f"
+        } else {
+            "i"
+        };
         join!(self, value.precedence; value, suffix).with_kind(Kind::Stable)
     }
 
     /// The operator and the right operand of `value`, if assigning it to `target` can be written as in `x += y`.
     pub(super) fn as_update(&self, target: Expr, value: Expr) -> Option<(&str, &str)> {
-        let has_form = !matches!(value.precedence, Precedence::Comparison | Precedence::And | Precedence::Or);
+        let has_form = !matches!(
+            value.precedence,
+            Precedence::Comparison | Precedence::And | Precedence::Or
+        );
         let (left, rest) = self[value].split_at_checked(value.left_length.into())?;
         let (operator, right) = rest.strip_prefix(' ')?.split_once(' ')?;
         (has_form && left == &self[target]).then_some((operator, right))

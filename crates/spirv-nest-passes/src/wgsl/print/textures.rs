@@ -33,7 +33,11 @@ impl Texture {
     }
 
     fn dim(self) -> Dim {
-        if self.is_promoted { Dim::Dim2D } else { self.image.dim }
+        if self.is_promoted {
+            Dim::Dim2D
+        } else {
+            self.image.dim
+        }
     }
 }
 
@@ -44,9 +48,14 @@ impl<'m> Printer<'m, '_> {
         let (agreement, is_storage) = (self.agreement, image.is_sampled == Some(false));
         let is_linked = !agreement.taken_slots.is_empty();
         let slot = root.filter(|_| is_linked).and_then(|it| self.slot_of(it));
-        let is_depth = usage.contains(Usage::COMPARED) || slot.is_some_and(|it| agreement.depth_slots.contains(&it));
-        let needs_2d = usage.contains(Usage::NEEDS_2D) || slot.is_some_and(|it| agreement.promoted_slots.contains(&it));
-        let format = FORMATS.iter().filter(|_| is_storage).find(|it| it.format == image.format);
+        let is_depth = usage.contains(Usage::COMPARED)
+            || slot.is_some_and(|it| agreement.depth_slots.contains(&it));
+        let needs_2d = usage.contains(Usage::NEEDS_2D)
+            || slot.is_some_and(|it| agreement.promoted_slots.contains(&it));
+        let format = FORMATS
+            .iter()
+            .filter(|_| is_storage)
+            .find(|it| it.format == image.format);
         let scalar = match format {
             Some(format) => format.scalar(),
             None => self.spell(image.element)?.scalar,
@@ -66,7 +75,11 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// The type of a texture or a sampler, and what the host binds to it.
-    pub(super) fn handle(&mut self, ty: Id, variable: Option<Id>) -> Result<(super::Expr, Resource)> {
+    pub(super) fn handle(
+        &mut self,
+        ty: Id,
+        variable: Option<Id>,
+    ) -> Result<(super::Expr, Resource)> {
         let usage = variable.map_or(Usage::empty(), |it| self.values[it].usage);
         let image = match self.module.ty(ty).ok_or_else(|| ill_typed(ty))? {
             Type::Image(image) => image,
@@ -75,7 +88,8 @@ impl<'m> Printer<'m, '_> {
                     self.refuse("a sampler that is used both with and without a depth comparison");
                 }
                 let is_comparison = usage.contains(Usage::COMPARED);
-                let name = join!(self.text; if is_comparison { "sampler_comparison" } else { "sampler" });
+                let name =
+                    join!(self.text; if is_comparison { "sampler_comparison" } else { "sampler" });
                 return Ok((name, Resource::Sampler { is_comparison }));
             }
             // Spelling any other type as data names the obstacle.
@@ -85,7 +99,8 @@ impl<'m> Printer<'m, '_> {
         if let Some(what) = objection_to(texture) {
             return Ok((self.refuse(lacks(what)), Resource::UniformBuffer));
         }
-        let (dim, is_arrayed, is_multisampled) = (texture.dim(), image.is_arrayed, image.is_multisampled);
+        let (dim, is_arrayed, is_multisampled) =
+            (texture.dim(), image.is_arrayed, image.is_multisampled);
         let shape = match dim {
             Dim::Dim1D => "1d",
             Dim::Dim3D => "3d",
@@ -102,27 +117,53 @@ impl<'m> Printer<'m, '_> {
                 (true, false) => "read",
                 (false, _) => "write",
             };
-            let name = join!(self.text; "texture_storage_", shape, layers, "<", format, ", ", access, ">");
-            return Ok((name, Resource::StorageTexture { dim, is_arrayed, format: image.format, is_readable, is_writable }));
+            let name =
+                join!(self.text; "texture_storage_", shape, layers, "<", format, ", ", access, ">");
+            return Ok((
+                name,
+                Resource::StorageTexture {
+                    dim,
+                    is_arrayed,
+                    format: image.format,
+                    is_readable,
+                    is_writable,
+                },
+            ));
         }
         let (name, sample_type) = match texture.scalar {
-            _ if texture.is_depth => (join!(self.text; "texture_depth_", shape, layers), SampleType::Depth),
+            _ if texture.is_depth => (
+                join!(self.text; "texture_depth_", shape, layers),
+                SampleType::Depth,
+            ),
             scalar => {
                 let sample_type = match scalar {
                     "i32" => SampleType::Sint,
                     "u32" => SampleType::Uint,
                     _ => SampleType::Float,
                 };
-                (join!(self.text; "texture_", shape, layers, "<", scalar, ">"), sample_type)
+                (
+                    join!(self.text; "texture_", shape, layers, "<", scalar, ">"),
+                    sample_type,
+                )
             }
         };
-        Ok((name, Resource::Texture { dim, is_arrayed, is_multisampled, sample_type }))
+        Ok((
+            name,
+            Resource::Texture {
+                dim,
+                is_arrayed,
+                is_multisampled,
+                sample_type,
+            },
+        ))
     }
 
     /// Whether a storage texture can be read, and whether it can be written. Few formats allow both, so this
     /// follows its uses, and its declaration only if it has none.
     fn access_of(&mut self, variable: Option<Id>, usage: Usage) -> (bool, bool) {
-        let has = |kind: Decoration| variable.is_some_and(|it| self.module.decoration(it, kind).is_some());
+        let has = |kind: Decoration| {
+            variable.is_some_and(|it| self.module.decoration(it, kind).is_some())
+        };
         let access = match (usage.contains(Usage::READ), usage.contains(Usage::WRITTEN)) {
             (false, false) => (!has(Decoration::NonReadable), has(Decoration::NonReadable)),
             access => access,
@@ -141,7 +182,11 @@ impl<'m> Printer<'m, '_> {
             });
             return "";
         };
-        match if is_both_ways { found.both_ways } else { found.one_way } {
+        match if is_both_ways {
+            found.both_ways
+        } else {
+            found.one_way
+        } {
             Support::Core => {}
             Support::Tier1 => self.require("texture-formats-tier1", None),
             Support::Tier2 => self.require("texture-formats-tier2", None),
@@ -163,12 +208,18 @@ fn objection_to(texture: Texture) -> Option<&'static str> {
         Dim::SubpassData => "subpass inputs",
         Dim::Buffer => "texel buffers",
         Dim::Cube if texture.is_storage => "storage images that are cubes",
-        Dim::Dim3D if texture.is_depth || image.is_arrayed => "3D images that have layers or are compared",
+        Dim::Dim3D if texture.is_depth || image.is_arrayed => {
+            "3D images that have layers or are compared"
+        }
         _ if !any_of!(image.dim, Dim: Dim1D Dim2D Dim3D Cube) => "rectangle or tile images",
-        _ if image.is_multisampled && (image.is_arrayed || texture.is_storage || image.dim != Dim::Dim2D) => {
+        _ if image.is_multisampled
+            && (image.is_arrayed || texture.is_storage || image.dim != Dim::Dim2D) =>
+        {
             "multisampled images that have layers or are stored to"
         }
-        _ if !matches!(texture.scalar, "f32" | "i32" | "u32") => "images whose components are not 32 bits wide",
+        _ if !matches!(texture.scalar, "f32" | "i32" | "u32") => {
+            "images whose components are not 32 bits wide"
+        }
         _ => return None,
     })
 }

@@ -74,31 +74,49 @@ impl<'m> Printer<'m, '_> {
 
     pub(super) fn member_name(&mut self, ty: Id, member: u32) -> Result {
         let first = self.spell(ty)?.first_member;
-        self.types.members.get(first + member as usize).copied().ok_or_else(|| ill_typed(ty))
+        self.types
+            .members
+            .get(first + member as usize)
+            .copied()
+            .ok_or_else(|| ill_typed(ty))
     }
 
     /// The type of what a variable holds, outside storage buffers.
     pub(super) fn held_type(&mut self, ty: Id) -> Result<Spelled> {
         let spelled = self.spell(ty)?;
         if spelled.longest > MAX_LENGTH {
-            self.refuse(format!("an array of more than {MAX_LENGTH} elements outside a storage buffer"));
+            self.refuse(format!(
+                "an array of more than {MAX_LENGTH} elements outside a storage buffer"
+            ));
         }
         Ok(spelled)
     }
 
     pub(super) fn local_type(&mut self, variable: Id) -> Result {
         let held = self.module.variable(variable).and_then(|it| it.pointee);
-        Ok(self.held_type(held.ok_or_else(|| ill_typed(variable))?)?.name)
+        Ok(self
+            .held_type(held.ok_or_else(|| ill_typed(variable))?)?
+            .name)
     }
 
     /// A pointer that is not `is_written` through becomes the value that it points to.
     pub(super) fn param_type(&mut self, ty: Id, is_written: bool) -> Result {
         match self.module.ty(ty) {
-            Some(Type::Pointer { class: StorageClass::Function, pointee: Some(held) }) => {
+            Some(Type::Pointer {
+                class: StorageClass::Function,
+                pointee: Some(held),
+            }) => {
                 let held = self.type_name(held)?;
-                Ok(if is_written { join!(self.text; "ptr<function, ", held, ">") } else { held })
+                Ok(if is_written {
+                    join!(self.text; "ptr<function, ", held, ">")
+                } else {
+                    held
+                })
             }
-            Some(Type::Pointer { class: StorageClass::UniformConstant, pointee: Some(held) }) => self.handle_type(held, None),
+            Some(Type::Pointer {
+                class: StorageClass::UniformConstant,
+                pointee: Some(held),
+            }) => self.handle_type(held, None),
             Some(Type::Image(_) | Type::Sampler) => self.handle_type(ty, None),
             _ => self.type_name(ty),
         }
@@ -117,8 +135,18 @@ impl<'m> Printer<'m, '_> {
         let spelled = match self.module.ty(id).ok_or_else(|| ill_typed(id))? {
             Type::Vector { element, count } => {
                 let scalar = self.spell(element)?;
-                let (name, size) = (self.shaped(scalar.scalar, count), scalar.size * u64::from(count));
-                Spelled { name, count, size, alignment: size.next_power_of_two(), depth: 1, ..scalar }
+                let (name, size) = (
+                    self.shaped(scalar.scalar, count),
+                    scalar.size * u64::from(count),
+                );
+                Spelled {
+                    name,
+                    count,
+                    size,
+                    alignment: size.next_power_of_two(),
+                    depth: 1,
+                    ..scalar
+                }
             }
             Type::Matrix { column, count } => {
                 let column = self.spell(column)?;
@@ -128,7 +156,13 @@ impl<'m> Printer<'m, '_> {
                     _ => "<f64>",
                 };
                 let name = join!(self.text; "mat", count, "x", column.count, suffix);
-                Spelled { name, count: 1, size: column.stride() * u64::from(count), depth: 2, ..column }
+                Spelled {
+                    name,
+                    count: 1,
+                    size: column.stride() * u64::from(count),
+                    depth: 2,
+                    ..column
+                }
             }
             Type::Array { element, length } => self.spell_array(id, element, Some(length))?,
             Type::RuntimeArray { element } => self.spell_array(id, element, None)?,
@@ -145,17 +179,32 @@ impl<'m> Printer<'m, '_> {
     fn spell_scalar(&mut self, ty: Type<'m>) -> Spelled {
         let (scalar, size) = match ty {
             Type::Bool => ("bool", 4),
-            Type::Int { width: 32, is_signed } => (if is_signed { "i32" } else { "u32" }, 4),
-            Type::Float { width: 32, encoding: None } => ("f32", 4),
-            Type::Float { width: 16, encoding: None } => {
+            Type::Int {
+                width: 32,
+                is_signed,
+            } => (if is_signed { "i32" } else { "u32" }, 4),
+            Type::Float {
+                width: 32,
+                encoding: None,
+            } => ("f32", 4),
+            Type::Float {
+                width: 16,
+                encoding: None,
+            } => {
                 self.require("shader-f16", Some("f16"));
                 ("f16", 2)
             }
-            Type::Int { width: 64, is_signed } => {
+            Type::Int {
+                width: 64,
+                is_signed,
+            } => {
                 self.require_wgpu("64-bit integers", "shader-int64", None);
                 (if is_signed { "i64" } else { "u64" }, 8)
             }
-            Type::Float { width: 64, encoding: None } => {
+            Type::Float {
+                width: 64,
+                encoding: None,
+            } => {
                 self.require_wgpu("64-bit floats", "shader-f64", Some("wgpu_f64"));
                 ("f64", 8)
             }
@@ -165,24 +214,40 @@ impl<'m> Printer<'m, '_> {
             }
         };
         let name = join!(self.text; scalar);
-        Spelled { name, scalar, count: 1, size, alignment: size, has_f16: size == 2, ..Spelled::default() }
+        Spelled {
+            name,
+            scalar,
+            count: 1,
+            size,
+            alignment: size,
+            has_f16: size == 2,
+            ..Spelled::default()
+        }
     }
 
     /// The type of a part of `parent`, which is an atomic if an atomic instruction uses that part.
     fn spell_part(&mut self, parent: Id, part: u32, ty: Id) -> Result<Spelled> {
         let spelled = self.spell(ty)?;
         Ok(match self.atomic_parts.contains(&(parent, part)) {
-            true => Spelled { name: self.atomic_type(spelled), ..spelled },
+            true => Spelled {
+                name: self.atomic_type(spelled),
+                ..spelled
+            },
             false => spelled,
         })
     }
 
     fn spell_array(&mut self, id: Id, element: Id, length: Option<Id>) -> Result<Spelled> {
         let element = self.spell_part(id, 0, element)?;
-        let fixed = length.and_then(|it| self.module.scalar(it)).map(|it| it.bits());
+        let fixed = length
+            .and_then(|it| self.module.scalar(it))
+            .map(|it| it.bits());
         let name = match (length, fixed) {
             (_, Some(count)) => {
-                let count = u32::try_from(count).ok().filter(|&it| it > 0).ok_or_else(|| ill_typed(id))?;
+                let count = u32::try_from(count)
+                    .ok()
+                    .filter(|&it| it > 0)
+                    .ok_or_else(|| ill_typed(id))?;
                 join!(self.text; "array<", element.name, ", ", count, ">")
             }
             (Some(length), None) => {
@@ -193,7 +258,10 @@ impl<'m> Printer<'m, '_> {
         };
         let count = fixed.unwrap_or(1);
         Ok(Spelled {
-            name: Expr { is_dynamic: false, ..name },
+            name: Expr {
+                is_dynamic: false,
+                ..name
+            },
             count: 1,
             size: self.limited(element.stride().saturating_mul(count)),
             depth: element.depth + 1,
@@ -211,9 +279,14 @@ impl<'m> Printer<'m, '_> {
 
     fn declare_struct(&mut self, id: Id, members: Ids<'m>) -> Result<Spelled> {
         if members.len() > MAX_MEMBERS {
-            self.refuse(format!("a struct with more than {MAX_MEMBERS} members, which is WGSL's limit"));
+            self.refuse(format!(
+                "a struct with more than {MAX_MEMBERS} members, which is WGSL's limit"
+            ));
         }
-        let parts = members.iter().zip(0..).map(|(ty, index)| self.spell_part(id, index, ty));
+        let parts = members
+            .iter()
+            .zip(0..)
+            .map(|(ty, index)| self.spell_part(id, index, ty));
         let parts = parts.collect::<Result<Vec<Spelled>>>()?;
         let names = member_names((0..parts.len() as u32).map(|it| self.member_name_of(id, it)));
         let mut whole = Spelled {
@@ -240,7 +313,10 @@ impl<'m> Printer<'m, '_> {
             (whole.size, whole.alignment) = (4, 4);
         }
         output.push_str("}\n\n");
-        Ok(Spelled { size: self.limited(whole.stride()), ..whole })
+        Ok(Spelled {
+            size: self.limited(whole.stride()),
+            ..whole
+        })
     }
 }
 

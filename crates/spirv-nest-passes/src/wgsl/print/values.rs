@@ -121,7 +121,8 @@ impl Index<Id> for Values {
 
     #[inline]
     fn index(&self, id: Id) -> &Value {
-        (self.dense.get(id.0 as usize)).unwrap_or_else(|| self.sparse.get(&id).unwrap_or(&self.unknown))
+        (self.dense.get(id.0 as usize))
+            .unwrap_or_else(|| self.sparse.get(&id).unwrap_or(&self.unknown))
     }
 }
 

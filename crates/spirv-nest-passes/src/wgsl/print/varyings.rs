@@ -71,24 +71,60 @@ impl<'m> Printer<'m, '_> {
         if self.values[variable.id].name != 0 {
             return None;
         }
-        let direction = if variable.class == spirv_nest::StorageClass::Input { "in" } else { "out" };
-        let located = || Some(format!("{direction}_{}", self.module.decoration(variable.id, Decoration::Location)?.value()?));
-        self.kind_of(variable, None).map(|it| it.to_string()).or_else(located)
+        let direction = if variable.class == spirv_nest::StorageClass::Input {
+            "in"
+        } else {
+            "out"
+        };
+        let located = || {
+            Some(format!(
+                "{direction}_{}",
+                self.module
+                    .decoration(variable.id, Decoration::Location)?
+                    .value()?
+            ))
+        };
+        self.kind_of(variable, None)
+            .map(|it| it.to_string())
+            .or_else(located)
     }
 
     /// Adds the pieces of a variable whose memory is `place`. `is_interpolated` is false for the inputs of a vertex
     /// shader and the outputs of a fragment shader.
-    pub(super) fn add_pieces(&mut self, variable: Variable, place: Expr, is_interpolated: bool, pieces: &mut Vec<Piece>) -> Result<()> {
+    pub(super) fn add_pieces(
+        &mut self,
+        variable: Variable,
+        place: Expr,
+        is_interpolated: bool,
+        pieces: &mut Vec<Piece>,
+    ) -> Result<()> {
         let ty = variable.pointee.ok_or_else(|| ill_typed(variable.id))?;
         let mut outer = Qualifiers::default();
         outer.add(self.module.decorations(variable.id));
-        let is_plain = matches!(self.module.ty(ty), Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. }));
+        let is_plain = matches!(
+            self.module.ty(ty),
+            Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. })
+        );
         if outer.is_per_vertex {
-            self.require_wgpu("inputs for each vertex", "shader-per-vertex", Some("wgpu_per_vertex"));
+            self.require_wgpu(
+                "inputs for each vertex",
+                "shader-per-vertex",
+                Some("wgpu_per_vertex"),
+            );
         }
-        let element = self.module.ty(ty).and_then(|it| it.part(0)).filter(|_| outer.is_per_vertex);
+        let element = self
+            .module
+            .ty(ty)
+            .and_then(|it| it.part(0))
+            .filter(|_| outer.is_per_vertex);
         if is_plain || element.is_some() {
-            pieces.extend(self.piece(variable.id, place, element.unwrap_or(ty), outer, is_interpolated)?);
+            pieces.extend(self.piece(
+                variable.id,
+                place,
+                element.unwrap_or(ty),
+                outer,
+                is_interpolated,
+            )?);
             return Ok(());
         }
         let Some(leaves) = self.module.type_table().leaves_by_column(ty) else {
@@ -97,7 +133,10 @@ impl<'m> Printer<'m, '_> {
         };
         let mut next = outer.location;
         for leaf in leaves {
-            let mut qualifiers = Qualifiers { location: next, ..outer };
+            let mut qualifiers = Qualifiers {
+                location: next,
+                ..outer
+            };
             for (depth, &(parent, index)) in leaf.path.iter().enumerate() {
                 let before = qualifiers.location;
                 qualifiers.add(self.module.member_decorations(parent, index));
@@ -110,30 +149,55 @@ impl<'m> Printer<'m, '_> {
             let indexes: Vec<u32> = leaf.path.iter().map(|it| it.1).collect();
             let part = self.part_at(place, ty, &indexes)?;
             let piece = self.piece(variable.id, part, leaf.ty, qualifiers, is_interpolated)?;
-            pieces.extend(piece.map(|it| Piece { is_whole: false, ..it }));
+            pieces.extend(piece.map(|it| Piece {
+                is_whole: false,
+                ..it
+            }));
         }
         Ok(())
     }
 
     /// `None` after an obstacle.
-    fn piece(&mut self, variable: Id, place: Expr, ty: Id, qualifiers: Qualifiers, is_interpolated: bool) -> Result<Option<Piece>> {
+    fn piece(
+        &mut self,
+        variable: Id,
+        place: Expr,
+        ty: Id,
+        qualifiers: Qualifiers,
+        is_interpolated: bool,
+    ) -> Result<Option<Piece>> {
         let shape = self.spell(ty)?;
-        let is_number = matches!(self.module.ty(ty), Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. }));
+        let is_number = matches!(
+            self.module.ty(ty),
+            Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. })
+        );
         let cause = match qualifiers.location {
             None => "an input or output without a location, which Vulkan requires".into(),
             Some(_) if !is_number || !matches!(shape.scalar, "f32" | "f16" | "i32" | "u32") => {
                 lacks("inputs and outputs that are not made of 16- or 32-bit numbers")
             }
-            Some(_) if qualifiers.component.saturating_add(shape.count) > 4 => return Err(ill_typed(variable)),
+            Some(_) if qualifiers.component.saturating_add(shape.count) > 4 => {
+                return Err(ill_typed(variable));
+            }
             Some(location) => {
                 let varying = Varying {
                     location,
                     scalar: shape.scalar,
                     components: shape.count,
-                    interpolation: if is_interpolated { qualifiers.interpolation(shape.scalar) } else { "" },
+                    interpolation: if is_interpolated {
+                        qualifiers.interpolation(shape.scalar)
+                    } else {
+                        ""
+                    },
                     blend_source: qualifiers.blend_source,
                 };
-                return Ok(Some(Piece { place, is_whole: true, variable, component: qualifiers.component, varying }));
+                return Ok(Some(Piece {
+                    place,
+                    is_whole: true,
+                    variable,
+                    component: qualifiers.component,
+                    varying,
+                }));
             }
         };
         self.refuse(cause);
@@ -141,7 +205,11 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Sorts pieces by location, and returns what each location holds, with the range of its pieces.
-    pub(super) fn by_location(&mut self, pieces: &mut [Piece], is_linked: bool) -> Vec<(Varying, std::ops::Range<usize>)> {
+    pub(super) fn by_location(
+        &mut self,
+        pieces: &mut [Piece],
+        is_linked: bool,
+    ) -> Vec<(Varying, std::ops::Range<usize>)> {
         // Vulkan takes an output without an index for the first source.
         let is_dual = pieces.iter().any(|it| it.varying.blend_source == Some(1));
         for piece in &mut *pieces {
@@ -155,21 +223,44 @@ impl<'m> Printer<'m, '_> {
         let (mut locations, mut start) = (Vec::new(), 0);
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
             let ends = alike.iter().map(|it| it.component + it.varying.components);
-            let mut varying = Varying { components: ends.max().unwrap_or(1), ..alike[0].varying };
+            let mut varying = Varying {
+                components: ends.max().unwrap_or(1),
+                ..alike[0].varying
+            };
             let is_float = |it: Varying| it.scalar.strip_prefix('f');
-            if alike.iter().any(|it| is_float(it.varying) != is_float(varying) || it.varying.interpolation != varying.interpolation) {
+            if alike.iter().any(|it| {
+                is_float(it.varying) != is_float(varying)
+                    || it.varying.interpolation != varying.interpolation
+            }) {
                 self.subject = Some(alike[0].variable);
-                self.refuse("inputs or outputs at one location that differ in type or interpolation");
+                self.refuse(
+                    "inputs or outputs at one location that differ in type or interpolation",
+                );
             }
-            if let Some(agreed) = self.agreement.varyings.get(&varying.location).filter(|_| is_linked) {
+            if let Some(agreed) = self
+                .agreement
+                .varyings
+                .get(&varying.location)
+                .filter(|_| is_linked)
+            {
                 varying.components = agreed.components;
-                varying.interpolation = if agreed.interpolation == "per_vertex" && varying.interpolation != "per_vertex" { "flat" } else { agreed.interpolation };
+                varying.interpolation = if agreed.interpolation == "per_vertex"
+                    && varying.interpolation != "per_vertex"
+                {
+                    "flat"
+                } else {
+                    agreed.interpolation
+                };
             }
             locations.push((varying, start..start + alike.len()));
             start += alike.len();
         }
-        if is_dual && !matches!(&locations[..], [(one, _), (other, _)] if other.location == 0 && (one.scalar, one.components) == (other.scalar, other.components)) {
-            self.refuse(lacks("dual-source blending with other outputs than two of one type at location 0"));
+        if is_dual
+            && !matches!(&locations[..], [(one, _), (other, _)] if other.location == 0 && (one.scalar, one.components) == (other.scalar, other.components))
+        {
+            self.refuse(lacks(
+                "dual-source blending with other outputs than two of one type at location 0",
+            ));
         }
         locations
     }

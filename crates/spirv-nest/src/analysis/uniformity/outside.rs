@@ -231,9 +231,17 @@ impl Builder<'_, '_> {
         if self.program.is_strict {
             let is_uniform = matches!(
                 built_in.map(BuiltIn),
-                Some(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups | BuiltIn::NumSubgroups | BuiltIn::SubgroupSize)
+                Some(
+                    BuiltIn::WorkgroupId
+                        | BuiltIn::NumWorkgroups
+                        | BuiltIn::NumSubgroups
+                        | BuiltIn::SubgroupSize
+                )
             );
-            return match is_uniform && self.program.has_uniform_built_ins && model == ExecutionModel::GLCompute {
+            return match is_uniform
+                && self.program.has_uniform_built_ins
+                && model == ExecutionModel::GLCompute
+            {
                 true => smallvec![address],
                 false => smallvec![self.source(Reason::StrictInput(name))],
             };
