@@ -79,14 +79,26 @@ impl<'w> Translated<'w> {
         for (index, (entry, printed)) in entries.enumerate() {
             let record = &mut record["entry_points"][index];
             record["bindings"] = entry.bindings.iter().map(|it| self.corrected(it)).collect();
-            for (key, reflected, printed) in [
-                ("inputs", &entry.inputs, &printed.inputs),
-                ("outputs", &entry.outputs, &printed.outputs),
+            for (key, reflected, printed, built_ins) in [
+                (
+                    "inputs",
+                    &entry.inputs,
+                    &printed.inputs,
+                    &printed.built_in_inputs,
+                ),
+                (
+                    "outputs",
+                    &entry.outputs,
+                    &printed.outputs,
+                    &printed.built_in_outputs,
+                ),
             ] {
-                record[key] = printed
-                    .iter()
-                    .map(|it| varying(it, reflected, &mut types))
-                    .collect();
+                let all = record[key].take();
+                let records = all.as_array().into_iter().flatten().zip(reflected);
+                let kept =
+                    records.filter(|it| it.1.built_in.is_some_and(|it| built_ins.contains(&it)));
+                let located = printed.iter().map(|it| varying(it, reflected, &mut types));
+                record[key] = located.chain(kept.map(|it| it.0.clone())).collect();
             }
         }
         record["types"] = types.records.into();

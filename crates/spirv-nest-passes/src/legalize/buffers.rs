@@ -53,7 +53,10 @@ pub(super) fn decorate_variables(
             };
             let needs_it = match kind {
                 Decoration::NonWritable => {
-                    buffer.class == StorageClass::StorageBuffer && is_read_only(editor, buffer)
+                    buffer
+                        .pointee
+                        .is_some_and(|it| editor.is_decorated(it, Decoration::Block))
+                        && is_read_only(editor, buffer)
                 }
                 _ => wanted.contains(&(buffer.id, kind)) || (0..members.len()).any(has_it),
             };
@@ -107,7 +110,11 @@ pub(super) fn tell_types_apart(
         .into_iter()
         .filter(|it| session.has_reshaped_memory && !in_buffers.contains(it))
     {
+        let is_unsized = |id: Id| matches!(editor.ty(id), Some(Type::RuntimeArray { .. }));
         let members = match editor.ty(ty) {
+            // No value has such a type, and naga takes it only with the decorations of a storage buffer.
+            Some(Type::Struct { members }) if members.iter().any(is_unsized) => continue,
+            Some(Type::RuntimeArray { .. }) => continue,
             Some(Type::Struct { members }) => members.len() as u32,
             _ => 0,
         };
@@ -177,7 +184,7 @@ pub(super) fn objection_to_matrices(module: &LiveModule, block: Id) -> Option<St
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::legalize::{FIRST_PASSES, PASSES};
+    use crate::legalize::{FIRST_PASSES, LAST_PASSES};
     use crate::snapshot::assert_effect;
 
     #[test]
@@ -203,6 +210,6 @@ mod tests {
             has_reshaped_memory: true,
             ..Session::default()
         };
-        assert_effect!(source, &mut session, PASSES);
+        assert_effect!(source, &mut session, LAST_PASSES);
     }
 }

@@ -205,7 +205,7 @@ pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Res
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::legalize::PASSES;
+    use crate::legalize::{LAST_PASSES, PASSES};
     use crate::snapshot::assert_effect;
 
     #[test]
@@ -222,7 +222,7 @@ mod tests {
             %entry = OpLabel
             %sum = OpIAdd %uint %n %n
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 
     #[test]
@@ -248,7 +248,7 @@ mod tests {
             %number = OpVariable %to_uint Output
             %entry = OpLabel
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 
     #[test]
@@ -264,7 +264,7 @@ mod tests {
             %second = OpVariable %to_uint Output
             %entry = OpLabel
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 
     #[test]
@@ -279,6 +279,6 @@ mod tests {
             %entry = OpLabel
             %used = OpBitcast %shorts %n
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 }

@@ -57,14 +57,17 @@ pub struct Legalized {
 /// The passes before the lowering, which would take a demotion's kill as it finds it, and replace buffers.
 const FIRST_PASSES: &[Pass<Session>] = &[demotion::kill, buffers::decorate_variables];
 
-/// The passes after the lowering. `drop_unused` is last, since it also reports the refused declarations that
-/// have to stay.
+/// The passes that add code, which the last passes of the lowering must see.
 const PASSES: &[Pass<Session>] = &[
     layers::round,
     layers::declare_coordinates,
     declarations::store_initializers,
     varyings::split,
     equivalents::substitute,
+];
+
+/// `drop_unused` is last, since it also reports the refused declarations that have to stay.
+const LAST_PASSES: &[Pass<Session>] = &[
     buffers::tell_types_apart,
     declarations::drop_needless,
     declarations::mark_flat,
@@ -107,7 +110,13 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
     let mut editor = Editor::new(structured);
     refuse_unwieldy_types(&editor, &mut session);
     conclude(&mut session, module)?;
-    for passes in [FIRST_PASSES, lower::PASSES, PASSES] {
+    for passes in [
+        FIRST_PASSES,
+        lower::PASSES,
+        PASSES,
+        lower::LAST_PASSES,
+        LAST_PASSES,
+    ] {
         run_passes(&mut editor, &mut session, passes)?;
     }
     let lowered = editor.checked_snapshot()?;

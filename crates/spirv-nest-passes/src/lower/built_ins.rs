@@ -42,6 +42,34 @@ fn is_always_one(module: &LiveModule, found: &BuiltInUse) -> bool {
             })
 }
 
+/// Makes each use of a block of built-in outputs an access chain from the block itself: copies of its pointer go,
+/// and its initializer becomes a store to each member that does not start as zero.
+pub(super) fn simplify_blocks(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+) -> Result<(), PassError> {
+    let is_block = |module: &LiveModule, id: Id| {
+        module.variable(id).is_some() && kind_of(module, id, Some(0)).is_some()
+    };
+    for (inst, op::CopyObject { id, .. }) in editor.find_all() {
+        // An earlier replacement may have changed the operand.
+        if let Some(block) = editor
+            .get(inst)
+            .forwarded_pointer()
+            .filter(|&it| is_block(editor, it))
+        {
+            editor.replace_all_uses(id, block)?;
+            editor.remove(inst)?;
+        }
+    }
+    for variable in editor.variables() {
+        if variable.initializer.is_some() && is_block(editor, variable.id) {
+            super::initializers::store_members_instead(editor, session, variable.id)?;
+        }
+    }
+    Ok(())
+}
+
 /// Replaces each needless built-in with a Private variable that starts as zero, or with its own initializer.
 pub(super) fn drop_needless(
     editor: &mut Editor<'_>,
@@ -163,6 +191,28 @@ mod tests {
     use super::*;
     use crate::lower::PASSES;
     use crate::snapshot::assert_effect;
+
+    #[test]
+    fn the_initializer_of_a_block_becomes_stores() {
+        let source = "; own entry points
+            OpEntryPoint Vertex %main \"main\" %vertex
+            OpDecorate %block Block
+            OpMemberDecorate %block 0 BuiltIn Position
+            OpMemberDecorate %block 1 BuiltIn PointSize
+            %float = OpTypeFloat 32
+            %zero = OpConstant %float 0.0
+            %two = OpConstant %float 2.0
+            %vec4 = OpTypeVector %float 4
+            %block = OpTypeStruct %vec4 %float
+            %corner = OpConstantComposite %vec4 %two %two %two %two
+            %initial = OpConstantComposite %block %corner %zero
+            %to_block = OpTypePointer Output %block
+            %vertex = OpVariable %to_block Output %initial
+            %entry = OpLabel
+            %copy = OpCopyObject %to_block %vertex
+            OpReturn";
+        assert_effect!(source, &mut Session::default(), PASSES);
+    }
 
     #[test]
     fn assumed_built_ins_become_private() {

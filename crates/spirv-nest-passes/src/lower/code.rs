@@ -1,5 +1,7 @@
 //! Shorthands for the passes that replace an instruction with a formula.
 
+use std::collections::BTreeMap;
+
 use spirv_nest::{Cursor, Editor, Glsl, Id, Inst, LiveModule, Opcode, Type, op};
 
 use super::Session;
@@ -216,6 +218,47 @@ pub(super) fn replace(
     let value = formula(&mut editor.before(inst)?)?;
     let ty = editor.type_id_of(value)?;
     editor.rewrite(inst)?.copy_object(ty, value)?;
+    Ok(())
+}
+
+/// The instructions in each function that use `id`, other than debug information.
+pub(super) fn users_by_function(module: &LiveModule, id: Id) -> BTreeMap<Id, Vec<Inst>> {
+    let mut users: BTreeMap<Id, Vec<Inst>> = BTreeMap::new();
+    for user in module
+        .users(id)
+        .into_iter()
+        .filter(|&it| !module.facts(it).is_debug_info())
+    {
+        if let Some(function) = module.function_of(user) {
+            users.entry(function).or_default().push(user);
+        }
+    }
+    users
+}
+
+/// Makes `users`, which are in `function`, use `new` in place of `old`. Unless one is a phi or a branch, this takes
+/// no time for the uses of `old` in other functions.
+pub(super) fn replace_in_function(
+    editor: &mut Editor<'_>,
+    function: Id,
+    users: &[Inst],
+    [old, new]: [Id; 2],
+) -> Result<()> {
+    if users
+        .iter()
+        .any(|&it| any_of!(editor.opcode(it), Opcode: Phi BranchConditional Switch Variable))
+    {
+        return Ok(editor.edit_function(function, |edit| edit.replace_uses(old, new))?);
+    }
+    for &user in users {
+        match editor
+            .label_of(user)
+            .filter(|_| editor.opcode(user) == Opcode::ReturnValue)
+        {
+            Some(label) => editor.set_return_value(label, new)?,
+            None => editor.replace_operand(user, old, new)?,
+        }
+    }
     Ok(())
 }
 

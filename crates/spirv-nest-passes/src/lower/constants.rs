@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use spirv_nest::{Constant, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Type, op};
 
-use super::code::{Formula, Numbers, Result, helper};
+use super::code::{Formula, Numbers, Result, helper, replace_in_function, users_by_function};
 use super::{Dialect, Session, initializers};
 use crate::{Map, Set};
 
@@ -91,7 +91,10 @@ impl<'m> Survey<'m> {
     #[inline]
     fn is_constant(&self, id: Id) -> bool {
         self.module.defining(id).is_some_and(|it| {
-            self.module.is_global(it) || (!self.derived.is_empty() && self.derived.contains(&id))
+            (self.module.is_global(it)
+                && self.module.get(it).result_type().is_some()
+                && self.module.opcode(it) != Opcode::Variable)
+                || (!self.derived.is_empty() && self.derived.contains(&id))
         })
     }
 
@@ -337,16 +340,13 @@ fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result
         else {
             continue;
         };
-        let users = editor.users(id).into_iter();
-        let users: BTreeSet<Id> = users.filter_map(|it| editor.function_of(it)).collect();
         let maker = add_maker((editor, session), id, &makers)?;
         makers.insert(id, maker);
-        for function in users {
-            editor.edit_function(function, |edit| {
-                let (ty, start) = (edit.type_id_of(id)?, initializers::start_of(edit, function));
-                let value = edit.at(start)?.ins().function_call(ty, maker, &[])?;
-                Ok::<_, crate::PassError>(edit.replace_uses(id, value)?)
-            })?;
+        let ty = editor.type_id_of(id)?;
+        for (function, users) in users_by_function(editor, id) {
+            let start = initializers::start_of(editor, function);
+            let value = editor.at(start)?.ins().function_call(ty, maker, &[])?;
+            replace_in_function(editor, function, &users, [id, value])?;
         }
     }
     Ok(())
@@ -398,7 +398,7 @@ fn add_maker(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lower::PASSES;
+    use crate::lower::LAST_PASSES;
     use crate::snapshot::assert_effect;
 
     #[test]
@@ -418,7 +418,7 @@ mod tests {
             %mask = OpNot %uint %two
             %shifted = OpShiftLeftLogical %uint %mask %two
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 
     #[test]
@@ -433,6 +433,6 @@ mod tests {
             %entry = OpLabel
             %loaded = OpLoad %vec2 %nearest
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 }

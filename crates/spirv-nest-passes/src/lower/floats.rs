@@ -123,7 +123,9 @@ fn compare(code: &mut Cursor<'_>, opcode: Opcode, operands: [Id; 2]) -> Result {
             code.apply(Opcode::LogicalOr, &[is_less, is_greater])?
         }
         _ if may_be_one_value(code, operands) => {
-            let is_equal = code.test(Opcode::FOrdEqual, &operands)?;
+            let is_at_most = code.test(Opcode::FOrdLessThanEqual, &operands)?;
+            let is_at_least = code.test(Opcode::FOrdGreaterThanEqual, &operands)?;
+            let is_equal = code.apply(Opcode::LogicalAnd, &[is_at_most, is_at_least])?;
             let is_nan = is_nan(code, operands[0])?;
             let is_number = code.apply(Opcode::LogicalNot, &[is_nan])?;
             code.apply(Opcode::LogicalAnd, &[is_equal, is_number])?

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use spirv_nest::op::Mask;
-use spirv_nest::{Editor, Id, LiveModule, Place, StorageClass};
+use spirv_nest::{Constant, Cursor, Editor, Id, LiveModule, Place, StorageClass};
 
 use super::Session;
 use crate::PassError;
@@ -18,6 +18,57 @@ pub(crate) fn store_instead(
     editor: &mut Editor<'_>,
     session: &mut Session,
     id: Id,
+) -> Result<(), PassError> {
+    replace(editor, session, id, |code, variable, value| {
+        code.ins().store(variable, value, Mask::NONE)?;
+        Ok(())
+    })
+}
+
+/// Like [`store_instead`], for a struct. It stores each member that is not zero, and leaves the others alone.
+pub(super) fn store_members_instead(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+    id: Id,
+) -> Result<(), PassError> {
+    replace(editor, session, id, |code, variable, value| {
+        let parts = parts_of(code, value);
+        for (part, member) in parts.into_iter().zip(0..) {
+            if !is_zero(code, part)
+                && (parts_of(code, part).is_empty()
+                    || !parts_of(code, part).iter().all(|&it| is_zero(code, it)))
+            {
+                let member = code.uint(member)?;
+                let pointer = code.pointer_to(variable, &[member])?;
+                code.ins().store(pointer, part, Mask::NONE)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The parts of a constant composite, or of one that holds specialization constants.
+fn parts_of(module: &LiveModule, constant: Id) -> Vec<Id> {
+    match module
+        .constant(constant)
+        .or_else(|| Some(module.spec_constant(constant)?.default))
+    {
+        Some(Constant::Composite(parts)) => parts.iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn is_zero(module: &LiveModule, constant: Id) -> bool {
+    module.constant(constant) == Some(Constant::Null)
+        || module.scalar(constant).is_some_and(|it| it.bits() == 0)
+}
+
+/// Replaces the variable `id` with one that has no initializer. `store` gets the new variable and the initial value.
+fn replace(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+    id: Id,
+    store: impl Fn(&mut Cursor<'_>, Id, Id) -> Result<(), PassError>,
 ) -> Result<(), PassError> {
     let (Some(inst), Some(variable)) = (editor.defining(id), editor.variable(id)) else {
         return Ok(());
@@ -52,7 +103,7 @@ pub(crate) fn store_instead(
             !editor.facts(it).is_debug_info() && editor.opcode(it) != spirv_nest::Opcode::Variable
         });
         let first = first.expect("a block has a terminator");
-        editor.before(first)?.ins().store(new, value, Mask::NONE)?;
+        store(&mut editor.before(first)?, new, value)?;
     }
     Ok(())
 }

@@ -51,13 +51,13 @@ use crate::{Pass, PassError};
 ///   next, so that it keeps nothing alive.
 /// - After `calls::specialize`, each pointer into a buffer comes straight from its variable.
 /// - Push constants are flattened twice, since reshaping their memory can bring arrays back.
-/// - The last two passes also apply to the code that the others add.
 pub(crate) const PASSES: &[Pass<Session>] = &[
     spec_constants::resolve,
     debug_info::drop,
     calls::specialize,
     samplers::move_shared,
     samplers::split,
+    built_ins::simplify_blocks,
     built_ins::drop_needless,
     uniform_inputs::pass_as_values,
     precision::require_assumption,
@@ -73,9 +73,10 @@ pub(crate) const PASSES: &[Pass<Session>] = &[
     push_constants::flatten,
     memory::reshape,
     push_constants::flatten,
-    signedness::match_types,
-    constants::defer,
 ];
+
+/// These come last, since they also apply to the code that any other pass adds.
+pub(crate) const LAST_PASSES: &[Pass<Session>] = &[signedness::match_types, constants::defer];
 
 /// Who reads the lowered module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -161,7 +161,7 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lower::PASSES;
+    use crate::lower::LAST_PASSES;
     use crate::snapshot::assert_effect;
 
     #[test]
@@ -181,6 +181,6 @@ mod tests {
             %real = OpConvertSToF %float %x
             %unchanged = OpIMul %uint %x %x
             OpReturn";
-        assert_effect!(source, &mut Session::default(), PASSES);
+        assert_effect!(source, &mut Session::default(), LAST_PASSES);
     }
 }

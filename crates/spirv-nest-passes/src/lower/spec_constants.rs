@@ -15,6 +15,7 @@ use spirv_nest::{
     Module, Opcode, OperandKind, Scalar, StorageClass, Type,
 };
 
+use super::code::{replace_in_function, users_by_function};
 use super::initializers::start_of;
 use super::sampling::samples;
 use super::{Dialect, HostChange, Session};
@@ -344,14 +345,11 @@ fn compute_at_run_time(
     derived: &Constants,
     is_for_naga: bool,
 ) -> Result<(), PassError> {
-    let mut used: BTreeMap<Id, BTreeSet<Id>> = BTreeMap::new();
+    // For each function, the constants that it uses, and where.
+    let mut used: BTreeMap<Id, BTreeMap<Id, Vec<Inst>>> = BTreeMap::new();
     for &id in derived.values() {
-        let users = editor
-            .users(id)
-            .into_iter()
-            .filter(|&it| !editor.facts(it).is_debug_info());
-        for function in users.filter_map(|it| editor.function_of(it)) {
-            used.entry(function).or_default().insert(id);
+        for (function, users) in users_by_function(editor, id) {
+            used.entry(function).or_default().insert(id, users);
         }
     }
     let closure = |editor: &Editor<'_>, ids: Vec<Id>| {
@@ -359,24 +357,23 @@ fn compute_at_run_time(
     };
     let mut left = derived.len() + MAX_REPEATS;
     let within_budget = used.values().map(|ids| {
-        let constants = closure(editor, ids.iter().copied().collect());
+        let constants = closure(editor, ids.keys().copied().collect());
         left = left.checked_sub(constants.len())?;
         Some(constants)
     });
     if let Some(closures) = within_budget.collect::<Option<Vec<Constants>>>() {
         for ((function, ids), constants) in used.into_iter().zip(closures) {
-            editor.edit_function(function, |edit| {
-                let start = start_of(edit, function);
-                let values = compute(&mut edit.at(start)?, &constants, is_for_naga)?;
-                ids.into_iter()
-                    .try_for_each(|id| edit.replace_uses(id, values[&id]))
-            })?;
+            let start = start_of(editor, function);
+            let values = compute(&mut editor.at(start)?, &constants, is_for_naga)?;
+            for (id, users) in ids {
+                replace_in_function(editor, function, &users, [id, values[&id]])?;
+            }
         }
         return Ok(());
     }
 
     let mut variables: BTreeMap<Id, (Id, Id)> = BTreeMap::new();
-    for &id in used.values().flatten() {
+    for &id in used.values().flat_map(BTreeMap::keys) {
         if let Some(ty) = editor.type_of(id).filter(|_| !variables.contains_key(&id)) {
             variables.insert(
                 id,
@@ -403,21 +400,20 @@ fn compute_at_run_time(
         function.end(entry, Opcode::Return, &[])
     })?;
     editor.globals().set_name(prologue, "compute_constants")?;
+    for (function, ids) in used {
+        for (id, users) in ids {
+            let ((variable, ty), start) = (variables[&id], start_of(editor, function));
+            let value = editor.at(start)?.ins().load(ty, variable, Mask::NONE)?;
+            replace_in_function(editor, function, &users, [id, value])?;
+        }
+    }
+    // What is added at the start of a function last runs first.
     let entries: BTreeSet<Id> = editor.entry_points().iter().map(|it| it.function).collect();
     for function in entries {
         if editor.entry_label(function).is_some() {
             let start = start_of(editor, function);
             editor.at(start)?.ins().function_call(void, prologue, &[])?;
         }
-    }
-    for (function, ids) in used {
-        editor.edit_function(function, |edit| {
-            ids.into_iter().try_for_each(|id| {
-                let ((variable, ty), start) = (variables[&id], start_of(edit, function));
-                let value = edit.at(start)?.ins().load(ty, variable, Mask::NONE)?;
-                edit.replace_uses(id, value)
-            })
-        })?;
     }
     Ok(())
 }

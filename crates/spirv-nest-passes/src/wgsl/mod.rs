@@ -112,6 +112,7 @@ fn lower_and_print(
     session: &mut Session,
 ) -> Result<Wgsl, PassError> {
     run_passes(&mut editor, session, lower::PASSES)?;
+    run_passes(&mut editor, session, lower::LAST_PASSES)?;
     let mut module = editor.finish()?;
     if session.has_new_branches {
         module = spirv_nest::normalize(&module, Profile::Naga)?.into_module();

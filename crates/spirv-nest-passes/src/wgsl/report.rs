@@ -1,6 +1,6 @@
 //! The result of a translation.
 
-use spirv_nest::{ExecutionModel, Module, Scalar};
+use spirv_nest::{BuiltIn, ExecutionModel, Module, Scalar};
 
 use crate::lower::Slot;
 use crate::{Binding, HostChange};
@@ -48,6 +48,10 @@ pub struct WgslEntryPoint {
     pub inputs: Vec<Varying>,
     /// Its outputs, by location. Built-ins are not among them.
     pub outputs: Vec<Varying>,
+    /// The built-ins that it reads.
+    pub built_in_inputs: Vec<BuiltIn>,
+    /// The built-ins that it returns.
+    pub built_in_outputs: Vec<BuiltIn>,
 }
 
 /// An input or an output at one location.

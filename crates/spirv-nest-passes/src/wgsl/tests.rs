@@ -1,6 +1,6 @@
 //! Tests of the text and the report. The crate `conformance` loads and runs what is written.
 
-use spirv_nest::Module;
+use spirv_nest::{Module, Opcode};
 
 use super::*;
 use crate::{Assumption, HostChange, Resource, Setting};
@@ -375,7 +375,9 @@ fn a_chain_of_constants_is_written_once() {
     source.extend(
         (1..=LENGTH).map(|it| format!("%k{it} = OpSpecConstantOp %uint IAdd %k{} %one\n", it - 1)),
     );
-    source += "%main = OpFunction %void None %action\n%entry = OpLabel\n";
+    source += &format!(
+        "%main = OpFunction %void None %action\n%entry = OpLabel\nOpStore %cell %k{LENGTH}\n"
+    );
     source.extend((0..LENGTH).map(|it| format!("%call{it} = OpFunctionCall %void %f{it}\n")));
     source += "OpReturn\nOpFunctionEnd\n";
     source.extend((0..LENGTH).map(|it| {
@@ -385,12 +387,15 @@ fn a_chain_of_constants_is_written_once() {
     let legalized = crate::legalize(&example(&source), &crate::LegalizeOptions::default())
         .unwrap()
         .module;
+    let opcodes = Vec::from_iter(legalized.instructions().map(|it| it.opcode()));
     assert_eq!(
-        legalized
-            .instructions()
-            .filter(|it| it.opcode() == spirv_nest::Opcode::IAdd)
-            .count(),
+        opcodes.iter().filter(|&&it| it == Opcode::IAdd).count(),
         LENGTH
+    );
+    let first = |opcode| opcodes.iter().position(|&it| it == opcode).unwrap();
+    assert!(
+        first(Opcode::FunctionCall) < first(Opcode::Load),
+        "the constants are computed before they are read"
     );
 }
 

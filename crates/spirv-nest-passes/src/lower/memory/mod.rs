@@ -14,7 +14,9 @@ mod shape;
 mod words;
 
 use spirv_nest::op;
-use spirv_nest::{Decoration, Editor, Id, Inst, LiveModule, Opcode, StorageClass, Type, Variable};
+use spirv_nest::{
+    Decoration, Editor, ExecutionModel, Id, Inst, LiveModule, Opcode, StorageClass, Type, Variable,
+};
 
 use super::barriers::{ATOMICS, is_coherent_access};
 use super::bindings::{is_read_only, is_storage_buffer};
@@ -32,7 +34,18 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         .map(|it| editor.pointer_root(it))
         .collect();
     // naga has decorations for coherent memory. In WGSL, only atomics are coherent between workgroups.
-    let heeds_coherence = session.dialect != Dialect::Naga;
+    // A vertex shader of WebGPU cannot use memory that anything writes meanwhile.
+    let is_vertex = || {
+        editor
+            .entry_points()
+            .iter()
+            .all(|it| it.model == ExecutionModel::Vertex)
+    };
+    let heeds_coherence = match session.dialect {
+        Dialect::Naga => false,
+        Dialect::Wgpu => true,
+        Dialect::WebGpu => !is_vertex(),
+    };
     if heeds_coherence {
         let accesses = editor
             .with_opcode(Opcode::Load)
@@ -67,6 +80,14 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         if marked.contains(&variable.id) {
             mark_accesses(editor, variable.id, ty, may_change, &mut marks);
         }
+        if session.dialect == Dialect::Naga
+            && suits_naga(editor, variable.id, ty, &marks)
+            && planner
+                .plan(editor, ty, rules, &Marks::default(), false)?
+                .is_some_and(|it| it.form == Form::Plain)
+        {
+            continue;
+        }
         marks.is_whole |= may_change
             && shape::COHERENCE
                 .iter()
@@ -74,7 +95,17 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         let shape = planner.plan(editor, ty, rules, &marks, may_change)?;
         if shape.is_none_or(|it| it.form != Form::Plain) {
             session.has_reshaped_memory = true;
-            replace_variable(editor, session, &planner, variable, shape, rules)?;
+            let is_read_only =
+                is_storage_buffer(editor, variable) && is_read_only(editor, variable);
+            let new = replace_variable(editor, session, &planner, variable, shape, rules)?;
+            // WGSL has atomics only in memory that can be written.
+            if !marks.is_empty() {
+                editor.globals().undecorate(new, Decoration::NonWritable);
+            } else if is_read_only {
+                editor
+                    .globals()
+                    .decorate(new, Decoration::NonWritable, &[])?;
+            }
         }
         if std::mem::take(&mut planner.has_lost_coherence) {
             let cause = "coherent or volatile memory that is not 32 bits wide, where WGSL has only atomics for that";
@@ -113,10 +144,7 @@ fn mark_accesses(
             let (mut part, mut ty) = (&mut *marks, module.ty(ty));
             for &index in &access.indexes {
                 let Some(outer) = ty else { break };
-                let member = match outer {
-                    Type::Struct { .. } => module.scalar(index).map_or(0, |it| it.bits() as u32),
-                    _ => 0,
-                };
+                let member = part_number(module, outer, index);
                 part = part.parts.entry(member).or_default();
                 ty = outer.part(member as usize).and_then(|it| module.ty(it));
             }
@@ -126,7 +154,47 @@ fn mark_accesses(
     }
 }
 
-/// Moves every access of `old` to a new variable. That has `shape`, or else holds words.
+/// Whether naga can give the marked parts of a variable their atomic types by itself. It can if each is a scalar
+/// outside vectors that only atomics use, in a variable that may be written.
+fn suits_naga(module: &LiveModule, variable: Id, ty: Id, marks: &Marks) -> bool {
+    let is_suitable = |access: &Access| {
+        let (mut part, mut ty) = (marks, module.ty(ty));
+        for &index in &access.indexes {
+            let Some(outer) = ty else { return false };
+            let member = part_number(module, outer, index);
+            let Some(inner) = part.parts.get(&member) else {
+                return true;
+            };
+            if matches!(outer, Type::Vector { .. }) {
+                return false;
+            }
+            (part, ty) = (
+                inner,
+                outer.part(member as usize).and_then(|it| module.ty(it)),
+            );
+        }
+        ATOMICS.contains(&module.opcode(access.user))
+            || module.opcode(access.user) == Opcode::ArrayLength
+    };
+    !marks.is_empty()
+        && module
+            .variable(variable)
+            .is_some_and(|it| !is_read_only(module, it))
+        && Derived::from(module, variable)
+            .accesses
+            .iter()
+            .all(is_suitable)
+}
+
+/// The key in [`Marks::parts`] of what `index` selects in `outer`.
+fn part_number(module: &LiveModule, outer: Type<'_>, index: Id) -> u32 {
+    match outer {
+        Type::Struct { .. } => module.scalar(index).map_or(0, |it| it.bits() as u32),
+        _ => 0,
+    }
+}
+
+/// Moves every access of `old` to a new variable, and returns that. It has `shape`, or else holds words.
 fn replace_variable(
     editor: &mut Editor<'_>,
     session: &mut Session,
@@ -134,7 +202,7 @@ fn replace_variable(
     old: Variable,
     shape: Option<Shape>,
     rules: Rules,
-) -> Result<()> {
+) -> Result {
     let ty = old.pointee.ok_or_else(|| ill_typed(old.id))?;
     let held = match shape {
         Some(shape) => shape.ty,
@@ -142,11 +210,7 @@ fn replace_variable(
     };
     let new = editor.globals().add_variable(old.class, held, None)?;
     initializers::take_over(editor, session, old.id, new)?;
-    if is_storage_buffer(editor, old) && is_read_only(editor, old) {
-        editor
-            .globals()
-            .decorate(new, Decoration::NonWritable, &[])?;
-    }
+
     let derived = Derived::from(editor, old.id);
     for access in &derived.accesses {
         session.require_room(
@@ -160,11 +224,12 @@ fn replace_variable(
         if let Err(cause) = outcome {
             session.refuse(cause, subject_of(editor, access));
             // The module is refused, and only has to stay valid for the other passes.
-            return Ok(());
+            return Ok(new);
         }
     }
     derived.remove_pointers(editor)?;
-    Ok(editor.globals().remove_variable(old.id)?)
+    editor.globals().remove_variable(old.id)?;
+    Ok(new)
 }
 
 fn subject_of(module: &LiveModule, access: &Access) -> Option<Id> {

@@ -37,6 +37,12 @@ pub(super) struct Marks {
     pub(super) parts: BTreeMap<u32, Marks>,
 }
 
+impl Marks {
+    pub(super) fn is_empty(&self) -> bool {
+        !self.is_whole && self.parts.is_empty()
+    }
+}
+
 static UNMARKED: Marks = Marks {
     is_whole: false,
     is_operated_on: false,

@@ -1,8 +1,6 @@
 //! The built-in inputs and outputs that WGSL has.
 
-use spirv_nest::{
-    BuiltIn, Constant, Decoration, ExecutionModel, Id, Opcode, StorageClass, Type, Variable,
-};
+use spirv_nest::{BuiltIn, Decoration, ExecutionModel, Id, Opcode, StorageClass, Type, Variable};
 
 use super::outline::Step;
 use super::text::Expr;
@@ -146,24 +144,18 @@ impl<'m> Printer<'m, '_> {
             let wish = self
                 .member_name_of(ty, member)
                 .or_else(|| Some(self.kind_of(block, Some(member))?.to_string().into()));
-            let initializer = match block.initializer.and_then(|it| self.module.constant(it)) {
-                Some(Constant::Composite(parts)) => parts.get(member as usize),
-                _ => None,
-            };
+
             let held = self.type_name(held)?;
             let name = if is_global {
                 let name = Expr {
                     is_dynamic: true,
                     ..self.global(wish, || "built_in".into())
                 };
-                self.declare_global("private", name, held, initializer)?;
+                self.declare_global("private", name, held, None)?;
                 name
             } else {
-                let (name, value) = (
-                    self.local(wish),
-                    initializer.map(|it| self.value(it)).transpose()?,
-                );
-                self.lines.declare("var", name, Some(held), value);
+                let name = self.local(wish);
+                self.lines.declare("var", name, Some(held), None);
                 name
             };
             self.built_in_members.insert((block.id, member), name);

@@ -66,6 +66,7 @@ impl<'m> Printer<'m, '_> {
             );
             if is_handle || matches!(self.module.ty(param.ty()), Some(Type::Pointer { .. })) {
                 (value.root, value.memory) = (Some(param.id()), Memory::Local);
+                value.usage = Usage::PARAMETER;
                 value.usage.set(Usage::HANDLE, is_handle);
             }
         }

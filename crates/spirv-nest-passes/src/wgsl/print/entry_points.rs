@@ -105,6 +105,8 @@ impl<'m> Printer<'m, '_> {
                 .collect(),
             inputs: inputs.varyings,
             outputs: outputs.varyings,
+            built_in_inputs: inputs.built_ins,
+            built_in_outputs: outputs.built_ins,
         });
         self.printed.workgroups.push(workgroup);
         self.printed.effects |= effects;
@@ -348,7 +350,7 @@ impl<'m> Printer<'m, '_> {
             self.subject = Some(variable.id);
             let is_split = self.values[variable.id].usage.contains(Usage::SPLIT);
             let is_built_in = is_split || self.kind_of(variable, None).is_some();
-            if is_built_in && !is_used && variable.initializer.is_none() {
+            if is_built_in && !is_used && (is_split || variable.initializer.is_none()) {
                 continue;
             }
             if !is_split && !self.is_global(variable.id) {
@@ -381,6 +383,7 @@ impl<'m> Printer<'m, '_> {
                 ty,
                 value,
             });
+            side.built_ins.push(BuiltIn::Position);
         }
         let mut locations = self.by_location(&mut pieces, is_vertex);
         // The fragment stage may read a location that this stage lacks.
@@ -390,7 +393,11 @@ impl<'m> Printer<'m, '_> {
                 locations.insert(index, (agreed, 0..0));
             }
         }
-        for (varying, range) in locations {
+        for (mut varying, range) in locations {
+            // An output needs as many components as its attachment, and hardly any format has three.
+            if !is_vertex && varying.components == 3 {
+                varying.components = 4;
+            }
             let (attributes, ty) = (
                 self.attributes_of(varying),
                 self.shaped(varying.scalar, varying.components),
@@ -415,7 +422,7 @@ impl<'m> Printer<'m, '_> {
         Ok(side)
     }
 
-    /// The value of a location that has these pieces, with zeroes between them.
+    /// The value of a location that has these pieces. Any other component is that of `(0, 0, 0, 1)`.
     fn packed(&mut self, varying: Varying, ty: Expr, pieces: &[Piece]) -> Expr {
         let (zero, mut parts, mut end) = (join!(self.text; "0"), Vec::new(), 0);
         for piece in pieces {
@@ -431,7 +438,8 @@ impl<'m> Printer<'m, '_> {
             ));
             end = piece.component + piece.varying.components;
         }
-        parts.extend((end..varying.components).map(|_| zero));
+        let one = join!(self.text; "1");
+        parts.extend((end..varying.components).map(|it| if it == 3 { one } else { zero }));
         match (&parts[..], pieces) {
             (&[only], [_]) => only,
             _ => self.text.call(ty, &parts),

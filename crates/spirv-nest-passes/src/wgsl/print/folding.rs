@@ -5,7 +5,7 @@
 //! nothing between the two can change it.
 
 use spirv_nest::op::ImageAccess;
-use spirv_nest::{Decoration, Id, Instruction, Opcode};
+use spirv_nest::{Id, Instruction, Opcode};
 
 use super::Printer;
 use super::effects::{Effects, Routine};
@@ -311,6 +311,11 @@ impl<'m> Printer<'m, '_> {
             }
             Opcode::Store => Some(self.plan_store(first, ahead)),
             Opcode::FunctionCall => self.plan_call(id, words, ahead),
+            // The text of a handle may be repeated or dropped, so no effect may be folded into its index.
+            _ if self.holds_handles(id) => self.forward(id).map(|at| Use {
+                is_guarded: true,
+                ..at
+            }),
             _ if self.values[id].root.is_some() => self.forward(id),
             Opcode::CopyObject if self.values[id].name == 0 => self.forward(id),
             Opcode::Load => {
@@ -333,7 +338,6 @@ impl<'m> Printer<'m, '_> {
                         ahead,
                     ),
                 }
-                .or_else(|| self.keep_sample_rate(first, ahead))
             }
             _ if opcode.facts().is_pure() || opcode == Opcode::ExtInst => {
                 self.place(id, FREE, ahead)
@@ -377,20 +381,6 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    /// A fragment shader runs once for each sample if it reads certain inputs, whatever it does with them.
-    fn keep_sample_rate(&mut self, pointer: Id, ahead: &mut Ahead) -> Option<Use> {
-        let root = self.values[pointer].root?;
-        let sample_id = Some(spirv_nest::BuiltIn::SampleId.0);
-        let mut decorations = self.module.decorations(root);
-        if decorations.any(|it| {
-            it.kind() == Decoration::Sample
-                || (it.kind() == Decoration::BuiltIn && it.value() == sample_id)
-        }) {
-            ahead.globals.push(root);
-        }
-        None
-    }
-
     fn plan_store(&mut self, pointer: Id, ahead: &mut Ahead) -> Use {
         let (here, variable) = (ahead.here(), self.values[pointer]);
         let declares = variable.root == Some(pointer)
@@ -429,7 +419,6 @@ impl<'m> Printer<'m, '_> {
             if self.values[param].usage.contains(Usage::WRITTEN) {
                 written.push(Id(argument));
             } else if self.values[Id(argument)].root.is_some() {
-                self.values[Id(argument)].usage |= Usage::ARGUMENT;
                 deadline = deadline.min(self.deadline_of(Id(argument), ahead));
             }
         }
@@ -467,6 +456,16 @@ impl<'m> Printer<'m, '_> {
                 ahead,
             )?
         };
+        for &argument in arguments {
+            let variable = self.values.root(Id(argument));
+            // A pointer that is passed as a value is read among the arguments, so no call there may write it.
+            if variable.usage.contains(Usage::REWRITTEN)
+                || variable.usage.contains(Usage::WRITTEN | Usage::PARAMETER)
+            {
+                ahead.access = ahead.position - 1;
+            }
+            self.values[Id(argument)].usage |= Usage::ARGUMENT;
+        }
         ahead.globals.push(Id(callee));
         Some(at)
     }

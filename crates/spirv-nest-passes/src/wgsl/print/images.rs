@@ -39,7 +39,10 @@ impl<'m> Printer<'m, '_> {
 
     /// Whether the 1D textures of WGSL, which have one level and no offsets, can serve an access.
     pub(super) fn suits_1d(&self, access: &ImageAccess) -> bool {
-        !samples(access.opcode) || access.image_operands.is_empty()
+        match samples(access.opcode) {
+            true => access.image_operands.is_empty(),
+            false => operand(access, ImageOperand::Lod).is_none_or(|it| self.is_zero(it)),
+        }
     }
 
     fn texture_of(&mut self, image: Id) -> Result<Texture> {
@@ -164,7 +167,12 @@ impl<'m> Printer<'m, '_> {
             let ty = self.shaped("f32", shape.count);
             coordinate = self.text.call(ty, &[coordinate]);
         }
-        if divides || texture.image.is_arrayed {
+        if divides && !coordinate.is_dynamic {
+            // A division of constants could fail before the shader runs.
+            let name = self.local(None);
+            self.lines.declare("var", name, None, Some(coordinate));
+            coordinate = name;
+        } else if divides || texture.image.is_arrayed {
             coordinate = self.named(coordinate);
         }
         let mut place = self.swizzle(coordinate, shape.count, 0, count)?;

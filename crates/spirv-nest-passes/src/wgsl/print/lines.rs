@@ -5,7 +5,7 @@
 
 use super::text::{Expr, Text};
 
-/// The most nested statements that WGSL allows. An `else if` counts as nested.
+/// The deepest [nesting](Lines::nesting) that WGSL allows.
 pub(super) const MAX_DEPTH: usize = 127;
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,6 @@ pub(super) struct Lines {
     clauses: Vec<Line>,
     open: Vec<Open>,
     returns: usize,
-    pub(super) deepest: usize,
 }
 
 impl Lines {
@@ -83,7 +82,7 @@ impl Lines {
             Line::Return(_) => self.returns += 1,
             Line::Break | Line::BreakIf(_) => {
                 let lines = &self.lines;
-                let mut around = self.open.iter_mut().rev();
+                let mut around = self.open.iter_mut().rev().take(MAX_DEPTH);
                 if let Some(target) =
                     around.find(|it| matches!(lines[it.start], Line::Loop | Line::Switch(_)))
                 {
@@ -131,7 +130,6 @@ impl Lines {
             is_left: false,
             returns,
         });
-        self.deepest = self.deepest.max(self.open.len());
         self.lines.push(line);
     }
 
@@ -357,6 +355,34 @@ impl Lines {
             };
         }
         !goes_on
+    }
+
+    /// How deep the lines are nested, as Tint counts: a statement and its block are a level each, and an
+    /// `else if` lies within the `if` before it.
+    pub(super) fn nesting(&self) -> usize {
+        let (mut outer, mut depth, mut deepest) = (Vec::new(), 1, 0);
+        for line in &self.lines {
+            match line {
+                Line::If {
+                    follows_else: true, ..
+                } => depth += 1,
+                Line::Switch(_) | Line::Continuing => {
+                    outer.push(depth);
+                    depth += 1;
+                }
+                Line::If { .. }
+                | Line::Case(_)
+                | Line::Loop
+                | Line::While(_)
+                | Line::For { .. } => {
+                    outer.push(depth);
+                    depth += 2;
+                }
+                Line::End => depth = outer.pop().unwrap_or(1),
+                _ => deepest = deepest.max(depth + 1),
+            }
+        }
+        deepest
     }
 
     /// Writes the lines, and forgets them. It stops once `output` has more than `limit` bytes.

@@ -31,7 +31,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use spirv_nest::analysis::CallGraph;
-use spirv_nest::{ControlFlowStructurizer, EntryPoint, Extent, Id, Instruction, Module, Opcode};
+use spirv_nest::{
+    Capability, ControlFlowStructurizer, EntryPoint, Extent, Id, Instruction, Module, Opcode,
+};
 
 pub(super) use effects::Effects;
 use effects::Routine;
@@ -159,11 +161,7 @@ pub(super) fn print(
     printer.find_variables();
     printer.survey(&entry_points)?;
 
-    let needs = Vec::from_iter(
-        entry_points
-            .iter()
-            .map(|it| printer.needs_of(it.function())),
-    );
+    let needs = Vec::from_iter(entry_points.iter().map(|&it| printer.needs_of(it)));
     let names = Vec::from_iter(entry_points.iter().map(|it| printer.name_entry_point(*it)));
     let needed: BTreeSet<Id> = needs.iter().flatten().copied().collect();
     printer.declare_variables(&needed, &entry_points, &needs)?;
@@ -282,14 +280,28 @@ impl<'m, 's> Printer<'m, 's> {
         Ok(())
     }
 
-    /// The global variables and the callees that a function needs, directly or not, ascending.
-    fn needs_of(&self, function: Id) -> Vec<Id> {
+    /// The global variables and the callees that an entry point needs, directly or not, ascending.
+    fn needs_of(&self, entry_point: EntryPoint<'m>) -> Vec<Id> {
         let globals_of = |id: Id| {
             self.routine_of
                 .get(&id)
                 .map_or(&[][..], |&it| &self.routines[it].globals)
         };
-        let mut needs = globals_of(function).to_vec();
+        let mut needs = globals_of(entry_point.function()).to_vec();
+        if self
+            .module
+            .capabilities()
+            .any(|it| it == Capability::SampleRateShading)
+        {
+            needs.extend(
+                entry_point
+                    .interface()
+                    .iter()
+                    .filter(|&it| self.sets_sample_rate(it)),
+            );
+            needs.sort_unstable();
+            needs.dedup();
+        }
         if self.routines.len() > 1 {
             let mut seen: Set<Id> = needs.iter().copied().collect();
             let mut next = 0;

@@ -187,11 +187,13 @@ impl<'m> Printer<'m, '_> {
             self.printed.written_slots.push((set, binding));
         }
         if is_written && is_in_vertex_stage {
-            self.require_wgpu(
-                "writes and atomics on resources in a vertex shader",
-                "vertex-writable-storage",
-                None,
-            );
+            let what = match self.module.entry_points().nth(1) {
+                None => "writes and atomics on resources in a vertex shader",
+                Some(_) => {
+                    "a resource that a vertex shader uses and that it or, without `--entry`, another entry point writes"
+                }
+            };
+            self.require_wgpu(what, "vertex-writable-storage", None);
         }
         let name = self.variable_name(variable, || format!("binding_{set}_{binding}"));
         let line = join!(self.text; "@group(", set, ") @binding(", binding, ") var", space, " ", name, ": ", ty, ";\n");
@@ -287,6 +289,9 @@ impl<'m> Printer<'m, '_> {
             }
         };
         let spelled = self.held_type(held)?;
+        if space == "private" {
+            self.refuse_large(held);
+        }
         if variable.class == StorageClass::PushConstant {
             self.require("immediates", None);
             self.printed.immediate_size = self.printed.immediate_size.max(spelled.size as u32);

@@ -114,12 +114,9 @@ impl<'m> Printer<'m, '_> {
         if fallback.is_some() && !self.lines.always_returns() {
             self.lines.push(Line::Return(fallback));
         }
-        if std::mem::take(&mut self.lines.deepest) >= MAX_DEPTH / 2 {
+        if self.lines.nesting() > MAX_DEPTH {
             self.subject = Some(self.routines[index].function.id());
-            self.refuse(format!(
-                "statements that are nested {} deep or more, which is past WGSL's limit",
-                MAX_DEPTH / 2
-            ));
+            self.refuse(format!("statements and blocks that are nested more than {MAX_DEPTH} deep, which is WGSL's limit"));
         }
         let output = &mut self.printed.functions;
         output.extend([&self.text[head], " {\n", &body.hoisted]);
@@ -259,6 +256,9 @@ impl<'m> Printer<'m, '_> {
             Opcode::Variable => {}
             _ if plan != Plan::Dead => {
                 let value = self.expression(instruction)?;
+                if self.types.has_large {
+                    self.refuse_large(self.type_of(id)?);
+                }
                 self.define(id, value, body)?;
             }
             _ if self.has_effect(instruction) => {
@@ -310,6 +310,9 @@ impl<'m> Printer<'m, '_> {
 
     fn store(&mut self, pointer: Id, stored: Id, position: u32, body: &mut Body) -> Result<()> {
         let (variable, value) = (self.values[pointer], self.value(stored)?);
+        if self.types.has_large {
+            self.refuse_large(self.type_of(stored)?);
+        }
         let is_first = variable.memory == Memory::Local && variable.first_use == position;
         match variable.plan {
             Plan::AlwaysFold if is_first => self.values[pointer].expr = value,

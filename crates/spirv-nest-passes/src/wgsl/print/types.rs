@@ -12,8 +12,10 @@ use crate::wgsl::subset::lacks;
 /// WGSL's limits on the members of a struct, and on the nesting of composites.
 const MAX_MEMBERS: usize = 1023;
 const MAX_DEPTH: u32 = 15;
-/// Tint's limit on the length of an array outside storage buffers.
+/// Tint's limits on the length of an array outside storage buffers, and on the bytes of a value or of a variable
+/// that one invocation has for itself.
 const MAX_LENGTH: u64 = 65_535;
+const MAX_VALUE_SIZE: u64 = 65_536;
 
 /// A type that has been spelled.
 #[derive(Clone, Copy, Default)]
@@ -44,6 +46,8 @@ impl Spelled {
 pub(super) struct Types {
     spelled: Map<Id, Spelled>,
     members: Vec<Expr>,
+    /// Whether any is too large for a value.
+    pub(super) has_large: bool,
 }
 
 impl Types {
@@ -94,9 +98,23 @@ impl<'m> Printer<'m, '_> {
 
     pub(super) fn local_type(&mut self, variable: Id) -> Result {
         let held = self.module.variable(variable).and_then(|it| it.pointee);
-        Ok(self
-            .held_type(held.ok_or_else(|| ill_typed(variable))?)?
-            .name)
+        let held = held.ok_or_else(|| ill_typed(variable))?;
+        let name = self.held_type(held)?.name;
+        self.refuse_large(held);
+        Ok(name)
+    }
+
+    /// Notes an obstacle if `ty` is too large for a value, or for a private or local variable.
+    pub(super) fn refuse_large(&mut self, ty: Id) {
+        if self.is_standard()
+            && self
+                .types
+                .spelled
+                .get(&ty)
+                .is_some_and(|it| it.size > MAX_VALUE_SIZE)
+        {
+            self.refuse(format!("a value or a variable of more than {MAX_VALUE_SIZE} bytes, which Chrome refuses; `--for wgpu` would help"));
+        }
     }
 
     /// A pointer that is not `is_written` through becomes the value that it points to.
@@ -172,6 +190,7 @@ impl<'m> Printer<'m, '_> {
         if spelled.depth == MAX_DEPTH + 1 {
             self.refuse(format!("structs and arrays that are nested more than {MAX_DEPTH} deep, which is WGSL's limit"));
         }
+        self.types.has_large |= spelled.size > MAX_VALUE_SIZE;
         self.types.spelled.insert(id, spelled);
         Ok(spelled)
     }

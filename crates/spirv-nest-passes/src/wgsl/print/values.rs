@@ -60,7 +60,7 @@ bitflags! {
         const NEEDS_2D = 1 << 8;
         /// An index that is not constant selects an element of this array of resources.
         const INDEXED = 1 << 9;
-        /// It is used in the right operand of `&&` or `||`.
+        /// It is used where its text may not be evaluated exactly once, as in the right operand of `&&`.
         const GUARDED = 1 << 10;
         /// A call takes the value of this variable.
         const ARGUMENT = 1 << 11;
@@ -68,6 +68,7 @@ bitflags! {
         const SPLIT = 1 << 12;
         /// It holds an image or a sampler, or an array of them.
         const HANDLE = 1 << 13;
+        const PARAMETER = 1 << 14;
     }
 }
 

@@ -1,8 +1,9 @@
 //! Splits the inputs and outputs that are no built-ins into scalars and vectors, one for each location.
 
-use spirv_nest::{Annotation, Decoration, Id, Type, Variable};
+use spirv_nest::{Annotation, BuiltIn, Decoration, Id, StorageClass, Type, Variable};
 
 use super::text::Expr;
+use super::values::Usage;
 use super::{Printer, Result};
 use crate::lower::ill_typed;
 use crate::wgsl::Varying;
@@ -66,12 +67,40 @@ impl Qualifiers {
 }
 
 impl<'m> Printer<'m, '_> {
+    /// Whether `id` is an input that makes the shader run for each sample. It does so if any code reads it,
+    /// whether or not the value is needed.
+    pub(super) fn sets_sample_rate(&self, id: Id) -> bool {
+        let Some(variable) = self
+            .module
+            .variable(id)
+            .filter(|it| it.class == StorageClass::Input)
+        else {
+            return false;
+        };
+        let block = variable
+            .pointee
+            .map(|it| self.module.type_table().innermost_element(it));
+        let is_per_sample = |block: Id| {
+            let types = self.module.type_table();
+            let mut members = types.members(block).map(|it| it.index);
+            members.any(|it| {
+                self.module
+                    .member_decoration(block, it, Decoration::Sample)
+                    .is_some()
+            })
+        };
+        self.values[id].usage.contains(Usage::READ)
+            && (self.kind_of(variable, None) == Some(BuiltIn::SampleId)
+                || self.module.decoration(id, Decoration::Sample).is_some()
+                || block.is_some_and(is_per_sample))
+    }
+
     /// A name for an input or an output that has none.
     pub(super) fn default_name(&self, variable: Variable) -> Option<String> {
         if self.values[variable.id].name != 0 {
             return None;
         }
-        let direction = if variable.class == spirv_nest::StorageClass::Input {
+        let direction = if variable.class == StorageClass::Input {
             "in"
         } else {
             "out"

@@ -239,7 +239,7 @@ impl Builder<'_, '_> {
                 )
             );
             return match is_uniform
-                && self.program.has_uniform_built_ins
+                && self.program.is_translated
                 && model == ExecutionModel::GLCompute
             {
                 true => smallvec![address],

@@ -38,8 +38,9 @@ pub(super) struct Program<'m> {
     pub(super) model: ExecutionModel,
     /// Whether WGSL's uniformity rules apply.
     pub(super) is_strict: bool,
-    /// Whether the built-ins that WGSL calls uniform reach the code without passing a private variable.
-    pub(super) has_uniform_built_ins: bool,
+    /// Whether the WGSL is that of `to_wgsl`, in which the built-ins that WGSL calls uniform reach the code
+    /// without passing a private variable.
+    pub(super) is_translated: bool,
     /// Whether addressing is physical, so that a callee could keep a pointer.
     pub(super) is_physical: bool,
     /// The axes along which a workgroup has one invocation.
@@ -73,7 +74,7 @@ pub(super) fn build<'m>(
     let mut program = Program {
         model: entry_points[0].model(),
         is_strict,
-        has_uniform_built_ins: target == Target::Wgsl,
+        is_translated: target == Target::Wgsl,
         is_physical: matches!(
             module.addressing(),
             Some(AddressingModel::Physical32 | AddressingModel::Physical64)

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Scopes;
 use super::builder::Builder;
 use super::cause::Reason;
-use super::dependences::Node;
+use super::dependences::{LoopId, Node};
 use super::memory::Place;
 use super::shapes::Selection;
 use crate::binary::{
@@ -64,7 +64,16 @@ impl<'m> Builder<'_, 'm> {
         self.define_at(id, parts, None);
     }
 
-    pub(super) fn define_at(&mut self, id: Id, parts: Parts, place: Option<Place>) {
+    pub(super) fn define_at(&mut self, id: Id, mut parts: Parts, place: Option<Place>) {
+        // A value that is used after its loop becomes a variable, which in WGSL is only as uniform as the
+        // control flow in which it is assigned.
+        if self.program.is_translated && self.loops.current != LoopId::NONE {
+            for part in parts.iter_mut().filter(|it| **it != Node::UNDEFINED) {
+                let assigned = self.fresh(None);
+                self.link(std::mem::replace(part, assigned), assigned);
+                self.link(self.control.here, assigned);
+            }
+        }
         (self.program.answers.values).insert(id, Value { parts, place });
     }
 
