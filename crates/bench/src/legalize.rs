@@ -29,7 +29,7 @@ fn is_for_wgpu(words: &[u32]) -> bool {
     Module::from_words(words).is_ok_and(|it| it.entry_points().any(|it| is_taken(it.model())))
 }
 
-fn legalized(words: &[u32]) -> Option<Vec<u32>> {
+pub(crate) fn legalized(words: &[u32]) -> Option<Vec<u32>> {
     let result = spirv_nest_passes::legalize(
         &Module::from_words(words).ok()?,
         &LegalizeOptions::default(),

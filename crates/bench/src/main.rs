@@ -19,6 +19,7 @@ mod shapes;
 mod squares;
 mod timing;
 mod validator;
+mod wgsl;
 mod work;
 
 use std::path::Path;
@@ -38,6 +39,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("check", check::run),
     ("lint", lint::run),
     ("reflect", reflect::run),
+    ("wgsl", wgsl::run),
     ("legalize", legalize::run),
     ("rewrites", rewrites::run),
     ("passes", passes::run),

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spirv_nest::{
-    Decoration, Editor, Id, LiveModule, MemoryAccess, Opcode, StorageClass, Type, op,
-};
+use spirv_nest::{Decoration, Editor, Id, LiveModule, MemoryAccess, Opcode, StorageClass, Type};
 
 use crate::lower::Session;
 use crate::lower::bindings::{is_read_only, is_storage_buffer};
@@ -22,19 +20,21 @@ pub(super) fn decorate_variables(
         return Ok(());
     }
     let mut wanted: BTreeSet<(Id, Decoration)> = BTreeSet::new();
-    let loads = editor
-        .find_all::<op::Load>()
-        .into_iter()
-        .map(|it| (it.1.pointer, it.1.memory_access));
-    let stores = editor
-        .find_all::<op::Store>()
-        .into_iter()
-        .map(|it| (it.1.pointer, it.1.memory_access));
-    for (pointer, _) in loads
-        .chain(stores)
-        .filter(|it| it.1.contains(MemoryAccess::Volatile))
+    for inst in editor
+        .with_opcode(Opcode::Load)
+        .chain(editor.with_opcode(Opcode::Store))
     {
-        wanted.insert((editor.pointer_root(pointer), Decoration::Volatile));
+        // The mask follows the pointer of a load, and the value of a store.
+        let (words, mask) = (
+            editor.get(inst).operand_words(),
+            1 + usize::from(editor.opcode(inst) == Opcode::Store),
+        );
+        if words
+            .get(mask)
+            .is_some_and(|it| it & MemoryAccess::Volatile.0 != 0)
+        {
+            wanted.insert((editor.pointer_root(Id(words[0])), Decoration::Volatile));
+        }
     }
     for buffer in buffers {
         let members = buffer
@@ -46,6 +46,9 @@ pub(super) fn decorate_variables(
             Decoration::Volatile,
             Decoration::NonWritable,
         ] {
+            if !editor.may_have_decoration(kind) && wanted.is_empty() {
+                continue;
+            }
             let has_it = |member: usize| {
                 buffer
                     .pointee

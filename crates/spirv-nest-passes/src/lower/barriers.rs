@@ -9,7 +9,7 @@
 //! | A fence next to a workgroup barrier | A part of that barrier |
 //! | Any other fence, in a module without a flag | A part of every barrier |
 //! | Any other fence, and a barrier of the subgroup | A workgroup barrier, if all of the workgroup gets there |
-//! | A fence for the whole device, in a module that may talk to other workgroups | An obstacle |
+//! | A fence for the whole device, in a module with atomic flags in buffers, or away from a barrier in one with coherent memory | An obstacle |
 //! | An atomic that orders other memory | An obstacle |
 
 use spirv_nest::analysis::Target;
@@ -102,11 +102,13 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
             it.classes() & (BUFFERS | IMAGES) != 0
                 && !any_of!(it.memory, Scope: Workgroup Subgroup Invocation)
         };
-        if flags.cross_workgroups && run.iter().any(reaches_device) {
+        let waiting = run.iter().find(|it| it.waits_for_workgroup());
+        // Beside a workgroup barrier, a fence is taken to serve that workgroup, unless atomics reach further.
+        let crosses = flags.cross_workgroups || (flags.has_coherent && waiting.is_none());
+        if crosses && run.iter().any(reaches_device) {
             let cause = "a memory barrier that orders atomics or coherent memory between workgroups, which WGSL cannot do";
             session.refuse(cause, block);
         }
-        let waiting = run.iter().find(|it| it.waits_for_workgroup());
         let original = match waiting {
             Some(_) => None,
             None if run.iter().any(|it| it.execution.is_some()) => Some("a subgroup barrier"),
@@ -182,6 +184,7 @@ fn barriers(module: &LiveModule) -> Vec<Barrier> {
 /// What a module may use flags for.
 struct Flags {
     are_read: bool,
+    has_coherent: bool,
     /// Whether it reads a flag in a buffer, and has more memory that other workgroups can see.
     cross_workgroups: bool,
 }
@@ -206,6 +209,7 @@ impl Flags {
             || module.with_opcode(Opcode::Load).any(is_visible_load);
         let in_buffers: Vec<Inst> = atomics.iter().copied().filter(is_in_buffer).collect();
         Self {
+            has_coherent,
             are_read: has_coherent || atomics.iter().any(|&it| is_read(it)),
             cross_workgroups: in_buffers.iter().any(|&it| is_read(it))
                 && (has_coherent || in_buffers.len() > 1),

@@ -102,7 +102,9 @@ pub(crate) fn slot_of(module: &LiveModule, variable: Id) -> Option<(u32, u32)> {
 
 pub(crate) fn is_storage_buffer(module: &LiveModule, variable: Variable) -> bool {
     variable.class == StorageClass::StorageBuffer
-        || (variable.class == StorageClass::Uniform && has_buffer_block(module, variable))
+        || (variable.class == StorageClass::Uniform
+            && module.may_have_decoration(Decoration::BufferBlock)
+            && has_buffer_block(module, variable))
 }
 
 fn has_buffer_block(module: &LiveModule, variable: Variable) -> bool {

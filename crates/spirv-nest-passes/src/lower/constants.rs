@@ -24,7 +24,9 @@ pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     let (mut survey, mut hazards) = (Survey::new(editor), Vec::new());
     for function in editor.functions() {
         for inst in editor.instructions(function) {
-            survey.visit(inst, &mut |position| hazards.push((inst, position)));
+            if !any_of!(editor.opcode(inst), Opcode: Load Store Label Variable Line Branch) {
+                survey.visit(inst, &mut |position| hazards.push((inst, position)));
+            }
         }
     }
     for (inst, position) in hazards {
@@ -90,20 +92,21 @@ impl<'m> Survey<'m> {
 
     #[inline]
     fn is_constant(&self, id: Id) -> bool {
-        self.module.defining(id).is_some_and(|it| {
-            (self.module.is_global(it)
-                && self.module.get(it).result_type().is_some()
-                && self.module.opcode(it) != Opcode::Variable)
-                || (!self.derived.is_empty() && self.derived.contains(&id))
-        })
+        self.module
+            .defining(id)
+            .is_some_and(|it| match self.module.is_global(it) {
+                true => {
+                    self.module.opcode(it) != Opcode::Variable
+                        && self.module.get(it).result_type().is_some()
+                }
+                false => !self.derived.is_empty() && self.derived.contains(&id),
+            })
     }
 
     /// Calls `defer` with the position among the operand words of each operand to defer.
     fn visit(&mut self, inst: Inst, defer: &mut impl FnMut(usize)) -> Option<()> {
         let (module, opcode) = (self.module, self.module.opcode(inst));
-        if any_of!(opcode, Opcode: Load Store Label Variable Line) {
-            return None;
-        }
+
         let instruction = module.get(inst);
         let (id, words) = (instruction.result_id()?, instruction.operand_words());
         let (range, function) = match opcode {
@@ -236,6 +239,16 @@ impl<'m> Survey<'m> {
     /// Finds the constant indexes of an access chain that may be out of bounds.
     fn indexes(&self, words: &[u32], defer: &mut impl FnMut(usize)) -> Option<()> {
         let module = self.module;
+        // Nothing is shorter than one element, and most chains take a first member or a computed index.
+        let is_harmless = |&index: &u32| {
+            module
+                .definition(Id(index))
+                .is_some_and(|it| it.opcode() == Opcode::Constant && it.operand_words() == [0])
+                || !self.is_constant(Id(index))
+        };
+        if words.iter().skip(1).all(is_harmless) {
+            return None;
+        }
         let mut ty = module.ty(module.pointee(Id(*words.first()?))?)?;
         for (position, &index) in words.iter().enumerate().skip(1) {
             let is_last = position + 1 == words.len();

@@ -106,6 +106,8 @@ pub(crate) struct Session {
     pub(crate) taken_slots: BTreeSet<Slot>,
     /// The slots whose textures another stage of the pipeline compares depths with.
     pub(crate) depth_slots: BTreeSet<Slot>,
+    /// The `SpecId`s that another stage of the pipeline has to fix.
+    pub(crate) fixed_constants: BTreeSet<u32>,
     /// The length of the input, from which the limits on the result follow.
     pub(crate) input_words: usize,
     /// The id bound at which the module counts as too large.
@@ -133,6 +135,7 @@ impl Default for Session {
             push_constants: None,
             taken_slots: BTreeSet::new(),
             depth_slots: BTreeSet::new(),
+            fixed_constants: BTreeSet::new(),
             input_words: 0,
             max_bound: u32::MAX,
             changes: Vec::new(),

@@ -4,11 +4,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spirv_nest::{ExecutionModel, Id, LiveModule, Module, Opcode, Type};
+use spirv_nest::{ExecutionModel, Id, LiveModule, Module, Opcode};
 
 use super::Session;
 use super::report::{Assumption, Obstacle};
-use crate::{Map, PassError};
+use crate::PassError;
 
 /// A cause, the assumption that would remove it, and a value, variable or block that shows where it is.
 pub(crate) type Found = (String, Option<Assumption>, Option<Id>);
@@ -40,54 +40,55 @@ pub(crate) fn feature_of(opcode: Opcode) -> String {
 
 /// Notes the types that no pass could work on: long vectors, and deep or circular nests.
 pub(crate) fn refuse_unwieldy_types(module: &LiveModule, session: &mut Session) {
-    let mut depths: Map<Id, u32> = Map::default();
-    for inst in module.find(opcodes![TypeVector TypeMatrix TypeArray TypeRuntimeArray TypeStruct]) {
-        let Some((id, ty)) = module
-            .get(inst)
-            .result_id()
-            .and_then(|it| Some((it, module.ty(it)?)))
-        else {
-            continue;
+    let opcode_of = |word: u32| module.defining(Id(word)).map(|it| module.opcode(it));
+    for inst in module
+        .with_opcode(Opcode::TypeVector)
+        .chain(module.with_opcode(Opcode::TypeMatrix))
+    {
+        let is_sound = match (module.opcode(inst), module.get(inst).operand_words()) {
+            (Opcode::TypeVector, &[element, 2..=4]) => {
+                opcode_of(element).is_some_and(|it| any_of!(it, Opcode: TypeBool TypeInt TypeFloat))
+            }
+            (_, &[column, 2..=4]) => opcode_of(column) == Some(Opcode::TypeVector),
+            _ => false,
         };
-        let depth_of = |part: Id| match module.defining(part) {
-            Some(earlier) if earlier < inst => depths.get(&part).copied().unwrap_or(0),
-            _ if matches!(module.ty(part), Some(Type::Pointer { .. })) => 0,
+        if !is_sound {
+            let cause = "a vector or a matrix that does not have 2 to 4 numbers in each dimension";
+            session.refuse(cause, module.get(inst).result_id());
+        }
+    }
+    let aggregates = module.find(opcodes![TypeArray TypeRuntimeArray TypeStruct]);
+    let mut depths: Vec<u32> = Vec::with_capacity(aggregates.len());
+    for &inst in &aggregates {
+        let depth_of = |&part: &u32| match module.defining(Id(part)) {
+            Some(earlier) if earlier < inst => aggregates
+                .binary_search(&earlier)
+                .map_or(0, |it| depths[it]),
+            _ if opcode_of(part) == Some(Opcode::TypePointer) => 0,
             _ => MAX_TYPE_DEPTH,
         };
-        let is_scalar = |part: Id| {
-            matches!(
-                module.ty(part),
-                Some(Type::Bool | Type::Int { .. } | Type::Float { .. })
-            )
-        };
-        let is_vector = |part: Id| {
-            module
-                .defining(part)
-                .is_some_and(|it| module.opcode(it) == Opcode::TypeVector)
-        };
-        let depth = match ty {
-            Type::Vector {
-                element,
-                count: 2..=4,
-            } if is_scalar(element) => continue,
-            Type::Matrix {
-                column,
-                count: 2..=4,
-            } if is_vector(column) => continue,
-            Type::Vector { .. } | Type::Matrix { .. } => {
-                session.refuse(
-                    "a vector or a matrix that does not have 2 to 4 numbers in each dimension",
-                    Some(id),
-                );
-                continue;
-            }
-            Type::Struct { members } => members.iter().map(depth_of).max().unwrap_or(0),
-            _ => ty.part(0).map_or(0, depth_of),
-        };
+        let (declaration, count) = (
+            module.get(inst),
+            if module.opcode(inst) == Opcode::TypeStruct {
+                usize::MAX
+            } else {
+                1
+            },
+        );
+        let depth = declaration
+            .operand_words()
+            .iter()
+            .take(count)
+            .map(depth_of)
+            .max()
+            .unwrap_or(0);
         if depth >= MAX_TYPE_DEPTH {
-            session.refuse(format!("structs and arrays that are nested more than {MAX_TYPE_DEPTH} deep, or in a circle"), Some(id));
+            let cause = format!(
+                "structs and arrays that are nested more than {MAX_TYPE_DEPTH} deep, or in a circle"
+            );
+            session.refuse(cause, declaration.result_id());
         }
-        depths.insert(id, depth + 1);
+        depths.push(depth + 1);
     }
 }
 

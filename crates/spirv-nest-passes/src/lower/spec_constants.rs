@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use spirv_nest::analysis::Folding;
 use spirv_nest::op::Mask;
 use spirv_nest::{
-    Constant, Cursor, Decoration, EditError, Editor, ExecutionMode, Extent, Id, Inst, LiveModule,
-    Module, Opcode, OperandKind, Scalar, StorageClass, Type,
+    Constant, Cursor, Decoration, EditError, Editor, ExecutionMode, ExecutionModel, Extent, Id,
+    Inst, LiveModule, Module, Opcode, OperandKind, Scalar, StorageClass, Type,
 };
 
 use super::code::{replace_in_function, users_by_function};
@@ -47,8 +47,17 @@ const SPEC_CONSTANTS: [Opcode; 5] = [
 type Constants = BTreeMap<Inst, Id>;
 
 pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
-    let module = editor.snapshot()?;
     let is_for_naga = session.dialect == Dialect::Naga;
+    let is_compute = || {
+        editor
+            .entry_points()
+            .iter()
+            .any(|it| it.model == ExecutionModel::GLCompute)
+    };
+    if !SPEC_CONSTANTS.iter().any(|&it| editor.has_opcode(it)) && !(is_for_naga && is_compute()) {
+        return Ok(());
+    }
+    let module = editor.snapshot()?;
     let sizes = if is_for_naga {
         overridden_sizes(&module)
     } else {
@@ -70,19 +79,35 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     }
     let needs_value = |&id: &Id| {
         let may_vary = !is_for_naga && overrides.contains(&id);
+        let spec_id = || editor.spec_constant(id)?.spec_id;
         namesakes.contains(&id)
+            || spec_id().is_some_and(|it| session.fixed_constants.contains(&it))
             || has_no_override(editor, id)
             || must_be_constant(editor, id, may_vary)
     };
-    let fixed = with_operands(
+    let mut fixed = with_operands(
         editor,
         all.values().copied().filter(needs_value).collect(),
         |_| true,
     );
-    all.retain(|inst, id| !overrides.contains(id) && !fixed.contains_key(inst));
 
     if !fixed.is_empty() || !sizes.is_empty() {
         let defaults = Folding::specialized(&module, |_| None);
+        // An operation on fixed constants alone is fixed too.
+        for (&inst, &id) in all
+            .iter()
+            .filter(|it| editor.opcode(*it.0) == Opcode::SpecConstantOp)
+        {
+            let is_fixed = |it: Id| {
+                editor.spec_constant(it).is_none()
+                    || editor
+                        .defining(it)
+                        .is_some_and(|it| fixed.contains_key(&it))
+            };
+            if defaults.value(id).is_some() && editor.used_ids(inst).into_iter().all(is_fixed) {
+                fixed.insert(inst, id);
+            }
+        }
         fix(editor, &fixed, &defaults, session)?;
         for (function, size) in sizes {
             if let [Ok(x), Ok(y), Ok(z)] = size.map(|it| defaults.extent(it)) {
@@ -92,6 +117,7 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
             }
         }
     }
+    all.retain(|inst, id| !overrides.contains(id) && !fixed.contains_key(inst));
     compute_at_run_time(editor, &all, is_for_naga)
 }
 

@@ -1,7 +1,7 @@
 //! The limits of a device that a shader needs above WebGPU's defaults.
 
 use spirv_nest::analysis::Folding;
-use spirv_nest::{ExecutionModel, Extent, Module};
+use spirv_nest::{BuiltIn, ExecutionModel, Extent, Module};
 
 use super::print::Printed;
 use super::{Varying, WgslEntryPoint};
@@ -103,12 +103,21 @@ fn require_bindings(limits: &mut Limits, entry_point: &WgslEntryPoint, all: &[Bi
 }
 
 fn require_locations(limits: &mut Limits, entry_point: &WgslEntryPoint) {
-    const BETWEEN_STAGES: (&str, u64) = ("maxInterStageShaderVariables", 16);
-    let [inputs, outputs] = match entry_point.model {
-        ExecutionModel::Vertex => [("maxVertexAttributes", 16), BETWEEN_STAGES],
-        _ => [BETWEEN_STAGES, ("maxColorAttachments", 8)],
-    };
     let end = |all: &[Varying]| all.last().map_or(0, |it| u64::from(it.location) + 1);
-    limits.require(inputs.0, inputs.1, end(&entry_point.inputs));
-    limits.require(outputs.0, outputs.1, end(&entry_point.outputs));
+    let between_stages = if entry_point.model == ExecutionModel::Vertex {
+        limits.require("maxVertexAttributes", 16, end(&entry_point.inputs));
+        // Four clip distances take the place of one location.
+        end(&entry_point.outputs) + u64::from(entry_point.clip_distances.div_ceil(4))
+    } else if entry_point.model == ExecutionModel::Fragment {
+        limits.require("maxColorAttachments", 8, end(&entry_point.outputs));
+        // Each built-in but the position counts as a variable too.
+        let built_ins = entry_point
+            .built_in_inputs
+            .iter()
+            .filter(|&&it| it != BuiltIn::FragCoord);
+        end(&entry_point.inputs).max((entry_point.inputs.len() + built_ins.count()) as u64)
+    } else {
+        0
+    };
+    limits.require("maxInterStageShaderVariables", 16, between_stages);
 }

@@ -23,6 +23,8 @@ pub(super) struct Agreement {
     pub(super) promoted_slots: BTreeSet<Slot>,
     /// The slots of storage buffers that some stage needs to be read-only.
     pub(super) read_only_slots: BTreeSet<Slot>,
+    /// The `SpecId`s that some stage has to fix.
+    pub(super) fixed_constants: BTreeSet<u32>,
     /// What the fragment stage reads from the vertex stage, by location.
     pub(super) varyings: BTreeMap<u32, Varying>,
 }
@@ -42,7 +44,8 @@ pub struct LinkError {
 /// the order of `stages`.
 ///
 /// A vertex output takes the interpolation of the fragment input at its location, and both take the larger
-/// number of components. A sampler moves in every stage if it does in one, and a resource has one type in all.
+/// number of components. A sampler moves and a constant is fixed in every stage if it is in one, and a
+/// resource has one type in all.
 ///
 /// # Errors
 ///
@@ -85,6 +88,7 @@ impl Agreement {
                 HostChange::PromotedTexture { set, binding } => {
                     self.promoted_slots.insert((set, binding))
                 }
+                HostChange::FixedConstant { spec_id, .. } => self.fixed_constants.insert(spec_id),
                 _ => continue,
             };
         }

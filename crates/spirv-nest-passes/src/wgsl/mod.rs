@@ -64,6 +64,7 @@ fn translate(
         push_constants: options.push_constant_slot(),
         taken_slots: agreement.taken_slots.clone(),
         depth_slots: agreement.depth_slots.clone(),
+        fixed_constants: agreement.fixed_constants.clone(),
         ..Session::new(options.target.dialect(), input)
     };
     let is_chosen = |name: &str| options.entry_point.as_deref().is_none_or(|it| it == name);

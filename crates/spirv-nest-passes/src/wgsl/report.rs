@@ -52,6 +52,8 @@ pub struct WgslEntryPoint {
     pub built_in_inputs: Vec<BuiltIn>,
     /// The built-ins that it returns.
     pub built_in_outputs: Vec<BuiltIn>,
+    /// How many clip distances it returns.
+    pub(super) clip_distances: u32,
 }
 
 /// An input or an output at one location.

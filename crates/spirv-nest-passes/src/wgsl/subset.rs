@@ -3,8 +3,11 @@
 //! Types, image operands and built-ins are judged where they are spelled, so that only those which the text
 //! needs can be an obstacle.
 
+use std::sync::LazyLock;
+
 use spirv_nest::{Decoration, ExecutionMode, Glsl, LiveModule, Opcode};
 
+use crate::Set;
 use crate::lower::{Session, is_float_control};
 
 /// Every opcode that [`to_wgsl`](crate::to_wgsl) takes in a function.
@@ -42,6 +45,11 @@ pub const WGSL_OPCODES: &[Opcode] = opcodes![
     GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor
     GroupNonUniformQuadBroadcast GroupNonUniformQuadSwap
 ];
+
+pub(super) fn has_opcode(opcode: Opcode) -> bool {
+    static ALL: LazyLock<Set<Opcode>> = LazyLock::new(|| WGSL_OPCODES.iter().copied().collect());
+    ALL.contains(&opcode)
+}
 
 macro_rules! functions {
     ($($name:ident)+) => {
@@ -91,7 +99,10 @@ pub(super) fn needs_wgpu(what: impl std::fmt::Display) -> String {
 /// Notes an obstacle for each instruction in a function that is not on the allow-list.
 pub(super) fn refuse_instructions(module: &LiveModule, session: &mut Session) {
     let mut opcodes = module.opcodes();
-    opcodes.retain(|it| *it == Opcode::ExtInst || !WGSL_OPCODES.contains(it));
+    // The declarations have the opcodes below that of a function. There are many, and none stands in one.
+    let is_declaration =
+        |it: Opcode| it < Opcode::Function || any_of!(it, Opcode: Decorate MemberDecorate);
+    opcodes.retain(|&it| it == Opcode::ExtInst || !(is_declaration(it) || has_opcode(it)));
     for opcode in opcodes {
         for inst in module
             .with_opcode(opcode)

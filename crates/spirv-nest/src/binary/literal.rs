@@ -12,7 +12,9 @@ pub(crate) fn decode_string(words: &[u32]) -> Cow<'_, str> {
         return String::from_utf8_lossy(&bytes).into_owned().into();
     }
     let mut pieces = bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0);
-    String::from_utf8_lossy(pieces.next().unwrap_or_default())
+    let bytes = pieces.next().unwrap_or_default();
+    // The strict check is several times as fast as the lossy one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// The words of a literal string.

@@ -171,10 +171,15 @@ impl<'m> Editor<'m> {
     pub fn snapshot(&mut self) -> Result<Cow<'m, Module<'m>>, EditError> {
         self.require_defined_ids()?;
         self.settle()?;
-        Ok(match self.is_modified() {
-            true => Cow::Owned(self.module.finish(self.source.input)?),
-            false => Cow::Borrowed(self.source.input),
-        })
+        if !self.is_modified() {
+            return Ok(Cow::Borrowed(self.source.input));
+        }
+        let module = self.module.finish(self.source.input)?;
+        // The end of each pass has seen to that.
+        if self.source.input.are_all_ids_defined() && !cfg!(debug_assertions) {
+            module.note_all_ids_defined();
+        }
+        Ok(Cow::Owned(module))
     }
 
     /// Runs `edits` on the function of `tree`, as one step that succeeds or fails as a whole. If they

@@ -249,9 +249,8 @@ impl Module<'_> {
                     index.push((subject.of(Id(id)), offset))
                 });
             }
-            // Producers write these instructions nearly in order, and this sort is fast on such
-            // input.
-            index.sort_by_key(|&(key, _)| key);
+            // The offsets keep the statements about one subject in order.
+            index.sort_unstable_by_key(|&(key, offset)| u128::from(key) << 32 | u128::from(offset));
             index
         })
     }

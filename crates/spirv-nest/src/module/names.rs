@@ -1,5 +1,7 @@
 //! Debug names by id.
 
+use std::ops::Range;
+
 use super::{Function, Module};
 use crate::binary::{Decoration, Id, Opcode};
 use crate::collections::{Map, Set};
@@ -7,8 +9,10 @@ use crate::limits::MAX_QUOTED_NAME;
 
 #[derive(Clone, Default)]
 pub(super) struct Names {
-    pub(super) by_id: Map<Id, String>,
-    by_member: Map<(Id, u32), String>,
+    /// All names, one after the other, so that the index needs few allocations.
+    text: String,
+    by_id: Map<Id, Range<usize>>,
+    by_member: Map<(Id, u32), Range<usize>>,
 }
 
 impl Names {
@@ -16,6 +20,8 @@ impl Names {
         const LINKAGE: u32 = Decoration::LinkageAttributes.0;
 
         let mut names = Self::default();
+        names.text.reserve(512);
+        names.by_id.reserve(28);
         for instruction in module.globals() {
             let (id, name) = match (instruction.opcode(), instruction.words()) {
                 (Opcode::Name, &[_, id, ..]) => (Id(id), instruction.string(2)),
@@ -26,16 +32,33 @@ impl Names {
                     (Id(id), instruction.string(3))
                 }
                 (Opcode::MemberName, &[_, ty, member, ..]) => {
-                    (names.by_member).insert((Id(ty), member), instruction.string(3).into());
+                    let span = names.add(&instruction.string(3));
+                    if names.by_member.is_empty() {
+                        names.by_member.reserve(14);
+                    }
+                    names.by_member.insert((Id(ty), member), span);
                     continue;
                 }
                 _ => continue,
             };
             if !name.is_empty() {
-                names.by_id.insert(id, name.into());
+                let span = names.add(&name);
+                names.by_id.insert(id, span);
             }
         }
         Box::new(names)
+    }
+
+    fn add(&mut self, name: &str) -> Range<usize> {
+        self.text.push_str(name);
+        self.text.len() - name.len()..self.text.len()
+    }
+
+    /// Each id that has a name, in no particular order.
+    pub(super) fn of_ids(&self) -> impl Iterator<Item = (Id, &str)> {
+        self.by_id
+            .iter()
+            .map(|(&id, span)| (id, &self.text[span.clone()]))
     }
 }
 
@@ -53,7 +76,8 @@ impl Module<'_> {
     /// It comes from the input and may hold any character, so escape it for where it goes. What is
     /// not UTF-8 has become U+FFFD.
     pub fn name(&self, id: Id) -> Option<&str> {
-        self.names().by_id.get(&id).map(String::as_str)
+        let names = self.names();
+        Some(&names.text[names.by_id.get(&id)?.clone()])
     }
 
     /// The name as its author wrote it, if it is short enough for a message.
@@ -63,7 +87,8 @@ impl Module<'_> {
 
     /// The debug name of a member of the struct `ty`. Escape it, like any [name](Self::name).
     pub fn member_name(&self, ty: Id, member: u32) -> Option<&str> {
-        let name = self.names().by_member.get(&(ty, member))?;
+        let names = self.names();
+        let name = &names.text[names.by_member.get(&(ty, member))?.clone()];
         (!name.is_empty()).then_some(name)
     }
 

@@ -22,7 +22,13 @@ impl ShortNames {
                 implied.entry(id).or_insert(name);
             }
         }
-        let ambiguous = ambiguous_ids(module, module.names().by_id.iter().chain(&implied));
+        let ambiguous = ambiguous_ids(
+            module,
+            module
+                .names()
+                .of_ids()
+                .chain(implied.iter().map(|(&id, name)| (id, &**name))),
+        );
         Box::new(Self { implied, ambiguous })
     }
 }
@@ -61,10 +67,7 @@ enum Scope {
     Function(Id),
 }
 
-fn ambiguous_ids<'n>(
-    module: &Module<'_>,
-    names: impl Iterator<Item = (&'n Id, &'n String)>,
-) -> Set<Id> {
+fn ambiguous_ids<'n>(module: &Module<'_>, names: impl Iterator<Item = (Id, &'n str)>) -> Set<Id> {
     let scope_of = |id: Id| {
         let Some(definition) = module.definition(id) else {
             return Scope::Globals;
@@ -76,7 +79,7 @@ fn ambiguous_ids<'n>(
         }
     };
     let scoped: Vec<_> = names
-        .map(|(&id, name)| (id, scope_of(id), short(name)))
+        .map(|(id, name)| (id, scope_of(id), short(name)))
         .collect();
     let mut bearers: Map<(Scope, &str), u32> = Map::default();
     for &(_, scope, name) in &scoped {

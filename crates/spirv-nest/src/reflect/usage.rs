@@ -164,6 +164,24 @@ impl Usage {
 }
 
 /// The pass over the code. Both lists pair a function with what it does.
+/// Whether no operand of an instruction can be a pointer or a handle. That is so for most code.
+#[inline]
+fn takes_only_numbers(opcode: Opcode, facts: Facts) -> bool {
+    match opcode {
+        Opcode::Select | Opcode::Bitcast | Opcode::CopyObject | Opcode::Phi => false,
+        Opcode::VectorShuffle
+        | Opcode::VectorTimesScalar
+        | Opcode::MatrixTimesVector
+        | Opcode::VectorTimesMatrix
+        | Opcode::MatrixTimesMatrix
+        | Opcode::Dot
+        | Opcode::CompositeExtract
+        | Opcode::Label
+        | Opcode::Branch => true,
+        _ => facts.is_pure() && facts.works_by_component() && facts.forwarding().is_none(),
+    }
+}
+
 struct Scan<'a> {
     module: &'a Module<'a>,
     types: &'a Types,
@@ -186,7 +204,7 @@ impl Scan<'_> {
         }
         for instruction in function.instructions() {
             let facts = module.facts(instruction);
-            if facts.is_debug_info() {
+            if facts.is_debug_info() || takes_only_numbers(instruction.opcode(), facts) {
                 continue;
             }
             let mut outcome = Ok(());

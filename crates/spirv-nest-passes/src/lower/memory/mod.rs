@@ -46,7 +46,12 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         Dialect::Wgpu => true,
         Dialect::WebGpu => !is_vertex(),
     };
-    if heeds_coherence {
+    if heeds_coherence
+        && editor
+            .variables()
+            .into_iter()
+            .any(|it| is_storage_buffer(editor, it))
+    {
         let accesses = editor
             .with_opcode(Opcode::Load)
             .chain(editor.with_opcode(Opcode::Store));

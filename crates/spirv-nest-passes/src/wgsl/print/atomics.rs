@@ -1,7 +1,7 @@
 //! Atomics. WGSL has them only on integers, with the signedness of their memory and with a compare-exchange
 //! that may fail spuriously. Floats are kept as their bits, and whatever else is missing becomes a loop.
 
-use spirv_nest::{Id, Instruction, Opcode, Type};
+use spirv_nest::{ExecutionModel, Id, Instruction, Opcode, Type};
 
 use super::lines::Line;
 use super::text::{Expr, Precedence, join};
@@ -9,6 +9,9 @@ use super::types::Spelled;
 use super::values::Usage;
 use super::{Printer, Result};
 use crate::lower::ill_typed;
+
+/// How many spurious failures in a row a fragment shader takes for the sign of a helper invocation.
+const MAX_TRIES: u32 = 1024;
 
 impl<'m> Printer<'m, '_> {
     /// Notes that `pointer` points to an atomic. The lowering has given its parent a type of its own.
@@ -138,9 +141,15 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Adds a loop that tries to exchange `expected` for `new`, and leaves the value that it found in `old`. It
-    /// also ends if `gives_up` holds.
-    fn retry(&mut self, old: Expr, [pointer, expected, new]: [Expr; 3], gives_up: Option<Expr>) {
-        self.lines.open(Line::Loop);
+    /// also ends if `gives_up` holds, and as its `head` says.
+    fn retry(
+        &mut self,
+        head: Option<Expr>,
+        old: Expr,
+        [pointer, expected, new]: [Expr; 3],
+        gives_up: Option<Expr>,
+    ) {
+        self.lines.open(head.map_or(Line::Loop, Line::Counted));
         let (attempt, call) = (
             self.local(None),
             self.text
@@ -175,7 +184,16 @@ impl<'m> Printer<'m, '_> {
         let differs = self
             .text
             .binary(old, (" != ", Precedence::Comparison), operands[1]);
-        self.retry(old, operands, Some(differs));
+        // The exchange of a helper invocation has no effect, and so may seem to fail for ever.
+        let has_helpers = self
+            .module
+            .entry_points()
+            .any(|it| it.model() == ExecutionModel::Fragment);
+        let head = has_helpers.then(|| {
+            let tries = self.local(Some("tries".into()));
+            join!(self.text; "for (var ", tries, " = 0; ", tries, " < ", MAX_TRIES, "; ", tries, "++)")
+        });
+        self.retry(head, old, operands, Some(differs));
         Ok(old)
     }
 
@@ -202,7 +220,7 @@ impl<'m> Printer<'m, '_> {
                 join!(text; scalar, "(", function, "(", sign, width, "(", old, "), ", sign, width, "(", operand, ")))")
             }
         };
-        self.retry(old, [pointer, old, new], None);
+        self.retry(None, old, [pointer, old, new], None);
         old
     }
 }

@@ -28,15 +28,13 @@ bitflags! {
         const SUBGROUP = 1 << 4;
         const BARRIER = 1 << 5;
         const DISCARDS = 1 << 6;
-        /// It has a compare-exchange, which is repeated after a spurious failure.
-        const RETRIES = 1 << 7;
         /// It has an atomic that is made of a loop of compare-exchanges.
-        const SPINS = 1 << 8;
+        const SPINS = 1 << 7;
         /// It has a shuffle whose distance WGSL may not take for uniform.
-        const VARIABLE_SHUFFLE = 1 << 9;
+        const VARIABLE_SHUFFLE = 1 << 8;
         /// A branch comes before one of its derivatives, subgroup operations or barriers.
-        const TANGLED_AFTER_BRANCH = 1 << 10;
-        const BRANCHES = 1 << 11;
+        const TANGLED_AFTER_BRANCH = 1 << 9;
+        const BRANCHES = 1 << 10;
     }
 }
 
@@ -180,11 +178,8 @@ impl<'m> Printer<'m, '_> {
             _ if opcode.facts().is_pure() || opcode == Opcode::ExtInst => Effects::empty(),
             _ if ATOMICS.contains(&opcode) => {
                 self.mark_atomic(first);
-                let loops = match opcode {
-                    Opcode::AtomicCompareExchange => Effects::RETRIES,
-                    _ if self.needs_exchange_loop(instruction) => Effects::SPINS,
-                    _ => Effects::empty(),
-                };
+                let mut loops = Effects::empty();
+                loops.set(Effects::SPINS, self.needs_exchange_loop(instruction));
                 // WGSL has atomics only in memory that can be written.
                 self.write(first, Usage::READ, position) | loops
             }

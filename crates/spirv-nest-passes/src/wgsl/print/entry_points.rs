@@ -18,6 +18,9 @@ use crate::wgsl::subset::{has_mode, lacks};
 use crate::wgsl::{Varying, WgslEntryPoint};
 use crate::{HostChange, PassError};
 
+/// naga refuses a workgroup that is wider than this.
+const MAX_EXTENT: u32 = 1 << 14;
+
 /// A parameter, or a member of the result.
 struct Item {
     attributes: Expr,
@@ -32,6 +35,7 @@ struct Item {
 struct Side {
     items: Vec<Item>,
     built_ins: Vec<BuiltIn>,
+    clip_distances: u32,
     varyings: Vec<Varying>,
 }
 
@@ -105,6 +109,7 @@ impl<'m> Printer<'m, '_> {
                 .collect(),
             inputs: inputs.varyings,
             outputs: outputs.varyings,
+            clip_distances: outputs.clip_distances,
             built_in_inputs: inputs.built_ins,
             built_in_outputs: outputs.built_ins,
         });
@@ -472,7 +477,10 @@ impl<'m> Printer<'m, '_> {
             ""
         };
         let own = self.spell(held)?;
-        if kind == BuiltIn::ClipDistance && own.size > 32 {
+        if kind == BuiltIn::ClipDistance {
+            side.clip_distances = (own.size / 4) as u32;
+        }
+        if kind == BuiltIn::ClipDistance && side.clip_distances > 8 {
             self.refuse(lacks("more than 8 clip distances"));
         }
         side.items.push(Item {
@@ -574,9 +582,7 @@ impl<'m> Printer<'m, '_> {
             }
         }
         // The atomics of a helper invocation have no effect, so a loop that waits for one would never end.
-        if effects.contains(Effects::SPINS)
-            || effects.contains(Effects::RETRIES | Effects::DISCARDS)
-        {
+        if effects.contains(Effects::SPINS) {
             self.refuse("an atomic that needs a loop in WGSL, in a fragment shader, whose helper invocations might never leave it");
         }
         // Without any of these, nobody can tell when the tests run.
@@ -618,6 +624,7 @@ impl<'m> Printer<'m, '_> {
         let mut arguments = Vec::new();
         for &extent in &size[..count] {
             arguments.push(match extent {
+                Extent::Fixed(MAX_EXTENT..) => self.refuse(format!("a workgroup size of {MAX_EXTENT} or more, which no device has")),
                 Extent::Fixed(size) => join!(self.text; size),
                 Extent::Specializable { constant, component: None } => {
                     let (value, is_signed) = (self.value(constant)?, self.shape_of(constant)?.scalar == "i32");

@@ -95,7 +95,7 @@ impl<'m> Printer<'m, '_> {
                 for_values: end,
                 for_variables: end,
             },
-            globals: Vec::new(),
+            globals: Vec::with_capacity(32),
         };
         let mut outer_scopes = Vec::new();
         for index in routine.steps.clone().rev() {

@@ -40,6 +40,8 @@ pub(super) enum Line {
     Case(Expr),
     Loop,
     While(Expr),
+    /// The whole head of a `for`.
+    Counted(Expr),
     /// The initializer and the update are indexes in [`Lines::clauses`].
     For {
         initializer: Option<usize>,
@@ -73,6 +75,13 @@ pub(super) struct Lines {
 }
 
 impl Lines {
+    pub(super) fn with_capacity(lines: usize) -> Self {
+        Self {
+            lines: Vec::with_capacity(lines),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn depth(&self) -> u8 {
         self.open.len().min(u8::MAX.into()) as u8
     }
@@ -83,9 +92,12 @@ impl Lines {
             Line::Break | Line::BreakIf(_) => {
                 let lines = &self.lines;
                 let mut around = self.open.iter_mut().rev().take(MAX_DEPTH);
-                if let Some(target) =
-                    around.find(|it| matches!(lines[it.start], Line::Loop | Line::Switch(_)))
-                {
+                if let Some(target) = around.find(|it| {
+                    matches!(
+                        lines[it.start],
+                        Line::Loop | Line::Counted(_) | Line::Switch(_)
+                    )
+                }) {
                     target.is_left = true;
                 }
             }
@@ -332,6 +344,7 @@ impl Lines {
                 (Line::Loop, _) => paths.push(open(true, false, false)),
                 (
                     Line::While(_)
+                    | Line::Counted(_)
                     | Line::For { .. }
                     | Line::Switch(_)
                     | Line::Case(_)
@@ -374,6 +387,7 @@ impl Lines {
                 | Line::Case(_)
                 | Line::Loop
                 | Line::While(_)
+                | Line::Counted(_)
                 | Line::For { .. } => {
                     outer.push(depth);
                     depth += 2;
@@ -460,7 +474,7 @@ impl Lines {
             ]),
             Line::Else => put(&["} else"]),
             Line::Switch(selector) => put(&["switch ", &text[selector]]),
-            Line::Case(selectors) => put(&[&text[selectors]]),
+            Line::Case(head) | Line::Counted(head) => put(&[&text[head]]),
             Line::Loop => put(&["loop"]),
             Line::While(condition) => put(&["while ", &text[condition]]),
             Line::Continuing => put(&["continuing"]),
@@ -486,6 +500,7 @@ impl Lines {
                 | Line::Case(_)
                 | Line::Loop
                 | Line::While(_)
+                | Line::Counted(_)
                 | Line::For { .. }
                 | Line::Continuing
         )

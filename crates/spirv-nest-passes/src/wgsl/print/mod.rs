@@ -32,7 +32,8 @@ use std::collections::BTreeSet;
 
 use spirv_nest::analysis::CallGraph;
 use spirv_nest::{
-    Capability, ControlFlowStructurizer, EntryPoint, Extent, Id, Instruction, Module, Opcode,
+    Capability, ControlFlowStructurizer, Decoration, EntryPoint, Extent, Id, Instruction, Module,
+    Opcode,
 };
 
 pub(super) use effects::Effects;
@@ -130,6 +131,8 @@ struct Printer<'m, 's> {
     names: Vec<Instruction<'m>>,
     member_names: Map<(Id, u32), Instruction<'m>>,
     namer: Namer<'m>,
+    /// Whether the module has a decoration that is not on the allow-list, whatever its target.
+    has_odd_decorations: bool,
     types: types::Types,
     /// The members and the array elements that are atomics, by their parent's type. An element is part 0.
     atomic_parts: Set<(Id, u32)>,
@@ -157,7 +160,7 @@ pub(super) fn print(
         .filter(|it| is_chosen(&it.name()))
         .collect();
     let mut printer = Printer::new(module, agreement, session);
-    printer.find_names();
+    printer.find_annotations();
     printer.find_variables();
     printer.survey(&entry_points)?;
 
@@ -184,7 +187,9 @@ pub(super) fn print(
         printer.entry_point(entry_point, name, needs)?;
     }
     printer.declare_overrides()?;
-    printer.refuse_decorations();
+    if printer.has_odd_decorations {
+        printer.refuse_decorations();
+    }
     printer.require_room()?;
     Ok(printer.printed)
 }
@@ -199,33 +204,38 @@ impl<'m, 's> Printer<'m, 's> {
             module,
             session,
             agreement,
-            printed: Printed::default(),
+            printed: Printed {
+                structs: String::with_capacity(512),
+                variables: String::with_capacity(512),
+                functions: String::with_capacity(2 * words),
+                ..Printed::default()
+            },
             text: Text::new(words * 4, limit),
             limit,
             values: Values::new(module),
             outline: Outline {
-                steps: Vec::with_capacity(words / 8),
+                steps: Vec::with_capacity(words / 5),
                 selectors: Vec::new(),
             },
             routines: Vec::new(),
             routine_of: Map::default(),
-            names: Vec::new(),
-            member_names: Map::default(),
+            names: Vec::with_capacity(32),
+            member_names: Map::with_capacity_and_hasher(28, Default::default()),
+            has_odd_decorations: false,
             namer: Namer::default(),
-            types: types::Types::default(),
+            types: types::Types::new(),
             atomic_parts: Set::default(),
             built_in_members: Map::default(),
             pending_overrides: Vec::new(),
-            lines: Lines::default(),
+            lines: Lines::with_capacity(64),
             temporaries: 0,
             subject: None,
         }
     }
 
-    fn find_names(&mut self) {
-        let is_before_types =
-            |it: &Instruction<'m>| !any_of!(it.opcode(), Opcode: Decorate TypeVoid Function);
-        for instruction in self.module.instructions().take_while(is_before_types) {
+    fn find_annotations(&mut self) {
+        let is_preamble = |it: &Instruction<'m>| !any_of!(it.opcode(), Opcode: Function Variable);
+        for instruction in self.module.instructions().take_while(is_preamble) {
             match (instruction.opcode(), instruction.operand_words()) {
                 (Opcode::Name, &[id, first, ..]) if first != 0 => {
                     self.names.push(instruction);
@@ -233,6 +243,13 @@ impl<'m, 's> Printer<'m, 's> {
                 }
                 (Opcode::MemberName, &[ty, member, ..]) => {
                     _ = self.member_names.insert((Id(ty), member), instruction)
+                }
+                (
+                    Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString,
+                    &[_, kind, ..],
+                )
+                | (Opcode::MemberDecorate | Opcode::MemberDecorateString, &[_, _, kind, ..]) => {
+                    self.has_odd_decorations |= !has_decoration(Decoration(kind));
                 }
                 _ => {}
             }

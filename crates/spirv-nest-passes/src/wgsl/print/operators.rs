@@ -7,7 +7,7 @@ use super::text::{Expr, Kind, Precedence, join};
 use super::values::Usage;
 use super::{Printer, Result};
 use crate::lower::{ATOMICS, ill_typed};
-use crate::wgsl::WGSL_OPCODES;
+use crate::wgsl::subset::has_opcode;
 
 pub(super) fn operator_of(opcode: Opcode) -> Option<(&'static str, Precedence)> {
     let compare = |operator: &'static str| (operator, Precedence::Comparison);
@@ -164,7 +164,7 @@ impl<'m> Printer<'m, '_> {
             _ if ATOMICS.contains(&opcode) => self.atomic(instruction),
             _ => match function_of(opcode) {
                 Some(name) => self.built_in_call(name, words),
-                None if !WGSL_OPCODES.contains(&opcode) => self.left_over(id),
+                None if !has_opcode(opcode) => self.left_over(id),
                 None if opcode.facts().is_tangled() && !opcode.facts().takes_derivative() => {
                     self.subgroup_operation(instruction)
                 }

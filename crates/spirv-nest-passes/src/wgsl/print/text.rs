@@ -169,7 +169,7 @@ impl Text {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, whole: &mut Expr, piece: Piece<'_>) {
         match piece {
             Piece::Str(text) => self.buffer.push_str(text),
@@ -202,6 +202,7 @@ impl Text {
         self.buffer.push(char::from(b'0' + (number % 10) as u8));
     }
 
+    #[inline]
     pub(super) fn join(&mut self, precedence: Precedence, pieces: &[Piece<'_>]) -> Expr {
         let mut whole = self.begin(precedence);
         for &piece in pieces {

@@ -42,7 +42,6 @@ impl Spelled {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Types {
     spelled: Map<Id, Spelled>,
     members: Vec<Expr>,
@@ -51,6 +50,14 @@ pub(super) struct Types {
 }
 
 impl Types {
+    pub(super) fn new() -> Self {
+        Self {
+            spelled: Map::with_capacity_and_hasher(14, Default::default()),
+            members: Vec::with_capacity(16),
+            has_large: false,
+        }
+    }
+
     pub(super) fn is_spelled(&self, ty: Id) -> bool {
         self.spelled.contains_key(&ty)
     }
