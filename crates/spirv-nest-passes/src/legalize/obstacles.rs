@@ -4,16 +4,16 @@ use std::collections::{BTreeSet, HashSet};
 
 use spirv_nest::{
     BuiltIn, Decoration, ExecutionMode, ExecutionModel, Id, LiveModule, Module, Opcode,
-    StorageClass, Type,
+    StorageClass, Type, op,
 };
 
 use super::support::{self, changes, lacks};
 use super::{instructions, varyings};
-use crate::lower::Session;
 use crate::lower::bindings::{self, Binding, Count, describe};
 use crate::lower::built_ins::{self, BuiltInUse};
 use crate::lower::obstacles::{Found, is_webgpu_stage};
 use crate::lower::sampling::{COMPARING, FILTERING, handles_used_by};
+use crate::lower::{ATOMICS, Session};
 
 /// Notes each stage that wgpu lacks. The other obstacles of such a module are not worth naming.
 pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
@@ -113,6 +113,16 @@ impl Survey<'_> {
                     lacks(format_args!("the execution mode {}", mode.kind())),
                     None,
                 );
+            }
+            let tests_early = module
+                .modes(entry_point.function)
+                .any(|it| it.kind() == ExecutionMode::EarlyFragmentTests);
+            if tests_early
+                && (has_side_effects(module)
+                    || built_ins.iter().any(|it| it.kind == BuiltIn::FragDepth))
+            {
+                let what = "early fragment tests in a shader that discards, or writes a resource or its depth";
+                self.note(changes(what), Some(entry_point.function));
             }
             let mut seen = BTreeSet::new();
             for &BuiltInUse { variable, kind, .. } in &built_ins {
@@ -254,6 +264,22 @@ impl Survey<'_> {
         let used = || used_by_each_entry_point(self.module);
         bindings::find_conflicts(bindings, used, self.found);
     }
+}
+
+/// Whether any code kills its invocation, or writes a buffer or an image.
+fn has_side_effects(module: &LiveModule) -> bool {
+    let is_to_buffer = |inst| {
+        let pointer = module.decode(inst).map(|it: op::Store| it.pointer);
+        matches!(
+            pointer.and_then(|it| module.class_of(it)),
+            Some(StorageClass::Uniform | StorageClass::StorageBuffer)
+        )
+    };
+    ATOMICS
+        .iter()
+        .chain(&[Opcode::Kill, Opcode::ImageWrite])
+        .any(|&it| module.has_opcode(it))
+        || module.with_opcode(Opcode::Store).any(is_to_buffer)
 }
 
 /// The ids that each entry point uses, in its own function and in those that it calls.

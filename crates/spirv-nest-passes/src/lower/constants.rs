@@ -14,8 +14,6 @@ use super::code::{Formula, Numbers, Result, helper, replace_in_function, users_b
 use super::{Dialect, Session, initializers};
 use crate::{Map, Set};
 
-const NEGATIVE_HALF_ZERO: u32 = 0x8000;
-
 pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     compute_unspellable(editor, session)?;
     if editor.has_opcode(Opcode::SpecConstantComposite) {
@@ -279,6 +277,15 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
     let is_integer = |ty: Option<Id>| matches!(scalar(ty), Some(Type::Int { width: 32, .. }));
     let operand_type = || module.type_of(Id(*instruction.operand_words().first()?));
     match instruction.opcode() {
+        // naga's writer of SPIR-V makes an invalid constant of a vector that holds another.
+        Opcode::CompositeConstruct => {
+            let is_vector = |id: Id| matches!(module.value_type(id), Some(Type::Vector { .. }));
+            !instruction.result_id().is_some_and(is_vector)
+                || !instruction
+                    .operand_words()
+                    .iter()
+                    .any(|&it| is_vector(Id(it)))
+        }
         Opcode::Bitcast => is_integer(instruction.result_type()) && is_integer(operand_type()),
         Opcode::ConvertSToF | Opcode::ConvertUToF => {
             matches!(
@@ -288,7 +295,7 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
         }
         opcode => {
             opcode.facts().comparison().is_some()
-                || any_of!(opcode, Opcode: Undef CopyObject CompositeConstruct CompositeExtract CompositeInsert
+                || any_of!(opcode, Opcode: Undef CopyObject CompositeExtract CompositeInsert
                     VectorShuffle FNegate Not BitwiseAnd BitwiseOr BitwiseXor Any All LogicalNot LogicalAnd
                     LogicalOr LogicalEqual LogicalNotEqual)
         }
@@ -296,23 +303,24 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
 }
 
 /// Whether WGSL has no literal for a float. naga's literal for the largest 32-bit float is out of range, and Tint
-/// loses the sign of a 16-bit zero.
+/// loses the sign of a zero.
 fn is_unspellable(value: Scalar, dialect: Dialect) -> bool {
     value.float().is_some_and(|it| {
         !it.is_finite()
-            || (value.width() == 16 && value.bits() == u64::from(NEGATIVE_HALF_ZERO))
+            || (it == 0.0 && it.is_sign_negative())
             || (dialect == Dialect::Naga && it.abs() == f64::from(f32::MAX))
     })
 }
 
 /// Makes each function compute the infinities and NaNs that it uses, and the composites that hold one.
 fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
-    // The exponent of a large float has all its high bits set, in the last word of its literal.
+    // The exponent of a large float has all its high bits set, in the last word of its literal. A
+    // negative zero has only the sign there.
     let may_be_large = |&inst: &Inst| {
         let last = editor.get(inst).words().last().copied().unwrap_or(0);
         last & 0x7e00_0000 == 0x7e00_0000
             || last & 0xffff_7c00 == 0x7c00
-            || last == NEGATIVE_HALF_ZERO
+            || matches!(last, 0x8000 | 0x8000_0000)
     };
     let constants = editor.with_opcode(Opcode::Constant).filter(may_be_large);
     let mut pending: Vec<Id> = constants
@@ -402,6 +410,7 @@ fn add_maker(
         Some(f64::INFINITY) => "infinity",
         Some(f64::NEG_INFINITY) => "minus_infinity",
         Some(real) if real.is_nan() => "nan",
+        Some(0.0) => "minus_zero",
         _ => "constant",
     };
     editor.globals().set_name(maker, name)?;

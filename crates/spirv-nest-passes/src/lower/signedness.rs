@@ -56,8 +56,17 @@ fn role(opcode: Opcode, function: Option<Glsl>, position: usize) -> Role {
     }
 }
 
+/// Whether a function packs floats into a word or unpacks them. That word is unsigned in WGSL.
+fn is_packing(function: Glsl) -> bool {
+    any_of!(function, Glsl: PackSnorm4x8 PackUnorm4x8 PackSnorm2x16 PackUnorm2x16 PackHalf2x16
+        UnpackSnorm4x8 UnpackUnorm4x8 UnpackSnorm2x16 UnpackUnorm2x16 UnpackHalf2x16)
+}
+
 pub(super) fn match_types(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
-    let has_integers = |it| any_of!(it, Glsl: SAbs SSign SMin SMax SClamp UMin UMax UClamp FindILsb FindSMsb FindUMsb Ldexp);
+    let has_integers = |it| {
+        is_packing(it)
+            || any_of!(it, Glsl: SAbs SSign SMin SMax SClamp UMin UMax UClamp FindILsb FindSMsb FindUMsb Ldexp)
+    };
     let functions = glsl_calls(editor, has_integers).into_iter();
     let functions = functions.map(|it| (it.inst, Some(it.function)));
     let core = OPCODES.iter().flat_map(|&it| editor.with_opcode(it));
@@ -107,6 +116,7 @@ impl Plan {
 
         let by_opcode = facts.operand_signedness(0).or(facts.result_signedness());
         let is_signed = match by_opcode.filter(|_| function != Some(Glsl::Ldexp)) {
+            _ if function.is_some_and(is_packing) => false,
             Some(signedness) => signedness == Signedness::Signed,
             // A comparison takes the type of an operand that is not constant, since a constant is converted for free.
             None => {

@@ -392,7 +392,14 @@ fn a_chain_of_constants_is_written_once() {
         opcodes.iter().filter(|&&it| it == Opcode::IAdd).count(),
         LENGTH
     );
-    let first = |opcode| opcodes.iter().position(|&it| it == opcode).unwrap();
+    let main = legalized
+        .function(legalized.entry_points().next().unwrap().function())
+        .unwrap();
+    let first = |opcode| {
+        main.instructions()
+            .position(|it| it.opcode() == opcode)
+            .unwrap()
+    };
     assert!(
         first(Opcode::FunctionCall) < first(Opcode::Load),
         "the constants are computed before they are read"
@@ -411,7 +418,7 @@ fn text_that_would_explode_is_refused() {
         );
     }
     source += "%pointer = OpTypePointer Private %t6\n%cell = OpVariable %pointer Private\n%entry = OpLabel\nOpStore %cell %k6\nOpReturn";
-    let error = to_wgsl(&example(&source), &WgslOptions::default()).unwrap_err();
+    let error = to_wgsl(&example(&source), &for_target(WgslTarget::Wgpu)).unwrap_err();
     assert!(
         error.to_string().contains("the text would be too long"),
         "{error}"

@@ -229,7 +229,11 @@ fn replace_variable(
         if let Err(cause) = outcome {
             session.refuse(cause, subject_of(editor, access));
             // The module is refused, and only has to stay valid for the other passes.
-            return Ok(new);
+            match editor.get(access.user).result_type() {
+                _ if cause == UNFOLLOWED => return Ok(new),
+                Some(ty) => super::code::replace(editor, access.user, |code| Ok(code.undef(ty)?))?,
+                None => editor.remove(access.user)?,
+            }
         }
     }
     derived.remove_pointers(editor)?;

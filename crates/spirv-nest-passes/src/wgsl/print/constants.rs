@@ -75,7 +75,7 @@ impl<'m> Printer<'m, '_> {
                 (join!(text; "i32(-2147483648)"), Kind::Stable)
             }
             ("i64", _) if signed == i64::MIN => {
-                (join!(text; "(-9223372036854775807li - 1li)"), Kind::Stable)
+                (join!(text; "i64(-9223372036854775807 - 1)"), Kind::Stable)
             }
             ("i32", _) => (
                 join!(text; if signed < 0 { "-" } else { "" }, signed.unsigned_abs() as u32),

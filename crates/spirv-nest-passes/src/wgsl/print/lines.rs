@@ -52,6 +52,24 @@ pub(super) enum Line {
     End,
 }
 
+impl Line {
+    /// Whether it ends in an opening brace.
+    fn opens(&self) -> bool {
+        matches!(
+            self,
+            Line::If { .. }
+                | Line::Else
+                | Line::Switch(_)
+                | Line::Case(_)
+                | Line::Loop
+                | Line::While(_)
+                | Line::Counted(_)
+                | Line::For { .. }
+                | Line::Continuing
+        )
+    }
+}
+
 /// A construct that is open.
 struct Open {
     start: usize,
@@ -307,67 +325,32 @@ impl Lines {
         self.pop_if(|it| matches!(it, Line::Return(None)));
     }
 
-    /// Whether WGSL's analysis finds that every path ends in a `return`. If in doubt, it is false.
+    /// Whether the lines end in a `return`, or in an `if` of which every arm does. naga does not see that a loop
+    /// always returns.
     pub(super) fn always_returns(&self) -> bool {
-        /// An open construct.
-        struct Path {
-            is_loop: bool,
-            is_if: bool,
-            /// Whether control can get from inside it to the line after it.
-            is_left: bool,
-            has_else: bool,
-        }
-        let (mut paths, mut goes_on): (Vec<Path>, bool) = (Vec::new(), true);
+        // For each open construct, whether it is an `if` whose arms so far all return, and whether it has an `else`.
+        let (mut open, mut returns): (Vec<(bool, bool)>, bool) = (Vec::new(), false);
         if matches!(self.lines.last(), Some(Line::Return(_))) {
             return true;
         }
-        for line in &self.lines {
-            let open = |is_loop: bool, is_if: bool, is_left: bool| Path {
-                is_loop,
-                is_if,
-                is_left,
-                has_else: false,
-            };
-            match (*line, paths.last_mut()) {
-                (Line::Gone, _) => continue,
+        for line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
+            match (line, open.last_mut()) {
                 (
                     Line::Else
                     | Line::If {
                         follows_else: true, ..
                     },
-                    Some(path),
-                ) => {
-                    (path.is_left, path.has_else) =
-                        (path.is_left || goes_on, matches!(line, Line::Else));
-                }
-                (Line::If { .. }, _) => paths.push(open(false, true, false)),
-                (Line::Loop, _) => paths.push(open(true, false, false)),
-                (
-                    Line::While(_)
-                    | Line::Counted(_)
-                    | Line::For { .. }
-                    | Line::Switch(_)
-                    | Line::Case(_)
-                    | Line::Continuing,
-                    _,
-                ) => {
-                    paths.push(open(false, false, true));
-                }
-                (Line::Break | Line::BreakIf(_), _) => paths
-                    .iter_mut()
-                    .filter(|it| it.is_loop)
-                    .for_each(|it| it.is_left = true),
+                    Some(arms),
+                ) => *arms = (arms.0 && returns, matches!(line, Line::Else)),
+                _ if line.opens() => open.push((matches!(line, Line::If { .. }), false)),
                 _ => {}
             }
-            goes_on = match line {
-                Line::Return(_) => false,
-                Line::End => paths
-                    .pop()
-                    .is_none_or(|it| it.is_left || (it.is_if && (goes_on || !it.has_else))),
-                _ => true,
+            returns = match line {
+                Line::End => open.pop() == Some((true, true)) && returns,
+                _ => matches!(line, Line::Return(_)),
             };
         }
-        !goes_on
+        returns
     }
 
     /// How deep the lines are nested, as Tint counts: a statement and its block are a level each, and an
@@ -413,7 +396,8 @@ impl Lines {
                     }
             ));
             (0..depth).for_each(|_| output.push_str("    "));
-            let opens = self.write_line(line, text, output);
+            self.write_line(line, text, output);
+            let opens = line.opens();
             output.push_str(if opens {
                 " {\n"
             } else if matches!(line, Line::End) {
@@ -430,8 +414,8 @@ impl Lines {
         self.clauses.clear();
     }
 
-    /// Writes a line up to its semicolon or brace, and returns whether a brace follows.
-    fn write_line(&self, line: &Line, text: &Text, output: &mut String) -> bool {
+    /// Writes a line up to its semicolon or brace.
+    fn write_line(&self, line: &Line, text: &Text, output: &mut String) {
         let mut put = |parts: &[&str]| parts.iter().for_each(|it| output.push_str(it));
         match *line {
             Line::Declare {
@@ -484,7 +468,7 @@ impl Lines {
                 update,
             } => {
                 put(&["for ("]);
-                initializer.inspect(|&it| _ = self.write_line(&self.clauses[it], text, output));
+                initializer.inspect(|&it| self.write_line(&self.clauses[it], text, output));
                 output.push(';');
                 condition.inspect(|&it| output.extend([" ", &text[it]]));
                 output.push_str("; ");
@@ -492,17 +476,5 @@ impl Lines {
                 output.push(')');
             }
         }
-        matches!(
-            line,
-            Line::If { .. }
-                | Line::Else
-                | Line::Switch(_)
-                | Line::Case(_)
-                | Line::Loop
-                | Line::While(_)
-                | Line::Counted(_)
-                | Line::For { .. }
-                | Line::Continuing
-        )
     }
 }
