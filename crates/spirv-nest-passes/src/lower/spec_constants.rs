@@ -426,19 +426,18 @@ fn compute_at_run_time(
         function.end(entry, Opcode::Return, &[])
     })?;
     editor.globals().set_name(prologue, "compute_constants")?;
-    for (function, ids) in used {
-        for (id, users) in ids {
-            let ((variable, ty), start) = (variables[&id], start_of(editor, function));
-            let value = editor.at(start)?.ins().load(ty, variable, Mask::NONE)?;
-            replace_in_function(editor, function, &users, [id, value])?;
-        }
-    }
-    // What is added at the start of a function last runs first.
     let entries: BTreeSet<Id> = editor.entry_points().iter().map(|it| it.function).collect();
     for function in entries {
         if editor.entry_label(function).is_some() {
             let start = start_of(editor, function);
             editor.at(start)?.ins().function_call(void, prologue, &[])?;
+        }
+    }
+    for (function, ids) in used {
+        for (id, users) in ids {
+            let ((variable, ty), start) = (variables[&id], start_of(editor, function));
+            let value = editor.at(start)?.ins().load(ty, variable, Mask::NONE)?;
+            replace_in_function(editor, function, &users, [id, value])?;
         }
     }
     Ok(())
