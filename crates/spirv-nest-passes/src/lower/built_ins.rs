@@ -238,8 +238,10 @@ mod tests {
             %size = OpAccessChain %to_float %vertex %one
             OpStore %size %two
             OpReturn";
-        let mut session = Session::default();
-        session.assumptions = crate::Assumption::ALL.to_vec();
+        let mut session = Session {
+            assumptions: crate::Assumption::ALL.to_vec(),
+            ..Session::default()
+        };
         assert_effect!(source, &mut session, PASSES);
     }
 }

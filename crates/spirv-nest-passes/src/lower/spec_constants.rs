@@ -54,7 +54,9 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
             .iter()
             .any(|it| it.model == ExecutionModel::GLCompute)
     };
-    if !SPEC_CONSTANTS.iter().any(|&it| editor.has_opcode(it)) && !(is_for_naga && is_compute()) {
+    let has_constants = SPEC_CONSTANTS.iter().any(|&it| editor.has_opcode(it));
+    let may_have_size = is_for_naga && is_compute();
+    if !has_constants && !may_have_size {
         return Ok(());
     }
     let module = editor.snapshot()?;
