@@ -35,7 +35,7 @@ use tally::Basis;
 pub(crate) use tally::Tally;
 
 /// Which modules a campaign takes.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct Options {
     /// The seed of the first generated module; each further one adds 1
     #[arg(long, global = true, default_value_t = 0)]
@@ -58,6 +58,9 @@ pub(crate) struct Options {
     /// Take generated GLSL and HLSL programs, as glslang and Slang build them, in place of a corpus
     #[arg(long, global = true, conflicts_with = "corpus")]
     compiled: bool,
+    /// For wgsl-opcodes: take only the rows of these opcodes and functions, such as OpIAdd,FAbs
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',')]
+    only: Vec<String>,
 }
 
 impl Options {
@@ -262,6 +265,7 @@ mod tests {
             corpus: None,
             at_least: 1,
             compiled: false,
+            only: Vec::new(),
         };
         let saved = round.save("seed-11.spv", &[]).unwrap();
         let mut judged = Vec::new();

@@ -49,8 +49,7 @@ pub(super) fn round(
 ) -> Result<Tally> {
     let options = Options {
         compiled: options.corpus.is_none(),
-        corpus: options.corpus.clone(),
-        ..*options
+        ..options.clone()
     };
     Round {
         name,

@@ -121,7 +121,10 @@ pub(super) fn compare_routes(
         }
     };
     let expected = runners.run_original(&scene).context("the original")?;
-    let has_output = expected != scene.unwritten();
+    // A NaN says little: most wrong arithmetic would keep it.
+    let mut written =
+        (expected.iter().zip(scene.unwritten())).filter(|(after, before)| *after != before);
+    let has_output = written.any(|it| !stage::is_default_nan(*it.0));
     let (mut same, mut faults) = (0, Vec::new());
     for (route, translation) in translations {
         let changes = match &translation {
@@ -148,7 +151,9 @@ pub(super) fn compare_routes(
                 same += 1;
                 tally.count(format!("{route}: the same"));
             }
-            Ok(Outcome::Ran(_)) => tally.count(format!("{route}: it runs, and changes nothing")),
+            Ok(Outcome::Ran(_)) => tally.count(format!(
+                "{route}: it runs, and writes nothing but NaNs, if anything"
+            )),
             Ok(Outcome::Lacks(what) | Outcome::Refused(what)) => {
                 tally.count(format!("{route}: not run: the device lacks {what}"));
             }
@@ -163,7 +168,7 @@ pub(super) fn runners() -> Result<Runners> {
     Runners::new(&std::env::current_exe()?)
 }
 
-fn reason_not_to_compare(subject: &Subject) -> Option<&'static str> {
+pub(super) fn reason_not_to_compare(subject: &Subject) -> Option<&'static str> {
     let path = subject.path.as_ref()?;
     let lines = NOT_COMPARED.lines().filter(|it| !it.starts_with('#'));
     let mut entries = lines.filter_map(|it| it.split_once(' '));
@@ -222,7 +227,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         };
         let graphs = Round {
             name: "wgsl-run-graphs",
-            short: 20,
+            short: 60,
             generate: &|seed| generate::valid(seed, &config),
         };
         graphs.run(options, &mut judge)?.require(&[(SAME, 50)])?;
@@ -230,7 +235,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     programs::round("wgsl-run", options, judge)?.require(&[(SAME, 40)])
 }
 
-/// Blocks with random layouts have the same bytes after each route.
+/// Blocks with random layouts have the same bytes after each route. `to_wgsl` may refuse only 16-bit members.
 pub(crate) fn run_layouts(options: &Options) -> Result<()> {
     ensure!(
         !options.takes_real_modules(),
@@ -240,7 +245,7 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
     let current = RefCell::new(None);
     let round = Round {
         name: "wgsl-layouts",
-        short: 27,
+        short: 63,
         generate: &|seed| {
             let layout = layouts::generate(seed);
             let words = validator.assemble(&layout.text).expect("it assembles");
@@ -255,6 +260,11 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
         let (module, exact) = (Module::from_words(&subject.words)?, |one, other| {
             one == other
         });
+        for (route, _) in TARGETS {
+            if let Translation::Refused(cause) = route.translate(&module, &layout.inputs, &[])? {
+                ensure!(cause.contains("16-bit"), "{route}: refused: {cause}");
+            }
+        }
         compare_routes(
             (&mut runners, &Route::ALL),
             &module,
@@ -265,9 +275,9 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
         .map(drop)
     })?;
     tally.require(&[
-        ("in Dawn: the same", 85),
-        ("in wgpu: the same", 85),
-        ("through legalize: the same", 70),
-        ("through legalize and naga's WGSL: the same", 70),
+        ("in Dawn: the same", 95),
+        ("in wgpu: the same", 90),
+        ("through legalize: the same", 90),
+        ("through legalize and naga's WGSL: the same", 90),
     ])
 }

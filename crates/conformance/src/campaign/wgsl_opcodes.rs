@@ -32,8 +32,8 @@ struct Matrix {
     tally: Tally,
     /// The opcodes and functions that have been right on a route of `to_wgsl`.
     tested: BTreeSet<String>,
-    /// The faults of each instruction, mode and route: how many rows have one, and the first.
-    faults: BTreeMap<String, (usize, String)>,
+    /// What has failed. Only the first fault of each instruction, mode and route is printed and saved.
+    faults: BTreeSet<String>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -46,10 +46,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         runners: runners()?,
         tally: Tally::default(),
         tested: BTreeSet::new(),
-        faults: BTreeMap::new(),
+        faults: BTreeSet::new(),
     };
     let opcodes = WGSL_OPCODES.iter().map(ToString::to_string);
-    let names = Vec::from_iter(opcodes.chain(WGSL_FUNCTIONS.iter().map(|it| format!("{it:?}"))));
+    let mut names =
+        Vec::from_iter(opcodes.chain(WGSL_FUNCTIONS.iter().map(|it| format!("{it:?}"))));
+    if !options.only.is_empty() {
+        let unknown = Vec::from_iter(options.only.iter().filter(|it| !names.contains(it)));
+        ensure!(unknown.is_empty(), "not accepted: {unknown:?}");
+        names.clone_from(&options.only);
+    }
     let (mut rng, most) = (Rng::with_seed(options.seed), options.count.unwrap_or(SHORT));
     for mode in Mode::ALL {
         for rows in families(&names, mode, most, &mut rng) {
@@ -62,11 +68,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    matrix.run_samples()?;
-
-    for (what, (count, first)) in &matrix.faults {
-        eprintln!("{what}, {count} failed: {first}");
+    if options.only.is_empty() || names.iter().any(|it| rows_of(it).is_empty()) {
+        matrix.run_samples()?;
     }
+
     println!(
         "{NAME}: {} instructions, {} failed",
         names.len(),
@@ -125,13 +130,23 @@ impl Matrix {
             expected != scene.unwritten(),
             "the original has written nothing"
         );
+        for index in (0..count).filter(|&it| !batch.is_sensitive(it, &expected)) {
+            let row = batch.row(index);
+            if mode == Mode::Loaded {
+                eprintln!("{row}: a wrong result would pass");
+                self.faults.insert(row.to_string());
+            } else {
+                // Such a row shows only that the shader loads.
+                (self.tally).count("rows whose constants leave the result undefined");
+            }
+        }
         for route in Route::ALL {
-            if route == Route::Dawn && batch.row(0).has_width(64) {
-                let translation = route.translate(&module, &inputs, &[])?;
-                ensure!(
-                    matches!(translation, Translation::Refused(_)),
-                    "WebGPU has no 64-bit numbers"
-                );
+            // WebGPU has no 64-bit numbers, so splitting would find nothing to run.
+            if route == Route::Dawn
+                && batch.row(0).has_width(64)
+                && let Translation::Refused(cause) = route.translate(&module, &inputs, &[])?
+            {
+                (self.tally).add(format!("{route}: refused: {cause:.70}"), count);
                 continue;
             }
             // A shader that is refused or fails is split, until the rows that are at fault stand alone.
@@ -192,20 +207,16 @@ impl Matrix {
                 .extend((route <= Route::Wgpu).then(|| row.name.clone()));
             return Ok(());
         };
-        let entry = self
-            .faults
-            .entry(format!("{} {mode:?} {route}", row.name))
-            .or_default();
-        if entry.0 == 0 {
+        self.tally.count(format!("{route}: rows that are wrong"));
+        if self.faults.insert(format!("{} {mode:?} {route}", row.name)) {
             let words = batch.shader(&[index], &self.validator)?.0;
             let path = super::save(
                 NAME,
                 &format!("{}-{mode:?}-{route:?}.spv", row.name),
                 &words,
             )?;
-            entry.1 = format!("{row}: {fault:.500} ({})", path.display());
+            eprintln!("{}: {row}: {fault:.500}", path.display());
         }
-        entry.0 += 1;
         Ok(())
     }
 
@@ -234,8 +245,13 @@ impl Matrix {
             );
             if !errors.is_empty() {
                 let path = super::save(NAME, &format!("sample-{index}.spv"), &sample.words)?;
-                let fault = format!("{} ({})", errors.join("\n    "), path.display());
-                self.faults.insert(sample.name.clone(), (1, fault));
+                eprintln!(
+                    "{}: {}: {}",
+                    path.display(),
+                    sample.name,
+                    errors.join("\n    ")
+                );
+                self.faults.insert(sample.name.clone());
             }
         }
         Ok(())

@@ -102,6 +102,8 @@ impl Row {
             "Atanh" => float(0).abs() < 1.0,
             "Acosh" => float(0) >= 1.0,
             "Sin" | "Cos" | "Tan" => float(0).abs() <= PI,
+            // The sign of a zero may be ignored, and here it would choose between π and -π.
+            "Atan2" if float(0) == 0.0 && float(0).is_sign_negative() && float(1) < 0.0 => false,
             "Atan2" => (normal..=1.0 / normal).contains(&float(1).abs()),
             // A half may round in either direction.
             "Round" => float(0).fract().abs() != 0.5,
@@ -109,6 +111,7 @@ impl Row {
             "Ldexp" => {
                 let limit = max.log2().round() as i64;
                 (2 - limit..=limit).contains(&signed(1))
+                    && float(0).abs() * 2_f64.powi(signed(1) as i32) <= max
             }
             "PackHalf2x16" => floats()
                 .all(|it| it.float() == 0.0 || (6.2e-5..=65504.0).contains(&it.float().abs())),
@@ -211,7 +214,11 @@ impl Row {
                 // A quotient that is nearly whole may be rounded to either side of that number.
                 let quotient = float(0) / float(1);
                 let is_close = (quotient - quotient.round()).abs() <= 2.5 * loose * quotient.abs();
-                match quotient.abs() < max && (quotient == 0.0 || quotient.abs() >= normal) {
+                let is_product_finite = float(0).abs() * (1.0 + 4.0 * loose) < max;
+                match is_product_finite
+                    && quotient.abs() < max
+                    && (quotient == 0.0 || quotient.abs() >= normal)
+                {
                     true => 2.0 * loose * largest + if is_close { float(1).abs() } else { 0.0 },
                     false => f64::INFINITY,
                 }

@@ -142,6 +142,8 @@ const PROGRAMS: &[(&str, &str, &str)] = &[
     ("a discard in a loop that has no other exit", "frag", "layout(location = 0) out vec4 o;
         void spin() { for (int n = at.x; ; n++) { if (n == 3) discard; } }
         void main() { if (at.y == 1) spin(); o = p; }"),
+    ("a second blend source", "frag", "layout(location = 0) out vec4 o; layout(location = 0, index = 1) out vec4 weight;
+        void main() { o = vec4(at); weight = vec4(at.yxwz) / 4; }"),
     ("a termination", "frag", "layout(location = 0) out vec4 o;
         void main() { if (p.x < 0.5) terminateInvocation; o = p; }"),
     ("a demotion", "frag", "layout(location = 0) out vec4 o;

@@ -249,8 +249,9 @@ class Run {
     const { attachments, depth } = this.scene;
     const viewOf = (image) => this.texture(image, "2d", TEXTURE.RENDER_ATTACHMENT);
     const [targets, views] = [[], []];
+    const blending = this.scene.has_second_source && { blend: { color: { srcFactor: "src1" }, alpha: { srcFactor: "src1" } } };
     for (const [{ index, components }, image] of attachments) {
-      targets[index] = { format: image.format, writeMask: (1 << components) - 1 };
+      targets[index] = { format: image.format, writeMask: (1 << components) - 1, ...blending };
       views[index] = cleared(viewOf(image));
     }
     const pipeline = this.device.createRenderPipeline({

@@ -127,6 +127,8 @@ pub struct Scene {
     vertices: Span,
     /// They start as zeros.
     attachments: Vec<(Location, Image)>,
+    /// Whether the shader has a second blend source, by which the first is multiplied.
+    has_second_source: bool,
     depth: Option<Image>,
     /// The features of WebGPU or wgpu that the device gets.
     features: Vec<String>,
@@ -179,11 +181,13 @@ impl Scene {
     }
 }
 
+/// Whether a word is the NaN that arithmetic produces, with either sign.
+pub fn is_default_nan(word: u32) -> bool {
+    word & !(1 << 31) == 0x7fc0_0000
+}
+
 /// Whether two words are the same, or are floats within rounding.
 pub fn agree(one: u32, other: u32) -> bool {
-    /// The NaN that arithmetic produces, without its sign.
-    const DEFAULT_NAN: u32 = 0x7fc0_0000;
-
     let [a, b] = [one, other].map(f32::from_bits);
     // A small integer looks like a subnormal float, and a small negative one like a NaN.
     let are_integers = a.is_subnormal() || b.is_subnormal();
@@ -191,7 +195,7 @@ pub fn agree(one: u32, other: u32) -> bool {
         && a.is_finite()
         && b.is_finite()
         && (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0);
-    one == other || is_near || [a, b].iter().all(|it| it.abs().to_bits() == DEFAULT_NAN)
+    one == other || is_near || is_default_nan(one) && is_default_nan(other)
 }
 
 /// Fails unless each word of one run [agrees](agree) with that of another.

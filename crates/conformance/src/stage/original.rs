@@ -127,14 +127,15 @@ impl Scene {
         let inputs = partners::locations(reflection, &entry_point.inputs)?;
         self.shaders.push(partners::feeder(&inputs, compilers)?);
         let outputs = &entry_point.outputs;
-        ensure!(
-            outputs.iter().all(|it| it.blend_index == 0),
-            "the runners do not blend"
-        );
+        self.has_second_source = outputs.iter().any(|it| it.blend_index != 0);
         for output in partners::locations(reflection, outputs)? {
             ensure!(output.index < 8, "lavapipe has too few attachments");
             let description = format!("attachment {}", output.index);
-            let format = Format::of_numbers(output.number, output.components);
+            let format = match self.has_second_source {
+                // WebGPU blends 32-bit floats only with a further feature.
+                true => Format::named("rgba16float"),
+                false => Format::of_numbers(output.number, output.components),
+            };
             let image = self.attachment(format, description);
             self.attachments.push((output, image));
         }

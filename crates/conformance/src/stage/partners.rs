@@ -21,6 +21,9 @@ pub(super) const RECORD: (u32, u32) = (0, 998);
 /// How many vectors are recorded of each vertex: its position, and then each location.
 pub(super) const RECORD_VECTORS: u32 = 33;
 
+/// The bits of infinity. Those of a positive NaN are greater.
+const INFINITY: u32 = f32::INFINITY.to_bits();
+
 /// A triangle that covers the target. The corners differ in w, so that perspective matters.
 const CORNERS: &str = "vec4(-1., -1., 0.5, 1.), vec4(6., -2., 0.5, 2.), vec4(-1.5, 4.5, 1., 1.5)";
 
@@ -140,6 +143,9 @@ pub(super) fn feeder(inputs: &[Location], compilers: &Compilers) -> Result<Shade
 
 /// A shader that stores the position and the outputs of each point. A geometry shader sees every point as
 /// it is. A fragment shader, which is all that WebGPU has, sees those in view, and their pixels.
+///
+/// A point whose w is 0, as that of a position that is never written may be, has no place in view. lavapipe draws
+/// it all the same, with values that mean nothing, so the fragment shader passes over it.
 pub(super) fn recorder(
     stage: Stage,
     outputs: &[Location],
@@ -148,6 +154,7 @@ pub(super) fn recorder(
     let (set, binding) = RECORD;
     let mut source =
         format!("layout(set = {set}, binding = {binding}) buffer Record {{ vec4 record[]; }};\n");
+    let mut body = String::new();
     let (point, position, qualifier, array, element) = match stage {
         Stage::Geometry => {
             source += "layout(points) in; layout(points, max_vertices = 1) out;\n";
@@ -155,11 +162,18 @@ pub(super) fn recorder(
             (point, "gl_in[0].gl_Position", "", "[]", "[0]")
         }
         _ => {
+            write!(
+                body,
+                "if (floatBitsToUint(abs(gl_FragCoord.w)) >= {INFINITY}u) return;"
+            )?;
             let point = format!("int(gl_FragCoord.y) / {POINT_VIEWPORT}");
             (point, "gl_FragCoord", "flat", "", "")
         }
     };
-    let mut body = format!("int at = {point} * {RECORD_VECTORS}; record[at] = {position};");
+    write!(
+        body,
+        "int at = {point} * {RECORD_VECTORS}; record[at] = {position};"
+    )?;
     for output in outputs {
         let (index, ty, padding) = (output.index, output.glsl_type(), output.padding());
         writeln!(
@@ -233,6 +247,7 @@ pub(super) fn wgsl_recorder(outputs: &[Varying]) -> Shader {
     let source = format!(
         "{}@group({set}) @binding({binding}) var<storage, read_write> record: array<vec4f>;
          @fragment fn main(point: Interface) {{
+             if bitcast<u32>(abs(point.position.w)) >= {INFINITY}u {{ return; }}
              let at = u32(point.position.y) / {POINT_VIEWPORT} * {RECORD_VECTORS};
              record[at] = point.position;
              {}

@@ -270,7 +270,13 @@ fn graphics_pipeline(
         formats.push(Format::named(&image.format).vulkan);
         let mask = vk::ColorComponentFlags::from_raw((1 << output.components) - 1);
         masks.resize(output.index as usize, Default::default());
-        masks.push(vk::PipelineColorBlendAttachmentState::default().color_write_mask(mask));
+        masks.push(
+            vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(mask)
+                .blend_enable(scene.has_second_source)
+                .src_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
+                .src_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA),
+        );
     }
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&masks);
     let depth = vk::PipelineDepthStencilStateCreateInfo::default()

@@ -1,248 +1,30 @@
-//! One compute shader for many rows.
-//!
-//! Each invocation runs one **case**: it takes its operands from one element of the input buffer, and writes
-//! its results to one element of the output buffer. Where operands are constants, each row has one case.
-//!
-//! A row computes its result twice, so that each copy has one use and can be folded into it. One is stored, and
-//! the other goes through a **consumer** that would give another value if the result had another type.
+//! The module of a batch, by way of its assembly text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use fastrand::Rng;
 
-use super::rows::{Form, Row};
-use super::values::{FLOAT, Kind, Pool, Ty, UINT, Value};
-use crate::stage::Inputs;
+use super::{Batch, Entry, Mode, Operand, Record, consumer};
+use crate::matrix::rows::{Form, Row};
+use crate::matrix::values::{Kind, Pool, Ty, UINT, Value};
 use crate::validator::{Flags, Validator};
-
-/// Enough to cross all values of two operands.
-const CASES: usize = Pool::MAX * Pool::MAX;
-
-/// That of lavapipe.
-const SUBGROUP_SIZE: usize = 8;
 
 /// The first version in which `OpSelect` takes any composite, and `OpSpecConstantOp` takes `UConvert`.
 const SPIRV_1_4: u32 = 0x1_0400;
 
-/// Where the operands come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
-    /// A buffer.
-    Loaded,
-    /// Plain constants.
-    Constant,
-    /// Specialization constants. The host sets half of those that it can.
-    Specialized,
-    /// The same, and the instruction is an `OpSpecConstantOp`.
-    SpecConstantOp,
-}
-
-impl Mode {
-    /// Every mode.
-    pub const ALL: [Self; 4] = [
-        Self::Loaded,
-        Self::Constant,
-        Self::Specialized,
-        Self::SpecConstantOp,
-    ];
-
-    /// Whether a shader may have the row in this mode.
-    pub fn allows(self, row: &Row) -> bool {
-        const OPERATIONS: &str = "SConvert UConvert FConvert SNegate Not IAdd ISub IMul UDiv SDiv UMod SRem
-            SMod ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd
-            VectorShuffle CompositeExtract CompositeInsert LogicalOr LogicalAnd LogicalNot LogicalEqual
-            LogicalNotEqual Select IEqual INotEqual ULessThan SLessThan UGreaterThan SGreaterThan
-            ULessThanEqual SLessThanEqual UGreaterThanEqual SGreaterThanEqual QuantizeToF16";
-        let name = row.name.strip_prefix("Op");
-        self != Self::SpecConstantOp || OPERATIONS.split_whitespace().any(|it| Some(it) == name)
-    }
-}
-
-/// An operand that rows share: its position, its type and its values.
-type Operand = (usize, Ty, Pool);
-
-/// A struct of scalars and vectors in the `std430` layout, which WGSL has too.
-#[derive(Default)]
-struct Record {
-    /// Each with its offset.
-    members: Vec<(Ty, usize)>,
-    end: usize,
-}
-
-impl Record {
-    /// Adds a member for each column, and returns the first.
-    fn add(&mut self, ty: Ty) -> usize {
-        let (column, first) = (ty.column().stored(), self.members.len());
-        let bytes = |count: u32| (count * column.width / 8) as usize;
-        for _ in 0..ty.columns {
-            let offset = self
-                .end
-                .next_multiple_of(bytes(column.rows.next_power_of_two()));
-            self.members.push((column, offset));
-            self.end = offset + bytes(column.rows);
-        }
-        first
-    }
-
-    fn stride(&self) -> usize {
-        let alignment =
-            |it: &(Ty, usize)| (it.0.rows.next_power_of_two() * it.0.width / 8) as usize;
-        (self.end).next_multiple_of(self.members.iter().map(alignment).max().unwrap_or(1))
-    }
-
-    /// The bytes of a component of the value that starts at the member `first`, in the element `case`.
-    fn place(&self, case: usize, first: usize, component: u32) -> std::ops::Range<usize> {
-        let ty = self.members[first].0;
-        let offset = self.members[first + (component / ty.rows) as usize].1;
-        let start = case * self.stride() + offset + (component % ty.rows * ty.width / 8) as usize;
-        start..start + ty.width as usize / 8
-    }
-}
-
-/// A row in a batch.
-struct Entry {
-    row: Row,
-    /// The case whose operands it has as constants.
-    case: usize,
-    /// For each result, its first member in the output and that of its consumer's value.
-    members: Vec<[usize; 2]>,
-}
-
-/// Rows of one [family](Row::family) in one mode.
-pub struct Batch {
-    mode: Mode,
-    entries: Vec<Entry>,
-    /// The first member of each operand in the input, and the values of its components.
-    operands: BTreeMap<Operand, (usize, Vec<Value>)>,
-    input: Record,
-    output: Record,
-    /// How many invocations a workgroup has.
-    lanes: usize,
-}
-
-/// The opcode of the consumer of a type, and the type that it gives.
-fn consumer(ty: Ty) -> (&'static str, Ty) {
-    let shaped = |it: Ty| it.matrix(ty.columns, ty.rows);
-    match (ty.kind, ty.width) {
-        (Kind::Bool, _) => ("OpLogicalNot", ty),
-        (Kind::Signed, _) => ("OpConvertSToF", shaped(FLOAT)),
-        (Kind::Unsigned, _) => ("OpConvertUToF", shaped(FLOAT)),
-        (Kind::Float, 16) => ("OpFConvert", shaped(FLOAT)),
-        (Kind::Float, 32) => ("OpBitcast", shaped(UINT)),
-        (Kind::Float, _) => ("OpFNegate", ty),
-    }
-}
+/// A module, and the `SpecId` and bits of each constant that its host sets.
+type Shader = (Vec<u32>, Vec<(u32, u32)>);
 
 impl Batch {
-    /// `rng` chooses the constants.
-    pub fn new(rows: &[Row], mode: Mode, rng: &mut Rng) -> Self {
-        let mut batch = Self {
-            mode,
-            entries: Vec::new(),
-            operands: BTreeMap::new(),
-            input: Record::default(),
-            output: Record::default(),
-            lanes: match rows[0].form {
-                Form::Subgroup(_) => SUBGROUP_SIZE,
-                _ => 1,
-            },
-        };
-        for row in rows {
-            for (position, &(ty, pool)) in row.operands.iter().enumerate() {
-                (batch.operands.entry((position, ty, pool)))
-                    .or_insert_with(|| (batch.input.add(ty), pool.values(ty.element())));
-            }
-            // Most constants give a defined result. The others show that the shader loads all the same.
-            let is_defined = |&case: &usize| row.is_defined(&batch.operands_of(row, case, 0));
-            let cases: Vec<usize> = (0..3).map(|_| rng.usize(..CASES)).collect();
-            let case = cases.iter().copied().find(is_defined).unwrap_or(cases[0]);
-            let results = row.results.iter();
-            let members = results.map(|&ty| [ty, consumer(ty).1].map(|it| batch.output.add(it)));
-            batch.entries.push(Entry {
-                row: row.clone(),
-                case,
-                members: members.collect(),
-            });
-        }
-        batch
-    }
-
-    /// The row at an index.
-    pub fn row(&self, index: usize) -> &Row {
-        &self.entries[index].row
-    }
-
-    fn cases(&self) -> usize {
-        if self.mode == Mode::Loaded {
-            CASES
-        } else {
-            self.lanes
-        }
-    }
-
-    fn value(&self, operand: Operand, component: u32, case: usize) -> Value {
-        let values = &self.operands[&operand].1;
-        // Some subgroups have equal operands in all invocations, as the votes need.
-        let case = match self.lanes > 1 && case < CASES / 8 {
-            true => case / self.lanes,
-            false => case,
-        };
-        values[(operand.2).index(values.len(), operand.0, component as usize, case)]
-    }
-
-    /// The components of the operands that a component of the result depends on.
-    fn operands_of(&self, row: &Row, case: usize, component: u32) -> Vec<Value> {
-        let mut values = Vec::new();
-        let is_componentwise = row.is_componentwise();
-        for (position, &(ty, pool)) in row.operands.iter().enumerate() {
-            let components = match is_componentwise {
-                true => component % ty.count()..component % ty.count() + 1,
-                false => 0..ty.count(),
-            };
-            values.extend(components.map(|it| self.value((position, ty, pool), it, case)));
-        }
-        values
-    }
-
-    /// The buffers, which serve any choice of rows.
-    pub fn buffers(&self) -> Inputs {
-        let words =
-            |record: &Record| vec![0; (self.cases() * record.stride()).next_multiple_of(16) / 4];
-        let mut input: Vec<u32> = words(&self.input);
-        let (bytes, stride) = (
-            bytemuck::cast_slice_mut::<_, u8>(&mut input),
-            self.input.stride(),
-        );
-        for (&operand, &(first, _)) in self.operands.iter().filter(|_| self.mode == Mode::Loaded) {
-            for component in 0..operand.1.count() {
-                let place = self.input.place(0, first, component);
-                for case in 0..CASES {
-                    let bits = self.value(operand, component, case).bits.to_le_bytes();
-                    bytes[case * stride..][place.clone()].copy_from_slice(&bits[..place.len()]);
-                }
-            }
-        }
-        Inputs {
-            buffers: [((0, 0), input), ((0, 1), words(&self.output))].into(),
-            workgroups: Some((self.cases() / self.lanes) as u32),
-            ..Inputs::default()
-        }
-    }
-
     /// The shader of the rows at `indexes`, and the specialization constants that its host sets.
-    pub fn shader(
-        &self,
-        indexes: &[usize],
-        validator: &Validator,
-    ) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+    pub fn shader(&self, indexes: &[usize], validator: &Validator) -> Result<Shader> {
         self.write(indexes, self.mode == Mode::SpecConstantOp, validator)
     }
 
     /// The shader of all rows that lavapipe runs. It has plain instructions in place of `OpSpecConstantOp`,
     /// since lavapipe crashes on some of those.
-    pub fn reference(&self, validator: &Validator) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+    pub fn reference(&self, validator: &Validator) -> Result<Shader> {
         self.write(&Vec::from_iter(0..self.entries.len()), false, validator)
     }
 
@@ -251,7 +33,7 @@ impl Batch {
         indexes: &[usize],
         derives_constants: bool,
         validator: &Validator,
-    ) -> Result<(Vec<u32>, Vec<(u32, u32)>)> {
+    ) -> Result<Shader> {
         let mut writer = Writer {
             batch: self,
             derives_constants,
@@ -275,90 +57,15 @@ impl Batch {
         Ok((words, writer.settings))
     }
 
-    /// Describes the first wrong value that the row at `index` has in `found`, if there is one.
-    pub fn first_fault(&self, index: usize, expected: &[u32], found: &[u32]) -> Option<String> {
-        let Entry { row, case, members } = &self.entries[index];
-        let outputs = [expected, found].map(bytemuck::cast_slice::<u32, u8>);
-        let stride = self.output.stride();
-        let last =
-            self.output.members[members.last()?[1] + row.results.last()?.columns as usize - 1];
-        let all = self.output.members[members[0][0]].1
-            ..last.1 + (last.0.rows * last.0.width / 8) as usize;
-        for at in 0..self.cases() {
-            let outputs = outputs.map(|it| &it[at * stride..]);
-            if outputs[0][all.clone()] == outputs[1][all.clone()]
-                || self.is_outside_subgroup(row, at)
-            {
-                continue;
-            }
-            let case = if self.mode == Mode::Loaded { at } else { *case };
-            for (&ty, &[plain, consumed]) in row.results.iter().zip(members) {
-                // The bits of a float count as that float.
-                let consumed_type = match consumer(ty) {
-                    ("OpBitcast", _) => ty,
-                    (_, other) => other,
-                };
-                for (first, read_as) in [(plain, ty), (consumed, consumed_type)] {
-                    for component in 0..ty.count() {
-                        let place = self.output.place(0, first, component);
-                        let values = outputs.map(|bytes| {
-                            let mut bits = [0; 8];
-                            bits[..place.len()].copy_from_slice(&bytes[place.clone()]);
-                            Value {
-                                ty: read_as.element(),
-                                bits: u64::from_le_bytes(bits),
-                            }
-                        });
-                        if values[0] == values[1] {
-                            continue;
-                        }
-                        let operands = self.operands_of(row, case, component);
-                        if !self.is_excused(row, (case, component), &operands, ty, values) {
-                            let what = if first == plain { "result" } else { "consumer" };
-                            let [expected, found] = values;
-                            return Some(format!(
-                                "of {operands:?}, component {component} of the {what} is {found:?}, not {expected:?}"
-                            ));
-                        }
-                    }
-                }
-            }
-        }
-        None
-    }
-
-    /// Whether the row reads from an invocation that does not exist.
-    fn is_outside_subgroup(&self, row: &Row, case: usize) -> bool {
-        row.name.ends_with("ShuffleUp") && case % self.lanes == 0
-            || row.name.ends_with("ShuffleDown") && case % self.lanes == self.lanes - 1
-    }
-
-    fn is_excused(
-        &self,
-        row: &Row,
-        (case, component): (usize, u32),
-        operands: &[Value],
-        ty: Ty,
-        values: [Value; 2],
-    ) -> bool {
-        let first = case - case % self.lanes;
-        let is_defined = |case| row.is_defined(&self.operands_of(row, case, component));
-        if !row.is_defined(operands)
-            || self.mode == Mode::Loaded && !(first..first + self.lanes).all(is_defined)
-        {
-            return true;
-        }
-        if ty.kind != Kind::Float && values[0].is_float() {
-            // The consumer of an integer may round in either direction.
-            let [expected, found] = values.map(Value::float);
-            let slack = if row.name.starts_with("Pack") {
-                f64::from(1 << 25)
-            } else {
-                0.0
-            };
-            return (expected - found).abs() <= slack + f64::from(f32::EPSILON) * expected.abs();
-        }
-        row.is_within_precision(operands, ty, values)
+    /// The `SpecId` of a value of the operands at `position`, and the values of a pool that has it.
+    fn spec_id(&self, position: usize, value: Value) -> (u32, &[Value]) {
+        let pools = self.operands.iter().enumerate();
+        let mut matching = pools.filter(|it| it.1.0.0 == position);
+        let found = matching.find_map(|(pool, (_, (_, values)))| {
+            let index = values.iter().position(|&it| it == value)?;
+            Some(((pool * Pool::MAX + index) as u32, &values[..]))
+        });
+        found.expect("the value comes from a pool")
     }
 }
 
@@ -736,18 +443,5 @@ impl Writer<'_> {
              OpFunctionEnd",
             batch.lanes, self.decorations, self.globals, self.variables, self.code
         )
-    }
-}
-
-impl Batch {
-    /// The `SpecId` of a value of the operands at `position`, and the values of a pool that has it.
-    fn spec_id(&self, position: usize, value: Value) -> (u32, &[Value]) {
-        let pools = self.operands.iter().enumerate();
-        let mut matching = pools.filter(|it| it.1.0.0 == position);
-        let found = matching.find_map(|(pool, (_, (_, values)))| {
-            let index = values.iter().position(|&it| it == value)?;
-            Some(((pool * Pool::MAX + index) as u32, &values[..]))
-        });
-        found.expect("the value comes from a pool")
     }
 }
