@@ -154,6 +154,19 @@ cures! {
     nans_and_infinities: "frag", "
         void main() { vec2 odd = uintBitsToFloat(uvec2(0x7f800000 + uint(uv.x * 2), 0xff800000 - index));
             colour = vec4(isnan(odd), isinf(odd.x), isinf(odd.y)); }";
+    a_std140_matrix_of_two_rows: "frag", "
+        layout(binding = 0) uniform U { mat2 turn; };
+        void main() { colour = (turn * uv.xy).xyxy; }";
+    the_scalar_layout: "frag", "
+        layout(binding = 0, scalar) buffer B { float a; vec3 b; };
+        void main() { colour = vec4(b, a); }";
+    the_reflection_of_a_scalar: "frag", "
+        void main() { colour = vec4(reflect(uv.x, uv.y)); }";
+    a_row_major_matrix_that_is_not_square: "frag", "
+        layout(binding = 0, row_major) uniform U { mat3x4 bone; };
+        void main() { colour = bone * uv; }";
+    a_subgroup_operation_on_bools: "frag", "
+        void main() { colour = vec4(subgroupAnd(uv.x > 0), subgroupAnd(uv.x > 0.5), subgroupOr(uv.y > 0.5), 1); }";
     termination: "frag --target-env spirv1.6", "void main() { if (uv.x > 0.5) discard; colour = uv.xyzz; }";
     demotion: "frag", "void main() { colour = vec4(dFdx(uv.y)); if (uv.x > 0.5) demote; }";
     a_logical_copy: "comp --target-env spirv1.5", "
@@ -307,12 +320,12 @@ fn what_has_no_exact_cure_is_refused() {
             "void main() { if (uv.x > 0.5) demote; colour = vec4(dFdx(uv.y)); }",
         ),
         (
-            "stride of 16",
-            "layout(binding = 0) uniform U { mat2 turn; }; void main() { colour.xy = turn * uv.xy; }",
+            "compare-exchange",
+            "layout(binding = 0) buffer B { uint n; }; void main() { colour.x = atomicCompSwap(n, 1, 2); }",
         ),
         (
-            "packed more tightly",
-            "layout(binding = 0, scalar) buffer B { float a; vec3 b; }; void main() { colour.xyz = b; }",
+            "centroid",
+            "layout(location = 2) centroid in vec4 tint; void main() { colour = tint; }",
         ),
         (
             "array of buffers",
@@ -329,14 +342,6 @@ fn what_has_no_exact_cure_is_refused() {
         (
             "number of layers",
             "layout(binding = 0) uniform sampler2DArray s; void main() { colour.x = vec3(textureSize(s, 0)).z; }",
-        ),
-        (
-            "reflect of a scalar",
-            "void main() { colour.x = reflect(uv.x, uv.y); }",
-        ),
-        (
-            "not square",
-            "layout(binding = 0, row_major) uniform U { mat3x4 bone; }; void main() { colour = bone * uv; }",
         ),
         (
             "integer texture",
@@ -357,10 +362,6 @@ fn what_has_no_exact_cure_is_refused() {
         (
             "a scan",
             "void main() { colour.x = subgroupInclusiveMin(uv.x); }",
-        ),
-        (
-            "on bools",
-            "void main() { colour = vec4(subgroupAnd(uv.x > 0)); }",
         ),
         (
             "takes for 0",
