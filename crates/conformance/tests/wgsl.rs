@@ -69,11 +69,14 @@ fn check_meaning(name: &str, route: Route, translation: &Translation) -> Result<
     let has = |part: &str| text.contains(part);
     let is_right = match name {
         "centroid" => has("centroid)"),
-        "sample" => has("sample)"),
+        "sample" | "unused-sample-input" => has("sample)"),
+        "unused-sample-id" => has("sample_index"),
+        "fetch-level-1d" => !has("texture_1d"),
+        "large-private" => route != Route::Dawn,
         "cas" => has(".exchanged"),
         "coherent-member" => has("atomicLoad") || has("@coherent") && has("@volatile"),
         "early-tests" => route != Route::Dawn && has("@early_depth_test(force)"),
-        "atomic-release" | "ms-store" | "precise-kahan" => false,
+        "atomic-release" | "coherent-flag" | "ms-store" | "precise-kahan" => false,
         "subgroup-barrier" => {
             text.matches("workgroupBarrier").count() == 1 && has("subgroupBarrier")
         }
@@ -117,6 +120,10 @@ fn each_is_right_or_refused_by_name() {
                     }
                     is_translated |= route <= Route::Wgpu;
                     check_meaning(&name, route, &it)?;
+                    // lavapipe takes minutes to compile an array that large.
+                    if name == "large-private" {
+                        return Ok(());
+                    }
                     check_run(&mut runners, path, route, &it)
                 });
             faults.extend(
@@ -129,7 +136,7 @@ fn each_is_right_or_refused_by_name() {
     }
     println!("to_wgsl translates {translated} of {}", paths.len());
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(paths.len() >= 56 && 6 * translated >= 5 * paths.len());
+    assert!(paths.len() >= 72 && 6 * translated >= 5 * paths.len());
 }
 
 #[test]
