@@ -177,7 +177,8 @@ fn require_all(printed: &str, parts: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn target_dir(sh: &Shell) -> PathBuf {
+/// Where Cargo puts what it builds.
+pub(crate) fn target_dir(sh: &Shell) -> PathBuf {
     let folder = sh.var_os("CARGO_TARGET_DIR");
     sh.current_dir().join(folder.unwrap_or("target".into()))
 }

@@ -45,14 +45,13 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 
     fixtures::run(sh, true)?;
     cmd!(sh, "cargo test -p conformance").run()?;
+    // Built apart, the examples would get a build of wgpu and naga of their own, with fewer features.
+    cmd!(sh, "cargo build -p conformance -p wgpu-examples").run()?;
     cmd!(sh, "cargo run -p conformance").run()?;
     cmd!(sh, "cargo run -p conformance -- bound-loops --compiled").run()?;
-    cmd!(sh, "cargo run -p wgpu-examples --bin textured").run()?;
-    cmd!(
-        sh,
-        "cargo run -p wgpu-examples --bin heat_map -- target/heat-map"
-    )
-    .run()?;
+    let programs = c_interface::target_dir(sh).join("debug");
+    cmd!(sh, "{programs}/textured").run()?;
+    cmd!(sh, "{programs}/heat_map target/heat-map").run()?;
     sh.copy_file("fixtures/wgpu/spheres.frag", "target/heat-map")?;
     {
         let _folder = sh.push_dir("target/heat-map");
@@ -80,8 +79,15 @@ fn run_on_corpus(sh: &Shell) -> Result<()> {
         ("read", "", "1700"),
         ("check", "", "1700"),
         ("reflect", "", "1650"),
-        ("legalize", "", "1340"),
+        ("legalize", "", "1370"),
         ("legalize-run", "khronos-samples", "170"),
+        ("wgsl", "khronos-samples", "345"),
+        ("wgsl", "tint-reader", "715"),
+        ("wgsl", "spirv-cross", "165"),
+        ("wgsl", "naga", "14"),
+        ("wgsl", "tint", "115"),
+        ("wgsl", "vulkan-cts", "10"),
+        ("wgsl-run", "khronos-samples", "300"),
     ] {
         cmd!(
             sh,

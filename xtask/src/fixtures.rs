@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::c_interface::target_dir;
 use crate::recipe::{self, Module, Source};
 
 /// The folders of `fixtures` whose files are not built from a source.
@@ -14,6 +15,8 @@ const WITHOUT_SOURCES: [&str; 2] = ["damaged", "stored"];
 /// Rewrites the files that differ from what the sources give, or with `check` only lists them.
 pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
     recipe::require_programs(sh)?;
+    // `cargo run` for each module would take longer than all else.
+    cmd!(sh, "cargo build --quiet -p spirv-nest-cli").run()?;
     let mut wanted = BTreeMap::new();
     let mut present = BTreeSet::new();
     let mut folders = sh.read_dir("fixtures")?;
@@ -78,7 +81,8 @@ fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<
 
 /// What `spirv-nest show` prints. Its warnings are expected of some fixtures, and stay unseen.
 fn tree(sh: &Shell, module: &[u8]) -> Result<Vec<u8>> {
-    let show = cmd!(sh, "cargo run --quiet -p spirv-nest-cli -- show -");
+    let program = target_dir(sh).join("debug/spirv-nest");
+    let show = cmd!(sh, "{program} show -");
     let run = show.stdin(module).ignore_status().output()?;
     ensure!(
         run.status.success(),
