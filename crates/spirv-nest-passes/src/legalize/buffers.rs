@@ -113,11 +113,12 @@ pub(super) fn tell_types_apart(
         .into_iter()
         .filter(|it| session.has_reshaped_memory && !in_buffers.contains(it))
     {
-        let is_unsized = |id: Id| matches!(editor.ty(id), Some(Type::RuntimeArray { .. }));
         let members = match editor.ty(ty) {
-            // No value has such a type, and naga takes it only with the decorations of a storage buffer.
-            Some(Type::Struct { members }) if members.iter().any(is_unsized) => continue,
-            Some(Type::RuntimeArray { .. }) => continue,
+            Some(Type::RuntimeArray { .. }) => {
+                remove_unsized(editor, ty)?;
+                continue;
+            }
+            None => continue,
             Some(Type::Struct { members }) => members.len() as u32,
             _ => 0,
         };
@@ -144,6 +145,30 @@ pub(super) fn tell_types_apart(
         }
     }
     Ok(())
+}
+
+/// Removes a runtime array that no buffer holds, with the types that are made of it. naga takes those only with
+/// the decorations of a storage buffer.
+fn remove_unsized(editor: &mut Editor<'_>, array: Id) -> Result<(), PassError> {
+    let (mut types, mut next) = (vec![array], 0);
+    while let Some(&ty) = types.get(next) {
+        for user in editor.users(ty) {
+            match editor
+                .get(user)
+                .result_id()
+                .filter(|&it| editor.ty(it).is_some())
+            {
+                Some(outer) if types.contains(&outer) => {}
+                Some(outer) => types.push(outer),
+                // A variable has it, such as an array of textures.
+                None => return Ok(()),
+            }
+        }
+        next += 1;
+    }
+    Ok(types
+        .into_iter()
+        .try_for_each(|it| editor.globals().remove_declaration(it))?)
 }
 
 /// The types that buffers and push constants hold, at any depth.

@@ -201,6 +201,15 @@ fn objection_to_image_access(
             "a sample of a 1D image with a level, a bias, gradients or an offset",
         ));
     }
+    let is_zero = |&id: &Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
+    let is_at_level = operands
+        .get(ImageOperand::Lod)
+        .is_some_and(|it| !it.iter().all(is_zero));
+    if matches!(image, Type::Image(it) if it.dim == spirv_nest::Dim::Dim1D) && is_at_level {
+        return Some(changes(
+            "a fetch from a 1D image at a level that may not be 0",
+        ));
+    }
     if let Some(&[offset]) = operands.get(ImageOperand::ConstOffset)
         && let Some(spirv_nest::Constant::Composite(parts)) = module.constant(offset)
         && parts.iter().any(|it| {
@@ -228,11 +237,7 @@ fn objection_to_image_access(
             names.join(" and ")
         ));
     }
-    let is_zero = |&id: &Id| module.scalar(id).is_some_and(|it| it.bits() == 0);
-    let has_level = operands.contains(ImageOperand::Grad)
-        || operands
-            .get(ImageOperand::Lod)
-            .is_some_and(|it| !it.iter().all(is_zero));
+    let has_level = is_at_level || operands.contains(ImageOperand::Grad);
     (compares && has_level)
         .then(|| "a depth comparison at a level that may not be 0, which naga takes for 0".into())
 }

@@ -115,6 +115,13 @@ impl<'m> Survey<'m> {
             | Opcode::GroupNonUniformShuffleDown => {
                 return self.may_reach(Id(*words.get(2)?), 128).then(|| defer(2));
             }
+            // A projection divides the coordinate by its last component.
+            Opcode::ImageSampleProjImplicitLod
+            | Opcode::ImageSampleProjExplicitLod
+            | Opcode::ImageSampleProjDrefImplicitLod
+            | Opcode::ImageSampleProjDrefExplicitLod => {
+                return self.is_constant(Id(*words.get(1)?)).then(|| defer(1));
+            }
             Opcode::Undef => (0..0, None),
             Opcode::CompositeExtract => (0..1, None),
             Opcode::CompositeInsert | Opcode::VectorShuffle => (0..2, None),

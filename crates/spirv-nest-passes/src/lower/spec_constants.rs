@@ -168,9 +168,10 @@ fn is_override(module: &LiveModule, inst: Inst, overrides: &Set<Id>, is_for_naga
         Opcode::SpecConstantOp if !operands.iter().all(is_taken) => false,
         Opcode::SpecConstantOp if operation == Some(Opcode::CompositeExtract) => {
             let definitions = |id: Id| module.definition(id);
-            instruction
-                .result_id()
-                .is_some_and(|it| extracted(definitions, it) != it)
+            is_word(instruction.result_type())
+                && instruction
+                    .result_id()
+                    .is_some_and(|it| extracted(definitions, it) != it)
         }
         Opcode::SpecConstantOp => {
             let is_value = |id: &&Id| module.ty(**id).is_none();

@@ -127,6 +127,31 @@ fn parameters_that_swap_are_read_before_they_are_assigned() {
 }
 
 #[test]
+fn a_loop_that_starts_at_a_merge_block_takes_the_value_of_either_arm() {
+    insta::assert_snapshot!(text(&format!(
+        "{CELL}
+        %entry = OpLabel
+        %first = OpLoad %uint %cell
+        %is_zero = OpIEqual %bool %first %zero
+        OpSelectionMerge %header None
+        OpBranchConditional %is_zero %then %else
+        %then = OpLabel
+        OpBranch %header
+        %else = OpLabel
+        OpBranch %header
+        %header = OpLabel
+        %i = OpPhi %uint %one %then %two %else %next %header
+        %next = OpIAdd %uint %i %one
+        OpStore %cell %i
+        %goes_on = OpULessThan %bool %i %first
+        OpLoopMerge %end %header None
+        OpBranchConditional %goes_on %header %end
+        %end = OpLabel
+        OpReturn"
+    )));
+}
+
+#[test]
 fn a_loop_without_an_exit_is_one_that_wgsl_takes() {
     let text = text(&format!(
         "{CELL}

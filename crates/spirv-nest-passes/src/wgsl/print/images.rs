@@ -167,12 +167,7 @@ impl<'m> Printer<'m, '_> {
             let ty = self.shaped("f32", shape.count);
             coordinate = self.text.call(ty, &[coordinate]);
         }
-        if divides && !coordinate.is_dynamic {
-            // A division of constants could fail before the shader runs.
-            let name = self.local(None);
-            self.lines.declare("var", name, None, Some(coordinate));
-            coordinate = name;
-        } else if divides || texture.image.is_arrayed {
+        if divides || texture.image.is_arrayed {
             coordinate = self.named(coordinate);
         }
         let mut place = self.swizzle(coordinate, shape.count, 0, count)?;

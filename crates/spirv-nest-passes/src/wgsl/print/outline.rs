@@ -204,10 +204,16 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         self.frames.last_mut().expect("a construct is open")
     }
 
-    /// Declares the parameters of `block`, with the values that it has been reached with so far.
-    fn declare(&mut self, block: Block<'_>, is_carried: bool) {
+    /// Declares the parameters of `block` with the values that it has been reached with so far, and returns how
+    /// many. A loop's header that is also a merge block or a continue target has its variables already.
+    fn declare(&mut self, block: Block<'_>) -> usize {
+        if std::mem::replace(&mut self.is_declared[block.id().index()], true) {
+            return 0;
+        }
         let values = self.arguments[block.id().index()].unwrap_or_default();
-        self.is_declared[block.id().index()] = true;
+        let is_carried = block
+            .merge_info()
+            .is_some_and(|it| it.continue_target().is_some());
         for (index, param) in block.params().enumerate() {
             let (param, value) = (param.id(), values.get(index).copied());
             self.push(Step::Declare {
@@ -216,6 +222,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
                 is_carried,
             });
         }
+        block.params().len()
     }
 
     fn enter_construct(&mut self, construct: Construct<'t>, session: &mut Session) {
@@ -247,14 +254,12 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         {
             frame.has_continue =
                 target.id() != header.id() && !self.follows_body(target, construct);
-            self.declare(construct.merge_block(), false);
+            self.declare(construct.merge_block());
             if frame.has_continue {
-                self.declare(target, false);
+                self.declare(target);
             }
-            self.declare(header, true);
-            self.push(Step::Loop {
-                params: header.params().len(),
-            });
+            let params = self.declare(header);
+            self.push(Step::Loop { params });
         }
         self.frames.push(frame);
     }
@@ -410,7 +415,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
                 .index()] = Some(edge.args());
         }
         self.frame().first = self.outline.steps.len();
-        self.declare(merge, false);
+        self.declare(merge);
         let (first, second) = match edges {
             _ if is_switch => {
                 self.push(Step::Switch(condition));
@@ -535,7 +540,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             Step::Declare {
                 param,
                 value: Some(skipped),
-                ..
+                is_carried: false,
             },
             Step::If(Test {
                 condition,

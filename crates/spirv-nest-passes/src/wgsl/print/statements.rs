@@ -426,7 +426,7 @@ impl<'m> Printer<'m, '_> {
         let target = edge.target().ok_or_else(|| ill_typed(edge.label()))?;
         let mut moves: Vec<(Id, Expr, Expr)> = Vec::new();
         for (param, &argument) in target.params().map(|it| it.id()).zip(edge.args()) {
-            if self.values[param].plan != Plan::Dead
+            if (is_back_edge || self.values[param].uses > 0)
                 && argument != param
                 && !self.is_undefined(argument)
             {
