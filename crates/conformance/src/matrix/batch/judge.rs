@@ -126,7 +126,7 @@ impl Batch {
         // Vulkan may ignore the sign of a zero, and an override of WGSL cannot keep it.
         let is_negative_zero = |it: &Value| it.is_float() && it.float().to_bits() == 1 << 63;
         if self.mode == Mode::Specialized
-            && row.name == "OpBitcast"
+            && matches!(row.name.as_str(), "OpBitcast" | "PackHalf2x16")
             && operands.iter().any(is_negative_zero)
         {
             return true;
