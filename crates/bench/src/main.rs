@@ -49,6 +49,11 @@ const SECTIONS: &[(&str, Section)] = &[
 ];
 
 fn main() -> Result<ExitCode> {
+    // spirq makes and drops `anyhow` errors as it works. With `RUST_BACKTRACE` set, each would capture a
+    // backtrace, and make spirq look many times slower than it is. Panics still print theirs.
+    // SAFETY: no other thread has started.
+    unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
+
     let names: Vec<_> = SECTIONS.iter().map(|&(name, _)| name).collect();
     let usage = format!("usage: bench DIR [--only {}]", names.join(","));
     let arguments: Vec<_> = std::env::args().skip(1).collect();
