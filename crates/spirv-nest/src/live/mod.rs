@@ -25,7 +25,6 @@ mod chains;
 mod functions;
 mod handle;
 mod hoist;
-mod id_map;
 mod intern;
 mod list;
 mod lookup;
@@ -41,8 +40,8 @@ mod uses;
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
+pub(crate) use crate::module::IdMap;
 pub use handle::Inst;
-pub(crate) use id_map::IdMap;
 pub(crate) use list::Checkpoint;
 pub use preamble::Entry;
 pub(crate) use uses::Use;

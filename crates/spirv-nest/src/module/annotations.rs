@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::slice;
 
 use super::Module;
 use crate::binary::{Decoration, Id, Instruction, Opcode, Operands};
@@ -158,30 +159,62 @@ fn visit_subjects(instruction: Instruction<'_>, mut visit: impl FnMut(u32, Subje
     }
 }
 
+/// The decorations of one target. Those of a group come where the group is applied.
+#[derive(Clone)]
+struct Decorations<'m> {
+    module: &'m Module<'m>,
+    target: Target,
+    own: slice::Iter<'m, Statement>,
+    /// What is left of the group that was applied last.
+    of_group: slice::Iter<'m, Statement>,
+}
+
+impl<'m> Iterator for Decorations<'m> {
+    type Item = Annotation<'m>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let from_group = self.of_group.next();
+            let &(.., offset) = from_group.or_else(|| self.own.next())?;
+            let instruction = self.module.instruction_at(offset);
+            if !applies_group(instruction.opcode()) {
+                return Some(Annotation::new(self.target, instruction));
+            }
+            // A group that is applied to a group has no effect.
+            if let (None, Some(group)) = (from_group, instruction.id(1)) {
+                self.of_group = self.module.stated(group, Subject::DECORATION).iter();
+            }
+        }
+    }
+}
+
 impl Module<'_> {
     /// Every decoration of an id or a member, in the order of the input. Those of a group come where
     /// the group is applied, once for each target.
     pub fn annotations(&self) -> impl Iterator<Item = Annotation<'_>> {
-        let mut statements: Vec<Statement> = self.statement_index().to_vec();
-        statements.sort_by_key(|&(.., offset)| offset);
-        statements.into_iter().flat_map(move |(key, offset)| {
+        let index = self.statement_index();
+        let mut positions = Vec::from_iter(0..index.len());
+        positions.sort_by_key(|&it| index[it].1);
+        positions.into_iter().flat_map(move |position| {
+            let key = index[position].0;
             let (id, subject) = (Id((key >> 32) as u32), Subject(key as u32));
             let member = subject.0.checked_sub(Subject::FIRST_MEMBER);
             let is_listed = (subject == Subject::DECORATION || member.is_some())
                 && self.statements(id, Subject::GROUP).next().is_none();
-            let resolve = || self.resolve(id, member, self.instruction_at(offset));
-            is_listed.then(resolve).into_iter().flatten()
+            let own = slice::from_ref(&index[position]);
+            self.resolve((id, member), if is_listed { own } else { &[] })
         })
     }
 
     /// The decorations of `id`, those that it has through a group included.
     pub fn decorations(&self, id: Id) -> impl Iterator<Item = Annotation<'_>> + Clone {
-        (self.statements(id, Subject::DECORATION)).flat_map(move |it| self.resolve(id, None, it))
+        self.decorations_of((id, None))
     }
 
     /// The first decoration of this kind that `id` has.
     pub fn decoration(&self, id: Id, kind: Decoration) -> Option<Annotation<'_>> {
-        self.decorations(id).find(|it| it.kind() == kind)
+        self.first_decoration((id, None), kind)
     }
 
     /// The decorations of one member of the struct `ty`.
@@ -190,8 +223,7 @@ impl Module<'_> {
         ty: Id,
         member: u32,
     ) -> impl Iterator<Item = Annotation<'_>> + Clone {
-        (self.statements(ty, Subject::member_decoration(member)))
-            .flat_map(move |it| self.resolve(ty, Some(member), it))
+        self.decorations_of((ty, Some(member)))
     }
 
     /// The first decoration of this kind that the member has.
@@ -201,27 +233,48 @@ impl Module<'_> {
         member: u32,
         kind: Decoration,
     ) -> Option<Annotation<'_>> {
-        self.member_decorations(ty, member)
-            .find(|it| it.kind() == kind)
+        self.first_decoration((ty, Some(member)), kind)
     }
 
-    /// The decoration in `instruction`, or those of the group that it applies.
-    fn resolve<'m>(
-        &'m self,
-        target: Id,
-        member: Option<u32>,
-        instruction: Instruction<'m>,
-    ) -> impl Iterator<Item = Annotation<'m>> + Clone {
-        let group = (instruction.id(1)).filter(|_| applies_group(instruction.opcode()));
-        let of_group = group.map(|group| self.statements(group, Subject::DECORATION));
-        std::iter::once(instruction)
-            .chain(of_group.into_iter().flatten())
-            .filter(|it| !applies_group(it.opcode()))
-            .map(move |instruction| Annotation {
-                target,
-                member,
-                instruction,
-            })
+    pub(super) fn first_decoration(
+        &self,
+        target: Target,
+        kind: Decoration,
+    ) -> Option<Annotation<'_>> {
+        self.decorations_of(target).find(|it| it.kind() == kind)
+    }
+
+    /// The first decoration of each of these kinds that `target` has, in one search.
+    #[inline]
+    pub(crate) fn first_decorations<const N: usize>(
+        &self,
+        target: Target,
+        kinds: [Decoration; N],
+    ) -> [Option<Annotation<'_>>; N] {
+        let mut firsts = [None; N];
+        for decoration in self.decorations_of(target) {
+            if let Some(position) = kinds.iter().position(|&it| it == decoration.kind()) {
+                firsts[position].get_or_insert(decoration);
+            }
+        }
+        firsts
+    }
+
+    #[inline]
+    fn decorations_of(&self, (id, member): Target) -> Decorations<'_> {
+        let subject = member.map_or(Subject::DECORATION, Subject::member_decoration);
+        self.resolve((id, member), self.stated(id, subject))
+    }
+
+    /// The decorations that `statements` give to `target`.
+    #[inline]
+    fn resolve<'m>(&'m self, target: Target, statements: &'m [Statement]) -> Decorations<'m> {
+        Decorations {
+            module: self,
+            target,
+            own: statements.iter(),
+            of_group: [].iter(),
+        }
     }
 
     /// The instructions that state `subject` about `id`, in the order of the input.
@@ -230,11 +283,20 @@ impl Module<'_> {
         id: Id,
         subject: Subject,
     ) -> impl Iterator<Item = Instruction<'_>> + Clone {
+        (self.stated(id, subject).iter()).map(|&(.., offset)| self.instruction_at(offset))
+    }
+
+    /// The part of the index that is about `subject` of `id`.
+    fn stated(&self, id: Id, subject: Subject) -> &[Statement] {
+        /// Counting this many statements is faster than a second binary search.
+        const FEW: usize = 8;
+
         let (index, key) = (self.statement_index(), subject.of(id));
-        index[index.partition_point(|it| it.0 < key)..]
-            .iter()
-            .take_while(move |it| it.0 == key)
-            .map(|&(.., offset)| self.instruction_at(offset))
+        let rest = &index[index.partition_point(|it| it.0 < key)..];
+        match rest.iter().take(FEW).position(|it| it.0 != key) {
+            Some(count) => &rest[..count],
+            None => &rest[..rest.partition_point(|it| it.0 == key)],
+        }
     }
 
     fn statement_index(&self) -> &[Statement] {

@@ -17,6 +17,8 @@ pub(super) struct Arenas {
     pub(super) definitions: Definitions,
     /// The offsets from the first decoration before any function to the end of the last.
     pub(super) decorations: Range<u32>,
+    /// An offset before which no type, constant or variable is declared.
+    pub(super) declarations_start: u32,
     /// The offset of each instruction in a block that runs a function.
     pub(super) calls: Vec<u32>,
     pub(super) functions: Vec<FunctionData>,

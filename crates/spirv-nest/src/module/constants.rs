@@ -60,7 +60,8 @@ impl Module<'_> {
 
     /// Every specialization constant, in the order of the input.
     pub fn spec_constants(&self) -> impl Iterator<Item = SpecConstant<'_>> + Clone {
-        (self.globals()).filter_map(|global| self.spec_constant(global.result_id()?))
+        (self.declarations(Role::SpecConstant))
+            .filter_map(|global| self.spec_constant(global.result_id()?))
     }
 
     /// The bits of a scalar `OpConstant` of at most 64 bits.

@@ -69,9 +69,9 @@ impl Excerpt {
         words[Header::BOUND_OFFSET] = bound;
 
         arenas.definitions.grow(bound, words.len() - start);
-        let decorations = arenas.decorations.clone();
+        let sections = (arenas.decorations.clone(), arenas.declarations_start);
         let outcome = reader::read_on(words, start, arenas);
-        arenas.decorations = decorations;
+        (arenas.decorations, arenas.declarations_start) = sections;
         outcome?;
         Ok(self.module.functions().next().expect("it has a body"))
     }

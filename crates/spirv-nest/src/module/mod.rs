@@ -9,6 +9,7 @@ mod definitions;
 mod excerpt;
 mod fault;
 mod function;
+mod id_map;
 mod linker;
 mod merge;
 mod names;
@@ -41,6 +42,7 @@ pub(crate) use excerpt::Excerpt;
 pub(crate) use fault::{Fault, FaultKind};
 pub use function::Function;
 pub(crate) use function::callee;
+pub(crate) use id_map::IdMap;
 pub use merge::{LoopControl, MergeInfo, SelectionControl};
 pub(crate) use pointers::PointerRoots;
 pub use preamble::{EntryPoint, Mode};
@@ -56,7 +58,7 @@ pub use workgroup::Extent;
 use self::arenas::Arenas;
 use crate::binary::{
     self, AddressingModel, ByteOrder, Capability, ExtSet, HEADER_WORDS, Header, Id, Instruction,
-    Instructions, Opcode, ReadError, ReadWarning, push_instruction,
+    Instructions, Opcode, ReadError, ReadWarning, Role, push_instruction,
 };
 
 /// Makes views equal if they show the same part of one module, or of clones of it.
@@ -110,7 +112,7 @@ struct Indexes {
     short_names: OnceLock<Box<short_names::ShortNames>>,
     pointer_roots: OnceLock<Box<PointerRoots>>,
     statements: OnceLock<Vec<annotations::Statement>>,
-    variables: OnceLock<Box<[Variable]>>,
+    variables: OnceLock<Vec<Variable>>,
     /// The imported sets of extended instructions, sorted by id.
     ext_sets: OnceLock<Box<[(Id, ExtSet)]>>,
     warnings: OnceLock<Box<[ReadWarning]>>,
@@ -262,6 +264,14 @@ impl<'a> Module<'a> {
     /// The instructions before the first function that has a body.
     pub(crate) fn globals(&self) -> Instructions<'_> {
         self.instructions_in(HEADER_WORDS..self.globals_end())
+    }
+
+    /// The [globals](Self::globals) that have this role, which is that of a type, a constant or a variable.
+    #[inline]
+    pub(crate) fn declarations(&self, role: Role) -> impl Iterator<Item = Instruction<'_>> + Clone {
+        let start = HEADER_WORDS.max(self.arenas.declarations_start as usize);
+        (self.instructions_in(start..self.globals_end()))
+            .filter(move |it| it.opcode().role() == role)
     }
 
     pub(crate) fn globals_end(&self) -> usize {

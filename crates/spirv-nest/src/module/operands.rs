@@ -69,6 +69,7 @@ impl Module<'_> {
         set.is_shader_debug_info().then_some(DebugOp(number))
     }
 
+    #[inline]
     pub(crate) fn ext_set(&self, id: Id) -> Option<ExtSet> {
         let sets = self.indexes.ext_sets.get_or_init(|| {
             let imports = self.imports().map(|(id, name)| (id, ExtSet::named(&name)));

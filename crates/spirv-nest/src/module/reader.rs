@@ -78,8 +78,16 @@ impl<'r> Reader<'r> {
     /// Skips everything before the first function, and returns that function's `OpFunction`.
     fn globals(&mut self) -> Option<Instruction<'r>> {
         let (mut start, mut end) = (NONE, 0);
+        let mut declarations_start = NONE;
         let first = self.find(|instruction| {
-            let decorates = instruction.opcode().role() == Role::Decoration;
+            let role = instruction.opcode().role();
+            let declares = matches!(
+                role,
+                Role::Type | Role::Constant | Role::SpecConstant | Role::Variable
+            );
+            let offset = select_unpredictable(declares, instruction.offset() as u32, NONE);
+            declarations_start = declarations_start.min(offset);
+            let decorates = role == Role::Decoration;
             start = start.min(select_unpredictable(
                 decorates,
                 instruction.offset() as u32,
@@ -89,6 +97,8 @@ impl<'r> Reader<'r> {
             instruction.opcode() == Opcode::Function
         });
         self.arenas.decorations = start.min(end)..end;
+        let globals_end = first.map_or(self.cursor.offset(), Instruction::offset);
+        self.arenas.declarations_start = declarations_start.min(globals_end as u32);
         first
     }
 

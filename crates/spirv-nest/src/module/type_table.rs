@@ -12,7 +12,18 @@ pub(crate) trait TypeSource {
     fn ty(&self, id: Id) -> Option<Type<'_>>;
     fn scalar(&self, id: Id) -> Option<Scalar>;
     fn annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<Annotation<'_>>;
+
+    /// The decorations of a member that are in [`MEMBER_LAYOUT`].
+    fn member_layout(&self, ty: Id, member: u32) -> [Option<Annotation<'_>>; 3] {
+        MEMBER_LAYOUT.map(|kind| self.annotation(ty, Some(member), kind))
+    }
 }
+
+const MEMBER_LAYOUT: [Decoration; 3] = [
+    Decoration::Offset,
+    Decoration::MatrixStride,
+    Decoration::RowMajor,
+];
 
 /// Answers what a type is made of, and where its parts lie in memory.
 ///
@@ -175,20 +186,29 @@ impl<'m> TypeTable<'m> {
         let Type::Struct { members } = self.module.ty(ty)? else {
             return None;
         };
-        let decoration = |kind| self.module.annotation(ty, Some(index), kind);
-        let matrix_stride = decoration(Decoration::MatrixStride).and_then(Annotation::value);
-        Some(Member {
-            index,
-            ty: members.get(index as usize)?,
-            offset: decoration(Decoration::Offset).and_then(Annotation::value),
-            matrix_stride,
-            is_row_major: decoration(Decoration::RowMajor).is_some(),
-        })
+        Some(self.laid_out(ty, index, members.get(index as usize)?))
     }
 
     /// The members of a struct, in order. Other types have none.
     pub fn members(&self, ty: Id) -> impl Iterator<Item = Member> {
-        (0..).map_while(move |index| self.member(ty, index))
+        let members = match self.module.ty(ty) {
+            Some(Type::Struct { members }) => members.0,
+            _ => &[],
+        };
+        (members.iter().enumerate())
+            .map(move |(index, &it)| self.laid_out(ty, index as u32, Id(it)))
+    }
+
+    /// The member at `index` of the struct `owner`, which has the type `ty`.
+    fn laid_out(&self, owner: Id, index: u32, ty: Id) -> Member {
+        let [offset, matrix_stride, row_major] = self.module.member_layout(owner, index);
+        Member {
+            index,
+            ty,
+            offset: offset.and_then(Annotation::value),
+            matrix_stride: matrix_stride.and_then(Annotation::value),
+            is_row_major: row_major.is_some(),
+        }
     }
 
     /// The bytes from the start of an aggregate to the part at `path`, as in [`Leaf::path`]. `None` if the
@@ -297,9 +317,10 @@ impl TypeSource for Module<'_> {
     }
 
     fn annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<Annotation<'_>> {
-        match member {
-            Some(member) => self.member_decoration(id, member, kind),
-            None => self.decoration(id, kind),
-        }
+        self.first_decoration((id, member), kind)
+    }
+
+    fn member_layout(&self, ty: Id, member: u32) -> [Option<Annotation<'_>>; 3] {
+        self.first_decorations((ty, Some(member)), MEMBER_LAYOUT)
     }
 }

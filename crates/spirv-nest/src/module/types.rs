@@ -1,7 +1,7 @@
 //! Types by id.
 
 use super::Module;
-use crate::binary::{Dim, Id, Ids, ImageFormat, Instruction, Opcode, StorageClass};
+use crate::binary::{Dim, Id, Ids, ImageFormat, Instruction, Opcode, Role, StorageClass};
 
 /// A type declaration. It names its parts by id, so look those up in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,10 +149,9 @@ impl<'m> Type<'m> {
             (Opcode::TypeStruct, members) => Self::Struct {
                 members: Ids(members),
             },
-            (Opcode::TypePointer | Opcode::TypeUntypedPointerKHR, &[class, ..]) => Self::Pointer {
-                class: StorageClass(class),
-                pointee: instruction.id(3),
-            },
+            (Opcode::TypePointer | Opcode::TypeUntypedPointerKHR, [_, ..]) => {
+                return Self::pointer_declared_by(instruction);
+            }
             (Opcode::TypeFunction, &[result, ref params @ ..]) => Self::Function {
                 result: Id(result),
                 params: Ids(params),
@@ -160,6 +159,17 @@ impl<'m> Type<'m> {
             (opcode, _) if opcode.declares_type() => Self::Other(opcode),
             _ => return None,
         })
+    }
+
+    #[inline]
+    fn pointer_declared_by(instruction: Instruction<'m>) -> Option<Self> {
+        match (instruction.opcode(), instruction.word(2)?) {
+            (Opcode::TypePointer | Opcode::TypeUntypedPointerKHR, class) => Some(Self::Pointer {
+                class: StorageClass(class),
+                pointee: instruction.id(3),
+            }),
+            _ => None,
+        }
     }
 
     /// The type of each member of a struct, or else the one type of all its parts.
@@ -192,10 +202,16 @@ impl Module<'_> {
         Type::declared_by(self.definition(id)?)
     }
 
+    /// The [type](Self::ty) `id` if it is a pointer, without the cost of telling all other types apart.
+    #[inline]
+    pub(super) fn pointer_type(&self, id: Id) -> Option<Type<'_>> {
+        Type::pointer_declared_by(self.definition(id)?)
+    }
+
     /// Every type with its id, in the order of the input. Each follows its parts, but for the pointee
     /// of a pointer.
     pub fn types(&self) -> impl Iterator<Item = (Id, Type<'_>)> + Clone {
-        (self.globals())
+        (self.declarations(Role::Type))
             .filter_map(|it| Type::declared_by(it).and_then(|ty| Some((it.result_id()?, ty))))
     }
 
@@ -210,7 +226,7 @@ impl Module<'_> {
 
     /// The storage class of the pointer `id`.
     pub(crate) fn class_of(&self, id: Id) -> Option<StorageClass> {
-        match self.value_type(id)? {
+        match self.pointer_type(self.type_of(id)?)? {
             Type::Pointer { class, .. } => Some(class),
             _ => None,
         }

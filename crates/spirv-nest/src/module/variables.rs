@@ -1,5 +1,5 @@
 use super::{Module, Type};
-use crate::binary::{Decoration, Id, Instruction, Opcode, StorageClass};
+use crate::binary::{Decoration, Id, Instruction, Opcode, Role, StorageClass};
 
 /// An `OpVariable` or an `OpUntypedVariableKHR`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,8 +18,11 @@ pub struct Variable {
 impl Module<'_> {
     /// The global variables, in the order of the input.
     pub fn variables(&self) -> impl Iterator<Item = Variable> + Clone {
-        let find = || self.globals().filter_map(|it| self.variable_in(it));
-        let all = self.indexes.variables.get_or_init(|| find().collect());
+        let all = self.indexes.variables.get_or_init(|| {
+            let mut all = Vec::with_capacity(16);
+            all.extend((self.declarations(Role::Variable)).filter_map(|it| self.variable_in(it)));
+            all
+        });
         all.iter().copied()
     }
 
@@ -47,13 +50,15 @@ impl Module<'_> {
             || matches!(self.ty(block), Some(Type::Struct { members }) if (0..members.len()).all(is_member_fixed))
     }
 
+    #[inline]
     pub(crate) fn variable_in(&self, instruction: Instruction<'_>) -> Option<Variable> {
-        Variable::declared_by(instruction, |ty| self.ty(ty))
+        Variable::declared_by(instruction, |ty| self.pointer_type(ty))
     }
 }
 
 impl Variable {
     /// The variable that an instruction declares. `look_up` gives the type that an id declares.
+    #[inline]
     pub(crate) fn declared_by<'m>(
         instruction: Instruction<'_>,
         look_up: impl Fn(Id) -> Option<Type<'m>>,

@@ -1,10 +1,12 @@
 //! A table by id whose size follows the module's words, and never a huge id.
 
+use super::Module;
 use crate::binary::Id;
 use crate::collections::{Map, sparse_key};
 
 /// A vector for the low ids that producers use, and a hash map for any others. An id without an entry
 /// has the default value.
+#[derive(Clone)]
 pub(crate) struct IdMap<T> {
     dense: Vec<T>,
     sparse: Map<u32, T>,
@@ -22,12 +24,36 @@ impl<T: Copy + Default> IdMap<T> {
         }
     }
 
+    /// An empty table for the ids of `module`.
+    pub(crate) fn for_module(module: &Module<'_>) -> Self {
+        let len = module.arenas.definitions.dense.len();
+        // Not `vec!`, since glibc's `calloc` bypasses its cache of small blocks.
+        let mut dense = Vec::new();
+        dense.reserve_exact(len);
+        dense.resize(len, T::default());
+        Self {
+            dense,
+            sparse: Map::default(),
+        }
+    }
+
     #[inline]
     pub(crate) fn get(&self, id: Id) -> T {
         match self.dense.get(id.0 as usize) {
             Some(&value) => value,
-            None => (self.sparse.get(&sparse_key(id.0)).copied()).unwrap_or_default(),
+            None => self.get_sparse(id),
         }
+    }
+
+    #[cold]
+    fn get_sparse(&self, id: Id) -> T {
+        (self.sparse.get(&sparse_key(id.0)).copied()).unwrap_or_default()
+    }
+
+    /// Sets the entry of `id` without growing the vector.
+    #[inline]
+    pub(crate) fn set(&mut self, id: Id, value: T) {
+        *self.slot(id, 0) = value;
     }
 
     /// The entry of `id`. The vector grows for it only as far as the module has `words`.
