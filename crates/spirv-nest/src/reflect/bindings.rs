@@ -3,11 +3,11 @@
 use std::fmt;
 
 use super::budget::record_cost;
+use super::declared::{Classifier, Descriptors, is_resource, name_of};
 use super::types::Types;
 use super::usage::Used;
-use super::{Access, Image, Length, Result, Survey, TypeIndex, TypeKind};
-use crate::binary::{Decoration, Dim, Id, Opcode, StorageClass};
-use crate::collections::Map;
+use super::{Access, DeclaredBinding, Image, Result, Survey, TypeIndex, TypeKind};
+use crate::binary::{Decoration, Id};
 use crate::module::{Module, Variable};
 
 /// A variable that the host binds through a descriptor set. Several variables may share one binding.
@@ -150,7 +150,7 @@ impl DescriptorType {
         matches!(self, Self::UniformBuffer | Self::StorageBuffer)
     }
 
-    fn is_writable(self) -> bool {
+    pub(super) fn is_writable(self) -> bool {
         matches!(
             self,
             Self::StorageImage | Self::StorageTexelBuffer | Self::StorageBuffer | Self::Tensor
@@ -169,152 +169,81 @@ impl fmt::Display for DescriptorType {
 pub(super) struct Resources {
     pub(super) bindings: Vec<Binding>,
     unbound: Vec<Unbound>,
-    /// Whether all members of a block are `NonReadable`, and whether all are `NonWritable`.
-    forbidden_in_blocks: Map<TypeIndex, [bool; 2]>,
 }
 
 impl Resources {
-    pub(super) fn new(module: &Module<'_>, types: &Types) -> Self {
-        let mut resources = Self::default();
+    pub(super) fn new(module: &Module<'_>, types: &Types) -> Result<Self> {
+        let (mut resources, mut classifier) = (Self::default(), Classifier::new(module));
         for variable in module.variables().filter(|it| is_resource(it.class)) {
+            if let Some(variable_ty) = variable.pointee.map(|it| types.index_of(it))
+                && let Some(declared) =
+                    classifier.binding(variable, descriptors(types, variable_ty))?
+            {
+                (resources.bindings).push(with_layout(declared, types, variable_ty));
             // The descriptor heaps are built-ins, which the host does not bind through a set.
-            let is_heap = || (module.decoration(variable.id, Decoration::BuiltIn)).is_some();
-            match resources.describe(module, types, variable) {
-                Some(binding) => resources.bindings.push(binding),
-                None if is_heap() => {}
-                None => resources.unbound.push(Unbound {
+            } else if (module.decoration(variable.id, Decoration::BuiltIn)).is_none() {
+                resources.unbound.push(Unbound {
                     variable: variable.id,
-                    name: name_of(module, types, variable),
+                    name: variable_name(module, types, variable),
                     is_used: false,
-                }),
+                });
             }
         }
         resources.bindings.sort_by_key(|it| (it.set, it.binding));
-        resources
-    }
-
-    fn describe(
-        &mut self,
-        module: &Module<'_>,
-        types: &Types,
-        variable: Variable,
-    ) -> Option<Binding> {
-        let decoration = |kind| module.decoration(variable.id, kind);
-        let number = |kind| decoration(kind)?.value();
-        let variable_ty = types.index_of(variable.pointee?);
-        let ty = types.innermost(variable_ty);
-        let binding = number(Decoration::Binding)?;
-        let descriptor_type = descriptor_type(module, variable, &types[ty])?;
-        let [no_reads, no_writes] = match descriptor_type {
-            DescriptorType::StorageBuffer => self.forbidden_in(module, types, ty),
-            _ => [false, !descriptor_type.is_writable()],
-        };
-        let runtime_array = (types[ty].members().last()).filter(|it| types.is_runtime_array(it.ty));
-        Some(Binding {
-            set: number(Decoration::DescriptorSet).unwrap_or(0),
-            binding,
-            variable: variable.id,
-            name: name_of(module, types, variable),
-            descriptor_type,
-            count: match types.elements(variable_ty) {
-                _ if ty == variable_ty => Count::One,
-                Length::Fixed(count) => count.try_into().map_or(Count::Unknown, Count::Array),
-                Length::Runtime => Count::Runtime,
-                Length::Unknown => Count::Unknown,
-            },
-            ty,
-            variable_ty,
-            size: types[ty].size,
-            runtime_offset: runtime_array.and_then(|it| it.offset),
-            runtime_stride: runtime_array.and_then(|it| match types[it.ty].kind {
-                TypeKind::Array { stride, .. } => stride,
-                _ => None,
-            }),
-            image: match types[ty].kind {
-                TypeKind::Image(image) | TypeKind::SampledImage(image) => Some(image),
-                _ => None,
-            },
-            input_attachment_index: number(Decoration::InputAttachmentIndex),
-            counter: number(Decoration::CounterBuffer).map(Id),
-            is_readable: !no_reads && decoration(Decoration::NonReadable).is_none(),
-            is_writable: !no_writes && decoration(Decoration::NonWritable).is_none(),
-            is_used: false,
-            access: Access::empty(),
-        })
-    }
-
-    fn forbidden_in(&mut self, module: &Module<'_>, types: &Types, block: TypeIndex) -> [bool; 2] {
-        let (id, count) = (types[block].id, types[block].members().len() as u32);
-        let all_have = |kind| {
-            count > 0 && (0..count).all(|it| module.member_decoration(id, it, kind).is_some())
-        };
-        let look = || [Decoration::NonReadable, Decoration::NonWritable].map(all_have);
-        *self.forbidden_in_blocks.entry(block).or_insert_with(look)
+        Ok(resources)
     }
 }
 
-/// Whether the host supplies the variables of this class, other than as push constants.
-pub(super) fn is_resource(class: StorageClass) -> bool {
-    matches!(
-        class,
-        StorageClass::UniformConstant
-            | StorageClass::Uniform
-            | StorageClass::StorageBuffer
-            | StorageClass::AtomicCounter
-            | StorageClass::TileAttachmentQCOM
-    )
+fn descriptors(types: &Types, variable_ty: TypeIndex) -> Descriptors {
+    let ty = types.innermost(variable_ty);
+    Descriptors {
+        ty: types[ty].id,
+        elements: (ty != variable_ty).then(|| types.elements(variable_ty)),
+    }
+}
+
+/// Adds what the table of types knows to a declaration.
+fn with_layout(declared: DeclaredBinding, types: &Types, variable_ty: TypeIndex) -> Binding {
+    let ty = types.innermost(variable_ty);
+    let runtime_array = (types[ty].members().last()).filter(|it| types.is_runtime_array(it.ty));
+    Binding {
+        set: declared.set,
+        binding: declared.binding,
+        variable: declared.variable,
+        name: declared.name,
+        descriptor_type: declared.descriptor_type,
+        count: declared.count,
+        ty,
+        variable_ty,
+        size: types[ty].size,
+        runtime_offset: runtime_array.and_then(|it| it.offset),
+        runtime_stride: runtime_array.and_then(|it| match types[it.ty].kind {
+            TypeKind::Array { stride, .. } => stride,
+            _ => None,
+        }),
+        image: declared.image,
+        input_attachment_index: declared.input_attachment_index,
+        counter: declared.counter,
+        is_readable: declared.is_readable,
+        is_writable: declared.is_writable,
+        is_used: false,
+        access: Access::empty(),
+    }
 }
 
 /// The debug name of a variable, or else of its block.
-pub(super) fn name_of(module: &Module<'_>, types: &Types, variable: Variable) -> Option<String> {
-    let block = || {
-        let ty = &types[types.innermost(types.index_of(variable.pointee?))];
-        // Thousands of variables can share one block, so a long name is not repeated for each.
-        (module.plain_name(ty.id)).filter(|_| matches!(ty.kind, TypeKind::Struct { .. }))
-    };
-    module.name(variable.id).or_else(block).map(String::from)
-}
-
-/// Follows Vulkan's table "Shader Resource and Storage Class Correspondence". `ty` is one descriptor's type.
-fn descriptor_type(
+pub(super) fn variable_name(
     module: &Module<'_>,
+    types: &Types,
     variable: Variable,
-    ty: &super::Type,
-) -> Option<DescriptorType> {
-    let has = |id, kind| module.decoration(id, kind).is_some();
-    Some(match (variable.class, &ty.kind) {
-        (StorageClass::StorageBuffer, _) => DescriptorType::StorageBuffer,
-        (StorageClass::Uniform, _) if has(ty.id, Decoration::BufferBlock) => {
-            DescriptorType::StorageBuffer
-        }
-        (StorageClass::Uniform, _) => DescriptorType::UniformBuffer,
-        (_, TypeKind::Sampler) => DescriptorType::Sampler,
-        (_, TypeKind::Image(image) | TypeKind::SampledImage(image)) => match image.dim {
-            Dim::SubpassData => DescriptorType::InputAttachment,
-            Dim::Buffer if image.is_storage => DescriptorType::StorageTexelBuffer,
-            Dim::Buffer => DescriptorType::UniformTexelBuffer,
-            _ if matches!(ty.kind, TypeKind::SampledImage(_)) => {
-                DescriptorType::CombinedImageSampler
-            }
-            _ if image.is_storage => DescriptorType::StorageImage,
-            _ if has(variable.id, Decoration::WeightTextureQCOM) => {
-                DescriptorType::SampleWeightImage
-            }
-            _ if has(variable.id, Decoration::BlockMatchTextureQCOM) => {
-                DescriptorType::BlockMatchImage
-            }
-            _ => DescriptorType::SampledImage,
-        },
-        (_, TypeKind::AccelerationStructure) => DescriptorType::AccelerationStructure,
-        (_, TypeKind::Other(Some(Opcode::TypeTensorARM))) => DescriptorType::Tensor,
-        _ => return None,
-    })
+) -> Option<String> {
+    let innermost = (variable.pointee).map(|it| types[types.innermost(types.index_of(it))].id);
+    name_of(module, variable.id, innermost)
 }
 
 impl Survey<'_> {
-    /// The bindings, marked with what some functions do with them.
-    pub(super) fn bindings(&self, used: &Used) -> Result<Vec<Binding>> {
-        let mut bindings = self.resources.bindings.clone();
+    /// Marks the module's bindings with what some functions do with them.
+    pub(super) fn mark(&self, mut bindings: Vec<Binding>, used: &Used<'_>) -> Result<Vec<Binding>> {
         for binding in &mut bindings {
             (self.budget).spend(record_cost(&binding.name) + self.types.cost(binding.ty))?;
             if let Some(mut access) = used.access(binding.variable) {
@@ -328,7 +257,7 @@ impl Survey<'_> {
         Ok(bindings)
     }
 
-    pub(super) fn unbound(&self, used: &Used) -> Result<Vec<Unbound>> {
+    pub(super) fn unbound(&self, used: &Used<'_>) -> Result<Vec<Unbound>> {
         let mut unbound = self.resources.unbound.clone();
         for resource in &mut unbound {
             self.budget.spend(record_cost(&resource.name))?;

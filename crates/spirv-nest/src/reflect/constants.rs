@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::budget::Budget;
 use super::{EntryPoint, ReflectError, Result, Survey, TypeIndex, TypeKind};
 use crate::analysis::Folding;
-use crate::binary::{Decoration, Id, Opcode, Role};
+use crate::binary::{Decoration, Id, Opcode};
 use crate::collections::{Map, Relation, Set};
 use crate::module::{self, Annotation, Constant, Extent, Module, Scalar, TypeSource};
 
@@ -89,9 +89,7 @@ impl<'a> Constants<'a> {
         settings: &[(ConstantKey<'_>, u64)],
         budget: &'a Budget,
     ) -> Result<Self> {
-        let declarations = (module.globals()).filter(|it| it.opcode().role() == Role::SpecConstant);
-        let mut settable: Vec<_> = declarations
-            .filter_map(|it| module.spec_constant(it.result_id()?))
+        let mut settable: Vec<_> = (module.spec_constants())
             .filter_map(|it| Some((it.spec_id?, it)))
             .collect();
         settable.sort_by_key(|it| it.0);
@@ -198,6 +196,10 @@ impl TypeSource for Constants<'_> {
 
     fn annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<Annotation<'_>> {
         self.module.annotation(id, member, kind)
+    }
+
+    fn member_layout(&self, ty: Id, member: u32) -> [Option<Annotation<'_>>; 3] {
+        self.module.member_layout(ty, member)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The record of one entry point.
 
+use smallvec::SmallVec;
+
 use super::types::Std430;
 use super::usage::Used;
 use super::{Binding, PushConstants, ReflectError, Result, Survey, TypeIndex, Unbound, Varying};
@@ -79,7 +81,7 @@ impl Survey<'_> {
             name: declared.name().into(),
             model: declared.model(),
             function,
-            bindings: self.bindings(used)?,
+            bindings: self.mark(self.resources.bindings.clone(), used)?,
             // In a kernel, UniformConstant holds the program's own constants.
             unbound: match declared.model() {
                 ExecutionModel::Kernel => Vec::new(),
@@ -104,10 +106,14 @@ impl Survey<'_> {
     }
 
     /// The inputs and the outputs.
-    fn varyings(&self, declared: module::EntryPoint<'_>, used: &Used) -> Result<[Vec<Varying>; 2]> {
+    fn varyings(
+        &self,
+        declared: module::EntryPoint<'_>,
+        used: &Used<'_>,
+    ) -> Result<[Vec<Varying>; 2]> {
         let module = self.module;
         // Before SPIR-V 1.4, an interface may list a variable twice.
-        let mut interface: Vec<Id> = declared.interface().iter().collect();
+        let mut interface: SmallVec<[Id; 32]> = declared.interface().iter().collect();
         interface.sort_unstable();
         interface.dedup();
         let mut lists = [Vec::new(), Vec::new()];

@@ -3,7 +3,7 @@
 //! A resource is identified by its position in the struct directly around it, and by its kind. Copying,
 //! nesting or passing that struct changes neither, so a walk only has to remember one [`Field`].
 
-use super::origins::Carrier;
+use super::origins::{Carrier, Carriers};
 use crate::binary::{Id, StorageClass};
 use crate::collections::Map;
 use crate::module::{Module, Type};
@@ -30,22 +30,19 @@ pub(super) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    pub(super) fn new(module: &'a Module<'a>, carriers: &Map<Id, Carrier>) -> Self {
+    pub(super) fn new(module: &'a Module<'a>, carriers: &Carriers) -> Self {
         let mut shapes = Map::default();
-        let is_bundle = |(&id, &carrier): (&Id, &Carrier)| {
-            carrier == Carrier::Indirect && matches!(module.ty(id), Some(Type::Struct { .. }))
-        };
-        if carriers.iter().any(is_bundle) {
+        if carriers.has_bundles {
             for (id, ty) in module.types() {
                 let shape = match ty {
-                    Type::Struct { .. } => carriers.get(&id).map(|_| Shape::Bundle),
+                    Type::Struct { .. } => carriers.get(id).map(|_| Shape::Bundle),
                     Type::Array { element: part, .. }
                     | Type::RuntimeArray { element: part }
                     | Type::Pointer {
                         class: StorageClass::Function | StorageClass::Private,
                         pointee: Some(part),
                     } => shapes.get(&part).copied(),
-                    _ => carriers.get(&id).copied().map(Shape::Resource),
+                    _ => carriers.get(id).map(Shape::Resource),
                 };
                 shapes.extend(shape.map(|it| (id, it)));
             }
@@ -53,10 +50,15 @@ impl<'a> Fields<'a> {
         Self { module, shapes }
     }
 
+    /// Whether any struct holds a resource.
+    pub(super) fn has_bundles(&self) -> bool {
+        !self.shapes.is_empty()
+    }
+
     /// Whether `value` is a struct with resources in it, an array of those, or a pointer to either.
     pub(super) fn is_bundle(&self, value: Id) -> bool {
         let shape = || self.shapes.get(&self.module.type_of(value)?);
-        !self.shapes.is_empty() && shape() == Some(&Shape::Bundle)
+        self.has_bundles() && shape() == Some(&Shape::Bundle)
     }
 
     /// The field that `path` selects in `whole`, or in its pointee. An index is `None` if it is not constant.

@@ -19,6 +19,7 @@
 mod bindings;
 mod budget;
 mod constants;
+mod declared;
 mod entry_points;
 mod error;
 mod fields;
@@ -34,6 +35,7 @@ use std::ops::Index;
 
 pub use bindings::{Binding, Count, DescriptorType, Unbound};
 pub use constants::{ConstantKey, Dependent, SpecConstant};
+pub use declared::{DeclaredBinding, declared_bindings};
 pub use entry_points::{EntryPoint, Sampling};
 pub use error::ReflectError;
 pub use pipeline::{LayoutBinding, LayoutError, PipelineLayout, PushConstantRange, Stages};
@@ -96,20 +98,22 @@ impl Reflection {
         let budget = &Budget::for_module(module);
         let constants = &Constants::new(module, settings, budget)?;
         let types = Types::new(module, constants, budget)?;
-        let survey = Survey {
+        let mut survey = Survey {
             module,
             constants,
             types: &types,
             usage: &Usage::new(module, &types, budget)?,
-            resources: &Resources::new(module, &types),
+            resources: Resources::new(module, &types)?,
             budget,
         };
         let entry_points =
             (module.entry_points().map(|it| survey.entry_point(it))).collect::<Result<Vec<_>>>()?;
-        let everywhere = module.functions().map(|it| it.id());
+        let used = (survey.usage).of(module.functions().map(|it| it.id()), budget)?;
+        let spec_constants = survey.spec_constants(&entry_points)?;
+        let bindings = std::mem::take(&mut survey.resources.bindings);
         Ok(Self {
-            bindings: survey.bindings(&survey.usage.of(everywhere, budget)?)?,
-            spec_constants: survey.spec_constants(&entry_points)?,
+            bindings: survey.mark(bindings, &used)?,
+            spec_constants,
             entry_points,
             types: types.into_table(),
         })
@@ -140,6 +144,6 @@ struct Survey<'a> {
     constants: &'a Constants<'a>,
     types: &'a Types,
     usage: &'a Usage,
-    resources: &'a Resources,
+    resources: Resources,
     budget: &'a Budget,
 }

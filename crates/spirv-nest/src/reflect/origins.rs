@@ -4,15 +4,15 @@
 //! a resource: loads, phis, selects, composites, calls, and Function or Private variables that hold a handle
 //! or a pointer. It ignores the order of instructions, so it can find too many origins, but never too few.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Result;
-use super::bindings::is_resource;
 use super::budget::Budget;
+use super::declared::is_resource;
 use super::fields::{Field, Fields, overlap};
 use crate::binary::{Id, Instruction, Opcode, PointerStep, StorageClass};
 use crate::collections::{Map, Relation, Set};
-use crate::module::{Module, Type, callee};
+use crate::module::{IdMap, Module, Type, callee};
 
 /// Where a walk ends.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,7 +58,7 @@ impl<'a> Flow<'a> {
     pub(super) fn new(
         module: &'a Module<'a>,
         found: Transfers,
-        carriers: &Map<Id, Carrier>,
+        carriers: &Carriers,
         budget: &'a Budget,
     ) -> Result<Self> {
         let calls = (module.calls()).filter_map(|it| Some((callee(it)?, it.offset() as u32)));
@@ -112,6 +112,10 @@ impl<'a> Flow<'a> {
         field: Option<Field>,
         stops_at_pairs: bool,
     ) -> Result<Origins> {
+        if let Some(variable) = self.plain_origin(value) {
+            self.budget.spend(1)?;
+            return Ok(smallvec![Origin::Resource(variable)]);
+        }
         let (module, mut origins, mut params) = (self.module, Origins::new(), Vec::new());
         let own = module.function(function).map(|it| it.offset()..it.end());
         self.walk(value, field, |definition, field| {
@@ -137,6 +141,24 @@ impl<'a> Flow<'a> {
         let param = |(id, field)| Some(Origin::Param(self.params.get(&id)?.1, field));
         origins.extend(params.into_iter().filter_map(param));
         Ok(origins)
+    }
+
+    /// The resource that `value` points into or is loaded from. Most values have one, and need no walk.
+    fn plain_origin(&self, value: Id) -> Option<Id> {
+        if self.fields.has_bundles() {
+            return None;
+        }
+        let root = |id| self.module.definition(self.module.pointer_root(id));
+        let mut definition = root(value)?;
+        if let (Opcode::Load, Some([pointer])) = (definition.opcode(), definition.operand_ids()) {
+            definition = root(pointer)?;
+        }
+        match (definition.opcode(), definition.words()) {
+            (Opcode::Variable, &[_, _, id, class, ..]) => {
+                is_resource(StorageClass(class)).then_some(Id(id))
+            }
+            _ => None,
+        }
     }
 
     /// Visits the definition of each root that `value` can come from, and goes on behind it unless `ends`.
@@ -254,30 +276,46 @@ pub(super) enum Carrier {
 }
 
 /// The types that can lead to a resource.
-pub(super) fn carriers(module: &Module<'_>) -> Map<Id, Carrier> {
-    let mut carriers = Map::default();
-    carriers.reserve(16);
-    for (id, ty) in module.types() {
-        let holds = |part: Id| carriers.contains_key(&part);
-        let carrier = match ty {
-            Type::Pointer { class, pointee } => match class {
-                StorageClass::PushConstant => Carrier::PushConstants,
-                StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Image => {
-                    Carrier::Memory
+pub(super) struct Carriers {
+    by_type: IdMap<Option<Carrier>>,
+    /// Whether any of them is a struct.
+    pub(super) has_bundles: bool,
+}
+
+impl Carriers {
+    pub(super) fn new(module: &Module<'_>) -> Self {
+        let (mut by_type, mut has_bundles) = (IdMap::<Option<Carrier>>::for_module(module), false);
+        for (id, ty) in module.types() {
+            let holds = |part: Id| by_type.get(part).is_some();
+            let carrier = match ty {
+                Type::Pointer { class, pointee } => match class {
+                    StorageClass::PushConstant => Carrier::PushConstants,
+                    StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Image => {
+                        Carrier::Memory
+                    }
+                    _ if is_resource(class) || pointee.is_some_and(holds) => Carrier::Indirect,
+                    _ => continue,
+                },
+                Type::Image(_)
+                | Type::Other(Opcode::TypeAccelerationStructureKHR | Opcode::TypeTensorARM) => {
+                    Carrier::Handle
                 }
-                _ if is_resource(class) || pointee.is_some_and(holds) => Carrier::Indirect,
+                Type::SampledImage { .. } => Carrier::SampledImage,
+                Type::Sampler => Carrier::Indirect,
+                _ if ty.parts().any(holds) => Carrier::Indirect,
                 _ => continue,
-            },
-            Type::Image(_)
-            | Type::Other(Opcode::TypeAccelerationStructureKHR | Opcode::TypeTensorARM) => {
-                Carrier::Handle
-            }
-            Type::SampledImage { .. } => Carrier::SampledImage,
-            Type::Sampler => Carrier::Indirect,
-            _ if ty.parts().any(holds) => Carrier::Indirect,
-            _ => continue,
-        };
-        carriers.insert(id, carrier);
+            };
+            by_type.set(id, Some(carrier));
+            has_bundles |= matches!(ty, Type::Struct { .. });
+        }
+        Self {
+            by_type,
+            has_bundles,
+        }
     }
-    carriers
+
+    #[inline]
+    pub(super) fn get(&self, ty: Id) -> Option<Carrier> {
+        self.by_type.get(ty)
+    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::bindings::name_of;
+use super::bindings::variable_name;
 use super::budget::{Budget, record_cost};
 use super::types::Types;
 use super::usage::Used;
@@ -100,7 +100,7 @@ impl Survey<'_> {
     pub(super) fn push_constants(
         &self,
         entry_point: module::EntryPoint<'_>,
-        used: &Used,
+        used: &Used<'_>,
     ) -> Result<Option<PushConstants>> {
         let (module, types) = (self.module, self.types);
         let is_block = |it: &module::Variable| it.class == StorageClass::PushConstant;
@@ -122,7 +122,7 @@ impl Survey<'_> {
             return Ok(None);
         };
         let ty = self.type_in(variable)?;
-        let name = name_of(module, types, variable);
+        let name = variable_name(module, types, variable);
         self.budget.spend(record_cost(&name) + types.cost(ty))?;
         let offsets = types[ty].members().iter().map(|it| it.offset.unwrap_or(0));
         let offset = offsets.min().unwrap_or(0);

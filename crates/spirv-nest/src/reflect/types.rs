@@ -9,8 +9,7 @@ use super::budget::{Budget, record_cost};
 use super::constants::Constants;
 use super::{ReflectError, Result};
 use crate::binary::{Dim, Id, ImageFormat, Opcode, StorageClass};
-use crate::collections::Map;
-use crate::module::{self, ImageType, Module, TypeTable};
+use crate::module::{self, IdMap, ImageType, Module, TypeTable};
 
 /// The position of a type in [`Reflection::types`](super::Reflection::types).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +116,17 @@ impl Length {
         match self {
             Self::Fixed(length) => Some(length),
             _ => None,
+        }
+    }
+
+    /// The number of elements in two dimensions of an array together.
+    pub(super) fn times(self, inner: Self) -> Self {
+        match (self, inner) {
+            (Self::Runtime, _) | (_, Self::Runtime) => Self::Runtime,
+            (Self::Fixed(outer), Self::Fixed(inner)) => {
+                (outer.checked_mul(inner)).map_or(Self::Unknown, Self::Fixed)
+            }
+            _ => Self::Unknown,
         }
     }
 }
@@ -235,9 +245,9 @@ struct Measures {
     cost: usize,
 }
 
-#[derive(Default)]
 pub(super) struct Types {
-    indexes: Map<Id, TypeIndex>,
+    /// The index of each type, plus one.
+    indexes: IdMap<u32>,
     table: Vec<Type>,
     measures: Vec<Measures>,
 }
@@ -248,14 +258,19 @@ impl Types {
         constants: &Constants<'_>,
         budget: &Budget,
     ) -> Result<Self> {
-        let mut types = Self::default();
+        let mut types = Self {
+            indexes: IdMap::for_module(module),
+            table: Vec::new(),
+            measures: Vec::new(),
+        };
         let order = types.number(module, constants)?;
         types.table.reserve_exact(order.len());
         types.measures.reserve_exact(order.len());
         let layouts = TypeTable::new(constants);
-        for id in order {
-            let kind = types.kind_of(id, module, &layouts)?;
-            let length_inputs = match module.ty(id) {
+        for (_, id) in order {
+            let declared = module.ty(id);
+            let kind = types.kind_of(id, declared, module, &layouts)?;
+            let length_inputs = match declared {
                 Some(module::Type::Array { length, .. }) => constants.inputs_of(length)?,
                 _ => Vec::new(),
             };
@@ -270,13 +285,13 @@ impl Types {
         Ok(types)
     }
 
-    /// Finds the types that the interface refers to, gives each its index, and returns them in that order.
-    fn number(&mut self, module: &Module<'_>, constants: &Constants<'_>) -> Result<Vec<Id>> {
+    /// Finds the types that the interface refers to, gives each its index, and returns them in that order,
+    /// each after the offset of its declaration.
+    fn number(&mut self, module: &Module<'_>, constants: &Constants<'_>) -> Result<Vec<(u32, Id)>> {
         let mut pending = Vec::with_capacity(32);
         pending.extend(constants.settable.iter().map(|(_, it)| (it.ty, it.id)));
         for variable in module.variables() {
-            let pointer = module.value_type(variable.id);
-            if !matches!(pointer, Some(module::Type::Pointer { .. })) {
+            if module.class_of(variable.id).is_none() {
                 return Err(ReflectError::Malformed { id: variable.id });
             }
             if variable.class != StorageClass::Private {
@@ -284,12 +299,13 @@ impl Types {
             }
         }
         let mut order = Vec::with_capacity(32);
-        self.indexes.reserve(order.capacity());
         while let Some((id, user)) = pending.pop() {
-            if self.indexes.insert(id, TypeIndex(0)).is_some() {
+            if self.indexes.get(id) != 0 {
                 continue;
             }
-            order.push(id);
+            // Any number marks it as found, until the order is known.
+            self.indexes.set(id, 1);
+            order.push((module.definition_offset_or_zero(id) as u32, id));
             match module.ty(id) {
                 Some(module::Type::Pointer { pointee, .. }) => {
                     pending.extend(pointee.map(|it| (it, id)));
@@ -299,15 +315,23 @@ impl Types {
                 None => return Err(ReflectError::NotAType { id, user }),
             }
         }
-        order.sort_unstable_by_key(|&id| (module.definition_offset_or_zero(id), id));
-        (self.indexes).extend(order.iter().copied().zip((0..).map(TypeIndex)));
+        order.sort_unstable_by_key(|&(offset, id)| u64::from(offset) << 32 | u64::from(id.0));
+        for (number, &(_, id)) in (1..).zip(&order) {
+            self.indexes.set(id, number);
+        }
         Ok(order)
     }
 
-    fn kind_of(&self, id: Id, module: &Module<'_>, layouts: &TypeTable<'_>) -> Result<TypeKind> {
+    fn kind_of(
+        &self,
+        id: Id,
+        declared: Option<module::Type<'_>>,
+        module: &Module<'_>,
+        layouts: &TypeTable<'_>,
+    ) -> Result<TypeKind> {
         use module::Type as Declared;
 
-        let Some(ty) = module.ty(id) else {
+        let Some(ty) = declared else {
             return Ok(TypeKind::Other(None));
         };
         let is_late = |&part: &Id| {
@@ -326,9 +350,9 @@ impl Types {
             name: module.member_name(id, member.index).map(String::from),
             ty: self.index_of(member.ty),
             offset: member.offset,
-            size: match self.aggregate(self.index_of(member.ty)) {
-                Some(aggregate) => aggregate.size,
-                None => layouts.size_of_member(member),
+            size: match self.table.get(self.index_of(member.ty).index()) {
+                Some(ty) if !matches!(ty.kind, TypeKind::Matrix { .. }) => ty.size,
+                _ => layouts.size_of_member(member),
             },
             matrix_stride: member.matrix_stride,
             is_row_major: member.is_row_major,
@@ -354,11 +378,9 @@ impl Types {
                 array(element, length.map_or(Length::Unknown, Length::Fixed))
             }
             Declared::RuntimeArray { element } => array(element, Length::Runtime),
-            Declared::Struct { members: ids } => {
-                let mut members = Vec::with_capacity(ids.len());
-                members.extend(layouts.members(id).map(member));
-                TypeKind::Struct { members }
-            }
+            Declared::Struct { .. } => TypeKind::Struct {
+                members: layouts.members(id).map(member).collect(),
+            },
             Declared::Pointer { class, pointee } => TypeKind::Pointer {
                 class,
                 pointee: pointee.map(|it| self.index_of(it)),
@@ -366,12 +388,9 @@ impl Types {
             },
             Declared::Image(image) => TypeKind::Image(describe_image(module, id, image)?),
             Declared::Sampler => TypeKind::Sampler,
-            Declared::SampledImage { image } => match module.ty(image) {
-                Some(Declared::Image(it)) => {
-                    TypeKind::SampledImage(describe_image(module, image, it)?)
-                }
-                _ => return Err(ReflectError::Malformed { id }),
-            },
+            Declared::SampledImage { image } => {
+                TypeKind::SampledImage(describe_sampled_image(module, id, image)?)
+            }
             Declared::Other(Opcode::TypeAccelerationStructureKHR) => {
                 TypeKind::AccelerationStructure
             }
@@ -414,6 +433,7 @@ impl Types {
                 let element_size = self.aggregate(element).map_or(Some(0), |it| it.size)?;
                 (layouts.size_of(id)?).checked_add(element_size.saturating_sub(stride?.into()))
             }
+            TypeKind::Matrix { .. } => None,
             _ => layouts.size_of(id),
         }
     }
@@ -474,13 +494,7 @@ impl Types {
             } => {
                 inherit(element)?;
                 measures.innermost = self.innermost(element);
-                measures.elements = match (length, self.elements(element)) {
-                    (Length::Runtime, _) | (_, Length::Runtime) => Length::Runtime,
-                    (Length::Fixed(outer), Length::Fixed(inner)) => {
-                        (outer.checked_mul(inner)).map_or(Length::Unknown, Length::Fixed)
-                    }
-                    _ => Length::Unknown,
-                };
+                measures.elements = length.times(self.elements(element));
                 repeated(element, length.fixed())
             }
             TypeKind::Struct { ref members } => {
@@ -493,14 +507,16 @@ impl Types {
             }
             _ => (None, None),
         };
-        measures.size_inputs.sort_unstable();
-        measures.size_inputs.dedup();
+        if measures.size_inputs.len() > 1 {
+            measures.size_inputs.sort_unstable();
+            measures.size_inputs.dedup();
+        }
         Ok(measures)
     }
 
     /// The index of a type that the interface refers to.
     pub(super) fn index_of(&self, id: Id) -> TypeIndex {
-        self.indexes[&id]
+        TypeIndex((self.indexes.get(id).checked_sub(1)).expect("the interface refers to it"))
     }
 
     pub(super) fn indexes(&self) -> impl Iterator<Item = TypeIndex> {
@@ -553,7 +569,15 @@ impl Index<TypeIndex> for Types {
     }
 }
 
-fn describe_image(module: &Module<'_>, id: Id, image: ImageType) -> Result<Image> {
+/// The image of the `OpTypeSampledImage` that declares `id`.
+pub(super) fn describe_sampled_image(module: &Module<'_>, id: Id, image: Id) -> Result<Image> {
+    match module.ty(image) {
+        Some(module::Type::Image(it)) => describe_image(module, image, it),
+        _ => Err(ReflectError::Malformed { id }),
+    }
+}
+
+pub(super) fn describe_image(module: &Module<'_>, id: Id, image: ImageType) -> Result<Image> {
     let sample_type = match module.ty(image.element) {
         Some(module::Type::Int { is_signed, .. }) if is_signed => SampleType::Sint,
         Some(module::Type::Int { .. }) => SampleType::Uint,

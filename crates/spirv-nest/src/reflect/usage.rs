@@ -5,16 +5,20 @@
 //! helper that is called with different resources does not mix them up. An entry point does what the
 //! functions that it can reach do.
 
+use std::sync::LazyLock;
+
+use smallvec::{SmallVec, smallvec};
+
 use super::budget::Budget;
 use super::fields::Field;
-use super::origins::{Carrier, Flow, Origin, Transfers, carriers};
+use super::origins::{Carrier, Carriers, Flow, Origin, Transfers};
 use super::push_constants::{Bytes, bytes_behind, hull};
 use super::types::Types;
 use super::{ReflectError, Result, Sampling};
 use crate::analysis::CallGraph;
 use crate::binary::{Facts, Id, Instruction, MemoryUse, Opcode, Role, StorageClass};
-use crate::collections::{Map, Relation, Set};
-use crate::module::{Function, Module, callee};
+use crate::collections::{Relation, Set};
+use crate::module::{Function, IdMap, Module, callee};
 
 bitflags::bitflags! {
     /// What code may do with a resource.
@@ -49,40 +53,73 @@ enum Action {
 /// A function, an action in it, and for each id of the action the field that is meant, if it is a struct.
 type Untraced = (Id, Action, [Option<Field>; 2]);
 
+/// Numbers the global variables, so that a table of them is small.
+struct Globals {
+    /// The position of each, plus one.
+    positions: IdMap<u32>,
+    count: usize,
+}
+
+/// A value for each global variable, by its position in [`Globals`].
+type PerGlobal<T> = SmallVec<[T; 24]>;
+
+impl Globals {
+    fn new(module: &Module<'_>) -> Self {
+        let (mut positions, mut count) = (IdMap::for_module(module), 0);
+        for variable in module.variables() {
+            count += 1;
+            positions.set(variable.id, count as u32);
+        }
+        Self { positions, count }
+    }
+
+    #[inline]
+    fn position(&self, id: Id) -> Option<usize> {
+        (self.positions.get(id) as usize).checked_sub(1)
+    }
+}
+
 pub(super) struct Usage {
+    globals: Globals,
     actions: Relation<Id, Action>,
     /// `None` if the module has no calls.
     calls: Option<CallGraph>,
 }
 
 /// What some functions do together.
-#[derive(Default)]
-pub(super) struct Used {
-    /// Each global variable that they refer to.
-    variables: Map<Id, Access>,
+pub(super) struct Used<'a> {
+    globals: &'a Globals,
+    /// `None` for a variable that they do not refer to.
+    variables: PerGlobal<Option<Access>>,
     pub(super) samplings: Vec<Sampling>,
     pub(super) push_constants: Option<Bytes>,
 }
 
-impl Used {
+impl Used<'_> {
     pub(super) fn contains(&self, variable: Id) -> bool {
-        self.variables.contains_key(&variable)
+        self.access(variable).is_some()
     }
 
     /// `None` if the variable is not used.
     pub(super) fn access(&self, variable: Id) -> Option<Access> {
-        self.variables.get(&variable).copied()
+        self.variables[self.globals.position(variable)?]
+    }
+
+    fn entry(&mut self, variable: Id) -> Option<&mut Option<Access>> {
+        Some(&mut self.variables[self.globals.position(variable)?])
     }
 }
 
 impl Usage {
     pub(super) fn new(module: &Module<'_>, types: &Types, budget: &Budget) -> Result<Self> {
+        let globals = Globals::new(module);
         let mut scan = Scan {
             module,
             types,
             budget,
-            carriers: carriers(module),
-            last_users: module.variables().map(|it| (it.id, None)).collect(),
+            carriers: Carriers::new(module),
+            globals: &globals,
+            last_users: smallvec![None; globals.count],
             transfers: Transfers::default(),
             traced: Vec::with_capacity(32),
             untraced: Vec::with_capacity(32),
@@ -100,13 +137,14 @@ impl Usage {
             tracer.trace(function, action, fields)?;
         }
         Ok(Self {
+            globals,
             actions: Relation::new(tracer.traced),
             calls: module.calls().next().map(|_| CallGraph::new(module)),
         })
     }
 
     /// What `root` and the functions that it calls do.
-    pub(super) fn reachable_from(&self, root: Id, budget: &Budget) -> Result<Used> {
+    pub(super) fn reachable_from(&self, root: Id, budget: &Budget) -> Result<Used<'_>> {
         let Some(calls) = &self.calls else {
             return self.of([root], budget);
         };
@@ -119,23 +157,28 @@ impl Usage {
         &self,
         functions: impl IntoIterator<Item = Id> + Clone,
         budget: &Budget,
-    ) -> Result<Used> {
+    ) -> Result<Used<'_>> {
         let lists = || functions.clone().into_iter().map(|it| self.actions.get(it));
-        let mut used = Used::default();
-        used.variables.reserve(16);
+        let mut used = Used {
+            globals: &self.globals,
+            variables: smallvec![None; self.globals.count],
+            samplings: Vec::new(),
+            push_constants: None,
+        };
         for actions in lists() {
             budget.spend(1 + actions.len())?;
-            used.variables
-                .extend(actions.iter().filter_map(|it| match *it {
-                    Action::Access(variable, access) if access.is_empty() => {
-                        Some((variable, access))
-                    }
-                    _ => None,
-                }));
+            for &action in actions {
+                if let Action::Access(variable, access) = action
+                    && access.is_empty()
+                    && let Some(entry) = used.entry(variable)
+                {
+                    *entry = Some(access);
+                }
+            }
         }
         // Tracing can lead to a resource that only other entry points refer to. Such accesses are left out.
         for &action in lists().flatten() {
-            let mut add = |id, access| used.variables.get_mut(&id).map(|it| *it |= access);
+            let mut add = |id, access| used.entry(id)?.as_mut().map(|it| *it |= access);
             match action {
                 Action::Access(variable, access) => _ = add(variable, access),
                 Action::Pair(image, sampler, access) => {
@@ -163,7 +206,6 @@ impl Usage {
     }
 }
 
-/// The pass over the code. Both lists pair a function with what it does.
 /// Whether no operand of an instruction can be a pointer or a handle. That is so for most code.
 #[inline]
 fn takes_only_numbers(opcode: Opcode, facts: Facts) -> bool {
@@ -182,13 +224,29 @@ fn takes_only_numbers(opcode: Opcode, facts: Facts) -> bool {
     }
 }
 
+/// Whether the scan can pass over an instruction.
+fn is_irrelevant(opcode: Opcode, facts: Facts) -> bool {
+    facts.is_debug_info() || takes_only_numbers(opcode, facts)
+}
+
+/// The core opcodes whose instructions are all [irrelevant](is_irrelevant). One lookup here is much
+/// faster than the branches that it replaces.
+static IRRELEVANT: LazyLock<[bool; 512]> = LazyLock::new(|| {
+    std::array::from_fn(|number| {
+        let opcode = Opcode(number as u16);
+        !opcode.is_extended() && is_irrelevant(opcode, opcode.facts())
+    })
+});
+
+/// The pass over the code. Both lists pair a function with what it does.
 struct Scan<'a> {
     module: &'a Module<'a>,
     types: &'a Types,
     budget: &'a Budget,
-    carriers: Map<Id, Carrier>,
+    carriers: Carriers,
+    globals: &'a Globals,
     /// For each global variable, the last function that has referred to it.
-    last_users: Map<Id, Option<Id>>,
+    last_users: PerGlobal<Option<Id>>,
     transfers: Transfers,
     traced: Vec<(Id, Action)>,
     untraced: Vec<Untraced>,
@@ -202,14 +260,21 @@ impl Scan<'_> {
                 self.transfers.params.insert(param.id(), (id, position));
             }
         }
+        let irrelevant = &*IRRELEVANT;
         for instruction in function.instructions() {
-            let facts = module.facts(instruction);
-            if facts.is_debug_info() || takes_only_numbers(instruction.opcode(), facts) {
+            let opcode = instruction.opcode();
+            if irrelevant.get(usize::from(opcode.0)) == Some(&true) {
+                continue;
+            }
+            let is_in_table = usize::from(opcode.0) < irrelevant.len() && !opcode.is_extended();
+            if !is_in_table && is_irrelevant(opcode, module.facts(instruction)) {
                 continue;
             }
             let mut outcome = Ok(());
             let known = module.visit_ids(instruction, |operand, index| {
-                if let Err(error) = self.operand(id, instruction, facts, operand, index) {
+                if !self.is_plain(operand)
+                    && let Err(error) = self.operand(id, instruction, operand, index)
+                {
                     outcome = Err(error);
                 }
             });
@@ -218,7 +283,7 @@ impl Scan<'_> {
                 // Any word may be an id, so every one that is defined counts as an operand.
                 for (index, &word) in instruction.words().iter().enumerate().skip(1) {
                     if module.definition(Id(word)).is_some() {
-                        self.operand(id, instruction, facts, Id(word), index)?;
+                        self.operand(id, instruction, Id(word), index)?;
                     }
                 }
             }
@@ -227,20 +292,27 @@ impl Scan<'_> {
     }
 
     fn carrier_of(&self, value: Id) -> Option<Carrier> {
-        self.carriers.get(&self.module.type_of(value)?).copied()
+        self.carriers.get(self.module.type_of(value)?)
+    }
+
+    /// Whether `operand` is certainly defined, and neither a global variable nor a carrier.
+    #[inline(always)]
+    fn is_plain(&self, operand: Id) -> bool {
+        let offset = self.module.definition_offset_or_zero(operand);
+        // If the definition has a type, this is it. If not, the answer is at worst a needless no.
+        let ty = Id(self.module.words().get(offset + 1).copied().unwrap_or(0));
+        (offset != 0) & self.globals.position(operand).is_none() & self.carriers.get(ty).is_none()
     }
 
     /// Notes what `user` does with the `operand` in its word `index`.
-    #[inline]
     fn operand(
         &mut self,
         function: Id,
         user: Instruction<'_>,
-        facts: Facts,
         operand: Id,
         index: usize,
     ) -> Result<()> {
-        let module = self.module;
+        let (module, facts) = (self.module, self.module.facts(user));
         let Some(definition) = module.definition(operand) else {
             let (id, offset) = (operand, user.offset());
             return match module.has_unknown_opcodes() {
@@ -255,14 +327,14 @@ impl Scan<'_> {
         if facts.is_pure() && user.opcode() != Opcode::Select {
             return Ok(());
         }
-        let carrier = (definition.result_type()).and_then(|ty| self.carriers.get(&ty));
+        let carrier = (definition.result_type()).and_then(|ty| self.carriers.get(ty));
         match carrier {
             // A sized copy can read past the type that its pointer points to.
             Some(Carrier::PushConstants) if user.opcode() == Opcode::CopyMemorySized => {
                 self.read_push_constants(function, module.pointer_root(operand))?;
             }
             Some(Carrier::PushConstants) => self.read_push_constants(function, operand)?,
-            Some(&carrier) => self.use_carrier(function, user, facts, (operand, carrier), index),
+            Some(carrier) => self.use_carrier(function, user, facts, (operand, carrier), index),
             None => {}
         }
         Ok(())
@@ -271,8 +343,8 @@ impl Scan<'_> {
     fn refer_to(&mut self, function: Id, variable: Id) {
         let mut next = Some(variable);
         while let Some(variable) = next
-            && let Some(last_user) = self.last_users.get_mut(&variable)
-            && last_user.replace(function) != Some(function)
+            && let Some(position) = self.globals.position(variable)
+            && self.last_users[position].replace(function) != Some(function)
         {
             (self.traced).push((function, Action::Access(variable, Access::empty())));
             // A variable that holds a pointer can start with the address of another.
@@ -285,7 +357,7 @@ impl Scan<'_> {
         let module = self.module;
         let block = (module.variable(module.pointer_root(pointer)))
             .filter(|it| it.class == StorageClass::PushConstant)
-            .filter(|it| self.last_users.contains_key(&it.id));
+            .filter(|it| self.globals.position(it.id).is_some());
         if let Some(ty) = block.and_then(|it| it.pointee) {
             let ty = self.types.index_of(ty);
             let bytes = bytes_behind(module, self.types, ty, pointer, self.budget)?;

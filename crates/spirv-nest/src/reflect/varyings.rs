@@ -138,7 +138,7 @@ impl Survey<'_> {
         &self,
         model: ExecutionModel,
         variable: Variable,
-        used: &Used,
+        used: &Used<'_>,
         list: &mut Vec<Varying>,
     ) -> Result<()> {
         let (module, types) = (self.module, self.types);

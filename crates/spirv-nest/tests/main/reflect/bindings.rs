@@ -1,7 +1,7 @@
-use spirv_nest::reflect::{Count, SampleType};
+use spirv_nest::reflect::{Count, ReflectError, SampleType, declared_bindings};
 use spirv_nest::{Dim, ImageFormat};
 
-use super::{binding, entry_point};
+use super::{binding, entry_point, module};
 
 #[test]
 fn every_descriptor_type() {
@@ -116,4 +116,26 @@ fn what_no_set_can_hold_is_listed_apart() {
     assert_eq!(main.bindings, []);
     let names = main.unbound.iter().map(|it| it.name.as_deref().unwrap());
     assert_eq!(Vec::from_iter(names), ["loose", "counter"]);
+}
+
+#[test]
+fn declared_bindings_refuse_a_malformed_type_as_reflection_does() {
+    let error = |text| {
+        let module = module(text);
+        let error = declared_bindings(&module).unwrap_err();
+        assert_eq!(spirv_nest::reflect(&module).unwrap_err(), error);
+        error
+    };
+    assert!(matches!(
+        error("%own = OpTypeArray %own %2\nbind a UniformConstant %own 0"),
+        ReflectError::DeclaredLate { .. }
+    ));
+    assert!(matches!(
+        error("%numbers = OpTypeArray %1 %2\nbind a UniformConstant %numbers 0"),
+        ReflectError::NotAType { .. }
+    ));
+    assert!(matches!(
+        error("%joined = OpTypeSampledImage %float\nbind a UniformConstant %joined 0"),
+        ReflectError::Malformed { .. }
+    ));
 }

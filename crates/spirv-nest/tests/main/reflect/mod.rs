@@ -8,7 +8,7 @@ mod usage;
 mod varyings;
 
 use spirv_nest::Module;
-use spirv_nest::reflect::{Binding, EntryPoint, Reflection};
+use spirv_nest::reflect::{Binding, EntryPoint, Reflection, declared_bindings};
 
 const TYPES: &str = "
     %int = OpTypeInt 32 1
@@ -55,7 +55,29 @@ fn module(text: &str) -> Module<'static> {
 
 #[track_caller]
 fn reflect(text: &str) -> Reflection {
-    spirv_nest::reflect(&module(text)).unwrap()
+    let module = module(text);
+    let reflection = spirv_nest::reflect(&module).unwrap();
+    assert_declared_bindings_agree(&module, &reflection);
+    reflection
+}
+
+#[track_caller]
+fn assert_declared_bindings_agree(module: &Module<'_>, reflection: &Reflection) {
+    macro_rules! shared_fields {
+        ($bindings:expr) => {
+            Vec::from_iter($bindings.iter().map(|it| {
+                let slot = (it.set, it.binding, it.variable, &it.name);
+                let resource = (it.descriptor_type, it.count, it.image);
+                let links = (it.input_attachment_index, it.counter);
+                (slot, resource, links, it.is_readable, it.is_writable)
+            }))
+        };
+    }
+    let declared = declared_bindings(module).unwrap();
+    assert_eq!(
+        shared_fields!(declared),
+        shared_fields!(reflection.bindings)
+    );
 }
 
 #[track_caller]
