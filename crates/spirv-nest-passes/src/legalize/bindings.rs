@@ -2,22 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use spirv_nest::reflect::{self, Access, DescriptorType};
-use spirv_nest::{Decoration, Module};
+use spirv_nest::reflect::{self, DeclaredBinding, DescriptorType, ReflectError};
+use spirv_nest::{Decoration, LiveModule, Module, StorageClass};
 
 use crate::PassError;
 use crate::lower::bindings::{Binding, Count, Resource, SampleType};
+use crate::lower::sampling::{COMPARING, handles_used_by};
 
-/// Lists the resources by set and binding. `moves` has the original binding of each slot to which a sampler
-/// has moved.
+/// Lists the resources by set and binding. `module` is a snapshot of `live`. `moves` has the original
+/// binding of each slot to which a sampler has moved.
 pub(super) fn list(
     module: &Module<'_>,
+    live: &LiveModule,
     moves: &BTreeMap<(u32, u32), u32>,
 ) -> Result<Vec<Binding>, PassError> {
-    let reflection = spirv_nest::reflect(module);
-    let reflection = reflection.map_err(|error| PassError::Unfit(error.to_string()))?;
-    let describe = |reflected: reflect::Binding| {
-        let resource = resource_of(module, &reflected)?;
+    let unfit = |error: ReflectError| PassError::Unfit(error.to_string());
+    // An entry point may use only one block of push constants. If there are more, reflection checks that.
+    let mut push_constants =
+        (module.variables()).filter(|it| it.class == StorageClass::PushConstant);
+    if push_constants.nth(1).is_some() {
+        spirv_nest::reflect(module).map_err(unfit)?;
+    }
+    let declared = reflect::declared_bindings(module).map_err(unfit)?;
+    let comparing = handles_used_by(live, &COMPARING);
+    let describe = |reflected: DeclaredBinding| {
+        let resource = resource_of(module, &reflected, comparing.contains(&reflected.variable))?;
         let moved_from = moves
             .get(&(reflected.set, reflected.binding))
             .filter(|_| matches!(resource, Resource::Sampler { .. }));
@@ -37,16 +46,11 @@ pub(super) fn list(
             },
         })
     };
-    Ok(reflection
-        .bindings
-        .into_iter()
-        .filter_map(describe)
-        .collect())
+    Ok(declared.into_iter().filter_map(describe).collect())
 }
 
 /// A binding in WebGPU's terms. `None` for a kind of resource that naga lacks.
-fn resource_of(module: &Module<'_>, binding: &reflect::Binding) -> Option<Resource> {
-    let compares = binding.access.contains(Access::COMPARE);
+fn resource_of(module: &Module<'_>, binding: &DeclaredBinding, compares: bool) -> Option<Resource> {
     Some(match (binding.descriptor_type, binding.image) {
         (DescriptorType::UniformBuffer, _) => Resource::UniformBuffer,
         (DescriptorType::StorageBuffer, _) => Resource::StorageBuffer {

@@ -120,7 +120,7 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
         run_passes(&mut editor, &mut session, passes)?;
     }
     let lowered = editor.checked_snapshot()?;
-    let bindings = bindings::list(&lowered, &session.moves)?;
+    let bindings = bindings::list(&lowered, &editor, &session.moves)?;
     obstacles::survey(&editor, &bindings, &mut session);
     lower::refuse_divergent(&lowered, &mut session);
     conclude(&mut session, module)?;

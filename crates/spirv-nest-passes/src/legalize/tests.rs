@@ -62,7 +62,8 @@ fn a_comparison_is_seen_through_either_access_chain() {
         let input = module(&source);
         let (mut editor, mut session) = (Editor::new(&input), Session::default());
         run_passes(&mut editor, &mut session, lower::PASSES).unwrap();
-        let sampler = &bindings::list(&editor.finish().unwrap(), &session.moves).unwrap()[1];
+        let lowered = editor.checked_snapshot().unwrap();
+        let sampler = &bindings::list(&lowered, &editor, &session.moves).unwrap()[1];
         assert_eq!(
             sampler.resource,
             Resource::Sampler {
@@ -152,6 +153,28 @@ fn push_constants_without_a_layout_are_refused() {
     );
     let error = legalize(&input, &LegalizeOptions::default()).unwrap_err();
     assert!(error.to_string().contains("lack an offset"), "{error}");
+}
+
+#[test]
+fn two_blocks_of_push_constants_are_refused() {
+    let input = module(
+        "OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        %block = OpTypeStruct %uint
+        %to_block = OpTypePointer PushConstant %block
+        %first = OpVariable %to_block PushConstant
+        %second = OpVariable %to_block PushConstant
+        %to_shared = OpTypePointer Workgroup %block
+        %shared = OpVariable %to_shared Workgroup
+        %entry = OpLabel
+        %one = OpLoad %block %first
+        OpStore %shared %one
+        %other = OpLoad %block %second
+        OpStore %shared %other
+        OpReturn",
+    );
+    let error = legalize(&input, &LegalizeOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("uses both"), "{error}");
 }
 
 #[test]
