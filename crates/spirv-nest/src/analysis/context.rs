@@ -2,17 +2,22 @@
 
 use std::cell::OnceCell;
 
+use smallvec::SmallVec;
+
 use super::{CallGraph, Contents, Declarations};
 use crate::binary::{AddressingModel, Capability, Decoration, ExecutionMode, Id, Opcode};
 use crate::collections::{Map, Set};
 use crate::module::{Function, Module, Type};
+
+/// A list of capabilities. Few modules have many.
+pub(crate) type Capabilities = SmallVec<[Capability; 8]>;
 
 /// Building one reads only the module's first few instructions, and the calls of those functions
 /// that reconverge maximally.
 pub(crate) struct Context<'m> {
     module: &'m Module<'m>,
     /// Declared or implied.
-    capabilities: Vec<Capability>,
+    capabilities: Capabilities,
     addressing: Option<AddressingModel>,
     maximally_reconverging: Set<Id>,
     /// Of the types that have any.
@@ -23,7 +28,8 @@ impl<'m> Context<'m> {
     pub(crate) fn new(module: &'m Module<'m>) -> Self {
         const MAXIMAL: u32 = ExecutionMode::MaximallyReconvergesKHR.0;
 
-        let (mut capabilities, mut entry_points, mut addressing) = (Vec::new(), Vec::new(), None);
+        let (mut capabilities, mut entry_points, mut addressing) =
+            (Capabilities::new(), Vec::new(), None);
         for instruction in module.preamble() {
             match (instruction.opcode(), instruction.words_from(1)) {
                 (Opcode::Capability, &[number]) => {
@@ -82,7 +88,7 @@ impl Declarations for Context<'_> {
 }
 
 /// Adds a known capability and those that it implies. The grammar bounds the list and the recursion.
-pub(crate) fn declare_capability(capability: Capability, declared: &mut Vec<Capability>) {
+pub(crate) fn declare_capability(capability: Capability, declared: &mut Capabilities) {
     if !declared.contains(&capability) && capability.name().is_some() {
         declared.push(capability);
         for &implied in capability.implies() {

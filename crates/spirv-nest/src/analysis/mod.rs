@@ -30,7 +30,7 @@ mod uses;
 
 pub use calls::CallGraph;
 pub use cfg::Cfg;
-pub(crate) use context::{Context, declare_capability};
+pub(crate) use context::{Capabilities, Context, declare_capability};
 pub(crate) use declarations::{Contents, Declarations, PhiObstacle, PhiSupport, pointer_support};
 pub use eval::{Evaluated, NoValue, eval};
 pub use folding::Folding;

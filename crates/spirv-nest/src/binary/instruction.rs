@@ -109,7 +109,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The literal string that starts at word `index`.
-    pub(crate) fn string(self, index: usize) -> Cow<'m, str> {
+    pub fn string(self, index: usize) -> Cow<'m, str> {
         decode_string(self.words_from(index))
     }
 }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::{fmt, iter, slice};
 
+use smallvec::SmallVec;
+
 use super::Id;
 
 /// The literal string that starts `words`, with U+FFFD for what is not UTF-8.
@@ -11,18 +13,32 @@ pub(crate) fn decode_string(words: &[u32]) -> Cow<'_, str> {
         let bytes: Vec<u8> = string_bytes(words).collect();
         return String::from_utf8_lossy(&bytes).into_owned().into();
     }
-    let mut pieces = bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0);
-    let bytes = pieces.next().unwrap_or_default();
+    let bytes = &bytemuck::cast_slice(words)[..string_length(words)];
     // The strict check is several times as fast as the lossy one.
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
+/// How many bytes come before the first NUL.
+fn string_length(words: &[u32]) -> usize {
+    for (index, word) in words.iter().enumerate() {
+        // The lowest bit that is set here lies in the first byte that is zero.
+        let zeroes = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
+        if zeroes != 0 {
+            return 4 * index + zeroes.trailing_zeros() as usize / 8;
+        }
+    }
+    4 * words.len()
+}
+
 /// The words of a literal string.
-pub(crate) fn encode_string(text: &str) -> Vec<u32> {
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
-    let words = bytes.as_chunks().0.iter();
-    words.map(|&word| u32::from_le_bytes(word)).collect()
+pub(crate) fn encode_string(text: &str) -> SmallVec<[u32; 12]> {
+    let (whole, rest) = text.as_bytes().as_chunks();
+    let mut words: SmallVec<_> = whole.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    words.push(
+        rest.iter()
+            .rfold(0, |word, &byte| word << 8 | u32::from(byte)),
+    );
+    words
 }
 
 pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {

@@ -123,13 +123,16 @@ fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id
     match (user.opcode(), user.words()) {
         // These use no id, and decoding their text would take time.
         (
-            Opcode::String
+            Opcode::Capability
+            | Opcode::MemoryModel
+            | Opcode::String
             | Opcode::SourceExtension
             | Opcode::Extension
             | Opcode::ExtInstImport
             | Opcode::ModuleProcessed,
             _,
-        ) => return,
+        )
+        | (Opcode::Source, [_, _, _]) => return,
         // A storage class is often not the number of an id.
         (Opcode::TypePointer, &[_, _, _, pointee]) => return look_up(Id(pointee)),
         _ => {}

@@ -1,7 +1,7 @@
 //! Names and decorations.
 
 use super::GlobalsEditor;
-use super::encoding::{encode, require_parameters, string};
+use super::encoding::{Words, encode, require_parameters, require_string};
 use super::error::{EditError, Mistake, Result, require};
 use crate::binary::{Decoration, Id, Instruction, Opcode, OperandKind, Operands};
 use crate::module::{Target, Type};
@@ -80,7 +80,7 @@ impl GlobalsEditor<'_> {
 
     fn name(&mut self, target: Target, name: &str) -> Result<()> {
         self.require_target(target)?;
-        string(Opcode::Name, name)?;
+        require_string(Opcode::Name, name)?;
         self.0.module.set_name(target, name);
         Ok(())
     }
@@ -88,7 +88,8 @@ impl GlobalsEditor<'_> {
     fn annotate(&mut self, target: Target, kind: Decoration, operands: &[u32]) -> Result<()> {
         self.require_target(target)?;
         require_parameters(Opcode::Decorate, OperandKind::Decoration, kind.0, operands)?;
-        let words = [&[target.0.0, kind.0], operands].concat();
+        let mut words = Words::from_slice(&[target.0.0, kind.0]);
+        words.extend_from_slice(operands);
         let opcode = opcode_for(kind, &encode(Opcode::Decorate, None, None, &words)?)?;
         if !matches!(kind, Decoration::FuncParamAttr | Decoration::UserSemantic) {
             self.0.module.undecorate(target, kind);
@@ -111,10 +112,13 @@ impl GlobalsEditor<'_> {
 /// The opcode that the operands of a decoration ask for. `words` are those of an `OpDecorate`.
 fn opcode_for(kind: Decoration, words: &[u32]) -> Result<Opcode> {
     let instruction = Instruction::at(words, 0).expect("it was encoded whole");
-    let operands: Result<Vec<_>, _> = Operands::new(instruction).starting_at(3).collect();
-    let operands =
-        operands.map_err(|_| Mistake::Unfit(Opcode::Decorate, "does not take these operands"))?;
-    Ok(match operands.first() {
+    let mut first = None;
+    for operand in Operands::new(instruction).starting_at(3) {
+        let operand = operand
+            .map_err(|_| Mistake::Unfit(Opcode::Decorate, "does not take these operands"))?;
+        first = first.or(Some(operand));
+    }
+    Ok(match first {
         Some(first) if first.id().is_some() => Opcode::DecorateId,
         Some(first)
             if first.kind() == OperandKind::LiteralString

@@ -32,6 +32,8 @@ pub struct FunctionBuilder<'e> {
     open: Map<Id, Inst>,
     /// Its `OpFunctionEnd`.
     end: Inst,
+    /// How many events there were before it.
+    earlier_events: usize,
 }
 
 impl Deref for FunctionBuilder<'_> {
@@ -74,6 +76,7 @@ impl<'e> FunctionBuilder<'e> {
         let end = module.insert(at, Opcode::FunctionEnd, &[]);
         code.scope = Scope::NewFunction(id);
         let mut builder = Self {
+            earlier_events: code.events.len(),
             code,
             id,
             params,
@@ -344,6 +347,12 @@ impl<'e> FunctionBuilder<'e> {
         let code = self.code;
         code.scope = Scope::Module;
         code.record(Event::Changed(self.id));
+        // Within one block, each use was checked when it was made.
+        let has_moves =
+            (code.events[self.earlier_events..].iter()).any(|it| matches!(it, Event::Moved(_)));
+        if self.labels.len() == 1 && !has_moves {
+            return Ok((self.id, false));
+        }
         for inst in code.instructions(self.id) {
             let Some(value) = code
                 .get(inst)

@@ -99,7 +99,7 @@ impl CodeEditor {
             module,
             anchors: Map::default(),
             outlines: Map::default(),
-            events: Vec::new(),
+            events: Vec::with_capacity(64),
             scope: Scope::Module,
         }
     }

@@ -22,8 +22,10 @@ impl CodeEditor {
     }
 
     pub(super) fn type_definition(&self, ty: Id) -> Result<Instruction<'_>> {
-        let definition = self.definition(ty).filter(|it| it.opcode().declares_type());
-        Ok(definition.ok_or(Mistake::IsNot(ty, "a type"))?)
+        match self.definition(ty) {
+            Some(definition) if definition.opcode().declares_type() => Ok(definition),
+            _ => Err(Mistake::IsNot(ty, "a type").into()),
+        }
     }
 
     /// The ids among the operands of an instruction, each with the index of its word.
@@ -72,7 +74,9 @@ pub(super) fn encode(
 ) -> Result<Words> {
     let unfit = |reason| Mistake::Unfit(opcode, reason);
     let layout = Layout::of(opcode);
-    let form = opcode.form().ok_or(unfit("cannot be checked"))?;
+    let Some(form) = opcode.form() else {
+        return Err(unfit("cannot be checked").into());
+    };
     let has_result = if layout.has_result() {
         "has a result"
     } else {
@@ -87,14 +91,25 @@ pub(super) fn encode(
 
     let len = usize::from(layout.first_operand) + operands.len();
     require(len <= u16::MAX.into(), unfit("has too many operands"))?;
-    let mut words: Words = smallvec![first_word(opcode, len)];
-    words.extend(ty.into_iter().chain(result).map(|id| id.0));
-    words.extend_from_slice(operands);
+    let mut words: Words = smallvec![0; len];
+    let (head, tail) = words.split_at_mut(layout.first_operand.into());
+    head[0] = first_word(opcode, len);
+    if let Some(ty) = ty {
+        head[1] = ty.0;
+    }
+    if let Some(result) = result {
+        head[head.len() - 1] = result.0;
+    }
+    tail.copy_from_slice(operands);
     Ok(words)
 }
 
 /// The words of a literal string, which leave room for the other operands of `opcode`.
-pub(super) fn string(opcode: Opcode, text: &str) -> Result<Vec<u32>> {
+pub(super) fn string(opcode: Opcode, text: &str) -> Result<Words> {
+    require_string(opcode, text).map(|()| encode_string(text))
+}
+
+pub(super) fn require_string(opcode: Opcode, text: &str) -> Result<()> {
     const MAX_BYTES: usize = u16::MAX as usize;
     require(
         text.len() <= MAX_BYTES && !text.contains('\0'),
@@ -102,8 +117,7 @@ pub(super) fn string(opcode: Opcode, text: &str) -> Result<Vec<u32>> {
             opcode,
             "cannot hold a string that has a NUL or is over 65,535 bytes long",
         ),
-    )?;
-    Ok(encode_string(text))
+    )
 }
 
 /// Fails if an enumerant is given fewer operands than it takes.

@@ -203,6 +203,7 @@ impl From<StructureError> for EditError {
 }
 
 impl From<Mistake> for EditError {
+    #[cold]
     fn from(mistake: Mistake) -> Self {
         Self(Box::new(mistake))
     }
@@ -215,6 +216,14 @@ impl From<RewriteError> for EditError {
 }
 
 /// Fails with `mistake` unless `holds`.
+#[inline(always)]
 pub(super) fn require(holds: bool, mistake: Mistake) -> Result<()> {
-    if holds { Ok(()) } else { Err(mistake.into()) }
+    if !holds {
+        return Err(mistake.into());
+    }
+    // These own nothing. Dropping them would still call a function that looks at every variant.
+    if let Mistake::IsNot(..) | Mistake::Unfit(..) | Mistake::OutOfReach(_) = mistake {
+        std::mem::forget(mistake);
+    }
+    Ok(())
 }

@@ -13,7 +13,8 @@ impl CodeEditor {
     /// The type of `value`, which must be there on every path to the node `at`.
     pub(super) fn type_at(&mut self, at: Inst, value: Id) -> Result<Id> {
         let (definition, ty) = self.value(value)?;
-        if !self.is_global(definition) {
+        let is_near = || self.is_linked(at) && self.is_before_in_block(definition, at);
+        if !self.is_global(definition) && !is_near() {
             let is_own = self.function_of(definition) == self.function_of(at);
             require(
                 is_own,
@@ -25,6 +26,7 @@ impl CodeEditor {
     }
 
     /// The definition and the type of a value, wherever it stands.
+    #[inline]
     pub(super) fn value(&self, value: Id) -> Result<(Inst, Id)> {
         let definition = self
             .defining(value)
@@ -85,7 +87,7 @@ impl CodeEditor {
         if let Some(ty) = instruction.result_type() {
             self.require_result_type(opcode, ty)?;
         }
-        for (index, id) in self.id_operands(instruction)? {
+        for &(index, id) in &self.id_operands(instruction)? {
             self.require_operand(at, instruction, index, id)
                 .map_err(|it| it.in_operand(opcode, index))?;
             self.note_use(id);
@@ -141,6 +143,7 @@ impl CodeEditor {
     }
 
     /// Whether `id` is a function or a global variable, and so can matter to an interface.
+    #[inline]
     pub(super) fn is_function_or_global_variable(&self, id: Id) -> bool {
         self.defining(id).is_some_and(|it| match self.opcode(it) {
             Opcode::Function => true,

@@ -93,13 +93,15 @@ impl CodeEditor {
     pub(super) fn label(&self, label: Id) -> Result<Inst> {
         let is_block =
             |&it: &Inst| self.opcode(it) == Opcode::Label && self.function_in_scope(it).is_some();
-        let mistake = Mistake::IsNot(label, "a block of a function under edit");
-        Ok(self.defining(label).filter(is_block).ok_or(mistake)?)
+        let block = self.defining(label).filter(is_block);
+        block.ok_or_else(|| Mistake::IsNot(label, "a block of a function under edit").into())
     }
 
     /// An instruction that stands in a block, or stood there until it was removed, with that block's label.
     fn in_block(&self, handle: impl Handle) -> Result<(Inst, Inst)> {
-        let inst = handle.resolve(self).ok_or(Mistake::ForeignInstruction)?;
+        let Some(inst) = handle.resolve(self) else {
+            return Err(Mistake::ForeignInstruction.into());
+        };
         require(!self.is_undone(inst), Mistake::UndoneInstruction)?;
         let opcode = self.opcode(inst);
         require(
@@ -109,14 +111,12 @@ impl CodeEditor {
         let label = self
             .label_of(inst)
             .filter(|_| !matches!(opcode.role(), Role::Label | Role::Frame));
-        let label = label.and_then(|it| self.label(it).ok());
-        Ok((
-            inst,
-            label.ok_or(Mistake::Unfit(
-                opcode,
-                "is not inside a block of a function under edit",
-            ))?,
-        ))
+        match label.and_then(|it| self.label(it).ok()) {
+            Some(label) => Ok((inst, label)),
+            None => {
+                Err(Mistake::Unfit(opcode, "is not inside a block of a function under edit").into())
+            }
+        }
     }
 
     /// An instruction of a block that has not been removed, and that has one of the `roles` or is

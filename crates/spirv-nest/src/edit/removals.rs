@@ -134,6 +134,9 @@ impl CodeEditor {
     /// `DebugInfoNone` in its place instead, unless `id` is its set. A use that debug information needs,
     /// such as that of a size or a line number, stays and is reported later.
     pub(super) fn release(&mut self, id: Id) {
+        if !self.uses(id).any(|it| self.opcode(it.user).is_extended()) {
+            return;
+        }
         for found @ Use { user, index } in self.uses(id).collect::<Vec<Use>>() {
             let instruction = self.get(user);
             let is_debug_info = self.debug_op(instruction).is_some();

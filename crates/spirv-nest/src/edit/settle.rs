@@ -39,6 +39,14 @@ impl Editor<'_> {
     /// Installs the repair of each function that needs one. The end of an edit has made most of them
     /// already, and those count unless the function has changed since.
     fn repair_functions(&mut self) -> Result<()> {
+        if !self
+            .events
+            .iter()
+            .any(|it| matches!(it, Event::Reshaped(_)))
+        {
+            self.repaired.clear();
+            return Ok(());
+        }
         let events = self.events.iter().zip(1..);
         let last_changes: Map<Id, usize> = events
             .filter_map(|(it, end)| Some((it.changed_function()?, end)))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::chains::Chains;
-use super::{IdMap, Inst, LiveModule};
+use super::{IdMap, Inst, LiveModule, State};
 use crate::analysis::Contents;
 use crate::binary::{Decoration, Id, Instruction, Opcode, Role, encode_string};
 use crate::collections::Map;
@@ -43,32 +43,43 @@ impl Annotations {
             kinds: 0,
             groups: Map::default(),
         });
-        for inst in module.all_by_handle().filter(|&it| module.is_global(it)) {
-            if module.opcode(inst).role().is_annotation() {
-                index.update(module, inst, true);
+        for (inst, node) in module.nodes_by_handle() {
+            if node.opcode.role().is_annotation() && node.state == State::Global {
+                index.update(module, inst, module.instruction_of(node), true);
             }
         }
         index
     }
 
-    /// Adds or removes an instruction, if it is a name or a decoration.
+    /// Adds or removes a name or a decoration.
     #[inline(always)]
-    fn update(&mut self, module: &LiveModule, inst: Inst, adds: bool) {
-        let instruction = module.get(inst);
-        if !instruction.opcode().role().is_annotation() {
-            return;
-        }
-        for target in group_targets(instruction) {
-            let applications = self.groups.entry(target).or_default();
-            applications.retain(|it| *it != inst);
-            applications.extend(adds.then_some(inst));
-        }
-        let Some(target) = direct_target(instruction) else {
-            return;
+    fn update(
+        &mut self,
+        module: &LiveModule,
+        inst: Inst,
+        instruction: Instruction<'_>,
+        adds: bool,
+    ) {
+        let (target, kind) = match (instruction.opcode(), instruction.words()) {
+            (Opcode::Name, &[_, id, _, ..]) => ((Id(id), None), None),
+            (Opcode::MemberName, &[_, id, member, _, ..]) => ((Id(id), Some(member)), None),
+            (Opcode::Decorate, &[_, id, kind, ..]) => ((Id(id), None), Some(Decoration(kind))),
+            (Opcode::MemberDecorate, &[_, id, member, kind, ..]) => {
+                ((Id(id), Some(member)), Some(Decoration(kind)))
+            }
+            _ => {
+                self.update_groups(inst, instruction, adds);
+                let Some(target) = direct_target(instruction) else {
+                    return;
+                };
+                let is_decoration = instruction.opcode().role() == Role::Decoration;
+                (
+                    target,
+                    is_decoration.then(|| Annotation::new(target, instruction).kind()),
+                )
+            }
         };
-        if instruction.opcode().role() == Role::Decoration {
-            self.kinds |= bit_of(Annotation::new(target, instruction).kind());
-        }
+        self.kinds |= kind.map_or(0, bit_of);
         let first = match target {
             (id, None) => self.of_ids.slot(id, module.pool.len()),
             (id, Some(member)) => self.of_members.entry((id, member)).or_default(),
@@ -79,7 +90,16 @@ impl Annotations {
         }
     }
 
-    #[inline]
+    #[cold]
+    fn update_groups(&mut self, inst: Inst, instruction: Instruction<'_>, adds: bool) {
+        for target in group_targets(instruction) {
+            let applications = self.groups.entry(target).or_default();
+            applications.retain(|it| *it != inst);
+            applications.extend(adds.then_some(inst));
+        }
+    }
+
+    #[inline(always)]
     fn of(&self, target: Target) -> impl Iterator<Item = u32> + Clone {
         let first = match target {
             (id, None) => self.of_ids.get(id),
@@ -123,7 +143,12 @@ pub(super) fn group_targets(instruction: Instruction<'_>) -> impl Iterator<Item 
 }
 
 pub(super) fn words_of((id, member): Target) -> SmallVec<[u32; 8]> {
-    std::iter::once(id.0).chain(member).collect()
+    let mut words = SmallVec::new();
+    words.push(id.0);
+    if let Some(member) = member {
+        words.push(member);
+    }
+    words
 }
 
 fn detach(annotation: Annotation<'_>) -> Detached {
@@ -146,6 +171,7 @@ impl LiveModule {
 
     /// False if nothing in the module has a decoration of this kind. It takes constant time, and may also be
     /// true for a kind that the module lacks.
+    #[inline]
     pub fn may_have_decoration(&self, kind: Decoration) -> bool {
         self.annotation_index().kinds & bit_of(kind) != 0
     }
@@ -175,25 +201,30 @@ impl LiveModule {
     }
 
     /// Like a search of [`Self::decorations_of`], but faster for a target that is in no group.
+    #[inline]
     pub(super) fn find_decoration(
         &self,
         target: Target,
         kind: Decoration,
     ) -> Option<Annotation<'_>> {
+        self.may_have_decoration(kind)
+            .then(|| self.search_decorations(target, kind))?
+    }
+
+    fn search_decorations(&self, target: Target, kind: Decoration) -> Option<Annotation<'_>> {
         let index = self.annotation_index();
-        if index.kinds & bit_of(kind) == 0 {
-            return None;
-        }
         if !index.groups.is_empty() {
             return self.decorations_of(target).find(|it| it.kind() == kind);
         }
-        let direct = index
-            .of(target)
-            .map(|it| self.get(self.handle(it)))
-            .filter(|it| it.opcode().role() == Role::Decoration);
-        direct
-            .map(|it| Annotation::new(target, it))
-            .find(|it| it.kind() == kind)
+        for node in index.of(target).map(|it| &self.nodes[it as usize]) {
+            if node.opcode.role() == Role::Decoration {
+                let annotation = Annotation::new(target, self.instruction_of(node));
+                if annotation.kind() == kind {
+                    return Some(annotation);
+                }
+            }
+        }
+        None
     }
 
     /// Every decoration of an id or a member. Those of a group come once for each target.
@@ -233,7 +264,7 @@ impl LiveModule {
 
     fn name_of(&self, target: Target) -> Option<Cow<'_, str>> {
         let name = self.get(self.said_of(target, Role::Name).last()?);
-        Some(name.string(1 + words_of(target).len())).filter(|it| !it.is_empty())
+        Some(name.string(2 + usize::from(target.1.is_some()))).filter(|it| !it.is_empty())
     }
 
     pub(crate) fn decorations_of(
@@ -270,7 +301,8 @@ impl LiveModule {
     /// `words` start with its kind.
     pub(crate) fn decorate(&mut self, target: Target, opcode: Opcode, words: &[u32]) {
         let is_same = |it: Annotation<'_>| it.kind().0 == words[0] && it.words() == &words[1..];
-        if !self.decorations_of(target).any(is_same) {
+        let has_kind = self.find_decoration(target, Decoration(words[0])).is_some();
+        if !has_kind || !self.decorations_of(target).any(is_same) {
             let form = MEMBER_FORMS
                 .iter()
                 .find(|form| form.0 == opcode && target.1.is_some());
@@ -315,7 +347,7 @@ impl LiveModule {
         for (opcode, words) in self
             .decorations_of(original)
             .map(detach)
-            .collect::<Vec<_>>()
+            .collect::<SmallVec<[Detached; 4]>>()
         {
             self.decorate(copy, opcode, &words);
         }
@@ -333,7 +365,7 @@ impl LiveModule {
         let old: SmallVec<[Inst; 1]> = self.said_of(target, Role::Name).collect();
         old.into_iter().for_each(|it| self.remove(it));
         let mut operands = words_of(target);
-        operands.extend(encode_string(name));
+        operands.extend_from_slice(&encode_string(name));
         self.insert_global(
             target.1.map_or(Opcode::Name, |_| Opcode::MemberName),
             &operands,
@@ -354,17 +386,21 @@ impl LiveModule {
     }
 
     fn update_annotation(&mut self, inst: Inst, adds: bool) {
+        if !self.opcode(inst).role().is_annotation() {
+            return;
+        }
         let instruction = self.get(inst);
         let is_layout = |it: Target| {
             !Contents::of_decoration(Annotation::new(it, instruction).kind()).is_empty()
         };
-        if instruction.opcode().role() == Role::Decoration
+        if !self.tables.contents.borrow().is_empty()
+            && instruction.opcode().role() == Role::Decoration
             && direct_target(instruction).is_some_and(is_layout)
         {
             self.tables.contents.get_mut().clear();
         }
         if let Some(mut index) = self.tables.annotations.take() {
-            index.update(self, inst, adds);
+            index.update(self, inst, self.get(inst), adds);
             self.tables.annotations = index.into();
         }
     }

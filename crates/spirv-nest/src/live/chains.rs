@@ -2,6 +2,9 @@
 
 use std::hint::select_unpredictable;
 
+/// How many items a table gains at once, so that it need not grow for each new one.
+pub(super) const SLACK: usize = 64;
+
 /// Each list is a ring, which its owner knows by its first item. No item is 0, which is the empty list.
 pub(super) struct Chains {
     /// The item before and the item after each item.
@@ -11,14 +14,14 @@ pub(super) struct Chains {
 impl Chains {
     /// With room for the items below `count`.
     pub(super) fn new(count: usize) -> Self {
-        let mut links = Vec::with_capacity(count + count / 2);
+        let mut links = Vec::with_capacity(count + count / 2 + SLACK);
         links.resize(count, [0; 2]);
         Self { links }
     }
 
     #[cold]
     fn grow(&mut self, item: u32) {
-        self.links.resize(item as usize + 1, [0; 2]);
+        self.links.resize(item as usize + SLACK, [0; 2]);
     }
 
     #[inline(always)]

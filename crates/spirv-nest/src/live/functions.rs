@@ -1,7 +1,7 @@
 //! Functions and their blocks, as stretches of the list.
 
 use super::preamble::GRAPH_STARTS;
-use super::{Inst, LiveModule, State};
+use super::{END, Inst, LiveModule, State};
 use crate::binary::{Id, Instructions, Opcode};
 
 impl LiveModule {
@@ -34,7 +34,11 @@ impl LiveModule {
     /// Every instruction of a function in order, from its `OpFunction` to its `OpFunctionEnd`. A
     /// definition comes before its uses, other than those in phis.
     pub fn instructions(&self, function: Id) -> Vec<Inst> {
-        self.code(function).collect()
+        let mut all = Vec::with_capacity(64);
+        for inst in self.code(function) {
+            all.push(inst);
+        }
+        all
     }
 
     /// The instructions of the block `label` in order, from its first phi to its terminator.
@@ -49,17 +53,27 @@ impl LiveModule {
         .collect()
     }
 
+    #[inline]
     pub(crate) fn code(&self, function: Id) -> impl Iterator<Item = Inst> {
         self.nodes_of(function).filter(|&it| self.contains(it))
     }
 
     /// The nodes of a function, those that are removed included.
+    #[inline]
     pub(crate) fn nodes_of(&self, function: Id) -> impl Iterator<Item = Inst> {
         let first = self
             .defining(function)
             .filter(|&it| self.opcode(it) == Opcode::Function);
-        through_first(self.nodes_from(first.unwrap_or(self.end())), |it| {
-            self.opcode(it) == Opcode::FunctionEnd
+        let mut next = first.map_or(END, |it| it.index);
+        std::iter::from_fn(move || {
+            let index = Some(next).filter(|&it| it != END)?;
+            let node = &self.nodes[index as usize];
+            next = if node.opcode == Opcode::FunctionEnd {
+                END
+            } else {
+                node.next
+            };
+            Some(self.handle(index))
         })
     }
 

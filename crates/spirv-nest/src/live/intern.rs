@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Inst, LiveModule};
+use super::{Inst, LiveModule, State};
 use crate::binary::{DebugOp, Id, Instruction, Opcode, Role};
 use crate::collections::{Map, hash};
 
@@ -76,7 +76,11 @@ impl LiveModule {
     /// Declares a new id outside all functions, even if an equal one exists.
     pub(crate) fn add(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[u32]) -> Id {
         let id = self.fresh_id();
-        let mut words: SmallVec<[u32; 8]> = ty.into_iter().chain([id]).map(|id| id.0).collect();
+        let mut words = SmallVec::<[u32; 8]>::new();
+        if let Some(ty) = ty {
+            words.push(ty.0);
+        }
+        words.push(id.0);
         words.extend_from_slice(operands);
         self.insert_global(opcode, &words);
         id
@@ -110,9 +114,11 @@ impl LiveModule {
     fn take_interned(&mut self) -> Interned {
         self.tables.interned.take().unwrap_or_else(|| {
             let mut table = Interned::with_capacity_and_hasher(112, Default::default());
-            for inst in self.all_by_handle().filter(|&it| self.is_global(it)) {
-                if !self.opcode(inst).role().is_annotation()
-                    && let Some(key) = key_of(self.get(inst)).filter(|key| !is_aggregate(key.0))
+            for (inst, node) in self.nodes_by_handle() {
+                if node.state == State::Global
+                    && !node.opcode.role().is_annotation()
+                    && let Some(key) =
+                        key_of(self.instruction_of(node)).filter(|key| !is_aggregate(key.0))
                 {
                     self.enter(&mut table, key, inst);
                 }

@@ -11,6 +11,8 @@ pub(super) struct Node {
     pub(super) prev: u32,
     pub(super) next: u32,
     pub(super) state: State,
+    /// A copy of the opcode in its first word, for the searches that need nothing else.
+    pub(super) opcode: Opcode,
 }
 
 impl Node {
@@ -21,7 +23,14 @@ impl Node {
             prev: END,
             next: END,
             state: State::Removed { was_global: false },
+            opcode: Opcode::Nop,
         }
+    }
+
+    /// Whether it is an instruction of the module.
+    #[inline]
+    pub(super) fn is_present(&self) -> bool {
+        matches!(self.state, State::Global | State::Local)
     }
 }
 
@@ -68,16 +77,13 @@ impl LiveModule {
     /// The opcode of an instruction.
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
-        match self.node(inst).start {
-            0 => Opcode::Nop,
-            start => Opcode(self.pool[start as usize] as u16),
-        }
+        self.node(inst).opcode
     }
 
     /// Whether an instruction is part of the module, and has not been removed.
     #[inline]
     pub fn contains(&self, inst: Inst) -> bool {
-        self.owns(inst) && matches!(self.node(inst).state, State::Global | State::Local)
+        self.owns(inst) && self.node(inst).is_present()
     }
 
     /// Whether an instruction of the module stands outside all functions.
@@ -125,7 +131,17 @@ impl LiveModule {
     /// The instructions after `inst`, to the end of the module.
     #[inline]
     pub(crate) fn following(&self, inst: Inst) -> impl Iterator<Item = Inst> + Clone {
-        (self.nodes_from(self.next_node(inst))).filter(|&it| self.contains(it))
+        let mut next = self.node(inst).next;
+        std::iter::from_fn(move || {
+            while next != END {
+                let (index, node) = (next, &self.nodes[next as usize]);
+                next = node.next;
+                if node.is_present() {
+                    return Some(self.handle(index));
+                }
+            }
+            None
+        })
     }
 
     /// The instructions before `inst`, from the nearest on.
@@ -140,11 +156,17 @@ impl LiveModule {
         self.following(self.end())
     }
 
-    /// Every instruction, in the order of the handles. This is faster than following the list.
+    /// Every node with its handle, in the order of the handles. This is faster than following the list.
     #[inline]
-    pub(super) fn all_by_handle(&self) -> impl Iterator<Item = Inst> {
-        let handles = (0..self.nodes.len()).map(|it| self.handle(it as u32));
-        handles.filter(|&it| self.contains(it))
+    pub(super) fn nodes_by_handle(&self) -> impl Iterator<Item = (Inst, &Node)> {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.map(|(index, node)| (self.handle(index as u32), node))
+    }
+
+    /// The words of a node that has an instruction.
+    #[inline(always)]
+    pub(super) fn instruction_of(&self, node: &Node) -> Instruction<'_> {
+        Instruction::at(&self.pool, node.start as usize).expect("the pool holds whole instructions")
     }
 
     /// Adds an instruction of a function before the node `at`. `operands` are all its words but the first.
@@ -176,8 +198,9 @@ impl LiveModule {
 
     /// Makes the unlinked node `inst` the instruction at `start` in the pool, and puts it before `at`.
     pub(super) fn revive(&mut self, inst: Inst, start: u32, state: State, at: Inst) {
+        let opcode = Opcode(self.pool[start as usize] as u16);
         let node = self.node_mut(inst);
-        (node.start, node.state) = (start, state);
+        (node.start, node.state, node.opcode) = (start, state, opcode);
         self.link(inst, at);
         self.index(inst);
     }
@@ -185,7 +208,9 @@ impl LiveModule {
     /// Gives an instruction another opcode and other operands.
     pub(crate) fn rewrite(&mut self, inst: Inst, opcode: Opcode, operands: &[u32]) {
         self.unindex(inst);
-        self.node_mut(inst).start = self.push_words(opcode, operands);
+        let start = self.push_words(opcode, operands);
+        let node = self.node_mut(inst);
+        (node.start, node.opcode) = (start, opcode);
         self.index(inst);
     }
 
@@ -290,12 +315,12 @@ impl LiveModule {
         start as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn node(&self, inst: Inst) -> &Node {
         &self.nodes[self.index_of(inst)]
     }
 
-    #[inline]
+    #[inline(always)]
     fn node_mut(&mut self, inst: Inst) -> &mut Node {
         let index = self.index_of(inst);
         if let Some(journal) = &mut self.journal {
@@ -335,6 +360,7 @@ impl LiveModule {
         self.unindex_uses(inst);
         if self.is_global(inst) {
             self.unindex_annotation(inst);
+            self.forget_variables(inst);
         }
         if !self.tables.room.is_empty() {
             self.tables.room.remove(&inst);
@@ -344,11 +370,19 @@ impl LiveModule {
     fn note_declaration(&mut self, inst: Inst) {
         if self.is_global(inst) && self.get(inst).result_id().is_some() {
             self.declared.push(inst);
+            self.forget_variables(inst);
             match self.opcode(inst) {
                 Opcode::ExtInstImport => drop(self.tables.ext_sets.take()),
                 opcode if opcode.role() == Role::Type => self.tables.contents.get_mut().clear(),
                 _ => {}
             }
+        }
+    }
+
+    /// Call this when the global `inst` is added, changed or removed.
+    fn forget_variables(&mut self, inst: Inst) {
+        if matches!(self.opcode(inst).role(), Role::Variable | Role::Type) {
+            *self.tables.variables.get_mut() = None;
         }
     }
 
@@ -359,7 +393,7 @@ impl LiveModule {
 
     /// Starts to record changes, until [`Self::commit`] or [`Self::roll_back`]. These do not nest.
     pub(crate) fn checkpoint(&mut self) -> Checkpoint {
-        self.journal = Some(Vec::new());
+        self.journal = Some(Vec::with_capacity(32));
         Checkpoint {
             pool: self.pool.len(),
             nodes: self.nodes.len(),

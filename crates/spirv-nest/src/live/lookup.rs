@@ -1,5 +1,7 @@
 //! What an id is, and what an instruction does.
 
+use smallvec::SmallVec;
+
 use super::{END, Inst, LiveModule};
 use crate::binary::Decoration;
 use crate::binary::{
@@ -17,7 +19,8 @@ impl LiveModule {
     /// The instruction that defines `id`.
     #[inline]
     pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
-        Some(self.get(self.defining(id)?))
+        let node = &self.nodes[self.definitions.get(id) as usize];
+        node.is_present().then(|| self.instruction_of(node))
     }
 
     /// The instruction that defines `id`, or that did until it was removed.
@@ -52,6 +55,10 @@ impl LiveModule {
 
     /// The value of the constant `id`, if it is a bool or a number.
     pub fn scalar(&self, id: Id) -> Option<Scalar> {
+        let definition = self.definition(id)?;
+        if let (Opcode::Constant, &[_, ty, _, bits]) = (definition.opcode(), definition.words()) {
+            return Scalar::new(self.ty(Id(ty))?, bits.into());
+        }
         match self.constant(id)? {
             Constant::Scalar(scalar) => Some(scalar),
             _ => None,
@@ -67,23 +74,25 @@ impl LiveModule {
     /// The global variables. Those of the input come first, in its order.
     pub fn variables(&self) -> Vec<Variable> {
         let mut known = self.tables.variables.borrow_mut();
-        known.take_if(|it| it.0 != self.revision);
-        known
-            .get_or_insert_with(|| (self.revision, self.find_variables()))
-            .1
-            .clone()
+        known.get_or_insert_with(|| self.find_variables()).clone()
     }
 
     fn find_variables(&self) -> Vec<Variable> {
-        let all = self
-            .with_opcode(Opcode::Variable)
-            .chain(self.with_opcode(Opcode::UntypedVariableKHR));
-        let mut globals = Vec::with_capacity(16);
-        globals.extend(all.filter(|&it| self.is_global(it)));
+        let mut globals = SmallVec::<[Inst; 32]>::new();
+        for opcode in [Opcode::Variable, Opcode::UntypedVariableKHR] {
+            for inst in self.with_opcode(opcode) {
+                if self.is_global(inst) {
+                    globals.push(inst);
+                }
+            }
+        }
         globals.sort_unstable();
-        let decode = |inst: Inst| Variable::declared_by(self.get(inst), |ty| self.ty(ty));
         let mut variables = Vec::with_capacity(globals.len());
-        variables.extend(globals.into_iter().filter_map(decode));
+        for &inst in &globals {
+            if let Some(variable) = Variable::declared_by(self.get(inst), |ty| self.ty(ty)) {
+                variables.push(variable);
+            }
+        }
         variables
     }
 

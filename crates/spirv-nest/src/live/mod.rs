@@ -96,8 +96,8 @@ struct Tables {
     markers: markers::Known,
     ext_sets: OnceCell<Vec<(Id, ExtSet)>>,
     contents: RefCell<Map<Id, Contents>>,
-    /// The global variables, with the revision at which they were listed.
-    variables: RefCell<Option<(u64, Vec<Variable>)>>,
+    /// The global variables, unless one of them or a type has changed since they were listed.
+    variables: RefCell<Option<Vec<Variable>>>,
     roots: RefCell<PointerRoots>,
     /// For each instruction that has grown, the end of the room that the pool has for it.
     room: Map<Inst, usize>,
@@ -144,6 +144,7 @@ impl LiveModule {
                 prev: index - 1,
                 next: index + 1,
                 state,
+                opcode: instruction.opcode(),
             });
             if let Some(id) = instruction.result_id() {
                 *definitions.slot(id, words.len()) = index;

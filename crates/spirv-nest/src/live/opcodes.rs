@@ -31,8 +31,10 @@ impl Opcodes {
             filled: [0; LISTS / 64],
             sharing: BTreeSet::new(),
         });
-        for inst in module.all_by_handle() {
-            index.add(inst, module.opcode(inst));
+        for (inst, node) in module.nodes_by_handle() {
+            if node.is_present() {
+                index.add(inst, node.opcode);
+            }
         }
         index
     }

@@ -4,7 +4,7 @@
 //! out as in Dietz and Sleator's "Two Algorithms for Maintaining Order in a List", which takes amortized
 //! logarithmic time.
 
-use super::{END, Inst, LiveModule};
+use super::{END, Inst, LiveModule, Node};
 use crate::binary::{Id, Opcode};
 
 /// The distance between the numbers of the input's neighbours.
@@ -28,48 +28,58 @@ struct Site {
 /// The nodes from a label to the next, or from an `OpFunction` to its first label.
 #[derive(Clone, Copy, Default)]
 struct BlockSite {
-    first: u32,
-    function: u32,
+    label: Option<Id>,
+    function: Option<Id>,
 }
 
 impl Order {
     fn new(module: &LiveModule) -> Box<Self> {
         let mut order = Box::new(Self {
-            sites: vec![Site::default(); module.nodes.len()],
-            blocks: vec![BlockSite::default()],
+            sites: Vec::with_capacity(module.nodes.capacity()),
+            blocks: Vec::with_capacity(16),
         });
-        for (inst, rank) in module.nodes_from(module.next_node(module.end())).zip(1..) {
-            order.sites[inst.index as usize] = Site {
-                sequence: rank * INITIAL_STRIDE,
-                block: order.block_for(module, inst),
-            };
+        order.sites.resize(module.nodes.len(), Site::default());
+        order.blocks.push(BlockSite::default());
+        let (mut site, mut index) = (Site::default(), module.nodes[END as usize].next);
+        while index != END {
+            let node = &module.nodes[index as usize];
+            site.sequence += INITIAL_STRIDE;
+            site.block = order.block_for(module, node, site.block);
+            order.sites[index as usize] = site;
+            if node.opcode == Opcode::FunctionEnd {
+                site.block = 0;
+            }
+            index = node.next;
         }
         order
     }
 
-    /// The block of a node, going by the node before it. A label or a function starts a new one.
+    /// The block of a node that comes after those of the block `open`. A label or a function starts a new one.
     #[inline(always)]
-    fn block_for(&mut self, module: &LiveModule, inst: Inst) -> u32 {
-        let prev = module.prev_node(inst);
-        let block = match module.opcode(prev) {
-            Opcode::FunctionEnd => 0,
-            _ => self.sites[prev.index as usize].block,
-        };
-        let function = match module.opcode(inst) {
-            Opcode::Function => inst.index,
-            Opcode::Label if block != 0 => self.blocks[block as usize].function,
-            _ => return block,
-        };
-        self.blocks.push(BlockSite {
-            first: inst.index,
-            function,
+    fn block_for(&mut self, module: &LiveModule, node: &Node, open: u32) -> u32 {
+        let id = || module.instruction_of(node).result_id();
+        self.blocks.push(match node.opcode {
+            Opcode::Function => BlockSite {
+                label: None,
+                function: id(),
+            },
+            Opcode::Label if open != 0 => BlockSite {
+                label: id(),
+                ..self.blocks[open as usize]
+            },
+            _ => return open,
         });
         self.blocks.len() as u32 - 1
     }
 
     fn place(&mut self, module: &LiveModule, inst: Inst) {
         self.sites.resize(module.nodes.len(), Site::default());
-        self.sites[inst.index as usize].block = self.block_for(module, inst);
+        let prev = module.prev_node(inst);
+        let open = match module.opcode(prev) {
+            Opcode::FunctionEnd => 0,
+            _ => self.sites[prev.index as usize].block,
+        };
+        self.sites[inst.index as usize].block = self.block_for(module, module.node(inst), open);
         self.number(module, inst);
         if module.opcode(inst) == Opcode::Label {
             self.split_block(module, inst);
@@ -91,7 +101,11 @@ impl Order {
             }
             (after, count) = (module.next_node(after), count + 1);
         };
-        let stride = (gap / (count + 1)).min(if count == 1 { STRIDE } else { INITIAL_STRIDE });
+        if count == 1 {
+            self.sites[inst.index as usize].sequence = low + STRIDE.min(gap / 2);
+            return;
+        }
+        let stride = (gap / (count + 1)).min(INITIAL_STRIDE);
         for (node, rank) in module.nodes_from(inst).zip(1..=count) {
             self.sites[node.index as usize].sequence = low + rank * stride;
         }
@@ -127,23 +141,31 @@ impl Order {
 
 impl LiveModule {
     /// The function that holds an instruction.
+    #[inline]
     pub fn function_of(&self, inst: Inst) -> Option<Id> {
-        self.get(self.handle(self.block_site(inst).function))
-            .result_id()
+        self.block_site(inst).function
     }
 
     /// The label of the block that holds an instruction. Where an edit has split a block, that is the
     /// label of the piece.
+    #[inline]
     pub fn label_of(&self, inst: Inst) -> Option<Id> {
-        let first = self.get(self.handle(self.block_site(inst).first));
-        first
-            .result_id()
-            .filter(|_| first.opcode() == Opcode::Label)
+        self.block_site(inst).label
     }
 
     /// Whether `one` is listed before `other`.
     pub fn is_before(&self, one: Inst, other: Inst) -> bool {
         self.sequence(one) < self.sequence(other)
+    }
+
+    /// Whether `one` is listed before `other`, in the same block. Both must be linked.
+    #[inline]
+    pub(crate) fn is_before_in_block(&self, one: Inst, other: Inst) -> bool {
+        let order = self.order();
+        let [one, other] = [one, other].map(|it| order.sites[self.index_of(it)]);
+        one.block == other.block
+            && one.sequence < other.sequence
+            && order.blocks[one.block as usize].label.is_some()
     }
 
     /// A number that ascends along the list. Adding or moving any node may change it.
@@ -160,6 +182,7 @@ impl LiveModule {
         order.blocks[site.map_or(0, |it| it.block as usize)]
     }
 
+    #[inline]
     fn order(&self) -> &Order {
         self.tables.order.get_or_init(|| Order::new(self))
     }

@@ -1,7 +1,7 @@
 //! Questions about types and pointers.
 
 use super::{Inst, LiveModule};
-use crate::analysis::{Contents, Declarations, declare_capability};
+use crate::analysis::{Capabilities, Contents, Declarations, declare_capability};
 use crate::binary::{AddressingModel, Capability, Decoration, Id, Opcode, StorageClass};
 use crate::collections::Set;
 use crate::module::{Annotation, Scalar, Type, TypeSource, TypeTable};
@@ -73,7 +73,7 @@ impl LiveModule {
 
     /// Whether the module declares `capability`, or another that implies it.
     pub fn has_capability(&self, capability: Capability) -> bool {
-        let mut declared = Vec::new();
+        let mut declared = Capabilities::new();
         self.capabilities()
             .for_each(|it| declare_capability(it, &mut declared));
         declared.contains(&capability)

@@ -4,7 +4,7 @@
 //! Result types and id operands are uses, labels included. Naming or decorating an id is not, and neither
 //! is listing it in an entry point's interface.
 
-use super::chains::Chains;
+use super::chains::{Chains, SLACK};
 use super::{END, IdMap, Inst, LiveModule};
 use crate::binary::{
     BuiltIn, DebugOp, Decoration, Id, Instruction, Layout, Opcode, UnknownOperands,
@@ -32,7 +32,7 @@ impl Uses {
         let mut uses = Box::new(Self {
             firsts: IdMap::new(module.bound, words),
             chains: Chains::new(words),
-            users: Vec::with_capacity(words + words / 2),
+            users: Vec::with_capacity(words + words / 2 + SLACK),
             opaque: Vec::new(),
         });
         uses.users.resize(words, END);
@@ -45,13 +45,15 @@ impl Uses {
     /// Adds the uses of an instruction. For most, the layout of the opcode tells where they are.
     #[inline(always)]
     fn add_all(&mut self, module: &LiveModule, inst: Inst) {
-        let instruction = module.get(inst);
-        let (opcode, words) = (instruction.opcode(), instruction.words());
+        let node = module.node(inst);
+        let opcode = node.opcode;
         if let Opcode::Name | Opcode::MemberName | Opcode::Decorate | Opcode::MemberDecorate =
             opcode
         {
             return;
         }
+        let instruction = module.instruction_of(node);
+        let words = instruction.words();
         let layout = Layout::of(opcode);
         let first = usize::from(layout.first_operand);
         if !(first..layout.plain_limit.into()).contains(&words.len())
@@ -81,11 +83,18 @@ impl Uses {
 
     #[inline(always)]
     fn add(&mut self, id: Id, user: Inst, position: usize) {
-        if position >= self.users.len() {
-            self.users.resize(position + 1, END);
+        match self.users.get_mut(position) {
+            Some(slot) => *slot = user.index,
+            None => self.grow(position, user),
         }
-        self.users[position] = user.index;
         (self.chains).push(self.firsts.slot(id, self.users.len()), position as u32);
+    }
+
+    /// Makes room beyond `position` too, since the next use will follow it.
+    #[cold]
+    fn grow(&mut self, position: usize, user: Inst) {
+        self.users.resize(position + SLACK, END);
+        self.users[position] = user.index;
     }
 
     fn remove(&mut self, id: Id, position: usize) {
@@ -160,6 +169,7 @@ impl LiveModule {
         opaque.find_map(|it| self.visit_uses(self.get(it), |_, _| {}).err())
     }
 
+    #[inline]
     fn use_lists(&self) -> &Uses {
         self.tables.uses.get_or_init(|| Uses::new(self))
     }
@@ -185,7 +195,14 @@ impl LiveModule {
             Opcode::TypePointer if instruction.words().len() == 4 => {
                 visit(Id(instruction.words()[3]), 3)
             }
-            Opcode::ExecutionMode | Opcode::Capability => {}
+            Opcode::ExecutionMode
+            | Opcode::Capability
+            | Opcode::MemoryModel
+            | Opcode::Extension
+            | Opcode::ExtInstImport
+            | Opcode::SourceExtension
+            | Opcode::String => {}
+            Opcode::Source if instruction.words().len() == 3 => {}
             _ if opcode.role().is_annotation() => {}
             _ => {
                 instruction
