@@ -1,8 +1,10 @@
 //! Finds the built-ins of a module, and drops those that WGSL lacks and the shader can do without.
 
+use smallvec::SmallVec;
 use spirv_nest::op::{self, AnyAccessChain};
-use spirv_nest::{BuiltIn, Decoration, Editor, Id, LiveModule, Opcode, StorageClass};
+use spirv_nest::{BuiltIn, Decoration, Editor, Id, Inst, LiveModule, Opcode, StorageClass};
 
+use super::code::stages;
 use super::pointers::{Derived, step};
 use super::{Assumption, Session};
 use crate::PassError;
@@ -75,11 +77,7 @@ pub(super) fn drop_needless(
     editor: &mut Editor<'_>,
     session: &mut Session,
 ) -> Result<(), PassError> {
-    if !editor
-        .entry_points()
-        .iter()
-        .any(|it| it.model == spirv_nest::ExecutionModel::Vertex)
-    {
+    if !stages(editor).any(|it| it == spirv_nest::ExecutionModel::Vertex) {
         return Ok(());
     }
     for uses in all(editor).chunk_by(BuiltInUse::is_same_built_in) {
@@ -142,6 +140,9 @@ pub(crate) fn kind_of(module: &LiveModule, variable: Id, member: Option<u32>) ->
 /// The built-ins, by variable and member: every variable, but of a block only the members
 /// that are accessed.
 pub(crate) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
+    if !module.may_have_decoration(Decoration::BuiltIn) {
+        return Vec::new();
+    }
     let found = |variable: Id, member: Option<u32>, pointer: Id| {
         let kind = kind_of(module, variable, member)?;
         Some(BuiltInUse {
@@ -151,38 +152,41 @@ pub(crate) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
             pointer,
         })
     };
-    let variables = module
-        .variables()
-        .into_iter()
-        .filter(|it| any_of!(it.class, StorageClass: Input Output));
-    let mut variables: Vec<Id> = variables.map(|it| it.id).collect();
-    let mut all: Vec<BuiltInUse> = variables
-        .iter()
-        .filter_map(|&id| found(id, None, id))
-        .collect();
-    variables.retain(|&id| kind_of(module, id, Some(0)).is_some());
-    variables.sort_unstable();
-    if !variables.is_empty() {
-        // Scanning the access chains is cheaper than building use lists, which most vertex shaders
-        // would not need otherwise.
-        all.extend(
-            module
-                .find(AnyAccessChain::OPCODES)
-                .into_iter()
-                .filter_map(|inst| {
-                    variables
-                        .binary_search(&module.get(inst).forwarded_pointer()?)
-                        .ok()?;
-                    let (pointer, block, indexes) = step(module, inst)?;
-                    found(
-                        block,
-                        Some(module.scalar(*indexes.first()?)?.bits() as u32),
-                        pointer,
-                    )
-                }),
-        );
+    let (mut all, mut blocks) = (Vec::new(), SmallVec::<[Id; 2]>::new());
+    for variable in module.variables() {
+        if any_of!(variable.class, StorageClass: Input Output) {
+            all.extend(found(variable.id, None, variable.id));
+            let first = variable
+                .pointee
+                .and_then(|it| module.member_decoration(it, 0, Decoration::BuiltIn));
+            if first.is_some_and(|it| it.value().is_some()) {
+                blocks.push(variable.id);
+            }
+        }
     }
-    all.sort_by_key(|it| (it.variable, it.member));
+    blocks.sort_unstable();
+    let member_use = |inst: Inst| {
+        blocks
+            .binary_search(&module.get(inst).forwarded_pointer()?)
+            .ok()?;
+        let (pointer, block, indexes) = step(module, inst)?;
+        found(
+            block,
+            Some(module.scalar(*indexes.first()?)?.bits() as u32),
+            pointer,
+        )
+    };
+    // Scanning the access chains is cheaper than building use lists, which most vertex shaders
+    // would not need otherwise.
+    for &opcode in AnyAccessChain::OPCODES
+        .iter()
+        .filter(|_| !blocks.is_empty())
+    {
+        for inst in module.with_opcode(opcode) {
+            all.extend(member_use(inst));
+        }
+    }
+    all.sort_by_key(|it| (it.variable, it.member, module.defining(it.pointer)));
     all
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spirv_nest::{Cursor, Editor, Glsl, Id, Inst, LiveModule, Opcode, Type, op};
+use spirv_nest::{Cursor, Editor, ExecutionModel, Glsl, Id, Inst, LiveModule, Opcode, Type, op};
 
 use super::Session;
 use crate::PassError;
@@ -333,8 +333,13 @@ pub(super) fn glsl_calls(module: &LiveModule, is_wanted: impl Fn(Glsl) -> bool) 
             operands,
         })
     };
-    let calls = module.with_opcode(Opcode::ExtInst);
-    calls.filter_map(decode).collect()
+    let mut calls = Vec::new();
+    for inst in module.with_opcode(Opcode::ExtInst) {
+        if let Some(call) = decode(inst) {
+            calls.push(call);
+        }
+    }
+    calls
 }
 
 /// Each instruction that has one of `opcodes` and `N` operands, with its opcode, result type and operands.
@@ -351,6 +356,19 @@ pub(super) fn with_operands<const N: usize>(
             found.operand_ids()?,
         ))
     };
-    let all = opcodes.iter().flat_map(|&it| module.with_opcode(it));
-    all.filter_map(decode).collect()
+    let mut all = Vec::new();
+    for &opcode in opcodes {
+        for inst in module.with_opcode(opcode) {
+            if let Some(found) = decode(inst) {
+                all.push(found);
+            }
+        }
+    }
+    all
+}
+
+/// The stage of each entry point.
+pub(super) fn stages(module: &LiveModule) -> impl Iterator<Item = ExecutionModel> {
+    let entry_points = module.with_opcode(Opcode::EntryPoint);
+    entry_points.filter_map(|it| module.get(it).word(1).map(ExecutionModel))
 }

@@ -8,6 +8,7 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::{SmallVec, smallvec};
 use spirv_nest::{Constant, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Type, op};
 
 use super::code::{Formula, Numbers, Result, helper, replace_in_function, users_by_function};
@@ -88,7 +89,7 @@ impl<'m> Survey<'m> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_constant(&self, id: Id) -> bool {
         self.module
             .defining(id)
@@ -224,10 +225,10 @@ impl<'m> Survey<'m> {
     }
 
     /// The components of a constant scalar or vector, unless a specialization constant decides on one.
-    fn literals(&self, id: Id) -> Option<Vec<Scalar>> {
+    fn literals(&self, id: Id) -> Option<SmallVec<[Scalar; 4]>> {
         let definition = self.module.definition(id)?;
         match self.module.constant(id) {
-            Some(Constant::Scalar(scalar)) => Some(vec![scalar]),
+            Some(Constant::Scalar(scalar)) => Some(smallvec![scalar]),
             _ if any_of!(definition.opcode(), Opcode: ConstantComposite CompositeConstruct) => {
                 let parts = definition.operand_words().iter();
                 parts.map(|&it| self.module.scalar(Id(it))).collect()
@@ -236,21 +237,29 @@ impl<'m> Survey<'m> {
         }
     }
 
+    /// The literal of a constant that has one word.
+    #[inline]
+    fn word_of(&self, id: Id) -> Option<u32> {
+        let definition = self.module.definition(id)?;
+        match *definition.words() {
+            [_, _, _, word] if definition.opcode() == Opcode::Constant => Some(word),
+            _ => None,
+        }
+    }
+
     /// Whether `id` is a constant that may be `bound` or more. A negative number counts as large.
     fn may_reach(&self, id: Id, bound: u64) -> bool {
-        self.is_constant(id) && (self.module.scalar(id)).is_none_or(|it| it.bits() >= bound)
+        self.word_of(id).is_none_or(|it| u64::from(it) >= bound)
+            && self.is_constant(id)
+            && (self.module.scalar(id)).is_none_or(|it| it.bits() >= bound)
     }
 
     /// Finds the constant indexes of an access chain that may be out of bounds.
     fn indexes(&self, words: &[u32], defer: &mut impl FnMut(usize)) -> Option<()> {
         let module = self.module;
         // Nothing is shorter than one element, and most chains take a first member or a computed index.
-        let is_harmless = |&index: &u32| {
-            module
-                .definition(Id(index))
-                .is_some_and(|it| it.opcode() == Opcode::Constant && it.operand_words() == [0])
-                || !self.is_constant(Id(index))
-        };
+        let is_harmless =
+            |&index: &u32| self.word_of(Id(index)) == Some(0) || !self.is_constant(Id(index));
         if words.iter().skip(1).all(is_harmless) {
             return None;
         }

@@ -67,11 +67,15 @@ pub(super) fn match_types(editor: &mut Editor<'_>, _: &mut Session) -> Result<()
         is_packing(it)
             || any_of!(it, Glsl: SAbs SSign SMin SMax SClamp UMin UMax UClamp FindILsb FindSMsb FindUMsb Ldexp)
     };
-    let functions = glsl_calls(editor, has_integers).into_iter();
-    let functions = functions.map(|it| (it.inst, Some(it.function)));
-    let core = OPCODES.iter().flat_map(|&it| editor.with_opcode(it));
-    let all = core.map(|it| (it, None)).chain(functions);
-    let plans: Vec<Plan> = all.filter_map(|it| Plan::of(editor, it.0, it.1)).collect();
+    let mut plans = Vec::new();
+    for &opcode in OPCODES {
+        for inst in editor.with_opcode(opcode) {
+            plans.extend(Plan::of(editor, inst, None));
+        }
+    }
+    for call in glsl_calls(editor, has_integers) {
+        plans.extend(Plan::of(editor, call.inst, Some(call.function)));
+    }
     plans.into_iter().try_for_each(|it| it.carry_out(editor))
 }
 

@@ -15,7 +15,7 @@ use spirv_nest::{
     Inst, LiveModule, Module, Opcode, OperandKind, Scalar, StorageClass, Type,
 };
 
-use super::code::{replace_in_function, users_by_function};
+use super::code::{replace_in_function, stages, users_by_function};
 use super::initializers::start_of;
 use super::sampling::samples;
 use super::{Dialect, HostChange, Session};
@@ -48,12 +48,7 @@ type Constants = BTreeMap<Inst, Id>;
 
 pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
     let is_for_naga = session.dialect == Dialect::Naga;
-    let is_compute = || {
-        editor
-            .entry_points()
-            .iter()
-            .any(|it| it.model == ExecutionModel::GLCompute)
-    };
+    let is_compute = || stages(editor).any(|it| it == ExecutionModel::GLCompute);
     let has_constants = SPEC_CONSTANTS.iter().any(|&it| editor.has_opcode(it));
     let may_have_size = is_for_naga && is_compute();
     if !has_constants && !may_have_size {

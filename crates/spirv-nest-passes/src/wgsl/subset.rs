@@ -3,11 +3,8 @@
 //! Types, image operands and built-ins are judged where they are spelled, so that only those which the text
 //! needs can be an obstacle.
 
-use std::sync::LazyLock;
-
 use spirv_nest::{Decoration, ExecutionMode, Glsl, LiveModule, Opcode};
 
-use crate::Set;
 use crate::lower::{Session, is_float_control};
 
 /// Every opcode that [`to_wgsl`](crate::to_wgsl) takes in a function.
@@ -47,8 +44,17 @@ pub const WGSL_OPCODES: &[Opcode] = opcodes![
 ];
 
 pub(super) fn has_opcode(opcode: Opcode) -> bool {
-    static ALL: LazyLock<Set<Opcode>> = LazyLock::new(|| WGSL_OPCODES.iter().copied().collect());
-    ALL.contains(&opcode)
+    /// A bit for each opcode.
+    static ALL: [u64; 128] = {
+        let (mut bits, mut rest) = ([0; 128], WGSL_OPCODES);
+        while let [Opcode(number), later @ ..] = rest {
+            bits[*number as usize / 64] |= 1 << (*number % 64);
+            rest = later;
+        }
+        bits
+    };
+    let bits = ALL.get(usize::from(opcode.0) / 64);
+    bits.is_some_and(|it| it >> (opcode.0 % 64) & 1 != 0)
 }
 
 macro_rules! functions {
@@ -67,6 +73,19 @@ pub const WGSL_FUNCTIONS: &[Glsl] = functions![
     UnpackSnorm2x16 UnpackUnorm2x16 UnpackHalf2x16 UnpackSnorm4x8 UnpackUnorm4x8 UnpackDouble2x32
     Length Distance Cross Normalize FaceForward Reflect Refract FindILsb FindSMsb FindUMsb NMin NMax NClamp
 ];
+
+fn has_function(function: Glsl) -> bool {
+    /// A bit for each function.
+    const ALL: u128 = {
+        let (mut bits, mut rest) = (0, WGSL_FUNCTIONS);
+        while let [Glsl(number), later @ ..] = rest {
+            bits |= 1 << *number;
+            rest = later;
+        }
+        bits
+    };
+    ALL.checked_shr(function.0).is_some_and(|it| it & 1 != 0)
+}
 
 /// Whether the translation heeds a decoration, or may ignore it because it is only a hint.
 pub(super) fn has_decoration(kind: Decoration) -> bool {
@@ -109,7 +128,7 @@ pub(super) fn refuse_instructions(module: &LiveModule, session: &mut Session) {
             .filter(|&it| !module.is_global(it))
         {
             let cause = match module.glsl(inst) {
-                Some(function) if WGSL_FUNCTIONS.contains(&function) => continue,
+                Some(function) if has_function(function) => continue,
                 Some(function) => lacks(format_args!("the function {function:?} of GLSL.std.450")),
                 None if any_of!(opcode, Opcode: ExtInst ExtInstWithForwardRefsKHR) => {
                     let set = module.get(inst).operand_words().first().copied();

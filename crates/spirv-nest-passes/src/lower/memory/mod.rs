@@ -20,7 +20,7 @@ use spirv_nest::{
 
 use super::barriers::{ATOMICS, is_coherent_access};
 use super::bindings::{is_read_only, is_storage_buffer};
-use super::code::{Result, ill_typed};
+use super::code::{Result, ill_typed, stages};
 use super::pointers::{Access, Derived};
 use super::{Dialect, Session, initializers};
 use crate::Set;
@@ -28,30 +28,22 @@ use shape::{Form, Marks, Planner, Rules, Shape};
 
 pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     let pointer_of = |inst: Inst| editor.get(inst).operand_words().first().map(|&it| Id(it));
-    let atomics = ATOMICS.iter().flat_map(|&it| editor.with_opcode(it));
-    let mut marked: Set<Id> = atomics
-        .filter_map(pointer_of)
-        .map(|it| editor.pointer_root(it))
-        .collect();
+    let mut marked: Set<Id> = Set::default();
+    for &opcode in ATOMICS {
+        for pointer in editor.with_opcode(opcode).filter_map(pointer_of) {
+            marked.insert(editor.pointer_root(pointer));
+        }
+    }
     // naga has decorations for coherent memory. In WGSL, only atomics are coherent between workgroups.
     // A vertex shader of WebGPU cannot use memory that anything writes meanwhile.
-    let is_vertex = || {
-        editor
-            .entry_points()
-            .iter()
-            .all(|it| it.model == ExecutionModel::Vertex)
-    };
+    let is_vertex = || stages(editor).all(|it| it == ExecutionModel::Vertex);
     let heeds_coherence = match session.dialect {
         Dialect::Naga => false,
         Dialect::Wgpu => true,
         Dialect::WebGpu => !is_vertex(),
     };
-    if heeds_coherence
-        && editor
-            .variables()
-            .into_iter()
-            .any(|it| is_storage_buffer(editor, it))
-    {
+    let variables = editor.variables();
+    if heeds_coherence && variables.iter().any(|&it| is_storage_buffer(editor, it)) {
         let accesses = editor
             .with_opcode(Opcode::Load)
             .chain(editor.with_opcode(Opcode::Store));
@@ -64,7 +56,7 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     }
 
     let mut planner = Planner::default();
-    for variable in editor.variables() {
+    for variable in variables {
         let rules = match variable.class {
             StorageClass::Workgroup if marked.contains(&variable.id) => Rules::Shared,
             StorageClass::PushConstant | StorageClass::StorageBuffer => Rules::Storage,

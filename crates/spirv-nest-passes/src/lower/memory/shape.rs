@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
 use spirv_nest::{Decoration, Editor, Id, Member, Opcode, Type};
 
 use crate::Map;
@@ -351,8 +352,8 @@ impl Planner {
         context: Context,
         marks: &Marks,
     ) -> Result<Option<Shape>> {
-        let members: Vec<Member> = editor.type_table().members(ty).collect();
-        let mut placed: Vec<Placed> = Vec::with_capacity(members.len());
+        let members: SmallVec<[Member; 8]> = editor.type_table().members(ty).collect();
+        let mut placed: SmallVec<[Placed; 8]> = SmallVec::with_capacity(members.len());
         let (mut end, mut alignment, mut is_plain) = (0_u64, 1, true);
         for member in members {
             let is_coherent =

@@ -1,5 +1,6 @@
 //! Builds composites, and selects their parts.
 
+use smallvec::{SmallVec, smallvec};
 use spirv_nest::{Id, Instruction, Opcode, Type};
 
 use super::text::{Expr, Kind, join};
@@ -17,6 +18,8 @@ pub(super) struct Run {
     letters: [u8; 4],
     count: usize,
 }
+
+type Runs = SmallVec<[Run; 4]>;
 
 impl Run {
     fn whole(source: Id) -> Self {
@@ -41,8 +44,15 @@ impl Run {
 
 impl<'m> Printer<'m, '_> {
     fn count_of(&self, vector: Id) -> Option<u32> {
-        match self.module.value_type(vector)? {
-            Type::Vector { count, .. } => Some(count),
+        self.components_of(self.module.type_of(vector)?)
+    }
+
+    /// The number of components of a vector type. This is faster than decoding any type.
+    #[inline]
+    fn components_of(&self, ty: Id) -> Option<u32> {
+        let definition = self.module.definition(ty)?;
+        match *definition.words() {
+            [_, _, _, count] if definition.opcode() == Opcode::TypeVector => Some(count),
             _ => None,
         }
     }
@@ -62,9 +72,9 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// The arguments of a construction or a shuffle. Neighbours that come from one vector are one swizzle.
-    pub(super) fn runs_of(&self, instruction: Instruction<'m>) -> Vec<Run> {
-        let (words, mut runs) = (instruction.operand_words(), Vec::<Run>::new());
-        let add = |runs: &mut Vec<Run>, source: Id, component: u32| {
+    pub(super) fn runs_of(&self, instruction: Instruction<'m>) -> Runs {
+        let (words, mut runs) = (instruction.operand_words(), Runs::new());
+        let add = |runs: &mut Runs, source: Id, component: u32| {
             if runs
                 .last_mut()
                 .filter(|it| it.count > 0)
@@ -89,17 +99,17 @@ impl<'m> Printer<'m, '_> {
             }
             return runs;
         }
-        let is_vector = matches!(
-            instruction.result_type().and_then(|it| self.module.ty(it)),
-            Some(Type::Vector { .. })
-        );
+        let is_vector = instruction
+            .result_type()
+            .and_then(|it| self.components_of(it))
+            .is_some();
         if is_vector
             && words.iter().all(|&it| it == words[0])
             && words
                 .first()
                 .is_some_and(|&it| self.count_of(Id(it)).is_none())
         {
-            return vec![Run::whole(Id(words[0]))];
+            return smallvec![Run::whole(Id(words[0]))];
         }
         let origin = |index: usize| {
             words
@@ -126,7 +136,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     pub(super) fn assemble(&mut self, instruction: Instruction<'m>, ty: Id) -> Result {
-        let (runs, mut parts) = (self.runs_of(instruction), Vec::new());
+        let (runs, mut parts) = (self.runs_of(instruction), SmallVec::<[Expr; 4]>::new());
         for run in &runs {
             let (value, letters) = (self.value(run.source)?, &run.letters[..run.count]);
             let letters = std::str::from_utf8(letters).expect("the letters are ASCII");

@@ -1,5 +1,6 @@
 //! Literals and constant composites.
 
+use smallvec::SmallVec;
 use spirv_nest::{Constant, Id, Ids, Opcode, Scalar, Type};
 
 use super::text::{Expr, Kind, Precedence, join};
@@ -108,7 +109,7 @@ impl<'m> Printer<'m, '_> {
     /// It recurses on the depth of `ty`, since each part must have the type of its place.
     fn constant_composite(&mut self, id: Id, ty: Id, parts: Ids<'m>) -> Result {
         let outer = self.module.ty(ty).ok_or_else(|| ill_typed(id))?;
-        let mut values = Vec::with_capacity(parts.len());
+        let mut values = SmallVec::<[Expr; 4]>::with_capacity(parts.len());
         for (index, part) in parts.iter().enumerate() {
             if self.module.type_of(part) != outer.part(index) {
                 return Err(ill_typed(part));

@@ -32,9 +32,8 @@ bitflags! {
         const SPINS = 1 << 7;
         /// It has a shuffle whose distance WGSL may not take for uniform.
         const VARIABLE_SHUFFLE = 1 << 8;
-        /// A branch comes before one of its derivatives, subgroup operations or barriers.
-        const TANGLED_AFTER_BRANCH = 1 << 9;
-        const BRANCHES = 1 << 10;
+        /// Whether one of its derivatives, subgroup operations or barriers runs depends on a branch.
+        const TANGLED_UNDER_BRANCH = 1 << 9;
     }
 }
 
@@ -68,6 +67,8 @@ impl<'m> Printer<'m, '_> {
                 value.usage.set(Usage::HANDLE, is_handle);
             }
         }
+        // In WGSL, invocations reconverge after a construct, unless a `return` can leave it.
+        let (mut depth, mut may_have_returned) = (0_usize, false);
         for position in routine.steps.clone() {
             let effects = match self.outline.steps[position] {
                 Step::Code(instruction) => self.effects_of(instruction, position as u32),
@@ -76,11 +77,22 @@ impl<'m> Printer<'m, '_> {
                     continue;
                 }
                 Step::Discard => Effects::WRITES | Effects::DISCARDS,
-                Step::If(_) | Step::Switch(_) | Step::Loop { .. } => Effects::BRANCHES,
+                Step::If(_) | Step::Switch(_) | Step::Case { .. } | Step::Loop { .. } => {
+                    depth += 1;
+                    continue;
+                }
+                Step::End => {
+                    depth = depth.saturating_sub(1);
+                    continue;
+                }
+                Step::Return(_) => {
+                    may_have_returned = true;
+                    continue;
+                }
                 _ => continue,
             };
-            if effects.intersects(Effects::TANGLED) && routine.effects.contains(Effects::BRANCHES) {
-                routine.effects |= Effects::TANGLED_AFTER_BRANCH;
+            if effects.intersects(Effects::TANGLED) && (depth > 0 || may_have_returned) {
+                routine.effects |= Effects::TANGLED_UNDER_BRANCH;
             }
             routine.effects |= effects;
         }
@@ -94,6 +106,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Notes a use of the variable behind `pointer`, and returns what others can see of it.
+    #[inline(always)]
     fn access(&mut self, pointer: Id, usage: Usage, position: u32) -> Effects {
         let root = self.values.root(pointer);
         if root.first_use == 0 {
@@ -248,6 +261,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Whether `pointer` points to an image or a sampler, or to an array of them.
+    #[inline]
     pub(super) fn holds_handles(&self, pointer: Id) -> bool {
         self.values[pointer]
             .root

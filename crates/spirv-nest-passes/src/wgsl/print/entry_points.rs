@@ -3,15 +3,16 @@
 //! An input that only the entry point reads is its parameter, and an output that only it writes is a local
 //! variable. Any other is a private variable, which the entry point copies from or to.
 
+use smallvec::SmallVec;
 use spirv_nest::{
     BuiltIn, Decoration, EntryPoint, ExecutionMode, ExecutionModel, Extent, Id, StorageClass, Type,
     Variable,
 };
 
 use super::names::member_names;
-use super::text::{Expr, Kind, Precedence, join};
+use super::text::{Expr, Kind, Precedence, join, put};
 use super::values::Usage;
-use super::varyings::Piece;
+use super::varyings::{Piece, Pieces};
 use super::{Effects, Printer, Result, Workgroup};
 use crate::lower::ill_typed;
 use crate::wgsl::subset::{has_mode, lacks};
@@ -37,6 +38,13 @@ struct Side {
     built_ins: Vec<BuiltIn>,
     clip_distances: u32,
     varyings: Vec<Varying>,
+}
+
+impl Side {
+    fn reserve(&mut self, locations: usize, built_ins: usize) {
+        self.items.reserve(locations + built_ins);
+        self.varyings.reserve(locations);
+    }
 }
 
 impl<'m> Printer<'m, '_> {
@@ -65,10 +73,12 @@ impl<'m> Printer<'m, '_> {
             ))
         })?;
         self.begin_function();
-        let variables: Vec<Variable> = needs
-            .iter()
-            .filter_map(|&it| self.module.variable(it))
-            .collect();
+        let mut variables = SmallVec::<[Variable; 16]>::new();
+        for &id in needs {
+            if let Some(variable) = self.module.variable(id) {
+                variables.push(variable);
+            }
+        }
         // The next stage may read an output that this one never writes.
         let listed = entry_point
             .interface()
@@ -85,7 +95,7 @@ impl<'m> Printer<'m, '_> {
         let effects = self.routines[index].effects;
         let (attributes, workgroup) =
             self.stage_attributes(entry_point, &variables, effects, [&inputs, &outputs])?;
-        let params = Vec::from_iter(
+        let params = SmallVec::<[Expr; 8]>::from_iter(
             inputs
                 .items
                 .iter()
@@ -171,7 +181,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn inputs(&mut self, variables: &[Variable], model: ExecutionModel) -> Result<Side> {
-        let (mut side, mut pieces, mut built_ins) = (Side::default(), Vec::new(), Vec::new());
+        let (mut side, mut pieces, mut built_ins) = (Side::default(), Pieces::new(), Vec::new());
         for &variable in variables
             .iter()
             .filter(|it| it.class == StorageClass::Input)
@@ -192,7 +202,9 @@ impl<'m> Printer<'m, '_> {
             built_ins.extend(found.into_iter().map(|it| (variable, it)));
         }
         let mut declared = Vec::new();
-        for (varying, range) in self.by_location(&mut pieces, model == ExecutionModel::Fragment) {
+        let locations = self.by_location(&mut pieces, model == ExecutionModel::Fragment);
+        side.reserve(locations.len(), built_ins.len());
+        for (varying, range) in locations {
             let (attributes, mut ty) = (
                 self.attributes_of(varying),
                 self.shaped(varying.scalar, varying.components),
@@ -345,8 +357,11 @@ impl<'m> Printer<'m, '_> {
         idle: &[Variable],
         model: ExecutionModel,
     ) -> Result<Side> {
-        let (mut side, mut pieces, is_vertex) =
-            (Side::default(), Vec::new(), model == ExecutionModel::Vertex);
+        let (mut side, mut pieces, is_vertex) = (
+            Side::default(),
+            Pieces::new(),
+            model == ExecutionModel::Vertex,
+        );
         let used = variables
             .iter()
             .filter(|it| it.class == StorageClass::Output)
@@ -373,6 +388,7 @@ impl<'m> Printer<'m, '_> {
                     is_vertex,
                     &mut pieces,
                 )?;
+                continue;
             }
             for found in self.built_ins_in(variable)? {
                 self.built_in_output(variable, found, model, &mut side)?;
@@ -398,6 +414,7 @@ impl<'m> Printer<'m, '_> {
                 locations.insert(index, (agreed, 0..0));
             }
         }
+        side.reserve(locations.len(), 0);
         for (mut varying, range) in locations {
             // An output needs as many components as its attachment, and hardly any format has three.
             if !is_vertex && varying.components == 3 {
@@ -507,29 +524,29 @@ impl<'m> Printer<'m, '_> {
             return Some((join!(self.text; only.attributes, " ", only.ty), only.value));
         }
         items.first()?;
-        let mut wish = format!("{}Output", self.text[name].trim_start_matches('_'));
+        let mut wish = [self.text[name].trim_start_matches('_'), "Output"].concat();
         wish[..1].make_ascii_uppercase();
         let ty = self.global(Some(wish.into()), || "Output".into());
         let (text, output) = (&self.text, &mut self.printed.structs);
-        output.extend(["struct ", &text[ty], " {\n"]);
+        put!(output; "struct ", &text[ty], " {\n");
         for (item, member) in items.iter().zip(member_names(
             items.iter().map(|it| Some(text[it.name].into())),
         )) {
-            output.extend([
-                "    ",
+            put!(output; "    ",
                 &text[item.attributes],
                 " ",
                 &member,
                 ": ",
                 &text[item.ty],
-                ",\n",
-            ]);
+                ",\n");
         }
         output.push_str("}\n\n");
         Some((
             ty,
-            self.text
-                .call(ty, &Vec::from_iter(items.iter().map(|it| it.value))),
+            self.text.call(
+                ty,
+                &SmallVec::<[Expr; 8]>::from_iter(items.iter().map(|it| it.value)),
+            ),
         ))
     }
 

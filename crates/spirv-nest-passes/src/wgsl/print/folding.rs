@@ -4,6 +4,7 @@
 //! value is folded into its one use if that lies in the same **stretch**, a run of steps without a brace, and if
 //! nothing between the two can change it.
 
+use smallvec::SmallVec;
 use spirv_nest::op::ImageAccess;
 use spirv_nest::{Id, Instruction, Opcode};
 
@@ -97,7 +98,7 @@ impl<'m> Printer<'m, '_> {
             },
             globals: Vec::with_capacity(32),
         };
-        let mut outer_scopes = Vec::new();
+        let mut outer_scopes = SmallVec::<[Scope; 8]>::new();
         for index in routine.steps.clone().rev() {
             let position = index as u32;
             ahead.position = position;
@@ -111,8 +112,12 @@ impl<'m> Printer<'m, '_> {
                     for_variables: position,
                 },
             );
-            let step = self.outline.steps[index].clone();
+            let step = self.outline.steps[index];
             match step {
+                Step::Code(instruction) => {
+                    self.plan_code(instruction, &mut ahead);
+                    continue;
+                }
                 Step::End => outer_scopes.push(std::mem::replace(&mut ahead.scope, closed)),
                 Step::Else => ahead.scope = closed,
                 Step::Continuing { is_separate: true } => ahead.scope.for_variables = position,
@@ -143,7 +148,6 @@ impl<'m> Printer<'m, '_> {
     fn plan_step(&mut self, step: Step<'m>, ahead: &mut Ahead) {
         let here = ahead.here();
         match step {
-            Step::Code(instruction) => self.plan_code(instruction, ahead),
             Step::Copy { param, value } => {
                 if let Some(at) = self.forward(param) {
                     self.note_use(value, at, ahead);
@@ -214,7 +218,7 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_use(&mut self, id: Id, at: Use, ahead: &mut Ahead) {
         let value = &mut self.values[id];
         value.uses = value.uses.saturating_add(at.count);
@@ -415,7 +419,8 @@ impl<'m> Printer<'m, '_> {
         let routine = &self.routines[*self.routine_of.get(&Id(callee))?];
         let next_access = ahead.access;
         let (effects, mut deadline, mut written) = (routine.effects, u32::MAX, Vec::new());
-        for (&argument, param) in arguments.iter().zip(routine.params.clone()) {
+        let params = SmallVec::<[Id; 8]>::from_slice(&routine.params);
+        for (&argument, &param) in arguments.iter().zip(&params) {
             if self.values[param].usage.contains(Usage::WRITTEN) {
                 written.push(Id(argument));
             } else if self.values[Id(argument)].root.is_some() {
@@ -478,7 +483,7 @@ impl<'m> Printer<'m, '_> {
             Opcode::FunctionCall | Opcode::Variable => words.get(1..),
             Opcode::ExtInst => words.get(2..),
             Opcode::CompositeConstruct | Opcode::VectorShuffle => {
-                for run in self.runs_of(instruction) {
+                for run in &self.runs_of(instruction) {
                     self.note_use(run.source, at, ahead);
                 }
                 None

@@ -3,7 +3,7 @@
 //! When a construct closes, its lines are rewritten in place to the form that a person would write: `else if`,
 //! `while` and `for`, without empty arms or needless jumps.
 
-use super::text::{Expr, Text};
+use super::text::{Expr, Text, put};
 
 /// The deepest [nesting](Lines::nesting) that WGSL allows.
 pub(super) const MAX_DEPTH: usize = 127;
@@ -398,13 +398,11 @@ impl Lines {
             (0..depth).for_each(|_| output.push_str("    "));
             self.write_line(line, text, output);
             let opens = line.opens();
-            output.push_str(if opens {
-                " {\n"
-            } else if matches!(line, Line::End) {
-                "\n"
-            } else {
-                ";\n"
-            });
+            match line {
+                _ if opens => output.push_str(" {\n"),
+                Line::End => output.push('\n'),
+                _ => output.push_str(";\n"),
+            }
             depth += usize::from(opens);
             if output.len() > limit {
                 break;
@@ -416,7 +414,6 @@ impl Lines {
 
     /// Writes a line up to its semicolon or brace.
     fn write_line(&self, line: &Line, text: &Text, output: &mut String) {
-        let mut put = |parts: &[&str]| parts.iter().for_each(|it| output.push_str(it));
         match *line {
             Line::Declare {
                 keyword,
@@ -424,9 +421,9 @@ impl Lines {
                 ty,
                 value,
             } => {
-                put(&[keyword, " ", &text[name]]);
-                ty.inspect(|&it| put(&[": ", &text[it]]));
-                value.inspect(|&it| put(&[" = ", &text[it]]));
+                put!(output; keyword, " ", &text[name]);
+                ty.inspect(|&it| put!(output; ": ", &text[it]));
+                value.inspect(|&it| put!(output; " = ", &text[it]));
             }
             Line::Assign {
                 target,
@@ -436,41 +433,39 @@ impl Lines {
                 Some((sign @ ("+" | "-"), "1" | "1u"))
                     if is_integer && !text[target].starts_with('*') =>
                 {
-                    put(&[&text[target], sign, sign])
+                    put!(output; &text[target], sign, sign)
                 }
-                Some((operator, right)) => put(&[&text[target], " ", operator, "= ", right]),
-                None => put(&[&text[target], " = ", &text[value]]),
+                Some((operator, right)) => put!(output; &text[target], " ", operator, "= ", right),
+                None => put!(output; &text[target], " = ", &text[value]),
             },
-            Line::Other(statement) => put(&[&text[statement]]),
-            Line::Break => put(&["break"]),
-            Line::Continue => put(&["continue"]),
-            Line::Return(None) => put(&["return"]),
-            Line::Return(Some(value)) => put(&["return ", &text[value]]),
-            Line::BreakIf(condition) => put(&["break if ", &text[condition]]),
-            Line::End | Line::Gone => put(&["}"]),
+            Line::Other(statement) => put!(output; &text[statement]),
+            Line::Break => put!(output; "break"),
+            Line::Continue => put!(output; "continue"),
+            Line::Return(None) => put!(output; "return"),
+            Line::Return(Some(value)) => put!(output; "return ", &text[value]),
+            Line::BreakIf(condition) => put!(output; "break if ", &text[condition]),
+            Line::End | Line::Gone => put!(output; "}"),
             Line::If {
                 condition,
                 follows_else,
                 ..
-            } => put(&[
-                if follows_else { "} else if " } else { "if " },
-                &text[condition],
-            ]),
-            Line::Else => put(&["} else"]),
-            Line::Switch(selector) => put(&["switch ", &text[selector]]),
-            Line::Case(head) | Line::Counted(head) => put(&[&text[head]]),
-            Line::Loop => put(&["loop"]),
-            Line::While(condition) => put(&["while ", &text[condition]]),
-            Line::Continuing => put(&["continuing"]),
+            } => put!(output; if follows_else { "} else if " } else { "if " },
+                &text[condition]),
+            Line::Else => put!(output; "} else"),
+            Line::Switch(selector) => put!(output; "switch ", &text[selector]),
+            Line::Case(head) | Line::Counted(head) => put!(output; &text[head]),
+            Line::Loop => put!(output; "loop"),
+            Line::While(condition) => put!(output; "while ", &text[condition]),
+            Line::Continuing => put!(output; "continuing"),
             Line::For {
                 initializer,
                 condition,
                 update,
             } => {
-                put(&["for ("]);
+                put!(output; "for (");
                 initializer.inspect(|&it| self.write_line(&self.clauses[it], text, output));
                 output.push(';');
-                condition.inspect(|&it| output.extend([" ", &text[it]]));
+                condition.inspect(|&it| put!(output; " ", &text[it]));
                 output.push_str("; ");
                 self.write_line(&self.clauses[update], text, output);
                 output.push(')');

@@ -30,10 +30,11 @@ mod varyings;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
 use spirv_nest::analysis::CallGraph;
 use spirv_nest::{
     Capability, ControlFlowStructurizer, Decoration, EntryPoint, Extent, Id, Instruction, Module,
-    Opcode,
+    Opcode, Variable,
 };
 
 pub(super) use effects::Effects;
@@ -127,6 +128,8 @@ struct Printer<'m, 's> {
     routines: Vec<Routine<'m>>,
     routine_of: Map<Id, usize>,
 
+    /// The global variables, in the order of the module.
+    variables: Vec<Variable>,
     /// Every `OpName`.
     names: Vec<Instruction<'m>>,
     member_names: Map<(Id, u32), Instruction<'m>>,
@@ -155,18 +158,21 @@ pub(super) fn print(
     agreement: &Agreement,
     session: &mut Session,
 ) -> Result<Printed> {
-    let entry_points: Vec<EntryPoint<'_>> = module
+    let entry_points: SmallVec<[EntryPoint<'_>; 2]> = module
         .entry_points()
         .filter(|it| is_chosen(&it.name()))
         .collect();
     let mut printer = Printer::new(module, agreement, session);
-    printer.find_annotations();
+    printer.read_globals();
     printer.find_variables();
     printer.survey(&entry_points)?;
 
-    let needs = Vec::from_iter(entry_points.iter().map(|&it| printer.needs_of(it)));
-    let names = Vec::from_iter(entry_points.iter().map(|it| printer.name_entry_point(*it)));
-    let needed: BTreeSet<Id> = needs.iter().flatten().copied().collect();
+    let needs =
+        SmallVec::<[Vec<Id>; 2]>::from_iter(entry_points.iter().map(|&it| printer.needs_of(it)));
+    let names = SmallVec::<[Expr; 2]>::from_iter(
+        entry_points.iter().map(|it| printer.name_entry_point(*it)),
+    );
+    let needed = union_of(needs.iter());
     printer.declare_variables(&needed, &entry_points, &needs)?;
     let mut callees: Vec<usize> = needed
         .iter()
@@ -194,6 +200,15 @@ pub(super) fn print(
     Ok(printer.printed)
 }
 
+/// The ids in any of the lists, ascending and each once.
+fn union_of<'l>(lists: impl Iterator<Item = &'l Vec<Id>>) -> SmallVec<[Id; 32]> {
+    let mut all = SmallVec::new();
+    lists.for_each(|it| all.extend_from_slice(it));
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
 impl<'m, 's> Printer<'m, 's> {
     fn new(module: &'m Module<'m>, agreement: &'s Agreement, session: &'s mut Session) -> Self {
         let words = words_in(module);
@@ -219,6 +234,7 @@ impl<'m, 's> Printer<'m, 's> {
             },
             routines: Vec::new(),
             routine_of: Map::default(),
+            variables: Vec::with_capacity(16),
             names: Vec::with_capacity(32),
             member_names: Map::with_capacity_and_hasher(28, Default::default()),
             has_odd_decorations: false,
@@ -227,16 +243,19 @@ impl<'m, 's> Printer<'m, 's> {
             atomic_parts: Set::default(),
             built_in_members: Map::default(),
             pending_overrides: Vec::new(),
-            lines: Lines::with_capacity(64),
+            lines: Lines::with_capacity(words / 16),
             temporaries: 0,
             subject: None,
         }
     }
 
-    fn find_annotations(&mut self) {
-        let is_preamble = |it: &Instruction<'m>| !any_of!(it.opcode(), Opcode: Function Variable);
-        for instruction in self.module.instructions().take_while(is_preamble) {
-            match (instruction.opcode(), instruction.operand_words()) {
+    fn read_globals(&mut self) {
+        for instruction in self.module.instructions() {
+            match (instruction.opcode(), instruction.words_from(1)) {
+                (Opcode::Function, _) => break,
+                (Opcode::Variable | Opcode::UntypedVariableKHR, &[_, id, ..]) => {
+                    self.variables.extend(self.module.variable(Id(id)))
+                }
                 (Opcode::Name, &[id, first, ..]) if first != 0 => {
                     self.names.push(instruction);
                     self.values[Id(id)].name = self.names.len() as u32;
@@ -259,10 +278,14 @@ impl<'m, 's> Printer<'m, 's> {
 
     /// Outlines and plans each function that the entry points may call.
     fn survey(&mut self, entry_points: &[EntryPoint<'m>]) -> Result<()> {
-        let roots: BTreeSet<Id> = entry_points.iter().map(|it| it.function()).collect();
+        let mut roots: SmallVec<[Id; 2]> = entry_points.iter().map(|it| it.function()).collect();
+        roots.sort_unstable();
+        roots.dedup();
         let order = match self.module.functions().len() {
-            1 => Vec::from_iter(roots.iter().copied()),
-            _ => CallGraph::new(self.module).reachable_from(roots.iter().copied()),
+            1 => roots.clone(),
+            _ => CallGraph::new(self.module)
+                .reachable_from(roots.iter().copied())
+                .into(),
         };
         let mut structurizer = ControlFlowStructurizer::new();
         // Position 0 means "never".
@@ -284,7 +307,7 @@ impl<'m, 's> Printer<'m, 's> {
             let mut routine = Routine {
                 function,
                 steps: start..self.outline.steps.len(),
-                is_entry_point: roots.contains(&function.id()),
+                is_entry_point: roots.binary_search(&function.id()).is_ok(),
                 effects: Effects::empty(),
                 params: function.params().map(|it| it.id()).collect(),
                 globals: Vec::new(),
@@ -394,23 +417,20 @@ impl<'m, 's> Printer<'m, 's> {
         self.require(feature, extension);
     }
 
+    #[inline]
     fn type_of(&self, value: Id) -> Result<Id> {
         self.module.type_of(value).ok_or_else(|| ill_typed(value))
     }
 
     fn name_of(&self, id: Id) -> Option<Cow<'m, str>> {
-        let instruction = *self
+        let instruction = self
             .names
             .get((self.values[id].name as usize).checked_sub(1)?)?;
-        self.string_in(instruction)
+        Some(instruction.string(2))
     }
 
     fn member_name_of(&self, ty: Id, member: u32) -> Option<Cow<'m, str>> {
-        self.string_in(*self.member_names.get(&(ty, member))?)
-    }
-
-    fn string_in(&self, instruction: Instruction<'m>) -> Option<Cow<'m, str>> {
-        self.module.operands(instruction).last()?.ok()?.string()
+        Some(self.member_names.get(&(ty, member))?.string(3))
     }
 
     /// A new name at module scope. It is `fallback` if nothing of `wish` is usable.
@@ -442,15 +462,20 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     /// The expression of a value, or the memory that a pointer points to.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, id: Id) -> Result {
-        let known = self.values[id];
+        let known = &self.values[id];
         match known.expr.is_empty() || known.usage.contains(Usage::SPLIT) {
             false => Ok(known.expr),
-            true if known.usage.contains(Usage::SPLIT) => {
-                Ok(self.refuse("a block of built-ins that is used as a whole"))
-            }
-            true => self.constant(id),
+            true => self.new_value(id),
+        }
+    }
+
+    #[inline(never)]
+    fn new_value(&mut self, id: Id) -> Result {
+        match self.values[id].usage.contains(Usage::SPLIT) {
+            true => Ok(self.refuse("a block of built-ins that is used as a whole")),
+            false => self.constant(id),
         }
     }
 

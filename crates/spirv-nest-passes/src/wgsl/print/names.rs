@@ -6,6 +6,8 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 /// The most characters that a name keeps.
 const MAX_LENGTH: usize = 64;
 
@@ -50,16 +52,53 @@ const PREDECLARED: &str = "array atomic bool f16 f32 f64 i32 i64 u32 u64 ptr sam
     texture_depth_multisampled_2d texture_storage_1d texture_storage_2d texture_storage_2d_array \
     texture_storage_3d";
 
+/// A hash of the length and of four bytes, which takes no loop and tells most names apart.
+fn fingerprint(name: &str) -> u16 {
+    let bytes = name.as_bytes();
+    let last = bytes.len().saturating_sub(1);
+    let samples =
+        [0, last / 3, last - last / 3, last].map(|it| bytes.get(it).copied().unwrap_or(0));
+    let mixed = u32::from_le_bytes(samples).wrapping_add((last as u32) << 5);
+    (mixed.wrapping_mul(0x9e37_79b9) >> 16) as u16
+}
+
+/// A fixed set of words.
+struct Words {
+    /// A bit for the high bits of each word's [`fingerprint`], which rules out most other names.
+    filter: [u64; 64],
+    all: crate::Set<&'static str>,
+}
+
+impl Words {
+    fn new(words: impl Iterator<Item = &'static str>) -> Self {
+        let (all, mut filter): (crate::Set<_>, _) = (words.collect(), [0; 64]);
+        for (index, bit) in all.iter().map(|it| Self::place_of(it)) {
+            filter[index] |= bit;
+        }
+        Self { filter, all }
+    }
+
+    fn place_of(name: &str) -> (usize, u64) {
+        let high = usize::from(fingerprint(name) >> 4);
+        (high / 64, 1 << (high % 64))
+    }
+
+    #[inline]
+    fn contains(&self, name: &str) -> bool {
+        let (index, bit) = Self::place_of(name);
+        self.filter[index] & bit != 0 && self.all.contains(name)
+    }
+}
+
 fn is_reserved(name: &str) -> bool {
-    static WORDS: LazyLock<crate::Set<&str>> =
-        LazyLock::new(|| RESERVED.split_whitespace().collect());
+    static WORDS: LazyLock<Words> = LazyLock::new(|| Words::new(RESERVED.split_whitespace()));
     WORDS.contains(name)
 }
 
 fn is_predeclared(name: &str) -> bool {
-    static WORDS: LazyLock<crate::Set<&str>> = LazyLock::new(|| {
+    static WORDS: LazyLock<Words> = LazyLock::new(|| {
         let formats = super::formats::FORMATS.iter().map(|it| it.name);
-        PREDECLARED.split_whitespace().chain(formats).collect()
+        Words::new(PREDECLARED.split_whitespace().chain(formats))
     });
     match name.as_bytes() {
         [b'v', b'e', b'c', b'2'..=b'4', suffix @ ..]
@@ -94,7 +133,11 @@ fn identifier(name: Cow<'_, str>) -> Option<Cow<'_, str>> {
     let words = stem
         .split(|it: char| !it.is_ascii_alphanumeric())
         .filter(|it| !it.is_empty());
-    let mut joined = words.collect::<Vec<&str>>().join("_");
+    let mut joined = String::with_capacity(stem.len() + 1);
+    for word in words {
+        joined.extend((!joined.is_empty()).then_some('_'));
+        joined.push_str(word);
+    }
     if joined.starts_with(|it: char| it.is_ascii_digit()) {
         joined.insert(0, 'v');
     }
@@ -113,17 +156,62 @@ struct Claim {
 
 const MODULE: u32 = 0;
 
+/// How many names are searched one by one. For so few that is faster than a hash that withstands hostile names.
+const MAX_LISTED: usize = 64;
+
+/// The claim on each name.
+#[derive(Default)]
+struct Claims<'m> {
+    /// The [`fingerprint`] of each listed name.
+    fingerprints: SmallVec<[u16; MAX_LISTED]>,
+    listed: Vec<(Cow<'m, str>, Claim)>,
+    others: HashMap<Cow<'m, str>, Claim>,
+}
+
+impl<'m> Claims<'m> {
+    /// The claim on `name`. A new one has no owner.
+    fn entry(&mut self, name: Cow<'m, str>) -> &mut Claim {
+        let (wanted, free) = (
+            fingerprint(&name),
+            Claim {
+                owner: u32::MAX,
+                suffix: 0,
+            },
+        );
+        let is_same = |(index, &it): (usize, &u16)| it == wanted && self.listed[index].0 == name;
+        let found = self
+            .fingerprints
+            .contains(&wanted)
+            .then(|| self.fingerprints.iter().enumerate().position(is_same));
+        let index = match found.flatten() {
+            Some(index) => index,
+            None if self.listed.len() == MAX_LISTED => {
+                return self.others.entry(name).or_insert(free);
+            }
+            None => {
+                self.fingerprints.push(wanted);
+                self.listed.push((name, free));
+                self.listed.len() - 1
+            }
+        };
+        &mut self.listed[index].1
+    }
+}
+
 /// Hands out names. Those of one function differ from each other and from those of the module, so nothing
 /// that a function uses is ever hidden.
 #[derive(Default)]
 pub(super) struct Namer<'m> {
-    claims: HashMap<Cow<'m, str>, Claim>,
+    claims: Claims<'m>,
     function: u32,
 }
 
 impl<'m> Namer<'m> {
     pub(super) fn with_capacity(names: usize) -> Self {
-        let claims = HashMap::with_capacity(names);
+        let claims = Claims {
+            listed: Vec::with_capacity(names.min(MAX_LISTED)),
+            ..Claims::default()
+        };
         Self {
             claims,
             function: MODULE,
@@ -154,7 +242,7 @@ impl<'m> Namer<'m> {
             suffix += 1;
             let name: Cow<'m, str> = format!("{}_{suffix}", stem.trim_end_matches('_')).into();
             if self.try_claim(name.clone(), owner).is_ok() {
-                self.claims.entry(stem).and_modify(|it| it.suffix = suffix);
+                self.claims.entry(stem).suffix = suffix;
                 return name;
             }
         }
@@ -162,10 +250,7 @@ impl<'m> Namer<'m> {
 
     /// Fails with the last suffix of a name that is taken.
     fn try_claim(&mut self, name: Cow<'m, str>, owner: u32) -> Result<(), u32> {
-        let claim = self.claims.entry(name).or_insert(Claim {
-            owner: u32::MAX,
-            suffix: 0,
-        });
+        let claim = self.claims.entry(name);
         if claim.owner == MODULE || claim.owner == self.function {
             return Err(claim.suffix);
         }
@@ -177,7 +262,7 @@ impl<'m> Namer<'m> {
 /// Names the members of one struct. They hide nothing, so only the reserved words are ruled out.
 pub(super) fn member_names<'m>(
     wishes: impl Iterator<Item = Option<Cow<'m, str>>>,
-) -> Vec<Cow<'m, str>> {
+) -> SmallVec<[Cow<'m, str>; 8]> {
     let cleaned = wishes
         .enumerate()
         .map(|(index, wish)| match wish.and_then(identifier) {
@@ -185,7 +270,7 @@ pub(super) fn member_names<'m>(
             Some(name) => name,
             None => format!("m{index}").into(),
         });
-    let mut names: Vec<Cow<'m, str>> = cleaned.collect();
+    let mut names: SmallVec<[Cow<'m, str>; 8]> = cleaned.collect();
     // Most structs are short and have no duplicates, which a few comparisons show faster than a set does.
     if names.len() > 16 || (1..names.len()).any(|it| names[..it].contains(&names[it])) {
         let mut taken = HashSet::new();

@@ -1,5 +1,6 @@
 //! Spells each instruction. After the lowering, most are one operator or one built-in function.
 
+use smallvec::SmallVec;
 use spirv_nest::{Glsl, Id, Instruction, MemorySemantics, Opcode, Type};
 
 use super::lines::Line;
@@ -295,7 +296,7 @@ impl<'m> Printer<'m, '_> {
         else {
             return self.left_over(callee);
         };
-        let mut values = Vec::with_capacity(arguments.len());
+        let mut values = SmallVec::<[Expr; 8]>::new();
         for (number, &argument) in arguments.iter().enumerate() {
             let param = *self.routines[index]
                 .params

@@ -3,8 +3,6 @@
 //! Block parameters become variables, and edges become assignments and jumps. Code that nothing reaches is left
 //! out. The tree must be in the form of [`Profile::Naga`](spirv_nest::Profile::Naga).
 
-use std::ops::Range;
-
 use spirv_nest::{
     Block, Construct, ConstructKind, Edge, EdgeKind, Event, Function, Id, Instruction, Opcode,
     Region, RegionKind, RegionTree,
@@ -26,7 +24,7 @@ pub(super) struct Test {
     pub(super) is_negated: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) enum Step<'m> {
     Nothing,
     Code(Instruction<'m>),
@@ -64,10 +62,10 @@ pub(super) enum Step<'m> {
     If(Test),
     Else,
     Switch(Id),
-    /// Opens a case. `literals` are indexes in [`Outline::selectors`].
+    /// Opens a case. `literals` are the start and the end of a range of [`Outline::selectors`].
     Case {
         selector: Id,
-        literals: Range<usize>,
+        literals: [usize; 2],
     },
     /// Opens a loop. This many steps before it declare the parameters of its header.
     Loop {
@@ -125,9 +123,16 @@ struct Builder<'b, 'm, 't> {
 impl<'m> Outline<'m> {
     /// Adds the steps of a function that has one block.
     pub(super) fn add_block(&mut self, block: Block<'m>) {
-        self.steps
-            .extend(block.instructions().filter(is_code).map(Step::Code));
+        self.add_code(block);
         self.add_ending(block);
+    }
+
+    fn add_code(&mut self, block: Block<'m>) {
+        for instruction in block.instructions() {
+            if !any_of!(instruction.opcode(), Opcode: Line NoLine Nop) {
+                self.steps.push(Step::Code(instruction));
+            }
+        }
     }
 
     fn add_ending(&mut self, block: Block<'m>) {
@@ -178,10 +183,6 @@ impl<'m> Outline<'m> {
         }
         Ok(())
     }
-}
-
-fn is_code(instruction: &Instruction<'_>) -> bool {
-    !any_of!(instruction.opcode(), Opcode: Line NoLine Nop)
 }
 
 fn ill_formed(block: Block<'_>) -> PassError {
@@ -301,7 +302,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             .expect("a switch has a selector");
         self.push(Step::Case {
             selector,
-            literals: first..self.outline.selectors.len(),
+            literals: [first, self.outline.selectors.len()],
         });
     }
 
@@ -370,9 +371,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
                 });
             }
         }
-        self.outline
-            .steps
-            .extend(block.instructions().filter(is_code).map(Step::Code));
+        self.outline.add_code(block);
         let mut edges = block.edges();
         let Some(first) = edges.next() else {
             self.outline.add_ending(block);

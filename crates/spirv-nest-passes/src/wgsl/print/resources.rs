@@ -1,12 +1,11 @@
 //! Declares the global variables that the entry points need, and lists their bindings.
 
-use std::collections::BTreeSet;
-
+use smallvec::SmallVec;
 use spirv_nest::{Decoration, EntryPoint, ExecutionModel, Id, StorageClass, Type, Variable};
 
 use super::text::{Expr, Kind, join};
 use super::values::{Memory, Usage};
-use super::{Printer, Result};
+use super::{Printer, Result, union_of};
 use crate::lower::bindings::find_conflicts;
 use crate::lower::{Slot, ill_typed};
 use crate::wgsl::subset::lacks;
@@ -14,7 +13,8 @@ use crate::{Binding, Count, HostChange, Resource};
 
 impl<'m> Printer<'m, '_> {
     pub(super) fn find_variables(&mut self) {
-        for variable in self.module.variables() {
+        for index in 0..self.variables.len() {
+            let variable = self.variables[index];
             let memory = match variable.class {
                 StorageClass::Private | StorageClass::Output => Memory::Private,
                 StorageClass::Input | StorageClass::PushConstant => Memory::Constant,
@@ -62,10 +62,10 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Declares each variable in `needed`, except for the inputs and outputs that only entry points use. `needs`
-    /// has what each entry point needs.
+    /// has what each entry point needs. All lists ascend.
     pub(super) fn declare_variables(
         &mut self,
-        needed: &BTreeSet<Id>,
+        needed: &[Id],
         entry_points: &[EntryPoint<'m>],
         needs: &[Vec<Id>],
     ) -> Result<()> {
@@ -73,20 +73,27 @@ impl<'m> Printer<'m, '_> {
             .iter()
             .zip(needs)
             .filter(|it| it.0.model() == ExecutionModel::Vertex);
-        let by_vertex: BTreeSet<Id> = by_vertex.flat_map(|it| it.1).copied().collect();
-        let (mut resources, mut others) = (Vec::new(), Vec::new());
-        for variable in self.module.variables().filter(|it| needed.contains(&it.id)) {
+        let by_vertex = union_of(by_vertex.map(|it| it.1));
+        let mut resources = SmallVec::<[(Option<Slot>, Variable); 8]>::new();
+        let mut others = SmallVec::<[Variable; 16]>::new();
+        for &variable in self
+            .variables
+            .iter()
+            .filter(|it| needed.binary_search(&it.id).is_ok())
+        {
             match any_of!(variable.class, StorageClass: Uniform StorageBuffer UniformConstant) {
                 true => resources.push((self.slot_of(variable.id), variable)),
                 false => others.push(variable),
             }
         }
         resources.sort_by_key(|it| it.0);
-        for (slot, variable) in resources {
+        for &(slot, variable) in &resources {
             let id = variable.id;
             self.subject = Some(id);
             match slot {
-                Some(slot) => self.declare_resource(variable, slot, by_vertex.contains(&id))?,
+                Some(slot) => {
+                    self.declare_resource(variable, slot, by_vertex.binary_search(&id).is_ok())?
+                }
                 None => {
                     self.values[id].expr = self.refuse(
                         "a resource without a descriptor set or a binding, which Vulkan requires",
@@ -94,7 +101,7 @@ impl<'m> Printer<'m, '_> {
                 }
             }
         }
-        for variable in others {
+        for &variable in &others {
             self.subject = Some(variable.id);
             self.declare_other(variable)?;
         }

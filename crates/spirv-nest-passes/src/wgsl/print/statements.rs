@@ -1,10 +1,11 @@
 //! Turns the steps of a function into lines.
 
+use smallvec::SmallVec;
 use spirv_nest::{Edge, Id, Instruction, Opcode, Type};
 
 use super::lines::{Line, MAX_DEPTH};
 use super::outline::{Step, Test};
-use super::text::{Expr, Kind, Piece, Precedence, join};
+use super::text::{Expr, Kind, Precedence, join, put};
 use super::values::{Memory, Plan, Usage};
 use super::{Printer, Result};
 use crate::lower::ill_typed;
@@ -22,7 +23,7 @@ struct Body {
     /// The value that a plain `return` gives, in an entry point that has outputs.
     outputs: Option<Expr>,
     /// Each variable that is declared with a value, by name, and the position of its last use.
-    last_uses: Vec<(Expr, u32)>,
+    last_uses: SmallVec<[(Expr, u32); 16]>,
     /// How many loop variables there have been.
     carried: u32,
 }
@@ -69,29 +70,21 @@ impl<'m> Printer<'m, '_> {
             ));
         }
         let is_long = params.iter().map(|it| it.len() + 2).sum::<usize>() > 80;
-        let mut pieces: Vec<Piece<'_>> = vec!["fn ".into(), name.into(), "(".into()];
+        let mut whole = join!(self.text; "fn ", name, "(");
         for (index, &param) in params.iter().enumerate() {
-            let separator = if is_long {
-                "\n    "
-            } else if index > 0 {
-                " "
-            } else {
-                ""
+            let separator = match (is_long, index) {
+                (true, 0) => "\n    ",
+                (true, _) => ",\n    ",
+                (false, 0) => "",
+                (false, _) => ", ",
             };
-            let comma = if is_long || index + 1 < params.len() {
-                ","
-            } else {
-                ""
-            };
-            pieces.extend([separator.into(), param.into(), Piece::Str(comma)]);
+            whole = join!(self.text; whole, separator, param);
         }
-        pieces.push(if is_long { "\n)" } else { ")" }.into());
-        pieces.extend(
-            result
-                .into_iter()
-                .flat_map(|it| [Piece::Str(" -> "), it.into()]),
-        );
-        self.text.join(Precedence::Primary, &pieces)
+        let end = if is_long { ",\n)" } else { ")" };
+        match result {
+            Some(result) => join!(self.text; whole, end, " -> ", result),
+            None => join!(self.text; whole, end),
+        }
     }
 
     /// Prints a function under `head`, after the lines that it has so far. A plain return gives `outputs`, and
@@ -119,7 +112,7 @@ impl<'m> Printer<'m, '_> {
             self.refuse(format!("statements and blocks that are nested more than {MAX_DEPTH} deep, which is WGSL's limit"));
         }
         let output = &mut self.printed.functions;
-        output.extend([&self.text[head], " {\n", &body.hoisted]);
+        put!(output; &self.text[head], " {\n", &body.hoisted);
         self.lines.write(&self.text, output, self.limit);
         output.push_str("}\n\n");
         self.require_room()
@@ -135,7 +128,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn step(&mut self, position: usize, body: &mut Body) -> Result<()> {
-        match self.outline.steps[position].clone() {
+        match self.outline.steps[position] {
             Step::Nothing => {}
             Step::Code(instruction) => self.code(instruction, position as u32, body)?,
             Step::Copy { param, .. }
@@ -213,7 +206,7 @@ impl<'m> Printer<'m, '_> {
         self.lines.push(Line::Other(statement));
     }
 
-    fn case(&mut self, selector: Id, literals: std::ops::Range<usize>) -> Expr {
+    fn case(&mut self, selector: Id, [start, end]: [usize; 2]) -> Expr {
         let is_signed = matches!(
             self.module.value_type(selector),
             Some(Type::Int {
@@ -221,7 +214,7 @@ impl<'m> Printer<'m, '_> {
                 ..
             })
         );
-        let selectors = &self.outline.selectors[literals];
+        let selectors = &self.outline.selectors[start..end];
         if selectors.contains(&None) {
             return join!(self.text; "default");
         }
@@ -302,10 +295,11 @@ impl<'m> Printer<'m, '_> {
     }
 
     fn is_integer(&self, value: Id) -> bool {
-        matches!(
-            self.module.value_type(value),
-            Some(Type::Int { width: 32, .. })
-        )
+        let ty = self
+            .module
+            .type_of(value)
+            .and_then(|it| self.module.definition(it));
+        ty.is_some_and(|it| it.opcode() == Opcode::TypeInt && matches!(it.words(), [_, _, 32, _]))
     }
 
     fn store(&mut self, pointer: Id, stored: Id, position: u32, body: &mut Body) -> Result<()> {
@@ -424,7 +418,7 @@ impl<'m> Printer<'m, '_> {
     /// Assigns the arguments of an edge as if all were read first.
     fn assign_params(&mut self, edge: Edge<'m>, is_back_edge: bool) -> Result<()> {
         let target = edge.target().ok_or_else(|| ill_typed(edge.label()))?;
-        let mut moves: Vec<(Id, Expr, Expr)> = Vec::new();
+        let mut moves = SmallVec::<[(Id, Expr, Expr); 4]>::new();
         for (param, &argument) in target.params().map(|it| it.id()).zip(edge.args()) {
             if (is_back_edge || self.values[param].uses > 0)
                 && argument != param

@@ -28,7 +28,7 @@ pub(super) enum Precedence {
 /// A piece of text, and what the printer knows of it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Expr {
-    /// Where its text starts. A later expression starts later.
+    /// Where its text starts. A later name starts later.
     pub(super) start: u32,
     pub(super) length: u32,
     /// A Bloom filter of the loop variables that it reads.
@@ -137,6 +137,14 @@ macro_rules! join {
 }
 pub(super) use join;
 
+/// Appends strings to a `String`. Unlike a loop over them, it copies each literal without a call.
+macro_rules! put {
+    ($output:expr; $($piece:expr),+) => {{
+        $($output.push_str($piece);)+
+    }};
+}
+pub(super) use put;
+
 pub(super) struct Text {
     buffer: String,
     /// The length past which expressions are no longer copied. The translation then fails.
@@ -172,7 +180,7 @@ impl Text {
     #[inline(always)]
     fn append(&mut self, whole: &mut Expr, piece: Piece<'_>) {
         match piece {
-            Piece::Str(text) => self.buffer.push_str(text),
+            Piece::Str(text) => self.push_str(text),
             Piece::Number(number) => self.push_number(number),
             Piece::Expr(part) => self.push_part(whole, part),
             Piece::Group(part) => {
@@ -184,6 +192,16 @@ impl Text {
         whole.length = self.buffer.len() as u32 - whole.start;
     }
 
+    /// Most pieces are punctuation, for which a call of `memcpy` takes longer than the copy.
+    #[inline(always)]
+    fn push_str(&mut self, text: &str) {
+        match *text.as_bytes() {
+            [only @ ..0x80] => self.buffer.push(only.into()),
+            _ => self.buffer.push_str(text),
+        }
+    }
+
+    #[inline(always)]
     fn push_part(&mut self, whole: &mut Expr, part: Expr) {
         if !self.is_full() {
             let start = part.start as usize;
@@ -204,11 +222,27 @@ impl Text {
 
     #[inline]
     pub(super) fn join(&mut self, precedence: Precedence, pieces: &[Piece<'_>]) -> Expr {
-        let mut whole = self.begin(precedence);
-        for &piece in pieces {
+        let (mut whole, rest) = match pieces {
+            // A chain such as `a.b[c].d` grows in place.
+            [Piece::Expr(first), rest @ ..] if self.ends_with(*first) => (
+                Expr {
+                    left_length: 0,
+                    precedence,
+                    kind: Kind::Other,
+                    ..*first
+                },
+                rest,
+            ),
+            _ => (self.begin(precedence), pieces),
+        };
+        for &piece in rest {
             self.append(&mut whole, piece);
         }
         whole
+    }
+
+    fn ends_with(&self, expr: Expr) -> bool {
+        expr.start as usize + expr.len() == self.buffer.len()
     }
 
     pub(super) fn display(&mut self, value: impl Display) -> Expr {
@@ -228,7 +262,9 @@ impl Text {
             let opens_template = argument.precedence >= Precedence::Comparison
                 && index + 1 < arguments.len()
                 && self[argument].contains(" < ");
-            self.buffer.push_str(if index > 0 { ", " } else { "" });
+            if index > 0 {
+                self.buffer.push_str(", ");
+            }
             self.append(
                 &mut whole,
                 if opens_template {

@@ -1,9 +1,10 @@
 //! Spells types, declares structs, and computes WGSL's natural layout.
 
+use smallvec::SmallVec;
 use spirv_nest::{Id, Ids, StorageClass, Type};
 
 use super::names::member_names;
-use super::text::{Expr, join};
+use super::text::{Expr, join, put};
 use super::{Printer, Result};
 use crate::Map;
 use crate::lower::ill_typed;
@@ -309,11 +310,10 @@ impl<'m> Printer<'m, '_> {
                 "a struct with more than {MAX_MEMBERS} members, which is WGSL's limit"
             ));
         }
-        let parts = members
-            .iter()
-            .zip(0..)
-            .map(|(ty, index)| self.spell_part(id, index, ty));
-        let parts = parts.collect::<Result<Vec<Spelled>>>()?;
+        let mut parts = SmallVec::<[Spelled; 8]>::new();
+        for (ty, index) in members.iter().zip(0..) {
+            parts.push(self.spell_part(id, index, ty)?);
+        }
         let names = member_names((0..parts.len() as u32).map(|it| self.member_name_of(id, it)));
         let mut whole = Spelled {
             name: self.global_name(id, "Struct"),
@@ -323,9 +323,9 @@ impl<'m> Printer<'m, '_> {
             ..Spelled::default()
         };
         let output = &mut self.printed.structs;
-        output.extend(["struct ", &self.text[whole.name], " {\n"]);
+        put!(output; "struct ", &self.text[whole.name], " {\n");
         for (part, name) in parts.iter().zip(&names) {
-            output.extend(["    ", name, ": ", &self.text[part.name], ",\n"]);
+            put!(output; "    ", name, ": ", &self.text[part.name], ",\n");
             self.types.members.push(join!(self.text; &**name));
             whole.size = whole.size.next_multiple_of(part.alignment.max(1)) + part.size;
             whole.alignment = whole.alignment.max(part.alignment);

@@ -111,6 +111,7 @@ impl Values {
     }
 
     /// The entry of the variable that a pointer or a handle comes from, or else its own.
+    #[inline]
     pub(super) fn root(&mut self, id: Id) -> &mut Value {
         let root = self[id].root.unwrap_or(id);
         &mut self[root]
@@ -123,13 +124,23 @@ impl Index<Id> for Values {
     #[inline]
     fn index(&self, id: Id) -> &Value {
         (self.dense.get(id.0 as usize))
-            .unwrap_or_else(|| self.sparse.get(&id).unwrap_or(&self.unknown))
+            .unwrap_or_else(|| look_up(&self.sparse, id).unwrap_or(&self.unknown))
     }
 }
 
 impl IndexMut<Id> for Values {
     #[inline]
     fn index_mut(&mut self, id: Id) -> &mut Value {
-        (self.dense.get_mut(id.0 as usize)).unwrap_or_else(|| self.sparse.entry(id).or_default())
+        (self.dense.get_mut(id.0 as usize)).unwrap_or_else(|| enter(&mut self.sparse, id))
     }
+}
+
+#[cold]
+fn look_up(sparse: &Map<Id, Value>, id: Id) -> Option<&Value> {
+    sparse.get(&id)
+}
+
+#[cold]
+fn enter(sparse: &mut Map<Id, Value>, id: Id) -> &mut Value {
+    sparse.entry(id).or_default()
 }

@@ -1,5 +1,6 @@
 //! Splits the inputs and outputs that are no built-ins into scalars and vectors, one for each location.
 
+use smallvec::SmallVec;
 use spirv_nest::{Annotation, BuiltIn, Decoration, Id, StorageClass, Type, Variable};
 
 use super::text::Expr;
@@ -21,6 +22,8 @@ pub(super) struct Piece {
     pub(super) component: u32,
     pub(super) varying: Varying,
 }
+
+pub(super) type Pieces = SmallVec<[Piece; 8]>;
 
 /// What the decorations on the way to a piece say.
 #[derive(Clone, Copy, Default)]
@@ -125,7 +128,7 @@ impl<'m> Printer<'m, '_> {
         variable: Variable,
         place: Expr,
         is_interpolated: bool,
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Pieces,
     ) -> Result<()> {
         let ty = variable.pointee.ok_or_else(|| ill_typed(variable.id))?;
         let mut outer = Qualifiers::default();
@@ -147,13 +150,15 @@ impl<'m> Printer<'m, '_> {
             .and_then(|it| it.part(0))
             .filter(|_| outer.is_per_vertex);
         if is_plain || element.is_some() {
-            pieces.extend(self.piece(
+            if let Some(piece) = self.piece(
                 variable.id,
                 place,
                 element.unwrap_or(ty),
                 outer,
                 is_interpolated,
-            )?);
+            )? {
+                pieces.push(piece);
+            }
             return Ok(());
         }
         let Some(leaves) = self.module.type_table().leaves_by_column(ty) else {
@@ -249,7 +254,7 @@ impl<'m> Printer<'m, '_> {
         }
         let key = |it: &Piece| (it.varying.location, it.varying.blend_source);
         pieces.sort_by_key(|it| (key(it), it.component));
-        let (mut locations, mut start) = (Vec::new(), 0);
+        let (mut locations, mut start) = (Vec::with_capacity(pieces.len()), 0);
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
             let ends = alike.iter().map(|it| it.component + it.varying.components);
             let mut varying = Varying {
