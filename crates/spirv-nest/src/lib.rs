@@ -63,7 +63,10 @@ pub use module::{
     SourceLine, SpecConstant, Type, TypeTable, Variable,
 };
 pub use reflect::reflect;
-pub use rewrite::{Change, Placement, Rewritten, normalize, require_defined_ids, restructure};
+pub use rewrite::{
+    Change, Placement, Rewritten, normalize, normalize_if_needed, require_defined_ids, restructure,
+    restructure_if_needed,
+};
 pub use tree::{
     Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, Escapes, Event, Node, NodeId,
     Region, RegionKind, RegionTree, StructureError, TreeData,

@@ -21,6 +21,14 @@ const MAX_SWITCH_EDGES: usize = 64;
 
 /// Whether `function` is plainly structured. See [`is_plain_tree`].
 pub(super) fn is_plain_function(context: &Context<'_>, function: Function<'_>) -> bool {
+    if function.block_count() == 1 {
+        let only = function.block(BlockId::ENTRY);
+        if only.edges().len() == 0 && only.merge_info().is_none() && !only.ends_with(Opcode::Switch)
+        {
+            debug_assert!(full_rules_find_nothing(context, function));
+            return true;
+        }
+    }
     cannot_nest_too_deep(function)
         && ControlFlowStructurizer::new()
             .structurize(function)

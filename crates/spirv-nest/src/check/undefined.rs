@@ -5,7 +5,7 @@
 
 use super::report::Named;
 use super::{Finding, Rule};
-use crate::binary::{Id, Instruction, Layout, Opcode};
+use crate::binary::{Id, Instruction, Layout, Opcode, string_words};
 use crate::collections::Set;
 use crate::module::{Function, Module};
 
@@ -133,6 +133,12 @@ fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id
             _,
         )
         | (Opcode::Source, [_, _, _]) => return,
+        (Opcode::ExecutionMode, &[_, function, _]) => return look_up(Id(function)),
+        (Opcode::EntryPoint, &[_, _, function, ref rest @ ..]) => {
+            let interface = &rest[string_words(rest)..];
+            look_up(Id(function));
+            return interface.iter().for_each(|&it| look_up(Id(it)));
+        }
         // A storage class is often not the number of an id.
         (Opcode::TypePointer, &[_, _, _, pointee]) => return look_up(Id(pointee)),
         _ => {}

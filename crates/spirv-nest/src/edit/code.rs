@@ -131,11 +131,12 @@ impl CodeEditor {
 
     /// The ids of the events from `start` on that `pick` chooses, ascending and each once.
     pub(super) fn subjects(&self, start: usize, pick: impl Fn(Event) -> Option<Id>) -> Vec<Id> {
-        let mut ids: Vec<Id> = self.events[start..]
-            .iter()
-            .filter_map(|&it| pick(it))
-            .collect();
-        ids.dedup();
+        let mut ids = Vec::new();
+        for id in self.events[start..].iter().filter_map(|&it| pick(it)) {
+            if ids.last() != Some(&id) {
+                ids.push(id);
+            }
+        }
         ids.sort_unstable();
         ids.dedup();
         ids

@@ -42,6 +42,10 @@ impl CodeEditor {
             Event::Reached(id) => Some(id),
             _ => None,
         });
+        pending.retain(|&id| {
+            self.variable(id)
+                .is_none_or(|it| self.belongs_in_interface(it.class))
+        });
         let (mut seen, mut variables): (Set<Id>, _) =
             (pending.iter().copied().collect(), BTreeSet::new());
         while let Some(id) = pending.pop() {

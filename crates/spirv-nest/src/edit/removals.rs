@@ -104,6 +104,7 @@ impl CodeEditor {
     /// The first use of `id` that can run, or that stands outside all blocks. If a function has only
     /// others, its repair will drop them.
     fn reachable_use(&mut self, id: Id, graphs: &mut Map<Id, Outline>) -> Option<Use> {
+        self.uses(id).next()?;
         for found in self.uses(id).collect::<Vec<Use>>() {
             let (Some(function), Some(label)) =
                 (self.function_of(found.user), self.block_of_use(found))

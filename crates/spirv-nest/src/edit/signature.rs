@@ -143,7 +143,14 @@ impl CodeEditor {
             _ => None,
         });
         let callees = self.subjects(0, |it| match it {
-            Event::Resigned(id) | Event::Reached(id) => Some(id),
+            Event::Resigned(id) => Some(id),
+            Event::Reached(id)
+                if self
+                    .defining(id)
+                    .is_some_and(|it| self.opcode(it) == Opcode::Function) =>
+            {
+                Some(id)
+            }
             _ => None,
         });
         for function in callees {

@@ -47,10 +47,13 @@ impl LiveModule {
                 self.add(opcode, ty, operands),
                 (opcode, ty.map_or(0, |ty| ty.0), operands),
             );
-            let inst = self.handle(self.definitions.get(id));
-            let mut table = self.take_interned();
-            self.enter(&mut table, key, inst);
-            self.tables.interned = Some(table);
+            // A table that is built later finds it by itself, unless it is an aggregate.
+            if self.tables.interned.is_some() || is_aggregate(opcode) {
+                let inst = self.handle(self.definitions.get(id));
+                let mut table = self.take_interned();
+                self.enter(&mut table, key, inst);
+                self.tables.interned = Some(table);
+            }
             id
         });
         if ty.is_some() {
@@ -67,10 +70,43 @@ impl LiveModule {
         operands: &[u32],
     ) -> Option<Id> {
         let key = (opcode, ty.map_or(0, |ty| ty.0), operands);
-        let table = self.take_interned();
-        let found = self.probe(&table, key).ok();
-        self.tables.interned = Some(table);
+        let found = self.search(key).unwrap_or_else(|| {
+            let table = self.take_interned();
+            let found = self.probe(&table, key).ok();
+            self.tables.interned = Some(table);
+            found
+        });
         self.get(found?).result_id()
+    }
+
+    /// Looks among the instructions of one opcode, which for a few is cheaper than building the table. `None` if
+    /// the table has to answer.
+    fn search(&self, key: Key<'_>) -> Option<Option<Inst>> {
+        const MAX_SEARCHED: usize = 48;
+        if self.tables.interned.is_some() || self.tables.opcodes.get().is_none() {
+            return None;
+        }
+        if is_aggregate(key.0) {
+            return Some(None);
+        }
+        let mut first: Option<Inst> = None;
+        for (count, inst) in self.with_opcode(key.0).enumerate() {
+            if count == MAX_SEARCHED {
+                return None;
+            }
+            // The last word rules out most.
+            let declaration = self.get(inst);
+            if key
+                .2
+                .last()
+                .is_none_or(|it| declaration.words().last() == Some(it))
+                && key_of(declaration) == Some(key)
+                && self.is_global(inst)
+            {
+                first = Some(first.map_or(inst, |it| it.min(inst)));
+            }
+        }
+        Some(first)
     }
 
     /// Declares a new id outside all functions, even if an equal one exists.

@@ -7,9 +7,9 @@ mod restructure;
 mod rewriter;
 mod tangled;
 
-pub use normalize::normalize;
+pub use normalize::{normalize, normalize_if_needed};
 pub use report::{Change, Placement, Rewritten};
-pub use restructure::restructure;
 pub(crate) use restructure::structure;
+pub use restructure::{restructure, restructure_if_needed};
 pub use rewriter::require_defined_ids;
 pub(crate) use tangled::Tangled;

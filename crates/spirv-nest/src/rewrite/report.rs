@@ -14,6 +14,13 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
+    pub(super) fn unchanged(input: &Module<'_>) -> Self {
+        Self {
+            module: input.clone().into_owned(),
+            changes: Vec::new(),
+        }
+    }
+
     /// The new module. Every function that needed no change is in it word for word.
     pub fn module(&self) -> &Module<'static> {
         &self.module

@@ -157,17 +157,18 @@ impl<'m> Rewriter<'m> {
         (self.module).get_or_insert_with(|| LiveModule::with_sealed_bodies(self.source.input))
     }
 
-    pub(super) fn finish(self) -> Result<Rewritten, RewriteError> {
+    /// `None` if nothing has changed.
+    pub(super) fn finish(self) -> Result<Option<Rewritten>, RewriteError> {
         let input = self.input();
         let module = match (self.result, &self.module) {
             (Some(result), _) => result,
             (None, Some(module)) => module.finish(input)?,
-            (None, None) => input.clone().into_owned(),
+            (None, None) => return Ok(None),
         };
-        Ok(Rewritten {
+        Ok(Some(Rewritten {
             module,
             changes: self.changes,
-        })
+        }))
     }
 }
 

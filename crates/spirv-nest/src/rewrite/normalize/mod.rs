@@ -55,6 +55,19 @@ use steps::Step;
 ///
 /// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
+    let result = normalize_if_needed(module, profile)?;
+    Ok(result.unwrap_or_else(|| Rewritten::unchanged(module)))
+}
+
+/// Like [`normalize`], but gives `None` in place of a copy of a module that needs no change.
+///
+/// # Errors
+///
+/// As for `normalize`.
+pub fn normalize_if_needed(
+    module: &Module<'_>,
+    profile: Profile,
+) -> Result<Option<Rewritten>, RewriteError> {
     take_rounds(module, profile, false)
 }
 
@@ -63,7 +76,7 @@ fn take_rounds(
     module: &Module<'_>,
     profile: Profile,
     forces_flags: bool,
-) -> Result<Rewritten, RewriteError> {
+) -> Result<Option<Rewritten>, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     let (mut structurizer, choice) = (ControlFlowStructurizer::new(), FlagChoice::new(module));
     let fixes_form = profile == Profile::Naga && !naga_module_hazards(module).is_empty();
@@ -207,7 +220,7 @@ mod tests {
             for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
                 let output = take_rounds(&input, profile, true)
                     .unwrap_or_else(|error| panic!("{seed} {profile:?}: {error}"))
-                    .into_module();
+                    .map_or_else(|| input.clone(), Rewritten::into_module);
                 let mut findings = crate::check_for(&output, profile).into_iter();
                 assert_eq!(
                     findings

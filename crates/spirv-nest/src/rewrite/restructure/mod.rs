@@ -54,6 +54,15 @@ use flatten::Tolerance;
 /// If an id is undefined, a function's blocks form no graph, a value has no legal way to its use, or the
 /// result would exceed one of SPIR-V's limits.
 pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
+    Ok(restructure_if_needed(module)?.unwrap_or_else(|| Rewritten::unchanged(module)))
+}
+
+/// Like [`restructure`], but gives `None` in place of a copy of a module that needs no change.
+///
+/// # Errors
+///
+/// As for `restructure`.
+pub fn restructure_if_needed(module: &Module<'_>) -> Result<Option<Rewritten>, RewriteError> {
     let mut rewriter = Rewriter::new(module)?;
     for function in module.functions() {
         rewriter.visit(function, restructure_function)?;
@@ -65,8 +74,10 @@ pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
 pub(super) fn finish_checked(
     rewriter: Rewriter<'_>,
     input: &Module<'_>,
-) -> Result<Rewritten, RewriteError> {
-    let result = rewriter.finish()?;
+) -> Result<Option<Rewritten>, RewriteError> {
+    let Some(result) = rewriter.finish()? else {
+        return Ok(None);
+    };
     if !result.changes.is_empty() {
         let context = Context::new(&result.module);
         for function in result
@@ -77,7 +88,7 @@ pub(super) fn finish_checked(
             require_structure(&context, function).map_err(|error| error.traced_to(input))?;
         }
     }
-    Ok(result)
+    Ok(Some(result))
 }
 
 /// `None` if the function is structured already, and has no fault of values to fix.
