@@ -199,10 +199,12 @@ pub(super) fn objection_to_matrices(module: &LiveModule, block: Id) -> Option<St
         return None;
     };
     members.iter().zip(0..).find_map(|(ty, index)| {
-        let Type::Matrix { column, .. } = module.ty(types.innermost_element(ty))? else {
+        let Type::Matrix { column, .. } = module.ty(module.innermost_element(ty))? else {
             return None;
         };
-        let stride = types.member(block, index)?.matrix_stride?;
+        let stride = module
+            .member_decoration(block, index, Decoration::MatrixStride)?
+            .value()?;
         let wanted = types.size_of(column)?.checked_next_power_of_two()?;
         (u64::from(stride) != wanted)
             .then(|| format!("a matrix with a stride of {stride}, where WGSL has {wanted}"))

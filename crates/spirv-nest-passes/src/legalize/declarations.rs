@@ -37,14 +37,19 @@ pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<
             editor.class_of(it.target()) == Some(StorageClass::Output)
                 || editor.is_decorated(it.target(), Decoration::Flat)
         };
-        support::is_hint(it.kind())
+        support::HINTS.contains(&it.kind())
             || (it.kind() == Decoration::Centroid && is_unsampled())
             || (it.kind() == Decoration::NonReadable && write_only.contains(&it.target()))
     };
     let mut decorations = Vec::new();
+    let mut kinds = support::HINTS
+        .iter()
+        .chain(&[Decoration::Centroid, Decoration::NonReadable]);
     // `for_each` runs the nested iterators of `annotations` faster than `collect` does.
-    (editor.annotations().filter(is_needless))
-        .for_each(|it| decorations.push((it.target(), it.member(), it.kind())));
+    if kinds.any(|&it| editor.may_have_decoration(it)) {
+        (editor.annotations().filter(is_needless))
+            .for_each(|it| decorations.push((it.target(), it.member(), it.kind())));
+    }
 
     let mut globals = editor.globals();
     // The type of 16-bit floats may have relied on a capability that is dropped.
@@ -110,6 +115,9 @@ pub(super) fn mark_flat(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), 
 
 /// Gives the first source of dual-source blending the `Index` of 0 that Vulkan assumes.
 pub(super) fn mark_blend_source(editor: &mut Editor<'_>, _: &mut Session) -> Result<(), PassError> {
+    if !editor.may_have_decoration(Decoration::Index) {
+        return Ok(());
+    }
     for mut outputs in outputs(editor, ExecutionModel::Fragment) {
         let value = |id: Id, kind: Decoration| editor.decoration(id, kind)?.value();
         if outputs

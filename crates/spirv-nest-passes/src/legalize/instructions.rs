@@ -76,6 +76,7 @@ fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
                 .then(|| "a local variable that holds an image, a sampler or a pointer; compile with optimization".into())
         }
         Opcode::GroupNonUniformAll | Opcode::GroupNonUniformAny | Opcode::FunctionCall => None,
+        Opcode::Load | Opcode::Store => None,
         opcode => match instruction.decode() {
             Some(access) => objection_to_image_access(module, inst, &access),
             None if opcode.facts().is_tangled() => objection_to_subgroup_operation(module, inst),

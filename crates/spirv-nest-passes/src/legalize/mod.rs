@@ -96,7 +96,7 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
     // The editor needs structured control flow, which a function without a branch always has.
     let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
     let restructured = match module.functions().any(has_branch) {
-        true => Some(spirv_nest::restructure(module)?),
+        true => spirv_nest::restructure_if_needed(module)?,
         false => spirv_nest::require_defined_ids(module).map(|()| None)?,
     };
     let structured = restructured.as_ref().map_or(module, |it| it.module());
@@ -124,9 +124,9 @@ pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legali
     obstacles::survey(&editor, &bindings, &mut session);
     lower::refuse_divergent(&lowered, &mut session);
     conclude(&mut session, module)?;
-    let normalized = spirv_nest::normalize(&lowered, Profile::Naga)?;
+    let normalized = spirv_nest::normalize_if_needed(&lowered, Profile::Naga)?;
     Ok(Legalized {
-        module: normalized.into_module(),
+        module: normalized.map_or_else(|| lowered.into_owned().into_owned(), |it| it.into_module()),
         bindings,
         changes: session.changes,
     })

@@ -54,11 +54,16 @@ pub(super) fn is_needless(module: &LiveModule, capability: Capability) -> bool {
     }
 }
 
-/// Whether a decoration changes no result, and naga refuses it or its extension. naga finds by its own
+/// The decorations that change no result, and that naga refuses, or whose extension it does. naga finds by its own
 /// analysis where `NonUniform` belongs.
-pub(super) fn is_hint(kind: Decoration) -> bool {
-    any_of!(kind, Decoration: NonUniform UserSemantic UserTypeGOOGLE CounterBuffer NoSignedWrap NoUnsignedWrap)
-}
+pub(super) const HINTS: [Decoration; 6] = [
+    Decoration::NonUniform,
+    Decoration::UserSemantic,
+    Decoration::UserTypeGOOGLE,
+    Decoration::CounterBuffer,
+    Decoration::NoSignedWrap,
+    Decoration::NoUnsignedWrap,
+];
 
 pub(super) fn has_mode(mode: ExecutionMode) -> bool {
     any_of!(mode, ExecutionMode: OriginUpperLeft LocalSize EarlyFragmentTests DepthReplacing DepthUnchanged DepthGreater DepthLess)
@@ -171,9 +176,10 @@ fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
             (!has_built_in(kind)).then(|| lacks_built_in(kind))
         }
         Opcode::Constant => {
-            // Most constants are integers, which need no decoding.
-            let ty = module.defining(declaration.result_type()?)?;
-            if module.opcode(ty) != Opcode::TypeFloat {
+            // Most constants need no decoding: an infinity or a NaN has all bits of its exponent set, and those
+            // lie in the last word.
+            let last = *declaration.words().last()?;
+            if last & 0x7f80_0000 != 0x7f80_0000 && last & 0x7c00 != 0x7c00 {
                 return None;
             }
             let value = module.scalar(declaration.result_id()?)?.float()?;

@@ -139,9 +139,8 @@ fn lower_and_print(
 fn with_wgsl_flow<'m>(module: &'m Module<'m>) -> Result<Cow<'m, Module<'m>>, PassError> {
     let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
     if module.functions().any(has_branch) {
-        return Ok(Cow::Owned(
-            spirv_nest::normalize(module, Profile::Naga)?.into_module(),
-        ));
+        let changed = spirv_nest::normalize_if_needed(module, Profile::Naga)?;
+        return Ok(changed.map_or(Cow::Borrowed(module), |it| Cow::Owned(it.into_module())));
     }
     spirv_nest::require_defined_ids(module)?;
     Ok(Cow::Borrowed(module))

@@ -29,7 +29,7 @@ pub(super) fn check(
         true => Effects::DERIVATIVE | Effects::SUBGROUP | Effects::BARRIER,
         false => Effects::DERIVATIVE,
     };
-    if effects.intersects(judged) && effects.contains(Effects::TANGLED_UNDER_BRANCH) {
+    if effects.intersects(judged) && effects.contains(Effects::MAY_DIVERGE) {
         let lints = spirv_nest::lint(module, Target::Wgsl);
         let offsets = |rule: Rule| {
             lints

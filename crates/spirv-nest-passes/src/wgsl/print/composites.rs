@@ -43,6 +43,7 @@ impl Run {
 }
 
 impl<'m> Printer<'m, '_> {
+    #[inline]
     fn count_of(&self, vector: Id) -> Option<u32> {
         self.components_of(self.module.type_of(vector)?)
     }
@@ -139,10 +140,13 @@ impl<'m> Printer<'m, '_> {
         let (runs, mut parts) = (self.runs_of(instruction), SmallVec::<[Expr; 4]>::new());
         for run in &runs {
             let (value, letters) = (self.value(run.source)?, &run.letters[..run.count]);
+            if letters.is_empty() {
+                parts.push(value);
+                continue;
+            }
             let letters = std::str::from_utf8(letters).expect("the letters are ASCII");
-            let is_whole = letters.is_empty()
-                || (COMPONENTS.starts_with(letters)
-                    && self.count_of(run.source) == Some(run.count as u32));
+            let is_whole = COMPONENTS.starts_with(letters)
+                && self.count_of(run.source) == Some(run.count as u32);
             parts.push(if is_whole {
                 value
             } else {
@@ -169,13 +173,23 @@ impl<'m> Printer<'m, '_> {
 
     /// The part of a value or of memory at a constant index, and its type.
     fn part(&mut self, whole: Expr, ty: Id, index: u32) -> Result<(Expr, Id)> {
+        let definition = self.module.definition(ty).ok_or_else(|| ill_typed(ty))?;
+        // Most parts are components, which need no decoding of the type.
+        if let (Opcode::TypeVector, &[_, _, element, count]) =
+            (definition.opcode(), definition.words())
+        {
+            return Ok((
+                self.swizzle(whole, count, index.min(count), 1)?,
+                Id(element),
+            ));
+        }
         let outer = self.module.ty(ty).ok_or_else(|| ill_typed(ty))?;
         let part = match outer {
             Type::Struct { .. } => {
                 let member = self.member_name(ty, index)?;
                 join!(self.text; whole.base(), ".", member)
             }
-            Type::Vector { count, .. } => self.swizzle(whole, count, index.min(count), 1)?,
+
             _ => join!(self.text; whole.base(), "[", index, "]"),
         };
         Ok((

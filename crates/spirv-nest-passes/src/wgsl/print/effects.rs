@@ -32,8 +32,8 @@ bitflags! {
         const SPINS = 1 << 7;
         /// It has a shuffle whose distance WGSL may not take for uniform.
         const VARIABLE_SHUFFLE = 1 << 8;
-        /// Whether one of its derivatives, subgroup operations or barriers runs depends on a branch.
-        const TANGLED_UNDER_BRANCH = 1 << 9;
+        /// One of its derivatives, subgroup operations or barriers is not sure to be in uniform control flow.
+        const MAY_DIVERGE = 1 << 9;
     }
 }
 
@@ -69,6 +69,7 @@ impl<'m> Printer<'m, '_> {
         }
         // In WGSL, invocations reconverge after a construct, unless a `return` can leave it.
         let (mut depth, mut may_have_returned) = (0_usize, false);
+        let mut conditional = Vec::new();
         for position in routine.steps.clone() {
             let effects = match self.outline.steps[position] {
                 Step::Code(instruction) => self.effects_of(instruction, position as u32),
@@ -92,9 +93,12 @@ impl<'m> Printer<'m, '_> {
                 _ => continue,
             };
             if effects.intersects(Effects::TANGLED) && (depth > 0 || may_have_returned) {
-                routine.effects |= Effects::TANGLED_UNDER_BRANCH;
+                conditional.push(position);
             }
             routine.effects |= effects;
+        }
+        if !conditional.is_empty() && !self.is_reached_uniformly(routine, &conditional) {
+            routine.effects |= Effects::MAY_DIVERGE;
         }
         // The caller passes a value where the callee never writes through the pointer.
         for &param in &routine.params {

@@ -34,17 +34,10 @@ struct Item {
 /// The inputs or the outputs of an entry point.
 #[derive(Default)]
 struct Side {
-    items: Vec<Item>,
+    items: SmallVec<[Item; 8]>,
     built_ins: Vec<BuiltIn>,
     clip_distances: u32,
     varyings: Vec<Varying>,
-}
-
-impl Side {
-    fn reserve(&mut self, locations: usize, built_ins: usize) {
-        self.items.reserve(locations + built_ins);
-        self.varyings.reserve(locations);
-    }
 }
 
 impl<'m> Printer<'m, '_> {
@@ -89,8 +82,9 @@ impl<'m> Printer<'m, '_> {
         idle.sort_by_key(|it| it.id);
         idle.dedup();
 
-        let inputs = self.inputs(&variables, model)?;
-        let outputs = self.outputs(&variables, &idle, model)?;
+        let (mut inputs, mut outputs) = (Side::default(), Side::default());
+        self.inputs(&variables, model, &mut inputs)?;
+        self.outputs(&variables, &idle, model, &mut outputs)?;
         self.subject = Some(function);
         let effects = self.routines[index].effects;
         let (attributes, workgroup) =
@@ -180,8 +174,13 @@ impl<'m> Printer<'m, '_> {
             .collect()
     }
 
-    fn inputs(&mut self, variables: &[Variable], model: ExecutionModel) -> Result<Side> {
-        let (mut side, mut pieces, mut built_ins) = (Side::default(), Pieces::new(), Vec::new());
+    fn inputs(
+        &mut self,
+        variables: &[Variable],
+        model: ExecutionModel,
+        side: &mut Side,
+    ) -> Result<()> {
+        let (mut pieces, mut built_ins) = (Pieces::new(), Vec::new());
         for &variable in variables
             .iter()
             .filter(|it| it.class == StorageClass::Input)
@@ -203,8 +202,8 @@ impl<'m> Printer<'m, '_> {
         }
         let mut declared = Vec::new();
         let locations = self.by_location(&mut pieces, model == ExecutionModel::Fragment);
-        side.reserve(locations.len(), built_ins.len());
-        for (varying, range) in locations {
+        side.varyings.reserve(locations.len());
+        for (varying, range) in locations.iter().cloned() {
             let (attributes, mut ty) = (
                 self.attributes_of(varying),
                 self.shaped(varying.scalar, varying.components),
@@ -252,9 +251,9 @@ impl<'m> Printer<'m, '_> {
         }
         for (variable, (kind, held, member)) in built_ins {
             self.subject = Some(variable.id);
-            self.built_in_input(variable, (kind, held, member), model, &mut side)?;
+            self.built_in_input(variable, (kind, held, member), model, side)?;
         }
-        Ok(side)
+        Ok(())
     }
 
     /// Declares the local variable of an input that is copied, unless that has been done.
@@ -356,12 +355,9 @@ impl<'m> Printer<'m, '_> {
         variables: &[Variable],
         idle: &[Variable],
         model: ExecutionModel,
-    ) -> Result<Side> {
-        let (mut side, mut pieces, is_vertex) = (
-            Side::default(),
-            Pieces::new(),
-            model == ExecutionModel::Vertex,
-        );
+        side: &mut Side,
+    ) -> Result<()> {
+        let (mut pieces, is_vertex) = (Pieces::new(), model == ExecutionModel::Vertex);
         let used = variables
             .iter()
             .filter(|it| it.class == StorageClass::Output)
@@ -391,7 +387,7 @@ impl<'m> Printer<'m, '_> {
                 continue;
             }
             for found in self.built_ins_in(variable)? {
-                self.built_in_output(variable, found, model, &mut side)?;
+                self.built_in_output(variable, found, model, side)?;
             }
         }
         if is_vertex && !side.built_ins.contains(&BuiltIn::Position) {
@@ -414,8 +410,8 @@ impl<'m> Printer<'m, '_> {
                 locations.insert(index, (agreed, 0..0));
             }
         }
-        side.reserve(locations.len(), 0);
-        for (mut varying, range) in locations {
+        side.varyings.reserve(locations.len());
+        for (mut varying, range) in locations.iter().cloned() {
             // An output needs as many components as its attachment, and hardly any format has three.
             if !is_vertex && varying.components == 3 {
                 varying.components = 4;
@@ -441,7 +437,7 @@ impl<'m> Printer<'m, '_> {
             });
             side.varyings.push(varying);
         }
-        Ok(side)
+        Ok(())
     }
 
     /// The value of a location that has these pieces. Any other component is that of `(0, 0, 0, 1)`.

@@ -13,12 +13,12 @@ use super::effects::{Effects, Routine};
 use super::outline::Step;
 use super::values::{Memory, Plan, Usage};
 
-/// The place where some text is evaluated.
+/// The place where some text is evaluated. It fits a register.
 #[derive(Clone, Copy)]
 struct Use {
     position: u32,
     /// How many copies of the text there are.
-    count: u32,
+    count: u16,
     is_guarded: bool,
 }
 
@@ -254,6 +254,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Plans a value, and returns where its operands are evaluated. `None` if nothing needs it.
+    #[inline(always)]
     fn place(&mut self, id: Id, bounds: Bounds, ahead: &Ahead) -> Option<Use> {
         let value = self.values[id];
         let can_fold = (value.uses == 1 || bounds.is_cheap)

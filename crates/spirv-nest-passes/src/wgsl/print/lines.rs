@@ -353,6 +353,11 @@ impl Lines {
         returns
     }
 
+    /// A line adds at most two levels to the [nesting](Self::nesting).
+    pub(super) fn may_nest_too_deep(&self) -> bool {
+        2 * self.lines.len() + 2 > MAX_DEPTH
+    }
+
     /// How deep the lines are nested, as Tint counts: a statement and its block are a level each, and an
     /// `else if` lies within the `if` before it.
     pub(super) fn nesting(&self) -> usize {

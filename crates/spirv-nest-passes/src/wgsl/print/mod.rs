@@ -8,6 +8,7 @@ mod atomics;
 mod built_ins;
 mod composites;
 mod constants;
+mod divergence;
 mod effects;
 mod entry_points;
 mod folding;
@@ -52,6 +53,9 @@ use crate::lower::{Dialect, Session, Slot, ill_typed, words_in};
 use crate::{Binding, Map, PassError, Set};
 
 type Result<T = Expr> = std::result::Result<T, PassError>;
+
+/// Global variables and functions, ascending.
+type Needs = SmallVec<[Id; 32]>;
 
 /// How many bytes of text any module may become, and how many more for each of its bytes.
 const MAX_TEXT: usize = 1 << 20;
@@ -132,7 +136,8 @@ struct Printer<'m, 's> {
     variables: Vec<Variable>,
     /// Every `OpName`.
     names: Vec<Instruction<'m>>,
-    member_names: Map<(Id, u32), Instruction<'m>>,
+    /// Every `OpMemberName`, sorted by struct and member.
+    member_names: Vec<((Id, u32), Instruction<'m>)>,
     namer: Namer<'m>,
     /// Whether the module has a decoration that is not on the allow-list, whatever its target.
     has_odd_decorations: bool,
@@ -168,7 +173,7 @@ pub(super) fn print(
     printer.survey(&entry_points)?;
 
     let needs =
-        SmallVec::<[Vec<Id>; 2]>::from_iter(entry_points.iter().map(|&it| printer.needs_of(it)));
+        SmallVec::<[Needs; 1]>::from_iter(entry_points.iter().map(|&it| printer.needs_of(it)));
     let names = SmallVec::<[Expr; 2]>::from_iter(
         entry_points.iter().map(|it| printer.name_entry_point(*it)),
     );
@@ -201,7 +206,7 @@ pub(super) fn print(
 }
 
 /// The ids in any of the lists, ascending and each once.
-fn union_of<'l>(lists: impl Iterator<Item = &'l Vec<Id>>) -> SmallVec<[Id; 32]> {
+fn union_of<'l>(lists: impl Iterator<Item = &'l Needs>) -> Needs {
     let mut all = SmallVec::new();
     lists.for_each(|it| all.extend_from_slice(it));
     all.sort_unstable();
@@ -236,7 +241,7 @@ impl<'m, 's> Printer<'m, 's> {
             routine_of: Map::default(),
             variables: Vec::with_capacity(16),
             names: Vec::with_capacity(32),
-            member_names: Map::with_capacity_and_hasher(28, Default::default()),
+            member_names: Vec::with_capacity(24),
             has_odd_decorations: false,
             namer: Namer::default(),
             types: types::Types::new(),
@@ -261,7 +266,7 @@ impl<'m, 's> Printer<'m, 's> {
                     self.values[Id(id)].name = self.names.len() as u32;
                 }
                 (Opcode::MemberName, &[ty, member, ..]) => {
-                    _ = self.member_names.insert((Id(ty), member), instruction)
+                    self.member_names.push(((Id(ty), member), instruction))
                 }
                 (
                     Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString,
@@ -273,6 +278,7 @@ impl<'m, 's> Printer<'m, 's> {
                 _ => {}
             }
         }
+        self.member_names.sort_by_key(|it| it.0);
         self.namer = Namer::with_capacity(self.names.len() + 4);
     }
 
@@ -321,13 +327,13 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     /// The global variables and the callees that an entry point needs, directly or not, ascending.
-    fn needs_of(&self, entry_point: EntryPoint<'m>) -> Vec<Id> {
+    fn needs_of(&self, entry_point: EntryPoint<'m>) -> Needs {
         let globals_of = |id: Id| {
             self.routine_of
                 .get(&id)
                 .map_or(&[][..], |&it| &self.routines[it].globals)
         };
-        let mut needs = globals_of(entry_point.function()).to_vec();
+        let mut needs = Needs::from_slice(globals_of(entry_point.function()));
         if self
             .module
             .capabilities()
@@ -346,7 +352,7 @@ impl<'m, 's> Printer<'m, 's> {
             let mut seen: Set<Id> = needs.iter().copied().collect();
             let mut next = 0;
             while let Some(&id) = needs.get(next) {
-                needs.extend(globals_of(id).iter().filter(|&&it| seen.insert(it)));
+                needs.extend(globals_of(id).iter().copied().filter(|&it| seen.insert(it)));
                 next += 1;
             }
             needs.sort_unstable();
@@ -361,7 +367,7 @@ impl<'m, 's> Printer<'m, 's> {
             .filter(|it| !has_decoration(it.kind()))
         {
             let target = annotation.target();
-            if !self.values[target].expr.is_empty() || self.types.is_spelled(target) {
+            if !self.values[target].expr.is_empty() || self.spelled(target).is_some() {
                 self.session.refuse(
                     lacks(format_args!("the decoration {}", annotation.kind())),
                     Some(target),
@@ -430,7 +436,9 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     fn member_name_of(&self, ty: Id, member: u32) -> Option<Cow<'m, str>> {
-        Some(self.member_names.get(&(ty, member))?.string(3))
+        let end = self.member_names.partition_point(|it| it.0 <= (ty, member));
+        let (key, instruction) = self.member_names[..end].last()?;
+        (*key == (ty, member)).then(|| instruction.string(3))
     }
 
     /// A new name at module scope. It is `fallback` if nothing of `wish` is usable.

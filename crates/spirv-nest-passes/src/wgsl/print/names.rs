@@ -120,12 +120,10 @@ fn is_predeclared(name: &str) -> bool {
 /// The identifier that is closest to `name`, or `None` if nothing of it is left. It is never an underscore
 /// and a number, which is what values without a name are called.
 fn identifier(name: Cow<'_, str>) -> Option<Cow<'_, str>> {
-    let is_part = |it: char| it.is_ascii_alphanumeric() || it == '_';
-    let starts_well = name
-        .strip_prefix('_')
-        .unwrap_or(&name)
-        .starts_with(|it: char| it.is_ascii_alphabetic());
-    if starts_well && name.len() <= MAX_LENGTH && name.bytes().all(|it| is_part(it.into())) {
+    let is_part = |it: u8| it.is_ascii_alphanumeric() | (it == b'_');
+    let starts_well =
+        matches!(name.as_bytes(), [b'_', first, ..] | [first, ..] if first.is_ascii_alphabetic());
+    if starts_well && name.len() <= MAX_LENGTH && name.bytes().all(is_part) {
         return Some(name);
     }
     // glslang appends the types of its parameters to the name of a function.

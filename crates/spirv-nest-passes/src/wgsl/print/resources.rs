@@ -5,7 +5,7 @@ use spirv_nest::{Decoration, EntryPoint, ExecutionModel, Id, StorageClass, Type,
 
 use super::text::{Expr, Kind, join};
 use super::values::{Memory, Usage};
-use super::{Printer, Result, union_of};
+use super::{Needs, Printer, Result, union_of};
 use crate::lower::bindings::find_conflicts;
 use crate::lower::{Slot, ill_typed};
 use crate::wgsl::subset::lacks;
@@ -32,6 +32,9 @@ impl<'m> Printer<'m, '_> {
                 variable.class == StorageClass::UniformConstant,
             );
             value.usage.set(Usage::SPLIT, is_split);
+            let is_uniform = memory == Memory::Constant
+                && any_of!(variable.class, StorageClass: Uniform PushConstant);
+            value.usage.set(Usage::VARYING, !is_uniform);
         }
     }
 
@@ -67,7 +70,7 @@ impl<'m> Printer<'m, '_> {
         &mut self,
         needed: &[Id],
         entry_points: &[EntryPoint<'m>],
-        needs: &[Vec<Id>],
+        needs: &[Needs],
     ) -> Result<()> {
         let by_vertex = entry_points
             .iter()

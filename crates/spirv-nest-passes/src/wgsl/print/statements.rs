@@ -107,7 +107,7 @@ impl<'m> Printer<'m, '_> {
         if fallback.is_some() && !self.lines.always_returns() {
             self.lines.push(Line::Return(fallback));
         }
-        if self.lines.nesting() > MAX_DEPTH {
+        if self.lines.may_nest_too_deep() && self.lines.nesting() > MAX_DEPTH {
             self.subject = Some(self.routines[index].function.id());
             self.refuse(format!("statements and blocks that are nested more than {MAX_DEPTH} deep, which is WGSL's limit"));
         }

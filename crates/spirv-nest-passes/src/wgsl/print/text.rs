@@ -126,13 +126,34 @@ impl From<Expr> for Piece<'_> {
     }
 }
 
+/// A list of pieces, as nested pairs. Unlike a slice, it compiles to straight code for the pieces that it has.
+pub(super) trait Pieces {
+    fn append_to(self, text: &mut Text, whole: &mut Expr);
+}
+
+impl Pieces for () {
+    fn append_to(self, _: &mut Text, _: &mut Expr) {}
+}
+
+impl<Rest: Pieces> Pieces for (Piece<'_>, Rest) {
+    #[inline(always)]
+    fn append_to(self, text: &mut Text, whole: &mut Expr) {
+        text.append(whole, self.0);
+        self.1.append_to(text, whole);
+    }
+}
+
 /// Joins strings, numbers and expressions into an expression with a precedence, or else a primary one.
 macro_rules! join {
+    (@list) => { () };
+    (@list $first:expr $(, $rest:expr)*) => {
+        ($crate::wgsl::print::text::Piece::from($first), $crate::wgsl::print::text::join!(@list $($rest),*))
+    };
     ($text:expr; $($piece:expr),+) => {
         $crate::wgsl::print::text::join!($text, $crate::wgsl::print::text::Precedence::Primary; $($piece),+)
     };
     ($text:expr, $precedence:expr; $($piece:expr),+) => {
-        $text.join($precedence, &[$($crate::wgsl::print::text::Piece::from($piece)),+])
+        $text.join($precedence, $crate::wgsl::print::text::join!(@list $($piece),+))
     };
 }
 pub(super) use join;
@@ -203,13 +224,19 @@ impl Text {
 
     #[inline(always)]
     fn push_part(&mut self, whole: &mut Expr, part: Expr) {
-        if !self.is_full() {
-            let start = part.start as usize;
-            self.buffer.extend_from_within(start..start + part.len());
-        }
+        self.repeat(part.start, part.length);
         whole.reads |= part.reads;
         whole.depth = whole.depth.max(part.depth);
         whole.is_dynamic |= part.is_dynamic;
+    }
+
+    #[inline(never)]
+    fn repeat(&mut self, start: u32, length: u32) {
+        if !self.is_full() {
+            let start = start as usize;
+            self.buffer
+                .extend_from_within(start..start + length as usize);
+        }
     }
 
     /// Several times as fast as `write!`, for the short numbers that most are.
@@ -220,24 +247,26 @@ impl Text {
         self.buffer.push(char::from(b'0' + (number % 10) as u8));
     }
 
-    #[inline]
-    pub(super) fn join(&mut self, precedence: Precedence, pieces: &[Piece<'_>]) -> Expr {
-        let (mut whole, rest) = match pieces {
+    #[inline(always)]
+    pub(super) fn join(
+        &mut self,
+        precedence: Precedence,
+        (first, rest): (Piece<'_>, impl Pieces),
+    ) -> Expr {
+        let mut whole = self.begin(precedence);
+        match first {
             // A chain such as `a.b[c].d` grows in place.
-            [Piece::Expr(first), rest @ ..] if self.ends_with(*first) => (
-                Expr {
+            Piece::Expr(part) if self.ends_with(part) => {
+                whole = Expr {
                     left_length: 0,
                     precedence,
                     kind: Kind::Other,
-                    ..*first
-                },
-                rest,
-            ),
-            _ => (self.begin(precedence), pieces),
-        };
-        for &piece in rest {
-            self.append(&mut whole, piece);
+                    ..part
+                };
+            }
+            _ => self.append(&mut whole, first),
         }
+        rest.append_to(self, &mut whole);
         whole
     }
 

@@ -6,7 +6,7 @@ use spirv_nest::{Id, Ids, StorageClass, Type};
 use super::names::member_names;
 use super::text::{Expr, join, put};
 use super::{Printer, Result};
-use crate::Map;
+
 use crate::lower::ill_typed;
 use crate::wgsl::subset::lacks;
 
@@ -44,7 +44,7 @@ impl Spelled {
 }
 
 pub(super) struct Types {
-    spelled: Map<Id, Spelled>,
+    spelled: Vec<Spelled>,
     members: Vec<Expr>,
     /// Whether any is too large for a value.
     pub(super) has_large: bool,
@@ -53,18 +53,22 @@ pub(super) struct Types {
 impl Types {
     pub(super) fn new() -> Self {
         Self {
-            spelled: Map::with_capacity_and_hasher(14, Default::default()),
+            spelled: Vec::with_capacity(12),
             members: Vec::with_capacity(16),
             has_large: false,
         }
     }
-
-    pub(super) fn is_spelled(&self, ty: Id) -> bool {
-        self.spelled.contains_key(&ty)
-    }
 }
 
 impl<'m> Printer<'m, '_> {
+    /// `None` unless `ty` has been spelled.
+    #[inline]
+    pub(super) fn spelled(&self, ty: Id) -> Option<&Spelled> {
+        self.types
+            .spelled
+            .get((self.values[ty].spelled as usize).checked_sub(1)?)
+    }
+
     pub(super) fn type_name(&mut self, ty: Id) -> Result {
         Ok(self.spell(ty)?.name)
     }
@@ -114,13 +118,7 @@ impl<'m> Printer<'m, '_> {
 
     /// Notes an obstacle if `ty` is too large for a value, or for a private or local variable.
     pub(super) fn refuse_large(&mut self, ty: Id) {
-        if self.is_standard()
-            && self
-                .types
-                .spelled
-                .get(&ty)
-                .is_some_and(|it| it.size > MAX_VALUE_SIZE)
-        {
+        if self.is_standard() && self.spelled(ty).is_some_and(|it| it.size > MAX_VALUE_SIZE) {
             self.refuse(format!("a value or a variable of more than {MAX_VALUE_SIZE} bytes, which Chrome refuses; `--for wgpu` would help"));
         }
     }
@@ -151,7 +149,7 @@ impl<'m> Printer<'m, '_> {
     /// Spells a type of data. It recurses on the depth of the type, which the lowering has limited.
     #[inline]
     pub(super) fn spell(&mut self, ty: Id) -> Result<Spelled> {
-        match self.types.spelled.get(&ty) {
+        match self.spelled(ty) {
             Some(&known) => Ok(known),
             None => self.spell_anew(ty),
         }
@@ -199,7 +197,8 @@ impl<'m> Printer<'m, '_> {
             self.refuse(format!("structs and arrays that are nested more than {MAX_DEPTH} deep, which is WGSL's limit"));
         }
         self.types.has_large |= spelled.size > MAX_VALUE_SIZE;
-        self.types.spelled.insert(id, spelled);
+        self.types.spelled.push(spelled);
+        self.values[id].spelled = self.types.spelled.len() as u32;
         Ok(spelled)
     }
 

@@ -69,6 +69,8 @@ bitflags! {
         /// It holds an image or a sampler, or an array of them.
         const HANDLE = 1 << 13;
         const PARAMETER = 1 << 14;
+        /// It may differ between invocations, as far as [`divergence`](super::divergence) has looked.
+        const VARYING = 1 << 15;
     }
 }
 
@@ -81,8 +83,10 @@ pub(super) struct Value {
     pub(super) root: Option<Id>,
     /// One more than the index of its `OpName` in [`Printer::names`](super::Printer), or zero.
     pub(super) name: u32,
-    /// How often its text is needed.
-    pub(super) uses: u32,
+    /// For a type, one more than its index among those that have been spelled, or zero.
+    pub(super) spelled: u32,
+    /// How often its text is needed. It saturates.
+    pub(super) uses: u16,
     /// The last position at which its text is evaluated.
     pub(super) last_use: u32,
     /// For a local variable, the first position that mentions it.

@@ -243,7 +243,7 @@ impl<'m> Printer<'m, '_> {
         &mut self,
         pieces: &mut [Piece],
         is_linked: bool,
-    ) -> Vec<(Varying, std::ops::Range<usize>)> {
+    ) -> SmallVec<[(Varying, std::ops::Range<usize>); 8]> {
         // Vulkan takes an output without an index for the first source.
         let is_dual = pieces.iter().any(|it| it.varying.blend_source == Some(1));
         for piece in &mut *pieces {
@@ -254,7 +254,7 @@ impl<'m> Printer<'m, '_> {
         }
         let key = |it: &Piece| (it.varying.location, it.varying.blend_source);
         pieces.sort_by_key(|it| (key(it), it.component));
-        let (mut locations, mut start) = (Vec::with_capacity(pieces.len()), 0);
+        let (mut locations, mut start) = (SmallVec::<[_; 8]>::new(), 0);
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
             let ends = alike.iter().map(|it| it.component + it.varying.components);
             let mut varying = Varying {
