@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spirv_nest::op::{self, AnyAccessChain};
 use spirv_nest::{BuiltIn, Decoration, Editor, Id, Inst, LiveModule, Opcode, StorageClass};
 
-use super::code::stages;
+use super::code::{stages, variables_in};
 use super::pointers::{Derived, step};
 use super::{Assumption, Session};
 use crate::PassError;
@@ -63,6 +63,13 @@ pub(super) fn simplify_blocks(
             editor.replace_all_uses(id, block)?;
             editor.remove(inst)?;
         }
+    }
+    // Only a longer instruction has an initializer.
+    let is_initialized = |it: Inst| editor.is_global(it) && editor.get(it).words().len() > 4;
+    if !editor.with_opcode(Opcode::Variable).any(is_initialized)
+        && !editor.has_opcode(Opcode::UntypedVariableKHR)
+    {
+        return Ok(());
     }
     for variable in editor.variables() {
         if variable.initializer.is_some() && is_block(editor, variable.id) {
@@ -153,15 +160,21 @@ pub(crate) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
         })
     };
     let (mut all, mut blocks) = (Vec::new(), SmallVec::<[Id; 2]>::new());
-    for variable in module.variables() {
-        if any_of!(variable.class, StorageClass: Input Output) {
-            all.extend(found(variable.id, None, variable.id));
-            let first = variable
-                .pointee
-                .and_then(|it| module.member_decoration(it, 0, Decoration::BuiltIn));
-            if first.is_some_and(|it| it.value().is_some()) {
-                blocks.push(variable.id);
-            }
+    for variable in &variables_in(module, |it| any_of!(it, StorageClass: Input Output)) {
+        if let Some(whole) = found(variable.id, None, variable.id) {
+            all.push(whole);
+        }
+        let is_struct = |&ty: &Id| {
+            module
+                .defining(ty)
+                .is_some_and(|it| module.opcode(it) == Opcode::TypeStruct)
+        };
+        let first = variable
+            .pointee
+            .filter(is_struct)
+            .and_then(|it| module.member_decoration(it, 0, Decoration::BuiltIn));
+        if first.is_some_and(|it| it.value().is_some()) {
+            blocks.push(variable.id);
         }
     }
     blocks.sort_unstable();
@@ -183,7 +196,9 @@ pub(crate) fn all(module: &LiveModule) -> Vec<BuiltInUse> {
         .filter(|_| !blocks.is_empty())
     {
         for inst in module.with_opcode(opcode) {
-            all.extend(member_use(inst));
+            if let Some(member) = member_use(inst) {
+                all.push(member);
+            }
         }
     }
     all.sort_by_key(|it| (it.variable, it.member, module.defining(it.pointer)));

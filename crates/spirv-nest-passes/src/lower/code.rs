@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use spirv_nest::{Cursor, Editor, ExecutionModel, Glsl, Id, Inst, LiveModule, Opcode, Type, op};
+use smallvec::SmallVec;
+use spirv_nest::{
+    Cursor, Editor, ExecutionModel, Glsl, Id, Inst, LiveModule, Opcode, StorageClass, Type,
+    Variable, op,
+};
 
 use super::Session;
 use crate::PassError;
@@ -365,6 +369,35 @@ pub(super) fn with_operands<const N: usize>(
         }
     }
     all
+}
+
+/// The global variables of some storage classes, in the order of [`LiveModule::variables`]. It decodes no others.
+pub(super) fn variables_in(
+    module: &LiveModule,
+    is_wanted: impl Fn(StorageClass) -> bool,
+) -> SmallVec<[Variable; 8]> {
+    let (mut insts, mut variables) = (SmallVec::<[Inst; 16]>::new(), SmallVec::new());
+    for opcode in [Opcode::Variable, Opcode::UntypedVariableKHR] {
+        for inst in module.with_opcode(opcode) {
+            let has_class = || {
+                module
+                    .get(inst)
+                    .word(3)
+                    .map(StorageClass)
+                    .is_some_and(&is_wanted)
+            };
+            if module.is_global(inst) && has_class() {
+                insts.push(inst);
+            }
+        }
+    }
+    insts.sort_unstable();
+    for &inst in &insts {
+        if let Some(variable) = module.get(inst).id(2).and_then(|it| module.variable(it)) {
+            variables.push(variable);
+        }
+    }
+    variables
 }
 
 /// The stage of each entry point.

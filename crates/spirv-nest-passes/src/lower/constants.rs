@@ -20,10 +20,13 @@ pub(super) fn defer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     if editor.has_opcode(Opcode::SpecConstantComposite) {
         pick_parts(editor)?;
     }
+    if Survey::new(editor).finds_nothing() {
+        return Ok(());
+    }
     let (mut survey, mut hazards) = (Survey::new(editor), Vec::new());
     for function in editor.functions() {
         for inst in editor.instructions(function) {
-            if !any_of!(editor.opcode(inst), Opcode: Load Store Label Variable Line Branch) {
+            if may_matter(editor.opcode(inst)) {
                 survey.visit(inst, &mut |position| hazards.push((inst, position)));
             }
         }
@@ -67,6 +70,13 @@ fn pick_parts(editor: &mut Editor<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Rules out the declarations, and the commonest instructions that never have an operand to defer.
+fn may_matter(opcode: Opcode) -> bool {
+    any_of!(opcode, Opcode: Undef ExtInst)
+        || (opcode >= Opcode::AccessChain
+            && !any_of!(opcode, Opcode: Decorate MemberDecorate Label Branch))
+}
+
 fn identity(both: (&mut Editor<'_>, &mut Session), ty: Id) -> Result {
     helper(both, "at_run_time", ty, &[("value", ty)], |_, it| Ok(it[0]))
 }
@@ -89,6 +99,24 @@ impl<'m> Survey<'m> {
         }
     }
 
+    /// Whether no function derives a constant or has an operand to defer. Until one is found, the order of the
+    /// instructions does not matter, and going by opcode passes over most of them.
+    fn finds_nothing(mut self) -> bool {
+        let (module, mut has_hazard) = (self.module, false);
+        for opcode in module.opcodes().into_iter().filter(|&it| may_matter(it)) {
+            for inst in module
+                .with_opcode(opcode)
+                .filter(|&it| !module.is_global(it))
+            {
+                self.visit(inst, &mut |_| has_hazard = true);
+            }
+            if has_hazard || !self.derived.is_empty() {
+                return false;
+            }
+        }
+        true
+    }
+
     #[inline(always)]
     fn is_constant(&self, id: Id) -> bool {
         self.module
@@ -103,7 +131,7 @@ impl<'m> Survey<'m> {
     }
 
     /// Calls `defer` with the position among the operand words of each operand to defer.
-    fn visit(&mut self, inst: Inst, defer: &mut impl FnMut(usize)) -> Option<()> {
+    fn visit(&mut self, inst: Inst, defer: &mut dyn FnMut(usize)) -> Option<()> {
         let (module, opcode) = (self.module, self.module.opcode(inst));
 
         let instruction = module.get(inst);
@@ -255,7 +283,7 @@ impl<'m> Survey<'m> {
     }
 
     /// Finds the constant indexes of an access chain that may be out of bounds.
-    fn indexes(&self, words: &[u32], defer: &mut impl FnMut(usize)) -> Option<()> {
+    fn indexes(&self, words: &[u32], defer: &mut dyn FnMut(usize)) -> Option<()> {
         let module = self.module;
         // Nothing is shorter than one element, and most chains take a first member or a computed index.
         let is_harmless =
@@ -263,7 +291,12 @@ impl<'m> Survey<'m> {
         if words.iter().skip(1).all(is_harmless) {
             return None;
         }
-        let mut ty = module.ty(module.pointee(Id(*words.first()?))?)?;
+        let pointee = module.pointee(Id(*words.first()?))?;
+        // Most other chains take one member of a struct.
+        if words.len() == 2 && module.opcode(module.defining(pointee)?) == Opcode::TypeStruct {
+            return None;
+        }
+        let mut ty = module.ty(pointee)?;
         for (position, &index) in words.iter().enumerate().skip(1) {
             let is_last = position + 1 == words.len();
             let bound = match ty {

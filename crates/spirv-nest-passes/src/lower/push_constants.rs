@@ -11,7 +11,7 @@ use spirv_nest::{
     Cursor, Decoration, EditError, Editor, GlobalsEditor, Id, Leaf, Opcode, StorageClass, Type,
 };
 
-use super::code::{Formula, Result, replace};
+use super::code::{Formula, Result, replace, variables_in};
 use super::composites::select;
 use super::pointers::{Access, Derived};
 use super::{HostChange, Session};
@@ -20,9 +20,7 @@ use crate::PassError;
 /// Drops the blocks that nothing reads, which would still need a feature or a binding, and makes the others
 /// uniform buffers if the options ask for that.
 pub(super) fn move_to_buffer(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
-    let mut blocks = editor.variables();
-    blocks.retain(|it| it.class == StorageClass::PushConstant);
-    for block in blocks {
+    for block in variables_in(editor, |it| it == StorageClass::PushConstant) {
         // A scan of the access chains is cheaper than the use lists, and nearly always finds one.
         let is_base = |inst| editor.get(inst).forwarded_pointer() == Some(block.id);
         if !editor.with_opcode(Opcode::AccessChain).any(is_base) && !editor.is_used(block.id) {
@@ -55,11 +53,8 @@ pub(super) fn flatten(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     if !editor.has_opcode(Opcode::TypeArray) {
         return Ok(());
     }
-    for old in editor.variables() {
-        let Some(block) = old
-            .pointee
-            .filter(|_| old.class == StorageClass::PushConstant)
-        else {
+    for old in variables_in(editor, |it| it == StorageClass::PushConstant) {
+        let Some(block) = old.pointee else {
             continue;
         };
         let types = editor.type_table();

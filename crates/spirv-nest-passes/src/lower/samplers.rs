@@ -12,6 +12,7 @@ use spirv_nest::{
 };
 
 use super::bindings::slot_of;
+use super::code::variables_in;
 use super::{HostChange, Session};
 use crate::PassError;
 
@@ -44,11 +45,8 @@ pub(super) fn split(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     if !editor.has_opcode(Opcode::TypeSampledImage) {
         return Ok(());
     }
-    let mut combined = editor.variables();
-    combined.retain(|it| {
-        it.class == StorageClass::UniformConstant
-            && matches!(held(editor, it), Some(Type::SampledImage { .. }))
-    });
+    let mut combined = variables_in(editor, |it| it == StorageClass::UniformConstant);
+    combined.retain(|it| matches!(held(editor, it), Some(Type::SampledImage { .. })));
     if combined.is_empty() {
         return Ok(());
     }
@@ -183,7 +181,7 @@ fn split_variable(
     globals.copy_decorations(combined, image)?;
     if let Some(name) = globals.name(combined).map(String::from) {
         globals.set_name(image, &name)?;
-        globals.set_name(sampler, &format!("{name}_sampler"))?;
+        globals.set_name(sampler, &(name + "_sampler"))?;
     }
     if let Some((set, from)) = slot_of(editor, combined) {
         let to = move_sampler(editor, session, sampler, (set, from))?;

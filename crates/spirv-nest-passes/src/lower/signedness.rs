@@ -70,7 +70,9 @@ pub(super) fn match_types(editor: &mut Editor<'_>, _: &mut Session) -> Result<()
     let mut plans = Vec::new();
     for &opcode in OPCODES {
         for inst in editor.with_opcode(opcode) {
-            plans.extend(Plan::of(editor, inst, None));
+            if let Some(plan) = Plan::of(editor, inst, None) {
+                plans.push(plan);
+            }
         }
     }
     for call in glsl_calls(editor, has_integers) {

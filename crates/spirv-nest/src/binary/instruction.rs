@@ -108,7 +108,8 @@ impl<'m> Instruction<'m> {
         Some(self.operand_words().first_chunk()?.map(Id))
     }
 
-    /// The literal string that starts at word `index`.
+    /// The literal string that starts at word `index`, with U+FFFD for what is not UTF-8. It may hold any
+    /// character, so escape it for where it goes.
     pub fn string(self, index: usize) -> Cow<'m, str> {
         decode_string(self.words_from(index))
     }

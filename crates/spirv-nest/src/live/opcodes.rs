@@ -71,7 +71,9 @@ impl LiveModule {
     pub fn find_all<T: Op>(&self) -> Vec<(Inst, T)> {
         let mut found = Vec::new();
         for inst in self.with_opcode(T::OPCODE) {
-            found.extend(self.decode(inst).map(|it| (inst, it)));
+            if let Some(decoded) = self.decode(inst) {
+                found.push((inst, decoded));
+            }
         }
         found.sort_unstable_by_key(|it| it.0);
         found

@@ -20,7 +20,7 @@ use spirv_nest::{
 
 use super::barriers::{ATOMICS, is_coherent_access};
 use super::bindings::{is_read_only, is_storage_buffer};
-use super::code::{Result, ill_typed, stages};
+use super::code::{Result, ill_typed, stages, variables_in};
 use super::pointers::{Access, Derived};
 use super::{Dialect, Session, initializers};
 use crate::Set;
@@ -42,7 +42,10 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         Dialect::Wgpu => true,
         Dialect::WebGpu => !is_vertex(),
     };
-    let variables = editor.variables();
+    let variables = variables_in(
+        editor,
+        |it| any_of!(it, StorageClass: Workgroup PushConstant StorageBuffer Uniform),
+    );
     if heeds_coherence && variables.iter().any(|&it| is_storage_buffer(editor, it)) {
         let accesses = editor
             .with_opcode(Opcode::Load)
@@ -56,7 +59,7 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     }
 
     let mut planner = Planner::default();
-    for variable in variables {
+    for &variable in &variables {
         let rules = match variable.class {
             StorageClass::Workgroup if marked.contains(&variable.id) => Rules::Shared,
             StorageClass::PushConstant | StorageClass::StorageBuffer => Rules::Storage,

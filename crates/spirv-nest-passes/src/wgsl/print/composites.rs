@@ -16,10 +16,10 @@ pub(super) struct Run {
     pub(super) source: Id,
     /// The letters of the components. There are none if the value is taken whole.
     letters: [u8; 4],
-    count: usize,
+    count: u8,
 }
 
-type Runs = SmallVec<[Run; 4]>;
+pub(super) type Runs = SmallVec<[Run; 4]>;
 
 impl Run {
     fn whole(source: Id) -> Self {
@@ -34,7 +34,7 @@ impl Run {
     fn extend(&mut self, source: Id, component: u32) -> Option<()> {
         let letter = self
             .letters
-            .get_mut(self.count)
+            .get_mut(usize::from(self.count))
             .filter(|_| source == self.source)?;
         *letter = *COMPONENTS.as_bytes().get(component as usize)?;
         self.count += 1;
@@ -137,16 +137,23 @@ impl<'m> Printer<'m, '_> {
     }
 
     pub(super) fn assemble(&mut self, instruction: Instruction<'m>, ty: Id) -> Result {
-        let (runs, mut parts) = (self.runs_of(instruction), SmallVec::<[Expr; 4]>::new());
+        let id = instruction.result_id().unwrap_or(Id(0));
+        let planned = (self.values[id].entry as usize)
+            .checked_sub(1)
+            .and_then(|it| self.runs.get(it));
+        let runs = planned
+            .map(|it| Runs::from_slice(it))
+            .ok_or_else(|| ill_typed(id))?;
+        let mut parts = SmallVec::<[Expr; 4]>::new();
         for run in &runs {
-            let (value, letters) = (self.value(run.source)?, &run.letters[..run.count]);
+            let (value, letters) = (self.value(run.source)?, &run.letters[..run.count.into()]);
             if letters.is_empty() {
                 parts.push(value);
                 continue;
             }
             let letters = std::str::from_utf8(letters).expect("the letters are ASCII");
             let is_whole = COMPONENTS.starts_with(letters)
-                && self.count_of(run.source) == Some(run.count as u32);
+                && self.count_of(run.source) == Some(run.count.into());
             parts.push(if is_whole {
                 value
             } else {

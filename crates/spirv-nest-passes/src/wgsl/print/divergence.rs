@@ -193,3 +193,83 @@ impl Round {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use spirv_nest::Module;
+
+    use crate::{PassError, WgslOptions, to_wgsl};
+
+    /// Whether WGSL takes a barrier at the start of a counted loop, which goes on with `rest`.
+    fn takes_barrier_before(rest: &str) -> bool {
+        let words = testkit::assemble::example(&format!(
+            "OpDecorate %index BuiltIn LocalInvocationIndex
+            %to_input = OpTypePointer Input %uint
+            %to_local = OpTypePointer Function %uint
+            %index = OpVariable %to_input Input
+            %one = OpConstant %uint 1
+            %two = OpConstant %uint 2
+            %shared = OpConstant %uint 264
+            %main = OpFunction %void None %action
+            %entry = OpLabel
+            %count = OpVariable %to_local Function
+            OpStore %count %one
+            %own = OpLoad %uint %index
+            %is_first = OpULessThan %bool %own %one
+            OpBranch %header
+            %header = OpLabel
+            %old = OpLoad %uint %count
+            %goes_on = OpULessThan %bool %old %shared
+            OpLoopMerge %end %latch None
+            OpBranchConditional %goes_on %body %end
+            %body = OpLabel
+            OpControlBarrier %two %two %shared
+            %new = OpIAdd %uint %old %one
+            OpStore %count %new
+            {rest}
+            OpBranch %latch
+            %latch = OpLabel
+            OpBranch %header
+            %end = OpLabel
+            OpReturn
+            OpFunctionEnd"
+        ));
+        match to_wgsl(
+            &Module::from_words(&words).unwrap(),
+            &WgslOptions::default(),
+        ) {
+            Ok(_) => true,
+            Err(PassError::Obstacles(all)) if all[0].cause.starts_with("a barrier in") => false,
+            Err(other) => panic!("{other}"),
+        }
+    }
+
+    fn if_first(arm: &str) -> String {
+        format!(
+            "OpSelectionMerge %merge None
+            OpBranchConditional %is_first %arm %merge
+            %arm = OpLabel
+            {arm}
+            %merge = OpLabel"
+        )
+    }
+
+    #[test]
+    fn a_branch_that_reconverges_leaves_a_loop_uniform() {
+        assert!(takes_barrier_before(""));
+        assert!(takes_barrier_before(&if_first("OpBranch %merge")));
+    }
+
+    #[test]
+    fn the_rest_of_a_loop_counts_against_its_start() {
+        assert!(!takes_barrier_before("OpStore %count %own"));
+        for arm in [
+            "OpStore %count %two\nOpBranch %merge",
+            "OpBranch %end",
+            "OpBranch %latch",
+            "OpReturn",
+        ] {
+            assert!(!takes_barrier_before(&if_first(arm)), "{arm}");
+        }
+    }
+}

@@ -484,9 +484,13 @@ impl<'m> Printer<'m, '_> {
             Opcode::FunctionCall | Opcode::Variable => words.get(1..),
             Opcode::ExtInst => words.get(2..),
             Opcode::CompositeConstruct | Opcode::VectorShuffle => {
-                for run in &self.runs_of(instruction) {
+                let runs = self.runs_of(instruction);
+                for run in &runs {
                     self.note_use(run.source, at, ahead);
                 }
+                self.runs.push(runs);
+                self.values[instruction.result_id().unwrap_or(Id(0))].entry =
+                    self.runs.len() as u32;
                 None
             }
             Opcode::LogicalAnd | Opcode::LogicalOr if words.len() == 2 => {

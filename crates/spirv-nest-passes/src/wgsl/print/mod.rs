@@ -142,6 +142,8 @@ struct Printer<'m, 's> {
     /// Whether the module has a decoration that is not on the allow-list, whatever its target.
     has_odd_decorations: bool,
     types: types::Types,
+    /// The arguments of each construction and shuffle that is needed.
+    runs: Vec<composites::Runs>,
     /// The members and the array elements that are atomics, by their parent's type. An element is part 0.
     atomic_parts: Set<(Id, u32)>,
     /// The variable of each member of a block of built-ins that is used.
@@ -245,6 +247,7 @@ impl<'m, 's> Printer<'m, 's> {
             has_odd_decorations: false,
             namer: Namer::default(),
             types: types::Types::new(),
+            runs: Vec::with_capacity(16),
             atomic_parts: Set::default(),
             built_in_members: Map::default(),
             pending_overrides: Vec::new(),

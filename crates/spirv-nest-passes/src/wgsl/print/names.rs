@@ -120,21 +120,32 @@ fn is_predeclared(name: &str) -> bool {
 /// The identifier that is closest to `name`, or `None` if nothing of it is left. It is never an underscore
 /// and a number, which is what values without a name are called.
 fn identifier(name: Cow<'_, str>) -> Option<Cow<'_, str>> {
-    let is_part = |it: u8| it.is_ascii_alphanumeric() | (it == b'_');
+    /// Whether each byte may stand in an identifier. Comparing with ranges would mispredict a branch for each word.
+    static IS_PART: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    let is_part = |it: u8| IS_PART[usize::from(it)];
     let starts_well =
         matches!(name.as_bytes(), [b'_', first, ..] | [first, ..] if first.is_ascii_alphabetic());
     if starts_well && name.len() <= MAX_LENGTH && name.bytes().all(is_part) {
         return Some(name);
     }
     // glslang appends the types of its parameters to the name of a function.
-    let stem = name.split('(').next().unwrap_or_default();
-    let words = stem
-        .split(|it: char| !it.is_ascii_alphanumeric())
-        .filter(|it| !it.is_empty());
-    let mut joined = String::with_capacity(stem.len() + 1);
-    for word in words {
-        joined.extend((!joined.is_empty()).then_some('_'));
-        joined.push_str(word);
+    let stem = name.bytes().take_while(|&it| it != b'(');
+    let (mut joined, mut has_gap) = (String::with_capacity(name.len().min(MAX_LENGTH) + 1), false);
+    for byte in stem {
+        if byte.is_ascii_alphanumeric() {
+            if has_gap && !joined.is_empty() {
+                joined.push('_');
+            }
+            joined.push(byte.into());
+        }
+        has_gap = !byte.is_ascii_alphanumeric();
     }
     if joined.starts_with(|it: char| it.is_ascii_digit()) {
         joined.insert(0, 'v');
@@ -324,6 +335,6 @@ mod tests {
     fn members_may_be_called_as_functions_are() {
         let wishes = [Some("min"), Some("type"), None, Some("min"), Some("m2")];
         let names = member_names(wishes.into_iter().map(|it| it.map(Cow::from)));
-        assert_eq!(names, ["min", "type_", "m2", "min_3", "m2_4"]);
+        assert_eq!(names[..], ["min", "type_", "m2", "min_3", "m2_4"]);
     }
 }

@@ -66,7 +66,7 @@ impl<'m> Printer<'m, '_> {
     pub(super) fn spelled(&self, ty: Id) -> Option<&Spelled> {
         self.types
             .spelled
-            .get((self.values[ty].spelled as usize).checked_sub(1)?)
+            .get((self.values[ty].entry as usize).checked_sub(1)?)
     }
 
     pub(super) fn type_name(&mut self, ty: Id) -> Result {
@@ -198,7 +198,7 @@ impl<'m> Printer<'m, '_> {
         }
         self.types.has_large |= spelled.size > MAX_VALUE_SIZE;
         self.types.spelled.push(spelled);
-        self.values[id].spelled = self.types.spelled.len() as u32;
+        self.values[id].entry = self.types.spelled.len() as u32;
         Ok(spelled)
     }
 

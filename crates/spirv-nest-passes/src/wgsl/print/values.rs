@@ -83,8 +83,9 @@ pub(super) struct Value {
     pub(super) root: Option<Id>,
     /// One more than the index of its `OpName` in [`Printer::names`](super::Printer), or zero.
     pub(super) name: u32,
-    /// For a type, one more than its index among those that have been spelled, or zero.
-    pub(super) spelled: u32,
+    /// For a type, one more than its index among those that have been spelled. For a construction or a shuffle, one
+    /// more than its index in [`Printer::runs`](super::Printer). Zero for none.
+    pub(super) entry: u32,
     /// How often its text is needed. It saturates.
     pub(super) uses: u16,
     /// The last position at which its text is evaluated.

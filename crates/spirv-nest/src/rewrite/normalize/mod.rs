@@ -220,7 +220,8 @@ mod tests {
             for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
                 let output = take_rounds(&input, profile, true)
                     .unwrap_or_else(|error| panic!("{seed} {profile:?}: {error}"))
-                    .map_or_else(|| input.clone(), Rewritten::into_module);
+                    .unwrap_or_else(|| Rewritten::unchanged(&input))
+                    .into_module();
                 let mut findings = crate::check_for(&output, profile).into_iter();
                 assert_eq!(
                     findings
