@@ -286,7 +286,7 @@ fn one_entry_point_can_be_chosen() {
                 .into_iter()
                 .map(|it| it.name)
         ),
-        [second.clone()]
+        [&*second]
     );
     let error = choose("absent").unwrap_err().to_string();
     assert!(
