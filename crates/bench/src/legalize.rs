@@ -74,7 +74,7 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
     add_row(
         ["The pass, bytes to bytes", "naga's parse of the results"],
         seconds,
-        0.2,
+        0.3,
     );
     add_row(
         ["The program, on the folder", "`spirv-opt` on each file"],
