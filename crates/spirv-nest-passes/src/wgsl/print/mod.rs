@@ -20,6 +20,7 @@ mod operators;
 mod outline;
 mod overrides;
 mod resources;
+mod stages;
 mod statements;
 mod subgroups;
 mod text;
