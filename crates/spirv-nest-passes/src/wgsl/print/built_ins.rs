@@ -22,7 +22,7 @@ impl<'m> Printer<'m, '_> {
         is_input: bool,
     ) -> Option<Spelling> {
         let is_fragment = model == ExecutionModel::Fragment;
-        let what = format_args!("the built-in {kind}");
+        let what = || format!("the built-in {kind}");
         let spelling = match kind {
             BuiltIn::Position if !is_input => ("position", "vec4f"),
             BuiltIn::FragCoord => ("position", "vec4f"),
@@ -52,15 +52,15 @@ impl<'m> Printer<'m, '_> {
                 ("primitive_index", "u32")
             }
             BuiltIn::ViewIndex => {
-                self.require_wgpu(what, "multiview", None);
+                self.require_wgpu(what(), "multiview", None);
                 ("view_index", "u32")
             }
             BuiltIn::DrawIndex => {
-                self.require_wgpu(what, "shader-draw-index", Some("draw_index"));
+                self.require_wgpu(what(), "shader-draw-index", Some("draw_index"));
                 ("draw_index", "u32")
             }
             BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
-                self.require_wgpu(what, "shader-barycentrics", None);
+                self.require_wgpu(what(), "shader-barycentrics", None);
                 (
                     if kind == BuiltIn::BaryCoordKHR {
                         "barycentric"
@@ -76,7 +76,7 @@ impl<'m> Printer<'m, '_> {
                 } else {
                     ""
                 };
-                let cause = lacks(format_args!("{what}{direction}"));
+                let cause = lacks(format_args!("{}{direction}", what()));
                 self.session
                     .found
                     .push((cause, assumption_against(kind), self.subject));

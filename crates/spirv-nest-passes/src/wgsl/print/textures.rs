@@ -191,7 +191,7 @@ impl<'m> Printer<'m, '_> {
             Support::Tier1 => self.require("texture-formats-tier1", None),
             Support::Tier2 => self.require("texture-formats-tier2", None),
             Support::Native => {
-                let what = format_args!("reading and writing one image of the format {format}");
+                let what = format!("reading and writing one image of the format {format}");
                 self.require_wgpu(what, "texture-adapter-specific-format-features", None);
             }
         }
