@@ -87,7 +87,7 @@ fn run_on_corpus(sh: &Shell) -> Result<()> {
         ("wgsl", "naga", "14"),
         ("wgsl", "tint", "115"),
         ("wgsl", "vulkan-cts", "10"),
-        ("wgsl-run", "khronos-samples", "300"),
+        ("wgsl-run", "khronos-samples", "290"),
     ] {
         cmd!(
             sh,
