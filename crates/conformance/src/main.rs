@@ -54,9 +54,9 @@ enum Campaign {
     Wgsl,
     /// Shaders compute the same in Dawn, in wgpu and through `legalize` as on lavapipe
     WgslRun,
-    /// The same for each accepted instruction and type; --count limits the rows of each
+    /// Each accepted instruction and type computes after translation what it does on lavapipe; --count limits the rows of each
     WgslOpcodes,
-    /// The same for blocks with random layouts
+    /// Blocks with random layouts hold the same bytes after translation as on lavapipe
     WgslLayouts,
     /// MLIR imports normalized shaders
     NormalizeMlir,

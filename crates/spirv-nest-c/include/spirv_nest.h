@@ -1045,7 +1045,7 @@ typedef struct SpirvNestEscapes {
   size_t crossing_count;
 } SpirvNestEscapes;
 
-// Who reads the WGSL: one of `SPIRV_NEST_WGSL_FOR_*`.
+// The kind of WGSL to write: one of `SPIRV_NEST_WGSL_FOR_*`.
 typedef uint32_t SpirvNestWgslTarget;
 
 // A group and a binding.

@@ -158,12 +158,7 @@ fn record(arena: &mut Arena, binding: &Binding) -> SpirvNestBinding {
         } => {
             (it.dim, it.is_arrayed, it.is_multisampled) = (dim.0, is_arrayed, is_multisampled);
             it.compares = sample_type == SampleType::Depth;
-            it.sample_type = arena.text(match sample_type {
-                SampleType::Float => "float",
-                SampleType::Sint => "sint",
-                SampleType::Uint => "uint",
-                SampleType::Depth => "depth",
-            });
+            it.sample_type = arena.text(sample_type.name());
         }
         Resource::StorageTexture {
             dim,

@@ -17,7 +17,7 @@ use crate::module::SpirvNestModule;
 use crate::specialize::SpirvNestSetting;
 use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
 
-/// Who reads the WGSL: one of `SPIRV_NEST_WGSL_FOR_*`.
+/// The kind of WGSL to write: one of `SPIRV_NEST_WGSL_FOR_*`.
 pub type SpirvNestWgslTarget = u32;
 /// Standard WGSL, which every browser takes. So does wgpu, unless the shader uses subgroups.
 pub const SPIRV_NEST_WGSL_FOR_WEBGPU: SpirvNestWgslTarget = 1;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
-use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, SampleType, Wgsl};
+use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, Wgsl};
 
 use crate::failure::{Failure, Result};
 use crate::reflection::{self, Translated, dimension, merged};
@@ -56,12 +56,7 @@ fn binding(binding: &Binding) -> Value {
             sample_type,
         } => json!({
             "dimension": dimension(dim), "arrayed": is_arrayed, "multisampled": is_multisampled,
-            "sample_type": match sample_type {
-                SampleType::Float => "float",
-                SampleType::Sint => "sint",
-                SampleType::Uint => "uint",
-                SampleType::Depth => "depth",
-            },
+            "sample_type": sample_type.name(),
         }),
         Resource::StorageTexture {
             dim,

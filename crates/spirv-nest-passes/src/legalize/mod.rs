@@ -14,7 +14,7 @@ mod obstacles;
 mod support;
 mod varyings;
 
-use spirv_nest::{Editor, Function, Module, Profile};
+use spirv_nest::{Editor, Module, Profile};
 
 use crate::lower::bindings::Binding;
 use crate::lower::obstacles::{conclude, refuse_unwieldy_types};
@@ -94,8 +94,7 @@ const LAST_PASSES: &[Pass<Session>] = &[
 /// is invalid.
 pub fn legalize(module: &Module<'_>, options: &LegalizeOptions) -> Result<Legalized, PassError> {
     // The editor needs structured control flow, which a function without a branch always has.
-    let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
-    let restructured = match module.functions().any(has_branch) {
+    let restructured = match lower::has_branches(module) {
         true => spirv_nest::restructure_if_needed(module)?,
         false => spirv_nest::require_defined_ids(module).map(|()| None)?,
     };

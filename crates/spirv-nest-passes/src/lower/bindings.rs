@@ -94,6 +94,18 @@ pub enum SampleType {
     Depth,
 }
 
+impl SampleType {
+    /// Its name in WebGPU and in the JSON report, such as `float`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Float => "float",
+            Self::Sint => "sint",
+            Self::Uint => "uint",
+            Self::Depth => "depth",
+        }
+    }
+}
+
 /// The set and binding of a variable.
 pub(crate) fn slot_of(module: &LiveModule, variable: Id) -> Option<(u32, u32)> {
     let number = |kind: Decoration| module.decoration(variable, kind)?.value();

@@ -67,7 +67,7 @@ impl Numbers for LiveModule {
 pub(super) trait Formula {
     /// An instruction whose result has the type of its first operand.
     fn apply(&mut self, opcode: Opcode, operands: &[Id]) -> Result;
-    /// The same, for GLSL.std.450.
+    /// A function of GLSL.std.450 whose result has the type of its first operand.
     fn call(&mut self, function: Glsl, operands: &[Id]) -> Result;
     /// Like [`apply`](Self::apply), with a constant that has `bits` in each component as the second operand.
     fn apply_to(&mut self, opcode: Opcode, value: Id, bits: u64) -> Result;

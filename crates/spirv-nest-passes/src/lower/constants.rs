@@ -86,7 +86,7 @@ struct Survey<'m> {
     module: &'m LiveModule,
     /// The values of functions that WGSL takes for constants, since all their operands are.
     derived: Set<Id>,
-    /// Those of them that depend on an override.
+    /// The values in `derived` that depend on an override.
     overridable: Set<Id>,
 }
 

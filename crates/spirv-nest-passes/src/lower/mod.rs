@@ -78,7 +78,7 @@ pub(crate) const PASSES: &[Pass<Session>] = &[
 /// These come last, since they also apply to the code that any other pass adds.
 pub(crate) const LAST_PASSES: &[Pass<Session>] = &[signedness::match_types, constants::defer];
 
-/// Who reads the lowered module.
+/// The consumer that the module is lowered for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Dialect {
     /// naga's reader of SPIR-V.
@@ -189,6 +189,12 @@ impl Session {
             ))),
         }
     }
+}
+
+/// Whether any block has a successor. If none has, the control flow needs no rewrite.
+pub(crate) fn has_branches(module: &Module<'_>) -> bool {
+    let mut blocks = module.functions().flat_map(|it| it.blocks());
+    blocks.any(|it| it.edges().len() > 0)
 }
 
 /// The length of a module, to within its last function.

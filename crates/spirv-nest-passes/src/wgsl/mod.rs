@@ -138,8 +138,7 @@ fn lower_and_print(
 
 /// The module without fallthrough, early joins and breaks of several levels.
 fn with_wgsl_flow<'m>(module: &'m Module<'m>) -> Result<Cow<'m, Module<'m>>, PassError> {
-    let has_branch = |it: Function<'_>| it.blocks().any(|it| it.edges().len() > 0);
-    if module.functions().any(has_branch) {
+    if lower::has_branches(module) {
         let changed = spirv_nest::normalize_if_needed(module, Profile::Naga)?;
         return Ok(changed.map_or(Cow::Borrowed(module), |it| Cow::Owned(it.into_module())));
     }

@@ -6,7 +6,7 @@ use crate::{Assumption, Setting};
 /// Where push constants go for WebGPU: the last binding of the one group that every pipeline has.
 const DEFAULT_PUSH_CONSTANTS: Slot = (0, 999);
 
-/// Who reads the WGSL.
+/// The kind of WGSL to write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WgslTarget {

@@ -20,7 +20,7 @@ use crate::stage::Inputs;
 /// Enough to cross all values of two operands.
 const CASES: usize = Pool::MAX * Pool::MAX;
 
-/// That of lavapipe.
+/// The number of invocations in a subgroup of lavapipe.
 const SUBGROUP_SIZE: usize = 8;
 
 /// Where the operands come from.
@@ -32,7 +32,7 @@ pub enum Mode {
     Constant,
     /// Specialization constants. The host sets half of those that it can.
     Specialized,
-    /// The same, and the instruction is an `OpSpecConstantOp`.
+    /// The operands are specialization constants, and the instruction is an `OpSpecConstantOp`.
     SpecConstantOp,
 }
 

@@ -47,7 +47,7 @@ pub(super) struct Routine<'m> {
     pub(super) function: Function<'m>,
     pub(super) steps: Range<usize>,
     pub(super) is_entry_point: bool,
-    /// Those of its callees included.
+    /// The effects of the function and of its callees.
     pub(super) effects: Effects,
     pub(super) params: Vec<Id>,
     /// The global variables and the functions that its own text uses.

@@ -146,7 +146,7 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    /// Each built-in in a variable: its kind, its type, and its memory, unless that is the variable itself.
+    /// Each built-in in a variable: its kind, its type, and its member, unless it is the variable itself.
     fn built_ins_in(&mut self, variable: Variable) -> Result<Vec<(BuiltIn, Id, Option<u32>)>> {
         let ty = variable.pointee.ok_or_else(|| ill_typed(variable.id))?;
         if !self.values[variable.id].usage.contains(Usage::SPLIT) {
@@ -273,6 +273,13 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
+    /// The memory of a built-in, which is `variable` itself or one of its members.
+    fn place_of_built_in(&self, variable: Id, member: Option<u32>) -> Expr {
+        member.map_or(self.values[variable].expr, |it| {
+            self.built_in_members[&(variable, it)]
+        })
+    }
+
     fn built_in_input(
         &mut self,
         variable: Variable,
@@ -283,9 +290,7 @@ impl<'m> Printer<'m, '_> {
         let Some((built_in, ty)) = self.built_in(kind, model, true) else {
             return Ok(());
         };
-        let place = member.map_or(self.values[variable.id].expr, |it| {
-            self.built_in_members[&(variable.id, it)]
-        });
+        let place = self.place_of_built_in(variable.id, member);
         let (own, is_local) = (
             self.spell(held)?,
             member.is_none() && !self.is_global(variable.id),
@@ -470,9 +475,7 @@ impl<'m> Printer<'m, '_> {
         let Some((built_in, ty)) = self.built_in(kind, model, false) else {
             return Ok(());
         };
-        let name = member.map_or(self.values[variable.id].expr, |it| {
-            self.built_in_members[&(variable.id, it)]
-        });
+        let name = self.place_of_built_in(variable.id, member);
         let mut decorations = self.module.decorations(variable.id);
         let is_invariant = decorations.any(|it| it.kind() == Decoration::Invariant)
             || member.zip(variable.pointee).is_some_and(|(it, ty)| {

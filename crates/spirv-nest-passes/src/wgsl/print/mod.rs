@@ -87,7 +87,7 @@ pub(super) struct Printed {
     /// The names after `enable`.
     extensions: BTreeSet<&'static str>,
     pub(super) immediate_size: u32,
-    /// Those of all entry points.
+    /// The effects of all entry points together.
     pub(super) effects: Effects,
 }
 

@@ -25,13 +25,13 @@ pub(super) enum Plan {
     Hoist,
 }
 
-/// Who can change the memory of a variable.
+/// The code that can change the memory of a variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Memory {
     /// It is no variable.
     #[default]
     None,
-    /// Nobody, for as long as the function runs.
+    /// No code changes it while the function runs.
     Constant,
     /// Its function, and each callee that is passed a pointer to it.
     Local,
