@@ -39,7 +39,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     released::run(sh)?;
     cmd!(
         sh,
-        "cargo package --allow-dirty --no-verify -p spirv-nest -p spirv-nest-passes -p spirv-nest-c -p spirv-nest-cli"
+        "cargo package --allow-dirty --no-verify -p spirv-nest -p spirv-nest-passes -p spirv-nest-json -p spirv-nest-c -p spirv-nest-cli"
     )
     .run()?;
 

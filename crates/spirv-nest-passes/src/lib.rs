@@ -52,5 +52,5 @@ pub use pass::{Pass, run_passes};
 pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};
 pub use wgsl::{
     LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions,
-    WgslTarget, link_to_wgsl, to_wgsl,
+    WgslTarget, link_to_wgsl, storage_formats, to_wgsl,
 };

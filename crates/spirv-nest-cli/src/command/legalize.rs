@@ -4,7 +4,7 @@ use spirv_nest_passes::LegalizeOptions;
 
 use crate::convert::{self, Conversion};
 use crate::failure::{Result, Status};
-use crate::host::{self, ShaderWriter, record};
+use crate::host::{self, ShaderWriter};
 use crate::report::require_no_error;
 
 /// How the summary of a refusal ends.
@@ -42,7 +42,7 @@ impl Legalize {
                     .map_err(|error| host::refusal(error, ADVICE, report))?;
                 require_no_error(&result.module)?;
                 host::describe(job, &result.changes, report);
-                let record = writer.record(|| record::of_legalized(&result))?;
+                let record = writer.record(|| spirv_nest_json::legalize_report(&result))?;
                 writer.write(job, &result.module.to_bytes(), record)
             })
         })

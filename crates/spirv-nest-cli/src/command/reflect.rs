@@ -76,7 +76,7 @@ fn print_json(inputs: &[Input], outcome: &Outcome<Option<Reflection>>) -> Result
                 Some(failure) => json!({
                     "error": failure.message(), "entry_points": [], "spec_constants": [], "types": [],
                 }),
-                None => reflection::record(shaders.next().expect("each success has a result")),
+                None => spirv_nest_json::reflection(shaders.next().expect("each success has a result")),
             };
             record["path"] = input.path.to_string_lossy().into();
             write!(out, "{}", if index == 0 { "" } else { "," })?;

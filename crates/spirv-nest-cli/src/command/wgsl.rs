@@ -11,7 +11,7 @@ use crate::batch::{self, Job};
 use crate::constants::{Constants, Key, setting};
 use crate::convert::Conversion;
 use crate::failure::{Failure, Result, Status};
-use crate::host::{self, ShaderWriter, record};
+use crate::host::{self, ShaderWriter};
 use crate::input;
 use crate::report::{Report, print_failure, require_no_error};
 
@@ -226,5 +226,5 @@ fn prepare(
     for (limit, value) in &wgsl.limits {
         report.text += &format!("{name}: the device needs a {limit} of {value}\n");
     }
-    writer.record(|| record::of_wgsl(wgsl))
+    writer.record(|| spirv_nest_json::wgsl_report(wgsl))
 }

@@ -1,6 +1,5 @@
 //! What `wgsl` and `legalize` share: their options, their messages, and the report for the host.
 
-pub(crate) mod record;
 mod writer;
 
 use std::path::{Path, PathBuf};

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+use spirv_nest::reflect::ReflectError;
 
 use crate::batch::Job;
 use crate::convert::Conversion;
-use crate::failure::{Result, Status};
+use crate::failure::{Failure, Result, Status};
 use crate::interrupt;
 use crate::output::Output;
 use crate::report::print_failure;
@@ -37,8 +38,12 @@ impl<'w> ShaderWriter<'w> {
     }
 
     /// The record that `make` gives a shader, if there is a report to put it in.
-    pub(crate) fn record(&self, make: impl FnOnce() -> Result<Value>) -> Result<Option<Value>> {
-        self.report.is_some().then(make).transpose()
+    pub(crate) fn record(
+        &self,
+        make: impl FnOnce() -> std::result::Result<Value, ReflectError>,
+    ) -> Result<Option<Value>> {
+        let record = self.report.is_some().then(make);
+        record.transpose().map_err(Failure::refused)
     }
 
     /// Writes a shader and adds its [record](Self::record). No interrupt comes between the two.

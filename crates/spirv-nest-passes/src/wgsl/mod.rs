@@ -24,6 +24,7 @@ use spirv_nest::{Editor, Function, Module, Profile};
 use link::Agreement;
 pub use link::{LinkError, link_to_wgsl};
 pub use options::{WgslOptions, WgslTarget};
+pub use print::storage_formats;
 pub use report::{Override, Varying, Wgsl, WgslEntryPoint};
 pub use subset::{WGSL_FUNCTIONS, WGSL_OPCODES};
 

@@ -86,3 +86,8 @@ pub(super) const FORMATS: &[Format] = formats![
     R8ui "r8uint" Tier1 Tier2,
     Rgb10a2ui "rgb10a2uint" Tier1 Native,
 ];
+
+/// Each format that a storage texture can have, with its name in WGSL and WebGPU, such as `rgba8unorm`.
+pub fn storage_formats() -> impl Iterator<Item = (ImageFormat, &'static str)> {
+    FORMATS.iter().map(|it| (it.format, it.name))
+}

@@ -41,6 +41,7 @@ use spirv_nest::{
 
 pub(super) use effects::Effects;
 use effects::Routine;
+pub use formats::storage_formats;
 use lines::Lines;
 use names::Namer;
 use outline::{Outline, Step};

@@ -3,20 +3,31 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
-use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, Wgsl};
+use spirv_nest::reflect::ReflectError;
+use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, Wgsl, storage_formats};
 
-use crate::failure::{Failure, Result};
-use crate::reflection::{self, Translated, dimension, merged};
+use crate::reflection::{self, dimension, merged};
+use crate::translated::Translated;
 
-pub(crate) fn of_legalized(result: &Legalized) -> Result<Value> {
-    let shader = spirv_nest::reflect(&result.module).map_err(Failure::refused)?;
+/// The reflection of a legalized shader, with its bindings and changes.
+///
+/// # Errors
+///
+/// If the result cannot be [reflected](spirv_nest::reflect()).
+pub fn legalize_report(result: &Legalized) -> Result<Value, ReflectError> {
+    let shader = spirv_nest::reflect(&result.module)?;
     let reflected: HashMap<_, _> = shader.bindings.iter().map(|it| (it.variable, it)).collect();
     let gained = |own: &Binding| Some(reflection::binding(&shader, reflected.get(&own.variable)?));
     let own = shared_keys(&result.bindings, &result.changes, gained);
-    Ok(merged(reflection::record(&shader), own))
+    Ok(merged(reflection::reflection(&shader), own))
 }
 
-pub(crate) fn of_wgsl(result: &Wgsl) -> Result<Value> {
+/// The reflection of a translation's text, with its bindings, changes, overrides, features and limits.
+///
+/// # Errors
+///
+/// If the result cannot be [reflected](spirv_nest::reflect()).
+pub fn wgsl_report(result: &Wgsl) -> Result<Value, ReflectError> {
     let shader = Translated::new(result)?;
     let mut own = shared_keys(&result.bindings, &result.changes, |it| shader.binding(it));
     let limits = result.limits.iter().map(|it| (it.0.into(), it.1.into()));
@@ -67,6 +78,7 @@ fn binding(binding: &Binding) -> Value {
         } => json!({
             "dimension": dimension(dim), "arrayed": is_arrayed,
             "format": format.to_string(), "readable": is_readable, "writable": is_writable,
+            "texel_format": storage_formats().find(|it| it.0 == format).map(|it| it.1),
         }),
         _ => json!({}),
     };

@@ -8,15 +8,13 @@ use spirv_nest::reflect::{
     Access, Binding, Count, Dependent, EntryPoint, Image, Length, Member, Reflection, SpecConstant,
     Type, TypeIndex, TypeKind, Varying,
 };
-use spirv_nest::{Id, Scalar};
-
-use super::dimension;
+use spirv_nest::{Dim, Id, Scalar};
 
 /// The largest integer that every reader of JSON holds exactly.
 const MAX_EXACT: u64 = (1 << 53) - 1;
 
-/// An object with the keys `entry_points`, `spec_constants` and `types`, to which a command adds its own.
-pub(crate) fn record(shader: &Reflection) -> Value {
+/// An object with the keys `entry_points`, `spec_constants` and `types`.
+pub fn reflection(shader: &Reflection) -> Value {
     let mut record = json!({});
     record["entry_points"] = shader
         .entry_points
@@ -30,6 +28,11 @@ pub(crate) fn record(shader: &Reflection) -> Value {
         .collect();
     record["types"] = shader.types.iter().map(|it| ty(shader, it)).collect();
     record
+}
+
+/// The name of an image's dimension: `2d`, `cube` and so on.
+pub fn dimension(dim: Dim) -> String {
+    dim.to_string().to_lowercase()
 }
 
 /// The keys of two objects. Where both have one, the second wins.
@@ -246,7 +249,7 @@ fn constant(shader: &Reflection, constant: &SpecConstant) -> Value {
 }
 
 /// A bool or a number. What JSON cannot hold exactly, such as `inf` or a huge integer, is a string.
-pub(super) fn number(value: Scalar, kind: &TypeKind) -> Value {
+pub(crate) fn number(value: Scalar, kind: &TypeKind) -> Value {
     match (kind, value.float()) {
         (TypeKind::Bool, _) => value.truth().into(),
         (

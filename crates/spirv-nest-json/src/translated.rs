@@ -7,12 +7,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use spirv_nest::Id;
-use spirv_nest::reflect::{self, Access, Dependent, Reflection, TypeKind};
+use spirv_nest::reflect::{self, Access, Dependent, ReflectError, Reflection, TypeKind};
 use spirv_nest_passes::{Binding, HostChange, Resource, SampleType, Varying, Wgsl, WgslEntryPoint};
 
-use super::dimension;
-use super::json::{self, merged};
-use crate::failure::{Failure, Result};
+use crate::reflection::{self, dimension, merged};
 
 pub(crate) struct Translated<'w> {
     wgsl: &'w Wgsl,
@@ -23,8 +21,8 @@ pub(crate) struct Translated<'w> {
 }
 
 impl<'w> Translated<'w> {
-    pub(crate) fn new(wgsl: &'w Wgsl) -> Result<Self> {
-        let mut shader = spirv_nest::reflect(&wgsl.module).map_err(Failure::refused)?;
+    pub(crate) fn new(wgsl: &'w Wgsl) -> Result<Self, ReflectError> {
+        let mut shader = spirv_nest::reflect(&wgsl.module)?;
         let declared: HashMap<_, _> = wgsl.bindings.iter().map(|it| (it.variable, it)).collect();
         shader
             .bindings
@@ -73,7 +71,7 @@ impl<'w> Translated<'w> {
 
     /// An object with the keys `entry_points`, `spec_constants` and `types`.
     pub(crate) fn record(&self) -> Value {
-        let mut record = json::record(&self.shader);
+        let mut record = reflection::reflection(&self.shader);
         let mut types = Types::new(&self.shader, record["types"].take());
         let entries = self.shader.entry_points.iter().zip(&self.wgsl.entry_points);
         for (index, (entry, printed)) in entries.enumerate() {
@@ -115,8 +113,8 @@ impl<'w> Translated<'w> {
         let record = |it: &spirv_nest_passes::Override| {
             let mut constants = self.shader.spec_constants.iter();
             let constant = constants.find(|constant| constant.spec_id == it.spec_id);
-            let default =
-                constant.map(|constant| json::number(it.default, &self.shader[constant.ty].kind));
+            let default = constant
+                .map(|constant| reflection::number(it.default, &self.shader[constant.ty].kind));
             json!({"spec_id": it.spec_id, "name": it.name, "type": it.ty, "default": default})
         };
         self.wgsl.overrides.iter().map(record).collect()
@@ -145,7 +143,7 @@ impl<'w> Translated<'w> {
             _ => json!({}),
         };
         keys["min_size"] = declared.min_size.into();
-        merged(json::binding(&self.shader, binding), keys)
+        merged(reflection::binding(&self.shader, binding), keys)
     }
 }
 
@@ -235,6 +233,9 @@ struct Types {
 
 impl Types {
     fn new(shader: &Reflection, records: Value) -> Self {
+        let Value::Array(records) = records else {
+            unreachable!("the types of a reflection are a list");
+        };
         let numeric = shader.type_indexes().filter(|&it| {
             matches!(
                 shader[it].kind,
@@ -242,7 +243,7 @@ impl Types {
             )
         });
         Self {
-            records: serde_json::from_value(records).expect("it is a list"),
+            records,
             positions: numeric
                 .map(|it| (shader.type_name(it), it.index()))
                 .collect(),

@@ -6,11 +6,11 @@ use std::fmt::{self, Display, Write};
 
 use spirv_nest::Id;
 use spirv_nest::reflect::{
-    Binding, Count, Dependent, EntryPoint, Interpolation, Length, Member, Reflection, SamplePoint,
-    SpecConstant, TypeKind, Varying,
+    Access, Binding, Count, Dependent, EntryPoint, Interpolation, Length, Member, Reflection,
+    SamplePoint, SpecConstant, TypeKind, Varying,
 };
+use spirv_nest_json::dimension;
 
-use super::{access_names, dimension};
 use crate::escape::Visible;
 
 /// The text for the file that messages call `name`.
@@ -26,6 +26,11 @@ pub(crate) fn text(name: &str, shader: &Reflection) -> String {
 struct Printer<'r> {
     shader: &'r Reflection,
     out: String,
+}
+
+/// `read`, `write` and so on.
+fn access_names(access: Access) -> Vec<String> {
+    access.iter_names().map(|it| it.0.to_lowercase()).collect()
 }
 
 /// A number, or the word for one that overflows or cannot be evaluated.
