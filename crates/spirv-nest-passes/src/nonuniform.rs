@@ -50,7 +50,7 @@ pub(crate) struct Marks {
 }
 
 pub(crate) fn mark(editor: &mut Editor<'_>, marks: &mut Marks) -> Result<(), PassError> {
-    marks.operands = spirv_nest::lint(&*editor.snapshot()?, Target::Vulkan)
+    marks.operands = spirv_nest::lint_uniformity(&*editor.snapshot()?, Target::Vulkan)
         .unmarked()
         .to_vec();
     let mut globals = editor.globals();

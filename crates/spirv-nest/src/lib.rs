@@ -49,13 +49,13 @@ pub use binary::{
     ReadError, ReadErrorKind, ReadWarning, Relation, Scope, Signedness, StorageClass,
     TensorAddressingOperand, TensorOperand, UnknownOperands,
 };
-pub use check::{Finding, Profile, Rule, Severity, check, check_for};
+pub use check::{Finding, Fingerprint, Profile, Rule, Severity, check, check_for};
 pub use draft::{RewriteError, RewriteErrorKind};
 pub use edit::{
     CodeEditor, Cursor, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor,
     GlobalsEditor, Goto, Handle, Place, Replacement, Wrapper,
 };
-pub use lint::{Lints, lint};
+pub use lint::{Lints, lint, lint_uniformity};
 pub use live::{Entry, Inst, LiveModule};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType, Leaf,

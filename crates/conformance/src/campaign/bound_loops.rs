@@ -183,7 +183,9 @@ fn bound_real_modules(options: &Options) -> Result<()> {
             }
             rewritten::validate(&validator, &result.module.to_words(), flags)?;
             for target in [Target::Vulkan, Target::WebGpu] {
-                let count = |module: &Module<'_>| spirv_nest::lint(module, target).findings().len();
+                let count = |module: &Module<'_>| {
+                    spirv_nest::lint_uniformity(module, target).findings().len()
+                };
                 let (before, after) = (count(&module), count(&result.module));
                 ensure!(
                     after <= before,

@@ -107,8 +107,11 @@ fn instrument_file(validator: &Validator, module: &Module<'_>, tally: &mut Tally
         validator
             .validate(&result.module.to_words(), flags)
             .with_context(|| format!("lanes: {lanes}"))?;
-        let findings =
-            |module: &Module<'_>| spirv_nest::lint(module, Target::Vulkan).findings().len();
+        let findings = |module: &Module<'_>| {
+            spirv_nest::lint_uniformity(module, Target::Vulkan)
+                .findings()
+                .len()
+        };
         ensure!(
             findings(&result.module) <= findings(module),
             "it has a new lint finding"

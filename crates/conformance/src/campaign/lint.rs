@@ -46,7 +46,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         for (build, words) in [("plain", plain), ("optimized", optimized)] {
             let module = Module::from_words(&words)?;
             compare_with_runs(&module, &words, tally).context(build)?;
-            let has_finding = !spirv_nest::lint(&module, Target::Vulkan)
+            let has_finding = !spirv_nest::lint_uniformity(&module, Target::Vulkan)
                 .findings()
                 .is_empty();
             if !program.is_plainly_uniform() {
@@ -149,9 +149,10 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
             tally.count("naga refuses it");
             return Ok(());
         };
-        let has_finding = !spirv_nest::lint(&Module::from_words(&words)?, Target::WebGpu)
-            .findings()
-            .is_empty();
+        let has_finding =
+            !spirv_nest::lint_uniformity(&Module::from_words(&words)?, Target::WebGpu)
+                .findings()
+                .is_empty();
         match tint.judge(&wgsl)? {
             Verdict::Refused(error) => {
                 tally.count(format!("Tint refuses it for another cause: {error:.40}"))
@@ -188,7 +189,9 @@ pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
             let flags = validator.strictest_flags(&input.to_words())?;
             rewritten::validate(&validator, &result.module().to_words(), flags)?;
             for target in [Target::Vulkan, Target::WebGpu] {
-                let count = |module: &Module<'_>| spirv_nest::lint(module, target).findings().len();
+                let count = |module: &Module<'_>| {
+                    spirv_nest::lint_uniformity(module, target).findings().len()
+                };
                 let (added, named) = (
                     count(result.module()).saturating_sub(count(&input)),
                     result.added_findings(&input, target).len(),

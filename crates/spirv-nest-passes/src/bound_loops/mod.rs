@@ -164,7 +164,7 @@ fn carry_out(module: &Module<'_>, plan: &Plan) -> Result<Module<'static>, PassEr
 /// The lint findings for both targets.
 fn findings(module: &Module<'_>) -> Vec<(Target, Finding)> {
     let of = |target| {
-        let findings = spirv_nest::lint(module, target).into_findings();
+        let findings = spirv_nest::lint_uniformity(module, target).into_findings();
         findings.into_iter().map(move |it| (target, it))
     };
     of(Target::Vulkan).chain(of(Target::WebGpu)).collect()

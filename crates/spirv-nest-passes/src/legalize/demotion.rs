@@ -39,7 +39,7 @@ pub(super) fn kill(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
         editor.remove(demotion)?;
     }
     if has_derivative {
-        let lints = spirv_nest::lint(&*editor.snapshot()?, Target::Vulkan);
+        let lints = spirv_nest::lint_uniformity(&*editor.snapshot()?, Target::Vulkan);
         if lints
             .findings()
             .iter()

@@ -231,7 +231,7 @@ pub(crate) fn refuse_divergent(lowered: &Module<'_>, session: &mut Session) {
     if added.is_empty() {
         return;
     }
-    let lints = spirv_nest::lint(lowered, Target::Vulkan);
+    let lints = spirv_nest::lint_uniformity(lowered, Target::Vulkan);
     let findings = lints
         .findings()
         .iter()

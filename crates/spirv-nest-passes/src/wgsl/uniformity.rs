@@ -30,7 +30,7 @@ pub(super) fn check(
         false => Effects::DERIVATIVE,
     };
     if effects.intersects(judged) && effects.contains(Effects::MAY_DIVERGE) {
-        let lints = spirv_nest::lint(module, Target::Wgsl);
+        let lints = spirv_nest::lint_uniformity(module, Target::Wgsl);
         let offsets = |rule: Rule| {
             lints
                 .findings()

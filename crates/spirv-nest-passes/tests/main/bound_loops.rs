@@ -218,8 +218,12 @@ fn a_divergent_call_leaves_a_uniform_call_uniform() {
     let bounded = bound_loops(&module, 1024).unwrap();
     assert_eq!(bounded.budgeted.len(), 1);
     for target in [Target::Vulkan, Target::WebGpu] {
-        assert!(spirv_nest::lint(&module, target).findings().is_empty());
-        let lints = spirv_nest::lint(&bounded.module, target);
+        assert!(
+            spirv_nest::lint_uniformity(&module, target)
+                .findings()
+                .is_empty()
+        );
+        let lints = spirv_nest::lint_uniformity(&bounded.module, target);
         assert!(lints.findings().is_empty(), "{target:?}");
     }
     // The two calls share the budget.
@@ -341,7 +345,7 @@ fn a_cut_that_would_make_a_barrier_divergent_is_refused() {
          %done = OpLabel\nOpReturn",
     );
     assert!(
-        spirv_nest::lint(&module, Target::Vulkan)
+        spirv_nest::lint_uniformity(&module, Target::Vulkan)
             .findings()
             .is_empty()
     );

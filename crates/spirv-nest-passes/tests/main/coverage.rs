@@ -274,7 +274,11 @@ fn blocks_share_counters_and_no_branch_is_added() {
     assert_eq!(count(&result.module, &branches), count(&module, &branches));
     assert!(result.map.words() / 2 < count(&module, &[Opcode::Label]));
     assert_eq!(result.features, ["fragmentStoresAndAtomics"]);
-    let findings = |module| spirv_nest::lint(module, Target::Vulkan).findings().len();
+    let findings = |module| {
+        spirv_nest::lint_uniformity(module, Target::Vulkan)
+            .findings()
+            .len()
+    };
     assert_eq!(findings(&result.module), findings(&module));
 }
 

@@ -1,8 +1,8 @@
 use std::fmt;
 
-use super::Rule;
+use super::{Fingerprint, Rule};
 use crate::analysis::Cause;
-use crate::binary::Id;
+use crate::binary::{Id, Opcode};
 use crate::module::{Module, OwnedSourceLine, SourceLine};
 
 /// How bad a [`Finding`] is. A worse one compares as greater.
@@ -37,6 +37,9 @@ pub struct Finding {
     pub(super) message: String,
     pub(super) help: &'static str,
     pub(super) causes: Box<[Cause]>,
+    /// An index into `causes`.
+    pub(super) shared_cause: Option<usize>,
+    pub(super) fingerprint: Option<Fingerprint>,
 }
 
 impl Finding {
@@ -56,6 +59,8 @@ impl Finding {
             message,
             help: rule.help(),
             causes: Box::default(),
+            shared_cause: None,
+            fingerprint: None,
         }
     }
 
@@ -70,7 +75,12 @@ impl Finding {
     ) -> Self {
         let function = module.function_at(offset);
         let block = function.and_then(|it| it.block_at(offset));
+        let is_branch = |cause: &Cause| {
+            let opcode = module.instruction_at(cause.offset() as u32).opcode();
+            matches!(opcode, Opcode::BranchConditional | Opcode::Switch)
+        };
         Self {
+            shared_cause: (causes.iter().position(is_branch)).or(causes.len().checked_sub(1)),
             severity: Severity::Warning,
             blocks: block.iter().map(|it| it.label()).collect(),
             source_line: function
@@ -80,6 +90,10 @@ impl Finding {
             causes: causes.into(),
             ..Self::new(module, rule, offset, message)
         }
+    }
+
+    pub(crate) fn set_fingerprint(&mut self, fingerprint: Fingerprint) {
+        self.fingerprint = Some(fingerprint);
     }
 
     /// Turns the finding into an error, for a rule that its user denies.
@@ -130,6 +144,18 @@ impl Finding {
     /// For a finding of [`lint`](crate::lint), each step back to the input that differs.
     pub fn causes(&self) -> &[Cause] {
         &self.causes
+    }
+
+    /// The one of its [causes](Self::causes) that other findings may have too, and where one change fixes
+    /// them all: the nearest branch that diverges, or else the last cause. Findings of one rule whose
+    /// shared causes have the same offset belong together.
+    pub fn shared_cause(&self) -> Option<&Cause> {
+        self.causes.get(self.shared_cause?)
+    }
+
+    /// For a finding of [`lint`](crate::lint), what identifies it in later builds of the shader.
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        self.fingerprint
     }
 
     /// Advice on how to fix the fault. The wording may change.

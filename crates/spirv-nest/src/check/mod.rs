@@ -7,6 +7,7 @@
 mod consumer;
 mod faults;
 mod finding;
+mod fingerprint;
 mod flow;
 mod layout;
 mod operands;
@@ -21,6 +22,7 @@ mod values;
 pub(crate) use consumer::{Hazard, HazardKind, hazards, naga_module_hazards};
 pub use consumer::{Profile, check_for};
 pub use finding::{Finding, Severity};
+pub use fingerprint::Fingerprint;
 pub(crate) use plain::is_plain_tree;
 pub use rule::Rule;
 pub(crate) use undefined::undefined_id;

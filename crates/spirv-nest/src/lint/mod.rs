@@ -1,7 +1,10 @@
-//! Hazards of divergence: faults that pass every validator, and work on some GPUs.
+//! Faults that pass every validator, and work on some GPUs.
 
+mod allow;
+mod fingerprint;
 mod needs;
 
+use self::allow::Allowances;
 use self::needs::{Need, Needs};
 use crate::analysis::{CallGraph, Subject, Target, Uniformity, stages};
 use crate::binary::{Id, Instruction};
@@ -13,6 +16,7 @@ use crate::tree::StructureError;
 #[derive(Clone, Debug, Default)]
 pub struct Lints {
     findings: Vec<Finding>,
+    allowed: Vec<Finding>,
     unmarked: Vec<Id>,
     skipped: Vec<StructureError>,
 }
@@ -27,6 +31,12 @@ impl Lints {
     /// Consumes the result and returns its findings.
     pub fn into_findings(self) -> Vec<Finding> {
         self.findings
+    }
+
+    /// The findings that a comment `spirv-nest: allow(RULE)` in the embedded source accepts, on their line
+    /// or above it. They are not among the [findings](Self::findings).
+    pub fn allowed(&self) -> &[Finding] {
+        &self.allowed
     }
 
     /// The pointers, images and sampled images that lack `NonUniform`, by rising id.
@@ -61,6 +71,21 @@ impl Lints {
 /// # Ok::<(), spirv_nest::ReadError>(())
 /// ```
 pub fn lint(module: &Module<'_>, target: Target) -> Lints {
+    let mut lints = lint_uniformity(module, target);
+    if !lints.findings.is_empty() {
+        let files = module.source_files();
+        let allowances = Allowances::new(&files);
+        let findings = std::mem::take(&mut lints.findings).into_iter();
+        (lints.allowed, lints.findings) = findings.partition(|it| allowances.accept(it));
+        fingerprint::assign(module, lints.findings.iter_mut().chain(&mut lints.allowed));
+    }
+    lints
+}
+
+/// Runs only the rules of [`lint`] that are about uniformity, for a pass that needs to know what diverges.
+///
+/// It ignores comments that allow a finding, and its findings have no [fingerprint](Finding::fingerprint).
+pub fn lint_uniformity(module: &Module<'_>, target: Target) -> Lints {
     let needs = Needs::new(module, target);
     let mut lints = Lints::default();
     if !needs.may_be_unmet() {

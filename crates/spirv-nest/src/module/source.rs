@@ -61,6 +61,30 @@ impl SourceFile {
     pub fn text(&self) -> &str {
         &self.text
     }
+
+    /// Each line after the file name and the number that a [`SourceLine`] gives it. These follow the `#line`
+    /// directives that glslang and DXC put into the text that they embed.
+    pub fn lines(&self) -> impl Iterator<Item = (&str, u32, &str)> {
+        let mut place = (self.name(), 1_u32);
+        self.text.lines().map(move |text| {
+            let (name, number) = place;
+            place = match line_directive(text) {
+                Some((other, number)) => (other.unwrap_or(name), number),
+                None => (name, number.saturating_add(1)),
+            };
+            (name, number, text)
+        })
+    }
+}
+
+fn line_directive(text: &str) -> Option<(Option<&str>, u32)> {
+    let operands = text
+        .trim_start()
+        .strip_prefix('#')?
+        .trim_start()
+        .strip_prefix("line")?;
+    let number = operands.split_whitespace().next()?.parse().ok()?;
+    Some((operands.split('"').nth(1), number))
 }
 
 /// The `OpString` of a file's name, and a line.

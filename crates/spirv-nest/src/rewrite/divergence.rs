@@ -4,7 +4,7 @@ use crate::analysis::Target;
 use crate::binary::{Id, Opcode};
 use crate::check::{Finding, Rule};
 use crate::collections::Map;
-use crate::lint;
+use crate::lint_uniformity;
 use crate::module::Module;
 
 /// What tells an instruction with a finding from others, and lasts through a rewrite.
@@ -48,11 +48,11 @@ pub(super) fn added_findings(
     output: &Module<'_>,
     target: Target,
 ) -> Vec<Finding> {
-    let mut findings = lint(output, target).into_findings();
+    let mut findings = lint_uniformity(output, target).into_findings();
     if findings.is_empty() {
         return findings;
     }
-    let earlier = lint(input, target).into_findings();
+    let earlier = lint_uniformity(input, target).into_findings();
     let mut unmatched = count(earlier.iter().map(|it| (Key::new(input, it), 1)));
     findings.retain(|it| !take(&mut unmatched, Key::new(output, it)));
     let mut unmatched = count(

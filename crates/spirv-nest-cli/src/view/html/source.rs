@@ -7,7 +7,6 @@ use spirv_nest::SourceFile;
 use super::Escaped;
 use super::heat::Heat;
 use crate::coverage::Profile;
-use crate::source::numbered_lines;
 
 pub(super) fn write(
     files: &[SourceFile],
@@ -17,7 +16,7 @@ pub(super) fn write(
     let mut rows = 0..;
     for file in files {
         writeln!(out, "<h2>{}</h2><ol>", Escaped(file.name()))?;
-        for ((name, number, text), row) in numbered_lines(file).zip(&mut rows) {
+        for ((name, number, text), row) in file.lines().zip(&mut rows) {
             write!(out, "<li value={number} data-row={row}")?;
             if let Some((&runs, most)) =
                 profile.and_then(|it| Some((it.lines.get(&(name, number))?, it.most)))

@@ -13,6 +13,7 @@ pub struct Cause {
     offset: usize,
     source_line: Option<OwnedSourceLine>,
     message: String,
+    is_effect: bool,
 }
 
 impl Cause {
@@ -24,6 +25,7 @@ impl Cause {
             offset,
             source_line: line.map(OwnedSourceLine::from),
             message: reason.describe(module, instruction),
+            is_effect: false,
         }
     }
 
@@ -35,6 +37,11 @@ impl Cause {
     /// The source line of that instruction, or else the nearest in its function.
     pub fn source_line(&self) -> Option<SourceLine<'_>> {
         self.source_line.as_ref().map(OwnedSourceLine::borrow)
+    }
+
+    /// Whether it happens after its finding, and shows why that matters. All other causes come before.
+    pub fn is_effect(&self) -> bool {
+        self.is_effect
     }
 
     /// What `Display` prints.
