@@ -2,7 +2,7 @@ use super::{Subject, Target, Uniformity, stages};
 use crate::analysis::CallGraph;
 use crate::module::{Block, Module};
 
-/// The branches and loops of a module at which lanes that run side by side can part, in any of its
+/// The branches and loops of a module at which lanes that run side by side can diverge, in any of its
 /// entry points.
 #[derive(Debug)]
 pub struct Divergence<'m> {
@@ -20,17 +20,17 @@ impl<'m> Divergence<'m> {
         }
     }
 
-    /// Whether the terminator of `block` can send them different ways.
+    /// Whether the terminator of `block` can send lanes different ways.
     pub fn of_branch(&self, block: Block<'_>) -> bool {
         block.splits() && self.of(block, Subject::Branch(block))
     }
 
-    /// Whether they can leave the loop with this header at different times.
+    /// Whether lanes can leave the loop with this header in different iterations.
     pub fn of_loop(&self, header: Block<'_>) -> bool {
         self.of(header, Subject::Loop(header))
     }
 
-    /// Nothing is claimed of a function without a tree.
+    /// Whether `subject`, which belongs to `block`, is divergent. In a function without a tree it is not.
     fn of(&self, block: Block<'_>, subject: Subject<'_>) -> bool {
         let mut stages = self
             .stages

@@ -1,58 +1,79 @@
-//! Which values and blocks are the same for which invocations.
+//! Which values and blocks are uniform, across which invocations.
 //!
-//! [`program`] turns all that an entry point runs into one graph of [`dependences`]. For each function,
-//! the [`builder`] walks the tree, and adds its [`control`] flow, its [`values`], the [`variables`] in
-//! its own [`memory`], what it reads from [`outside`], and its [`calls`]. A question then spreads the
-//! differences of one scope through that graph.
+//! The analysis builds one dependence graph for all that an entry point runs. A node is divergent if a
+//! path leads to it from a source of divergence. The terms are those of LLVM's uniformity analysis, and of
+//! Rosemann, Moll and Hack, "An abstract interpretation for SPMD divergence on reducible control flow
+//! graphs" (2021).
+//!
+//! # An example
+//!
+//! ```text
+//! uint lane = gl_LocalInvocationIndex;
+//! uint steps = 1;
+//! if (lane < count) steps = 2;
+//! for (uint i = 0; i < steps; i++) barrier();
+//! ```
+//!
+//! ```text
+//! LocalInvocationIndex    source: it is divergent across every scope
+//!   └─ lane               memory: the load sees that store
+//!      └─ lane < count    data dependence; `count`, a push constant, adds nothing
+//!         └─ steps        sync dependence: 1 and 2 are uniform, but the branch chooses between them
+//!            └─ i < steps     data dependence
+//!               └─ barrier    sync dependence: invocations leave the loop in different iterations
+//! ```
+//!
+//! So only part of the workgroup may reach the barrier, and the path, read upwards, is the list of causes.
+//! Invocations reconverge after the `if`, so all of them still enter the loop. The counter `i` is uniform
+//! among those that run an iteration together, and divergent after the loop.
+//!
+//! # The parts
+//!
+//! Each imports only from those above it in this table.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`graph`] | The dependence graph, the summaries of functions, and the search from the sources |
+//! | [`sources`] | Which loads and instructions are divergent of themselves, for each target |
+//! | [`policy`] | All the rules that differ between targets |
+//! | [`sync`] | Sync dependence: where invocations diverge and reconverge |
+//! | [`memory`] | Which writes a read of a variable sees, and which reads race with atomics |
+//! | [`function`] | One walk of a function, which adds the data dependences and drives the parts above |
+//! | [`program`] | All functions of a stage, callees first |
 
-mod builder;
-mod calls;
+mod answers;
 mod cause;
-mod control;
-mod dependences;
 mod divergence;
-mod loops;
+mod function;
+mod graph;
 mod memory;
-mod outside;
+mod policy;
 mod program;
+mod reason;
 mod scopes;
-mod shapes;
-mod values;
-mod variables;
+mod sources;
+mod sync;
 
 use std::fmt;
 use std::sync::OnceLock;
 
 pub use cause::Cause;
 pub use divergence::Divergence;
+pub(crate) use memory::is_buffer;
+pub use policy::Target;
 pub use scopes::Scopes;
-pub(crate) use shapes::is_buffer;
 
-use self::dependences::{Dependences, Node, Spread};
-use self::program::Answers;
+use self::answers::Answers;
+use self::graph::{Dependences, Node, Spread};
+use self::memory::DESCRIPTOR;
 use super::CallGraph;
 use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::graph::Graph;
 use crate::module::{Block, EntryPoint, Module};
 use crate::tree::StructureError;
 
-/// How many steps lead back to a source, at most. Those before the source are left out.
+/// The most causes that are given. A longer chain loses the steps just before its source.
 const MAX_CAUSES: usize = 16;
-
-/// Whose rules of uniformity hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Target {
-    /// Vulkan's, which ask what can really differ.
-    #[default]
-    Vulkan,
-    /// WGSL's, as Chrome applies them to what naga writes. They are stricter: every input differs, and
-    /// so does all global memory that a shader may write.
-    WebGpu,
-    /// WGSL's, as Chrome applies them to what `to_wgsl` of `spirv-nest-passes` writes. Unlike with
-    /// [`WebGpu`](Self::WebGpu), the built-ins that WGSL calls uniform are so, such as the workgroup's id.
-    Wgsl,
-}
 
 /// Something to ask a [`Uniformity`] about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,13 +81,14 @@ pub enum Target {
 pub enum Subject<'m> {
     /// A value, among the invocations that compute it together.
     Value(Id),
-    /// Whether an invocation gets to the start of a block.
+    /// Whether an invocation reaches the start of a block.
     Block(Block<'m>),
-    /// Whether it gets to an instruction. A call that may kill sets that apart from its block.
+    /// Whether an invocation reaches an instruction. That differs from its block after a call that may
+    /// kill.
     Instruction(Instruction<'m>),
-    /// Which way the terminator of a block leads those that get there.
+    /// Which edge of a block's terminator is taken, among the invocations that reach it together.
     Branch(Block<'m>),
-    /// When those that enter the loop with this header leave it.
+    /// In which iteration invocations leave the loop with this header.
     Loop(Block<'m>),
     /// Which descriptor a handle or a pointer into a buffer goes through.
     Descriptor(Id),
@@ -74,9 +96,10 @@ pub enum Subject<'m> {
 
 /// Across which invocations each value and each block of an entry point is uniform, and why not.
 ///
-/// It follows variables and calls in near-linear time. What it calls uniform is, given a shader without
-/// data races. For a function that is called in several places, an answer holds for them all. What
-/// never runs is uniform; what a function without a tree or an unknown instruction gives is not.
+/// It tracks values through variables and calls in near-linear time. It is sound: what it calls uniform
+/// is so in every run that has no data race and no divergent barrier. For a function that is called in
+/// several places, an answer holds for them all. Code that never runs is uniform. The result of a function
+/// without a tree, or of an unknown instruction, is divergent.
 ///
 /// ```
 /// use spirv_nest::analysis::{Scopes, Subject, Uniformity};
@@ -96,20 +119,25 @@ pub struct Uniformity<'m> {
     graph: Dependences,
     answers: Answers,
     routes: Graph,
-    /// By the bit of their scope.
-    spreads: [OnceLock<Spread>; Scopes::COUNT],
+    /// The search for each set of scopes, by its bits. Each runs when a query first needs it.
+    spreads: [OnceLock<Box<Spread>>; Scopes::SUBSETS],
 }
 
 impl<'m> Uniformity<'m> {
     /// The analysis of one entry point, by Vulkan's rules.
     pub fn new(entry_point: EntryPoint<'m>) -> Self {
+        Self::for_target(entry_point, Target::Vulkan)
+    }
+
+    /// The analysis of one entry point, by the rules of `target`.
+    pub fn for_target(entry_point: EntryPoint<'m>, target: Target) -> Self {
         let calls = CallGraph::new(entry_point.module());
-        Self::of_stage(&calls, &[entry_point], Target::Vulkan)
+        Self::of_stage(&calls, &[entry_point], target)
     }
 
     pub(crate) fn of_stage(calls: &CallGraph, stage: &[EntryPoint<'m>], target: Target) -> Self {
         let module = stage[0].module();
-        let (graph, answers) = program::build(module, calls, stage, target);
+        let (graph, answers) = program::build(calls, stage, target.policy());
         Self {
             module,
             routes: graph.routes(),
@@ -127,11 +155,13 @@ impl<'m> Uniformity<'m> {
     }
 
     /// The steps from `subject` back to an input that differs across one of `scopes`, or none if it is
-    /// uniform across them all. Of a long way, the first steps and the last are given.
+    /// uniform across them all. Of a long chain, the first steps and the last are given.
     pub fn why_not(&self, subject: Subject<'_>, scopes: Scopes) -> Vec<Cause> {
         let nodes = self.nodes(subject).unwrap_or_default();
-        let found = scopes.iter().find_map(|scope| {
-            let spread = self.spread(scope);
+        // The best explanation is a source that is divergent across all of the scopes.
+        let choices = Some(scopes).filter(|it| !it.is_empty());
+        let found = choices.into_iter().chain(scopes).find_map(|scopes| {
+            let spread = self.spread(scopes);
             nodes
                 .iter()
                 .find_map(|&node| Some((spread, node, spread.source(node)?)))
@@ -139,11 +169,11 @@ impl<'m> Uniformity<'m> {
         let Some((spread, node, source)) = found else {
             return Vec::new();
         };
-        let way = spread
+        let path = spread
             .trail(node)
             .filter(|&it| it != source)
             .take(MAX_CAUSES - 1);
-        let steps = way.chain([source]).filter_map(|it| self.graph.step(it));
+        let steps = path.chain([source]).filter_map(|it| self.graph.step(it));
         let mut causes: Vec<Cause> = steps
             .map(|(offset, reason)| Cause::new(self.module, offset, reason))
             .collect();
@@ -163,21 +193,19 @@ impl<'m> Uniformity<'m> {
             .is_some_and(|nodes| !nodes.iter().any(is_reached))
     }
 
-    fn spread(&self, scope: Scopes) -> &Spread {
-        self.spreads[scope.bits().trailing_zeros() as usize]
-            .get_or_init(|| self.graph.spread(&self.routes, scope))
+    fn spread(&self, scopes: Scopes) -> &Spread {
+        self.spreads[usize::from((scopes & Scopes::all()).bits())]
+            .get_or_init(|| Box::new(Spread::new(&self.graph, &self.routes, scopes)))
     }
 
-    /// `None` for what is not followed.
+    /// The nodes that decide whether `subject` is uniform, or `None` if the analysis does not track it.
     fn nodes(&self, subject: Subject<'_>) -> Option<&[Node]> {
         let answers = &self.answers;
         let (table, block, offsets) = match subject {
             Subject::Value(id) => return self.value(id),
             Subject::Descriptor(id) => {
                 let parts = self.value(id)?;
-                return parts
-                    .get(shapes::DESCRIPTOR..=shapes::DESCRIPTOR)
-                    .or(Some(parts));
+                return parts.get(DESCRIPTOR..=DESCRIPTOR).or(Some(parts));
             }
             Subject::Block(block) => (&answers.controls, block, block.offset()..block.offset() + 1),
             Subject::Instruction(instruction) => {

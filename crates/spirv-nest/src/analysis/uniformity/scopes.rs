@@ -1,3 +1,5 @@
+//! The groups of invocations across which something can be uniform.
+
 use crate::binary::{ExecutionModel, Id, Instruction, Opcode, OperandKind, Scope, Tangle};
 use crate::module::Module;
 
@@ -21,18 +23,19 @@ bitflags::bitflags! {
 }
 
 impl Scopes {
-    pub(super) const COUNT: usize = Self::all().bits().count_ones() as usize;
+    /// How many different sets of scopes there are.
+    pub(super) const SUBSETS: usize = Self::all().bits() as usize + 1;
     pub(super) const WITHIN_PRIMITIVE: Self = Self::PRIMITIVE.union(Self::QUAD);
     pub(super) const WITHIN_SUBGROUP: Self = Self::SUBGROUP.union(Self::QUAD);
     pub(super) const WITHIN_WORKGROUP: Self = Self::WORKGROUP.union(Self::WITHIN_SUBGROUP);
 
-    /// Whether lanes that run side by side can differ: it is uniform across neither the subgroup, the
-    /// workgroup nor the draw.
+    /// Whether something that is uniform across only these scopes can differ between lanes that run
+    /// side by side.
     pub(super) fn is_divergent(self) -> bool {
         !self.intersects(Self::SUBGROUP | Self::WORKGROUP | Self::DRAW)
     }
 
-    /// Where a value is uniform that is the same for a whole draw or dispatch.
+    /// The scopes across which a value is uniform if it is the same for a whole draw or dispatch.
     pub(super) fn within_draw(model: ExecutionModel) -> Self {
         if has_workgroups(model) {
             Self::all()

@@ -1,34 +1,17 @@
-//! What each instruction's result depends on.
+//! The data dependences of phis and of instructions that compute.
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Scopes;
-use super::builder::Builder;
-use super::cause::Reason;
-use super::dependences::{LoopId, Node};
-use super::memory::Place;
-use super::shapes::Selection;
-use crate::binary::{
-    Agreement, Facts, GroupOperation, Id, Instruction, Opcode, OperandKind, PointerStep, Role,
-};
+use super::super::answers::Value;
+use super::super::graph::{LoopId, Node};
+use super::super::memory::{Parts, Place, Selection, part};
+use super::super::reason::Reason;
+use super::super::sources::{Dependence, GroupResult};
+use super::{FunctionBuilder, call_untracked};
+use crate::binary::{Facts, Id, Instruction, MemorySemantics, Opcode, PointerStep, Role};
 use crate::module::Block;
 
-/// A node for each part of a value, or one for them all.
-pub(super) type Parts = SmallVec<[Node; 4]>;
-
-#[derive(Clone)]
-pub(super) struct Value {
-    pub(super) parts: Parts,
-    /// What the value refers to, if it is a pointer or a handle.
-    pub(super) place: Option<Place>,
-}
-
-/// The node of the part at `index`, or the single node that stands for all parts.
-pub(super) fn part(parts: &[Node], index: usize) -> Node {
-    *parts.get(index).unwrap_or(&parts[0])
-}
-
-impl<'m> Builder<'_, 'm> {
+impl<'m> FunctionBuilder<'_, 'm> {
     pub(super) fn add_instruction(&mut self, instruction: Instruction<'m>) {
         // Each of these gives up on an instruction that lacks operands, whose result is then
         // divergent.
@@ -53,7 +36,7 @@ impl<'m> Builder<'_, 'm> {
     fn add_by_facts(&mut self, instruction: Instruction<'m>) -> Option<()> {
         let facts = self.module.facts(instruction);
         match facts.forwarding().map(|it| it.step) {
-            Some(PointerStep::Index) => self.chain(instruction),
+            Some(PointerStep::Index) => self.access_chain(instruction),
             Some(PointerStep::Offset) => self.offset_pointer(instruction),
             _ if facts.works_by_component() => self.by_component(instruction),
             _ => self.compute(instruction, facts),
@@ -65,30 +48,30 @@ impl<'m> Builder<'_, 'm> {
     }
 
     pub(super) fn define_at(&mut self, id: Id, mut parts: Parts, place: Option<Place>) {
-        // A value that is used after its loop becomes a variable, which in WGSL is only as uniform as the
-        // control flow in which it is assigned.
-        if self.program.is_translated && self.loops.current != LoopId::NONE {
+        if self.context.policy.memory.loop_values_are_assignments
+            && self.cursor.current_loop() != LoopId::NONE
+        {
             for part in parts.iter_mut().filter(|it| **it != Node::UNDEFINED) {
-                let assigned = self.fresh(None);
-                self.link(std::mem::replace(part, assigned), assigned);
-                self.link(self.control.here, assigned);
+                let assigned = self.cursor.fresh(None);
+                self.cursor
+                    .link(std::mem::replace(part, assigned), assigned);
+                self.cursor.link(self.sync.control(), assigned);
             }
         }
-        (self.program.answers.values).insert(id, Value { parts, place });
+        (self.answers.values).insert(id, Value { parts, place });
     }
 
-    pub(super) fn fresh_parts(&mut self, ty: Id, reason: Option<Reason>) -> Parts {
-        (0..self.program.shapes.width(ty))
-            .map(|_| self.fresh(reason))
+    pub(super) fn fresh_parts(&mut self, ty: Id) -> Parts {
+        (0..self.context.shapes.width(ty))
+            .map(|_| self.cursor.fresh(None))
             .collect()
     }
 
-    /// The value `id`, as the instruction at hand sees it.
+    /// The value `id`, as the current instruction sees it.
     pub(super) fn value(&mut self, id: Id) -> Value {
         let mut value = self.defined(id);
         for node in &mut value.parts {
-            let graph = &mut self.program.graph;
-            *node = (self.loops).seen_from(graph, *node, self.loops.current, self.offset);
+            *node = self.cursor.use_here(*node);
         }
         value
     }
@@ -96,36 +79,26 @@ impl<'m> Builder<'_, 'm> {
     /// The parts of the value `id`. If it points to a tracked variable, that variable escapes.
     pub(super) fn parts(&mut self, id: Id) -> Parts {
         let value = self.value(id);
-        self.escape(value.place);
+        self.escape(value.place.as_ref());
         value.parts
     }
 
     /// One node for all parts of the value `id`, at a real use: an undefined value counts as
     /// divergent.
-    pub(super) fn whole(&mut self, id: Id) -> Node {
+    pub(super) fn use_whole(&mut self, id: Id) -> Node {
         let parts = self.parts(id);
-        self.used(&parts)
+        self.use_parts(&parts)
     }
 
-    pub(super) fn used(&mut self, parts: &[Node]) -> Node {
-        match self.merge(parts) {
-            Node::UNDEFINED => self.source(Reason::Undefined),
+    /// As [`Self::use_whole`], for the parts of a value.
+    fn use_parts(&mut self, parts: &[Node]) -> Node {
+        match self.cursor.union_of(parts) {
+            Node::UNDEFINED => self.cursor.source(Reason::Undefined),
             node => node,
         }
     }
 
-    pub(super) fn merge(&mut self, parts: &[Node]) -> Node {
-        let (first, rest) = (parts[0], &parts[1..]);
-        if rest.iter().all(|&node| node == first) {
-            return first;
-        }
-        let all = self.fresh(None);
-        for &node in parts {
-            self.link(node, all);
-        }
-        all
-    }
-
+    /// The value `id` at its definition, without the exits of the loops around that.
     fn defined(&mut self, id: Id) -> Value {
         let definition = self.module.definition(id);
         let node = match definition.map(|it| (it.opcode().role(), it.opcode())) {
@@ -133,9 +106,9 @@ impl<'m> Builder<'_, 'm> {
                 Node::UNIFORM
             }
             Some((_, Opcode::Undef)) => Node::UNDEFINED,
-            _ => match self.own_or_global(id) {
+            _ => match self.local_or_global(id) {
                 Some(value) => return value,
-                None => self.source(Reason::Unfollowed),
+                None => self.cursor.source(Reason::Untracked),
             },
         };
         Value {
@@ -144,24 +117,23 @@ impl<'m> Builder<'_, 'm> {
         }
     }
 
-    fn own_or_global(&mut self, id: Id) -> Option<Value> {
-        let function = self.tree.function();
+    fn local_or_global(&mut self, id: Id) -> Option<Value> {
         let offset = self.module.definition_offset(id)?;
-        if (function.offset()..function.end()).contains(&offset) {
-            return self.program.answers.values.get(&id).cloned();
+        if (self.function.offset()..self.function.end()).contains(&offset) {
+            return self.answers.values.get(&id).cloned();
         }
         Some(Value {
             parts: smallvec![Node::UNIFORM],
-            place: Some(self.global_place(self.module.variable(id)?)),
+            place: Some(self.place_of_global(self.module.variable(id)?)),
         })
     }
 
-    /// A block parameter is divergent if an argument is. If the arguments are not all the same
-    /// value, it is also divergent if invocations arrive by different edges.
-    pub(super) fn link_params(&mut self, block: Block<'m>) {
+    /// Adds the edges into the phis of `block`. A phi depends on its arguments. Unless those are all the
+    /// same value, it is also sync dependent on the branches that choose among them.
+    pub(super) fn link_phis(&mut self, block: Block<'m>) {
         let function = block.function();
         for (param, offset, pairs) in block.phis() {
-            self.offset = offset as u32;
+            self.cursor.offset = offset as u32;
             let nodes = self.defined(param.id()).parts;
             let (mut common, mut is_mixed) = (None, false);
             for (argument, label) in pairs {
@@ -170,11 +142,14 @@ impl<'m> Builder<'_, 'm> {
                     continue;
                 };
                 let value = self.defined(argument);
-                self.escape(value.place);
-                let assignment = self.strict_control(self.block_ends[source]);
+                self.escape(value.place.as_ref());
+                let assignment = self
+                    .variables
+                    .assignment(&mut self.cursor, self.block_ends[source]);
                 for (index, &node) in nodes.iter().enumerate() {
-                    self.link_across_loops(part(&value.parts, index), node);
-                    self.link(assignment, node);
+                    self.cursor
+                        .link_across_loops(part(&value.parts, index), node);
+                    self.cursor.link(assignment, node);
                 }
                 if value.parts[..] != [Node::UNDEFINED]
                     && !self.cfg.is_retreating(source, block.id())
@@ -183,20 +158,13 @@ impl<'m> Builder<'_, 'm> {
                 }
             }
             if is_mixed {
-                let arrivals = self.explain(self.control.arrivals[block.id()], Reason::Join);
+                let arrivals = self
+                    .cursor
+                    .explain(self.sync.join_divergence(block.id()), Reason::Join);
                 for &node in &nodes {
-                    self.link(arrivals, node);
+                    self.cursor.link(arrivals, node);
                 }
             }
-        }
-    }
-
-    /// In WGSL, a variable is divergent once it is assigned under divergent control, whatever the value.
-    pub(super) fn strict_control(&mut self, control: Node) -> Node {
-        if self.program.is_strict {
-            self.explain(control, Reason::Assignment)
-        } else {
-            Node::UNIFORM
         }
     }
 
@@ -207,7 +175,7 @@ impl<'m> Builder<'_, 'm> {
     }
 
     fn select_by_literals(&self, ty: Id, literals: &[u32]) -> Selection {
-        let shapes = &self.program.shapes;
+        let shapes = &self.context.shapes;
         shapes.select(
             shapes.all(ty, 0),
             literals.iter().map(|&it| Some(it.into())),
@@ -225,7 +193,7 @@ impl<'m> Builder<'_, 'm> {
                 .map(|index| part(&parts, index as usize))
                 .collect();
             if !selection.is_exact {
-                parts = smallvec![self.merge(&parts)];
+                parts = smallvec![self.cursor.union_of(&parts)];
             }
         }
         self.define(extract.id(2)?, parts);
@@ -238,13 +206,13 @@ impl<'m> Builder<'_, 'm> {
             self.parts(insert.id(3)?),
             self.parts(insert.id(4)?),
         );
-        let width = self.program.shapes.width(ty) as usize;
+        let width = self.context.shapes.width(ty) as usize;
         let mut parts: Parts = (0..width).map(|index| part(&old, index)).collect();
         let selection = self.select_by_literals(ty, insert.words_from(5));
-        let all = (!selection.is_exact).then(|| self.merge(&object));
+        let all = (!selection.is_exact).then(|| self.cursor.union_of(&object));
         for (index, target) in selection.parts.enumerate() {
             parts[target as usize] = match all {
-                Some(all) => self.union(parts[target as usize], all),
+                Some(all) => self.cursor.union(parts[target as usize], all),
                 None => part(&object, index),
             };
         }
@@ -256,7 +224,7 @@ impl<'m> Builder<'_, 'm> {
     fn concatenate(&mut self, operands: &[u32]) -> Option<Parts> {
         let mut all = Parts::new();
         for &operand in operands {
-            let width = self.program.shapes.width(self.module.type_of(Id(operand))?);
+            let width = self.context.shapes.width(self.module.type_of(Id(operand))?);
             let parts = self.parts(Id(operand));
             all.extend((0..width as usize).map(|index| part(&parts, index)));
         }
@@ -268,15 +236,15 @@ impl<'m> Builder<'_, 'm> {
             .concatenate(construct.words_from(3))
             .unwrap_or(smallvec![Node::UNIFORM]);
         let is_alike = parts.iter().all(|&node| node == parts[0]);
-        if is_alike || parts.len() != self.program.shapes.width(construct.id(1)?) as usize {
-            parts = smallvec![self.merge(&parts)];
+        if is_alike || parts.len() != self.context.shapes.width(construct.id(1)?) as usize {
+            parts = smallvec![self.cursor.union_of(&parts)];
         }
         self.define(construct.id(2)?, parts);
         Some(())
     }
 
     fn shuffle(&mut self, shuffle: Instruction<'m>) -> Option<()> {
-        let width = |id: Option<Id>| Some(self.program.shapes.width(id?));
+        let width = |id: Option<Id>| Some(self.context.shapes.width(id?));
         let widths = [3, 4].map(|index| width(self.module.type_of(shuffle.id(index)?)));
         if widths.contains(&Some(1))
             || width(shuffle.id(1))? as usize != shuffle.words_from(5).len()
@@ -306,12 +274,12 @@ impl<'m> Builder<'_, 'm> {
             let mut parts = self.parts(Id(operand));
             let is_passed_on = is_select && position > 0;
             let is_aligned =
-                || self.program.shapes.width(Id(instruction.words()[1])) as usize == parts.len();
+                || self.context.shapes.width(Id(instruction.words()[1])) as usize == parts.len();
             if (parts.len() == 1 && !is_passed_on) || (parts.len() > 1 && !is_aligned()) {
-                parts = smallvec![self.used(&parts)];
+                parts = smallvec![self.use_parts(&parts)];
             }
             result = (0..result.len().max(parts.len()))
-                .map(|index| self.union(part(&result, index), part(&parts, index)))
+                .map(|index| self.cursor.union(part(&result, index), part(&parts, index)))
                 .collect();
         }
         self.define(instruction.id(2)?, result);
@@ -332,84 +300,76 @@ impl<'m> Builder<'_, 'm> {
             // Any of its words may be a pointer, which it may keep.
             for &word in instruction.words_from(1) {
                 let place = self.value(Id(word)).place;
-                self.escape(place);
+                self.escape(place.as_ref());
             }
             return None;
         }
         let (mut node, mut places) = (Node::UNIFORM, SmallVec::<[Place; 2]>::new());
         for &operand in &operands {
             let value = self.value(operand);
-            let used = self.used(&value.parts);
-            node = self.union(node, used);
+            let used = self.use_parts(&value.parts);
+            node = self.cursor.union(node, used);
             places.extend(value.place);
-            if facts.role == Role::Call {
-                self.program.call_blindly(operand, self.offset);
+            if facts.role == Role::Call
+                && let Some(callee) = self.summaries.get(&operand)
+            {
+                call_untracked(self.cursor.graph, callee, self.cursor.offset);
             }
         }
-        node = match facts.agreement {
-            Agreement::Operands | Agreement::Memory
-                if self.program.is_strict && facts.is_tangled() =>
-            {
-                self.source(Reason::Instruction)
-            }
-            Agreement::Operands => node,
-            Agreement::Memory => {
+        let context = self.context;
+        node = match (context.policy.sources).result(&context.stage, instruction, facts) {
+            Dependence::Operands => node,
+            Dependence::Resource => {
                 let read = self.read_resource(instruction, places.first());
-                self.union(node, read)
+                self.cursor.union(node, read)
             }
-            Agreement::Participants => self.group_result(instruction),
-            Agreement::Flow | Agreement::Never => self.lane_result(instruction),
+            Dependence::Divergent => self.cursor.source(Reason::Instruction),
+            Dependence::AtomicLoad => self.atomic_load(instruction)?,
+            Dependence::Group(group) => self.group_result(&group, node),
         };
         // Where part of a quad is missing, a derivative is undefined.
         if facts.takes_derivative() {
-            node = self.union(node, self.control.here);
+            node = self.cursor.union(node, self.sync.control());
         }
-        self.note_atomic(instruction, places.first());
+        if facts.writes_memory() {
+            (self.races).note_if_atomic(self.module, instruction, Place::origin(places.first()));
+        }
         for place in &places {
-            node = self.touch(instruction, place, node);
+            node = self.access_opaquely(instruction, place, node);
         }
         // A handle that is made from another stands for the same resource.
-        let place = places
-            .into_iter()
-            .next()
-            .filter(|it| facts.can_rematerialize && !it.is_own());
+        let place = places.into_iter().next();
+        let place = place.filter(|it| facts.can_rematerialize && it.tracked().is_none());
         self.define_at(instruction.result_id()?, smallvec![node], place);
         Some(())
     }
 
-    /// The result of a group operation, which is uniform across its participants unless it is a scan.
-    fn group_result(&mut self, instruction: Instruction<'_>) -> Node {
-        if self.is_scan(instruction) {
-            return self.source(Reason::Instruction);
+    fn atomic_load(&mut self, load: Instruction<'_>) -> Option<Node> {
+        let (pointer, semantics) = (load.id(3)?, self.module.integer(load.id(5)?));
+        let is_volatile = semantics.is_none_or(|it| it as u32 & MemorySemantics::Volatile.0 != 0);
+        let value = self.value(pointer);
+        Some(self.load_through(pointer, &value, is_volatile)?[0])
+    }
+
+    /// The node of the result of a group operation. `operands` is the node of all its operands.
+    fn group_result(&mut self, group: &GroupResult, operands: Node) -> Node {
+        let uniform = group.within | group.preserves_across;
+        let mut node = self.cursor.source_within(uniform, Reason::Group);
+        if !group.preserves_across.is_empty() {
+            // An operation that names a lane has no defined result where that lane is inactive.
+            let active = match group.names_lane {
+                true => self.sync.control(),
+                false => Node::UNIFORM,
+            };
+            let between_groups = self.cursor.union(operands, active);
+            let between_groups = self.cursor.explain(between_groups, Reason::Group);
+            let between_groups = self.cursor.filter(between_groups, group.within);
+            node = self.cursor.union(node, between_groups);
         }
-        let uniform = match self.module.scope_of(instruction) {
-            Scopes::QUAD => Scopes::QUAD,
-            Scopes::WORKGROUP => Scopes::WITHIN_WORKGROUP,
-            _ => Scopes::WITHIN_SUBGROUP,
-        };
-        self.source_within(uniform, Reason::Group)
-    }
-
-    fn is_scan(&self, instruction: Instruction<'_>) -> bool {
-        (self.module.operands(instruction).flatten()).any(|it| {
-            it.kind() == OperandKind::GroupOperation && it.words() != [GroupOperation::Reduce.0]
-        })
-    }
-
-    /// A result that differs between invocations, unless they all read the same lane.
-    fn lane_result(&mut self, instruction: Instruction<'_>) -> Node {
-        let (uniform, choice) = match (instruction.opcode(), instruction.id(5)) {
-            (Opcode::GroupNonUniformShuffle, Some(lane)) => (Scopes::WITHIN_SUBGROUP, lane),
-            (Opcode::GroupNonUniformQuadBroadcast, Some(lane)) => (Scopes::QUAD, lane),
-            (Opcode::GroupNonUniformBallotBitCount, Some(ballot)) if !self.is_scan(instruction) => {
-                (Scopes::WITHIN_SUBGROUP, ballot)
-            }
-            _ => return self.source(Reason::Instruction),
-        };
-        let (group, choice) = (
-            self.source_within(uniform, Reason::Group),
-            self.whole(choice),
-        );
-        self.union(group, choice)
+        if let Some(selector) = group.selector {
+            let selector = self.use_whole(selector);
+            node = self.cursor.union(node, selector);
+        }
+        node
     }
 }

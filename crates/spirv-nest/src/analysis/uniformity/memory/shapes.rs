@@ -1,23 +1,34 @@
-//! Into how many parts a value is split, each of which is followed on its own.
+//! Splits a value into parts, each of which has its own uniformity.
 //!
 //! The parts are the components of vectors, and those of the members of small structs and arrays.
 //! A pointer into a buffer has two: its address, and which descriptor it goes through.
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
+use super::super::graph::Node;
 use crate::binary::{Id, StorageClass};
 use crate::collections::Map;
 use crate::module::{Module, Type};
 
-/// A struct with more parts is followed as one.
+/// A struct with more parts is tracked as a single part.
 const MAX_STRUCT_PARTS: u64 = 64;
-/// An array or a vector with more parts is followed as one.
+/// An array or a vector with more parts is tracked as a single part.
 const MAX_ARRAY_PARTS: u64 = 16;
 
 /// The part of a buffer's pointer that says which descriptor it goes through.
-pub(super) const DESCRIPTOR: usize = 1;
+pub(crate) const DESCRIPTOR: usize = 1;
 
-pub(super) struct Shapes<'m> {
+/// A node for each part of a value, or a single node that stands for all parts.
+pub(crate) type Parts = SmallVec<[Node; 4]>;
+
+/// The node of the part at `index`, or the single node that stands for all parts.
+pub(crate) fn part(parts: &[Node], index: usize) -> Node {
+    *parts.get(index).unwrap_or(&parts[0])
+}
+
+pub(crate) struct Shapes<'m> {
     module: &'m Module<'m>,
     /// The number of parts of each type that is split.
     widths: Map<Id, u32>,
@@ -25,25 +36,25 @@ pub(super) struct Shapes<'m> {
 
 /// Some parts of a value.
 #[derive(Clone, Debug)]
-pub(super) struct Selection {
-    pub(super) parts: Range<u32>,
+pub(crate) struct Selection {
+    pub(crate) parts: Range<u32>,
     /// The type of all those parts together.
     ty: Id,
     /// Whether exactly these parts are meant. Otherwise it is something unknown inside them.
-    pub(super) is_exact: bool,
+    pub(crate) is_exact: bool,
 }
 
 impl Selection {
     /// An inexact copy of this selection: it means some of the same parts, but which is unknown.
-    pub(super) fn somewhere_in(&self) -> Self {
+    pub(crate) fn somewhere_in(&self) -> Self {
         Self {
             is_exact: false,
             ..self.clone()
         }
     }
 
-    /// The part at `index` of what is meant, if that is known.
-    pub(super) fn narrow(&self, index: u32) -> Self {
+    /// The part at `index` of this selection. If the selection is inexact, so is the result.
+    pub(crate) fn narrow(&self, index: u32) -> Self {
         let part = self.parts.start + index;
         if self.is_exact && part < self.parts.end {
             Self {
@@ -58,14 +69,14 @@ impl Selection {
 
 impl<'m> Shapes<'m> {
     /// Shapes in which every value is one part.
-    pub(super) fn whole(module: &'m Module<'m>) -> Self {
+    pub(crate) fn whole(module: &'m Module<'m>) -> Self {
         Self {
             module,
             widths: Map::default(),
         }
     }
 
-    pub(super) fn split(module: &'m Module<'m>) -> Self {
+    pub(crate) fn split(module: &'m Module<'m>) -> Self {
         let mut shapes = Self::whole(module);
         for (id, ty) in module.types() {
             let width = |part: Id| u64::from(shapes.width(part));
@@ -86,13 +97,14 @@ impl<'m> Shapes<'m> {
         shapes
     }
 
+    /// The number of parts in a value of the type `ty`.
     #[inline]
-    pub(super) fn width(&self, ty: Id) -> u32 {
+    pub(crate) fn width(&self, ty: Id) -> u32 {
         self.widths.get(&ty).copied().unwrap_or(1)
     }
 
     /// All parts of a value, numbered from `first`.
-    pub(super) fn all(&self, ty: Id, first: u32) -> Selection {
+    pub(crate) fn all(&self, ty: Id, first: u32) -> Selection {
         Selection {
             parts: first..first + self.width(ty),
             ty,
@@ -100,8 +112,9 @@ impl<'m> Shapes<'m> {
         }
     }
 
-    /// Goes down by each index, as long as it is a constant.
-    pub(super) fn select(
+    /// Follows the indexes of an access chain. From the first that is not a constant on, the selection
+    /// is inexact.
+    pub(crate) fn select(
         &self,
         mut selection: Selection,
         indexes: impl Iterator<Item = Option<u64>>,
