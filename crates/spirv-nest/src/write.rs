@@ -1,8 +1,8 @@
-//! Blocks back to words.
+//! The writer, which encodes a module's blocks as words again.
 //!
-//! Labels, phis, merge instructions and terminators are generated from parameters, edge arguments
-//! and merge info. Whatever stood between them is copied, which keeps straight-line instructions,
-//! debug instructions in odd places and all that lies outside function bodies.
+//! Labels, phis, merge instructions and terminators are generated from block parameters, edge
+//! arguments and merge info. Everything between them is copied from the input: straight-line
+//! instructions, debug instructions in unusual places, and all that lies outside function bodies.
 
 use crate::binary::{ByteOrder, Id, Opcode, first_word};
 use crate::module::{Block, Module};
@@ -40,7 +40,7 @@ impl Module<'_> {
     }
 }
 
-/// Writes words or bytes, so that neither result needs a second buffer.
+/// Writes either words or bytes, depending on `T`, so that neither result needs a second buffer.
 struct Writer<'m, T> {
     input: &'m [u32],
     output: Vec<T>,
@@ -52,7 +52,7 @@ impl<T: bytemuck::Pod> Writer<'_, T> {
         self.output.extend_from_slice(bytemuck::cast_slice(words));
     }
 
-    /// Catches up with the input, where the next generated instruction stood at `offset`.
+    /// Copies the input that has not been written yet, up to the word at `offset`.
     #[inline]
     fn copy_until(&mut self, offset: usize) {
         let written = size_of_val(self.output.as_slice()) / 4;

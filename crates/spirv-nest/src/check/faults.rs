@@ -1,11 +1,12 @@
-//! The faults that the reader found, as findings.
+//! Turns the faults that the reader recorded into findings.
 
 use super::Rule;
 use super::report::{Named, Report};
 use crate::binary::Opcode;
 use crate::module::{Fault, FaultKind, Function};
 
-/// Returns whether the function's graph is known in spite of its faults.
+/// Reports the faults of `function`. Returns whether its control-flow graph is known in spite of
+/// them.
 pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) -> bool {
     let faults = function.faults();
     let has_graph = function.block_count() > 0 && !faults.iter().any(|it| hides_graph(it.kind));
@@ -27,7 +28,8 @@ fn is_about_predecessors(kind: FaultKind) -> bool {
     )
 }
 
-/// Whether a branch was lost, so that the predecessors of a block are not known.
+/// Whether this fault makes a branch unreadable, so that the predecessors of some block are
+/// unknown.
 fn hides_edges(kind: FaultKind) -> bool {
     match kind {
         FaultKind::WordCount(opcode) | FaultKind::MissingLabel(opcode, _) => {
@@ -41,7 +43,7 @@ fn hides_edges(kind: FaultKind) -> bool {
     }
 }
 
-/// Whether a branch or a merge instruction was lost.
+/// Whether this fault makes a branch or a merge instruction unreadable.
 fn hides_graph(kind: FaultKind) -> bool {
     match kind {
         FaultKind::WordCount(opcode) | FaultKind::MissingLabel(opcode, _) if opcode.is_merge() => {

@@ -9,10 +9,12 @@ use crate::module::{Module, OwnedSourceLine, SourceLine};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Severity {
-    /// Only the specification forbids it, or `spirv-val --before-hlsl-legalization` excuses it, or
-    /// an unknown instruction keeps the rule from being checked. Or it is a [lint](crate::lint).
+    /// Only the specification forbids the fault, or `spirv-val --before-hlsl-legalization` excuses
+    /// it, or an unknown instruction keeps the rule from being checked. The findings of
+    /// [`lint`](crate::lint) are warnings too.
     Warning,
-    /// `spirv-val` refuses it, or the [`Profile`](super::Profile) that was asked for rules it out.
+    /// `spirv-val` refuses the fault, or the [`Profile`](super::Profile) that was asked for rules
+    /// it out.
     Error,
 }
 
@@ -64,7 +66,7 @@ impl Finding {
         }
     }
 
-    /// A warning at an instruction in a block.
+    /// A warning of the lint, at the instruction at `offset`.
     pub(crate) fn lint(
         module: &Module<'_>,
         rule: Rule,
@@ -96,7 +98,7 @@ impl Finding {
         self.fingerprint = Some(fingerprint);
     }
 
-    /// Turns the finding into an error, for a rule that its user denies.
+    /// Turns the finding into an error. Use this for a rule that the user has denied.
     #[must_use]
     pub fn into_error(self) -> Self {
         Self {
@@ -115,23 +117,24 @@ impl Finding {
         self.severity
     }
 
-    /// The function, unless the fault lies outside all functions.
+    /// The function that contains the fault. `None` if the fault lies outside all functions.
     pub fn function(&self) -> Option<Id> {
         self.function
     }
 
     /// The labels involved, each once. First comes the block at fault, then the target if the fault
-    /// is an edge, and then such others as the headers of the constructs around it.
+    /// is an edge, and then any others, such as the headers of enclosing constructs.
     pub fn blocks(&self) -> &[Id] {
         &self.blocks
     }
 
-    /// The instruction at fault, in words from the start of the module.
+    /// The offset of the instruction at fault, in words from the start of the module.
     pub fn offset(&self) -> usize {
         self.offset
     }
 
-    /// The source line of that instruction, or else the first of its block.
+    /// The source line of the instruction at fault. If it has none, the first source line in its
+    /// block.
     pub fn source_line(&self) -> Option<SourceLine<'_>> {
         self.source_line.as_ref().map(OwnedSourceLine::borrow)
     }
@@ -141,7 +144,8 @@ impl Finding {
         &self.message
     }
 
-    /// For a finding of [`lint`](crate::lint), each step back to the input that differs.
+    /// For a finding of [`lint`](crate::lint): the chain of causes, leading back to the input that
+    /// differs between invocations.
     pub fn causes(&self) -> &[Cause] {
         &self.causes
     }

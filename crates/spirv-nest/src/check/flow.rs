@@ -12,7 +12,8 @@ pub(super) const ENTRY: BlockId = BlockId::ENTRY;
 
 pub(super) struct Flow<'m> {
     pub(super) function: Function<'m>,
-    /// The graph, built on first use. A plain function without phis seldom needs it.
+    /// The graph, built on first use. A function that passes the quick check and has no phis seldom
+    /// needs it.
     cfg: OnceCell<Cfg>,
 }
 
@@ -48,7 +49,7 @@ impl Declared {
 }
 
 impl<'m> Flow<'m> {
-    /// The graph of the branches.
+    /// The control-flow graph whose edges are the function's branches.
     pub(super) fn real(function: Function<'m>) -> Self {
         Self {
             function,
@@ -56,8 +57,9 @@ impl<'m> Flow<'m> {
         }
     }
 
-    /// This graph with an edge from each header to its merge block and continue target. They come
-    /// first, as in `spirv-val`, whose verdict can depend on the order of its walk.
+    /// The structural graph: this one, plus an edge from each header to its merge block and its
+    /// continue target. The added edges come first, as in `spirv-val`, whose verdict can depend on
+    /// the order of its walk.
     pub(super) fn structural(&self) -> Self {
         let graph = Graph::build(self.block_count(), |block, targets| {
             if let Some(declared) = self.declared(block) {

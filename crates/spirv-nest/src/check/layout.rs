@@ -1,12 +1,13 @@
-//! Which instruction may stand where.
+//! The rules about where each instruction may appear.
 
 use super::report::Report;
 use super::{Finding, Rule, undefined};
 use crate::binary::{DebugOp, Id, Instruction, Opcode, Role, StorageClass};
 use crate::module::{Function, Module};
 
-/// The first piece of a block in each stretch before, between and after the functions. Sets
-/// `has_undefined` if an instruction there uses an undefined id.
+/// Reports labels, terminators and other parts of a block that appear outside all functions: the
+/// first one in each gap before, between or after functions. Sets `has_undefined` if an instruction
+/// in such a gap uses an undefined id.
 pub(super) fn outside_functions(module: &Module<'_>, has_undefined: &mut bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     for gap in module.gaps() {
@@ -28,7 +29,7 @@ pub(super) fn outside_functions(module: &Module<'_>, has_undefined: &mut bool) -
     findings
 }
 
-/// Each part that the module lacks, as when its file was cut short.
+/// A finding for each required part that the module lacks, as when its file was truncated.
 pub(super) fn omissions(module: &Module<'_>) -> impl Iterator<Item = Finding> {
     module.omissions().into_iter().map(|(offset, omission)| {
         let message = format!("the module is incomplete: {omission}");
@@ -36,8 +37,9 @@ pub(super) fn omissions(module: &Module<'_>) -> impl Iterator<Item = Finding> {
     })
 }
 
-/// Checks the layout of `function`. Returns whether it uses an undefined id other than as an
-/// operand in a block, which the checks of values would miss.
+/// Checks the position of each instruction of `function`. Returns whether the function uses an
+/// undefined id in a place that the checks of values do not look at: anywhere but as an operand
+/// inside a block.
 pub(super) fn check(function: Function<'_>, report: &mut Report<'_>) -> bool {
     let (module, mut has_undefined) = (function.module(), false);
     let mut cursor = Cursor {
@@ -67,7 +69,8 @@ struct Cursor<'m> {
     module: &'m Module<'m>,
     labels: usize,
     is_in_block: bool,
-    /// What has ended the phis or variables of this block, unless that is already reported.
+    /// The instruction that ended the phis or variables at the top of this block. It is cleared
+    /// once it has been reported.
     obstacle: Option<Opcode>,
     previous: Opcode,
     /// The last set of extended instructions that was found not to be debug information.
@@ -75,7 +78,8 @@ struct Cursor<'m> {
 }
 
 impl Cursor<'_> {
-    /// Most instructions are plain code that follows other code.
+    /// Whether `instruction` needs no check, because it is ordinary code that follows other code.
+    /// Most instructions are.
     #[inline]
     fn can_skip(&self, instruction: Instruction<'_>) -> bool {
         let opcode = instruction.opcode();
@@ -104,8 +108,8 @@ impl Cursor<'_> {
         match opcode {
             Opcode::Function | Opcode::FunctionParameter | Opcode::Line | Opcode::NoLine => {}
             Opcode::Label => {
-                // An extended instruction before the first label already means that the variables
-                // do not open the block.
+                // An extended instruction before the first label already keeps the variables from
+                // being first in their block.
                 self.obstacle = self
                     .obstacle
                     .filter(|it| self.labels == 0 && it.is_extended());
@@ -131,8 +135,8 @@ impl Cursor<'_> {
         }
     }
 
-    /// Checks the position of a phi or a variable. One finding covers all that directly follow a
-    /// misplaced one.
+    /// Checks the position of a phi or a variable. When several misplaced ones are adjacent, only
+    /// the first is reported.
     fn opener(
         &mut self,
         rule: Rule,

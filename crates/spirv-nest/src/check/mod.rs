@@ -1,8 +1,8 @@
 //! The rules of control flow, as `spirv-val` 2026.4 enforces them. `docs/rules.md` explains each.
 //!
-//! Every pass is linear, or pays a logarithm for dominators and for finding a value's block. A pass
-//! keeps quiet about what follows from a fault that is already reported, but only then: a function
-//! without errors has passed every rule in full.
+//! Every pass takes linear time, or has a logarithmic factor for dominators and for finding a
+//! value's block. A pass omits a finding only if it follows from a fault that is already reported.
+//! So a function without errors has passed every rule in full.
 
 mod consumer;
 mod faults;
@@ -59,7 +59,7 @@ pub fn check(module: &Module<'_>) -> Vec<Finding> {
         of_functions.extend(findings_of(&context, function, &mut has_undefined));
     }
     let omissions: Vec<_> = layout::omissions(module).collect();
-    // A module that was cut short lacks many definitions, and one finding explains them all.
+    // A truncated module lacks many definitions, and one finding explains them all.
     findings.extend(match has_undefined && omissions.is_empty() {
         true => undefined::outside_operands(module),
         false => omissions,
@@ -74,7 +74,8 @@ pub(crate) fn check_function(context: &Context<'_>, function: Function<'_>) -> V
     findings_of(context, function, &mut false)
 }
 
-/// Sets `has_undefined` if the function uses an undefined id that its findings do not cover.
+/// The findings of one function. Sets `has_undefined` if the function uses an undefined id that
+/// none of these findings reports.
 fn findings_of(
     context: &Context<'_>,
     function: Function<'_>,
@@ -97,7 +98,8 @@ fn findings_of(
     report.into_findings()
 }
 
-/// The first use that its value's definition does not dominate. The blocks must form a graph.
+/// The first use that is not dominated by its definition. The function's control-flow graph must be
+/// readable.
 pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
     if function.faults().is_empty() && !may_have_stray_use(function) {
         return None;
@@ -105,7 +107,8 @@ pub(crate) fn stray_use(context: &Context<'_>, function: Function<'_>) -> Option
     first_error_of_values(context, function, &[Rule::DefDominatesUse])
 }
 
-/// Whether the search for `escapes` has shown that [`stray_use`] finds nothing in a structured function.
+/// Whether the search that gave `escapes` already shows that [`stray_use`] would find nothing in
+/// this structured function.
 pub(crate) fn rules_out_stray_use(function: Function<'_>, escapes: &Escapes) -> bool {
     let cfg = LazyCell::new(|| Cfg::new(function));
     let is_dominated = |&(home, user): &(BlockId, BlockId)| cfg.dominates(home, user);
@@ -113,7 +116,8 @@ pub(crate) fn rules_out_stray_use(function: Function<'_>, escapes: &Escapes) -> 
         && (escapes.far_uses.as_ref()).is_some_and(|it| it.iter().all(is_dominated))
 }
 
-/// A quick filter, which rules out most functions whose definitions dominate all their uses.
+/// A quick filter for [`stray_use`]. It returns `false` for most functions in which every
+/// definition dominates its uses.
 fn may_have_stray_use(function: Function<'_>) -> bool {
     let (module, cfg) = (function.module(), LazyCell::new(|| Cfg::new(function)));
     let (globals_end, entry) = (module.globals_end(), function.block(BlockId::ENTRY));
@@ -126,7 +130,7 @@ fn may_have_stray_use(function: Function<'_>) -> bool {
                 None => module.instruction_at(offset as u32).opcode() != Opcode::Function,
             }
         };
-        // Unknown operands are not judged.
+        // Instructions with unknown operands are skipped.
         _ = user.visit_uses(
             |_| true,
             |value| {
@@ -140,7 +144,8 @@ fn may_have_stray_use(function: Function<'_>) -> bool {
     })
 }
 
-/// The first use of a value that is undefined, is defined later, or does not dominate the use.
+/// The first use of a value that is undefined, is defined later, or whose definition does not
+/// dominate the use.
 pub(crate) fn undefined_use(context: &Context<'_>, function: Function<'_>) -> Option<Finding> {
     first_error_of_values(
         context,
@@ -149,7 +154,8 @@ pub(crate) fn undefined_use(context: &Context<'_>, function: Function<'_>) -> Op
     )
 }
 
-/// Whether an `OpSampledImage` is used outside its block. The blocks must form a graph.
+/// Whether an `OpSampledImage` is used outside its block. The function's control-flow graph must be
+/// readable.
 pub(crate) fn misplaced_sampled_image(context: &Context<'_>, function: Function<'_>) -> bool {
     first_error_of_values(context, function, &[Rule::SampledImageLocal]).is_some()
 }
@@ -185,7 +191,8 @@ pub(crate) fn is_structured(context: &Context<'_>, function: Function<'_>) -> bo
     !report.has_errors()
 }
 
-/// A quick test that recognizes most functions that lack merge instructions.
+/// A quick test for missing merge instructions: whether control flow splits on the way from the
+/// entry, before any header.
 fn splits_before_any_header(function: Function<'_>) -> bool {
     let mut block = function.block(BlockId::ENTRY);
     for _ in 0..function.block_count() {

@@ -157,7 +157,7 @@ fn conditional(block: Block<'_>, branch: Instruction<'_>, report: &mut Report<'_
 
 fn cases(block: Block<'_>, switch: Instruction<'_>, report: &mut Report<'_>) {
     let (module, offset) = (block.function().module(), switch.offset());
-    // The reader has judged the selector of a switch that has literals.
+    // The reader has already checked the selector of a switch that has literals.
     if let (1, Some(selector)) = (block.edges().len(), block.condition())
         && has_wrong_type(module, selector, |ty| {
             matches!(module.ty(ty), Some(Type::Int { .. }))

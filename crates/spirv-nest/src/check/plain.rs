@@ -1,9 +1,10 @@
-//! A quick proof that a function is structured, from its tree.
+//! A quick check that a function is structured, using its region tree.
 //!
-//! Compilers write only a few of the shapes that SPIR-V allows. This accepts those, by looking at each
-//! edge once. It never rejects anything: any other shape is judged by the full rules of
-//! [`shape`] and [`structure`], which take two dominator trees. Debug builds run those rules on
-//! every function that this accepts, and panic if they find anything.
+//! Compilers write only a few of the shapes that SPIR-V allows. This module calls those shapes
+//! plain, and accepts them by looking at each edge once. It never rejects anything: any other shape
+//! goes to the full rules of [`shape`] and [`structure`], which need two dominator trees. Debug
+//! builds also run the full rules on every function that is accepted here, and panic if they find
+//! anything.
 
 use smallvec::SmallVec;
 
@@ -16,10 +17,10 @@ use crate::limits::MAX_NESTING;
 use crate::module::{Block, BlockId, Function};
 use crate::tree::{Construct, ConstructKind, ControlFlowStructurizer, EdgeKind, RegionTree};
 
-/// The cases of a switch are compared with each other, so a larger one is left to the full rules.
+/// The largest switch that the quick check handles, since it compares the cases pairwise.
 const MAX_SWITCH_EDGES: usize = 64;
 
-/// Whether `function` is plainly structured. See [`is_plain_tree`].
+/// Whether `function` has a tree, and passes the quick check of [`is_plain_tree`].
 pub(super) fn is_plain_function(context: &Context<'_>, function: Function<'_>) -> bool {
     if function.block_count() == 1 {
         let only = function.block(BlockId::ENTRY);
@@ -35,8 +36,8 @@ pub(super) fn is_plain_function(context: &Context<'_>, function: Function<'_>) -
             .is_ok_and(|it| is_plain_tree(context, &it))
 }
 
-/// Whether it is plain that the rules about blocks, branches and merge instructions find nothing in
-/// the function of `tree`, not even a warning.
+/// Whether the function of `tree` has only plain shapes. If so, the full rules about blocks,
+/// branches and merge instructions would find nothing in it, not even a warning.
 pub(crate) fn is_plain_tree(context: &Context<'_>, tree: &RegionTree<'_>) -> bool {
     let function = tree.function();
     let is_plain = cannot_nest_too_deep(function)
@@ -53,7 +54,8 @@ fn full_rules_find_nothing(context: &Context<'_>, function: Function<'_>) -> boo
     report.into_findings().is_empty()
 }
 
-/// However depth is counted, a header adds two levels at most.
+/// Whether the function is too small to exceed SPIR-V's nesting limit. However depth is counted,
+/// each header adds at most two levels.
 fn cannot_nest_too_deep(function: Function<'_>) -> bool {
     2 * function.block_count() <= MAX_NESTING
 }
@@ -73,7 +75,8 @@ fn is_plain_block(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
             target != BlockId::ENTRY
                 && merge.and_then(|it| it.continue_target()) == Some(block.id())
         }
-        // A dominator must be listed first, which is certain if all other edges lead down the listing.
+        // A block must be listed after its dominators. That is certain if every edge but a back
+        // edge goes to a later block.
         _ if target <= block.id() => false,
         Some(EdgeKind::Next) => true,
         Some(EdgeKind::Arm) => {
@@ -91,8 +94,8 @@ fn is_plain_block(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
         && block.successors().all(is_plain_edge)
 }
 
-/// Whether the continue construct of the loop at `header` is the one block `target`, which branches
-/// back, and otherwise only to the merge block.
+/// Whether the continue construct of the loop at `header` is the single block `target`, which
+/// branches back to the header and at most also to the merge block.
 fn is_latch(header: Block<'_>, target: BlockId) -> bool {
     let (latch, merge) = (header.function().block(target), header.merge_info());
     let is_merge_block = |block| merge.is_some_and(|it| it.merge_block() == block);
@@ -123,14 +126,14 @@ fn is_plain_exit(
         }
 }
 
-/// The default of `switch`, and then the target of each run of literals that share one.
+/// The targets of `switch`, the default first. Adjacent operands with the same target count once.
 fn cases(switch: Block<'_>) -> SmallVec<[BlockId; 16]> {
     let mut cases: SmallVec<_> = switch.successors().collect();
     cases.dedup();
     cases
 }
 
-/// Whether the literals of each case stand together. Those of the merge block need not.
+/// Whether the literals of each case are adjacent. Those that select the merge block need not be.
 fn lists_each_case_once(switch: Block<'_>) -> bool {
     let (cases, merge) = (
         cases(switch),

@@ -46,8 +46,8 @@ impl<'m> Report<'m> {
         self.findings.iter().flatten().any(|it| it.rule == rule)
     }
 
-    /// The findings, in the order of the input. An instruction that has an error needs no warning
-    /// too.
+    /// The findings, in the order of the input. A warning is dropped if the same instruction has an
+    /// error.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         let mut findings = self.findings.unwrap_or_default();
         findings.sort_by_key(|it| (it.offset, Reverse(it.severity)));
@@ -57,42 +57,43 @@ impl<'m> Report<'m> {
         findings
     }
 
-    /// Spells a block's label for a message.
+    /// A function that formats a block's label for a message.
     pub(super) fn labels(&self) -> impl Fn(BlockId) -> Named<'m> + Copy + use<'m> {
         let function = self.function;
         move |block| Named::label(function.module(), function.block(block).label())
     }
 
-    /// Spells a value for a message.
+    /// A function that formats a value for a message.
     pub(super) fn values(&self) -> impl Fn(Id) -> Named<'m> + Copy + use<'m> {
         let module = self.function.module();
         move |id| Named::value(module, id)
     }
 
-    /// An error at the terminator of the first of `blocks`.
+    /// Adds an error at the terminator of the first of `blocks`.
     pub(super) fn at_branch(&mut self, rule: Rule, blocks: &[BlockId], message: Arguments<'_>) {
         let offset = self.branch_offset(blocks[0]);
         self.add(Severity::Error, rule, offset, blocks, message);
     }
 
-    /// An error at the merge instruction of the first of `blocks`.
+    /// Adds an error at the merge instruction of the first of `blocks`.
     pub(super) fn at_merge(&mut self, rule: Rule, blocks: &[BlockId], message: Arguments<'_>) {
         let merge = self.block(blocks[0]).merge_info();
         let offset = merge.expect("the block is a header").instruction().offset();
         self.add(Severity::Error, rule, offset, blocks, message);
     }
 
-    /// An error at the instruction at `offset`, which involves only its own block.
+    /// Adds an error at the instruction at `offset`. It involves only that instruction's block.
     pub(super) fn error(&mut self, rule: Rule, offset: usize, message: Arguments<'_>) {
         self.add(Severity::Error, rule, offset, &[], message);
     }
 
-    /// A warning at the instruction at `offset`, which involves only its own block.
+    /// Adds a warning at the instruction at `offset`. It involves only that instruction's block.
     pub(super) fn warning(&mut self, rule: Rule, offset: usize, message: Arguments<'_>) {
         self.add(Severity::Warning, rule, offset, &[], message);
     }
 
-    /// A finding that involves the block of the instruction at `offset`, and then `blocks`.
+    /// Adds a finding at the instruction at `offset`. It involves that instruction's block, and
+    /// then `blocks`.
     #[cold]
     pub(super) fn add(
         &mut self,
@@ -136,7 +137,7 @@ impl<'m> Report<'m> {
     }
 }
 
-/// An id as the text form spells it.
+/// Displays an id as the text form does.
 #[derive(Clone, Copy)]
 pub(super) struct Named<'m> {
     module: &'m Module<'m>,
@@ -172,7 +173,7 @@ impl Display for Named<'_> {
     }
 }
 
-/// Blocks as a sentence lists them: `^a, ^b and ^c`.
+/// Displays blocks as a list in a sentence: `^a, ^b and ^c`.
 pub(super) struct List<'l, F>(pub(super) &'l [BlockId], pub(super) F);
 
 impl<'m, F: Fn(BlockId) -> Named<'m>> Display for List<'_, F> {

@@ -4,13 +4,17 @@ macro_rules! rules {
     (
         spirv { $($(#[$doc:meta])* $variant:ident $name:literal $help:expr,)* }
         profiles { $($(#[$profile_doc:meta])* $profile_variant:ident $profile_name:literal,)* }
-        // A program may have cast a rule to its number, so later rules of SPIR-V come last.
+        // A user's program may have cast a rule to its number. To keep those numbers, rules that
+        // were added later come last.
         later { $($(#[$later_doc:meta])* $later_variant:ident $later_name:literal $later_help:expr,)* }
         later_profiles { $($(#[$last_doc:meta])* $last_variant:ident $last_name:literal,)* }
         lints { $($(#[$lint_doc:meta])* $lint_variant:ident $lint_name:literal,)* }
     ) => {
-        /// A rule of SPIR-V's control flow, with an example in `docs/rules.md`; or, from
-        /// [`FarExit`](Self::FarExit) to [`Unstructured`](Self::Unstructured), of a [`Profile`](super::Profile).
+        /// A rule that a [`Finding`](super::Finding) reports as broken. Most are SPIR-V's rules of
+        /// control flow, and have an example in `docs/rules.md`. Those from
+        /// [`FarExit`](Self::FarExit) to [`Unstructured`](Self::Unstructured), and
+        /// [`DeepNest`](Self::DeepNest), belong to a [`Profile`](super::Profile). The last ones
+        /// belong to [`lint`](crate::lint).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Rule {
@@ -68,11 +72,11 @@ rules! {
             "put a new first block in front, which holds the variables and branches to the old one",
         /// A block is listed after its immediate dominator.
         BlockOrder "block-order" or_restructure!("list the blocks in reverse postorder"),
-        /// A merge instruction directly precedes a branch that it can head.
+        /// A merge instruction directly precedes a branch of a kind that it allows.
         MergePosition "merge-position"
             "put OpSelectionMerge right before OpBranchConditional or OpSwitch, and OpLoopMerge right \
              before OpBranch or OpBranchConditional",
-        /// No two headers name one merge block.
+        /// No two headers have the same merge block.
         MergeUnique "merge-unique"
             or_restructure!("give the inner header a merge block of its own that branches on"),
         /// A loop's merge block is neither its header nor its continue target.
@@ -89,15 +93,15 @@ rules! {
         /// What is returned fits the function's return type.
         ReturnType "return-type"
             "use OpReturn in a void function, and otherwise OpReturnValue with the function's type",
-        /// Phis open their block, which is not the first.
+        /// Phis come first in their block, and the function's first block has none.
         PhiPosition "phi-position"
             "put phis right after the OpLabel of a block that is not the function's first",
         /// A phi has one pair for each predecessor.
         PhiParents "phi-parents"
             "give the phi one pair for each block that branches here, even one that never runs",
-        /// A phi's values have its type, and that type may pass a phi.
+        /// A phi's incoming values have the phi's type, and that type is allowed in a phi.
         PhiType "phi-type" "give every incoming value the phi's own type",
-        /// Function variables open the first block.
+        /// Function variables come first in the function's first block.
         VariablePosition "variable-position"
             "move the variable to the top of the function's first block",
         /// A value's definition dominates its uses.
@@ -136,7 +140,7 @@ rules! {
             or_restructure!("leave for the loop's merge block, and branch on from there"),
         /// A construct is entered only at its first block.
         SingleEntry "single-entry" or_restructure!("enter through the header"),
-        /// A construct that holds a header holds its merge block too.
+        /// A construct that contains a header also contains that header's merge block.
         MergeNested "merge-nested"
             or_restructure!("give the inner header a merge block of its own that branches on"),
         /// Only a loop's body branches to its continue target.
@@ -151,14 +155,15 @@ rules! {
         /// A case falls only into the next one in the operand list.
         CaseFallthrough "case-fallthrough"
             or_restructure!("list the cases so that each falls only into the next"),
-        /// Under maximal reconvergence, paths join only where a construct says so.
+        /// Under maximal reconvergence, paths join only at loop headers, merge blocks, continue
+        /// targets and switch targets.
         MaximalJoins "maximal-joins" or_restructure!("make the block the merge block of a selection"),
         /// No block is more than 1,023 constructs deep.
         NestingDepth "nesting-depth"
             "turn chains of nested constructs into siblings, or move the inner ones to a function",
-        /// A sampled image is used only in the block that makes it.
+        /// The result of `OpSampledImage` is used only in the block that defines it.
         SampledImageLocal "sampled-image-local" "repeat the instruction in each block that uses it",
-        /// `DebugFunctionDefinition` stands in the first block.
+        /// `DebugFunctionDefinition` is in the function's first block.
         DebugDefinitionInEntry "debug-definition-in-entry"
             "move it to the function's first block, after the variables",
     }
@@ -171,9 +176,11 @@ rules! {
         EarlyJoin "early-join",
         /// Every block is structurally reachable.
         DetachedBlock "detached-block",
-        /// A value leaves a region only as an argument. For naga: one that cannot pass a phi.
+        /// A value leaves a region only as a block argument. For naga, this applies only to the
+        /// values that it cannot pass through a variable.
         EscapingValue "escaping-value",
-        /// A continuing region uses no value of the body that naga would compute again wrongly.
+        /// A continuing region uses no value of the body that naga would recompute from changed
+        /// inputs.
         StaleValue "stale-value",
         /// No literal of a switch shares the default's block.
         SharedDefault "shared-default",
@@ -187,17 +194,19 @@ rules! {
         ListingOrder "listing-order",
         /// No loop header is the merge block or continue target of another construct.
         HeaderIsMerge "header-is-merge",
-        /// A loop is its header, a straight chain, and a separate latch that one block reaches.
+        /// A loop consists of its header, a straight chain of nodes, and a separate latch with one
+        /// predecessor.
         LoopForm "loop-form",
         /// The merge block of a loop has no phi.
         LoopMergePhi "loop-merge-phi",
         /// The merge block of a nested construct can be reached.
         DeadMerge "dead-merge",
-        /// A selection's header that has phis or the function's parameters holds some other instruction too.
+        /// The header of a selection holds some other instruction if it has phis, or is the first
+        /// block of a function with parameters.
         BareHeader "bare-header",
         /// No two labels of one branch name the same block with phis, or the same loop header.
         ParallelEdges "parallel-edges",
-        /// No switch has a 64-bit selector. For naga: nor one of 8 or 16 bits.
+        /// No switch has a 64-bit selector. For naga, no switch has an 8- or 16-bit one either.
         WideSelector "wide-selector",
         /// The module is little-endian, unpadded, and has no line marker or undef where naga refuses one.
         ModuleForm "module-form",
@@ -205,19 +214,20 @@ rules! {
         Unstructured "unstructured",
     }
     later {
-        /// The module has its memory model, and every function that it enters or calls.
+        /// The module has its memory model, and every function that an entry point or a call names.
         ModuleComplete "module-complete" "the file is probably cut short: copy or build it again",
     }
     later_profiles {
-        /// For naga: no long nest of selections takes the function past WGSL's limit.
+        /// For naga: no deep nest of selections makes the function exceed WGSL's nesting limit.
         DeepNest "deep-nest",
     }
     lints {
-        /// For [`lint`](crate::lint): a whole quad gets to each derivative.
+        /// For [`lint`](crate::lint): a whole quad reaches each derivative.
         DivergentDerivative "divergent-derivative",
-        /// For [`lint`](crate::lint): all invocations of its scope get to each barrier.
+        /// For [`lint`](crate::lint): each barrier is reached by all invocations of its scope.
         DivergentBarrier "divergent-barrier",
-        /// For [`lint`](crate::lint): a resource that can differ is accessed through an operand with `NonUniform`.
+        /// For [`lint`](crate::lint): a resource that can differ between invocations is accessed
+        /// through an operand with `NonUniform`.
         MissingNonUniform "missing-nonuniform",
     }
 }

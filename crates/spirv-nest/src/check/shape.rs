@@ -33,7 +33,8 @@ fn entry(flow: &Flow<'_>, report: &mut Report<'_>) {
     }
 }
 
-/// One finding for each dominator that comes too late, however many blocks precede it.
+/// Checks that each block is listed after its immediate dominator. A dominator that comes too late
+/// gets one finding, however many blocks precede it.
 fn order(flow: &Flow<'_>, report: &mut Report<'_>) {
     let label = report.labels();
     let mut early: Vec<(BlockId, BlockId)> = flow

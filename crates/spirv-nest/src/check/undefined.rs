@@ -1,7 +1,7 @@
 //! Uses of ids that nothing defines, in any instruction of a module.
 //!
-//! An instruction that this release does not know may define any id, so a module that has one is not
-//! judged here.
+//! An instruction that this release does not know could define any id, so nothing is reported for a
+//! module that has one.
 
 use super::report::Named;
 use super::{Finding, Rule};
@@ -9,8 +9,9 @@ use crate::binary::{Id, Instruction, Layout, Opcode, string_words};
 use crate::collections::Set;
 use crate::module::{Function, Module};
 
-/// The first use of an undefined id. A use in code wins, since it says more than a name or a
-/// decoration does. Merge instructions are left out, because `restructure` replaces wrong ones.
+/// The first use of an undefined id. A use in code is preferred to one in a name or a decoration,
+/// since it tells the user more. Merge instructions are ignored, because `restructure` replaces
+/// wrong ones.
 pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
     if module.are_all_ids_defined() {
         return None;
@@ -30,10 +31,12 @@ pub(crate) fn undefined_id(module: &Module<'_>) -> Option<Finding> {
     Some(finding(module, id, user))
 }
 
-/// A finding for each undefined id that the checks of blocks do not see, at its first use. Those checks
-/// look at operands, but not at result types, extended sets, function headers or globals.
+/// A finding for each undefined id that the per-block checks do not see, at its first use. Those
+/// checks look at operands, but not at result types, extended instruction sets, function headers or
+/// globals.
 ///
-/// This is one more pass over the module, so it runs only after the layout checks have seen such an id.
+/// This takes an extra pass over the module, so it runs only if the layout checks have seen such an
+/// id.
 pub(super) fn outside_operands(module: &Module<'_>) -> Vec<Finding> {
     let (mut uses, mut seen) = (Vec::new(), Set::default());
     visit(module, |id, user| {
@@ -63,7 +66,7 @@ fn is_mention(user: Instruction<'_>) -> bool {
 /// Calls `found` for each use of an undefined id.
 fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>)) {
     let mut instructions = module.instructions();
-    // The search makes no call, so all that it needs stays in registers.
+    // This search calls no function, so its state stays in registers.
     while let Some(user) = instructions.find(|&it| may_be_used_by(module, it)) {
         visit_in(module, user, &mut |id| found(id, user));
     }
@@ -90,8 +93,9 @@ pub(super) fn is_type_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
             .is_some_and(|it| module.definition(it).is_none())
 }
 
-/// Rules out nearly every instruction without decoding it, by looking up each word that could be an
-/// id. A literal that is not the number of a defined id only causes a closer look.
+/// A quick filter for uses of undefined ids, which rules out nearly every instruction without
+/// decoding it. It looks up each word that could be an id. A literal that is not the number of a
+/// defined id is a false alarm, which only costs a full decode.
 #[inline(always)]
 fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
     let (opcode, words) = (user.opcode(), user.words());
@@ -107,7 +111,7 @@ fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
         true => leading.min(words.len()),
         false => words.len(),
     };
-    // A fixed number of lookups covers most instructions, and saves a mispredicted end of a loop.
+    // Four lookups cover most instructions, and a fixed count avoids a mispredicted loop exit.
     let first_four = [1, 2, 3, 4].map(|index| words[index.min(end - 1)]);
     let rest = words.get(5..end).unwrap_or_default();
     end > 1 && !(module.plainly_defines(&first_four) && module.plainly_defines(rest))
@@ -139,7 +143,8 @@ fn visit_in(module: &Module<'_>, user: Instruction<'_>, found: &mut dyn FnMut(Id
             look_up(Id(function));
             return interface.iter().for_each(|&it| look_up(Id(it)));
         }
-        // A storage class is often not the number of an id.
+        // The storage class of a pointer type often sets off the quick filter, so this case is
+        // worth a shortcut.
         (Opcode::TypePointer, &[_, _, _, pointee]) => return look_up(Id(pointee)),
         _ => {}
     }

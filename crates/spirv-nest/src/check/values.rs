@@ -1,4 +1,5 @@
-//! Where a value may be used. Each value gets one finding at most, at its first wrong use.
+//! The rules about where a value may be used. Each value gets at most one finding, at its first
+//! wrong use.
 
 use std::fmt::Arguments;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use crate::binary::{Id, Instruction, Opcode, Role};
 use crate::collections::Set;
 use crate::module::{Block, BlockId, Function, Type, callee};
 
-/// Without `flow`, dominance is not checked.
+/// Checks every use of a value in `function`. Dominance is checked only if `flow` is given.
 pub(super) fn check<'m>(
     context: &Context<'m>,
     function: Function<'m>,
@@ -42,9 +43,10 @@ struct Checker<'c, 'm> {
     context: &'c Context<'m>,
     function: Function<'m>,
     flow: Option<&'c Flow<'m>>,
-    /// Whatever is defined before this offset may be used everywhere.
+    /// The offset of the first function. Whatever is defined before it is global, and may be used
+    /// everywhere.
     first_function: usize,
-    /// From the start of the function to the end of its first block.
+    /// The offsets from the start of the function to the end of its first block.
     opening: Range<usize>,
     is_misordered: bool,
     has_met_unknown: bool,
@@ -56,7 +58,8 @@ struct Checker<'c, 'm> {
 struct Use<'m> {
     value: Id,
     user: Instruction<'m>,
-    /// Where the value must be available: the user's block, or the parent that a phi names.
+    /// Where the value must be available: the user's block or, for a phi, the predecessor that it
+    /// names.
     block: Option<Block<'m>>,
 }
 
@@ -107,7 +110,7 @@ impl<'m> Checker<'_, 'm> {
                     if self.is_global(Id(value)) {
                         continue;
                     }
-                    // A parent that is no predecessor has been reported already.
+                    // A phi parent that is not a predecessor has already been reported.
                     let block = function
                         .block_with_label(Id(parent))
                         .filter(|parent| self.may_branch(*parent, block));
@@ -210,7 +213,8 @@ impl<'m> Checker<'_, 'm> {
         }
     }
 
-    /// Whether the use comes first only because a block is listed before its dominator.
+    /// Whether the use precedes its definition only because a block is listed before its dominator,
+    /// which is already reported.
     fn follows_from_order(&self, it: Use<'m>, home: Option<Block<'m>>) -> bool {
         self.is_misordered && home.map(Block::id) != it.block.map(Block::id)
     }
@@ -247,7 +251,7 @@ impl<'m> Checker<'_, 'm> {
         }
     }
 
-    /// Images and samplers stay in the block that makes them.
+    /// Checks that an image or a sampler is used only in the block that defines it.
     fn locality(&mut self, it: Use<'m>, definition: Instruction<'m>, home: Block<'m>) {
         let (value, user) = (self.report.values()(it.value), it.user.opcode());
         let is_elsewhere = it.block.is_some_and(|block| block.id() != home.id());
@@ -292,7 +296,7 @@ impl<'m> Checker<'_, 'm> {
     fn undefined(&mut self, it: Use<'m>) {
         let value = self.report.values()(it.value);
         if callee(it.user) == Some(it.value) {
-            // The module is reported as incomplete.
+            // A missing callee is already reported, under `module-complete`.
         } else if self.function.module().has_unknown_opcodes() {
             self.unknown(
                 it.user,
@@ -309,7 +313,8 @@ impl<'m> Checker<'_, 'm> {
         }
     }
 
-    /// One warning for each function.
+    /// Warns that an unknown instruction keeps some uses from being checked. Each function gets one
+    /// such warning.
     #[cold]
     fn unknown(&mut self, user: Instruction<'m>, cause: Arguments<'_>) {
         if !std::mem::replace(&mut self.has_met_unknown, true) {

@@ -5,10 +5,11 @@ use smallvec::{SmallVec, smallvec};
 use crate::binary::{Id, Instructions, Opcode, first_word, push_instruction};
 use crate::module::BlockId;
 
-/// A run of words that is seldom long.
+/// A short run of words, stored inline when it fits.
 pub(crate) type Words = SmallVec<[u32; 4]>;
 
-/// Something that edges assign and parameters read.
+/// A variable of a draft: edges assign it, and block parameters read it. SSA repair turns it into
+/// phis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SsaVariable(pub(super) u32);
 
@@ -20,25 +21,26 @@ pub(crate) struct DraftBlock {
     pub(crate) params: Vec<BlockParam>,
     pub(crate) body: Vec<u32>,
     pub(crate) merge: Option<Merge>,
-    /// The controls for a selection or a loop that it heads, now or later. A loop's have parameters.
+    /// The controls of the selection or loop that this block heads, or will head after a rewrite. A
+    /// loop control is followed by its parameters.
     pub(crate) selection_control: u32,
     pub(crate) loop_control: Words,
     pub(crate) exit: Exit,
-    /// One for each distinct target. [`Draft::separate_edges`](super::Draft::separate_edges) makes
-    /// that so again after edges have been redirected.
+    /// One edge for each distinct target. After edges are redirected,
+    /// [`Draft::separate_edges`](super::Draft::separate_edges) restores that invariant.
     pub(crate) edges: SmallVec<[DraftEdge; 2]>,
-    /// Whether the block heads a loop that was made of a cycle with several entries, or that was
-    /// given a break. Only there can a value be defined in one iteration and used in the next
-    /// without being a parameter.
+    /// Whether the block heads a loop that was made from an irreducible cycle, or to which an edit
+    /// added a break. Only in such a loop can a value be defined in one iteration and used in the
+    /// next without being a parameter.
     pub(crate) is_dispatch: bool,
 }
 
-/// A parameter: the value of a variable as the block starts.
+/// A block parameter: the value that an SSA variable has at the start of the block.
 #[derive(Clone, Debug)]
 pub(crate) struct BlockParam {
     pub(crate) id: Id,
     pub(crate) variable: SsaVariable,
-    /// Line markers before its phi.
+    /// The line markers before the parameter's phi.
     pub(crate) lead: Words,
 }
 
@@ -78,7 +80,7 @@ pub(crate) enum Exit {
         is_wide: bool,
         cases: Vec<(u64, usize)>,
     },
-    /// A whole terminator that has no successors.
+    /// A terminator without successors, such as a return, as its complete words.
     End(Words),
 }
 
@@ -142,7 +144,7 @@ impl DraftBlock {
         self.edges.iter().map(|edge| edge.target)
     }
 
-    /// The merge block and the continue target that it names.
+    /// The merge block and the continue target that the block's merge instruction names.
     pub(crate) fn declared_targets(&self) -> impl Iterator<Item = BlockId> + Clone {
         self.merge_block().into_iter().chain(self.continue_target())
     }
@@ -167,7 +169,7 @@ impl DraftBlock {
         matches!(&self.exit, Exit::End(words) if words[0] == first_word(Opcode::Unreachable, 1))
     }
 
-    /// What it returns, if it ends in a return.
+    /// `Some` if the block ends in a return, holding the returned value if there is one.
     pub(crate) fn returned(&self) -> Option<Option<Id>> {
         let Exit::End(words) = &self.exit else {
             return None;
@@ -179,12 +181,13 @@ impl DraftBlock {
         .then(|| words.get(1).copied().map(Id))
     }
 
-    /// The debug instructions before its label and before each of its phis.
+    /// The debug instructions before the block's label and before each of its phis.
     pub(crate) fn leads(&self) -> impl Iterator<Item = &[u32]> {
         std::iter::once(&*self.lead).chain(self.params.iter().map(|param| &*param.lead))
     }
 
-    /// The targets of its edges, its merge block and its continue target.
+    /// Every block that this one refers to: the targets of its edges, its merge block and its
+    /// continue target.
     pub(crate) fn named_blocks_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
         let declared = self
             .merge
@@ -200,7 +203,8 @@ impl DraftBlock {
         matches!(self.exit, Exit::Switch { .. })
     }
 
-    /// Gives its construct another merge block, or makes it head a selection.
+    /// Sets the merge block of the construct that this block heads. A block that headed none
+    /// becomes a selection's header.
     pub(crate) fn set_merge_block(&mut self, block: BlockId) {
         self.merge = Some(Merge {
             block,

@@ -1,4 +1,5 @@
-//! Blocks that cannot run. Only merge blocks and continue targets stay, with nothing in them.
+//! Removes the blocks that cannot run. Dead merge blocks and continue targets must stay, but are
+//! emptied.
 
 use super::{Draft, DraftBlock, Exit, Nest};
 use crate::binary::Id;
@@ -7,7 +8,7 @@ use crate::graph::PerBlock;
 use crate::module::BlockId;
 
 impl Draft<'_> {
-    /// Whether a path of branches leads to each block.
+    /// For each block, whether a path of branches leads to it from the entry.
     pub(crate) fn live_blocks(&self) -> PerBlock<bool> {
         let (mut is_live, mut pending) = (self.table(false), Vec::with_capacity(16));
         is_live[BlockId::ENTRY] = true;
@@ -22,8 +23,8 @@ impl Draft<'_> {
         is_live
     }
 
-    /// Leaves of the dead blocks of a structured draft only what its structure needs. Returns the
-    /// [live blocks](Self::live_blocks).
+    /// Reduces the dead blocks of a structured draft to what its structure needs. Returns the [live
+    /// blocks](Self::live_blocks).
     pub(crate) fn tidy_dead_blocks(&mut self) -> PerBlock<bool> {
         let is_live = self.clear_dead_blocks();
         if is_live.contains(&false) {
@@ -32,7 +33,7 @@ impl Draft<'_> {
         is_live
     }
 
-    /// Leaves of each dead block only its label and an `OpUnreachable`. Returns the live blocks.
+    /// Reduces each dead block to its label and an `OpUnreachable`. Returns the live blocks.
     pub(crate) fn clear_dead_blocks(&mut self) -> PerBlock<bool> {
         let is_live = self.live_blocks();
         for block in self.block_ids().filter(|&block| !is_live[block]) {
@@ -41,8 +42,8 @@ impl Draft<'_> {
         is_live
     }
 
-    /// Gives cleared blocks the branches that structure asks for: a loop needs its back edge, and
-    /// every path through a continuing region must lead there.
+    /// Gives cleared blocks the branches that structured control flow requires: a loop needs its
+    /// back edge, and every path through a continuing region must lead to that edge.
     fn close_dead_ends(&mut self, is_live: &PerBlock<bool>) {
         if !self
             .block_ids()
@@ -68,8 +69,9 @@ impl Draft<'_> {
         }
     }
 
-    /// A non-semantic instruction may name a label that is listed before it. Where that block is now
-    /// gone or later, the entry stands for it: such an instruction has no meaning that could change.
+    /// A non-semantic instruction may refer to a label, which must be listed before it. If that
+    /// block has been removed or now comes later, the reference is changed to the entry block. That
+    /// is safe, because such an instruction does not affect what the shader computes.
     pub(super) fn retarget_label_operands(&mut self, nest: &Nest) {
         if !self.globals.has_non_semantic_set() {
             return;
@@ -97,7 +99,7 @@ impl Draft<'_> {
         }
     }
 
-    /// A block that is gone comes after all others.
+    /// The position of each label in the output. A removed block counts as coming after all others.
     fn label_positions(&self, nest: &Nest) -> Map<Id, usize> {
         let position = |block: BlockId| match nest.contains(block) {
             true => nest.position(block),
@@ -108,7 +110,7 @@ impl Draft<'_> {
             .collect()
     }
 
-    /// A return, of an undefined value if the function has one.
+    /// A return, with an undefined value if the function returns a value.
     pub(crate) fn undefined_return(&mut self) -> Exit {
         let ty = self
             .function

@@ -1,4 +1,4 @@
-//! From a repaired draft to words.
+//! Encodes a draft as words, after its SSA form has been repaired.
 
 use super::ssa::{Phi, Repair};
 use super::{Additions, Draft, DraftBlock, Exit, Finished, Nest};
@@ -41,7 +41,8 @@ impl Draft<'_> {
         words.extend_from_slice(&block.lead);
         push_instruction(words, Opcode::Label, [block.label.0]);
 
-        // The phis of parameters come first, in order, though a variable may have replaced some.
+        // The phis of parameters come first, in order. A parameter that was spilled to a variable
+        // has no phi.
         let mut phis = phis.iter().peekable();
         for param in &block.params {
             words.extend_from_slice(&param.lead);

@@ -4,7 +4,7 @@ use crate::binary::{Id, ReadError, UnknownOperands};
 use crate::limits::{MAX_ID_BOUND, MAX_NESTING, MAX_SWITCH_CASES};
 use crate::module::{Fault, Module};
 
-/// Why a module cannot be rewritten. The module is as it was.
+/// Why a module cannot be rewritten. The input is left unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct RewriteError(Box<Details>);
 
@@ -54,13 +54,14 @@ pub(crate) enum Cause {
 pub enum RewriteErrorKind {
     /// The input is malformed, or uses a value where it is not defined.
     InvalidInput,
-    /// The operands of an instruction must be followed, but are unknown.
+    /// The rewrite needs the operands of an instruction that this release cannot decode.
     UnknownOperands,
-    /// A [value](RewriteError::value) has no legal way to its use, or would lose a decoration on it.
+    /// A [value](RewriteError::value) cannot legally be carried to its use, or would lose a
+    /// decoration on the way.
     Uncarriable,
     /// The result would exceed one of SPIR-V's [limits](crate::limits).
     Limit,
-    /// This library is at fault.
+    /// A bug in this library.
     Internal,
 }
 
@@ -74,14 +75,15 @@ impl RewriteError {
         }))
     }
 
-    /// An error about a module that was made from `input`, with its offset in `input`.
+    /// Takes an error about a module that was derived from `input`, and changes its offset to the
+    /// matching one in `input`.
     pub(crate) fn traced_to(mut self, input: &Module<'_>) -> Self {
         let place = |id: Option<Id>| input.definition_offset(id?);
         self.0.offset = place(self.value()).or(place(self.function())).unwrap_or(0);
         self
     }
 
-    /// The kind of its cause.
+    /// The kind of the error's cause.
     pub fn kind(&self) -> RewriteErrorKind {
         match self.0.cause {
             Cause::Fault(_)
@@ -95,17 +97,19 @@ impl RewriteError {
         }
     }
 
-    /// The function, unless the cause lies with the whole module.
+    /// The function that cannot be rewritten. `None` if the cause concerns the whole module.
     pub fn function(&self) -> Option<Id> {
         self.0.function
     }
 
-    /// The instruction at fault, or else the function, in words from the start of the input.
+    /// The offset of the instruction at fault, or else of the function, in words from the start of
+    /// the input.
     pub fn offset(&self) -> usize {
         self.0.offset
     }
 
-    /// The value, if the cause is one that has no legal way to reach its use.
+    /// For an error of the kind [`Uncarriable`](RewriteErrorKind::Uncarriable), the value that
+    /// cannot be carried to its use.
     pub fn value(&self) -> Option<Id> {
         match self.0.cause {
             Cause::Uncarriable { value, .. } | Cause::DecoratedParam(value) => Some(value),

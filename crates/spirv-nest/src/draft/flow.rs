@@ -1,4 +1,5 @@
-//! A draft's blocks as graphs. Each is a snapshot, which a later change outdates.
+//! A draft's blocks as graphs. Each graph is a snapshot, and does not follow later changes to the
+//! draft.
 
 use super::Draft;
 use crate::analysis::Cfg;
@@ -11,7 +12,7 @@ impl Draft<'_> {
         Cfg::of_graph(self.graph(|block| self[block].targets()))
     }
 
-    /// A graph with a node for each block.
+    /// A graph with a node for each block, and the edges that `successors` gives.
     pub(crate) fn graph<I: IntoIterator<Item = BlockId>>(
         &self,
         successors: impl FnMut(BlockId) -> I,
@@ -19,8 +20,9 @@ impl Draft<'_> {
         Graph::new(self.block_ids().map(successors))
     }
 
-    /// The branches and the operands of merge instructions. A depth-first walk of it finishes a
-    /// merge block first, so its reverse postorder has each construct in one piece.
+    /// The graph of the branches and the operands of merge instructions. A depth-first walk of it
+    /// finishes a construct's merge block first, so the blocks of each construct are contiguous in
+    /// reverse postorder.
     pub(crate) fn structural_graph(&self) -> Graph {
         Graph::build(self.block_count(), |block, targets| {
             if let Some(merge) = self[block].merge {

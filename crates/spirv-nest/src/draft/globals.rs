@@ -1,4 +1,4 @@
-//! What a draft sees of the module around its function.
+//! A draft's access to the module around its function.
 
 use std::ops::{Deref, DerefMut};
 
@@ -32,12 +32,12 @@ impl DerefMut for Globals<'_> {
 }
 
 impl Globals<'_> {
-    /// A number above every id.
+    /// The id bound: a number above every id.
     pub(crate) fn bound(&self) -> u32 {
         self.id_bound()
     }
 
-    /// The definition of a function, or of something outside all functions.
+    /// The definition of `id`, if it is a function or is defined outside all functions.
     #[inline]
     pub(crate) fn definition(&self, id: Id) -> Option<Instruction<'_>> {
         let is_visible = |&it: &_| self.is_global(it) || self.opcode(it) == Opcode::Function;
@@ -48,7 +48,8 @@ impl Globals<'_> {
         self.decorations_of(target)
     }
 
-    /// Most rewrites add no decoration, and so never need the live module's index of them.
+    /// Whether `id` has this decoration. Most rewrites add no decoration, so this asks the input
+    /// where it can, and avoids building the live module's index.
     pub(crate) fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
         match self.has_decorations_of_input() {
             true => self.input.decorations(id).any(|it| it.kind() == kind),
@@ -64,7 +65,7 @@ impl Globals<'_> {
         self.facts_of(instruction)
     }
 
-    /// Replaces each id operand of some instructions.
+    /// Replaces each id operand of the instructions in `words` by what `rename` returns for it.
     pub(crate) fn rename(
         &self,
         words: &mut [u32],
@@ -88,7 +89,7 @@ impl Globals<'_> {
 }
 
 impl LiveModule {
-    /// Why new ids cannot start at the input's bound, if they cannot.
+    /// The reason why new ids cannot be numbered from the input's id bound, if there is one.
     pub(super) fn bound_fault(&self) -> Option<Cause> {
         let (bound, highest) = (self.input_bound(), self.highest_input_id());
         if bound > MAX_ID_BOUND {
@@ -98,14 +99,15 @@ impl LiveModule {
         }
     }
 
-    /// Fails if a new id could name something that the input defines, or would be over the limit.
+    /// Fails if a new id could collide with one that the input defines, or would exceed SPIR-V's
+    /// limit.
     pub(crate) fn require_sound_bound(&self) -> Result<(), RewriteError> {
         self.bound_fault().map_or(Ok(()), |cause| {
             Err(RewriteError::new(None, Header::BOUND_OFFSET, cause))
         })
     }
 
-    /// The module as it now stands. `input` is what it was made from.
+    /// Serializes the module as it is now. `input` is the module that it was made from.
     pub(crate) fn finish(&self, input: &Module<'_>) -> Result<Module<'static>, RewriteError> {
         if self.id_bound() > self.input_bound().max(MAX_ID_BOUND) {
             return Err(RewriteError::new(

@@ -1,4 +1,4 @@
-//! The blocks that rewrites add, and the edges that they lead through them.
+//! Glue: the blocks that rewrites add, and the redirection of edges through them.
 
 use smallvec::smallvec;
 
@@ -15,7 +15,7 @@ pub(crate) struct EdgeRef {
 }
 
 impl Draft<'_> {
-    /// A new block that ends in `OpUnreachable`.
+    /// Adds a block that ends in `OpUnreachable`.
     pub(crate) fn add_block(&mut self) -> BlockId {
         self.body
             .blocks
@@ -23,7 +23,7 @@ impl Draft<'_> {
         BlockId(self.body.blocks.len() as u32 - 1)
     }
 
-    /// A new block that only jumps to `target`.
+    /// Adds a block that only jumps to `target`.
     pub(crate) fn add_forwarder(&mut self, target: BlockId) -> BlockId {
         let block = self.add_block();
         self[block].jump_to(target);
@@ -45,7 +45,8 @@ impl Draft<'_> {
         self[edge.source].edges[edge.index].target = target;
     }
 
-    /// Puts a forwarding block on an edge, and returns it. The assignments move on with the edge.
+    /// Puts a new block in the middle of `edge`, and returns it. The edge's assignments move to the
+    /// new block's outgoing edge.
     pub(crate) fn split_edge(&mut self, edge: EdgeRef) -> BlockId {
         let block = self.add_block();
         let onward = std::mem::replace(
@@ -72,8 +73,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Moves the terminator of `block` to a new block, to which it then jumps. A selection's merge
-    /// instruction goes with it; a loop's stays.
+    /// Moves the terminator of `block` to a new block, and makes `block` jump there. A selection's
+    /// merge instruction moves with the terminator; a loop's stays in `block`.
     pub(crate) fn split_off_exit(&mut self, block: BlockId) -> BlockId {
         let tail = self.add_block();
         let mut markers = self.markers_at_start(block);
@@ -90,8 +91,8 @@ impl Draft<'_> {
         tail
     }
 
-    /// Makes the jump that ends `block` a switch with only a default, so that `merge` can be reached
-    /// by a break from any selection inside.
+    /// Turns the jump that ends `block` into a switch with only a default, so that any selection
+    /// inside it can break to `merge`.
     pub(crate) fn make_breakable(&mut self, block: BlockId, merge: BlockId) {
         let selector = self.globals.u32_constant(0);
         self[block].exit = Exit::Switch {
@@ -108,7 +109,7 @@ impl Draft<'_> {
         Exit::on(self.globals.declare(Opcode::ConstantTrue, Some(ty), &[]))
     }
 
-    /// Appends a comparison of two integers to `block`.
+    /// Appends an `OpIEqual` of `left` and `right` to `block`, and returns its result.
     pub(crate) fn equal(&mut self, block: BlockId, left: Id, right: Id) -> Id {
         let ty = self.globals.bool_type();
         self.compute(block, Opcode::IEqual, ty, &[left, right])

@@ -1,4 +1,4 @@
-//! From a function to a draft.
+//! Makes a draft from a function.
 
 use super::{
     BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Globals, Merge, RewriteError,
@@ -9,7 +9,8 @@ use crate::graph::PerBlock;
 use crate::module::{Block, BlockId, Function};
 
 impl<'d> Draft<'d> {
-    /// Fails if the blocks form no graph. A malformed merge instruction or a repeated pair is only left out.
+    /// Fails if the function's control-flow graph cannot be read. A malformed merge instruction, or
+    /// a phi pair that is repeated, is dropped and is no error.
     pub(crate) fn new(function: Function<'d>, globals: Globals<'d>) -> Result<Self, RewriteError> {
         if let Some(&fault) = function
             .faults()
@@ -35,7 +36,8 @@ impl<'d> Draft<'d> {
         Ok(draft)
     }
 
-    /// New ids start at the bound, and a function is known by its id.
+    /// Checks two things that drafts rely on: new ids can start at the id bound, and the function's
+    /// id is unique.
     fn require_sound_ids(&self) -> Result<(), RewriteError> {
         let (input, id) = (self.globals.input, self.function.id());
         let is_of_input = self.function.module().identity() == input.identity();
@@ -49,7 +51,8 @@ impl<'d> Draft<'d> {
         Err(self.error(cause))
     }
 
-    /// Puts a new entry before the old, and gives it what must stay in a function's first block.
+    /// Puts a new entry block before the old one, and moves into it the instructions that must be
+    /// in a function's first block.
     pub(crate) fn replace_entry(&mut self) {
         let moved = self.add_block();
         self.body.blocks.swap(0, moved.index());
@@ -58,7 +61,8 @@ impl<'d> Draft<'d> {
                 *target = moved;
             }
         }
-        // A marker before the first label now ends with the new entry, so it is repeated.
+        // A line or scope marker before the first label now ends with the new entry block, so the
+        // old entry must repeat it.
         let (mut first, mut rest) = (Vec::new(), self.opening_markers().repeat(&mut self.globals));
         for instruction in self[moved].instructions() {
             let belongs_first = instruction.opcode().is_variable()
@@ -107,9 +111,10 @@ impl Body {
 }
 
 struct Importer {
-    /// The variable of each block's first parameter.
+    /// The SSA variable of each block's first parameter.
     first_variables: PerBlock<u32>,
-    /// The index of the last edge that was made to each block.
+    /// For each target block, the index of the last edge that was made to it. This finds duplicate
+    /// targets.
     edge_to: PerBlock<usize>,
 }
 
@@ -144,10 +149,11 @@ impl Importer {
 
     fn contents(&self, block: Block<'_>, draft: &mut DraftBlock) {
         let words = block.function().module().words();
-        // The run of words since the last phi or merge instruction starts here.
+        // The start of the words that follow the last phi or merge instruction.
         let mut start = block.contents().offset();
         let mut has_only_markers = true;
-        // The reader has found every phi and merge instruction, unless one of them is malformed.
+        // Unless one of them is malformed, the reader has already found every phi and merge
+        // instruction, so the rest of the block need not be searched.
         let merge = block.merge_info().map(|it| it.instruction());
         let last = (block.phi_instructions().last()).map_or(0, Instruction::end);
         let is_sound = block.function().faults().is_empty();

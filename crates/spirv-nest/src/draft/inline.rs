@@ -1,4 +1,4 @@
-//! A call gives way to a copy of its callee.
+//! Inlining: replaces a call by a copy of the callee.
 //!
 //! ```text
 //! x = f(a)              switch 0 { default:
@@ -8,8 +8,9 @@
 //!                       rest
 //! ```
 //!
-//! The switch makes invocations reconverge where the call ended. A callee whose only return is at
-//! its end needs none. Returns become plain jumps, so the caller must be structured afterwards.
+//! The switch makes invocations reconverge where the call ended. It is left out if the callee's
+//! only return is at its end. Returns become plain jumps, so the caller must be restructured
+//! afterwards.
 
 use super::{
     BlockParam, Body, Cause, Draft, DraftBlock, DraftEdge, Exit, Nest, RewriteError, SsaVariable,
@@ -30,7 +31,7 @@ pub(crate) struct Callee {
 }
 
 impl Callee {
-    /// `draft` must be structured.
+    /// Prepares `draft`, which must be structured, for inlining.
     pub(crate) fn new(mut draft: Draft<'_>) -> Self {
         draft.tidy_dead_blocks();
         let nest = Nest::new(&draft);
@@ -50,14 +51,15 @@ impl Callee {
 }
 
 impl Draft<'_> {
-    /// Inlines each instruction that `callee_of` has a function for.
+    /// Inlines each call for which `callee_of` returns a function.
     pub(crate) fn inline<'c>(
         &mut self,
         callee_of: impl Fn(Instruction<'_>) -> Option<&'c Callee>,
     ) -> Result<(), RewriteError> {
         let has_call = |block: &DraftBlock| block.instructions().any(|it| callee_of(it).is_some());
         if has_call(&self[BlockId::ENTRY]) {
-            // The repair takes the entry's values to be usable everywhere, which images are not.
+            // SSA repair assumes that the entry block's values can be used everywhere, which is not
+            // true of images. So the code moves out of the entry block first.
             self.replace_entry();
         }
         let mut variables = Vec::new();
@@ -89,16 +91,17 @@ impl Draft<'_> {
 struct Instance<'c> {
     callee: &'c Callee,
     call: Instruction<'c>,
-    /// What each id of the callee is called in the copy.
+    /// The copy's id for each id of the callee.
     ids: Map<Id, Id>,
-    /// What must run before the callee's first instruction.
+    /// The instructions that must run before the callee's first one.
     prelude: Vec<u32>,
-    /// The arguments that a `DebugDeclare` may not name, since they are no variables or parameters.
+    /// The arguments that a `DebugDeclare` may not name, since they are neither variables nor
+    /// parameters.
     undeclarable: Vec<Id>,
 }
 
 impl<'c> Instance<'c> {
-    /// Finds the new ids.
+    /// Maps the callee's parameters to the arguments of `call`, and its other ids to fresh ones.
     fn of(
         draft: &mut Draft<'_>,
         callee: &'c Callee,
@@ -181,7 +184,8 @@ impl<'c> Instance<'c> {
         Ok(())
     }
 
-    /// Puts the copy between two pieces of the call's block. Its variables go to `variables`.
+    /// Inserts the copy between `before` and `after`, the two halves of the block that held the
+    /// call. The callee's Function variables are appended to `variables`.
     fn connect(
         mut self,
         draft: &mut Draft<'_>,
@@ -264,7 +268,8 @@ impl<'c> Instance<'c> {
         Ok(())
     }
 
-    /// Makes each return a jump, and gives the call's id to what they return.
+    /// Turns each return into a jump to `after`, where the returned value takes the id of the
+    /// call's result.
     fn lead_returns(
         &self,
         draft: &mut Draft<'_>,
@@ -295,7 +300,8 @@ impl<'c> Instance<'c> {
     }
 }
 
-/// Moves the numbers of a callee's blocks and SSA variables behind the caller's.
+/// Renumbers the blocks and SSA variables that a copied block refers to, so that they follow the
+/// caller's.
 fn shift(block: &mut DraftBlock, blocks: u32, variables: u32) {
     for target in block.named_blocks_mut() {
         target.0 += blocks;
@@ -310,7 +316,8 @@ fn shift(block: &mut DraftBlock, blocks: u32, variables: u32) {
     }
 }
 
-/// A variable moves to the caller's entry. Its initializer becomes a store, to run on every call.
+/// Moves a callee's variable to the caller's entry block. Its initializer becomes a store, so that
+/// it runs on every call.
 fn hoist(opcode: Opcode, operands: &[u32], variables: &mut Vec<u32>, block: &mut DraftBlock) {
     let length = if opcode == Opcode::Variable { 3 } else { 4 };
     push_instruction(variables, opcode, operands.iter().copied().take(length));

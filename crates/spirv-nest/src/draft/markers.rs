@@ -1,5 +1,5 @@
-//! The debug scope and the source line in force. Both end with their block, so each further piece of
-//! a block repeats them.
+//! Markers: the debug scope and the source line that are in force. Both end with their block, so
+//! when a block is split, each new piece must repeat them.
 
 use super::{Draft, Words};
 use crate::binary::{
@@ -15,7 +15,7 @@ pub(crate) struct Markers {
 }
 
 impl Markers {
-    /// Takes the next instructions of a block.
+    /// Updates the markers for `words`, the next instructions of a block.
     pub(crate) fn note(&mut self, globals: &LiveModule, words: &[u32]) {
         for instruction in Instructions::new(words, 0) {
             let copy = || Some(instruction.words().into());

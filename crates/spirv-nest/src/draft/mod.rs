@@ -1,14 +1,16 @@
 //! One function as a mutable graph, which the rewrites and the editor are built on.
 //!
 //! A draft has no phis. An edge **assigns** values to [`SsaVariable`]s, and a block's parameters
-//! **read** variables as it starts. So an edge can be led through any number of new blocks without
-//! updating its arguments, and a selector is just one more variable. Ordinary values may lose their
-//! dominance too. [`Draft::finish`] repairs both in one SSA construction.
+//! **read** those variables at its start. So an edge can be redirected through any number of new
+//! blocks without updating its arguments, and a selector is just one more variable. A change may
+//! also leave ordinary values with uses that they no longer dominate. [`Draft::finish`] repairs
+//! both in one SSA construction.
 //!
 //! Code that changes a draft must keep two invariants:
 //!
 //! - Between an assignment and the read that it is meant for, no path assigns that variable again.
-//! - A variable that one edge of a block assigns is not live on another edge that does not.
+//! - If one edge of a block assigns a variable and another edge does not, the variable is not live
+//!   on that other edge.
 //!
 //! [`Draft::verify`] checks them in debug builds, as far as it can. [`Globals`] answer every
 //! question about a type or a constant.
@@ -51,33 +53,35 @@ use crate::module::{Block, BlockId, Function};
 use crate::text::Name;
 
 pub(crate) struct Draft<'d> {
-    /// What the draft was made from.
+    /// The function that the draft was made from.
     pub(crate) function: Function<'d>,
     pub(crate) globals: Globals<'d>,
     pub(crate) body: Body,
 }
 
-/// All that a draft changes in its function. It borrows nothing, so it can be kept and opened again.
+/// The mutable part of a draft. It borrows nothing, so it can be stored and later opened as a draft
+/// again.
 #[derive(Clone)]
 pub(crate) struct Body {
-    /// What stands before the first label, from the `OpFunction` on.
+    /// The words from the `OpFunction` up to the first label.
     pub(crate) prologue: Vec<u32>,
-    /// The entry is first. A block of the input has the same id here, unless the entry had to move.
+    /// The blocks, with the entry first. A block of the input keeps its `BlockId`, except that the
+    /// entry moves if it is replaced.
     pub(crate) blocks: PerBlock<DraftBlock>,
-    /// What stands after the last terminator, up to and with the `OpFunctionEnd`.
+    /// The words after the last terminator, up to and including the `OpFunctionEnd`.
     pub(crate) epilogue: Words,
     /// The type of each SSA variable.
     pub(crate) variables: Vec<Id>,
     /// How many of the variables are selectors.
     selectors: usize,
-    /// Whether flags and Function variables stand in for selectors and phis. A phi is assigned on every
-    /// path, so it is divergent as soon as any of those paths is.
+    /// Whether flags and Function variables are used instead of selectors and phis. A phi is
+    /// assigned on every incoming path, so it is divergent as soon as any of those paths is.
     pub(crate) uses_flags: bool,
 }
 
 /// A finished draft.
 pub(crate) struct Finished {
-    /// From the `OpFunction` to the `OpFunctionEnd`.
+    /// The function's words, from the `OpFunction` to the `OpFunctionEnd`.
     pub(crate) words: Vec<u32>,
     pub(crate) additions: Additions,
 }
@@ -105,7 +109,7 @@ impl<'d> Draft<'d> {
         self.body.blocks.len()
     }
 
-    /// The blocks that exist now, those that nothing reaches included.
+    /// The blocks that exist now, including unreachable ones.
     pub(crate) fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + use<> {
         BlockId::up_to(self.body.blocks.len())
     }
@@ -132,7 +136,7 @@ impl<'d> Draft<'d> {
         RewriteError::new(Some(self.function.id()), self.function.offset(), cause)
     }
 
-    /// The error for a value that has no legal way to its use.
+    /// The error for a value that cannot legally be carried to its use.
     fn uncarriable(&self, value: Id) -> RewriteError {
         let module = self.function.module();
         let name = match module.name(value) {
@@ -149,15 +153,15 @@ impl<'d> Draft<'d> {
         )
     }
 
-    /// Drops what cannot run, repairs SSA, and gives the words of the function. The graph must be
-    /// structured by now.
+    /// Drops the code that cannot run, repairs SSA form, and encodes the function. The graph must
+    /// be structured.
     pub(crate) fn finish(mut self, scoping: Scoping<'_>) -> Result<Finished, RewriteError> {
         self.tidy_dead_blocks();
         self.finish_with_dead_ends(scoping)
     }
 
-    /// As [`finish`](Self::finish), for a caller who has tidied the dead blocks, and given them
-    /// terminators of its own.
+    /// Like [`finish`](Self::finish), for a caller that has already tidied the dead blocks and
+    /// given them terminators of its own.
     pub(crate) fn finish_with_dead_ends(
         mut self,
         scoping: Scoping<'_>,

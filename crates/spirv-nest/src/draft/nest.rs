@@ -1,4 +1,4 @@
-//! Which construct each block of a structured draft stands in.
+//! The construct that contains each block of a structured draft.
 
 use std::iter;
 use std::ops::Range;
@@ -9,9 +9,10 @@ use super::Draft;
 use crate::graph::{DepthFirst, PerBlock};
 use crate::module::BlockId;
 
-/// A snapshot. Blocks that are added later are not in it.
+/// The nesting of a draft at one moment. Blocks that are added later are not in it.
 pub(crate) struct Nest {
-    /// The structurally reachable blocks: each after its dominators, and each construct in one piece.
+    /// The structurally reachable blocks. Each comes after its dominators, and the blocks of each
+    /// construct are contiguous.
     order: Vec<BlockId>,
     standings: PerBlock<Option<Standing>>,
     max_depth: usize,
@@ -21,7 +22,8 @@ pub(crate) struct Nest {
 struct Standing {
     position: usize,
     parent: Option<BlockId>,
-    /// Whether it is in the continuing region of its parent, and whether in any.
+    /// Whether the block is in the continuing region of its parent. `is_in_continuing` asks the
+    /// same about every enclosing loop.
     is_continuing: bool,
     is_in_continuing: bool,
 }
@@ -82,22 +84,23 @@ impl Nest {
         self.position(start)..self.position(end)
     }
 
-    /// The header of the innermost construct that holds `block` and that it does not head.
+    /// The header of the innermost construct that contains `block`, other than one that `block`
+    /// heads.
     pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
         self.standing(block).parent
     }
 
-    /// `block` and the headers around it, from the inside out.
+    /// `block`, and then the headers of the constructs that contain it, innermost first.
     pub(crate) fn ancestry(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
         iter::successors(Some(block), |&block| self.parent(block))
     }
 
-    /// Whether `block` stands in the continuing region of its parent.
+    /// Whether `block` is in the continuing region of its parent.
     pub(crate) fn is_continuing(&self, block: BlockId) -> bool {
         self.standing(block).is_continuing
     }
 
-    /// Whether `block` stands in the continuing region of any loop around it.
+    /// Whether `block` is in the continuing region of any enclosing loop.
     pub(crate) fn is_in_continuing(&self, block: BlockId) -> bool {
         self.standing(block).is_in_continuing
     }

@@ -1,4 +1,4 @@
-//! Selectors: edges that set them, and the tests and guards that read them.
+//! Selectors: the edges that set them, and the tests and guards that read them.
 
 use super::{BlockParam, Draft, DraftEdge, EdgeRef, Exit, SsaVariable};
 use crate::binary::Id;
@@ -6,10 +6,11 @@ use crate::collections::Map;
 use crate::limits::MAX_SWITCH_CASES;
 use crate::module::BlockId;
 
-/// An integer variable that says for which block control is bound, where paths share new blocks.
+/// An integer variable that records the destination of control flow, where paths to different
+/// destinations share new blocks.
 #[derive(Default)]
 pub(crate) struct Selector {
-    /// Made on first use, so that a selector that is never needed costs nothing.
+    /// Declared on first use, so that a selector that is never needed costs nothing.
     variable: Option<SsaVariable>,
     numbers: Map<BlockId, u32>,
     /// If set, each destination has a variable of its own instead. See [`Selector::of_flags`].
@@ -17,8 +18,9 @@ pub(crate) struct Selector {
 }
 
 impl Selector {
-    /// A selector that is one flag for each destination. Only the edges that are bound there
-    /// [raise](Draft::raise) it, so it takes on no divergence from other paths.
+    /// A selector that consists of one flag for each destination. Only the edges to a destination
+    /// [raise](Draft::raise) its flag, so divergence on other paths does not make the flag
+    /// divergent.
     pub(crate) fn of_flags() -> Self {
         Self {
             flags: Some(Map::default()),
@@ -39,12 +41,13 @@ impl Selector {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Guard {
     If,
-    /// Can be left from nested selections, and captures the breaks of a switch around it.
+    /// A switch. Nested selections can break out of it, and it captures the breaks that were meant
+    /// for an enclosing switch.
     Switch,
 }
 
 impl Draft<'_> {
-    /// Has `edge` record that control is bound for `destination`.
+    /// Makes `edge` set the selector to the number of `destination`.
     pub(crate) fn select(&mut self, edge: EdgeRef, selector: &mut Selector, destination: BlockId) {
         let assignment = (
             self.variable_of(selector, destination),
@@ -55,7 +58,8 @@ impl Draft<'_> {
             .push(assignment);
     }
 
-    /// Has `edge` raise the flag of `destination`, and returns the edge that stands for it now.
+    /// Makes `edge` set the flag of `destination`. An edge of a switch is split first, so this
+    /// returns the edge to use from now on.
     pub(crate) fn raise(
         &mut self,
         mut edge: EdgeRef,
@@ -77,7 +81,7 @@ impl Draft<'_> {
         edge
     }
 
-    /// Lowers the flag of `destination` on each edge of `block` that does not raise it.
+    /// Clears the flag of `destination` on each edge of `block` that does not set it.
     pub(crate) fn lower(&mut self, block: BlockId, flags: &mut Selector, destination: BlockId) {
         let (flag, zero) = (
             self.variable_of(flags, destination),
@@ -90,7 +94,9 @@ impl Draft<'_> {
         }
     }
 
-    /// Ends `block` with a branch for each `(destination, target)`, and to `otherwise` for the rest.
+    /// Ends `block` with a branch on the selector. For each `(destination, target)` of `routes`,
+    /// control goes to `target` if the selector holds `destination`. For any other value it goes to
+    /// `otherwise`.
     pub(crate) fn dispatch(
         &mut self,
         mut block: BlockId,
@@ -116,10 +122,12 @@ impl Draft<'_> {
         }
     }
 
-    /// Lays `items` out as siblings, each but the last behind a test of a new selector.
+    /// Arranges the blocks `items` as a sequence of siblings, each but the last guarded by a test
+    /// of a new selector.
     ///
-    /// Each of `edges` leads to an item, and comes with the index of the first item after its source.
-    /// It is led to that item's guard instead. Returns the block that stands first.
+    /// Each of `edges` leads to an item, and comes with the index of the first item that follows
+    /// the edge's source. The edge is redirected to the guard at that index. Returns the first
+    /// block of the sequence.
     pub(crate) fn serialize(
         &mut self,
         items: &[BlockId],
@@ -135,7 +143,8 @@ impl Draft<'_> {
         stops[0]
     }
 
-    /// A guard for each of `items` but the last, and then the last.
+    /// Adds a guard for each of `items` but the last. Returns those guards, followed by the last
+    /// item.
     pub(crate) fn add_guards(
         &mut self,
         items: &[BlockId],

@@ -1,4 +1,4 @@
-//! Where drafts come from: the input's functions, and functions that exist only as words.
+//! The sources of drafts: the input's functions, and changed functions that exist only as words.
 
 use super::{Cause, RewriteError};
 use crate::analysis::Context;
@@ -22,16 +22,18 @@ impl<'m> Source<'m> {
     }
 }
 
-/// Gives the words of one function at a time the views of a function that was read with its module.
+/// Reads the words of one function at a time, so that it has the same views as a function that was
+/// read with its module.
 #[derive(Default)]
 pub(crate) struct FunctionReader {
     excerpt: Option<Excerpt>,
-    /// How many of the live module's new declarations the excerpt has.
+    /// How many of the live module's new declarations the excerpt already has.
     declared: usize,
 }
 
 impl FunctionReader {
-    /// `words` run from the `OpFunction` to the `OpFunctionEnd`. The offsets of the result are not the input's.
+    /// Reads `words`, which run from the `OpFunction` to the `OpFunctionEnd`. Offsets in the result
+    /// are not offsets in the input.
     pub(crate) fn read(
         &mut self,
         input: &Module<'_>,

@@ -19,7 +19,8 @@ impl Draft<'_> {
         is_known
     }
 
-    /// Visits only the ids that the terminator of `block` and the arguments of its edges use.
+    /// Visits only the ids that are used by the terminator of `block` and by the assignments on its
+    /// edges.
     pub(crate) fn visit_exit_uses(&self, block: BlockId, mut visit: impl FnMut(Id)) -> bool {
         let block = &self[block];
         for &(_, value) in block.edges.iter().flat_map(|edge| &edge.assignments) {
@@ -71,7 +72,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Replaces the uses of some values in some blocks.
+    /// For each `((block, old), new)` of `renames`, replaces the uses of `old` in `block` by `new`.
     pub(super) fn rename(&mut self, renames: &Map<(BlockId, Id), Id>) -> Result<(), RewriteError> {
         let mut users: Vec<BlockId> = renames.keys().map(|&(user, _)| user).collect();
         users.sort_unstable();

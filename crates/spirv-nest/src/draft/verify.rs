@@ -50,8 +50,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Checks the SSA variables of a block's edges. Which paths are taken depends on selectors, so
-    /// it checks only the reads directly after an edge.
+    /// Checks the SSA variables of a block's edges. Which paths can be taken depends on selectors,
+    /// so only the reads directly after an edge are checked.
     fn fault_of_variables(&self, block: &DraftBlock) -> Option<&'static str> {
         let assignments = block.edges.iter().flat_map(|edge| &edge.assignments);
         let assigned_by_any: Set<SsaVariable> = assignments.map(|it| it.0).collect();

@@ -3,7 +3,7 @@
 use super::{DepthFirst, Graph, PerBlock};
 use crate::module::BlockId;
 
-/// For each node, one that stands for its component.
+/// For each node, a representative of its strongly connected component.
 pub(crate) fn components(graph: &Graph) -> PerBlock<BlockId> {
     let mut components: PerBlock<BlockId> = graph.nodes().collect();
     let forwards = DepthFirst::new(graph, graph.nodes());

@@ -16,13 +16,13 @@ struct Visit {
     parent: BlockId,
     /// The node's index in preorder.
     number: u32,
-    /// The first preorder number after the node's descendants. While the walk is among them, this
-    /// holds the index of the node's next edge instead.
+    /// The first preorder number after the node's descendants. While the walk is still visiting
+    /// those descendants, this holds the index of the node's next edge instead.
     end: u32,
 }
 
 impl DepthFirst {
-    /// Walks from each root in turn that is not yet reached.
+    /// Walks from each root in turn, skipping the roots that are already reached.
     pub(crate) fn new(graph: &Graph, roots: impl IntoIterator<Item = BlockId>) -> Self {
         let count = graph.node_count();
         let unreached = Visit {
@@ -43,7 +43,8 @@ impl DepthFirst {
         walk
     }
 
-    /// Walks all that `root` newly reaches. The parents form the path, so it needs no stack.
+    /// Visits every unvisited node that `root` reaches. The parent links form the current path, so
+    /// no stack is needed.
     fn descend(&mut self, graph: &Graph, root: BlockId) {
         let (mut node, mut edge) = (root, graph.starts[root.index()]);
         self.enter(root, BlockId::NONE);
@@ -103,7 +104,8 @@ impl DepthFirst {
         self.visits[node].parent.some()
     }
 
-    /// Whether `ancestor` is on the path to `node`, or is `node`. An edge to it is a back edge.
+    /// Whether `ancestor` is `node` or an ancestor of it in the depth-first tree. An edge from
+    /// `node` to such a node is a back edge.
     #[inline]
     pub(crate) fn is_ancestor(&self, ancestor: BlockId, node: BlockId) -> bool {
         let Visit { number, end, .. } = self.visits[ancestor];

@@ -5,7 +5,7 @@
 use super::{DepthFirst, Graph, PerBlock};
 use crate::module::BlockId;
 
-/// Stands for no number.
+/// The preorder number that stands for no node.
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,8 @@ struct TreeNode {
 }
 
 impl Dominators {
-    /// `walk` starts at the one root of the graph whose reverse is `predecessors`.
+    /// Computes the dominators of the graph whose reverse is `predecessors`. `walk` must be a walk
+    /// of that graph from a single root.
     pub(crate) fn new(walk: &DepthFirst, predecessors: &Graph) -> Self {
         let order = walk.preorder();
         let unreached = TreeNode {
@@ -42,8 +43,8 @@ impl Dominators {
             }
         }
 
-        // A dominator precedes what it dominates in the walk. So sizes add up backwards, which also
-        // gives each node its number relative to its parent's.
+        // A dominator precedes the nodes that it dominates in preorder. So a backward pass can add
+        // up the subtree sizes, and also give each node its number relative to its parent's.
         for &node in order.iter().rev() {
             nodes[node].size += 1;
             let TreeNode { parent, size, .. } = nodes[node];
@@ -63,7 +64,8 @@ impl Dominators {
         self.nodes[node].parent.some()
     }
 
-    /// Every reached node dominates itself. The answer is no if either is not reached.
+    /// Whether `dominator` dominates `node`. A reached node dominates itself. The answer is `false`
+    /// if either node is not reached.
     #[inline]
     pub(crate) fn dominates(&self, dominator: BlockId, node: BlockId) -> bool {
         self.subtree(dominator).contains(&self.nodes[node].number)
@@ -77,12 +79,13 @@ impl Dominators {
     }
 }
 
-/// Most functions are reducible, and so small that a set of nodes is one word. One pass over the
-/// data-flow equations then solves them. Returns `false` for an irreducible graph.
+/// The fast path for graphs of at most 64 nodes, where a set of nodes fits in one word. If the
+/// graph is reducible, as most are, one pass over the data-flow equations finds the immediate
+/// dominators. Returns `false` for an irreducible graph.
 fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
-    // For each node, as bit sets: its dominators, and the targets of its back edges. A node's index
-    // and its bit are its number in the walk. A node that is not yet visited starts with every
-    // dominator.
+    // For each node, as bit sets: its dominators, and the targets of its back edges. Both the index
+    // and the bit of a node are its preorder number. A node that is not yet visited has the full
+    // set of dominators.
     let (mut sets, mut headers) = ([u64::MAX; 64], [0_u64; 64]);
     sets[0] = 1;
     for node in walk.reverse_postorder().skip(1) {
@@ -104,15 +107,18 @@ fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNo
     true
 }
 
-/// The state of one node. Nodes are named by their numbers in the walk.
+/// The state of one node in Lengauer and Tarjan's algorithm. Nodes are named by their preorder
+/// numbers.
 #[derive(Clone, Copy)]
 struct Work {
     semi: u32,
     dominator: u32,
-    /// Its link in the forest of finished nodes, and the least semidominator's node on the way.
+    /// The node's parent in the forest of finished nodes. `best` is the node with the least
+    /// semidominator on the path to that parent.
     ancestor: u32,
     best: u32,
-    /// The list of nodes whose semidominator it is, and its own link in such a list.
+    /// The head of the list of nodes whose semidominator is this node. `next_in_bucket` is this
+    /// node's own link in such a list.
     bucket: u32,
     next_in_bucket: u32,
 }

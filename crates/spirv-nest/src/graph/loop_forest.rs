@@ -4,7 +4,8 @@
 use super::{DepthFirst, Dominators, Graph, PerBlock, UnionFind};
 use crate::module::BlockId;
 
-/// A loop is named by its header, which dominates the sources of its back edges.
+/// The nesting of a graph's natural loops. A loop is identified by its header, which dominates the
+/// sources of its back edges.
 #[derive(Clone, Debug)]
 pub(crate) struct LoopForest {
     nodes: PerBlock<Member>,
@@ -12,9 +13,9 @@ pub(crate) struct LoopForest {
 
 #[derive(Clone, Copy, Debug)]
 struct Member {
-    /// The innermost loop that holds it and that it does not head.
+    /// The innermost loop that contains the node, other than one that the node heads.
     parent: BlockId,
-    /// How many loops hold it, its own included.
+    /// How many loops contain the node, including one that it heads.
     depth: u32,
     is_header: bool,
 }
@@ -56,7 +57,7 @@ impl LoopForest {
         self.nodes[node].is_header
     }
 
-    /// The innermost loop that holds `node` and that it does not head.
+    /// The innermost loop that contains `node`, other than one that `node` heads.
     pub(crate) fn parent(&self, node: BlockId) -> Option<BlockId> {
         self.nodes[node].parent.some()
     }
@@ -65,8 +66,8 @@ impl LoopForest {
         self.nodes[node].depth
     }
 
-    /// `node` itself or the loop around it whose parent is `outer`, if `outer` holds `node`. It takes
-    /// a step for each level between them.
+    /// The child of the loop `outer` that is `node` or contains it. `None` if `outer` does not
+    /// contain `node`. Takes one step for each level of nesting between the two.
     pub(crate) fn child_toward(&self, outer: Option<BlockId>, node: BlockId) -> Option<BlockId> {
         std::iter::successors(Some(node), |&node| self.parent(node))
             .find(|&it| self.parent(it) == outer)

@@ -18,7 +18,7 @@ pub(crate) use union_find::UnionFind;
 
 use crate::module::{BlockId, Function};
 
-/// Each node's successors, in one vector.
+/// A directed graph, with the successors of all nodes stored in one vector.
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
     starts: Vec<u32>,
@@ -42,7 +42,7 @@ impl Graph {
         Self { starts, targets }
     }
 
-    /// A graph of `count` nodes, for each of which `list` appends the successors.
+    /// A graph of `count` nodes. `list` is called for each node, and appends its successors.
     #[inline]
     pub(crate) fn build(count: usize, mut list: impl FnMut(BlockId, &mut Vec<BlockId>)) -> Self {
         let mut targets = Vec::with_capacity(3 * count);
@@ -54,7 +54,7 @@ impl Graph {
         Self { starts, targets }
     }
 
-    /// A function's branches.
+    /// The control-flow graph of a function: one edge for each label operand of a terminator.
     pub(crate) fn of_branches(function: Function<'_>) -> Self {
         Self::new(function.blocks().map(|block| block.successors()))
     }
@@ -109,9 +109,10 @@ impl Graph {
         })
     }
 
-    /// The graph whose successors are this one's predecessors, ascending.
+    /// The graph with every edge reversed. Each node's new successors are in ascending order.
     pub(crate) fn reversed(&self) -> Self {
-        // Each count becomes the end of its list, which is then filled from there.
+        // Count each node's incoming edges, turn the counts into the end of each list, and then
+        // fill the lists backwards.
         let mut starts: Vec<u32> = vec![0; self.starts.len()];
         for target in &self.targets {
             starts[target.index()] += 1;

@@ -10,7 +10,7 @@ use crate::module::BlockId;
 /// Places the phis of any number of variables in one graph.
 #[derive(Debug)]
 pub(crate) struct PhiPlacer {
-    /// From each block to the joins where its dominance ends.
+    /// The dominance frontier of each block.
     frontiers: Graph,
 }
 
@@ -20,7 +20,7 @@ pub(crate) enum Offer {
     Taken,
     /// The block has a phi already, or the variable is dead there.
     Declined,
-    /// The variable needs too many phis, so the search ends.
+    /// The variable needs too many phis, so placement stops.
     OverBudget,
 }
 
@@ -48,8 +48,9 @@ impl PhiPlacer {
         }
     }
 
-    /// Offers each block where a variable needs a phi, perhaps more than once. `definitions` has the
-    /// blocks that define the variable, and is used up. Returns whether the search stayed within budget.
+    /// Calls `offer`, perhaps more than once, with each block where a variable needs a phi.
+    /// `definitions` holds the blocks that define the variable, and is consumed as the worklist.
+    /// Returns `false` if `offer` answered [`Offer::OverBudget`].
     pub(crate) fn place(
         &self,
         definitions: &mut Vec<BlockId>,

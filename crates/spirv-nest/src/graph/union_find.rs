@@ -1,7 +1,8 @@
 use super::PerBlock;
 use crate::module::BlockId;
 
-/// Disjoint sets whose representative the caller chooses, as a loop's header stands for the loop.
+/// Disjoint sets in which the caller chooses the representative, so that a loop's header can
+/// represent the loop.
 #[derive(Clone, Debug)]
 pub(crate) struct UnionFind(PerBlock<BlockId>);
 

@@ -7,13 +7,13 @@ use crate::collections::Map;
 use crate::lint_uniformity;
 use crate::module::Module;
 
-/// What tells an instruction with a finding from others, and lasts through a rewrite.
+/// Identifies the instruction of a finding, in a way that survives a rewrite.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     rule: Rule,
     function: Option<Id>,
     opcode: Opcode,
-    /// Its result, or else the label of its block.
+    /// The instruction's result id, or else the label of its block.
     id: Option<Id>,
 }
 
@@ -29,7 +29,8 @@ impl Key {
         }
     }
 
-    /// An instruction without a result may have moved to a new block.
+    /// The same key without its label, since an instruction without a result may have moved to a
+    /// new block.
     fn in_any_block(self, module: &Module<'_>) -> Self {
         let is_label = |&id: &Id| {
             module
@@ -72,7 +73,7 @@ fn count(keys: impl Iterator<Item = (Key, usize)>) -> Map<Key, usize> {
     counts
 }
 
-/// Takes one off the count of `key`, unless that is 0.
+/// Decrements the count of `key`. Returns `false` if it was already 0.
 fn take(counts: &mut Map<Key, usize>, key: Key) -> bool {
     counts
         .get_mut(&key)

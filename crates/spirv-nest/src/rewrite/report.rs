@@ -21,7 +21,7 @@ impl Rewritten {
         }
     }
 
-    /// The new module. Every function that needed no change is in it word for word.
+    /// The new module. Every function that needed no change is copied word for word.
     pub fn module(&self) -> &Module<'static> {
         &self.module
     }
@@ -36,8 +36,9 @@ impl Rewritten {
         &self.changes
     }
 
-    /// What [`lint`](crate::lint) finds in the new module and not in `input`, from which that was made.
-    /// A rewrite avoids these where it can. Their offsets are those of the new module.
+    /// The findings of [`lint`](crate::lint) that the new module has and that `input`, the module
+    /// it was made from, does not. A rewrite avoids adding any where it can. Their offsets are
+    /// those of the new module.
     pub fn added_findings(&self, input: &Module<'_>, target: Target) -> Vec<Finding> {
         if self.changes.is_empty() {
             return Vec::new();
@@ -65,8 +66,8 @@ impl Change {
         self.additions.blocks
     }
 
-    /// How many integers now say at run time where control is bound. With none, the function takes
-    /// the same branches as before, and no others.
+    /// How many selectors are new: integers that record at run time where control must go. If there
+    /// are none, the function takes exactly the same branches as before.
     pub fn selectors_added(&self) -> usize {
         self.additions.selectors
     }
@@ -76,12 +77,13 @@ impl Change {
         self.additions.phis
     }
 
-    /// How many Function variables stand in for phis.
+    /// How many Function variables were added instead of phis.
     pub fn variables_added(&self) -> usize {
         self.additions.variables
     }
 
-    /// The tangled instructions whose place the rewrite had to decide, in the order of the input.
+    /// The tangled instructions that the rewrite had to place inside or after a loop, in the order
+    /// of the input.
     pub fn placements(&self) -> &[Placement] {
         &self.placements
     }
@@ -104,9 +106,9 @@ impl fmt::Display for Change {
     }
 }
 
-/// A subgroup operation, barrier, derivative or call of one, in or after a loop that the input did
-/// not declare. Which invocations run it together follows from the loop's extent, which the rewrite
-/// chose.
+/// A subgroup operation, a barrier, a derivative or a call that reaches one, in or after a loop
+/// that has no merge instruction in the input. Which invocations run it together depends on where
+/// the loop ends, and the rewrite had to choose that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub(super) offset: usize,
@@ -118,7 +120,7 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// The instruction's place in the input, in words from the start.
+    /// The offset of the instruction in the input, in words.
     pub fn offset(&self) -> usize {
         self.offset
     }

@@ -1,4 +1,5 @@
-//! What both rewrites do around their steps: open a function, check its result, and keep the report.
+//! The driver that both rewrites share: it opens each function, checks the result, and builds the
+//! report.
 
 use super::{Change, Placement, Rewritten, Tangled};
 use crate::analysis::Context;
@@ -10,8 +11,8 @@ use crate::live::LiveModule;
 use crate::module::{Block, Function, Module};
 
 /// Fails if any instruction uses an id that nothing defines. The rewrites and the
-/// [`Editor`](crate::Editor) refuse such a module; a pass can call this first, so that the id is its
-/// error rather than something that follows from it.
+/// [`Editor`](crate::Editor) refuse such a module. A pass can call this first, so that its error
+/// names the undefined id rather than some consequence of it.
 ///
 /// # Errors
 ///
@@ -27,13 +28,14 @@ pub fn require_defined_ids(module: &Module<'_>) -> Result<(), RewriteError> {
 
 pub(super) struct Rewriter<'m> {
     source: Source<'m>,
-    /// Opened when the first function changes, since most modules need no change.
+    /// The module under edit. It is opened when the first function changes, since most modules need
+    /// no change.
     module: Option<LiveModule>,
     tangled: Tangled<'m>,
     changes: Vec<Change>,
     /// See [`Self::end_with`].
     last: Option<Function<'m>>,
-    /// `module` as it was written and read, unless it has changed since.
+    /// `module`, serialized and read again. Cleared when `module` changes.
     result: Option<Module<'static>>,
 }
 
@@ -52,16 +54,16 @@ impl From<Finished> for Outcome {
     }
 }
 
-/// One function as it now stands, for a rewrite to look at and perhaps to open.
+/// One function in its current state, which a rewrite can inspect and then open as a draft.
 pub(super) struct Subject<'s> {
     pub(super) function: Function<'s>,
     pub(super) context: &'s Context<'s>,
     pub(super) tangled: &'s Tangled<'s>,
     input: &'s Module<'s>,
     module: &'s mut Option<LiveModule>,
-    /// Whether no rewrite has changed it yet.
+    /// Whether the function is still as in the input.
     pub(super) is_input: bool,
-    /// Whether its definitions are known to dominate their uses.
+    /// Whether the function's definitions are known to dominate their uses.
     pub(super) has_sound_uses: bool,
 }
 
@@ -97,8 +99,8 @@ impl<'m> Rewriter<'m> {
         self.last = is_large.then_some(function);
     }
 
-    /// Shows `rewrite` what has become of a function of the input, and keeps what it makes of that.
-    /// Returns whether it made anything.
+    /// Calls `rewrite` on the current state of the input's function `original`, and keeps the
+    /// result. Returns whether `rewrite` changed the function.
     pub(super) fn visit(
         &mut self,
         original: Function<'m>,
@@ -157,7 +159,7 @@ impl<'m> Rewriter<'m> {
         (self.module).get_or_insert_with(|| LiveModule::with_sealed_bodies(self.source.input))
     }
 
-    /// `None` if nothing has changed.
+    /// The rewritten module, or `None` if nothing has changed.
     pub(super) fn finish(self) -> Result<Option<Rewritten>, RewriteError> {
         let input = self.input();
         let module = match (self.result, &self.module) {
@@ -173,8 +175,8 @@ impl<'m> Rewriter<'m> {
 }
 
 impl<'s> Subject<'s> {
-    /// Opens a draft of the function, whose definitions must dominate their uses. The SSA repair
-    /// would give any other use an undef, and so hide its producer's mistake.
+    /// Opens a draft of the function. Fails unless its definitions dominate their uses: SSA repair
+    /// would give any other use an undef, and so hide the producer's mistake.
     pub(super) fn open(self) -> Result<Draft<'s>, RewriteError> {
         let (input, context) = (self.input, self.context);
         let live = self

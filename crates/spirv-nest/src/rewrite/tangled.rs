@@ -1,4 +1,4 @@
-//! Instructions whose result depends on which invocations arrive together.
+//! Finds tangled instructions: those whose result depends on which invocations run them together.
 
 use std::cell::OnceCell;
 
@@ -10,7 +10,7 @@ use crate::module::{Module, callee};
 
 pub(crate) struct Tangled<'m> {
     module: &'m Module<'m>,
-    /// The functions that hold such an instruction, or call one that does.
+    /// The functions that contain a tangled instruction, or that call one which does.
     functions: OnceCell<Set<Id>>,
 }
 
@@ -24,7 +24,8 @@ impl<'m> Tangled<'m> {
 
     pub(super) fn includes(&self, instruction: Instruction<'_>) -> bool {
         match callee(instruction) {
-            // Nothing is known of a function that an editor has added.
+            // Nothing is known about a function that an editor has added, so a call of it counts as
+            // tangled.
             Some(callee) if self.module.definition(callee).is_none() => true,
             Some(callee) => self
                 .functions

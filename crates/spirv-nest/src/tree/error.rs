@@ -22,7 +22,7 @@ enum Cause {
     Misfit(Misfit),
 }
 
-/// What is wrong between a source block and a target block.
+/// Why an edge, or an operand of a merge instruction, does not fit the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Misfit {
     UndeclaredSelection,
@@ -69,7 +69,7 @@ impl StructureError {
         self.0.function
     }
 
-    /// The instruction at fault, in words from the start of the module.
+    /// The offset of the instruction at fault, in words from the start of the module.
     pub fn offset(&self) -> usize {
         self.0.offset
     }

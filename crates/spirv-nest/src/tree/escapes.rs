@@ -1,7 +1,9 @@
-//! Values that leave a construct, or pass between its regions, without being an argument.
+//! Finds the values that leave a construct, or pass between its regions, without being a block
+//! argument.
 //!
-//! Constructs and regions are intervals of preorder positions. Each value keeps the innermost
-//! construct that it is not yet known to escape, so the cost follows the uses and the result.
+//! Constructs and regions are intervals of preorder positions. For each value, the search remembers
+//! the innermost construct that the value is not yet known to escape. So the cost is proportional
+//! to the number of uses plus the size of the result.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -18,21 +20,23 @@ pub struct Escapes {
     crossing: Relation<BlockId, Id>,
     /// The blocks that use an escaping value outside its construct. Only `innermost_escapes` lists them.
     pub(crate) users: Vec<BlockId>,
-    /// The defining and the using block of each use whose dominance does not follow from the tree. Only
-    /// `innermost_escapes` lists them, and only if the tree has every block that is involved.
+    /// The defining block and the using block of each use for which the tree alone does not show
+    /// that the definition dominates it. Only `innermost_escapes` lists them, and only if every
+    /// block that is involved is in the tree.
     pub(crate) far_uses: Option<Vec<(BlockId, BlockId)>>,
 }
 
 impl Escapes {
-    /// The values defined inside `construct` and used outside it, ascending.
+    /// The values defined inside `construct` and used outside it, in ascending order.
     ///
-    /// Inside means the arms, not the header, of a selection, and both regions of a loop. An edge's
-    /// argument is a use in the block that the edge leaves. Detached blocks do not count.
+    /// A selection's arms are inside it, but its header is not. Both regions of a loop are inside
+    /// the loop. An edge's argument counts as a use in the edge's source block. Detached blocks do
+    /// not count.
     pub fn escaping(&self, construct: Construct<'_>) -> &[Id] {
         self.escaping.get(construct.header().id())
     }
 
-    /// The values defined in one region of `construct` and used in another, ascending.
+    /// The values defined in one region of `construct` and used in another, in ascending order.
     pub fn crossing(&self, construct: Construct<'_>) -> &[Id] {
         self.crossing.get(construct.header().id())
     }
@@ -62,7 +66,8 @@ impl RegionTree<'_> {
         {
             return Ok(Escapes::default());
         }
-        // What the entry defines is inside nothing, unless it heads a loop.
+        // Values of the entry block are inside no construct, unless the entry block is a loop
+        // header.
         let entry = self.function.block(BlockId::ENTRY);
         let is_plain = entry.merge_info().is_none_or(|merge| !merge.is_loop());
         let start = if is_plain {
@@ -94,12 +99,13 @@ impl RegionTree<'_> {
     }
 }
 
-/// A construct that has the current block inside, in the region that starts with `region`.
+/// A construct that contains the block being visited. That block is in the region whose first block
+/// is `region`.
 struct OpenConstruct<'t> {
     construct: Construct<'t>,
     inside: Range<u32>,
     region: BlockId,
-    /// The position after that region, once it was needed.
+    /// The preorder position after the end of `region`, computed on first use.
     region_end: Option<u32>,
 }
 
@@ -107,11 +113,12 @@ struct Search<'t> {
     tree: View<'t>,
     /// Whether a value is listed at every construct that it escapes.
     lists_all: bool,
-    /// The offsets at the start of the function at which no value of a construct is defined.
+    /// The range of offsets at the start of the function whose definitions are inside no construct.
     opening: Range<usize>,
     /// The open constructs, outermost first.
     open: Vec<OpenConstruct<'t>>,
-    /// For each value that escapes anything: the header of the innermost construct that it does not.
+    /// For each value that escapes some construct: the header of the innermost construct that it is
+    /// not yet known to escape.
     unescaped: Map<Id, BlockId>,
     escaping: Vec<(BlockId, Id)>,
     crossing: Vec<(BlockId, Id)>,
@@ -120,7 +127,7 @@ struct Search<'t> {
 }
 
 impl<'t> Search<'t> {
-    /// Takes the next block in preorder.
+    /// Visits `block`, which must be the next block in preorder.
     fn step(&mut self, block: Block<'t>) -> Result<(), UnknownOperands> {
         match (self.tree.seat(block.id()).entrance, self.open.last_mut()) {
             (Entrance::Merge, _) => drop(self.open.pop()),
@@ -160,7 +167,8 @@ impl<'t> Search<'t> {
             #[inline(always)]
             move |value| {
                 let offset = module.definition_offset_or_zero(value);
-                // Selects leave one branch, which is seldom taken. Three would each be mispredicted.
+                // With conditional moves, only one branch remains, and it is seldom taken. Three
+                // separate branches would each be mispredicted.
                 let offset = select_unpredictable(is_in(&opening, offset), 0, offset);
                 let offset = select_unpredictable(is_in(&own, offset), 0, offset);
                 if offset >= globals_end {
@@ -170,8 +178,9 @@ impl<'t> Search<'t> {
         )
     }
 
-    /// Accounts for a use of the value that another block defines at `offset`. Most uses never get
-    /// here, and the test that stops them must stay small enough to be inlined.
+    /// Records that `user` uses the value defined at `offset`, in another block. Most uses never
+    /// get here, so this is kept apart from the caller's test, which must stay small enough to
+    /// inline.
     #[inline(never)]
     fn record(&mut self, value: Id, offset: usize, user: BlockId) {
         let home = match self.tree.function.block_at(offset) {
@@ -197,7 +206,8 @@ impl<'t> Search<'t> {
         }
 
         let innermost = self.tree.inside_of(home);
-        // A block dominates the rest of its region, and a header all that is inside its construct.
+        // A block dominates the rest of its region, and a header dominates everything inside its
+        // construct. Any other use needs a real dominance query.
         if let Some(far_uses) = &mut self.far_uses
             && (is_far || innermost != around)
         {
@@ -222,8 +232,8 @@ impl<'t> Search<'t> {
 }
 
 impl<'t> OpenConstruct<'t> {
-    /// The position after the current region. This is seldom needed: only dead or invalid code uses
-    /// a value of a later block.
+    /// The preorder position after the end of the current region. This is seldom needed: only dead
+    /// or invalid code uses a value that a later block defines.
     #[cold]
     fn region_end(&mut self, tree: View<'t>) -> u32 {
         let is_body = self.region == self.construct.header().id();

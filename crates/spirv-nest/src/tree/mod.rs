@@ -1,9 +1,9 @@
-//! Nested selection and loop regions.
+//! The region tree: a function's blocks as nested selections and loops.
 //!
-//! A tree is stored as the function's blocks in preorder, and for each block the way in which
-//! control enters it. That is enough: a construct runs from its header to its merge block, a region
-//! ends at the first block that does not go on from the node before, and all forward edges into one
-//! block are of one kind.
+//! A tree is stored as the function's blocks in preorder, plus the way in which control enters each
+//! block. Everything else follows from that. A construct runs from its header to its merge block. A
+//! region ends at the first block that is not simply the successor of the node before it. All
+//! forward edges into one block are of the same kind.
 
 mod error;
 mod escapes;
@@ -23,7 +23,7 @@ pub use walk::Event;
 
 use crate::module::{Block, BlockId, Edge, Function, Module};
 
-/// What an edge does. Its kind is the first of these that fits.
+/// The role of an edge in the tree. An edge has the first of these kinds that fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EdgeKind {
@@ -52,12 +52,12 @@ impl EdgeKind {
     }
 }
 
-/// How forward edges enter a block, and with that where its node stands.
+/// How forward edges enter a block. This also determines where the block's node is in the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Entrance {
-    /// Not in the tree.
+    /// The block is not in the tree.
     Detached,
-    /// As the entry, or from the block before it.
+    /// The block is the function's entry, or is entered only from the block before it.
     Next,
     Arm,
     Continue,
@@ -71,7 +71,7 @@ struct Seat {
     /// The block's index in preorder.
     position: u32,
     entrance: Entrance,
-    /// The header of the construct that holds its node, or [`BlockId::NONE`].
+    /// The header of the construct that contains the block's node, or [`BlockId::NONE`].
     parent: BlockId,
 }
 
@@ -88,15 +88,17 @@ impl Seat {
     };
 }
 
-/// A tree without its module: owned, and free of lifetimes.
+/// A tree that is separated from its module, so that it can be stored without a lifetime.
 #[derive(Clone, Debug)]
 pub struct TreeData {
     module_identity: usize,
     function_offset: usize,
-    /// The most common function is one block, whose tree borrows a constant.
+    /// The blocks in preorder. Most functions have one block, and their tree borrows a constant
+    /// here instead of allocating.
     order: Cow<'static, [BlockId]>,
     seats: Cow<'static, [Seat]>,
-    /// For headers with more than two edges: the arm and the index of each edge to one, ascending.
+    /// For headers with more than two edges: the arm and the edge index of each edge that enters an
+    /// arm, sorted.
     cases: Vec<(BlockId, u32)>,
 }
 
@@ -126,7 +128,7 @@ pub struct RegionTree<'m> {
 }
 
 impl<'m> RegionTree<'m> {
-    /// The function that it describes.
+    /// The function that this tree describes.
     pub fn function(&self) -> Function<'m> {
         self.function
     }
@@ -141,14 +143,16 @@ impl<'m> RegionTree<'m> {
         self.body().walk()
     }
 
-    /// The blocks that not even a merge instruction leads to, in the order of the input.
+    /// The blocks that are not in the tree, because neither branches nor merge instructions lead to
+    /// them from the entry. They come in the order of the input.
     pub fn detached(&self) -> impl Iterator<Item = Block<'m>> {
         self.function
             .blocks()
             .filter(|block| self.view().is_detached(block.id()))
     }
 
-    /// The node with this id, or `None` if the id comes from another tree and fits none here.
+    /// The node with this id. `None` if the id comes from another tree and matches no node of this
+    /// one.
     pub fn node(&self, id: NodeId) -> Option<Node<'_>> {
         Node::with_id(self.view(), id)
     }
@@ -159,7 +163,8 @@ impl<'m> RegionTree<'m> {
         self.view().construct(self.view().inside_of(block))
     }
 
-    /// What `edge` does. `None` if it leaves a detached block, or belongs to another function.
+    /// The kind of `edge`. `None` if its source is a detached block, or it belongs to another
+    /// function.
     #[inline]
     pub fn edge_kind(&self, edge: Edge<'_>) -> Option<EdgeKind> {
         let (source, target) = self.ends(edge)?;
@@ -185,7 +190,8 @@ impl<'m> RegionTree<'m> {
         self.view().kind(source, target)
     }
 
-    /// The first block of the arm in which `block` stands directly. It takes time for the whole arm.
+    /// The first block of the arm that directly contains `block`. Takes time linear in the size of
+    /// the arm.
     pub(crate) fn arm_of(&self, block: BlockId) -> BlockId {
         let (view, seat) = (self.view(), self.view().seat(block));
         let starts_arm = |&it: &BlockId| {
@@ -197,8 +203,9 @@ impl<'m> RegionTree<'m> {
             .expect("the block is in a selection")
     }
 
-    /// The constructs that an `exit` or `continue` edge leaves before it gets to its own, from the
-    /// inside out. A header counts as inside its construct. Any other edge leaves none.
+    /// The constructs that an `exit` or `continue` edge passes out of, innermost first, not
+    /// counting the construct that it exits or continues. A header counts as inside its own
+    /// construct. For any other kind of edge there are none.
     #[inline(always)]
     pub(crate) fn constructs_left(
         &self,
@@ -220,7 +227,8 @@ impl<'m> RegionTree<'m> {
         })
     }
 
-    /// The header of the innermost construct that holds `block`, and that it does not head.
+    /// The header of the innermost construct that contains `block`, other than one that `block`
+    /// heads.
     #[inline]
     pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
         self.view().seat(block).parent.some()
@@ -237,7 +245,8 @@ impl<'m> RegionTree<'m> {
         self.view().construct(block)
     }
 
-    /// The kind of the forward edges into `block`, and their construct, unless they are `next`.
+    /// The kind of the forward edges into `block`, and the construct that they belong to. `None`
+    /// for `next` edges.
     #[inline]
     pub(crate) fn entered_as(&self, block: BlockId) -> Option<(EdgeKind, Construct<'_>)> {
         let (kind, header) = self
@@ -261,7 +270,7 @@ impl<'m> RegionTree<'m> {
     }
 }
 
-/// A borrowed tree, which nodes and regions can copy.
+/// A borrowed tree. It is `Copy`, so that each node and region can hold one.
 #[derive(Clone, Copy)]
 struct View<'t> {
     function: Function<'t>,
@@ -310,7 +319,8 @@ impl<'t> View<'t> {
         }
     }
 
-    /// The header of the innermost construct that has `block` inside, or [`BlockId::NONE`].
+    /// The header of the innermost construct that `block` is inside, or [`BlockId::NONE`]. A loop's
+    /// header is inside its loop.
     #[inline]
     fn inside_of(self, block: BlockId) -> BlockId {
         let heads_loop = self.construct(block).is_some_and(Construct::is_loop);
@@ -321,8 +331,9 @@ impl<'t> View<'t> {
         }
     }
 
-    /// The header of the construct whose merge block stands at `merge`. The block before that is the
-    /// last node of its last region, or else its only block.
+    /// The header of the construct whose merge block is at `merge`. In preorder, the block before a
+    /// merge block is the last node of the construct's last region, or the header if the construct
+    /// has no other block.
     #[inline]
     fn header_before(self, merge: Seat) -> BlockId {
         let last = self.data.order[merge.position as usize - 1];

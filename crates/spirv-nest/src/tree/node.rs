@@ -12,7 +12,7 @@ use crate::module::{Block, BlockId, Edge, MergeInfo, compare_by};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId {
     first_block: BlockId,
-    /// A loop and the first node of its body start with the same block.
+    /// Tells a loop from the first node of its body, since both start with the same block.
     is_construct: bool,
 }
 
@@ -20,14 +20,16 @@ pub struct NodeId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Node<'t> {
-    /// A block that heads no selection. A loop's header is the first block of its body.
+    /// A block that is not the header of a selection. A loop's header is such a node: the first one
+    /// of the loop's body.
     Block(Block<'t>),
     /// An `if`, a `switch` or a loop.
     Construct(Construct<'t>),
 }
 
 impl<'t> Node<'t> {
-    /// Its identity, which [`RegionTree::node`](super::RegionTree::node) turns back into the node.
+    /// The node's identity, which [`RegionTree::node`](super::RegionTree::node) turns back into the
+    /// node.
     pub fn id(self) -> NodeId {
         match self {
             Self::Block(block) => NodeId {
@@ -110,7 +112,7 @@ impl<'t> Construct<'t> {
         })
     }
 
-    /// Its identity in its tree.
+    /// The construct's identity in its tree.
     #[inline]
     pub fn id(self) -> NodeId {
         NodeId {
@@ -133,13 +135,13 @@ impl<'t> Construct<'t> {
         }
     }
 
-    /// The block that holds its merge instruction.
+    /// The block that holds the construct's merge instruction.
     #[inline]
     pub fn header(self) -> Block<'t> {
         self.tree.function.block(self.header)
     }
 
-    /// Its merge instruction, with the controls and a loop's continue target.
+    /// The construct's merge instruction, with its controls and, for a loop, the continue target.
     #[inline]
     pub fn merge_info(self) -> MergeInfo<'t> {
         self.info
@@ -151,18 +153,19 @@ impl<'t> Construct<'t> {
         self.tree.function.block(self.info.merge_block())
     }
 
-    /// The innermost construct around it.
+    /// The innermost construct that contains this one.
     #[inline]
     pub fn parent(self) -> Option<Self> {
         self.tree.construct(self.tree.seat(self.header).parent)
     }
 
-    /// The arms of a selection, ordered so that every edge between them goes forward and otherwise
-    /// as the header names them; or the body and the continuing region of a loop.
+    /// The arms of a selection, or the body and the continuing region of a loop. Arms are ordered
+    /// so that every edge between them goes forward, and otherwise in the order of the header's
+    /// operands.
     ///
-    /// An edge from a selection's header straight to its merge block has **no arm**, but it can have
-    /// arguments. A lowering that goes by regions must take those from the header's
-    /// [edges](Block::edges).
+    /// An edge from a selection's header straight to its merge block has **no arm**, but it can
+    /// have arguments. Code that lowers the tree region by region must take those arguments from
+    /// the header's [edges](Block::edges).
     #[inline]
     pub fn regions(self) -> impl Iterator<Item = Region<'t>> + Clone {
         iter::successors(self.first_region(), move |region| {
@@ -171,14 +174,15 @@ impl<'t> Construct<'t> {
         })
     }
 
-    /// Its header and then the blocks of its regions, in the order of a walk. Its merge block is none
-    /// of them.
+    /// The header and then the blocks of the construct's regions, in the order of a walk. The merge
+    /// block is not included.
     pub fn blocks(self) -> impl ExactSizeIterator<Item = Block<'t>> + DoubleEndedIterator + Clone {
         self.tree.blocks_at(self.extent())
     }
 
-    /// The edges from one of its [blocks](Self::blocks) to any other block: to its merge block, or as a
-    /// break or a continue of a construct around it. A return has no edge, and so is not among them.
+    /// The edges that leave the construct's [blocks](Self::blocks): those to its merge block, and
+    /// the breaks and continues of enclosing constructs. A return has no edge, so it is not
+    /// included.
     pub fn exits(self) -> impl Iterator<Item = Edge<'t>> + Clone {
         let is_outside = move |target: Block<'t>| {
             !self
@@ -199,7 +203,8 @@ impl<'t> Construct<'t> {
         self.info.is_loop()
     }
 
-    /// Its last block in the tree, which for a loop is the one that branches back.
+    /// The construct's last block in preorder. For a loop this is the latch, which branches back to
+    /// the header.
     pub(crate) fn last_block(self) -> Block<'t> {
         self.tree
             .function
@@ -257,7 +262,7 @@ impl fmt::Debug for Construct<'_> {
     }
 }
 
-/// The part that a region plays.
+/// The role of a region in its function or construct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum RegionKind {
@@ -275,7 +280,7 @@ pub enum RegionKind {
 #[derive(Clone, Copy)]
 pub struct Region<'t> {
     pub(super) tree: View<'t>,
-    /// Its first block, or its loop's header if it is empty.
+    /// The region's first block. For an empty continuing region, the loop's header.
     start: BlockId,
     kind: RegionKind,
     is_empty: bool,
@@ -299,7 +304,7 @@ impl<'t> Region<'t> {
         }
     }
 
-    /// The part that it plays.
+    /// The region's role in its function or construct.
     pub fn kind(self) -> RegionKind {
         self.kind
     }
@@ -310,19 +315,19 @@ impl<'t> Region<'t> {
         iter::successors(self.first_node(), move |node| node.next(self.tree))
     }
 
-    /// Its blocks and those of all that is nested in it, in the order of a walk.
+    /// The region's blocks, those of nested constructs included, in the order of a walk.
     pub fn blocks(self) -> impl ExactSizeIterator<Item = Block<'t>> + DoubleEndedIterator + Clone {
         self.tree.blocks_at(self.positions())
     }
 
-    /// The block where control enters it, or `None` if it is empty.
+    /// The block where control enters the region, or `None` if the region is empty.
     #[inline]
     pub fn first_block(self) -> Option<Block<'t>> {
         (!self.is_empty).then(|| self.tree.function.block(self.start))
     }
 
     /// The edges by which the header of an `if` or a `switch` enters this arm, in operand order.
-    /// There are none for an arm where others join, or for a region that is no arm.
+    /// There are none for an arm that only other arms enter, or for a region that is not an arm.
     pub fn header_edges(self) -> impl Iterator<Item = Edge<'t>> + Clone {
         let header = self.selection().map(Construct::header);
         let cases = &self.tree.data.cases;
@@ -342,8 +347,8 @@ impl<'t> Region<'t> {
             })
     }
 
-    /// The value of the condition that selects this arm of an `if`. `None` for any other region, and
-    /// for an arm that both labels name, or neither.
+    /// The value of the condition that selects this arm of an `if`. `None` for any other region,
+    /// and for an arm that both labels of the branch name, or that neither does.
     pub fn truth(self) -> Option<bool> {
         self.selection()
             .filter(|selection| selection.kind() == ConstructKind::If)?;
@@ -387,12 +392,14 @@ impl<'t> Region<'t> {
                 .map_or(start, |last| self.tree.seat(last).position + 1)
     }
 
-    /// Its last block. A construct is always followed by its merge block, so that is a node.
+    /// The region's last block. The last node of a region is never a construct, since a construct
+    /// is always followed by its merge block.
     fn last(self) -> Option<BlockId> {
         self.nodes().last().map(|node| node.id().first_block)
     }
 
-    /// The construct that it is a region of, unless it is empty.
+    /// The construct that this region belongs to. `None` for an empty region and for a function's
+    /// body.
     pub(super) fn construct(self) -> Option<Construct<'t>> {
         match self.kind {
             _ if self.is_empty => None,

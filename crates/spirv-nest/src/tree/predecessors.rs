@@ -1,13 +1,14 @@
-//! The structurizer's first pass: how many blocks of the tree lead forward to each block.
+//! The structurizer's first pass, which counts the forward edges into each block of the tree.
 
 use crate::module::{BlockId, Function};
 
 /// What the structurizer knows about one block.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tally {
-    /// Its forward edges from structurally reachable blocks, less those that are already placed.
+    /// The number of forward edges into the block from structurally reachable blocks that are not
+    /// placed yet.
     pub(super) waiting: u32,
-    /// The first of its header's edges that enters it, if it starts an arm.
+    /// If the block starts an arm: the index of the first edge of the header that enters it.
     pub(super) rank: u16,
     pub(super) state: State,
 }
@@ -17,22 +18,24 @@ pub(super) enum State {
     Unseen,
     /// The header of a loop that is being walked, so that an edge to it is a back edge.
     OnPath,
-    /// Reachable, and without a part in the tree so far.
+    /// Reachable, and without a role in the tree so far.
     Free,
-    /// It will start an arm, a continuing region or the node after a construct.
+    /// The block will start an arm, a continuing region or the node after a construct.
     Reserved,
     /// The start of an arm whose predecessors are all placed.
     Ready,
-    /// The header of a loop that is being filled.
+    /// The header of a loop whose blocks are being placed.
     OpenLoop,
     Placed,
 }
 
-/// Walks the structural graph, whose edges are the branches and the operands of merge instructions.
+/// Counts each block's forward edges by walking the structural graph, whose edges are the branches
+/// and the operands of merge instructions.
 ///
-/// A merge block goes on the stack before all that its construct holds, so it comes off after them.
-/// A loop's header goes on again in between, to mark where the loop ends. No other block's time on
-/// the path matters: a back edge to it is refused whatever its count.
+/// A merge block is pushed before the blocks of its construct, so it is popped after them. A loop's
+/// header is pushed a second time in between, to mark where the loop ends. Only loop headers need
+/// to be tracked as on the path: a back edge to any other block is refused later, whatever its
+/// count.
 pub(super) fn count(function: Function<'_>, tallies: &mut Vec<Tally>, stack: &mut Vec<BlockId>) {
     tallies.clear();
     tallies.resize(

@@ -1,9 +1,10 @@
-//! Builds a tree in two linear passes, without dominators.
+//! Builds a region tree in two linear passes, without dominators.
 //!
-//! The first pass counts each block's forward edges. The second places blocks in preorder, with a
-//! stack of open constructs. A header reserves its merge block and continue target. A block that
-//! only the last placed block enters comes next; any other starts an arm of the innermost selection,
-//! once all its predecessors are placed. An edge that fits nowhere ends the attempt.
+//! The first pass counts the forward edges into each block. The second places blocks in preorder,
+//! with a stack of open constructs. A header reserves its merge block and continue target. A block
+//! whose only predecessor is the block just placed comes next in the same region. Any other block
+//! starts an arm of the innermost selection, once all its predecessors are placed. An edge that
+//! fits none of these cases is an error.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -22,7 +23,8 @@ use crate::module::{Block, BlockId, Function, MergeInfo};
 pub struct ControlFlowStructurizer {
     tallies: Vec<Tally>,
     open: Vec<OpenConstruct>,
-    /// Arms that can be placed: the innermost first, then by rank, then as they are listed.
+    /// The arms whose predecessors are all placed. The deepest is taken first, then the one of
+    /// lowest rank, then the first in the input.
     ready: BinaryHeap<(u16, Reverse<u16>, Reverse<BlockId>)>,
 }
 
@@ -30,7 +32,7 @@ pub struct ControlFlowStructurizer {
 struct OpenConstruct {
     header: BlockId,
     merge: BlockId,
-    /// The continue target of a loop whose body is still being filled, or [`BlockId::NONE`].
+    /// The continue target of a loop whose body is still being placed, or [`BlockId::NONE`].
     continuing: BlockId,
     unplaced_arms: u32,
 }
@@ -45,8 +47,9 @@ impl ControlFlowStructurizer {
     ///
     /// # Errors
     ///
-    /// Every function that is valid under the Shader capability has a tree. For another, the error
-    /// names the first edge or instruction that does not fit. A tree is no proof of validity.
+    /// If an edge or an instruction does not fit a tree; the error names the first one. Every
+    /// function that is valid under the Shader capability has a tree, but a tree is no proof of
+    /// validity.
     pub fn structurize<'m>(
         &mut self,
         function: Function<'m>,
@@ -62,7 +65,7 @@ impl ControlFlowStructurizer {
             cases: Vec::new(),
         };
         if function.block(BlockId::ENTRY).edges().len() > 0 {
-            // The first pass borrows this for its stack, and leaves it empty.
+            // The first pass borrows this vector as its stack, and leaves it empty.
             let mut order = Vec::with_capacity(function.block_count());
             predecessors::count(function, &mut self.tallies, &mut order);
             self.open.clear();
@@ -130,7 +133,8 @@ impl<'b> Builder<'b> {
         self.tally(block).state = State::Placed;
     }
 
-    /// Gives `block` a part in the construct of `owner`, unless it has one already.
+    /// Gives `block` a role in the construct that `owner` heads. Returns `false` if it already has
+    /// one.
     #[inline]
     fn reserve(&mut self, block: BlockId, entrance: Entrance, owner: BlockId) -> bool {
         let is_free = self.tally(block).state == State::Free;
@@ -175,7 +179,8 @@ impl<'b> Builder<'b> {
         Ok(())
     }
 
-    /// Accounts for the edges of a placed block. Returns the block that goes on in its region.
+    /// Processes the edges of a block that has just been placed. Returns the successor that comes
+    /// next in the same region, if there is one.
     #[inline]
     fn follow_edges(
         &mut self,
@@ -207,7 +212,7 @@ impl<'b> Builder<'b> {
         Ok(next)
     }
 
-    /// Accounts for an edge into an arm. `operand` is its index, if it leaves the header.
+    /// Processes an edge into an arm. `operand` is the edge's index if its source is the header.
     #[inline]
     fn enter_arm(
         &mut self,
@@ -225,7 +230,8 @@ impl<'b> Builder<'b> {
         match selection {
             Some(header) if self.reserve(arm, Entrance::Arm, header) => {
                 self.scratch.open[depth - 1].unplaced_arms += 1;
-                // No switch has 65,535 edges, so the header's targets rank before all joins.
+                // No switch has 65,535 edges, so the header's own targets rank before every arm
+                // that is entered only from other arms.
                 self.tally(arm).rank = operand.map_or(u16::MAX, |index| index as u16);
             }
             Some(header) if { self.seats[arm.index()].parent } == header => {}
@@ -245,7 +251,8 @@ impl<'b> Builder<'b> {
         Ok(())
     }
 
-    /// The first block of the next region of the innermost construct, or else its merge block.
+    /// Ends the current region, and returns the block to place next: the start of the innermost
+    /// construct's next region, or its merge block if no region is left.
     #[inline]
     fn end_region(&mut self) -> Result<Option<BlockId>, StructureError> {
         let depth = self.scratch.open.len() as u16;
@@ -274,9 +281,10 @@ impl<'b> Builder<'b> {
     }
 }
 
-/// Finding the edge to blame.
+/// The error paths, which find the edge to report.
 impl<'b> Builder<'b> {
-    /// An edge to a block that others enter too, where no arm can start.
+    /// The error for an edge to a block that has other predecessors, at a place where no arm can
+    /// start.
     #[cold]
     fn stray_edge(&self, source: Block<'b>, target: BlockId) -> StructureError {
         if self.scratch.tallies[target.index()].state != State::Free {
@@ -290,7 +298,8 @@ impl<'b> Builder<'b> {
         }
     }
 
-    /// An arm of `header` that still waits for a predecessor when no other arm is left to place.
+    /// The error for an arm of `header` that still has an unplaced predecessor when no other arm is
+    /// left to place.
     #[cold]
     fn stuck_arm(&self, header: BlockId) -> StructureError {
         let is_stuck = |block: &BlockId| {

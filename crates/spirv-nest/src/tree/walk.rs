@@ -1,4 +1,4 @@
-//! Walks a tree with a stack of its own.
+//! Walks a tree with an explicit stack, so that deep nesting cannot overflow the call stack.
 
 use super::{Construct, Node, Region};
 use crate::module::{Block, BlockId};
@@ -36,7 +36,7 @@ struct Walk<'t> {
     upcoming: Option<Event<'t>>,
     /// The innermost region that is open.
     region: Region<'t>,
-    /// Each open construct, with the region that holds it.
+    /// Each open construct, with the region that contains it.
     around: Vec<(Construct<'t>, Region<'t>)>,
     last_block: Option<BlockId>,
 }

@@ -20,7 +20,8 @@ pub(super) struct Matched<'m> {
     pub(super) markers: [Markers<'m>; 2],
 }
 
-/// Whether `instruction` belongs to the function as a whole, and so moves to any new entry block.
+/// Whether `instruction` belongs to the function as a whole, like a variable, and so moves to any
+/// new entry block.
 #[inline]
 pub(super) fn is_declaration(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
     instruction.opcode().is_variable()
@@ -107,7 +108,8 @@ impl<'m> Proof<'m> {
         }
     }
 
-    /// Claims that each old phi's id holds the same value in both functions, which all other steps assume.
+    /// Claims that the id of each old phi holds the same value in both functions. All other steps
+    /// assume this.
     fn claim_phis(&mut self, old: Block<'m>, new: Block<'m>) -> Result<()> {
         for param in old.params() {
             let (id, inside) = (param.id(), new.offset()..new.terminator_offset());
@@ -144,8 +146,8 @@ impl<'m> Proof<'m> {
         Ok(())
     }
 
-    /// Two corresponding instructions may differ only in id operands, whose values must then be
-    /// equal.
+    /// Compares two corresponding instructions. They may differ only in id operands, whose values
+    /// are then claimed to be equal.
     #[inline]
     pub(super) fn compare_instructions(
         &mut self,

@@ -6,10 +6,10 @@
 //! literals or at an early join of two arms, they may stay diverged up to such a block. Call that an
 //! **undeclared join**, and the blocks up to there its **wake**.
 //!
-//! A tangled instruction in the wake of an undeclared join of the second function must also be in the
-//! wake of the same join of the first. The reverse is not asked, since an implementation may reconverge
-//! early anyway. Nothing is asked if the first function is not structured, because it then makes no
-//! promise about reconvergence.
+//! A tangled instruction in the wake of an undeclared join of the second function must also be in
+//! the wake of the same join of the first. The reverse is not required, since an implementation may
+//! reconverge early anyway. Nothing is required if the first function is not structured, because it
+//! then makes no promise about reconvergence.
 
 use super::error::Quoted;
 use super::proof::{Proof, Result};
@@ -20,7 +20,7 @@ use crate::collections::{Map, Set};
 use crate::graph::PerBlock;
 use crate::module::{BlockId, Function};
 
-/// An edge of the second function, as a run of glue took it.
+/// An edge of the second function that a run of glue has taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Step {
     pub(super) source: BlockId,
@@ -33,8 +33,9 @@ pub(super) struct Step {
 /// An edge of the first function: its source and its target.
 pub(super) type OldEdge = (BlockId, BlockId);
 
-/// A way out of a block of the first function. That function does not split the invocations that take one
-/// way, so a conditional branch with equal targets has just one, as has the default of a switch.
+/// One way to leave a block of the first function. Invocations that take the same way do not
+/// diverge there. So a conditional branch with equal targets has only one way, and the default of a
+/// switch is one way.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Way {
     /// The block that is left, or `None` at the start of the function.
@@ -50,10 +51,10 @@ pub(super) struct Way {
 struct Entries {
     /// The latest entry. The runs for one way are recorded one after another.
     latest: (Way, Step),
-    /// Whether another run came from another block, or by another selector.
+    /// Whether two runs have entered from different blocks, or with different selectors.
     is_join: bool,
-    /// The block of the first function to which all those runs led, if there is just one, and if only
-    /// invocations that the first function has split join here.
+    /// The block of the first function to which all those runs led. `None` if there are several, or
+    /// if invocations join here that did not diverge in the first function.
     destination: Option<BlockId>,
 }
 
@@ -99,7 +100,8 @@ impl Traffic {
     }
 }
 
-/// A tangled instruction of the first function, with the block that runs it in each of the two.
+/// A tangled instruction of the first function, with the block that runs it in each of the two
+/// functions.
 #[derive(Clone, Copy)]
 pub(super) struct Tangled<'m> {
     pub(super) instruction: Instruction<'m>,

@@ -1,4 +1,4 @@
-//! Follows each way out of a block through the glue of the second function.
+//! Follows each edge of the first function through the glue of the second.
 
 use smallvec::SmallVec;
 
@@ -16,12 +16,12 @@ use crate::module::{Block, BlockId, Edge, Type};
 /// A run of glue on its way to the next original block.
 struct Walk<'w, 'm> {
     run: Run,
-    /// Where it started, unless that was the start of the function.
+    /// The blocks where the run started, or `None` for the start of the function.
     from: Option<&'w Matched<'m>>,
     assumption: &'w mut Assumption,
-    /// Whether it has passed the branch that stands for that of the first function.
+    /// Whether the run has passed the branch that corresponds to the first function's branch.
     has_decided: bool,
-    /// The edges that it has taken.
+    /// The edges that the run has taken.
     steps: SmallVec<[Step; 4]>,
 }
 
@@ -89,7 +89,8 @@ impl<'m> Proof<'m> {
         Ok(())
     }
 
-    /// Runs glue while the first function takes `edge`. Without one, that function starts or ends.
+    /// Runs the second function's glue while the first function takes `edge`. With no edge, the
+    /// first function is starting or ending.
     fn follow(
         &mut self,
         from: Option<&Matched<'m>>,
@@ -147,8 +148,8 @@ impl<'m> Proof<'m> {
         }
     }
 
-    /// Runs glue, and returns the next original block, or else the block where the function ends,
-    /// with the markers of its terminator.
+    /// Runs glue until the next original block, and returns that block. If the function ends first,
+    /// returns the block where it ends, with the markers of its terminator.
     fn walk(&mut self, walk: &mut Walk<'_, 'm>) -> Result<(Block<'m>, Option<Markers<'m>>)> {
         let (mut block, mut markers) = match walk.from {
             Some(from) => {
@@ -234,8 +235,8 @@ impl<'m> Proof<'m> {
         Ok(target)
     }
 
-    /// The edge by which the run leaves `block`, with the selector if that is a switch. `None` if the function
-    /// ends there.
+    /// The edge by which the run leaves `block`, with the selector's value if the block ends in a
+    /// switch. `None` if the function ends there.
     fn choose_edge(
         &mut self,
         walk: &mut Walk<'_, 'm>,
@@ -370,7 +371,7 @@ impl Assumption {
     }
 }
 
-/// Each edge of a conditional branch, or each case of a switch, with the bits that choose it.
+/// Each edge of a conditional branch, or each case of a switch, with the value that selects it.
 fn cases(block: Block<'_>) -> impl DoubleEndedIterator<Item = (u64, Edge<'_>)> {
     let selector = block
         .condition()

@@ -15,16 +15,16 @@ struct Details {
     message: String,
 }
 
-/// Whether the modules differ, or only could not be proved alike.
+/// Whether the modules differ, or only could not be proved equivalent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum VerifyErrorKind {
-    /// A declaration, an instruction, a value or a hint differs. No input need take the
-    /// [path](VerifyError::path) to it.
+    /// A declaration, an instruction, a value or a hint differs. The [path](VerifyError::path) to
+    /// it may be one that no input takes.
     Differs,
-    /// The proof would take more [steps](crate::limits::PROOF_STEPS) than it may.
+    /// The proof would exceed its budget of [steps](crate::limits::PROOF_STEPS).
     OverBudget,
-    /// A module is malformed, or the two are not related as by a rewrite of control flow.
+    /// A module is malformed, or the second is not a rewrite of the first one's control flow.
     Unproved,
 }
 
@@ -50,13 +50,13 @@ impl VerifyError {
         self.0.kind
     }
 
-    /// The function, unless the cause lies outside all functions.
+    /// The function that could not be proved. `None` if the cause lies outside all functions.
     pub fn function(&self) -> Option<Id> {
         self.0.function
     }
 
     /// The labels of a short path through the first module, from the function's entry to the
-    /// difference. It is empty if no path is needed to see that.
+    /// difference. It is empty if the difference does not depend on a path.
     pub fn path(&self) -> &[Id] {
         &self.0.path
     }
@@ -87,7 +87,7 @@ impl fmt::Display for VerifyError {
     }
 }
 
-/// An instruction as a message names it.
+/// Displays an instruction for a message: its opcode, and its result id or else its offset.
 pub(super) struct Quoted<'q>(pub(super) crate::binary::Instruction<'q>);
 
 impl fmt::Display for Quoted<'_> {

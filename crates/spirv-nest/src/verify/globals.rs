@@ -8,7 +8,8 @@ use crate::collections::{Map, Set};
 use crate::module::{Function, Module};
 use crate::op;
 
-/// The second module must keep the globals of the first in their order, and add only those of glue.
+/// Checks that the second module keeps the globals of the first in their order, and adds only those
+/// that glue needs.
 pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), VerifyError> {
     if before.version() != after.version() {
         return Err(differs("the version has changed"));
@@ -74,8 +75,8 @@ impl Pair<'_> {
         id.0 >= self.before.id_bound()
     }
 
-    /// Whether only the first module defines `id`. If that definition can run, the comparison of its
-    /// function fails.
+    /// Whether only the first module defines `id`. If that definition is in live code, the
+    /// comparison of its function fails later.
     fn is_gone(&self, id: Id) -> bool {
         self.before.definition(id).is_some() && self.after.definition(id).is_none()
     }
@@ -93,7 +94,7 @@ impl Pair<'_> {
                 .iter()
                 .filter(|&&id| !self.is_gone(Id(id)))
                 .eq(&new_words[1..]),
-            // A non-semantic instruction cannot go on naming dead code.
+            // A non-semantic instruction may lose its references to dead code.
             _ => {
                 self.before
                     .extended(old)
@@ -127,10 +128,11 @@ impl Pair<'_> {
         }
     }
 
-    /// Whether `decoration` leaves the value of the new instruction `target` as it is.
+    /// Whether `decoration` leaves the value of the new instruction `target` unchanged.
     fn may_have(&mut self, target: Instruction<'_>, decoration: Instruction<'_>) -> bool {
         match (target.opcode(), decoration.word(2).map(Decoration)) {
-            // Where it is used, its decorations are compared with those of its original.
+            // The decorations of a copy are compared with those of its original where the copy is
+            // used.
             _ if super::glue::is_repeatable(self.after, target) => true,
             (Opcode::Phi | Opcode::Load, Some(Decoration::NonUniform))
             | (Opcode::Variable, Some(Decoration::AliasedPointer)) => true,

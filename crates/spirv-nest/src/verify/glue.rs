@@ -10,18 +10,18 @@ use crate::binary::{Id, Instruction, Opcode, StorageClass};
 use crate::collections::Set;
 use crate::module::{BlockId, Module, Scalar};
 
-/// One evaluation of glue, from the start of an original block on.
+/// One evaluation of glue, which starts at the start of an original block.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Run(u32);
 
-/// What is known of a branch's condition, because the first function takes one of its edges.
+/// What a run may assume about a branch's condition, given the edge that the first function takes.
 pub(super) struct Assumption {
     pub(super) block: BlockId,
     /// The condition or the selector, if the block has one.
     pub(super) condition: Option<Term>,
     /// The value of the condition, or `None` for the default of a switch.
     pub(super) bits: Option<u64>,
-    /// The values that the default does not stand for.
+    /// The values that have a run of their own, and so do not select the default.
     pub(super) literals: Set<u64>,
     /// Case values that only the second function tests for. Each is simulated separately.
     pub(super) further: Vec<u64>,
@@ -42,7 +42,7 @@ impl Assumption {
 #[derive(Clone, Copy)]
 pub(super) enum Known {
     Bits(u64),
-    /// The selector of a switch, on the way to its default.
+    /// The selector of a switch, in a run that takes the default: it equals no literal.
     Default,
 }
 
@@ -61,7 +61,8 @@ impl<'m> Proof<'m> {
         Run(self.runs)
     }
 
-    /// Whether an instruction of the second function stands for none of the first, or for a phi.
+    /// Whether an instruction of the second function is glue: it corresponds to no instruction of
+    /// the first, or replaces a phi.
     #[inline]
     pub(super) fn is_glue(&self, instruction: Instruction<'_>) -> bool {
         match (instruction.opcode(), instruction.result_id()) {
@@ -80,7 +81,7 @@ impl<'m> Proof<'m> {
                 .is_some_and(|it| it.class == StorageClass::Function)
     }
 
-    /// What has become of `term` so far in `run`.
+    /// The value that `term` has at this point of `run`.
     pub(super) fn current(&self, run: Run, term: Term) -> Found {
         (self.written.get(&(run, term)).copied()).unwrap_or(Found::Term(term))
     }
@@ -140,7 +141,8 @@ impl<'m> Proof<'m> {
             }
         };
         match place {
-            // Its uses go on naming the phi, which a claim proves equal.
+            // This instruction replaces an old phi. Its uses keep the phi's id, and a claim proves
+            // the two equal.
             Term::Value(id) if !self.is_new(id) => {
                 self.former_phis.entry(glue.offset()).or_insert(value);
             }
@@ -201,7 +203,7 @@ impl<'m> Proof<'m> {
         )))
     }
 
-    /// What a run knows of `found`. A value from before the run is guessed from one path, and a
+    /// What a run knows about `found`. A value from before the run is guessed from one path, and a
     /// claim then requires that value on all other paths.
     pub(super) fn known(
         &mut self,
@@ -225,7 +227,8 @@ impl<'m> Proof<'m> {
         Ok(Some(known))
     }
 
-    /// Follows glue back from the start of `block`, to a constant or a value of the first function.
+    /// The value of `found` on the first path to `block`. This follows glue backwards, until it
+    /// reaches a constant or a value of the first function.
     fn on_first_path(&mut self, block: BlockId, mut found: Found) -> Result<Found> {
         let mut place = Some(block);
         while let (Some(block), Found::Term(term)) = (place, found)
@@ -238,8 +241,8 @@ impl<'m> Proof<'m> {
         Ok(found)
     }
 
-    /// A new load must stand for one of the first function. One whose result is not needed could
-    /// still read a descriptor that is not bound.
+    /// Checks that each new load is a copy of a load of the first function. Even a load whose
+    /// result is unused could read a descriptor that is not bound.
     pub(super) fn require_originals_of_loads(&self) -> Result<()> {
         let mut copies = self.repetitions.iter().map(|it| it.instruction);
         match copies

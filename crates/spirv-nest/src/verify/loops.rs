@@ -1,14 +1,14 @@
-//! Declared loops: their controls, and which tangled instructions they hold.
+//! Compares declared loops: their controls, and which tangled instructions they contain.
 //!
 //! A tangled instruction must stay in the same declared loops, since invocations in different iterations
 //! do not run it together. For that reason, a new loop around it may repeat only while the first function
 //! goes round a cycle that no loop declares.
 //!
-//! A loop holds the blocks that its header dominates and its merge block does not. It is **sound**
-//! if it is entered only at its header and left only for its merge block. An unsound loop says
-//! nothing about which invocations ran together, so it is not checked. In an invalid function, that
-//! also applies to a loop that never repeats, that overlaps a selection, or whose merge block is
-//! dead or shared.
+//! A loop contains the blocks that its header dominates and its merge block does not. It is
+//! **sound** if it is entered only at its header and left only for its merge block. An unsound loop
+//! says nothing about which invocations ran together, so it is not checked. In an invalid function,
+//! that also applies to a loop that never repeats, that overlaps a selection, or whose merge block
+//! is dead or shared.
 
 use std::cell::LazyCell;
 
@@ -146,7 +146,8 @@ fn doubtful_loops(function: Function<'_>, cfg: &Cfg) -> Vec<BlockId> {
         .collect()
 }
 
-/// A loop control other than none, with its parameters.
+/// The loop control of `block`, with its parameters. `None` if it has none, or the control is
+/// `None`.
 fn control(block: Block<'_>) -> Option<&[u32]> {
     let declared = block
         .merge_info()
@@ -167,9 +168,9 @@ fn control(block: Block<'_>) -> Option<&[u32]> {
 }
 
 struct Loops {
-    /// The merge block of each header that dominates it, or whose merge block cannot run.
+    /// The merge block of each loop header, if the header dominates it or it is unreachable.
     merges: PerBlock<Option<BlockId>>,
-    /// The innermost loop that holds each block and that it does not head.
+    /// For each block, the innermost loop that contains it, other than one that it heads.
     parents: PerBlock<Option<BlockId>>,
     is_sound: PerBlock<bool>,
 }
@@ -222,7 +223,7 @@ impl Loops {
         }
     }
 
-    /// For each selection, the innermost loop that starts inside it and holds its merge block.
+    /// For each selection, the innermost loop that starts inside it and contains its merge block.
     fn across_selections(
         &self,
         function: Function<'_>,
@@ -257,7 +258,8 @@ impl Loops {
         self.merges[block].map(|_| block).or(self.parents[block])
     }
 
-    /// The headers of the loops that hold `block`, from the inside out. No valid nest is cut short.
+    /// The headers of the loops that contain `block`, innermost first. The limit on their number is
+    /// above any valid nesting.
     fn around(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         std::iter::successors(self.innermost(block), |&it| self.parents[it])
             .take(crate::limits::MAX_TREE_DEPTH)

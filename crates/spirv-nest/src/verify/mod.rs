@@ -8,10 +8,10 @@
 //! copies of the pure instructions that make pointers and handles. Every other instruction is **original**,
 //! and opaque: the proof knows only that equal operands in an equal state give an equal result.
 //!
-//! A **path** follows the branches of the first module. Each may go any way, unless its condition is a
-//! constant. The claim is that on every path, the second module runs the same original instructions in
-//! the same order on the same values. After an `OpUnreachable` it may do anything, and an undefined
-//! value may become any value.
+//! A **path** follows the branches of the first module. Each branch may go any way, unless its
+//! condition is a constant. The claim is that on every path, the second module runs the same
+//! original instructions in the same order on the same values. After an `OpUnreachable` it may do
+//! anything, and an undefined value may become any value.
 //!
 //! The proof is an induction over pairs of places: the start of a block, and the start of the block
 //! with the same label in the second module.
@@ -25,9 +25,9 @@
 //! | [`loops`] | each declared loop has kept its control, and its place around tangled instructions |
 //! | [`convergence`] | invocations that were certain to reconverge before a tangled instruction still are |
 //!
-//! The first steps evaluate [`glue`] to terms, and leave **claims** that a term equals a value of the
-//! first module. [`values`] carries each claim back along the edges until it is plainly true, as in
-//! regalloc2's checker but on demand. Every step is charged to one budget.
+//! The first steps evaluate [`glue`] to symbolic terms, and leave **claims** that a term equals a
+//! value of the first module. [`values`] propagates each claim backwards along the edges until it
+//! is trivially true, as in regalloc2's checker but on demand. Every step is charged to one budget.
 
 mod blocks;
 mod convergence;
@@ -52,8 +52,8 @@ use side::Side;
 /// values, on every path. It also proves the other promises of [`restructure`](crate::restructure)
 /// and [`normalize`](crate::normalize), about decorations, source lines, controls and loops.
 ///
-/// The two must give the same ids to their original instructions and blocks, so this is no judge of
-/// optimizers. Nor is it a validator: see [`check`](crate::check).
+/// The two modules must give the same ids to their original instructions and blocks, so this cannot
+/// check an optimizer. Nor is it a validator: see [`check`](crate::check).
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -22,7 +22,7 @@ pub(super) type Result<T> = std::result::Result<T, VerifyError>;
 pub(super) struct Modules<'m> {
     before: &'m Module<'m>,
     pub(super) contexts: [Context<'m>; 2],
-    /// The functions that hold a tangled instruction or have no body, and those that call them.
+    /// The functions that contain a tangled instruction or have no body, and those that call them.
     tangled_functions: OnceCell<Set<Id>>,
 }
 
@@ -54,12 +54,12 @@ impl<'m> Modules<'m> {
     }
 }
 
-/// One way into a block of the first function, with the run of glue that matches it.
+/// One edge into a block of the first function, with the run of glue that matches it.
 #[derive(Clone, Copy)]
 pub(super) struct Arrival<'m> {
-    /// `None` for the start of the function.
+    /// The edge's source, or `None` for the start of the function.
     pub(super) source: Option<BlockId>,
-    /// What it passes to the phis of the first function.
+    /// The values that the edge passes to the phis of the first function.
     pub(super) args: &'m [Id],
     pub(super) run: Run,
 }
@@ -77,7 +77,7 @@ pub(super) struct Proof<'m> {
     pub(super) originals: PerBlock<Option<BlockId>>,
     /// For each block that a path reaches, the block of the second function with the same label.
     pub(super) counterparts: PerBlock<Option<BlockId>>,
-    /// The ways into each block. The first of them lies on a shortest path.
+    /// The edges into each block. The first of them lies on a shortest path from the entry.
     pub(super) arrivals: PerBlock<Vec<Arrival<'m>>>,
     /// What each run of glue has written to each value and variable.
     pub(super) written: Map<(Run, Term), Found>,

@@ -3,7 +3,7 @@
 use crate::binary::{DebugOp, Instruction, Instructions, Opcode, Role};
 use crate::module::{Block, BlockId, Function, Module};
 
-/// The operands of the markers in force.
+/// The operands of the line marker and the debug scope that are in force.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Markers<'m> {
     line: Option<&'m [u32]>,
@@ -11,7 +11,7 @@ pub(super) struct Markers<'m> {
 }
 
 impl<'m> Markers<'m> {
-    /// Returns whether `instruction` is a marker.
+    /// Updates the markers for `instruction`, and returns whether it is a marker.
     #[inline]
     pub(super) fn note(&mut self, module: &Module<'_>, instruction: Instruction<'m>) -> bool {
         match instruction.opcode() {
@@ -35,7 +35,7 @@ impl<'m> Markers<'m> {
 #[derive(Clone, Copy)]
 pub(super) struct Side<'m> {
     pub(super) function: Function<'m>,
-    /// What is in force at the first label.
+    /// The markers in force at the first label.
     opening: Markers<'m>,
 }
 
@@ -65,7 +65,7 @@ impl<'m> Side<'m> {
         words(self) == words(other) && self.opening == other.opening
     }
 
-    /// What stands before the first label and after the last block, without markers.
+    /// The instructions before the first label and after the last block, without markers.
     pub(super) fn frame(self) -> impl Iterator<Item = Instruction<'m>> {
         let (function, module) = (self.function, self.module());
         let last = BlockId(function.block_count() as u32 - 1);
@@ -76,7 +76,8 @@ impl<'m> Side<'m> {
             .filter(|&it| module.facts(it).role != Role::Marker)
     }
 
-    /// The instructions of `block` that do something, with its terminator.
+    /// The instructions of `block` that have an effect, including its terminator. Labels, phis,
+    /// undefs, merge instructions and markers are skipped.
     pub(super) fn code(self, block: Block<'m>) -> Code<'m> {
         let (start, markers) = match block.id().0.checked_sub(1) {
             Some(previous) => (

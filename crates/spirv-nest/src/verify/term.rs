@@ -8,9 +8,9 @@ use crate::module::{Module, Scalar};
 /// A value, in terms of the state at the start of a run of glue. Equal terms stand for equal values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Term {
-    /// What an id holds. For an original instruction of the run's block, that is its new result.
+    /// The value of an id. For an original instruction of the run's block, this is its new result.
     Value(Id),
-    /// What a new Function variable holds.
+    /// The contents of a new Function variable.
     Content(Id),
     Constant(Scalar),
     /// The result of a [`Repetition`], by its index.
@@ -23,7 +23,7 @@ impl Term {
     }
 }
 
-/// What evaluating glue has found.
+/// The result of evaluating glue.
 ///
 /// This type must not implement `PartialEq`: two unknown values need not be equal, and without that
 /// trait no step of the proof can take them to be.

@@ -1,8 +1,9 @@
 //! Claims that a term of the second function equals a value of the first.
 //!
-//! A claim holds if both sides are one id or one constant. Otherwise it becomes one claim for each way
-//! into its block, with the phis and the glue of that way undone. A claim that comes up again is taken to
-//! hold, which is the induction over the length of a path.
+//! A claim holds if both sides are the same id or the same constant. Otherwise it is replaced by
+//! one claim for each edge into its block, in terms of the values before that edge's phis and glue.
+//! A claim that comes up again is assumed to hold, which is the induction over the length of a
+//! path.
 
 use super::error::{Quoted, VerifyError, VerifyErrorKind};
 use super::glue::is_repeatable;
@@ -23,11 +24,11 @@ pub(super) struct Claim {
 /// Why a claim must hold.
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
-    /// The offset of the instruction that uses the value.
+    /// An instruction uses the value. This is that instruction's offset.
     Operand(u32),
     Phi(Id),
     Condition,
-    /// The index of the claim that it was made for.
+    /// Another claim depends on this one. This is that claim's index.
     Claim(usize),
 }
 
@@ -56,7 +57,7 @@ impl<'m> Proof<'m> {
         }
     }
 
-    /// Like [`Self::claim`], but does not take an id to hold the same value in both functions.
+    /// Like [`Self::claim`], but does not assume that an id holds the same value in both functions.
     pub(super) fn claim_without_trust(
         &mut self,
         block: BlockId,
@@ -97,7 +98,8 @@ impl<'m> Proof<'m> {
         Ok(())
     }
 
-    /// Returns whether the claim may still hold.
+    /// Replaces a claim by one claim for each edge into its block. Returns `false` if the claim is
+    /// refuted.
     fn carry_back(&mut self, index: usize, found: Term) -> Result<bool> {
         let Claim { block, wanted, .. } = self.claims[index];
         // A relaxed phi of the first function may have lost bits of the value that it was passed.
@@ -174,7 +176,8 @@ impl<'m> Proof<'m> {
         }
     }
 
-    /// Sees through plain copies in the first function.
+    /// The value that `term` is a copy of, through any chain of undecorated copies in the first
+    /// function.
     pub(super) fn root(&mut self, term: Term) -> Result<Term> {
         let Term::Value(mut id) = term else {
             return Ok(term);
@@ -193,8 +196,9 @@ impl<'m> Proof<'m> {
         Ok(Term::of(self.old.module(), id))
     }
 
-    /// A copy equals its original if their operands are equal. The original's have not changed since
-    /// it ran, because they dominate it and it dominates the use.
+    /// Checks a claim that a copy equals its original, which holds if their operands are equal. The
+    /// original's operands have not changed since it ran, because they dominate it and it dominates
+    /// the use.
     fn compare_repetition(&mut self, index: usize, copy: Repetition<'m>) -> Result<bool> {
         let Claim { block, wanted, .. } = self.claims[index];
         let (before, after) = (self.old.module(), self.new.module());

@@ -1,12 +1,14 @@
-//! Values that naga's text back ends compute twice.
+//! Finds the values that naga's text back ends would compute a second time, from changed inputs.
 //!
-//! They print a loop's continuing region before its body, so a value of the body has no name yet, and
-//! its whole expression is printed again. That is wrong if an input has changed by then: memory that
-//! the loop writes, or the variable of a header phi that has been given its next value already. The
-//! latch stores those variables in the order of the phis, and tests for the exit last.
+//! Those back ends print a loop's continuing region before its body. A value of the body has no
+//! name yet at that point, so its whole expression is printed again. That is wrong if one of the
+//! expression's inputs has changed by then: memory that the loop writes, or the variable of a
+//! header phi that already holds its next value. The latch stores those variables in the order of
+//! the phis, and tests the exit condition last.
 //!
-//! Only what stands directly in the body counts, up to its first branch without a merge instruction.
-//! naga passes every value from further in through a variable, which is safe.
+//! Only values that are defined directly in the body count, up to the body's first conditional
+//! branch without a merge instruction. naga passes every value from deeper inside through a
+//! variable, which is safe.
 
 use smallvec::SmallVec;
 
@@ -22,7 +24,8 @@ const NO_PHI: usize = usize::MAX;
 /// A count of stored phi variables that is above every index but [`NO_PHI`].
 const ALL_PHIS: usize = NO_PHI - 1;
 
-/// Adds each of the loop's `crossing` values that may have changed, if any of them comes out wrong.
+/// Looks for a value that naga would recompute wrongly in the continuing region of this loop. If
+/// there is one, adds a hazard for each crossing value whose inputs may have changed.
 pub(super) fn find_stale_values(
     tree: &RegionTree<'_>,
     construct: Construct<'_>,
@@ -56,7 +59,8 @@ pub(super) fn find_stale_values(
             },
         );
     }
-    // What the latch evaluates, each with the number of phi variables that it has stored by then.
+    // The values that the latch evaluates, each with the number of phi variables that it has stored
+    // by then.
     let mut late: Vec<(Id, usize)> = latch
         .condition()
         .map(|it| (it, ALL_PHIS))
@@ -71,7 +75,7 @@ pub(super) fn find_stale_values(
                 .map(|(&arg, index)| (arg, if repeats { index } else { ALL_PHIS })),
         );
     }
-    // A value that leaves the loop is stored at the end of its block, after the phis.
+    // A value that escapes the loop is stored at the end of its block, after the phi variables.
     let own = latch.offset()..latch.terminator_offset();
     let is_the_latchs = |value: &&Id| {
         inputs
@@ -105,7 +109,8 @@ pub(super) fn find_stale_values(
     Ok(())
 }
 
-/// The blocks that stand directly in one of a loop's regions, the headers of selections included.
+/// The blocks that are directly in one of a loop's regions, including the headers of selections
+/// there.
 fn chain(construct: Construct<'_>, kind: RegionKind) -> impl Iterator<Item = Block<'_>> {
     let nodes = construct
         .regions()
@@ -135,9 +140,9 @@ fn small_map<K, V>() -> Map<K, V> {
 /// What a value's expression reads when it is printed in the continuing region.
 #[derive(Clone, Copy)]
 struct Input {
-    /// Whether it reads something that may have changed since the body ran.
+    /// Whether the expression reads something that may have changed since the body ran.
     is_volatile: bool,
-    /// The index of the first header phi that it reads, or [`NO_PHI`].
+    /// The index of the first header phi that the expression reads, or [`NO_PHI`].
     first_phi: usize,
 }
 
@@ -158,12 +163,13 @@ impl Input {
 struct Inputs<'i> {
     module: &'i Module<'i>,
     header: Block<'i>,
-    /// The offset before which every value is stable: the end of the entry, unless that is the header.
+    /// Every value that is defined before this offset is stable. It is the end of the entry block,
+    /// unless that block is the loop's header.
     local_start: usize,
     /// Whether each block that naga prints inline is in the body, rather than the continuing region.
     is_in_body: Map<BlockId, bool>,
-    /// How often the latch's expressions use each value. A value of the continuing region that is
-    /// used twice gets a name at its definition, before any store.
+    /// How often the latch's expressions use each value. naga names a value of the continuing
+    /// region that is used twice, and so evaluates it at its definition, before any store.
     uses: Map<Id, usize>,
     known: Map<Id, Input>,
     /// The worklist of [`Self::of`], kept to reuse its allocation.
@@ -175,7 +181,8 @@ impl<'i> Inputs<'i> {
         self.module.definition_offset_or_zero(value) >= self.local_start
     }
 
-    /// The instruction of a value that is printed inline, and whether it stands in the body.
+    /// The instruction that defines `value`, if naga prints it inline, and whether it is in the
+    /// loop's body.
     fn expression(&self, value: Id) -> Option<(Instruction<'i>, bool)> {
         let instruction = (self.module.definition(value))
             .filter(|it| it.offset() >= self.local_start && it.opcode() != Opcode::Phi)?;

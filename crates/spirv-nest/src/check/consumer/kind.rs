@@ -1,9 +1,10 @@
-//! The kinds of hazard, and which of them each profile knows.
+//! The kinds of hazard, and which of them apply to each profile.
 
 use super::Profile;
 use crate::check::Rule;
 
-/// A [`Rule`] that a valid function can break, by a profile's standard.
+/// A shape that is valid SPIR-V, but that some profile rules out. Each is reported under a
+/// [`Rule`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum HazardKind {
     DeepNest,
@@ -30,7 +31,7 @@ pub(crate) enum HazardKind {
 }
 
 impl HazardKind {
-    /// All that [`hazards`](super::hazards) reports for `profile`.
+    /// Every kind that [`hazards`](super::hazards) can report for `profile`.
     pub(crate) const fn all_of(profile: Profile) -> &'static [Self] {
         use HazardKind::*;
         match profile {

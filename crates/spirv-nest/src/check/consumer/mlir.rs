@@ -1,7 +1,8 @@
-//! What MLIR 22's importer refuses.
+//! The hazards of the MLIR profile: control flow that MLIR 22's importer refuses.
 //!
-//! It moves all that a header reaches before its merge block into a region, breadth first. So no
-//! edge may leave a selection early, and a loop must come out with its latch last.
+//! The importer moves every block that a header reaches before its merge block into a region, in
+//! breadth-first order. So no edge may leave a selection early, and a loop's latch must come last
+//! in that order.
 
 use super::{HazardKind, Hazards, shared};
 use crate::binary::Opcode;
@@ -51,8 +52,9 @@ pub(super) fn find(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The importer gives a selection's branch a block of its own, unless the header has nothing else
-/// and is no merge block. It then drops the header's arguments.
+/// Whether the importer drops the arguments of this construct's header. It normally moves a
+/// selection's branch to a new block. If the header holds nothing else and is not a merge block, it
+/// skips that step, and loses the arguments.
 fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool {
     let header = construct.header();
     let takes_params = header.id() == BlockId::ENTRY && tree.function().params().next().is_some();
@@ -62,7 +64,8 @@ fn loses_its_arguments(tree: &RegionTree<'_>, construct: Construct<'_>) -> bool 
         && !matches!(tree.entered_as(header.id()), Some((EdgeKind::Exit, _)))
 }
 
-/// Whether a latch has only one predecessor, which stands last and directly in the loop's body.
+/// Whether a latch has only one predecessor, and that predecessor is the last node directly in the
+/// loop's body.
 fn ends_the_chain(
     tree: &RegionTree<'_>,
     construct: Construct<'_>,
@@ -98,6 +101,7 @@ fn find_parallel_edges(tree: &RegionTree<'_>, hazards: &mut Hazards) {
             crowded_cases.extend(block.ends_with(Opcode::Switch).then(|| target.id()));
         }
     }
-    // Such a case gets a block in front of it, which no other case could fall into.
+    // A case that several labels name is fixed by putting a block in front of it. No other case
+    // could then fall into it, so such a fallthrough is a hazard too.
     shared::find_edges_between_arms(tree, hazards, |arm| crowded_cases.contains(&arm));
 }

@@ -1,5 +1,5 @@
-//! What a consumer of valid SPIR-V cannot take. `check_for` reports these hazards, and `normalize`
-//! works them off, so the two cannot disagree.
+//! Hazards: valid SPIR-V that some consumer refuses or miscompiles. `check_for` reports them and
+//! `normalize` fixes them. Both find them here, so the two cannot disagree.
 
 mod continuing;
 mod kind;
@@ -33,12 +33,12 @@ pub enum Profile {
     Mlir,
 }
 
-/// One place that a profile rules out.
+/// One place in a function that has a shape which a profile rules out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hazard {
     pub(crate) kind: HazardKind,
     pub(crate) offset: usize,
-    /// What a fix must change: the header of a construct, or else the block at fault.
+    /// The block that a fix must change: the header of a construct, or else the block at fault.
     pub(crate) subject: BlockId,
     pub(crate) value: Option<Id>,
 }
@@ -75,7 +75,8 @@ impl Hazards {
     }
 }
 
-/// The hazards of a function that is structured, and its escapes if the profile had to find them.
+/// The hazards of a structured function. Also returns the function's escapes, if the profile needed
+/// to find them.
 pub(crate) fn hazards(
     context: &Context<'_>,
     tree: &RegionTree<'_>,
@@ -99,9 +100,9 @@ pub(crate) fn hazards(
     Ok((hazards.0, escapes))
 }
 
-/// As [`check`], with an error too for each place that `profile` rules out: where that consumer
-/// would compute a wrong result, or refuse the module for its control flow.
-/// [`normalize`](crate::normalize) fixes them all.
+/// Like [`check`], but also reports an error for each place that `profile` rules out, because that
+/// consumer would compute a wrong result or refuse the control flow there.
+/// [`normalize`](crate::normalize) fixes all of those.
 pub fn check_for(module: &Module<'_>, profile: Profile) -> Vec<Finding> {
     let (context, mut structurizer) = (Context::new(module), ControlFlowStructurizer::new());
     let mut findings = check(module);
@@ -125,7 +126,7 @@ pub fn check_for(module: &Module<'_>, profile: Profile) -> Vec<Finding> {
                 }
                 Err(unknown) => findings.push(wording::unknown_operands(module, unknown)),
             },
-            // MLIR takes a kernel's plain branches as they are.
+            // MLIR accepts a kernel that has no merge instructions at all.
             Err(_)
                 if profile == Profile::Mlir
                     && function.blocks().all(|it| it.merge_info().is_none()) => {}

@@ -1,8 +1,9 @@
-//! What naga 30 and 31 miscompile or refuse.
+//! The hazards of the naga profile: control flow that naga 30 and 31 miscompile or refuse.
 //!
-//! Its reader takes blocks in the order of the input and appends each to a statement list. A branch
-//! to a loop's or switch's merge block becomes a plain `break`, a case that does not end in a jump is
-//! taken to fall through, and a conditional branch without a merge instruction nests all that follows.
+//! naga's reader takes blocks in the order of the input, and appends each to a statement list. A
+//! branch to the merge block of a loop or a switch becomes a plain `break`. A case that does not
+//! end in a jump is assumed to fall through. A conditional branch without a merge instruction nests
+//! everything that follows it one level deeper.
 
 use super::{HazardKind, Hazards, continuing, naga_form, shared};
 use crate::analysis::{Context, Declarations, PhiSupport};
@@ -10,11 +11,11 @@ use crate::binary::{ByteOrder, Opcode, UnknownOperands};
 use crate::module::{Block, Module};
 use crate::tree::{Construct, ConstructKind, EdgeKind, Escapes, Node, Region, RegionTree};
 
-/// How many conditional branches without a merge instruction one region may have. WGSL allows braces
-/// 127 deep.
+/// How many conditional branches without a merge instruction one region may have. naga nests each
+/// in the one before, and WGSL allows only 127 levels of braces.
 const MAX_UNMERGED_CHAIN: usize = 16;
 
-/// What naga makes of a hazard.
+/// What naga does with a hazard of this kind, for the finding's message.
 pub(super) fn effect(kind: HazardKind) -> &'static str {
     match kind {
         HazardKind::FarExit => "naga breaks out of the switch alone, and computes a wrong result",
@@ -32,7 +33,7 @@ pub(super) fn effect(kind: HazardKind) -> &'static str {
     }
 }
 
-/// The offset of each thing outside functions that naga refuses, and what it is.
+/// The offset and a description of everything outside functions that naga refuses.
 pub(crate) fn module_hazards(module: &Module<'_>) -> Vec<(usize, &'static str)> {
     let mut hazards = Vec::new();
     if module.byte_order() != ByteOrder::LITTLE_ENDIAN {
@@ -85,8 +86,8 @@ pub(super) fn find(
                 find_in_region(tree, region, Some(construct), hazards);
             }
         }
-        // naga passes an escaping value through a variable, which cannot hold some types, and
-        // which some instructions do not look for.
+        // naga passes an escaping value through a variable. Some types cannot be stored in one, and
+        // for some instructions naga does not load the operand from it.
         shared::find_escaping_values(&escapes, construct, hazards, |value| {
             module
                 .type_of(value)
@@ -123,7 +124,8 @@ fn find_in_loop(tree: &RegionTree<'_>, construct: Construct<'_>, hazards: &mut H
         construct.merge_block(),
     );
     let has_test = latch.edges().len() > 1;
-    // The back edge would be taken for a jump to that other construct's end.
+    // If this header is also another construct's merge block or continue target, naga mistakes the
+    // back edge for a jump to the end of that construct.
     let is_mistaken = match tree.entered_as(header.id()) {
         Some((EdgeKind::Exit, other)) => other.kind() != ConstructKind::If || has_test,
         Some((EdgeKind::Continue, _)) => true,
@@ -151,8 +153,8 @@ fn find_in_switch(tree: &RegionTree<'_>, header: Block<'_>, hazards: &mut Hazard
     }
 }
 
-/// A quick filter. It rules out the functions in which only a case can have a hazard of its region:
-/// those whose blocks are listed in order, and that have few branches without a merge instruction.
+/// A quick filter for [`find_in_region`]. If a function's blocks are listed in order, and few of
+/// its branches lack a merge instruction, then only the cases of its switches need that search.
 fn may_have_faulty_region(tree: &RegionTree<'_>) -> bool {
     let mut unmerged = 0;
     tree.function().blocks().any(|block| {
@@ -195,7 +197,8 @@ fn find_in_region(
     }
 }
 
-/// Whether a block goes on in its region, or else takes a jump that is legal from any selection.
+/// Whether the branch of `block` could be given an `OpSelectionMerge`: one edge goes to the next
+/// node of its region, and no edge exits an `if`.
 fn can_head_a_selection(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
     let kinds = || {
         block.edges().map(|edge| {
@@ -209,7 +212,8 @@ fn can_head_a_selection(tree: &RegionTree<'_>, block: Block<'_>) -> bool {
         && kinds().all(|(_, construct)| construct != Some(ConstructKind::If))
 }
 
-/// WGSL wants a return at the end of each path that is not seen to end in one.
+/// Finds a function that returns a value but has a path that does not visibly end in a return,
+/// which WGSL rejects.
 fn find_missing_return(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     let (function, module) = (tree.function(), tree.function().module());
     if function.return_type().is_some_and(|ty| module.is_void(ty))

@@ -6,15 +6,17 @@ use crate::collections::Set;
 use crate::module::{BlockId, Function};
 use crate::tree::{ConstructKind, Event, RegionTree};
 
-/// WGSL allows braces 127 deep. The rest is for branches without a merge instruction, and for the
-/// tests that naga adds.
+/// The deepest nesting of braces that is accepted. WGSL allows 127 levels; the rest is left for
+/// branches without a merge instruction, and for the tests that naga adds.
 const MAX_BRACES: usize = 96;
 
-/// A nest of selections that is no deeper stays, since laying it out as siblings would gain little.
+/// Selections that are nested at most this deep are left alone, since turning them into siblings
+/// would gain little.
 const MAX_KEPT_NEST: usize = 16;
 
-/// naga reads an `OpLine` between blocks, but no `OpNoLine`, and neither before a parameter. It emits
-/// an `OpUndef` of a function as if it were computed, and then refuses its own work.
+/// Finds the line markers and undefs that naga refuses. It accepts an `OpLine` between blocks, but
+/// not an `OpNoLine`, and neither one before a parameter. It treats an `OpUndef` inside a function
+/// as a computed value, which its own validator then rejects.
 pub(super) fn find_misplaced(function: Function<'_>, hazards: &mut Hazards) {
     let mut prologue = (function.instructions()).take_while(|it| it.opcode() != Opcode::Label);
     if !function.may_contain(Opcode::Undef, 3)
@@ -50,7 +52,8 @@ pub(super) fn find_deep_nest(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     #[derive(Clone, Copy, Default)]
     struct Depth {
         braces: usize,
-        /// The selections since the innermost loop, and the most between any two loops.
+        /// The number of selections inside the innermost loop. `longest` is the largest such number
+        /// at any enclosing level.
         selections: usize,
         longest: usize,
     }
@@ -94,8 +97,9 @@ pub(super) fn find_deep_nest(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The operands in `blocks` that naga takes as they are, or spills too late: those of atomics, of reads and
-/// writes of images, and of subgroup operations.
+/// The operands in `blocks` that naga does not pass through a variable when they escape a region,
+/// or does so too late. These are the operands of atomics, image reads and writes, and subgroup
+/// operations.
 pub(super) fn unspilled_operands(function: Function<'_>, blocks: &[BlockId]) -> Set<Id> {
     let module = function.module();
     let does_not_spill = |&instruction: &Instruction<'_>| {
@@ -114,7 +118,7 @@ pub(super) fn unspilled_operands(function: Function<'_>, blocks: &[BlockId]) -> 
         .map(|&it| function.block(it))
         .flat_map(|it| it.contents().chain(it.terminator()));
     for instruction in instructions.filter(does_not_spill) {
-        // The search for escapes has reported operands that are unknown.
+        // The search for escapes has already reported any instruction with unknown operands.
         let _ = module.visit_ids(instruction, |id, _| operands.extend([id]));
     }
     operands

@@ -1,4 +1,4 @@
-//! What keeps regions from being closed.
+//! The hazards of the regions profile: the edges and values that keep a region from being closed.
 
 use super::{Hazards, shared};
 use crate::binary::UnknownOperands;

@@ -1,4 +1,4 @@
-//! Hazards of more than one profile.
+//! Searches for the hazards that several profiles share.
 
 use super::{HazardKind, Hazards};
 use crate::binary::{Id, Opcode};
@@ -28,7 +28,7 @@ pub(super) fn find_far_exits(tree: &RegionTree<'_>, hazards: &mut Hazards) {
     }
 }
 
-/// The edges from one arm into another, as far as `is_hazard` picks the arm that they enter.
+/// Finds the edges from one arm into another, where `is_hazard` accepts the arm that is entered.
 pub(super) fn find_edges_between_arms(
     tree: &RegionTree<'_>,
     hazards: &mut Hazards,
@@ -50,8 +50,8 @@ pub(super) fn find_edges_between_arms(
     }
 }
 
-/// The values that leave a region of `construct` without being an argument, as far as `is_hazard`
-/// picks them.
+/// Finds the values that leave a region of `construct` without being a block argument, and that
+/// `is_hazard` accepts.
 pub(super) fn find_escaping_values(
     escapes: &Escapes,
     construct: Construct<'_>,

@@ -1,4 +1,4 @@
-//! What a profile rules out, as findings.
+//! Turns hazards into findings, with their messages.
 
 use super::{Hazard, HazardKind, Profile, naga};
 use crate::binary::{Id, UnknownOperands};

@@ -1,4 +1,4 @@
-//! How the cases of a switch may lead into each other.
+//! The rules about edges between the cases of a switch.
 
 use super::nest::{Kind, Nest};
 use crate::check::flow::Flow;
@@ -8,7 +8,8 @@ use crate::collections::{Map, Set};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// An edge from one part of a switch to another. A part is a case, or what follows a join.
+/// An edge from one arm of a switch to another. An arm is a case, or starts at a block where cases
+/// join.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Crossing {
     pub(super) switch: BlockId,
@@ -61,10 +62,10 @@ pub(super) fn check(
     }
 }
 
-/// For each block, its first structural dominator from which branches alone lead to it.
+/// For each block, its outermost structural dominator from which branches alone lead to it.
 ///
-/// `spirv-val` follows only branches from a case's target, and so overlooks what comes after a dead
-/// merge block.
+/// `spirv-val` follows only branches from the first block of a case. So it overlooks whatever comes
+/// after a dead merge block, and a fault there is only a warning.
 fn origins(real: &Flow<'_>, structural: &Flow<'_>) -> PerBlock<BlockId> {
     let (mut origins, mut pending) = (real.table(BlockId::NONE), Vec::new());
     for &origin in structural.walk().preorder() {
@@ -86,7 +87,7 @@ struct Switch<'s> {
     cases: Set<BlockId>,
     /// Each fallthrough, by the case that it leaves.
     falls_from: Map<BlockId, Crossing>,
-    /// The case that falls into each.
+    /// For each case that is entered by a fallthrough, the case that falls into it.
     falls_into: Map<BlockId, BlockId>,
     /// The targets of the crossings that were reported as errors.
     faulty: Set<BlockId>,
@@ -168,7 +169,8 @@ impl Switch<'_> {
             let Some(&Crossing { source, target, .. }) = self.falls_from.get(&case) else {
                 continue;
             };
-            // A default without a literal has no place in the list: a fall goes on through it.
+            // A default without a literal has no position in the operand list. So a fallthrough
+            // into it counts as one into the case that the default itself falls into.
             let next = match target == default && !is_default_listed {
                 true => self.falls_from.get(&default).map(|it| it.target),
                 false => Some(target),

@@ -1,4 +1,4 @@
-//! Back edges, and the cycles that no loop header declares.
+//! Finds back edges, and reports the cycles that have no loop header.
 
 use crate::check::Rule;
 use crate::check::flow::{ENTRY, Flow};
@@ -9,18 +9,19 @@ use crate::module::BlockId;
 
 pub(super) struct Cycles<'f> {
     real: &'f Flow<'f>,
-    /// From each block to the blocks that branch back to it, ascending.
+    /// For each block, the blocks that branch back to it, in ascending order.
     latches: Graph,
-    /// Whether a block is on a cycle without a loop header. Empty if there is none.
+    /// Whether each block is on a cycle without a loop header. Empty if there is no such cycle.
     undeclared: PerBlock<bool>,
-    /// Found only once there is an error to explain.
+    /// The irreducible cycles. They are computed only when there is an error to explain.
     irreducible: Option<Irreducible>,
 }
 
-/// The cycles that remain without the edges to a dominator. Each has several entries.
+/// The irreducible cycles: those that remain when every edge to a dominator is removed. Each has
+/// several entries.
 struct Irreducible {
     components: PerBlock<BlockId>,
-    /// From each component to its entries.
+    /// The entries of each strongly connected component.
     entries: Graph,
     reported: Set<BlockId>,
 }
@@ -89,7 +90,8 @@ impl<'f> Cycles<'f> {
         entries.len() > 1 && entries.binary_search(&block).is_ok()
     }
 
-    /// Whether the back edge closes an irreducible cycle. Each of those is reported once.
+    /// If the back edge closes an irreducible cycle, reports that cycle, unless it is reported
+    /// already, and returns `true`.
     pub(super) fn blame_irreducible(
         &mut self,
         rule: Rule,
@@ -161,8 +163,8 @@ impl Irreducible {
     }
 }
 
-/// The back edges, turned round. Like `spirv-val`, this walks detached blocks too, starting from
-/// those without predecessors.
+/// For each block, the sources of the back edges into it. Like `spirv-val`, this also walks
+/// detached blocks, starting from those without predecessors.
 fn latches(real: &Flow<'_>, structural: &Flow<'_>) -> Graph {
     let wider_walk = (structural.walk().preorder().len() < real.block_count()).then(|| {
         let sources = real

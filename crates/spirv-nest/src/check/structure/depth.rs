@@ -1,4 +1,4 @@
-//! The limit on nesting. A function gets one finding at most.
+//! The limit on the depth of nesting. A function gets at most one such finding.
 
 use super::nest::Nest;
 use crate::check::flow::Flow;
@@ -44,10 +44,12 @@ pub(super) fn check(real: &Flow<'_>, nest: &Nest<'_>, report: &mut Report<'_>) {
     }
 }
 
-/// `spirv-val` counts along the plain dominator tree, so dead blocks have no depth. It puts a
-/// one-block loop a level down, and its merge block with it.
+/// The first block that is too deep by `spirv-val`'s count. That count follows the dominator tree
+/// of the real branches, so dead blocks have no depth. It puts a one-block loop one level deeper,
+/// and the loop's merge block with it.
 fn too_deep_for_validator(real: &Flow<'_>) -> Option<BlockId> {
-    // The header that a block takes its depth from, and how much deeper it is.
+    // For each merge block and continue target: the block that its depth is relative to, and how
+    // much deeper it is.
     let mut anchors = real.table(None);
     for (header, declared) in real.headers() {
         anchors[declared.merge].get_or_insert((header, 0));

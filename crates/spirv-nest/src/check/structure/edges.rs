@@ -1,5 +1,5 @@
-//! Whether each edge leaves and enters constructs only where it may. A block gets one finding at
-//! most.
+//! The rules about where an edge may leave or enter a construct. Each block gets at most one
+//! finding.
 
 use super::Doubt;
 use super::cases::Crossing;
@@ -11,7 +11,7 @@ use crate::check::report::Report;
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// Returns the edges from one part of a switch to another.
+/// Checks every edge. Returns the edges from one arm of a switch to another, which `cases` checks.
 pub(super) fn check(
     real: &Flow<'_>,
     nest: &Nest<'_>,
@@ -59,12 +59,13 @@ pub(super) fn check(
 
 struct Edge<'e> {
     nest: &'e Nest<'e>,
-    /// Its source and its target.
+    /// The edge's source and target.
     ends: [BlockId; 2],
 }
 
 impl Edge<'_> {
-    /// Whether it leaves `from` wrongly.
+    /// Reports the edge if it leaves `from` in a way that is not allowed, and returns whether it
+    /// did so.
     fn blame_exit(&self, from: &Construct, report: &mut Report<'_>) -> bool {
         let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         if target == from.declared.merge || nest.holds(from, target) {
@@ -124,7 +125,8 @@ impl Edge<'_> {
         exits.any(|exit| exit == target)
     }
 
-    /// Whether it enters `into` wrongly.
+    /// Reports the edge if it enters `into` in a way that is not allowed, and returns whether it
+    /// did so.
     fn blame_entry(&self, into: &Construct, report: &mut Report<'_>) -> bool {
         let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         let blocks = [source, target, into.header];

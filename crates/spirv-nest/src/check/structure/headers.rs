@@ -1,4 +1,5 @@
-//! Whether each header's merge instruction describes a construct. It gets one finding at most.
+//! Checks that each header's merge instruction describes a well-formed construct. Each header gets
+//! at most one finding.
 
 use super::Doubt;
 use super::cycles::Cycles;
@@ -11,7 +12,7 @@ use crate::collections::Set;
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// Returns what is in doubt about each block.
+/// Checks every header. Returns, for each block, what these errors leave uncertain about it.
 pub(super) fn check<'f>(
     real: &'f Flow<'f>,
     nest: &Nest<'f>,
@@ -34,14 +35,15 @@ pub(super) fn check<'f>(
         if checker.doubts[header].extent || checker.construct(construct).is_err() {
             checker.doubt(header, construct.declared);
         } else if construct.kind != Kind::Loop && checker.cycles.is_on_undeclared_cycle(header) {
-            // A break from a loop that lacks its merge instruction looks like a wrong exit.
+            // In a loop that lacks its merge instruction, a break would look like a wrong exit from
+            // this selection.
             checker.doubts[header].extent = true;
         }
     }
     checker.doubts
 }
 
-/// An error has been reported, here or earlier.
+/// Says that the construct has an error, which has been reported here or earlier.
 struct Faulty;
 
 struct Checker<'c, 'f, 'm> {
@@ -49,9 +51,10 @@ struct Checker<'c, 'f, 'm> {
     structural: &'f Flow<'f>,
     nest: &'c Nest<'f>,
     cycles: &'c mut Cycles<'f>,
-    /// Most loops have a continue construct of one block, and need none.
+    /// Computed on first use. Most loops have a continue construct of one block, and do not need
+    /// it.
     post_dominators: Option<PostDominators>,
-    /// The blocks that a search for a way out of a continue construct has passed.
+    /// The blocks that the search for an exit from a continue construct has already visited.
     searched: Set<BlockId>,
     doubts: PerBlock<Doubt>,
     report: &'c mut Report<'m>,
@@ -68,7 +71,8 @@ impl Checker<'_, '_, '_> {
         }
     }
 
-    /// Doubts the headers whose operands have been reported, and judges detached ones.
+    /// Marks the headers whose merge operands were already reported as wrong. Also reports a
+    /// detached loop whose continue target is reachable.
     fn operands(&mut self) {
         let (real, label) = (self.real, self.report.labels());
         let mut owners = real.table(None);
@@ -165,7 +169,8 @@ impl Checker<'_, '_, '_> {
             return Ok(());
         }
         match self.nest.outer(header) {
-            // One jump into a nest spoils every header around its target.
+            // One jump into nested constructs breaks the rule for every header around its target,
+            // so only the outermost is reported.
             Some(outer)
                 if !self
                     .structural
@@ -304,7 +309,8 @@ impl Checker<'_, '_, '_> {
         Err(Faulty)
     }
 
-    /// A block between the continue target and the latch that ends the function or branches away.
+    /// A block between the continue target and the latch that ends the function or leaves the
+    /// continue construct.
     fn leaver(&mut self, target: BlockId, latch: BlockId) -> Option<BlockId> {
         let mut pending = vec![target];
         while let Some(block) = pending.pop() {
@@ -325,7 +331,7 @@ impl Checker<'_, '_, '_> {
         None
     }
 
-    /// The continue construct ends at the latch.
+    /// Checks that the latch branches only to its loop's header and merge block.
     fn latch_targets(&mut self, construct: &Construct, latch: BlockId) -> Result<(), Faulty> {
         let (header, label) = (construct.header, self.report.labels());
         let mut targets = self.real.successors(latch).iter();

@@ -1,10 +1,10 @@
 //! The rules of structured control flow, which hold under the Shader capability.
 //!
-//! The specification defines each construct as a set of blocks, and `spirv-val` builds every set.
-//! Here no set is built. A header that dominates its merge block and continue target is their
-//! immediate dominator, so its construct is a subtree of the dominator tree less their subtrees.
-//! Such sets nest, membership is a comparison of intervals, and an edge that suits the innermost
-//! construct at each of its ends suits all the others.
+//! The specification defines each construct as a set of blocks, and `spirv-val` builds every such
+//! set. This code builds none. A header that dominates its merge block and continue target is their
+//! immediate dominator, so its construct is a subtree of the dominator tree, minus their subtrees.
+//! Such sets nest, and membership is a comparison of intervals. If an edge is legal for the
+//! innermost construct at each of its ends, it is legal for all the others.
 
 mod cases;
 mod cycles;
@@ -33,14 +33,15 @@ pub(super) fn check(real: &Flow<'_>, report: &mut Report<'_>) {
     depth::check(real, &nest, report);
 }
 
-/// What the errors so far have put in doubt about one block. More findings there would only be
-/// their echo.
+/// What the errors so far leave uncertain about one block. Further findings about these things
+/// would only be consequences of those errors, so they are not reported.
 #[derive(Clone, Copy, Default)]
 struct Doubt {
-    /// It is a header, and the extent of its construct is not known.
+    /// The block is a header, and it is not known which blocks belong to its construct.
     extent: bool,
-    /// It has a part in a faulty header, so it is not known who may branch to it.
+    /// The block is the merge block, continue target or loop header of a faulty construct, so it is
+    /// not known which blocks may branch to it.
     role: bool,
-    /// Its branch is at fault.
+    /// The block's terminator has already been reported.
     branch: bool,
 }

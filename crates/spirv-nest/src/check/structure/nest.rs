@@ -1,4 +1,4 @@
-//! The constructs around each block, read off the structural dominator tree.
+//! The constructs that contain each block, derived from the structural dominator tree.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::module::BlockId;
 pub(super) enum Kind {
     Selection,
     Switch,
-    /// A loop less its continue construct.
+    /// A loop without its continue construct.
     Loop,
     Continue,
 }
@@ -31,28 +31,31 @@ pub(super) struct Construct {
     pub(super) kind: Kind,
     pub(super) header: BlockId,
     pub(super) declared: Declared,
-    /// Its header, or the continue target.
+    /// The construct's first block: its header or, for a continue construct, the continue target.
     pub(super) start: BlockId,
-    /// The header of the innermost loop, which may be its own.
+    /// The header of the innermost loop, which may be this construct itself.
     pub(super) loop_header: Option<BlockId>,
-    /// The header of the innermost switch, unless a loop lies between.
+    /// The header of the innermost switch, unless there is a loop between that switch and this
+    /// construct.
     pub(super) switch_header: Option<BlockId>,
-    /// How many constructs hold its blocks.
+    /// The nesting depth of the construct's blocks, counting the construct itself.
     pub(super) depth: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Enclosure {
-    /// The innermost construct that holds the block, less and with the one that it heads.
+    /// The innermost construct that contains the block. `outer` ignores a construct that the block
+    /// heads, and `inner` does not.
     outer: Option<u32>,
     inner: Option<u32>,
-    /// Its dominator whose own is the header of `outer`. In a case, that is the case's target.
+    /// The dominator of the block that is a child of `outer`'s header in the dominator tree. Inside
+    /// a case of a switch, this is the case's first block.
     arm: BlockId,
 }
 
 pub(super) struct Nest<'f> {
     pub(super) flow: &'f Flow<'f>,
-    /// Each after those around it.
+    /// Every construct, each after the constructs that contain it.
     constructs: Vec<Construct>,
     enclosures: PerBlock<Enclosure>,
 }
@@ -137,13 +140,13 @@ impl<'f> Nest<'f> {
             .filter(|it| it.kind != Kind::Continue)
     }
 
-    /// The innermost construct that holds `block`, and that it does not head.
+    /// The innermost construct that contains `block`, other than one that `block` heads.
     #[inline]
     pub(super) fn outer(&self, block: BlockId) -> Option<&Construct> {
         self.get(self.enclosures[block].outer)
     }
 
-    /// The innermost construct that holds `block`. It holds its own header.
+    /// The innermost construct that contains `block`. A construct contains its own header.
     #[inline]
     pub(super) fn inner(&self, block: BlockId) -> Option<&Construct> {
         self.get(self.enclosures[block].inner)

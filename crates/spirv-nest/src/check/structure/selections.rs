@@ -1,8 +1,8 @@
 //! Which branches need an `OpSelectionMerge`.
 //!
-//! The specification excuses a conditional branch if a label is a merge block or continue target.
-//! `spirv-val` excuses it if a label was named earlier in reverse postorder, by a merge
-//! instruction, a conditional branch or a switch.
+//! The specification lets a conditional branch go without one if one of its labels is a merge block
+//! or a continue target. `spirv-val` is more lenient: it is enough that a label was named earlier
+//! in reverse postorder, by a merge instruction, a conditional branch or a switch.
 
 use super::Doubt;
 use super::cycles::Cycles;

@@ -1,5 +1,5 @@
-//! Which Function variables can become values: those that are only loaded and stored, whole or at
-//! constant indices.
+//! Finds the Function variables that can be promoted to SSA values: those that are only loaded and
+//! stored, as a whole or at constant indices.
 
 use smallvec::SmallVec;
 
@@ -11,15 +11,15 @@ use crate::module::{BlockId, Type};
 
 pub(super) struct Candidate {
     pub(super) id: Id,
-    /// The type of what it holds.
+    /// The type of the variable's contents.
     pub(super) ty: Id,
     pub(super) initializer: Option<Id>,
-    /// The operands of its first `DebugDeclare`.
+    /// The operands of the variable's first `DebugDeclare`.
     pub(super) declaration: Option<Vec<u32>>,
     pub(super) is_promotable: bool,
 }
 
-/// A candidate, or a part of one.
+/// A pointer to a candidate variable, or to a part of one.
 #[derive(Clone)]
 pub(super) struct Pointer {
     pub(super) candidate: usize,
@@ -30,14 +30,15 @@ pub(super) struct Pointer {
 /// What an instruction does with a [`Pointer`].
 #[derive(Clone, Copy)]
 pub(super) enum Access {
-    /// It defines the pointer.
+    /// The instruction defines the pointer.
     Define,
     Declare,
     Load(Id),
     Store(Id),
 }
 
-/// No real type nests deeper, and the bound keeps a chain of access chains linear.
+/// The most indices that a pointer may have. No real type nests deeper, and the limit keeps the
+/// cost of a long chain of access chains linear.
 const MAX_INDICES: usize = 32;
 
 #[derive(Default)]
@@ -77,7 +78,8 @@ impl Accesses {
         Ok(accesses)
     }
 
-    /// `None` unless the instruction is a plain access to a candidate.
+    /// The pointer that `instruction` accesses, and how. `None` unless it is a non-volatile access
+    /// to a candidate.
     pub(super) fn of(
         &self,
         globals: &Globals<'_>,
@@ -145,7 +147,7 @@ impl Accesses {
 }
 
 impl Pointer {
-    /// `None` unless `index` is a constant that is in bounds.
+    /// The pointer to the part at `index`. `None` unless `index` is a constant that is in bounds.
     fn step(mut self, globals: &Globals<'_>, index: Id) -> Option<Self> {
         let (ty, index) = (globals.ty(self.ty)?, small_constant(globals, index)?);
         let count = match ty {
@@ -169,7 +171,7 @@ fn small_constant(globals: &Globals<'_>, id: Id) -> Option<u32> {
     }
 }
 
-/// What the variable holds, if that can pass a phi.
+/// The type of the variable's contents, if that type is allowed in a phi.
 fn promotable_type(globals: &Globals<'_>, pointer: Id, variable: Id) -> Option<Id> {
     let Type::Pointer {
         pointee: Some(ty), ..

@@ -1,12 +1,14 @@
 //! SSA repair: makes each definition of a draft dominate its uses again.
 //!
-//! 1. A value that cannot pass a phi is [rematerialized](rematerialize) where it no longer
-//!    dominates a use.
-//! 2. Any other such value becomes a [`Problem`]: one definition, and a read in each of those blocks.
-//! 3. So does each variable, with its assignments and parameters.
+//! 1. A value whose type is not allowed in a phi is [rematerialized](rematerialize) wherever it no
+//!    longer dominates a use.
+//! 2. Any other value that no longer dominates its uses becomes a [`Problem`], with one definition,
+//!    and a read in each block that has such a use.
+//! 3. Each SSA variable becomes a problem too, with its assignments and the parameters that read
+//!    it.
 //!
-//! The [solver] answers a problem with phis. Where those would be too many, or may not stand, the
-//! problem is [spilled](spill) to a Function variable.
+//! The [solver] solves a problem by placing phis. If that would take too many phis, or one where
+//! none is allowed, the problem is [spilled](spill) to a Function variable instead.
 
 mod accesses;
 mod promote;
@@ -29,7 +31,7 @@ use spill::Spills;
 use values::Values;
 use visibility::Visibility;
 
-/// A list that is seldom long.
+/// A short list, stored inline when it fits.
 type Few<T> = SmallVec<[T; 4]>;
 
 /// Where a value may be used without being passed as an argument.
@@ -37,13 +39,15 @@ type Few<T> = SmallVec<[T; 4]>;
 pub(crate) enum Scoping<'s> {
     /// Wherever its definition dominates, as SPIR-V allows.
     Dominance,
-    /// As `Dominance`, but the merge block of a loop has no phi.
+    /// Like `Dominance`, but the merge block of a loop may not have a phi.
     DominanceWithoutLoopResults,
-    /// As `Dominance`, but an image or a sampler that can be rematerialized stays in its block.
+    /// Like `Dominance`, but an image or a sampler that can be rematerialized is used only in its
+    /// own block.
     DominanceWithLocalHandles,
-    /// As `Closed` for these values and all that cannot pass a phi, and as `Dominance` for the rest.
+    /// Like `Closed` for these values and for all that are not allowed in a phi, and like
+    /// `Dominance` for the rest.
     ClosedFor(&'s Set<Id>),
-    /// Only in its own region, and in the regions nested there.
+    /// Only in the value's own region, and in the regions nested inside it.
     Closed,
 }
 
@@ -62,15 +66,16 @@ pub(super) struct Repair {
 /// One variable or value to put into SSA form: where it is defined, and where it is read.
 struct Problem {
     ty: Id,
-    /// Each block that defines it, with the value that it has at the end of that block.
+    /// Each block that defines the variable, with the value that it has at the end of that block.
     definitions: Few<(BlockId, Id)>,
     assignments: Few<(EdgeRef, Id)>,
-    /// The blocks that read it as they start, each with the id that the result must have, if any.
+    /// The blocks that read the variable at their start, each with the id that the value read must
+    /// have, if any.
     reads: Few<(BlockId, Option<Id>)>,
 }
 
 impl Problem {
-    /// The value or the first parameter that it is about.
+    /// The id to name in an error: the first value that is defined, or else the first parameter.
     fn subject(&self) -> Id {
         let defined = self.definitions.first().map(|&(_, value)| value);
         defined
@@ -86,7 +91,7 @@ impl Problem {
         }
     }
 
-    /// Whether each value that it can have is undefined, or `RelaxedPrecision`.
+    /// Whether every value that the variable can hold is either undefined or `RelaxedPrecision`.
     fn is_relaxed(&self, draft: &Draft<'_>) -> bool {
         let defined = self.definitions.iter().map(|it| it.1);
         let assigned = self.assignments.iter().map(|it| it.1);
@@ -104,7 +109,8 @@ impl Problem {
         })
     }
 
-    /// Makes a new phi or load `NonUniform` if the value that it stands in for is.
+    /// Decorates `copy`, a new phi or load, with `NonUniform` if the value that it replaces has
+    /// that decoration.
     fn decorate(&self, draft: &mut Draft<'_>, copy: Id) {
         let defined = self.definitions.first().map(|&(_, value)| value);
         if let Some(original) = self.reads.first().and_then(|read| defined.or(read.1))

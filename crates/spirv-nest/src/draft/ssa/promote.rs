@@ -1,4 +1,4 @@
-//! Function variables become values and block arguments.
+//! Promotes Function variables to SSA values and block arguments, like LLVM's mem2reg.
 //!
 //! ```text
 //! store v, 0                     loop (x = 0) {
@@ -8,8 +8,8 @@
 //! }
 //! ```
 //!
-//! Each variable is one [`Problem`], whose definitions are the last store of each block. One that is
-//! over the solver's budget stays a variable.
+//! Each variable is one [`Problem`], whose definitions are the last store in each block. A variable
+//! that exceeds the solver's budget is not promoted.
 
 use super::accesses::{Access, Accesses, Candidate, Pointer};
 use super::solver::Solver;
@@ -21,11 +21,12 @@ use crate::draft::{BlockParam, Draft, Nest, RewriteError};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// A candidate, by its index, in a block.
+/// The index of a candidate, and a block.
 type InBlock = (usize, BlockId);
 
 impl Draft<'_> {
-    /// The draft must be structured. Returns whether there was a variable to promote.
+    /// Promotes every variable that can be, and returns whether there was one. The draft must be
+    /// structured.
     pub(crate) fn promote_variables(&mut self) -> Result<bool, RewriteError> {
         self.tidy_dead_blocks();
         let nest = Nest::new(self);
@@ -56,11 +57,13 @@ impl Draft<'_> {
 
 struct Promotion {
     accesses: Accesses,
-    /// What a variable holds as a block starts, and while the block is rewritten.
+    /// The value of each variable at the start of each block. It is kept up to date while that
+    /// block is rewritten.
     current: Map<InBlock, Id>,
-    /// The whole value that each store to a part makes, by the place of the store.
+    /// For each store to a part of a variable, by its block and offset: the id of the variable's
+    /// whole value after the store.
     updates: Map<(BlockId, usize), Id>,
-    /// The value that takes the place of each load.
+    /// The value that replaces each load.
     loaded: Map<Id, Id>,
 }
 
@@ -72,7 +75,7 @@ impl Promotion {
             .then(|| (pointer.clone(), access))
     }
 
-    /// One problem for each candidate.
+    /// Builds one problem for each candidate.
     fn pose(&mut self, draft: &mut Draft<'_>, nest: &Nest) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self
             .accesses
@@ -193,7 +196,8 @@ impl Promotion {
 }
 
 impl Problem {
-    /// Takes the next access in `block`, which may read the variable and then give it a value.
+    /// Records the next access in `block`. An access may read the variable, give it a new value, or
+    /// do both in that order.
     fn note(&mut self, block: BlockId, reads: bool, value: Option<Id>) {
         let is_defined = self.definitions.last().is_some_and(|it| it.0 == block);
         if reads && !is_defined && self.reads.last().is_none_or(|it| it.0 != block) {
@@ -208,7 +212,7 @@ impl Problem {
     }
 }
 
-/// Tells a debugger the new value of a variable that was declared to it.
+/// Appends a `DebugValue` with the variable's new value, if the variable had a `DebugDeclare`.
 fn describe(draft: &mut Draft<'_>, block: BlockId, candidate: &Candidate, value: Id) {
     if let Some([ty, _, set, _, variable, _, rest @ ..]) = candidate.declaration.as_deref() {
         let head = [

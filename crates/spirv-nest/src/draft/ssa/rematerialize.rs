@@ -1,12 +1,13 @@
-//! Values that cannot pass a phi are recomputed where they are used, from operands that can.
+//! Rematerialization: a value whose type is not allowed in a phi is recomputed where it is used,
+//! from operands that are allowed.
 //!
 //! ```text
 //! if c { p = &a[i] }          if c { p = &a[i] }
 //! if c { load p }       =>    if c { q = &a[i]; load q }
 //! ```
 //!
-//! That gives the same value: an operand dominates the definition, which dominated the use, so the
-//! operand cannot have changed between them.
+//! The copy has the same value. Each operand dominates the original definition, which dominated the
+//! use, so the operand cannot have changed between the two.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +29,8 @@ pub(super) fn run(
     let is_restricted =
         |it: &&UndominatedUse| draft.globals.phi_support(it.site.ty) != PhiSupport::Full;
     let mut uses: Vec<UndominatedUse> = uses.iter().filter(is_restricted).copied().collect();
-    // In a preorder of the dominator tree, only the latest copy of a value can dominate a block.
+    // If blocks are visited in a preorder of the dominator tree, only the latest copy of a value
+    // can dominate the current block.
     uses.sort_by_key(|it| visibility.flow().dominated(it.user).start);
 
     let mut rematerializer = Rematerializer {
@@ -61,18 +63,20 @@ pub(super) fn run(
 struct Rematerializer<'r> {
     values: &'r Values,
     visibility: &'r Visibility<'r>,
-    /// For a pointer that is only another under a new id: the first of that chain.
+    /// For each pointer that is only a copy of another: the pointer at the start of that chain of
+    /// copies.
     originals: Map<Id, Id>,
     /// The last copy that was made of each value, and its block.
     latest_copies: Map<Id, (BlockId, Id)>,
-    /// The copies' instructions, for the start of each block, and the markers that they leave in force.
+    /// For each block: the copied instructions to insert at its start, and the markers that they
+    /// leave in force.
     preludes: BTreeMap<BlockId, (Vec<u32>, Markers)>,
     marker_changes: Map<BlockId, Vec<(usize, Markers)>>,
 }
 
 impl Rematerializer<'_> {
-    /// Copies the instruction of `root` into `user` if it must, after those of its operands. Returns
-    /// what stands for `root` there.
+    /// Makes `root` available in `user`, by copying its instruction there if needed, after the
+    /// copies of its operands. Returns the id to use for `root` in that block.
     fn make_available(
         &mut self,
         draft: &mut Draft<'_>,
@@ -143,8 +147,8 @@ impl Rematerializer<'_> {
             .clone()
     }
 
-    /// A copy of `value` that `user` may name, or else the value's original. A handle's copy serves
-    /// only in its own block, as an `OpSampledImage` must.
+    /// A copy of `value` that `user` may use, or else the original value. A copy of a handle is
+    /// used only in its own block, as SPIR-V requires of `OpSampledImage`.
     fn stand_in(&self, draft: &Draft<'_>, value: Id, user: BlockId) -> Id {
         let value = self.originals.get(&value).copied().unwrap_or(value);
         let is_usable = |&&(block, _): &&(BlockId, Id)| {
@@ -161,7 +165,8 @@ impl Rematerializer<'_> {
         (self.values.site(value)).is_some_and(|site| draft.globals.class_of_type(site.ty).is_some())
     }
 
-    /// Sees through copies of a pointer, so that a chain of them is not repeated.
+    /// The pointer that `value` is a copy of, through any number of copies, so that the copies need
+    /// not be repeated.
     fn original(&mut self, draft: &Draft<'_>, mut value: Id) -> Id {
         let mut chain = Vec::new();
         while let Some(source) =
@@ -188,7 +193,8 @@ impl Rematerializer<'_> {
         }
     }
 
-    /// `None` if `user` can name the value as it is, or the value can travel by phis.
+    /// The words of the instruction that must be repeated in `user`. `None` if `user` can use the
+    /// value as it is, or if phis can carry it there.
     fn words_to_repeat(
         &self,
         draft: &Draft<'_>,
@@ -200,7 +206,7 @@ impl Rematerializer<'_> {
         else {
             return Ok(None);
         };
-        // A parameter has passed a phi in the input already.
+        // A parameter was already a phi in the input, so its type is allowed in one.
         let Some(instruction) = site.instruction(draft) else {
             return Ok(None);
         };

@@ -1,8 +1,8 @@
 //! Places phis for one problem at a time.
 //!
-//! The [`PhiPlacer`](crate::graph::PhiPlacer) offers the places, but a phi is made only when a read
-//! demands it, and dropped again if all its inputs agree. The cost follows the dominance frontiers and
-//! the phis, never the length of a live range, and a budget bounds it.
+//! The [`PhiPlacer`](crate::graph::PhiPlacer) proposes the blocks. A phi is made only when a read
+//! needs it, and is dropped again if all its inputs are the same. The cost is proportional to the
+//! dominance frontiers and the phis, never to the length of a live range, and a budget bounds it.
 
 use super::values::Values;
 use super::{Few, Phi, Problem, Scoping, Visibility};
@@ -13,45 +13,48 @@ use crate::graph::{Offer, PerBlock};
 use crate::limits::MAX_PHI_PAIRS;
 use crate::module::BlockId;
 
-/// What any problem may spend for each of its assignments and reads, in frontier steps and pairs.
+/// The budget of a problem for each of its definitions, assignments and reads. A step along a
+/// dominance frontier costs one, and so does a phi pair.
 const ALLOWANCE: usize = 8;
 
-/// What one problem may draw beyond that from the function's reserve.
+/// How much one problem may take from the function's shared reserve, beyond its own allowance.
 const OVERDRAFT: usize = 2048;
-/// The reserve of the smallest function: enough that no ordinary shader gets a variable.
+/// The reserve of the smallest function. It is large enough that no ordinary shader needs a spill.
 const BASE_RESERVE: usize = 4 * OVERDRAFT;
-/// The reserve grows by one for this many words of the function, which keeps the phis linear in it.
+/// The reserve grows by one for this many words of the function, which keeps the size of the phis
+/// linear in the size of the function.
 const WORDS_PER_RESERVE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Value {
     Undef,
     Id(Id),
-    /// The phi of a site.
+    /// The phi at the site with this index.
     Phi(usize),
 }
 
-/// A block where a phi may stand.
+/// A block that may need a phi.
 struct PhiSite {
     block: BlockId,
-    /// The id that its phi must have, because a parameter stands for it.
+    /// The id that the phi must have, because it is a block parameter.
     id: Option<Id>,
-    /// One for each predecessor, once the phi is demanded.
+    /// The phi's value for each predecessor. `None` until some read needs the phi.
     inputs: Option<Few<Value>>,
-    /// What takes the place of a phi whose inputs agree.
+    /// The value that replaces the phi, if all its inputs are the same.
     replacement: Option<Value>,
 }
 
 pub(super) struct Solver<'s> {
     visibility: &'s Visibility<'s>,
     values: Values,
-    /// What is left for all problems to overdraw.
+    /// What is left of the reserve that all problems share.
     reserve: usize,
     takes_phis: PerBlock<bool>,
     site_of: PerBlock<Option<usize>>,
     phis: PerBlock<Vec<Phi>>,
 
-    // The state of the current problem.
+    // What is left of the current problem's budget. The next two fields belong to the current
+    // problem too.
     budget: usize,
     sites: Vec<PhiSite>,
     reaching: Reaching<Value>,
@@ -87,7 +90,8 @@ impl<'s> Solver<'s> {
         }
     }
 
-    /// The value of each read, or `None` if a variable must serve instead.
+    /// Places the phis of `problem`, and returns the value of each read. `None` if the problem must
+    /// be spilled instead.
     pub(super) fn solve(
         &mut self,
         draft: &mut Draft<'_>,
@@ -113,8 +117,8 @@ impl<'s> Solver<'s> {
         results
     }
 
-    /// Makes the phi of a parameter whose variable is assigned on just the edges into its block. Most
-    /// parameters are like that, and need no search.
+    /// The fast path, for a parameter whose variable is assigned on exactly the edges into its
+    /// block. Most parameters are like that, and their phi needs no search.
     pub(super) fn keep_untouched_phi(
         &mut self,
         draft: &Draft<'_>,
@@ -170,7 +174,8 @@ impl<'s> Solver<'s> {
         })
     }
 
-    /// The value of each read. `None` if the budget runs out, or a phi may not stand where it must.
+    /// Decides where phis go, and returns the value of each read. `None` if the budget runs out, or
+    /// a phi is needed where none is allowed.
     fn plan(&mut self, draft: &Draft<'_>, problem: &Problem) -> Option<Few<Value>> {
         let mut assigned: Few<(BlockId, BlockId, Id)> = problem
             .assignments
@@ -215,7 +220,8 @@ impl<'s> Solver<'s> {
             positions.clone().min().unwrap_or(0),
             positions.max().unwrap_or(0),
         );
-        // A value that is only set inside a loop is set again before a later iteration reads it.
+        // A value that is only set inside a loop is set again before a later iteration reads it, so
+        // it needs no phi in the header.
         let dies_at = |header: BlockId| {
             let merge = draft[header]
                 .merge_block()
@@ -246,7 +252,7 @@ impl<'s> Solver<'s> {
     fn index_reaching(&mut self, problem: &Problem) {
         let sites = self.sites.iter().zip(0..);
         let phis = sites.map(|(site, index)| (site.block, Value::Phi(index)));
-        // A definition follows the phi of its own block, and hides it.
+        // A block's definition comes after its phi, and so is the value at the end of the block.
         let definitions = problem
             .definitions
             .iter()
@@ -270,7 +276,7 @@ impl<'s> Solver<'s> {
         }
     }
 
-    /// Finds the inputs of every phi that the reads lead to.
+    /// Finds the inputs of every phi that the reads depend on.
     fn demand(&mut self, reads: &[Value], assigned: &[(BlockId, BlockId, Id)]) -> Option<()> {
         let mut wanted = std::mem::take(&mut self.wanted);
         wanted.extend(reads);
@@ -332,8 +338,8 @@ impl<'s> Solver<'s> {
         })
     }
 
-    /// The replacement of `value` if that is a dropped phi, or else `value`. A replacement
-    /// dominates its site and was settled before it, so one step is enough.
+    /// The replacement of `value` if it is a dropped phi, or else `value` itself. A replacement
+    /// dominates its site and was resolved earlier, so one step is enough.
     fn resolve(&self, value: Value) -> Value {
         match value {
             Value::Phi(site) => self.sites[site].replacement.unwrap_or(value),

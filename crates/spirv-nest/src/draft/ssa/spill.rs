@@ -1,4 +1,5 @@
-//! A Function variable in place of phis. Its cost follows the assignments and reads alone.
+//! Spilling: a Function variable instead of phis. Its cost depends only on the number of
+//! assignments and reads.
 
 use super::{Few, Problem};
 use crate::analysis::Declarations;
@@ -9,7 +10,8 @@ use crate::module::{BlockId, Type};
 
 const FUNCTION_CLASS: u32 = StorageClass::Function.0;
 
-/// Loads and stores wait here, so that renaming a value's uses does not touch its own store.
+/// The new variables, loads and stores. They are inserted last, so that renaming a value's uses
+/// does not change the operand of its own store.
 #[derive(Default)]
 pub(super) struct Spills {
     variables: Vec<u32>,
@@ -19,7 +21,8 @@ pub(super) struct Spills {
 }
 
 impl Spills {
-    /// Returns the value of each read. A pointer gets here only where no phi may stand.
+    /// Spills `problem`, and returns the value of each read. A pointer is spilled only where a phi
+    /// is not allowed.
     pub(super) fn spill(
         &mut self,
         draft: &mut Draft<'_>,
@@ -72,8 +75,8 @@ impl Spills {
         Ok(problem.reads.iter().map(load).collect())
     }
 
-    /// The value of whichever edge is taken. The store stands before the branch, where it does no
-    /// harm to the edges that assign nothing.
+    /// The value that the taken edge assigns, for `edges` that share a source block. It is stored
+    /// before the branch, which is harmless for the edges that assign nothing.
     fn taken(&mut self, draft: &mut Draft<'_>, ty: Id, edges: &[(EdgeRef, Id)]) -> Id {
         let source = edges[0].0.source;
         match (edges, &draft[source].exit) {

@@ -14,7 +14,7 @@ use crate::module::BlockId;
 pub(super) struct DefSite {
     pub(super) block: BlockId,
     pub(super) ty: Id,
-    /// The offset of its instruction in the block's body, or `None` for a parameter.
+    /// The offset of the defining instruction in the block's body, or `None` for a parameter.
     offset: Option<u32>,
 }
 
@@ -33,13 +33,16 @@ pub(super) struct UndominatedUse {
     pub(super) user: BlockId,
 }
 
-/// The values of every block but the entry, which dominates all others.
+/// The definitions in every block but the entry. The entry dominates all other blocks, so its
+/// values need no repair.
 pub(super) struct Values {
-    /// The first is a placeholder, which every id without a site has.
+    /// The definitions. The first is a placeholder, to which every id without a definition here
+    /// maps.
     sites: Vec<DefSite>,
     /// The index of each value's site.
     numbers: IdMap<u32>,
-    /// How many ids `numbers` may keep in a vector. It follows the function's size, not the module's.
+    /// How many ids `numbers` may keep in a dense vector. This is proportional to the size of the
+    /// function, not of the module.
     room: usize,
 }
 
@@ -134,7 +137,8 @@ impl Values {
         Ok(uses)
     }
 
-    /// Whether running `instruction` again on the same operands gives the same value, and no effect.
+    /// Whether running `instruction` again on the same operands gives the same value, and has no
+    /// side effect.
     pub(super) fn can_rematerialize(
         &self,
         draft: &Draft<'_>,
@@ -164,8 +168,8 @@ impl Values {
     }
 }
 
-/// Whether every block of the input can still use all the values that it could use before. Then no
-/// operand needs repair, and none needs to be known.
+/// Whether every block of the input can still use all the values that it could use before. If so,
+/// no operand needs repair, and instructions with unknown operands do no harm.
 fn keeps_dominance(draft: &Draft<'_>, visibility: &Visibility<'_>) -> bool {
     let before = Cfg::new(draft.function);
     let is_still_dominated = |block: BlockId| {

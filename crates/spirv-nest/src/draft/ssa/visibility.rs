@@ -1,8 +1,9 @@
-//! Where a definition can be seen.
+//! Which blocks may use a definition, under each kind of [`Scoping`].
 //!
-//! Closed regions need no algorithm of their own. Add an edge from each selection's header to its
-//! merge block, and from before each loop to its continue target and merge block: then a block
-//! dominates just the rest of its own region, and dominance frontiers fall where arguments belong.
+//! Closed regions need no algorithm of their own, only a different graph. It has an extra edge from
+//! each selection's header to its merge block, and from the block before each loop to the loop's
+//! continue target and merge block. In that graph a block dominates only the rest of its own
+//! region, and the dominance frontiers are exactly where block arguments are needed.
 
 use std::cell::OnceCell;
 
@@ -18,12 +19,13 @@ pub(super) struct Visibility<'n> {
     pub(super) scoping: Scoping<'n>,
     /// The graph whose dominance decides where phis go.
     flow: Cfg,
-    /// The real branches, where `flow` has further edges.
+    /// The real branches, if `flow` has extra edges for closed regions.
     real: Option<RealBranches>,
     placer: OnceCell<PhiPlacer>,
 }
 
-/// Closed regions need the real predecessors of each block, but seldom its real dominators.
+/// The graph of the real branches. Closed regions need its predecessors, but seldom its dominators,
+/// so those are computed on first use.
 struct RealBranches {
     graph: Graph,
     predecessors: Graph,
@@ -44,7 +46,8 @@ impl RealBranches {
         self.cfg.get_or_init(|| Cfg::of_graph(self.graph.clone()))
     }
 
-    /// The immediate dominator of a loop's header. Most have one predecessor besides their latch.
+    /// The immediate dominator of a loop's header. Most headers have one predecessor besides their
+    /// latch, which is then the answer.
     fn before_loop(&self, nest: &Nest, header: BlockId) -> Option<BlockId> {
         let is_before =
             |it: BlockId| nest.contains(it) && nest.position(it) < nest.position(header);
@@ -77,7 +80,7 @@ impl<'n> Visibility<'n> {
         &self.flow
     }
 
-    /// The source of each real branch to `block`, ascending.
+    /// The source of each real branch to `block`, in ascending order.
     pub(super) fn predecessors(&self, block: BlockId) -> &[BlockId] {
         match &self.real {
             Some(real) => real.predecessors.successors(block),
@@ -85,7 +88,8 @@ impl<'n> Visibility<'n> {
         }
     }
 
-    /// Whether `user` may name `value`, which `defining` defines, as it is.
+    /// Whether the block `user` may use `value`, defined in the block `defining`, without any
+    /// repair.
     pub(super) fn allows(
         &self,
         value: Id,
@@ -105,7 +109,8 @@ impl<'n> Visibility<'n> {
 }
 
 fn closed_graph(draft: &Draft<'_>, nest: &Nest, real: &RealBranches) -> Graph {
-    // For each merge block and continue target: the block before its whole construct.
+    // For each merge block and continue target: the source of its extra edge, which precedes the
+    // whole construct.
     let mut anchors = draft.table(None);
     let mut edges = Vec::with_capacity(3 * draft.block_count());
     for block in nest.order() {

@@ -1,7 +1,8 @@
-//! No fallthrough and no early joins.
+//! Removes fallthroughs and early joins.
 //!
-//! Each arm that another enters moves out of its selection, to stand after it behind a test of a
-//! selector. The arms become siblings, so a switch of 16,383 falling cases nests no deeper.
+//! Each arm that another arm enters is moved after its selection, and guarded by a test of a
+//! selector. The moved arms become siblings, so even a switch of 16,383 falling cases nests no
+//! deeper than before.
 //!
 //! ```text
 //! switch x {              switch x { 0: a; s = 1;  1: s = 1;  default: s = 0 }
@@ -98,12 +99,13 @@ fn hoist(draft: &mut Draft<'_>, flow: &Cfg, header: BlockId, plan: &Plan) {
         .map(|&edge| (edge, item_after(edge.source)))
         .collect();
 
-    // Where no edge leads to the merge block, the last arm can take its place.
+    // If no edge leads to the merge block, the last arm can take its place.
     let merge = draft[header]
         .merge_block()
         .filter(|&merge| plan.edges.iter().any(|&it| draft.target(it) == merge));
     let items: Vec<BlockId> = plan.arms.iter().copied().chain(merge).collect();
-    // The arms keep what their breaks mean: this switch's end, or that of a switch around this `if`.
+    // The guard is of the same kind as the selection, so that a break inside a moved arm keeps its
+    // meaning. It leaves either this switch, or the switch around this `if`.
     let guard = if draft[header].is_switch() {
         Guard::Switch
     } else {
@@ -116,7 +118,8 @@ fn hoist(draft: &mut Draft<'_>, flow: &Cfg, header: BlockId, plan: &Plan) {
     draft[header].set_merge_block(first);
 }
 
-/// As [`Draft::serialize`]. The last item needs no flag, so the edges to it assign nothing.
+/// Like [`Draft::serialize`], but with flags. The last item needs no flag, so the edges to it
+/// assign nothing.
 fn serialize_by_flags(
     draft: &mut Draft<'_>,
     header: BlockId,

@@ -1,4 +1,4 @@
-//! Every merge block can be reached.
+//! Makes every merge block reachable.
 //!
 //! ```text
 //! if a { return } else { b; return }    =>    if a { return }
@@ -9,9 +9,9 @@ use super::headers;
 use crate::draft::{Draft, DraftEdge};
 use crate::module::BlockId;
 
-/// The last arm of a selection takes the place of its dead merge block, and the latch of a loop gets
-/// an exit that is never taken. Each loop's continue target must be its latch, and every exit
-/// must leave one construct.
+/// Makes the merge block of each of `headers` reachable. In a selection, the last arm replaces the
+/// dead merge block. In a loop, the latch gets an exit that is never taken. Each loop's continue
+/// target must be its latch, and every exit must leave only one construct.
 pub(super) fn revive(draft: &mut Draft<'_>, headers: &[BlockId]) {
     let flow = draft.cfg();
     let mut last_arm = draft.table(None);

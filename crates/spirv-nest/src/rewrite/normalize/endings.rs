@@ -1,6 +1,7 @@
-//! Cases and functions that visibly end, as WGSL wants them.
+//! Makes each case end in a jump, and each function that returns a value end in a return, as WGSL
+//! requires.
 //!
-//! What this adds to a dead block never runs.
+//! The terminators that this adds are in dead blocks, and never run.
 //!
 //! ```text
 //! loop { if a { return 1 } }    =>    loop { if a { return 1 } }
@@ -11,7 +12,8 @@ use crate::draft::{Draft, DraftBlock, EdgeRef, Exit, Nest};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// Gives each of `blocks`, which branch between a jump out and the next block, a merge instruction.
+/// Gives each of `blocks` a merge instruction. Each must branch between a jump out of its region
+/// and the next block.
 pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
     let is_exit = exits(draft);
     for &block in blocks {
@@ -19,7 +21,7 @@ pub(super) fn declare_branches(draft: &mut Draft<'_>, blocks: &[BlockId]) {
     }
 }
 
-/// Ends each case in a jump, and a function that has a value in a return.
+/// Ends each case in a jump, and a function that returns a value in a return.
 pub(super) fn close(draft: &mut Draft<'_>) {
     let is_live = draft.tidy_dead_blocks();
     if !(draft.block_ids()).any(|it| draft[it].is_switch() || draft[it].is_unreachable()) {
@@ -49,7 +51,8 @@ pub(super) fn close(draft: &mut Draft<'_>) {
     }
 }
 
-/// If `header` heads a switch: each block that a literal selects, with the merge block.
+/// If `header` heads a switch: each block that a literal selects, paired with the switch's merge
+/// block.
 fn cases(draft: &Draft<'_>, header: BlockId) -> Vec<(BlockId, BlockId)> {
     let header = &draft[header];
     let (Exit::Switch { cases, .. }, Some(merge)) = (&header.exit, header.merge_block()) else {
@@ -80,7 +83,7 @@ fn next_node(draft: &Draft<'_>, is_exit: &PerBlock<bool>, block: BlockId) -> Opt
     (draft[block].merge_block()).or_else(|| next_block(draft, is_exit, block))
 }
 
-/// The merge blocks and continue targets.
+/// For each block, whether it is a merge block or a continue target.
 fn exits(draft: &Draft<'_>) -> PerBlock<bool> {
     let mut is_exit = draft.table(false);
     for header in draft.block_ids() {
@@ -104,7 +107,8 @@ fn declare_branch(draft: &mut Draft<'_>, is_exit: &PerBlock<bool>, source: Block
             .targets()
             .position(|it| Some(it) == next)
             .unwrap_or(0);
-        // A loop's header as a merge block would be a hazard of an earlier step.
+        // A loop header that is also a merge block would bring back a hazard that an earlier step
+        // has fixed.
         let merge = next
             .filter(|&it| !draft[it].heads_loop())
             .unwrap_or_else(|| draft.split_edge(EdgeRef { source, index }));
@@ -113,7 +117,8 @@ fn declare_branch(draft: &mut Draft<'_>, is_exit: &PerBlock<bool>, source: Block
 }
 
 /// Follows a region from `block` to its end, and gives each branch on the way a merge instruction.
-/// If the region ends in `OpUnreachable`, returns a dead block that then ends it.
+/// If the region ends in `OpUnreachable`, returns a dead block at its end, whose terminator the
+/// caller can replace.
 fn dead_end_of_chain(
     draft: &mut Draft<'_>,
     is_live: &PerBlock<bool>,

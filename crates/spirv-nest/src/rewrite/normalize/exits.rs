@@ -1,7 +1,8 @@
-//! Exits that leave one construct at a time.
+//! Makes each exit leave one construct at a time.
 //!
-//! An edge that must stop at a selection sets a selector and goes to a new merge block of that
-//! selection, its **landing**. There a test sends it on, and lets all others through.
+//! An edge that must stop at the end of a selection sets a selector, and goes to a new merge block
+//! of that selection, called its **landing**. There, a test of the selector sends control on
+//! towards the edge's destination. All other paths go on to the old merge block.
 //!
 //! ```text
 //! loop {                      loop {
@@ -27,24 +28,25 @@ pub(super) enum Stop {
 /// The new merge block of a selection.
 struct Landing {
     block: BlockId,
-    /// The destinations of the edges that stop here, each with the header of its next stop.
+    /// The destinations of the edges that stop here, each with the header of the selection at which
+    /// it stops next.
     onward: Vec<(BlockId, Option<BlockId>)>,
 }
 
 /// An edge to a merge block or a continue target.
 struct Departure {
     edge: EdgeRef,
-    /// The header that declares its target.
+    /// The header whose merge instruction names the edge's target.
     owner: BlockId,
     first_stop: Option<BlockId>,
 }
 
 struct Plan {
-    /// The header that declares each merge block and continue target.
+    /// For each merge block and continue target, the header whose merge instruction names it.
     owner_of: PerBlock<Option<BlockId>>,
     /// Whether a departure leads to each block.
     is_entered: PerBlock<bool>,
-    /// By the header of their selection.
+    /// The landing of each selection, by its header.
     landings: BTreeMap<BlockId, Landing>,
     departures: Vec<Departure>,
 }
@@ -111,8 +113,8 @@ impl Plan {
         }
     }
 
-    /// Where an edge goes that is bound for `target`. One to a selection's own merge block arrives
-    /// at the landing too.
+    /// The block that an edge to `target` must go to now. An edge to a selection's own merge block
+    /// goes to that selection's landing too.
     fn arrival(&self, target: BlockId, next_stop: Option<BlockId>) -> BlockId {
         let header = next_stop.or(self.owner_of[target]);
         header
@@ -120,7 +122,7 @@ impl Plan {
             .map_or(target, |landing| landing.block)
     }
 
-    /// Returns whether any of them tests the selector.
+    /// Gives each landing its tests and edges. Returns whether any landing tests the selector.
     fn build_landings(&self, draft: &mut Draft<'_>, selector: &mut Selector) -> bool {
         let mut is_tested = false;
         for (&header, landing) in &self.landings {
@@ -130,7 +132,7 @@ impl Plan {
                 .merge_block()
                 .filter(|&it| self.is_entered[it]);
             let through = merge.map(|merge| (merge, merge));
-            // Only the last route needs no test, and only the last two can share a branch that goes on.
+            // Only the last route needs no test, and only the last two routes can share one branch.
             if draft.body.uses_flags {
                 routes.extend(through);
                 while matches!(routes[..], [.., one, other] if one.1 == other.1) {
@@ -147,7 +149,8 @@ impl Plan {
         is_tested
     }
 
-    /// An edge that passes no landing but that of its own selection assigns nothing.
+    /// Redirects the departures, and makes them set flags. An edge that passes only the landing of
+    /// its own selection sets none.
     fn raise_flags(&self, draft: &mut Draft<'_>, flags: &mut Selector) {
         let mut raised: BTreeMap<BlockId, BlockId> = BTreeMap::new();
         let mut sources = Vec::new();
@@ -198,7 +201,7 @@ impl Plan {
     }
 }
 
-/// The headers of the selections at which `edge` must stop, from the inside out.
+/// The headers of the selections at whose end `edge` must stop, innermost first.
 fn stops_of(
     draft: &Draft<'_>,
     nest: &Nest,
@@ -218,7 +221,8 @@ fn stops_of(
         .collect()
 }
 
-/// A switch would be one more construct to leave, so this takes one conditional branch for each route.
+/// Tests the selector with one conditional branch for each route. A switch is not used, since it
+/// would be one more construct to leave.
 fn test_in_turn(
     draft: &mut Draft<'_>,
     mut block: BlockId,

@@ -11,14 +11,16 @@
 //! if s == 1 { barrier }                         // looks divergent, because s joins all three paths
 //! ```
 //!
-//! A flag is a Function variable that only the paths to its destination assign, so it has no such
-//! fault. But flags make longer code, in which every phi becomes a variable. They are used only if
+//! A flag is a Function variable that only the paths to its destination assign, so it does not have
+//! this problem. But flags give longer code, in which every phi becomes a variable. They are used
+//! only if
 //!
 //! 1. a construct that gets a selector has a branch besides that of its header,
 //! 2. an instruction that needs uniformity can run after the selector is tested, and
-//! 3. in the input, that branch is divergent, while a jump that the selector will stand for is uniform.
+//! 3. in the input, that branch is divergent, while a jump that the selector will replace is
+//!    uniform.
 //!
-//! Only the last question needs the uniformity analysis, and few functions get that far.
+//! Only the last condition needs the uniformity analysis, and few functions get that far.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -31,8 +33,8 @@ use crate::graph::{DepthFirst, Graph, PerBlock};
 use crate::module::{Block, BlockId, Function, Module, Type, callee};
 use crate::tree::RegionTree;
 
-/// Each flag is lowered on each edge of its switch, so the cost is quadratic in the cases. A switch
-/// with more edges than this always gets a selector.
+/// Each flag is cleared on each edge of its switch, so the cost is quadratic in the number of
+/// cases. A switch with more edges than this always gets a selector.
 const MAX_FLAGGED_EDGES: usize = 256;
 
 /// What the choice needs to know about the input. Each part is computed on first use.
@@ -46,11 +48,13 @@ pub(super) struct FlagChoice<'m> {
 
 /// How the instructions that need uniformity relate to the call graph.
 struct Reach {
-    /// The functions that hold such an instruction, or call one that does.
+    /// The functions that contain such an instruction, or that call one which does.
     needing: Set<Id>,
-    /// The functions that those call. What they return or store may decide their caller's flow.
+    /// The functions that the `needing` ones call. What these return or store may decide their
+    /// caller's control flow.
     feeding: Set<Id>,
-    /// Whether the module has an array of descriptors, whose index must be uniform or marked.
+    /// Whether the module has an array of descriptors, whose index must be uniform or decorated
+    /// `NonUniform`.
     indexes_descriptors: bool,
 }
 
@@ -109,7 +113,7 @@ impl<'m> FlagChoice<'m> {
             let is_holder = |function: &Function<'_>| {
                 (function.instructions()).any(|it| needs_uniform_flow(input, it))
             };
-            // A function that neither calls nor is called matters to no other.
+            // A function that neither calls nor is called cannot affect any other function.
             let is_linked = |function: &Function<'_>| {
                 !calls.callers(function.id()).is_empty() || !calls.callees(function.id()).is_empty()
             };
@@ -134,7 +138,8 @@ impl<'m> FlagChoice<'m> {
         })
     }
 
-    /// Whether a jump of `group` is uniform across a scope in which one of its branches is not.
+    /// Whether, across some scope, a jump of `group` is uniform while one of its branches is
+    /// divergent.
     fn mixes(&self, uniformity: &Uniformity<'_>, group: &Group<'_>) -> bool {
         let function = group.headers[0].function().id();
         // Nothing is known about a function that had no tree in the input.
@@ -166,12 +171,12 @@ impl<'m> FlagChoice<'m> {
     }
 }
 
-/// An outermost construct that gets a selector, with all that is nested in it.
+/// An outermost construct that gets a selector, together with everything nested in it.
 #[derive(Default)]
 struct Group<'t> {
     /// The headers of the constructs that get a selector.
     headers: Vec<Block<'t>>,
-    /// The blocks whose jumps the selector will stand for.
+    /// The blocks whose jumps the selector will replace.
     sources: Vec<Block<'t>>,
     /// The blocks inside the outermost construct that have several successors.
     branches: Vec<Block<'t>>,

@@ -1,4 +1,4 @@
-//! No loop header is the merge block or continue target of another construct.
+//! Separates loop headers from the merge blocks and continue targets of other constructs.
 //!
 //! ```text
 //! if a { b } merge H          if a { b } merge M
@@ -10,7 +10,8 @@ use crate::collections::Map;
 use crate::draft::{Draft, Nest};
 use crate::module::BlockId;
 
-/// Puts a block before each of `headers`, which takes that other part.
+/// Puts a new block before each of `headers`, which takes over its role as a merge block or
+/// continue target.
 pub(super) fn separate(draft: &mut Draft<'_>, headers: &[BlockId]) {
     let nest = Nest::new(draft);
     let fronts: Map<BlockId, BlockId> = headers
@@ -29,7 +30,8 @@ pub(super) fn separate(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
 }
 
-/// For a later step that has made these blocks merge blocks, and must leave no such hazard.
+/// Separates those of `merges` that are loop headers. A later step calls this for the merge blocks
+/// that it has made, so that it does not bring the hazard back.
 pub(super) fn separate_among(draft: &mut Draft<'_>, mut merges: Vec<BlockId>) {
     merges.retain(|&it| draft[it].heads_loop());
     if !merges.is_empty() {

@@ -1,4 +1,5 @@
-//! A loop as its header, a straight chain, and a separate latch that one block reaches.
+//! Gives each loop the form that MLIR needs: its header, a straight chain of nodes, and a separate
+//! latch with one predecessor.
 //!
 //! ```text
 //! loop {                               loop {
@@ -7,7 +8,7 @@
 //! } continuing { step }                } continuing {}
 //! ```
 //!
-//! This leaves exits that pass several selections, for [`exits`](super::exits) to stage.
+//! This leaves exits that pass several selections, which [`exits`](super::exits) then fixes.
 
 use super::headers;
 use crate::analysis::Cfg;
@@ -41,12 +42,13 @@ pub(super) fn straighten(draft: &mut Draft<'_>, headers: &[BlockId]) {
             reach_latch(draft, header, latch);
         }
     }
-    // What was dead in a continuing region needs no way to the latch any more.
+    // Dead blocks of the old continuing region no longer need a path to the latch.
     draft.tidy_dead_blocks();
     headers::separate_among(draft, new_merges);
 }
 
-/// Makes an empty continue target, so that the old continuing region becomes the end of the body.
+/// Adds an empty latch as the new continue target, so that the old continuing region becomes the
+/// end of the body.
 fn add_latch(draft: &mut Draft<'_>, header: BlockId, old_latch: Option<BlockId>) -> BlockId {
     let latch = draft.add_forwarder(header);
     if let Some(merge) = &mut draft[header].merge {
@@ -88,8 +90,8 @@ fn ends_chain(
             .all(|it| it == target || Some(it) == draft[header].merge_block())
 }
 
-/// Where a loop has one exit, a new merge block leaves its phis to the old one. With more, the
-/// repair needs a variable.
+/// Moves the phis out of each loop's merge block. A loop with one exit gets a new merge block, and
+/// the phis stay in the old one. With more exits, SSA repair uses a variable instead.
 pub(super) fn move_results_out(draft: &mut Draft<'_>, headers: &[BlockId]) {
     let flow = draft.cfg();
     for &header in headers {
@@ -108,7 +110,7 @@ pub(super) fn move_results_out(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
 }
 
-/// A new block right after the header, which jumps to all the rest of the body.
+/// Adds a block right after the header, through which control enters the rest of the body.
 fn start_of_body(draft: &mut Draft<'_>, header: BlockId) -> BlockId {
     let merge = draft[header].merge_block();
     let mut inner = draft
@@ -122,7 +124,8 @@ fn start_of_body(draft: &mut Draft<'_>, header: BlockId) -> BlockId {
     block
 }
 
-/// Puts the body of a loop that never repeats into an `if true`, whose merge block leads to the latch.
+/// Makes the latch of a loop that never repeats reachable, by putting the body into an `if true`
+/// whose merge block leads to the latch.
 fn reach_latch(draft: &mut Draft<'_>, header: BlockId, latch: BlockId) {
     let (test, after) = (start_of_body(draft, header), draft.add_forwarder(latch));
     draft[test].exit = draft.branch_on_true();

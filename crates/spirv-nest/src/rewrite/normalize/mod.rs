@@ -1,15 +1,17 @@
-//! Structured control flow to the simpler form of a profile.
+//! `normalize`, which takes structured control flow to the simpler form that a profile asks for.
 //!
-//! A round finds the hazards of one function, and takes the profile's [steps] that fix them, in
-//! order. A step can uncover hazards that the round did not know of, so rounds go on until none is left.
-//! The steps of the `regions` profile uncover none, so there one round is enough.
+//! A round finds the hazards of one function, and runs the profile's [steps] that fix them, in
+//! order. A step can uncover hazards that the round did not know of, so rounds are repeated until
+//! none is left. The steps of the `regions` profile uncover none, so there one round is enough.
 //!
-//! The rounds end because the steps are ordered: a step fixes every hazard of its kinds, and neither it
-//! nor a later step makes another of those. So each round starts at a later step than the last did.
+//! The rounds end because the steps are ordered. A step fixes every hazard of its kinds, and
+//! neither it nor a later step creates another hazard of those kinds. So each round starts at a
+//! later step than the round before.
 //!
-//! The exception is the SSA repair. Its new phis can make a hazard of what was harmless: of two
-//! parallel edges, or of a value that naga prints twice. Their fix starts the order afresh, but holds
-//! for good, so that happens at most once for each edge and value. Any other round is an internal error.
+//! The exception is SSA repair. Its new phis can turn something harmless into a hazard: two
+//! parallel edges, or a value that naga prints twice. Fixing that restarts the order of steps. But
+//! such a fix is permanent, so this happens at most once for each edge and value. Any other round
+//! that fails to advance is an internal error.
 
 mod arms;
 mod dead_merges;
@@ -53,13 +55,14 @@ use steps::Step;
 ///
 /// # Errors
 ///
-/// As for `restructure`, and if the operands of an instruction must be followed but are unknown.
+/// The errors of `restructure`. Also fails if it needs the operands of an instruction that this
+/// release cannot decode.
 pub fn normalize(module: &Module<'_>, profile: Profile) -> Result<Rewritten, RewriteError> {
     let result = normalize_if_needed(module, profile)?;
     Ok(result.unwrap_or_else(|| Rewritten::unchanged(module)))
 }
 
-/// Like [`normalize`], but gives `None` in place of a copy of a module that needs no change.
+/// Like [`normalize`], but returns `None` instead of copying a module that needs no change.
 ///
 /// # Errors
 ///
@@ -71,7 +74,7 @@ pub fn normalize_if_needed(
     take_rounds(module, profile, false)
 }
 
-/// Tests set `forces_flags`, since few shaders need flags by themselves.
+/// Normalizes every function. Tests set `forces_flags`, since few shaders need flags otherwise.
 fn take_rounds(
     module: &Module<'_>,
     profile: Profile,
@@ -101,7 +104,7 @@ fn take_rounds(
     }
 }
 
-/// Takes one round on a function. Returns `None` if nothing is left to do.
+/// Runs one round on a function. Returns `None` if nothing is left to do.
 fn round(
     mut subject: Subject<'_>,
     profile: Profile,
@@ -152,9 +155,9 @@ fn round(
     Ok(Some(steps::take(draft, &hazards, profile)?.into()))
 }
 
-/// Whether a dead merge block or continue target has a conditional branch into live code. The validator
-/// then takes that target for declared, so a live branch may need a merge instruction once it is gone.
-/// Restructuring leaves no such block.
+/// Whether a dead merge block or continue target has a conditional branch into live code.
+/// `spirv-val` then treats that branch's target as declared, so a live branch to it may need a
+/// merge instruction once the dead branch is gone. Restructuring removes all such branches.
 fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
     let joins_arm = |block: &Block<'_>| {
         block.merge_info().is_none()
@@ -170,12 +173,13 @@ fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
     }
 }
 
-/// The state of one function's rounds. It also checks the argument for why they end.
+/// The state of one function's rounds. It also checks the module documentation's argument that the
+/// rounds end.
 struct Progress {
     /// The step that the last round started at.
     last_start: Option<Step>,
-    /// How often the order of steps may still start afresh. That happens at most once for each edge
-    /// and value, and each of those takes at least a word.
+    /// How often the order of steps may still restart. That happens at most once for each edge and
+    /// value, and each of those takes at least one word of the function.
     fresh_starts_left: usize,
     /// Once a round has used flags, later ones must not bring phis back.
     uses_flags: bool,
@@ -193,7 +197,7 @@ impl Progress {
         }
     }
 
-    /// Whether a round may start at `step`.
+    /// Records that a round starts at `step`. Returns `false` if that is no progress.
     fn advance(&mut self, step: Step, hazards: &[Hazard]) -> bool {
         let is_later = self.last_start.replace(step) < Some(step);
         let starts_afresh = !is_later

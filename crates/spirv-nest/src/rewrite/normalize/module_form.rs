@@ -1,4 +1,4 @@
-//! What naga refuses outside functions: line markers, padding and big-endian words.
+//! Fixes what naga refuses outside functions: line markers, padding and big-endian words.
 
 use crate::binary::{Instruction, Instructions, Opcode};
 use crate::live::LiveModule;
@@ -29,7 +29,8 @@ pub(super) fn fix(rewriter: &mut Rewriter<'_>) {
     }
 }
 
-/// Puts `line` before the first block of `function`, unless another marker would have ended it.
+/// Repeats `line`, an `OpLine` from before `function`, in front of the function's first block,
+/// unless another marker overrides it first.
 fn repeat_inside(module: &mut LiveModule, function: Function<'_>, line: Instruction<'_>) {
     let words = module.body(function);
     let ends_line =

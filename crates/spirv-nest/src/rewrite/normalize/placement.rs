@@ -1,4 +1,4 @@
-//! Undefs and line markers stand only where naga reads them.
+//! Moves undefs and line markers to the places where naga accepts them.
 //!
 //! ```text
 //! NoLine                      u = Undef       // among the constants
@@ -31,8 +31,9 @@ pub(super) fn hoist_undefs(draft: &mut Draft<'_>) -> Result<(), RewriteError> {
     Ok(())
 }
 
-/// Of the markers before a label only the last counts. No line is in force there, but for the first
-/// block one from outside the function may be.
+/// Keeps only the last line marker before each label. An `OpNoLine` there is dropped, since no line
+/// is in force between blocks. Before the first block it may end a line from outside the function,
+/// so it moves into that block.
 pub(super) fn tidy_markers(draft: &mut Draft<'_>) {
     for block in draft.block_ids().skip(1) {
         draft[block].lead = tidied(&draft[block].lead).0.into();
@@ -43,8 +44,8 @@ pub(super) fn tidy_markers(draft: &mut Draft<'_>) {
     draft.body.epilogue = without(&draft.body.epilogue, Opcode::is_line_marker).into();
 }
 
-/// Drops all line markers from `words` but the last. An `OpLine` goes to the end of the first
-/// result, and an `OpNoLine` into the second.
+/// Drops all line markers from `words` but the last. If that is an `OpLine`, it ends the first
+/// result. If it is an `OpNoLine`, it is the second result.
 fn tidied(words: &[u32]) -> (Vec<u32>, Vec<u32>) {
     let (mut kept, mut apart) = (without(words, Opcode::is_line_marker), Vec::new());
     if let Some(last) = Instructions::new(words, 0)

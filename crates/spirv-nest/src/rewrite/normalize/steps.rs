@@ -6,10 +6,11 @@ use crate::check::{Hazard, HazardKind, Profile};
 use crate::draft::{Draft, Finished, RewriteError, Scoping};
 use crate::module::BlockId;
 
-/// The steps of a round, in the order in which they are taken.
+/// The steps of a round, in the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
-    /// It takes a round of its own, since it moves the constructs that other hazards name.
+    /// This step needs a round of its own, since it moves the constructs that other hazards refer
+    /// to.
     FlattenNests,
     DropDeadBlocks,
     HoistUndefs,
@@ -26,9 +27,9 @@ pub(super) enum Step {
     SplitBareHeaders,
     DeclareBranches,
     CloseEndings,
-    /// Finishing a draft lists its blocks in the order of the tree.
+    /// This happens when the draft is finished, which lists its blocks in the order of the tree.
     ListBlocks,
-    /// Finishing a draft passes values as its [`Scoping`] says.
+    /// This happens when the draft is finished, which passes values as its [`Scoping`] says.
     PassValues,
 }
 
@@ -98,7 +99,8 @@ const _: () = {
     assert_complete(Profile::Mlir);
 };
 
-/// The steps of `profile` are just the fixes of its hazards, and both are listed in order.
+/// Asserts that every hazard of `profile` has its fix among the profile's steps, and that both
+/// lists are in the same order.
 #[allow(dead_code, reason = "Rust 1.88 overlooks a use in an unnamed constant")]
 const fn assert_complete(profile: Profile) {
     let (mut kinds, mut steps) = (HazardKind::all_of(profile), Step::all_of(profile));
@@ -115,7 +117,7 @@ const fn assert_complete(profile: Profile) {
     );
 }
 
-/// Takes the steps that `hazards` ask for.
+/// Runs the steps that fix `hazards`.
 pub(super) fn take(
     mut draft: Draft<'_>,
     hazards: &[Hazard],

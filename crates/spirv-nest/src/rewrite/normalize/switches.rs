@@ -1,4 +1,4 @@
-//! The operands of switches and conditional branches.
+//! Fixes for the operands of switches and conditional branches.
 //!
 //! ```text
 //! switch wide {          switch (wide == 9 ? 2 : wide == 5 ? 1 : 0) {
@@ -11,7 +11,7 @@ use crate::binary::Opcode;
 use crate::draft::{Draft, EdgeRef, Exit};
 use crate::module::BlockId;
 
-/// Replaces a selector of another width by the 32-bit number of the case that it selects.
+/// Replaces a selector that is not 32 bits wide by the 32-bit number of the case that it selects.
 pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
     for &header in headers {
         let Exit::Switch {
@@ -32,7 +32,7 @@ pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
             let expected = if is_wide {
                 (draft.globals).declare(Opcode::Constant, Some(wide_type), &[low, high])
             } else {
-                // naga reads integer types of 8 and 16 bits, but no constant of them.
+                // naga accepts integer types of 8 and 16 bits, but no constants of those types.
                 let word = draft.globals.u32_constant(low);
                 draft.compute(header, Opcode::SConvert, wide_type, &[word])
             };
@@ -52,7 +52,8 @@ pub(super) fn narrow_selectors(draft: &mut Draft<'_>, headers: &[BlockId]) {
     }
 }
 
-/// The default takes those values anyway. No case may fall into it or out of it.
+/// Drops the literals that name the default's block, since the default takes those values anyway.
+/// No case may fall into the default or out of it.
 pub(super) fn drop_literals_of_default(draft: &mut Draft<'_>, headers: &[BlockId]) {
     for &header in headers {
         if let Exit::Switch { cases, .. } = &mut draft[header].exit {
@@ -61,7 +62,7 @@ pub(super) fn drop_literals_of_default(draft: &mut Draft<'_>, headers: &[BlockId
     }
 }
 
-/// Leaves one label operand for each target that has parameters.
+/// Makes each of `blocks` name each target that has parameters only once.
 pub(super) fn merge_parallel_edges(draft: &mut Draft<'_>, blocks: &[BlockId]) {
     for &source in blocks {
         let block = &draft[source];

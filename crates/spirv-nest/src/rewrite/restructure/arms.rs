@@ -1,5 +1,6 @@
-//! Joins that can stay inside a construct, as arms: a case that another falls into, and the early
-//! joins of a declared `if`. Any other join needs a construct of its own to be the merge block of.
+//! Finds the joins that can stay inside a construct, as arms: a case that another falls into, and
+//! the early joins of a declared `if`. Any other join must become the merge block of a construct of
+//! its own.
 
 use super::shape::{Arms, MAX_NESTED_FALLS, Shape};
 use crate::collections::{Map, Set};
@@ -50,8 +51,8 @@ fn find(draft: &Draft<'_>, shape: &Shape) -> Arms {
     finder.found
 }
 
-/// For each block, the start of the chain that it ends: the highest dominator from which it is
-/// reached without entering a construct whose merge block is still to come.
+/// For each block, the start of its chain: the outermost dominator from which the block is reached
+/// without entering a construct whose merge block is still to come.
 fn chain_starts(draft: &Draft<'_>, shape: &Shape) -> PerBlock<BlockId> {
     let mut starts: PerBlock<BlockId> = draft.block_ids().collect();
     for block in shape.order() {
@@ -88,7 +89,8 @@ struct Finder<'f> {
 }
 
 impl Finder<'_> {
-    /// The child of `header` whose chain `source` ends, if its edges leave from that chain directly.
+    /// The arm of `header` that `source` ends: the child of `header` that starts the chain of
+    /// `source`. `None` if `source` heads a construct itself.
     fn arm_ended_by(&self, header: BlockId, source: BlockId) -> Option<BlockId> {
         let heads_nothing =
             self.shape.last_join(source).is_none() && !self.draft[source].is_switch();
@@ -114,7 +116,8 @@ impl Finder<'_> {
                 continue;
             };
             let is_case = !shape.is_join(case) || self.found.is_arm(case);
-            // Each falling edge may cost a level, since only a merge block can be reached by a break.
+            // Each edge that falls into the case may cost a level of nesting, since only a merge
+            // block can be reached by a break.
             let is_few = shape.sources(join).nth(MAX_NESTED_FALLS).is_none();
             if is_case
                 && is_few
@@ -144,7 +147,7 @@ impl Finder<'_> {
             .collect()
     }
 
-    /// Keeps the early joins of a declared `if`, if all its arms are valid as they stand.
+    /// Keeps the early joins of a declared `if`, if all its arms are already valid.
     fn early_joins(&mut self, header: BlockId, nesting: &Set<BlockId>) {
         let (draft, shape) = (self.draft, self.shape);
         let merge = draft[header].merge_block();
@@ -175,11 +178,13 @@ impl Finder<'_> {
     }
 }
 
-/// The rule that a case falls only into the one listed right after it.
+/// Enforces the rule that a case falls only into the one listed right after it.
 struct CaseOrder {
-    /// For each target that has literals: what follows every run of them, if that is one block.
+    /// For each target that has literals: the target listed after each run of those literals, if
+    /// that is always the same block.
     followers: Map<BlockId, Option<BlockId>>,
-    /// A default without literals has no place in the list, and links its two neighbours.
+    /// The default, if it has no literal. It then has no position in the list, and links the case
+    /// that falls into it with the case that it falls into.
     unlisted: Option<BlockId>,
     before_unlisted: Option<BlockId>,
 }
@@ -216,7 +221,7 @@ impl CaseOrder {
         }
     }
 
-    /// Whether `case` may fall into `next`. Falls must be offered in topological order.
+    /// Whether `case` may fall into `next`. Fallthroughs must be offered in topological order.
     fn admit(&mut self, case: BlockId, next: BlockId) -> bool {
         if Some(next) == self.unlisted {
             self.before_unlisted = Some(case);

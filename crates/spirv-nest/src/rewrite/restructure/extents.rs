@@ -1,8 +1,9 @@
-//! Which blocks each loop holds.
+//! Decides which blocks belong to each loop.
 //!
-//! A loop holds its cycle, and may take in blocks that only it leads to. A declared loop takes all of
-//! them up to its merge block. Any other takes as few as leave it the fewest exits, since a single
-//! exit needs no selector; it never takes a tangled instruction by choice, nor another loop.
+//! A loop contains its cycle, and may also absorb blocks that only it leads to. A declared loop
+//! absorbs all of those, up to its merge block. An undeclared loop absorbs the fewest blocks that
+//! leave it with the fewest exits, since a single exit needs no selector. It never absorbs another
+//! loop, nor a tangled instruction unless a merge instruction forces it to.
 //!
 //! ```text
 //! H: if a { goto X }          loop {
@@ -26,19 +27,20 @@ use crate::rewrite::tangled::Tangled;
 
 pub(super) struct Extents<'n> {
     pub(super) natural: &'n Natural,
-    /// The branches, and the merge instructions that are followed.
+    /// The graph of the branches, plus an edge for each operand of the merge instructions that were
+    /// kept.
     pub(super) hinted: Cfg,
     /// The loop headers in reverse postorder, so outer loops come first.
     pub(super) headers: Vec<BlockId>,
     pub(super) is_header: PerBlock<bool>,
-    /// The innermost loop that holds each block and that it does not head.
+    /// For each block, the innermost loop that contains it, other than one that it heads.
     pub(super) owner: PerBlock<Option<BlockId>>,
     /// How many edges of `hinted` enter each block, back edges aside.
     pub(super) forward_edges: PerBlock<usize>,
 }
 
 impl<'n> Extents<'n> {
-    /// `None` if there is no loop.
+    /// Finds the extent of every loop. `None` if there is no loop.
     pub(super) fn find(
         draft: &Draft<'_>,
         natural: &'n Natural,
@@ -92,7 +94,7 @@ impl<'n> Extents<'n> {
         Some(Self { headers, ..extents })
     }
 
-    /// The loops that hold `block`, its own included, from the inside out.
+    /// The loops that contain `block`, innermost first, including one that it heads.
     pub(super) fn loops_around(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
         let innermost = if self.is_header[block] {
             Some(block)
@@ -146,7 +148,8 @@ impl<'n> Extents<'n> {
 #[derive(Clone, Copy)]
 struct Leaving {
     target: BlockId,
-    /// It stands for a merge instruction, whose merge block belongs in the same loops as its header.
+    /// Whether the edge comes from a merge instruction. A merge block must be in the same loops as
+    /// its header.
     is_hint: bool,
 }
 
@@ -165,7 +168,7 @@ impl Grower<'_> {
             .continue_target()
             .filter(|&it| !extents.natural.flow.is_reachable(it));
         for node in cycle.iter().copied().chain(dead_latch) {
-            // An inner declared loop may have taken it.
+            // An inner declared loop may have absorbed this node already.
             if self.collapsed.find(node) == node {
                 self.take(extents, header, node, &mut edges);
             }
@@ -208,7 +211,7 @@ impl Grower<'_> {
         })
     }
 
-    /// The blocks and finished loops beyond the cycle that the loop takes in.
+    /// The blocks and finished loops outside the cycle that the loop absorbs.
     fn choose(&self, extents: &Extents<'_>, header: BlockId, exits: &[Leaving]) -> Vec<BlockId> {
         let declared_merge = self.draft[header]
             .merge_block()
@@ -246,7 +249,7 @@ impl Grower<'_> {
         taken
     }
 
-    /// Neither a loop nor the latch of one.
+    /// Whether `block` is neither the header nor a latch of a loop.
     fn is_plain(&self, extents: &Extents<'_>, block: BlockId) -> bool {
         !extents.is_header[block]
             && !self.draft[block]
@@ -259,10 +262,11 @@ impl Grower<'_> {
 #[derive(Default)]
 struct Frontier {
     entries: Map<BlockId, Entry>,
-    /// The frontier blocks that no edge enters from elsewhere. The earliest in the input comes out
-    /// first.
+    /// The frontier blocks whose forward edges all come from inside the loop. The earliest in the
+    /// input is taken first.
     ready: BinaryHeap<Reverse<BlockId>>,
-    /// How many of them a branch leads to, and how many a merge instruction.
+    /// How many frontier blocks a branch leads to. `hinted` counts those that a merge instruction
+    /// names.
     branched: usize,
     hinted: usize,
 }
@@ -290,7 +294,7 @@ impl Frontier {
             (&mut entry.is_branched, &mut self.branched)
         };
         *count += usize::from(!std::mem::replace(flag, true));
-        // Back edges to an outer header come here too, but no such header is ever taken.
+        // Back edges to an outer header are counted too, but no such header is ever absorbed.
         entry.edges_missing = entry.edges_missing.wrapping_sub(1);
         if entry.edges_missing == 0 {
             self.ready.push(Reverse(target));

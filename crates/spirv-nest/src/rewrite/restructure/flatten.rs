@@ -1,9 +1,9 @@
 //! Keeps selections from nesting deeply.
 //!
-//! A block with *k* joins needs *k* nested constructs. Where a loop body, a continuing region or a
-//! function's body would get too deep that way, its joins are laid out as siblings instead, each
-//! guarded by a test of one selector. Shallow constructs that are left only by their merge block stay
-//! whole.
+//! A block that immediately dominates *k* joins needs *k* nested constructs. If that would make a
+//! loop body, a continuing region or a function's body too deep, its joins are laid out as siblings
+//! instead, each guarded by a test of one selector. Shallow constructs that are left only through
+//! their merge block are kept as they are.
 //!
 //! ```text
 //! A: if a { goto C }          s = if a { C } else { B }
@@ -18,13 +18,13 @@ use crate::graph::PerBlock;
 use crate::limits::MAX_NESTING;
 use crate::module::BlockId;
 
-/// How much nesting one level may keep.
+/// How much nesting is kept in one level: a function's body, a loop's body or a continuing region.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tolerance {
-    /// 64 new selections, or 16 one-case switches, and any that are declared. Some drivers fail from
-    /// a depth of 80, and every switch on the way makes a far jump slower.
+    /// Up to 64 new selections or 16 one-case switches, and any number of declared selections. Some
+    /// drivers fail from a depth of 80, and every enclosing switch makes a far jump slower.
     Usual,
-    /// For a function that is near SPIR-V's limit, or WGSL's.
+    /// Almost no nesting, for a function that is near SPIR-V's limit or WGSL's.
     Low,
 }
 
@@ -40,14 +40,14 @@ impl Tolerance {
 
 const COST_OF_A_SWITCH_AROUND: usize = 4;
 
-/// The weighted depth of what stands in each block's constructs, and of its whole subtree.
+/// The weighted nesting depth inside the constructs that a block heads, and in its whole subtree.
 #[derive(Clone, Copy, Default)]
 struct Height {
     inside: usize,
     total: usize,
 }
 
-/// Returns whether it changed anything.
+/// Flattens each level that is deeper than `tolerance` allows. Returns whether anything changed.
 pub(super) fn run(draft: &mut Draft<'_>, shape: &Shape, tolerance: Tolerance) -> bool {
     let heights = heights(draft, shape, tolerance);
     let starts_level = |&block: &BlockId| {
@@ -104,7 +104,8 @@ fn flatten_level(
     root: BlockId,
 ) {
     let (mut items, mut sources) = (Vec::new(), Vec::new());
-    // Each block comes with the number of items up to its own, once that is known.
+    // Each block is paired with the number of items up to and including its own, or with `None` if
+    // it starts a new item.
     let mut stack = vec![(root, Some(0))];
     while let Some((block, known)) = stack.pop() {
         items.extend(known.is_none().then_some(block));
@@ -120,7 +121,8 @@ fn flatten_level(
         } else if stays_whole {
             stack.extend(shape.last_join(block).map(|last| (last, Some(next_item))));
         } else {
-            // A merge block that only this declaration leads to goes with it.
+            // A merge block that only this merge instruction leads to is dropped along with the
+            // instruction.
             let is_live = |child: BlockId| {
                 shape.sources(child).nth(1).is_some() || draft[block].merge_block() != Some(child)
             };
@@ -157,7 +159,7 @@ fn flatten_level(
 
 /// Whether loops and selections together might nest deeper than SPIR-V allows.
 pub(super) fn may_exceed_limit(draft: &Draft<'_>, shape: &Shape) -> bool {
-    // What the branches that have no join may add.
+    // The nesting that branches without a join may add later.
     const MARGIN: usize = 64;
 
     let mut depths = draft.table(0);

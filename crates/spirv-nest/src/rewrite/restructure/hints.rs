@@ -1,8 +1,9 @@
-//! Which of the input's merge instructions to follow.
+//! Decides which of the input's merge instructions to keep.
 //!
-//! One that stays counts as an edge from its header to its merge block, and to its continue target.
-//! Such an edge must go forward and must not enter a loop from the side. Whether the construct is
-//! sound shows later, in whether the graph gives the header that merge block.
+//! A merge instruction that is kept counts as an edge from its header to its merge block, and to
+//! its continue target. Such an edge must go forward, and must not enter a loop other than at its
+//! header. Whether the construct is well formed shows later: it is, if the graph then gives the
+//! header that merge block.
 //!
 //! ```text
 //! A: merge M; if a { B } else { M }    =>    A: merge M; if a { B } else { M }
@@ -14,7 +15,8 @@ use crate::draft::{Draft, Exit, Merge};
 use crate::graph::PerBlock;
 use crate::module::BlockId;
 
-/// A loop whose continue target is of no use names its own header instead.
+/// Drops the merge instructions that could do harm. A loop whose continue target is unusable names
+/// its own header instead.
 pub(super) fn keep_harmless(draft: &mut Draft<'_>, natural: &Natural) {
     let mut judge = Judge {
         natural,
@@ -38,7 +40,7 @@ pub(super) fn keep_harmless(draft: &mut Draft<'_>, natural: &Natural) {
 
 struct Judge<'j> {
     natural: &'j Natural,
-    /// The dead blocks that some header has taken.
+    /// The dead blocks that some header has claimed as its merge block or continue target.
     is_claimed: PerBlock<bool>,
 }
 

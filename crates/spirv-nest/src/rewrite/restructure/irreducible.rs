@@ -1,8 +1,9 @@
 //! Gives each cycle with several entries one header, which dispatches on a selector.
 //!
-//! Natural loops stay as they are. Among the blocks and inner loops that stand directly in one of
-//! them, every strongly connected component becomes a single loop: its entries and its retreating
-//! edges all go through the dispatch. So a tangle of any size adds one level.
+//! Natural loops stay as they are. Among the blocks and inner loops that are directly inside one of
+//! them, every strongly connected component becomes a single loop: its entering and its retreating
+//! edges all go through the dispatch. So an irreducible region of any size adds one level of
+//! nesting.
 //!
 //! ```text
 //! if c { goto A } else { goto B }          s = if c { 0 } else { 1 }
@@ -24,7 +25,8 @@ pub(super) struct Natural {
 }
 
 impl Natural {
-    /// `None` if the loops alone nest too deeply. That also bounds every walk up the forest.
+    /// `None` if the loops alone nest too deeply. That limit also bounds every walk up the loop
+    /// forest.
     fn new(draft: &Draft<'_>) -> Option<Self> {
         let flow = draft.cfg();
         let forest = flow.loops();
@@ -44,7 +46,7 @@ impl Natural {
     }
 }
 
-/// Returns the loops of the result, or `None` if they nest too deeply.
+/// Makes the graph reducible. Returns its loops, or `None` if they nest too deeply.
 pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
     let natural = Natural::new(draft)?;
     let flow = &natural.flow;
@@ -70,10 +72,12 @@ pub(super) fn give_single_entries(draft: &mut Draft<'_>) -> Option<Natural> {
     Natural::new(draft)
 }
 
-/// The entering and retreating edges of each component, with a block that stands for it.
+/// The entering and the retreating edges of each irreducible component, each paired with the
+/// component's representative.
 fn find_edges_to_divert(draft: &Draft<'_>, natural: &Natural) -> Vec<(BlockId, EdgeRef)> {
     let Natural { flow, forest } = natural;
-    // Each edge but the back edges, with its source as seen from the level of its target.
+    // Each edge but the back edges. If its source is in a loop nested below the target's level,
+    // that loop's header represents the source.
     let edges: Vec<(EdgeRef, Option<BlockId>, BlockId)> = (flow
         .reverse_postorder()
         .flat_map(|block| draft.edges(block)))

@@ -1,8 +1,9 @@
-//! Gives each loop its merge instruction, with one latch and one merge block. Blocks that already
-//! serve are reused.
+//! Gives each loop its merge instruction, with one latch and one merge block. Existing blocks are
+//! reused where they fit those roles.
 //!
-//! Every edge that leaves a loop goes to the merge block of the innermost one. If a loop is left for
-//! several places, its merge block tests a selector, and breaks on for those that lie further out.
+//! Every edge that leaves a loop is redirected to the merge block of the innermost loop. If a loop
+//! has exits to several blocks, its merge block tests a selector, and breaks again for the
+//! destinations that lie further out.
 //!
 //! ```text
 //! H: if a { goto X }          loop {
@@ -19,8 +20,8 @@ use crate::draft::{Draft, DraftBlock, EdgeRef, Merge, Selector, Words};
 use crate::module::BlockId;
 use crate::rewrite::tangled::Tangled;
 
-/// `spirv-val` counts all that follows a one-block loop as one level deeper, so a function with more
-/// loops than this gets none.
+/// `spirv-val` counts everything after a one-block loop as one level deeper. So in a function with
+/// more loops than this, every loop gets a separate latch.
 const MAX_ONE_BLOCK_LOOPS: usize = 32;
 
 pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: &Tangled<'_>) {
@@ -51,7 +52,8 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
         continue_targets
             .push(reused.map_or_else(|| add_latch(draft, &mut extents, header), |it| it.0));
     }
-    // A one-block loop can be the merge block of another all the same.
+    // The header of a one-block loop may still be the merge block of another loop, so it does not
+    // count as a continue target here.
     let separate = continue_targets
         .iter()
         .zip(&extents.headers)
@@ -80,7 +82,8 @@ pub(super) fn declare(draft: &mut Draft<'_>, mut extents: Extents<'_>, tangled: 
     }
 }
 
-/// An `OpLoopControlINTEL` may not stand beside an `OpLoopMerge`.
+/// Moves an `OpLoopControlINTEL` into the loop's control, since it may not appear together with an
+/// `OpLoopMerge`.
 fn adopt_unstructured_control(header: &mut DraftBlock) {
     let Some(control) = header
         .instructions()
@@ -144,7 +147,8 @@ struct Latches<'l> {
 }
 
 impl Latches<'_> {
-    /// The continue target and the latch, if the loop has blocks that can be those.
+    /// The continue target and the latch, if the loop has existing blocks that can have those
+    /// roles.
     fn reuse(&self, tangled: &Tangled<'_>) -> Option<(BlockId, BlockId)> {
         let Self {
             draft,
@@ -170,7 +174,7 @@ impl Latches<'_> {
         let declared = draft[header]
             .continue_target()
             .filter(|&it| it != header && self.is_sound(it, latch));
-        // Invocations are sure to meet at a merge block, but not at a continue target.
+        // Invocations are certain to reconverge at a merge block, but not at a continue target.
         let must_be_a_merge = || {
             self.selection_merges.contains(&latch)
                 || (extents.forward_edges[latch] > 1 && tangled.is_in(&draft[latch]))
@@ -180,7 +184,8 @@ impl Latches<'_> {
             .map(|target| (target, latch))
     }
 
-    /// Whether every path from `target` leads to `latch`, and none joins them from the side.
+    /// Whether every path from `target` leads to `latch`, and no edge enters those paths from
+    /// elsewhere.
     fn is_sound(&self, target: BlockId, latch: BlockId) -> bool {
         let Self {
             draft,
@@ -190,7 +195,7 @@ impl Latches<'_> {
         } = *self;
         let (mut seen, mut stack) = (Set::default(), vec![target]);
         while let Some(block) = stack.pop() {
-            // A block that is new is the latch of an outer loop.
+            // A new block is the latch of an outer loop.
             let is_new = block.index() >= extents.forward_edges.len();
             if is_new
                 || !extents.hinted.dominates(target, block)
@@ -206,12 +211,12 @@ impl Latches<'_> {
     }
 }
 
-/// Where a loop is left for.
+/// The destinations of the edges that leave a loop.
 #[derive(Default)]
 struct Departures {
-    /// Blocks of the loop around it, or of the function's body.
+    /// The destinations in the enclosing loop, or in the function's body if there is none.
     targets: Vec<BlockId>,
-    /// Whether some edge leaves that loop too.
+    /// Whether some edge leaves the enclosing loop too.
     goes_further: bool,
 }
 
@@ -221,7 +226,8 @@ impl Departures {
     }
 }
 
-/// Returns the merge block of each loop.
+/// Redirects every edge that leaves a loop through that loop's merge block. Returns the merge block
+/// of each loop.
 fn route_exits(
     draft: &mut Draft<'_>,
     extents: &Extents<'_>,
@@ -256,7 +262,8 @@ fn loops_left(
         .take_while(move |&it| !is_back_edge && Some(it) != extents.owner[target])
 }
 
-/// Each edge that leaves a loop, with the innermost one; and the departures of each loop.
+/// Each edge that leaves a loop, with the innermost loop that it leaves; and the destinations of
+/// each loop's exits.
 fn find_exits(
     draft: &Draft<'_>,
     extents: &Extents<'_>,

@@ -5,8 +5,8 @@
 //! p = phi (load s, t)          =>       p = load s
 //! ```
 //!
-//! Opening a function already drops a phi's repeated pair, and moves debug instructions behind the
-//! phis. The repair then makes each sampled image again in the blocks that use it.
+//! Opening a draft already drops a phi's repeated pair, and moves debug instructions after the
+//! phis. SSA repair then repeats each `OpSampledImage` in the blocks that use it.
 
 use crate::analysis::{Cfg, Context, Declarations};
 use crate::binary::{Id, Instruction, Opcode};
@@ -18,7 +18,8 @@ use crate::module::{Block, BlockId, Function, Module};
 pub(in crate::rewrite) struct Faults<'f> {
     has_late_phi: bool,
     has_stray_sampled_image: bool,
-    /// Each phi of a type that may not pass one, with its block and an instruction that gives its value.
+    /// Each phi whose type is not allowed in a phi, with its block and an instruction that computes
+    /// its value.
     needless_phis: Vec<(BlockId, Id, Instruction<'f>)>,
 }
 
@@ -74,13 +75,14 @@ impl<'f> Faults<'f> {
         if !self.has_stray_sampled_image && self.needless_phis.is_empty() {
             return Scoping::Dominance;
         }
-        // The repair takes the entry's values to be usable everywhere.
+        // SSA repair assumes that the entry block's values can be used everywhere, so the code
+        // moves out of that block.
         draft.replace_entry();
         Scoping::DominanceWithLocalHandles
     }
 }
 
-/// Whether non-semantic instructions, and no others, keep a phi from the top of `block`.
+/// Whether non-semantic instructions, and no others, come before a phi of `block`.
 fn has_late_phi(block: Block<'_>) -> bool {
     let (module, end) = (
         block.function().module(),
@@ -114,7 +116,8 @@ fn may_have_stray_sampled_image(function: Function<'_>) -> bool {
         })
 }
 
-/// One input of `phi`, if all are the same repeatable expression, also through other phis.
+/// One of the inputs of `phi`, if they are all the same expression and it can be recomputed. The
+/// inputs of other phis among them count too.
 fn only_input<'f>(function: Function<'f>, cfg: &Cfg, phi: Id) -> Option<Instruction<'f>> {
     let module = function.module();
     let (mut joins, mut inputs, mut seen, mut stack) =
@@ -130,7 +133,7 @@ fn only_input<'f>(function: Function<'f>, cfg: &Cfg, phi: Id) -> Option<Instruct
             _ => inputs.push(definition),
         }
     }
-    // A value from before every join is the same whichever way led there.
+    // A value that is defined before every join is the same on every path to the join.
     let is_fixed = |value: Instruction<'_>| {
         let precedes = |block: BlockId| {
             joins
@@ -150,7 +153,8 @@ fn only_input<'f>(function: Function<'f>, cfg: &Cfg, phi: Id) -> Option<Instruct
     .then_some(first)
 }
 
-/// How many values the search looks at for one phi, which keeps it linear. A handle is made of a few.
+/// How many values the search looks at for one phi, which keeps the pass linear. A handle is
+/// computed from only a few.
 const MAX_VALUES: usize = 256;
 
 fn is_same_expression(

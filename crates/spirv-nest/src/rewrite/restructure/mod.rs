@@ -1,4 +1,5 @@
-//! Any graph to structured control flow, without repeating a block.
+//! `restructure`, which turns any control-flow graph into structured control flow, without
+//! duplicating a block.
 //!
 //! | Step | Leaves a graph in which |
 //! |---|---|
@@ -8,8 +9,8 @@
 //! | [`flatten`] | no loop body nests deeply |
 //! | [`scopes`], [`selections`] | every selection is declared, and every jump is legal |
 //!
-//! The input's merge instructions are never trusted, only followed: each counts as one more edge of
-//! the graph, which makes a sound construct come out as it went in.
+//! The input's merge instructions are hints, and are never trusted. Each counts as one more edge of
+//! the graph, so a well-formed construct comes out unchanged.
 
 mod arms;
 mod extents;
@@ -32,12 +33,12 @@ use crate::module::{Function, Module};
 use extents::Extents;
 use flatten::Tolerance;
 
-/// Gives every function valid structured control flow, whatever its graph: with no merge
-/// instructions, some or wrong ones, and with irreducible loops. Kernels are treated like shaders.
+/// Gives every function valid structured control flow. Its graph may have no merge instructions,
+/// only some, or wrong ones, and may have irreducible loops. Kernels are treated like shaders.
 ///
 /// Each invocation runs the same instructions in the same order on the same values. No block is
-/// duplicated, sound constructs keep their extent, and a function that is structured already stays
-/// word for word.
+/// duplicated, well-formed constructs keep their blocks, and a function that is already structured
+/// stays word for word.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -51,13 +52,13 @@ use flatten::Tolerance;
 ///
 /// # Errors
 ///
-/// If an id is undefined, a function's blocks form no graph, a value has no legal way to its use, or the
-/// result would exceed one of SPIR-V's limits.
+/// If an id is undefined, a function's control-flow graph cannot be read, a value cannot legally be
+/// carried to its use, or the result would exceed one of SPIR-V's limits.
 pub fn restructure(module: &Module<'_>) -> Result<Rewritten, RewriteError> {
     Ok(restructure_if_needed(module)?.unwrap_or_else(|| Rewritten::unchanged(module)))
 }
 
-/// Like [`restructure`], but gives `None` in place of a copy of a module that needs no change.
+/// Like [`restructure`], but returns `None` instead of copying a module that needs no change.
 ///
 /// # Errors
 ///
@@ -91,13 +92,15 @@ pub(super) fn finish_checked(
     Ok(Some(result))
 }
 
-/// `None` if the function is structured already, and has no fault of values to fix.
+/// Restructures one function. `None` if it is already structured, and has no invalid use of a value
+/// to fix.
 fn restructure_function(subject: Subject<'_>) -> Result<Option<Outcome>, RewriteError> {
     let faults = faults_of(subject.context, subject.function, false);
     faults.map(|it| fix(subject, &it)).transpose()
 }
 
-/// The faults of values in a function that must be restructured, or `None` if it can stay as it is.
+/// The invalid uses of values to fix in a function that must be restructured. `None` if the
+/// function can stay as it is.
 pub(super) fn faults_of<'f>(
     context: &Context<'_>,
     function: Function<'f>,
@@ -123,7 +126,8 @@ pub(super) fn fix(
     })
 }
 
-/// As [`structure`], and lays out nested selections as siblings, whether they are declared or not.
+/// Like [`structure`], but also turns nested selections into siblings, whether they are declared or
+/// not.
 pub(super) fn flatten(draft: &mut Draft<'_>, tangled: &Tangled<'_>) -> Result<(), RewriteError> {
     declare_loops(draft, tangled)?;
     declare_selections(draft, &[Tolerance::Low]);
@@ -161,7 +165,8 @@ fn declare_loops(
     Ok(placements)
 }
 
-/// Takes the first of `tolerances` that keeps the nest within SPIR-V's limit.
+/// Declares the selections, flattening them with the first of `tolerances` that keeps the nesting
+/// within SPIR-V's limit.
 fn declare_selections(draft: &mut Draft<'_>, tolerances: &[Tolerance]) {
     let mut shape = arms::shape_with_arms(draft);
     for &tolerance in tolerances {

@@ -1,9 +1,9 @@
-//! How each forward edge gets to its target.
+//! Plans the route of each forward edge to its target.
 //!
-//! Every join ends a **scope**, and scopes nest. An edge to the end of its innermost scope falls out
-//! of it. Any other must break, so the scope that it ends has to be a switch: a real one, or one with
-//! only a default. A break leaves just the innermost switch, so an edge that passes several
-//! breaks again after each, by a test of a selector.
+//! Every join ends a **scope**, and scopes nest. An edge to the end of its innermost scope simply
+//! falls out of that scope. Any other edge must break, so the scope that its target ends has to be
+//! a switch: a real one, or one with only a default. A break leaves only the innermost switch. So
+//! an edge that passes several switches breaks again after each, by a test of a selector.
 
 use std::iter;
 use std::ops::Range;
@@ -17,11 +17,11 @@ use crate::module::BlockId;
 pub(super) enum Kind {
     /// A function's body, or a region of a loop. No forward edge leaves it.
     Level,
-    /// Its target is the merge block of a selection, or follows that.
+    /// A scope whose target is the merge block of a selection, or follows that block.
     Join,
     /// A case, whose target is the next case.
     Fallthrough,
-    /// Its target is that of the scope around it.
+    /// A switch without a join of its own. Its target is that of the enclosing scope.
     SwitchWithoutJoin,
 }
 
@@ -31,13 +31,14 @@ pub(super) struct Scope {
     pub(super) parent: Option<usize>,
     pub(super) target: Option<BlockId>,
     pub(super) is_breakable: bool,
-    /// Whether edges arrive at its end that are bound for its target, and for others beyond.
+    /// Whether some edge that arrives at the scope's end is destined for the scope's own target.
+    /// `has_beyond` says whether one is destined for a block further out.
     pub(super) has_own: bool,
     pub(super) has_beyond: bool,
 }
 
 impl Scope {
-    /// Whether its end must test the selector.
+    /// Whether the end of the scope must test the selector.
     pub(super) fn is_tested(self) -> bool {
         self.has_beyond && (self.has_own || self.kind == Kind::Join)
     }
@@ -45,7 +46,7 @@ impl Scope {
 
 pub(super) struct Scopes {
     pub(super) all: Vec<Scope>,
-    /// The scopes that start at each block, from the outside in.
+    /// The scopes that start at each block, outermost first.
     pub(super) started: PerBlock<Range<usize>>,
     /// The scope that each block's edges start in.
     pub(super) innermost: PerBlock<usize>,
@@ -74,7 +75,8 @@ impl Scopes {
         scopes
     }
 
-    /// An edge that leaves more than one scope must break to the end of the last.
+    /// Marks the scopes that must be switches. An edge that leaves more than one scope must break
+    /// to the end of the outermost.
     fn mark_breakable(&mut self, edges: &[(BlockId, BlockId)]) {
         for &(source, target) in edges {
             if let Some(last) = self.route(source, target).skip(1).last() {
@@ -83,7 +85,7 @@ impl Scopes {
         }
     }
 
-    /// Notes at the end of each scope where the edges that arrive there are bound.
+    /// Sets `has_own` and `has_beyond` of each scope, from the edges that arrive at its end.
     fn mark_arrivals(&mut self, edges: &[(BlockId, BlockId)]) {
         let mut route = Vec::new();
         for &(source, target) in edges {
@@ -122,7 +124,7 @@ impl Scopes {
         iter::successors(Some(self.innermost[source]), outward)
     }
 
-    /// `scope` and those around it.
+    /// `scope` and its enclosing scopes, innermost first.
     pub(super) fn outward(&self, scope: usize) -> impl Iterator<Item = usize> {
         iter::successors(Some(scope), |&scope| self.all[scope].parent)
     }
@@ -145,7 +147,8 @@ impl Scopes {
         self.all.len() - 1
     }
 
-    /// Makes the scopes that start at `block`, and tells its children which they stand in.
+    /// Makes the scopes that start at `block`, and records the scope that each of its children is
+    /// in.
     fn start(&mut self, draft: &Draft<'_>, shape: &Shape, block: BlockId) {
         let (header, first) = (&draft[block], self.all.len());
         let mut scope = self.innermost[block];
@@ -191,7 +194,8 @@ impl Scopes {
     }
 }
 
-/// The targets of `source` that end a scope: all but its own arms, and those that are legal anywhere.
+/// The targets of `source` that end a scope: all but its own arms, and the breaks, continues and
+/// back edges of loops.
 pub(super) fn routed_targets(
     draft: &Draft<'_>,
     shape: &Shape,
@@ -209,8 +213,8 @@ pub(super) fn routed_targets(
     })
 }
 
-/// The case that can be the merge block of a switch that has no join: all others must end in a jump
-/// that is legal anywhere.
+/// The case that can become the merge block of a switch that has no join. All other cases must end
+/// in a return, or in a break or continue of a loop.
 fn continuation_of_switch(draft: &Draft<'_>, shape: &Shape, header: BlockId) -> Option<BlockId> {
     let leaves_directly = || {
         shape

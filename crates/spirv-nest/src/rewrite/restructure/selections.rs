@@ -33,7 +33,8 @@ pub(super) fn declare(draft: &mut Draft<'_>, shape: &Shape) {
     }
 }
 
-/// Whether an edge falls from each block's subtree to the end of a scope that no break can reach.
+/// For each block, whether an edge falls from its subtree to the end of a scope that is not a
+/// switch, and so cannot be left by a break.
 fn falling_blocks(draft: &Draft<'_>, shape: &Shape, scopes: &Scopes) -> PerBlock<bool> {
     let mut falls = draft.table(false);
     for block in shape.order().rev() {
@@ -76,7 +77,7 @@ struct Builder<'b> {
     falls: PerBlock<bool>,
     /// The merge block of each scope's construct.
     landings: Vec<Option<BlockId>>,
-    /// Where an edge goes that falls out of the scope that each block stands in.
+    /// For each block, the target of an edge that falls out of the scope that the block is in.
     fall_to: PerBlock<Option<BlockId>>,
     selector: Selector,
 }
@@ -132,10 +133,10 @@ impl Builder<'_> {
         }
     }
 
-    /// Makes a construct for each scope that starts at `block`. Returns the block that now holds its
-    /// branch, and where an edge goes that falls out of the innermost scope.
+    /// Makes a construct for each scope that starts at `block`. Returns the block that now holds
+    /// its terminator, and the target of an edge that falls out of the innermost scope.
     fn open_scopes(&mut self, draft: &mut Draft<'_>, block: BlockId) -> (BlockId, Option<BlockId>) {
-        // Each switch that is put around the block moves its branch on to a new one.
+        // Each switch that is wrapped around the block moves the block's terminator to a new block.
         let (mut head, mut fall_to) = (block, self.fall_to[block]);
         for index in self.scopes.started[block].clone() {
             let landing = self.end_scope(draft, index, fall_to);
@@ -154,7 +155,8 @@ impl Builder<'_> {
         (head, fall_to)
     }
 
-    /// Makes what stands at the end of a scope, and returns the block where its edges arrive.
+    /// Builds the end of a scope, with any test of the selector. Returns the block where the
+    /// scope's edges arrive.
     fn end_scope(
         &mut self,
         draft: &mut Draft<'_>,
@@ -205,7 +207,7 @@ impl Builder<'_> {
         landing
     }
 
-    /// Where a break from `scope` arrives.
+    /// The target of a break from `scope`.
     fn break_target(&self, scope: usize) -> Option<BlockId> {
         self.landings[self
             .scopes
@@ -239,9 +241,9 @@ impl Builder<'_> {
         );
     }
 
-    /// Gives a two-way branch without a join a merge block, if it needs one. One arm serves if the
-    /// other ends in jumps that are legal anywhere, so that long chains stay flat. Returns where the
-    /// arms fall to.
+    /// Gives a two-way branch without a join a merge block, if it needs one. One arm can be the
+    /// merge block if the other ends only in returns and jumps of loops, which keeps long chains
+    /// flat. Returns the block that the arms fall to.
     fn close_branch(
         &mut self,
         draft: &mut Draft<'_>,
@@ -273,7 +275,8 @@ impl Builder<'_> {
         fall_to
     }
 
-    /// A branch between two exits needs no merge instruction, but its control does.
+    /// A branch between two exits needs no merge instruction, but only a merge instruction can hold
+    /// its selection control. This adds one.
     fn keep_control(draft: &mut Draft<'_>, head: BlockId) {
         if matches!(draft[head].exit, Exit::Branch { .. }) {
             let merge = draft.split_edge(EdgeRef {

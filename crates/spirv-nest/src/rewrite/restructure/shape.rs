@@ -1,9 +1,9 @@
-//! The dominator tree of a draft whose loops are declared, as the plan for its selections.
+//! The dominator tree of a draft whose loops are declared. The selections are planned on this tree.
 //!
-//! Breaks, continues and back edges are legal from anywhere, so they are left out; what remains has
-//! no cycle. A **join** is a block that several edges enter. It is laid out after the other children
-//! of its immediate dominator, and every edge to it leaves one of those earlier subtrees (Ramsey,
-//! "Beyond Relooper", 2022).
+//! Breaks, continues and back edges of loops are legal from inside any selection, so they are left
+//! out, and the remaining graph has no cycle. A **join** is a block that several edges enter. It is
+//! laid out after the other children of its immediate dominator, and every edge to it leaves one of
+//! those earlier subtrees (Ramsey, "Beyond Relooper", 2022).
 
 use std::cmp::Reverse;
 
@@ -13,15 +13,15 @@ use crate::draft::Draft;
 use crate::graph::{DepthFirst, Graph, PerBlock};
 use crate::module::BlockId;
 
-/// How many edges may fall to one join. Each may cost a level, as in a chain of `else if`, where
-/// breaks would cost none.
+/// How many edges may fall through to one join. Each may cost a level of nesting, as in a chain of
+/// `else if`, so with more edges than this, breaks are used instead.
 pub(super) const MAX_NESTED_FALLS: usize = 16;
 
 pub(super) struct Shape {
     flow: Cfg,
     /// The merge blocks and continue targets of loops.
     is_loop_exit: PerBlock<bool>,
-    /// Each block's children: first those that are no joins, then the joins in topological order.
+    /// Each block's children: first those that are not joins, then the joins in topological order.
     tree: Graph,
     /// The tree in preorder, which is a topological order too.
     order: Vec<BlockId>,
@@ -50,15 +50,16 @@ impl Arms {
 #[derive(Clone, Copy, Default)]
 struct Node {
     is_join: bool,
-    /// Its subtree has the positions `position..end`.
+    /// The node's subtree has the preorder positions `position..end`.
     position: usize,
     end: usize,
-    /// The last position that an edge from its subtree goes to.
+    /// The highest position that any edge from the node's subtree leads to.
     reach: usize,
 }
 
 impl Shape {
-    /// Drops the merge instructions of selections that do not dominate their merge block.
+    /// Builds the tree. It first drops the merge instruction of each header that is not the
+    /// immediate dominator of its merge block.
     pub(super) fn new(draft: &mut Draft<'_>) -> Self {
         let mut is_loop_exit = draft.table(false);
         for header in draft.block_ids().filter(|&block| draft[block].heads_loop()) {
@@ -130,7 +131,8 @@ impl Shape {
         }
     }
 
-    /// The last position that an edge goes to from `block`, or from its children before `stop`.
+    /// The highest position that an edge leads to from `block`, or from the subtrees of its
+    /// children before `stop`.
     fn reach_before(&self, draft: &Draft<'_>, block: BlockId, stop: Option<BlockId>) -> usize {
         let own = self
             .forward_targets(draft, block)
@@ -166,14 +168,16 @@ impl Shape {
         self.nodes[block].is_join
     }
 
-    /// The last of its joins, which every other part of its subtree precedes.
+    /// The last of the joins that are children of `block`. The rest of the block's subtree precedes
+    /// it.
     pub(super) fn last_join(&self, block: BlockId) -> Option<BlockId> {
         self.children(block)
             .next_back()
             .filter(|&child| self.is_join(child))
     }
 
-    /// Its joins that come after its construct, and are no arms of it.
+    /// The joins among the children of `block` that come after its construct, and are not arms of
+    /// it.
     pub(super) fn merges(
         &self,
         block: BlockId,
@@ -217,14 +221,15 @@ impl Shape {
             .is_some_and(|last| self.reach_before(draft, block, Some(last)) <= self.position(last))
     }
 
-    /// Of some children, the one with the most blocks below it, or else the last.
+    /// The one of `children` with the largest subtree. A tie goes to the last.
     pub(super) fn heaviest(&self, children: impl Iterator<Item = BlockId>) -> Option<BlockId> {
         children.max_by_key(|&child| self.nodes[child].end - self.position(child))
     }
 }
 
-/// The walk finishes a merge block first, and then the targets that are listed last, so that the
-/// order follows the input's where it can.
+/// The graph of the shape. Edges are ordered so that a depth-first walk finishes a merge block
+/// first, and then the targets that come last in the input. Reverse postorder then follows the
+/// input's order where it can.
 fn graph(draft: &Draft<'_>, is_loop_exit: &PerBlock<bool>) -> Graph {
     let mut edges = Vec::with_capacity(2 * draft.block_count());
     for block in draft.block_ids() {
