@@ -44,7 +44,7 @@ impl From<spirv::Op> for Opcode {
     }
 }
 
-/// Assembles and reads a module of `rspirv`'s.
+/// Assembles an `rspirv` module, and reads it.
 ///
 /// # Errors
 ///
@@ -64,8 +64,8 @@ pub fn from_dr(module: &dr::Module) -> Result<Module<'static>, ConversionError> 
     Module::read(words.into()).map_err(|error| ConversionError(Cause::Unreadable(error)))
 }
 
-/// Loads a module into `rspirv`, with its generator word. Trailing zero words are dropped, and
-/// `rspirv` moves an `OpLine` that stands outside blocks.
+/// Loads a module into `rspirv`, keeping its generator word. Trailing zero words are dropped, and
+/// `rspirv` moves an `OpLine` that is outside blocks.
 ///
 /// # Errors
 ///
@@ -89,7 +89,7 @@ pub fn to_dr(module: &Module<'_>) -> Result<dr::Module, ConversionError> {
     Ok(loaded)
 }
 
-/// `rspirv` takes every operand of an extended instruction for an id.
+/// Corrects the literal operands of an extended instruction, all of which `rspirv` parses as ids.
 fn mend_literals(module: &Module<'_>, original: Instruction<'_>, converted: &mut dr::Instruction) {
     if !original.opcode().is_extended() {
         return;
@@ -105,7 +105,8 @@ fn mend_literals(module: &Module<'_>, original: Instruction<'_>, converted: &mut
     }
 }
 
-/// Decodes one instruction of `module`, which says how wide its literals are.
+/// Converts one instruction of `module`. The module is needed for the width of the instruction's
+/// literals.
 ///
 /// # Errors
 ///
@@ -155,7 +156,8 @@ fn parse(
     parse_words(words, consumer).map_err(|state| refuse(&state))
 }
 
-/// Its parser cannot decode a literal of varying width, or an opcode, inside an `OpSpecConstantOp`.
+/// Whether `rspirv`'s parser would panic on `instruction`. It cannot decode a literal of varying
+/// width, or an opcode, inside an `OpSpecConstantOp`.
 fn makes_rspirv_panic(instruction: Instruction<'_>) -> bool {
     use rspirv::grammar::OperandKind as Kind;
 
@@ -171,7 +173,7 @@ fn makes_rspirv_panic(instruction: Instruction<'_>) -> bool {
     })
 }
 
-/// Keeps the last instruction.
+/// A consumer for `rspirv`'s parser that keeps only the last instruction.
 struct Last(Option<dr::Instruction>);
 
 impl Consumer for Last {

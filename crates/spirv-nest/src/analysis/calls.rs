@@ -4,8 +4,8 @@ use crate::module::{Module, callee};
 
 /// Which functions call which. Functions are given by id, so those without a body count too.
 ///
-/// An instruction that takes a function to run, such as `OpEnqueueKernel`, is a call. One through a
-/// function pointer is not.
+/// An instruction that takes a function to run, such as `OpEnqueueKernel`, counts as a call. A call
+/// through a function pointer does not.
 #[derive(Clone, Debug)]
 pub struct CallGraph {
     callees: Relation,
@@ -34,7 +34,7 @@ impl CallGraph {
         Self::of_calls(calls)
     }
 
-    /// Each call is a caller and a callee.
+    /// The graph of `calls`, each of which is a caller and a callee.
     pub(crate) fn of_calls(calls: Vec<(Id, Id)>) -> Self {
         Self {
             callers: Relation::new(

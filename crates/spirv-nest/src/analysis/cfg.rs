@@ -5,8 +5,8 @@ use crate::module::{BlockId, Function};
 
 /// A function's control-flow graph, with its order and its dominators.
 ///
-/// It needs no tree, so it serves for any graph. Its edges are the branches alone: a merge block that
-/// no branch leads to is not reachable.
+/// It needs no tree, so it works for any graph. Its edges are the branches alone: a merge block
+/// that no branch leads to is not reachable.
 ///
 /// Each method may panic for the id of another function's block.
 #[derive(Clone, Debug)]
@@ -43,7 +43,8 @@ impl Cfg {
         self.graph.successors(block)
     }
 
-    /// The source of each edge that enters `block`, ascending. A block with two such edges comes twice.
+    /// The source of each edge that enters `block`, in ascending order. A block with two such edges
+    /// is listed twice.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.successors(block)
@@ -62,14 +63,15 @@ impl Cfg {
         self.walk.reverse_postorder()
     }
 
-    /// Whether `block` is reachable, and only by way of `dominator`, which may be `block` itself. This
-    /// takes constant time.
+    /// Whether `block` is reachable, and every path from the entry to it passes `dominator`. A
+    /// block dominates itself. This takes constant time.
     #[inline]
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
         self.dominators.dominates(dominator, block)
     }
 
-    /// The last other block that dominates `block`. `None` for the entry, and if it is not reachable.
+    /// The closest strict dominator of `block`. `None` for the entry, and for a block that is not
+    /// reachable.
     #[inline]
     pub fn immediate_dominator(&self, block: BlockId) -> Option<BlockId> {
         self.dominators.immediate(block)

@@ -12,15 +12,15 @@ use crate::module::{Function, Module, Type};
 /// A list of capabilities. Few modules have many.
 pub(crate) type Capabilities = SmallVec<[Capability; 8]>;
 
-/// Building one reads only the module's first few instructions, and the calls of those functions
-/// that reconverge maximally.
+/// The facts about a module that the control-flow rules depend on. Building it reads only the
+/// module's first few instructions, and the calls of the functions that reconverge maximally.
 pub(crate) struct Context<'m> {
     module: &'m Module<'m>,
-    /// Declared or implied.
+    /// The capabilities that are declared or implied.
     capabilities: Capabilities,
     addressing: Option<AddressingModel>,
     maximally_reconverging: Set<Id>,
-    /// Of the types that have any.
+    /// The restricted contents of each type that has any. Computed on first use.
     contents: OnceCell<Map<Id, Contents>>,
 }
 
@@ -97,7 +97,8 @@ pub(crate) fn declare_capability(capability: Capability, declared: &mut Capabili
     }
 }
 
-/// A type is declared after its decorations and its parts, so one pass finds them all.
+/// The [`Contents`] of each type. A type is declared after its decorations and its parts, so one
+/// pass is enough.
 fn contents_of_types(module: &Module<'_>) -> Map<Id, Contents> {
     let mut all: Map<Id, Contents> = Map::default();
     for global in module.globals() {

@@ -1,4 +1,4 @@
-//! Where a value may travel, by its type: through a phi, or through a Function variable.
+//! Which types may pass through a phi, and which may be stored in a Function variable.
 
 use crate::binary::{AddressingModel, Capability, Decoration, Id, Opcode, StorageClass};
 use crate::module::Type;
@@ -7,8 +7,9 @@ use crate::module::Type;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PhiSupport {
     Full,
-    /// `spirv-val` lets it through, but it is better made again: a logical pointer that comes out as
-    /// a variable pointer, which fewer instructions accept, or an acceleration structure.
+    /// `spirv-val` accepts the phi, but recomputing the value is better. This applies to an
+    /// acceleration structure, and to a logical pointer, which a phi turns into a variable pointer
+    /// that fewer instructions accept.
     Discouraged,
     Forbidden(PhiObstacle),
 }
@@ -20,12 +21,12 @@ pub(crate) enum PhiObstacle {
     LogicalPointer,
     /// An image, a sampler or a sampled image.
     Handle,
-    /// It holds 8- or 16-bit scalars that may only be loaded, stored and converted.
+    /// The type contains 8- or 16-bit scalars that may only be loaded, stored and converted.
     StorageOnly,
 }
 
 bitflags::bitflags! {
-    /// What a type is or holds that may restrict its values.
+    /// The properties of a type, or of its parts, that may restrict where its values can go.
     #[derive(Clone, Copy, Debug, Default)]
     pub(crate) struct Contents: u8 {
         const INT8 = 1;
@@ -33,13 +34,13 @@ bitflags::bitflags! {
         const FLOAT16 = 1 << 2;
         /// A pointer, an image, a sampler or an acceleration structure.
         const REFERENCE = 1 << 3;
-        /// An offset or a stride.
+        /// An offset or a stride decoration.
         const LAYOUT = 1 << 4;
     }
 }
 
 impl Contents {
-    /// Without its parts and decorations.
+    /// The properties of `ty` itself, ignoring its parts and decorations.
     pub(crate) fn of(ty: Type<'_>) -> Self {
         match ty {
             Type::Int { width: 8, .. } => Self::INT8,
@@ -69,14 +70,14 @@ impl Contents {
 pub(crate) trait Declarations {
     fn ty(&self, id: Id) -> Option<Type<'_>>;
 
-    /// Declared or implied.
+    /// Whether `capability` is declared or implied.
     fn has(&self, capability: Capability) -> bool;
 
     fn addressing(&self) -> Option<AddressingModel>;
 
     fn version(&self) -> (u8, u8);
 
-    /// Of the type and all its parts.
+    /// The properties of the type `ty` and of all its parts.
     fn contents(&self, ty: Id) -> Contents;
 
     /// Whether the rules of structured control flow are in force.
@@ -108,14 +109,15 @@ pub(crate) trait Declarations {
 
     /// Whether a Function variable can hold the type with no further care.
     fn fits_a_variable(&self, ty: Id) -> bool {
-        // Vulkan allows a layout in Function memory up to SPIR-V 1.4.
+        // Vulkan allows a type with an explicit layout in Function memory only up to SPIR-V 1.4.
         let mut obstacles = Contents::REFERENCE;
         obstacles.set(Contents::LAYOUT, self.version() > (1, 4));
         is_plain(self, ty) || !self.contents(ty).intersects(obstacles)
     }
 }
 
-/// Wide scalars and their vectors are most values, and need no search through all the types.
+/// Whether `ty` is a bool, a scalar of at least 32 bits, or a vector of those. Most values have
+/// such a type, which needs no search through the module's types.
 fn is_plain(declarations: &(impl Declarations + ?Sized), ty: Id) -> bool {
     let scalar = match declarations.ty(ty) {
         Some(Type::Vector { element, .. }) => declarations.ty(element),

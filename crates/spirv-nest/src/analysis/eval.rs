@@ -7,11 +7,12 @@ use crate::module::{Scalar, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NoValue {
-    /// It depends on a value that is not known.
+    /// The result depends on a value that is not known.
     Unknown,
-    /// SPIR-V leaves it undefined, as it does a division by zero.
+    /// SPIR-V leaves the result undefined, as for a division by zero.
     Undefined,
-    /// [`eval`] does not compute it: devices may differ in the result, or the opcode is not covered.
+    /// [`eval`] does not compute the result: devices may differ in it, or the opcode is not
+    /// covered.
     Unsupported,
 }
 
@@ -21,8 +22,9 @@ pub type Evaluated = Result<Scalar, NoValue>;
 /// Computes `opcode` on scalar `operands`, as a value of the type `result`. For an operation on
 /// vectors, call it once for each component.
 ///
-/// It covers what every device must compute alike: integer arithmetic, logic, comparisons, and
-/// conversions of floats that need no rounding. Arithmetic on floats, NaNs and subnormals are not covered.
+/// It covers what every device must compute identically: integer arithmetic, logic, comparisons,
+/// and conversions of floats that need no rounding. Arithmetic on floats, NaNs and subnormals are
+/// not covered.
 ///
 /// # Errors
 ///
@@ -131,7 +133,8 @@ fn portable_float(x: Scalar) -> Result<f64, NoValue> {
         .ok_or(NoValue::Unsupported)
 }
 
-/// `value` as a float of the type `ty`, if that needs no rounding, whose direction is up to the device.
+/// `value` as a float of the type `ty`, if it is exactly representable. The direction of any
+/// rounding would be up to the device.
 fn exactly(ty: Type<'_>, value: f64) -> Evaluated {
     let single = (value as f32).to_bits();
     let bits = match ty {

@@ -1,4 +1,4 @@
-//! When an arithmetic progression first fails a comparison, in the machine's arithmetic.
+//! Finds when an arithmetic progression first fails a comparison, in the device's arithmetic.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
@@ -9,12 +9,13 @@ use crate::module::Scalar;
 /// sums are exact.
 const FLOAT_SCALE: f64 = 16.0;
 
-/// The bits of a float's significand, and of a relaxed float's or integer's magnitude.
+/// The bits of a float's significand. The next two constants are the bits that `RelaxedPrecision`
+/// guarantees for a float's significand and an integer's magnitude.
 const SIGNIFICAND_BITS: u32 = 24;
 const RELAXED_SIGNIFICAND_BITS: u32 = 11;
 const RELAXED_INTEGER_BITS: u32 = 15;
 
-/// A comparison, by which of less, equal and greater satisfy it.
+/// A comparison, given by which of the outcomes less, equal and greater satisfy it.
 #[derive(Clone, Copy)]
 pub(super) struct Relation {
     accepts: [bool; 3],
@@ -42,15 +43,16 @@ impl Relation {
 /// How a device may depart from exact arithmetic that wraps around at the type's width.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Arithmetic {
-    /// `RelaxedPrecision`: it may compute with 16 bits.
+    /// `RelaxedPrecision`: the device may compute with 16 bits.
     pub(super) is_relaxed: bool,
-    /// `NoSignedWrap`: it may assume that no signed overflow happens.
+    /// `NoSignedWrap`: the device may assume that no signed overflow happens.
     pub(super) has_no_signed_wrap: bool,
-    /// `NoUnsignedWrap`: it may assume that no sum passes zero, so adding -1 is no way to count down.
+    /// `NoUnsignedWrap`: the device may assume that no unsigned sum wraps around, so a counter
+    /// cannot count down by adding -1.
     pub(super) has_no_unsigned_wrap: bool,
 }
 
-/// `first`, `first + step` and so on, and what each is compared with.
+/// The terms `first`, `first + step` and so on, and the `limit` that each is compared with.
 pub(super) struct Progression {
     first: i128,
     step: i128,
@@ -115,7 +117,8 @@ impl Progression {
         })
     }
 
-    /// The index of a term that fails `relation`, which bounds how many terms satisfy it first.
+    /// The index of some term that fails `relation`. That is an upper bound on how many leading
+    /// terms satisfy it.
     pub(super) fn passes(&self, relation: Relation) -> Option<u64> {
         let modulus = 1_i128 << self.width;
         let wrap = |value: i128, is_signed: bool| {

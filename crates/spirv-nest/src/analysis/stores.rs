@@ -1,5 +1,5 @@
-//! Function variables in SSA form, as in LLVM's MemorySSA: each write is a definition, and joins stand
-//! in the iterated dominance frontier of the writes (Cytron and others, 1991).
+//! Function variables in SSA form, as in LLVM's MemorySSA: each write is a definition, and joins
+//! are placed in the iterated dominance frontier of the writes (Cytron and others, 1991).
 
 use std::sync::OnceLock;
 
@@ -16,17 +16,19 @@ use crate::module::{Block, BlockId, Function, Module};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Content<'m> {
-    /// Nothing has written to it. It holds its [initializer](crate::Variable), or is undefined.
+    /// Nothing has written to the variable. It holds its [initializer](crate::Variable), or is
+    /// undefined.
     Initial,
-    /// An `OpStore` has set all of it.
+    /// An `OpStore` has set the whole variable.
     Stored {
         /// The `OpStore`.
         store: Instruction<'m>,
         /// The value that it stores.
         value: Id,
     },
-    /// This instruction may have changed some or all of it: a store to a part, a copy, or a call that
-    /// takes its address. For the rest, ask what it held [before](ReachingStores::before).
+    /// This instruction may have changed some or all of the variable: a store to a part, a copy, or
+    /// a call that takes its address. For the unchanged part, ask what the variable held
+    /// [before](ReachingStores::before).
     Changed(Instruction<'m>),
     /// The content depends on the predecessor from which this block was entered, as for a phi. Ask
     /// what it held [at the end](ReachingStores::at_end) of each predecessor.
@@ -36,8 +38,8 @@ pub enum Content<'m> {
 /// Which store each load of a Function variable sees.
 ///
 /// Unoptimized shaders keep nearly every value in such a variable, loop counters too. A variable is
-/// followed unless it is volatile or its address escapes, as through a phi or a cast. A question
-/// about any other pointer, or about a block that cannot run, has the answer `None`.
+/// tracked unless it is volatile or its address escapes, as through a phi or a cast. A query about
+/// any other pointer, or about a block that cannot run, returns `None`.
 ///
 /// ```
 /// use spirv_nest::analysis::{Cfg, Content, ReachingStores};
@@ -68,7 +70,7 @@ pub struct ReachingStores<'m> {
 #[derive(Debug)]
 struct History {
     variable: Id,
-    /// The offsets of the instructions that write to it, ascending.
+    /// The offsets of the instructions that write to the variable, ascending.
     writes: Vec<u32>,
     /// Computed at the first query that goes beyond one block.
     across_blocks: OnceLock<AcrossBlocks>,

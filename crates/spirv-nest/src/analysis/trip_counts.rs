@@ -1,8 +1,8 @@
 //! Bounds for counted loops.
 //!
-//! A loop repeats only if it passes each test that dominates its back edge. Where one compares a counter
-//! with a constant, and the counter starts at a constant and moves by a constant step, some iteration must
-//! fail it.
+//! A loop repeats only if it passes each test that dominates its back edge. Suppose that such a
+//! test compares a counter with a constant, and the counter starts at a constant and changes by a
+//! constant step. Then the iteration that fails the test can be computed, and bounds the loop.
 //!
 //! The proof relies on dominance alone, not on the shapes that a compiler writes. It does need every cycle
 //! to pass its header, so a function with an irreducible loop gets no bounds.
@@ -18,7 +18,8 @@ use crate::module::{Block, BlockId, Function, Module, Scalar, Type};
 /// How many definitions are followed to understand one test.
 const FUEL: u32 = 64;
 
-/// How many steps back may lead from the first test of a loop to its header.
+/// The most blocks from a loop's header to its first test that are searched, to show that nothing
+/// runs before that test.
 const MAX_TEST_BLOCKS: usize = 16;
 
 /// A proved bound for each counted loop of a module. The counter may be a phi or a Function variable.
@@ -109,7 +110,8 @@ struct Analysis<'a, 'm> {
     loop_before: Map<BlockId, BlockId>,
 }
 
-/// A sum of constants, each of which may be negated, and of what a counter held as the iteration began.
+/// A sum of constants, each of which may be negated, plus the value that a counter had at the start
+/// of the iteration.
 #[derive(Clone, Default, PartialEq)]
 struct Sum {
     /// The counter, if the sum has one: a phi of the loop's header, or a Function variable.
@@ -190,8 +192,9 @@ impl Analysis<'_, '_> {
         }
     }
 
-    /// Whether an iteration does nothing before `test` but compute its condition: it has no effect, and
-    /// advances no loop-carried value that is seen if the test fails. A passed test leads to `onward`.
+    /// Whether an iteration does nothing before `test` but compute its condition: it has no side
+    /// effect, and advances no loop-carried value that is used if the test fails. `onward` is the
+    /// successor that is taken if the test passes.
     fn comes_first(
         &self,
         header: Block<'_>,
@@ -253,13 +256,14 @@ impl Analysis<'_, '_> {
     }
 }
 
-/// The search for what one test of one loop compares.
+/// The search for the values that one test of one loop compares.
 struct Search<'s, 'a, 'm> {
     analysis: &'s Analysis<'a, 'm>,
     header: Block<'s>,
     latch: BlockId,
     fuel: u32,
-    /// What the decorations of the current comparison, and of all that it is computed from, allow.
+    /// The inexact arithmetic that is allowed by the decorations of the current comparison and of
+    /// all its inputs.
     arithmetic: Arithmetic,
 }
 
@@ -320,7 +324,8 @@ impl Search<'_, '_, '_> {
         }
     }
 
-    /// The `a` of a phi that stands for `a && b`, if it is wanted true, or else for `a || b`.
+    /// If `phi` computes `a && b` and `wanted` is true, or computes `a || b` and `wanted` is false:
+    /// the operand `a`.
     fn short_circuit(&self, phi: Id, wanted: bool) -> Option<Id> {
         let (cfg, module) = (self.analysis.cfg, self.analysis.function.module());
         let definition = module.definition(phi)?;
@@ -447,7 +452,7 @@ impl Search<'_, '_, '_> {
         }
     }
 
-    /// The sum that all incoming `ways` of a join give, if they agree.
+    /// The sum that all the incoming `ways` of a join give, if they agree.
     fn common<T>(
         &mut self,
         mut ways: impl Iterator<Item = T>,

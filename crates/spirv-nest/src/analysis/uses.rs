@@ -6,16 +6,17 @@ use crate::module::{Function, Module};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Use<'m> {
-    /// The instruction that has it. For the argument of an edge, that is the `OpPhi`.
+    /// The instruction that has the operand. For the argument of an edge, that is the `OpPhi`.
     pub user: Instruction<'m>,
-    /// Where it stands among the user's [words](Instruction::words).
+    /// The operand's index among the user's [words](Instruction::words).
     pub index: usize,
 }
 
 /// The uses of each value, label and function.
 ///
-/// A name or a decoration does not use its target. Nor is a result type a use, or the set of an
-/// `OpExtInst`. Debug information is one; [`Facts`](crate::Facts) tell it apart.
+/// A name or a decoration does not use its target. A result type and the set of an `OpExtInst` are
+/// not uses either. An operand of debug information is a use; [`Facts`](crate::Facts) can tell it
+/// from the others.
 #[derive(Clone, Debug)]
 pub struct Uses<'m> {
     module: &'m Module<'m>,

@@ -91,25 +91,26 @@ pub enum ReadErrorKind {
     SecondModule,
 }
 
-/// A part that every whole module has. A file that was cut between two instructions lacks one.
+/// A required part that a module lacks, as when its file was truncated between two instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Omission {
-    /// It has no `OpMemoryModel`.
+    /// The module has no `OpMemoryModel`.
     #[error("it has no OpMemoryModel")]
     MemoryModel,
-    /// It has no entry point and no function, and is no library with the capability `Linkage`.
+    /// The module has no entry point and no function, and is no library with the capability
+    /// `Linkage`.
     #[error("it has neither an entry point nor a function")]
     Code,
     /// An entry point or a call names this function, which is not there.
     #[error("the function {0} is missing")]
     Function(Id),
-    /// It has no function, and names or decorates this id, which it does not define.
+    /// The module has no function, and names or decorates this id, which it does not define.
     #[error("it has no function, and {0} is missing")]
     Target(Id),
 }
 
-/// Something irregular that the reader accepted, and that is written back as it came.
+/// Something irregular that the reader accepted. It is written back unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReadWarning {
@@ -124,12 +125,12 @@ pub enum ReadWarning {
     /// Zero words follow the last instruction.
     #[non_exhaustive]
     Padding {
-        /// The word offset of the first.
+        /// The word offset of the first zero word.
         offset: usize,
-        /// How many there are.
+        /// How many zero words there are.
         words: usize,
     },
-    /// An `OpLine` or `OpNoLine` stands between a merge instruction and its branch.
+    /// An `OpLine` or `OpNoLine` comes between a merge instruction and its branch.
     #[non_exhaustive]
     LineAfterMerge {
         /// The word offset of the marker.
@@ -140,15 +141,16 @@ pub enum ReadWarning {
     /// The module lacks a part, as when its file was cut short. [`check`](crate::check()) refuses it.
     #[non_exhaustive]
     Incomplete {
-        /// The word offset of the instruction that needs the part, or else of the last one.
+        /// The word offset of the instruction that needs the missing part, or else of the last
+        /// instruction.
         offset: usize,
-        /// The first part that it lacks.
+        /// The first part that the module lacks.
         omission: Omission,
     },
 }
 
 impl ReadWarning {
-    /// The place, in words from the start of the module.
+    /// The offset of the irregularity, in words from the start of the module.
     pub fn offset(&self) -> usize {
         match *self {
             Self::UnknownVersion { .. } => 1,

@@ -6,7 +6,7 @@ use super::grammar::{Form, find};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ExtSet {
     pub(super) known: Option<KnownSet>,
-    /// A `NonSemantic.*` set, all of whose operands are ids.
+    /// Whether this is a `NonSemantic.*` set, all of whose operands are ids.
     pub(crate) is_non_semantic: bool,
 }
 
@@ -22,24 +22,25 @@ impl ExtSet {
         }
     }
 
-    /// `GLSL.std.450`.
+    /// Whether this is `GLSL.std.450`.
     pub(crate) fn is_glsl(self) -> bool {
         self.known == Some(KnownSet::Glsl)
     }
 
-    /// `NonSemantic.Shader.DebugInfo.*`.
+    /// Whether this is `NonSemantic.Shader.DebugInfo.*`.
     pub(crate) fn is_shader_debug_info(self) -> bool {
         self.known == Some(KnownSet::ShaderDebug)
     }
 
-    /// `NonSemantic.Shader.DebugInfo.*`, or one of the two older sets that share its first numbers.
+    /// Whether this is `NonSemantic.Shader.DebugInfo.*`, or one of the two older debug sets whose
+    /// first instructions have the same numbers.
     pub(crate) fn is_debug_info(self) -> bool {
         use KnownSet::{OldDebug, OpenClDebug, ShaderDebug};
 
         matches!(self.known, Some(ShaderDebug | OpenClDebug | OldDebug))
     }
 
-    /// Whether the instruction `number` is known to take `count` ids, and nothing before them.
+    /// Whether the first `count` operands of the instruction `number` are known to be ids.
     pub(crate) fn takes_only_ids(self, number: u32, count: usize) -> bool {
         let slots = || self.instruction(number)?.slots.get(..count);
         self.is_non_semantic

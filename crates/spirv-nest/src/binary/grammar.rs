@@ -9,7 +9,8 @@ use super::{Capability, Id, OperandKind};
 pub(crate) struct Form {
     pub(super) number: u16,
     pub(crate) name: &'static str,
-    /// How many of the result type and the result id it has. No instruction has only a type.
+    /// How many of the result type and the result id the instruction has. No instruction has only a
+    /// type.
     pub(super) results: u8,
     /// The operands after the result type and id.
     pub(crate) slots: &'static [Slot],
@@ -35,7 +36,7 @@ impl Form {
     }
 }
 
-/// The place of one operand, or of any number of one kind.
+/// One entry of an instruction's grammar: a single operand, or a list of operands of one kind.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
     pub(crate) kind: OperandKind,
@@ -46,9 +47,9 @@ pub(crate) struct Slot {
 /// How the length of an operand is determined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Extent {
-    /// One word, which says nothing about those after it.
+    /// One word, which does not affect how the following words are decoded.
     Word,
-    /// Its first word may decide its length, or what the next ones are.
+    /// The operand's first word may decide its length, or the kinds of the operands that follow.
     Varies,
     Pair,
 }
@@ -99,19 +100,20 @@ pub(super) struct KindForm {
 pub(crate) struct Enumerant {
     pub(super) value: u32,
     pub(super) name: &'static str,
-    /// The operands that it adds after its own word.
+    /// The operands that follow the enumerant's own word.
     pub(crate) parameters: &'static [Slot],
 }
 
 /// What a module needs in order to use an enumerant.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Requirements {
-    /// The first version of SPIR-V whose core has it, or `None` if it only comes with an extension.
+    /// The first version of SPIR-V whose core has the enumerant, or `None` if only an extension has
+    /// it.
     pub(crate) version: Option<(u8, u8)>,
-    /// Any one of these provides it in an earlier version. The list may be empty where the extension
-    /// belongs to the capability.
+    /// Any one of these extensions provides the enumerant in an earlier version. The list may be
+    /// empty if the extension belongs to the capability.
     pub(crate) extensions: &'static [&'static str],
-    /// Any one of these enables it. The list is empty if it needs none.
+    /// Any one of these capabilities enables the enumerant. The list is empty if none is needed.
     pub(crate) capabilities: &'static [Capability],
 }
 
@@ -169,7 +171,8 @@ impl OperandKind {
         find(self.form().enumerants, value, |it| it.value)
     }
 
-    /// An enumerant by name, a mask as in `Lod|ConstOffset`, and whatever has no name as a number.
+    /// Displays `word` as an operand of this kind: an enumerant by name, a mask as in
+    /// `Lod|ConstOffset`, and anything without a name as a number.
     pub(crate) fn spell(self, word: u32) -> impl fmt::Display {
         Spelling(self, word)
     }
@@ -213,8 +216,8 @@ pub(super) struct SetForm {
     pub(super) instructions: &'static [Form],
 }
 
-/// Searches an ascending table. Its common entries count up from zero with a gap at most, and are
-/// found at once.
+/// Searches a table that is sorted by `key`. The common entries have keys that count up from zero
+/// with at most one gap, so they are found without a binary search.
 #[inline]
 pub(super) fn find<T>(table: &[T], wanted: u32, key: impl Fn(&T) -> u32) -> Option<&T> {
     let at = |index: u32| table.get(index as usize).filter(|it| key(it) == wanted);

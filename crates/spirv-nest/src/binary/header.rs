@@ -1,4 +1,4 @@
-//! From bytes to native words, and what to say when they are not SPIR-V.
+//! Turns bytes into words in native byte order, and diagnoses an input that is not SPIR-V.
 
 use std::borrow::Cow;
 
@@ -14,7 +14,7 @@ pub(crate) fn is_magic(word: u32) -> bool {
     word == MAGIC || word == MAGIC.swap_bytes()
 }
 
-/// Files that turn up in place of SPIR-V, by their first bytes.
+/// File formats that are commonly mistaken for SPIR-V, by their first bytes.
 const OTHER_FORMATS: [(&[u8], &str); 10] = [
     (
         b"DXBC",
@@ -37,7 +37,7 @@ const OTHER_FORMATS: [(&[u8], &str); 10] = [
     ),
 ];
 
-/// How an input's words relate to this machine's.
+/// The byte order of an input, relative to this machine's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ByteOrder {
     Native,
@@ -62,7 +62,7 @@ pub(crate) struct Header {
 impl Header {
     pub(crate) const BOUND_OFFSET: usize = 3;
 
-    /// With no generator's number.
+    /// The words of this header, with zero as the generator's number.
     pub(crate) fn words(self) -> [u32; HEADER_WORDS] {
         [
             MAGIC,
@@ -83,7 +83,7 @@ impl Header {
     }
 }
 
-/// Borrows aligned bytes as words, and copies others.
+/// Borrows `bytes` as words if they are aligned, and otherwise copies them.
 #[inline]
 pub(crate) fn words_of_bytes(bytes: &[u8]) -> Result<Cow<'_, [u32]>, ReadError> {
     if bytes.len() > MAX_MODULE_BYTES || !bytes.len().is_multiple_of(4) {
@@ -100,7 +100,7 @@ pub(crate) fn words_of_bytes(bytes: &[u8]) -> Result<Cow<'_, [u32]>, ReadError> 
     })
 }
 
-/// Checks the size and the magic number, and swaps the words' bytes if that asks for it.
+/// Checks the size and the magic number. If the magic number is byte-swapped, swaps every word.
 #[inline]
 pub(crate) fn native_words(
     mut words: Cow<'_, [u32]>,

@@ -1,4 +1,4 @@
-//! The ids among an instruction's operands. Most instructions need no decoding for that.
+//! Finds the ids among an instruction's operands. For most instructions that needs no decoding.
 
 use super::{ExtSet, Id, Instruction, Layout, Operands, UnknownOperands};
 
@@ -6,7 +6,7 @@ use super::{ExtSet, Id, Instruction, Layout, Operands, UnknownOperands};
 const SET_INDEX: usize = 3;
 
 impl<'m> Instruction<'m> {
-    /// The import and the number of an extended instruction.
+    /// For an extended instruction: the id of its set's import, and its number in that set.
     #[inline]
     pub(crate) fn extended(self) -> Option<(Id, u32)> {
         if !self.opcode().is_extended() {
@@ -15,8 +15,8 @@ impl<'m> Instruction<'m> {
         self.id(SET_INDEX).zip(self.word(SET_INDEX + 1))
     }
 
-    /// Visits each id operand with the index of its word, but for the set of an `OpExtInst`. The
-    /// first two closures supply what only its module knows.
+    /// Visits each id operand with the index of its word, except the set of an `OpExtInst`. The
+    /// closures `extended` and `operands` supply what only the instruction's module knows.
     #[inline(always)]
     pub(crate) fn visit_ids(
         self,
@@ -51,7 +51,8 @@ impl<'m> Instruction<'m> {
     }
 }
 
-/// The decoder is not handed the visitor, so that the state of that can stay in registers.
+/// The next id operand. This does not take the visitor, so that the visitor's state can stay in
+/// registers.
 #[inline(never)]
 fn next_id(operands: &mut Operands<'_>) -> Result<Option<(Id, usize)>, UnknownOperands> {
     for operand in operands {

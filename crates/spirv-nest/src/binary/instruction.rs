@@ -45,19 +45,19 @@ impl<'m> Instruction<'m> {
         Opcode(self.words[0] as u16)
     }
 
-    /// All its words in native byte order, starting with the word count and opcode.
+    /// All the instruction's words in native byte order, starting with the word count and opcode.
     #[inline]
     pub fn words(self) -> &'m [u32] {
         self.words
     }
 
-    /// Where it starts, in words from the start of the module.
+    /// Where the instruction starts, in words from the start of the module.
     #[inline]
     pub fn offset(self) -> usize {
         self.offset as usize
     }
 
-    /// The id that it defines. `None` also for an unknown opcode.
+    /// The id that the instruction defines. `None` also for an unknown opcode.
     #[inline]
     pub fn result_id(self) -> Option<Id> {
         let layout = Layout::of(self.opcode());
@@ -65,13 +65,13 @@ impl<'m> Instruction<'m> {
             .filter(|_| layout.has_result())
     }
 
-    /// The type of its result. `None` also for an unknown opcode.
+    /// The type of the instruction's result. `None` if it has none, or its opcode is unknown.
     #[inline]
     pub fn result_type(self) -> Option<Id> {
         self.id(1).filter(|_| Layout::of(self.opcode()).has_type())
     }
 
-    /// The offset of the instruction after it.
+    /// The offset of the instruction after the instruction.
     #[inline]
     pub(crate) fn end(self) -> usize {
         self.offset() + self.words.len()
@@ -108,8 +108,8 @@ impl<'m> Instruction<'m> {
         Some(self.operand_words().first_chunk()?.map(Id))
     }
 
-    /// The literal string that starts at word `index`, with U+FFFD for what is not UTF-8. It may hold any
-    /// character, so escape it for where it goes.
+    /// The literal string that starts at word `index`. Bytes that are not UTF-8 become U+FFFD. The
+    /// string may hold any character, so escape it before you print it.
     pub fn string(self, index: usize) -> Cow<'m, str> {
         decode_string(self.words_from(index))
     }
@@ -134,7 +134,8 @@ pub(crate) fn push_instruction(
     words[start] = first_word(opcode, words.len() - start);
 }
 
-/// A cursor over instructions. It stops at the end of its words, or where their framing breaks.
+/// A cursor over instructions. It stops at the end of its words, or at a word count that is zero or
+/// too large.
 #[derive(Clone, Debug)]
 pub(crate) struct Instructions<'m> {
     rest: &'m [u32],

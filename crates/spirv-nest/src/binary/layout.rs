@@ -9,24 +9,26 @@ use super::{Facts, Opcode, OperandKind, Role};
 pub(crate) struct Layout {
     /// The index of the first word after the result type and id.
     pub(crate) first_operand: u8,
-    /// How many operand words, if present, are certain to be ids.
+    /// How many of the first operand words, if present, are certain to be ids.
     pub(crate) leading_ids: u8,
-    /// An instruction with fewer words has no id operand but the leading ones. Few have more.
+    /// An instruction with fewer words than this has no id operands but the leading ones. Few
+    /// instructions have more words.
     pub(crate) plain_limit: u8,
     pub(crate) role: Role,
 }
 
-/// The first operands, which take one word each and need no decoding. Most instructions have no others.
+/// An opcode's first operands, as far as they take one word each and need no decoding. Most
+/// instructions have no others.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(8))]
 pub(super) struct Opening {
-    /// Its index among [`OPCODES`], or one beyond them.
+    /// The opcode's index among [`OPCODES`], or one beyond them.
     row: u16,
-    /// How many operands it has at most, which is `u16::MAX` for a list.
+    /// The most operands that the opening has, or `u16::MAX` if it ends in a list.
     pub(super) count: u16,
     /// The kind of the first operand, and the kind of all the others.
     pub(super) kinds: [OperandKind; 2],
-    /// The kind of the operand after them, unless that is a pair.
+    /// The kind of the operand after the opening, unless that is a pair.
     pub(super) next: Option<OperandKind>,
 }
 
@@ -70,23 +72,24 @@ impl Opening {
 }
 
 impl Opcode {
-    /// `None` for an unknown opcode.
+    /// The opcode's entry in the grammar. `None` for an unknown opcode.
     #[inline]
     pub(crate) fn form(self) -> Option<&'static Form> {
         OPCODES.get(self.row())
     }
 
-    /// Its index among [`OPCODES`], or an index beyond them for an unknown opcode.
+    /// The opcode's index among [`OPCODES`], or an index beyond them for an unknown opcode.
     #[inline]
     pub(super) fn row(self) -> usize {
         Opening::of(self).row.into()
     }
 }
 
-/// One more than the highest known opcode. It stands for all higher opcodes.
+/// One more than the highest known opcode. All higher opcodes share the table entry at this index.
 const BOUND: usize = OPCODES[OPCODES.len() - 1].number as usize + 1;
 
-/// A table by opcode, of a type with `UNKNOWN` and with `new` from a row of the grammar.
+/// Builds a table that is indexed by opcode. The entry type must have a constant `UNKNOWN`, and a
+/// function `new` that takes a row of the grammar.
 macro_rules! by_opcode {
     ($entry:ident) => {{
         let (mut table, mut row) = ([$entry::UNKNOWN; BOUND + 1], 0);
@@ -148,7 +151,8 @@ impl Layout {
     }
 }
 
-/// How many words from the start of `slots` on can be passed over without decoding them.
+/// How many words, from the start of `slots`, are certain to be literals and so can be skipped
+/// without decoding.
 const fn certain_literals(slots: &[Slot]) -> u8 {
     let [slot, rest @ ..] = slots else { return 0 };
     match (slot.kind, slot.quantifier) {

@@ -1,4 +1,4 @@
-//! Strings, wide numbers and lists of ids, as they stand in an instruction's words.
+//! Strings, wide numbers and lists of ids, as they are encoded in an instruction's words.
 
 use std::borrow::Cow;
 use std::{fmt, iter, slice};
@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Id;
 
-/// The literal string that starts `words`, with U+FFFD for what is not UTF-8.
+/// The literal string at the start of `words`. Bytes that are not UTF-8 become U+FFFD.
 pub(crate) fn decode_string(words: &[u32]) -> Cow<'_, str> {
     if cfg!(target_endian = "big") {
         let bytes: Vec<u8> = string_bytes(words).collect();
@@ -46,7 +46,8 @@ pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     bytes.take_while(|&byte| byte != 0)
 }
 
-/// How many words the literal string that starts `words` has. Its last one is padded with zeroes.
+/// How many words the literal string at the start of `words` takes. Its last word is padded with
+/// zeroes.
 #[inline]
 pub(crate) fn string_words(words: &[u32]) -> usize {
     let last = words.iter().position(|word| word >> 24 == 0);
@@ -68,22 +69,22 @@ pub(crate) fn join_words(words: &[u32]) -> Option<u64> {
 pub struct Ids<'m>(pub(crate) &'m [u32]);
 
 impl<'m> Ids<'m> {
-    /// How many there are.
+    /// How many ids there are.
     pub fn len(self) -> usize {
         self.0.len()
     }
 
-    /// Whether there are none.
+    /// Whether the list is empty.
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
     }
 
-    /// The one at `index`.
+    /// The id at `index`.
     pub fn get(self, index: usize) -> Option<Id> {
         self.0.get(index).copied().map(Id)
     }
 
-    /// Each in turn.
+    /// The ids, in order.
     pub fn iter(self) -> <Self as IntoIterator>::IntoIter {
         self.into_iter()
     }

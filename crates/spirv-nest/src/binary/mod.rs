@@ -1,4 +1,5 @@
-//! Words: the header, the instruction cursor, operands, and what is known about each opcode.
+//! The binary format: the header, the instruction cursor, operands, and what is known about each
+//! opcode.
 
 mod error;
 mod ext_set;

@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::{Layout, Role};
 
-/// An instruction's opcode. It holds any number, also one that this release does not know.
+/// An instruction's opcode. It can hold any number, even one that this release does not know.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opcode(pub u16);
 
@@ -40,7 +40,7 @@ impl Opcode {
         self.role() == Role::Merge
     }
 
-    /// `OpLine` or `OpNoLine`.
+    /// Whether this is `OpLine` or `OpNoLine`.
     #[inline]
     pub(crate) fn is_line_marker(self) -> bool {
         self.role() == Role::Marker

@@ -10,34 +10,34 @@ use super::{ExtSet, Id, Opcode, OperandKind, decode_string, join_words};
 /// `Lod|ConstOffset`, and any other number as its bits in decimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand<'m> {
-    /// Never empty.
+    /// The operand's words. There is always at least one.
     pub(super) words: &'m [u32],
     pub(super) index: u16,
     pub(super) kind: OperandKind,
-    /// It names the number of an extended instruction.
+    /// The extended instruction set, which is needed to name the number of an extended instruction.
     pub(super) set: ExtSet,
 }
 
 impl<'m> Operand<'m> {
-    /// What the grammar calls it.
+    /// The operand's kind in Khronos' grammar.
     #[inline]
     pub fn kind(self) -> OperandKind {
         self.kind
     }
 
-    /// Where it starts among its instruction's [words](super::Instruction::words).
+    /// Where the operand starts among its instruction's [words](super::Instruction::words).
     #[inline]
     pub fn index(self) -> usize {
         self.index.into()
     }
 
-    /// Its words: one, unless it is a string or a wide number.
+    /// The operand's words: one, unless it is a string or a wide number.
     #[inline]
     pub fn words(self) -> &'m [u32] {
         self.words
     }
 
-    /// The id, if it is one.
+    /// The id, if the operand is one.
     #[inline]
     pub fn id(self) -> Option<Id> {
         (self.kind.category() == Category::Id).then(|| Id(self.words[0]))
@@ -50,8 +50,8 @@ impl<'m> Operand<'m> {
         join_words(self.words).filter(|_| is_number)
     }
 
-    /// The text of a string, with U+FFFD for what is not UTF-8. It may hold any character, so escape
-    /// it for where it goes.
+    /// The text of a string operand. Bytes that are not UTF-8 become U+FFFD. The text may hold any
+    /// character, so escape it before you print it.
     pub fn string(self) -> Option<Cow<'m, str>> {
         (self.kind == OperandKind::LiteralString).then(|| decode_string(self.words))
     }

@@ -1,4 +1,4 @@
-//! Splits an instruction into operands, or says that it cannot. It never guesses.
+//! Splits an instruction into operands, or reports that it cannot. It never guesses.
 
 use std::iter::FusedIterator;
 
@@ -41,7 +41,7 @@ impl UnknownOperands {
         format!("the operands of {} cannot be decoded{reason}", self.opcode)
     }
 
-    /// The instruction's place, in words from the start of the module.
+    /// The instruction's offset, in words from the start of the module.
     pub fn offset(&self) -> usize {
         self.offset as usize
     }
@@ -54,8 +54,8 @@ impl UnknownOperands {
 
 /// The operands of one instruction, from [`Module::operands`](crate::Module::operands).
 ///
-/// Where the next cannot be decoded, one error stands for all the rest. An instruction that is too
-/// short for its grammar only ends early.
+/// If an operand cannot be decoded, the iterator yields one error and ends. For an instruction that
+/// is too short for its grammar, it just ends early.
 #[derive(Clone, Debug)]
 pub struct Operands<'m> {
     words: &'m [u32],
@@ -89,7 +89,8 @@ struct Decoder {
 }
 
 impl<'m> Operands<'m> {
-    /// An `OpExtInst` and an `OpSwitch` need more than their own words.
+    /// Decodes `instruction` from its words alone. For an `OpExtInst` or an `OpSwitch`, the caller
+    /// must then supply the set or the width of the literals.
     #[inline]
     pub(crate) fn new(instruction: Instruction<'m>) -> Self {
         let opening = *Opening::of(instruction.opcode());
@@ -250,7 +251,7 @@ impl Decoder {
                 self.go_on_with(form.map(|it| it.slots), Obstacle::Operation);
             }
             _ if kind.category() == Category::Pair => return self.first_of_pair(kind, rest),
-            // An unknown enumerant hides nothing when no words are left to belong to it.
+            // An unknown enumerant is harmless if no words follow that could be its parameters.
             _ if rest.len() == 1 || !kind.has_parameters() => {}
             _ if kind.category() == Category::Mask => {
                 self.insert(&[]);
@@ -312,7 +313,8 @@ impl<'m> Iterator for Operands<'m> {
         Some(Ok(operand))
     }
 
-    /// Takes the opening in a loop of its own, which is why `for_each` is faster than `for`.
+    /// Decodes the opening in a separate, simpler loop, which is why `for_each` is faster than
+    /// `for`.
     #[inline(always)]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut state: B, mut step: F) -> B {
         let [mut kind, others] = self.opening.kinds;

@@ -1,4 +1,4 @@
-//! Decorations, and the index of what the start of a module says about each id.
+//! Decorations, and the index of the decorations, entry points and execution modes of each id.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,7 +15,7 @@ pub struct Annotation<'m> {
     instruction: Instruction<'m>,
 }
 
-/// What a name or a decoration is about: an id, and perhaps one of its members.
+/// The target of a name or a decoration: an id, and perhaps one of its members.
 pub(crate) type Target = (Id, Option<u32>);
 
 impl<'m> Annotation<'m> {
@@ -28,12 +28,13 @@ impl<'m> Annotation<'m> {
         }
     }
 
-    /// The id that it decorates, or the struct whose member it decorates. It is never a group.
+    /// The id that the decoration decorates, or the struct whose member it decorates. It is never a
+    /// group.
     pub fn target(self) -> Id {
         self.target
     }
 
-    /// The index of the member that it decorates, if any.
+    /// The index of the member that the decoration decorates, if any.
     pub fn member(self) -> Option<u32> {
         self.member
     }
@@ -62,7 +63,8 @@ impl<'m> Annotation<'m> {
         Operands::new(self.instruction).starting_at(self.kind_index() + 1)
     }
 
-    /// The instruction that holds it. Its target is a group, if the decoration came through one.
+    /// The instruction that holds the decoration. Its target is a group, if the decoration came
+    /// through one.
     pub fn instruction(self) -> Instruction<'m> {
         self.instruction
     }
@@ -84,7 +86,8 @@ impl fmt::Debug for Annotation<'_> {
 }
 
 impl Instruction<'_> {
-    /// What this name or decoration is about. For one that applies a group, that is the group.
+    /// The target of this name or decoration. For an instruction that applies a group, this is the
+    /// group.
     pub(crate) fn target(self) -> Option<Target> {
         let has_member = decorates_member(self.opcode()) || self.opcode() == Opcode::MemberName;
         Some((self.id(1)?, self.word(2).filter(|_| has_member)))
@@ -102,7 +105,8 @@ fn applies_group(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::GroupDecorate | Opcode::GroupMemberDecorate)
 }
 
-/// What an instruction says about an id.
+/// The kind of statement that an instruction makes about an id, such as a decoration or an
+/// execution mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Subject(u32);
 
@@ -127,12 +131,14 @@ impl Subject {
     }
 }
 
-/// A subject of an id, and the offset of the instruction. The index is a sorted list of these.
+/// One entry of the index: a key made of an id and a subject, and the offset of the instruction.
+/// The index is a sorted list of these.
 ///
-/// A group is resolved on each query, since its decorations times its targets can be huge.
+/// Groups are resolved on each query and not in the index, since the product of a group's
+/// decorations and its targets can be huge.
 pub(super) type Statement = (u64, u32);
 
-/// Visits each id that `instruction` says something about, if it has the words to say it.
+/// Visits each id that `instruction` makes a statement about, unless the instruction is too short.
 #[inline]
 fn visit_subjects(instruction: Instruction<'_>, mut visit: impl FnMut(u32, Subject)) {
     match (instruction.opcode(), instruction.words_from(1)) {
@@ -165,7 +171,7 @@ struct Decorations<'m> {
     module: &'m Module<'m>,
     target: Target,
     own: slice::Iter<'m, Statement>,
-    /// What is left of the group that was applied last.
+    /// The remaining decorations of the group that was applied last.
     of_group: slice::Iter<'m, Statement>,
 }
 

@@ -19,21 +19,21 @@ pub(super) struct Arenas {
     pub(super) decorations: Range<u32>,
     /// An offset before which no type, constant or variable is declared.
     pub(super) declarations_start: u32,
-    /// The offset of each instruction in a block that runs a function.
+    /// The offset of each instruction in a block that calls a function.
     pub(super) calls: Vec<u32>,
     pub(super) functions: Vec<FunctionData>,
     pub(super) blocks: Vec<BlockData>,
-    /// For each edge: a label until its function is linked; then a block, or [`NONE`].
+    /// The target of each edge: a label until its function is linked, and then a block or [`NONE`].
     pub(super) targets: Vec<u32>,
-    /// For each edge: the start of its row of arguments, or [`NONE`]. It ends with the last function
-    /// that has a phi.
+    /// For each edge, the start of its row in `args`, or [`NONE`]. The vector ends with the last
+    /// function that has a phi.
     pub(super) rows: Vec<u32>,
     pub(super) merges: Vec<MergeData>,
     pub(super) params: Vec<ParamData>,
-    /// One row for each predecessor of a block with parameters.
+    /// The arguments of edges: one row for each predecessor of a block that has parameters.
     pub(super) args: Vec<Id>,
     pub(super) pairs: Vec<PairData>,
-    /// In the order of their functions.
+    /// The faults, in the order of their functions.
     pub(super) faults: Vec<Fault>,
     pub(super) warnings: Vec<ReadWarning>,
 }
@@ -41,9 +41,9 @@ pub(super) struct Arenas {
 #[derive(Clone, Debug)]
 pub(super) struct FunctionData {
     pub(super) id: Id,
-    /// The offset of its `OpFunction`.
+    /// The offset of the function's `OpFunction`.
     pub(super) start: u32,
-    /// The offset after its `OpFunctionEnd`.
+    /// The offset after the function's `OpFunctionEnd`.
     pub(super) end: u32,
     pub(super) blocks: Range<u32>,
     pub(super) faults: Range<u32>,
@@ -53,7 +53,7 @@ pub(super) struct FunctionData {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct BlockData {
     pub(super) offset: u32,
-    /// The offset of its terminator, or of what ends the block in its place.
+    /// The offset of the block's terminator, or of what ends the block in its place.
     pub(super) terminator: u32,
     pub(super) first_edge: u32,
     pub(super) first_param: u32,
@@ -61,7 +61,7 @@ pub(super) struct BlockData {
 }
 
 impl BlockData {
-    /// Zero if its `OpLabel` is too short to have one.
+    /// The block's label, or zero if its `OpLabel` is too short to have one.
     #[inline]
     pub(super) fn label(&self, words: &[u32]) -> Id {
         match words[self.offset as usize..] {
@@ -88,15 +88,16 @@ pub(super) struct ParamData {
     pub(super) first_pair: u32,
 }
 
-/// Layout hint: which predecessor a phi names at this place, and the argument that goes with it.
+/// One pair of a phi, in the input's order: the predecessor that it names, and its argument. The
+/// writer needs it to reproduce that order.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PairData {
     pub(super) parent: BlockId,
     pub(super) arg: u32,
 }
 
-/// Pushes `item`. A full arena grows by what `words_left` more words of a typical shader need, so
-/// that it is allocated about once.
+/// Pushes `item`. A full arena grows by as much as `words_left` more words of a typical shader
+/// would need, so that it is allocated only about once.
 #[inline(always)]
 pub(super) fn push<T>(arena: &mut Vec<T>, item: T, words_left: usize) {
     const WORDS_PER_ITEM: usize = 24;
@@ -108,7 +109,7 @@ pub(super) fn push<T>(arena: &mut Vec<T>, item: T, words_left: usize) {
 }
 
 impl Arenas {
-    /// Forgets all that was found in functions, but for their definitions.
+    /// Forgets everything that was found in functions, except their definitions.
     pub(super) fn clear_functions(&mut self) {
         self.calls.clear();
         self.functions.clear();
@@ -123,7 +124,7 @@ impl Arenas {
         self.warnings.clear();
     }
 
-    /// Gives back the room that a large module did not need.
+    /// Frees the spare capacity that a large module did not need.
     #[inline]
     pub(super) fn trim(&mut self) {
         fn trim<T>(arena: &mut Vec<T>) {

@@ -7,7 +7,7 @@ use crate::binary::{Id, Instruction, Instructions, Opcode, Role, UnknownOperands
 use crate::collections::Set;
 use crate::limits::MAX_SWITCH_CASES;
 
-/// A block's place in its function, in the order of the input.
+/// A block's index in its function, in the order of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId(pub(crate) u32);
 
@@ -16,7 +16,7 @@ impl BlockId {
     /// Stands for no block in tables, where an `Option` would double an entry's size.
     pub(crate) const NONE: Self = Self(NONE);
 
-    /// The ids of a function with `count` blocks.
+    /// The ids of all blocks of a function that has `count` blocks.
     #[inline]
     pub(crate) fn up_to(
         count: usize,
@@ -24,7 +24,7 @@ impl BlockId {
         (0..count as u32).map(Self)
     }
 
-    /// `None` for [`Self::NONE`].
+    /// This id, or `None` if it is [`Self::NONE`].
     #[inline]
     pub(crate) fn some(self) -> Option<Self> {
         (self != Self::NONE).then_some(self)
@@ -38,7 +38,7 @@ impl BlockId {
     }
 }
 
-/// A parameter of a function, or of a block, where SPIR-V has an `OpPhi`.
+/// A parameter of a function or of a block. A block parameter is what SPIR-V writes as an `OpPhi`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
     id: Id,
@@ -50,12 +50,12 @@ impl Param {
         Self { id, ty }
     }
 
-    /// The value that it defines.
+    /// The value that the parameter defines.
     pub fn id(self) -> Id {
         self.id
     }
 
-    /// Its type.
+    /// The parameter's type.
     pub fn ty(self) -> Id {
         self.ty
     }
@@ -76,25 +76,25 @@ impl<'m> Block<'m> {
         Self { function, id }
     }
 
-    /// Its place in its function.
+    /// The block's index in its function.
     #[inline]
     pub fn id(self) -> BlockId {
         self.id
     }
 
-    /// The function that it belongs to.
+    /// The function that the block belongs to.
     #[inline]
     pub fn function(self) -> Function<'m> {
         self.function
     }
 
-    /// The result id of its `OpLabel`.
+    /// The result id of the block's `OpLabel`.
     #[inline]
     pub fn label(self) -> Id {
         self.data().label(&self.module().words)
     }
 
-    /// Where its `OpLabel` starts, in words from the start of the module.
+    /// Where the block's `OpLabel` starts, in words from the start of the module.
     #[inline]
     pub fn offset(self) -> usize {
         self.data().offset as usize
@@ -115,36 +115,37 @@ impl<'m> Block<'m> {
             .map(move |param| self.module().instruction_at(param.offset))
     }
 
-    /// Its straight-line instructions: all but the label, phis, merge instruction and terminator.
+    /// The block's straight-line instructions: all but the label, phis, merge instruction and
+    /// terminator.
     #[inline]
     pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> + Clone {
         self.contents()
             .filter(|it| it.opcode() != Opcode::Phi && !it.opcode().is_merge())
     }
 
-    /// What its `OpSelectionMerge` or `OpLoopMerge` says, if it is a header.
+    /// What the block's `OpSelectionMerge` or `OpLoopMerge` says, if it is a header.
     #[inline]
     pub fn merge_info(self) -> Option<MergeInfo<'m>> {
         let data = self.arenas().merges.get(self.data().merge as usize)?;
         Some(MergeInfo::new(self.module(), data))
     }
 
-    /// Its last instruction. Only a block of a function without a tree can lack one.
+    /// The block's last instruction. Only a block of a function without a tree can lack one.
     #[inline]
     pub fn terminator(self) -> Option<Instruction<'m>> {
         Some(self.module().instruction_at(self.data().terminator))
             .filter(|instruction| instruction.opcode().is_terminator())
     }
 
-    /// The condition of its `OpBranchConditional`, or the selector of its `OpSwitch`.
+    /// The condition of the block's `OpBranchConditional`, or the selector of its `OpSwitch`.
     #[inline]
     pub fn condition(self) -> Option<Id> {
         (self.ends_with(Opcode::BranchConditional) || self.ends_with(Opcode::Switch))
             .then(|| self.module().instruction_at(self.data().terminator).id(1))?
     }
 
-    /// One edge for each label of its terminator, in operand order: true before false, and a
-    /// switch's default before its cases.
+    /// One edge for each label of the block's terminator, in operand order: true before false, and
+    /// a switch's default before its cases.
     #[inline]
     pub fn edges(self) -> impl ExactSizeIterator<Item = Edge<'m>> + DoubleEndedIterator + Clone {
         (0..self.targets().len() as u32).map(move |index| self.edge(index))
@@ -158,14 +159,14 @@ impl<'m> Block<'m> {
         }
     }
 
-    /// The target of each edge, less those to missing labels.
+    /// The target of each edge, skipping edges to missing labels.
     #[inline]
     pub(crate) fn successors(self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + 'm {
         let targets = self.targets().iter().filter(|&&target| target != NONE);
         targets.map(|&target| BlockId(target))
     }
 
-    /// Whether it has two different successors.
+    /// Whether the block has two different successors.
     #[inline]
     pub(crate) fn splits(self) -> bool {
         let mut targets = self.successors();
@@ -173,7 +174,7 @@ impl<'m> Block<'m> {
         targets.any(|other| Some(other) != first)
     }
 
-    /// How many cases its switch has, if that is more than SPIR-V allows.
+    /// How many cases the block's switch has, if that is more than SPIR-V allows.
     pub(crate) fn excess_cases(self) -> Option<usize> {
         (self.targets().len().checked_sub(1)).filter(|&cases| cases > MAX_SWITCH_CASES)
     }
@@ -184,19 +185,19 @@ impl<'m> Block<'m> {
         self.module().words[self.terminator_offset()] as u16 == opcode.0
     }
 
-    /// Everything between its label and its terminator.
+    /// Everything between the block's label and its terminator.
     #[inline]
     pub(crate) fn contents(self) -> Instructions<'m> {
         let words = &self.module().words[..self.terminator_offset()];
         Instructions::new(words, self.offset() + (words[self.offset()] >> 16) as usize)
     }
 
-    /// The offset after its last instruction.
+    /// The offset after the block's last instruction.
     pub(super) fn end(self) -> usize {
         (self.terminator()).map_or(self.terminator_offset(), Instruction::end)
     }
 
-    /// The offset of its terminator, or of the instruction that ends it if it has none.
+    /// The offset of the block's terminator, or of the instruction that ends it if it has none.
     #[inline]
     pub(crate) fn terminator_offset(self) -> usize {
         self.data().terminator as usize
@@ -225,8 +226,9 @@ impl<'m> Block<'m> {
             })
     }
 
-    /// Visits each id that it uses: the operands of the instructions that are wanted, the condition,
-    /// and the arguments of its edges. It goes on after operands that are unknown.
+    /// Visits each id that the block uses: the operands of the instructions that `is_wanted`
+    /// accepts, the condition, and the arguments of its edges. An instruction with unknown operands
+    /// gives an error, but only after the rest has been visited.
     #[inline]
     pub(crate) fn visit_uses(
         self,
@@ -252,7 +254,8 @@ impl<'m> Block<'m> {
         if rows.is_none_or(|rows| rows.iter().all(|&row| row == NONE)) {
             return outcome;
         }
-        // Edges to one target share a row, which thousands of cases must not each repeat.
+        // Edges to one target share a row of arguments. A switch with thousands of cases must not
+        // visit that row for each.
         let (is_short, mut rows) = (self.targets().len() <= 2, Set::default());
         for edge in self.edges() {
             if edge.row() != NONE && (is_short || rows.insert(edge.row())) {
@@ -303,34 +306,34 @@ pub struct Edge<'m> {
 }
 
 impl<'m> Edge<'m> {
-    /// The block that it leaves.
+    /// The block that the edge leaves.
     #[inline]
     pub fn source(self) -> Block<'m> {
         self.source
     }
 
-    /// Its place among the [edges](Block::edges) of that block.
+    /// The edge's index among the [edges](Block::edges) of its source block.
     #[inline]
     pub fn index(self) -> usize {
         self.index as usize
     }
 
-    /// The block that it enters. Only an edge of a function without a tree can lack one.
+    /// The block that the edge enters. Only an edge of a function without a tree can lack one.
     #[inline]
     pub fn target(self) -> Option<Block<'m>> {
         let target = self.source.arenas().targets[self.arena_index()];
         (target != NONE).then(|| Block::new(self.source.function, BlockId(target)))
     }
 
-    /// The label that it names.
+    /// The label that the edge names.
     #[inline]
     pub fn label(self) -> Id {
         self.target()
             .map_or_else(|| Id(self.operands().1), Block::label)
     }
 
-    /// One argument for each parameter of its target, or none where the target's phis disagree with
-    /// its predecessors.
+    /// One argument for each parameter of the edge's target. Empty if the target's phis disagree
+    /// with its predecessors.
     #[inline]
     pub fn args(self) -> &'m [Id] {
         match (self.row(), self.target()) {
@@ -341,19 +344,20 @@ impl<'m> Edge<'m> {
         }
     }
 
-    /// The bits of the literal that selects it, if it is a case of a switch and not the default.
+    /// The bits of the literal that selects the edge, if it is a case of a switch and not the
+    /// default.
     #[inline]
     pub fn case(self) -> Option<u64> {
         join_words(self.literal())
     }
 
-    /// The words of the literal that selects it, if any.
+    /// The words of the literal that selects the edge, if any.
     #[inline]
     pub(crate) fn literal(self) -> &'m [u32] {
         self.operands().0
     }
 
-    /// Its literal and its label, as they stand in the terminator.
+    /// The edge's literal and its label, as they stand in the terminator.
     fn operands(self) -> (&'m [u32], u32) {
         let terminator = self
             .source
@@ -377,7 +381,7 @@ impl<'m> Edge<'m> {
         rows.get(self.arena_index()).copied().unwrap_or(NONE)
     }
 
-    /// Its index among all the module's edges.
+    /// The edge's index among all the module's edges.
     #[inline]
     fn arena_index(self) -> usize {
         self.source.data().first_edge as usize + self.index()

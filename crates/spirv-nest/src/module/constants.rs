@@ -24,14 +24,15 @@ pub enum Constant<'m> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct SpecConstant<'m> {
-    /// Its result id.
+    /// The constant's result id.
     pub id: Id,
-    /// Its type.
+    /// The constant's type.
     pub ty: Id,
-    /// The number by which the host sets it. One that is made from others has none.
+    /// The number by which the host sets the constant. A constant that is computed from others has
+    /// none.
     pub spec_id: Option<u32>,
-    /// Its value if the host sets nothing. [`Folding`](crate::analysis::Folding) computes that of an
-    /// `OpSpecConstantOp`.
+    /// The constant's value if the host sets nothing. [`Folding`](crate::analysis::Folding)
+    /// computes that of an `OpSpecConstantOp`.
     pub default: Constant<'m>,
 }
 

@@ -1,23 +1,25 @@
 //! Which instruction defines each id.
 //!
-//! The reader fills this table as it goes. Each of its steps has to wait for the word count of the
-//! previous instruction, so branch-free work is nearly free there. A second pass would not be.
+//! The reader fills this table as it goes. Each step of its loop has to wait for the word count of
+//! the previous instruction, so extra branch-free work is nearly free there. A second pass would
+//! not be.
 
 use super::Module;
 use crate::binary::{HEADER_WORDS, Header, Id, Instruction, Instructions, Layout, Role};
 use crate::collections::{Map, sparse_key};
 
-/// A word offset for each id, or zero: a table for the low ids that producers use, and a hash map for
-/// the rest, so that memory never follows a huge id.
+/// The word offset of each id's definition, or zero. A vector holds the low ids that producers use,
+/// and a hash map the rest, so that a huge id costs no memory.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Definitions {
-    /// Each id is at its number plus one. The first slot takes the instructions that define nothing.
+    /// Indexed by the id plus one. Instructions that define nothing write to the first slot.
     pub(super) dense: Vec<u32>,
     pub(super) sparse: Map<u32, u32>,
 }
 
 impl Definitions {
-    /// An empty table for the ids of these words. No module defines more than half as many.
+    /// An empty table for the module in `words`. No module defines more ids than half its number of
+    /// words.
     #[inline]
     pub(super) fn for_module(words: &[u32]) -> Self {
         let ids = (Header::of(words).bound as usize).min(words.len() / 2);
@@ -48,7 +50,7 @@ impl Definitions {
         }
     }
 
-    /// A full table, for a reader that must look ahead.
+    /// The complete table of a module, for a reader that must look ahead.
     #[cold]
     pub(super) fn of_all(words: &[u32]) -> Self {
         let mut table = Self::for_module(words);
@@ -110,7 +112,7 @@ fn replace_sparse(sparse: &mut Map<u32, u32>, id: Id, value: u32) -> u32 {
 }
 
 impl Module<'_> {
-    /// The instruction that defines `id`. `None` also where its opcode is unknown.
+    /// The instruction that defines `id`. `None` if there is none, or if its opcode is unknown.
     #[inline]
     pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
         self.arenas.definitions.instruction(&self.words, id)
@@ -129,21 +131,23 @@ impl Module<'_> {
         Some(self.definition_offset_or_zero(id)).filter(|&offset| offset != 0)
     }
 
-    /// The offset of the definition, or zero. It suits a loop over every operand that tests for a range.
+    /// The offset of the definition of `id`, or zero. This suits a loop that tests every operand
+    /// against a range of offsets.
     #[inline]
     pub(crate) fn definition_offset_or_zero(&self, id: Id) -> usize {
         self.arenas.definitions.get(id) as usize
     }
 
-    /// Whether each of `words` is the number of a defined id. It looks only at the low ids that
-    /// producers use, so the answer is no for a huge one.
+    /// Whether each of `words` is the number of a defined id. Only the dense part of the table is
+    /// searched, so the answer is `false` for a huge id.
     #[inline(always)]
     pub(crate) fn plainly_defines(&self, words: &[u32]) -> bool {
         let offsets = &self.arenas.definitions.dense[1..];
         (words.iter()).all(|&word| offsets.get(word as usize).is_some_and(|&it| it != 0))
     }
 
-    /// Whether it defines each id that `other` does. The answer is no if `other` has a huge one.
+    /// Whether this module defines each id that `other` does. The answer is `false` if `other` has
+    /// a huge id.
     pub(crate) fn plainly_defines_all_of(&self, other: &Module<'_>) -> bool {
         let (ours, theirs) = (&self.arenas.definitions, &other.arenas.definitions);
         let pairs = ours.dense.iter().zip(&theirs.dense);
@@ -158,7 +162,8 @@ impl Module<'_> {
         self.definition(id)?.result_type()
     }
 
-    /// Whether an opcode is unknown. If so, an id without a known definition may still have one.
+    /// Whether the module has an unknown opcode. If so, an id without a known definition may still
+    /// be defined.
     pub(crate) fn has_unknown_opcodes(&self) -> bool {
         *(self.indexes.has_unknown_opcodes).get_or_init(|| has_unknown_opcodes(&self.words))
     }

@@ -1,4 +1,4 @@
-//! One function at a time, behind the globals of its module.
+//! Reads one function at a time, after the globals of its module.
 
 use std::mem::take;
 
@@ -6,8 +6,8 @@ use super::arenas::Arenas;
 use super::{Function, Indexes, Module, new_identity, reader};
 use crate::binary::{Header, Instruction, Instructions, ReadError};
 
-/// A module that keeps its globals and exchanges its one function. So a function that exists only as
-/// words gets all the views of one that was read, at a cost that follows its own size.
+/// A module with fixed globals, and one function that can be exchanged. This gives a function that
+/// exists only as words all the views of one that was read, at a cost proportional to its own size.
 pub(crate) struct Excerpt {
     module: Module<'static>,
     globals_end: usize,
@@ -35,7 +35,8 @@ impl Excerpt {
         }
     }
 
-    /// Drops the last function, adds `declarations` to the globals for good, and reads `function`.
+    /// Drops the previous function, permanently adds `declarations` to the globals, and reads
+    /// `function`.
     pub(crate) fn read<'i>(
         &mut self,
         bound: u32,

@@ -2,13 +2,13 @@ use std::fmt;
 
 use crate::binary::{Id, Opcode};
 
-/// Something that keeps a function's blocks from forming a graph. Such a function has no tree, and
-/// is written back as it came.
+/// Something that keeps a function's control-flow graph from being read. Such a function has no
+/// tree, and is written back unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Fault {
     /// The word offset of the instruction at fault.
     pub(crate) offset: usize,
-    /// The label of its block, if it stands in one.
+    /// The label of that instruction's block, if it is in one.
     pub(crate) block: Option<Id>,
     pub(crate) kind: FaultKind,
 }
@@ -48,7 +48,8 @@ pub(crate) enum FaultKind {
 }
 
 impl Fault {
-    /// Whether the edges and their arguments are known all the same, and so what the function computes.
+    /// Whether the edges and their arguments are known in spite of this fault, so that the function
+    /// still has a meaning.
     pub(crate) fn leaves_meaning(&self) -> bool {
         match self.kind {
             FaultKind::WordCount(opcode) | FaultKind::MissingLabel(opcode, _) => opcode.is_merge(),

@@ -19,29 +19,29 @@ impl<'m> Function<'m> {
         Self { module, data }
     }
 
-    /// The module that it belongs to.
+    /// The module that the function belongs to.
     #[inline]
     pub fn module(self) -> &'m Module<'m> {
         self.module
     }
 
-    /// The result id of its `OpFunction`.
+    /// The result id of the function's `OpFunction`.
     pub fn id(self) -> Id {
         self.data.id
     }
 
-    /// Where its `OpFunction` starts, in words from the start of the module.
+    /// Where the function's `OpFunction` starts, in words from the start of the module.
     #[inline]
     pub fn offset(self) -> usize {
         self.data.start as usize
     }
 
-    /// The type that it returns. `None` only if its `OpFunction` is malformed.
+    /// The type that the function returns. `None` only if its `OpFunction` is malformed.
     pub fn return_type(self) -> Option<Id> {
         self.module.instruction_at(self.data.start).id(1)
     }
 
-    /// Its `OpFunctionParameter`s.
+    /// The function's `OpFunctionParameter`s.
     pub fn params(self) -> impl Iterator<Item = Param> + 'm {
         self.instructions()
             .take_while(|instruction| instruction.opcode() != Opcode::Label)
@@ -49,14 +49,14 @@ impl<'m> Function<'m> {
             .filter_map(|param| Some(Param::new(param.id(2)?, param.id(1)?)))
     }
 
-    /// Its blocks in the order of the input, the entry first. They are there also when the
-    /// function has no tree.
+    /// The function's blocks in the order of the input, the entry first. They are available even if
+    /// the function has no tree.
     #[inline]
     pub fn blocks(self) -> impl ExactSizeIterator<Item = Block<'m>> + DoubleEndedIterator + Clone {
         (0..self.block_count() as u32).map(move |index| self.block(BlockId(index)))
     }
 
-    /// One of its blocks.
+    /// The block with this id.
     ///
     /// # Panics
     ///
@@ -81,7 +81,7 @@ impl<'m> Function<'m> {
         (self.data.blocks.end - self.data.blocks.start) as usize
     }
 
-    /// The last block that starts at or before `offset`, if this function holds that word.
+    /// The last block that starts at or before `offset`, if that offset is inside this function.
     #[inline]
     pub(crate) fn block_at(self, offset: usize) -> Option<Block<'m>> {
         if !(self.offset()..self.end()).contains(&offset) {
@@ -93,13 +93,13 @@ impl<'m> Function<'m> {
         Some(Block::new(self, BlockId(after.checked_sub(1)? as u32)))
     }
 
-    /// The offset after its `OpFunctionEnd`.
+    /// The offset after the function's `OpFunctionEnd`.
     #[inline]
     pub(crate) fn end(self) -> usize {
         self.data.end as usize
     }
 
-    /// Every instruction from its `OpFunction` to its `OpFunctionEnd`.
+    /// Every instruction from the function's `OpFunction` to its `OpFunctionEnd`.
     pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> + Clone {
         Instructions::new(&self.module.words[..self.end()], self.offset())
     }

@@ -1,4 +1,4 @@
-//! A table by id whose size follows the module's words, and never a huge id.
+//! A table indexed by id. Its size is bounded by the size of the module, however large an id is.
 
 use super::Module;
 use crate::binary::Id;
@@ -56,7 +56,7 @@ impl<T: Copy + Default> IdMap<T> {
         *self.slot(id, 0) = value;
     }
 
-    /// The entry of `id`. The vector grows for it only as far as the module has `words`.
+    /// The entry of `id`. The vector grows to hold it only up to a length of `words`.
     #[inline]
     pub(crate) fn slot(&mut self, id: Id, words: usize) -> &mut T {
         match (id.0 as usize) < self.dense.len() {

@@ -5,14 +5,14 @@ use super::arenas::{Arenas, NONE, PairData};
 use super::{BlockId, Fault, FaultKind};
 use crate::binary::{Id, Instruction, Opcode};
 
-/// While a function is linked, the definition of each of its labels is its block with this bit, which
-/// no offset has.
+/// While a function is being linked, the definition table maps each of its labels to the block's
+/// index with this bit set. No real offset has the bit.
 const LINKED: u32 = 1 << 31;
 
 /// Scratch space, shared by the functions of a module.
 #[derive(Default)]
 pub(super) struct Linker {
-    /// The edges into blocks with parameters, linked by target.
+    /// The edges into blocks that have parameters, as one linked list for each target.
     incoming: Vec<Incoming>,
     marks: Vec<Mark>,
 }
@@ -24,7 +24,7 @@ struct Incoming {
     next: u32,
 }
 
-/// A block's part in the search for arguments.
+/// The state of one block while phi pairs are turned into arguments.
 #[derive(Clone, Copy)]
 struct Mark {
     /// As a target: the head of its list of incoming edges.
@@ -66,7 +66,7 @@ impl Linker {
     }
 }
 
-/// Blocks are counted from the function's first.
+/// Links one function. Block indexes are relative to the function's first block.
 struct FunctionLinker<'l> {
     words: &'l [u32],
     arenas: &'l mut Arenas,
@@ -76,7 +76,8 @@ struct FunctionLinker<'l> {
 }
 
 impl FunctionLinker<'_> {
-    /// Inlined, it takes registers from the reader's hot loop.
+    /// Links the function. This is not inlined, because it would take registers from the reader's
+    /// hot loop.
     #[inline(never)]
     fn link(&mut self) {
         let count = self.arenas.blocks.len() - self.first;
@@ -234,7 +235,8 @@ impl FunctionLinker<'_> {
         });
     }
 
-    /// Records where each pair of one phi belongs, if they give each predecessor one value.
+    /// Records the row and column of each pair of one phi. Fails unless the pairs give each
+    /// predecessor exactly one value.
     fn match_pairs(
         &mut self,
         block: usize,

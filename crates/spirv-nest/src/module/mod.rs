@@ -61,7 +61,8 @@ use crate::binary::{
     Instructions, Opcode, ReadError, ReadWarning, Role, push_instruction,
 };
 
-/// Makes views equal if they show the same part of one module, or of clones of it.
+/// Implements equality and hashing for a view. Two views are equal if they show the same part of
+/// one module, or of clones of it.
 macro_rules! compare_by {
     ($view:ident, |$it:ident| $key:expr) => {
         impl PartialEq for $view<'_> {
@@ -92,7 +93,8 @@ pub(crate) use compare_by;
 pub struct Module<'a> {
     words: Cow<'a, [u32]>,
     byte_order: ByteOrder,
-    /// Tells this module from all others, for data that is stored apart from it.
+    /// A number that is unique to this module and its clones, so that data that is stored
+    /// separately can be matched with it.
     identity: usize,
     arenas: Arenas,
     indexes: Indexes,
@@ -102,7 +104,7 @@ pub struct Module<'a> {
 /// small to move.
 #[derive(Clone, Default)]
 struct Indexes {
-    /// Whether this library has written the words, so that generating the blocks again would be wasted.
+    /// Whether this library produced the words. If so, writing the module can just copy them.
     is_written: bool,
     has_unknown_opcodes: OnceLock<bool>,
     /// Set once the module is known to use no undefined id.
@@ -131,8 +133,9 @@ impl<'a> Module<'a> {
     ///
     /// # Errors
     ///
-    /// Only for broken framing and for [limits](crate::limits). A fault inside a function is
-    /// reported when that function is structurized or checked.
+    /// Only if the input is not SPIR-V, cannot be split into instructions and functions, or exceeds
+    /// a [limit](crate::limits). A fault inside a function is reported when that function is
+    /// structurized or checked.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, ReadError> {
         Self::read(binary::words_of_bytes(bytes)?)
     }
@@ -147,7 +150,7 @@ impl<'a> Module<'a> {
     }
 
     /// A module with the capability Shader, logical addressing and the GLSL memory model, for an
-    /// [`Editor`](crate::Editor) to fill. `version` is SPIR-V's major and minor one.
+    /// [`Editor`](crate::Editor) to fill. `version` is the major and minor SPIR-V version.
     pub fn empty_shader(version: (u8, u8)) -> Self {
         const GLSL450: u32 = 1;
         let mut words = Header { version, bound: 1 }.words().to_vec();
@@ -173,7 +176,7 @@ impl<'a> Module<'a> {
         Ok(module)
     }
 
-    /// Drops the borrow, copying the input if there was one.
+    /// Makes the module independent of its input, copying the input if it was borrowed.
     pub fn into_owned(self) -> Module<'static> {
         let Self {
             words,
@@ -191,7 +194,8 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Whether it is known to use no undefined id. Every rewrite and editor asks this of its input.
+    /// Whether the module is known to use no undefined id. Every rewrite and editor asks this of
+    /// its input.
     pub(crate) fn are_all_ids_defined(&self) -> bool {
         self.indexes.defines_all_ids.get().is_some()
     }
@@ -205,12 +209,13 @@ impl<'a> Module<'a> {
         self.header().version
     }
 
-    /// The tool that wrote it, by its number in Khronos' registry of generators. Zero if it does not say.
+    /// The tool that wrote the module, by its number in Khronos' registry of generators. Zero if it
+    /// does not say.
     pub fn generator(&self) -> u16 {
         (self.words()[2] >> 16) as u16
     }
 
-    /// What the reader accepted although it is irregular, in the order of the input.
+    /// The irregularities that the reader accepted, in the order of the input.
     pub fn warnings(&self) -> &[ReadWarning] {
         self.indexes.warnings.get_or_init(|| {
             let mut warnings = self.arenas.warnings.clone();
@@ -249,7 +254,8 @@ impl<'a> Module<'a> {
         (self.definition(id)).is_some_and(|it| it.opcode() == Opcode::Function)
     }
 
-    /// The block that holds one of this module's instructions, from its label to its terminator.
+    /// The block that contains `instruction`, which must be of this module. A block runs from its
+    /// label to its terminator.
     pub fn block_of(&self, instruction: Instruction<'_>) -> Option<Block<'_>> {
         let offset = instruction.offset();
         let block = self.function_at(offset)?.block_at(offset)?;
@@ -266,7 +272,8 @@ impl<'a> Module<'a> {
         self.instructions_in(HEADER_WORDS..self.globals_end())
     }
 
-    /// The [globals](Self::globals) that have this role, which is that of a type, a constant or a variable.
+    /// The [globals](Self::globals) that have `role`, which must be that of a type, a constant or a
+    /// variable.
     #[inline]
     pub(crate) fn declarations(&self, role: Role) -> impl Iterator<Item = Instruction<'_>> + Clone {
         let start = HEADER_WORDS.max(self.arenas.declarations_start as usize);

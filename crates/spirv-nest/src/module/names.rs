@@ -11,11 +11,11 @@ use crate::limits::MAX_QUOTED_NAME;
 pub(super) struct Names {
     /// All names, one after the other, so that the index needs few allocations.
     text: String,
-    /// Each id that has a name, and where that is in the text.
+    /// Each id that has a name, with the range of that name in `text`.
     of_ids: Vec<(Id, Range<usize>)>,
     /// The position of each id in `of_ids`, plus one.
     positions: IdMap<u32>,
-    /// Sorted by struct and member, and then in the order of the input.
+    /// The names of members, sorted by struct and member, and then in the order of the input.
     of_members: Vec<((Id, u32), Range<usize>)>,
 }
 
@@ -102,15 +102,15 @@ pub(super) fn short(name: &str) -> &str {
 impl Module<'_> {
     /// The debug name of `id`, or else its name as an entry point or for linking.
     ///
-    /// It comes from the input and may hold any character, so escape it for where it goes. What is
-    /// not UTF-8 has become U+FFFD.
+    /// The name comes from the input and may hold any character, so escape it before you print it.
+    /// Bytes that are not UTF-8 become U+FFFD.
     pub fn name(&self, id: Id) -> Option<&str> {
         let names = self.names();
         let position = names.positions.get(id).checked_sub(1)?;
         Some(&names.text[names.of_ids[position as usize].1.clone()])
     }
 
-    /// The name as its author wrote it, if it is short enough for a message.
+    /// The name of `id` without glslang's parameter types, if it is short enough for a message.
     pub(crate) fn plain_name(&self, id: Id) -> Option<&str> {
         Some(short(self.name(id)?)).filter(|name| name.len() <= MAX_QUOTED_NAME)
     }
@@ -127,7 +127,7 @@ impl Module<'_> {
     /// types that glslang appends; an entry point's name; or an id, as in `12` or `%12`.
     pub fn functions_named(&self, name: &str) -> impl Iterator<Item = Function<'_>> {
         let bare = name.strip_prefix('%').unwrap_or(name);
-        // The text form tells namesakes apart as `%shade#12`.
+        // The text form tells functions of the same name apart as `%shade#12`.
         let number = bare.rsplit('#').next().and_then(|it| it.parse().ok());
         let entry_points = self.entry_points().filter(|it| it.name() == bare);
         let ids: Set<Id> = entry_points

@@ -83,11 +83,13 @@ impl Module<'_> {
         }
     }
 
-    /// Tools that splice words put imports among the types.
+    /// Looks for the import `id` outside the preamble. Tools that splice words into a module may
+    /// put imports among the types.
     #[cold]
     fn misplaced_ext_set(&self, id: Id) -> Option<ExtSet> {
         let import = self.definition(id)?;
-        // No known name is longer, and each use of the set reads it again.
+        // No known set has a longer name. The limit matters, since each use of the set reads the
+        // name again.
         let name = import.words().get(2..import.words().len().min(18))?;
         (import.opcode() == Opcode::ExtInstImport).then(|| ExtSet::named(&decode_string(name)))
     }

@@ -4,7 +4,8 @@ use super::Module;
 use crate::binary::{Id, Instruction, Opcode};
 use crate::collections::Map;
 
-/// Walking this many steps is cheaper than remembering them. Few chains are longer.
+/// Chains of up to this many steps are walked each time, which is cheaper than caching them. Few
+/// chains are longer.
 const SHORT_CHAIN: usize = 8;
 
 impl Module<'_> {
@@ -57,7 +58,7 @@ impl PointerRoots {
     }
 }
 
-/// Returns the root if it is near, and otherwise fails with the pointer that it got to.
+/// Returns the root if it is near. Otherwise fails with the pointer that the walk has reached.
 fn short_walk<'m>(
     definition: impl Fn(Id) -> Option<Instruction<'m>>,
     mut pointer: Id,

@@ -1,4 +1,4 @@
-//! What a module says about itself before its names and types.
+//! The preamble: what a module declares before its names and types.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -16,7 +16,7 @@ impl Module<'_> {
         self.header().bound
     }
 
-    /// The capabilities that it declares, without those that they imply.
+    /// The capabilities that the module declares, without those that they imply.
     pub fn capabilities(&self) -> impl Iterator<Item = Capability> + Clone {
         (self.in_preamble(Opcode::Capability)).filter_map(|it| it.word(1).map(Capability))
     }
@@ -31,7 +31,7 @@ impl Module<'_> {
         (self.in_preamble(Opcode::ExtInstImport)).filter_map(|it| Some((it.id(1)?, it.string(2))))
     }
 
-    /// Its entry points, in the order of the input.
+    /// The module's entry points, in the order of the input.
     pub fn entry_points(&self) -> impl Iterator<Item = EntryPoint<'_>> + Clone {
         (self.in_preamble(Opcode::EntryPoint)).filter_map(|it| EntryPoint::new(self, it))
     }
@@ -89,35 +89,37 @@ impl<'m> EntryPoint<'m> {
         self.module
     }
 
-    /// Its stage.
+    /// The entry point's stage.
     pub fn model(self) -> ExecutionModel {
         ExecutionModel(self.instruction.words()[1])
     }
 
-    /// The id of the function that it starts in.
+    /// The id of the function that the entry point starts in.
     pub fn function(self) -> Id {
         Id(self.instruction.words()[2])
     }
 
-    /// The name by which a pipeline chooses it. It may hold any character, so escape it.
+    /// The name by which a pipeline chooses the entry point. It may hold any character, so escape
+    /// it.
     pub fn name(self) -> Cow<'m, str> {
         self.instruction.string(3)
     }
 
-    /// The global variables that it lists. Before SPIR-V 1.4 those are only its inputs and outputs;
-    /// [`analysis::CallGraph`](crate::analysis::CallGraph) leads to the rest.
+    /// The global variables that the entry point lists. Before SPIR-V 1.4 those are only its inputs
+    /// and outputs; use [`analysis::CallGraph`](crate::analysis::CallGraph) to find the functions
+    /// that use the rest.
     pub fn interface(self) -> Ids<'m> {
         let rest = self.instruction.words_from(3);
         Ids(&rest[string_words(rest)..])
     }
 
-    /// The execution modes of its function, in the order of the input.
+    /// The execution modes of the entry point's function, in the order of the input.
     pub fn modes(self) -> impl Iterator<Item = Mode<'m>> + Clone {
         let declarations = self.module.statements(self.function(), Subject::MODE);
         declarations.map(Mode)
     }
 
-    /// Its `OpEntryPoint`.
+    /// The entry point's `OpEntryPoint`.
     pub fn instruction(self) -> Instruction<'m> {
         self.instruction
     }

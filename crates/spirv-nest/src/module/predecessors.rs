@@ -16,13 +16,14 @@ fn index(module: &Module<'_>) -> Box<Incoming> {
 }
 
 impl<'m> Block<'m> {
-    /// Each edge that enters it, in the order of the input. Those from blocks that cannot run count too.
+    /// Each edge that enters the block, in the order of the input. Those from blocks that cannot
+    /// run count too.
     pub fn incoming(self) -> impl ExactSizeIterator<Item = Edge<'m>> + Clone {
         let places = self.incoming_places().iter();
         places.map(move |&(source, index)| self.function().block(source).edge(index))
     }
 
-    /// The sources of those edges, each once.
+    /// The sources of the [incoming](Self::incoming) edges, each once.
     pub fn predecessors(self) -> impl Iterator<Item = Self> {
         let runs = self
             .incoming_places()

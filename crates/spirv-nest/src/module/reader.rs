@@ -132,7 +132,7 @@ impl<'r> Reader<'r> {
         Ok(None)
     }
 
-    /// Fails if the cursor stands at something that is neither an instruction nor padding.
+    /// Fails if the cursor is at something that is neither an instruction nor padding.
     fn check_framing(&self) -> Result<(), ReadError> {
         let offset = self.cursor.offset();
         let rest = &self.words[offset..];

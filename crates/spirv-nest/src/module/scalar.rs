@@ -4,11 +4,11 @@ use super::Type;
 
 /// The value of a bool, or of an integer or a float of at most 64 bits.
 ///
-/// `Display` spells it as its type says: `true`, `-1` or `0.5`. A float in an encoding other than
-/// IEEE 754's shows its bits.
+/// `Display` prints the value according to its type: `true`, `-1` or `0.5`. A float in an encoding
+/// other than IEEE 754's shows its bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Scalar {
-    /// The bits above the width are zero.
+    /// The value's bits. Those above its width are zero.
     bits: u64,
     width: u8,
     class: Class,
@@ -26,8 +26,8 @@ enum Class {
 }
 
 impl Scalar {
-    /// The value of the type `ty` that has the low bits of `bits`. For a bool, all but zero is true.
-    /// `None` for any other type than a scalar of at most 64 bits.
+    /// The value of the type `ty` that has the low bits of `bits`. For a bool, anything but zero is
+    /// true. `None` unless `ty` is a scalar type of at most 64 bits.
     pub fn new(ty: Type<'_>, bits: u64) -> Option<Self> {
         let (class, width, bits) = match ty {
             Type::Bool => (Class::Bool, 1, u64::from(bits != 0)),
@@ -50,28 +50,28 @@ impl Scalar {
         })
     }
 
-    /// Its bits, with zeroes above its width. That is the value of an unsigned integer.
+    /// The scalar's bits, with zeroes above its width. That is the value of an unsigned integer.
     pub fn bits(self) -> u64 {
         self.bits
     }
 
-    /// Its bits, sign-extended to 64. That is the value of a signed integer.
+    /// The scalar's bits, sign-extended to 64. That is the value of a signed integer.
     pub fn signed(self) -> i64 {
         let unused = 64 - self.width;
         (self.bits << unused).cast_signed() >> unused
     }
 
-    /// How many bits it has. A bool has one.
+    /// How many bits the scalar has. A bool has one.
     pub fn width(self) -> u32 {
         self.width.into()
     }
 
-    /// Its value, if it is a bool.
+    /// The scalar's value, if it is a bool.
     pub fn truth(self) -> Option<bool> {
         (self.class == Class::Bool).then_some(self.bits != 0)
     }
 
-    /// Its value, if it is one of IEEE 754's floats.
+    /// The scalar's value, if it is one of IEEE 754's floats.
     pub fn float(self) -> Option<f64> {
         (self.class == Class::Float).then(|| match self.width {
             16 => widen_half(self.bits as u16).into(),
@@ -85,7 +85,8 @@ impl Scalar {
         self.class == Class::Unsigned
     }
 
-    /// Its words as a literal. A narrow number is sign-extended or zero-extended to fill its word.
+    /// The scalar's words as a literal. A narrow number is sign-extended or zero-extended to fill
+    /// its word.
     pub fn literal(self) -> Vec<u32> {
         let bits = match self.class {
             Class::Signed => self.signed().cast_unsigned(),
@@ -100,7 +101,8 @@ fn widen_half(bits: u16) -> f32 {
     if bits & 0x7C00 == 0x7C00 {
         return f32::from_bits(sign | 0xFF << 23 | rest);
     }
-    // The exponents' biases differ by 112. Multiplying also makes subnormals right.
+    // The exponents' biases differ by 112. Rescaling by a multiplication also gets subnormals
+    // right.
     f32::from_bits(sign | rest) * f32::from_bits((127 + 112) << 23)
 }
 

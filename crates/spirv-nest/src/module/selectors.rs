@@ -7,7 +7,8 @@ use crate::binary::{Id, Instruction, Opcode};
 
 pub(super) struct Selectors<'r> {
     pub(super) words: &'r [u32],
-    /// All definitions, and whether any opcode is unknown. Few modules need them.
+    /// All definitions of the module, and whether any opcode is unknown. Computed only if a
+    /// selector is defined after its switch.
     pub(super) lookahead: OnceCell<(Definitions, bool)>,
 }
 
@@ -56,7 +57,8 @@ fn stride(ty: Instruction<'_>) -> Option<usize> {
     }
 }
 
-/// The one length of a case at which each ends in a label.
+/// The length of a case, in words, if there is exactly one length at which every case ends in a
+/// label.
 fn only_fitting_stride(cases: &[u32], is_label: impl Fn(Id) -> bool) -> Option<usize> {
     let fits = |stride: usize| {
         let mut labels = cases.chunks(stride).map(|case| case.get(stride - 1));

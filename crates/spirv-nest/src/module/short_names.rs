@@ -1,4 +1,4 @@
-//! What the text form calls each id.
+//! The name that the text form prints for each id.
 
 use super::Module;
 use super::names::short;
@@ -8,9 +8,9 @@ use crate::limits::MAX_IMPLIED_NAME_WORDS;
 
 #[derive(Clone)]
 pub(super) struct ShortNames {
-    /// For some of the ids that have no name of their own.
+    /// Names derived from decorations or debug information, for ids that have no name of their own.
     implied: Map<Id, String>,
-    /// The ids whose short name a reader could take for another's.
+    /// The ids whose short name is also that of another id in the same scope.
     ambiguous: Set<Id>,
 }
 
@@ -97,7 +97,7 @@ fn ambiguous_ids<'n>(module: &Module<'_>, names: impl Iterator<Item = (Id, &'n s
 }
 
 impl Module<'_> {
-    /// The name to print for `id`, and whether another id in view has it too.
+    /// The name to print for `id`, and whether another id in its scope has the same name.
     pub(crate) fn short_name(&self, id: Id) -> Option<(&str, bool)> {
         let names = (self.indexes.short_names).get_or_init(|| ShortNames::index(self));
         let name = self.name(id).or_else(|| Some(names.implied.get(&id)?))?;

@@ -52,12 +52,12 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// Its name, as [`SourceLine::file`] gives it. It is empty if the module gives none.
+    /// The file's name, as [`SourceLine::file`] gives it. It is empty if the module gives none.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its text, with U+FFFD for what is not UTF-8.
+    /// The file's text, with U+FFFD for what is not UTF-8.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -92,7 +92,7 @@ type FileLine = (Id, u32);
 
 #[derive(Clone, Default)]
 pub(super) struct Lines {
-    /// The offsets from which another place, or none, is in force. Ascending.
+    /// Each offset at which the source line changes, with the new line, in ascending order.
     changes: Vec<(usize, Option<FileLine>)>,
     files: Map<Id, Arc<str>>,
 }
@@ -135,7 +135,7 @@ impl Lines {
         }
     }
 
-    /// The changes from the one in force at `offset` on.
+    /// The change that is in force at `offset`, and all later ones.
     fn changes_from(&self, offset: usize) -> &[(usize, Option<FileLine>)] {
         let after = self.changes.partition_point(|&(start, _)| start <= offset);
         &self.changes[after.saturating_sub(1)..]
@@ -156,8 +156,8 @@ impl Module<'_> {
             .map(|place| self.lines().source_line(place))
     }
 
-    /// The files that `OpSource` or `DebugSource` embed, in the order of the input. Of several with
-    /// one name, only the first is there.
+    /// The files that `OpSource` or `DebugSource` embed, in the order of the input. If several have
+    /// the same name, only the first is returned.
     pub fn source_files(&self) -> Vec<SourceFile> {
         // Each string is taken once, so the result is no larger than the module.
         let mut taken = Set::default();
@@ -212,15 +212,15 @@ impl Module<'_> {
 }
 
 impl<'m> Block<'m> {
-    /// The first source line that any of its instructions has.
+    /// The first source line that any of the block's instructions has.
     pub fn source_line(self) -> Option<SourceLine<'m>> {
         self.function().module().first_source_line(self)
     }
 }
 
 impl<'m> Function<'m> {
-    /// The source line at `offset`; or else the first of its block, the last before it in this
-    /// function, or the first after it.
+    /// The source line at `offset`. If there is none: the first line of that block, or else the
+    /// last line before the offset in this function, or else the first after it.
     pub(crate) fn source_line_near(self, offset: usize) -> Option<SourceLine<'m>> {
         let (module, lines) = (self.module(), self.module().lines());
         let own = module

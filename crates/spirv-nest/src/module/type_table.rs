@@ -27,8 +27,9 @@ const MEMBER_LAYOUT: [Decoration; 3] = [
 
 /// Answers what a type is made of, and where its parts lie in memory.
 ///
-/// It borrows its module, so it is never out of date, and making one costs nothing. It remembers the size
-/// of each struct, so asking one table for all sizes takes linear time. Nothing here recurses.
+/// The table borrows its module, so it is never out of date, and making one costs nothing. It
+/// remembers the size of each struct, so asking one table for all sizes takes linear time. Nothing
+/// here recurses.
 ///
 /// ```
 /// # let bytes = testkit::fixture("shaders/material.spv");
@@ -50,11 +51,11 @@ pub struct TypeTable<'m> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Member {
-    /// Its position in the struct.
+    /// The member's position in the struct.
     pub index: u32,
-    /// Its type.
+    /// The member's type.
     pub ty: Id,
-    /// Its distance from the start of the struct, in bytes.
+    /// The member's distance from the start of the struct, in bytes.
     pub offset: Option<u32>,
     /// For a matrix or an array of matrices, the bytes from one column or row to the next.
     pub matrix_stride: Option<u32>,
@@ -68,7 +69,7 @@ pub struct Member {
 pub struct Leaf {
     /// Each aggregate type on the way to the leaf, with the index that is taken there.
     pub path: Vec<(Id, u32)>,
-    /// Its type.
+    /// The leaf's type.
     pub ty: Id,
 }
 
@@ -301,7 +302,7 @@ impl fmt::Debug for TypeTable<'_> {
 }
 
 impl Module<'_> {
-    /// The parts and layouts of its types.
+    /// The parts and layouts of the module's types.
     pub fn type_table(&self) -> TypeTable<'_> {
         TypeTable::new(self)
     }

@@ -13,14 +13,14 @@ pub enum Type<'m> {
     Bool,
     /// `OpTypeInt`.
     Int {
-        /// In bits.
+        /// The width in bits.
         width: u32,
-        /// In a kernel, no integer is.
+        /// Whether the type is signed. In a kernel, no integer type is.
         is_signed: bool,
     },
     /// `OpTypeFloat`.
     Float {
-        /// In bits.
+        /// The width in bits.
         width: u32,
         /// The `FPEncoding` enumerant, unless the encoding is IEEE 754's.
         encoding: Option<u32>,
@@ -52,7 +52,7 @@ pub enum Type<'m> {
     Array {
         /// The type of its elements.
         element: Id,
-        /// A constant or a specialization constant.
+        /// The id of its length: a constant or a specialization constant.
         length: Id,
     },
     /// `OpTypeRuntimeArray`.
@@ -69,7 +69,8 @@ pub enum Type<'m> {
     Pointer {
         /// The memory that it points into.
         class: StorageClass,
-        /// `None` for an untyped pointer. Types can form a cycle through here.
+        /// The type that it points to, or `None` for an untyped pointer. Types can form a cycle
+        /// through this field.
         pointee: Option<Id>,
     },
     /// `OpTypeFunction`.
@@ -88,19 +89,19 @@ pub enum Type<'m> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ImageType {
-    /// The type of the components that sampling or reading it gives.
+    /// The type of the components that sampling or reading the image gives.
     pub element: Id,
-    /// Its dimensionality.
+    /// The image's dimensionality.
     pub dim: Dim,
-    /// Whether it is a depth image, if the module says.
+    /// Whether the image is a depth image, if the module says.
     pub is_depth: Option<bool>,
-    /// Whether it has layers.
+    /// Whether the image has layers.
     pub is_arrayed: bool,
     /// Whether each texel has several samples.
     pub is_multisampled: bool,
-    /// Whether it is used with a sampler, and not as a storage image, if the module says.
+    /// Whether the image is used with a sampler, and not as a storage image, if the module says.
     pub is_sampled: Option<bool>,
-    /// The format of its texels.
+    /// The format of the image's texels.
     pub format: ImageFormat,
 }
 
@@ -196,7 +197,7 @@ impl<'m> Type<'m> {
 }
 
 impl Module<'_> {
-    /// What the type `id` is, or `None` if it is no type.
+    /// The type that `id` declares, or `None` if `id` is not a type.
     #[inline]
     pub fn ty(&self, id: Id) -> Option<Type<'_>> {
         Type::declared_by(self.definition(id)?)
@@ -208,14 +209,14 @@ impl Module<'_> {
         Type::pointer_declared_by(self.definition(id)?)
     }
 
-    /// Every type with its id, in the order of the input. Each follows its parts, but for the pointee
-    /// of a pointer.
+    /// Every type with its id, in the order of the input. Each comes after its parts, except that a
+    /// pointer may precede its pointee.
     pub fn types(&self) -> impl Iterator<Item = (Id, Type<'_>)> + Clone {
         (self.declarations(Role::Type))
             .filter_map(|it| Type::declared_by(it).and_then(|ty| Some((it.result_id()?, ty))))
     }
 
-    /// What the type of the value `id` is.
+    /// The type of the value `id`, decoded.
     pub fn value_type(&self, id: Id) -> Option<Type<'_>> {
         self.ty(self.type_of(id)?)
     }

@@ -5,13 +5,13 @@ use crate::binary::{Decoration, Id, Instruction, Opcode, Role, StorageClass};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Variable {
-    /// Its result id, which is a pointer.
+    /// The variable's result id, which is a pointer.
     pub id: Id,
-    /// The memory that it lives in.
+    /// The memory that the variable lives in.
     pub class: StorageClass,
-    /// The type of what it holds. An untyped variable need not say.
+    /// The type of the variable's contents. An untyped variable may have none.
     pub pointee: Option<Id>,
-    /// The value that it starts with.
+    /// The value that the variable starts with.
     pub initializer: Option<Id>,
 }
 

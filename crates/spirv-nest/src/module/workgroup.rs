@@ -19,8 +19,9 @@ pub enum Extent {
 }
 
 impl EntryPoint<'_> {
-    /// The size of its workgroups in x, y and z. A constant with the built-in `WorkgroupSize` overrides
-    /// the modes `LocalSize` and `LocalSizeId`, for every entry point of the module.
+    /// The size of the entry point's workgroups in x, y and z. A constant with the built-in
+    /// `WorkgroupSize` overrides the modes `LocalSize` and `LocalSizeId`, for every entry point of
+    /// the module.
     ///
     /// `None` if its stage has no workgroups, or the module gives no size.
     pub fn workgroup_size(self) -> Option<[Extent; 3]> {
@@ -60,7 +61,8 @@ impl Module<'_> {
         })
     }
 
-    /// `None` unless `id` is a constant. In a kernel, the built-in is a variable that only reports the size.
+    /// The workgroup size in the vector `id`. `None` unless `id` is a constant: in a kernel, the
+    /// built-in is a variable that only reports the size.
     fn extents_of_vector(&self, id: Id) -> Option<[Extent; 3]> {
         match (self.constant(id)).or_else(|| Some(self.spec_constant(id)?.default))? {
             Constant::Composite(parts) => self.extents(parts.0.try_into().ok()?),

@@ -16,9 +16,9 @@ pub(super) struct Cells<K, T> {
 }
 
 struct Cell<T> {
-    /// `None` until executable code has given it a value.
+    /// The cell's value. `None` until executable code has given it one.
     value: Option<Value>,
-    /// The tasks that have read it since it last changed.
+    /// The tasks that have read the cell since it last changed.
     readers: SmallVec<[T; 1]>,
 }
 
@@ -72,7 +72,7 @@ impl<K: Copy + Eq + Hash, T: Copy + Eq + Hash> Cells<K, T> {
         }
     }
 
-    /// Sets a cell that stands for a condition. From now on, reading it gives `Some`.
+    /// Sets a cell that represents a flag. From now on, reading it gives `Some`.
     pub(super) fn raise(&mut self, key: K) {
         self.merge(key, Value::unknown());
     }

@@ -1,7 +1,7 @@
 //! Sparse conditional constant propagation, with [`eval`](super::eval) for each operation.
 //!
-//! Constants are evaluated at once, in the order of the input. The functions are solved together, at the
-//! first question about one of them.
+//! Constants are evaluated immediately, in the order of the input. The functions are solved
+//! together, on the first query about any of them.
 
 mod cells;
 mod memory;

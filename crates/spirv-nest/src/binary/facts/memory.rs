@@ -1,21 +1,22 @@
-//! How an instruction uses the memory or the image behind an operand, where its effect does not tell.
+//! How an instruction uses the memory or the image behind an operand, in more detail than its
+//! effect gives.
 
 use crate::binary::Opcode;
 
 /// What an instruction does with the memory or the image behind its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MemoryUse {
-    /// It reads and writes as its [`Facts`](super::Facts) say.
+    /// The instruction reads and writes as its [`Facts`](super::Facts) say.
     Plain,
-    /// It writes through its first operand, and reads through its second.
+    /// The instruction writes through its first operand, and reads through its second.
     Copy,
-    /// It only reads, whatever other effects it has.
+    /// The instruction only reads, whatever other effects it has.
     Load,
     /// It is an atomic operation.
     Atomic,
-    /// It asks for a size or a level of detail, and touches no contents.
+    /// The instruction asks for a size or a level of detail, and touches no contents.
     Query,
-    /// It samples or gathers with a depth comparison.
+    /// The instruction samples or gathers with a depth comparison.
     Compare,
 }
 

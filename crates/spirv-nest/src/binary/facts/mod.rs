@@ -1,9 +1,9 @@
 //! What each opcode and extended instruction does, beyond the layout of its words.
 //!
-//! Khronos' grammar does not say, so the tables here classify them by their specifications:
-//! [`opcodes`] and [`extended`] by role and effect, [`operations`] by how a result follows from the
-//! operands, [`memory`] by their use of memory, and [`signs`] by signedness. No other code tells
-//! instructions apart by ranges of numbers or by name.
+//! Khronos' grammar does not have this information, so the tables here classify instructions by
+//! their specifications: [`opcodes`] and [`extended`] by role and effect, [`operations`] by how a
+//! result follows from the operands, [`memory`] by their use of memory, and [`signs`] by
+//! signedness. No other code tells instructions apart by ranges of numbers or by name.
 
 /// Defines a function from an instruction's number to its facts, or to another type with a default.
 /// An instruction that is listed twice gets the compiler's warning about an unreachable pattern.
@@ -50,7 +50,8 @@ use super::{ExtSet, Id, Instruction, Opcode};
 pub struct Facts {
     pub(crate) role: Role,
     effect: Effect,
-    /// It makes a pointer or a handle, and repeating it on the same operands gives the same one.
+    /// The instruction makes a pointer or a handle, and repeating it on the same operands gives the
+    /// same one.
     pub(crate) can_rematerialize: bool,
     pub(crate) tangle: Option<Tangle>,
     takes_derivative: bool,
@@ -73,7 +74,7 @@ static FACTS: [Facts; OPCODES.len()] = {
 /// The role of an instruction in a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
-    /// It starts or ends a function, or declares a parameter.
+    /// The instruction starts or ends a function, or declares a parameter.
     Frame,
     Label,
     Phi,
@@ -81,19 +82,19 @@ pub(crate) enum Role {
     Terminator,
     /// Straight-line code that runs each function among its operands.
     Call,
-    /// A capability, an import, an entry point, source text, or another thing that only stands
-    /// outside functions and has no role below.
+    /// A capability, an import, an entry point, source text, or anything else that only appears
+    /// outside functions and has none of the roles below.
     Preamble,
-    /// It names an id, and does not use it.
+    /// The instruction names an id, and does not use it.
     Name,
-    /// It decorates ids, or is a group of decorations, and does not use its targets.
+    /// The instruction decorates ids, or is a group of decorations, and does not use its targets.
     Decoration,
     Type,
-    /// `OpUndef` is not a constant, since it may stand in a function too.
+    /// A constant. `OpUndef` is not one, since it may appear in a function too.
     Constant,
     SpecConstant,
     Variable,
-    /// It sets the source line or the debug scope of what follows it.
+    /// The instruction sets the source line or the debug scope of what follows it.
     Marker,
     /// Any other debug information, which says nothing about what a shader computes.
     DebugInfo,
@@ -115,7 +116,7 @@ impl Role {
         matches!(self, Self::Name | Self::Decoration)
     }
 
-    /// Whether it is a part of a function other than straight-line instructions.
+    /// Whether this role is part of a function's structure, as opposed to straight-line code.
     #[inline(always)]
     pub(crate) fn shapes_blocks(self) -> bool {
         matches!(
@@ -128,7 +129,7 @@ impl Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Effect {
     None,
-    /// It depends on memory, or on other state that its operands only refer to.
+    /// The instruction depends on memory, or on other state that its operands only refer to.
     Reads,
     Writes,
     ReadsAndWrites,
@@ -148,17 +149,18 @@ pub(crate) enum Tangle {
     All,
 }
 
-/// Across which invocations a result is the same.
+/// Across which invocations an instruction's result is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Agreement {
     /// Across invocations that have the same operands.
     Operands,
     /// Across invocations that have the same operands, and see the same memory through them.
     Memory,
-    /// Across invocations that run it together, whatever its operands. A group operation that scans or
-    /// forms clusters is an exception, which its operand tells.
+    /// Across the invocations that run the instruction together, whatever its operands. A group
+    /// operation whose operand makes it a scan or a clustered reduction is an exception.
     Participants,
-    /// It is a phi, a parameter or a call, and follows from the values and paths that lead to it.
+    /// The instruction is a phi, a parameter or a call, so the answer depends on the values and the
+    /// paths that lead to it.
     Flow,
     Never,
 }
@@ -180,7 +182,8 @@ impl Facts {
         Self::of_row(opcode.row())
     }
 
-    /// The facts of a row of the grammar, or of an unknown opcode for a row beyond them.
+    /// The facts of the opcode in this row of the grammar. A row past the end gives those of an
+    /// unknown opcode.
     #[inline]
     pub(super) const fn of_row(row: usize) -> Self {
         if row < FACTS.len() {
@@ -194,8 +197,8 @@ impl Facts {
         extended::classify(set, number)
     }
 
-    /// Whether it is straight-line code whose result follows from its operands alone, and which does
-    /// nothing else. It can then be dropped when it is unused.
+    /// Whether the instruction is straight-line code whose result follows from its operands alone,
+    /// and which does nothing else. It can then be dropped when it is unused.
     pub fn is_pure(self) -> bool {
         self.role == Role::Code
             && self.effect == Effect::None
@@ -203,36 +206,37 @@ impl Facts {
             && self.agreement == Agreement::Operands
     }
 
-    /// Whether it may depend on memory, an image, or other state that can change.
+    /// Whether the instruction may depend on memory, an image, or other state that can change.
     pub fn reads_memory(self) -> bool {
         matches!(self.effect, Effect::Reads | Effect::ReadsAndWrites)
     }
 
-    /// Whether it may change memory or other state, or order the changes of others, as a barrier
-    /// does.
+    /// Whether the instruction may change memory or other state, or order the changes of others, as
+    /// a barrier does.
     pub fn writes_memory(self) -> bool {
         matches!(self.effect, Effect::Writes | Effect::ReadsAndWrites)
     }
 
-    /// Whether it matters which invocations reach it together, as for a subgroup operation, a barrier
-    /// or a derivative. A call is not tangled itself, whatever its callee holds.
+    /// Whether the instruction matters which invocations reach it together, as for a subgroup
+    /// operation, a barrier or a derivative. A call is not tangled itself, whatever its callee
+    /// holds.
     pub fn is_tangled(self) -> bool {
         self.tangle.is_some()
     }
 
-    /// Whether it takes a derivative, explicitly or to choose a level of detail.
+    /// Whether the instruction takes a derivative, explicitly or to choose a level of detail.
     pub fn takes_derivative(self) -> bool {
         self.takes_derivative
     }
 
-    /// Whether it only gives source lines, scopes or other debug information.
+    /// Whether the instruction only gives source lines, scopes or other debug information.
     pub fn is_debug_info(self) -> bool {
         matches!(self.role, Role::Marker | Role::DebugInfo)
     }
 
-    /// Whether it is pure, and each component of its result depends only on the same component of
-    /// each vector operand and on the scalar operands. `OpBitcast` can regroup bits, so it does not
-    /// count.
+    /// Whether the instruction is pure, and each component of its result depends only on the same
+    /// component of each vector operand and on the scalar operands. `OpBitcast` can regroup bits,
+    /// so it does not count.
     #[inline]
     pub fn works_by_component(self) -> bool {
         match self.operation {
@@ -243,7 +247,8 @@ impl Facts {
         }
     }
 
-    /// The relation that it tests between its two operands, if it is a comparison.
+    /// The relation that a comparison tests between its two operands. `None` for any other
+    /// instruction.
     #[inline]
     pub fn comparison(self) -> Option<Comparison> {
         match self.operation {
@@ -252,8 +257,8 @@ impl Facts {
         }
     }
 
-    /// How it makes a pointer from one of its operands, if it does. A phi or a select chooses among
-    /// several pointers, and does not count.
+    /// How the instruction makes a pointer from one of its operands, if it does. A phi or a select
+    /// chooses among several pointers, and does not count.
     #[inline]
     pub fn forwarding(self) -> Option<Forwarding> {
         match self.operation {
@@ -262,8 +267,9 @@ impl Facts {
         }
     }
 
-    /// How it interprets the integer operand at `position`, whatever that operand's type says.
-    /// Positions start at 0 after the result id, or after the number of an extended instruction.
+    /// How the instruction interprets the integer operand at `position`, whatever that operand's
+    /// type says. Positions start at 0 after the result id, or after the number of an extended
+    /// instruction.
     ///
     /// `None` if the operand is not an integer, or the opcode gives it no signedness, as for `OpIAdd`.
     /// Of the extended sets, only GLSL.std.450 and `SPV_AMD_shader_trinary_minmax` are classified.
@@ -271,16 +277,16 @@ impl Facts {
         self.signs.of_operand(position)
     }
 
-    /// Whether the number that it computes is signed or unsigned, whatever its result type says.
-    /// `None` in the same cases as [`operand_signedness`](Self::operand_signedness).
+    /// Whether the number that the instruction computes is signed or unsigned, whatever its result
+    /// type says. `None` in the same cases as [`operand_signedness`](Self::operand_signedness).
     pub fn result_signedness(self) -> Option<Signedness> {
         self.signs.of_result()
     }
 }
 
 impl Instruction<'_> {
-    /// The operand that its result is [forwarded](Opcode::forwarding) from. For an `OpCopyObject` or
-    /// an `OpBitcast`, that need not be a pointer.
+    /// The operand that the instruction's result is [forwarded](Opcode::forwarding) from. For an
+    /// `OpCopyObject` or an `OpBitcast`, that need not be a pointer.
     #[inline]
     pub fn forwarded_pointer(self) -> Option<Id> {
         let position = self.opcode().forwarding()?.operand();
@@ -290,19 +296,20 @@ impl Instruction<'_> {
 
 impl Opcode {
     /// The facts of an instruction with this opcode. An extended instruction gets the most
-    /// conservative answers here, and its own from [`Module::facts`](crate::Module::facts).
+    /// conservative answers here; [`Module::facts`](crate::Module::facts) gives its precise ones.
     #[inline]
     pub fn facts(self) -> Facts {
         Facts::of_opcode(self)
     }
 
-    /// How it makes a pointer from one of its operands, if it does. See [`Facts::forwarding`].
+    /// How the instruction makes a pointer from one of its operands, if it does. See
+    /// [`Facts::forwarding`].
     #[inline]
     pub fn forwarding(self) -> Option<Forwarding> {
         self.facts().forwarding()
     }
 
-    /// Whether Khronos numbers it among those that came with an extension.
+    /// Whether the opcode's number is in the range that Khronos gives to extensions.
     pub(crate) fn is_from_extension(self) -> bool {
         self.0 >= 4096
     }
@@ -316,11 +323,12 @@ impl Facts {
         ..Self::PURE
     };
     const READS: Self = Self::code(Effect::Reads, Agreement::Memory);
-    /// It reads state that is private to each invocation, such as a ray query or a clock.
+    /// The instruction reads state that is private to each invocation, such as a ray query or a
+    /// clock.
     const READS_OWN: Self = Self::code(Effect::Reads, Agreement::Never);
     const WRITES: Self = Self::code(Effect::Writes, Agreement::Operands);
     const MODIFIES: Self = Self::code(Effect::ReadsAndWrites, Agreement::Never);
-    /// It has no effect, but may give another result each time.
+    /// The instruction has no effect, but may give another result each time.
     const ARBITRARY: Self = Self::code(Effect::None, Agreement::Never);
     const CALLS: Self = Self {
         role: Role::Call,

@@ -23,7 +23,7 @@ classify! {
             EmitMeshTasksEXT
         ],
 
-        // What stands outside functions.
+        // The instructions outside functions.
         Facts::role(Role::Marker) => [Line NoLine],
         Facts::role(Role::Name) => [Name MemberName],
         Facts::role(Role::Decoration) => [

@@ -101,16 +101,18 @@ impl Forwarding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PointerStep {
-    /// It is the same pointer. `OpCopyObject` copies other values too.
+    /// The result is the same pointer. `OpCopyObject` copies other values too.
     Copy,
-    /// It points to a part of the pointee, by one index for each level of its type.
+    /// The result points to a part of the pointee, chosen by one index for each level of its type.
     Index,
-    /// It may point anywhere in the same memory: the chain is untyped or raw, or has an element index.
+    /// The result may point anywhere in the same memory: the access chain is untyped or raw, or has
+    /// an element index.
     Offset,
-    /// It has the same address, and another type or storage class. Either side of an `OpBitcast` may
-    /// also be a number.
+    /// The result has the same address, but another type or storage class. Either side of an
+    /// `OpBitcast` may also be a number.
     Cast,
-    /// It points to a texel of the image, or into the buffer, whose descriptor the old one points to.
+    /// The old pointer points to a descriptor, and the result points to a texel of that image or
+    /// into that buffer.
     Resource,
 }
 

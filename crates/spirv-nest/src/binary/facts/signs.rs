@@ -14,8 +14,8 @@ pub enum Signedness {
     Unsigned,
 }
 
-/// The signedness of the result and of the first four operands, in two bits each from the lowest.
-/// Later operands are like the fourth, which covers the indexes of an access chain.
+/// The signedness of the result and of the first four operands, in two bits each, starting at the
+/// lowest. Later operands are like the fourth, which covers the indexes of an access chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Signs(u16);
 
