@@ -1,4 +1,4 @@
-//! Records that a handle makes when they are first asked for, and then keeps.
+//! A cache for the records that a handle lends to C. Each is made when it is first asked for.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::arena::Arena;
 use crate::status::Failure;
 
-/// Each kind of question is always answered by the same type of record.
+/// The key of a cached answer. Each variant is always answered by the same type of record.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Question {
     Globals,

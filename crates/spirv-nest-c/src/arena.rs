@@ -7,7 +7,8 @@ use std::ptr;
 
 use spirv_nest::{Id, SourceLine};
 
-/// Everything is in a `Vec`, whose elements stay where they are when it moves.
+/// Storage with stable addresses. Everything is in a `Vec`, whose elements stay in place when the
+/// `Vec` itself moves.
 #[derive(Default)]
 pub(crate) struct Arena {
     kept: Vec<Box<dyn Any>>,
@@ -15,7 +16,7 @@ pub(crate) struct Arena {
 }
 
 impl Arena {
-    /// Null for no items.
+    /// Keeps `items`, and returns their address and count. The address is null if there are none.
     pub(crate) fn array<T: 'static>(&mut self, items: Vec<T>) -> (*const T, usize) {
         if items.is_empty() {
             return (ptr::null(), 0);
@@ -29,7 +30,7 @@ impl Arena {
         self.array(vec![item]).0
     }
 
-    /// Null for none.
+    /// Keeps `item`, and returns its address, or null for `None`.
     pub(crate) fn optional<T: 'static>(&mut self, item: Option<T>) -> *const T {
         item.map_or(ptr::null(), |item| self.one(item))
     }
@@ -56,7 +57,7 @@ impl Arena {
         bytes.as_ptr().cast()
     }
 
-    /// Null for none.
+    /// Keeps `text` as a C string, and returns its address, or null for `None`.
     pub(crate) fn optional_text(&mut self, text: Option<&str>) -> *const c_char {
         text.map_or(ptr::null(), |text| self.text(text))
     }

@@ -7,7 +7,8 @@ use spirv_nest_passes::{DEFAULT_LOOP_BUDGET, bound_loops_with_budget};
 use crate::module::SpirvNestModule;
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
-/// As `spirv_nest_bound_loops_with_budget`, with a budget of 1,048,576 or `limit`, whichever is larger.
+/// Like `spirv_nest_bound_loops_with_budget`, with a budget of 1,048,576 or `limit`, whichever is
+/// larger.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_bound_loops(
     module: Option<&SpirvNestModule>,

@@ -10,7 +10,7 @@ use crate::answers::Question;
 use crate::module::{SpirvNestModule, answer};
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
-/// How to read the buffer of an instrumented module.
+/// The map that says how to read the counter buffer of an instrumented module.
 #[repr(C)]
 pub struct SpirvNestCoverageMap {
     /// The size of the buffer in 32-bit words, all of which must be zero at the start.
@@ -19,20 +19,20 @@ pub struct SpirvNestCoverageMap {
     pub json: *const c_char,
 }
 
-/// The sum of any number of dumps.
+/// The sum of any number of dumps of a counter buffer.
 pub struct SpirvNestCoverage(Coverage);
 
 /// How often a block ran.
 #[repr(C)]
 pub struct SpirvNestRuns {
-    /// Once for each invocation each time.
+    /// The number of executions, added up over all invocations.
     pub count: u64,
-    /// The sizes of all subgroups that ran it, added up; 0 if lanes were not counted.
+    /// The sum of the sizes of all subgroups that ran the block; 0 if lanes were not counted.
     pub lanes: u64,
 }
 
 /// Makes a copy that counts its blocks and branches in a storage buffer at a free set and binding.
-/// `spirv_nest_module_features` says what the copy needs of a device.
+/// `spirv_nest_module_features` gives the device features that the copy needs.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_instrument(
     module: Option<&SpirvNestModule>,
@@ -79,7 +79,8 @@ pub extern "C" fn spirv_nest_module_coverage_map(
     )
 }
 
-/// Starts a sum with nothing counted. `module` is the one of the map, before or after it was instrumented.
+/// Starts a sum with nothing counted. `module` must be the one that the map was made for, before or
+/// after it was instrumented.
 ///
 /// # Safety
 ///
@@ -112,7 +113,8 @@ pub unsafe extern "C" fn spirv_nest_coverage_new(
     })
 }
 
-/// Adds what the buffer held after some work. Nothing else may use `coverage` meanwhile.
+/// Adds a dump: the contents of the buffer after some work. Nothing else may use `coverage` during
+/// the call.
 ///
 /// # Safety
 ///

@@ -11,7 +11,7 @@ use crate::arena::Arena;
 use crate::module::{SpirvNestModule, SpirvNestProfile, known_profile};
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
-/// What a check found.
+/// The findings of a check or a lint.
 pub struct SpirvNestFindings {
     first: *const SpirvNestFinding,
     _arena: Arena,
@@ -20,7 +20,7 @@ pub struct SpirvNestFindings {
 /// One place where a module breaks a rule. Its strings are UTF-8.
 #[repr(C)]
 pub struct SpirvNestFinding {
-    /// The next in the order of the input, or null.
+    /// The next finding in the order of the input, or null.
     pub next: *const SpirvNestFinding,
     /// The rule's stable name, such as "selection-exit".
     pub rule: *const c_char,
@@ -28,11 +28,11 @@ pub struct SpirvNestFinding {
     pub message: *const c_char,
     /// Advice on how to fix the fault. The wording may change.
     pub help: *const c_char,
-    /// Otherwise it is a warning.
+    /// True for an error, and false for a warning.
     pub is_error: bool,
     /// The function's id, or 0 outside functions.
     pub function: u32,
-    /// The instruction at fault, in words from the start of the module.
+    /// The offset of the instruction at fault, in words from the start of the module.
     pub offset: usize,
     /// The labels involved, the block at fault first.
     pub blocks: *const u32,
@@ -42,18 +42,19 @@ pub struct SpirvNestFinding {
     pub file: *const c_char,
     /// The line in that file.
     pub line: u32,
-    /// For a lint, the first step back to the input that differs. Otherwise null.
+    /// For a finding of the lint, the first of its causes, which lead back to the input that
+    /// differs between invocations. Otherwise null.
     pub causes: *const SpirvNestCause,
 }
 
-/// One step from a lint back to the input that differs.
+/// One step in the chain of causes of a lint finding.
 #[repr(C)]
 pub struct SpirvNestCause {
     /// The next step, or null.
     pub next: *const SpirvNestCause,
     /// What happens here, in UTF-8. The wording may change.
     pub message: *const c_char,
-    /// Its instruction, in words from the start of the module.
+    /// The offset of the step's instruction, in words from the start of the module.
     pub offset: usize,
     /// The source file, or null.
     pub file: *const c_char,
@@ -109,7 +110,7 @@ fn cause(arena: &mut Arena, cause: &Cause) -> SpirvNestCause {
     }
 }
 
-/// Finds every fault in a module's control flow. Finding some is no failure of the call.
+/// Finds every fault in a module's control flow. The call succeeds even if there are findings.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_check(
     module: Option<&SpirvNestModule>,
@@ -122,7 +123,7 @@ pub extern "C" fn spirv_nest_check(
     })
 }
 
-/// As `spirv_nest_check`, with an error for each place that does not fit `profile`.
+/// Like `spirv_nest_check`, but also gives an error for each place that `profile` rules out.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_check_for(
     module: Option<&SpirvNestModule>,

@@ -11,7 +11,7 @@ use crate::arena::Arena;
 use crate::module::{SpirvNestModule, answer};
 use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
 
-/// What the host promises: any of `SPIRV_NEST_ASSUME_*`.
+/// The assumptions that the host guarantees: any combination of `SPIRV_NEST_ASSUME_*`.
 pub type SpirvNestAssumptions = u32;
 /// No points are drawn.
 pub const SPIRV_NEST_ASSUME_NO_POINTS: SpirvNestAssumptions = 1;
@@ -44,13 +44,14 @@ pub(crate) fn flag_of(assumption: Assumption) -> SpirvNestAssumptions {
 pub struct SpirvNestBinding {
     /// The next resource in order of set and binding, or null.
     pub next: *const SpirvNestBinding,
-    /// Its descriptor set.
+    /// The resource's descriptor set.
     pub set: u32,
-    /// Its binding now.
+    /// The resource's binding now.
     pub binding: u32,
-    /// Its binding in the input. It differs from `binding` only for a sampler that has moved.
+    /// The resource's binding in the input. It differs from `binding` only for a sampler that has
+    /// moved.
     pub original_binding: u32,
-    /// The id of its variable, whose type tells the rest.
+    /// The id of the resource's variable, whose type tells the rest.
     pub variable: u32,
     /// `uniform-buffer`, `storage-buffer`, `sampler`, `texture` or `storage-texture`.
     pub kind: *const c_char,
@@ -58,13 +59,13 @@ pub struct SpirvNestBinding {
     pub count: u32,
     /// Whether it is a comparison sampler or a depth texture.
     pub compares: bool,
-    /// The debug name of its variable or block, or null.
+    /// The debug name of the resource's variable or block, or null.
     pub name: *const c_char,
     /// For a buffer in WGSL, the fewest bytes that may be bound: WebGPU's `minBindingSize`. Otherwise 0.
     pub min_size: u64,
-    /// Whether its declaration allows reads.
+    /// Whether the resource's declaration allows reads.
     pub is_readable: bool,
-    /// Whether its declaration allows writes.
+    /// Whether the resource's declaration allows writes.
     pub is_writable: bool,
     /// The `Dim` of a texture: 0 to 2 for 1D to 3D, and 3 for a cube.
     pub dim: u32,
@@ -78,9 +79,10 @@ pub struct SpirvNestBinding {
     pub format: u32,
 }
 
-/// Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
-/// which 500 is usual. The copy has a warning for each change that the host must know of. If it fails, the
-/// message has a line for each obstacle, and `spirv_nest_obstacles` gives them as records.
+/// Makes a copy that wgpu accepts. A sampler that must move goes to its binding plus
+/// `sampler_offset`, for which 500 is usual. The copy has a warning for each change that the host
+/// must know of. If the call fails, the message has a line for each obstacle, and
+/// `spirv_nest_obstacles` gives them as records.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_legalize(
     module: Option<&SpirvNestModule>,

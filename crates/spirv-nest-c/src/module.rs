@@ -17,23 +17,23 @@ use crate::status::{Failure, SpirvNestStatus, cleared, guard, required};
 
 /// A SPIR-V module.
 pub struct SpirvNestModule {
-    /// Its trees share it, so that they can outlive this handle.
+    /// Shared with the module's trees, so that they can outlive this handle.
     pub(crate) module: Arc<Module<'static>>,
     functions: Vec<u32>,
-    /// What the rewrite did that made it.
+    /// The changes of the rewrite that made this module.
     pub(crate) changes: Vec<Change>,
     pub(crate) map: Option<spirv_nest_passes::CoverageMap>,
     pub(crate) bindings: Vec<spirv_nest_passes::Binding>,
-    /// What the rewrite or pass that made it warns of, each with an offset.
+    /// The warnings of the rewrite or pass that made this module, each with an offset.
     pub(crate) notes: Vec<(usize, String)>,
-    /// The device features that the pass which made it has made necessary.
+    /// The device features that this module needs because of the pass that made it.
     pub(crate) features: Vec<&'static str>,
     /// The value of each scalar specialization constant when the host sets none.
     pub(crate) defaults: OnceLock<HashMap<Id, Scalar>>,
     answers: Answers,
 }
 
-/// The body of each function that gives records of a module.
+/// The shared body of the exported functions that give records of a module.
 pub(crate) fn answer<T>(
     module: Option<&SpirvNestModule>,
     question: Question,
@@ -111,7 +111,8 @@ pub unsafe extern "C" fn spirv_nest_read(
     guard(|| {
         let module = required(cleared(module), "module")?;
         let bytes = required((!bytes.is_null()).then_some(bytes), "bytes")?;
-        // One byte over the limit is enough for a refusal, and a slice may not be of any size.
+        // One byte over the limit is enough for a refusal. A slice of an arbitrary size would be
+        // undefined behaviour.
         let size = size.min(spirv_nest::limits::MAX_MODULE_BYTES + 1);
         // SAFETY: the pointer is not null, and the caller promises at least this many bytes.
         let bytes = unsafe { std::slice::from_raw_parts(bytes.cast(), size) };
@@ -143,7 +144,8 @@ pub extern "C" fn spirv_nest_module_functions(
     })
 }
 
-/// Gives the debug name of an id as UTF-8 without a closing zero. Its length is 0 if there is none.
+/// Gives the debug name of an id as UTF-8, without a terminating zero. The length is 0 if the id
+/// has no name.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_name(
     module: Option<&SpirvNestModule>,

@@ -8,8 +8,8 @@ use crate::answers::Question;
 use crate::module::{SpirvNestModule, answer};
 use crate::status::{SpirvNestStatus, cleared, guard, required};
 
-/// Makes a copy with `NonUniform` on each operand that lacks it, and with the capabilities for that.
-/// `spirv_nest_module_features` says what the copy needs of a device.
+/// Makes a copy with `NonUniform` on each operand that needs it, and with the capabilities for
+/// that. `spirv_nest_module_features` gives the device features that the copy needs.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_mark_nonuniform(
     module: Option<&SpirvNestModule>,
@@ -26,8 +26,8 @@ pub extern "C" fn spirv_nest_mark_nonuniform(
     })
 }
 
-/// Gives the names of the Vulkan features that the pass which made `module` has made necessary. A null
-/// pointer ends the array.
+/// Gives the names of the Vulkan features that `module` needs because of the pass that made it. A
+/// null pointer ends the array.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_features(
     module: Option<&SpirvNestModule>,

@@ -14,13 +14,14 @@ use crate::legalize::{SpirvNestAssumptions, flag_of};
 pub struct SpirvNestObstacle {
     /// The next obstacle in the order of the input, or null.
     pub next: *const SpirvNestObstacle,
-    /// What it is, in UTF-8. The wording may change.
+    /// A description of the obstacle, in UTF-8. The wording may change.
     pub cause: *const c_char,
-    /// The assumption that would remove it, or 0.
+    /// The assumption that would remove the obstacle, or 0.
     pub assumption: SpirvNestAssumptions,
-    /// The index of its module among the stages that were to be linked, and otherwise 0.
+    /// When stages are linked, the index of the module that has the obstacle. Otherwise 0.
     pub stage: usize,
-    /// Its first place, in words from the start of that module, or 0 if it has none.
+    /// The offset of the obstacle's first occurrence, in words from the start of that module, or 0
+    /// if it has none.
     pub offset: usize,
     /// The name of the source file of that place, or null.
     pub file: *const c_char,
@@ -33,8 +34,8 @@ thread_local! {
     static LAST: RefCell<(*const SpirvNestObstacle, Arena)> = RefCell::default();
 }
 
-/// The first obstacle that made the last call that failed on this thread do so, or null if it failed for
-/// another reason. It is good until another call fails on this thread.
+/// The first obstacle of the last call that failed on this thread, or null if that call failed for
+/// another reason. It stays valid until another call fails on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_obstacles() -> *const SpirvNestObstacle {
     LAST.try_with(|last| last.borrow().0).unwrap_or(ptr::null())
@@ -54,6 +55,6 @@ pub(crate) fn keep(stage: usize, obstacles: &[Obstacle]) {
     };
     let records = obstacles.iter().map(record).collect();
     let first = arena.list(records, |obstacle| &mut obstacle.next);
-    // This fails only while the thread ends.
+    // This fails only while the thread is exiting.
     let _ = LAST.try_with(|last| last.replace((first, arena)));
 }

@@ -1,4 +1,4 @@
-//! What reading and rewriting have to say, short of failing.
+//! The warnings and reports of reading and rewriting.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
@@ -11,12 +11,13 @@ use crate::arena::Arena;
 use crate::module::{SpirvNestModule, answer};
 use crate::status::SpirvNestStatus;
 
-/// Something that a person should be told.
+/// A warning to show to the user.
 #[repr(C)]
 pub struct SpirvNestWarning {
     /// The next warning in the order of the input, or null.
     pub next: *const SpirvNestWarning,
-    /// Its place, in words from the start of the input that was read or rewritten.
+    /// The offset that the warning is about, in words from the start of the input that was read or
+    /// rewritten.
     pub offset: usize,
     /// The text of the warning, in UTF-8. The wording may change.
     pub message: *const c_char,
@@ -35,16 +36,16 @@ pub struct SpirvNestChange {
     pub selectors_added: usize,
     /// How many phis are new.
     pub phis_added: usize,
-    /// How many Function variables stand in for phis.
+    /// How many Function variables were added instead of phis.
     pub variables_added: usize,
-    /// One for each subgroup operation, barrier or derivative for which the rewrite had to decide
-    /// whether it runs inside a loop or after it. Null if there is none.
+    /// A warning for each subgroup operation, barrier or derivative that the rewrite had to place
+    /// inside a loop or after it. Null if there is none.
     pub warnings: *const SpirvNestWarning,
 }
 
-/// Gives the first thing that the reader accepted although it is irregular, or null. A module that
-/// was cut short between two instructions has such a warning. The result of a rewrite has one for
-/// each lint finding that its input lacks.
+/// Gives the first warning of `module`, or null. The reader warns of each irregularity that it
+/// accepts, such as a module that was truncated between two instructions. The result of a rewrite
+/// has a warning for each lint finding that its input lacks.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_warnings(
     module: Option<&SpirvNestModule>,

@@ -10,7 +10,7 @@ use crate::status::{SpirvNestStatus, cleared, guard, required};
 /// The value of one specialization constant.
 #[repr(C)]
 pub struct SpirvNestSetting {
-    /// Its `SpecId`.
+    /// The constant's `SpecId`.
     pub spec_id: u32,
     /// The bits of the value. Bits beyond the width of the constant's type are ignored. A bool is
     /// true unless all bits are zero.
@@ -22,7 +22,7 @@ pub struct SpirvNestSetting {
 ///
 /// # Safety
 ///
-/// `settings` must be null or point to `count` of them.
+/// `settings` must be null or point to `count` settings.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_nest_specialize(
     module: Option<&SpirvNestModule>,

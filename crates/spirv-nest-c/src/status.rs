@@ -15,19 +15,19 @@ use crate::arena::c_string;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum SpirvNestStatus {
-    /// It did its work.
+    /// The call succeeded.
     Ok = 0,
     /// An argument is null.
     NullArgument = 1,
     /// An argument names no profile, or is not the kind of id that the call needs.
     InvalidArgument = 2,
-    /// The bytes are no SPIR-V module, or are over a limit.
+    /// The bytes are not a SPIR-V module, or exceed a limit.
     Unreadable = 3,
     /// The function's control flow is not structured. `spirv_nest_restructure` may fix that.
     NoTree = 4,
     /// The module cannot be rewritten or translated.
     CannotRewrite = 5,
-    /// A bug in spirv-nest stopped the call. Every handle is still good.
+    /// A bug in spirv-nest stopped the call. Every handle is still valid.
     Internal = 6,
     /// The answer depends on an instruction whose operands this release does not know.
     UnknownOperands = 7,
@@ -45,8 +45,8 @@ thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
-/// Why the last call that failed on this thread did so, in UTF-8. Never null, and good until another
-/// call fails on this thread.
+/// The message of the last call that failed on this thread, in UTF-8. It is never null, and stays
+/// valid until another call fails on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_message() -> *const c_char {
     let message = MESSAGE.try_with(|message| message.borrow().as_ptr());
@@ -100,7 +100,7 @@ pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> SpirvNestStat
     let Err(failure) = outcome else {
         return SpirvNestStatus::Ok;
     };
-    // This fails only while the thread ends, when the status is all that can be given.
+    // This fails only while the thread is exiting, when only the status can be returned.
     let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.text)));
     crate::obstacles::keep(failure.stage, &failure.obstacles);
     failure.status
@@ -111,7 +111,7 @@ pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Result<T, Failure>
     argument.ok_or_else(null)
 }
 
-/// Sets an output to null or zero, which it stays if the call fails.
+/// Sets an output to null or zero, which is its value if the call fails.
 pub(crate) fn cleared<T: Default>(output: Option<&mut MaybeUninit<T>>) -> Option<&mut T> {
     output.map(|output| output.write(T::default()))
 }

@@ -11,10 +11,10 @@ use crate::failure::{Failure, Result, Status};
 use crate::input::Input;
 use crate::report::Report;
 
-/// How many reports are held back at most.
+/// How many inputs are processed before their reports are printed.
 const ROUND: usize = 256;
 
-/// How long a run goes on before a terminal gets a progress bar.
+/// How long a run must last before a progress bar is shown at a terminal.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// An input that has been read.
@@ -25,15 +25,15 @@ pub(crate) struct Job<'j> {
 }
 
 pub(crate) struct Outcome<T> {
-    /// What the work gave for each input on which it did not fail, in their order.
+    /// The result for each input that did not fail, in the order of the inputs.
     pub(crate) results: Vec<T>,
-    /// Why it failed on the others, by their index.
+    /// The failure of each other input, by its index.
     pub(crate) failures: BTreeMap<usize, Failure>,
     pub(crate) status: Status,
 }
 
-/// Reads each input and calls `work` on it. One that fails does not stop the others, and neither
-/// does a closed pipe, so the status always speaks for all of them.
+/// Reads each input and calls `work` on it. An input that fails does not stop the others, and
+/// neither does a closed pipe, so the status always covers all inputs.
 pub(crate) fn run<T: Send>(
     inputs: &[Input],
     work: impl Fn(&Job<'_>, &mut Report) -> Result<T> + Sync,
@@ -99,7 +99,7 @@ impl Progress {
     fn advance(&self) {
         let is_long = self.bar.length() > Some(1) && self.start.elapsed() > PATIENCE;
         if is_long && self.bar.is_hidden() {
-            // This one stays hidden unless it is a terminal.
+            // The bar stays hidden unless standard error is a terminal.
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.bar.inc(1);

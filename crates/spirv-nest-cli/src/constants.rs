@@ -92,8 +92,9 @@ impl Constants<'_> {
         Ok(settings)
     }
 
-    /// An unknown name is an error, since it is probably misspelt. Among several modules it is a warning for
-    /// each module, since not every shader has every constant; but a module without names might have it.
+    /// Reports a name that the module lacks. That is an error, since the name is probably misspelt.
+    /// In a run on several modules it is only a warning, since not every shader has every constant,
+    /// unless the module's names are stripped and it might have the constant after all.
     fn report_unknown(&self, name: &str, module: &Module<'_>, report: &mut Report) -> Result<()> {
         let missing = format!("it has no specialization constant named {name:?}");
         let constants = module.spec_constants().filter(|it| it.spec_id.is_some());

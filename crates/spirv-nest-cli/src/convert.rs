@@ -75,8 +75,9 @@ impl<'c> Conversion<'c> {
         Self::checked(to, is_folder, placed, |it| Writer::ResultOf(it), companion)
     }
 
-    /// As [`plan`](Self::plan), for results in another language. They replace no input, and in a folder their
-    /// names end in `extension`. `to` is a folder if there can be several inputs, or if it looks like one.
+    /// Like [`plan`](Self::plan), for results in another language. They may not replace any input,
+    /// and in a folder their names end in `extension`. `to` is a folder if there can be several
+    /// inputs, or if it looks like one.
     pub(crate) fn plan_translation(
         from: &[PathBuf],
         to: &'c Path,
@@ -120,7 +121,8 @@ impl<'c> Conversion<'c> {
         )
     }
 
-    /// Fails unless every output has a file of its own. `placed` has each input after the place of its result.
+    /// Fails unless every output has a file of its own. `placed` pairs the path of each result with
+    /// its input.
     fn checked(
         to: &'c Path,
         is_folder: bool,
@@ -155,7 +157,7 @@ impl<'c> Conversion<'c> {
         &self.inputs
     }
 
-    /// Calls `work` on each module. It is to [`write`](Self::write) its result.
+    /// Calls `work` on each module. `work` should [`write`](Self::write) its result.
     pub(crate) fn run(
         &self,
         work: impl Fn(&Job<'_>, &mut Report) -> Result<()> + Sync,
@@ -168,8 +170,8 @@ impl<'c> Conversion<'c> {
         Ok(outcome.status)
     }
 
-    /// Keeps the text that describes a result away from a file on standard output, and drops it if the result
-    /// was not written.
+    /// Sends the text that describes a result to standard error if standard output carries a file.
+    /// Drops the text if the result was not written.
     pub(crate) fn route_text(&self, is_written: bool, report: &mut Report) {
         if !is_written {
             report.text.clear();
@@ -183,7 +185,8 @@ impl<'c> Conversion<'c> {
         let path = self.place_of(&job.input.path);
         self.make_folder_for(path)?;
         let output = Output::new(path);
-        // A build system would take a new time stamp for a change.
+        // An unchanged file is not rewritten, since a build system would treat a new time stamp as
+        // a change.
         if bytes == job.bytes && output.is_file_of(&job.input.path) {
             return Ok(());
         }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt::{self, Display, Write};
 use std::path::Path;
 
-/// Whether a character acts on a terminal, or reorders the text around it, in place of showing.
+/// Whether a character controls a terminal or reorders the text around it, instead of being
+/// displayed.
 pub(crate) fn is_hidden(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }

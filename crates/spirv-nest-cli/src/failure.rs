@@ -8,7 +8,7 @@ use crate::escape::Visible;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
-/// The exit status. That of a run is the worst among its files.
+/// The exit status. The status of a run is the worst among its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     /// Warnings at most.

@@ -10,12 +10,12 @@ use crate::output::Output;
 /// How many symbolic links Linux follows in one path. A path with more cannot be opened.
 const MAX_LINKS: usize = 40;
 
-/// Equal for all the names of one file.
+/// A value that is equal for all the names of one file.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
     #[cfg(unix)]
     Inode { device: u64, number: u64 },
-    /// The [resolved](resolve) path of a file that has no inode number to go by.
+    /// The [resolved](resolve) path of a file that has no inode number.
     Path(PathBuf),
     /// Standard output, when it is neither a file nor a pipe.
     Stdout,
@@ -39,7 +39,7 @@ impl Identity {
     }
 
     fn of_resolved(path: PathBuf) -> Self {
-        // The usual file systems of these two ignore letter case.
+        // The usual file systems of Windows and macOS ignore letter case.
         match cfg!(any(windows, target_os = "macos")) {
             true => Self::Path(path.to_string_lossy().to_lowercase().into()),
             false => Self::Path(path),

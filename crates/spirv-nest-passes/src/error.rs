@@ -6,10 +6,11 @@ use crate::Obstacle;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PassError {
-    /// The request does not fit the module. The text says why.
+    /// The request cannot be applied to this module. The text says why.
     #[error("{0}")]
     Unfit(String),
-    /// All that keeps a shader from being translated or legalized. `Display` gives each obstacle a line.
+    /// Everything that keeps a shader from being translated or legalized. `Display` gives each
+    /// obstacle a line.
     #[error("this shader has no exact translation:{}", .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     Obstacles(Vec<Obstacle>),
     /// A function has no region tree, because its control flow is not structured or is malformed.

@@ -6,8 +6,8 @@ use crate::PassError;
 
 /// One step of a pipeline. `State` is what the steps share: their options, and what they report.
 ///
-/// A pass finds the module valid, and may leave repairs to the [end of the pass](Editor::run). One that
-/// has nothing to do costs a few lookups.
+/// A pass starts with a valid module, and may leave repairs to the [end of the pass](Editor::run).
+/// A pass that has nothing to do costs only a few lookups.
 pub type Pass<State> = fn(&mut Editor<'_>, &mut State) -> Result<(), PassError>;
 
 /// Runs `passes` in order on one live module. Nothing is written until [`Editor::finish`].

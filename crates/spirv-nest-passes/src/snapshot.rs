@@ -20,7 +20,7 @@ macro_rules! assert_effect {
 }
 pub(crate) use assert_effect;
 
-/// Runs passes on an example, for what they leave in `state`.
+/// Runs passes on an example, for a test that inspects `state` afterwards.
 #[track_caller]
 pub(crate) fn run<State>(source: &str, state: &mut State, passes: &[Pass<State>]) {
     let words = testkit::assemble::example(source);

@@ -13,7 +13,8 @@ use crate::status::SpirvNestStatus;
 /// A bool, or a number of at most 64 bits.
 #[repr(C)]
 pub struct SpirvNestScalar {
-    /// Its bits, with zeroes above its width. That is the value of a bool or an unsigned integer.
+    /// The scalar's bits, with zeroes above its width. That is the value of a bool or an unsigned
+    /// integer.
     pub bits: u64,
     /// The value of a signed integer.
     pub as_signed: i64,
@@ -34,15 +35,16 @@ impl From<Scalar> for SpirvNestScalar {
 /// A constant, or the default of a specialization constant.
 #[repr(C)]
 pub struct SpirvNestConstant {
-    /// Its type.
+    /// The constant's type.
     pub ty: u32,
-    /// Whether its value can change when a pipeline is made.
+    /// Whether the constant's value can change when a pipeline is made.
     pub is_specializable: bool,
-    /// Its value if it is a scalar, also one that is computed from other constants. Otherwise null.
+    /// The value of a scalar constant, even one that is computed from other constants. Otherwise
+    /// null.
     pub scalar: *const SpirvNestScalar,
-    /// Whether it is a composite of zeroes or a null pointer.
+    /// Whether the constant is a composite of zeroes or a null pointer.
     pub is_null: bool,
-    /// Whether it is a composite whose parts are all the one constant in `parts`.
+    /// Whether the constant is a composite whose parts are all the one constant in `parts`.
     pub is_replicated: bool,
     /// The id of each part of a composite, or null.
     pub parts: *const u32,

@@ -14,38 +14,40 @@ use crate::status::SpirvNestStatus;
 /// One instruction.
 #[repr(C)]
 pub struct SpirvNestInstruction {
-    /// The next of its list, or null.
+    /// The next instruction of the list, or null.
     pub next: *const SpirvNestInstruction,
-    /// SPIR-V's number for it.
+    /// The opcode's number in SPIR-V.
     pub opcode: u32,
     /// The opcode's name without its "Op", or null if it is unknown.
     pub name: *const c_char,
-    /// Its place, in words from the start of the module.
+    /// The instruction's offset, in words from the start of the module.
     pub offset: usize,
-    /// The id that it defines, or 0.
+    /// The id that the instruction defines, or 0.
     pub result: u32,
-    /// The type of its result, or 0.
+    /// The type of the instruction's result, or 0.
     pub result_type: u32,
-    /// All its words in this machine's byte order, the first of which holds their count.
+    /// All the instruction's words in this machine's byte order. The first holds the word count and
+    /// the opcode.
     pub words: *const u32,
-    /// Its first operand after the result and its type, or null.
+    /// The instruction's first operand after the result and its type, or null.
     pub operands: *const SpirvNestOperand,
-    /// Whether words follow those operands that cannot be decoded, as after an unknown enumerant.
+    /// Whether the operands are followed by words that cannot be decoded, as after an unknown
+    /// enumerant.
     pub has_unknown_operands: bool,
 }
 
 /// One operand.
 #[repr(C)]
 pub struct SpirvNestOperand {
-    /// The next of its instruction, or null.
+    /// The next operand of the instruction, or null.
     pub next: *const SpirvNestOperand,
-    /// What Khronos' grammar calls it, such as "IdRef", "LiteralString" or "StorageClass".
+    /// The operand's kind in Khronos' grammar, such as "IdRef", "LiteralString" or "StorageClass".
     pub kind: *const c_char,
-    /// Where it starts among its instruction's words.
+    /// Where the operand starts among its instruction's words.
     pub index: usize,
-    /// How many words it has.
+    /// How many words the operand has.
     pub word_count: usize,
-    /// The id, or 0 if it is none.
+    /// The id, or 0 if the operand is not an id.
     pub id: u32,
     /// The bits of a number of at most 64 bits, of an enumerant or of a mask. Otherwise 0.
     pub number: u64,
@@ -96,8 +98,8 @@ pub extern "C" fn spirv_nest_module_definition(
     )
 }
 
-/// Gives the first of the straight-line instructions of the block `label`, which its terminator
-/// follows in the same list. Phis and the merge instruction are left out, since a tree has them.
+/// Gives the list of the straight-line instructions of the block `label`, followed by its
+/// terminator. Phis and the merge instruction are left out, since the tree has them.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_instructions(
     module: Option<&SpirvNestModule>,

@@ -15,51 +15,51 @@ use crate::status::SpirvNestStatus;
 /// An `OpEntryPoint`.
 #[repr(C)]
 pub struct SpirvNestEntryPoint {
-    /// The next in the order of the input, or null.
+    /// The next entry point in the order of the input, or null.
     pub next: *const SpirvNestEntryPoint,
-    /// SPIR-V's number for its execution model.
+    /// SPIR-V's number for the entry point's execution model.
     pub model: u32,
     /// That model's name, such as "Fragment", or null if it is unknown.
     pub model_name: *const c_char,
-    /// The id of the function that it starts in.
+    /// The id of the function that the entry point starts in.
     pub function: u32,
-    /// The name by which a pipeline chooses it, in UTF-8.
+    /// The name by which a pipeline chooses the entry point, in UTF-8.
     pub name: *const c_char,
-    /// The global variables that it lists.
+    /// The global variables that the entry point lists.
     pub variables: *const u32,
-    /// How many there are.
+    /// How many ids `variables` holds.
     pub variable_count: usize,
-    /// Its first execution mode, or null.
+    /// The entry point's first execution mode, or null.
     pub modes: *const SpirvNestMode,
 }
 
 /// An execution mode.
 #[repr(C)]
 pub struct SpirvNestMode {
-    /// The next of its entry point, or null.
+    /// The next mode of the entry point, or null.
     pub next: *const SpirvNestMode,
-    /// SPIR-V's number for it.
+    /// The mode's number in SPIR-V.
     pub kind: u32,
-    /// Its name, such as "LocalSize", or null if it is unknown.
+    /// The mode's name, such as "LocalSize", or null if it is unknown.
     pub name: *const c_char,
-    /// Its first operand, or null.
+    /// The mode's first operand, or null.
     pub operands: *const SpirvNestOperand,
 }
 
 /// A decoration of an id or of a struct's member.
 #[repr(C)]
 pub struct SpirvNestDecoration {
-    /// The next of the same id, or null.
+    /// The next decoration of the same id, or null.
     pub next: *const SpirvNestDecoration,
-    /// SPIR-V's number for it.
+    /// The decoration's number in SPIR-V.
     pub kind: u32,
-    /// Its name, such as "Binding", or null if it is unknown.
+    /// The decoration's name, such as "Binding", or null if it is unknown.
     pub name: *const c_char,
-    /// Whether it decorates a member of the struct, and not the id itself.
+    /// Whether the decoration decorates a member of the struct, and not the id itself.
     pub is_member: bool,
     /// The index of that member.
     pub member: u32,
-    /// Its first operand, or null.
+    /// The decoration's first operand, or null.
     pub operands: *const SpirvNestOperand,
 }
 
@@ -104,8 +104,8 @@ fn entry_point(arena: &mut Arena, entry: EntryPoint<'_>) -> SpirvNestEntryPoint 
     }
 }
 
-/// Gives the first decoration of `id`, or null. Those that it has through a group are among them, and
-/// those of a struct's members follow the struct's own.
+/// Gives the first decoration of `id`, or null. The list includes those that come through a group.
+/// The decorations of a struct's members follow the struct's own.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_decorations(
     module: Option<&SpirvNestModule>,

@@ -1,4 +1,4 @@
-//! All of a module that is not its control flow.
+//! The parts of a module other than its control flow.
 
 mod constants;
 mod instructions;

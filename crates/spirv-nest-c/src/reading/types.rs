@@ -14,7 +14,8 @@ use crate::status::SpirvNestStatus;
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SpirvNestTypeKind {
-    /// Any that is not listed, such as an acceleration structure. Its definition has its operands.
+    /// Any type that is not listed, such as an acceleration structure. Its definition has its
+    /// operands.
     #[default]
     Other = 1,
     /// `OpTypeVoid`.
@@ -47,20 +48,20 @@ pub enum SpirvNestTypeKind {
     Function = 15,
 }
 
-/// A type. A field that does not fit its kind is 0 or null.
+/// A type. A field that does not apply to its kind is 0 or null.
 #[repr(C)]
 #[derive(Default)]
 pub struct SpirvNestType {
-    /// What it is.
+    /// The kind of the type.
     pub kind: SpirvNestTypeKind,
-    /// The bits of an integer or a float.
+    /// The width of an integer or a float, in bits.
     pub width: u32,
     /// Whether an integer has a sign.
     pub is_signed: bool,
     /// The type of a component, a column, an element, a texel's component, a sampled image's image, a
     /// pointee or a function's result. It is 0 for an untyped pointer.
     pub element: u32,
-    /// How many components, columns, members or parameters it has.
+    /// How many components, columns, members or parameters the type has.
     pub count: u32,
     /// The id of the constant that is an array's length. `spirv_nest_module_constant` gives its value.
     pub length: u32,
@@ -97,7 +98,7 @@ pub struct SpirvNestSignature {
     pub param_count: usize,
 }
 
-/// Gives what the type `id` is. The type of a value is the `result_type` of its definition.
+/// Describes the type `id`. The type of a value is the `result_type` of its definition.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_module_type(
     module: Option<&SpirvNestModule>,

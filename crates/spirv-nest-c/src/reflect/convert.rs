@@ -16,7 +16,7 @@ pub(super) fn all(
     arena: &mut Arena,
     shader: &Reflection,
 ) -> (*const SpirvNestStage, *const SpirvNestSpecConstant) {
-    // Types point to each other, so their place is fixed before any is made.
+    // Types point to each other, so the array is allocated before any record is made.
     let mut types = Vec::with_capacity(shader.types.len());
     let mut converter = Converter {
         arena,

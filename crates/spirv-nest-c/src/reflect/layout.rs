@@ -30,21 +30,21 @@ pub struct SpirvNestStageChoice {
 /// A `VkDescriptorSetLayoutBinding` with its set, and with what WebGPU needs besides.
 #[repr(C)]
 pub struct SpirvNestLayoutBinding {
-    /// The next by set and binding, or null.
+    /// The next binding in order of set and binding, or null.
     pub next: *const SpirvNestLayoutBinding,
-    /// Its descriptor set.
+    /// The binding's descriptor set.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding's number in the set.
     pub binding: u32,
-    /// The first name that a stage has for it, or null.
+    /// The first name that a stage has for the binding, or null.
     pub name: *const c_char,
-    /// Its `VkDescriptorType`.
+    /// The binding's `VkDescriptorType`.
     pub descriptor_type: u32,
     /// The largest count of any stage, or 0 if one has a runtime array, whose count the host chooses.
     pub count: u32,
-    /// The `VkShaderStageFlags` of the stages that need it.
+    /// The `VkShaderStageFlags` of the stages that need the binding.
     pub stages: u32,
-    /// What any stage may do with it.
+    /// What any stage may do with the binding.
     pub access: SpirvNestAccess,
     /// Whether any declaration allows reads.
     pub is_readable: bool,
@@ -59,21 +59,23 @@ pub struct SpirvNestLayoutBinding {
 /// A `VkPushConstantRange`. No stage is in two of them.
 #[repr(C)]
 pub struct SpirvNestPushRange {
-    /// The next by offset, or null.
+    /// The next range in order of offset, or null.
     pub next: *const SpirvNestPushRange,
-    /// The `VkShaderStageFlags` of the stages that read it.
+    /// The `VkShaderStageFlags` of the stages that read the range.
     pub stages: u32,
-    /// Its start, in bytes.
+    /// The range's start, in bytes.
     pub offset: u32,
-    /// Its length, in bytes.
+    /// The range's length, in bytes.
     pub size: u32,
 }
 
-/// Merges what the chosen entry points use. If `keeps_unused`, the layout also has what they only declare.
+/// Merges the resources that the chosen entry points use. If `keeps_unused` is true, the layout
+/// also has those that they only declare.
 ///
 /// # Safety
 ///
-/// `choices` must point to `count` of them, unless that is 0. Each of their pointers must be null or valid.
+/// `choices` must point to `count` choices, unless `count` is 0. Each pointer in them must be null
+/// or valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_nest_merge_stages(
     choices: *const SpirvNestStageChoice,

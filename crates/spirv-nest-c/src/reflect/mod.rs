@@ -28,9 +28,9 @@ pub struct SpirvNestReflection {
 /// The value of a specialization constant that is chosen by its name or by its `SpecId`.
 #[repr(C)]
 pub struct SpirvNestNamedSetting {
-    /// Its debug name in UTF-8, or null to choose it by `spec_id`.
+    /// The constant's debug name in UTF-8, or null to choose it by `spec_id`.
     pub name: *const c_char,
-    /// Its `SpecId`. One that the module lacks is ignored, as in Vulkan.
+    /// The constant's `SpecId`. One that the module lacks is ignored, as in Vulkan.
     pub spec_id: u32,
     /// The bits of the value, as in a `SpirvNestSetting`.
     pub bits: u64,
@@ -40,7 +40,8 @@ pub struct SpirvNestNamedSetting {
 ///
 /// # Safety
 ///
-/// `settings` must point to `count` of them, unless that is 0. Each name must be null or a string.
+/// `settings` must point to `count` settings, unless `count` is 0. Each name must be null or a
+/// string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_nest_reflect(
     module: Option<&SpirvNestModule>,

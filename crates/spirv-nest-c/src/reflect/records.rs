@@ -11,68 +11,71 @@ pub const SPIRV_NEST_UNKNOWN_SIZE: u64 = 0xFFFF_FFFF_FFFF_FFFF;
 
 /// What code may do with a resource: any of `SPIRV_NEST_ACCESS_*`.
 pub type SpirvNestAccess = u32;
-/// It reads the contents.
+/// The code reads the contents.
 pub const SPIRV_NEST_ACCESS_READ: SpirvNestAccess = 1;
-/// It writes the contents.
+/// The code writes the contents.
 pub const SPIRV_NEST_ACCESS_WRITE: SpirvNestAccess = 2;
-/// It has an atomic operation on the contents.
+/// The code has an atomic operation on the contents.
 pub const SPIRV_NEST_ACCESS_ATOMIC: SpirvNestAccess = 4;
-/// It samples without comparing depths.
+/// The code samples without comparing depths.
 pub const SPIRV_NEST_ACCESS_SAMPLE: SpirvNestAccess = 8;
-/// It compares depths.
+/// The code compares depths.
 pub const SPIRV_NEST_ACCESS_COMPARE: SpirvNestAccess = 16;
 
 /// The interface of one entry point.
 #[repr(C)]
 pub struct SpirvNestStage {
-    /// The next in the order of the input, or null.
+    /// The next entry point in the order of the input, or null.
     pub next: *const SpirvNestStage,
-    /// The name by which a pipeline chooses it.
+    /// The name by which a pipeline chooses the entry point.
     pub name: *const c_char,
-    /// SPIR-V's number for its execution model.
+    /// SPIR-V's number for the entry point's execution model.
     pub model: u32,
-    /// Its `VkShaderStageFlagBits`, or 0 if Vulkan has no such stage.
+    /// The entry point's `VkShaderStageFlagBits`, or 0 if Vulkan has no such stage.
     pub stage: u32,
     /// The first of all the module's bindings, by set and binding, or null.
     pub descriptors: *const SpirvNestDescriptor,
     /// The first resource that lacks a binding or a descriptor type, or null.
     pub unbound: *const SpirvNestUnbound,
-    /// The first pair of an image and a sampler that it uses together, or null.
+    /// The first pair of an image and a sampler that the entry point uses together, or null.
     pub samplings: *const SpirvNestSampling,
-    /// Its push constants, or null.
+    /// The entry point's push constants, or null.
     pub push_constants: *const SpirvNestPushConstants,
-    /// The struct that it reads from a shader binding table, or null.
+    /// The struct that the entry point reads from a shader binding table, or null.
     pub shader_record: *const SpirvNestLaidOutType,
-    /// Its first input, or null. They are sorted by location, and the built-ins come last.
+    /// The entry point's first input, or null. They are sorted by location, and the built-ins come
+    /// last.
     pub inputs: *const SpirvNestVarying,
-    /// Its first output, or null.
+    /// The entry point's first output, or null.
     pub outputs: *const SpirvNestVarying,
-    /// Its workgroup size in x, y and z. Each is 0 if it has none, and may be `SPIRV_NEST_UNKNOWN`.
+    /// The entry point's workgroup size in x, y and z. Each is 0 if it has none, and may be
+    /// `SPIRV_NEST_UNKNOWN`.
     pub workgroup_size: [u32; 3],
-    /// The bytes of shared memory that it uses, or `SPIRV_NEST_UNKNOWN_SIZE`.
+    /// The bytes of shared memory that the entry point uses, or `SPIRV_NEST_UNKNOWN_SIZE`.
     pub shared_memory: u64,
 }
 
 /// A variable that the host binds through a descriptor set.
 #[repr(C)]
 pub struct SpirvNestDescriptor {
-    /// The next by set and binding, or null.
+    /// The next descriptor in order of set and binding, or null.
     pub next: *const SpirvNestDescriptor,
-    /// Its descriptor set.
+    /// The binding's descriptor set.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding's number in the set.
     pub binding: u32,
-    /// The id of its variable.
+    /// The id of the binding's variable.
     pub variable: u32,
-    /// The debug name of its variable or its block, or null.
+    /// The debug name of the binding's variable or its block, or null.
     pub name: *const c_char,
-    /// Its `VkDescriptorType`.
+    /// The binding's `VkDescriptorType`.
     pub descriptor_type: u32,
     /// That type's name, such as "uniform-buffer".
     pub descriptor_type_name: *const c_char,
-    /// How many descriptors it holds: 0 if the layout decides that, or `SPIRV_NEST_UNKNOWN`.
+    /// How many descriptors the binding holds: 0 if the layout decides that, or
+    /// `SPIRV_NEST_UNKNOWN`.
     pub count: u32,
-    /// Whether it is an array, which may have one element.
+    /// Whether the binding is an array, which may have one element.
     pub is_array: bool,
     /// The type of one descriptor.
     pub ty: *const SpirvNestLaidOutType,
@@ -89,52 +92,52 @@ pub struct SpirvNestDescriptor {
     pub input_attachment_index: u32,
     /// The variable that holds the counter of an HLSL append or consume buffer, or 0.
     pub counter: u32,
-    /// Whether its declaration allows reads.
+    /// Whether the binding's declaration allows reads.
     pub is_readable: bool,
-    /// Whether its descriptor type and its declaration allow writes.
+    /// Whether the binding's descriptor type and its declaration allow writes.
     pub is_writable: bool,
-    /// Whether the entry point statically uses it.
+    /// Whether the entry point statically uses the binding.
     pub is_used: bool,
-    /// What the entry point may do with it.
+    /// What the entry point may do with the binding.
     pub access: SpirvNestAccess,
 }
 
 /// A resource that no descriptor set can hold.
 #[repr(C)]
 pub struct SpirvNestUnbound {
-    /// The next, or null.
+    /// The next unbound resource, or null.
     pub next: *const SpirvNestUnbound,
-    /// The id of its variable.
+    /// The id of the resource's variable.
     pub variable: u32,
-    /// Its debug name, or null.
+    /// The resource's debug name, or null.
     pub name: *const c_char,
-    /// Whether the entry point statically uses it.
+    /// Whether the entry point statically uses the resource.
     pub is_used: bool,
 }
 
 /// The shape and the texels of an image.
 #[repr(C)]
 pub struct SpirvNestImage {
-    /// SPIR-V's number for its dimensionality.
+    /// SPIR-V's number for the image's dimensionality.
     pub dim: u32,
-    /// SPIR-V's number for its format.
+    /// SPIR-V's number for the image's format.
     pub format: u32,
     /// "float", "sint" or "uint".
     pub sample_type: *const c_char,
-    /// Whether it has layers.
+    /// Whether the image has layers.
     pub is_arrayed: bool,
     /// Whether each texel has several samples.
     pub is_multisampled: bool,
-    /// Whether it is declared as a depth image.
+    /// Whether the image is declared as a depth image.
     pub is_depth: bool,
-    /// Whether it is declared for use without a sampler.
+    /// Whether the image is declared for use without a sampler.
     pub is_storage: bool,
 }
 
 /// An image and a sampler that are used together. For a combined image sampler, both are the same.
 #[repr(C)]
 pub struct SpirvNestSampling {
-    /// The next, or null.
+    /// The next pair, or null.
     pub next: *const SpirvNestSampling,
     /// The variable of the image.
     pub image: u32,
@@ -147,17 +150,17 @@ pub struct SpirvNestSampling {
 /// A block of push constants.
 #[repr(C)]
 pub struct SpirvNestPushConstants {
-    /// The id of its variable.
+    /// The id of the block's variable.
     pub variable: u32,
-    /// The debug name of its variable or its block, or null.
+    /// The debug name of the block's variable or its block, or null.
     pub name: *const c_char,
-    /// Its struct.
+    /// The block's struct.
     pub ty: *const SpirvNestLaidOutType,
     /// The lowest offset of a member.
     pub offset: u32,
     /// The bytes from offset 0 to the end of the last member, or `SPIRV_NEST_UNKNOWN_SIZE`.
     pub size: u64,
-    /// Whether the entry point statically uses it.
+    /// Whether the entry point statically uses the block.
     pub is_used: bool,
     /// The first byte that the entry point can read.
     pub used_offset: u64,
@@ -168,31 +171,33 @@ pub struct SpirvNestPushConstants {
 /// An input or an output: a variable, or one member of a block.
 #[repr(C)]
 pub struct SpirvNestVarying {
-    /// The next, or null.
+    /// The next input or output, or null.
     pub next: *const SpirvNestVarying,
-    /// The id of its variable.
+    /// The id of the input or output's variable.
     pub variable: u32,
-    /// Its position in its block, or `SPIRV_NEST_UNKNOWN` if it is a whole variable.
+    /// The input or output's position in its block, or `SPIRV_NEST_UNKNOWN` if it is a whole
+    /// variable.
     pub member: u32,
-    /// Its debug name, or null.
+    /// The input or output's debug name, or null.
     pub name: *const c_char,
-    /// Its HLSL semantic, or null.
+    /// The input or output's HLSL semantic, or null.
     pub semantic: *const c_char,
-    /// Its type for one vertex or primitive.
+    /// The input or output's type for one vertex or primitive.
     pub ty: *const SpirvNestLaidOutType,
-    /// Whether its variable is an array with one value for each vertex or primitive.
+    /// Whether the input or output's variable is an array with one value for each vertex or
+    /// primitive.
     pub is_arrayed: bool,
     /// The length of that array, as in a `SpirvNestLaidOutType`.
     pub length: u64,
-    /// SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is none.
+    /// SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is not a built-in.
     pub built_in: u32,
-    /// Its first location, or `SPIRV_NEST_UNKNOWN`.
+    /// The input or output's first location, or `SPIRV_NEST_UNKNOWN`.
     pub location: u32,
-    /// How many locations it takes, or `SPIRV_NEST_UNKNOWN`.
+    /// How many locations the input or output takes, or `SPIRV_NEST_UNKNOWN`.
     pub location_count: u32,
-    /// Its first component in each location.
+    /// The input or output's first component in each location.
     pub component: u32,
-    /// Which source of dual-source blending it is.
+    /// Which source of dual-source blending the input or output is.
     pub blend_index: u32,
     /// "smooth", "no-perspective", "flat" or "per-vertex".
     pub interpolation: *const c_char,
@@ -202,34 +207,36 @@ pub struct SpirvNestVarying {
     pub is_patch: bool,
     /// Whether there is one value for each primitive of a mesh.
     pub is_per_primitive: bool,
-    /// Whether it is declared `Invariant`.
+    /// Whether the input or output is declared `Invariant`.
     pub is_invariant: bool,
-    /// Whether the entry point statically uses its variable.
+    /// Whether the entry point statically uses the input or output's variable.
     pub is_used: bool,
 }
 
-/// A type with its explicit layout. Types are shared, and can form a cycle through a pointer. A field that
-/// does not fit its kind is 0 or null.
+/// A type with its explicit layout. Types are shared, and can form a cycle through a pointer. A
+/// field that does not apply to its kind is 0 or null.
 #[repr(C)]
 #[derive(Default)]
 pub struct SpirvNestLaidOutType {
-    /// Its result id.
+    /// The type's result id.
     pub id: u32,
-    /// What it is.
+    /// The kind of the type.
     pub kind: SpirvNestTypeKind,
-    /// Its debug name, or null.
+    /// The type's debug name, or null.
     pub name: *const c_char,
     /// A short spelling, such as `vec3<f32>` or `Light[4]`.
     pub spelling: *const c_char,
-    /// Its bytes in a buffer, or `SPIRV_NEST_UNKNOWN_SIZE`. A matrix has a size only as a member.
+    /// The type's size in a buffer in bytes, or `SPIRV_NEST_UNKNOWN_SIZE`. A matrix has a size only
+    /// as a member.
     pub size: u64,
-    /// The bits of an integer or a float.
+    /// The width of an integer or a float, in bits.
     pub width: u32,
     /// Whether an integer has a sign.
     pub is_signed: bool,
     /// The type of a component, a column, an element or a pointee.
     pub element: *const SpirvNestLaidOutType,
-    /// How many components, columns or elements it has: 0 for a runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+    /// How many components, columns or elements the type has: 0 for a runtime array, or
+    /// `SPIRV_NEST_UNKNOWN_SIZE`.
     pub length: u64,
     /// The bytes from one element to the next, in an array or behind a pointer, or 0.
     pub array_stride: u32,
@@ -242,42 +249,43 @@ pub struct SpirvNestLaidOutType {
 /// A member of a struct.
 #[repr(C)]
 pub struct SpirvNestMember {
-    /// The next of its struct, or null.
+    /// The next member of the struct, or null.
     pub next: *const SpirvNestMember,
-    /// Its debug name, or null.
+    /// The member's debug name, or null.
     pub name: *const c_char,
-    /// Its type.
+    /// The member's type.
     pub ty: *const SpirvNestLaidOutType,
-    /// Its distance from the start of the struct in bytes, or `SPIRV_NEST_UNKNOWN`.
+    /// The member's distance from the start of the struct in bytes, or `SPIRV_NEST_UNKNOWN`.
     pub offset: u32,
-    /// Its bytes, or `SPIRV_NEST_UNKNOWN_SIZE`.
+    /// The member's size in bytes, or `SPIRV_NEST_UNKNOWN_SIZE`.
     pub size: u64,
     /// For a matrix or an array of matrices, the bytes from one column or row to the next. Otherwise 0.
     pub matrix_stride: u32,
-    /// Whether a matrix in it is stored row by row.
+    /// Whether a matrix in the member is stored row by row.
     pub is_row_major: bool,
 }
 
 /// A constant that the host can set when it makes a pipeline.
 #[repr(C)]
 pub struct SpirvNestSpecConstant {
-    /// The next by `SpecId`, or null.
+    /// The next constant in order of `SpecId`, or null.
     pub next: *const SpirvNestSpecConstant,
-    /// The number by which the host sets it.
+    /// The number by which the host sets the constant.
     pub spec_id: u32,
-    /// Its result id.
+    /// The constant's result id.
     pub id: u32,
-    /// Its debug name, or null.
+    /// The constant's debug name, or null.
     pub name: *const c_char,
-    /// Its type.
+    /// The constant's type.
     pub ty: *const SpirvNestLaidOutType,
-    /// The bytes that it takes in a `VkSpecializationInfo`, or `SPIRV_NEST_UNKNOWN`.
+    /// The bytes that the constant takes in a `VkSpecializationInfo`, or `SPIRV_NEST_UNKNOWN`.
     pub size: u32,
-    /// Its value if the host sets nothing. Null unless it is a bool or a number of at most 64 bits.
+    /// The constant's value if the host sets nothing. Null unless it is a bool or a number of at
+    /// most 64 bits.
     pub default_value: *const SpirvNestScalar,
-    /// Its value in this reflection, or null.
+    /// The constant's value in this reflection, or null.
     pub value: *const SpirvNestScalar,
-    /// The first size that is computed from it, or null.
+    /// The first size that is computed from the constant, or null.
     pub dependents: *const SpirvNestDependent,
 }
 
@@ -285,7 +293,7 @@ pub struct SpirvNestSpecConstant {
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SpirvNestDependentKind {
-    /// Any that is not listed.
+    /// Any kind that is not listed.
     #[default]
     Other = 1,
     /// The length of the array `ty`.
@@ -302,11 +310,12 @@ pub enum SpirvNestDependentKind {
     SharedMemory = 7,
 }
 
-/// A size that is computed from a specialization constant. A field that does not fit its kind is 0 or null.
+/// A size that is computed from a specialization constant. A field that does not apply to its kind
+/// is 0 or null.
 #[repr(C)]
 #[derive(Default)]
 pub struct SpirvNestDependent {
-    /// The next of its constant, or null.
+    /// The next dependent of the constant, or null.
     pub next: *const SpirvNestDependent,
     /// Which size it is.
     pub kind: SpirvNestDependentKind,

@@ -18,7 +18,8 @@ pub(super) fn events<'t>(
     arena.list(records, |event| &mut event.next)
 }
 
-/// The library's enums may grow, and this crate is released with it.
+/// Panics for a variant that has no C record. The library's enums may grow, but this crate is
+/// released with the library and must cover them all.
 fn unknown(what: impl std::fmt::Debug) -> ! {
     unreachable!("the C interface lacks {what:?}")
 }

@@ -18,7 +18,7 @@ pub enum SpirvNestEventKind {
     Block = 5,
 }
 
-/// The part that a region plays.
+/// The role of a region in its function or construct.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpirvNestRegionKind {
@@ -45,7 +45,7 @@ pub enum SpirvNestConstructKind {
     Loop = 3,
 }
 
-/// What an edge does. Its kind is the first of these that fits.
+/// The role of an edge in the tree. An edge has the first of these kinds that fits.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpirvNestEdgeKind {
@@ -53,17 +53,18 @@ pub enum SpirvNestEdgeKind {
     Repeat = 1,
     /// To the continue target of an enclosing loop.
     Continue = 2,
-    /// To the merge block of an enclosing construct, or of the header that it leaves.
+    /// To the merge block of an enclosing construct, or of the header that the edge leaves.
     Exit = 3,
     /// To the start of an arm, from the header or from another arm.
     Arm = 4,
     /// To the next node of the same region.
     Next = 5,
-    /// It leaves a detached block, and has no part in the tree.
+    /// The edge's source is a detached block, so it has no role in the tree.
     Detached = 6,
 }
 
-/// One step of a walk. Of its last three pointers, only the one that fits its kind is not null.
+/// One step of a walk. Of `region`, `construct` and `block`, only the one that applies to its kind
+/// is not null.
 #[repr(C)]
 pub struct SpirvNestEvent {
     /// The next step, or null.
@@ -81,20 +82,20 @@ pub struct SpirvNestEvent {
 /// A sequence of blocks and constructs.
 #[repr(C)]
 pub struct SpirvNestRegion {
-    /// The part that it plays.
+    /// The region's role.
     pub kind: SpirvNestRegionKind,
-    /// The label of its first block, or 0 if it is empty.
+    /// The label of the region's first block, or 0 if it is empty.
     pub first_block: u32,
 }
 
 /// An if, a switch or a loop.
 #[repr(C)]
 pub struct SpirvNestConstruct {
-    /// Which of them it is.
+    /// The kind of the construct.
     pub kind: SpirvNestConstructKind,
-    /// The label of the block that holds its merge instruction.
+    /// The label of the block that holds the construct's merge instruction.
     pub header: u32,
-    /// The label of its merge block, whose parameters are its results.
+    /// The label of the construct's merge block, whose parameters are its results.
     pub merge_block: u32,
     /// The label of a loop's continue target, or 0.
     pub continue_target: u32,
@@ -102,14 +103,14 @@ pub struct SpirvNestConstruct {
     pub control: u32,
     /// The literal parameters of a loop's controls.
     pub control_parameters: *const u32,
-    /// How many there are.
+    /// How many numbers `control_parameters` holds.
     pub control_parameter_count: usize,
 }
 
 /// A basic block.
 #[repr(C)]
 pub struct SpirvNestBlock {
-    /// The result id of its `OpLabel`.
+    /// The result id of the block's `OpLabel`.
     pub label: u32,
     /// The id of each parameter, where SPIR-V has an `OpPhi`.
     pub params: *const u32,
@@ -117,23 +118,23 @@ pub struct SpirvNestBlock {
     pub param_types: *const u32,
     /// How many parameters there are.
     pub param_count: usize,
-    /// The words of its straight-line instructions, in this machine's byte order.
+    /// The words of the block's straight-line instructions, in this machine's byte order.
     pub words: *const u32,
-    /// How many words those are.
+    /// How many words `words` holds.
     pub word_count: usize,
-    /// The words of its terminator, the first of which holds their count.
+    /// The words of the block's terminator, the first of which holds their count.
     pub terminator: *const u32,
-    /// The condition of its branch or the selector of its switch, or 0.
+    /// The condition of the block's branch or the selector of its switch, or 0.
     pub condition: u32,
-    /// Its first edge, or null. True comes before false, and a default before the cases.
+    /// The block's first edge, or null. True comes before false, and a default before the cases.
     pub edges: *const SpirvNestEdge,
-    /// Its source file in UTF-8, or null.
+    /// The block's source file in UTF-8, or null.
     pub file: *const c_char,
     /// The line in that file.
     pub line: u32,
-    /// Where its `OpLabel` starts, in words from the start of the module.
+    /// Where the block's `OpLabel` starts, in words from the start of the module.
     pub offset: usize,
-    /// Where its terminator starts.
+    /// Where the block's terminator starts.
     pub terminator_offset: usize,
 }
 
@@ -142,31 +143,31 @@ pub struct SpirvNestBlock {
 pub struct SpirvNestEdge {
     /// The block's next edge, or null.
     pub next: *const SpirvNestEdge,
-    /// What it does.
+    /// The edge's role in the tree.
     pub kind: SpirvNestEdgeKind,
-    /// The label that it names.
+    /// The label that the edge names.
     pub target: u32,
-    /// The header of the construct that it repeats, continues, exits or enters, or 0.
+    /// The header of the construct that the edge repeats, continues, exits or enters, or 0.
     pub construct: u32,
-    /// Whether it is a case of a switch, and not the default.
+    /// Whether the edge is a case of a switch, and not the default.
     pub is_case: bool,
     /// The bits of that case's literal.
     pub literal: u64,
-    /// One argument for each parameter of its target.
+    /// One argument for each parameter of the edge's target.
     pub args: *const u32,
-    /// How many there are.
+    /// How many ids `args` holds.
     pub arg_count: usize,
 }
 
 /// The values that leave a construct or one of its regions without being an argument.
 #[repr(C)]
 pub struct SpirvNestEscapes {
-    /// The ids that are defined in its regions and used outside them, ascending.
+    /// The ids that are defined in the construct's regions and used outside them, ascending.
     pub escaping: *const u32,
-    /// How many there are.
+    /// How many ids `escaping` holds.
     pub escaping_count: usize,
-    /// The ids that are defined in one of its regions and used in another, ascending.
+    /// The ids that are defined in one of the construct's regions and used in another, ascending.
     pub crossing: *const u32,
-    /// How many there are.
+    /// How many ids `crossing` holds.
     pub crossing_count: usize,
 }

@@ -1,10 +1,10 @@
 //! Puts the loops that will be cut into loop-closed SSA form: a value that is defined in a loop and used
 //! after it passes through a parameter of the merge block. A cut can then choose what each use sees.
 //!
-//! An optimizer reuses a value of a loop wherever the code after it needs the same expression.
-//! Through a parameter, that value would be stale after a cut, and as divergent as the loop. So a
-//! value is recomputed after the loop if it depends only on loop invariants and on the last values
-//! of the loop's variables.
+//! An optimizer reuses a value of a loop wherever the code after the loop needs the same
+//! expression. If that value passed through a parameter, it would be stale after a cut, and as
+//! divergent as the loop. So a value is recomputed after the loop if it depends only on loop
+//! invariants and on the last values of the loop's variables.
 
 use std::collections::{HashMap, HashSet};
 
@@ -31,7 +31,8 @@ pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result
     for outline in &job.plan.functions {
         let function = module.function(outline.id).expect("the plan has it");
         let cfg = Cfg::new(function);
-        // The plan may lack a call in unreachable code, which would then get no counters to pass.
+        // The plan may omit a call in unreachable code, and that call would then have no counters
+        // to pass.
         let may_hide_call = job.storage != Storage::Private
             && function.blocks().any(|it| !cfg.is_reachable(it.id()));
         if outline.cut_loops().next().is_none() && !may_hide_call {
@@ -61,15 +62,15 @@ pub(super) fn close_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result
 /// A loop that will be cut.
 struct Loop<'t> {
     construct: Construct<'t>,
-    /// The index of the innermost loop around it that will be cut too.
+    /// The index of the innermost enclosing loop that will be cut too.
     parent: Option<usize>,
-    /// Whether the walk over the function has left it.
+    /// Whether the walk over the function is past this loop.
     is_left: bool,
     back_edge: Option<Edge<'t>>,
     /// The arguments of the back edge: the values of the loop's variables when an iteration ends.
     next_values: HashSet<Id>,
-    /// Where the next value is computed again. `None` if the merge block heads a loop that will be cut,
-    /// since that cut could skip the copy.
+    /// Where the next recomputed value is inserted. `None` if the merge block heads a loop that
+    /// will be cut, since that cut could skip the copy.
     copies_at: Option<Place<'static>>,
 }
 
@@ -173,12 +174,13 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(())
     }
 
-    /// The loops that will be cut and that hold the definition of `value`, from the inside out.
+    /// The loops that will be cut and that contain the definition of `value`, innermost first.
     fn loops_around(&self, value: Id) -> impl Iterator<Item = usize> {
         std::iter::successors(self.homes.get(&value).copied(), |&it| self.loops[it].parent)
     }
 
-    /// What stands for `value` at the walk's current block, if that is after its loop.
+    /// The replacement for `value` in the block that the walk is at, if that block is after the
+    /// value's loop.
     fn close(&mut self, value: Id) -> Result<Option<Id>, EditError> {
         let left = self
             .loops_around(value)
@@ -194,7 +196,8 @@ impl<'t> Closer<'_, '_, 't> {
     fn after(&mut self, value: Id, last: usize, chain: usize) -> Result<Id, EditError> {
         let around: HashSet<usize> =
             std::iter::successors(self.loops[last].parent, |&it| self.loops[it].parent).collect();
-        // The loops that the value has left by then: `last` and those in it, or earlier ones.
+        // The loops that the value has left at that point: `last` and the loops inside it, or
+        // earlier ones.
         let loops: Vec<usize> = self
             .loops_around(value)
             .take_while(|it| !around.contains(it))
@@ -219,8 +222,8 @@ impl<'t> Closer<'_, '_, 't> {
         Ok(stand_in)
     }
 
-    /// Recomputes `value` after a loop, if it follows from invariants and next values, or cannot be
-    /// a parameter.
+    /// Recomputes `value` after a loop, if it depends only on invariants and next values, or cannot
+    /// be a parameter.
     fn copy(&mut self, value: Id, index: usize, chain: usize) -> Result<Option<Id>, EditError> {
         let definition = self
             .module
@@ -231,8 +234,8 @@ impl<'t> Closer<'_, '_, 't> {
         };
         let is_wanted = match self.loops[index].next_values.contains(&value) {
             true => false,
-            // A pointer has no zero for a cut to pass but its indexes do, so it is recomputed from
-            // them.
+            // A cut passes zero for a value that it skips. A pointer has no zero, but its indexes
+            // do, so it is recomputed from them.
             false if !self.zeros.exist_for(ty) && definition.forwarded_pointer().is_some() => true,
             false => !self.can_pass(ty) || self.dependence(value, index, 0) != Dependence::Other,
         };
@@ -306,14 +309,16 @@ impl<'t> Closer<'_, '_, 't> {
         self.zeros.exist_for(ty) || is_buffer_pointer(self.edit, ty)
     }
 
-    /// Only a block that cannot run uses a value that does not dominate the merge block.
+    /// Whether the definition of `value` dominates the loop's merge block. If not, only dead code
+    /// after the loop can use the value.
     fn reaches_merge(&self, value: Id, index: usize) -> bool {
         let merge = self.loops[index].construct.merge_block();
         let home = (self.module.definition(value)).and_then(|it| self.module.block_of(it));
         home.is_some_and(|it| self.cfg.dominates(it.id(), merge.id()))
     }
 
-    /// Makes the parameter that takes `value` out of a loop, in which `inner` stands for it.
+    /// Adds the merge block's parameter that carries `value` out of a loop. `inner` is the value's
+    /// replacement inside that loop.
     fn param(&mut self, value: Id, index: usize, inner: Id) -> Result<Option<Id>, EditError> {
         let merge = self.loops[index].construct.merge_block();
         let ty = self.module.type_of(value).filter(|&it| self.can_pass(it));

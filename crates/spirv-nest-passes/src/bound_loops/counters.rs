@@ -17,12 +17,13 @@ const MAX_PARAMS: usize = 255;
 /// Where the budget counters live.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Storage {
-    /// One Private variable for each loop. Kernels have no such class, and WGSL takes it to be divergent.
+    /// One Private variable for each loop. Kernels do not have that storage class, and WGSL treats
+    /// such a variable as divergent.
     Private,
     /// One Function variable for each loop, which the entry point declares and calls pass down.
     Passed,
-    /// As `Passed`, but each chain of calls to a loop has its own variable, with an equal share of the
-    /// budget. A call in divergent flow then has no effect on a call in uniform flow.
+    /// Like `Passed`, but each chain of calls to a loop has its own variable, with an equal share
+    /// of the budget. A call in divergent flow then has no effect on a call in uniform flow.
     PassedPerCall,
 }
 
@@ -75,7 +76,7 @@ pub(super) fn declare(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(),
     Ok(())
 }
 
-/// The slots of each function of the plan. Those of its own loops come first.
+/// The slots of each function of the plan. Those of a function's own loops come first.
 fn slots(module: &LiveModule, job: &Bounding) -> Result<Vec<Vec<Slot>>, PassError> {
     let mut slots: Vec<Vec<Slot>> = Vec::new();
     for function in &job.plan.functions {

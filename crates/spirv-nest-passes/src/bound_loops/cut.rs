@@ -1,4 +1,5 @@
-//! Makes a loop leave when a counter is spent, with the values that its own test would pass on.
+//! Cuts loops: makes each exit when a counter runs out, with the values that a failure of its own
+//! test would pass on.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,7 +14,8 @@ use super::Bounding;
 use super::zeros::{Zeros, is_buffer_pointer};
 use crate::PassError;
 
-/// Tint, naga and Slang, by their numbers in Khronos' registry of generators.
+/// The generators that write a loop's test as a `break`: Tint, naga and Slang, by their numbers in
+/// Khronos' registry.
 const TEST_BY_BREAK: [u16; 3] = [23, 28, 40];
 
 /// Cuts the loops of the plan, which must be [closed](super::closing) and have their budget counters.
@@ -36,7 +38,8 @@ pub(super) fn cut_loops(editor: &mut Editor<'_>, job: &mut Bounding) -> Result<(
             );
             let limit = planned.needs_limit().then_some(job.plan.limit);
             let budget = job.budgets.get(&planned.header).copied();
-            // A loop whose budget is spent must not start an iteration. Any other runs at least once.
+            // A loop whose budget is used up must not start an iteration. Any other loop runs at
+            // least once.
             let site = it.site(editor, budget.is_none() && limit != Some(0));
             Some((it, site, limit, budget))
         });
@@ -74,7 +77,8 @@ struct Loop<'t> {
 enum Site<'t> {
     /// On the back edge, when an iteration is complete.
     BackEdge(Edge<'t>),
-    /// Before an iteration has had any effect. The set holds the values that it has computed by then.
+    /// Before an iteration has had any side effect. The set holds the values that the iteration has
+    /// computed by then.
     Start(Place<'t>, HashSet<Id>),
 }
 
@@ -96,7 +100,8 @@ impl<'t> Loop<'t> {
     ) -> Self {
         let header = construct.header();
         let back_edge = back_edge(tree, construct);
-        // The merge block may be the header of the next loop, whose back edge is no exit.
+        // The merge block may be the header of the next loop, whose back edge is not an exit of
+        // this one.
         let exits = (construct.merge_block().incoming())
             .filter(|&it| tree.edge_kind(it) != Some(EdgeKind::Repeat))
             .filter(|it| cfg.is_reachable(it.source().id()))
@@ -140,7 +145,8 @@ impl<'t> Loop<'t> {
         self.back_edge.is_some_and(|it| it.source() == block)
     }
 
-    /// The exits of a test that comes before all other exits, and of one on the back edge.
+    /// The exits that belong to the loop's own test: a test that comes before all other exits, or
+    /// one on the back edge.
     fn own_tests(&self) -> Vec<Edge<'t>> {
         let branch_of = |&exit: &Edge<'t>| {
             let (branch, leaves_on_false) = self.branch_to(exit)?;
@@ -160,7 +166,7 @@ impl<'t> Loop<'t> {
         tests.map(|it| it.0).collect()
     }
 
-    /// The block whose condition decides on `exit`, and whether that is taken if the condition is false.
+    /// The block whose condition decides whether `exit` is taken, and whether it is taken on false.
     /// `None` if the exit has the form of a `break`.
     fn branch_to(&self, exit: Edge<'t>) -> Option<(Block<'t>, bool)> {
         let (source, module) = (exit.source(), self.module());
@@ -194,8 +200,8 @@ impl<'t> Loop<'t> {
         is_test.then_some((selection.header(), true))
     }
 
-    /// Where to cut the loop. If it `runs_once` at least, it is cut on the back edge where
-    /// possible, so that the first iteration is still certain to run.
+    /// Where to cut the loop. If `runs_once` says that it must run at least once, it is cut on the
+    /// back edge where possible, so that the first iteration is still certain to run.
     fn site(&self, module: &LiveModule, runs_once: bool) -> Site<'t> {
         let tests_first = self.tests.iter().any(|it| !self.is_latch(it.source()));
         match self.back_edge {
@@ -208,7 +214,8 @@ impl<'t> Loop<'t> {
         }
     }
 
-    /// Adds the counter for `limit`, and the use of the counter that `budget` points to.
+    /// Cuts the loop: adds a counter for `limit`, and charges each iteration to the counter that
+    /// `budget` points to.
     fn cut(
         &self,
         edit: &mut FunctionEditor<'_>,
@@ -262,8 +269,8 @@ impl<'t> Loop<'t> {
         self.cfg.is_reachable(latch.id()) && (latch.edges().len() == 1 || !self.tests.is_empty())
     }
 
-    /// The last place that every iteration reaches before it has an effect. An optimizer reuses what
-    /// the test computes after the loop, so those values should not be skipped.
+    /// The last place that every iteration reaches before it has a side effect. An optimizer may
+    /// reuse the values of the loop's test after the loop, so a cut should not skip them.
     fn before_first_effect(&self, module: &LiveModule) -> Site<'t> {
         let (mut block, mut computed) = (self.construct.header(), HashSet::new());
         loop {
@@ -286,8 +293,8 @@ impl<'t> Loop<'t> {
         }
     }
 
-    /// Makes the loop leave at `site` if `is_spent`: through its own test if that is there, or else by a
-    /// new exit.
+    /// Makes the loop exit at `site` if `is_spent` is true: through its own test if that is at the
+    /// site, or else by a new exit.
     fn leave_if(
         &self,
         edit: &mut FunctionEditor<'_>,
@@ -348,8 +355,8 @@ impl<'t> Loop<'t> {
             let first = values.next()??;
             values.all(|it| it == Some(first)).then_some(first)
         };
-        // Without a test, only what the loop computes stays as it is. A value from outside the loop
-        // is one that a break has chosen.
+        // If the loop has no test, only the values that it computes keep their current value. A
+        // value from outside the loop is one that a break has chosen.
         common(&self.tests, &|it| it).or_else(|| {
             let variable = |it| self.receivers.get(&it).copied().unwrap_or(it);
             common(&self.exits, &variable).filter(|&it| self.home(it).is_some())

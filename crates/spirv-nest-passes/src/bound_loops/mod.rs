@@ -5,9 +5,10 @@
 //! 3. [`counters`] declares the budget counters, and [`cut`] makes each loop leave when one is spent.
 //! 4. [`zeros`] defines what a cut could leave undefined.
 //!
-//! Two things are then checked on the result, and the steps are repeated if one fails. A cut can skip
-//! the step of another loop's counter, so each trip count that the plan relied on must still be proved.
-//! And a counter can make a uniform loop divergent, so `lint` must have no new finding.
+//! Two things are then checked on the result, and the steps are repeated if either fails. First, a
+//! cut can skip the increment of another loop's counter, so each trip count that the plan relied on
+//! must still be provable. Second, a counter can make a uniform loop divergent, so `lint` must have
+//! no new finding.
 
 mod closing;
 mod counters;
@@ -27,14 +28,16 @@ use crate::{Pass, PassError, mark_nonuniform, run_passes};
 /// The budget of [`bound_loops`], unless the limit is larger.
 pub const DEFAULT_LOOP_BUDGET: u32 = 1 << 20;
 
-/// After this many rounds that each lost a trip count, the plan relies on none. That keeps time linear.
+/// After this many rounds in which a trip count was lost, the plan stops relying on trip counts.
+/// That keeps the time linear.
 const MAX_ROUNDS_WITH_TRIP_COUNTS: usize = 4;
 
 /// The result of [`bound_loops`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Bounded {
-    /// The new module. It is the old one, byte for byte, if that is structured and no loop needed a bound.
+    /// The new module. It equals the input byte for byte if that is structured and no loop needed a
+    /// bound.
     pub module: Module<'static>,
     /// The label of the header of each loop that was given a bound, in order.
     pub headers: Vec<Id>,
@@ -51,8 +54,9 @@ pub fn bound_loops(module: &Module<'_>, limit: u32) -> Result<Bounded, PassError
     bound_loops_with_budget(module, limit, limit.max(DEFAULT_LOOP_BUDGET))
 }
 
-/// Leaves each loop when its header has run `limit` times since the loop was entered, or `budget` times
-/// in the whole invocation. A loop that is [proved](TripCounts) to stay within both is left alone.
+/// Makes each loop exit when its header has run `limit` times since the loop was entered, or
+/// `budget` times in the whole invocation. A loop that is [proved](TripCounts) to stay within both
+/// is left alone.
 ///
 /// A loop that is cut short looks as if its own test had failed, and never takes the values of a `break`.
 ///
@@ -66,7 +70,7 @@ pub fn bound_loops_with_budget(
     limit: u32,
     budget: u32,
 ) -> Result<Bounded, PassError> {
-    // A kernel need not declare its loops. A valid shader comes back as it is.
+    // The loops of a kernel may lack merge instructions. A valid shader comes back unchanged.
     let module = spirv_nest::restructure(module)?.into_module();
     let counts = TripCounts::new(&module);
     let mut distrusted = HashSet::new();
@@ -109,7 +113,7 @@ const PASSES: &[Pass<Bounding>] = &[
 struct Bounding {
     plan: Plan,
     storage: Storage,
-    /// By header: a pointer to the budget counter of each loop that has one.
+    /// For each loop that has a budget counter, by its header: a pointer to that counter.
     budgets: HashMap<Id, Id>,
 }
 

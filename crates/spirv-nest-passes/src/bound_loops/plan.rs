@@ -10,12 +10,13 @@ use spirv_nest::{
 
 use crate::PassError;
 
-/// How many calls one unit of a loop's budget pays for. An iteration that makes more costs more, or a
-/// loop could multiply a large call graph that has no loop of its own.
+/// How many calls one unit of a loop's budget pays for. An iteration that makes more calls costs
+/// more units. Otherwise a loop could multiply the work of a large call graph that has no loop of
+/// its own.
 const CALLS_PER_UNIT: u64 = 64;
 
-/// By position in the plan: how many chains of calls lead to a function in one run from outside, and how
-/// often it can run.
+/// For each function, by its position in the plan: how many chains of calls lead to it from one
+/// entry into the module, and how often it can run.
 type Totals = BTreeMap<usize, (u64, u64)>;
 
 /// The loops and calls of a module, and the counters that they need.
@@ -26,7 +27,7 @@ pub(super) struct Plan {
     pub(super) functions: Vec<Outline>,
     /// The position of each function in `functions`.
     positions: HashMap<Id, usize>,
-    /// The functions in the order of the input, by position.
+    /// The position of each function in `functions`, in the order of the input.
     input_order: Vec<usize>,
 }
 
@@ -35,31 +36,32 @@ pub(super) struct Plan {
 pub(super) struct Outline {
     pub(super) id: Id,
     pub(super) callers: Callers,
-    /// Each loop comes before those inside it.
+    /// The loops, each before those that are nested in it.
     pub(super) loops: Vec<Loop>,
     pub(super) calls: Vec<Call>,
 }
 
-/// From where a function is run. A run from outside the module starts with a fresh budget.
+/// Who calls a function. A call from outside the module starts with a fresh budget.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Callers {
-    /// It is an entry point, or the module has no call to it.
+    /// The function is an entry point, or the module has no call to it.
     Outside,
-    /// Only the module's own calls run it.
+    /// Only the module itself calls the function.
     Inside,
-    /// It is exported, and the module calls it too.
+    /// The function is exported, and the module calls it too.
     Both,
 }
 
 #[derive(Clone)]
 pub(super) struct Loop {
     pub(super) header: Id,
-    /// The index of the loop around it.
+    /// The index of the enclosing loop.
     parent: Option<usize>,
     /// The loop's proved trip count, if that is within the limit. A loop without one needs a
     /// counter for the limit.
     proof: Option<Trips>,
-    /// How often its header may run in an invocation: the budget, divided by the cost of an iteration.
+    /// How often the loop's header may run in an invocation: the budget, divided by the cost of an
+    /// iteration.
     pub(super) allowance: u32,
     pub(super) needs_budget: bool,
 }
@@ -76,7 +78,7 @@ pub(super) struct Call {
     pub(super) result: Id,
     /// The position of the callee in [`Plan::functions`].
     pub(super) callee: usize,
-    /// The index of the loop around it.
+    /// The index of the innermost loop that contains the call.
     parent: Option<usize>,
 }
 
@@ -102,7 +104,8 @@ impl Outline {
 }
 
 impl Plan {
-    /// `trusts` says whether the trip count of the loop with a given header may be relied on.
+    /// Plans the counters of `module`. `trusts` says whether the trip count of the loop with a
+    /// given header may be relied on.
     pub(super) fn new(
         module: &Module<'_>,
         counts: &TripCounts,
@@ -280,8 +283,8 @@ impl Plan {
         }
     }
 
-    /// Takes the last function from `totals`, whose callers have all been counted by then. Marks
-    /// its loops that could exceed their allowance, and adds its calls to `totals`.
+    /// Removes the last function from `totals`; all its callers have been counted by then. Marks
+    /// those of its loops that could exceed their allowance, and adds its calls to `totals`.
     fn count_last(
         &mut self,
         module: &Module<'_>,
@@ -319,7 +322,7 @@ impl Plan {
     }
 }
 
-/// A function as a message names it.
+/// Describes a function for a message.
 pub(super) fn describe(function: Id, name: Option<&str>) -> String {
     match name {
         Some(name) => format!("the function {function} {name:?}"),

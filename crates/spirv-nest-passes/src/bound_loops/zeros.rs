@@ -1,7 +1,7 @@
-//! Defines what a cut could leave undefined.
+//! Gives a zero to the values that a cut could leave undefined.
 //!
-//! A shader may count on a loop to set a variable before it ends, or never to end except by a return.
-//! A cut breaks that promise, so such variables start at zero, and such functions return zero.
+//! A shader may rely on a loop to set a variable before it ends, or to end only by a return. A cut
+//! breaks that assumption, so such variables start at zero, and such functions return zero.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -101,7 +101,7 @@ struct Definer {
     zeros: Zeros,
     /// The headers of the cut loops.
     headers: HashSet<Id>,
-    /// The functions that hold a cut loop or lead to one.
+    /// The functions that contain a cut loop, or that call one which does.
     affected: HashSet<Id>,
     /// The roots of the pointers that skippable code may write through.
     written: BTreeSet<Id>,
@@ -249,8 +249,8 @@ impl Definer {
         Ok(())
     }
 
-    /// Has each affected entry point clear the Private variables that skippable code or its callees
-    /// may write to.
+    /// Makes each affected entry point clear the Private variables that skippable code or its
+    /// callees may write to.
     fn define_privates(mut self, editor: &mut CodeEditor) -> Result<(), EditError> {
         let mut seen = HashSet::new();
         while let Some(callee) = self.callees.pop() {

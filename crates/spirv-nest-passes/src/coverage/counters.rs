@@ -6,7 +6,7 @@ use spirv_nest::{Block, Id, Instruction};
 
 use super::map::{Map, StretchRecord};
 
-/// By label: the counter at the start of a block, and those that take over inside it.
+/// For each block, by its label: the counter at its start, and the counters of its later stretches.
 #[derive(Clone, Debug)]
 pub(super) struct Counters(HashMap<Id, (u32, Vec<StretchRecord>)>);
 

@@ -1,5 +1,5 @@
-//! The buffer, and the function that raises one of its counters. The function has no branch, so
-//! it adds no divergence.
+//! The counter buffer, and the function that increments one of its counters. The function has no
+//! branch, so it adds no divergence.
 
 use spirv_nest::op::MemoryOperands;
 use spirv_nest::{
@@ -12,10 +12,12 @@ use super::InstrumentOptions;
 /// The version of SPIR-V that made the storage class StorageBuffer and subgroups core.
 pub(super) const VULKAN_1_1: (u8, u8) = (1, 3);
 
-/// The words of a 64-bit count. A counter holds its count of invocations, and then that of lanes.
+/// The number of words in a 64-bit count. A counter holds a count of invocations and, if lanes are
+/// counted, a count of lanes.
 const WORDS_PER_COUNT: u32 = 2;
 
-/// Private variables that each entry point sets, since the built-ins behind them differ by stage.
+/// The Private variables that counting lanes reads. Each entry point sets them, since the built-ins
+/// that they come from differ by stage.
 #[derive(Clone, Copy)]
 pub(super) struct LaneState {
     pub(super) subgroup_size: Id,
@@ -122,8 +124,9 @@ fn add_to_count(
     add_to_word(cursor, buffer, high, carry).map(drop)
 }
 
-/// The size of the subgroup in its first active lane that is no helper, and zero in the later lanes.
-/// `OpGroupNonUniformElect` could pick a helper, whose atomics have no effect.
+/// The amount to add to the count of lanes: the subgroup's size in its first active lane that is
+/// not a helper, and zero in the later lanes. `OpGroupNonUniformElect` is not used, because it
+/// could pick a helper, whose atomics have no effect.
 fn lanes_to_add(cursor: &mut Cursor<'_>, state: LaneState) -> Result<Id, EditError> {
     let (boolean, uint) = (cursor.bool_type()?, cursor.uint_type()?);
     let (zero, subgroup) = (cursor.uint(0)?, cursor.uint(Scope::Subgroup.0)?);

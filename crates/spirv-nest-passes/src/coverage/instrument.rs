@@ -27,7 +27,7 @@ pub struct InstrumentOptions {
 }
 
 impl InstrumentOptions {
-    /// Options that count no lanes.
+    /// Options for a buffer at this set and binding, without counting lanes.
     pub fn new(set: u32, binding: u32) -> Self {
         Self {
             set,
@@ -49,12 +49,12 @@ pub struct Instrumented {
     pub features: Vec<&'static str>,
 }
 
-/// What the [`PASSES`] share: the options, and what the map will say.
+/// The state that the [`PASSES`] share: the options, and the contents of the map.
 pub(super) struct Instrumenting {
     pub(super) options: InstrumentOptions,
     /// The variables for counting lanes, once they are declared.
     pub(super) lanes: Option<LaneState>,
-    /// The size of the buffer.
+    /// The size of the buffer in words.
     pub(super) words: u32,
     pub(super) blocks: Vec<BlockRecord>,
     pub(super) branches: Vec<BranchRecord>,

@@ -1,13 +1,14 @@
-//! The instructions inside a block after which its counts may differ from those at its start.
+//! Interruptions: the instructions after which the rest of a block may run less often than its
+//! start, or in another subgroup.
 
 use std::collections::HashSet;
 
 use spirv_nest::analysis::CallGraph;
 use spirv_nest::{Id, Instruction, Module, Opcode, op};
 
-/// Whether an invocation that runs this instruction may end there, or stop being counted. The atomics
-/// of a demoted invocation have no effect, and a reported hit may end the ray. Nothing is known of an
-/// unknown opcode.
+/// Whether an invocation that runs this instruction may end there, or stop being counted. The
+/// atomics of a demoted invocation have no effect, and a reported hit may end the ray. An unknown
+/// opcode might do either.
 fn may_stop(opcode: Opcode) -> bool {
     match opcode.is_terminator() {
         true => {

@@ -15,7 +15,8 @@ use crate::PassError;
 
 /// Sets the [`LaneState`] at the start of each entry point, and again wherever it can change.
 ///
-/// It runs after the counters are placed, so where both use one place, its code comes first.
+/// This pass runs after the counters are placed. Where both insert code at the same place, this
+/// pass's code therefore comes first.
 pub(super) fn track(editor: &mut Editor<'_>, job: &mut Instrumenting) -> Result<(), PassError> {
     let Some(state) = job.lanes else {
         return Ok(());
@@ -44,8 +45,9 @@ pub(super) fn track(editor: &mut Editor<'_>, job: &mut Instrumenting) -> Result<
     }
     for inst in editor.find(REPACKING) {
         let own = (editor.function_of(inst)).and_then(|it| tracker.own_sizes.get(&it).copied());
-        // An entry point may list a built-in only once. So if the stages have several variables, a
-        // function that they share can read none of them, and keeps the size that was read last.
+        // An entry point may list a built-in only once. So if the stages have several
+        // `SubgroupSize` variables, a function that they share can read none of them, and keeps the
+        // size that was read last.
         if own.is_some() || tracker.ray_sizes.len() <= 1 {
             let mut cursor = editor.after(inst)?;
             let variable = own.map_or_else(|| tracker.ray_size(&mut cursor), Ok)?;
@@ -57,7 +59,7 @@ pub(super) fn track(editor: &mut Editor<'_>, job: &mut Instrumenting) -> Result<
 
 struct Tracker {
     state: LaneState,
-    /// By function: the `SubgroupSize` variable that an entry point which starts there lists.
+    /// For each entry function: the `SubgroupSize` variable that its entry point lists.
     own_sizes: HashMap<Id, Id>,
     /// The `SubgroupSize` variables of the ray tracing stages.
     ray_sizes: BTreeSet<Id>,
@@ -65,7 +67,8 @@ struct Tracker {
 }
 
 impl Tracker {
-    /// Sets the state at the start of `function`, in which `entries` start.
+    /// Sets the state at the start of `function`, which is the function of the entry points
+    /// `entries`.
     fn start(
         &mut self,
         cursor: &mut Cursor<'_>,

@@ -1,5 +1,5 @@
-//! The relations that hold between the counts of any finished run, and so of any sum of runs. A dump
-//! that breaks one is no such run.
+//! The relations that hold between the counts of any finished run, and therefore of any sum of
+//! runs. A dump that breaks one is refused.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -38,11 +38,11 @@ impl Sum {
 /// What a [`Balance`] adds up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Flow {
-    /// The edges out of a block, which are taken as often as its terminator runs.
+    /// The edges out of a block, which together are taken as often as its terminator runs.
     Out,
     /// The edges into a block.
     In,
-    /// The calls of a function, which are as many as the runs of its first block.
+    /// The calls of a function, which together run as often as its first block.
     Calls,
 }
 
@@ -61,8 +61,8 @@ struct Balance {
 pub(super) struct Laws(Vec<Balance>);
 
 impl Laws {
-    /// `counters` must have a counter after each interruption. `None` if the map lacks an edge or a
-    /// block that the module has.
+    /// Derives the laws of `module`. `counters` must have a counter after each interruption. `None`
+    /// if the map lacks an edge or a block that the module has.
     pub(super) fn new(module: &Module<'_>, map: &Map, counters: &Counters) -> Option<Self> {
         let mut branches: HashMap<Id, Vec<&BranchRecord>> = HashMap::new();
         for branch in &map.branches {
@@ -115,7 +115,7 @@ impl Laws {
         balances.collect::<Option<_>>().map(Self)
     }
 
-    /// Describes the first contradiction in `dump`, which has one number for each two words.
+    /// Describes the first contradiction in `dump`, which holds the buffer as 64-bit counts.
     pub(super) fn contradiction(
         &self,
         map: &Map,
@@ -169,8 +169,8 @@ fn only_target(block: Block<'_>) -> Option<Id> {
         .filter(|&first| targets.all(|it| it == first))
 }
 
-/// The functions that may run without an `OpFunctionCall`: entry points, exports, and those that another
-/// instruction takes. The set holds other ids too.
+/// The functions that may run without an `OpFunctionCall`: entry points, exports, and those that
+/// another instruction has as an operand. The set also holds ids that are not functions.
 fn roots(module: &Module<'_>) -> HashSet<Id> {
     let mut roots = HashSet::new();
     for instruction in module.instructions() {

@@ -11,7 +11,8 @@ pub(super) const PLAIN_FORMAT: u32 = 1;
 /// The format that adds `stretches`.
 pub(super) const LATEST_FORMAT: u32 = 2;
 
-/// No shader has this many counters, so a damaged map cannot ask for all memory.
+/// The largest buffer that a map may describe. No shader needs more, and the limit keeps a damaged
+/// map from exhausting memory.
 const MAX_WORDS: usize = 1 << 28;
 
 /// Which words of the buffer count what. `docs/coverage.md` describes its JSON.
@@ -39,9 +40,9 @@ pub(super) struct BlockRecord {
     pub(super) counter: u32,
 }
 
-/// A counter that takes over inside a block, after an interruption.
+/// A stretch: the part of a block after an interruption, which has its own counter.
 ///
-/// The interruption is the next instruction of the block that has this opcode and result id. That finds
+/// The interruption is the block's next instruction with this opcode and result id. That identifies
 /// it both before and after the module is instrumented.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct StretchRecord {
@@ -74,7 +75,7 @@ pub(super) fn words_per_counter(has_lanes: bool) -> u32 {
 }
 
 impl Map {
-    /// The index of a counter's first count.
+    /// The index of a counter's first count, in a buffer of 64-bit counts.
     pub(super) fn slot(&self, counter: usize) -> usize {
         counter * words_per_counter(self.lanes) as usize / 2
     }
@@ -86,7 +87,7 @@ impl CoverageMap {
         self.0.words
     }
 
-    /// The map as it is stored.
+    /// The map as JSON, for storing.
     pub fn to_json(&self) -> String {
         serde_json::to_string(&self.0).expect("it has only numbers and strings")
     }

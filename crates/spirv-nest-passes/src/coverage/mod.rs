@@ -1,8 +1,8 @@
 //! Counts how often each block and branch of a shader runs, on any GPU.
 //!
-//! [`plan`] decides what is counted, [`instrument`] adds the code, and the [`map`] says which counter
-//! belongs to what. [`Coverage`] reads dumps of the buffer by that map, and holds each to the [`laws`]
-//! of a real run.
+//! [`plan`] decides what is counted, [`instrument`] adds the code, and the [`map`] says which
+//! counter belongs to what. [`Coverage`] reads dumps of the buffer with that map, and checks each
+//! against the [`laws`] that a real run obeys.
 
 mod counters;
 mod counting;
@@ -30,7 +30,7 @@ use crate::PassError;
 pub struct Runs {
     /// The number of executions, added up over all invocations.
     pub count: u64,
-    /// If lanes were counted: the sizes of all subgroups that ran it, added up.
+    /// If lanes were counted: the sum of the sizes of all subgroups that ran the code.
     pub lanes: Option<u64>,
 }
 
@@ -50,9 +50,9 @@ pub struct Coverage {
     counters: Counters,
     laws: Laws,
     lacks_stretches: bool,
-    /// The function that raises counters, if the module is the instrumented one.
+    /// The function that increments counters, if the module is the instrumented one.
     counting_function: Option<Id>,
-    /// One total for each two words of the buffer.
+    /// The total of each 64-bit count of the buffer.
     totals: Vec<u64>,
 }
 
@@ -61,7 +61,8 @@ impl Coverage {
     ///
     /// # Errors
     ///
-    /// Unless `module` is the one that `map` was made for, before or after it was instrumented.
+    /// Fails unless `module` is the one that `map` was made for, before or after it was
+    /// instrumented.
     pub fn new(module: &Module<'_>, CoverageMap(map): CoverageMap) -> Result<Self, PassError> {
         if ![&map.module, &map.instrumented].contains(&&map::fingerprint(module)) {
             return Err(PassError::Unfit(
@@ -79,7 +80,8 @@ impl Coverage {
         let mut counted = blocks.filter(|it| counters.start(it.label()).is_some());
         let lacks_stretches = map.format == map::PLAIN_FORMAT
             && counted.any(|block| block.instructions().any(|it| interruptions.contains(it)));
-        // Without stretches, nothing says how many invocations were lost on the way.
+        // Without stretches, the map does not say how many invocations ended inside a block, so the
+        // sums cannot be checked.
         let laws = match lacks_stretches {
             true => Laws::default(),
             false => Laws::new(module, &map, &counters).ok_or_else(damaged)?,
@@ -96,7 +98,8 @@ impl Coverage {
         })
     }
 
-    /// Adds what the buffer held after some work, as little-endian words. Zeros may follow them.
+    /// Adds a dump: the contents of the buffer after some work, as little-endian words. Zeros may
+    /// follow them.
     ///
     /// # Errors
     ///
@@ -150,7 +153,7 @@ impl Coverage {
     /// How often each straight-line instruction of a block ran, and then its terminator. The counts fall
     /// where an invocation can end, as after a call that discards. Empty for a block that no path leads to.
     ///
-    /// In the instrumented module, the code that counts is left out.
+    /// In the instrumented module, the instructions that were added for counting are left out.
     pub fn instructions<'m>(
         &self,
         block: Block<'m>,
@@ -176,7 +179,8 @@ impl Coverage {
         })
     }
 
-    /// `instrument` makes the counting function first, so each value that it adds elsewhere has a higher id.
+    /// Whether `instrument` added this instruction. It makes the counting function first, so each
+    /// value that it adds elsewhere has a higher id.
     fn is_added(&self, instruction: Instruction<'_>) -> bool {
         let value = match instruction.opcode() {
             Opcode::Store => instruction.id(2),

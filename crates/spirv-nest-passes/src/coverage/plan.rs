@@ -1,8 +1,9 @@
-//! Which counters a module needs, and where each is raised.
+//! Decides which counters a module needs, and where each is incremented.
 //!
-//! A block shares an earlier counter if every invocation that passes one also passes the other: after a
-//! plain jump, or after a construct that has no other way out. Most branches then follow from the counts
-//! of blocks. Each interruption inside a block starts a stretch with a counter of its own.
+//! A block shares an earlier block's counter if every invocation that runs one also runs the other:
+//! after a plain jump, or after a construct that has no other exit. The counts of most branches
+//! then follow from the counts of blocks. Each interruption inside a block starts a stretch with a
+//! counter of its own.
 
 use std::collections::HashMap;
 
@@ -15,7 +16,7 @@ use spirv_nest::{
 use super::interruptions::Interruptions;
 use super::map::{BlockRecord, BranchRecord, StretchRecord};
 
-/// Where a counter is raised.
+/// Where a counter is incremented.
 pub(super) enum Probe<'m> {
     /// At the start of the block with this label.
     Start(Id),
@@ -182,7 +183,8 @@ impl<'m> Plan<'m> {
         if ways.len() < 2 {
             return;
         }
-        // The default of a switch is first, so it is never one that must be recognized by its literals.
+        // The default of a switch sorts first, so it is computed by subtraction and never needs a
+        // test of literals.
         ways.sort_by_key(|it| it[0].index());
         let (label, first, mut remainder) = (block.label(), self.branches.len(), None);
         for way in ways {
@@ -222,7 +224,8 @@ impl<'m> Plan<'m> {
     }
 }
 
-/// The only predecessor of `block` apart from back edges, if that has no other successor.
+/// The only predecessor of `block` apart from back edges, if that predecessor has no other
+/// successor.
 fn only_feeder<'m>(cfg: &Cfg, block: Block<'m>) -> Option<Block<'m>> {
     let mut feeders = entries(cfg, block).filter(|it| !cfg.dominates(block.id(), it.id()));
     feeders

@@ -1,4 +1,4 @@
-//! Places the code that raises each counter of a [`Plan`].
+//! Inserts the code that increments each counter of a [`Plan`].
 
 use spirv_nest::{ControlFlowStructurizer, Cursor, Editor, Id, Place, Type};
 

@@ -16,7 +16,7 @@ pub(super) fn survey(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<
     Ok(())
 }
 
-/// Makes each block whose branch has been decided since the [`survey`] jump to its one target.
+/// Turns each branch that has become constant since the [`survey`] into a jump.
 pub(super) fn fold(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), PassError> {
     let module = editor.snapshot()?;
     let folding = Folding::new(&module);

@@ -39,7 +39,8 @@ struct Specializing {
     decided_before: HashSet<Id>,
     /// The ids that nothing needs even without the settings.
     dead_before: Vec<Id>,
-    /// Each array type whose length the settings change, with the constants that do so, as text.
+    /// Each array type whose length the settings change, with a description of the constants that
+    /// change it.
     resized: HashMap<Id, String>,
     folded: usize,
 }
@@ -48,18 +49,19 @@ struct Specializing {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Specialized {
-    /// The new module. It is the old one, byte for byte, if that has none of the constants.
+    /// The new module. It equals the input byte for byte if that has none of the constants.
     pub module: Module<'static>,
-    /// Each `SpecId` that was set, and that the module lacks. As in Vulkan, that is no error.
+    /// Each `SpecId` that was set, and that the module lacks. As in Vulkan, that is not an error.
     pub unknown: Vec<u32>,
     /// How many branches have been folded.
     pub folded: usize,
 }
 
-/// Gives each `SpecId` its setting, as a material system does. Other constants can still be overridden.
+/// Fixes the specialization constant of each `SpecId` to its setting, and folds the branches that
+/// become constant. Other constants can still be overridden.
 ///
-/// It follows values through Function variables, composites and calls. Functions, variables
-/// and instructions that only dead arms needed go too; inputs and outputs stay.
+/// Values are followed through Function variables, composites and calls. Functions, variables and
+/// instructions that only dead arms needed are removed too. Inputs and outputs stay.
 ///
 /// # Errors
 ///

@@ -29,7 +29,7 @@ pub fn spec_id_named(module: &Module<'_>, name: &str) -> Result<Option<u32>, Pas
     }
 }
 
-/// A constant that has a `SpecId`, as a message names it: `3 (LIGHTS)`.
+/// Describes a constant that has a `SpecId` for a message, as in `3 (LIGHTS)`.
 pub(super) fn describe(module: &Module<'_>, constant: SpecConstant<'_>) -> Option<String> {
     let spec_id = constant.spec_id?;
     Some(match module.name(constant.id) {

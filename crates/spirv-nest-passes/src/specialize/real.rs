@@ -143,7 +143,8 @@ impl Decimal {
         let digits = all.trim_start_matches('0');
         let point = digits.len() as i64 - fraction.len() as i64;
         Self {
-            // An exponent too long to parse makes the number zero or out of range, whatever stands here.
+            // An exponent that is too long to parse makes the number zero or out of range, so the
+            // value used here does not matter.
             exponent: point.saturating_add(exponent.parse().unwrap_or(0)),
             digits: digits.trim_end_matches('0').into(),
         }

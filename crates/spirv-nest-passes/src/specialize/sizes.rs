@@ -11,17 +11,17 @@ use crate::PassError;
 
 /// A size that a specialization constant gives.
 struct Size {
-    /// What it is the size of, as a message says it.
+    /// What this is the size of, in the words of a message.
     subject: &'static str,
     constant: Id,
     /// Which component, if the constant is a vector.
     component: Option<u32>,
-    /// The array type, if it is the length of one.
+    /// The array type, if the size is the length of an array.
     array: Option<Id>,
 }
 
 /// Fails if the settings make a size zero or negative. `editor` holds `input` with `settings`
-/// applied. Constants that are still open count with their defaults.
+/// applied. Constants that are not set count with their defaults.
 ///
 /// Returns the array types whose lengths have changed, each with the [`causes`].
 pub(super) fn require_positive(
