@@ -1,4 +1,4 @@
-//! From the paths on the command line to the bytes of modules.
+//! Finds and reads the modules that the paths on the command line name.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,7 +15,8 @@ use crate::failure::{Failure, Result};
 /// One file to read, or standard input.
 pub(crate) struct Input {
     pub(crate) path: PathBuf,
-    /// What went wrong in the search of a folder. It is reported in its turn, like a bad file.
+    /// An error from the search of a folder. It is reported in the order of the inputs, like a bad
+    /// file.
     failure: Option<Failure>,
 }
 
@@ -34,12 +35,13 @@ impl Input {
         }
     }
 
-    /// Whether the search has already found that it cannot be read, so that it will have no result.
+    /// Whether the search has already found that this input cannot be read, so that it will have no
+    /// result.
     pub(crate) fn has_failed(&self) -> bool {
         self.failure.is_some()
     }
 
-    /// What messages call it.
+    /// The name of this input in messages.
     pub(crate) fn name(&self) -> String {
         if is_stdin(&self.path) {
             "<stdin>".to_owned()
@@ -106,7 +108,8 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Vec<Input> {
         .collect()
 }
 
-/// The inputs that `path` stands for, without what an earlier run has put into a folder inside it.
+/// The inputs that `path` stands for, skipping the folder `output`, which may hold the results of
+/// an earlier run.
 pub(crate) fn find_outside(path: &Path, output: &Path) -> Vec<Input> {
     if is_folder(path) {
         search(path, Some(output))
@@ -133,7 +136,8 @@ fn search(folder: &Path, skipped: Option<&Path>) -> Vec<Input> {
             },
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                // The one error that is not about I/O is a link to a folder that is being searched.
+                // The only error that is not an I/O error is a link to a folder that is already
+                // being searched, which is ignored.
                 let error = error.into_io_error()?;
                 let failure = match error.kind() == io::ErrorKind::NotFound && path.is_symlink() {
                     true => Failure::trouble("cannot read it: the link's target does not exist"),
@@ -176,7 +180,7 @@ pub(crate) fn is_spv(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
 }
 
-/// Fails for a folder.
+/// Fails if `path` is a folder, since `command` takes only one file.
 pub(crate) fn require_file(path: &Path, command: &str) -> Result<()> {
     match is_folder(path) {
         true => Err(Failure::trouble(format!(

@@ -1,5 +1,5 @@
-//! Holds an interrupt back while files are being replaced. For that moment a file has a temporary name,
-//! which would otherwise stay, and files that belong together disagree.
+//! Defers an interrupt while files are being replaced. Exiting at that moment would leave a
+//! temporary file behind, or replace only one of two files that belong together.
 
 use std::cell::Cell;
 use std::sync::{OnceLock, PoisonError, RwLock};
@@ -14,7 +14,8 @@ thread_local! {
     static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work`, which no interrupt cuts short. It must not wait for another process.
+/// Runs `work`, and defers any interrupt until it is done. `work` must not wait for another
+/// process.
 pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
     if HOLDS_LOCK.replace(true) {
         return work();
@@ -25,13 +26,14 @@ pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Has `action` run on an interrupt, once all [`deferred`] work is over. A process has one such action.
+/// Registers `action` to run on an interrupt, once all [`deferred`] work is over. A process can
+/// have only one such action.
 pub(crate) fn before_exit(action: impl Fn() + Send + Sync + 'static) {
     let is_first = LAST_ACTION.set(Box::new(action)).is_ok();
     assert!(is_first, "an action for interrupts is already set");
 }
 
-/// Leaves the signals to one thread. It must be called before any other starts.
+/// Starts the one thread that handles signals. This must be called before any other thread starts.
 #[cfg(target_os = "linux")]
 pub(crate) fn watch() {
     use nix::sys::signal::{SigSet, Signal, raise};
@@ -45,7 +47,7 @@ pub(crate) fn watch() {
             if let Some(action) = LAST_ACTION.get() {
                 action();
             }
-            // This ends the process, unless its parent has it ignore the signal.
+            // This ends the process, unless its parent has set the signal to be ignored.
             signals.thread_unblock()?;
             raise(signal)?;
             signals.thread_block()?;

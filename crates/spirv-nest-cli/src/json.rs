@@ -13,7 +13,8 @@ pub(crate) fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<(
     Ok(value.serialize(&mut Serializer::with_formatter(out, NothingHidden))?)
 }
 
-/// JSON itself asks only for the first 32 control characters to be escaped.
+/// A formatter that escapes every character that a terminal would not display. JSON itself requires
+/// that only for the first 32 control characters.
 struct NothingHidden;
 
 impl Formatter for NothingHidden {
@@ -29,7 +30,7 @@ impl Formatter for NothingHidden {
     }
 }
 
-/// A source line, as every document gives it.
+/// A source line, in the form that every JSON output uses.
 #[derive(Serialize)]
 pub(crate) struct Source<'m> {
     file: &'m str,

@@ -1,8 +1,8 @@
 //! The `spirv-nest` command.
 //!
-//! The subcommands are in [`command`]. They find and read their files with [`input`], work
-//! on them in parallel with [`batch`] or [`convert`], say what happened in a [`report`], and write
-//! through [`output`] what a [`plan`] has allowed. The formats of `show` are in [`view`].
+//! The subcommands are in [`command`]. They find and read their files with [`input`], and process
+//! them in parallel with [`batch`] or [`convert`]. Messages go into a [`report`]. A [`plan`] checks
+//! the outputs, and [`output`] writes them. The formats of `show` are in [`view`].
 
 mod batch;
 mod command;
@@ -31,7 +31,7 @@ use clap::Parser;
 
 use crate::command::Command;
 
-/// Shows, checks and repairs the control flow of SPIR-V modules
+/// Translates, checks, lints, rewrites and shows SPIR-V shaders
 #[derive(Parser)]
 #[command(
     name = "spirv-nest",

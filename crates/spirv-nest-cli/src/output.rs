@@ -41,15 +41,15 @@ impl<'p> Output<'p> {
         }
     }
 
-    /// Whether it is the file that `input` was read from, under whatever name.
+    /// Whether this output is the file that `input` was read from, under any name.
     pub(crate) fn is_file_of(self, input: &Path) -> bool {
         let mut identifier = Identifier::default();
         self.file().is_some_and(Path::is_file)
             && identifier.of_output(self) == identifier.of_input(input)
     }
 
-    /// Fails for a device that refuses writes, without writing to it. A pipe is left alone, since its
-    /// reader would take the probe for the whole output.
+    /// Fails if this output is a device that refuses writes, without writing any bytes to it. A
+    /// pipe is not probed, since its reader would mistake the probe for the whole output.
     pub(crate) fn probe_device(self) -> Result<()> {
         match self {
             Self::Path(path) if Identifier::default().of_output(self).is_none() => {
@@ -61,12 +61,13 @@ impl<'p> Output<'p> {
         }
     }
 
-    /// Whether it is a terminal, and the environment does not object to colour.
+    /// Whether this output takes colour: it is standard output, and the terminal and the
+    /// environment allow it.
     pub(crate) fn has_colour(self) -> bool {
         self == Self::Stdout && anstream::stdout().current_choice() != ColorChoice::Never
     }
 
-    /// As [`write`](Self::write), and faster for a file that is new.
+    /// Like [`write`](Self::write), but faster for a file that does not exist yet.
     pub(crate) fn write_bytes(self, bytes: &[u8]) -> Result<()> {
         #[cfg(target_os = "linux")]
         if matches!(self, Self::Path(path) if path.symlink_metadata().is_err() && create_whole(path, bytes).is_ok())
@@ -76,7 +77,8 @@ impl<'p> Output<'p> {
         self.write(|out| out.write_all(bytes))
     }
 
-    /// Writes what `fill` gives, unchanged. A reader that has closed its pipe is no failure.
+    /// Writes what `fill` produces, unchanged. It is not a failure if the reader of a pipe has
+    /// closed it.
     pub(crate) fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         match self.try_write(fill) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(self.failure(error)),
@@ -112,7 +114,8 @@ impl fmt::Display for Output<'_> {
     }
 }
 
-/// Writes two outputs that are of no use apart. No file is replaced unless both are written.
+/// Writes two outputs that are only useful together. Neither file is replaced unless both are
+/// written.
 ///
 /// Files are staged first, then streams are written, since that cannot be undone, and the renames come
 /// last. Here a closed pipe is a failure.
@@ -160,8 +163,8 @@ fn commit_pair(drafts: Vec<(&Path, AtomicWriteFile)>) -> Result<()> {
     })
 }
 
-/// Makes a new file that has no name until it is whole. It replaces nothing that a crash could lose, so it
-/// need not wait for the disk, which takes longer than any pass.
+/// Makes a new file that has no name until it is complete. It replaces nothing that a crash could
+/// lose, so it need not be synced to disk, which takes longer than any pass.
 #[cfg(target_os = "linux")]
 fn create_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};

@@ -43,7 +43,7 @@ impl<'p> Plan<'p> {
         plan
     }
 
-    /// Adds an output, unless its file has another use in the run.
+    /// Adds an output. Fails if the run already reads or writes its file for something else.
     pub(crate) fn write(&mut self, writer: Writer<'p>, path: &Path) -> Result<()> {
         let output = Output::new(path);
         let Some(file) = self.identifier.of_output(output) else {

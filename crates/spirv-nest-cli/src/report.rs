@@ -1,4 +1,4 @@
-//! What a command has to say, and how it ends.
+//! A command's messages and results for each input, and its exit status.
 
 use std::fmt::{Display, Write as _};
 use std::io::Write as _;
@@ -12,7 +12,7 @@ use crate::failure::{Failure, Result, Status};
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
-/// Prints a failure that belongs to no one input.
+/// Prints a failure that does not belong to a particular input.
 pub(crate) fn print_failure(failure: Failure) -> Status {
     print_messages(&format!(
         "{ERROR}error{ERROR:#}: {}\n",
@@ -51,7 +51,8 @@ impl Report {
         }
     }
 
-    /// Warns of irregularities, and refuses a module that lacks a part, as a file does that was cut short.
+    /// Warns of irregularities, and refuses a module that lacks a required part, as a truncated
+    /// file does.
     pub(crate) fn require_complete(&mut self, module: &Module<'_>) -> Result<()> {
         for warning in module.warnings() {
             if let ReadWarning::Incomplete { .. } = warning {
@@ -80,7 +81,7 @@ impl Report {
         self.status = self.status.max(failure.status());
     }
 
-    /// Makes the result a message, for when standard output carries something else.
+    /// Moves the result text to standard error, for when standard output carries something else.
     pub(crate) fn divert_text(&mut self) {
         self.messages += &std::mem::take(&mut self.text);
     }

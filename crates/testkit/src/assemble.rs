@@ -1,10 +1,10 @@
 //! Assembles short examples, so that tests need no outside program.
 //!
-//! The text is `spirv-as`'s, one instruction a line. What it leaves out of the frame of a module is
-//! added: the Shader capability, a memory model, a compute entry point `%main` around the blocks,
-//! and the types and constants of `PRELUDE`. Declarations may stand anywhere. Each id gets its
-//! name as a debug name, `!7` is a raw word, and `; version 1.6` sets the version. With
-//! `; own entry points`, the text declares those itself.
+//! The syntax is that of `spirv-as`, with one instruction per line. The parts of a module that the
+//! text leaves out are added: the Shader capability, a memory model, a compute entry point `%main`
+//! around the blocks, and the types and constants of `PRELUDE`. Declarations may appear anywhere.
+//! Each id gets its name as a debug name, `!7` is a raw word, and `; version 1.6` sets the version.
+//! With `; own entry points`, the text declares its entry points itself.
 
 use fxhash::FxHashMap;
 use rspirv::grammar::{OperandKind, ext_inst_table};
@@ -12,7 +12,7 @@ use spirv::Op;
 
 use crate::builder::{SPIRV_1_3, literal};
 
-/// What every example may use.
+/// The types and values that every example may use.
 const PRELUDE: &str = "\
 %void = OpTypeVoid
 %bool = OpTypeBool

@@ -79,7 +79,7 @@ impl Loop {
         }
     }
 
-    /// Its third block is the body.
+    /// Assembles a shader with this loop. Its third block is the loop's body.
     pub fn assemble(self) -> Vec<u32> {
         let Self {
             start,
@@ -201,8 +201,8 @@ pub fn headers(module: &Module) -> Vec<u32> {
     found
 }
 
-/// A compute shader in GLSL with such loops, some of which tamper with their counters or leave early.
-/// Each ends, since every pass through a body spends fuel.
+/// A compute shader in GLSL with counted loops, some of which tamper with their counters or exit
+/// early. Every loop ends, since each pass through a body uses up fuel.
 pub fn glsl(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let body = glsl_loop(&mut rng, 0) + &glsl_loop(&mut rng, 0);

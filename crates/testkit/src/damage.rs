@@ -1,4 +1,4 @@
-//! Spoils the merge instructions of a module, and leaves what it computes alone.
+//! Damages the merge instructions of a module, without changing what it computes.
 //!
 //! Each function panics if the words are not a module.
 

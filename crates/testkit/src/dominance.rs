@@ -14,7 +14,7 @@ pub fn reachable(successors: &[Vec<usize>], roots: &[usize], avoid: &[usize]) ->
     seen
 }
 
-/// The graph with every edge turned round.
+/// The graph with every edge reversed.
 pub fn predecessors(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut predecessors = vec![Vec::new(); successors.len()];
     for (node, targets) in successors.iter().enumerate() {
@@ -25,19 +25,20 @@ pub fn predecessors(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     predecessors
 }
 
-/// Which nodes dominate which. A node that no path reaches takes no part in the relation.
+/// The dominance relation of a graph. An unreachable node neither dominates nor is dominated.
 #[derive(Clone, Debug)]
 pub struct Dominance {
     dominates: Vec<Vec<bool>>,
 }
 
 impl Dominance {
-    /// `a` dominates `b` when every path from `entry` to `b` holds `a`.
+    /// Computes dominance: `a` dominates `b` if every path from `entry` to `b` contains `a`.
     pub fn new(successors: &[Vec<usize>], entry: usize) -> Self {
         Self::from_roots(successors, &[entry])
     }
 
-    /// `a` post-dominates `b` when every path from `b` to a node without successors holds `a`.
+    /// Computes post-dominance: `a` post-dominates `b` if every path from `b` to a node without
+    /// successors contains `a`.
     pub fn post(successors: &[Vec<usize>]) -> Self {
         let exits: Vec<_> = (0..successors.len())
             .filter(|&node| successors[node].is_empty())

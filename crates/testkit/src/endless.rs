@@ -12,7 +12,8 @@ pub const FIRST_COUNT: usize = 2;
 
 const MAX_LOOPS: usize = 8;
 
-/// Forms of loop. `TICK` is true, and counts a run of the header. `I` is a name of the loop's own.
+/// Templates of loops. `TICK` counts a run of the header, and evaluates to true. `I` is replaced by
+/// a name that is unique to the loop.
 const LOOPS: [&str; 10] = [
     "while (TICK) { BODY }",
     "while (TICK && w[0] != 1u) { BODY }",
@@ -28,7 +29,7 @@ const LOOPS: [&str; 10] = [
     "{ uint I; for (;;) { TICK; BODY if (w[0] == 5u) { I = x + 7u; break; } } x += I; }",
 ];
 
-/// The shader of a seed. It ends for few inputs, if any.
+/// The shader for `seed`. It terminates for few inputs, if any.
 pub fn glsl(seed: u64) -> String {
     let mut writer = Writer {
         rng: Rng::with_seed(seed),

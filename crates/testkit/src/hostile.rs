@@ -1,10 +1,11 @@
-//! Text that tries to be more than text.
+//! Hostile text, for testing that every output format escapes names and source.
 
 use spirv::Op;
 
 use crate::raw::{Inst, Module};
 
-/// It would end a script, a DOT string and a JSON string, colour a terminal and reverse a line.
+/// Unescaped, this would end a script, a DOT string and a JSON string, colour a terminal, and
+/// reverse the direction of a line.
 pub const TEXT: &str = "</script><img> \"] &lt; \\N {{title}} \x1B[31m\u{9B}\x7F\u{202E}\r.";
 
 /// A shader that has [`TEXT`] for each of its names, its file's name and its embedded source.

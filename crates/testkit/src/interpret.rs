@@ -1,7 +1,7 @@
 //! Runs one invocation of a compute shader that has only scalar integers and one storage buffer.
 //!
-//! Merge instructions are ignored, so any graph runs. An undefined value may flow anywhere but into
-//! a branch, an index or the buffer.
+//! Merge instructions are ignored, so any graph runs. An undefined value may flow anywhere except
+//! into a branch, an index or the buffer.
 
 use spirv::{Op, StorageClass};
 
@@ -28,7 +28,8 @@ pub fn run(words: &[u32], buffer: &mut [u32]) -> Result<(), Error> {
     trace(words, buffer).map(drop)
 }
 
-/// As [`run`], and gives the labels of each edge that is taken, in order. A call comes from label 0.
+/// Like [`run`], and returns the labels of each edge that is taken, in order. A call is an edge
+/// from label 0.
 pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error> {
     match trace_start(words, buffer, BLOCK_LIMIT)? {
         (edges, None) => Ok(edges),
@@ -39,7 +40,8 @@ pub fn trace(words: &[u32], buffer: &mut [u32]) -> Result<Vec<(u32, u32)>, Error
 /// The edges that a run has taken, and the error that stopped it, if any did.
 pub type Start = (Vec<(u32, u32)>, Option<Error>);
 
-/// As [`trace`] for a shader that need not end: it is stopped after `max_blocks`, or at an error.
+/// Like [`trace`], for a shader that need not terminate: it is stopped after `max_blocks`, or at an
+/// error.
 pub fn trace_start(words: &[u32], buffer: &mut [u32], max_blocks: usize) -> Result<Start, Error> {
     let module = Module::parse(words)?;
     let ids = module.bound as usize;

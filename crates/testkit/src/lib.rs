@@ -1,6 +1,6 @@
 //! Generators and slow, obvious oracles.
 //!
-//! Everything here works on plain words and shares no code with the library that it judges.
+//! Everything here works on plain words, and shares no code with the library that it tests.
 
 pub mod assemble;
 mod builder;
@@ -28,8 +28,8 @@ pub use files::{
     fixture, fixture_path, fixture_words, judgeable_fixtures, spv_files, to_bytes, to_words,
 };
 
-/// How deeply the constructs of a module nest. Its blocks must be listed as a rewrite lists them,
-/// with each construct in one piece.
+/// How deeply the constructs of a module nest. The blocks of each construct must be contiguous, as
+/// they are in the output of a rewrite.
 pub fn nesting(words: &[u32]) -> usize {
     let module = raw::Module::parse(words).expect("it is a module");
     let (mut open, mut deepest) = (Vec::new(), 0);

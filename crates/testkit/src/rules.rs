@@ -7,11 +7,12 @@ const EDGES: &str = include_str!("../../../fixtures/rules.md");
 
 /// A fenced `spirv` block. Its first line, such as `; error: why`, states the verdict.
 pub struct Example {
-    /// The heading above it, unless its first line names another rule after `under`.
+    /// The rule that the example is about: the heading above it, unless its first line names
+    /// another rule after `under`.
     pub rule: &'static str,
     /// `error`, `warning` or `valid`.
     pub verdict: &'static str,
-    /// Whether its first line says that `spirv-val` judges otherwise.
+    /// Whether the example's first line says that `spirv-val` gives a different verdict.
     pub is_disputed: bool,
     pub text: &'static str,
 }

@@ -1,4 +1,4 @@
-//! Puts specialization constants in charge of some branches of a generated or compiled shader.
+//! Makes some branches of a generated or compiled shader depend on specialization constants.
 
 use fastrand::Rng;
 use spirv::{Decoration, Op, StorageClass};
@@ -30,9 +30,9 @@ pub fn new(words: &[u32], seed: u64) -> Variant {
     maker.finish()
 }
 
-/// Replaces most integer inputs of a compiled [program](crate::programs) by constants. Then makes a
-/// specialization constant of each integer constant that it stores, passes or computes with. Each setting
-/// differs from the default.
+/// Replaces most integer inputs of a compiled [program](crate::programs) by constants. Then turns
+/// each integer constant that the program stores, passes or computes with into a specialization
+/// constant. Each setting differs from the default.
 pub fn of_program(words: &[u32], seed: u64) -> Variant {
     let mut maker = Maker::new(words, seed);
     maker.fix_inputs();

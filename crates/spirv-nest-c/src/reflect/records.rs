@@ -173,31 +173,29 @@ pub struct SpirvNestPushConstants {
 pub struct SpirvNestVarying {
     /// The next input or output, or null.
     pub next: *const SpirvNestVarying,
-    /// The id of the input or output's variable.
+    /// The id of the variable.
     pub variable: u32,
-    /// The input or output's position in its block, or `SPIRV_NEST_UNKNOWN` if it is a whole
-    /// variable.
+    /// The position of the member in its block, or `SPIRV_NEST_UNKNOWN` for a whole variable.
     pub member: u32,
-    /// The input or output's debug name, or null.
+    /// The debug name of the variable or member, or null.
     pub name: *const c_char,
-    /// The input or output's HLSL semantic, or null.
+    /// The HLSL semantic of the variable or member, or null.
     pub semantic: *const c_char,
-    /// The input or output's type for one vertex or primitive.
+    /// The type of the value for one vertex or primitive.
     pub ty: *const SpirvNestLaidOutType,
-    /// Whether the input or output's variable is an array with one value for each vertex or
-    /// primitive.
+    /// Whether the variable is an array with one value for each vertex or primitive.
     pub is_arrayed: bool,
     /// The length of that array, as in a `SpirvNestLaidOutType`.
     pub length: u64,
     /// SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is not a built-in.
     pub built_in: u32,
-    /// The input or output's first location, or `SPIRV_NEST_UNKNOWN`.
+    /// The first location that the value takes, or `SPIRV_NEST_UNKNOWN`.
     pub location: u32,
-    /// How many locations the input or output takes, or `SPIRV_NEST_UNKNOWN`.
+    /// How many locations the value takes, or `SPIRV_NEST_UNKNOWN`.
     pub location_count: u32,
-    /// The input or output's first component in each location.
+    /// The first component that the value takes in each location.
     pub component: u32,
-    /// Which source of dual-source blending the input or output is.
+    /// For an output, which source of dual-source blending it is.
     pub blend_index: u32,
     /// "smooth", "no-perspective", "flat" or "per-vertex".
     pub interpolation: *const c_char,
@@ -207,9 +205,9 @@ pub struct SpirvNestVarying {
     pub is_patch: bool,
     /// Whether there is one value for each primitive of a mesh.
     pub is_per_primitive: bool,
-    /// Whether the input or output is declared `Invariant`.
+    /// Whether the variable or member is declared `Invariant`.
     pub is_invariant: bool,
-    /// Whether the entry point statically uses the input or output's variable.
+    /// Whether the entry point statically uses the variable.
     pub is_used: bool,
 }
 

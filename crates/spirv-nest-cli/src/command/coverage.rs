@@ -13,7 +13,7 @@ use crate::output::Output;
 use crate::report::Report;
 use crate::view::{self, Shown, View};
 
-/// Say what ran of an instrumented shader, how often, and where lanes sat idle
+/// Report what ran in an instrumented shader, how often, and where lanes sat idle
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -25,7 +25,7 @@ pub(crate) struct Coverage {
     /// The map that `instrument` wrote for it
     #[arg(long, value_name = "MAP")]
     map: PathBuf,
-    /// The bytes of the buffer; several are summed
+    /// Files with the saved bytes of the counter buffer; several are summed
     #[arg(long, value_name = "DUMP", required = true, num_args = 1..)]
     counts: Vec<PathBuf>,
     /// What to print
@@ -96,7 +96,7 @@ impl Coverage {
     }
 }
 
-/// A failure names the file.
+/// Reads the file at `path` and parses it. A failure names the file.
 fn read_with<T>(
     path: &Path,
     parse: impl FnOnce(&[u8]) -> std::result::Result<T, spirv_nest_passes::PassError>,

@@ -58,7 +58,7 @@ impl Command {
     }
 }
 
-// What `--for` takes.
+// The values of `--for`.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Profile {
     /// Closed regions, for a region IR or a source printer

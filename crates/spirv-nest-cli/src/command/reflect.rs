@@ -24,7 +24,7 @@ pub(crate) struct Reflect {
     /// SPIR-V binaries, folders of them, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Compute sizes with this value. An ID is a constant's SpecId or its name
+    /// Compute sizes with this value of a specialization constant. ID is its SpecId or its name
     #[arg(long = "constant", value_name = "ID=VALUE", num_args = 1.., value_parser = setting)]
     constants: Vec<(Key, Setting)>,
     /// How to print the result

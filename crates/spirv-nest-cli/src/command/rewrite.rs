@@ -12,8 +12,8 @@ use crate::report::Report;
 
 /// Give every function valid structured control flow
 ///
-/// It takes any graph: without merge instructions, with some or wrong ones, and with irreducible
-/// loops. No code is duplicated, and functions that are structured stay byte for byte.
+/// The input may have no merge instructions, only some, or wrong ones, and may have irreducible
+/// loops. No code is duplicated, and functions that are already structured stay byte for byte.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -36,7 +36,7 @@ Examples:
 pub(crate) struct Normalize {
     #[command(flatten)]
     files: Files,
-    /// The form to reach
+    /// The consumer whose form of control flow to produce
     #[arg(long = "for", value_enum)]
     profile: Profile,
 }
@@ -106,7 +106,8 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
             ));
         }
     }
-    // A rewrite fixes only structure, so say if the result still has a fault of values or types.
+    // A rewrite fixes only structure, so warn if the result still has an error about values or
+    // types.
     let findings = spirv_nest::check(result.module());
     if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
         let (rule, message) = (error.rule(), error.message());

@@ -17,7 +17,7 @@ pub(crate) struct Roundtrip {
     /// SPIR-V binaries, folders of them, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Keep what was written for one PATH, in this file or folder
+    /// Save the rewritten bytes of one PATH in this file or folder
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 }

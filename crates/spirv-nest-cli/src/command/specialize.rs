@@ -13,7 +13,7 @@ Example:
 pub(crate) struct Specialize {
     #[command(flatten)]
     files: convert::Files,
-    /// An ID is a constant's SpecId or its name. A VALUE is true, false or a number
+    /// A constant to fix. ID is its SpecId or its name, and VALUE is true, false or a number
     #[arg(long = "constant", value_name = "ID=VALUE", required = true, num_args = 1.., value_parser = setting)]
     constants: Vec<(Key, Setting)>,
 }

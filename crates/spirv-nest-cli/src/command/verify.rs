@@ -9,8 +9,9 @@ use crate::report::Report;
 
 /// Prove that a rewrite of control flow has kept a module's meaning
 ///
-/// The two must run the same instructions in the same order on the same values, on every path, and
-/// give them the same ids. `restructure` and `normalize` prove this of their own results.
+/// The two modules must run the same instructions in the same order on the same values, on every
+/// path, and give those instructions the same ids. `restructure` and `normalize` already prove this
+/// of their own results.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -18,7 +19,7 @@ Examples:
 pub(crate) struct Verify {
     /// The original SPIR-V binary, or - for standard input
     before: PathBuf,
-    /// What was made of it, or - for standard input
+    /// The rewritten SPIR-V binary, or - for standard input
     after: PathBuf,
 }
 

@@ -1,4 +1,4 @@
-//! Draws a graph that obeys no rule of structure.
+//! Generates a random graph that obeys no rule of structure.
 
 use fastrand::Rng;
 
@@ -6,7 +6,7 @@ use super::graph::{Exit, Graph, Node};
 use super::{Config, Dice};
 
 pub(super) fn graph(rng: &mut Rng, config: &Config, size: usize) -> Graph {
-    // A graph's character: how far its edges reach, and how many lead backwards.
+    // Each graph has its own style: how far its edges reach, and what percentage lead backwards.
     let reach = rng.pick(&[2, 3, 5, 10, size]);
     let backward = rng.pick(&[0, 5, 15, 40]);
     let mut nodes = vec![Node::default(); size];

@@ -1,4 +1,5 @@
-//! Ends each block: its condition or selector, its merge instruction and its terminator.
+//! Generates the end of each block: its condition or selector, its merge instruction and its
+//! terminator.
 
 use spirv::{Capability, LoopControl, Op, SelectionControl};
 
@@ -58,7 +59,8 @@ impl Dresser<'_> {
         self.b.effect(op, &args);
     }
 
-    /// Spends one unit of fuel. Returns the count so far, and whether the branch is still free.
+    /// Spends one unit of fuel. Returns the fuel spent so far, and whether the branch may still go
+    /// either way.
     fn spend(&mut self, steering: Steering) -> (u32, u32) {
         let variable = self.spent_fuel();
         let before = self.b.value(Op::Load, UINT, &[variable]);

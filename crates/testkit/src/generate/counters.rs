@@ -1,4 +1,4 @@
-//! Lays counters over a graph, to judge trip counts on shapes that no compiler writes.
+//! Adds counters to a graph, to test trip counts on shapes that no compiler writes.
 //!
 //! Each loop gets a counter, in a phi of its header or in a Function variable. Any block may test,
 //! step or overwrite any counter that is in scope, and joins have phis of counters and of conditions.
@@ -34,7 +34,8 @@ struct Scope {
     counters: [u32; COUNTERS],
     /// The latest condition.
     flag: u32,
-    /// The latest phi of conditions in a loop's header, and the counter of the loop around that one.
+    /// The latest phi of conditions in a loop's header, and the counter of the loop that encloses
+    /// that loop.
     header_flag: Option<(u32, usize)>,
 }
 

@@ -1,4 +1,4 @@
-//! Lays instructions over a graph.
+//! Dresses a graph: fills its blocks with instructions.
 //!
 //! Each block inherits the values in scope from its immediate dominator, as if they were registers,
 //! and overwrites a few. So values are used far from their definitions, across any construct.
@@ -30,7 +30,7 @@ pub(super) struct Dresser<'a> {
     pub(super) config: &'a Config,
     pub(super) b: Builder,
     pub(super) scope: Scope,
-    /// How many steered branches may run freely.
+    /// How many times steered branches may go either way before they are forced towards a return.
     pub(super) fuel: u32,
     /// The helper's id while `main` is dressed.
     callee: Option<u32>,

@@ -29,12 +29,12 @@ pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
 }
 
-/// How a branch is kept from running for ever.
+/// How a branch is forced to one target, so that a loop through it cannot run forever.
 #[derive(Clone, Copy)]
 pub(super) struct Steering {
     /// The position of the target to take when the fuel is spent.
     pub(super) edge: usize,
-    /// Whether to take it always, because another target can never return.
+    /// Whether to always take that target, because another target can never reach a return.
     pub(super) always: bool,
 }
 
@@ -71,8 +71,9 @@ impl Graph {
 
     /// Steers enough branches that every run returns.
     ///
-    /// Nodes are settled backwards from the returns: freely once all their targets are, or else by
-    /// steering one to a settled target. Without fuel, each step leads to a node settled earlier.
+    /// Nodes are settled backwards from the returns. A node is settled without steering once all
+    /// its targets are, and otherwise by steering it to a settled target. When the fuel is spent,
+    /// each step therefore leads to a node that was settled earlier.
     pub(super) fn steering(&self, rng: &mut Rng) -> Vec<Option<Steering>> {
         let can_return = self.can_return();
         let predecessors = predecessors(&self.successors());

@@ -1,4 +1,5 @@
-//! Puts debug markers wherever they may stand: lines also before labels, parameters and functions.
+//! Puts debug markers wherever they are allowed, including lines before labels, parameters and
+//! functions.
 
 use fastrand::Rng;
 use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};

@@ -1,9 +1,9 @@
 //! Random compute shaders, the same for a seed on every machine.
 //!
-//! A shader has one storage buffer of [`BUFFER_WORDS`] `u32` at set 0, binding 0. It reads word 0
-//! and leaves a hash of its path and its values in the others. A bare graph is drawn first, and
-//! then dressed in instructions. Fuel ends every loop; an endless loop or an `OpUnreachable` may be
-//! present, but no run enters it.
+//! A shader has one storage buffer of [`BUFFER_WORDS`] `u32` at set 0, binding 0. It reads word 0,
+//! and writes a hash of its path and its values to the others. A bare graph is generated first, and
+//! then filled with instructions. A limited supply of fuel ends every loop. An endless loop or an
+//! `OpUnreachable` may be present, but no run enters it.
 
 mod arbitrary;
 mod branches;
@@ -30,7 +30,7 @@ use graph::Graph;
 /// How many words the buffer of a generated shader must hold.
 pub const BUFFER_WORDS: usize = 8;
 
-/// What a generated shader may hold. Each shader draws a part of what is allowed.
+/// The features that a generated shader may have. Each shader uses a random subset of them.
 #[derive(Clone, Debug)]
 pub struct Config {
     /// Roughly the most blocks in `main`.
@@ -55,10 +55,10 @@ pub struct Config {
     pub tangled: bool,
     /// Arms of a selection that join before its merge block.
     pub early_joins: bool,
-    /// Handles and decorated pointers that cross edges, and non-semantic debug markers. Such a shader
-    /// is only for judges that do not run it.
+    /// Handles and decorated pointers that are live across edges, and non-semantic debug markers.
+    /// Such a shader is only for tests that do not run it.
     pub handles: bool,
-    /// Dead blocks that use values from anywhere, as they may.
+    /// Dead blocks that use values from anywhere, which SPIR-V allows.
     pub dead_uses: bool,
 }
 
@@ -107,7 +107,7 @@ impl Config {
         self.version < SPIRV_1_6
     }
 
-    /// The part of this configuration that one shader uses.
+    /// The random subset of this configuration that one shader uses.
     fn draw(&self, rng: &mut Rng) -> Self {
         Self {
             debug_info: self.debug_info && rng.percent(50),
@@ -172,7 +172,8 @@ pub fn counting(seed: u64) -> Vec<u32> {
 pub fn near_miss(seed: u64, config: &Config) -> Vec<u32> {
     let rng = &mut Rng::with_seed(seed);
     if rng.percent(75) {
-        // The values are laid over the changed graph, so that only structure decides the verdict.
+        // The instructions are generated after the graph is changed, so that only its structure
+        // decides whether it is valid.
         return module(rng, config, structured::graph, near_miss::change_graph).assemble();
     }
     let mut module = module(rng, config, structured::graph, |_, _| {});

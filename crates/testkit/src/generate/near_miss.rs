@@ -1,4 +1,4 @@
-//! Small changes that bring a valid function to the edge of the rules, or over it.
+//! Small changes to a valid function, which may or may not keep it valid.
 
 use fastrand::Rng;
 use spirv::Op;

@@ -1,7 +1,7 @@
-//! Draws a valid structured graph.
+//! Generates a valid structured graph.
 //!
-//! Constructs are nested as in source code, and each edge is then free to go to any target that the
-//! rules allow from where it stands. That yields the odd shapes without ever leaving valid ground.
+//! Constructs are nested as in source code, and each edge may then go to any target that the rules
+//! allow from its block. That yields unusual shapes that are still valid.
 
 use fastrand::Rng;
 
@@ -31,7 +31,7 @@ pub(super) fn graph(rng: &mut Rng, config: &Config, size: usize) -> Graph {
     grower.graph
 }
 
-/// Where a block stands, and so where it may go.
+/// The position of a block among the constructs, which decides the targets that it may branch to.
 #[derive(Clone, Default)]
 struct Place {
     depth: usize,
@@ -39,7 +39,8 @@ struct Place {
     loop_exits: Vec<usize>,
     /// The innermost switch's merge block, if no loop lies between.
     switch_exit: Option<usize>,
-    /// What only this level may enter: its merge block, a later arm, the next case.
+    /// The targets that only this level may branch to: its merge block, a later arm, or the next
+    /// case.
     local_exits: Vec<usize>,
     /// A continue construct must reach its latch, so nothing in it may return.
     in_continue: bool,
@@ -123,7 +124,7 @@ impl Grower<'_> {
         }
     }
 
-    /// A limit for one of `parts` that share the room below `limit`.
+    /// A size limit for one of `parts` pieces that share the nodes left below `limit`.
     fn share(&mut self, limit: usize, parts: usize) -> usize {
         let room = limit.saturating_sub(self.len());
         self.len() + self.rng.below(room.min(room * 2 / parts) + 1)
@@ -175,7 +176,8 @@ impl Grower<'_> {
         }
     }
 
-    /// Whether an arm strays. The last chance to reach `merge` is seldom given up.
+    /// Decides whether an arm leaves by another exit instead of `merge`. The last arm seldom does
+    /// so if no other has reached `merge`.
     fn strays(&mut self, merge: usize, is_last: bool) -> bool {
         if is_last && !self.live[merge] {
             self.rare()

@@ -21,9 +21,9 @@ pub fn scribble(seed: u64) -> Vec<u32> {
     frame.assemble(&nodes)
 }
 
-/// Changes a function at random, again and again, and keeps each change that `accepts` accepts. So
-/// it drifts to the strangest shapes that this judge lets pass. Half the time, one more change
-/// follows that nobody has judged.
+/// Changes a function at random many times, and keeps each change that `accepts` accepts. The
+/// function so drifts towards the strangest shapes that `accepts` allows. Half the time, one more
+/// change follows that is not checked.
 pub fn evolve(seed: u64, mut accepts: impl FnMut(&[u32]) -> bool) -> Vec<u32> {
     let rng = &mut Rng::with_seed(seed);
     let frame = Frame::draw(rng);
@@ -80,7 +80,8 @@ impl Node {
     }
 }
 
-/// Seldom the entry, which would nearly always be a plain mistake.
+/// A random block. It is seldom the entry, since that would nearly always make the function
+/// trivially invalid.
 fn any_block(rng: &mut Rng, count: usize) -> usize {
     rng.below(count)
         .max(usize::from(count > 1 && rng.percent(90)))
@@ -117,7 +118,7 @@ fn grow(rng: &mut Rng, nodes: &mut Vec<Node>, index: usize) {
     nodes.extend(piece.into_iter().skip(1).chain([end]));
 }
 
-/// All of a module but the blocks of its function.
+/// Everything in a module but the blocks of its function.
 struct Frame {
     module: Module,
     condition: u32,

@@ -64,7 +64,7 @@ impl Block {
         })
     }
 
-    /// Where the labels stand among the terminator's operands.
+    /// The positions of the labels among the terminator's operands.
     pub fn target_slots(&self) -> impl ExactSizeIterator<Item = usize> + use<> {
         let terminator = self.terminator();
         match terminator.op() {

@@ -22,7 +22,8 @@ pub struct Inst {
     pub args: Vec<u32>,
 }
 
-/// The grammar's entry for `opcode`. Its own look-up is a linear scan.
+/// The grammar's entry for `opcode`. This uses a table, because rspirv's own lookup is a linear
+/// scan.
 fn grammar(opcode: u16) -> Option<&'static Instruction<'static>> {
     static BY_OPCODE: LazyLock<Vec<Option<&Instruction>>> = LazyLock::new(|| {
         let mut entries = vec![None; 1 << 16];

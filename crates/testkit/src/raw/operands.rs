@@ -7,8 +7,8 @@ use super::inst::{ABORT, layout};
 use super::{Inst, Module};
 
 impl Module {
-    /// Where ids stand in the `args` of an instruction of a function's body, or `None` for an
-    /// unknown opcode. Only the selector of a switch is given.
+    /// The positions of the ids in the `args` of an instruction of a function's body, or `None` for
+    /// an unknown opcode. For a switch, only the selector is given.
     pub fn id_slots(&self, inst: &Inst) -> Option<Vec<usize>> {
         let mut walk = Walk {
             args: &inst.args,

@@ -40,7 +40,7 @@ impl Insertion {
     ];
 }
 
-/// `None` if it finds no place for the fault.
+/// Plants a fault of this kind. `None` if there is no place for it.
 pub fn insert(words: &[u32], kind: Insertion, seed: u64) -> Option<Vec<u32>> {
     const ATTEMPTS: usize = 20;
 
@@ -187,8 +187,8 @@ impl Inserter<'_> {
         id
     }
 
-    /// Adds to `code` the computation of a bool or an integer, in one of the ways that glue has. It is
-    /// a phi only if there are `parents`.
+    /// Appends to `code` the computation of a bool or an integer, in one of the ways that a rewrite
+    /// might use. It uses a phi only if there are `parents`.
     fn decision(&mut self, code: &mut Vec<Inst>, ty: u32, parents: &[u32]) -> u32 {
         let other = BOOL + UINT - ty;
         match self.rng.below(7) {

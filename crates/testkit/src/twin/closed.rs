@@ -1,8 +1,8 @@
-//! The closed form that `normalize --for regions` promises, read off the twin's tree.
+//! Checks the closed form that `normalize --for regions` promises, on the twin's tree.
 
 use super::{Block, EdgeKind, Node, Tree, Values};
 
-/// Says what keeps the tree from being closed.
+/// Fails with a description of what keeps the tree from being closed.
 pub fn closed_form(tree: &Tree) -> Result<(), String> {
     match tree.detached[..] {
         [] => region(&tree.body, &[]),

@@ -1,4 +1,4 @@
-//! The slow, obvious twin of the structurizer.
+//! The twin of the structurizer: a slow, obvious implementation to compare it with.
 //!
 //! It reads the region tree off the structural dominator tree, takes quadratic time and recurses on
 //! nesting. It is defined only for valid shaders, and may panic on others. Ids are the module's.
