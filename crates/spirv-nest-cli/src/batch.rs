@@ -15,7 +15,7 @@ use crate::report::Report;
 const ROUND: usize = 256;
 
 /// How long a run must last before a progress bar is shown at a terminal.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
 /// An input that has been read.
 pub(crate) struct Job<'j> {
@@ -97,7 +97,7 @@ impl Progress {
     }
 
     fn advance(&self) {
-        let is_long = self.bar.length() > Some(1) && self.start.elapsed() > PATIENCE;
+        let is_long = self.bar.length() > Some(1) && self.start.elapsed() > PROGRESS_DELAY;
         if is_long && self.bar.is_hidden() {
             // The bar stays hidden unless standard error is a terminal.
             self.bar.set_draw_target(ProgressDrawTarget::stderr());

@@ -55,8 +55,8 @@ macro_rules! rules {
 
 /// Help that gives a manual fix, for a fault that restructuring fixes too.
 macro_rules! or_restructure {
-    ($cure:literal) => {
-        concat!($cure, "; or run `spirv-nest restructure`")
+    ($fix:literal) => {
+        concat!($fix, "; or run `spirv-nest restructure`")
     };
 }
 

@@ -37,7 +37,8 @@ impl GlobalsEditor<'_> {
         self.annotate((ty, Some(member)), kind, operands)
     }
 
-    /// Removes any decoration of this kind from `target`, also one that it has through a group.
+    /// Removes any decoration of this kind from `target`, including one that it has through a
+    /// group.
     pub fn undecorate(&mut self, target: Id, kind: Decoration) {
         self.0.module.undecorate((target, None), kind);
     }
@@ -60,7 +61,7 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
-    /// Names any id, in place of the name that it had.
+    /// Gives any id a debug name, replacing the one that it had.
     ///
     /// # Errors
     ///
@@ -109,7 +110,8 @@ impl GlobalsEditor<'_> {
     }
 }
 
-/// The opcode that the operands of a decoration ask for. `words` are those of an `OpDecorate`.
+/// The opcode that a decoration needs for its kinds of operands. `words` are those of an
+/// `OpDecorate`.
 fn opcode_for(kind: Decoration, words: &[u32]) -> Result<Opcode> {
     let instruction = Instruction::at(words, 0).expect("it was encoded whole");
     let mut first = None;

@@ -1,4 +1,4 @@
-//! A new function, from blocks and gotos.
+//! Builds a new function from blocks and gotos.
 
 use std::ops::{Deref, DerefMut};
 
@@ -20,19 +20,19 @@ pub type Goto<'a> = (Id, &'a [Id]);
 /// A function under construction, which [`Editor::add_function`](super::Editor::add_function) hands out.
 /// It dereferences to a [`CodeEditor`], for types, constants and other globals.
 ///
-/// Blocks may be filled in any order and jump anywhere but to the entry, also into the middle of a
-/// loop. Each needs one terminator, and each value must be defined on every path to its uses.
+/// Blocks may be filled in any order, and may jump anywhere but to the entry, even into the middle
+/// of a loop. Each needs one terminator, and each value must be defined on every path to its uses.
 pub struct FunctionBuilder<'e> {
     code: &'e mut CodeEditor,
     id: Id,
     params: Vec<Id>,
-    /// The labels of its blocks, the entry first.
+    /// The labels of the function's blocks, the entry first.
     labels: Vec<Id>,
     /// The placeholder at the end of each block that has no terminator yet.
     open: Map<Id, Inst>,
-    /// Its `OpFunctionEnd`.
+    /// The function's `OpFunctionEnd`.
     end: Inst,
-    /// How many events there were before it.
+    /// How many events had been recorded before this function was started.
     earlier_events: usize,
 }
 
@@ -93,7 +93,7 @@ impl<'e> FunctionBuilder<'e> {
         &self.params
     }
 
-    /// The label of its first block.
+    /// The label of the function's first block.
     pub fn entry(&self) -> Id {
         self.labels[0]
     }
@@ -111,7 +111,8 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// For the entry, a block that a jump names already, or a type that cannot pass an `OpPhi`.
+    /// If the block is the entry, a jump to it already exists, or the type is not allowed in an
+    /// `OpPhi`.
     pub fn add_param(&mut self, label: Id, ty: Id) -> Result<Id, EditError> {
         let block = self.target(label)?;
         let is_entered = self.uses(label).any(|it| is_branch(self.opcode(it.user)));
@@ -131,7 +132,7 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// If the block has ended.
+    /// If the block already has a terminator.
     pub fn append_to(&mut self, label: Id) -> Result<Cursor<'_>, EditError> {
         let at = self.open_end(label)?;
         Ok(Cursor {
@@ -161,7 +162,8 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// If the block has ended, the instruction is not straight-line, or its operands do not fit it.
+    /// If the block already has a terminator, the instruction is not straight-line, or its operands
+    /// do not fit it.
     pub fn insert(&mut self, label: Id, opcode: Opcode, operands: &[u32]) -> Result<(), EditError> {
         self.code
             .add(self.open_end(label)?, opcode, None, operands)
@@ -172,7 +174,7 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// If the block has ended, or the arguments do not fit the target's parameters.
+    /// If the block already has a terminator, or the arguments do not fit the target's parameters.
     pub fn jump(&mut self, label: Id, target: Goto<'_>) -> Result<(), EditError> {
         let labels = self.leave(label, &[target])?;
         self.close(label, Opcode::Branch, &labels)
@@ -182,7 +184,7 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// As for [`jump`](Self::jump), and if `condition` is no bool.
+    /// As for [`jump`](Self::jump), and if `condition` is not a bool.
     pub fn branch(
         &mut self,
         label: Id,
@@ -204,7 +206,8 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// As for [`jump`](Self::jump), and if `selector` is no integer, or the cases repeat or are too many.
+    /// As for [`jump`](Self::jump), and if `selector` is not an integer, or the cases repeat or are
+    /// too many.
     pub fn switch(
         &mut self,
         label: Id,
@@ -261,7 +264,8 @@ impl<'e> FunctionBuilder<'e> {
     ///
     /// # Errors
     ///
-    /// If the block has ended, for another opcode, or for a return that does not fit the function.
+    /// If the block already has a terminator, `opcode` is not such a terminator, or a return does
+    /// not fit the function.
     pub fn end(&mut self, label: Id, opcode: Opcode, operands: &[u32]) -> Result<(), EditError> {
         let at = self.open_end(label)?;
         require(
@@ -312,7 +316,8 @@ impl<'e> FunctionBuilder<'e> {
                     target.0
                 }
                 Some(&earlier) if earlier == arguments => target.0,
-                // A phi has one value for each block, so other arguments need a block of their own.
+                // A phi has one value for each predecessor, so a second edge with different
+                // arguments needs a block of its own.
                 Some(_) => {
                     let forwarder = self.add_block();
                     self.jump(forwarder, (target, arguments))?;

@@ -1,4 +1,4 @@
-//! The editor of straight-line code, and the record of what the end of a pass must follow up.
+//! The editor of straight-line code, and the events that the end of a pass must act on.
 
 use std::ops::Deref;
 
@@ -22,34 +22,35 @@ use crate::module::Module;
 /// operands have the types and capabilities that their opcode needs is the caller's responsibility.
 pub struct CodeEditor {
     pub(super) module: LiveModule,
-    /// The placeholder that stands for each place that has been used in this pass.
+    /// The placeholder node of each place that this pass has used.
     pub(super) anchors: Map<(Inst, Anchor), Inst>,
     /// The outline of each function. It is made on demand, and lasts to the end of the pass.
     pub(super) outlines: Map<Id, Outline>,
     /// What has happened in this pass, in order.
     pub(super) events: Vec<Event>,
-    /// The first instruction that this pass has added, or will add.
+    /// The handle of the first instruction that this pass has added, or will add. All later handles
+    /// are new too.
     pub(super) first_added: Inst,
     pub(super) scope: Scope,
 }
 
-/// Something that the end of an edit or of a pass has to check or to follow up.
+/// Something that the end of an edit or of a pass has to check or to act on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Event {
     /// An instruction of this function has changed.
     Changed(Id),
     /// This function needs its structure and its SSA form repaired.
-    Reshaped(Id),
+    NeedsRepair(Id),
     /// The parameters of this function have changed.
-    Resigned(Id),
+    SignatureChanged(Id),
     /// This global variable or function has a new use.
-    Reached(Id),
+    NewlyUsed(Id),
     /// The definition of this value has moved.
     Moved(Id),
     /// The definition of this id has been removed.
     Removed(Id),
     /// This function is to be removed once its calls are inlined.
-    Doomed(Id),
+    RemoveAfterInlining(Id),
     /// This call is to be inlined.
     Inline(Id),
     /// The variables of this function are to be promoted.
@@ -60,7 +61,7 @@ impl Event {
     /// The function whose words this event has changed, or will change.
     pub(super) fn changed_function(self) -> Option<Id> {
         match self {
-            Self::Changed(id) | Self::Reshaped(id) | Self::Resigned(id) => Some(id),
+            Self::Changed(id) | Self::NeedsRepair(id) | Self::SignatureChanged(id) => Some(id),
             _ => None,
         }
     }
@@ -109,7 +110,7 @@ impl CodeEditor {
         GlobalsEditor(self)
     }
 
-    /// The function that holds `inst`, if the edits may name it.
+    /// The function that contains `inst`, if it is within the scope of the edits.
     pub(super) fn function_in_scope(&self, inst: Inst) -> Option<Id> {
         let function = self.function_of(inst)?;
         match self.scope {
@@ -129,7 +130,7 @@ impl CodeEditor {
         }
     }
 
-    /// The ids of the events from `start` on that `pick` chooses, ascending and each once.
+    /// The ids that `pick` takes from the events from `start` on, sorted and without duplicates.
     pub(super) fn subjects(&self, start: usize, pick: impl Fn(Event) -> Option<Id>) -> Vec<Id> {
         let mut ids = Vec::new();
         for id in self.events[start..].iter().filter_map(|&it| pick(it)) {
@@ -142,8 +143,9 @@ impl CodeEditor {
         ids
     }
 
-    /// An edit that could leave a use without its definition must be able to find every use. Without a
-    /// function, that means every use in the module.
+    /// Fails if an instruction of `function`, or of the whole module for `None`, has unknown
+    /// operands. An edit that could leave a use without its definition must be able to find every
+    /// use.
     pub(super) fn require_known_operands(&self, function: Option<Id>) -> Result<()> {
         let hidden = self.hidden_use(|it| function.is_none() || self.function_of(it) == function);
         hidden.map_or(Ok(()), |it| Err(Mistake::UnknownOperands(it).into()))

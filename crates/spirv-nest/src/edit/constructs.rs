@@ -11,25 +11,28 @@ use crate::module::{LoopControl, SelectionControl};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Wrapper {
-    /// Names the construct. It runs before the test of an `if`, and first in each pass of a loop.
+    /// The header, which identifies the construct. It runs before the test of an `if`, and first in
+    /// each iteration of a loop.
     pub header: Id,
-    /// Runs after what was wrapped: the end of the arm of an `if`, or a loop's continue target.
+    /// The block that runs after the wrapped code: the end of the arm of an `if`, or a loop's
+    /// continue target.
     pub tail: Id,
-    /// Runs after the construct. Its parameters are the construct's results.
+    /// The merge block, which runs after the construct. Its parameters are the construct's results.
     pub merge: Id,
 }
 
 impl FunctionEditor<'_> {
     /// Runs the nodes and instructions between two places only if `condition` holds.
     ///
-    /// What has been put at `from` stays before the `if`, and what has been put at `to` is inside.
-    /// A value that is made inside is undefined after a skip; to choose its value, give the merge
-    /// block a [parameter](super::CodeEditor::add_param), and
-    /// [set its argument](super::CodeEditor::set_argument) from the tail.
+    /// Code that was inserted at `from` stays before the `if`, and code that was inserted at `to`
+    /// is inside it. A value that is defined inside is undefined if the `if` is skipped. To choose
+    /// its value for that case, give the merge block a [parameter](super::CodeEditor::add_param),
+    /// and [set its argument](super::CodeEditor::set_argument) from the tail.
     ///
     /// # Errors
     ///
-    /// If the places are not in order in one region, or `condition` is no bool defined at `from`.
+    /// If the places are not in order in one region, or `condition` is not a bool that is defined
+    /// at `from`.
     pub fn wrap_in_if(
         &mut self,
         from: Place<'_>,
@@ -52,9 +55,9 @@ impl FunctionEditor<'_> {
         Ok(wrapper)
     }
 
-    /// Repeats the nodes and instructions between two places, which are read as for
+    /// Repeats the nodes and instructions between two places, which mean the same as for
     /// [`wrap_in_if`](Self::wrap_in_if). The loop is endless until it is given a
-    /// [break](Self::break_if). Jumps out of what it wraps keep their targets.
+    /// [break](Self::break_if). Jumps out of the wrapped code keep their targets.
     ///
     /// # Errors
     ///
@@ -97,8 +100,9 @@ impl FunctionEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If `header` heads no loop, or the hints are too new for the module or have other parameters.
-    /// Hints that contradict each other fail in [`Editor::finish`](super::Editor::finish).
+    /// If `header` is not a loop's header, the hints are too new for the module, or `parameters` do
+    /// not match them. Hints that contradict each other fail in
+    /// [`Editor::finish`](super::Editor::finish).
     pub fn set_loop_control(
         &mut self,
         header: Id,
@@ -152,8 +156,8 @@ impl FunctionEditor<'_> {
         Ok([start, end])
     }
 
-    /// Cuts out a header, a tail and a merge block, each of which still jumps to what follows it. Also
-    /// returns the cuts that end the header and the tail.
+    /// Splits off a header, a tail and a merge block, each of which still jumps to the block after
+    /// it. Also returns the cuts that end the header and the tail.
     fn wrap(&mut self, [start, end]: [Inst; 2]) -> Result<(Wrapper, Cut, Cut)> {
         self.change_graph()?;
         let [_, header, _, tail] = [start, start, end, end].map(|at| self.cut(at));
@@ -168,7 +172,7 @@ impl FunctionEditor<'_> {
         Ok((wrapper, header, tail))
     }
 
-    /// Adds the region from one new label up to another.
+    /// Records a new region, which runs from the label `first` up to the label `end`.
     fn add_region(&mut self, first: Id, end: Id) -> Result<()> {
         for (label, step) in [(first, 1), (end, -1)] {
             let (label, key) = (self.label(label)?, self.key_of_label(label)?);

@@ -61,7 +61,7 @@ impl Cursor<'_> {
     ///
     /// # Errors
     ///
-    /// If `pointee` is no type, or `initializer` no global value.
+    /// If `pointee` is not a type, or `initializer` is not a global value.
     pub fn local_variable(
         &mut self,
         pointee: Id,
@@ -71,12 +71,13 @@ impl Cursor<'_> {
         self.ins().variable(ty, StorageClass::Function, initializer)
     }
 
-    /// A pointer to the part of `base` that `indexes` select. Its type follows from theirs, and without
-    /// indexes it is `base` itself.
+    /// A pointer to the part of `base` that `indexes` select. Its type is inferred. Without
+    /// indexes, the result is `base` itself.
     ///
     /// # Errors
     ///
-    /// If `base` is no typed pointer, an index selects no part, or an operand is not defined here.
+    /// If `base` is not a typed pointer, an index selects no part, or an operand is not defined
+    /// here.
     pub fn pointer_to(&mut self, base: Id, indexes: &[Id]) -> Result<Id, EditError> {
         let (class, pointee) = self.pointer_parts(base)?;
         if indexes.is_empty() {
@@ -165,13 +166,12 @@ impl CodeEditor {
         self.at(inst.after())
     }
 
-    /// A builder whose instruction takes the place of another, and keeps its handle, result id,
-    /// name, decorations and source line. If it is given another result type, the uses are the
-    /// caller's responsibility.
+    /// A builder whose instruction replaces `instruction`, and keeps its handle, result id, name,
+    /// decorations and source line. If the result type changes, the caller must make the uses fit.
     ///
     /// # Errors
     ///
-    /// If it is no straight-line instruction. The builder fails as [`replace`](Self::replace) does.
+    /// If `instruction` is not straight-line. The builder fails as [`replace`](Self::replace) does.
     pub fn rewrite(
         &mut self,
         instruction: impl Handle,

@@ -12,8 +12,8 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// For another opcode, operands that do not fit it, or a new width or storage class that the
-    /// module's version and capabilities do not allow.
+    /// If `opcode` does not declare a type, the operands do not fit it, or the module's version and
+    /// capabilities do not allow a new width or storage class.
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
         require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
         if let Some(found) = self.0.module.find_declared(opcode, None, operands) {
@@ -34,7 +34,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// For another opcode, or operands that do not fit it.
+    /// If `opcode` declares neither a struct nor an array, or the operands do not fit it.
     pub fn add_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
         let is_aggregate = matches!(
             opcode,
@@ -53,7 +53,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// For another opcode, or a type or operands that do not fit it.
+    /// If `opcode` is neither a constant nor `OpUndef`, or the type or the operands do not fit it.
     pub fn declare_constant(
         &mut self,
         opcode: Opcode,
@@ -65,13 +65,14 @@ impl GlobalsEditor<'_> {
         Ok(self.0.module.declare(opcode, Some(ty), operands))
     }
 
-    /// Gives a constant or a specialization constant another value, wherever it is used:
-    /// also as the length of an array, or the index of a member.
+    /// Changes the value of a constant or a specialization constant wherever it is used, even as
+    /// the length of an array or the index of a member.
     ///
     /// # Errors
     ///
-    /// As for [`declare_constant`](Self::declare_constant). Also if that has returned `constant`, or an
-    /// edit has used it for a selector, since its old value is then relied on. So replace constants first.
+    /// As for [`declare_constant`](Self::declare_constant). Also if that method has returned
+    /// `constant`, or an edit has used it for a selector, since the old value is then relied on. So
+    /// replace constants before other edits.
     pub fn replace_constant(
         &mut self,
         constant: Id,
@@ -108,12 +109,13 @@ impl GlobalsEditor<'_> {
         Ok(())
     }
 
-    /// Adds a global variable that holds a `pointee`. Each entry point that comes to use it will list it
-    /// in its interface, where SPIR-V asks for that.
+    /// Adds a global variable that holds a `pointee`. Each entry point that later uses it will list
+    /// it in its interface, where SPIR-V requires that.
     ///
     /// # Errors
     ///
-    /// For the class Function, or if `pointee` is no type or not that of `initializer`.
+    /// If `class` is Function, or `pointee` is not a type or differs from the type of
+    /// `initializer`.
     pub fn add_variable(
         &mut self,
         class: StorageClass,
@@ -214,12 +216,13 @@ impl GlobalsEditor<'_> {
 }
 
 impl CodeEditor {
-    /// Makes a scalar specialization constant an ordinary one with these bits, and drops its
+    /// Turns a scalar specialization constant into an ordinary one with these bits, and drops its
     /// `SpecId`. Bits beyond its width are ignored, and a bool is true unless all are zero.
     ///
     /// # Errors
     ///
-    /// If `constant` is no such constant, as when it has been given a value already.
+    /// If `constant` is not a scalar specialization constant, as when it has been specialized
+    /// already.
     pub fn specialize(&mut self, constant: Id, bits: u64) -> Result<(), EditError> {
         let mistake = || Mistake::IsNot(constant, "a scalar specialization constant");
         let Some((ty, Constant::Scalar(_))) =

@@ -8,8 +8,9 @@ use crate::collections::Map;
 use crate::live::Inst;
 
 impl Editor<'_> {
-    /// Adds a copy of a function as it now stands, and returns its id. Its parameters, values and blocks get
-    /// new ids, with the names and decorations of the old. Nothing calls it yet, and it is no entry point.
+    /// Adds a copy of a function in its current state, and returns the copy's id. Its parameters,
+    /// values and blocks get new ids, with the names and decorations of the old. Nothing calls the
+    /// copy yet, and it is not an entry point.
     ///
     /// # Errors
     ///
@@ -62,7 +63,7 @@ impl Editor<'_> {
         self.globals()
             .undecorate(copy, crate::Decoration::LinkageAttributes);
         // The original may have gained or lost parameters in this pass, so the copy's type is made anew.
-        self.record(Event::Resigned(copy));
+        self.record(Event::SignatureChanged(copy));
         self.record(Event::Changed(copy));
         Ok(copy)
     }

@@ -55,7 +55,8 @@ impl CodeEditor {
     }
 }
 
-/// An unknown opcode passes here, and is refused as such later.
+/// Whether `opcode` is straight-line code. An unknown opcode counts as such here, and is refused
+/// later for being unknown.
 pub(super) fn is_straight_line(opcode: Opcode) -> bool {
     use Role::{Call, Code, Extended, Marker, Unknown, Variable};
 
@@ -104,7 +105,7 @@ pub(super) fn encode(
     Ok(words)
 }
 
-/// The words of a literal string, which leave room for the other operands of `opcode`.
+/// The words of a literal string. Fails unless it leaves room for the other operands of `opcode`.
 pub(super) fn string(opcode: Opcode, text: &str) -> Result<Words> {
     require_string(opcode, text).map(|()| encode_string(text))
 }

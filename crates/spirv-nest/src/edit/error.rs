@@ -106,7 +106,7 @@ pub enum EditErrorKind {
     InvalidInput,
     /// The result would be invalid. See [`EditError::finding`].
     InvalidResult,
-    /// The operands of an instruction must be followed, but are unknown.
+    /// The edit needs the operands of an instruction that this release cannot decode.
     UnknownOperands,
     /// An id, an instruction or a function is not what the edit needs.
     WrongSubject,
@@ -116,9 +116,9 @@ pub enum EditErrorKind {
     Capability,
     /// A value is not defined on every path to its use.
     OutOfReach,
-    /// A value has another type or storage class than is needed, or arguments are too few or too many.
+    /// A value has the wrong type or storage class, or there are too few or too many arguments.
     WrongType,
-    /// A place is not where the edit can act.
+    /// The edit cannot be made at the place that was given.
     WrongPlace,
     /// Something that has been removed or skipped is still used.
     StillUsed,
@@ -164,8 +164,8 @@ impl EditError {
         }
     }
 
-    /// The broken rule, if [`check`](crate::check()) refused the input or the result. Its offset
-    /// counts in that module.
+    /// The broken rule, if [`check`](crate::check()) refused the input or the result. The finding's
+    /// offset refers to whichever module was refused.
     pub fn finding(&self) -> Option<&Finding> {
         match &*self.0 {
             Mistake::InvalidInput(finding) | Mistake::InvalidResult(finding) => Some(finding),
@@ -187,7 +187,7 @@ impl EditError {
         .into()
     }
 
-    /// Gives the error of a repair its place in the input.
+    /// Changes the offset in an error of the repair to the matching one in the input.
     pub(super) fn traced_to(self, input: &Module<'_>) -> Self {
         match *self.0 {
             Mistake::Rewrite(error) => error.traced_to(input).into(),
@@ -221,7 +221,8 @@ pub(super) fn require(holds: bool, mistake: Mistake) -> Result<()> {
     if !holds {
         return Err(mistake.into());
     }
-    // These own nothing. Dropping them would still call a function that looks at every variant.
+    // These variants own no memory, but dropping them would still call a function that tests for
+    // every variant.
     if let Mistake::IsNot(..) | Mistake::Unfit(..) | Mistake::OutOfReach(_) = mistake {
         std::mem::forget(mistake);
     }

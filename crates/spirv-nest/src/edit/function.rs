@@ -11,8 +11,9 @@ use crate::binary::{DebugOp, Id, Opcode};
 use crate::collections::Map;
 use crate::live::{Inst, LiveModule, Use};
 
-/// The edits of one function that may change its control flow, which
-/// [`Editor::edit`](super::Editor::edit) hands out. It dereferences to a [`CodeEditor`] for all others.
+/// The editor for changes to one function's control flow, which
+/// [`Editor::edit`](super::Editor::edit) hands out. It dereferences to a [`CodeEditor`] for all
+/// other edits.
 ///
 /// Blocks are named by their labels, constructs by their headers' labels, and values by their ids.
 /// An edit that fails changes nothing.
@@ -33,7 +34,7 @@ use crate::live::{Inst, LiveModule, Use};
 pub struct FunctionEditor<'e> {
     pub(super) code: &'e mut CodeEditor,
     pub(super) function: Id,
-    /// What takes the place of each value whose uses are replaced.
+    /// The replacement of each value whose uses are being replaced.
     pub(super) replacements: Map<Id, Id>,
 }
 
@@ -103,8 +104,8 @@ impl FunctionEditor<'_> {
     /// Resolves a place, which must be in the tree.
     pub(super) fn place_in_tree(&mut self, place: Place<'_>) -> Result<Inst> {
         let mut at = self.resolve(place)?;
-        // A `DebugFunctionDefinition` stays in the function's first block, so no cut can be made
-        // before it.
+        // A `DebugFunctionDefinition` must stay in the function's first block, so no cut can be
+        // made before it.
         if self.is_function_definition(at) {
             at = self.resolve(at.after())?;
         }
@@ -122,7 +123,7 @@ impl FunctionEditor<'_> {
     pub(super) fn change_graph(&mut self) -> Result<()> {
         self.require_sound_bound()?;
         self.require_known_operands(Some(self.function))?;
-        self.code.record(Event::Reshaped(self.function));
+        self.code.record(Event::NeedsRepair(self.function));
         Ok(())
     }
 
@@ -136,8 +137,8 @@ impl FunctionEditor<'_> {
         self.split(at)
     }
 
-    /// Leaves only the variables in the function's first block. The repair takes that block's values to be
-    /// usable everywhere, which images are not.
+    /// Moves everything but the variables out of the function's first block. SSA repair assumes
+    /// that this block's values can be used everywhere, which is not true of images.
     fn split_entry(&mut self, entry: Id) {
         let definition =
             (self.block(entry).into_iter()).find(|&it| self.is_function_definition(it));
@@ -167,7 +168,8 @@ impl FunctionEditor<'_> {
         }
     }
 
-    /// A selection's merge instruction goes with the terminator, and a loop's stays in the first piece.
+    /// Splits a block at the node `at`. A selection's merge instruction moves with the terminator,
+    /// and a loop's stays in the first piece.
     fn split(&mut self, at: Inst) -> Cut {
         let head = self.label_of(at).expect("a place is in a block");
         let markers = self.markers_before(at);
@@ -185,7 +187,8 @@ impl FunctionEditor<'_> {
         Cut { head, branch, tail }
     }
 
-    /// Inserts a label before the node `at`, for a block that has the origin of the block `sibling`.
+    /// Inserts a label before the node `at`. The new block has the same origin as the block
+    /// `sibling`.
     pub(super) fn add_label(&mut self, at: Inst, label: Id, sibling: Id) -> Inst {
         let outline = self.code.outline(self.function);
         let origin = outline.blocks[&sibling].origin;
@@ -200,7 +203,8 @@ impl FunctionEditor<'_> {
         self.code.module.insert(at, Opcode::Label, &[label.0])
     }
 
-    /// Makes a new label stand for a merge instruction and a terminator, even after further splits.
+    /// Records the merge instruction and the terminator that a new label refers to, even after
+    /// further splits.
     pub(super) fn name_block(&mut self, label: Id, merge: Option<Inst>, terminator: Inst) {
         let block = self.code.outline(self.function).blocks.get_mut(&label);
         let block = block.expect("it has been added");

@@ -1,5 +1,4 @@
-//! The editor of globals, and what a module says about itself: capabilities, extensions, imports and
-//! entry points.
+//! The editor of globals, and its edits of capabilities, extensions, imports and entry points.
 
 use std::ops::Deref;
 
@@ -14,10 +13,11 @@ use crate::live::LiveModule;
 
 const MODES: [Opcode; 2] = [Opcode::ExecutionMode, Opcode::ExecutionModeId];
 
-/// Edits what stands outside functions. Every other editor hands one out, and what it makes can be used
-/// at once in all of them. It dereferences to the [`LiveModule`].
+/// Edits everything outside functions. Every other editor hands one out, and what it declares can
+/// be used at once in all of them. It dereferences to the [`LiveModule`].
 ///
-/// Whatever can make an id fails if the module's id bound is too low, or above SPIR-V's limit.
+/// Every method that can make an id fails if the module's id bound is too low, or above SPIR-V's
+/// limit.
 pub struct GlobalsEditor<'e>(pub(super) &'e mut CodeEditor);
 
 impl Deref for GlobalsEditor<'_> {
@@ -68,8 +68,8 @@ impl GlobalsEditor<'_> {
         Ok(self.0.module.add(Opcode::ExtInstImport, None, &words))
     }
 
-    /// Removes an import. The instructions of a non-semantic set go with it; any other set must be
-    /// unused by the end of the pass.
+    /// Removes an import. The instructions of a non-semantic set are removed with it; any other set
+    /// must be unused by the end of the pass.
     ///
     /// # Errors
     ///
@@ -98,7 +98,7 @@ impl GlobalsEditor<'_> {
         self.0.require_function(function)?;
         let operands = [&[model.0, function.0], &*string(Opcode::EntryPoint, name)?].concat();
         self.add_once(Opcode::EntryPoint, &operands);
-        self.0.record(Event::Reached(function));
+        self.0.record(Event::NewlyUsed(function));
         Ok(())
     }
 
@@ -124,7 +124,7 @@ impl GlobalsEditor<'_> {
         let ids = self
             .0
             .ids_among(Opcode::ExecutionMode, None, None, &operands)?;
-        // The modes of floats are given once for each width.
+        // A float control mode can be declared once for each width.
         let is_by_width = matches!(
             mode,
             ExecutionMode::DenormPreserve
@@ -157,8 +157,9 @@ impl GlobalsEditor<'_> {
         self.drop_all(&[Opcode::Source, Opcode::SourceContinued], |_| true);
     }
 
-    /// Removes a function, with its entry points, modes, names and decorations. By the end of the pass,
-    /// each call of it must be removed or inlined, and its body stays until then if it has any.
+    /// Removes a function, with its entry points, modes, names and decorations. By the end of the
+    /// pass, each call of it must be removed or inlined. If it has calls, its body stays until
+    /// then.
     ///
     /// # Errors
     ///
@@ -175,7 +176,7 @@ impl GlobalsEditor<'_> {
         }
         match others.is_empty() && self.0.scope == Scope::Module {
             true => self.0.drop_function(function),
-            false => self.0.record(Event::Doomed(function)),
+            false => self.0.record(Event::RemoveAfterInlining(function)),
         }
         Ok(())
     }

@@ -32,8 +32,8 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If it is no straight-line instruction, its operands do not fit its grammar, or one of them is
-    /// not defined at `place`.
+    /// If the instruction is not straight-line, its operands do not fit its grammar, or one of them
+    /// is not defined at `place`.
     pub fn insert(
         &mut self,
         place: Place<'_>,
@@ -71,13 +71,14 @@ impl CodeEditor {
         Ok(self.module.insert(at, opcode, &words[1..]))
     }
 
-    /// Gives an instruction another opcode and operands; [`rewrite`](Self::rewrite) takes typed ones. Its
-    /// result keeps its id, type, name, decorations and source line. `OpCopyObject` makes it stand for
-    /// another value.
+    /// Gives an instruction another opcode and operands; [`rewrite`](Self::rewrite) takes typed
+    /// ones. Its result keeps its id, type, name, decorations and source line. To make the result
+    /// an alias of another value, use `OpCopyObject`.
     ///
     /// # Errors
     ///
-    /// As for [`insert`](Self::insert), and if only one of the two has a result or is a variable.
+    /// As for [`insert`](Self::insert), and if only one of the old and the new instruction has a
+    /// result, or is a variable.
     pub fn replace(
         &mut self,
         instruction: impl Handle,
@@ -119,7 +120,8 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// For any other instruction, or if its function has an unknown one, which may hide a use.
+    /// If the instruction is of any other kind, or its function has an unknown instruction, which
+    /// may hide a use.
     pub fn remove(&mut self, instruction: impl Handle) -> Result<(), EditError> {
         let inst = self.subject(instruction, &[Role::Phi])?;
         self.require_known_operands(self.function_of(inst))?;
@@ -127,7 +129,7 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// Removes any instruction, and has the end of the pass check that its result is not used.
+    /// Removes any instruction. The end of the pass checks that its result is not used.
     pub(super) fn drop_instruction(&mut self, inst: Inst) {
         if !self.is_global(inst) {
             self.touch(inst);

@@ -9,7 +9,7 @@ use crate::collections::Set;
 use crate::live::Inst;
 
 impl CodeEditor {
-    /// Whether the module's version wants a variable of this class in an interface.
+    /// Whether the module's version requires a variable of this class to be listed in an interface.
     pub(super) fn belongs_in_interface(&self, class: StorageClass) -> bool {
         self.version() >= (1, 4) || matches!(class, StorageClass::Input | StorageClass::Output)
     }
@@ -36,10 +36,11 @@ impl CodeEditor {
         }
     }
 
-    /// The variables of an interface that have a new use, or that a function with a new use leads to.
+    /// The variables that belong in an interface and have a new use, or are reachable from a
+    /// function that has a new use.
     fn newly_used_variables(&self) -> BTreeSet<Id> {
         let mut pending = self.subjects(0, |it| match it {
-            Event::Reached(id) => Some(id),
+            Event::NewlyUsed(id) => Some(id),
             _ => None,
         });
         pending.retain(|&id| {
@@ -65,7 +66,8 @@ impl CodeEditor {
         variables
     }
 
-    /// Walks up the calls from the uses of `variable`.
+    /// The entry points that can reach a use of `variable`, found by walking up the calls from each
+    /// use.
     fn entry_points_using(&self, variable: Id) -> Vec<Inst> {
         let (mut pending, mut seen, mut entry_points) =
             (vec![variable], Set::default(), Vec::new());

@@ -15,16 +15,18 @@ use crate::live::Inst;
 struct Construct {
     merge_block: Id,
     is_loop: bool,
-    /// The keys of all that stands inside it.
+    /// The keys of everything inside the construct.
     inside: Range<Key>,
 }
 
 impl FunctionEditor<'_> {
-    /// Leaves the construct at `header` if `condition` holds at `place`, however deep inside that is.
+    /// Exits the construct at `header` if `condition` holds at `place`, however deeply that place
+    /// is nested.
     ///
-    /// `arguments` has one for each parameter of the merge block. A break from a loop may pass any
-    /// value of that loop, [as it was last computed](Self#values). If the merge block could not run
-    /// before, an `OpUnreachable` that it leads to becomes a return, of an undefined value.
+    /// `arguments` has one value for each parameter of the merge block. A break from a loop may
+    /// pass any value of that loop, [as it was last computed](Self#values). If the merge block was
+    /// unreachable before, an `OpUnreachable` that it leads to becomes a return of an undefined
+    /// value.
     ///
     /// # Errors
     ///
@@ -48,14 +50,15 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
-    /// Makes the block `latch`, which only branches back to `header`, leave that loop instead if
-    /// `condition` holds. Unlike a [break](Self::break_if) there, this keeps the continuing region whole.
+    /// Makes the block `latch`, which only branches back to `header`, exit that loop instead if
+    /// `condition` holds. Unlike a [break](Self::break_if) there, this does not split the
+    /// continuing region.
     ///
-    /// `arguments` has one for each parameter of the merge block.
+    /// `arguments` has one value for each parameter of the merge block.
     ///
     /// # Errors
     ///
-    /// If `latch` ends otherwise, or a value is of the wrong type or not defined there.
+    /// If `latch` has another terminator, or a value is of the wrong type or not defined there.
     pub fn repeat_unless(
         &mut self,
         latch: Id,
@@ -115,10 +118,11 @@ impl FunctionEditor<'_> {
         Ok(construct)
     }
 
-    /// Goes on at the continue target of the loop at `header` if `condition` holds at `place`. In a
-    /// one-block loop that is the terminator.
+    /// Jumps to the continue target of the loop at `header` if `condition` holds at `place`. In a
+    /// one-block loop, it jumps to the terminator.
     ///
-    /// `arguments` has one for each parameter of the continue target, and none in a one-block loop.
+    /// `arguments` has one value for each parameter of the continue target, and none in a one-block
+    /// loop.
     ///
     /// # Errors
     ///
@@ -209,7 +213,8 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
-    /// The opcode of a return before the node `at`, which must have a value just if the function has one.
+    /// The opcode for a return before the node `at`. Fails unless `value` is given exactly if the
+    /// function returns one.
     fn require_return(&mut self, at: Inst, value: Option<Id>) -> Result<Opcode> {
         match (
             self.type_of(self.function).filter(|&ty| !self.is_void(ty)),
@@ -238,7 +243,7 @@ impl FunctionEditor<'_> {
             self.targets(terminator).contains(&target),
             Mistake::NoEdge(label, target),
         )?;
-        self.code.record(Event::Reshaped(self.function));
+        self.code.record(Event::NeedsRepair(self.function));
         let mut pairs = self.phi_pairs_from(self.label_of(terminator).expect("it ends a block"));
         pairs.retain(|it| self.label_of(it.user) != Some(target));
         pairs.into_iter().for_each(|it| self.drop_pair(it));
@@ -254,9 +259,10 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
-    /// Has the repair drop the code that cannot run, even if no other edit changes the control flow.
+    /// Makes the repair drop the code that cannot run, even if no other edit changes the control
+    /// flow.
     pub fn drop_unreachable_code(&mut self) {
-        self.code.record(Event::Reshaped(self.function));
+        self.code.record(Event::NeedsRepair(self.function));
     }
 
     /// The labels that a terminator branches to.

@@ -8,10 +8,10 @@
 //! | [`CodeEditor`] | Instructions and their operands | Valid |
 //! | [`FunctionEditor`], [`FunctionBuilder`] | The graph of one function | In need of a [`repair`] |
 //!
-//! The repair accepts any graph and any use, so mistakes are caught before it, against the function's
-//! [`outline`]. What concerns several instructions or functions is recorded as an event, and waits for the
-//! end of the pass, where [`settle`] follows it up: repairs, [inlining](whole), the checks of
-//! [`removals`], and [`interfaces`].
+//! The repair accepts any graph and any use, so mistakes must be caught before it, by checks
+//! against the function's [`outline`]. Work that concerns several instructions or functions is
+//! recorded as an event, and waits for the end of the pass. There [`settle`] does it: repairs,
+//! [inlining](whole), the checks of [`removals`], and [`interfaces`].
 
 mod annotations;
 mod builder;
@@ -97,8 +97,9 @@ pub struct Editor<'m> {
     code: CodeEditor,
     source: Source<'m>,
     tangled: Tangled<'m>,
-    /// The repair that the end of an edit has made of each function, with the number of events by then.
-    /// The end of the pass installs it, so that later edits can go on from the function as it was edited.
+    /// The repaired words of each function, as computed at the end of an edit, with the number of
+    /// events at that time. They are installed only at the end of the pass, so that later edits can
+    /// continue from the function as it was edited.
     repaired: Map<Id, (Vec<u32>, usize)>,
     /// The functions that are known to be valid in the input.
     checked: Set<Id>,
@@ -146,7 +147,8 @@ impl<'m> Editor<'m> {
     ///
     /// # Errors
     ///
-    /// If the pass fails, or as for `finish`. What the pass has done until then stays done.
+    /// If the pass fails, or as for `finish`. The edits that the pass has already made are not
+    /// undone.
     pub fn run<T, E: From<EditError>>(
         &mut self,
         pass: impl FnOnce(&mut Self) -> Result<T, E>,
@@ -162,8 +164,9 @@ impl<'m> Editor<'m> {
         Ok(result)
     }
 
-    /// The module as it now stands, for an [analysis](crate::analysis) or a tree. It has the same ids. This
-    /// ends the current pass, as [`run`](Self::run) does, and costs nothing while nothing has changed.
+    /// The module in its current state, with the same ids, for an [analysis](crate::analysis) or a
+    /// tree. This ends the current pass, as [`run`](Self::run) does, and costs nothing if nothing
+    /// has changed.
     ///
     /// # Errors
     ///
@@ -175,25 +178,25 @@ impl<'m> Editor<'m> {
             return Ok(Cow::Borrowed(self.source.input));
         }
         let module = self.module.finish(self.source.input)?;
-        // The end of each pass has seen to that.
+        // The end of each pass has checked that no removed id is still used.
         if self.source.input.are_all_ids_defined() && !cfg!(debug_assertions) {
             module.note_all_ids_defined();
         }
         Ok(Cow::Owned(module))
     }
 
-    /// Runs `edits` on the function of `tree`, as one step that succeeds or fails as a whole. If they
-    /// change its control flow, its structure and its SSA form are repaired, and it loses the blocks that
-    /// cannot run. A later call with the same tree goes on from there.
+    /// Runs `edits` on the function of `tree`, as one step that succeeds or fails as a whole. If
+    /// they change its control flow, its structure and its SSA form are repaired, and it loses the
+    /// blocks that cannot run. A later call with the same tree continues from that state.
     ///
     /// Each call that changes control flow repairs the whole function, to learn whether it has succeeded.
     /// So make all the edits of a function in one call: a call for each site takes quadratic time.
     ///
     /// # Errors
     ///
-    /// If `edits` fails, a removed value is still used, or a value has no legal way to its use. Also
-    /// if the function is invalid, has been removed, or belongs to another module. The function and the
-    /// globals then stay as they were, and the editor can go on.
+    /// If `edits` fails, a removed value is still used, or a value cannot legally be carried to its
+    /// use. Also if the function is invalid, has been removed, or belongs to another module. The
+    /// function and the globals are then unchanged, and the editor can still be used.
     pub fn edit<T>(
         &mut self,
         tree: &RegionTree<'_>,
@@ -202,7 +205,7 @@ impl<'m> Editor<'m> {
         self.try_edit(tree, edits)
     }
 
-    /// As [`edit`](Self::edit), for edits that can fail with an error of the caller's own.
+    /// Like [`edit`](Self::edit), for edits that can fail with the caller's own error type.
     ///
     /// # Errors
     ///
@@ -218,8 +221,8 @@ impl<'m> Editor<'m> {
         self.edit_with(id, Some(tree), edits)
     }
 
-    /// As [`try_edit`](Self::try_edit), for any function of the module as it now stands, old or new.
-    /// Make all the edits of a function in one call, since each call repairs the whole function.
+    /// Like [`try_edit`](Self::try_edit), for any function of the current module, old or new. Make
+    /// all the edits of a function in one call, since each call repairs the whole function.
     ///
     /// # Errors
     ///
@@ -253,7 +256,7 @@ impl<'m> Editor<'m> {
             let result = edits(&mut editor)?;
             editor.settle_replacements()?;
             this.settle_locals(start)?;
-            if this.events[start..].contains(&Event::Reshaped(function)) {
+            if this.events[start..].contains(&Event::NeedsRepair(function)) {
                 let repaired = (this.repair(function)?, this.events.len());
                 this.repaired.insert(function, repaired);
             }
@@ -345,7 +348,7 @@ impl<'m> Editor<'m> {
         })
     }
 
-    /// The new module, in the byte order of the old.
+    /// The edited module, in the byte order of the input.
     ///
     /// # Errors
     ///
@@ -356,7 +359,8 @@ impl<'m> Editor<'m> {
         Ok(self.checked_snapshot()?.into_owned().into_owned())
     }
 
-    /// What [`finish`](Self::finish) would give, for a caller that still wants to ask the editor questions.
+    /// What [`finish`](Self::finish) would return, for a caller that still needs the editor
+    /// afterwards.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! Where everything stands in a function's tree, for the edits that change control flow.
+//! The position of each node in a function's tree, for the edits that change control flow.
 
 use std::collections::VecDeque;
 
@@ -9,8 +9,9 @@ use crate::graph::PerBlock;
 use crate::live::{Inst, LiveModule};
 use crate::tree::{Event, RegionKind, RegionTree};
 
-/// A position in the order of the tree: the rank of a block's origin there, and then the sequence number
-/// in the list. Each construct and each region is one range of keys. A key lasts until the next change.
+/// A position in the order of the tree: the rank of the block's origin in that order, and then the
+/// sequence number in the list. Each construct and each region is one range of keys. A key is valid
+/// until the next change.
 pub(super) type Key = (u32, u64);
 
 /// Where a region starts or ends.
@@ -53,7 +54,7 @@ impl Nesting {
                     if let Some(origin) = outline.origin(block.label()) {
                         ranks[origin] = Some(borders.len() as u32);
                     }
-                    // A loop's preheader stands outside it, but shares the header's rank.
+                    // A loop's preheader is outside the loop, but shares the header's rank.
                     if std::mem::take(&mut starts_body) {
                         next.push_back(border(module.defining(block.label()), 1));
                     }
@@ -83,7 +84,8 @@ impl Nesting {
         borders.insert(index, Border { label, step });
     }
 
-    /// Whether every region holds both keys or neither. It takes time for the borders between them.
+    /// Whether every region contains either both keys or neither. Takes time linear in the borders
+    /// between them.
     pub(super) fn are_level(&self, module: &LiveModule, from: Key, to: Key) -> bool {
         let mut depth = 0;
         for rank in from.0..=to.0 {
@@ -110,7 +112,7 @@ impl Nesting {
 }
 
 impl Outline {
-    /// `None` for a node of a block that is not in the tree.
+    /// The key of `inst`. `None` if its block is not in the tree.
     pub(super) fn key(&self, module: &LiveModule, inst: Inst) -> Option<Key> {
         let origin = self.origin(module.label_of(inst)?)?;
         Some((self.nesting.as_ref()?.ranks[origin]?, module.sequence(inst)))

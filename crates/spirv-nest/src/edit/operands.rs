@@ -1,4 +1,4 @@
-//! Which values an instruction may use where.
+//! Checks that an instruction's operands are available where it is placed.
 
 use super::CodeEditor;
 use super::code::Event;
@@ -10,7 +10,7 @@ use crate::module::Type;
 use crate::op;
 
 impl CodeEditor {
-    /// The type of `value`, which must be there on every path to the node `at`.
+    /// The type of `value`, which must be defined on every path to the node `at`.
     pub(super) fn type_at(&mut self, at: Inst, value: Id) -> Result<Id> {
         let (definition, ty) = self.value(value)?;
         let is_near = || self.is_linked(at) && self.is_before_in_block(definition, at);
@@ -25,7 +25,7 @@ impl CodeEditor {
         Ok(ty)
     }
 
-    /// The definition and the type of a value, wherever it stands.
+    /// The definition and the type of a value, wherever it is defined.
     #[inline]
     pub(super) fn value(&self, value: Id) -> Result<(Inst, Id)> {
         let definition = self
@@ -52,8 +52,8 @@ impl CodeEditor {
         )
     }
 
-    /// The words of a straight-line instruction that may stand before the node `at`. `result` is a type
-    /// and an id.
+    /// The words of a straight-line instruction, checked for insertion before the node `at`.
+    /// `result` is its type and its id.
     pub(super) fn checked_words(
         &mut self,
         at: Inst,
@@ -135,10 +135,10 @@ impl CodeEditor {
         }
     }
 
-    /// Interfaces and calls are brought up to date with the new uses at the end of the pass.
+    /// Records a new use of `id`, so that the end of the pass updates interfaces and checks calls.
     pub(super) fn note_use(&mut self, id: Id) {
         if self.is_function_or_global_variable(id) {
-            self.record(Event::Reached(id));
+            self.record(Event::NewlyUsed(id));
         }
     }
 
@@ -151,7 +151,8 @@ impl CodeEditor {
         })
     }
 
-    /// A pointer that is selected, compared, loaded or stored must be of the class that its place has.
+    /// Checks that a pointer which is selected, compared, loaded or stored has the storage class
+    /// that its context requires.
     fn require_matching_classes(&self, instruction: Instruction<'_>) -> Result<()> {
         let opcode = instruction.opcode();
         let ty = |index| self.type_of(instruction.id(index)?);
@@ -187,8 +188,8 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// A pointer that is derived from another must keep its storage class, and a variable in a function
-    /// must be of the class Function.
+    /// Checks that a pointer which is derived from another keeps its storage class, and that a
+    /// variable in a function has the class Function.
     fn require_classes(&self, instruction: Instruction<'_>) -> Result<()> {
         let opcode = instruction.opcode();
         let result = instruction

@@ -1,8 +1,10 @@
-//! The graph that a function had when the pass first asked for it, against which its edits are checked.
+//! A function's outline: the graph that it had when the pass first asked for it. Its edits are
+//! checked against this graph.
 //!
-//! An edit may split a block or add one. Each new block has an **origin** among the old ones: the block
-//! that it was cut from, or stands in. Dominance is that of the origins, and within one origin the order of
-//! the list. So the edges that edits add do not count, and the repair makes up for them.
+//! An edit may split a block or add one. Each new block has an **origin** among the old ones: the
+//! block that it was cut from, or was inserted into. Dominance is that of the origins, and within
+//! one origin it is the order of the list. So the edges that edits add do not count, and the repair
+//! later fixes the uses that they affect.
 
 use super::CodeEditor;
 use super::code::{Event, Scope};
@@ -26,8 +28,8 @@ pub(super) struct Outline {
 #[derive(Clone, Copy)]
 pub(super) struct OutlineBlock {
     pub(super) origin: BlockId,
-    /// The merge instruction and the terminator that the label stands for. Both may be in a later piece
-    /// of the block by now. A piece that no edit has named has neither.
+    /// The merge instruction and the terminator that the label refers to. After a split, both may
+    /// be in a later piece of the block. A piece that no edit has named has neither.
     pub(super) merge: Option<Inst>,
     pub(super) terminator: Option<Inst>,
 }
@@ -112,7 +114,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If `label` is no block.
+    /// If `label` is not a block.
     pub fn terminator(&mut self, label: Id) -> Result<Inst> {
         let inst = self.label(label)?;
         let function = self
@@ -127,7 +129,8 @@ impl CodeEditor {
         Ok(found.ok_or(Mistake::IsNot(label, "a block that ends"))?)
     }
 
-    /// Whether the result of `definition` is there on every path to the node `at`, in the same function.
+    /// Whether the result of `definition` is defined on every path to the node `at`, in the same
+    /// function.
     pub(super) fn reaches(&mut self, definition: Inst, at: Inst) -> bool {
         match self.label_of(at) {
             Some(label) => self.reaches_in(definition, label, self.is_before(definition, at)),
@@ -135,7 +138,7 @@ impl CodeEditor {
         }
     }
 
-    /// Whether the result of `definition` is there on every path to a use in the same function.
+    /// Whether the result of `definition` is defined on every path to a use in the same function.
     pub(super) fn reaches_use(&mut self, definition: Inst, found: Use) -> bool {
         if self.opcode(found.user) != Opcode::Phi {
             return self.reaches(definition, found.user);
@@ -170,9 +173,10 @@ impl CodeEditor {
             }
             _ => is_listed_first,
         };
-        // SPIR-V wants a sampled image to be made in the block that uses it, which the repair sees to.
+        // SPIR-V requires a sampled image to be defined in the block that uses it, so the repair
+        // must copy it.
         if reaches && self.opcode(definition) == Opcode::SampledImage {
-            self.record(Event::Reshaped(function));
+            self.record(Event::NeedsRepair(function));
         }
         reaches
     }

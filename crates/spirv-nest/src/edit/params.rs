@@ -57,7 +57,7 @@ impl CodeEditor {
         id
     }
 
-    /// The type of each parameter of `target`, which must take as many `arguments` on one more edge.
+    /// The type of each parameter of `target`. Fails unless there are as many as `arguments`.
     pub(super) fn param_types(&self, target: Id, arguments: &[Id]) -> Result<Vec<Id>> {
         let phis = self.phis(target);
         let (expected, found) = (phis.len(), arguments.len());
@@ -89,7 +89,7 @@ impl CodeEditor {
         }
     }
 
-    /// Takes from a phi the pair that names its parent at `index`. Its last pair takes that place.
+    /// Removes the pair of a phi whose parent is at `index`. The phi's last pair takes its place.
     pub(super) fn drop_pair(&mut self, Use { user: phi, index }: Use) {
         if let &[.., value, parent] = self.get(phi).words() {
             self.module.set_id(phi, index - 1, Id(value));
@@ -104,8 +104,8 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// For the function's first block, or if `argument` is not defined before the block or cannot
-    /// pass an `OpPhi`.
+    /// If the block is the function's first, or `argument` is not defined before the block, or its
+    /// type is not allowed in an `OpPhi`.
     pub fn add_param(&mut self, label: Id, argument: Id) -> Result<Id, EditError> {
         let block = self.label(label)?;
         let is_entry = self.function_of(block).and_then(|it| self.entry_label(it)) == Some(label);
@@ -153,14 +153,15 @@ impl CodeEditor {
 }
 
 impl FunctionEditor<'_> {
-    /// An empty block through which the loop at `header` is entered: the place for what must run
-    /// before it. It is made on the first call.
+    /// The preheader of the loop at `header`: a block through which the loop is entered, for code
+    /// that must run before it. It is made, empty, on the first call.
     ///
-    /// It takes over the edges into the loop, and has a parameter for each that the header has then.
+    /// It takes over the edges into the loop, and has a parameter for each one that the header has
+    /// at that time.
     ///
     /// # Errors
     ///
-    /// If `header` heads no loop.
+    /// If `header` is not a loop's header.
     pub fn preheader(&mut self, header: Id) -> Result<Id, EditError> {
         self.loop_merge(header)?;
         if let Some(&made) = self.nesting().preheaders.get(&header) {

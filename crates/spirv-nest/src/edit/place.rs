@@ -12,7 +12,7 @@ use crate::live::{Inst, LiveModule};
 /// Where an edit acts. Within a pass, edits at one place follow each other in the order in which they
 /// are made.
 ///
-/// Within a pass, a label also keeps its meaning when edits split its block into several:
+/// Within a pass, a label also keeps its meaning when edits split its block into several pieces:
 /// [`Place::End`] is in the last piece.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -63,7 +63,7 @@ impl Handle for Instruction<'_> {
     }
 }
 
-/// Which place a placeholder stands for, relative to a label or an instruction.
+/// The kind of place that a placeholder marks, relative to a label or an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Anchor {
     /// Where new variables go in a function's first block.
@@ -97,7 +97,7 @@ impl CodeEditor {
         block.ok_or_else(|| Mistake::IsNot(label, "a block of a function under edit").into())
     }
 
-    /// An instruction that stands in a block, or stood there until it was removed, with that block's label.
+    /// An instruction that is in a block, or was until it was removed, with that block's label.
     fn in_block(&self, handle: impl Handle) -> Result<(Inst, Inst)> {
         let Some(inst) = handle.resolve(self) else {
             return Err(Mistake::ForeignInstruction.into());
@@ -212,7 +212,7 @@ impl CodeEditor {
         self.next_node(opening.filter(must_precede).last().unwrap_or(known))
     }
 
-    /// Whether an instruction may stand before a block's last phi or variable.
+    /// Whether an instruction may come before a block's last phi or variable.
     fn may_open_block(&self, inst: Inst) -> bool {
         let instruction = self.get(inst);
         must_open_block(instruction.opcode())

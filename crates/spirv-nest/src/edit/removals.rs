@@ -34,7 +34,8 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// Has the repair drop the unreachable blocks that still use a removed global.
+    /// Schedules the repair of each function whose unreachable blocks still use a removed global,
+    /// which drops those blocks.
     pub(super) fn drop_dead_uses_of_globals(&mut self) {
         let mut graphs: Map<Id, Outline> = Map::default();
         for id in self.removed_globals() {
@@ -51,7 +52,7 @@ impl CodeEditor {
             {
                 self.require_known_operands(None)?;
                 self.release(id);
-                // A decoration goes with its target.
+                // A decoration is removed together with its target.
                 let stays = |it: &Use| {
                     self.get(it.user).id(1).is_none_or(|target| {
                         !self.opcode(it.user).role().is_annotation() || !self.is_lost(target)
@@ -73,7 +74,7 @@ impl CodeEditor {
         })
     }
 
-    /// Whether the removed `id` stood inside a function.
+    /// Whether the removed `id` was defined inside a function.
     fn is_local(&self, id: Id) -> bool {
         (self.last_definition(id))
             .is_some_and(|it| !self.was_global(it) && self.opcode(it) != Opcode::Function)
@@ -101,8 +102,8 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// The first use of `id` that can run, or that stands outside all blocks. If a function has only
-    /// others, its repair will drop them.
+    /// The first use of `id` that can run, or that is outside all blocks. If a function has only
+    /// unreachable uses, its repair will drop them.
     fn reachable_use(&mut self, id: Id, graphs: &mut Map<Id, Outline>) -> Option<Use> {
         self.uses(id).next()?;
         for found in self.uses(id).collect::<Vec<Use>>() {
@@ -121,7 +122,7 @@ impl CodeEditor {
             {
                 return Some(found);
             }
-            self.record(Event::Reshaped(function));
+            self.record(Event::NeedsRepair(function));
             // Without its selector's type, the repair could not even read a switch.
             if let (Opcode::Switch, Some(ty)) = (self.opcode(found.user), self.last_type_of(id)) {
                 let undef = self.module.undef(ty);

@@ -1,7 +1,7 @@
 //! Makes a function whose graph has been edited valid again.
 //!
-//! The edits leave a plain graph, with merge instructions that say what was meant. The steps of
-//! `restructure` make any jump in it legal, and the SSA repair makes any use legal.
+//! The edits leave an arbitrary graph, whose merge instructions record what was meant. The steps of
+//! `restructure` make every jump in it legal, and SSA repair makes every use legal.
 
 use super::error::{Mistake, Result};
 use super::nesting::Key;
@@ -32,7 +32,8 @@ pub(super) fn repair(
     Ok(draft.finish(Scoping::DominanceWithLocalHandles)?.words)
 }
 
-/// A new break may pass a value that was computed in an earlier iteration.
+/// Marks each loop that has a new break, since the break may pass a value that was computed in an
+/// earlier iteration.
 fn mark_loops_with_new_breaks(draft: &mut Draft<'_>, outline: &Outline) {
     let headers: Set<Id> = outline
         .nesting
@@ -45,8 +46,8 @@ fn mark_loops_with_new_breaks(draft: &mut Draft<'_>, outline: &Outline) {
     }
 }
 
-/// Compilers end the merge block of an endless loop with `OpUnreachable`, which a new break must not run
-/// into.
+/// Replaces each `OpUnreachable` that has become reachable by a return. Compilers end the merge
+/// block of an endless loop that way, and a new break must not run into it.
 fn return_from_revived_blocks(draft: &mut Draft<'_>, outline: &Outline, is_live: &PerBlock<bool>) {
     for block in draft.block_ids().filter(|&it| is_live[it]) {
         if draft[block].is_unreachable() && !outline.is_reachable(draft[block].label) {
@@ -55,15 +56,15 @@ fn return_from_revived_blocks(draft: &mut Draft<'_>, outline: &Outline, is_live:
     }
 }
 
-/// A new continue must not skip a value that the continuing region uses. A loop whose counter went
-/// undefined would be valid, and never what was meant.
+/// Fails if a new continue skips a value that the continuing region uses. A loop whose counter
+/// became undefined would be valid, but never what was meant.
 fn refuse_skipped_values(
     draft: &Draft<'_>,
     outline: &Outline,
     is_live: &PerBlock<bool>,
 ) -> Result<()> {
     let module = &*draft.globals.live;
-    // The first continue of a loop skips all that its others do.
+    // The first new continue of a loop skips everything that the later ones do.
     let mut first_jumps: Map<Inst, Option<Key>> = Map::default();
     for &(branch, merge) in outline.nesting.iter().flat_map(|it| &it.continues) {
         let key = outline.key(module, branch);
@@ -91,8 +92,8 @@ fn refuse_skipped_values(
     Ok(())
 }
 
-/// A block that could not run may use any value. If it runs now, the values whose own blocks still cannot
-/// run become undefined.
+/// Replaces the values of unreachable blocks by undefs. A block that was unreachable could use any
+/// value, and may be reachable now.
 fn undefine_lost_values(draft: &mut Draft<'_>, is_live: &PerBlock<bool>) -> Result<()> {
     if !is_live.contains(&false) {
         return Ok(());

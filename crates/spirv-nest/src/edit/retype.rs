@@ -17,18 +17,19 @@ use crate::op;
 impl CodeEditor {
     /// Gives a value another type. It keeps its id, so its names and decorations stay.
     ///
-    /// The values that are derived from it follow: copies, phis, selects and the parameters that it is
-    /// passed to, and for a pointer also its access chains and loads. Whether other uses fit the new
-    /// type, such as arithmetic and stores, is the caller's responsibility.
+    /// The values that are derived from it change too: copies, phis, selects and the parameters
+    /// that it is passed to, and for a pointer also its access chains and loads. The caller must
+    /// make other uses fit the new type, such as arithmetic and stores.
     ///
-    /// The debug type of a global array follows a new length. Other debug information that describes the
-    /// old type lets go of the value, as it does of one that is removed.
+    /// The debug type of a global array is updated for a new length. Other debug information that
+    /// describes the old type stops referring to the value, as it does for a value that is removed.
     ///
     /// # Errors
     ///
-    /// If it is a constant or a variable with an initializer, or a pointer would change its storage class.
-    /// Also if a derived value cannot follow: an index fits the new type no longer, another value flows
-    /// into the same phi, select or parameter, or the parameter is one of an exported function.
+    /// If the value is a constant or a variable with an initializer, or a pointer would change its
+    /// storage class. Also if a derived value cannot change with it: an index no longer fits the
+    /// new type, another value flows into the same phi, select or parameter, or the parameter
+    /// belongs to an exported function.
     pub fn set_result_type(&mut self, value: Id, ty: Id) -> Result<(), EditError> {
         let (definition, old) = self.value(value)?;
         let opcode = self.opcode(definition);
@@ -117,7 +118,7 @@ impl CodeEditor {
         let mut words = self.get(inst).words_from(1).to_vec();
         words[2] = class.0;
         self.module.rewrite(inst, self.module.opcode(inst), &words);
-        self.record(Event::Reached(variable));
+        self.record(Event::NewlyUsed(variable));
         if !self.belongs_in_interface(class) {
             for mut entry in self
                 .entry_points()
@@ -131,7 +132,7 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// The initializer of a variable, after the index of its word.
+    /// The index of the word that holds a variable's initializer, and that initializer.
     fn initializer(&self, variable: Id) -> Option<(usize, Id)> {
         let initializer = self.variable(variable)?.initializer?;
         Some((self.definition(variable)?.words().len() - 1, initializer))
@@ -180,7 +181,7 @@ impl CodeEditor {
         let inst = self.defining(value).expect("a plan holds only values");
         self.module.set_id(inst, 1, ty);
         match (self.function_of(inst), self.opcode(inst)) {
-            (Some(function), Opcode::FunctionParameter) => self.record(Event::Resigned(function)),
+            (Some(function), Opcode::FunctionParameter) => self.record(Event::SignatureChanged(function)),
             (Some(function), _) => self.record(Event::Changed(function)),
             (None, _) => self.module.hoist_operands(inst),
         }

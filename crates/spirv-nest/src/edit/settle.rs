@@ -13,7 +13,7 @@ use crate::module::{Function, Module};
 use crate::rewrite::Tangled;
 
 impl Editor<'_> {
-    /// Follows up every event of the pass. It takes time for what has changed, and none for the rest.
+    /// Acts on every event of the pass. The time depends only on what has changed.
     pub(super) fn settle(&mut self) -> Result<()> {
         if !self.events.is_empty() {
             self.settle_signatures()?;
@@ -22,7 +22,7 @@ impl Editor<'_> {
             self.repair_functions()?;
             self.inline_calls()?;
             let doomed = self.subjects(0, |it| match it {
-                Event::Doomed(function) => Some(function),
+                Event::RemoveAfterInlining(function) => Some(function),
                 _ => None,
             });
             doomed.into_iter().for_each(|it| self.drop_function(it));
@@ -36,13 +36,13 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Installs the repair of each function that needs one. The end of an edit has made most of them
-    /// already, and those count unless the function has changed since.
+    /// Installs the repair of each function that needs one. Most were already computed at the end
+    /// of an edit, and are used unless the function has changed since.
     fn repair_functions(&mut self) -> Result<()> {
         if !self
             .events
             .iter()
-            .any(|it| matches!(it, Event::Reshaped(_)))
+            .any(|it| matches!(it, Event::NeedsRepair(_)))
         {
             self.repaired.clear();
             return Ok(());
@@ -52,7 +52,7 @@ impl Editor<'_> {
             .filter_map(|(it, end)| Some((it.changed_function()?, end)))
             .collect();
         let functions = self.subjects(0, |it| match it {
-            Event::Reshaped(function) if self.defining(function).is_some() => Some(function),
+            Event::NeedsRepair(function) if self.defining(function).is_some() => Some(function),
             _ => None,
         });
         let mut repaired = std::mem::take(&mut self.repaired);
@@ -80,7 +80,7 @@ impl Editor<'_> {
         self.record(Event::Changed(id));
     }
 
-    /// Runs `work` on a draft of a function as it now stands, with the outline that it has.
+    /// Runs `work` on a draft of the function's current state, and on its outline if it has one.
     pub(super) fn with_draft<T>(
         &mut self,
         id: Id,

@@ -1,5 +1,5 @@
-//! The types and constants that passes ask for most. Each is found if the module has it, and made
-//! otherwise.
+//! Shorthands for the types and constants that passes need most. Each reuses a declaration if the
+//! module has one, and makes it otherwise.
 
 use super::CodeEditor;
 use super::error::{EditError, Mistake, Result};
@@ -102,8 +102,8 @@ impl CodeEditor {
         })
     }
 
-    /// A vector of `element` with as many components as the type `like` has. If that is no vector, it is
-    /// `element` itself.
+    /// A vector of `element` with as many components as the type `like` has. If `like` is not a
+    /// vector, the result is `element` itself.
     pub fn type_shaped_like(&mut self, element: Id, like: Id) -> Result<Id, EditError> {
         match self.ty(like) {
             Some(Type::Vector { count, .. }) => self.type_id(Type::Vector { element, count }),
@@ -127,7 +127,8 @@ impl CodeEditor {
     /// that has them in each component. A bool is true unless all are zero.
     pub fn constant_with_bits(&mut self, ty: Id, bits: u64) -> Result<Id, EditError> {
         let (element, count) = match self.ty(ty) {
-            // No instruction holds more, so a longer vector is refused without being built.
+            // No instruction can hold more components, so a longer vector is refused without being
+            // built.
             Some(Type::Vector { element, count }) => (element, Some(count.min(u16::MAX.into()))),
             _ => (ty, None),
         };

@@ -24,7 +24,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If `ty` is void or no type, or the function is an entry point or has no body.
+    /// If `ty` is void or not a type, or the function is an entry point or has no body.
     pub fn add_param_to_function(&mut self, function: Id, ty: Id) -> Result<Id, EditError> {
         let is_void = self.type_definition(ty)?.opcode() == Opcode::TypeVoid;
         require(!is_void, Mistake::IsNot(ty, "the type of a value"))?;
@@ -37,7 +37,7 @@ impl CodeEditor {
             Opcode::FunctionParameter,
             &[ty.0, id.0],
         );
-        self.record(Event::Resigned(function));
+        self.record(Event::SignatureChanged(function));
         Ok(id)
     }
 
@@ -46,7 +46,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If `param` is no parameter, or its function is an entry point or has no body.
+    /// If `param` is not a parameter, or its function is an entry point or has no body.
     pub fn remove_function_param(&mut self, param: Id) -> Result<(), EditError> {
         let inst = self
             .defining(param)
@@ -59,7 +59,7 @@ impl CodeEditor {
         self.require_free_signature(function)?;
         self.require_known_operands(Some(function))?;
         self.drop_instruction(inst);
-        self.record(Event::Resigned(function));
+        self.record(Event::SignatureChanged(function));
         Ok(())
     }
 
@@ -67,7 +67,7 @@ impl CodeEditor {
     ///
     /// # Errors
     ///
-    /// If it is no call, or `argument` is not defined there.
+    /// If `call` is not a call, or `argument` is not defined there.
     pub fn add_call_argument(&mut self, call: impl Handle, argument: Id) -> Result<(), EditError> {
         let inst = self.subject(call, &[])?;
         let (opcode, mut operands) = (self.opcode(inst), self.operand_words(inst));
@@ -138,13 +138,13 @@ impl CodeEditor {
     /// Gives each function with new parameters its new type, and drops the arguments of those that were
     /// removed. Then checks every call of such a function, or of one that has a new call.
     pub(super) fn settle_signatures(&mut self) -> Result<()> {
-        let resigned = self.subjects(0, |it| match it {
-            Event::Resigned(id) => Some(id),
+        let with_new_signature = self.subjects(0, |it| match it {
+            Event::SignatureChanged(id) => Some(id),
             _ => None,
         });
         let callees = self.subjects(0, |it| match it {
-            Event::Resigned(id) => Some(id),
-            Event::Reached(id)
+            Event::SignatureChanged(id) => Some(id),
+            Event::NewlyUsed(id)
                 if self
                     .defining(id)
                     .is_some_and(|it| self.opcode(it) == Opcode::Function) =>
@@ -163,7 +163,7 @@ impl CodeEditor {
             for call in self.users(function) {
                 self.settle_call(call, function, &types)?;
             }
-            if resigned.binary_search(&function).is_ok() {
+            if with_new_signature.binary_search(&function).is_ok() {
                 let signature = self
                     .type_of(function)
                     .into_iter()
@@ -180,7 +180,8 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// `params` has the type of each parameter of `callee`, and `None` for each that has been removed.
+    /// Drops the arguments of removed parameters from `call`, and checks the rest. `params` has the
+    /// type of each parameter of `callee`, or `None` for one that has been removed.
     fn settle_call(&mut self, call: Inst, callee: Id, params: &[Option<Id>]) -> Result<()> {
         let Some(op::FunctionCall {
             ty,
@@ -197,7 +198,7 @@ impl CodeEditor {
         }
         if let Err(cause) = self.require_fit(id, callee, &arguments, params) {
             let is_doomed =
-                (self.function_of(call)).is_some_and(|it| self.events.contains(&Event::Doomed(it)));
+                (self.function_of(call)).is_some_and(|it| self.events.contains(&Event::RemoveAfterInlining(it)));
             require(is_doomed, Mistake::Call(id, callee, cause))?;
         }
         if params.contains(&None) {

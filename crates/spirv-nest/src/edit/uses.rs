@@ -8,13 +8,13 @@ use crate::live::{Inst, Use};
 impl CodeEditor {
     /// Makes the whole module use `new` wherever it uses `old`, at once.
     ///
-    /// A use that this pass has added stays where `new` is not defined, so `new` can be computed from
-    /// `old`. So does debug information.
+    /// A use that this pass has added keeps `old` if `new` is not defined there, so `new` can be
+    /// computed from `old`. Debug information keeps it in such places too.
     ///
     /// # Errors
     ///
-    /// If the two are not values of one type, or `new` is not defined at another use. A global
-    /// is not defined in the declarations that it depends on.
+    /// If the two are not values of one type, or `new` is not defined at some other use. A global
+    /// counts as not defined in the declarations that it depends on.
     pub fn replace_all_uses(&mut self, old: Id, new: Id) -> Result<(), EditError> {
         self.require_replacement(old, new)?;
         let home = self
@@ -40,7 +40,8 @@ impl CodeEditor {
         )
     }
 
-    /// The uses of `old` at which `new` is defined, and the others. With a `function`, only its uses count.
+    /// Splits the uses of `old` into those at which `new` is defined, and the others. With a
+    /// `function`, only the uses in it count.
     pub(super) fn partition_uses(
         &mut self,
         old: Id,
@@ -144,12 +145,12 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// Changes how the block `label`, which has no successor, ends: to `OpKill`, `OpTerminateInvocation`
-    /// or `OpUnreachable`.
+    /// Changes the terminator of the block `label`, which has no successor, to `OpKill`,
+    /// `OpTerminateInvocation` or `OpUnreachable`.
     ///
     /// # Errors
     ///
-    /// For another opcode, or a block that has a successor.
+    /// If `opcode` is none of those, or the block has a successor.
     pub fn set_ending(&mut self, label: Id, opcode: Opcode) -> Result<(), EditError> {
         let terminator = self.ending(label)?;
         require(
@@ -186,9 +187,10 @@ pub(super) fn is_branch(opcode: Opcode) -> bool {
 impl FunctionEditor<'_> {
     /// Makes this function use `new` wherever it uses `old`, which may be a global.
     ///
-    /// It takes effect at once wherever `new` is defined, and again when the function's edits end. By then
-    /// `new` must be defined at each use that the function had. A use that an edit has added stays where
-    /// `new` is not defined, so `new` can be computed from `old`.
+    /// This takes effect at once wherever `new` is defined, and again when the function's edits
+    /// end. By then, `new` must be defined at each of the function's original uses. A use that an
+    /// edit has added keeps `old` if `new` is not defined there, so `new` can be computed from
+    /// `old`.
     ///
     /// # Errors
     ///

@@ -12,13 +12,14 @@ use crate::module::callee;
 use crate::rewrite::{Tangled, structure};
 
 impl CodeEditor {
-    /// Has the end of the pass put a copy of the callee in place of a call, which is given by its result
-    /// id. The copy has all the callee's edits, its own inlined calls included. Early returns become
-    /// breaks, and invocations reconverge where the call ended.
+    /// Inlines a call, given by its result id, at the end of the pass. The copy includes all edits
+    /// of the callee, and the calls that were inlined into it. Early returns become breaks, and
+    /// invocations reconverge where the call ended.
     ///
     /// # Errors
     ///
-    /// If `call` is no call. The pass fails if its callee has no body, is invalid or is recursive.
+    /// If `call` is not a call. The pass fails if its callee has no body, is invalid or is
+    /// recursive.
     pub fn inline(&mut self, call: Id) -> Result<(), EditError> {
         let is_call = self.definition(call).and_then(callee).is_some();
         require(is_call, Mistake::IsNot(call, "a call"))?;
@@ -26,11 +27,12 @@ impl CodeEditor {
         Ok(())
     }
 
-    /// Has the end of the pass turn the Function variables of `function` into values and block arguments,
-    /// after inlining. That gives unoptimized code real SSA form.
+    /// Promotes the Function variables of `function` to values and block arguments, at the end of
+    /// the pass and after inlining. That gives unoptimized code real SSA form.
     ///
-    /// A variable stays if it is volatile, holds an image or a logical pointer, is indexed by a value, or
-    /// is passed to a call. So does one that would need more phis than its loads and stores justify.
+    /// A variable stays if it is volatile, holds an image or a logical pointer, is indexed at run
+    /// time, or is passed to a call. So does one that would need more phis than its loads and
+    /// stores justify.
     ///
     /// # Errors
     ///

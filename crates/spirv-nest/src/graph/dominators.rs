@@ -33,7 +33,7 @@ impl Dominators {
             size: 0,
         };
         let mut nodes = PerBlock::filled(predecessors.node_count(), unreached);
-        if order.len() > u64::BITS as usize || !link_few(walk, predecessors, &mut nodes) {
+        if order.len() > u64::BITS as usize || !link_small_graph(walk, predecessors, &mut nodes) {
             for (&node, work) in order
                 .iter()
                 .zip(immediate_dominators(walk, predecessors))
@@ -82,7 +82,7 @@ impl Dominators {
 /// The fast path for graphs of at most 64 nodes, where a set of nodes fits in one word. If the
 /// graph is reducible, as most are, one pass over the data-flow equations finds the immediate
 /// dominators. Returns `false` for an irreducible graph.
-fn link_few(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
+fn link_small_graph(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
     // For each node, as bit sets: its dominators, and the targets of its back edges. Both the index
     // and the bit of a node are its preorder number. A node that is not yet visited has the full
     // set of dominators.

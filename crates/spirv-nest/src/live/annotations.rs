@@ -11,7 +11,7 @@ use crate::binary::{Decoration, Id, Instruction, Opcode, Role, encode_string};
 use crate::collections::Map;
 use crate::module::{Annotation, Target};
 
-/// A decoration apart from its target: the opcode that would put it on an id, and its words from the
+/// A decoration without its target: the opcode that would put it on an id, and its words from the
 /// kind on.
 type Detached = (Opcode, SmallVec<[u32; 4]>);
 
@@ -121,7 +121,7 @@ fn bit_of(kind: Decoration) -> u64 {
     1 << (kind.0 % u64::BITS)
 }
 
-/// What a well-formed name or decoration is about, unless it declares or applies a group.
+/// The target of a well-formed name or decoration. `None` for one that declares or applies a group.
 #[inline]
 fn direct_target(instruction: Instruction<'_>) -> Option<Target> {
     let is_about_group = matches!(
@@ -252,7 +252,7 @@ impl LiveModule {
         direct.chain(grouped)
     }
 
-    /// The debug name of `id`. It may hold any character, so escape it for where it goes.
+    /// The debug name of `id`. It may hold any character, so escape it before you print it.
     pub fn name(&self, id: Id) -> Option<Cow<'_, str>> {
         self.name_of((id, None))
     }
@@ -263,7 +263,7 @@ impl LiveModule {
     }
 
     fn name_of(&self, target: Target) -> Option<Cow<'_, str>> {
-        let name = self.get(self.said_of(target, Role::Name).last()?);
+        let name = self.get(self.direct_annotations(target, Role::Name).last()?);
         Some(name.string(2 + usize::from(target.1.is_some()))).filter(|it| !it.is_empty())
     }
 
@@ -272,7 +272,7 @@ impl LiveModule {
         target: Target,
     ) -> impl Iterator<Item = Annotation<'_>> + Clone {
         let direct = self
-            .said_of(target, Role::Decoration)
+            .direct_annotations(target, Role::Decoration)
             .map(|it| self.get(it));
         let groups = self.annotation_index().groups_of(target).iter();
         (direct.chain(groups.flat_map(|&it| self.of_group(it))))
@@ -282,12 +282,12 @@ impl LiveModule {
     /// The decorations of the group that `application` applies.
     fn of_group(&self, application: Inst) -> impl Iterator<Item = Instruction<'_>> + Clone {
         let group = Id(self.get(application).words()[1]);
-        self.said_of((group, None), Role::Decoration)
+        self.direct_annotations((group, None), Role::Decoration)
             .map(|it| self.get(it))
     }
 
     /// The names or the decorations that are put on `target` directly.
-    fn said_of(&self, target: Target, role: Role) -> impl Iterator<Item = Inst> + Clone {
+    fn direct_annotations(&self, target: Target, role: Role) -> impl Iterator<Item = Inst> + Clone {
         let all = self.annotation_index().of(target).map(|it| self.handle(it));
         all.filter(move |&it| self.opcode(it).role() == role)
     }
@@ -317,14 +317,15 @@ impl LiveModule {
             self.leave_groups(target);
             let is_of_kind = |&it: &Inst| Annotation::new(target, self.get(it)).kind() == kind;
             let found: SmallVec<[Inst; 2]> = self
-                .said_of(target, Role::Decoration)
+                .direct_annotations(target, Role::Decoration)
                 .filter(is_of_kind)
                 .collect();
             found.into_iter().for_each(|it| self.remove(it));
         }
     }
 
-    /// Gives `target` the decorations of its groups directly, so that one of them can be taken from it alone.
+    /// Removes `target` from its decoration groups and gives it their decorations directly, so that
+    /// one can be removed from this target alone.
     fn leave_groups(&mut self, target: Target) {
         for application in self.annotation_index().groups_of(target).to_vec() {
             let inherited = self
@@ -362,7 +363,7 @@ impl LiveModule {
 
     /// Replaces any name that the target has.
     pub(crate) fn set_name(&mut self, target: Target, name: &str) {
-        let old: SmallVec<[Inst; 1]> = self.said_of(target, Role::Name).collect();
+        let old: SmallVec<[Inst; 1]> = self.direct_annotations(target, Role::Name).collect();
         old.into_iter().for_each(|it| self.remove(it));
         let mut operands = words_of(target);
         operands.extend_from_slice(&encode_string(name));

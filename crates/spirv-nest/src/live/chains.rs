@@ -1,18 +1,19 @@
-//! Many lists of small numbers in one vector, each number in at most one list.
+//! Many linked lists of small numbers in one vector. Each number is in at most one list.
 
 use std::hint::select_unpredictable;
 
 /// How many items a table gains at once, so that it need not grow for each new one.
 pub(super) const SLACK: usize = 64;
 
-/// Each list is a ring, which its owner knows by its first item. No item is 0, which is the empty list.
+/// Each list is a ring, and its owner stores its first item. The number 0 is never an item, and
+/// stands for the empty list.
 pub(super) struct Chains {
     /// The item before and the item after each item.
     links: Vec<[u32; 2]>,
 }
 
 impl Chains {
-    /// With room for the items below `count`.
+    /// Empty lists, with room for the items below `count`.
     pub(super) fn new(count: usize) -> Self {
         let mut links = Vec::with_capacity(count + count / 2 + SLACK);
         links.resize(count, [0; 2]);

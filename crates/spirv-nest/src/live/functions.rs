@@ -1,4 +1,4 @@
-//! Functions and their blocks, as stretches of the list.
+//! Functions and their blocks, as ranges of the instruction list.
 
 use super::preamble::GRAPH_STARTS;
 use super::{END, Inst, LiveModule, State};
@@ -92,8 +92,9 @@ impl LiveModule {
             .unwrap_or(self.end())
     }
 
-    /// Gives a function other `words`, from its `OpFunction` to its `OpFunctionEnd`; without any, it is
-    /// removed. An instruction that keeps its result id keeps its handle.
+    /// Replaces the instructions of a function by `words`, which run from its `OpFunction` to its
+    /// `OpFunctionEnd`. Empty `words` remove the function. An instruction that keeps its result id
+    /// keeps its handle.
     pub(crate) fn replace_function(&mut self, function: Id, words: &[u32]) {
         let Some(mut at) = self.defining(function) else {
             return;

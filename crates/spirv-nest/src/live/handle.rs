@@ -70,7 +70,7 @@ impl LiveModule {
         inst.serial == self.serial
     }
 
-    /// Where `inst` is in the tables that go by handle.
+    /// The index of `inst` in the tables that are indexed by handle.
     #[inline]
     pub(super) fn index_of(&self, inst: Inst) -> usize {
         assert!(self.owns(inst), "the handle belongs to another editor");

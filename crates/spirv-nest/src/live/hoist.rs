@@ -51,7 +51,8 @@ impl LiveModule {
         is_declaration.then_some(inst)
     }
 
-    /// The declarations of `ids` and all that must precede them, but for those that precede `at`.
+    /// The declarations of `ids` and of everything that they depend on, except those that already
+    /// precede `at`.
     fn needed_from(&self, at: Inst, ids: &[Id]) -> Set<Inst> {
         let mut pending: Vec<Inst> = ids.iter().filter_map(|&id| self.defining(id)).collect();
         let mut needed = Set::default();

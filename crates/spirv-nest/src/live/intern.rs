@@ -13,7 +13,8 @@ type Key<'k> = (Opcode, u32, &'k [u32]);
 /// declaration may have been changed or removed since it was entered, so a lookup compares its words.
 pub(super) type Interned = Map<u32, Inst>;
 
-/// A specialization constant has no key, since it is never equal to another.
+/// The key of a declaration. A specialization constant has none, since it is never equal to
+/// another.
 #[inline]
 fn key_of(global: Instruction<'_>) -> Option<Key<'_>> {
     let opcode = global.opcode();
@@ -47,7 +48,8 @@ impl LiveModule {
                 self.add(opcode, ty, operands),
                 (opcode, ty.map_or(0, |ty| ty.0), operands),
             );
-            // A table that is built later finds it by itself, unless it is an aggregate.
+            // If the table is built later, it will find this declaration by itself, unless it is an
+            // aggregate.
             if self.tables.interned.is_some() || is_aggregate(opcode) {
                 let inst = self.handle(self.definitions.get(id));
                 let mut table = self.take_interned();
@@ -79,8 +81,8 @@ impl LiveModule {
         self.get(found?).result_id()
     }
 
-    /// Looks among the instructions of one opcode, which for a few is cheaper than building the table. `None` if
-    /// the table has to answer.
+    /// Searches the instructions of one opcode, which is cheaper than building the table if there
+    /// are few. `None` if the table must be used.
     fn search(&self, key: Key<'_>) -> Option<Option<Inst>> {
         const MAX_SEARCHED: usize = 48;
         if self.tables.interned.is_some() || self.tables.opcodes.get().is_none() {
@@ -94,7 +96,7 @@ impl LiveModule {
             if count == MAX_SEARCHED {
                 return None;
             }
-            // The last word rules out most.
+            // Comparing the last word rules out most candidates.
             let declaration = self.get(inst);
             if key
                 .2

@@ -6,7 +6,7 @@ use crate::binary::{Id, Instruction, Opcode, Role, Section, first_word};
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
-    /// Where its words start in the pool.
+    /// Where the node's words start in the pool.
     pub(super) start: u32,
     pub(super) prev: u32,
     pub(super) next: u32,
@@ -27,7 +27,7 @@ impl Node {
         }
     }
 
-    /// Whether it is an instruction of the module.
+    /// Whether the node is an instruction of the module.
     #[inline]
     pub(super) fn is_present(&self) -> bool {
         matches!(self.state, State::Global | State::Local)
@@ -40,9 +40,9 @@ pub(super) enum State {
     Global,
     /// From an `OpFunction` to its `OpFunctionEnd`.
     Local,
-    /// Not part of the module, but still in the list, where it goes on marking a place.
+    /// Removed from the module, but still in the list, where it keeps marking a place.
     Removed { was_global: bool },
-    /// Not in the list either.
+    /// Neither in the module nor in the list.
     Unlinked,
 }
 
@@ -86,13 +86,13 @@ impl LiveModule {
         self.owns(inst) && self.node(inst).is_present()
     }
 
-    /// Whether an instruction of the module stands outside all functions.
+    /// Whether an instruction of the module is outside all functions.
     #[inline]
     pub fn is_global(&self, inst: Inst) -> bool {
         self.node(inst).state == State::Global
     }
 
-    /// Whether an instruction that has been removed stood outside all functions.
+    /// Whether an instruction that has been removed was outside all functions.
     pub(crate) fn was_global(&self, inst: Inst) -> bool {
         self.node(inst).state == State::Removed { was_global: true }
     }
@@ -243,8 +243,8 @@ impl LiveModule {
         self.set_word(start, first_word(self.opcode(inst), len - count));
     }
 
-    /// Moves the words of `inst` to where they can change their number in place, and grow to `len`.
-    /// Returns their start.
+    /// Moves the words of `inst` to a place in the pool where they can shrink, or grow to `len`
+    /// words. Returns their start.
     fn make_room(&mut self, inst: Inst, len: usize) -> usize {
         let old = self.get(inst);
         let (start, end) = (old.offset(), old.end());

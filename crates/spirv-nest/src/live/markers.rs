@@ -14,7 +14,7 @@ pub(super) struct InForce {
     line: Option<Inst>,
 }
 
-/// What is in force before each node that a search has passed.
+/// The markers in force before each node that a search has passed.
 pub(super) type Known = Map<Inst, InForce>;
 
 impl LiveModule {

@@ -53,8 +53,8 @@ use crate::module::{Module, PointerRoots, Variable};
 use handle::END;
 use list::{Node, State, Undo};
 
-/// A module as its [`Editor`](crate::Editor) now has it. Every editor dereferences to one, so a pass can
-/// read its own work at any moment.
+/// The current state of the module that an [`Editor`](crate::Editor) is changing. Every editor
+/// dereferences to one, so a pass can read its own work at any moment.
 ///
 /// Its methods answer as those of [`Module`] with the same name do. Lookups take constant time, and a
 /// search takes time in proportion to what it finds. Searches return vectors, so that the caller can edit
@@ -64,7 +64,7 @@ pub struct LiveModule {
     pool: Vec<u32>,
     /// The nodes, indexed by handle. The input's instructions come first, in order.
     nodes: Vec<Node>,
-    /// Tells its handles from those of other modules.
+    /// A number that tells this module's handles from those of other modules.
     serial: u32,
     bound: u32,
     /// How many changes have been made.
@@ -108,7 +108,7 @@ struct Input {
     header: Header,
     highest_id: Id,
     byte_order: ByteOrder,
-    /// Where its instructions end, and where its padding does.
+    /// The offset at which the input's instructions end. `len` is its length including any padding.
     end: usize,
     len: usize,
     /// The address of its words, which tells its [`Instruction`]s from those of other modules.
@@ -190,7 +190,8 @@ impl LiveModule {
         if instruction.words().as_ptr().addr() != address {
             return None;
         }
-        // No change in place touches the word count of one of the input's instructions.
+        // No edit in place changes the word count of one of the input's instructions, so they can
+        // still be walked.
         let offsets = self.input.offsets.get_or_init(|| {
             let all = crate::binary::Instructions::new(&self.pool[..self.input.end], HEADER_WORDS);
             all.map(|it| it.offset() as u32).collect()

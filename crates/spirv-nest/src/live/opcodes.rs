@@ -51,8 +51,8 @@ impl Opcodes {
 }
 
 impl LiveModule {
-    /// Every instruction that has one of these opcodes, wherever it stands. Those of the input come
-    /// first, in its order.
+    /// Every instruction that has one of these opcodes, anywhere in the module. Those of the input
+    /// come first, in its order.
     pub fn find(&self, opcodes: &[Opcode]) -> Vec<Inst> {
         let mut found = Vec::new();
         for &opcode in opcodes {

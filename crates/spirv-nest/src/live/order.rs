@@ -1,15 +1,16 @@
 //! Which block each node is in, and a sequence number that compares two nodes in constant time.
 //!
-//! A new node takes a number between its neighbours'. Where there is none, the nodes after it are spread
-//! out as in Dietz and Sleator's "Two Algorithms for Maintaining Order in a List", which takes amortized
-//! logarithmic time.
+//! A new node takes a number between those of its neighbours. If there is no free number, the nodes
+//! after it are spread out as in Dietz and Sleator's "Two Algorithms for Maintaining Order in a
+//! List", which takes amortized logarithmic time.
 
 use super::{END, Inst, LiveModule, Node};
 use crate::binary::{Id, Opcode};
 
-/// The distance between the numbers of the input's neighbours.
+/// The initial distance between the sequence numbers of adjacent instructions.
 const INITIAL_STRIDE: u64 = 1 << 32;
-/// The most that a new node leaves before itself, so that a run of insertions uses up a gap slowly.
+/// The largest gap that a new node leaves before itself, so that a run of insertions uses up the
+/// free numbers slowly.
 const STRIDE: u64 = 1 << 10;
 
 pub(super) struct Order {

@@ -1,4 +1,5 @@
-//! The sections before the functions, and what a module says about itself there.
+//! The sections before the functions: capabilities, extensions, imports, entry points and execution
+//! modes.
 
 use std::borrow::Cow;
 
@@ -10,19 +11,19 @@ use crate::module::Mode;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Its `OpEntryPoint`.
+    /// The entry point's `OpEntryPoint`.
     pub inst: Inst,
-    /// Its stage.
+    /// The entry point's stage.
     pub model: ExecutionModel,
-    /// The function that it starts in.
+    /// The function that the entry point starts in.
     pub function: Id,
-    /// The global variables that it lists. A variable leaves the list when it is removed, and joins it at
-    /// the end of the pass that makes the entry point use it.
+    /// The global variables that the entry point lists. A variable leaves the list when it is
+    /// removed, and joins it at the end of the pass that makes the entry point use it.
     pub interface: Vec<Id>,
 }
 
 impl LiveModule {
-    /// The capabilities that it declares, without those that they imply.
+    /// The capabilities that the module declares, without those that they imply.
     pub fn capabilities(&self) -> impl Iterator<Item = Capability> + Clone {
         (self.all_with(Opcode::Capability)).filter_map(|it| it.word(1).map(Capability))
     }
@@ -37,7 +38,7 @@ impl LiveModule {
         (self.all_with(Opcode::ExtInstImport)).filter_map(|it| Some((it.id(1)?, it.string(2))))
     }
 
-    /// Its entry points, in order.
+    /// The module's entry points, in order.
     pub fn entry_points(&self) -> Vec<Entry> {
         let all = self.with_opcode(Opcode::EntryPoint);
         let mut entries: Vec<Entry> = all.filter_map(|inst| self.entry_point(inst)).collect();
@@ -93,8 +94,8 @@ impl LiveModule {
         self.section_ends.insert(ends)[section as usize]
     }
 
-    /// A section ends where the first instruction of a later one stands. Line markers before that
-    /// instruction belong to it.
+    /// Finds the end of each section, which is the first instruction of a later section. Line
+    /// markers before that instruction belong to it.
     fn find_section_ends(&self) -> [Inst; Section::COUNT] {
         let (mut ends, mut found) = ([self.end(); Section::COUNT], 0);
         let mut end = self.next_node(self.end());
@@ -115,7 +116,8 @@ impl LiveModule {
     }
 }
 
-/// Graphs stand where functions do, and no function may follow one.
+/// The opcodes that start a graph of `SPV_ARM_graph`. Graphs come after functions, and no function
+/// may follow one.
 pub(super) const GRAPH_STARTS: [Opcode; 2] = [Opcode::GraphARM, Opcode::GraphEntryPointARM];
 
 /// The operands of an `OpEntryPoint` up to the end of its name, and those after it.

@@ -27,7 +27,7 @@ impl LiveModule {
         Some(self.sealed.as_ref()?.get(&function.offset())?)
     }
 
-    /// The words of `function` as it now stands, from its `OpFunction` to its `OpFunctionEnd`.
+    /// The current words of `function`, from its `OpFunction` to its `OpFunctionEnd`.
     pub(crate) fn body<'a>(&'a self, function: Function<'_>) -> &'a [u32] {
         (self.new_body(function)).unwrap_or(&self.pool[function.offset()..function.end()])
     }
@@ -44,8 +44,9 @@ impl LiveModule {
         self.sealed.is_some() && self.tables.annotations.get().is_none()
     }
 
-    /// Which ids the new bodies have lost is known only once they are read. Seldom does anything
-    /// outside them mention such an id, and only then is the module written a second time.
+    /// Writes a module with sealed bodies. Which ids the new bodies have lost is known only after
+    /// they are read. Instructions outside them seldom mention such an id, and only then is the
+    /// module written a second time.
     pub(super) fn write_sealed(&self, input: &Module<'_>) -> Result<Module<'static>, ReadError> {
         let body = |start: Instruction<'_>| Some(self.body(input.function_at(start.offset())?));
         let whole = self.write(input, None::<fn(Id) -> bool>, body)?;

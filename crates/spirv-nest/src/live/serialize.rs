@@ -1,5 +1,5 @@
-//! From the list back to a module. What mentions an id that is no longer defined is left out here, so no
-//! change needs to look for it.
+//! Serializes the list as a module. Names, decorations and other mentions of ids that are no longer
+//! defined are left out here, so no edit needs to look for them.
 
 use super::annotations::{group_targets, words_of};
 use super::preamble::split_interface;
@@ -112,8 +112,8 @@ impl LiveModule {
                     .collect()
             }
             opcode if opcode.role().is_annotation() => return,
-            // A non-semantic instruction has no meaning that could change, so a function can stand for a
-            // block or a value that it has lost.
+            // A non-semantic instruction does not affect what the shader computes, so its reference
+            // to a removed block or value is replaced by the function that had it.
             _ => {
                 let owner = |id: Id| Some(input.function_at(input.definition_offset(id)?)?.id());
                 let kept = |&word: &u32| {

@@ -7,13 +7,13 @@ use crate::collections::Set;
 use crate::module::{Annotation, Scalar, Type, TypeSource, TypeTable};
 
 impl LiveModule {
-    /// What the type `id` is, or `None` if it is no type.
+    /// The type that `id` declares, or `None` if `id` is not a type.
     #[inline]
     pub fn ty(&self, id: Id) -> Option<Type<'_>> {
         Type::declared_by(self.definition(id)?)
     }
 
-    /// What the type of the value `id` is.
+    /// The type of the value `id`, decoded.
     pub fn value_type(&self, id: Id) -> Option<Type<'_>> {
         self.ty(self.type_of(id)?)
     }
@@ -29,7 +29,7 @@ impl LiveModule {
         }
     }
 
-    /// The parts and layouts of its types, as they now are.
+    /// The parts and layouts of the module's types, as they now are.
     pub fn type_table(&self) -> TypeTable<'_> {
         TypeTable::new(self)
     }
@@ -52,8 +52,8 @@ impl LiveModule {
         (self.tables.roots.borrow_mut()).find(|id| self.definition(id), pointer)
     }
 
-    /// Drops the cached pointer roots that may depend on `inst`. Call this before an instruction
-    /// changes or goes.
+    /// Drops the cached pointer roots that may depend on `inst`. Call this before an instruction is
+    /// changed or removed.
     pub(super) fn forget_roots_through(&mut self, inst: Inst) {
         if self.opcode(inst).forwarding().is_some() {
             self.tables.roots.take();

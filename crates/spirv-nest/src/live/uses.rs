@@ -63,7 +63,8 @@ impl Uses {
             return self.add_decoded(module, inst);
         }
         let end = words.len().min(first + usize::from(layout.leading_ids));
-        // The result type takes the turn of the result id, so that one loop covers all uses.
+        // The result type is visited in the position of the result id, so that one loop covers all
+        // uses.
         for turn in first - usize::from(layout.has_type())..end {
             let index = turn - usize::from(turn < first);
             self.add(Id(words[index]), inst, instruction.offset() + index);
@@ -121,8 +122,9 @@ impl LiveModule {
     /// Whether the module needs `id`: it has a [user](Self::users) that does more than describe it, or it
     /// is the built-in `WorkgroupSize`.
     ///
-    /// Debug information only describes variables, functions and the values inside those. It does need the
-    /// constants that hold its sizes, flags and line numbers, and its strings and types.
+    /// Debug information merely describes variables, functions and the values inside functions. It
+    /// does need the constants that hold its sizes, flags and line numbers, and its strings and
+    /// types.
     pub fn is_used(&self, id: Id) -> bool {
         let is_workgroup_size = || {
             let built_in = self.decoration(id, Decoration::BuiltIn);
@@ -148,7 +150,7 @@ impl LiveModule {
     /// The ids that an instruction [uses](Self::users), starting with its result type.
     pub fn used_ids(&self, inst: Inst) -> Vec<Id> {
         let mut ids = Vec::new();
-        // Of operands that cannot be decoded, only those before them are known.
+        // If some operands cannot be decoded, only those before them are returned.
         _ = self.visit_uses(self.get(inst), |id, _| ids.push(id));
         ids
     }

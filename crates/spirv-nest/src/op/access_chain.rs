@@ -6,8 +6,8 @@ use crate::binary::{Id, Instruction, Opcode};
 
 /// Any access chain: in bounds or not, typed or untyped, with an element index or without.
 ///
-/// When it is written, those three fields choose its opcode. `OpRawAccessChainNV` has a byte offset
-/// and no indexes, so it is not one of these.
+/// When it is written, the fields `in_bounds`, `base_type` and `element` choose its opcode.
+/// `OpRawAccessChainNV` has a byte offset and no indexes, so it is not one of these.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AnyAccessChain {

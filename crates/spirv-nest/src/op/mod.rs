@@ -63,8 +63,8 @@ pub trait Op: Decode {
 }
 
 impl Instruction<'_> {
-    /// Reads it as one of the structs of [`op`](crate::op). Returns `None` if it has another opcode,
-    /// or words that do not fit the grammar.
+    /// Decodes the instruction as one of the structs of [`op`](crate::op). Returns `None` if it has
+    /// another opcode, or words that do not fit the grammar.
     #[inline]
     pub fn decode<T: Decode>(self) -> Option<T> {
         T::decode(self)

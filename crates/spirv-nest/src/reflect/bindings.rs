@@ -14,15 +14,16 @@ use crate::module::{Module, Variable};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Binding {
-    /// Its descriptor set, which WebGPU calls a group. It is 0 in a shader for OpenGL, which has no sets.
+    /// The binding's descriptor set, which WebGPU calls a group. It is 0 in a shader for OpenGL,
+    /// which has no sets.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding's number in the set.
     pub binding: u32,
-    /// Its variable.
+    /// The binding's variable.
     pub variable: Id,
-    /// The debug name of its variable, or else of its block.
+    /// The debug name of the binding's variable, or else of its block.
     pub name: Option<String>,
-    /// What to bind.
+    /// The kind of descriptor to bind.
     pub descriptor_type: DescriptorType,
     /// How many descriptors to bind.
     pub count: Count,
@@ -30,8 +31,9 @@ pub struct Binding {
     pub ty: TypeIndex,
     /// The type of the variable, which includes any array dimensions.
     pub variable_ty: TypeIndex,
-    /// The bytes of a buffer up to the end of its last fixed-size member. `None` for other resources, and if
-    /// the size overflows or cannot be evaluated. For one with a runtime array, see [`size_with`](Self::size_with).
+    /// The size of a buffer in bytes, up to the end of its last fixed-size member. `None` for other
+    /// resources, and if the size overflows or cannot be evaluated. For a buffer with a runtime
+    /// array, see [`size_with`](Self::size_with).
     pub size: Option<u64>,
     /// Where a buffer's runtime array starts. Padding can put that past [`size`](Self::size).
     pub runtime_offset: Option<u32>,
@@ -43,13 +45,15 @@ pub struct Binding {
     pub input_attachment_index: Option<u32>,
     /// The variable that holds the counter of an HLSL append or consume buffer.
     pub counter: Option<Id>,
-    /// Whether its declaration allows reads: it is not `NonReadable`, as a whole or member by member.
+    /// Whether the binding's declaration allows reads: it is not `NonReadable`, as a whole or
+    /// member by member.
     pub is_readable: bool,
-    /// Whether its descriptor type and its declaration allow writes.
+    /// Whether the binding's descriptor type and its declaration allow writes.
     pub is_writable: bool,
-    /// Whether it is statically used, as Vulkan defines that: the code refers to its variable.
+    /// Whether the binding is statically used, as Vulkan defines that: the code refers to its
+    /// variable.
     pub is_used: bool,
-    /// What the code may do with it. It is empty if the code only asks for its size.
+    /// What the code may do with the binding. It is empty if the code only asks for its size.
     pub access: Access,
 }
 
@@ -70,11 +74,11 @@ impl Binding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unbound {
-    /// Its variable.
+    /// The resource's variable.
     pub variable: Id,
-    /// The debug name of its variable, or else of its block.
+    /// The debug name of the resource's variable, or else of its block.
     pub name: Option<String>,
-    /// Whether it is statically used.
+    /// Whether the resource is statically used.
     pub is_used: bool,
 }
 

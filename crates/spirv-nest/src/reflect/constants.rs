@@ -34,21 +34,22 @@ impl<'a> From<&'a str> for ConstantKey<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SpecConstant {
-    /// The number by which the host sets it.
+    /// The number by which the host sets the constant.
     pub spec_id: u32,
-    /// Its result id.
+    /// The constant's result id.
     pub id: Id,
-    /// Its debug name.
+    /// The constant's debug name.
     pub name: Option<String>,
-    /// Its type.
+    /// The constant's type.
     pub ty: TypeIndex,
-    /// The bytes that it takes in a `VkSpecializationInfo`, which are 4 for a bool.
+    /// The bytes that the constant takes in a `VkSpecializationInfo`, which are 4 for a bool.
     pub size: Option<u32>,
-    /// Its value if the host sets nothing. `None` unless it is a bool or a number of at most 64 bits.
+    /// The constant's value if the host sets nothing. `None` unless it is a bool or a number of at
+    /// most 64 bits.
     pub default: Option<Scalar>,
-    /// Its value in this reflection.
+    /// The constant's value in this reflection.
     pub value: Option<Scalar>,
-    /// The sizes that are computed from it.
+    /// The sizes that are computed from the constant.
     pub dependents: Vec<Dependent>,
 }
 

@@ -1,4 +1,4 @@
-//! What the declaration of a resource says, without layouts and without a look at the code.
+//! Reflects only the declarations of resources, without computing layouts or reading code.
 
 use super::budget::Budget;
 use super::constants::Constants;
@@ -12,15 +12,15 @@ use crate::module::{Annotation, Module, Type, TypeTable, Variable};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeclaredBinding {
-    /// Its descriptor set. It is 0 in a shader for OpenGL, which has no sets.
+    /// The binding's descriptor set. It is 0 in a shader for OpenGL, which has no sets.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding's number in the set.
     pub binding: u32,
-    /// Its variable.
+    /// The binding's variable.
     pub variable: Id,
-    /// The debug name of its variable, or else of its block.
+    /// The debug name of the binding's variable, or else of its block.
     pub name: Option<String>,
-    /// What to bind.
+    /// The kind of descriptor to bind.
     pub descriptor_type: DescriptorType,
     /// How many descriptors to bind.
     pub count: Count,
@@ -30,9 +30,10 @@ pub struct DeclaredBinding {
     pub input_attachment_index: Option<u32>,
     /// The variable that holds the counter of an HLSL append or consume buffer.
     pub counter: Option<Id>,
-    /// Whether its declaration allows reads: it is not `NonReadable`, as a whole or member by member.
+    /// Whether the binding's declaration allows reads: it is not `NonReadable`, as a whole or
+    /// member by member.
     pub is_readable: bool,
-    /// Whether its descriptor type and its declaration allow writes.
+    /// Whether the binding's descriptor type and its declaration allow writes.
     pub is_writable: bool,
 }
 
@@ -73,7 +74,8 @@ pub(super) struct Descriptors {
 }
 
 impl Descriptors {
-    /// Takes the array dimensions off the type `ty`, to which `user` refers.
+    /// Strips the array dimensions from the type `ty`. `user` is the id that refers to it, for
+    /// errors.
     fn within(
         module: &Module<'_>,
         layouts: &TypeTable<'_>,

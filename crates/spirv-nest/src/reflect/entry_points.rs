@@ -12,33 +12,34 @@ use crate::module::{self, Variable};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EntryPoint {
-    /// The name by which a pipeline chooses it.
+    /// The name by which a pipeline chooses the entry point.
     pub name: String,
-    /// Its stage.
+    /// The entry point's stage.
     pub model: ExecutionModel,
-    /// The function that it starts in.
+    /// The function that the entry point starts in.
     pub function: Id,
     /// Every binding of the module, by set and binding, with what this entry point does with it.
     pub bindings: Vec<Binding>,
     /// The resources that no descriptor set can hold. A valid Vulkan shader has none.
     pub unbound: Vec<Unbound>,
-    /// Which images it samples with which samplers.
+    /// Which images the entry point samples with which samplers.
     pub samplings: Vec<Sampling>,
-    /// Its push constants.
+    /// The entry point's push constants.
     pub push_constants: Option<PushConstants>,
-    /// The struct that it reads from its record in a shader binding table.
+    /// The struct that the entry point reads from its record in a shader binding table.
     pub shader_record: Option<TypeIndex>,
-    /// Its inputs, by location and component, and then its built-in inputs.
+    /// The entry point's inputs, by location and component, and then its built-in inputs.
     pub inputs: Vec<Varying>,
-    /// Its outputs, in the same order as the inputs.
+    /// The entry point's outputs, in the same order as the inputs.
     pub outputs: Vec<Varying>,
-    /// The size of its workgroups in x, y and z, if it has workgroups and declares their size. A dimension
-    /// is `None` if it cannot be evaluated, or is not positive.
+    /// The size of the entry point's workgroups in x, y and z, if it has workgroups and declares
+    /// their size. A dimension is `None` if it cannot be evaluated, or is not positive.
     pub workgroup_size: Option<[Option<u32>; 3]>,
-    /// The bytes of the Workgroup variables that it uses, laid out in order by the `std430` rules. Blocks with
-    /// an explicit layout overlap, so the largest counts. `None` if that overflows or cannot be evaluated.
+    /// The bytes of the Workgroup variables that the entry point uses, laid out in order by the
+    /// `std430` rules. Blocks with an explicit layout overlap, so the largest counts. `None` if
+    /// that overflows or cannot be evaluated.
     pub shared_memory: Option<u64>,
-    /// The type of each Workgroup variable that it uses.
+    /// The type of each Workgroup variable that the entry point uses.
     pub shared_types: Vec<TypeIndex>,
 }
 
@@ -47,9 +48,9 @@ pub struct EntryPoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Sampling {
-    /// The image.
+    /// The variable of the image.
     pub image: Id,
-    /// The sampler.
+    /// The variable of the sampler.
     pub sampler: Id,
     /// Whether depths are compared. A pair that is used in both ways is listed twice.
     pub is_comparison: bool,

@@ -61,8 +61,8 @@ impl<'a> Fields<'a> {
         self.has_bundles() && shape() == Some(&Shape::Bundle)
     }
 
-    /// The field that `path` selects in `whole`, or in its pointee. An index is `None` if it is not constant.
-    /// The result is `None` unless the path passes a struct and ends at a resource.
+    /// The field that `path` selects in `whole`, or in its pointee. An index is `None` if it is not
+    /// constant. The result is `None` unless the path goes through a struct and ends at a resource.
     pub(super) fn select(
         &self,
         whole: Id,

@@ -161,8 +161,9 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Visits the definition of each root that `value` can come from, and goes on behind it unless `ends`.
-    /// Where a root is a struct of resources, `ends` also gets the field that leads to `value`.
+    /// Visits the definition of each root that `value` can come from, and continues past it unless
+    /// `ends` returns true. If a root is a struct of resources, `ends` also gets the field that
+    /// leads to `value`.
     fn walk(
         &mut self,
         value: Id,

@@ -79,19 +79,20 @@ pub struct PipelineLayout {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LayoutBinding {
-    /// Its descriptor set.
+    /// The binding's descriptor set.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding's number in the set.
     pub binding: u32,
-    /// The first name that a stage has for it.
+    /// The first name that a stage has for the binding.
     pub name: Option<String>,
-    /// What to bind. An image and a sampler that share a binding make a combined image sampler.
+    /// The kind of descriptor to bind. An image and a sampler that share a binding make a combined
+    /// image sampler.
     pub descriptor_type: DescriptorType,
     /// The largest count of any stage. It is never [`Count::Unknown`].
     pub count: Count,
-    /// The stages that need it.
+    /// The stages that need the binding.
     pub stages: Stages,
-    /// What any stage may do with it.
+    /// What any stage may do with the binding.
     pub access: Access,
     /// Whether any declaration allows reads.
     pub is_readable: bool,
@@ -108,11 +109,11 @@ pub struct LayoutBinding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PushConstantRange {
-    /// The stages that read it.
+    /// The stages that read the range.
     pub stages: Stages,
-    /// Its start, in bytes.
+    /// The range's start, in bytes.
     pub offset: u32,
-    /// Its length, in bytes.
+    /// The range's length, in bytes.
     pub size: u32,
 }
 

@@ -16,17 +16,17 @@ use crate::module::{self, Module};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PushConstants {
-    /// Its variable.
+    /// The block's variable.
     pub variable: Id,
     /// The debug name of its variable, or else of its block.
     pub name: Option<String>,
-    /// Its struct.
+    /// The block's struct.
     pub ty: TypeIndex,
     /// The lowest offset of a member.
     pub offset: u32,
     /// The bytes from offset 0 to the end of the last member. `None` if that overflows or cannot be evaluated.
     pub size: Option<u64>,
-    /// Whether it is statically used.
+    /// Whether the block is statically used.
     pub is_used: bool,
     /// The bytes from the first to the last that the code can read. An index that is not constant counts
     /// as its whole array, and a part of a matrix as the whole matrix. `None` if the code reads nothing, or

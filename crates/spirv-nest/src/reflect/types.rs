@@ -30,15 +30,15 @@ impl TypeIndex {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Type {
-    /// Its result id.
+    /// The type's result id.
     pub id: Id,
-    /// Its debug name.
+    /// The type's debug name.
     pub name: Option<String>,
-    /// What it is made of.
+    /// What the type is made of.
     pub kind: TypeKind,
-    /// Its bytes in a buffer. A runtime array counts as empty, and a struct ends with its last fixed-size
-    /// member. `None` if it has no explicit layout, or if the size overflows or cannot be evaluated. A matrix
-    /// has a size only as a [`Member`].
+    /// The type's size in a buffer, in bytes. A runtime array counts as empty, and a struct ends
+    /// with its last fixed-size member. `None` if the type has no explicit layout, or if the size
+    /// overflows or cannot be evaluated. A matrix has a size only as a [`Member`].
     pub size: Option<u64>,
 }
 
@@ -135,13 +135,13 @@ impl Length {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Member {
-    /// Its debug name.
+    /// The member's debug name.
     pub name: Option<String>,
-    /// Its type.
+    /// The member's type.
     pub ty: TypeIndex,
-    /// Its distance from the start of the struct, in bytes.
+    /// The member's distance from the start of the struct, in bytes.
     pub offset: Option<u32>,
-    /// Its bytes, as for [`Type::size`].
+    /// The member's size in bytes, as for [`Type::size`].
     pub size: Option<u64>,
     /// For a matrix or an array of matrices, the bytes from one column or row to the next.
     pub matrix_stride: Option<u32>,
@@ -153,20 +153,20 @@ pub struct Member {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Image {
-    /// Its dimensionality.
+    /// The image's dimensionality.
     pub dim: Dim,
-    /// Whether it has layers.
+    /// Whether the image has layers.
     pub is_arrayed: bool,
     /// Whether each texel has several samples.
     pub is_multisampled: bool,
-    /// Whether it is declared as a depth image. Not every compiler declares that, so also look for
-    /// [`Access::COMPARE`](super::Access::COMPARE).
+    /// Whether the image is declared as a depth image. Not every compiler declares that, so also
+    /// look for [`Access::COMPARE`](super::Access::COMPARE).
     pub is_depth: bool,
-    /// Whether it is declared for use without a sampler.
+    /// Whether the image is declared for use without a sampler.
     pub is_storage: bool,
-    /// The format of its texels.
+    /// The format of the image's texels.
     pub format: ImageFormat,
-    /// The kind of number that reading it gives.
+    /// The kind of number that reading the image gives.
     pub sample_type: SampleType,
 }
 
@@ -231,17 +231,17 @@ impl Std430 {
 /// What the other parts of reflection need to know about a type, beyond its public record.
 struct Measures {
     std430: Option<Std430>,
-    /// How many locations it takes as an input or an output.
+    /// How many locations the type takes as an input or an output.
     locations: Option<u32>,
     /// The type inside all its array dimensions.
     innermost: TypeIndex,
     /// The product of all its array dimensions.
     elements: Length,
-    /// The `SpecId`s from which its own length is computed.
+    /// The `SpecId`s from which the type's own length is computed.
     length_inputs: Vec<u32>,
-    /// The `SpecId`s from which the length of any array in it is computed.
+    /// The `SpecId`s from which the length of any array in the type is computed.
     size_inputs: Vec<u32>,
-    /// The steps that listing its members costs.
+    /// The steps that listing the type's members costs.
     cost: usize,
 }
 
@@ -285,8 +285,8 @@ impl Types {
         Ok(types)
     }
 
-    /// Finds the types that the interface refers to, gives each its index, and returns them in that order,
-    /// each after the offset of its declaration.
+    /// Finds the types that the interface refers to, and gives each its index. Returns them in that
+    /// order, each with the offset of its declaration.
     fn number(&mut self, module: &Module<'_>, constants: &Constants<'_>) -> Result<Vec<(u32, Id)>> {
         let mut pending = Vec::with_capacity(32);
         pending.extend(constants.settable.iter().map(|(_, it)| (it.ty, it.id)));

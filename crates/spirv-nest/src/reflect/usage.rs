@@ -24,15 +24,15 @@ bitflags::bitflags! {
     /// What code may do with a resource.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct Access: u32 {
-        /// It reads the contents, in any way.
+        /// The code reads the contents, in any way.
         const READ = 1;
-        /// It writes the contents, in any way.
+        /// The code writes the contents, in any way.
         const WRITE = 2;
-        /// It has an atomic operation on the contents.
+        /// The code has an atomic operation on the contents.
         const ATOMIC = 4;
-        /// It samples the image, or samples with the sampler, without comparing depths.
+        /// The code samples the image, or samples with the sampler, without comparing depths.
         const SAMPLE = 8;
-        /// It compares depths in the image, or with the sampler.
+        /// The code compares depths in the image, or with the sampler.
         const COMPARE = 16;
     }
 }
@@ -89,7 +89,7 @@ pub(super) struct Usage {
 /// What some functions do together.
 pub(super) struct Used<'a> {
     globals: &'a Globals,
-    /// `None` for a variable that they do not refer to.
+    /// The access to each variable, or `None` for one that the functions do not refer to.
     variables: PerGlobal<Option<Access>>,
     pub(super) samplings: Vec<Sampling>,
     pub(super) push_constants: Option<Bytes>,
@@ -299,7 +299,8 @@ impl Scan<'_> {
     #[inline(always)]
     fn is_plain(&self, operand: Id) -> bool {
         let offset = self.module.definition_offset_or_zero(operand);
-        // If the definition has a type, this is it. If not, the answer is at worst a needless no.
+        // If the definition has a result type, this word is it. If not, the answer is at worst a
+        // harmless `false`.
         let ty = Id(self.module.words().get(offset + 1).copied().unwrap_or(0));
         (offset != 0) & self.globals.position(operand).is_none() & self.carriers.get(ty).is_none()
     }

@@ -23,37 +23,39 @@ const QUALIFIERS: [Decoration; 9] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Varying {
-    /// Its variable.
+    /// The variable, or the block that contains the member.
     pub variable: Id,
-    /// Its position in its block, if the variable is one.
+    /// The position of the member, if the variable is a block.
     pub member: Option<u32>,
     /// The debug name of the variable or the member.
     pub name: Option<String>,
-    /// Its HLSL semantic, if the compiler has kept that.
+    /// The value's HLSL semantic, if the compiler has kept that.
     pub semantic: Option<String>,
-    /// Its type for one vertex or primitive.
+    /// The type of the value for one vertex or primitive.
     pub ty: TypeIndex,
     /// The length of the array that holds one value for each vertex or primitive, in a stage that has one.
     pub arrayed: Option<Length>,
-    /// Which built-in it is, if any.
+    /// Which built-in the value is, if any.
     pub built_in: Option<BuiltIn>,
-    /// Its first location. `None` for a built-in, and after a member whose size is unknown.
+    /// The first location that the value takes. `None` for a built-in, and after a member whose
+    /// size is unknown.
     pub location: Option<u32>,
-    /// How many locations it takes. `None` for a built-in, and if that overflows or cannot be evaluated.
+    /// How many locations the value takes. `None` for a built-in, and if that overflows or cannot
+    /// be evaluated.
     pub location_count: Option<u32>,
-    /// Its first component in each location.
+    /// The first component that the value takes in each location.
     pub component: u32,
     /// Which source of dual-source blending a fragment output is.
     pub blend_index: u32,
-    /// How it is interpolated.
+    /// How the value is interpolated.
     pub interpolation: Interpolation,
-    /// Where in the pixel it is interpolated.
+    /// Where in the pixel the value is interpolated.
     pub sample_point: SamplePoint,
     /// Whether there is one value for a whole patch.
     pub is_patch: bool,
     /// Whether there is one value for each primitive of a mesh.
     pub is_per_primitive: bool,
-    /// Whether it is declared `Invariant`.
+    /// Whether the value is declared `Invariant`.
     pub is_invariant: bool,
     /// Whether the variable is statically used. All members of a block have the same answer.
     pub is_used: bool,
@@ -67,9 +69,9 @@ pub enum Interpolation {
     Smooth,
     /// Linearly in screen space.
     NoPerspective,
-    /// Not at all: it has the value of the provoking vertex.
+    /// Not interpolated: the input has the value of the provoking vertex.
     Flat,
-    /// Not at all: the shader sees the value of each vertex.
+    /// Not interpolated: the shader sees the value of each vertex.
     PerVertex,
 }
 

@@ -49,7 +49,7 @@ impl<'f> Cycles<'f> {
         // A branch to the entry has been reported already.
         for target in targets.into_iter().filter(|&target| target != ENTRY) {
             let latch = cycles.latches(target)[0];
-            if !cycles.blame_irreducible(Rule::BackEdgeTarget, latch, target, report) {
+            if !cycles.report_irreducible(Rule::BackEdgeTarget, latch, target, report) {
                 report.at_branch(
                     Rule::BackEdgeTarget,
                     &[latch, target],
@@ -92,7 +92,7 @@ impl<'f> Cycles<'f> {
 
     /// If the back edge closes an irreducible cycle, reports that cycle, unless it is reported
     /// already, and returns `true`.
-    pub(super) fn blame_irreducible(
+    pub(super) fn report_irreducible(
         &mut self,
         rule: Rule,
         latch: BlockId,

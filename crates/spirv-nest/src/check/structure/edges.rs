@@ -36,8 +36,8 @@ pub(super) fn check(
         };
         if from
             .filter(is_known)
-            .is_some_and(|from| edge.blame_exit(from, report))
-            || into.is_some_and(|into| edge.blame_entry(into, report))
+            .is_some_and(|from| edge.report_wrong_exit(from, report))
+            || into.is_some_and(|into| edge.report_wrong_entry(into, report))
         {
             doubts[source].branch = true;
         } else if let Some((from, into)) = from.zip(into)
@@ -66,7 +66,7 @@ struct Edge<'e> {
 impl Edge<'_> {
     /// Reports the edge if it leaves `from` in a way that is not allowed, and returns whether it
     /// did so.
-    fn blame_exit(&self, from: &Construct, report: &mut Report<'_>) -> bool {
+    fn report_wrong_exit(&self, from: &Construct, report: &mut Report<'_>) -> bool {
         let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         if target == from.declared.merge || nest.holds(from, target) {
             return false;
@@ -127,7 +127,7 @@ impl Edge<'_> {
 
     /// Reports the edge if it enters `into` in a way that is not allowed, and returns whether it
     /// did so.
-    fn blame_entry(&self, into: &Construct, report: &mut Report<'_>) -> bool {
+    fn report_wrong_entry(&self, into: &Construct, report: &mut Report<'_>) -> bool {
         let (nest, [source, target], label) = (self.nest, self.ends, report.labels());
         let blocks = [source, target, into.header];
         if nest.holds(into, source) {

@@ -155,7 +155,7 @@ impl Checker<'_, '_, '_> {
         };
         let is_irreducible = self
             .cycles
-            .blame_irreducible(rule, latch, header, self.report);
+            .report_irreducible(rule, latch, header, self.report);
         if is_irreducible { Err(Faulty) } else { Ok(()) }
     }
 
@@ -192,14 +192,14 @@ impl Checker<'_, '_, '_> {
                 format_args!("{} is its own merge block", label(header)),
             ),
             _ => {
-                let intruder = self.intruder(header, merge);
+                let outside_predecessor = self.outside_predecessor(header, merge);
                 self.report.at_merge(
                     Rule::HeaderDominatesMerge,
-                    &[header, merge, intruder],
+                    &[header, merge, outside_predecessor],
                     format_args!(
                         "the merge block {} can be reached from {} without passing its header {}",
                         label(merge),
-                        label(intruder),
+                        label(outside_predecessor),
                         label(header)
                     ),
                 );
@@ -209,7 +209,7 @@ impl Checker<'_, '_, '_> {
     }
 
     /// A predecessor of `block` that `header` does not dominate, or else the block itself.
-    fn intruder(&self, header: BlockId, block: BlockId) -> BlockId {
+    fn outside_predecessor(&self, header: BlockId, block: BlockId) -> BlockId {
         let mut sources = self.structural.predecessors(block).iter().copied();
         sources
             .find(|&it| self.structural.is_reachable(it) && !self.structural.dominates(header, it))
@@ -252,14 +252,14 @@ impl Checker<'_, '_, '_> {
                  restructure`",
             );
         } else if !self.doubts[target].role {
-            let intruder = self.intruder(header, target);
+            let outside_predecessor = self.outside_predecessor(header, target);
             self.report.at_merge(
                 Rule::ContinueFromLoop,
-                &[header, target, intruder],
+                &[header, target, outside_predecessor],
                 format_args!(
                     "the continue target {} can be reached from {}, outside the loop at {}",
                     label(target),
-                    label(intruder),
+                    label(outside_predecessor),
                     label(header)
                 ),
             );
@@ -295,13 +295,13 @@ impl Checker<'_, '_, '_> {
         if !post_dominators.can_avoid(target, latch) {
             return Ok(());
         }
-        let leaver = self.leaver(target, latch).unwrap_or(target);
+        let early_exit = self.early_exit(target, latch).unwrap_or(target);
         self.report.at_branch(
             Rule::LatchPostDominates,
-            &[leaver, target, latch, header],
+            &[early_exit, target, latch, header],
             format_args!(
                 "{} leaves the continue construct of the loop at {} before {} branches back",
-                label(leaver),
+                label(early_exit),
                 label(header),
                 label(latch)
             ),
@@ -311,7 +311,7 @@ impl Checker<'_, '_, '_> {
 
     /// A block between the continue target and the latch that ends the function or leaves the
     /// continue construct.
-    fn leaver(&mut self, target: BlockId, latch: BlockId) -> Option<BlockId> {
+    fn early_exit(&mut self, target: BlockId, latch: BlockId) -> Option<BlockId> {
         let mut pending = vec![target];
         while let Some(block) = pending.pop() {
             let successors = self.structural.successors(block);

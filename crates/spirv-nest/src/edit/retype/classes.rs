@@ -31,7 +31,7 @@ impl CodeEditor {
         // This class never became core: its version is the lowest that its extension allows.
         let needs_both = class == StorageClass::TaskPayloadWorkgroupEXT;
         let is_provided = match (needs.version, needs.extensions) {
-            // It comes with the extension of its capability.
+            // The class is provided by the extension of its capability.
             (None, []) => true,
             _ if needs_both => has_version && has_extension(),
             _ => has_version || has_extension(),

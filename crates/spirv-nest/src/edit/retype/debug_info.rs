@@ -14,7 +14,8 @@ const DEBUG_TYPE: usize = 6;
 const DEBUG_VARIABLE: usize = 12;
 
 impl CodeEditor {
-    /// Makes debug information follow a value that is about to change its type, or let go of it.
+    /// Updates debug information about a value whose type is about to change, or drops its
+    /// reference to the value.
     pub(super) fn update_debug_info(
         &mut self,
         Use { user, index }: Use,

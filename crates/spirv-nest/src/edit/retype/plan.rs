@@ -10,7 +10,7 @@ use crate::live::{LiveModule, Use};
 use crate::module::Type;
 use crate::op::AnyAccessChain;
 
-/// What tells pointer types apart.
+/// The properties that distinguish one pointer type from another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Pointer {
     pub(super) class: StorageClass,
@@ -195,7 +195,8 @@ impl<'e> Planner<'e> {
         Ok(())
     }
 
-    /// The type of the `result` of a load, an access chain or a cast of `base`, unless it stays.
+    /// The new type of the `result` of a load, an access chain or a cast of `base`. `None` if it
+    /// does not change.
     fn derived(
         &mut self,
         found: Use,
@@ -234,7 +235,8 @@ impl<'e> Planner<'e> {
         }
     }
 
-    /// Fails unless every input of `join` gets the type `new`, or is a null or an undef that can.
+    /// Fails unless every input of `join` gets the type `new`, or is a null or an undef that can be
+    /// replaced by one of that type.
     fn require_agreement(&mut self, join: Id, new: NewType) -> Result<()> {
         let has_null = self
             .pointer(new)

@@ -71,11 +71,11 @@ pub fn normalize_if_needed(
     module: &Module<'_>,
     profile: Profile,
 ) -> Result<Option<Rewritten>, RewriteError> {
-    take_rounds(module, profile, false)
+    run_rounds(module, profile, false)
 }
 
 /// Normalizes every function. Tests set `forces_flags`, since few shaders need flags otherwise.
-fn take_rounds(
+fn run_rounds(
     module: &Module<'_>,
     profile: Profile,
     forces_flags: bool,
@@ -132,7 +132,7 @@ fn round(
     subject.has_sound_uses =
         subject.is_input && is_plain && rules_out_stray_use(function, &escapes);
     let tangled = subject.tangled;
-    if leans_on_dead_branches(&tree) {
+    if relies_on_dead_branches(&tree) {
         let mut draft = subject.open()?;
         restructure::structure(&mut draft, tangled)?;
         return Ok(Some(draft.finish(Scoping::Dominance)?.into()));
@@ -158,7 +158,7 @@ fn round(
 /// Whether a dead merge block or continue target has a conditional branch into live code.
 /// `spirv-val` then treats that branch's target as declared, so a live branch to it may need a
 /// merge instruction once the dead branch is gone. Restructuring removes all such branches.
-fn leans_on_dead_branches(tree: &RegionTree<'_>) -> bool {
+fn relies_on_dead_branches(tree: &RegionTree<'_>) -> bool {
     let joins_arm = |block: &Block<'_>| {
         block.merge_info().is_none()
             && block.condition().is_some()
@@ -222,7 +222,7 @@ mod tests {
             let words = generate::valid(seed, &Config::default());
             let input = Module::from_words(&words).unwrap();
             for profile in [Profile::Regions, Profile::Naga, Profile::Mlir] {
-                let output = take_rounds(&input, profile, true)
+                let output = run_rounds(&input, profile, true)
                     .unwrap_or_else(|error| panic!("{seed} {profile:?}: {error}"))
                     .unwrap_or_else(|| Rewritten::unchanged(&input))
                     .into_module();

@@ -226,7 +226,7 @@ fn continuation_of_switch(draft: &Draft<'_>, shape: &Shape, header: BlockId) -> 
     }
     let mut left = shape.children(header).filter(|&case| shape.is_left(case));
     match (left.next(), left.next()) {
-        (None, _) => shape.heaviest(shape.children(header)),
+        (None, _) => shape.largest_subtree(shape.children(header)),
         (only, None) => only,
         _ => None,
     }

@@ -261,7 +261,7 @@ impl Builder<'_> {
         }
         let mut falling = arms.iter().copied().filter(|&arm| self.falls[arm]);
         let merge = match (falling.next(), falling.next(), has_falling_edge) {
-            (None, _, false) => self.shape.heaviest(arms.iter().copied()),
+            (None, _, false) => self.shape.largest_subtree(arms.iter().copied()),
             (only, None, false) => only,
             _ => {
                 let forwarder = draft.add_forwarder(fall_to?);
