@@ -68,7 +68,7 @@ pub extern "C" fn spirv_nest_module_coverage_map(
         |arena, handle| {
             let map = (handle.map.as_ref()).ok_or_else(|| {
                 SpirvNestStatus::InvalidArgument
-                    .because("the module is no result of spirv_nest_instrument")
+                    .because("the module was not made by spirv_nest_instrument")
             })?;
             let record = SpirvNestCoverageMap {
                 words: map.words(),

@@ -149,7 +149,7 @@ fn search(folder: &Path, skipped: Option<&Path>) -> Vec<Input> {
         .collect();
     if inputs.is_empty() {
         let failure = Failure::trouble(
-            "the folder is empty of modules: no file below it is named .spv or starts with SPIR-V's \
+            "the folder has no modules: no file below it is named .spv or starts with SPIR-V's \
              magic number",
         );
         inputs.push(Input::failed(folder, failure));

@@ -69,7 +69,7 @@ impl Coverage {
         if counts.lacks_stretches() {
             report.warn(
                 "the map is from an earlier release, and cannot tell whether the lines after a discard \
-                 or its like ran: instrument the shader again",
+                 or a similar instruction ran: instrument the shader again",
             );
         }
         for dump in &self.counts {

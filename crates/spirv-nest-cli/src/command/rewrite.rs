@@ -112,7 +112,7 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
     if let Some(error) = findings.iter().find(|it| it.severity() == Severity::Error) {
         let (rule, message) = (error.rule(), error.message());
         report.warn(format!(
-            "a fault remains that is not one of structure ({rule}): {message}; see `spirv-nest \
+            "the result still has an error that restructuring cannot fix ({rule}): {message}; see `spirv-nest \
              check`"
         ));
     }

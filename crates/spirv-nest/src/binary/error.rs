@@ -182,7 +182,7 @@ impl fmt::Display for ReadWarning {
             }
             Self::LineAfterMerge { block, .. } => write!(
                 f,
-                "an OpLine or OpNoLine stands between the merge instruction and the branch of \
+                "an OpLine or OpNoLine comes between the merge instruction and the branch of \
                  block {block}"
             ),
             Self::Incomplete { omission, .. } => write!(f, "the module is incomplete: {omission}"),

@@ -75,7 +75,7 @@ fn add(function: Function<'_>, fault: &Fault, report: &mut Report<'_>) {
         FaultKind::MissingLabel(opcode, id) => (
             Rule::TargetIsLabel,
             format!(
-                "{opcode} names {}, which is no label of this function",
+                "{opcode} names {}, which is not a label of this function",
                 value(id)
             ),
         ),

@@ -22,7 +22,7 @@ pub(super) fn outside_functions(module: &Module<'_>, has_undefined: &mut bool) -
             }
         }
         findings.extend(stray.map(|stray| {
-            let message = format!("{} stands outside any function", stray.opcode());
+            let message = format!("{} is outside any function", stray.opcode());
             Finding::new(module, Rule::BlockShape, stray.offset(), message)
         }));
     }
@@ -101,7 +101,7 @@ impl Cursor<'_> {
             report.warning(
                 Rule::MergePosition,
                 offset,
-                format_args!("{opcode} stands between OpLoopControlINTEL and the branch"),
+                format_args!("{opcode} comes between OpLoopControlINTEL and the branch"),
             );
             report.advise("put OpLoopControlINTEL right before the branch of the loop's header");
         }
@@ -153,13 +153,13 @@ impl Cursor<'_> {
             report.error(
                 rule,
                 offset,
-                format_args!("{opcode} stands {place} the function's first block"),
+                format_args!("{opcode} is {place} the function's first block"),
             );
         } else if let Some(obstacle) = self.obstacle.take() {
             report.error(
                 rule,
                 offset,
-                format_args!("{opcode} stands after {obstacle}, not at the top of its block"),
+                format_args!("{opcode} comes after {obstacle}, not at the top of its block"),
             );
         }
     }
@@ -183,7 +183,7 @@ impl Cursor<'_> {
                     Rule::DebugDefinitionInEntry,
                     offset,
                     format_args!(
-                        "DebugFunctionDefinition stands outside the function's first block"
+                        "DebugFunctionDefinition is outside the function's first block"
                     ),
                 );
             }
@@ -199,7 +199,7 @@ impl Cursor<'_> {
             _ => report.error(
                 Rule::BlockShape,
                 offset,
-                format_args!("{opcode} stands outside any block"),
+                format_args!("{opcode} is outside any block"),
             ),
         }
     }

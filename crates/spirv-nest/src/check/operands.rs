@@ -64,7 +64,7 @@ fn phi_type(context: &Context<'_>, phi: Instruction<'_>, report: &mut Report<'_>
         PhiObstacle::Void => (true, "void", "remove the phi"),
         PhiObstacle::LogicalPointer => (
             has_no_variable_pointers,
-            "a logical pointer that no capability of the module lets vary",
+            "a logical pointer, which needs a variable-pointers capability that the module lacks",
             "pass the indices through phis, and repeat the access chain after them",
         ),
         PhiObstacle::Handle => (
@@ -211,7 +211,7 @@ fn returned(function: Function<'_>, exit: Instruction<'_>, report: &mut Report<'
             report.error(
                 Rule::ReturnType,
                 offset,
-                format_args!("OpReturnValue stands in the void function {returner}"),
+                format_args!("OpReturnValue is used in the void function {returner}"),
             );
         }
         (_, Some(result)) if has_wrong_type(module, result, |ty| ty == expected) => {

@@ -78,7 +78,7 @@ rules! {
              before OpBranch or OpBranchConditional",
         /// No two headers have the same merge block.
         MergeUnique "merge-unique"
-            or_restructure!("give the inner header a merge block of its own that branches on"),
+            or_restructure!("give the inner header its own merge block, which branches to the old one"),
         /// A loop's merge block is neither its header nor its continue target.
         LoopOperandsDistinct "loop-operands-distinct"
             or_restructure!("give the loop a merge block of its own"),
@@ -106,7 +106,7 @@ rules! {
             "move the variable to the top of the function's first block",
         /// A value's definition dominates its uses.
         DefDominatesUse "def-dominates-use"
-            "carry the value there through an OpPhi, or define it before the paths part",
+            "carry the value there through an OpPhi, or define it before control flow splits",
         /// A value is listed before its uses.
         DefListedFirst "def-listed-first" "list the definition before its first use",
         /// Every back edge ends at a loop header.
@@ -137,12 +137,12 @@ rules! {
             or_restructure!("break to the merge block with a flag, and test the flag there"),
         /// A continue construct is left only for its loop's header or merge block.
         ContinueExit "continue-exit"
-            or_restructure!("leave for the loop's merge block, and branch on from there"),
+            or_restructure!("branch to the loop's merge block, and from there to the destination"),
         /// A construct is entered only at its first block.
         SingleEntry "single-entry" or_restructure!("enter through the header"),
         /// A construct that contains a header also contains that header's merge block.
         MergeNested "merge-nested"
-            or_restructure!("give the inner header a merge block of its own that branches on"),
+            or_restructure!("give the inner header its own merge block, which branches to the old one"),
         /// Only a loop's body branches to its continue target.
         ContinueFromLoop "continue-from-loop"
             or_restructure!("branch to the continue target only from the loop's body"),

@@ -71,7 +71,7 @@ fn merges(flow: &Flow<'_>, report: &mut Report<'_>) {
             report.at_merge(
                 Rule::MergePosition,
                 &[header],
-                format_args!("a line marker stands between the merge instruction and the branch"),
+                format_args!("a line marker comes between the merge instruction and the branch"),
             );
             report.advise("move the OpLine or OpNoLine in front of the merge instruction");
         }

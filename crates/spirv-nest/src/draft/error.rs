@@ -22,8 +22,8 @@ pub(crate) enum Cause {
     #[error("{}, so its values cannot be followed", .0.description())]
     UnknownOperands(UnknownOperands),
     #[error(
-        "{name} would have to cross a join, but its type can pass neither an OpPhi there nor a variable, \
-         and its instruction cannot be repeated where it is used"
+        "{name} would have to be carried across a join, but its type is allowed neither in an OpPhi \
+         there nor in a variable, and it cannot be recomputed where it is used"
     )]
     Uncarriable { value: Id, name: String },
     #[error("its constructs would be nested deeper than SPIR-V's limit of {MAX_NESTING}")]

@@ -270,7 +270,7 @@ impl<'e> FunctionBuilder<'e> {
         let at = self.open_end(label)?;
         require(
             opcode.is_terminator() && !is_branch(opcode),
-            Mistake::Unfit(opcode, "is no terminator without successors"),
+            Mistake::Unfit(opcode, "is not a terminator without successors"),
         )?;
         let words = encode(opcode, None, None, operands)?;
         self.require_operands(

@@ -100,7 +100,7 @@ impl CodeEditor {
         let old = self.get(inst);
         require(
             opcode.is_variable() == old.opcode().is_variable(),
-            Mistake::Unfit(opcode, "cannot stand there, since variables come first"),
+            Mistake::Unfit(opcode, "cannot be placed there, since variables come first"),
         )?;
         require(
             ty.is_some() == old.result_id().is_some(),

@@ -63,7 +63,7 @@ impl CodeEditor {
     ) -> Result<Words> {
         require(
             is_straight_line(opcode),
-            Mistake::Unfit(opcode, "is no straight-line instruction"),
+            Mistake::Unfit(opcode, "is not a straight-line instruction"),
         )?;
         let (ty, id) = result.unzip();
         let words = encode(opcode, ty, id, operands)?;

@@ -131,7 +131,7 @@ impl CodeEditor {
         let fits = !opcode.role().shapes_blocks() || roles.contains(&opcode.role());
         require(
             fits,
-            Mistake::Unfit(opcode, "is no straight-line instruction"),
+            Mistake::Unfit(opcode, "is not a straight-line instruction"),
         )?;
         Ok(inst)
     }

@@ -21,11 +21,11 @@ impl Editor<'_> {
             self.drop_dead_uses_of_globals();
             self.repair_functions()?;
             self.inline_calls()?;
-            let doomed = self.subjects(0, |it| match it {
+            let inlined = self.subjects(0, |it| match it {
                 Event::RemoveAfterInlining(function) => Some(function),
                 _ => None,
             });
-            doomed.into_iter().for_each(|it| self.drop_function(it));
+            inlined.into_iter().for_each(|it| self.drop_function(it));
             self.promote()?;
             self.settle_globals()?;
             self.update_interfaces();

@@ -197,9 +197,9 @@ impl CodeEditor {
             return Ok(());
         }
         if let Err(cause) = self.require_fit(id, callee, &arguments, params) {
-            let is_doomed =
+            let will_be_removed =
                 (self.function_of(call)).is_some_and(|it| self.events.contains(&Event::RemoveAfterInlining(it)));
-            require(is_doomed, Mistake::Call(id, callee, cause))?;
+            require(will_be_removed, Mistake::Call(id, callee, cause))?;
         }
         if params.contains(&None) {
             let kept = arguments.iter().zip(params).filter(|it| it.1.is_some());

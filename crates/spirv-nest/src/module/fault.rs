@@ -17,17 +17,17 @@ pub(crate) struct Fault {
 pub(crate) enum FaultKind {
     #[error("{0} has the wrong number of words")]
     WordCount(Opcode),
-    #[error("{0} stands outside any block")]
+    #[error("{0} is outside any block")]
     OutsideBlock(Opcode),
-    #[error("OpFunctionParameter stands after the first OpLabel")]
+    #[error("OpFunctionParameter comes after the first OpLabel")]
     LateParameter,
     #[error("it has no terminator: its last instruction is {0}")]
     NoTerminator(Opcode),
     #[error("its label is defined twice")]
     DuplicateLabel,
-    #[error("{0} names {1}, which is no label of this function")]
+    #[error("{0} names {1}, which is not a label of this function")]
     MissingLabel(Opcode, Id),
-    #[error("{merge} is followed by {follower}, not by a branch that it can head")]
+    #[error("{merge} is followed by {follower}, not by a branch of a kind that it allows")]
     MergePosition { merge: Opcode, follower: Opcode },
     #[error(
         "the width of the literals of OpSwitch cannot be known: its selector {0} is not defined as \
@@ -36,7 +36,7 @@ pub(crate) enum FaultKind {
     SelectorWidth(Id),
     #[error("OpPhi {phi} has no value for the predecessor {parent}")]
     PhiLacksParent { phi: Id, parent: Id },
-    #[error("OpPhi {phi} names {parent}, which is no predecessor")]
+    #[error("OpPhi {phi} names {parent}, which is not a predecessor")]
     PhiStrangeParent { phi: Id, parent: Id },
     #[error("OpPhi {phi} names the predecessor {parent} twice")]
     PhiRepeatsParent {

@@ -109,28 +109,29 @@ impl fmt::Display for StructureError {
             Misfit::UndeclaredJoin => {
                 write!(
                     f,
-                    "{edge} joins another path at a block that is no merge block around it"
+                    "{edge} joins another path at a block that is not the merge block of an \
+                     enclosing construct"
                 )
             }
             Misfit::UndeclaredLoop => {
                 write!(
                     f,
-                    "{edge} closes a cycle, but {target} heads no loop around it"
+                    "{edge} closes a cycle, but {target} is not the header of an enclosing loop"
                 )
             }
             Misfit::SideEntry => {
                 write!(
                     f,
-                    "{edge} crosses the border of a construct where it has no entry or exit"
+                    "{edge} enters or leaves a construct at a place where that is not allowed"
                 )
             }
             Misfit::MergeTaken => write!(
                 f,
-                "{source} names the merge block {target}, which also has a place outside its construct"
+                "{source} names the merge block {target}, which also belongs outside its construct"
             ),
             Misfit::ContinueTaken => write!(
                 f,
-                "{source} names the continue target {target}, which also has a place outside its loop"
+                "{source} names the continue target {target}, which also belongs outside its loop"
             ),
             Misfit::TooDeep => {
                 write!(

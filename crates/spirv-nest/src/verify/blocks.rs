@@ -138,7 +138,7 @@ impl<'m> Proof<'m> {
             return Err(self.differs(
                 Some(block),
                 format_args!(
-                    "{} has another source line or debug scope",
+                    "{} has a different source line or debug scope",
                     Quoted(instruction)
                 ),
             ));

@@ -185,7 +185,7 @@ impl<'m> Proof<'m> {
         }
         Err(self.differs(
             walk.source(),
-            "only the second module goes round in circles",
+            "only the second module loops forever here",
         ))
     }
 
@@ -336,7 +336,7 @@ impl<'m> Proof<'m> {
         if !keeps_control || weights(from.old) != weights(new) {
             return Err(self.differs(
                 walk.source(),
-                "the branch has another control or other weights",
+                "the branch has a different control or different weights",
             ));
         }
         let branch = from.old.terminator().expect("it has a condition");

@@ -19,7 +19,7 @@ pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), Ver
         .map(Function::id)
         .eq(after.functions().map(Function::id))
     {
-        return Err(differs("they have other functions"));
+        return Err(differs("their functions differ"));
     }
     let mut pair = Pair {
         before,
@@ -42,7 +42,7 @@ pub(super) fn compare(before: &Module<'_>, after: &Module<'_>) -> Result<(), Ver
             Some(old) if pair.is_kept(old, new) => {}
             Some(old) => {
                 return Err(differs(format_args!(
-                    "{} stands in place of {}",
+                    "{} has replaced {}",
                     Quoted(new),
                     Quoted(old)
                 )));

@@ -63,7 +63,7 @@ impl Proof<'_> {
                 return Err(self.differs(
                     Some(block),
                     format_args!(
-                        "the tangled instruction {} stands in other loops",
+                        "the tangled instruction {} is inside different loops",
                         Quoted(instruction)
                     ),
                 ));
@@ -108,7 +108,7 @@ impl Proof<'_> {
             if wanted != found && can_run && !(found.is_none() && may_go) {
                 return Err(self.differs(
                     original,
-                    format_args!("the loop at {} has another control", new.label()),
+                    format_args!("the loop at {} has a different control", new.label()),
                 ));
             }
         }

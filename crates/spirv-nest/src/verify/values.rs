@@ -316,7 +316,7 @@ impl<'m> Proof<'m> {
             Found::Term(Term::Repeated(_)) => {
                 "comes from a copy that lacks the operands, decorations or line of its original"
             }
-            _ => "has another value",
+            _ => "has a different value",
         };
         VerifyError::new(
             VerifyErrorKind::Differs,

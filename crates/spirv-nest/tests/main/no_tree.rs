@@ -82,7 +82,7 @@ fn malformed_blocks() {
 fn phi_that_disagrees_with_its_predecessors() {
     let faults = [
         ("6 10", "no value for the predecessor %11"),
-        ("6 10 6 11 6 12", "%12, which is no predecessor"),
+        ("6 10 6 11 6 12", "%12, which is not a predecessor"),
         ("6 10 6 10", "predecessor %10 twice"),
         ("6 10 6", "number of words"),
     ];

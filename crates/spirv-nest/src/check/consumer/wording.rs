@@ -40,7 +40,7 @@ fn symptom(kind: HazardKind, subject: Named<'_>, value: &str) -> String {
         HazardKind::FarExit => format!("this branch leaves the selection at {subject} for a construct around it"),
         HazardKind::Fallthrough => format!("this branch falls into another case of the switch at {subject}"),
         HazardKind::EarlyJoin => format!("this branch enters another arm of the selection at {subject}"),
-        HazardKind::DetachedBlock => format!("nothing reaches {subject}"),
+        HazardKind::DetachedBlock => format!("no branch or merge instruction reaches {subject}"),
         HazardKind::EscapingValue => format!(
             "{value} leaves a region of the construct at {subject} without being an argument"
         ),
@@ -60,7 +60,7 @@ fn symptom(kind: HazardKind, subject: Named<'_>, value: &str) -> String {
             "the loop header {subject} is the merge block or continue target of another construct"
         ),
         HazardKind::LoopForm => format!(
-            "the loop at {subject} is no straight chain that ends in a separate, reachable latch"
+            "the loop at {subject} is not a straight chain that ends in a separate, reachable latch"
         ),
         HazardKind::LoopMergePhi => format!("the merge block of the loop at {subject} has a phi"),
         HazardKind::DeadMerge => format!("no branch reaches the merge block of the nested construct at {subject}"),
@@ -68,8 +68,8 @@ fn symptom(kind: HazardKind, subject: Named<'_>, value: &str) -> String {
         HazardKind::ParallelEdges => "several labels of this branch name one block".to_owned(),
         HazardKind::WideSelector => "the selector of this switch is not 32 bits wide".to_owned(),
 HazardKind::DeepNest => format!("the selection at {subject} is nested too deeply"),
-HazardKind::LocalUndef => "this OpUndef stands inside a function".to_owned(),
-HazardKind::StrayMarker => "this line marker stands outside a block".to_owned(),
+HazardKind::LocalUndef => "this OpUndef is inside a function".to_owned(),
+HazardKind::StrayMarker => "this line marker is outside a block".to_owned(),
             }
 }
 

@@ -206,7 +206,7 @@ fn scattered_literals(real: &Flow<'_>, header: BlockId, merge: BlockId, report: 
             report.branch_offset(header),
             &[case],
             format_args!(
-                "the literals of the case {} do not stand together",
+                "the literals of the case {} are not adjacent",
                 report.labels()(case)
             ),
         );

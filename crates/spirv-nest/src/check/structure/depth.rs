@@ -38,7 +38,7 @@ pub(super) fn check(real: &Flow<'_>, nest: &Nest<'_>, report: &mut Report<'_>) {
     );
     if nest.inner(block).map_or(0, |it| it.depth) <= MAX_NESTING {
         report.advise(
-            "spirv-val counts all that follows a one-block loop as inside it: give such loops a \
+            "spirv-val counts everything after a one-block loop as inside it: give such loops a \
              separate continue target",
         );
     }

@@ -54,23 +54,23 @@ fn instructions_that_do_not_fit() {
         (
             Op::Branch,
             &[11],
-            "OpBranch is no straight-line instruction",
+            "OpBranch is not a straight-line instruction",
         ),
-        (Op::Phi, &[], "OpPhi is no straight-line instruction"),
+        (Op::Phi, &[], "OpPhi is not a straight-line instruction"),
         (
             Op::LoopMerge,
             &[],
-            "OpLoopMerge is no straight-line instruction",
+            "OpLoopMerge is not a straight-line instruction",
         ),
         (
             Op::Decorate,
             &[],
-            "OpDecorate is no straight-line instruction",
+            "OpDecorate is not a straight-line instruction",
         ),
         (
             Op::TypeBool,
             &[],
-            "OpTypeBool is no straight-line instruction",
+            "OpTypeBool is not a straight-line instruction",
         ),
         (Op::IAdd, &[6, 6], "OpIAdd has a result"),
         (Op::Store, &[6], "OpStore lacks operands"),
@@ -87,7 +87,7 @@ fn instructions_that_do_not_fit() {
     assert_refused(
         LOOP,
         &|edit, module| edit.replace(definition(module, 20), Opcode::Not, &[6]),
-        "OpPhi is no straight-line instruction",
+        "OpPhi is not a straight-line instruction",
     );
     let other = function(LOOP);
     assert_refused(
