@@ -182,9 +182,7 @@ impl Cursor<'_> {
                 report.error(
                     Rule::DebugDefinitionInEntry,
                     offset,
-                    format_args!(
-                        "DebugFunctionDefinition is outside the function's first block"
-                    ),
+                    format_args!("DebugFunctionDefinition is outside the function's first block"),
                 );
             }
             Some(

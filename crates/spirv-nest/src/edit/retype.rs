@@ -181,7 +181,9 @@ impl CodeEditor {
         let inst = self.defining(value).expect("a plan holds only values");
         self.module.set_id(inst, 1, ty);
         match (self.function_of(inst), self.opcode(inst)) {
-            (Some(function), Opcode::FunctionParameter) => self.record(Event::SignatureChanged(function)),
+            (Some(function), Opcode::FunctionParameter) => {
+                self.record(Event::SignatureChanged(function))
+            }
             (Some(function), _) => self.record(Event::Changed(function)),
             (None, _) => self.module.hoist_operands(inst),
         }

@@ -197,8 +197,8 @@ impl CodeEditor {
             return Ok(());
         }
         if let Err(cause) = self.require_fit(id, callee, &arguments, params) {
-            let will_be_removed =
-                (self.function_of(call)).is_some_and(|it| self.events.contains(&Event::RemoveAfterInlining(it)));
+            let will_be_removed = (self.function_of(call))
+                .is_some_and(|it| self.events.contains(&Event::RemoveAfterInlining(it)));
             require(will_be_removed, Mistake::Call(id, callee, cause))?;
         }
         if params.contains(&None) {

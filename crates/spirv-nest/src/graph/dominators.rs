@@ -82,7 +82,11 @@ impl Dominators {
 /// The fast path for graphs of at most 64 nodes, where a set of nodes fits in one word. If the
 /// graph is reducible, as most are, one pass over the data-flow equations finds the immediate
 /// dominators. Returns `false` for an irreducible graph.
-fn link_small_graph(walk: &DepthFirst, predecessors: &Graph, nodes: &mut PerBlock<TreeNode>) -> bool {
+fn link_small_graph(
+    walk: &DepthFirst,
+    predecessors: &Graph,
+    nodes: &mut PerBlock<TreeNode>,
+) -> bool {
     // For each node, as bit sets: its dominators, and the targets of its back edges. Both the index
     // and the bit of a node are its preorder number. A node that is not yet visited has the full
     // set of dominators.

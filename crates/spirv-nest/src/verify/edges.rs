@@ -183,10 +183,7 @@ impl<'m> Proof<'m> {
             }
             markers = self.run_block(walk, block)?;
         }
-        Err(self.differs(
-            walk.source(),
-            "only the second module loops forever here",
-        ))
+        Err(self.differs(walk.source(), "only the second module loops forever here"))
     }
 
     /// Evaluates a block of glue, and returns the markers of its terminator.

@@ -34,12 +34,22 @@ fn assert_no_tree(body: &str, blocks: &[u32], opcode: &str, cause: &str) {
 
 #[test]
 fn missing_label() {
-    assert_no_tree("10: Branch 50", &[10], "Branch", "%50, which is no label");
-    assert_no_tree("10: Branch 92", &[10], "Branch", "%92, which is no label");
+    assert_no_tree(
+        "10: Branch 50",
+        &[10],
+        "Branch",
+        "%50, which is not a label",
+    );
+    assert_no_tree(
+        "10: Branch 92",
+        &[10],
+        "Branch",
+        "%92, which is not a label",
+    );
     let merge = "10: SelectionMerge 6 0; BranchConditional 5 11 11; 11: Return";
-    assert_no_tree(merge, &[10], "SelectionMerge", "%6, which is no label");
+    assert_no_tree(merge, &[10], "SelectionMerge", "%6, which is not a label");
     let target = "10: LoopMerge 11 50 0; Branch 11; 11: Return";
-    assert_no_tree(target, &[10], "LoopMerge", "%50, which is no label");
+    assert_no_tree(target, &[10], "LoopMerge", "%50, which is not a label");
 }
 
 #[test]
@@ -145,7 +155,12 @@ fn edge_into_a_construct() {
     let into_arm = "10: SelectionMerge 15 0; BranchConditional 5 11 14;
                     11: SelectionMerge 13 0; BranchConditional 5 12 13; 12: Branch 13;
                     13: Branch 15; 14: Branch 12; 15: Return";
-    assert_no_tree(into_arm, &[14, 12], "Branch", "crosses the border");
+    assert_no_tree(
+        into_arm,
+        &[14, 12],
+        "Branch",
+        "enters or leaves a construct",
+    );
 }
 
 #[test]

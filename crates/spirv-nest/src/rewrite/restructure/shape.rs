@@ -222,7 +222,10 @@ impl Shape {
     }
 
     /// The one of `children` with the largest subtree. A tie goes to the last.
-    pub(super) fn largest_subtree(&self, children: impl Iterator<Item = BlockId>) -> Option<BlockId> {
+    pub(super) fn largest_subtree(
+        &self,
+        children: impl Iterator<Item = BlockId>,
+    ) -> Option<BlockId> {
         children.max_by_key(|&child| self.nodes[child].end - self.position(child))
     }
 }

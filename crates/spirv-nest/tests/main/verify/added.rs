@@ -40,7 +40,7 @@ fn assert_refused(before: &str, after: &str, words: &str) {
 
 #[test]
 fn a_new_switch_and_a_new_loop_change_what_is_stored() {
-    for (name, words) in [("skip", "does not follow"), ("loop", "other loops")] {
+    for (name, words) in [("skip", "does not follow"), ("loop", "different loops")] {
         let [before, after] =
             ["before", "after"].map(|it| fixture_words(&format!("proofs/{name}-{it}.spv")));
         let error = compare(&before, &after).unwrap_err();
@@ -161,7 +161,11 @@ fn a_new_loop_may_only_repeat_where_the_first_function_does() {
     // A function without a body may hold a barrier too.
     for tangled in [BARRIER, "FunctionCall 1 30 27"] {
         for merge in ["SelectionMerge 12 0;", ""] {
-            assert_refused(&original(merge, tangled), &delayed(tangled), "other loops");
+            assert_refused(
+                &original(merge, tangled),
+                &delayed(tangled),
+                "different loops",
+            );
         }
     }
     assert_eq!(verdict(&original("", "Nop"), &delayed("Nop")), None);

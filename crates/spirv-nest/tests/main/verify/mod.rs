@@ -353,7 +353,7 @@ fn a_lost_debug_scope() {
 
 #[test]
 fn lost_controls_and_weights() {
-    assert_caught("another control", |m| {
+    assert_caught("a different control", |m| {
         find(m, HEADER, Op::LoopMerge).args[2] = 0
     });
     assert_caught("control", |m| find(m, HEADER, Op::LoopMerge).args[2] = 2);
