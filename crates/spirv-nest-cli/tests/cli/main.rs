@@ -11,6 +11,7 @@ mod legalize;
 mod lint;
 mod outputs;
 mod pictures;
+mod readme;
 mod reflect;
 mod rewrite;
 mod show;
