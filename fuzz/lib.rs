@@ -21,8 +21,8 @@ macro_rules! target {
     };
 }
 
-/// Takes turns between libFuzzer's changes to bytes, which mostly break the framing, and changes to
-/// whole words.
+/// Alternates between libFuzzer's mutations of bytes, which mostly break the word counts, and
+/// mutations of whole words.
 pub fn mutate(bytes: &mut [u8], size: usize, limit: usize, seed: u32) -> usize {
     let (chunks, _) = bytes[..size].as_chunks_mut();
     if chunks.is_empty() || size > limit || seed.is_multiple_of(2) {

@@ -1,12 +1,13 @@
-//! The system's allocator, with a meter that is off while anything is timed.
+//! The system's allocator, with a counter of allocations that is switched off while anything is
+//! timed.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-/// What some work asked of the heap. Capacity counts whether or not it is touched.
+/// The heap use of some work. Allocated capacity counts whether or not it is touched.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
-    /// Reallocations included.
+    /// The number of allocations, including reallocations.
     pub(crate) allocations: usize,
     pub(crate) peak_bytes: isize,
     bytes: isize,

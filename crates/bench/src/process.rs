@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 pub(crate) struct Program {
     path: PathBuf,
-    /// Where to get it, should it be missing.
+    /// Where to get the program, for the error if it is missing.
     package: &'static str,
 }
 

@@ -20,7 +20,8 @@ fn spirq(words: &[u32]) -> bool {
     black_box(spirq::ReflectConfig::new().spv(words).reflect()).is_ok()
 }
 
-/// It finds only what it is asked for. These are all its questions.
+/// Reflects with rspirv-reflect, which computes only what it is asked for. This makes every query
+/// that it has.
 fn rspirv_reflect(words: &[u32]) -> bool {
     rspirv_reflect::Reflection::new_from_spirv(bytemuck::cast_slice(words)).is_ok_and(|it| {
         black_box(it.get_compute_group_size());

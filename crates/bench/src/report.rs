@@ -17,7 +17,7 @@ pub(crate) fn milliseconds(seconds: f64) -> String {
     format!("{:.2} ms", seconds * 1e3)
 }
 
-/// Judges ratios against their targets. Each verdict is the text of a cell.
+/// Compares ratios with their targets. Each verdict is the text of a table cell.
 #[derive(Default)]
 pub(crate) struct Report {
     met: usize,

@@ -1,4 +1,5 @@
-//! Shapes that have many of two things, which a careless algorithm multiplies.
+//! Shapes that are large in two ways at once, so that a careless algorithm would take quadratic
+//! time.
 
 use std::path::Path;
 
@@ -53,7 +54,7 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
         16_000,
     );
     let (program, file) = (Program::spirv_nest()?, tempfile::NamedTempFile::new()?);
-    // JSON lists the arguments of each edge, so there the square is the size of the output.
+    // JSON lists the arguments of each edge, so for this shape its output is itself quadratic.
     for format in ["html", "text", "dot"] {
         let time = |words: &[u32]| {
             std::fs::write(&file, testkit::to_bytes(words))?;

@@ -1,5 +1,5 @@
-//! Timing that a busy machine disturbs little: the thread's own CPU time, contenders in turns, and
-//! the best sample of each.
+//! Timing that is robust on a busy machine. It uses the thread's own CPU time, runs the contenders
+//! in turns, and takes the best sample of each.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use cpu_time::ThreadTime;
 const MIN_ROUNDS: usize = 9;
 const MIN_TIME: Duration = Duration::from_secs(1);
 
-/// The seconds that each piece of work takes at best.
+/// The best time of each contender, in seconds.
 pub(crate) fn race<const N: usize>(contenders: [&dyn Fn(); N]) -> [f64; N] {
     let mut best = [f64::INFINITY; N];
     let (start, mut rounds) = (ThreadTime::now(), 0);

@@ -25,7 +25,8 @@ pub(crate) fn structurize(words: &[u32]) -> bool {
     with_trees(words, |_| true)
 }
 
-/// All that rspirv's load decodes, and the indexes that it leaves to its user.
+/// Decodes everything that rspirv's load does, and builds the indexes that rspirv leaves to its
+/// user.
 pub(crate) fn decode(words: &[u32]) -> bool {
     Module::from_words(words).is_ok_and(|module| {
         let (mut digest, mut is_known) = (0_u32, true);
@@ -37,7 +38,7 @@ pub(crate) fn decode(words: &[u32]) -> bool {
                     Err(_) => is_known = false,
                 });
         }
-        // The first question builds each index.
+        // The first query builds each index.
         let id = Id(black_box(digest) % 8);
         black_box((module.ty(id), module.decorations(id).next()));
         is_known && visit_trees(&module, |_| true)
@@ -65,7 +66,7 @@ pub(crate) fn check_whole(words: &[u32]) -> bool {
     black_box(Module::from_words(words).map(|module| spirv_nest::check(&module))).is_ok()
 }
 
-/// The floor: a walk from one instruction's header to the next.
+/// The lower bound for any reader: a walk from one instruction's first word to the next.
 pub(crate) fn walk_headers(words: &[u32]) -> bool {
     let mut offset = 5;
     while let Some(header @ 0x1_0000..) = words.get(offset) {

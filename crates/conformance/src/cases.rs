@@ -1,4 +1,5 @@
-//! The fixtures of `fixtures/cases` and `fixtures/graphs`, with what their comments promise.
+//! The fixtures of `fixtures/cases` and `fixtures/graphs`, with the results that their comments
+//! state.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::lavapipe::{Lavapipe, buffer};
 
-/// More than any fixture touches.
+/// The size of the buffer in words, which is more than any fixture accesses.
 const BUFFER_WORDS: usize = 16;
 
 /// One small shader.
@@ -85,7 +86,7 @@ impl Case {
     }
 }
 
-/// Reads the rest of a promise, such as `3, word 1 becomes 5 1 5 5.`
+/// Parses the rest of a `Runs:` comment, such as `3, word 1 becomes 5 1 5 5.`
 fn parse_results(text: &str) -> Result<Vec<u32>> {
     let (inputs, results) = text
         .split_once("word 1 becomes")

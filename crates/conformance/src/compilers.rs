@@ -15,7 +15,7 @@ use crate::validator::Validator;
 
 const SLANG: &str = "../../target/slang/slangpy/libslang-compiler.so.0.2026.12";
 
-/// How one program is built. Any 24 seeds in a row have each way once.
+/// How one program is built. Any 24 consecutive seeds cover each combination once.
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     /// Half of the programs are GLSL. Slang builds half of the others.

@@ -19,11 +19,11 @@ pub const SUBCOMMAND: &str = "serve-lavapipe";
 
 type Buffers = Vec<Vec<u32>>;
 
-/// Runs shaders as [`Lavapipe`] does, but outlives them.
+/// Runs shaders as [`Lavapipe`] does, but survives one that hangs or crashes the driver.
 pub struct Guarded {
     binary: PathBuf,
     limit: Duration,
-    /// Absent after an error, which may have left the last one running or dead.
+    /// The child process. It is dropped after an error, which may have left it hung or dead.
     server: Option<Server>,
 }
 

@@ -1,12 +1,12 @@
 //! Runs compute shaders on lavapipe, Mesa's Vulkan driver for the CPU.
 //!
-//! The driver is conda-forge's Mesa 26.2. Debian 12's Mesa 22.3 is no oracle: it silently
+//! The driver is conda-forge's Mesa 26.2. Debian 12's Mesa 22.3 cannot be trusted: it silently
 //! miscomputes about one generated shader in thirteen.
 //!
-//! Even this one refuses or miscomputes selections whose arms meet before the merge block, and
+//! Even this version refuses or miscomputes selections whose arms join before the merge block, and
 //! refuses some uses of values in dead blocks; [`Config::for_lavapipe`] generates neither. It also
-//! gets selections wrong that are nested about 80 deep. Its subgroups have 8 invocations. Nothing
-//! stops an endless loop, so a shader that may have one belongs in [`guarded`](crate::guarded).
+//! miscomputes selections that are nested about 80 deep. Its subgroups have 8 invocations. Nothing
+//! stops an endless loop, so a shader that may have one must run in [`guarded`](crate::guarded).
 //!
 //! [`Config::for_lavapipe`]: testkit::generate::Config::for_lavapipe
 

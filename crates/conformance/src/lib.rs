@@ -1,7 +1,7 @@
 //! The outside programs that spirv-nest is measured against, each as a runner on SPIR-V words.
 //!
-//! Making a runner finds its programs, and fails with the package to install if one is missing.
-//! After that, an error from a runner is that program's refusal of the module.
+//! Creating a runner finds its programs, and fails with the name of the package to install if one
+//! is missing. After that, an error from a runner means that the program has refused the module.
 
 pub mod browser;
 pub mod cases;

@@ -1,4 +1,4 @@
-//! `bound_loops`, judged on lavapipe.
+//! Tests `bound_loops` by running its results on lavapipe.
 
 use anyhow::{Context, Result, ensure};
 use conformance::compilers::Compilers;

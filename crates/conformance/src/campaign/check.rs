@@ -9,7 +9,8 @@ use testkit::{raw, shapes};
 
 use super::{Options, Round, Subject, Tally};
 
-/// A piece of each message of the validator about control flow, and the rule that it stands for.
+/// A fragment of each of the validator's messages about control flow, and the rule that it
+/// corresponds to.
 const MESSAGES: &[(&str, Rule)] = &[
     ("is targeted by block", Rule::EntryNotTargeted),
     ("before its dominator", Rule::BlockOrder),
@@ -158,7 +159,8 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
         (Err(message), None) => bail!("check finds no error, but spirv-val says: {message}"),
         (Err(message), Some(_)) => {
             tally.count("both refuse it");
-            // The validator words the exits of selections and switches alike.
+            // The validator uses the same message for wrong exits from selections and from
+            // switches.
             let is_named = |rule| {
                 errors
                     .iter()
@@ -169,8 +171,8 @@ fn judge(validator: &Validator, subject: &Subject, tally: &mut Tally) -> Result<
                 Some(rule) if is_named(rule) => {
                     tally.count("spirv-val's rule is among the findings")
                 }
-                // One change to a generated graph often breaks several rules, of which check names
-                // the cause. A real module is expected to be plainer.
+                // One change to a generated graph often breaks several rules, and `check` names
+                // only the root cause. A real module is expected to have simpler faults.
                 Some(rule) if subject.seed.is_none() => bail!("check does not find {rule}"),
                 _ => {}
             }

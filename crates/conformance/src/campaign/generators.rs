@@ -34,7 +34,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 .context("spirv-val")
                 .and_then(|()| interpret(words, &buffers).context("the interpreter"));
             match expected {
-                // Unlike a generated shader, a file of a corpus never promised to run.
+                // Unlike a generated shader, a file of a corpus need not be runnable.
                 Err(error) if subject.seed.is_none() => tally.count(format!("refused by {error}")),
                 expected => {
                     compare(&expected?, &lavapipe.run(words, &buffers)?).context("lavapipe")?;

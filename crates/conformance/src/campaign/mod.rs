@@ -64,7 +64,8 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Whether the modules come from compilers, and promise less than generated graphs do.
+    /// Whether the modules come from compilers, so that less can be assumed of them than of
+    /// generated graphs.
     pub(crate) fn takes_real_modules(&self) -> bool {
         self.corpus.is_some() || self.compiled
     }
@@ -81,7 +82,7 @@ impl Options {
 pub(crate) struct Subject {
     /// The module's words, in native byte order.
     pub(crate) words: Vec<u32>,
-    /// What it was generated from, unless it is a file of the corpus.
+    /// The seed that the module was generated from. `None` for a file of the corpus.
     pub(crate) seed: Option<u64>,
     /// The seed of its source, if it is a compiled program.
     pub(crate) program: Option<u64>,
@@ -220,7 +221,7 @@ pub(crate) fn input_buffers() -> Vec<Vec<u32>> {
         .collect()
 }
 
-/// What the test kit's interpreter makes of each buffer.
+/// The contents of each buffer after the test kit's interpreter has run the shader on it.
 pub(crate) fn interpret(
     words: &[u32],
     buffers: &[Vec<u32>],

@@ -1,4 +1,5 @@
-//! `normalize`: each profile's form, and what naga and MLIR then make of the result.
+//! Tests `normalize`: that each profile's form is reached, and that naga and MLIR then handle the
+//! result.
 
 use std::time::Duration;
 

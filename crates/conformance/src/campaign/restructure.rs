@@ -10,7 +10,7 @@ use testkit::generate::{self, Config};
 
 use super::{Options, Round, Subject, Tally, compare, input_buffers, interpret, rewritten};
 
-/// spirv-val is the slowest judge, so a long round shows it only its first modules.
+/// spirv-val is the slowest check, so a long round runs it only on the first modules.
 const MOST_VALIDATED: usize = 10_000;
 
 /// Half of the graphs are arbitrary. The rest were valid, and lost or misplaced merges.
@@ -121,7 +121,7 @@ fn has_early_join(words: &[u32]) -> Result<bool> {
     Ok(false)
 }
 
-/// What deleting the merges of valid shaders and restructuring them costs.
+/// Measures what is added when valid shaders lose their merge instructions and are restructured.
 #[derive(Default)]
 struct Growth {
     blocks_before: usize,

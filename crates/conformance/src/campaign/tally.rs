@@ -1,4 +1,5 @@
-//! What a round has seen, and the floors that keep it from passing without having judged anything.
+//! The outcomes of a round, and the minimum counts that keep it from passing without having tested
+//! anything.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -47,8 +48,9 @@ impl Tally {
         *self.counts.entry(outcome.into()).or_default() += count;
     }
 
-    /// Fails if a round has judged too little. Each floor is the start of some outcomes, and how often
-    /// they must be seen for every 100 generated modules. On a corpus, `--at-least` replaces that number.
+    /// Fails if a round has tested too little. Each floor is a prefix of the names of some
+    /// outcomes, and how often those must be seen for every 100 generated modules. On a corpus,
+    /// `--at-least` replaces that number.
     pub(crate) fn require(&self, floors: &[(&str, usize)]) -> Result<()> {
         for &(outcome, percent) in floors {
             let matching = self.counts.iter().filter(|it| it.0.starts_with(outcome));

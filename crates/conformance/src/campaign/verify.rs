@@ -131,7 +131,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         Ok(())
     })?;
 
-    // Faults that never show, or that are refused for their form, would test nothing.
+    // A fault that has no visible effect, or that is refused for its form alone, would test
+    // nothing.
     tally.require(&[(&format!("Mutation: {CHANGES_RESULT}"), 100)])?;
     let mut shown = 0;
     for kind in Insertion::ALL {
