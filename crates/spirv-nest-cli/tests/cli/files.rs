@@ -62,11 +62,11 @@ fn bad_files_are_reported_in_order_and_stop_no_others() {
 }
 
 #[test]
-fn a_folder_without_modules_is_said_to_be_empty() {
+fn a_folder_without_modules_is_an_error() {
     Folder::new()
         .run("roundtrip .")
         .exits(2)
-        .says("the folder is empty");
+        .says("the folder has no modules");
 }
 
 #[test]

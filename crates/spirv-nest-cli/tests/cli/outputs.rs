@@ -101,7 +101,7 @@ fn the_report_lists_what_was_written_when_others_fail() {
 
     fs::create_dir(folder.path("empty")).unwrap();
     let run = folder.run(&format!("{LEGALIZE} empty -o new --report new/r.json"));
-    run.exits(2).says("the folder is empty");
+    run.exits(2).says("the folder has no modules");
     assert!(reported(&folder.read("new/r.json")).is_empty());
 }
 
