@@ -30,19 +30,19 @@ enum SpirvNestStatus
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // It did its work.
+  // The call succeeded.
   SPIRV_NEST_STATUS_OK = 0,
   // An argument is null.
   SPIRV_NEST_STATUS_NULL_ARGUMENT = 1,
   // An argument names no profile, or is not the kind of id that the call needs.
   SPIRV_NEST_STATUS_INVALID_ARGUMENT = 2,
-  // The bytes are no SPIR-V module, or are over a limit.
+  // The bytes are not a SPIR-V module, or exceed a limit.
   SPIRV_NEST_STATUS_UNREADABLE = 3,
   // The function's control flow is not structured. `spirv_nest_restructure` may fix that.
   SPIRV_NEST_STATUS_NO_TREE = 4,
   // The module cannot be rewritten or translated.
   SPIRV_NEST_STATUS_CANNOT_REWRITE = 5,
-  // A bug in spirv-nest stopped the call. Every handle is still good.
+  // A bug in spirv-nest stopped the call. Every handle is still valid.
   SPIRV_NEST_STATUS_INTERNAL = 6,
   // The answer depends on an instruction whose operands this release does not know.
   SPIRV_NEST_STATUS_UNKNOWN_OPERANDS = 7,
@@ -69,7 +69,8 @@ enum SpirvNestTypeKind
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // Any that is not listed, such as an acceleration structure. Its definition has its operands.
+  // Any type that is not listed, such as an acceleration structure. Its definition has its
+  // operands.
   SPIRV_NEST_TYPE_KIND_OTHER = 1,
   // `OpTypeVoid`.
   SPIRV_NEST_TYPE_KIND_VOID = 2,
@@ -114,7 +115,7 @@ enum SpirvNestDependentKind
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // Any that is not listed.
+  // Any kind that is not listed.
   SPIRV_NEST_DEPENDENT_KIND_OTHER = 1,
   // The length of the array `ty`.
   SPIRV_NEST_DEPENDENT_KIND_ARRAY_LENGTH = 2,
@@ -162,7 +163,7 @@ typedef uint32_t SpirvNestEventKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// The part that a region plays.
+// The role of a region in its function or construct.
 enum SpirvNestRegionKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -207,7 +208,7 @@ typedef uint32_t SpirvNestConstructKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// What an edge does. Its kind is the first of these that fits.
+// The role of an edge in the tree. An edge has the first of these kinds that fits.
 enum SpirvNestEdgeKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -217,13 +218,13 @@ enum SpirvNestEdgeKind
   SPIRV_NEST_EDGE_KIND_REPEAT = 1,
   // To the continue target of an enclosing loop.
   SPIRV_NEST_EDGE_KIND_CONTINUE = 2,
-  // To the merge block of an enclosing construct, or of the header that it leaves.
+  // To the merge block of an enclosing construct, or of the header that the edge leaves.
   SPIRV_NEST_EDGE_KIND_EXIT = 3,
   // To the start of an arm, from the header or from another arm.
   SPIRV_NEST_EDGE_KIND_ARM = 4,
   // To the next node of the same region.
   SPIRV_NEST_EDGE_KIND_NEXT = 5,
-  // It leaves a detached block, and has no part in the tree.
+  // The edge's source is a detached block, so it has no role in the tree.
   SPIRV_NEST_EDGE_KIND_DETACHED = 6,
 };
 #ifndef __cplusplus
@@ -270,10 +271,10 @@ typedef uint32_t SpirvNestHostChangeKind;
 // The bytes of a module that has been written.
 typedef struct SpirvNestBytes SpirvNestBytes;
 
-// The sum of any number of dumps.
+// The sum of any number of dumps of a counter buffer.
 typedef struct SpirvNestCoverage SpirvNestCoverage;
 
-// What a check found.
+// The findings of a check or a lint.
 typedef struct SpirvNestFindings SpirvNestFindings;
 
 // The descriptor sets and the push constant ranges that suit all stages of a pipeline.
@@ -291,7 +292,7 @@ typedef struct SpirvNestTree SpirvNestTree;
 // One translated shader, or the linked stages of a pipeline.
 typedef struct SpirvNestWgsl SpirvNestWgsl;
 
-// How to read the buffer of an instrumented module.
+// The map that says how to read the counter buffer of an instrumented module.
 typedef struct SpirvNestCoverageMap {
   // The size of the buffer in 32-bit words, all of which must be zero at the start.
   size_t words;
@@ -301,9 +302,9 @@ typedef struct SpirvNestCoverageMap {
 
 // How often a block ran.
 typedef struct SpirvNestRuns {
-  // Once for each invocation each time.
+  // The number of executions, added up over all invocations.
   uint64_t count;
-  // The sizes of all subgroups that ran it, added up; 0 if lanes were not counted.
+  // The sum of the sizes of all subgroups that ran the block; 0 if lanes were not counted.
   uint64_t lanes;
 } SpirvNestRuns;
 
@@ -313,13 +314,13 @@ typedef uint32_t SpirvNestProfile;
 // Whose rules of uniformity hold: one of `SPIRV_NEST_TARGET_*`.
 typedef uint32_t SpirvNestTarget;
 
-// One step from a lint back to the input that differs.
+// One step in the chain of causes of a lint finding.
 typedef struct SpirvNestCause {
   // The next step, or null.
   const struct SpirvNestCause *next;
   // What happens here, in UTF-8. The wording may change.
   const char *message;
-  // Its instruction, in words from the start of the module.
+  // The offset of the step's instruction, in words from the start of the module.
   size_t offset;
   // The source file, or null.
   const char *file;
@@ -329,7 +330,7 @@ typedef struct SpirvNestCause {
 
 // One place where a module breaks a rule. Its strings are UTF-8.
 typedef struct SpirvNestFinding {
-  // The next in the order of the input, or null.
+  // The next finding in the order of the input, or null.
   const struct SpirvNestFinding *next;
   // The rule's stable name, such as "selection-exit".
   const char *rule;
@@ -337,11 +338,11 @@ typedef struct SpirvNestFinding {
   const char *message;
   // Advice on how to fix the fault. The wording may change.
   const char *help;
-  // Otherwise it is a warning.
+  // True for an error, and false for a warning.
   bool is_error;
   // The function's id, or 0 outside functions.
   uint32_t function;
-  // The instruction at fault, in words from the start of the module.
+  // The offset of the instruction at fault, in words from the start of the module.
   size_t offset;
   // The labels involved, the block at fault first.
   const uint32_t *blocks;
@@ -351,24 +352,26 @@ typedef struct SpirvNestFinding {
   const char *file;
   // The line in that file.
   uint32_t line;
-  // For a lint, the first step back to the input that differs. Otherwise null.
+  // For a finding of the lint, the first of its causes, which lead back to the input that
+  // differs between invocations. Otherwise null.
   const struct SpirvNestCause *causes;
 } SpirvNestFinding;
 
-// What the host promises: any of `SPIRV_NEST_ASSUME_*`.
+// The assumptions that the host guarantees: any combination of `SPIRV_NEST_ASSUME_*`.
 typedef uint32_t SpirvNestAssumptions;
 
 // One resource of a legalized or translated shader.
 typedef struct SpirvNestBinding {
   // The next resource in order of set and binding, or null.
   const struct SpirvNestBinding *next;
-  // Its descriptor set.
+  // The resource's descriptor set.
   uint32_t set;
-  // Its binding now.
+  // The resource's binding now.
   uint32_t binding;
-  // Its binding in the input. It differs from `binding` only for a sampler that has moved.
+  // The resource's binding in the input. It differs from `binding` only for a sampler that has
+  // moved.
   uint32_t original_binding;
-  // The id of its variable, whose type tells the rest.
+  // The id of the resource's variable, whose type tells the rest.
   uint32_t variable;
   // `uniform-buffer`, `storage-buffer`, `sampler`, `texture` or `storage-texture`.
   const char *kind;
@@ -376,13 +379,13 @@ typedef struct SpirvNestBinding {
   uint32_t count;
   // Whether it is a comparison sampler or a depth texture.
   bool compares;
-  // The debug name of its variable or block, or null.
+  // The debug name of the resource's variable or block, or null.
   const char *name;
   // For a buffer in WGSL, the fewest bytes that may be bound: WebGPU's `minBindingSize`. Otherwise 0.
   uint64_t min_size;
-  // Whether its declaration allows reads.
+  // Whether the resource's declaration allows reads.
   bool is_readable;
-  // Whether its declaration allows writes.
+  // Whether the resource's declaration allows writes.
   bool is_writable;
   // The `Dim` of a texture: 0 to 2 for 1D to 3D, and 3 for a cube.
   uint32_t dim;
@@ -400,13 +403,14 @@ typedef struct SpirvNestBinding {
 typedef struct SpirvNestObstacle {
   // The next obstacle in the order of the input, or null.
   const struct SpirvNestObstacle *next;
-  // What it is, in UTF-8. The wording may change.
+  // A description of the obstacle, in UTF-8. The wording may change.
   const char *cause;
-  // The assumption that would remove it, or 0.
+  // The assumption that would remove the obstacle, or 0.
   SpirvNestAssumptions assumption;
-  // The index of its module among the stages that were to be linked, and otherwise 0.
+  // When stages are linked, the index of the module that has the obstacle. Otherwise 0.
   size_t stage;
-  // Its first place, in words from the start of that module, or 0 if it has none.
+  // The offset of the obstacle's first occurrence, in words from the start of that module, or 0
+  // if it has none.
   size_t offset;
   // The name of the source file of that place, or null.
   const char *file;
@@ -416,7 +420,8 @@ typedef struct SpirvNestObstacle {
 
 // A bool, or a number of at most 64 bits.
 typedef struct SpirvNestScalar {
-  // Its bits, with zeroes above its width. That is the value of a bool or an unsigned integer.
+  // The scalar's bits, with zeroes above its width. That is the value of a bool or an unsigned
+  // integer.
   uint64_t bits;
   // The value of a signed integer.
   int64_t as_signed;
@@ -426,15 +431,16 @@ typedef struct SpirvNestScalar {
 
 // A constant, or the default of a specialization constant.
 typedef struct SpirvNestConstant {
-  // Its type.
+  // The constant's type.
   uint32_t ty;
-  // Whether its value can change when a pipeline is made.
+  // Whether the constant's value can change when a pipeline is made.
   bool is_specializable;
-  // Its value if it is a scalar, also one that is computed from other constants. Otherwise null.
+  // The value of a scalar constant, even one that is computed from other constants. Otherwise
+  // null.
   const struct SpirvNestScalar *scalar;
-  // Whether it is a composite of zeroes or a null pointer.
+  // Whether the constant is a composite of zeroes or a null pointer.
   bool is_null;
-  // Whether it is a composite whose parts are all the one constant in `parts`.
+  // Whether the constant is a composite whose parts are all the one constant in `parts`.
   bool is_replicated;
   // The id of each part of a composite, or null.
   const uint32_t *parts;
@@ -444,15 +450,15 @@ typedef struct SpirvNestConstant {
 
 // One operand.
 typedef struct SpirvNestOperand {
-  // The next of its instruction, or null.
+  // The next operand of the instruction, or null.
   const struct SpirvNestOperand *next;
-  // What Khronos' grammar calls it, such as "IdRef", "LiteralString" or "StorageClass".
+  // The operand's kind in Khronos' grammar, such as "IdRef", "LiteralString" or "StorageClass".
   const char *kind;
-  // Where it starts among its instruction's words.
+  // Where the operand starts among its instruction's words.
   size_t index;
-  // How many words it has.
+  // How many words the operand has.
   size_t word_count;
-  // The id, or 0 if it is none.
+  // The id, or 0 if the operand is not an id.
   uint32_t id;
   // The bits of a number of at most 64 bits, of an enumerant or of a mask. Otherwise 0.
   uint64_t number;
@@ -463,86 +469,88 @@ typedef struct SpirvNestOperand {
 
 // One instruction.
 typedef struct SpirvNestInstruction {
-  // The next of its list, or null.
+  // The next instruction of the list, or null.
   const struct SpirvNestInstruction *next;
-  // SPIR-V's number for it.
+  // The opcode's number in SPIR-V.
   uint32_t opcode;
   // The opcode's name without its "Op", or null if it is unknown.
   const char *name;
-  // Its place, in words from the start of the module.
+  // The instruction's offset, in words from the start of the module.
   size_t offset;
-  // The id that it defines, or 0.
+  // The id that the instruction defines, or 0.
   uint32_t result;
-  // The type of its result, or 0.
+  // The type of the instruction's result, or 0.
   uint32_t result_type;
-  // All its words in this machine's byte order, the first of which holds their count.
+  // All the instruction's words in this machine's byte order. The first holds the word count and
+  // the opcode.
   const uint32_t *words;
-  // Its first operand after the result and its type, or null.
+  // The instruction's first operand after the result and its type, or null.
   const struct SpirvNestOperand *operands;
-  // Whether words follow those operands that cannot be decoded, as after an unknown enumerant.
+  // Whether the operands are followed by words that cannot be decoded, as after an unknown
+  // enumerant.
   bool has_unknown_operands;
 } SpirvNestInstruction;
 
 // An execution mode.
 typedef struct SpirvNestMode {
-  // The next of its entry point, or null.
+  // The next mode of the entry point, or null.
   const struct SpirvNestMode *next;
-  // SPIR-V's number for it.
+  // The mode's number in SPIR-V.
   uint32_t kind;
-  // Its name, such as "LocalSize", or null if it is unknown.
+  // The mode's name, such as "LocalSize", or null if it is unknown.
   const char *name;
-  // Its first operand, or null.
+  // The mode's first operand, or null.
   const struct SpirvNestOperand *operands;
 } SpirvNestMode;
 
 // An `OpEntryPoint`.
 typedef struct SpirvNestEntryPoint {
-  // The next in the order of the input, or null.
+  // The next entry point in the order of the input, or null.
   const struct SpirvNestEntryPoint *next;
-  // SPIR-V's number for its execution model.
+  // SPIR-V's number for the entry point's execution model.
   uint32_t model;
   // That model's name, such as "Fragment", or null if it is unknown.
   const char *model_name;
-  // The id of the function that it starts in.
+  // The id of the function that the entry point starts in.
   uint32_t function;
-  // The name by which a pipeline chooses it, in UTF-8.
+  // The name by which a pipeline chooses the entry point, in UTF-8.
   const char *name;
-  // The global variables that it lists.
+  // The global variables that the entry point lists.
   const uint32_t *variables;
-  // How many there are.
+  // How many ids `variables` holds.
   size_t variable_count;
-  // Its first execution mode, or null.
+  // The entry point's first execution mode, or null.
   const struct SpirvNestMode *modes;
 } SpirvNestEntryPoint;
 
 // A decoration of an id or of a struct's member.
 typedef struct SpirvNestDecoration {
-  // The next of the same id, or null.
+  // The next decoration of the same id, or null.
   const struct SpirvNestDecoration *next;
-  // SPIR-V's number for it.
+  // The decoration's number in SPIR-V.
   uint32_t kind;
-  // Its name, such as "Binding", or null if it is unknown.
+  // The decoration's name, such as "Binding", or null if it is unknown.
   const char *name;
-  // Whether it decorates a member of the struct, and not the id itself.
+  // Whether the decoration decorates a member of the struct, and not the id itself.
   bool is_member;
   // The index of that member.
   uint32_t member;
-  // Its first operand, or null.
+  // The decoration's first operand, or null.
   const struct SpirvNestOperand *operands;
 } SpirvNestDecoration;
 
-// A type. A field that does not fit its kind is 0 or null.
+// A type. A field that does not apply to its kind is 0 or null.
 typedef struct SpirvNestType {
-  // What it is.
+  // The kind of the type.
   SpirvNestTypeKind kind;
-  // The bits of an integer or a float.
+  // The width of an integer or a float, in bits.
   uint32_t width;
   // Whether an integer has a sign.
   bool is_signed;
   // The type of a component, a column, an element, a texel's component, a sampled image's image, a
   // pointee or a function's result. It is 0 for an untyped pointer.
   uint32_t element;
-  // How many components, columns, members or parameters it has.
+  // How many components, columns, members or parameters the type has.
   uint32_t count;
   // The id of the constant that is an array's length. `spirv_nest_module_constant` gives its value.
   uint32_t length;
@@ -580,9 +588,9 @@ typedef struct SpirvNestSignature {
 
 // The value of a specialization constant that is chosen by its name or by its `SpecId`.
 typedef struct SpirvNestNamedSetting {
-  // Its debug name in UTF-8, or null to choose it by `spec_id`.
+  // The constant's debug name in UTF-8, or null to choose it by `spec_id`.
   const char *name;
-  // Its `SpecId`. One that the module lacks is ignored, as in Vulkan.
+  // The constant's `SpecId`. One that the module lacks is ignored, as in Vulkan.
   uint32_t spec_id;
   // The bits of the value, as in a `SpirvNestSetting`.
   uint64_t bits;
@@ -590,60 +598,62 @@ typedef struct SpirvNestNamedSetting {
 
 // A member of a struct.
 typedef struct SpirvNestMember {
-  // The next of its struct, or null.
+  // The next member of the struct, or null.
   const struct SpirvNestMember *next;
-  // Its debug name, or null.
+  // The member's debug name, or null.
   const char *name;
-  // Its type.
+  // The member's type.
   const struct SpirvNestLaidOutType *ty;
-  // Its distance from the start of the struct in bytes, or `SPIRV_NEST_UNKNOWN`.
+  // The member's distance from the start of the struct in bytes, or `SPIRV_NEST_UNKNOWN`.
   uint32_t offset;
-  // Its bytes, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  // The member's size in bytes, or `SPIRV_NEST_UNKNOWN_SIZE`.
   uint64_t size;
   // For a matrix or an array of matrices, the bytes from one column or row to the next. Otherwise 0.
   uint32_t matrix_stride;
-  // Whether a matrix in it is stored row by row.
+  // Whether a matrix in the member is stored row by row.
   bool is_row_major;
 } SpirvNestMember;
 
 // The shape and the texels of an image.
 typedef struct SpirvNestImage {
-  // SPIR-V's number for its dimensionality.
+  // SPIR-V's number for the image's dimensionality.
   uint32_t dim;
-  // SPIR-V's number for its format.
+  // SPIR-V's number for the image's format.
   uint32_t format;
   // "float", "sint" or "uint".
   const char *sample_type;
-  // Whether it has layers.
+  // Whether the image has layers.
   bool is_arrayed;
   // Whether each texel has several samples.
   bool is_multisampled;
-  // Whether it is declared as a depth image.
+  // Whether the image is declared as a depth image.
   bool is_depth;
-  // Whether it is declared for use without a sampler.
+  // Whether the image is declared for use without a sampler.
   bool is_storage;
 } SpirvNestImage;
 
-// A type with its explicit layout. Types are shared, and can form a cycle through a pointer. A field that
-// does not fit its kind is 0 or null.
+// A type with its explicit layout. Types are shared, and can form a cycle through a pointer. A
+// field that does not apply to its kind is 0 or null.
 typedef struct SpirvNestLaidOutType {
-  // Its result id.
+  // The type's result id.
   uint32_t id;
-  // What it is.
+  // The kind of the type.
   SpirvNestTypeKind kind;
-  // Its debug name, or null.
+  // The type's debug name, or null.
   const char *name;
   // A short spelling, such as `vec3<f32>` or `Light[4]`.
   const char *spelling;
-  // Its bytes in a buffer, or `SPIRV_NEST_UNKNOWN_SIZE`. A matrix has a size only as a member.
+  // The type's size in a buffer in bytes, or `SPIRV_NEST_UNKNOWN_SIZE`. A matrix has a size only
+  // as a member.
   uint64_t size;
-  // The bits of an integer or a float.
+  // The width of an integer or a float, in bits.
   uint32_t width;
   // Whether an integer has a sign.
   bool is_signed;
   // The type of a component, a column, an element or a pointee.
   const struct SpirvNestLaidOutType *element;
-  // How many components, columns or elements it has: 0 for a runtime array, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  // How many components, columns or elements the type has: 0 for a runtime array, or
+  // `SPIRV_NEST_UNKNOWN_SIZE`.
   uint64_t length;
   // The bytes from one element to the next, in an array or behind a pointer, or 0.
   uint32_t array_stride;
@@ -658,23 +668,24 @@ typedef uint32_t SpirvNestAccess;
 
 // A variable that the host binds through a descriptor set.
 typedef struct SpirvNestDescriptor {
-  // The next by set and binding, or null.
+  // The next descriptor in order of set and binding, or null.
   const struct SpirvNestDescriptor *next;
-  // Its descriptor set.
+  // The binding's descriptor set.
   uint32_t set;
-  // Its number in the set.
+  // The binding's number in the set.
   uint32_t binding;
-  // The id of its variable.
+  // The id of the binding's variable.
   uint32_t variable;
-  // The debug name of its variable or its block, or null.
+  // The debug name of the binding's variable or its block, or null.
   const char *name;
-  // Its `VkDescriptorType`.
+  // The binding's `VkDescriptorType`.
   uint32_t descriptor_type;
   // That type's name, such as "uniform-buffer".
   const char *descriptor_type_name;
-  // How many descriptors it holds: 0 if the layout decides that, or `SPIRV_NEST_UNKNOWN`.
+  // How many descriptors the binding holds: 0 if the layout decides that, or
+  // `SPIRV_NEST_UNKNOWN`.
   uint32_t count;
-  // Whether it is an array, which may have one element.
+  // Whether the binding is an array, which may have one element.
   bool is_array;
   // The type of one descriptor.
   const struct SpirvNestLaidOutType *ty;
@@ -691,31 +702,31 @@ typedef struct SpirvNestDescriptor {
   uint32_t input_attachment_index;
   // The variable that holds the counter of an HLSL append or consume buffer, or 0.
   uint32_t counter;
-  // Whether its declaration allows reads.
+  // Whether the binding's declaration allows reads.
   bool is_readable;
-  // Whether its descriptor type and its declaration allow writes.
+  // Whether the binding's descriptor type and its declaration allow writes.
   bool is_writable;
-  // Whether the entry point statically uses it.
+  // Whether the entry point statically uses the binding.
   bool is_used;
-  // What the entry point may do with it.
+  // What the entry point may do with the binding.
   SpirvNestAccess access;
 } SpirvNestDescriptor;
 
 // A resource that no descriptor set can hold.
 typedef struct SpirvNestUnbound {
-  // The next, or null.
+  // The next unbound resource, or null.
   const struct SpirvNestUnbound *next;
-  // The id of its variable.
+  // The id of the resource's variable.
   uint32_t variable;
-  // Its debug name, or null.
+  // The resource's debug name, or null.
   const char *name;
-  // Whether the entry point statically uses it.
+  // Whether the entry point statically uses the resource.
   bool is_used;
 } SpirvNestUnbound;
 
 // An image and a sampler that are used together. For a combined image sampler, both are the same.
 typedef struct SpirvNestSampling {
-  // The next, or null.
+  // The next pair, or null.
   const struct SpirvNestSampling *next;
   // The variable of the image.
   uint32_t image;
@@ -727,17 +738,17 @@ typedef struct SpirvNestSampling {
 
 // A block of push constants.
 typedef struct SpirvNestPushConstants {
-  // The id of its variable.
+  // The id of the block's variable.
   uint32_t variable;
-  // The debug name of its variable or its block, or null.
+  // The debug name of the block's variable or its block, or null.
   const char *name;
-  // Its struct.
+  // The block's struct.
   const struct SpirvNestLaidOutType *ty;
   // The lowest offset of a member.
   uint32_t offset;
   // The bytes from offset 0 to the end of the last member, or `SPIRV_NEST_UNKNOWN_SIZE`.
   uint64_t size;
-  // Whether the entry point statically uses it.
+  // Whether the entry point statically uses the block.
   bool is_used;
   // The first byte that the entry point can read.
   uint64_t used_offset;
@@ -747,31 +758,31 @@ typedef struct SpirvNestPushConstants {
 
 // An input or an output: a variable, or one member of a block.
 typedef struct SpirvNestVarying {
-  // The next, or null.
+  // The next input or output, or null.
   const struct SpirvNestVarying *next;
-  // The id of its variable.
+  // The id of the variable.
   uint32_t variable;
-  // Its position in its block, or `SPIRV_NEST_UNKNOWN` if it is a whole variable.
+  // The position of the member in its block, or `SPIRV_NEST_UNKNOWN` for a whole variable.
   uint32_t member;
-  // Its debug name, or null.
+  // The debug name of the variable or member, or null.
   const char *name;
-  // Its HLSL semantic, or null.
+  // The HLSL semantic of the variable or member, or null.
   const char *semantic;
-  // Its type for one vertex or primitive.
+  // The type of the value for one vertex or primitive.
   const struct SpirvNestLaidOutType *ty;
-  // Whether its variable is an array with one value for each vertex or primitive.
+  // Whether the variable is an array with one value for each vertex or primitive.
   bool is_arrayed;
   // The length of that array, as in a `SpirvNestLaidOutType`.
   uint64_t length;
-  // SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is none.
+  // SPIR-V's number for its built-in, or `SPIRV_NEST_UNKNOWN` if it is not a built-in.
   uint32_t built_in;
-  // Its first location, or `SPIRV_NEST_UNKNOWN`.
+  // The first location that the value takes, or `SPIRV_NEST_UNKNOWN`.
   uint32_t location;
-  // How many locations it takes, or `SPIRV_NEST_UNKNOWN`.
+  // How many locations the value takes, or `SPIRV_NEST_UNKNOWN`.
   uint32_t location_count;
-  // Its first component in each location.
+  // The first component that the value takes in each location.
   uint32_t component;
-  // Which source of dual-source blending it is.
+  // For an output, which source of dual-source blending it is.
   uint32_t blend_index;
   // "smooth", "no-perspective", "flat" or "per-vertex".
   const char *interpolation;
@@ -781,45 +792,48 @@ typedef struct SpirvNestVarying {
   bool is_patch;
   // Whether there is one value for each primitive of a mesh.
   bool is_per_primitive;
-  // Whether it is declared `Invariant`.
+  // Whether the variable or member is declared `Invariant`.
   bool is_invariant;
-  // Whether the entry point statically uses its variable.
+  // Whether the entry point statically uses the variable.
   bool is_used;
 } SpirvNestVarying;
 
 // The interface of one entry point.
 typedef struct SpirvNestStage {
-  // The next in the order of the input, or null.
+  // The next entry point in the order of the input, or null.
   const struct SpirvNestStage *next;
-  // The name by which a pipeline chooses it.
+  // The name by which a pipeline chooses the entry point.
   const char *name;
-  // SPIR-V's number for its execution model.
+  // SPIR-V's number for the entry point's execution model.
   uint32_t model;
-  // Its `VkShaderStageFlagBits`, or 0 if Vulkan has no such stage.
+  // The entry point's `VkShaderStageFlagBits`, or 0 if Vulkan has no such stage.
   uint32_t stage;
   // The first of all the module's bindings, by set and binding, or null.
   const struct SpirvNestDescriptor *descriptors;
   // The first resource that lacks a binding or a descriptor type, or null.
   const struct SpirvNestUnbound *unbound;
-  // The first pair of an image and a sampler that it uses together, or null.
+  // The first pair of an image and a sampler that the entry point uses together, or null.
   const struct SpirvNestSampling *samplings;
-  // Its push constants, or null.
+  // The entry point's push constants, or null.
   const struct SpirvNestPushConstants *push_constants;
-  // The struct that it reads from a shader binding table, or null.
+  // The struct that the entry point reads from a shader binding table, or null.
   const struct SpirvNestLaidOutType *shader_record;
-  // Its first input, or null. They are sorted by location, and the built-ins come last.
+  // The entry point's first input, or null. They are sorted by location, and the built-ins come
+  // last.
   const struct SpirvNestVarying *inputs;
-  // Its first output, or null.
+  // The entry point's first output, or null.
   const struct SpirvNestVarying *outputs;
-  // Its workgroup size in x, y and z. Each is 0 if it has none, and may be `SPIRV_NEST_UNKNOWN`.
+  // The entry point's workgroup size in x, y and z. Each is 0 if it has none, and may be
+  // `SPIRV_NEST_UNKNOWN`.
   uint32_t workgroup_size[3];
-  // The bytes of shared memory that it uses, or `SPIRV_NEST_UNKNOWN_SIZE`.
+  // The bytes of shared memory that the entry point uses, or `SPIRV_NEST_UNKNOWN_SIZE`.
   uint64_t shared_memory;
 } SpirvNestStage;
 
-// A size that is computed from a specialization constant. A field that does not fit its kind is 0 or null.
+// A size that is computed from a specialization constant. A field that does not apply to its kind
+// is 0 or null.
 typedef struct SpirvNestDependent {
-  // The next of its constant, or null.
+  // The next dependent of the constant, or null.
   const struct SpirvNestDependent *next;
   // Which size it is.
   SpirvNestDependentKind kind;
@@ -837,23 +851,24 @@ typedef struct SpirvNestDependent {
 
 // A constant that the host can set when it makes a pipeline.
 typedef struct SpirvNestSpecConstant {
-  // The next by `SpecId`, or null.
+  // The next constant in order of `SpecId`, or null.
   const struct SpirvNestSpecConstant *next;
-  // The number by which the host sets it.
+  // The number by which the host sets the constant.
   uint32_t spec_id;
-  // Its result id.
+  // The constant's result id.
   uint32_t id;
-  // Its debug name, or null.
+  // The constant's debug name, or null.
   const char *name;
-  // Its type.
+  // The constant's type.
   const struct SpirvNestLaidOutType *ty;
-  // The bytes that it takes in a `VkSpecializationInfo`, or `SPIRV_NEST_UNKNOWN`.
+  // The bytes that the constant takes in a `VkSpecializationInfo`, or `SPIRV_NEST_UNKNOWN`.
   uint32_t size;
-  // Its value if the host sets nothing. Null unless it is a bool or a number of at most 64 bits.
+  // The constant's value if the host sets nothing. Null unless it is a bool or a number of at
+  // most 64 bits.
   const struct SpirvNestScalar *default_value;
-  // Its value in this reflection, or null.
+  // The constant's value in this reflection, or null.
   const struct SpirvNestScalar *value;
-  // The first size that is computed from it, or null.
+  // The first size that is computed from the constant, or null.
   const struct SpirvNestDependent *dependents;
 } SpirvNestSpecConstant;
 
@@ -867,21 +882,21 @@ typedef struct SpirvNestStageChoice {
 
 // A `VkDescriptorSetLayoutBinding` with its set, and with what WebGPU needs besides.
 typedef struct SpirvNestLayoutBinding {
-  // The next by set and binding, or null.
+  // The next binding in order of set and binding, or null.
   const struct SpirvNestLayoutBinding *next;
-  // Its descriptor set.
+  // The binding's descriptor set.
   uint32_t set;
-  // Its number in the set.
+  // The binding's number in the set.
   uint32_t binding;
-  // The first name that a stage has for it, or null.
+  // The first name that a stage has for the binding, or null.
   const char *name;
-  // Its `VkDescriptorType`.
+  // The binding's `VkDescriptorType`.
   uint32_t descriptor_type;
   // The largest count of any stage, or 0 if one has a runtime array, whose count the host chooses.
   uint32_t count;
-  // The `VkShaderStageFlags` of the stages that need it.
+  // The `VkShaderStageFlags` of the stages that need the binding.
   uint32_t stages;
-  // What any stage may do with it.
+  // What any stage may do with the binding.
   SpirvNestAccess access;
   // Whether any declaration allows reads.
   bool is_readable;
@@ -895,21 +910,22 @@ typedef struct SpirvNestLayoutBinding {
 
 // A `VkPushConstantRange`. No stage is in two of them.
 typedef struct SpirvNestPushRange {
-  // The next by offset, or null.
+  // The next range in order of offset, or null.
   const struct SpirvNestPushRange *next;
-  // The `VkShaderStageFlags` of the stages that read it.
+  // The `VkShaderStageFlags` of the stages that read the range.
   uint32_t stages;
-  // Its start, in bytes.
+  // The range's start, in bytes.
   uint32_t offset;
-  // Its length, in bytes.
+  // The range's length, in bytes.
   uint32_t size;
 } SpirvNestPushRange;
 
-// Something that a person should be told.
+// A warning to show to the user.
 typedef struct SpirvNestWarning {
   // The next warning in the order of the input, or null.
   const struct SpirvNestWarning *next;
-  // Its place, in words from the start of the input that was read or rewritten.
+  // The offset that the warning is about, in words from the start of the input that was read or
+  // rewritten.
   size_t offset;
   // The text of the warning, in UTF-8. The wording may change.
   const char *message;
@@ -927,16 +943,16 @@ typedef struct SpirvNestChange {
   size_t selectors_added;
   // How many phis are new.
   size_t phis_added;
-  // How many Function variables stand in for phis.
+  // How many Function variables were added instead of phis.
   size_t variables_added;
-  // One for each subgroup operation, barrier or derivative for which the rewrite had to decide
-  // whether it runs inside a loop or after it. Null if there is none.
+  // A warning for each subgroup operation, barrier or derivative that the rewrite had to place
+  // inside a loop or after it. Null if there is none.
   const struct SpirvNestWarning *warnings;
 } SpirvNestChange;
 
 // The value of one specialization constant.
 typedef struct SpirvNestSetting {
-  // Its `SpecId`.
+  // The constant's `SpecId`.
   uint32_t spec_id;
   // The bits of the value. Bits beyond the width of the constant's type are ignored. A bool is
   // true unless all bits are zero.
@@ -945,19 +961,19 @@ typedef struct SpirvNestSetting {
 
 // A sequence of blocks and constructs.
 typedef struct SpirvNestRegion {
-  // The part that it plays.
+  // The region's role.
   SpirvNestRegionKind kind;
-  // The label of its first block, or 0 if it is empty.
+  // The label of the region's first block, or 0 if it is empty.
   uint32_t first_block;
 } SpirvNestRegion;
 
 // An if, a switch or a loop.
 typedef struct SpirvNestConstruct {
-  // Which of them it is.
+  // The kind of the construct.
   SpirvNestConstructKind kind;
-  // The label of the block that holds its merge instruction.
+  // The label of the block that holds the construct's merge instruction.
   uint32_t header;
-  // The label of its merge block, whose parameters are its results.
+  // The label of the construct's merge block, whose parameters are its results.
   uint32_t merge_block;
   // The label of a loop's continue target, or 0.
   uint32_t continue_target;
@@ -965,7 +981,7 @@ typedef struct SpirvNestConstruct {
   uint32_t control;
   // The literal parameters of a loop's controls.
   const uint32_t *control_parameters;
-  // How many there are.
+  // How many numbers `control_parameters` holds.
   size_t control_parameter_count;
 } SpirvNestConstruct;
 
@@ -973,25 +989,25 @@ typedef struct SpirvNestConstruct {
 typedef struct SpirvNestEdge {
   // The block's next edge, or null.
   const struct SpirvNestEdge *next;
-  // What it does.
+  // The edge's role in the tree.
   SpirvNestEdgeKind kind;
-  // The label that it names.
+  // The label that the edge names.
   uint32_t target;
-  // The header of the construct that it repeats, continues, exits or enters, or 0.
+  // The header of the construct that the edge repeats, continues, exits or enters, or 0.
   uint32_t construct;
-  // Whether it is a case of a switch, and not the default.
+  // Whether the edge is a case of a switch, and not the default.
   bool is_case;
   // The bits of that case's literal.
   uint64_t literal;
-  // One argument for each parameter of its target.
+  // One argument for each parameter of the edge's target.
   const uint32_t *args;
-  // How many there are.
+  // How many ids `args` holds.
   size_t arg_count;
 } SpirvNestEdge;
 
 // A basic block.
 typedef struct SpirvNestBlock {
-  // The result id of its `OpLabel`.
+  // The result id of the block's `OpLabel`.
   uint32_t label;
   // The id of each parameter, where SPIR-V has an `OpPhi`.
   const uint32_t *params;
@@ -999,27 +1015,28 @@ typedef struct SpirvNestBlock {
   const uint32_t *param_types;
   // How many parameters there are.
   size_t param_count;
-  // The words of its straight-line instructions, in this machine's byte order.
+  // The words of the block's straight-line instructions, in this machine's byte order.
   const uint32_t *words;
-  // How many words those are.
+  // How many words `words` holds.
   size_t word_count;
-  // The words of its terminator, the first of which holds their count.
+  // The words of the block's terminator, the first of which holds their count.
   const uint32_t *terminator;
-  // The condition of its branch or the selector of its switch, or 0.
+  // The condition of the block's branch or the selector of its switch, or 0.
   uint32_t condition;
-  // Its first edge, or null. True comes before false, and a default before the cases.
+  // The block's first edge, or null. True comes before false, and a default before the cases.
   const struct SpirvNestEdge *edges;
-  // Its source file in UTF-8, or null.
+  // The block's source file in UTF-8, or null.
   const char *file;
   // The line in that file.
   uint32_t line;
-  // Where its `OpLabel` starts, in words from the start of the module.
+  // Where the block's `OpLabel` starts, in words from the start of the module.
   size_t offset;
-  // Where its terminator starts.
+  // Where the block's terminator starts.
   size_t terminator_offset;
 } SpirvNestBlock;
 
-// One step of a walk. Of its last three pointers, only the one that fits its kind is not null.
+// One step of a walk. Of `region`, `construct` and `block`, only the one that applies to its kind
+// is not null.
 typedef struct SpirvNestEvent {
   // The next step, or null.
   const struct SpirvNestEvent *next;
@@ -1035,13 +1052,13 @@ typedef struct SpirvNestEvent {
 
 // The values that leave a construct or one of its regions without being an argument.
 typedef struct SpirvNestEscapes {
-  // The ids that are defined in its regions and used outside them, ascending.
+  // The ids that are defined in the construct's regions and used outside them, ascending.
   const uint32_t *escaping;
-  // How many there are.
+  // How many ids `escaping` holds.
   size_t escaping_count;
-  // The ids that are defined in one of its regions and used in another, ascending.
+  // The ids that are defined in one of the construct's regions and used in another, ascending.
   const uint32_t *crossing;
-  // How many there are.
+  // How many ids `crossing` holds.
   size_t crossing_count;
 } SpirvNestEscapes;
 
@@ -1211,19 +1228,19 @@ typedef struct SpirvNestWgslShader {
 // What MLIR's SPIR-V importer accepts.
 #define SPIRV_NEST_PROFILE_MLIR 3
 
-// It reads the contents.
+// The code reads the contents.
 #define SPIRV_NEST_ACCESS_READ 1
 
-// It writes the contents.
+// The code writes the contents.
 #define SPIRV_NEST_ACCESS_WRITE 2
 
-// It has an atomic operation on the contents.
+// The code has an atomic operation on the contents.
 #define SPIRV_NEST_ACCESS_ATOMIC 4
 
-// It samples without comparing depths.
+// The code samples without comparing depths.
 #define SPIRV_NEST_ACCESS_SAMPLE 8
 
-// It compares depths.
+// The code compares depths.
 #define SPIRV_NEST_ACCESS_COMPARE 16
 
 // Standard WGSL, which every browser takes. So does wgpu, unless the shader uses subgroups.
@@ -1236,7 +1253,8 @@ typedef struct SpirvNestWgslShader {
 extern "C" {
 #endif // __cplusplus
 
-// As `spirv_nest_bound_loops_with_budget`, with a budget of 1,048,576 or `limit`, whichever is larger.
+// Like `spirv_nest_bound_loops_with_budget`, with a budget of 1,048,576 or `limit`, whichever is
+// larger.
 SpirvNestStatus spirv_nest_bound_loops(const struct SpirvNestModule *module,
                                        uint32_t limit,
                                        struct SpirvNestModule **result);
@@ -1250,7 +1268,7 @@ SpirvNestStatus spirv_nest_bound_loops_with_budget(const struct SpirvNestModule 
                                                    struct SpirvNestModule **result);
 
 // Makes a copy that counts its blocks and branches in a storage buffer at a free set and binding.
-// `spirv_nest_module_features` says what the copy needs of a device.
+// `spirv_nest_module_features` gives the device features that the copy needs.
 SpirvNestStatus spirv_nest_instrument(const struct SpirvNestModule *module,
                                       uint32_t set,
                                       uint32_t binding,
@@ -1261,7 +1279,8 @@ SpirvNestStatus spirv_nest_instrument(const struct SpirvNestModule *module,
 SpirvNestStatus spirv_nest_module_coverage_map(const struct SpirvNestModule *module,
                                                const struct SpirvNestCoverageMap **map);
 
-// Starts a sum with nothing counted. `module` is the one of the map, before or after it was instrumented.
+// Starts a sum with nothing counted. `module` must be the one that the map was made for, before or
+// after it was instrumented.
 //
 // # Safety
 //
@@ -1270,7 +1289,8 @@ SpirvNestStatus spirv_nest_coverage_new(const struct SpirvNestModule *module,
                                         const char *map_json,
                                         struct SpirvNestCoverage **coverage);
 
-// Adds what the buffer held after some work. Nothing else may use `coverage` meanwhile.
+// Adds a dump: the contents of the buffer after some work. Nothing else may use `coverage` during
+// the call.
 //
 // # Safety
 //
@@ -1287,11 +1307,11 @@ struct SpirvNestRuns spirv_nest_coverage_block(const struct SpirvNestCoverage *c
 // Frees a sum. Null is ignored.
 void spirv_nest_coverage_free(struct SpirvNestCoverage *coverage);
 
-// Finds every fault in a module's control flow. Finding some is no failure of the call.
+// Finds every fault in a module's control flow. The call succeeds even if there are findings.
 SpirvNestStatus spirv_nest_check(const struct SpirvNestModule *module,
                                  struct SpirvNestFindings **findings);
 
-// As `spirv_nest_check`, with an error for each place that does not fit `profile`.
+// Like `spirv_nest_check`, but also gives an error for each place that `profile` rules out.
 SpirvNestStatus spirv_nest_check_for(const struct SpirvNestModule *module,
                                      SpirvNestProfile profile,
                                      struct SpirvNestFindings **findings);
@@ -1309,9 +1329,10 @@ SpirvNestStatus spirv_nest_findings_first(const struct SpirvNestFindings *findin
 // Frees findings.
 void spirv_nest_findings_free(struct SpirvNestFindings *findings);
 
-// Makes a copy that wgpu takes. A sampler that must move goes to its binding plus `sampler_offset`, for
-// which 500 is usual. The copy has a warning for each change that the host must know of. If it fails, the
-// message has a line for each obstacle, and `spirv_nest_obstacles` gives them as records.
+// Makes a copy that wgpu accepts. A sampler that must move goes to its binding plus
+// `sampler_offset`, for which 500 is usual. The copy has a warning for each change that the host
+// must know of. If the call fails, the message has a line for each obstacle, and
+// `spirv_nest_obstacles` gives them as records.
 SpirvNestStatus spirv_nest_legalize(const struct SpirvNestModule *module,
                                     uint32_t sampler_offset,
                                     SpirvNestAssumptions assumptions,
@@ -1336,7 +1357,8 @@ SpirvNestStatus spirv_nest_module_functions(const struct SpirvNestModule *module
                                             const uint32_t **ids,
                                             size_t *count);
 
-// Gives the debug name of an id as UTF-8 without a closing zero. Its length is 0 if there is none.
+// Gives the debug name of an id as UTF-8, without a terminating zero. The length is 0 if the id
+// has no name.
 SpirvNestStatus spirv_nest_module_name(const struct SpirvNestModule *module,
                                        uint32_t id,
                                        const char **name,
@@ -1369,18 +1391,18 @@ SpirvNestStatus spirv_nest_bytes_get(const struct SpirvNestBytes *bytes,
 // Frees written bytes.
 void spirv_nest_bytes_free(struct SpirvNestBytes *bytes);
 
-// Makes a copy with `NonUniform` on each operand that lacks it, and with the capabilities for that.
-// `spirv_nest_module_features` says what the copy needs of a device.
+// Makes a copy with `NonUniform` on each operand that needs it, and with the capabilities for
+// that. `spirv_nest_module_features` gives the device features that the copy needs.
 SpirvNestStatus spirv_nest_mark_nonuniform(const struct SpirvNestModule *module,
                                            struct SpirvNestModule **result);
 
-// Gives the names of the Vulkan features that the pass which made `module` has made necessary. A null
-// pointer ends the array.
+// Gives the names of the Vulkan features that `module` needs because of the pass that made it. A
+// null pointer ends the array.
 SpirvNestStatus spirv_nest_module_features(const struct SpirvNestModule *module,
                                            const char *const **names);
 
-// The first obstacle that made the last call that failed on this thread do so, or null if it failed for
-// another reason. It is good until another call fails on this thread.
+// The first obstacle of the last call that failed on this thread, or null if that call failed for
+// another reason. It stays valid until another call fails on this thread.
 const struct SpirvNestObstacle *spirv_nest_obstacles(void);
 
 // Gives the value of the constant or specialization constant `id`.
@@ -1398,8 +1420,8 @@ SpirvNestStatus spirv_nest_module_definition(const struct SpirvNestModule *modul
                                              uint32_t id,
                                              const struct SpirvNestInstruction **definition);
 
-// Gives the first of the straight-line instructions of the block `label`, which its terminator
-// follows in the same list. Phis and the merge instruction are left out, since a tree has them.
+// Gives the list of the straight-line instructions of the block `label`, followed by its
+// terminator. Phis and the merge instruction are left out, since the tree has them.
 SpirvNestStatus spirv_nest_module_instructions(const struct SpirvNestModule *module,
                                                uint32_t label,
                                                const struct SpirvNestInstruction **first);
@@ -1408,8 +1430,8 @@ SpirvNestStatus spirv_nest_module_instructions(const struct SpirvNestModule *mod
 SpirvNestStatus spirv_nest_module_entry_points(const struct SpirvNestModule *module,
                                                const struct SpirvNestEntryPoint **first);
 
-// Gives the first decoration of `id`, or null. Those that it has through a group are among them, and
-// those of a struct's members follow the struct's own.
+// Gives the first decoration of `id`, or null. The list includes those that come through a group.
+// The decorations of a struct's members follow the struct's own.
 SpirvNestStatus spirv_nest_module_decorations(const struct SpirvNestModule *module,
                                               uint32_t id,
                                               const struct SpirvNestDecoration **first);
@@ -1420,7 +1442,7 @@ SpirvNestStatus spirv_nest_module_text(const struct SpirvNestModule *module,
                                        uint32_t function,
                                        const char **text);
 
-// Gives what the type `id` is. The type of a value is the `result_type` of its definition.
+// Describes the type `id`. The type of a value is the `result_type` of its definition.
 SpirvNestStatus spirv_nest_module_type(const struct SpirvNestModule *module,
                                        uint32_t id,
                                        const struct SpirvNestType **ty);
@@ -1434,7 +1456,8 @@ SpirvNestStatus spirv_nest_module_signature(const struct SpirvNestModule *module
 //
 // # Safety
 //
-// `settings` must point to `count` of them, unless that is 0. Each name must be null or a string.
+// `settings` must point to `count` settings, unless `count` is 0. Each name must be null or a
+// string.
 SpirvNestStatus spirv_nest_reflect(const struct SpirvNestModule *module,
                                    const struct SpirvNestNamedSetting *settings,
                                    size_t count,
@@ -1451,11 +1474,13 @@ SpirvNestStatus spirv_nest_reflection_constants(const struct SpirvNestReflection
 // Frees a reflection.
 void spirv_nest_reflection_free(struct SpirvNestReflection *reflection);
 
-// Merges what the chosen entry points use. If `keeps_unused`, the layout also has what they only declare.
+// Merges the resources that the chosen entry points use. If `keeps_unused` is true, the layout
+// also has those that they only declare.
 //
 // # Safety
 //
-// `choices` must point to `count` of them, unless that is 0. Each of their pointers must be null or valid.
+// `choices` must point to `count` choices, unless `count` is 0. Each pointer in them must be null
+// or valid.
 SpirvNestStatus spirv_nest_merge_stages(const struct SpirvNestStageChoice *choices,
                                         size_t count,
                                         bool keeps_unused,
@@ -1472,9 +1497,9 @@ SpirvNestStatus spirv_nest_layout_push_ranges(const struct SpirvNestLayout *layo
 // Frees a layout.
 void spirv_nest_layout_free(struct SpirvNestLayout *layout);
 
-// Gives the first thing that the reader accepted although it is irregular, or null. A module that
-// was cut short between two instructions has such a warning. The result of a rewrite has one for
-// each lint finding that its input lacks.
+// Gives the first warning of `module`, or null. The reader warns of each irregularity that it
+// accepts, such as a module that was truncated between two instructions. The result of a rewrite
+// has a warning for each lint finding that its input lacks.
 SpirvNestStatus spirv_nest_module_warnings(const struct SpirvNestModule *module,
                                            const struct SpirvNestWarning **first);
 
@@ -1488,14 +1513,14 @@ SpirvNestStatus spirv_nest_module_changes(const struct SpirvNestModule *module,
 //
 // # Safety
 //
-// `settings` must be null or point to `count` of them.
+// `settings` must be null or point to `count` settings.
 SpirvNestStatus spirv_nest_specialize(const struct SpirvNestModule *module,
                                       const struct SpirvNestSetting *settings,
                                       size_t count,
                                       struct SpirvNestModule **result);
 
-// Why the last call that failed on this thread did so, in UTF-8. Never null, and good until another
-// call fails on this thread.
+// The message of the last call that failed on this thread, in UTF-8. It is never null, and stays
+// valid until another call fails on this thread.
 const char *spirv_nest_message(void);
 
 // The library's version, such as "0.1.0".
