@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::program::Program;
 
 /// `spirv-nest show`, as this workspace builds it.
-pub struct Show(Program);
+pub struct Show(pub(crate) Program);
 
 impl Show {
     pub fn build() -> Result<Self> {

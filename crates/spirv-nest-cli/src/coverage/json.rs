@@ -1,4 +1,4 @@
-//! Every count.
+//! The JSON format, which holds the count of every block, branch and source line.
 
 use std::io::{self, Write};
 
@@ -26,7 +26,7 @@ pub(crate) fn write(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()
     let lines = profile
         .lines
         .iter()
-        .map(|((file, line), runs)| json!({"file": file, "line": line, "count": runs.count}));
+        .map(|((file, line), it)| json!({"file": file, "line": line, "count": it.runs.count}));
     crate::json::write(
         out,
         &json!({"format": 1, "blocks": blocks.collect::<Value>(), "lines": lines.collect::<Value>()}),

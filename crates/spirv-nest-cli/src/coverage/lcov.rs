@@ -1,16 +1,16 @@
-//! The tracefile of LCOV, with a record for each source file.
+//! The LCOV format: a tracefile with one record for each source file.
 //!
-//! LCOV merges the tracefiles of shaders that share an include by the keys of their entries. So no key
-//! may depend on an id, or on what else a shader holds.
+//! When shaders share an include, LCOV merges their tracefiles by matching the keys of the entries. A key
+//! must therefore be the same in every shader, so it cannot depend on ids or on the rest of the shader.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use super::Profile;
 use super::lines::lines_of;
+use super::{LineRuns, Profile};
 use crate::escape::Visible;
 
-/// The entries of one source file, each with its text and whether it ran.
+/// The entries for one source file. Each is its text in the tracefile, and whether the code ran.
 #[derive(Default)]
 struct Record {
     functions: Vec<(String, bool)>,
@@ -20,9 +20,10 @@ struct Record {
 
 type Records<'p> = BTreeMap<&'p str, Record>;
 
-/// A function's key is its name. glslang appends the parameter types to that, which tells overloads apart.
+/// Adds the `FN` entries. A function's key is its debug name, to which glslang appends the parameter
+/// types. Functions that still share a name, or have none, also get their line number.
 fn add_functions<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
-    // By file and name, the calls of the functions that start on each line.
+    // For each file and function name: the lines where such functions start, and their call counts.
     let mut all: BTreeMap<(&str, &str), BTreeMap<u32, u64>> = BTreeMap::new();
     for function in profile.module.functions() {
         let mut lines = function
@@ -37,7 +38,7 @@ fn add_functions<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
         }
     }
     for ((file, name), namesakes) in all {
-        // A comma would end the name.
+        // LCOV separates fields with commas.
         let name = Visible(name).to_string().replace(',', "_");
         for (line, &calls) in &namesakes {
             let name = match name.is_empty() || namesakes.len() > 1 {
@@ -50,15 +51,16 @@ fn add_functions<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
     }
 }
 
-/// A branch's key is its line, its rank among the conditions of that line, and its rank among the targets.
+/// Adds the `BRDA` entries. A branch's key is its line, the index of its condition among those on that
+/// line, and the index of its target.
 fn add_branches<'p>(profile: &Profile<'p>, records: &mut Records<'p>) {
     let mut ranks = HashMap::new();
-    // By label, the last line of a block's latest predecessor.
+    // For each label, the last source line of the predecessor that was visited most recently.
     let mut inherited = HashMap::new();
     for (block, _) in profile.blocks() {
         let branches = profile.branches_of(block);
         let own = lines_of(block, profile.counts).last();
-        // The block that joins the two halves of an `&&` may have no line, though it branches.
+        // The merge block of an `&&` branches, but may have no line. It then takes its predecessor's.
         let place = own.or(inherited.get(&block.label()).copied());
         for target in block.edges().filter_map(|it| it.target()) {
             inherited.extend(place.map(|it| (target.label(), it)));
@@ -87,7 +89,7 @@ pub(crate) fn write(profile: &Profile<'_>, out: &mut dyn Write) -> io::Result<()
     let mut records = Records::new();
     add_functions(profile, &mut records);
     add_branches(profile, &mut records);
-    for (&(file, line), runs) in &profile.lines {
+    for (&(file, line), LineRuns { runs, .. }) in &profile.lines {
         records
             .entry(file)
             .or_default()

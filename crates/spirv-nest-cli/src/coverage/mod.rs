@@ -1,26 +1,34 @@
-//! The formats of `coverage`, and the counts of blocks, branches and source lines that they share.
+//! The output formats of `coverage`, and the counts of blocks, branches and source lines that they share.
 
 pub(crate) mod json;
 pub(crate) mod lcov;
 mod lines;
+mod places;
 pub(crate) mod text;
 
 use std::collections::BTreeMap;
 
-use spirv_nest::{Block, Id, Instruction, Module};
+use spirv_nest::{Block, Id, Instruction, Module, Opcode};
 use spirv_nest_passes::{Coverage, Runs};
 
+pub(crate) use self::lines::LineRuns;
+pub(crate) use self::places::{Extent, Place, line_of_block};
+
+/// A module together with how often each part of it ran.
 pub(crate) struct Profile<'p> {
     module: &'p Module<'p>,
     counts: &'p Coverage,
-    /// For each block that has several targets, how often it went to each.
+    /// For each block that has several targets: the label of each target, and how often the block
+    /// branched to it.
     branches: BTreeMap<Id, Vec<(Id, u64)>>,
-    /// By offset, the runs of each instruction that differ from those of the one before it in its block.
+    /// The points inside blocks where the count changes, as it does after a call that can discard. Each
+    /// is the offset of an instruction, with the runs from there on.
     changes: BTreeMap<usize, Runs>,
-    /// By file and line: the runs of its hottest instruction.
-    pub(crate) lines: BTreeMap<(&'p str, u32), Runs>,
-    /// The count of the hottest block.
-    pub(crate) most: u64,
+    /// The runs of each source line that has code, by file name and line number.
+    pub(crate) lines: BTreeMap<(&'p str, u32), LineRuns<'p>>,
+    /// The highest count of any block.
+    pub(crate) highest_count: u64,
+    /// Whether the shader was instrumented with `--lanes`.
     pub(crate) has_lanes: bool,
 }
 
@@ -32,7 +40,7 @@ impl<'p> Profile<'p> {
             branches: BTreeMap::new(),
             lines: lines::count(module, counts),
             changes: BTreeMap::new(),
-            most: 0,
+            highest_count: 0,
             has_lanes: false,
         };
         for (block, target, count) in counts.branches() {
@@ -43,7 +51,7 @@ impl<'p> Profile<'p> {
                 .push((target, count));
         }
         for (block, runs) in profile.blocks().collect::<Vec<_>>() {
-            profile.most = profile.most.max(runs.count);
+            profile.highest_count = profile.highest_count.max(runs.count);
             profile.has_lanes |= runs.lanes.is_some();
             let mut before = runs;
             for (instruction, runs) in counts.instructions(block) {
@@ -55,32 +63,55 @@ impl<'p> Profile<'p> {
         profile
     }
 
-    /// `None` for a block that cannot run.
+    /// How much ran, as in `23 of 24 blocks, 11 of 12 branches and 26 of 28 lines ran`.
+    pub(crate) fn summary(&self) -> String {
+        let share = |noun: &str, counts: Vec<u64>| {
+            let ran = counts.iter().filter(|&&it| it > 0).count();
+            format!("{ran} of {} {noun}", counts.len())
+        };
+        let blocks = share("blocks", self.blocks().map(|it| it.1.count).collect());
+        let branches = self.branches.values().flatten().map(|it| it.1);
+        let branches = share("branches", branches.collect());
+        if self.lines.is_empty() {
+            return format!("{blocks} and {branches} ran");
+        }
+        let lines = self.lines.values().map(|it| it.runs.count);
+        let lines = share("lines", lines.collect());
+        format!("{blocks}, {branches} and {lines} ran")
+    }
+
+    /// How often a block was entered. `None` if it is unreachable, and so has no counter.
     pub(crate) fn runs(&self, block: Block<'_>) -> Option<Runs> {
         self.counts.block(block.label())
     }
 
-    /// The blocks that can run.
-    fn blocks(&self) -> impl Iterator<Item = (Block<'p>, Runs)> {
-        let all = self.module.functions().flat_map(|it| it.blocks());
-        all.filter_map(|block| Some((block, self.runs(block)?)))
-    }
-
-    /// The instructions of a block that follow one at which every invocation ended.
-    fn cut_off<'b>(&self, block: Block<'b>) -> impl Iterator<Item = Instruction<'b>> {
-        let has_run = self.runs(block).is_some_and(|it| it.count > 0);
-        let all = self.counts.instructions(block);
-        all.filter(move |it| has_run && it.1.count == 0)
-            .map(|it| it.0)
-    }
-
-    /// How often an instruction of a block, or its label, ran.
+    /// How often the label or the instruction at `offset` in `block` ran.
     pub(crate) fn runs_at(&self, block: Block<'_>, offset: usize) -> Option<Runs> {
         let last_change = self.changes.range(block.offset()..=offset).next_back();
         last_change.map(|it| *it.1).or(self.runs(block))
     }
 
-    fn branches_of(&self, block: Block<'_>) -> &[(Id, u64)] {
+    /// The label of each target of a block, and how often the block branched to it. Empty unless the
+    /// block has several targets.
+    pub(crate) fn branches_of(&self, block: Block<'_>) -> &[(Id, u64)] {
         self.branches.get(&block.label()).map_or(&[], Vec::as_slice)
     }
+
+    /// The reachable blocks, in the order of the module.
+    fn blocks(&self) -> impl Iterator<Item = (Block<'p>, Runs)> {
+        let all = self.module.functions().flat_map(|it| it.blocks());
+        all.filter_map(|block| Some((block, self.runs(block)?)))
+    }
+}
+
+/// Whether an instruction does anything when it runs. Debug information does not. Nor does a variable's
+/// declaration, which SPIR-V puts in the function's first block wherever it is in the source.
+fn is_code(module: &Module<'_>, instruction: Instruction<'_>) -> bool {
+    !module.facts(instruction).is_debug_info() && instruction.opcode() != Opcode::Variable
+}
+
+/// A share from 0 to 1 as a whole percentage. It is rounded to 0 or 100 only if it is exactly that.
+pub(crate) fn percent(share: f64) -> u8 {
+    let rounded = (100.0 * share).round() as u8;
+    rounded.clamp(u8::from(share > 0.0), if share < 1.0 { 99 } else { 100 })
 }

@@ -156,6 +156,31 @@ fn a_line_after_a_call_that_discards_has_not_run() {
 }
 
 #[test]
+fn the_idlest_blocks_are_ranked_by_the_work_that_they_lose() {
+    let folder = Folder::new();
+    folder.write("in.spv", &fixture("divergent/early-return.spv"));
+    folder
+        .run("instrument in.spv --set 1 --binding 0 --map map.json -o out.spv --lanes")
+        .exits(0);
+    // Of one full subgroup of 8, one invocation returns early. That block has the lowest share of
+    // active lanes, but only one instruction. The pairs are the count and the lanes of each counter.
+    let counts: [u64; 8] = [8, 8, 1, 8, 7, 8, 7, 8];
+    folder.write("dump", &counts.map(u64::to_le_bytes).concat());
+    let run = folder.run("coverage in.spv --map map.json --counts dump");
+    let run = run.exits(0);
+    let rows = run.text().lines().filter(|it| it.ends_with("active"));
+    let rows: Vec<_> = rows.map(|it| it.split_once(", at ").unwrap().1).collect();
+    assert_eq!(
+        rows,
+        [
+            "early-return.comp:8, 88% of lanes active",
+            "early-return.comp:17, 88% of lanes active",
+            "early-return.comp:16, 13% of lanes active",
+        ]
+    );
+}
+
+#[test]
 fn a_line_that_only_jumps_has_its_own_count() {
     for (name, expected) in [
         (

@@ -1,37 +1,12 @@
-// The cursor: the line or the name at which the keys act.
+// The cursor: the line or the name that the keys act on.
 
+/** @type {HTMLElement | null} */
 let cursor = null;
 
-function paneOf(element) {
-  return aside.contains(element) ? aside : main;
-}
-
-/** The innermost box that hides `element` when it folds. */
-function boxAround(element) {
-  const own = element.closest("summary")?.parentElement;
-  return (own?.parentElement ?? element).closest("details");
-}
-
-function* boxesAround(element) {
-  for (let box = boxAround(element); box; box = box.parentElement.closest("details")) yield box;
-}
-
-function isFoldedAway(line) {
-  return Boolean(boxAround(line)?.closest("details:not([open])"));
-}
-
-/** A whole line is wider than its pane, so only a name may scroll that sideways. */
-function reveal(element, block) {
-  for (const box of boxesAround(element)) box.open = true;
-  const pane = paneOf(element);
-  const left = pane.scrollLeft;
-  element.scrollIntoView({ block, inline: "nearest" });
-  if (element.matches(LINE)) pane.scrollLeft = left;
-}
-
+/** @param {HTMLElement | null} element */
 function setCursor(element) {
   cursor = element;
-  light(element);
+  lightAndShowSource(element);
 }
 
 function focusCursor() {
@@ -39,55 +14,77 @@ function focusCursor() {
   (cursor ?? main).focus({ preventScroll: true });
 }
 
-function moveTo(element, block = "nearest") {
+/**
+ * @param {HTMLElement | null | undefined} element
+ * @param {ScrollLogicalPosition} [position]
+ */
+function moveTo(element, position = "nearest") {
   if (!element) return;
-  reveal(element, block);
+  reveal(element, position);
   setCursor(element);
   focusCursor();
 }
 
-function cursorIndex() {
-  return lines.indexOf(cursor?.closest(LINE));
+/**
+ * The cursor, unless it is in the other pane or has been scrolled out of view.
+ * @param {HTMLElement} pane
+ */
+function visibleCursor(pane) {
+  const line = lineOf(cursor);
+  return line && pane.contains(line) && isInView(line) ? cursor : null;
 }
 
-function isInView(line) {
-  const [box, pane] = [line, paneOf(line)].map((it) => it.getBoundingClientRect());
-  return box.bottom > pane.top && box.top < pane.bottom && !isFoldedAway(line);
-}
-
-/** If the cursor has been scrolled out of sight, this starts from what is in view. */
+/**
+ * Without a visible cursor, this starts from what is in view.
+ * @param {1 | -1} step
+ */
 function moveByLine(step) {
   const pane = paneOf(document.activeElement);
-  let index = cursorIndex();
-  if (!pane.contains(cursor) || !isInView(lines[index])) {
-    const isCandidate = (line) => pane.contains(line) && isInView(line);
-    return moveTo(step > 0 ? lines.find(isCandidate) : lines.findLast(isCandidate));
-  }
-  do index += step;
-  while (lines[index] && isFoldedAway(lines[index]));
+  if (!visibleCursor(pane)) return moveTo(lineAtEdge(pane, step > 0 ? "top" : "bottom"));
+  let index = lineIndex(cursor) + step;
+  while (lines[index] && standInFor(lines[index]) !== lines[index]) index += step;
   if (pane.contains(lines[index] ?? null)) moveTo(lines[index]);
 }
 
-/** A line, and all in it that the cursor can stand on. */
+/**
+ * A line, and everything in it that the cursor can stop on.
+ * @param {HTMLElement} line
+ */
 function stopsOf(line) {
-  return [line, ...line.querySelectorAll("[data-id], .cause")];
+  return [line, ...allOf("[data-id], .cause", line)];
 }
 
+/** @param {1 | -1} step */
 function moveByName(step) {
-  const stops = stopsOf(cursor?.closest(LINE) ?? lines[0]);
-  moveTo(stops.at((Math.max(stops.indexOf(cursor), 0) + step) % stops.length));
+  const pane = paneOf(document.activeElement);
+  const line = lineOf(visibleCursor(pane)) ?? lineAtEdge(pane, "top");
+  if (!line) return;
+  const stops = stopsOf(line);
+  const stop = stops.at((Math.max(stops.indexOf(cursor ?? line), 0) + step) % stops.length);
+  if (stop === line) pane.scrollLeft = 0;
+  moveTo(stop);
 }
 
+/** Folds or unfolds the innermost box at the cursor. */
 function toggleBox() {
   const box = cursor?.closest("details");
   if (!box) return;
-  box.open = !box.open;
-  moveTo(box.firstElementChild);
+  setOpen([box], !box.open);
+  moveTo(/** @type {HTMLElement} */ (box.firstElementChild));
 }
 
+/**
+ * Keeps the reader's place: the cursor's line, or else the first in view, stays where it is on the screen.
+ * @param {boolean} open
+ */
 function setAllBoxes(open) {
-  for (const box of boxes) box.open = open;
-  if (cursor && isFoldedAway(cursor)) setCursor([...boxesAround(cursor)].at(-1).firstElementChild);
+  const line = lineOf(visibleCursor(main)) ?? lineAtEdge(main, "top");
+  if (!line) return;
+  const { top } = line.getBoundingClientRect();
+  setOpen(boxes, open);
+  const shift = standInFor(line).getBoundingClientRect().top - top;
+  main.scrollTop += shift;
+  if (cursor && standInFor(cursor) !== cursor) setCursor(standInFor(cursor));
   focusCursor();
 }
 

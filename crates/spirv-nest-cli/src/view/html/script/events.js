@@ -1,5 +1,6 @@
-// What each key and click does.
+// Connects the keys, the mouse and the buttons to the other scripts, and starts the page.
 
+/** @type {Record<string, () => void>} */
 const KEYS = {
   ArrowDown: () => moveByLine(1),
   ArrowUp: () => moveByLine(-1),
@@ -15,67 +16,83 @@ const KEYS = {
   Escape: clearSearch,
 };
 
-function actionOf({ key, target, shiftKey }) {
-  if (target === search) return { Enter: () => moveByMatch(shiftKey ? -1 : 1), Escape: focusCursor }[key];
+/** @param {Event} event */
+function targetOf(event) {
+  return /** @type {HTMLElement} */ (event.target);
+}
+
+/** @param {KeyboardEvent} event */
+function actionOf(event) {
+  const { key, shiftKey } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return undefined;
+  if (event.target === search) return { Enter: () => moveByMatch(shiftKey ? -1 : 1), Escape: leaveSearch }[key];
   // Buttons and links keep the keys that press them.
-  const isControl = target.matches("button, nav a, nav summary");
+  const isControl = targetOf(event).matches("button, input, nav a, nav summary");
   return isControl && (key === "Enter" || key === " ") ? undefined : KEYS[key];
 }
 
 document.addEventListener("keydown", (event) => {
-  const action = !(event.ctrlKey || event.metaKey || event.altKey) && actionOf(event);
+  const action = actionOf(event);
   if (!action) return;
   event.preventDefault();
   action();
 });
 
-// A heading with the focus would fold a second time when the space bar comes up.
+// A heading that has the focus would fold a second time when the space bar is released.
 main.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
 
 main.addEventListener("click", (event) => {
-  if (!getSelection().isCollapsed) return;
-  const name = event.target.closest("[data-id], .cause");
-  if (name) event.preventDefault();
+  // The browser must neither fold a box nor follow a link by itself.
+  event.preventDefault();
+  if (!getSelection()?.isCollapsed) return;
+  /** @type {HTMLElement | null} */
+  const name = targetOf(event).closest("[data-id], .cause");
   if (name?.matches(".use, .cause")) return followName(name);
-  setCursor(name ?? event.target.closest(LINE));
+  setCursor(name ?? lineOf(targetOf(event)));
+  if (cursor?.matches("summary")) toggleBox();
   focusCursor();
 });
 
-aside.addEventListener("click", ({ target }) => {
-  if (target.matches("li") && getSelection().isCollapsed) followSource(target);
+aside.addEventListener("click", (event) => {
+  if (targetOf(event).matches("li") && getSelection()?.isCollapsed) followSource(targetOf(event));
 });
 
-document.querySelector("nav").addEventListener("click", (event) => {
-  const link = event.target.closest("a");
+part("nav").addEventListener("click", (event) => {
+  const link = targetOf(event).closest("a");
   if (!link) return;
   event.preventDefault();
-  jump(here(), elementAt(link.hash), "start");
+  followLink(link);
 });
 
-// Unlike `mouseover`, this does not fire when the keyboard scrolls the page under a resting mouse.
+/** @type {HTMLElement | null} */
 let pointedAt = null;
 for (const pane of [main, aside]) {
-  pane.addEventListener("mousemove", ({ target }) => {
-    if (target !== pointedAt) light(target);
-    pointedAt = target;
+  // Unlike `mouseover`, this does not fire when the keyboard scrolls the page under a resting mouse.
+  pane.addEventListener("mousemove", (event) => {
+    if (event.target !== pointedAt) lightAndShowSource(targetOf(event));
+    pointedAt = targetOf(event);
   });
+  // This must not scroll: the mouse may be on its way to the source line that it has just lit.
   pane.addEventListener("mouseleave", () => {
     pointedAt = null;
     light(cursor);
   });
 }
 
-const BUTTONS = {
-  previous: () => moveByMatch(-1),
-  next: () => moveByMatch(1),
-  fold: () => setAllBoxes(false),
-  unfold: () => setAllBoxes(true),
+const CLICKS = {
+  "#previous": () => moveByMatch(-1),
+  "#next": () => moveByMatch(1),
+  "#fold": () => setAllBoxes(false),
+  "#unfold": () => setAllBoxes(true),
+  "#by-idle": () => document.body.classList.toggle("by-idle", part("#by-idle").matches(":checked")),
 };
-for (const [id, action] of Object.entries(BUTTONS)) document.getElementById(id).addEventListener("click", action);
+for (const [selector, action] of Object.entries(CLICKS)) part(selector).addEventListener("click", action);
 search.addEventListener("input", findMatches);
 
 // Tab would otherwise stop at every construct.
-for (const box of boxes) box.firstElementChild.tabIndex = -1;
+for (const heading of allOf("summary", main)) heading.tabIndex = -1;
+sizeChunks(main);
+sizeSource();
 history.scrollRestoration = "manual";
 addEventListener("popstate", goToAddress);
 goToAddress();

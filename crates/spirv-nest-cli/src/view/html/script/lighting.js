@@ -1,30 +1,34 @@
-// What lights up under the mouse and the cursor.
-//
-// A line is a `p` or a `summary` of the listing, or an `li` of the source. A name is an element with a
-// `data-id`: a value, a function or a label, where it is defined or used.
+// Lights up what belongs to the name or the line under the mouse or the cursor.
 
-const main = document.querySelector("main");
-const aside = document.querySelector("aside");
-const LINE = "main p, main summary, aside li";
-const lines = [...document.querySelectorAll(LINE)];
-const boxes = [...main.querySelectorAll("details")];
+const names = Map.groupBy(allOf("[data-id]", main), (name) => Number(name.dataset.id));
+/** For each source line: the listing's lines that were compiled from it, and last the source line itself. */
+const rows = Map.groupBy(allOf("[data-row]"), (line) => line.dataset.row);
 
-const names = Map.groupBy(main.querySelectorAll("[data-id]"), (name) => Number(name.dataset.id));
-const rows = Map.groupBy(document.querySelectorAll("[data-row]"), (line) => line.dataset.row);
-const passes = JSON.parse(document.querySelector("#arguments").textContent);
+/** @typedef {[argument: number, parameter: number]} Pass A branch argument and the block parameter that takes it. */
+/** @type {Pass[]} */
+const passes = JSON.parse(part("#arguments").textContent ?? "");
 const passesFrom = Map.groupBy(passes, ([argument]) => argument);
 const passesInto = Map.groupBy(passes, ([, parameter]) => parameter);
 
+/** @type {Map<string, Element[]>} */
 const marked = new Map();
 
-/** Moves a class to these elements from those that had it. */
+/**
+ * Gives a class to these elements, and takes it from those that had it.
+ * @param {string} className
+ * @param {Element[]} elements
+ */
 function mark(className, elements) {
   for (const element of marked.get(className) ?? []) element.classList.remove(className);
   for (const element of elements) element.classList.add(className);
   marked.set(className, elements);
 }
 
-/** The values that `id` leads to along block arguments, in one direction. */
+/**
+ * The values that `id` is connected to by block arguments, in one direction.
+ * @param {number} id
+ * @param {Map<number, Pass[]>} passesOf
+ */
 function reach(id, passesOf) {
   const found = new Set([id]);
   for (const value of found) {
@@ -34,17 +38,30 @@ function reach(id, passesOf) {
   return [...found];
 }
 
-/** The lines of the listing that share the source line of `element`, and last that source line. */
+/**
+ * The entry of `rows` that an element's line is in.
+ * @param {Element | null} element
+ */
 function sameSource(element) {
-  return rows.get(element?.closest("[data-row]")?.dataset.row) ?? [];
+  return rows.get(lineOf(element)?.dataset.row) ?? [];
 }
 
+/** @param {HTMLElement | null} element */
 function light(element) {
   const id = Number(element?.dataset.id);
   const linked = [...reach(id, passesFrom), ...reach(id, passesInto)];
   mark("lit", names.get(id) ?? []);
   mark("linked", linked.flatMap((value) => names.get(value) ?? []));
   mark("same-source", sameSource(element));
-  if (main.contains(element)) sameSource(element).at(-1)?.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * Lights an element. If it is in the listing, this also brings its source line into view.
+ * @param {HTMLElement | null} element
+ */
+function lightAndShowSource(element) {
+  light(element);
+  const source = main.contains(element) && sameSource(element).at(-1);
+  if (source) revealLine(source, isInView(source) ? "nearest" : "center");
 }
 
