@@ -38,6 +38,7 @@ mod retype;
 mod settle;
 mod shorthands;
 mod signature;
+mod types;
 mod uses;
 mod whole;
 

@@ -256,3 +256,43 @@ fn retyped(module: &Module<'_>, value: &str, ty: &str) -> Result<Module<'static>
 fn assert_error(outcome: Result<Module<'_>, String>, message: &str) {
     assert_eq!(outcome.err().as_deref(), Some(message));
 }
+
+#[test]
+fn a_replaced_type_leaves_no_type_declared_twice() {
+    let words = example(
+        "OpCapability Int16
+        %short = OpTypeInt 16 0
+        %shorts = OpTypeVector %short 2
+        %record = OpTypeStruct %short %shorts
+        %seven = OpConstant %short 7
+        %uints = OpTypeVector %uint 2
+        %narrow = OpTypeFunction %short %short %shorts
+        %wide = OpTypeFunction %uint %uint %uints
+        %first = OpFunction %short None %narrow
+        %one = OpFunctionParameter %short
+        %pair = OpFunctionParameter %shorts
+        %body = OpLabel
+        OpReturnValue %seven
+        OpFunctionEnd
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        OpReturn
+        OpFunctionEnd",
+    );
+    let module = read(&words);
+    let id = |name| named(&module, name);
+    let mut editor = Editor::new(&module);
+    let mut globals = editor.globals();
+    assert!(globals.replace_type(id("short"), id("shorts")).is_err());
+    assert!(globals.replace_type(id("short"), id("seven")).is_err());
+    globals.replace_type(id("short"), id("uint")).unwrap();
+    let result = editor.finish().unwrap();
+    for gone in ["short", "shorts", "narrow"] {
+        assert!(result.definition(id(gone)).is_none(), "{gone}");
+    }
+    assert_eq!(result.type_of(id("seven")), Some(id("uint")));
+    assert_eq!(definition(&result, id("first").0).words()[4], id("wide").0);
+    let record = definition(&result, id("record").0);
+    assert_eq!(record.words()[2..], [id("uint").0, id("uints").0]);
+    assert!(definition(&result, id("uints").0).offset() < record.offset());
+}
