@@ -12,7 +12,7 @@ use spirv_nest_passes::{
 
 use crate::compilers::Compilers;
 use crate::naga;
-use crate::stage::{Answer, Api, Inputs, Scene, Server};
+use crate::stage::{Answer, Api, Inputs, Scene, Server, chosen_format};
 
 /// A translator and what runs its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +71,14 @@ impl Route {
             };
             options.assumptions = assumptions.to_vec();
             options.constants = constants;
+            for binding in spirv_nest::reflect(module)
+                .iter()
+                .flat_map(|it| &it.bindings)
+            {
+                let format = chosen_format(binding).map(String::from);
+                (options.image_formats)
+                    .extend(format.map(|it| ((binding.set, binding.binding), it)));
+            }
             to_wgsl(module, &options).map(|it| Translation::Wgsl(it.into()))
         } else {
             let mut options = LegalizeOptions::default();

@@ -259,6 +259,19 @@ enum SpirvNestHostChangeKind
   SPIRV_NEST_HOST_CHANGE_KIND_RENAMED_ENTRY_POINT = 7,
   // The 1D texture at `binding` is a 2D texture now, one texel high.
   SPIRV_NEST_HOST_CHANGE_KIND_PROMOTED_TEXTURE = 8,
+  // The input attachment with the index `number` is a texture at `binding` now.
+  SPIRV_NEST_HOST_CHANGE_KIND_FETCHED_ATTACHMENT = 9,
+  // The array at `binding` is separate bindings now, each `number` after the one before.
+  SPIRV_NEST_HOST_CHANGE_KIND_SPLIT_ARRAY = 10,
+  // The resource at `original_binding` is for depth comparisons, and must be bound again at `binding` for other
+  // samples.
+  SPIRV_NEST_HOST_CHANGE_KIND_COPIED_RESOURCE = 11,
+  // Each 8- or 16-bit store to the buffer at `binding` takes two atomic operations.
+  SPIRV_NEST_HOST_CHANGE_KIND_ATOMIC_STORES = 12,
+  // Each 8- or 16-bit integer in workgroup memory takes 4 bytes.
+  SPIRV_NEST_HOST_CHANGE_KIND_WIDENED_WORKGROUP_MEMORY = 13,
+  // `number` branches take two more barriers each, so that WGSL sees that they are uniform.
+  SPIRV_NEST_HOST_CHANGE_KIND_ADDED_BARRIERS = 14,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -368,8 +381,7 @@ typedef struct SpirvNestBinding {
   uint32_t set;
   // The resource's binding now.
   uint32_t binding;
-  // The resource's binding in the input. It differs from `binding` only for a sampler that has
-  // moved.
+  // Its binding in the input. It differs from `binding` only where a change says so.
   uint32_t original_binding;
   // The id of the resource's variable, whose type tells the rest.
   uint32_t variable;
@@ -397,6 +409,12 @@ typedef struct SpirvNestBinding {
   const char *sample_type;
   // The `ImageFormat` of a storage texture, and otherwise 0.
   uint32_t format;
+  // For a storage texture in WGSL, WebGPU's name of its format. Otherwise null.
+  const char *texel_format;
+  // Whether it is a storage texture that atomics use.
+  bool has_atomics;
+  // Its index in the input's array, if that has been split. Otherwise 0.
+  uint32_t element;
 } SpirvNestBinding;
 
 // Something that has no exact translation.
@@ -1073,6 +1091,14 @@ typedef struct SpirvNestSlot {
   uint32_t binding;
 } SpirvNestSlot;
 
+// The format of a storage image that declares none.
+typedef struct SpirvNestImageFormat {
+  // Where the image is bound.
+  struct SpirvNestSlot slot;
+  // WebGPU's name of the format, such as `rgba8unorm`.
+  const char *name;
+} SpirvNestImageFormat;
+
 // What a host can ask of a translation. Start from `spirv_nest_wgsl_default_options`.
 typedef struct SpirvNestWgslOptions {
   // The default is standard WGSL.
@@ -1090,6 +1116,13 @@ typedef struct SpirvNestWgslOptions {
   const struct SpirvNestSetting *settings;
   // How many settings there are.
   size_t setting_count;
+  // Element `i` of an array of resources that is split goes to the array's binding plus `i` times this. The
+  // default is 20.
+  uint32_t array_stride;
+  // The formats of the storage images that declare none.
+  const struct SpirvNestImageFormat *image_formats;
+  // How many formats there are.
+  size_t image_format_count;
 } SpirvNestWgslOptions;
 
 // An input or an output at one location.
@@ -1150,6 +1183,8 @@ typedef struct SpirvNestHostChange {
   const char *name;
   // A name in the input.
   const char *original_name;
+  // An index, a stride or a count.
+  uint32_t number;
 } SpirvNestHostChange;
 
 // A specialization constant that has become an `override`.
@@ -1218,6 +1253,9 @@ typedef struct SpirvNestWgslShader {
 
 // Nothing relies on `precise`, on float controls, or on invariant outputs other than the position.
 #define SPIRV_NEST_ASSUME_IMPRECISE 4
+
+// Each subpass is a render pass of its own, and input attachments are bound as textures.
+#define SPIRV_NEST_ASSUME_SEPARATE_PASSES 8
 
 // Closed regions: every exit leaves one construct, and values leave only as arguments.
 #define SPIRV_NEST_PROFILE_REGIONS 1

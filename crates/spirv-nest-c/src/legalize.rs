@@ -19,11 +19,17 @@ pub const SPIRV_NEST_ASSUME_NO_POINTS: SpirvNestAssumptions = 1;
 pub const SPIRV_NEST_ASSUME_ZERO_BASE: SpirvNestAssumptions = 2;
 /// Nothing relies on `precise`, on float controls, or on invariant outputs other than the position.
 pub const SPIRV_NEST_ASSUME_IMPRECISE: SpirvNestAssumptions = 4;
+/// Each subpass is a render pass of its own, and input attachments are bound as textures.
+pub const SPIRV_NEST_ASSUME_SEPARATE_PASSES: SpirvNestAssumptions = 8;
 
-const ASSUMPTIONS: [(SpirvNestAssumptions, Assumption); 3] = [
+const ASSUMPTIONS: [(SpirvNestAssumptions, Assumption); 4] = [
     (SPIRV_NEST_ASSUME_NO_POINTS, Assumption::NoPoints),
     (SPIRV_NEST_ASSUME_ZERO_BASE, Assumption::ZeroBase),
     (SPIRV_NEST_ASSUME_IMPRECISE, Assumption::Imprecise),
+    (
+        SPIRV_NEST_ASSUME_SEPARATE_PASSES,
+        Assumption::SeparatePasses,
+    ),
 ];
 
 pub(crate) fn known_assumptions(flags: SpirvNestAssumptions) -> Result<Vec<Assumption>, Failure> {
@@ -48,8 +54,7 @@ pub struct SpirvNestBinding {
     pub set: u32,
     /// The resource's binding now.
     pub binding: u32,
-    /// The resource's binding in the input. It differs from `binding` only for a sampler that has
-    /// moved.
+    /// Its binding in the input. It differs from `binding` only where a change says so.
     pub original_binding: u32,
     /// The id of the resource's variable, whose type tells the rest.
     pub variable: u32,
@@ -77,6 +82,12 @@ pub struct SpirvNestBinding {
     pub sample_type: *const c_char,
     /// The `ImageFormat` of a storage texture, and otherwise 0.
     pub format: u32,
+    /// For a storage texture in WGSL, WebGPU's name of its format. Otherwise null.
+    pub texel_format: *const c_char,
+    /// Whether it is a storage texture that atomics use.
+    pub has_atomics: bool,
+    /// Its index in the input's array, if that has been split. Otherwise 0.
+    pub element: u32,
 }
 
 /// Makes a copy that wgpu accepts. A sampler that must move goes to its binding plus
@@ -148,6 +159,9 @@ fn record(arena: &mut Arena, binding: &Binding) -> SpirvNestBinding {
         is_multisampled: false,
         sample_type: ptr::null(),
         format: 0,
+        texel_format: arena.optional_text(binding.texel_format),
+        has_atomics: binding.has_atomics,
+        element: binding.element.unwrap_or(0),
     };
     match binding.resource {
         Resource::StorageBuffer { is_read_only } => it.is_writable = !is_read_only,

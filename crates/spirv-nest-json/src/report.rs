@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
+use spirv_nest::ImageFormat;
 use spirv_nest::reflect::ReflectError;
 use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, Wgsl, storage_formats};
 
@@ -78,7 +79,8 @@ fn binding(binding: &Binding) -> Value {
         } => json!({
             "dimension": dimension(dim), "arrayed": is_arrayed,
             "format": format.to_string(), "readable": is_readable, "writable": is_writable,
-            "texel_format": storage_formats().find(|it| it.0 == format).map(|it| it.1),
+            "texel_format": binding.texel_format.or_else(|| Some(storage_formats().find(|it| it.0 == format && format != ImageFormat::Unknown)?.1)),
+        "atomic": binding.has_atomics,
         }),
         _ => json!({}),
     };
@@ -86,6 +88,7 @@ fn binding(binding: &Binding) -> Value {
     record["set"] = binding.set.into();
     record["binding"] = binding.binding.into();
     record["original_binding"] = binding.original_binding.into();
+    record["element"] = binding.element.into();
     record["name"] = binding.name.clone().into();
     record["min_size"] = binding.min_size.into();
     record["count"] = match binding.count {
@@ -119,6 +122,26 @@ fn change(change: &HostChange) -> Value {
         }
         HostChange::PromotedTexture { set, binding } => {
             json!({"kind": "promoted-texture", "set": set, "binding": binding})
+        }
+        HostChange::FetchedAttachment {
+            set,
+            binding,
+            index,
+        } => json!({"kind": "fetched-attachment", "set": set, "binding": binding, "index": index}),
+        HostChange::SplitArray {
+            set,
+            binding,
+            stride,
+        } => json!({"kind": "split-array", "set": set, "binding": binding, "stride": stride}),
+        HostChange::CopiedResource { set, from, to } => {
+            json!({"kind": "copied-resource", "set": set, "from": from, "to": to})
+        }
+        HostChange::AtomicStores { set, binding } => {
+            json!({"kind": "atomic-stores", "set": set, "binding": binding})
+        }
+        HostChange::WidenedWorkgroupMemory => json!({"kind": "widened-workgroup-memory"}),
+        HostChange::AddedBarriers { branches } => {
+            json!({"kind": "added-barriers", "branches": branches})
         }
         _ => json!({"kind": "other"}),
     };

@@ -235,7 +235,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     programs::round("wgsl-run", options, judge)?.require(&[(SAME, 40)])
 }
 
-/// Blocks with random layouts have the same bytes after each route. `to_wgsl` may refuse only 16-bit members.
+/// Blocks with random layouts have the same bytes after each route.  `to_wgsl` may refuse none.
 pub(crate) fn run_layouts(options: &Options) -> Result<()> {
     ensure!(
         !options.takes_real_modules(),
@@ -262,7 +262,7 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
         });
         for (route, _) in TARGETS {
             if let Translation::Refused(cause) = route.translate(&module, &layout.inputs, &[])? {
-                ensure!(cause.contains("16-bit"), "{route}: refused: {cause}");
+                bail!("{route}: refused: {cause}");
             }
         }
         compare_routes(
@@ -275,8 +275,8 @@ pub(crate) fn run_layouts(options: &Options) -> Result<()> {
         .map(drop)
     })?;
     tally.require(&[
-        ("in Dawn: the same", 95),
-        ("in wgpu: the same", 90),
+        ("in Dawn: the same", 100),
+        ("in wgpu: the same", 100),
         ("through legalize: the same", 90),
         ("through legalize and naga's WGSL: the same", 90),
     ])

@@ -34,6 +34,8 @@ struct Matrix {
     tested: BTreeSet<String>,
     /// What has failed. Only the first fault of each instruction, mode and route is printed and saved.
     faults: BTreeSet<String>,
+    /// How many rows have been wrong on some route.
+    wrong_rows: usize,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -47,6 +49,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         tally: Tally::default(),
         tested: BTreeSet::new(),
         faults: BTreeSet::new(),
+        wrong_rows: 0,
     };
     let opcodes = WGSL_OPCODES.iter().map(ToString::to_string);
     let mut names =
@@ -150,9 +153,9 @@ impl Matrix {
                 continue;
             }
             // A shader that is refused or fails is split, until the rows that are at fault stand alone.
-            let mut pending = vec![all.clone()];
+            let (mut pending, mut joint_fault, faults) = (vec![all.clone()], None, self.wrong_rows);
             while let Some(indexes) = pending.pop() {
-                let part = match indexes.len() < count || mode == Mode::SpecConstantOp {
+                let part = match indexes.len() < count || !batch.is_own_reference() {
                     true => batch.shader(&indexes, &self.validator)?.0,
                     false => words.clone(),
                 };
@@ -168,7 +171,10 @@ impl Matrix {
                             self.note(batch, index, (mode, route), fault)?;
                         }
                     }
-                    _ if indexes.len() > 1 => pending.extend(split(batch, &indexes)),
+                    _ if indexes.len() > 1 => {
+                        joint_fault = outcome.err().map(|it| (it, part)).or(joint_fault);
+                        pending.extend(split(batch, &indexes));
+                    }
                     Ok(Outcome::Refused(cause)) if !must_translate(route, row) => {
                         self.tally.count(format!("{route}: refused: {cause:.70}"));
                     }
@@ -189,6 +195,15 @@ impl Matrix {
                     }
                 }
             }
+            // Rows can fail together although each is right alone.
+            if let Some((error, words)) = joint_fault.filter(|_| self.wrong_rows == faults) {
+                let name = format!("{}-and-others-{mode:?}-{route:?}", batch.row(0).name);
+                eprintln!(
+                    "{}: {error:#.500}",
+                    super::save(NAME, &format!("{name}.spv"), &words)?.display()
+                );
+                self.faults.insert(name);
+            }
         }
         Ok(())
     }
@@ -207,6 +222,7 @@ impl Matrix {
                 .extend((route <= Route::Wgpu).then(|| row.name.clone()));
             return Ok(());
         };
+        self.wrong_rows += 1;
         self.tally.count(format!("{route}: rows that are wrong"));
         if self.faults.insert(format!("{} {mode:?} {route}", row.name)) {
             let words = batch.shader(&[index], &self.validator)?.0;

@@ -68,6 +68,12 @@ impl Generator {
                 let wide = self.emit(&format!("OpFConvert %float {value}"));
                 self.emit(&format!("OpBitcast %uint {wide}"))
             }
+            Kind::Scalar(Number::Short | Number::Sbyte) => {
+                self.emit(&format!("OpSConvert %uint {value}"))
+            }
+            Kind::Scalar(Number::Ushort | Number::Byte) => {
+                self.emit(&format!("OpUConvert %uint {value}"))
+            }
             Kind::Scalar(_) => self.emit(&format!("OpBitcast %uint {value}")),
             _ => {
                 for index in 0..ty.count {
@@ -96,7 +102,8 @@ impl Generator {
         match number {
             Number::Uint => sum,
             Number::Int => self.emit(&format!("OpBitcast %int {sum}")),
-            _ => self.emit(&format!("OpConvertUToF {} {sum}", ty.id)),
+            Number::Float | Number::Half => self.emit(&format!("OpConvertUToF {} {sum}", ty.id)),
+            _ => self.emit(&format!("OpSConvert {} {sum}", ty.id)),
         }
     }
 
@@ -150,8 +157,23 @@ impl Generator {
         let mut head = String::new();
         if self.has_halves {
             self.declare("half".into(), "OpTypeFloat 16");
-            head += "OpCapability Float16\nOpCapability UniformAndStorageBuffer16BitAccess\n";
-            head += "OpCapability StoragePushConstant16";
+            head += "OpCapability Float16\n";
+        }
+        if self.has_narrow_integers {
+            for (name, operands) in [
+                ("short", "16 1"),
+                ("ushort", "16 0"),
+                ("sbyte", "8 1"),
+                ("byte", "8 0"),
+            ] {
+                self.declare(name.into(), &format!("OpTypeInt {operands}"));
+            }
+            head += "OpCapability Int8\nOpCapability Int16\nOpCapability StoragePushConstant8\n";
+            head += "OpCapability UniformAndStorageBuffer8BitAccess\n";
+        }
+        if self.has_halves || self.has_narrow_integers {
+            head += "OpCapability UniformAndStorageBuffer16BitAccess\nOpCapability StoragePushConstant16\n";
+            head += "OpExtension \"SPV_KHR_8bit_storage\"";
         }
         self.pointer("StorageBuffer", "%uint");
         self.uint(0);

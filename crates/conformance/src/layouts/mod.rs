@@ -44,15 +44,25 @@ enum Number {
     Int,
     Uint,
     Half,
+    Short,
+    Ushort,
+    Sbyte,
+    Byte,
 }
 
 impl Number {
     fn name(self) -> &'static str {
-        ["float", "int", "uint", "half"][self as usize]
+        [
+            "float", "int", "uint", "half", "short", "ushort", "sbyte", "byte",
+        ][self as usize]
     }
 
     fn size(self) -> u32 {
-        if self == Self::Half { 2 } else { 4 }
+        match self {
+            Self::Float | Self::Int | Self::Uint => 4,
+            Self::Half | Self::Short | Self::Ushort => 2,
+            Self::Sbyte | Self::Byte => 1,
+        }
     }
 }
 
@@ -101,6 +111,7 @@ struct Generator {
     /// Whether offsets and strides may be larger than the rules need, and members out of order.
     is_explicit: bool,
     has_halves: bool,
+    has_narrow_integers: bool,
     declared: BTreeSet<String>,
     decorations: String,
     globals: String,
@@ -117,12 +128,14 @@ pub fn generate(seed: u64) -> Layout {
     let class = ["Uniform", "StorageBuffer", "PushConstant"][(seed % 3) as usize];
     let rules = [Rules::Std140, Rules::Std430, Rules::Scalar][(seed / 3 % 3) as usize];
     let (is_explicit, has_halves) = (rng.bool(), rng.u32(..8) == 0);
+    let has_narrow_integers = rng.u32(..4) == 0;
     loop {
         let mut generator = Generator {
             rng: rng.fork(),
             rules,
             is_explicit,
             has_halves,
+            has_narrow_integers,
             declared: BTreeSet::new(),
             decorations: String::new(),
             globals: String::new(),

@@ -145,6 +145,9 @@ impl Generator {
     pub(super) fn any_type(&mut self, depth: u32) -> Type {
         let number = match self.rng.u32(..6) {
             0 | 1 if self.has_halves => Number::Half,
+            2..=4 if self.has_narrow_integers => {
+                [Number::Short, Number::Ushort, Number::Sbyte, Number::Byte][self.rng.usize(..4)]
+            }
             2 => Number::Int,
             3 => Number::Uint,
             _ => Number::Float,

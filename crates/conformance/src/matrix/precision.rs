@@ -85,6 +85,7 @@ impl Row {
             "BitFieldInsert" | "BitFieldSExtract" | "BitFieldUExtract" => {
                 bits(last - 1).saturating_add(bits(last)) <= width
             }
+            "SDotAccSat" | "UDotAccSat" | "SUDotAccSat" => self.dot_product_fits(operands),
             "UClamp" => bits(1) <= bits(2),
             "SClamp" => signed(1) <= signed(2),
             "FClamp" | "NClamp" => float(1).partial_cmp(&float(2)).is_none_or(|it| it.is_le()),
@@ -118,6 +119,39 @@ impl Row {
             "UnpackDouble2x32" => float(0).is_finite(),
             _ => true,
         }
+    }
+
+    /// Whether no product and no sum overflows before the last addition, which saturates.
+    fn dot_product_fits(&self, operands: &[Value]) -> bool {
+        let components = |vector: &[Value], is_signed: bool| -> Vec<i128> {
+            match vector {
+                [word] => (word.bits as u32)
+                    .to_le_bytes()
+                    .map(|it| {
+                        if is_signed {
+                            it.cast_signed().into()
+                        } else {
+                            it.into()
+                        }
+                    })
+                    .into(),
+                _ => Vec::from_iter(vector.iter().map(|it| {
+                    if is_signed {
+                        i128::from(it.signed())
+                    } else {
+                        it.bits.into()
+                    }
+                })),
+            }
+        };
+        let (count, is_signed) = (operands.len() / 2, self.name.starts_with("OpS"));
+        let one = components(&operands[..count], is_signed);
+        let other = components(&operands[count..2 * count], self.name.starts_with("OpSDot"));
+        // The order of the additions is free.
+        let bound = one.iter().zip(other).fold(0_i128, |sum, (a, b)| {
+            sum.saturating_add(a.saturating_mul(b).saturating_abs())
+        });
+        bound < 1 << (self.results[0].width - u32::from(is_signed))
     }
 
     /// Whether a component of the result is right. `ty` is its type as the instruction gives it, and the
@@ -259,6 +293,7 @@ impl Row {
                 inherited(4.0, 2)
             }
             "Cross" => inherited(2.0, 2),
+            "FDot2MixAcc32VALVE" | "FDot2MixAcc16VALVE" => inherited(3.0, 2),
             "Reflect" => inherited(8.0, 3),
             "Length" | "Distance" => if_squares_fit(ulps(8.0) + loose * largest),
             "Normalize" => if_squares_fit(ulps(10.0)),

@@ -46,7 +46,12 @@ impl Row {
             Form::Subgroup(_) => Form::Subgroup(""),
             form => form,
         };
-        (form, self.has_width(64), self.has_width(16))
+        (
+            form,
+            self.has_width(64),
+            self.has_width(16),
+            self.has_width(8),
+        )
     }
 
     fn drawing(mut self, position: usize, pool: Pool) -> Self {
@@ -74,8 +79,8 @@ impl fmt::Display for Row {
         let list = |types: Vec<Ty>| Vec::from_iter(types.iter().map(Ty::to_string)).join(", ");
         let operands = list(self.operands.iter().map(|it| it.0).collect());
         write!(f, "{}({operands})", self.name)?;
-        if let Form::Subgroup(operation @ ("Reduce" | "InclusiveScan" | "ExclusiveScan")) =
-            self.form
+        if let Form::Subgroup(operation) = self.form
+            && !operation.is_empty()
         {
             write!(f, " {operation}")?;
         }
@@ -150,9 +155,10 @@ fn signs(ty: Ty) -> [Ty; 2] {
     [Kind::Signed, Kind::Unsigned].map(|kind| Ty { kind, ..ty })
 }
 
-/// The widths that some target has.
-const INTEGERS: &[u32] = &[32, 64];
+/// The widths that are translated for some target.
+const INTEGERS: &[u32] = &[8, 16, 32, 64];
 const FLOATS: &[u32] = &[16, 32, 64];
+const ATOMIC_INTEGERS: &[u32] = &[32, 64];
 
 /// The rows of an opcode or of a function of GLSL.std.450. It has none if it needs more than numbers.
 pub fn rows_of(name: &str) -> Vec<Row> {
@@ -168,6 +174,7 @@ pub fn rows_of(name: &str) -> Vec<Row> {
         float_rows,
         conversion_rows,
         linear_rows,
+        dot_rows,
         composite_rows,
         shared_rows,
     ];
@@ -312,6 +319,34 @@ fn linear_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
     rows.into_iter().map(Row::mixed).collect()
 }
 
+/// The dot products of integers, and those that accumulate.
+fn dot_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
+    let halves = Ty::scalar(Kind::Float, 16).times(2);
+    let (results, second_is_unsigned) = match name.strip_suffix("AccSat").unwrap_or(name) {
+        "FDot2MixAcc32VALVE" => return vec![row(&[FLOAT], &[halves, halves, FLOAT]).mixed()],
+        "FDot2MixAcc16VALVE" => {
+            return vec![row(&[halves.element()], &[halves, halves, halves.element()]).mixed()];
+        }
+        "SDot" => (integers(INTEGERS), false),
+        "SUDot" => (integers(INTEGERS), true),
+        "UDot" => (scalars(&[Kind::Unsigned], INTEGERS), true),
+        _ => return Vec::new(),
+    };
+    let of = |t: Ty, a: Ty| {
+        let b = if second_is_unsigned { signs(a)[1] } else { a };
+        row(
+            &[t],
+            &[a, b, t][..if name.ends_with("AccSat") { 3 } else { 2 }],
+        )
+    };
+    let words = results.iter().copied().filter(|it| it.width == 32);
+    [
+        each!(&t in &results, a in vectors(results.clone()) => (a.width <= t.width).then(|| of(t, a))),
+        each!(&t in &results, a in words.clone() => of(t, a).ending("PackedVectorFormat4x8Bit")),
+    ]
+    .concat()
+}
+
 fn composite_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
     let (all, vectors) = (sized(all_scalars()), vectors(all_scalars()));
     // Each composite with the type of a part, and the indexes of that part.
@@ -365,25 +400,34 @@ fn shared_rows(name: &str, row: Maker<'_>) -> Vec<Row> {
         rows.map(|it| it.ending(format!("%{value}_u32"))).collect()
     };
     let vote = |result: Ty, a: Ty| row(&[result], &[a]).with_form(Form::Subgroup(""));
-    let (scans, ballot) = (["Reduce", "InclusiveScan", "ExclusiveScan"], UINT.times(4));
-    let words = [integers(INTEGERS), vec![FLOAT]].concat();
+    let combining = |types: Vec<Ty>| {
+        let clustered = each!(it in grouped(types.clone(), &["ClusteredReduce"]), size in [1, 4, 8] => it.clone().ending(format!("%{size}_u32")));
+        [
+            grouped(types, &["Reduce", "InclusiveScan", "ExclusiveScan"]),
+            clustered,
+        ]
+        .concat()
+    };
+    let ballot = UINT.times(4);
+    let words = [integers(ATOMIC_INTEGERS), vec![FLOAT]].concat();
     match name.strip_prefix("GroupNonUniform").unwrap_or(name) {
         "AtomicLoad" => atomic(words, 1),
         "AtomicStore" | "AtomicExchange" => atomic(words, 2),
-        "AtomicIIncrement" | "AtomicIDecrement" => atomic(integers(INTEGERS), 1),
+        "AtomicIIncrement" | "AtomicIDecrement" => atomic(integers(ATOMIC_INTEGERS), 1),
         "AtomicIAdd" | "AtomicISub" | "AtomicSMin" | "AtomicUMin" | "AtomicSMax" | "AtomicUMax"
-        | "AtomicAnd" | "AtomicOr" | "AtomicXor" => atomic(integers(INTEGERS), 2),
-        "AtomicCompareExchange" => atomic(integers(INTEGERS), 3),
-        "AtomicFAddEXT" => atomic(vec![FLOAT], 2),
+        | "AtomicAnd" | "AtomicOr" | "AtomicXor" => atomic(integers(ATOMIC_INTEGERS), 2),
+        "AtomicCompareExchange" => atomic(integers(ATOMIC_INTEGERS), 3),
+        "AtomicFAddEXT" | "AtomicFMinEXT" | "AtomicFMaxEXT" => atomic(vec![FLOAT], 2),
         _ if !name.starts_with("GroupNonUniform") => Vec::new(),
-        "IAdd" | "IMul" => grouped(integers(INTEGERS), &scans),
-        "FAdd" | "FMul" => grouped(floats(FLOATS), &scans),
-        "SMin" | "SMax" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" => {
-            grouped(integers(INTEGERS), &["Reduce"])
+        "IAdd" | "IMul" | "SMin" | "SMax" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" => {
+            combining(integers(INTEGERS))
         }
-        "UMin" | "UMax" => grouped(scalars(&[Kind::Unsigned], INTEGERS), &["Reduce"]),
-        "FMin" | "FMax" => grouped(floats(FLOATS), &["Reduce"]),
-        "LogicalAnd" | "LogicalOr" | "LogicalXor" => grouped(vec![BOOL], &["Reduce"]),
+        "UMin" | "UMax" => combining(scalars(&[Kind::Unsigned], INTEGERS)),
+        "FAdd" | "FMul" | "FMin" | "FMax" => combining(floats(FLOATS)),
+        "LogicalAnd" | "LogicalOr" | "LogicalXor" => combining(vec![BOOL]),
+        "RotateKHR" => {
+            each!(it in grouped(all_scalars(), &[""]), end in ["%3_u32", "%1_u32 %4_u32"] => it.clone().ending(end))
+        }
         "BroadcastFirst" => grouped(all_scalars(), &[""]),
         "Broadcast" | "ShuffleXor" | "QuadBroadcast" => with_constant(3),
         "ShuffleUp" | "ShuffleDown" | "QuadSwap" => with_constant(1),

@@ -9,7 +9,7 @@ use spirv_nest::reflect::{Length, Member, Reflection, TypeIndex, TypeKind};
 use super::formats::Format;
 
 /// The length of a runtime array.
-const ELEMENTS: u64 = 256;
+pub(super) const ELEMENTS: u64 = 256;
 
 /// The largest buffer that is filled.
 const MAX_BYTES: u64 = 1 << 22;

@@ -61,6 +61,8 @@ pub(super) enum Access {
     ReadOnly,
     WriteOnly,
     ReadWrite,
+    /// Only wgpu has it.
+    Atomic,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -87,7 +89,7 @@ impl View {
         Ok(match (dim, is_arrayed) {
             (Dim::Dim1D, false) => Self::Line,
             (Dim::Dim1D, true) => Self::Lines,
-            (Dim::Dim2D, false) => Self::Plane,
+            (Dim::Dim2D | Dim::SubpassData, false) => Self::Plane,
             (Dim::Dim2D, true) => Self::Planes,
             (Dim::Dim3D, false) => Self::Volume,
             (Dim::Cube, false) => Self::Cube,
@@ -140,11 +142,14 @@ impl Entry {
                 is_writable,
             } => Self::StorageTexture {
                 access: match (is_readable, is_writable) {
+                    _ if binding.has_atomics => Access::Atomic,
                     (true, true) => Access::ReadWrite,
                     (true, false) => Access::ReadOnly,
                     (false, _) => Access::WriteOnly,
                 },
-                format: Format::of(format)?.name.into(),
+                format: (binding.texel_format)
+                    .map_or_else(|| anyhow::Ok(Format::of(format)?.name), Ok)?
+                    .into(),
                 view_dimension: View::of(dim, is_arrayed)?,
             },
             other => bail!("the runners lack the resource {}", other.name()),

@@ -23,7 +23,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use self::layout::Entry;
-pub use self::original::Inputs;
+pub use self::original::{Inputs, chosen_format};
 use self::partners::Location;
 pub use self::server::{Answer, Api, SUBCOMMAND, Server, serve};
 use crate::lavapipe::Lavapipe;
@@ -75,6 +75,8 @@ struct Slot {
     stage: Stage,
     entry: Entry,
     is_array: bool,
+    /// Whether Vulkan binds its texture as an input attachment.
+    is_attachment: bool,
     elements: Vec<Element>,
 }
 

@@ -1,5 +1,6 @@
 //! The scene of a shader as Vulkan's host binds it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -76,7 +77,7 @@ impl Scene {
             ensure!(words.len() <= 64, "lavapipe has too few push constants");
             scene.push_constants = scene.allocate(&words);
         }
-        for binding in entry_point.bindings.iter().filter(|it| it.is_used) {
+        for binding in &used_bindings(entry_point) {
             scene.bind(reflection, entry_point, binding, inputs)?;
         }
         scene.avoid_filtering();
@@ -113,6 +114,7 @@ impl Scene {
             stage: recorder,
             entry: buffer_entry(BufferType::Storage),
             is_array: false,
+            is_attachment: false,
             elements: vec![Element::Buffer(record)],
         });
         Ok(())
@@ -238,6 +240,7 @@ impl Scene {
                 stage: self.stage(),
                 entry,
                 is_array: binding.count != Count::One,
+                is_attachment: binding.input_attachment_index.is_some(),
                 elements,
             });
         }
@@ -309,6 +312,41 @@ impl Scene {
     }
 }
 
+/// The bindings that an entry point uses. The largest view of a buffer stands for all its views.
+fn used_bindings(entry_point: &EntryPoint) -> Vec<reflect::Binding> {
+    let mut used = Vec::from_iter(entry_point.bindings.iter().filter(|it| it.is_used).cloned());
+    used.sort_by_key(|it| {
+        (
+            it.set,
+            it.binding,
+            Reverse(it.size_with(contents::ELEMENTS)),
+        )
+    });
+    used.dedup_by(|view, kept| {
+        let key = |it: &reflect::Binding| (it.set, it.binding, it.descriptor_type);
+        let is_alias = key(view) == key(kept) && kept.size.is_some();
+        kept.is_writable |= is_alias && view.is_writable;
+        is_alias
+    });
+    used
+}
+
+/// The format that a scene gives to a storage image that declares none.
+pub fn chosen_format(binding: &reflect::Binding) -> Option<&'static str> {
+    let image = (binding.image.as_ref()).filter(|it| {
+        binding.descriptor_type == DescriptorType::StorageImage && it.format == ImageFormat::Unknown
+    })?;
+    let names = match binding.is_readable && binding.is_writable {
+        true => ["r32sint", "r32uint", "r32float"],
+        false => ["rgba8sint", "rgba8uint", "rgba8unorm"],
+    };
+    Some(match image.sample_type {
+        reflect::SampleType::Sint => names[0],
+        reflect::SampleType::Uint => names[1],
+        _ => names[2],
+    })
+}
+
 fn constant(reflection: &Reflection, spec_id: u32, bits: u32) -> Result<Constant> {
     let declared = (reflection.spec_constants.iter())
         .find(|it| it.spec_id == spec_id)
@@ -367,17 +405,15 @@ fn entries(entry_point: &EntryPoint, binding: &reflect::Binding) -> Result<Vec<E
             false => BufferType::ReadOnlyStorage,
         })],
         DescriptorType::Sampler => vec![sampler],
-        DescriptorType::SampledImage => vec![texture()?],
+        DescriptorType::SampledImage | DescriptorType::InputAttachment => vec![texture()?],
         DescriptorType::CombinedImageSampler => vec![texture()?, sampler],
         DescriptorType::StorageImage => {
             let image = image()?;
-            ensure!(
-                !image.is_multisampled && image.format != ImageFormat::Unknown,
-                "a storage image is multisampled, or has no format"
-            );
+            ensure!(!image.is_multisampled, "a storage image is multisampled");
+            let declared = || anyhow::Ok(Format::of(image.format)?.name);
             vec![Entry::StorageTexture {
                 access: Access::ReadWrite,
-                format: Format::of(image.format)?.name.into(),
+                format: chosen_format(binding).map_or_else(declared, Ok)?.into(),
                 view_dimension: View::of(image.dim, image.is_arrayed)?,
             }]
         }

@@ -1,11 +1,11 @@
 //! The scene of a translated shader. It has the resources of the original's scene, in a layout that is built
 //! from the translator's report alone.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use spirv_nest::Module;
 use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Wgsl};
 
-use super::layout::{Entry, SamplerType};
+use super::layout::{Entry, SamplerType, TexelType};
 use super::partners::{wgsl_feeder, wgsl_recorder};
 use super::{Code, Element, Inputs, Scene, Slot, Stage};
 use crate::compilers::Compilers;
@@ -88,7 +88,7 @@ impl Scene {
     fn rebind(&self, binding: &Binding, changes: &[HostChange]) -> Result<Option<Slot>> {
         let is_unfilterable = self.slots.iter().any(|it| it.entry.is_unfilterable());
         let sampler = [SamplerType::Filtering, SamplerType::NonFiltering];
-        let entry = Entry::reported(binding, sampler[usize::from(is_unfilterable)])?;
+        let mut entry = Entry::reported(binding, sampler[usize::from(is_unfilterable)])?;
         let moved = HostChange::MovedPushConstants {
             set: binding.set,
             binding: binding.binding,
@@ -99,10 +99,27 @@ impl Scene {
             let place = (binding.set, binding.original_binding);
             let mut slots = self.slots.iter();
             match slots.find(|it| (it.set, it.binding) == place && it.entry.is_like(&entry)) {
-                Some(slot) => slot.elements.clone(),
+                Some(slot) => {
+                    // The second binding of a depth texture takes the same format, which cannot be filtered.
+                    if let Entry::Texture {
+                        sample_type: kind @ TexelType::Float,
+                        ..
+                    } = &mut entry
+                        && slot.entry.is_unfilterable()
+                    {
+                        *kind = TexelType::UnfilterableFloat;
+                    }
+                    slot.elements.clone()
+                }
                 None => return Ok(None),
             }
         };
+        let first = binding.element.unwrap_or(0) as usize;
+        ensure!(
+            first < elements.len(),
+            "the original has no element {first}"
+        );
+        elements.drain(..first);
         match binding.count {
             Count::One => elements.truncate(1),
             Count::Array(length) => elements.truncate(length as usize),
@@ -114,6 +131,7 @@ impl Scene {
             stage: self.stage(),
             entry,
             is_array: binding.count != Count::One,
+            is_attachment: false,
             elements,
         }))
     }

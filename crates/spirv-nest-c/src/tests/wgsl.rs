@@ -107,7 +107,7 @@ fn an_assumption_removes_its_obstacle_and_a_setting_its_override() {
     assert!(text(obstacle.cause).contains("precise") && obstacle.offset > 0);
     assert_eq!(obstacle.assumption, SPIRV_NEST_ASSUME_IMPRECISE);
 
-    options.assumptions = 8;
+    options.assumptions = 16;
     assert_eq!(
         to_wgsl(&module, &options).0,
         SpirvNestStatus::InvalidArgument

@@ -33,6 +33,15 @@ pub struct SpirvNestSlot {
     pub binding: u32,
 }
 
+/// The format of a storage image that declares none.
+#[repr(C)]
+pub struct SpirvNestImageFormat {
+    /// Where the image is bound.
+    pub slot: SpirvNestSlot,
+    /// WebGPU's name of the format, such as `rgba8unorm`.
+    pub name: *const c_char,
+}
+
 /// What a host can ask of a translation. Start from `spirv_nest_wgsl_default_options`.
 #[repr(C)]
 pub struct SpirvNestWgslOptions {
@@ -51,6 +60,13 @@ pub struct SpirvNestWgslOptions {
     pub settings: *const SpirvNestSetting,
     /// How many settings there are.
     pub setting_count: usize,
+    /// Element `i` of an array of resources that is split goes to the array's binding plus `i` times this. The
+    /// default is 20.
+    pub array_stride: u32,
+    /// The formats of the storage images that declare none.
+    pub image_formats: *const SpirvNestImageFormat,
+    /// How many formats there are.
+    pub image_format_count: usize,
 }
 
 /// One translated shader, or the linked stages of a pipeline.
@@ -70,6 +86,9 @@ pub extern "C" fn spirv_nest_wgsl_default_options() -> SpirvNestWgslOptions {
         entry_point: ptr::null(),
         settings: ptr::null(),
         setting_count: 0,
+        array_stride: WgslOptions::default().array_stride,
+        image_formats: ptr::null(),
+        image_format_count: 0,
     }
 }
 
@@ -180,6 +199,22 @@ unsafe fn converted(given: &SpirvNestWgslOptions) -> Result<WgslOptions, Failure
         .iter()
         .map(|it| (it.spec_id, Setting::Bits(it.bits)))
         .collect();
+    options.array_stride = given.array_stride;
+    // SAFETY: the caller promises the formats.
+    for format in unsafe {
+        slice(
+            given.image_formats,
+            given.image_format_count,
+            "image_formats",
+        )
+    }? {
+        // SAFETY: the caller promises the name of each format.
+        let name = required(
+            unsafe { optional_str(format.name) }?,
+            "the name of a format",
+        )?;
+        (options.image_formats).push(((format.slot.set, format.slot.binding), name.into()));
+    }
     Ok(options)
 }
 

@@ -98,6 +98,19 @@ pub enum SpirvNestHostChangeKind {
     RenamedEntryPoint = 7,
     /// The 1D texture at `binding` is a 2D texture now, one texel high.
     PromotedTexture = 8,
+    /// The input attachment with the index `number` is a texture at `binding` now.
+    FetchedAttachment = 9,
+    /// The array at `binding` is separate bindings now, each `number` after the one before.
+    SplitArray = 10,
+    /// The resource at `original_binding` is for depth comparisons, and must be bound again at `binding` for other
+    /// samples.
+    CopiedResource = 11,
+    /// Each 8- or 16-bit store to the buffer at `binding` takes two atomic operations.
+    AtomicStores = 12,
+    /// Each 8- or 16-bit integer in workgroup memory takes 4 bytes.
+    WidenedWorkgroupMemory = 13,
+    /// `number` branches take two more barriers each, so that WGSL sees that they are uniform.
+    AddedBarriers = 14,
 }
 
 /// A change that the host must know of. A field that its kind does not mention is null or zero.
@@ -125,6 +138,8 @@ pub struct SpirvNestHostChange {
     pub name: *const c_char,
     /// A name in the input.
     pub original_name: *const c_char,
+    /// An index, a stride or a count.
+    pub number: u32,
 }
 
 /// A specialization constant that has become an `override`.
@@ -241,6 +256,7 @@ fn change(arena: &mut Arena, change: &HostChange) -> SpirvNestHostChange {
         assumption: 0,
         name: ptr::null(),
         original_name: ptr::null(),
+        number: 0,
     };
     match *change {
         HostChange::SplitSampler { set, from, to } => {
@@ -267,6 +283,32 @@ fn change(arena: &mut Arena, change: &HostChange) -> SpirvNestHostChange {
         }
         HostChange::PromotedTexture { set, binding } => {
             (it.kind, it.set, it.binding) = (Kind::PromotedTexture, set, binding);
+        }
+        HostChange::FetchedAttachment {
+            set,
+            binding,
+            index,
+        } => {
+            (it.kind, it.set, it.binding, it.number) =
+                (Kind::FetchedAttachment, set, binding, index);
+        }
+        HostChange::SplitArray {
+            set,
+            binding,
+            stride,
+        } => {
+            (it.kind, it.set, it.binding, it.number) = (Kind::SplitArray, set, binding, stride);
+        }
+        HostChange::CopiedResource { set, from, to } => {
+            (it.kind, it.set, it.original_binding, it.binding) =
+                (Kind::CopiedResource, set, from, to);
+        }
+        HostChange::AtomicStores { set, binding } => {
+            (it.kind, it.set, it.binding) = (Kind::AtomicStores, set, binding);
+        }
+        HostChange::WidenedWorkgroupMemory => it.kind = Kind::WidenedWorkgroupMemory,
+        HostChange::AddedBarriers { branches } => {
+            (it.kind, it.number) = (Kind::AddedBarriers, branches)
         }
         _ => {}
     }

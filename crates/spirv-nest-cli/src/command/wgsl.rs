@@ -17,7 +17,7 @@ use crate::report::{Report, print_failure, require_no_error};
 
 /// Translate a Vulkan shader to WGSL that computes the same, or say why there is none
 ///
-/// Every resource keeps its set and binding, except a sampler that is split off or shares a binding.
+/// Every resource keeps its set and binding, unless the command prints a change that says otherwise.
 /// The y axis of clip space points down in Vulkan and up in WebGPU, and the host must flip it.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,6 +48,12 @@ pub(crate) struct Wgsl {
     /// Make the push constants a uniform buffer here [default: 0:999, and immediates for wgpu]
     #[arg(long, value_name = "GROUP:BINDING", value_parser = slot)]
     push_constants: Option<(u32, u32)>,
+    /// Name the format of a storage image that declares none, as in 0:1=rgba8unorm
+    #[arg(long = "image-format", value_name = "GROUP:BINDING=FORMAT", value_parser = image_format)]
+    image_formats: Vec<((u32, u32), String)>,
+    /// Element i of an array of resources that is split goes to the array's binding plus i times N
+    #[arg(long, value_name = "N", default_value_t = WgslOptions::default().array_stride, value_parser = clap::value_parser!(u32).range(1..))]
+    array_stride: u32,
     #[command(flatten)]
     host: host::Options,
 }
@@ -55,6 +61,16 @@ pub(crate) struct Wgsl {
 fn slot(text: &str) -> std::result::Result<(u32, u32), &'static str> {
     let numbers = |(group, binding): (&str, &str)| group.parse().ok().zip(binding.parse().ok());
     (text.split_once(':').and_then(numbers)).ok_or("expected two numbers, as in 1:0")
+}
+
+fn image_format(text: &str) -> std::result::Result<((u32, u32), String), String> {
+    let (place, name) =
+        (text.split_once('=')).ok_or("expected a binding and a format, as in 0:1=rgba8unorm")?;
+    let names = Vec::from_iter(passes::storage_formats().map(|it| it.1));
+    match names.contains(&name) {
+        true => Ok((slot(place)?, name.into())),
+        false => Err(format!("the formats are {}", names.join(", "))),
+    }
 }
 
 impl Wgsl {
@@ -87,6 +103,8 @@ impl Wgsl {
         options.sampler_offset = self.host.sampler_offset;
         options.assumptions = self.host.assume.clone();
         options.push_constants = self.push_constants;
+        options.image_formats = self.image_formats.clone();
+        options.array_stride = self.array_stride;
         options.entry_point = self.entry.clone();
         options.constants = constants;
         options

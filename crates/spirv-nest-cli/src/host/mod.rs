@@ -19,7 +19,8 @@ pub(crate) struct Options {
     ///
     /// no-points: no points are drawn. zero-base: every draw starts at vertex 0 and instance 0.
     /// imprecise: nothing relies on `precise`, on float controls, or on invariant outputs other than the
-    /// position.
+    /// position. separate-passes: each subpass is a render pass of its own, and input attachments are bound as
+    /// textures.
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = named(Assumption::ALL, Assumption::name))]
     pub(crate) assume: Vec<Assumption>,
     /// A sampler that must move goes to its binding plus N

@@ -529,3 +529,60 @@ fn the_report_has_the_texture_type_of_the_text() {
         assert_has(&bindings[0], json!({"dimension": "2d", "arrayed": true}));
     }
 }
+
+/// A compute shader that writes element 1 of an array of images without a format, at set 0, binding 2.
+fn formatless_images() -> Vec<u8> {
+    example(
+        "OpCapability StorageImageWriteWithoutFormat
+        OpDecorate %images DescriptorSet 0
+        OpDecorate %images Binding 2
+        %float = OpTypeFloat 32
+        %vec4 = OpTypeVector %float 4
+        %uvec2 = OpTypeVector %uint 2
+        %one = OpConstant %uint 1
+        %two = OpConstant %uint 2
+        %corner = OpConstantNull %uvec2
+        %black = OpConstantNull %vec4
+        %image = OpTypeImage %float 2D 0 0 0 2 Unknown
+        %array = OpTypeArray %image %two
+        %to_image = OpTypePointer UniformConstant %image
+        %to_array = OpTypePointer UniformConstant %array
+        %images = OpVariable %to_array UniformConstant
+        %entry = OpLabel
+        %second = OpAccessChain %to_image %images %one
+        %loaded = OpLoad %image %second
+        OpImageWrite %loaded %corner %black
+        OpReturn",
+    )
+}
+
+#[test]
+fn the_host_names_a_format_and_the_stride_of_an_array() {
+    let module = formatless_images();
+    let file = record("--image-format 0:2=bgra8unorm --array-stride 7", &module);
+    assert_has(
+        &file["bindings"][0],
+        json!({"binding": 9, "original_binding": 2, "element": 1, "texel_format": "bgra8unorm"}),
+    );
+    assert_has(
+        &file["changes"][0],
+        json!({"kind": "split-array", "binding": 2, "stride": 7}),
+    );
+    assert_eq!(file["features"], json!(["bgra8unorm-storage"]));
+
+    for (arguments, status, cause) in [
+        ("", 1, "`--image-format 0:2=FORMAT` would help"),
+        (
+            " --image-format 0:2=r32uint",
+            1,
+            "for an image that holds floats",
+        ),
+        (" --image-format 0:2=rgba8", 2, "rgba8unorm"),
+        (" --image-format 2=rgba8unorm", 2, "two numbers"),
+        (" --array-stride 0", 2, "--array-stride"),
+    ] {
+        let run = pipe(&format!("wgsl -{arguments}"), &module);
+        assert!(run.stderr.contains(cause), "{}", run.stderr);
+        run.exits(status);
+    }
+}

@@ -37,7 +37,10 @@ pub(super) fn list(
             variable: reflected.variable,
             name: reflected.name,
             resource,
+            element: None,
             min_size: None,
+            texel_format: None,
+            has_atomics: false,
             count: match reflected.count {
                 reflect::Count::One => Count::One,
                 reflect::Count::Array(length) => Count::Array(length),

@@ -13,7 +13,7 @@ use crate::lower::bindings::{self, Binding, Count, describe};
 use crate::lower::built_ins::{self, BuiltInUse};
 use crate::lower::obstacles::{Found, is_webgpu_stage};
 use crate::lower::sampling::{COMPARING, FILTERING, handles_used_by};
-use crate::lower::{ATOMICS, Session};
+use crate::lower::{ATOMICS, Dialect, Session};
 
 /// Notes each stage that wgpu lacks. The other obstacles of such a module are not worth naming.
 pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
@@ -262,7 +262,7 @@ impl Survey<'_> {
             self.note(cause, Some(binding.variable));
         }
         let used = || used_by_each_entry_point(self.module);
-        bindings::find_conflicts(bindings, used, self.found);
+        bindings::find_conflicts(bindings, Dialect::Naga, used, self.found);
     }
 }
 

@@ -40,7 +40,10 @@ pub(super) fn is_needless(module: &LiveModule, capability: Capability) -> bool {
             .iter()
             .all(|it| it.kind != BuiltIn::DrawIndex),
         _ => any_of!(capability, Capability:
-            StorageInputOutput16 StoragePushConstant16
+            StorageInputOutput16 StoragePushConstant16 StoragePushConstant8 StorageBuffer8BitAccess
+            UniformAndStorageBuffer8BitAccess DotProduct DotProductInputAll DotProductInput4x8Bit
+            DotProductInput4x8BitPacked DotProductFloat16AccFloat32VALVE DotProductFloat16AccFloat16VALVE
+            GroupNonUniformClustered GroupNonUniformRotateKHR
             ShaderNonUniform SampledImageArrayDynamicIndexing StorageImageArrayDynamicIndexing
             SampledImageArrayNonUniformIndexing StorageImageArrayNonUniformIndexing
             UniformBufferArrayNonUniformIndexing StorageBufferArrayNonUniformIndexing

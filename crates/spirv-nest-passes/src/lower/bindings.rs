@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use spirv_nest::{Decoration, Dim, Id, ImageFormat, LiveModule, StorageClass, Type, Variable};
 
+use super::Dialect;
 use super::obstacles::Found;
 
 /// The default limit of WebGPU on the numbers of bindings.
-const MAX_BINDINGS: u32 = 1000;
+pub(super) const MAX_BINDINGS: u32 = 1000;
 
 /// One resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,8 +18,10 @@ pub struct Binding {
     pub set: u32,
     /// Its binding in the new module.
     pub binding: u32,
-    /// Its binding in the input. It differs from `binding` only for a sampler that has moved.
+    /// Its binding in the input. It differs from `binding` only where a [`HostChange`](crate::HostChange) says so.
     pub original_binding: u32,
+    /// Its index in the input's array, if that has been [split](crate::HostChange::SplitArray).
+    pub element: Option<u32>,
     /// Its variable in the new module.
     pub variable: Id,
     /// The debug name of its variable, or else of its block.
@@ -31,6 +34,11 @@ pub struct Binding {
     /// `minBindingSize`. That can be more than Vulkan needs, since WGSL counts the padding at the end of a
     /// struct, and one element of a runtime array.
     pub min_size: Option<u64>,
+    /// For a storage texture of [`to_wgsl`](crate::to_wgsl), WebGPU's name of its format. Unlike the format in
+    /// `resource`, it can be `bgra8unorm`.
+    pub texel_format: Option<&'static str>,
+    /// Whether it is a storage texture that atomics use, which in wgpu has an access mode of its own.
+    pub has_atomics: bool,
 }
 
 /// How many resources a binding holds.
@@ -148,14 +156,23 @@ pub(crate) fn is_read_only(module: &LiveModule, variable: Variable) -> bool {
 /// that each entry point uses.
 pub(crate) fn find_conflicts(
     bindings: &[Binding],
+    dialect: Dialect,
     used: impl FnOnce() -> Vec<HashSet<Id>>,
     found: &mut Vec<Found>,
 ) {
-    let mut note =
-        |cause: String, binding: &Binding| found.push((cause, None, Some(binding.variable)));
-    let advice = |binding: &Binding| match binding.binding == binding.original_binding {
-        true => "",
-        false => "; choose another `--sampler-offset`",
+    // Of the elements of a split array, only the first that is at fault is named.
+    let mut named_arrays: Vec<(u32, u32)> = Vec::new();
+    let mut note = |cause: String, binding: &Binding| {
+        let array = (binding.set, binding.original_binding);
+        if binding.element.is_none() || !named_arrays.contains(&array) {
+            named_arrays.extend(binding.element.map(|_| array));
+            found.push((cause, None, Some(binding.variable)));
+        }
+    };
+    let advice = |binding: &Binding| match binding.element {
+        Some(1..) => "; choose another `--array-stride`",
+        _ if binding.binding == binding.original_binding => "",
+        _ => "; choose another `--sampler-offset`",
     };
     for binding in bindings.iter().filter(|it| it.binding >= MAX_BINDINGS) {
         let (what, number, advice) = (describe(binding), binding.binding, advice(binding));
@@ -165,7 +182,8 @@ pub(crate) fn find_conflicts(
         );
     }
     for set in bindings.chunk_by(|one, other| one.set == other.set) {
-        if let Some(array) = set.iter().find(|it| it.count != Count::One)
+        if dialect != Dialect::WebGpu
+            && let Some(array) = set.iter().find(|it| it.count != Count::One)
             && let Some(buffer) = set.iter().find(|it| it.resource == Resource::UniformBuffer)
         {
             let (one, other, set) = (describe(array), describe(buffer), array.set);
@@ -226,8 +244,11 @@ pub(crate) fn describe(binding: &Binding) -> String {
         .map_or(binding.variable.to_string(), |it| {
             format!("`{}`", it.escape_debug())
         });
+    let element = binding
+        .element
+        .map_or(String::new(), |it| format!("element {it} of "));
     match binding.original_binding {
-        original if original == binding.binding => format!("the {kind} {name}"),
-        original => format!("the {kind} {name} from binding {original}"),
+        original if original == binding.binding => format!("{element}the {kind} {name}"),
+        original => format!("{element}the {kind} {name} from binding {original}"),
     }
 }

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use spirv_nest::op::{self, AnyAccessChain};
-use spirv_nest::{BuiltIn, Decoration, Editor, Id, Inst, LiveModule, Opcode, StorageClass};
+use spirv_nest::{
+    BuiltIn, Decoration, Editor, ExecutionModel, Id, Inst, LiveModule, Opcode, StorageClass, Type,
+};
 
 use super::code::{stages, variables_in};
 use super::pointers::{Derived, step};
@@ -84,7 +86,7 @@ pub(super) fn drop_needless(
     editor: &mut Editor<'_>,
     session: &mut Session,
 ) -> Result<(), PassError> {
-    if !stages(editor).any(|it| it == spirv_nest::ExecutionModel::Vertex) {
+    if !stages(editor).any(|it| it == ExecutionModel::Vertex) {
         return Ok(());
     }
     for uses in all(editor).chunk_by(BuiltInUse::is_same_built_in) {
@@ -125,6 +127,39 @@ pub(super) fn drop_needless(
         }
     }
     Ok(())
+}
+
+/// Gets or makes the variable of the built-in input `kind`. A new one has the type `ty`.
+pub(super) fn input(
+    (editor, session): (&mut Editor<'_>, &mut Session),
+    kind: BuiltIn,
+    ty: Id,
+) -> Result<Id, PassError> {
+    let mut variables = variables_in(editor, |it| it == StorageClass::Input);
+    variables.retain(|it| kind_of(editor, it.id, None) == Some(kind));
+    let Some((first, others)) = variables.split_first() else {
+        let is_flat = matches!(editor.ty(ty), Some(Type::Int { .. }))
+            && stages(editor).any(|it| it == ExecutionModel::Fragment);
+        let mut globals = editor.globals();
+        let variable = globals.add_variable(StorageClass::Input, ty, None)?;
+        globals.decorate(variable, Decoration::BuiltIn, &[kind.0])?;
+        if is_flat {
+            globals.decorate(variable, Decoration::Flat, &[])?;
+        }
+        return Ok(variable);
+    };
+    // Entry points can each have a variable of their own, and none may come to use two.
+    for other in others {
+        if editor.type_of(other.id) == editor.type_of(first.id) {
+            editor.replace_all_uses(other.id, first.id)?;
+            editor.globals().remove_variable(other.id)?;
+        } else if editor.is_used(other.id) {
+            let cause =
+                format!("the built-in {kind} with two types in one module; `--entry` would help");
+            session.refuse(cause, Some(other.id));
+        }
+    }
+    Ok(first.id)
 }
 
 impl BuiltInUse {

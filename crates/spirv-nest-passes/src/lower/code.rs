@@ -9,7 +9,7 @@ use spirv_nest::{
 };
 
 use super::Session;
-use crate::PassError;
+use crate::{PassError, Set};
 
 pub(super) type Result<T = Id> = std::result::Result<T, PassError>;
 
@@ -29,6 +29,8 @@ pub(super) trait Numbers {
     fn width(&self, ty: Id) -> Result<u32>;
     /// The type of each part of a composite type, the components of a vector included.
     fn parts_of(&self, ty: Id) -> Option<Vec<Id>>;
+    /// Whether `is_wanted` accepts the type `ty` or one of the types inside it.
+    fn holds(&self, ty: Id, is_wanted: &dyn Fn(Id, Type<'_>) -> bool) -> bool;
 }
 
 impl Numbers for LiveModule {
@@ -60,6 +62,18 @@ impl Numbers for LiveModule {
             Type::Vector { element, count } => Some(vec![element; count as usize]),
             _ => self.type_table().parts(ty),
         }
+    }
+
+    fn holds(&self, ty: Id, is_wanted: &dyn Fn(Id, Type<'_>) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![ty], Set::default());
+        while let Some(id) = pending.pop() {
+            match self.ty(id).filter(|_| seen.insert(id)) {
+                Some(ty) if is_wanted(id, ty) => return true,
+                Some(Type::Struct { members }) => pending.extend(members.iter()),
+                ty => pending.extend(ty.and_then(|it| it.part(0))),
+            }
+        }
+        false
     }
 }
 
@@ -94,6 +108,10 @@ pub(super) trait Formula {
     fn assemble(&mut self, ty: Id, parts: &[Id]) -> Result;
     /// A vector with the shape of the type `like` that has `scalar` in each component.
     fn splat(&mut self, like: Id, scalar: Id) -> Result;
+    /// The constant vector of these unsigned words, or the scalar if there is only one.
+    fn uints(&mut self, numbers: &[u32]) -> Result;
+    /// The value of a variable, or of whatever else `pointer` points to.
+    fn read(&mut self, pointer: Id) -> Result;
 }
 
 impl Formula for Cursor<'_> {
@@ -210,6 +228,22 @@ impl Formula for Cursor<'_> {
         let (element, count) = (self.type_id_of(scalar)?, self.components(like)?.1);
         let ty = self.type_shaped_like(element, like)?;
         self.assemble(ty, &vec![scalar; count as usize])
+    }
+
+    fn uints(&mut self, numbers: &[u32]) -> Result {
+        if let &[only] = numbers {
+            return Ok(self.uint(only)?);
+        }
+        let (element, count) = (self.uint_type()?, numbers.len() as u32);
+        let ty = self.type_id(Type::Vector { element, count })?;
+        let parts = numbers.iter().map(|&it| Ok(self.uint(it)?.0));
+        let parts = parts.collect::<Result<Vec<u32>>>()?;
+        Ok(self.declare_constant(Opcode::ConstantComposite, ty, &parts)?)
+    }
+
+    fn read(&mut self, pointer: Id) -> Result {
+        let ty = self.pointee(pointer).ok_or_else(|| ill_typed(pointer))?;
+        Ok(self.ins().load(ty, pointer, op::Mask::NONE)?)
     }
 }
 

@@ -92,10 +92,8 @@ fn outer_product(code: &mut Cursor<'_>, ty: Id, [column, row]: [Id; 2]) -> Resul
 
 /// Selects the new component where the vector `(0, 1, ...)` equals the index.
 fn insert_by_mask(code: &mut Cursor<'_>, ty: Id, [vector, component, index]: [Id; 3]) -> Result {
-    let (uint, uints) = (code.uint_type()?, code.integers_like(ty, 32, false)?);
-    let numbers = (0..code.components(ty)?.1).map(|it| Ok(code.uint(it)?.0));
-    let numbers = numbers.collect::<Result<Vec<u32>>>()?;
-    let numbers = code.declare_constant(Opcode::ConstantComposite, uints, &numbers)?;
+    let (uint, numbers) = (code.uint_type()?, Vec::from_iter(0..code.components(ty)?.1));
+    let numbers = code.uints(&numbers)?;
     let index = code.convert_integers(uint, index)?;
     let (indexes, components) = (code.splat(ty, index)?, code.splat(ty, component)?);
     let is_replaced = code.test(Opcode::IEqual, &[numbers, indexes])?;

@@ -88,6 +88,7 @@ struct Survey<'m> {
     derived: Set<Id>,
     /// The values in `derived` that depend on an override.
     overridable: Set<Id>,
+    has_overrides: bool,
 }
 
 impl<'m> Survey<'m> {
@@ -96,6 +97,9 @@ impl<'m> Survey<'m> {
             module,
             derived: Set::default(),
             overridable: Set::default(),
+            has_overrides: opcodes![SpecConstant SpecConstantTrue SpecConstantFalse]
+                .iter()
+                .any(|&it| module.has_opcode(it)),
         }
     }
 
@@ -153,7 +157,9 @@ impl<'m> Survey<'m> {
             }
             Opcode::Undef => (0..0, None),
             Opcode::CompositeExtract => (0..1, None),
-            Opcode::CompositeInsert | Opcode::VectorShuffle => (0..2, None),
+            Opcode::CompositeInsert | Opcode::VectorShuffle | Opcode::SDot | Opcode::UDot => {
+                (0..2, None)
+            }
             Opcode::ExtInst => (2..words.len(), Some(module.glsl(inst)?)),
             _ if opcode.facts().is_pure() => (0..words.len(), None),
             _ => return None,
@@ -165,7 +171,10 @@ impl<'m> Survey<'m> {
         };
         let is_all_constant = (operands.iter().enumerate())
             .all(|(position, &it)| !is_needed(position) || self.is_constant(Id(it)));
-        if is_all_constant && cannot_fail(module, inst) {
+        // When it applies overrides, naga also breaks a function that takes any constant composite apart.
+        let takes_apart =
+            self.has_overrides && any_of!(opcode, Opcode: CompositeExtract VectorShuffle);
+        if is_all_constant && !takes_apart && cannot_fail(module, inst) {
             let is_overridable = |&it: &u32| {
                 self.overridable.contains(&Id(it)) || module.spec_constant(Id(it)).is_some()
             };

@@ -121,5 +121,8 @@ pub(super) fn take_over(
     }
     let origin = session.origins.get(&old).copied().unwrap_or(old);
     session.origins.insert(new, origin);
+    if let Some(&provenance) = session.provenances.get(&old) {
+        session.provenances.insert(new, provenance);
+    }
     Ok(())
 }

@@ -3,12 +3,29 @@
 use spirv_nest::op::{AnyAccessChain, List};
 use spirv_nest::{EditError, Editor, Id, Inst, LiveModule, PointerStep};
 
+use super::code::{self, Formula};
+
 /// An instruction that uses a pointer for anything but deriving another.
 pub(super) struct Access {
     pub(super) user: Inst,
     pub(super) pointer: Id,
     /// The indexes that lead from the root to `pointer`.
     pub(super) indexes: Vec<Id>,
+}
+
+impl Access {
+    /// Replaces this load from a scalar or a vector with the part of `whole` that it would read.
+    pub(super) fn read_from(&self, editor: &mut Editor<'_>, whole: Id) -> code::Result<()> {
+        code::replace(editor, self.user, |code| match self.indexes[..] {
+            [index] => match (code.scalar(index), code.pointee(self.pointer)) {
+                (None, Some(element)) => {
+                    Ok(code.ins().vector_extract_dynamic(element, whole, index)?)
+                }
+                (number, _) => code.part(whole, number.map_or(0, |it| it.bits() as u32)),
+            },
+            _ => Ok(whole),
+        })
+    }
 }
 
 /// All that is derived from one root pointer.

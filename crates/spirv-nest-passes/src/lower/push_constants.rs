@@ -33,10 +33,7 @@ pub(super) fn move_to_buffer(editor: &mut Editor<'_>, session: &mut Session) -> 
             editor
                 .globals()
                 .decorate(block.id, Decoration::Binding, &[binding])?;
-            let change = HostChange::MovedPushConstants { set, binding };
-            if !session.changes.contains(&change) {
-                session.changes.push(change);
-            }
+            session.report(HostChange::MovedPushConstants { set, binding });
         }
     }
     Ok(())

@@ -13,11 +13,19 @@ pub enum Assumption {
     /// Nothing relies on the exact rounding of floats, so `precise`, `invariant` outputs other than the
     /// position, and the float controls may be ignored.
     Imprecise,
+    /// Each subpass is a render pass of its own, and each input attachment is bound as a 2D texture of the size of
+    /// the framebuffer.
+    SeparatePasses,
 }
 
 impl Assumption {
     /// Every assumption.
-    pub const ALL: &[Self] = &[Self::NoPoints, Self::ZeroBase, Self::Imprecise];
+    pub const ALL: &[Self] = &[
+        Self::NoPoints,
+        Self::ZeroBase,
+        Self::Imprecise,
+        Self::SeparatePasses,
+    ];
 
     /// Its name after `--assume`.
     pub fn name(self) -> &'static str {
@@ -25,6 +33,7 @@ impl Assumption {
             Self::NoPoints => "no-points",
             Self::ZeroBase => "zero-base",
             Self::Imprecise => "imprecise",
+            Self::SeparatePasses => "separate-passes",
         }
     }
 }
@@ -50,6 +59,19 @@ pub enum HostChange {
     RenamedEntryPoint { from: String, to: String },
     /// A 1D texture is a 2D texture now, one texel high, since those of WebGPU have no layers or levels.
     PromotedTexture { set: u32, binding: u32 },
+    /// The input attachment with this `index` in its subpass is a texture now.
+    FetchedAttachment { set: u32, binding: u32, index: u32 },
+    /// An array of resources is separate bindings now. Element `i` is at `binding + i * stride`.
+    SplitArray { set: u32, binding: u32, stride: u32 },
+    /// The texture or sampler at `from` takes part in depth comparisons. For its other samples it must be bound again
+    /// at `to`, as a texture of floats or as a sampler that does not compare.
+    CopiedResource { set: u32, from: u32, to: u32 },
+    /// Each store of less than a word to this buffer takes two atomic operations, and each other access is atomic too.
+    AtomicStores { set: u32, binding: u32 },
+    /// Each 8- or 16-bit integer in workgroup memory takes 4 bytes.
+    WidenedWorkgroupMemory,
+    /// This many branches pass their condition through workgroup memory, which costs two barriers each time.
+    AddedBarriers { branches: u32 },
 }
 
 impl fmt::Display for HostChange {
@@ -94,6 +116,40 @@ impl fmt::Display for HostChange {
                     "set {set}, binding {binding} is a 2D texture now, one texel high"
                 )
             }
+            Self::FetchedAttachment {
+                set,
+                binding,
+                index,
+            } => write!(
+                f,
+                "input attachment {index} is a texture now, at set {set}, binding {binding}"
+            ),
+            Self::SplitArray {
+                set,
+                binding,
+                stride,
+            } => write!(
+                f,
+                "the array at set {set}, binding {binding} is separate bindings now, each {stride} after the one before"
+            ),
+            Self::CopiedResource { set, from, to } => write!(
+                f,
+                "set {set}, binding {from} is for depth comparisons, and must be bound again at binding {to} for other samples"
+            ),
+            Self::AtomicStores { set, binding } => write!(
+                f,
+                "each 8- or 16-bit store to set {set}, binding {binding} takes two atomic operations"
+            ),
+            Self::WidenedWorkgroupMemory => {
+                f.write_str("each 8- or 16-bit integer in workgroup memory takes 4 bytes")
+            }
+            Self::AddedBarriers { branches: 1 } => f.write_str(
+                "one branch takes two more barriers, so that WGSL sees that it is uniform",
+            ),
+            Self::AddedBarriers { branches } => write!(
+                f,
+                "{branches} branches take two more barriers each, so that WGSL sees that they are uniform"
+            ),
         }
     }
 }

@@ -285,8 +285,14 @@ fn must_be_constant(module: &LiveModule, id: Id, may_vary: bool) -> bool {
         Opcode::Variable => {
             !may_vary && module.defining(id).is_some_and(|it| is_derived(module, it))
         }
-        Opcode::GroupNonUniformQuadBroadcast | Opcode::GroupNonUniformQuadSwap => {
-            module.get(user).operand_words().last() == Some(&id.0)
+        Opcode::GroupNonUniformQuadSwap => module.get(user).operand_words().last() == Some(&id.0),
+        // The size of a cluster.
+        opcode
+            if opcode.facts().is_tangled()
+                && !samples(opcode)
+                && module.get(user).operand_words().get(3) == Some(&id.0) =>
+        {
+            true
         }
         // The integer operands of a sample are its offsets, and the component to gather.
         opcode if samples(opcode) => {

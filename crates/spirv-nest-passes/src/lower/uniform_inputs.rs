@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use spirv_nest::op::{self, Mask};
 use spirv_nest::{BuiltIn, Capability, Editor, Id, Opcode, Place};
 
-use super::code::{Formula, Result, replace};
+use super::code::Result;
 use super::pointers::Derived;
 use super::{Dialect, Session, built_ins, initializers};
 
@@ -89,15 +89,7 @@ fn pass_down(editor: &mut Editor<'_>, variable: Id, ty: Id) -> Result<()> {
     }
     for access in &derived.accesses {
         let value = value_at(editor, access.user);
-        replace(editor, access.user, |code| match access.indexes[..] {
-            [index] => match (code.scalar(index), code.pointee(access.pointer)) {
-                (None, Some(element)) => {
-                    Ok(code.ins().vector_extract_dynamic(element, value, index)?)
-                }
-                (number, _) => code.part(value, number.map_or(0, |it| it.bits() as u32)),
-            },
-            _ => Ok(value),
-        })?;
+        access.read_from(editor, value)?;
     }
     Ok(derived.remove_pointers(editor)?)
 }

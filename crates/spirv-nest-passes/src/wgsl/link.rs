@@ -19,6 +19,8 @@ pub(super) struct Agreement {
     pub(super) taken_slots: BTreeSet<Slot>,
     /// The slots of textures that some stage compares depths with.
     pub(super) depth_slots: BTreeSet<Slot>,
+    /// The sets in which some stage has a uniform buffer.
+    pub(super) uniform_sets: BTreeSet<u32>,
     /// The slots of 1D textures that some stage needs as 2D ones.
     pub(super) promoted_slots: BTreeSet<Slot>,
     /// The slots of storage buffers that some stage needs to be read-only.
@@ -99,7 +101,12 @@ impl Agreement {
                 Resource::Texture {
                     sample_type: SampleType::Depth,
                     ..
-                } => _ = self.depth_slots.insert(slot),
+                } => {
+                    // The binding of a split array stands for all its elements.
+                    self.depth_slots
+                        .extend([slot, (binding.set, binding.original_binding)]);
+                }
+                Resource::UniformBuffer => _ = self.uniform_sets.insert(binding.set),
                 Resource::StorageBuffer { is_read_only: true } => {
                     _ = self.read_only_slots.insert(slot)
                 }
@@ -172,6 +179,8 @@ fn require_same_bindings(stages: &[Wgsl]) -> Result<(), LinkError> {
                     it.resource,
                     it.count,
                     it.original_binding,
+                    it.element,
+                    it.has_atomics,
                     holds_push_constants(wgsl),
                 )
             };

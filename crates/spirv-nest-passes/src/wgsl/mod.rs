@@ -7,7 +7,10 @@
 //! | The others become instructions that have one direct spelling | [`lower`] |
 //! | The region trees become text | [`print`](mod@print) |
 //! | WGSL's rules of uniformity are applied | [`uniformity`] |
+//! | If they refuse a barrier, the branches before it are made uniform, and the text is printed again | [`guards`], [`continues`] |
 
+mod continues;
+mod guards;
 mod limits;
 mod link;
 mod options;
@@ -21,6 +24,7 @@ use std::borrow::Cow;
 use spirv_nest::analysis::CallGraph;
 use spirv_nest::{Editor, Function, Module, Profile};
 
+use guards::Guards;
 use link::Agreement;
 pub use link::{LinkError, link_to_wgsl};
 pub use options::{WgslOptions, WgslTarget};
@@ -29,7 +33,7 @@ pub use report::{Override, Varying, Wgsl, WgslEntryPoint};
 pub use subset::{WGSL_FUNCTIONS, WGSL_OPCODES};
 
 use crate::lower::obstacles::{conclude, is_webgpu_stage, refuse_unwieldy_types};
-use crate::lower::{self, Session};
+use crate::lower::{self, Session, broadcasts};
 use crate::{PassError, Set, run_passes, specialize};
 
 /// Translates a vertex, fragment or compute shader to WGSL that computes the same.
@@ -61,6 +65,9 @@ fn translate(
 ) -> Result<Wgsl, PassError> {
     let mut session = Session {
         sampler_offset: options.sampler_offset,
+        array_stride: options.checked_array_stride()?,
+        image_formats: options.checked_image_formats()?,
+        uniform_sets: agreement.uniform_sets.clone(),
         assumptions: options.assumptions.clone(),
         push_constants: options.push_constant_slot(),
         taken_slots: agreement.taken_slots.clone(),
@@ -120,11 +127,20 @@ fn lower_and_print(
     if session.has_new_branches {
         module = spirv_nest::normalize(&module, Profile::Naga)?.into_module();
     }
-    let printed = print::print(&module, is_chosen, agreement, session)?;
-    let directives = uniformity::check(&module, printed.effects, session);
+    let mut printed = print::print(&module, is_chosen, agreement, session)?;
+    lower::refuse_divergent(&module, session);
+    let mut verdict = uniformity::judge(&module, printed.effects, session.dialect);
+    if !verdict.divergent_barriers.is_empty()
+        && let Some([fixed, as_judged]) = fix_guards(&module, session)?
+    {
+        module = fixed;
+        printed = print::print(&module, is_chosen, agreement, session)?;
+        verdict = uniformity::judge(&as_judged, printed.effects, session.dialect);
+    }
+    verdict.refuse_barriers(session);
     let limits = limits::exceeded(&module, &printed);
     Ok(Wgsl {
-        source: printed.source(&directives),
+        source: printed.source(&verdict.directives),
         entry_points: printed.entry_points,
         bindings: printed.bindings,
         changes: std::mem::take(&mut session.changes),
@@ -135,6 +151,26 @@ fn lower_and_print(
         written_slots: printed.written_slots,
         module,
     })
+}
+
+/// The module in which the guards of barriers are made uniform as far as possible, and the same module as WGSL's rules
+/// of uniformity see it. `None` if nothing would help.
+fn fix_guards(
+    module: &Module<'_>,
+    session: &mut Session,
+) -> Result<Option<[Module<'static>; 2]>, PassError> {
+    let (mut guards, mut funnelled) = (Guards::of(module)?, None);
+    if !guards.funnels.is_empty() {
+        guards = Guards::of(funnelled.insert(continues::funnel(module, &guards.funnels)?))?;
+    }
+    if guards.provable.is_empty() {
+        return Ok(funnelled.map(|it| [it.clone(), it]));
+    }
+    let mut editor = Editor::new(funnelled.as_ref().unwrap_or(module));
+    editor.run(|editor| broadcasts::add(editor, session, &guards.provable))?;
+    let fixed = editor.snapshot()?.into_owned().into_owned();
+    editor.run(|editor| broadcasts::stand_in_constants(editor, session))?;
+    Ok(Some([fixed, editor.snapshot()?.into_owned().into_owned()]))
 }
 
 /// The module without fallthrough, early joins and breaks of several levels.

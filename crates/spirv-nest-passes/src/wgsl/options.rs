@@ -1,7 +1,8 @@
 //! What a host can ask of the translation.
 
-use crate::lower::{DEFAULT_SAMPLER_OFFSET, Dialect, Slot};
-use crate::{Assumption, Setting};
+use super::storage_formats;
+use crate::lower::{DEFAULT_ARRAY_STRIDE, DEFAULT_SAMPLER_OFFSET, Dialect, Slot};
+use crate::{Assumption, PassError, Setting};
 
 /// Where push constants go for WebGPU: the last binding of the one group that every pipeline has.
 const DEFAULT_PUSH_CONSTANTS: Slot = (0, 999);
@@ -46,6 +47,12 @@ pub struct WgslOptions {
     /// A sampler that is split off, or shares a binding, moves to its binding plus this. The default
     /// is 500.
     pub sampler_offset: u32,
+    /// Element `i` of an array of resources that is split moves to the array's binding plus `i` times this. The
+    /// default is 20.
+    pub array_stride: u32,
+    /// The formats of the storage images that declare none, by set and binding. Each is named as in WebGPU, such as
+    /// `rgba8unorm`. One for a binding that holds no storage image is ignored.
+    pub image_formats: Vec<((u32, u32), String)>,
     /// What the host promises. The default is nothing.
     pub assumptions: Vec<Assumption>,
     /// The group and binding of the uniform buffer that push constants become. By default that is group 0,
@@ -62,6 +69,8 @@ impl Default for WgslOptions {
         Self {
             target: WgslTarget::default(),
             sampler_offset: DEFAULT_SAMPLER_OFFSET,
+            array_stride: DEFAULT_ARRAY_STRIDE,
+            image_formats: Vec::new(),
             assumptions: Vec::new(),
             push_constants: None,
             entry_point: None,
@@ -74,5 +83,27 @@ impl WgslOptions {
     pub(super) fn push_constant_slot(&self) -> Option<Slot> {
         let default = (self.target == WgslTarget::WebGpu).then_some(DEFAULT_PUSH_CONSTANTS);
         self.push_constants.or(default)
+    }
+
+    pub(super) fn checked_array_stride(&self) -> Result<u32, PassError> {
+        match self.array_stride {
+            0 => Err(PassError::Unfit(
+                "the stride of arrays is 0, so their elements would share a binding".into(),
+            )),
+            stride => Ok(stride),
+        }
+    }
+
+    pub(super) fn checked_image_formats(&self) -> Result<Vec<(Slot, &'static str)>, PassError> {
+        let format_names = || storage_formats().map(|it| it.1);
+        let check = |(slot, name): &(Slot, String)| match format_names().find(|it| it == name) {
+            Some(known) => Ok((*slot, known)),
+            None => Err(PassError::Unfit(format!(
+                "`{}` is no format of a storage texture; those are {}",
+                name.escape_debug(),
+                Vec::from_iter(format_names()).join(", ")
+            ))),
+        };
+        self.image_formats.iter().map(check).collect()
     }
 }

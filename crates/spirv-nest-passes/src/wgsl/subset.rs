@@ -19,6 +19,7 @@ pub const WGSL_OPCODES: &[Opcode] = opcodes![
     SNegate FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SMod SRem FMod FRem
     IAddCarry ISubBorrow UMulExtended SMulExtended
     VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector MatrixTimesMatrix OuterProduct Dot
+    SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat FDot2MixAcc32VALVE FDot2MixAcc16VALVE
     ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic Not BitwiseAnd BitwiseOr BitwiseXor
     BitCount BitReverse BitFieldInsert BitFieldSExtract BitFieldUExtract
     Any All IsNan IsInf LogicalAnd LogicalOr LogicalNot LogicalEqual LogicalNotEqual IEqual INotEqual
@@ -26,15 +27,18 @@ pub const WGSL_OPCODES: &[Opcode] = opcodes![
     SGreaterThanEqual FOrdEqual FOrdNotEqual FOrdLessThan FOrdLessThanEqual FOrdGreaterThan FOrdGreaterThanEqual
     FUnordEqual FUnordNotEqual FUnordLessThan FUnordLessThanEqual FUnordGreaterThan FUnordGreaterThanEqual
     DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse
-    SampledImage Image ImageFetch ImageRead ImageWrite ImageGather ImageDrefGather
+    SampledImage Image ImageTexelPointer ImageFetch ImageRead ImageWrite ImageGather ImageDrefGather
     ImageSampleImplicitLod ImageSampleExplicitLod ImageSampleDrefImplicitLod ImageSampleDrefExplicitLod
     ImageSampleProjImplicitLod ImageSampleProjExplicitLod ImageSampleProjDrefImplicitLod
     ImageSampleProjDrefExplicitLod ImageQuerySize ImageQuerySizeLod ImageQueryLevels ImageQuerySamples
     ControlBarrier MemoryBarrier
     AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
     AtomicISub AtomicSMin AtomicSMax AtomicUMin AtomicUMax AtomicAnd AtomicOr AtomicXor AtomicFAddEXT
+    AtomicFMinEXT AtomicFMaxEXT
     GroupNonUniformElect GroupNonUniformAll GroupNonUniformAny GroupNonUniformAllEqual GroupNonUniformBallot
-    GroupNonUniformBallotFindLSB GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
+    GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB GroupNonUniformBallotBitCount
+    GroupNonUniformBallotBitExtract GroupNonUniformInverseBallot GroupNonUniformRotateKHR
+    GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
     GroupNonUniformShuffle GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformShuffleXor
     GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul
     GroupNonUniformSMin GroupNonUniformUMin GroupNonUniformFMin GroupNonUniformSMax GroupNonUniformUMax

@@ -4,27 +4,38 @@
 //! does the same once its diagnostic is off. The rule for barriers cannot be turned off.
 
 use spirv_nest::analysis::Target;
-use spirv_nest::{Module, Opcode, Rule};
+use spirv_nest::{Id, Module, Opcode, Rule};
 
 use super::print::Effects;
 use crate::lower::obstacles::label_at;
-use crate::lower::{self, Dialect, Session};
+use crate::lower::{Dialect, Session};
 use crate::{Map, Set};
 
 const DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);";
 const SUBGROUPS: &str = "diagnostic(off, subgroup_uniformity);";
 
-/// Returns the directives that the text needs, and notes an obstacle for each barrier that WGSL would refuse.
-pub(super) fn check(
-    module: &Module<'_>,
-    effects: Effects,
-    session: &mut Session,
-) -> Vec<&'static str> {
-    lower::refuse_divergent(module, session);
+/// What WGSL's rules make of a module.
+pub(super) struct Verdict {
+    /// The directives that the text needs.
+    pub(super) directives: Vec<&'static str>,
+    /// For each function with barriers that WGSL would refuse, the label of the block that has the first.
+    pub(super) divergent_barriers: Vec<Option<Id>>,
+}
+
+impl Verdict {
+    pub(super) fn refuse_barriers(&self, session: &mut Session) {
+        for &block in &self.divergent_barriers {
+            let cause = "a barrier that cannot be shown to be in uniform control flow, as WGSL requires; `lint`, or else `lint --for webgpu`, shows why";
+            session.refuse(cause, block);
+        }
+    }
+}
+
+pub(super) fn judge(module: &Module<'_>, effects: Effects, dialect: Dialect) -> Verdict {
     // naga has no rule for subgroups or barriers.
-    let is_standard = session.dialect == Dialect::WebGpu;
+    let is_standard = dialect == Dialect::WebGpu;
     let mut needs_subgroups = is_standard && effects.contains(Effects::VARIABLE_SHUFFLE);
-    let mut needs_derivatives = false;
+    let (mut needs_derivatives, mut divergent_barriers) = (false, Vec::new());
     let judged = match is_standard {
         true => Effects::DERIVATIVE | Effects::SUBGROUP | Effects::BARRIER,
         false => Effects::DERIVATIVE,
@@ -58,16 +69,17 @@ pub(super) fn check(
                 _ => needs_subgroups = true,
             }
         }
-        for offset in first_barriers.into_values() {
-            let cause = "a barrier in control flow that WGSL's rules do not take for uniform; `lint --for webgpu` shows why";
-            session.refuse(cause, label_at(module, offset));
-        }
+        divergent_barriers.extend(first_barriers.into_values().map(|it| label_at(module, it)));
     }
-    [
+    let directives = [
         (needs_derivatives, DERIVATIVES),
         (needs_subgroups, SUBGROUPS),
-    ]
-    .into_iter()
-    .filter_map(|(is_needed, directive)| is_needed.then_some(directive))
-    .collect()
+    ];
+    Verdict {
+        directives: directives
+            .into_iter()
+            .filter_map(|(is_needed, it)| is_needed.then_some(it))
+            .collect(),
+        divergent_barriers,
+    }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{Batch, Entry, Mode, Operand, Record, consumer};
 use crate::matrix::rows::{Form, Row};
-use crate::matrix::values::{Kind, Pool, Ty, UINT, Value};
+use crate::matrix::values::{FLOAT, Kind, Pool, Ty, UINT, Value};
 use crate::validator::{Flags, Validator};
 
 /// The first version in which `OpSelect` takes any composite, and `OpSpecConstantOp` takes `UConvert`.
@@ -19,24 +19,30 @@ type Shader = (Vec<u32>, Vec<(u32, u32)>);
 impl Batch {
     /// The shader of the rows at `indexes`, and the specialization constants that its host sets.
     pub fn shader(&self, indexes: &[usize], validator: &Validator) -> Result<Shader> {
-        self.write(indexes, self.mode == Mode::SpecConstantOp, validator)
+        self.write(indexes, false, validator)
     }
 
-    /// The shader of all rows that lavapipe runs. It has plain instructions in place of `OpSpecConstantOp`,
-    /// since lavapipe crashes on some of those.
+    /// The shader of all rows that lavapipe runs. It has plain instructions in place of `OpSpecConstantOp` and of
+    /// Valve's dot products, since lavapipe crashes on some of those.
     pub fn reference(&self, validator: &Validator) -> Result<Shader> {
-        self.write(&Vec::from_iter(0..self.entries.len()), false, validator)
+        self.write(&Vec::from_iter(0..self.entries.len()), true, validator)
+    }
+
+    /// Whether the [reference](Self::reference) is the shader of all rows as it is.
+    pub fn is_own_reference(&self) -> bool {
+        self.mode != Mode::SpecConstantOp
+            && !self.entries.iter().any(|it| it.row.name.ends_with("VALVE"))
     }
 
     fn write(
         &self,
         indexes: &[usize],
-        derives_constants: bool,
+        is_reference: bool,
         validator: &Validator,
     ) -> Result<Shader> {
         let mut writer = Writer {
             batch: self,
-            derives_constants,
+            is_reference,
             declared: BTreeSet::new(),
             decorations: String::new(),
             globals: String::new(),
@@ -72,8 +78,8 @@ impl Batch {
 /// Writes the assembly text of a batch.
 struct Writer<'b> {
     batch: &'b Batch,
-    /// Whether each instruction is an `OpSpecConstantOp`.
-    derives_constants: bool,
+    /// Whether it writes the [reference](Batch::reference).
+    is_reference: bool,
     /// The ids that are named for what they are, and so are declared once.
     declared: BTreeSet<String>,
     decorations: String,
@@ -130,6 +136,11 @@ impl Writer<'_> {
                 ["False", "True"][bits as usize]
             ),
             (_, 64) => format!("{prefix}Constant {name} !{} !{}", bits as u32, bits >> 32),
+            // A narrow signed literal has its sign in all the other bits of its word.
+            (Kind::Signed, _) => format!(
+                "{prefix}Constant {name} !{}",
+                Value { ty, bits }.signed() as u32
+            ),
             _ => format!("{prefix}Constant {name} !{bits}"),
         }
     }
@@ -291,10 +302,10 @@ impl Writer<'_> {
         let types = Vec::from_iter(row.results.iter().map(|&it| self.ty(it)));
         let list = format!("{} {}", operands.join(" "), row.suffix);
         // The constants that a suffix may name, and the scopes.
-        let [relaxed, device, subgroup] = [0, 1, 3].map(|it| self.uint(it));
+        let [relaxed, device, subgroup, _, _] = [0, 1, 3, 4, 8].map(|it| self.uint(it));
         let instruction = |this: &mut Self, ty: &str, list: &str| match row.name.strip_prefix("Op")
         {
-            Some(name) if this.derives_constants => {
+            Some(name) if this.batch.mode == Mode::SpecConstantOp && !this.is_reference => {
                 let id = format!("derived{}", this.fresh());
                 this.global(id, |_| format!("OpSpecConstantOp {ty} {name} {list}"))
             }
@@ -302,6 +313,9 @@ impl Writer<'_> {
             None => this.emit("OpExtInst", ty, &format!("%glsl {} {list}", row.name)),
         };
         match (row.form, &row.results[..]) {
+            _ if self.is_reference && row.name.ends_with("VALVE") => {
+                vec![self.written_out_dot(operands, row.results[0])]
+            }
             (Form::Subgroup(operation), _) => {
                 vec![instruction(
                     self,
@@ -345,6 +359,34 @@ impl Writer<'_> {
             }
             (Form::Plain, _) => vec![instruction(self, &types[0], &list)],
         }
+    }
+
+    /// Adds the products of two pairs of 16-bit floats to the third operand, which has the type `result`.
+    fn written_out_dot(&mut self, operands: &[String], result: Ty) -> String {
+        let (half, float, name) = (
+            self.ty(Ty::scalar(Kind::Float, 16)),
+            self.ty(FLOAT),
+            self.ty(result),
+        );
+        let resize = if result == FLOAT {
+            "OpCopyObject"
+        } else {
+            "OpFConvert"
+        };
+        let mut sum = self.emit(resize, &float, &operands[2]);
+        for index in 0..2 {
+            let factors = [0, 1].map(|at| {
+                let factor = self.emit(
+                    "OpCompositeExtract",
+                    &half,
+                    &format!("{} {index}", operands[at]),
+                );
+                self.emit("OpFConvert", &float, &factor)
+            });
+            let product = self.emit("OpFMul", &float, &factors.join(" "));
+            sum = self.emit("OpFAdd", &float, &format!("{sum} {product}"));
+        }
+        self.emit(resize, &name, &sum)
     }
 
     /// Declares a buffer. It has the members of every row, so that all choices of rows have one layout.
@@ -394,6 +436,19 @@ impl Writer<'_> {
             (has_longs && has_row("Atomic"), "Int64Atomics"),
             (has("f64"), "Float64"),
             (has("f16"), "Float16 StorageBuffer16BitAccess"),
+            (has("i16") || has("u16"), "Int16 StorageBuffer16BitAccess"),
+            (has("i8") || has("u8"), "Int8 StorageBuffer8BitAccess"),
+            (
+                has_row("SDot") || has_row("UDot"),
+                "DotProduct DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked",
+            ),
+            (
+                has_row("VALVE"),
+                "DotProductFloat16AccFloat32VALVE DotProductFloat16AccFloat16VALVE",
+            ),
+            (has_row("AtomicFM"), "AtomicFloat32MinMaxEXT"),
+            (batch.lanes > 1, "GroupNonUniformClustered"),
+            (has_row("Rotate"), "GroupNonUniformRotateKHR"),
             (has_row("AtomicFAdd"), "AtomicFloat32AddEXT"),
             (
                 batch.lanes > 1,
@@ -412,8 +467,17 @@ impl Writer<'_> {
         let mut head: String = capabilities
             .map(|it| format!("OpCapability {it}\n"))
             .collect();
-        if has_row("AtomicFAdd") {
-            head += "OpExtension \"SPV_EXT_shader_atomic_float_add\"";
+        for (capability, extension) in [
+            ("AtomicFloat32Add", "EXT_shader_atomic_float_add"),
+            ("AtomicFloat32MinMax", "EXT_shader_atomic_float_min_max"),
+            ("8BitAccess", "KHR_8bit_storage"),
+            ("DotProductInput", "KHR_integer_dot_product"),
+            ("VALVE", "VALVE_mixed_float_dot_product"),
+            ("Rotate", "KHR_subgroup_rotate"),
+        ] {
+            if head.contains(capability) {
+                head += &format!("OpExtension \"SPV_{extension}\"\n");
+            }
         }
         // lavapipe compiles an access far sooner if it knows that all invocations agree on the address.
         let built_in = if batch.lanes > 1 {

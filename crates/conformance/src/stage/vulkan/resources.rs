@@ -229,6 +229,7 @@ impl Run<'_> {
                 }
                 (Element::Image(contents), entry) => {
                     let usage = match entry {
+                        _ if slot.is_attachment => vk::ImageUsageFlags::INPUT_ATTACHMENT,
                         Entry::Texture { .. } => vk::ImageUsageFlags::SAMPLED,
                         _ => vk::ImageUsageFlags::STORAGE,
                     };
@@ -261,6 +262,8 @@ fn descriptor_type(slots: &[&Slot]) -> Result<vk::DescriptorType> {
             _ => vk::DescriptorType::STORAGE_BUFFER,
         },
         [Sampler { .. }] => vk::DescriptorType::SAMPLER,
+        // lavapipe reads an input attachment through its descriptor, so the render pass need not have it.
+        [Texture { .. }] if slots[0].is_attachment => vk::DescriptorType::INPUT_ATTACHMENT,
         [Texture { .. }] => vk::DescriptorType::SAMPLED_IMAGE,
         [StorageTexture { .. }] => vk::DescriptorType::STORAGE_IMAGE,
         [Texture { .. }, Sampler { .. }] | [Sampler { .. }, Texture { .. }] => {

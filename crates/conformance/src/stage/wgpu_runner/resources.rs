@@ -37,10 +37,18 @@ impl Run<'_> {
         let lists = Vec::from_iter(
             (bound.iter()).map(|it| (Vec::from_iter(&it.views), Vec::from_iter(&it.samplers))),
         );
+        let buffers = Vec::from_iter((bound.iter()).map(|it| {
+            Vec::from_iter(
+                it.buffers
+                    .iter()
+                    .map(wgpu::Buffer::as_entire_buffer_binding),
+            )
+        }));
         let entries = (0..slots.len()).map(|at| wgpu::BindGroupEntry {
             binding: slots[at].binding,
             resource: match (&slots[at].elements[0], slots[at].is_array) {
-                (Element::Buffer(_), _) => bound[at].buffers[0].as_entire_binding(),
+                (Element::Buffer(_), false) => bound[at].buffers[0].as_entire_binding(),
+                (Element::Buffer(_), true) => BindingResource::BufferArray(&buffers[at]),
                 (Element::Image(_), false) => BindingResource::TextureView(lists[at].0[0]),
                 (Element::Image(_), true) => BindingResource::TextureViewArray(&lists[at].0),
                 (Element::Sampler { .. }, false) => BindingResource::Sampler(lists[at].1[0]),
@@ -88,6 +96,10 @@ impl Run<'_> {
                 (Element::Image(image), entry) => {
                     let usage = match entry {
                         Entry::Texture { .. } => TextureUsages::TEXTURE_BINDING,
+                        Entry::StorageTexture {
+                            access: Access::Atomic,
+                            ..
+                        } => TextureUsages::STORAGE_BINDING | TextureUsages::STORAGE_ATOMIC,
                         _ => TextureUsages::STORAGE_BINDING,
                     };
                     let view = entry.view().context("the entry is for no image")?;
@@ -309,6 +321,7 @@ fn layout_entry(slot: &Slot) -> Result<wgpu::BindGroupLayoutEntry> {
                 Access::ReadOnly => wgpu::StorageTextureAccess::ReadOnly,
                 Access::WriteOnly => wgpu::StorageTextureAccess::WriteOnly,
                 Access::ReadWrite => wgpu::StorageTextureAccess::ReadWrite,
+                Access::Atomic => wgpu::StorageTextureAccess::Atomic,
             },
             format: Format::named(format).wgpu,
             view_dimension: view_dimension(view)?,

@@ -72,6 +72,16 @@ pub(super) fn redirect(
     Ok(Ok(()))
 }
 
+/// The scope and the semantics of a relaxed atomic on `variable`.
+pub(super) fn relaxed(code: &mut Cursor<'_>, variable: Id) -> Result<[Id; 2]> {
+    let scope = match code.class_of(variable) {
+        Some(StorageClass::Workgroup) => Scope::Workgroup,
+        _ if code.has_capability(spirv_nest::Capability::VulkanMemoryModel) => Scope::QueueFamily,
+        _ => Scope::Device,
+    };
+    Ok([code.uint(scope.0)?, code.uint(MemorySemantics::Relaxed.0)?])
+}
+
 impl Place<'_> {
     /// Steps inside the padding around an element.
     fn unwrap_padding(mut self, code: &mut Cursor<'_>) -> Result<Self> {
@@ -150,25 +160,13 @@ impl Place<'_> {
         self.column.is_none() && matches!(self.shape.form, Form::Plain | Form::Atomic)
     }
 
-    /// The scope and the semantics of a relaxed atomic.
-    fn relaxed(&self, code: &mut Cursor<'_>) -> Result<[Id; 2]> {
-        let scope = match code.class_of(self.variable) {
-            Some(StorageClass::Workgroup) => Scope::Workgroup,
-            _ if code.has_capability(spirv_nest::Capability::VulkanMemoryModel) => {
-                Scope::QueueFamily
-            }
-            _ => Scope::Device,
-        };
-        Ok([code.uint(scope.0)?, code.uint(MemorySemantics::Relaxed.0)?])
-    }
-
     fn load(&self, code: &mut Cursor<'_>) -> Result {
         if self.is_leaf() {
             let pointer = code.pointer_to(self.variable, &self.indexes)?;
             if self.shape.form == Form::Plain {
                 return Ok(code.ins().load(self.ty, pointer, Mask::NONE)?);
             }
-            let [scope, semantics] = self.relaxed(code)?;
+            let [scope, semantics] = relaxed(code, self.variable)?;
             return Ok(code.ins().atomic_load(self.ty, pointer, scope, semantics)?);
         }
         if let Some(rows) = self.transposed() {
@@ -186,7 +184,7 @@ impl Place<'_> {
             if self.shape.form == Form::Plain {
                 code.ins().store(pointer, value, Mask::NONE)?;
             } else {
-                let [scope, semantics] = self.relaxed(code)?;
+                let [scope, semantics] = relaxed(code, self.variable)?;
                 code.ins().atomic_store(pointer, scope, semantics, value)?;
             }
             return Ok(());

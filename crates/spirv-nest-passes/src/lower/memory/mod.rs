@@ -5,26 +5,30 @@
 //!
 //! 1. A [twin](shape) of its type, with padding, and with row-major matrices transposed.
 //! 2. The same with arrays in place of vectors, which need no alignment. This serves the scalar layout.
-//! 3. An array of [words].
+//! 3. An array of [words]. It also serves 8- and 16-bit integers, and variables that are [aliases] of one another.
 //!
 //! Values keep their old types, so each load gathers its parts, and each store scatters them.
 
 mod access;
+mod addresses;
+mod aliases;
 mod shape;
 mod words;
 
 use spirv_nest::op;
 use spirv_nest::{
-    Decoration, Editor, ExecutionModel, Id, Inst, LiveModule, Opcode, StorageClass, Type, Variable,
+    Capability, Decoration, Editor, ExecutionModel, Id, Inst, LiveModule, Opcode, StorageClass,
+    Type, Variable,
 };
 
 use super::barriers::{ATOMICS, is_coherent_access};
-use super::bindings::{is_read_only, is_storage_buffer};
-use super::code::{Result, ill_typed, stages, variables_in};
+use super::bindings::{is_read_only, is_storage_buffer, slot_of};
+use super::code::{Numbers, Result, ill_typed, stages, variables_in};
 use super::pointers::{Access, Derived};
-use super::{Dialect, Session, initializers};
+use super::{Dialect, HostChange, Session, initializers};
 use crate::Set;
-use shape::{Form, Marks, Planner, Rules, Shape};
+use shape::{Form, Marks, Planner, Rules};
+use words::Words;
 
 pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     let pointer_of = |inst: Inst| editor.get(inst).operand_words().first().map(|&it| Id(it));
@@ -58,26 +62,42 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
         );
     }
 
-    let mut planner = Planner::default();
-    for &variable in &variables {
-        let rules = match variable.class {
-            StorageClass::Workgroup if marked.contains(&variable.id) => Rules::Shared,
-            StorageClass::PushConstant | StorageClass::StorageBuffer => Rules::Storage,
-            StorageClass::Uniform if is_storage_buffer(editor, variable) => Rules::Storage,
-            StorageClass::Uniform => Rules::Uniform,
-            _ => continue,
-        };
-        // An array of buffers is refused later.
-        let is_block =
-            |&ty: &Id| rules == Rules::Shared || matches!(editor.ty(ty), Some(Type::Struct { .. }));
-        let Some(ty) = variable.pointee.filter(is_block) else {
+    let aliases = aliases::groups(editor, session, &variables)?;
+    let aliased: Set<Id> = aliases.iter().flatten().map(|it| it.id).collect();
+    let (mut planner, mut in_words) = (Planner::default(), aliases);
+    let may_change = |module: &LiveModule, variable: Variable| {
+        heeds_coherence && is_storage_buffer(module, variable) && !is_read_only(module, variable)
+    };
+    for &variable in variables.iter().filter(|it| !aliased.contains(&it.id)) {
+        let (rules, is_marked) = (rules_of(editor, variable), marked.contains(&variable.id));
+        let Some(ty) = variable
+            .pointee
+            .filter(|_| rules != Rules::Shared || is_marked)
+        else {
             continue;
         };
-        let may_change = heeds_coherence
-            && is_storage_buffer(editor, variable)
-            && !is_read_only(editor, variable);
+        let may_change = may_change(editor, variable);
+        if rules != Rules::Shared && !matches!(editor.ty(ty), Some(Type::Struct { .. })) {
+            let block = editor.innermost_element(ty);
+            let shape = planner.plan(editor, block, rules, &Marks::default(), may_change)?;
+            let is_coherent = may_change && is_declared_coherent(editor, variable);
+            if editor.is_used(variable.id)
+                && (is_marked || is_coherent || shape.is_none_or(|it| it.form != Form::Plain))
+            {
+                session.refuse("an unbounded array of buffers that has atomics, is coherent, or has a layout that WGSL lacks", Some(variable.id));
+            }
+            continue;
+        }
+        // naga refuses 16-bit floats in immediates.
+        if variable.class == StorageClass::PushConstant
+            && editor.has_capability(Capability::StoragePushConstant16)
+            && editor.holds(ty, &|_, it| matches!(it, Type::Float { width: 16, .. }))
+        {
+            in_words.push(vec![variable]);
+            continue;
+        }
         let mut marks = Marks::default();
-        if marked.contains(&variable.id) {
+        if is_marked {
             mark_accesses(editor, variable.id, ty, may_change, &mut marks);
         }
         if session.dialect == Dialect::Naga
@@ -92,25 +112,94 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
             && shape::COHERENCE
                 .iter()
                 .any(|&it| editor.is_decorated(variable.id, it));
-        let shape = planner.plan(editor, ty, rules, &marks, may_change)?;
-        if shape.is_none_or(|it| it.form != Form::Plain) {
-            session.has_reshaped_memory = true;
-            let is_read_only =
-                is_storage_buffer(editor, variable) && is_read_only(editor, variable);
-            let new = replace_variable(editor, session, &planner, variable, shape, rules)?;
-            // WGSL has atomics only in memory that can be written.
-            if !marks.is_empty() {
-                editor.globals().undecorate(new, Decoration::NonWritable);
-            } else if is_read_only {
-                editor
-                    .globals()
-                    .decorate(new, Decoration::NonWritable, &[])?;
+        match planner.plan(editor, ty, rules, &marks, may_change)? {
+            Some(shape) if shape.form == Form::Plain => {}
+            Some(shape) => {
+                let new =
+                    add_replacement(editor, session, &[variable], shape.ty, !marks.is_empty())?;
+                move_accesses(editor, session, variable, |editor, it| {
+                    access::redirect(editor, &planner, new, (ty, shape), it)
+                })?;
             }
+            None => in_words.push(vec![variable]),
         }
         if std::mem::take(&mut planner.has_lost_coherence) {
-            let cause = "coherent or volatile memory that is not 32 bits wide, where WGSL has only atomics for that";
-            session.refuse(cause, Some(variable.id));
+            session.refuse(WIDE_AND_COHERENT, Some(variable.id));
         }
+    }
+    for group in in_words {
+        let is_shared = |&it: &Variable| {
+            marked.contains(&it.id) || (may_change(editor, it) && is_declared_coherent(editor, it))
+        };
+        let is_shared = group.iter().any(is_shared);
+        view_as_words(editor, session, &group, is_shared)?;
+    }
+    Ok(())
+}
+
+fn rules_of(module: &LiveModule, variable: Variable) -> Rules {
+    match variable.class {
+        StorageClass::Workgroup => Rules::Shared,
+        StorageClass::Uniform if !is_storage_buffer(module, variable) => Rules::Uniform,
+        _ => Rules::Storage,
+    }
+}
+
+/// Whether a variable, or any member inside it, is coherent or volatile.
+fn is_declared_coherent(module: &LiveModule, variable: Variable) -> bool {
+    shape::COHERENCE.iter().any(|&kind| {
+        let has_member = |id: Id, ty: Type<'_>| match ty {
+            Type::Struct { members } => {
+                (0..members.len() as u32).any(|it| module.member_decoration(id, it, kind).is_some())
+            }
+            _ => false,
+        };
+        module.may_have_decoration(kind)
+            && (module.is_decorated(variable.id, kind)
+                || variable
+                    .pointee
+                    .is_some_and(|it| module.holds(it, &has_member)))
+    })
+}
+
+/// Replaces variables that share their memory with one array of words. The words are atomics if they are `is_shared`
+/// through atomics or coherent accesses, or if a store changes only a part of one.
+fn view_as_words(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+    olds: &[Variable],
+    is_shared: bool,
+) -> Result<()> {
+    let blocks = olds
+        .iter()
+        .map(|it| it.pointee.ok_or_else(|| ill_typed(it.id)));
+    let (blocks, rules) = (
+        blocks.collect::<Result<Vec<Id>>>()?,
+        rules_of(editor, olds[0]),
+    );
+    let mut has_narrow_store = false;
+    for (old, &block) in olds.iter().zip(&blocks) {
+        for access in Derived::from(editor, old.id).accesses {
+            has_narrow_store =
+                has_narrow_store || addresses::stores_part_of_a_word(editor, block, &access)?;
+        }
+    }
+    if let Some((set, binding)) = slot_of(editor, olds[0].id).filter(|_| has_narrow_store) {
+        session.report(HostChange::AtomicStores { set, binding });
+    }
+    let (held, is_atomic) = (
+        words::declare(editor, &blocks, rules)?,
+        is_shared || has_narrow_store,
+    );
+    let words = Words {
+        variable: add_replacement(editor, session, olds, held, is_atomic)?,
+        is_uniform: rules == Rules::Uniform,
+        is_atomic,
+    };
+    for (&old, block) in olds.iter().zip(blocks) {
+        move_accesses(editor, session, old, |editor, it| {
+            words.redirect(editor, block, it)
+        })?;
     }
     Ok(())
 }
@@ -194,46 +283,54 @@ fn part_number(module: &LiveModule, outer: Type<'_>, index: Id) -> u32 {
     }
 }
 
-/// Moves every access of `old` to a new variable, and returns that. It has `shape`, or else holds words.
-fn replace_variable(
+/// Adds the variable that replaces `olds`, and holds a `ty`.
+fn add_replacement(
     editor: &mut Editor<'_>,
     session: &mut Session,
-    planner: &Planner,
-    old: Variable,
-    shape: Option<Shape>,
-    rules: Rules,
+    olds: &[Variable],
+    ty: Id,
+    has_atomics: bool,
 ) -> Result {
-    let ty = old.pointee.ok_or_else(|| ill_typed(old.id))?;
-    let held = match shape {
-        Some(shape) => shape.ty,
-        None => words::declare(editor, ty, rules)?,
-    };
-    let new = editor.globals().add_variable(old.class, held, None)?;
-    initializers::take_over(editor, session, old.id, new)?;
+    session.has_reshaped_memory = true;
+    let new = editor.globals().add_variable(olds[0].class, ty, None)?;
+    initializers::take_over(editor, session, olds[0].id, new)?;
+    // WGSL has atomics only in memory that can be written.
+    match !has_atomics
+        && (olds.iter()).all(|&it| is_storage_buffer(editor, it) && is_read_only(editor, it))
+    {
+        true => editor
+            .globals()
+            .decorate(new, Decoration::NonWritable, &[])?,
+        false => editor.globals().undecorate(new, Decoration::NonWritable),
+    }
+    Ok(new)
+}
 
+/// Has `redirect` move each access of `old` to its replacement, and removes `old`.
+fn move_accesses(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+    old: Variable,
+    redirect: impl Fn(&mut Editor<'_>, &Access) -> Result<Outcome>,
+) -> Result<()> {
     let derived = Derived::from(editor, old.id);
     for access in &derived.accesses {
         session.require_room(
             editor,
             "large structs or arrays that are loaded or stored part by part",
         )?;
-        let outcome = match shape {
-            Some(shape) => access::redirect(editor, planner, new, (ty, shape), access)?,
-            None => words::redirect(editor, new, ty, rules, access)?,
-        };
-        if let Err(cause) = outcome {
+        if let Err(cause) = redirect(editor, access)? {
             session.refuse(cause, subject_of(editor, access));
             // The module is refused, and only has to stay valid for the other passes.
             match editor.get(access.user).result_type() {
-                _ if cause == UNFOLLOWED => return Ok(new),
+                _ if cause == UNFOLLOWED => return Ok(()),
                 Some(ty) => super::code::replace(editor, access.user, |code| Ok(code.undef(ty)?))?,
                 None => editor.remove(access.user)?,
             }
         }
     }
     derived.remove_pointers(editor)?;
-    editor.globals().remove_variable(old.id)?;
-    Ok(new)
+    Ok(editor.globals().remove_variable(old.id)?)
 }
 
 fn subject_of(module: &LiveModule, access: &Access) -> Option<Id> {
@@ -244,6 +341,8 @@ fn subject_of(module: &LiveModule, access: &Access) -> Option<Id> {
 type Outcome = std::result::Result<(), &'static str>;
 
 const TOO_LARGE: &str = "a load or a store of a whole struct or array that is too large to take apart, in memory whose layout or atomics require that";
+const WIDE_AND_COHERENT: &str =
+    "64-bit numbers in coherent or volatile memory, where WGSL has only atomics for that";
 const UNFOLLOWED: &str = "a pointer into a buffer that is stored, returned or selected at run time";
 
 /// Whether a load or a store of the type `ty` may be taken apart.
@@ -299,6 +398,44 @@ mod tests {
             %both = OpLoad %uvec2 %shared
             OpReturn";
         assert_effect!(source, &mut Session::default(), PASSES);
+    }
+
+    #[test]
+    fn two_views_of_a_buffer_share_words_and_a_byte_is_stored_by_atomics() {
+        let source = "OpCapability StorageBuffer8BitAccess
+            OpDecorate %bytes ArrayStride 1
+            OpDecorate %of_bytes Block
+            OpMemberDecorate %of_bytes 0 Offset 0
+            OpDecorate %of_word Block
+            OpMemberDecorate %of_word 0 Offset 8
+            OpDecorate %narrow DescriptorSet 0
+            OpDecorate %narrow Binding 1
+            OpDecorate %wide DescriptorSet 0
+            OpDecorate %wide Binding 1
+            %zero = OpConstant %uint 0
+            %byte = OpTypeInt 8 0
+            %bytes = OpTypeRuntimeArray %byte
+            %of_bytes = OpTypeStruct %bytes
+            %of_word = OpTypeStruct %uint
+            %to_bytes = OpTypePointer StorageBuffer %of_bytes
+            %to_word = OpTypePointer StorageBuffer %of_word
+            %to_byte = OpTypePointer StorageBuffer %byte
+            %to_uint = OpTypePointer StorageBuffer %uint
+            %narrow = OpVariable %to_bytes StorageBuffer
+            %wide = OpVariable %to_word StorageBuffer
+            %entry = OpLabel
+            %member = OpAccessChain %to_uint %wide %zero
+            %index = OpLoad %uint %member
+            %element = OpAccessChain %to_byte %narrow %zero %index
+            %low = OpUConvert %byte %index
+            OpStore %element %low
+            OpReturn";
+        let mut session = Session::default();
+        assert_effect!(source, &mut session, PASSES);
+        assert_eq!(
+            session.changes,
+            [HostChange::AtomicStores { set: 0, binding: 1 }]
+        );
     }
 
     #[test]

@@ -171,6 +171,13 @@ impl Planner {
         };
         match or_none!(editor.ty(ty)) {
             Type::Bool if context.rules == Rules::Shared => Ok(Some(leaf(Form::Plain, 4))),
+            // Only a view as words serves these.
+            Type::Int { width: ..32, .. } if context.rules != Rules::Shared => Ok(None),
+            Type::Float { width: 16, .. }
+                if context.is_atomic && !marks.is_operated_on && context.rules != Rules::Shared =>
+            {
+                Ok(None)
+            }
             Type::Int { width, .. } | Type::Float { width, .. } => {
                 let is_atomic = context.is_atomic && (width == 32 || marks.is_operated_on);
                 self.has_lost_coherence |= context.is_atomic && !is_atomic;
@@ -534,7 +541,7 @@ fn pad(
     while offset < gap.end {
         let (left, uint) = (gap.end - offset, editor.uint_type()?);
         let (ty, size, alignment) = if !offset.is_multiple_of(4) || left < 4 {
-            // Only a struct of 16-bit or narrower numbers gets here. The latter are refused.
+            // Only a struct with 16-bit floats gets here.
             editor
                 .globals()
                 .add_capability(spirv_nest::Capability::Float16);

@@ -1,7 +1,7 @@
 //! Atomics. WGSL has them only on integers, with the signedness of their memory and with a compare-exchange
 //! that may fail spuriously. Floats are kept as their bits, and whatever else is missing becomes a loop.
 
-use spirv_nest::{ExecutionModel, Id, Instruction, Opcode, Type};
+use spirv_nest::{ExecutionModel, Id, Instruction, Opcode, StorageClass, Type};
 
 use super::lines::Line;
 use super::text::{Expr, Precedence, join};
@@ -58,7 +58,7 @@ impl<'m> Printer<'m, '_> {
         match instruction.opcode() {
             Opcode::AtomicSMin | Opcode::AtomicSMax => !is_signed,
             Opcode::AtomicUMin | Opcode::AtomicUMax => is_signed,
-            opcode => opcode == Opcode::AtomicFAddEXT,
+            opcode => any_of!(opcode, Opcode: AtomicFAddEXT AtomicFMinEXT AtomicFMaxEXT),
         }
     }
 
@@ -92,12 +92,15 @@ impl<'m> Printer<'m, '_> {
             return Err(ill_typed(self.subject.unwrap_or(Id(0))));
         };
         let Some(Type::Pointer {
+            class,
             pointee: Some(held),
-            ..
         }) = self.module.value_type(Id(pointer))
         else {
             return Err(ill_typed(Id(pointer)));
         };
+        if class == StorageClass::Image {
+            return self.image_atomic(instruction, Id(pointer), operands.first().map(|&it| Id(it)));
+        }
         let (scalar, place) = (self.spell(held)?.scalar, self.value(Id(pointer))?);
         let pointer = self.text.address_of(place);
         let operand = match (opcode, operands) {
@@ -117,8 +120,8 @@ impl<'m> Printer<'m, '_> {
             Opcode::AtomicExchange => "atomicExchange",
             Opcode::AtomicIAdd | Opcode::AtomicIIncrement | Opcode::AtomicFAddEXT => "atomicAdd",
             Opcode::AtomicISub | Opcode::AtomicIDecrement => "atomicSub",
-            Opcode::AtomicSMin | Opcode::AtomicUMin => "atomicMin",
-            Opcode::AtomicSMax | Opcode::AtomicUMax => "atomicMax",
+            Opcode::AtomicSMin | Opcode::AtomicUMin | Opcode::AtomicFMinEXT => "atomicMin",
+            Opcode::AtomicSMax | Opcode::AtomicUMax | Opcode::AtomicFMaxEXT => "atomicMax",
             Opcode::AtomicAnd => "atomicAnd",
             Opcode::AtomicOr => "atomicOr",
             _ => "atomicXor",
@@ -211,7 +214,12 @@ impl<'m> Printer<'m, '_> {
             if name == "atomicMin" { "min" } else { "max" },
         );
         let new = match scalar {
-            "f32" => join!(text; "bitcast<u32>(bitcast<f32>(", old, ") + ", operand, ")"),
+            "f32" if name == "atomicAdd" => {
+                join!(text; "bitcast<u32>(bitcast<f32>(", old, ") + ", operand, ")")
+            }
+            "f32" => {
+                join!(text; "bitcast<u32>(", function, "(bitcast<f32>(", old, "), ", operand, "))")
+            }
             _ => {
                 let (sign, width) = (
                     if scalar.starts_with('i') { "u" } else { "i" },

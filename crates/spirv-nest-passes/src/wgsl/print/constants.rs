@@ -6,10 +6,8 @@ use spirv_nest::{Constant, Id, Ids, Opcode, Scalar, Type};
 use super::text::{Expr, Kind, Precedence, join};
 use super::{Printer, Result};
 use crate::PassError;
-use crate::lower::ill_typed;
+use crate::lower::{MAX_LISTED_ELEMENTS, ill_typed};
 
-/// The most elements in the constructor of an array of WGSL.
-const MAX_ELEMENTS: usize = 2047;
 /// A constant composite that is longer than this gets a name.
 const MAX_UNNAMED: usize = 60;
 
@@ -145,9 +143,9 @@ impl<'m> Printer<'m, '_> {
     }
 
     pub(super) fn construct(&mut self, ty: Id, parts: &[Expr]) -> Result {
-        if parts.len() > MAX_ELEMENTS {
+        if parts.len() > MAX_LISTED_ELEMENTS {
             return Ok(self.refuse(format!(
-                "an array with more than {MAX_ELEMENTS} listed elements, which is WGSL's limit"
+                "an array with more than {MAX_LISTED_ELEMENTS} listed elements, which is WGSL's limit"
             )));
         }
         let name = self.type_name(ty)?;

@@ -200,7 +200,7 @@ mod tests {
 
     use crate::{PassError, WgslOptions, to_wgsl};
 
-    /// Whether WGSL takes a barrier at the start of a counted loop, which goes on with `rest`.
+    /// Whether WGSL takes a barrier at the start of a counted loop as it is. The loop goes on with `rest`.
     fn takes_barrier_before(rest: &str) -> bool {
         let words = testkit::assemble::example(&format!(
             "OpDecorate %index BuiltIn LocalInvocationIndex
@@ -238,8 +238,8 @@ mod tests {
             &Module::from_words(&words).unwrap(),
             &WgslOptions::default(),
         ) {
-            Ok(_) => true,
-            Err(PassError::Obstacles(all)) if all[0].cause.starts_with("a barrier in") => false,
+            Ok(wgsl) => !wgsl.source.contains("switch") && wgsl.changes.is_empty(),
+            Err(PassError::Obstacles(all)) if all[0].cause.starts_with("a barrier") => false,
             Err(other) => panic!("{other}"),
         }
     }

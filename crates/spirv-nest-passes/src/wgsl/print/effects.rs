@@ -158,6 +158,7 @@ impl<'m> Printer<'m, '_> {
             | Opcode::InBoundsAccessChain
             | Opcode::CopyObject
             | Opcode::Image
+            | Opcode::ImageTexelPointer
             | Opcode::SampledImage => {
                 self.values[id].root = self.values[first].root;
                 let is_indexed = any_of!(opcode, Opcode: AccessChain InBoundsAccessChain)

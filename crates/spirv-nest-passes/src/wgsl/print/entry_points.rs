@@ -42,8 +42,7 @@ impl<'m> Printer<'m, '_> {
         if self.text[name] != entry_point.name() {
             let (from, to) = (entry_point.name().into(), self.text[name].into());
             self.session
-                .changes
-                .push(HostChange::RenamedEntryPoint { from, to });
+                .report(HostChange::RenamedEntryPoint { from, to });
         }
         name
     }

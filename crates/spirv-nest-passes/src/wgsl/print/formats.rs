@@ -10,6 +10,8 @@ pub(super) enum Support {
     Tier1,
     /// WebGPU's feature `texture-formats-tier2`.
     Tier2,
+    /// WebGPU's feature `bgra8unorm-storage`.
+    Bgra,
     /// wgpu, on a native device that allows it.
     Native,
 }
@@ -32,6 +34,18 @@ impl Format {
             _ => "f32",
         }
     }
+}
+
+/// The format of most canvases. SPIR-V has no name for it, so only a host can ask for it.
+const BGRA8: Format = Format {
+    format: ImageFormat::Unknown,
+    name: "bgra8unorm",
+    one_way: Support::Bgra,
+    both_ways: Support::Native,
+};
+
+pub(super) fn format_named(name: &str) -> Option<&'static Format> {
+    FORMATS.iter().chain([&BGRA8]).find(|it| it.name == name)
 }
 
 macro_rules! formats {
@@ -87,7 +101,11 @@ pub(super) const FORMATS: &[Format] = formats![
     Rgb10a2ui "rgb10a2uint" Tier1 Native,
 ];
 
-/// Each format that a storage texture can have, with its name in WGSL and WebGPU, such as `rgba8unorm`.
+/// Each format of a storage texture, with its name in WebGPU. SPIR-V lacks `bgra8unorm`, which comes as
+/// [`ImageFormat::Unknown`].
 pub fn storage_formats() -> impl Iterator<Item = (ImageFormat, &'static str)> {
-    FORMATS.iter().map(|it| (it.format, it.name))
+    FORMATS
+        .iter()
+        .chain([&BGRA8])
+        .map(|it| (it.format, it.name))
 }

@@ -144,7 +144,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// A coordinate, a gradient or an offset of a 1D image that has become a 2D texture gets `y`.
-    fn widened(&mut self, x: Expr, texture: Texture, y: &str) -> Expr {
+    pub(super) fn widened(&mut self, x: Expr, texture: Texture, y: &str) -> Expr {
         if texture.is_promoted {
             join!(self.text; "vec2(", x, ", ", y, ")")
         } else {
@@ -262,16 +262,6 @@ impl<'m> Printer<'m, '_> {
             } else {
                 "textureSampleCompare"
             }
-        } else if texture.is_depth {
-            if !is_plain {
-                self.refuse(lacks("a sample with a bias, gradients or a level other than 0 of a texture that is also compared"));
-            }
-            arguments.extend(is_explicit.then(|| join!(self.text; "0")));
-            if is_explicit {
-                "textureSampleLevel"
-            } else {
-                "textureSample"
-            }
         } else {
             for &gradient in gradients {
                 let gradient = self.value(gradient)?;
@@ -313,14 +303,7 @@ impl<'m> Printer<'m, '_> {
         });
         let component = component.transpose()?.map(|it| it.bits() as u32);
         let mut reference = access.dref.map(|it| self.value(it)).transpose()?;
-        if let Some(component @ 1..) = component.filter(|_| texture.is_depth) {
-            return Ok(self.refuse(lacks(format_args!(
-                "a gather of component {component} of a texture that is also compared"
-            ))));
-        }
-        let component = component
-            .filter(|_| !texture.is_depth)
-            .map(|it| join!(self.text; it));
+        let component = component.map(|it| join!(self.text; it));
         let Some(offsets) = operand(access, ImageOperand::ConstOffsets) else {
             let offset = operand(access, ImageOperand::ConstOffset)
                 .or(operand(access, ImageOperand::Offset));

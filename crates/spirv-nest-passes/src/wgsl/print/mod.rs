@@ -13,6 +13,7 @@ mod effects;
 mod entry_points;
 mod folding;
 mod formats;
+mod image_atomics;
 mod images;
 mod lines;
 mod names;
@@ -42,6 +43,7 @@ use spirv_nest::{
 pub(super) use effects::Effects;
 use effects::Routine;
 pub use formats::storage_formats;
+
 use lines::Lines;
 use names::Namer;
 use outline::{Outline, Step};

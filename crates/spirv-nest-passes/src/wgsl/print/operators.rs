@@ -1,7 +1,7 @@
 //! Spells each instruction. After the lowering, most are one operator or one built-in function.
 
 use smallvec::SmallVec;
-use spirv_nest::{Glsl, Id, Instruction, MemorySemantics, Opcode, Type};
+use spirv_nest::{Glsl, Id, Instruction, MemorySemantics, Opcode, StorageClass, Type};
 
 use super::lines::Line;
 use super::text::{Expr, Kind, Precedence, join};
@@ -102,6 +102,16 @@ impl<'m> Printer<'m, '_> {
             instruction.result_type().unwrap_or(Id(0)),
         );
         match (opcode, words) {
+            (Opcode::Load, &[cell, ..])
+                if self.is_in_broadcast(instruction)
+                    && self
+                        .module
+                        .variable(Id(cell))
+                        .is_some_and(|it| it.class == StorageClass::Workgroup) =>
+            {
+                let cell = self.value(Id(cell))?;
+                Ok(join!(self.text; "workgroupUniformLoad(&", cell, ")"))
+            }
             (
                 Opcode::Load | Opcode::CopyObject | Opcode::Image | Opcode::SampledImage,
                 &[source, ..],
@@ -158,6 +168,11 @@ impl<'m> Printer<'m, '_> {
                 &[operand],
             ) => self.convert(opcode, Id(operand), ty),
             (Opcode::ArrayLength, &[block, member]) => self.array_length(Id(block), member),
+            (Opcode::SDot, &[one, other, _]) => self.built_in_call("dot4I8Packed", &[one, other]),
+            (Opcode::UDot, &[one, other, _]) => self.built_in_call("dot4U8Packed", &[one, other]),
+            (Opcode::ImageTexelPointer, &[image, coordinate, _]) => {
+                self.texel_pointer(Id(image), Id(coordinate))
+            }
             (Opcode::Undef, _) => self.zero(ty),
             (_, &[left, right]) if operator_of(opcode).is_some() => {
                 self.binary(opcode, Id(left), Id(right))
@@ -188,6 +203,8 @@ impl<'m> Printer<'m, '_> {
             (Opcode::DemoteToHelperInvocation, _) => join!(self.text; "discard"),
             (Opcode::AtomicStore, _) => self.atomic(instruction)?,
             (Opcode::ImageWrite, _) => self.image_instruction(instruction)?,
+            // `workgroupUniformLoad` includes both barriers.
+            (Opcode::ControlBarrier, _) if self.is_in_broadcast(instruction) => return Ok(()),
             (Opcode::ControlBarrier, &[_, _, semantics]) => {
                 let semantics = self
                     .module
@@ -209,6 +226,17 @@ impl<'m> Printer<'m, '_> {
         };
         self.lines.push(Line::Other(statement));
         Ok(())
+    }
+
+    /// Whether an instruction belongs to the function of a [broadcast](crate::lower::broadcasts).
+    #[inline]
+    fn is_in_broadcast(&self, instruction: Instruction<'m>) -> bool {
+        let (broadcasts, offset) = (&self.session.broadcasts, instruction.offset());
+        !broadcasts.is_empty()
+            && self
+                .module
+                .function_at(offset)
+                .is_some_and(|it| broadcasts.contains(&it.id()))
     }
 
     /// The expression of a value, with a type of its own.

@@ -11,6 +11,8 @@ use crate::lower::{Slot, ill_typed};
 use crate::wgsl::subset::lacks;
 use crate::{Binding, Count, HostChange, Resource};
 
+const NON_UNIFORM_INDEXING: &str = "sampled-texture-and-storage-buffer-array-non-uniform-indexing";
+
 impl<'m> Printer<'m, '_> {
     pub(super) fn find_variables(&mut self) {
         for index in 0..self.variables.len() {
@@ -114,7 +116,12 @@ impl<'m> Printer<'m, '_> {
                 .map(|it| it.iter().copied().collect())
                 .collect()
         };
-        find_conflicts(&self.printed.bindings, used, &mut self.session.found);
+        find_conflicts(
+            &self.printed.bindings,
+            self.session.dialect,
+            used,
+            &mut self.session.found,
+        );
         self.drop_needless_changes();
         Ok(())
     }
@@ -122,16 +129,29 @@ impl<'m> Printer<'m, '_> {
     /// Drops the changes to resources that the text does not have.
     fn drop_needless_changes(&mut self) {
         let bindings = &self.printed.bindings;
+        // A change to an array is about its first binding, whichever elements are left.
+        let stride = self.session.array_stride;
+        let first = |it: &Binding| {
+            it.binding
+                .saturating_sub(it.element.unwrap_or(0).saturating_mul(stride))
+        };
         let has = |slot: Slot| {
             bindings
                 .binary_search_by_key(&slot, |it| (it.set, it.binding))
                 .is_ok()
+                || bindings.iter().any(|it| (it.set, first(it)) == slot)
         };
         self.session.changes.retain(|change| match *change {
             HostChange::SplitSampler { set, from, to } => has((set, from)) || has((set, to)),
             HostChange::MovedSampler {
                 set, to: binding, ..
             }
+            | HostChange::CopiedResource {
+                set, to: binding, ..
+            }
+            | HostChange::FetchedAttachment { set, binding, .. }
+            | HostChange::SplitArray { set, binding, .. }
+            | HostChange::AtomicStores { set, binding }
             | HostChange::MovedPushConstants { set, binding } => has((set, binding)),
             _ => true,
         });
@@ -145,9 +165,18 @@ impl<'m> Printer<'m, '_> {
             name[..capitals].make_ascii_lowercase();
             Some(if capitals == 0 { name + "_block" } else { name }.into())
         };
+        let mut wish = self.name_of(variable.id).or_else(of_block);
+        if let Some(index) = self
+            .session
+            .provenances
+            .get(&variable.id)
+            .and_then(|it| it.element)
+        {
+            wish = wish.map(|it| format!("{it}_{index}").into());
+        }
         let name = Expr {
             is_dynamic: true,
-            ..self.global(self.name_of(variable.id).or_else(of_block), fallback)
+            ..self.global(wish, fallback)
         };
         let is_fixed = self.values[variable.id].memory == Memory::Constant;
         self.values[variable.id].expr =
@@ -171,9 +200,7 @@ impl<'m> Printer<'m, '_> {
                 let (ty, resource, count) = self.handles(id, held)?;
                 ("", ty, resource, count, None)
             } else {
-                if self.innermost(variable) != Some(held) {
-                    self.refuse(lacks("arrays of buffers"));
-                }
+                let (held, count) = self.elements_of(held)?;
                 let wants_read_only =
                     is_in_vertex_stage || self.agreement.read_only_slots.contains(&(set, binding));
                 let is_read_only =
@@ -191,7 +218,13 @@ impl<'m> Printer<'m, '_> {
                         self.spell(held)?,
                     ),
                 };
-                (space, ty.name, resource, Count::One, Some(ty.size))
+                (
+                    space,
+                    self.binding_array(id, ty.name, resource, count),
+                    resource,
+                    count,
+                    Some(ty.size),
+                )
             };
         if is_written {
             self.printed.written_slots.push((set, binding));
@@ -208,15 +241,19 @@ impl<'m> Printer<'m, '_> {
         let name = self.variable_name(variable, || format!("binding_{set}_{binding}"));
         let line = join!(self.text; "@group(", set, ") @binding(", binding, ") var", space, " ", name, ": ", ty, ";\n");
         self.printed.variables.push_str(&self.text[line]);
-        let moved_from = self
-            .session
-            .moves
-            .get(&(set, binding))
-            .filter(|_| matches!(resource, Resource::Sampler { .. }));
+        let is_sampler = matches!(resource, Resource::Sampler { .. });
+        let provenance = self.session.provenance(id, (set, binding), is_sampler);
+        let texel_format = match self.innermost(variable).and_then(|it| self.module.ty(it)) {
+            Some(Type::Image(image)) if image.is_sampled == Some(false) => {
+                self.texture(image, Some(id))?.format
+            }
+            _ => None,
+        };
         self.printed.bindings.push(Binding {
             set,
             binding,
-            original_binding: *moved_from.unwrap_or(&binding),
+            original_binding: provenance.binding,
+            element: provenance.element,
             variable: id,
             name: self
                 .name_of(id)
@@ -225,58 +262,83 @@ impl<'m> Printer<'m, '_> {
             resource,
             count,
             min_size,
+            texel_format: texel_format.map(|it| it.name),
+            has_atomics: texel_format.is_some() && self.values[id].usage.contains(Usage::ATOMIC),
         });
         Ok(())
     }
 
+    /// The type of the resources in a variable that holds a `ty`, and how many there are.
+    fn elements_of(&self, ty: Id) -> Result<(Id, Count)> {
+        Ok(match self.module.ty(ty) {
+            Some(Type::Array { element, length }) => {
+                let length = self
+                    .module
+                    .scalar(length)
+                    .ok_or_else(|| ill_typed(length))?;
+                (element, Count::Array(length.bits() as u32))
+            }
+            Some(Type::RuntimeArray { element }) => (element, Count::Unbounded),
+            _ => (ty, Count::One),
+        })
+    }
+
     /// The type of a variable that holds a texture, a sampler or an array of those.
     fn handles(&mut self, variable: Id, held: Id) -> Result<(Expr, Resource, Count)> {
-        let (element, count) = match self.module.ty(held) {
-            Some(Type::Array { element, length }) => (
-                element,
-                Count::Array(
-                    self.module
-                        .scalar(length)
-                        .ok_or_else(|| ill_typed(length))?
-                        .bits() as u32,
-                ),
-            ),
-            Some(Type::RuntimeArray { element }) => (element, Count::Unbounded),
-            _ => (held, Count::One),
-        };
+        let (element, count) = self.elements_of(held)?;
         let (ty, resource) = self.handle(element, Some(variable))?;
         if let Some((Type::Image(image), (set, binding))) =
             self.module.ty(element).zip(self.slot_of(variable))
             && self.texture(image, Some(variable))?.is_promoted
         {
             self.session
-                .changes
-                .push(HostChange::PromotedTexture { set, binding });
+                .report(HostChange::PromotedTexture { set, binding });
         }
-        let ty = match count {
-            Count::One => return Ok((ty, resource, count)),
-            Count::Array(length) => join!(self.text; "binding_array<", ty, ", ", length, ">"),
-            Count::Unbounded => join!(self.text; "binding_array<", ty, ">"),
+        Ok((
+            self.binding_array(variable, ty, resource, count),
+            resource,
+            count,
+        ))
+    }
+
+    /// The type of `count` resources of the type `ty`. The lowering has left only the arrays that it cannot split, and
+    /// those that wgpu takes.
+    fn binding_array(&mut self, variable: Id, ty: Expr, resource: Resource, count: Count) -> Expr {
+        let (array, what) = match count {
+            Count::One => return ty,
+            Count::Array(length) => (
+                join!(self.text; "binding_array<", ty, ", ", length, ">"),
+                "an array of resources that is too long to split, or whose elements are stored or selected",
+            ),
+            Count::Unbounded => (
+                join!(self.text; "binding_array<", ty, ">"),
+                "an unbounded array of resources that is indexed at run time",
+            ),
         };
-        self.require_wgpu(
-            "arrays of textures or samplers",
-            "texture-binding-array",
-            Some("wgpu_binding_array"),
-        );
-        let is_storage = matches!(resource, Resource::StorageTexture { .. });
-        if is_storage {
+        let feature = match resource {
+            Resource::UniformBuffer => {
+                return self.refuse(lacks(format_args!("{what}, as uniform buffers")));
+            }
+            Resource::StorageBuffer { .. } => "buffer-binding-array",
+            _ => "texture-binding-array",
+        };
+        self.require_wgpu(what, feature, Some("wgpu_binding_array"));
+        if matches!(
+            resource,
+            Resource::StorageTexture { .. } | Resource::StorageBuffer { .. }
+        ) {
             self.require("storage-resource-binding-array", None);
         }
         // naga decides by its own analysis whether an index is uniform.
-        match self.values[variable].usage.contains(Usage::INDEXED) {
-            true if is_storage => self.require("storage-texture-array-non-uniform-indexing", None),
-            true => self.require(
-                "sampled-texture-and-storage-buffer-array-non-uniform-indexing",
-                None,
-            ),
-            false => {}
+        match resource {
+            Resource::StorageBuffer { .. } => self.require(NON_UNIFORM_INDEXING, None),
+            _ if !self.values[variable].usage.contains(Usage::INDEXED) => {}
+            Resource::StorageTexture { .. } => {
+                self.require("storage-texture-array-non-uniform-indexing", None)
+            }
+            _ => self.require(NON_UNIFORM_INDEXING, None),
         }
-        Ok((ty, resource, count))
+        array
     }
 
     fn declare_other(&mut self, variable: Variable) -> Result<()> {
@@ -305,9 +367,6 @@ impl<'m> Printer<'m, '_> {
         if variable.class == StorageClass::PushConstant {
             self.require("immediates", None);
             self.printed.immediate_size = self.printed.immediate_size.max(spelled.size as u32);
-            if spelled.has_f16 {
-                self.refuse("16-bit floats in immediates, which naga refuses; `--push-constants` would help");
-            }
         }
         let ty = if usage.contains(Usage::ATOMIC) {
             self.atomic_type(spelled)

@@ -65,13 +65,6 @@ impl<'m> Printer<'m, '_> {
                     &operands[..1],
                 )
             }
-            (Opcode::GroupNonUniformQuadBroadcast, &[_, index], _)
-                if number(index).is_none_or(|it| it > 3) =>
-            {
-                return Ok(self.refuse(lacks(
-                    "a broadcast in a quad from an invocation that is not a constant below 4",
-                )));
-            }
             (Opcode::GroupNonUniformQuadBroadcast, ..) => ("quadBroadcast".into(), operands),
             // WGSL's name for each of the others ends as that of its opcode does.
             _ => (

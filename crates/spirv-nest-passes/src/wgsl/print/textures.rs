@@ -2,11 +2,11 @@
 
 use spirv_nest::{Decoration, Dim, Id, ImageFormat, ImageType, Type};
 
-use super::formats::{FORMATS, Support};
+use super::formats::{FORMATS, Format, Support, format_named};
 use super::text::join;
 use super::values::Usage;
 use super::{Printer, Result};
-use crate::lower::ill_typed;
+use crate::lower::{Slot, ill_typed};
 use crate::wgsl::subset::lacks;
 use crate::{Resource, SampleType};
 
@@ -18,6 +18,8 @@ pub(super) struct Texture {
     pub(super) scalar: &'static str,
     pub(super) is_depth: bool,
     pub(super) is_storage: bool,
+    /// The format of a storage texture, unless WebGPU lacks it or nobody has named one.
+    pub(super) format: Option<&'static Format>,
     /// Whether it is a 1D image that has become a 2D texture.
     pub(super) is_promoted: bool,
 }
@@ -52,10 +54,11 @@ impl<'m> Printer<'m, '_> {
             || slot.is_some_and(|it| agreement.depth_slots.contains(&it));
         let needs_2d = usage.contains(Usage::NEEDS_2D)
             || slot.is_some_and(|it| agreement.promoted_slots.contains(&it));
-        let format = FORMATS
-            .iter()
-            .filter(|_| is_storage)
-            .find(|it| it.format == image.format);
+        let format = if is_storage {
+            self.format_of(image, root)?
+        } else {
+            None
+        };
         let scalar = match format {
             Some(format) => format.scalar(),
             None => self.spell(image.element)?.scalar,
@@ -65,8 +68,53 @@ impl<'m> Printer<'m, '_> {
             scalar,
             is_depth,
             is_storage,
+            format,
             is_promoted: image.dim == Dim::Dim1D && (needs_2d || is_depth || image.is_arrayed),
         })
+    }
+
+    /// The format that a storage image declares, or else the one that the host names for the variable `root`.
+    fn format_of(&mut self, image: ImageType, root: Option<Id>) -> Result<Option<&'static Format>> {
+        let declared = FORMATS.iter().find(|it| it.format == image.format);
+        let slot = root
+            .filter(|_| !self.session.image_formats.is_empty())
+            .and_then(|it| self.original_slot(it));
+        let named = self
+            .session
+            .image_formats
+            .iter()
+            .rfind(|it| Some(it.0) == slot);
+        let Some(named) = named.and_then(|it| format_named(it.1)) else {
+            return Ok(declared);
+        };
+        let is_float = self.spell(image.element)?.scalar.starts_with('f');
+        let conflict = match image.format {
+            ImageFormat::Unknown if is_float == (named.scalar() == "f32") => {
+                return Ok(Some(named));
+            }
+            ImageFormat::Unknown => {
+                format!("holds {}", if is_float { "floats" } else { "integers" })
+            }
+            format if format == named.format => return Ok(declared),
+            format => format!("declares the format {format}"),
+        };
+        self.session.refuse(
+            format!(
+                "`--image-format` names {} for an image that {conflict}",
+                named.name
+            ),
+            root,
+        );
+        Ok(Some(named))
+    }
+
+    /// The set and the binding that a texture had in the input.
+    fn original_slot(&self, variable: Id) -> Option<Slot> {
+        let slot = self.slot_of(variable)?;
+        Some((
+            slot.0,
+            self.session.provenance(variable, slot, false).binding,
+        ))
     }
 
     /// The type of a texture or a sampler. `variable` holds it, unless a parameter does.
@@ -84,9 +132,6 @@ impl<'m> Printer<'m, '_> {
         let image = match self.module.ty(ty).ok_or_else(|| ill_typed(ty))? {
             Type::Image(image) => image,
             Type::Sampler => {
-                if usage.contains(Usage::COMPARED | Usage::FILTERED) {
-                    self.refuse("a sampler that is used both with and without a depth comparison");
-                }
                 let is_comparison = usage.contains(Usage::COMPARED);
                 let name =
                     join!(self.text; if is_comparison { "sampler_comparison" } else { "sampler" });
@@ -111,8 +156,9 @@ impl<'m> Printer<'m, '_> {
         let layers = if is_arrayed { "_array" } else { "" };
         if texture.is_storage {
             let (is_readable, is_writable) = self.access_of(variable, usage);
-            let format = self.storage_format(image.format, is_readable && is_writable);
+            let format = self.storage_format(texture, variable, is_readable && is_writable);
             let access = match (is_readable, is_writable) {
+                _ if usage.contains(Usage::ATOMIC) => "atomic",
                 (true, true) => "read_write",
                 (true, false) => "read",
                 (false, _) => "write",
@@ -124,7 +170,7 @@ impl<'m> Printer<'m, '_> {
                 Resource::StorageTexture {
                     dim,
                     is_arrayed,
-                    format: image.format,
+                    format: texture.format.map_or(image.format, |it| it.format),
                     is_readable,
                     is_writable,
                 },
@@ -174,11 +220,19 @@ impl<'m> Printer<'m, '_> {
         access
     }
 
-    fn storage_format(&mut self, format: ImageFormat, is_both_ways: bool) -> &'static str {
-        let Some(found) = FORMATS.iter().find(|it| it.format == format) else {
-            self.refuse(match format {
-                ImageFormat::Unknown => lacks("a storage image without a format"),
-                _ => lacks(format_args!("the image format {format}")),
+    fn storage_format(
+        &mut self,
+        texture: Texture,
+        variable: Option<Id>,
+        is_both_ways: bool,
+    ) -> &'static str {
+        let Some(found) = texture.format else {
+            let (set, binding) = variable
+                .and_then(|it| self.original_slot(it))
+                .unwrap_or_default();
+            self.refuse(match texture.image.format {
+                ImageFormat::Unknown => format!("a storage image without a format; `--image-format {set}:{binding}=FORMAT` would help"),
+                format => lacks(format_args!("the image format {format}")),
             });
             return "";
         };
@@ -187,13 +241,17 @@ impl<'m> Printer<'m, '_> {
         } else {
             found.one_way
         } {
-            Support::Core => {}
+            Support::Core | Support::Bgra => {}
             Support::Tier1 => self.require("texture-formats-tier1", None),
             Support::Tier2 => self.require("texture-formats-tier2", None),
+
             Support::Native => {
-                let what = format!("reading and writing one image of the format {format}");
+                let what = format!("reading and writing one image of the format {}", found.name);
                 self.require_wgpu(what, "texture-adapter-specific-format-features", None);
             }
+        }
+        if found.one_way == Support::Bgra {
+            self.require("bgra8unorm-storage", None);
         }
         if !self.is_standard() && found.name.ends_with("norm") && found.name.contains("16") {
             self.require("texture-format-16bit-norm", None);

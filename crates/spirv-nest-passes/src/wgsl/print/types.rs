@@ -32,7 +32,7 @@ pub(super) struct Spelled {
     depth: u32,
     /// The length of the longest array in it.
     longest: u64,
-    pub(super) has_f16: bool,
+
     /// For a struct, the index of its first member in [`Types::members`].
     first_member: usize,
 }
@@ -246,7 +246,7 @@ impl<'m> Printer<'m, '_> {
             count: 1,
             size,
             alignment: size,
-            has_f16: size == 2,
+
             ..Spelled::default()
         }
     }
@@ -269,11 +269,10 @@ impl<'m> Printer<'m, '_> {
             .and_then(|it| self.module.scalar(it))
             .map(|it| it.bits());
         let name = match (length, fixed) {
+            (_, Some(0)) => self.refuse("an array of length 0, as the defaults of specialization constants can give; `--constant` would help"),
             (_, Some(count)) => {
                 let count = u32::try_from(count)
-                    .ok()
-                    .filter(|&it| it > 0)
-                    .ok_or_else(|| ill_typed(id))?;
+                    .map_err(|_| ill_typed(id))?;
                 join!(self.text; "array<", element.name, ", ", count, ">")
             }
             (Some(length), None) => {
@@ -330,7 +329,6 @@ impl<'m> Printer<'m, '_> {
             whole.alignment = whole.alignment.max(part.alignment);
             whole.depth = whole.depth.max(part.depth + 1);
             whole.longest = whole.longest.max(part.longest);
-            whole.has_f16 |= part.has_f16;
         }
         if parts.is_empty() {
             // A struct of WGSL has at least one member.

@@ -1,9 +1,12 @@
 //! The subgroup operations that WGSL lacks, and those on bools, in terms of those that it has.
 
-use spirv_nest::{Capability, Cursor, Editor, Glsl, GroupOperation, Id, Inst, Opcode, Type};
+mod ballots;
+mod clusters;
 
-use super::Session;
-use super::code::{Formula, Numbers, Result, replace, with_operands};
+use spirv_nest::{BuiltIn, Capability, Cursor, Editor, GroupOperation, Id, Inst, Opcode, Type};
+
+use super::code::{Formula, Numbers, Result, ill_typed, replace, with_operands};
+use super::{Session, built_ins};
 
 /// The most invocations in a subgroup of WGSL.
 const MAX_SUBGROUP_SIZE: u64 = 128;
@@ -20,7 +23,7 @@ const MOVES: [Opcode; 8] = [
     Opcode::GroupNonUniformQuadSwap,
 ];
 
-pub(super) fn expand(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
+pub(super) fn expand(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     if !editor.has_capability(Capability::GroupNonUniform) {
         return Ok(());
     }
@@ -30,8 +33,14 @@ pub(super) fn expand(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
     for (inst, _, _, operands) in with_operands(editor, &[Opcode::GroupNonUniformAllEqual]) {
         replace(editor, inst, |code| all_equal(code, operands))?;
     }
-    for (inst, _, ty, [_, mask]) in with_operands(editor, &[Opcode::GroupNonUniformBallotFindLSB]) {
-        replace(editor, inst, |code| lowest_bit(code, ty, mask))?;
+    ballots::expand(editor, session)?;
+    for inst in editor.find(&[Opcode::GroupNonUniformRotateKHR]) {
+        rotate(editor, session, inst)?;
+    }
+    for (inst, _, ty, operands) in with_operands(editor, &[Opcode::GroupNonUniformQuadBroadcast]) {
+        if editor.scalar(operands[2]).is_none_or(|it| it.bits() > 3) {
+            replace(editor, inst, |code| select_in_quad(code, ty, operands))?;
+        }
     }
     // WGSL broadcasts only from an invocation that is given by a constant.
     for (inst, _, ty, [scope, value, id]) in with_operands(editor, &[MOVES[0]]) {
@@ -61,7 +70,73 @@ pub(super) fn expand(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
             on_integers(editor, inst, bitwise, 2)?;
         }
     }
+    clusters::expand(editor, session)
+}
+
+/// The value of a built-in that holds one integer, as an unsigned word. It is loaded before `inst`.
+fn load_before(
+    (editor, session): (&mut Editor<'_>, &mut Session),
+    inst: Inst,
+    kind: BuiltIn,
+) -> Result {
+    let uint = editor.uint_type()?;
+    let variable = built_ins::input((editor, session), kind, uint)?;
+    let mut code = editor.before(inst)?;
+    let value = code.read(variable)?;
+    code.convert_integers(uint, value)
+}
+
+/// A rotation within the subgroup, or within clusters, is a shuffle.
+fn rotate(editor: &mut Editor<'_>, session: &mut Session, inst: Inst) -> Result<()> {
+    let ty = editor
+        .get(inst)
+        .result_type()
+        .expect("the opcode has a result");
+    let ids = Vec::from_iter(editor.get(inst).operand_words().iter().map(|&it| Id(it)));
+    let &[scope, value, delta, ref cluster @ ..] = &ids[..] else {
+        return Err(ill_typed(ty));
+    };
+    let own = load_before((editor, session), inst, BuiltIn::SubgroupLocalInvocationId)?;
+    let size = match cluster.first() {
+        Some(&size) => size,
+        None => load_before((editor, session), inst, BuiltIn::SubgroupSize)?,
+    };
+    let (uint, mut code) = (editor.uint_type()?, editor.before(inst)?);
+    let (size, delta) = (
+        code.convert_integers(uint, size)?,
+        code.convert_integers(uint, delta)?,
+    );
+    // The size is a power of two, so the rotation changes only the low bits of the id.
+    let (low_bits, moved) = (
+        code.apply_to(Opcode::ISub, size, 1)?,
+        code.apply(Opcode::IAdd, &[own, delta])?,
+    );
+    let difference = code.apply(Opcode::BitwiseXor, &[own, moved])?;
+    let difference = code.apply(Opcode::BitwiseAnd, &[difference, low_bits])?;
+    let source = code.apply(Opcode::BitwiseXor, &[own, difference])?;
+    (editor.globals()).add_capability(Capability::GroupNonUniformShuffle);
+    (editor.rewrite(inst)?).group_non_uniform_shuffle(ty, scope, value, source)?;
     Ok(())
+}
+
+/// WGSL broadcasts only from a constant place in the quad. A shuffle would not do, since helper invocations need not
+/// take part in one.
+fn select_in_quad(code: &mut Cursor<'_>, ty: Id, [scope, value, index]: [Id; 3]) -> Result {
+    let mut chosen = None;
+    for place in 0..4 {
+        let source = code.uint(place)?;
+        let candidate = code
+            .ins()
+            .group_non_uniform_quad_broadcast(ty, scope, value, source)?;
+        chosen = Some(match chosen {
+            Some(earlier) => {
+                let is_chosen = code.test_against(Opcode::IEqual, index, place.into())?;
+                super::composites::select(code, ty, is_chosen, [candidate, earlier])?
+            }
+            None => candidate,
+        });
+    }
+    Ok(chosen.expect("a quad has four places"))
 }
 
 /// Whether no active invocation has a lower id.
@@ -90,24 +165,6 @@ fn all_equal(code: &mut Cursor<'_>, [scope, value]: [Id; 2]) -> Result {
         is_equal = code.ins().all(boolean, is_equal)?;
     }
     Ok(code.ins().group_non_uniform_all(boolean, scope, is_equal)?)
-}
-
-/// The number of the lowest bit that is set in the four words of a ballot.
-fn lowest_bit(code: &mut Cursor<'_>, ty: Id, mask: Id) -> Result {
-    let (lowest, mut found) = (code.call(Glsl::FindILsb, &[mask])?, None);
-    for index in (0..4).rev() {
-        let in_word = code.part(lowest, index)?;
-        let number = code.apply_to(Opcode::IAdd, in_word, 32 * u64::from(index))?;
-        found = Some(match found {
-            Some(in_higher_word) => {
-                let word = code.part(mask, index)?;
-                let is_empty = code.test_against(Opcode::IEqual, word, 0)?;
-                code.choose(is_empty, in_higher_word, number)?
-            }
-            None => number,
-        });
-    }
-    code.convert_integers(ty, found.expect("a ballot has words"))
 }
 
 /// If `inst` works on bools, replaces it with `opcode` on zeroes and ones. `position` is that of its value.

@@ -1,0 +1,97 @@
+//! Gives a second binding to a texture or a sampler that is used both with and without a depth comparison.
+//!
+//! In WGSL each kind of use needs another type. The comparisons keep the binding. The other samples and gathers get a
+//! copy of the variable, at its binding plus half the sampler offset.
+
+use spirv_nest::{Decoration, Editor, Id, StorageClass, Type};
+
+use super::bindings::slot_of;
+use super::code::{Result, ill_typed, replace};
+use super::recipes::Recipe;
+use super::sampling::{COMPARING, FILTERING, handles_used_by};
+use super::{Dialect, HostChange, Session, initializers};
+use crate::Map;
+
+pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
+    let compares = || COMPARING.iter().any(|&it| editor.has_opcode(it));
+    if session.dialect == Dialect::Naga || (session.depth_slots.is_empty() && !compares()) {
+        return Ok(());
+    }
+    let (compared, mut copies) = (handles_used_by(editor, &COMPARING), Map::default());
+    for inst in editor.find(&FILTERING) {
+        let recipe = Recipe::of(editor, inst);
+        let mut substitutes = Map::default();
+        for &variable in &recipe.variables {
+            let is_linked =
+                slot_of(editor, variable).is_some_and(|it| session.depth_slots.contains(&it));
+            if compared.contains(&variable) || is_linked {
+                if !copies.contains_key(&variable) {
+                    copies.insert(variable, copy_of(editor, session, variable)?);
+                }
+                substitutes.insert(variable, copies[&variable]);
+            }
+        }
+        if !substitutes.is_empty() {
+            replace(editor, inst, |code| {
+                Ok(recipe
+                    .repeat(code, substitutes)?
+                    .expect("a sample has a result"))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_of(editor: &mut Editor<'_>, session: &mut Session, original: Id) -> Result {
+    let held = editor
+        .pointee(original)
+        .ok_or_else(|| ill_typed(original))?;
+    let copy = editor
+        .globals()
+        .add_variable(StorageClass::UniformConstant, held, None)?;
+    initializers::take_over(editor, session, original, copy)?;
+    if let Some((set, from)) = slot_of(editor, original) {
+        let is_sampler = editor.ty(editor.innermost_element(held)) == Some(Type::Sampler);
+        let to = from.saturating_add(session.sampler_offset.div_ceil(2));
+        editor
+            .globals()
+            .decorate(copy, Decoration::Binding, &[to])?;
+        session
+            .provenances
+            .insert(copy, session.provenance(original, (set, from), is_sampler));
+        session.report(HostChange::CopiedResource { set, from, to });
+    }
+    Ok(copy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lower::PASSES;
+    use crate::snapshot::assert_effect;
+
+    #[test]
+    fn a_sample_without_a_comparison_gets_copies() {
+        let source = "OpDecorate %map DescriptorSet 0
+            OpDecorate %map Binding 3
+            %float = OpTypeFloat 32
+            %vec2 = OpTypeVector %float 2
+            %vec4 = OpTypeVector %float 4
+            %zero = OpConstant %float 0.0
+            %corner = OpConstantNull %vec2
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %combined = OpTypeSampledImage %image
+            %to_combined = OpTypePointer UniformConstant %combined
+            %map = OpVariable %to_combined UniformConstant
+            %entry = OpLabel
+            %both = OpLoad %combined %map
+            %lit = OpImageSampleDrefExplicitLod %float %both %corner %zero !2 %zero
+            %depth = OpImageSampleExplicitLod %vec4 %both %corner !2 %lit
+            OpReturn";
+        let mut session = Session {
+            dialect: Dialect::WebGpu,
+            ..Session::default()
+        };
+        assert_effect!(source, &mut session, PASSES);
+    }
+}
