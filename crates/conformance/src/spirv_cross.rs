@@ -7,16 +7,16 @@ use serde_json::Value;
 
 use crate::program::Program;
 
-/// The program.
+/// The `spirv-cross` program.
 pub struct SpirvCross(Program);
 
 impl SpirvCross {
-    /// Finds it on `PATH`.
+    /// Finds the program on `PATH`.
     pub fn find() -> Result<Self> {
         Program::find("spirv-cross", "Debian's spirv-cross").map(Self)
     }
 
-    /// Its JSON for the module's first entry point.
+    /// The reflection that spirv-cross prints for the module's first entry point.
     pub fn reflect(&self, words: &[u32]) -> Result<Value> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("input"), testkit::to_bytes(words))?;

@@ -1,4 +1,4 @@
-//! SPIRV-Tools' `spirv-lint`, which looks for derivatives in divergent flow.
+//! SPIRV-Tools' `spirv-lint`, which looks for derivatives in divergent control flow.
 
 use std::fs;
 
@@ -6,16 +6,16 @@ use anyhow::Result;
 
 use crate::program::{Program, SPIRV_TOOLS};
 
-/// The program.
+/// The `spirv-lint` program.
 pub struct SpirvLint(Program);
 
 impl SpirvLint {
-    /// Finds it on `PATH`.
+    /// Finds the program on `PATH`.
     pub fn find() -> Result<Self> {
         Program::find("spirv-lint", SPIRV_TOOLS).map(Self)
     }
 
-    /// Whether it warns of anything.
+    /// Whether `spirv-lint` prints any warning for the module.
     pub fn objects(&self, words: &[u32]) -> Result<bool> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("input"), testkit::to_bytes(words))?;

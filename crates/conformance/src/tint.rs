@@ -1,4 +1,4 @@
-//! Tint, Chrome's compiler of WGSL, by way of the npm package `webgpu`.
+//! Tint, Chrome's WGSL compiler, run through the npm package `webgpu`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 
 use crate::program::Program;
 
-/// What Tint says of a shader.
+/// Tint's verdict on a shader.
 #[derive(Debug)]
 pub enum Verdict {
-    /// It has no error.
+    /// The shader compiles.
     Accepted,
-    /// Its error is one of uniformity, which Tint looks at last.
+    /// The shader fails the uniformity analysis, which is Tint's last check.
     NotUniform(String),
-    /// It has another error.
+    /// The shader has an error of another kind.
     Refused(String),
 }
 
@@ -62,7 +62,7 @@ impl Tint {
 }
 
 impl Drop for Tint {
-    /// Waiting closes the input, which ends the process.
+    /// Waiting closes the child's standard input, which makes it exit.
     fn drop(&mut self) {
         let _ = self.node.wait();
     }

@@ -8,14 +8,14 @@ use libloading::Library;
 
 use crate::program::{self, SPIRV_TOOLS};
 
-/// Verdicts change from release to release, and the checker follows this one.
+/// The validator's verdicts change from release to release. `check` matches this release.
 const RELEASE: &str = "2026.4";
 
 const SPIRV_1_3: u32 = 0x1_0300;
 const UNIVERSAL_1_6: c_int = 24;
 const PRESERVE_NUMERIC_IDS: u32 = 2;
 
-/// What the validator lets pass beyond the specification.
+/// The validator options that accept more than the specification does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flags {
     /// `--scalar-block-layout`
@@ -27,7 +27,7 @@ pub struct Flags {
 impl Flags {
     /// No flag.
     pub const STRICT: Self = Self::new(false, false);
-    /// Only `--scalar-block-layout`, which excuses nothing about control flow.
+    /// Only `--scalar-block-layout`, which relaxes no control flow rule.
     pub const SCALAR_LAYOUT: Self = Self::new(true, false);
     /// Only `--before-hlsl-legalization`.
     pub const BEFORE_HLSL: Self = Self::new(false, true);
@@ -62,7 +62,7 @@ impl Validator {
         Ok(Self { api })
     }
 
-    /// Accepts the module, or gives the validator's first error.
+    /// Validates the module. The error is the validator's first diagnostic.
     pub fn validate(&self, words: &[u32], flags: Flags) -> Result<()> {
         let api = &self.api;
         // SPIRV-Tools takes either byte order, but misreads strings in the foreign one.
@@ -84,9 +84,10 @@ impl Validator {
         }
     }
 
-    /// The fewest flags under which the module is valid, or its error under all of them.
+    /// The fewest flags under which the module is valid. If it is invalid even with all flags, the
+    /// result is that error.
     ///
-    /// A rewrite's output is judged under the flags that its input needed, and no more.
+    /// A rewrite's output must be valid under the flags that its input needed.
     pub fn strictest_flags(&self, words: &[u32]) -> Result<Flags> {
         [Flags::STRICT, Flags::SCALAR_LAYOUT, Flags::BEFORE_HLSL]
             .into_iter()
@@ -124,7 +125,8 @@ impl Validator {
         }
     }
 
-    /// Gives `function` a context and a place for its diagnostic, which becomes the error.
+    /// Calls `function` with a context and a place for a diagnostic. If the call fails, the
+    /// diagnostic becomes the error.
     fn call(
         &self,
         environment: c_int,

@@ -1,4 +1,4 @@
-//! What counters hold after shaders that are made to diverge have run on lavapipe.
+//! The counts after shaders with divergent control flow have run on lavapipe.
 
 use conformance::compilers::Compilers;
 use conformance::lavapipe::{COUNTERS, Lavapipe};
@@ -17,8 +17,8 @@ void main() { uint lane = gl_LocalInvocationIndex;
         words[lane] += 4;
 }";
 
-/// The runs of the block of each line, after a run on counters that held `initial` in each low word.
-/// That is subtracted again.
+/// How often the block of each line ran. Each counter's low word starts as `initial`, which is
+/// subtracted from the result.
 fn runs_by_line(initial: u32, lines: [u32; 4]) -> [Runs; 4] {
     let bytes = Compilers::find()
         .unwrap()

@@ -141,7 +141,8 @@ fn every_opcode_with_every_enumerant() {
             &instruction["operands"],
         );
         assert_eq!(opcode.to_string(), text(&instruction["opname"]));
-        // Their operands depend on other instructions, and are compared with spirv-dis.
+        // The operands of these opcodes depend on other instructions, so they are compared with
+        // spirv-dis instead.
         let dependent = [
             Opcode::ExtInst,
             Opcode::ExtInstWithForwardRefsKHR,

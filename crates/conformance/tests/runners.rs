@@ -1,4 +1,4 @@
-//! Each runner gives the known answer for modules whose fate is known.
+//! Each runner gives the expected answer for modules whose result is known.
 
 use std::time::Duration;
 

@@ -68,7 +68,7 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    /// The failure of a pass that can meet obstacles, in one of several stages or in a single module.
+    /// The failure of a pass that can report obstacles, in one of several stages or in a single module.
     pub(crate) fn of_pass(error: PassError, stage: Option<usize>) -> Self {
         let prefix = stage.map_or_else(String::new, |it| format!("stage {it}: "));
         let mut failure = SpirvNestStatus::CannotRewrite.because(format_args!("{prefix}{error}"));

@@ -1,4 +1,4 @@
-//! The generators, the damage and the interpreter, judged against each other.
+//! The generators, the damage functions and the interpreter, checked against each other.
 
 use spirv::Op;
 use testkit::generate::{self, BUFFER_WORDS, Config};

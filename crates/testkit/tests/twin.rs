@@ -1,4 +1,4 @@
-//! The twin, against trees worked out from the definitions.
+//! The twin, compared with trees that were worked out by hand from the definitions.
 
 use testkit::generate::{self, Config};
 use testkit::raw::Module;

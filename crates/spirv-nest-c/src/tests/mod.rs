@@ -239,7 +239,7 @@ fn warnings_reach_the_caller() {
 }
 
 #[test]
-fn lint_finds_what_its_fix_cures() {
+fn lint_finds_what_its_fix_removes() {
     let first_finding = |module: Option<&SpirvNestModule>| {
         let (status, findings) = call(|out| spirv_nest_lint(module, SPIRV_NEST_TARGET_VULKAN, out));
         assert_eq!(status, SpirvNestStatus::Ok);

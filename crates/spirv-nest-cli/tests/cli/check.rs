@@ -27,7 +27,7 @@ const WRONG_EXIT: &str = "
       OpReturn";
 
 #[test]
-fn an_error_shows_the_edge_its_construct_and_the_cure() {
+fn an_error_shows_the_edge_its_construct_and_the_fix() {
     let run = pipe("check -", &to_bytes(&example(WRONG_EXIT))).exits(1);
     assert_eq!(run.stderr, "");
     assert_eq!(

@@ -7,7 +7,7 @@ use testkit::{shapes, to_bytes};
 
 use crate::support::{Folder, Run, case, changed, pipe};
 
-/// Shows a module that must also come back whole.
+/// Runs `show` on a module, after asserting that `roundtrip` writes it back unchanged.
 #[track_caller]
 fn read(module: &[u8]) -> Run {
     assert!(pipe("roundtrip - -o -", module).exits(0).stdout == module);
@@ -113,7 +113,7 @@ fn broken_framing_is_refused_with_its_cause() {
 }
 
 #[test]
-fn text_and_other_formats_are_refused_with_their_cure() {
+fn text_and_other_formats_are_refused_with_advice() {
     refused(
         &testkit::fixture("cases/phi-swap.spvasm"),
         "assemble it with `spirv-as`",

@@ -227,7 +227,7 @@ mod linux {
     #[test]
     fn an_interrupted_run_reports_what_it_has_written() {
         let folder = shaders();
-        // Nothing reads this pipe, so the run cannot get past the second shader.
+        // Nothing reads this pipe, so the run blocks when it writes the second shader.
         fs::create_dir(folder.path("out")).unwrap();
         rustix::fs::mkfifoat(rustix::fs::CWD, folder.path("out/b.spv"), 0o600.into()).unwrap();
         let mut command = program();

@@ -57,14 +57,14 @@ fn a_refused_file_is_not_written_and_stops_no_other() {
 }
 
 #[test]
-fn check_for_objects_until_normalize_has_run() {
+fn check_for_fails_until_normalize_has_run() {
     let shader = case("loop-break-from-switch");
     pipe("check -", &shader).exits(0);
     for consumer in ["naga", "mlir"] {
         let check = format!("check - --for {consumer}");
         pipe(&check, &shader).exits(1).prints("error[far-exit]");
-        let cured = pipe(&format!("normalize - --for {consumer} -o -"), &shader).exits(0);
-        pipe(&check, &cured.stdout).exits(0);
+        let normalized = pipe(&format!("normalize - --for {consumer} -o -"), &shader).exits(0);
+        pipe(&check, &normalized.stdout).exits(0);
     }
 }
 

@@ -40,7 +40,7 @@ impl Run {
         self
     }
 
-    /// Standard error must hold `words`.
+    /// Asserts that standard error contains `words`.
     #[track_caller]
     pub(crate) fn says(self, words: &str) -> Self {
         assert!(
@@ -51,7 +51,7 @@ impl Run {
         self
     }
 
-    /// Standard output must hold `words`.
+    /// Asserts that standard output contains `words`.
     #[track_caller]
     pub(crate) fn prints(self, words: &str) -> Self {
         assert!(
@@ -77,14 +77,14 @@ impl Run {
     }
 }
 
-/// The program, with no wishes about colour from the environment.
+/// The program, without the environment variables that control colour.
 pub(crate) fn program() -> Command {
     let mut command = Command::new(PROGRAM);
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
     command
 }
 
-/// Runs the program with a module on standard input. Spaces part the arguments.
+/// Runs the program with a module on standard input. Spaces separate the arguments.
 pub(crate) fn pipe(arguments: &str, module: &[u8]) -> Run {
     Run::of(program().args(arguments.split(' ')), module)
 }
@@ -111,7 +111,7 @@ impl Folder {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    /// Spaces part the arguments.
+    /// Runs the program in this folder. Spaces separate the arguments.
     pub(crate) fn run(&self, arguments: &str) -> Run {
         self.run_with(arguments.split(' '))
     }
@@ -125,7 +125,7 @@ pub(crate) fn case(name: &str) -> Vec<u8> {
     testkit::fixture(&format!("cases/{name}.spv"))
 }
 
-/// One of the cases, after `change`.
+/// The fixture `cases/NAME.spv`, after `change` has been applied to it.
 pub(crate) fn changed(name: &str, change: impl FnOnce(&mut raw::Module)) -> Vec<u8> {
     let mut module = raw::Module::parse(&testkit::to_words(&case(name))).unwrap();
     change(&mut module);

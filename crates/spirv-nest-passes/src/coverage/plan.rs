@@ -85,7 +85,7 @@ impl<'m> Plan<'m> {
         };
         for block in blocks() {
             let repeats = entries(&cfg, block).any(|it| cfg.dominates(block.id(), it.id()));
-            let twin = match closed.get(&block.id()) {
+            let same_count_as = match closed.get(&block.id()) {
                 _ if repeats => None,
                 Some(construct) if construct.kind() == ConstructKind::Loop => {
                     only_feeder(&cfg, construct.header())
@@ -93,7 +93,7 @@ impl<'m> Plan<'m> {
                 Some(construct) => Some(construct.header()),
                 None => only_feeder(&cfg, block),
             };
-            let shared = twin.and_then(|it| Some(spans.get(&it.id())?.end));
+            let shared = same_count_as.and_then(|it| Some(spans.get(&it.id())?.end));
             let start = shared.unwrap_or_else(|| self.add_counter(Probe::Start(block.label())));
             let end = self.add_stretches(block).unwrap_or(start);
             spans.insert(block.id(), Span { start, end });

@@ -27,7 +27,8 @@ fn a_second_run_finds_every_loop_of_every_fixture_bounded() {
     for path in testkit::judgeable_fixtures() {
         let once = bound_loops(&fixture(path.to_str().unwrap()), 30)
             .unwrap_or_else(|it| panic!("{path:?}: {it}"));
-        // A budget counter is no proof: it bounds the invocation, not one entry into the loop.
+        // A budget counter gives no trip count: it bounds the whole invocation, not one entry into
+        // the loop.
         if !once.budgeted.is_empty() {
             continue;
         }

@@ -1,4 +1,5 @@
-//! The passes, judged by the test kit's interpreter. The crate `conformance` runs them on lavapipe.
+//! The passes, checked with the test kit's interpreter. The crate `conformance` runs them on
+//! lavapipe.
 
 mod bound_loops;
 mod coverage;

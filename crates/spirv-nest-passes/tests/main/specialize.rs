@@ -36,7 +36,8 @@ fn specialized_shaders_compute_the_same_without_their_branches() {
             "seed {seed}"
         );
 
-        // Constants may make a loop endless. Where the limit makes no difference, they have not.
+        // The constants may make a loop endless. If the limit makes no difference to the result,
+        // they have not.
         let run_bounded =
             |module: &Module<'_>, limit| run(&bound_loops(module, limit).unwrap().module, 5);
         let expected = Module::from_words(&variant.expected).unwrap();
@@ -128,7 +129,8 @@ fn text_is_rounded_once_or_refused() {
         (HALF, "-0", Ok(0x8000)),
         (HALF, "6e-8", Ok(1)),
         (HALF, "65519.99999999999999999", Ok(0x7BFF)),
-        // A tie goes to even, and the least bit more does not, though no `f64` can hold that bit.
+        // A tie rounds to even. A number just above the tie rounds up, though no `f64` can
+        // represent the difference.
         (HALF, "1.00048828125", Ok(0x3C00)),
         (HALF, "1.00048828125000000000001", Ok(0x3C01)),
         (HALF, "1.00146484375", Ok(0x3C02)),
@@ -478,7 +480,7 @@ fn constants_pass_through_the_calls_of_a_compiled_shader() {
     }
 }
 
-/// Each branch is decided only once the store in the previous one is known to be dead.
+/// Each branch can be folded only once the store in the previous one is known to be dead.
 #[test]
 fn a_chain_of_dependent_branches_is_folded_whole() {
     const LENGTH: usize = 300;

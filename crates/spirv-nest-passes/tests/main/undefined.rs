@@ -1,12 +1,13 @@
-//! A module that uses an id without defining it gets that as its error from the rewrites and passes.
+//! The rewrites and passes refuse a module that uses an undefined id, and their error says so.
 
 use spirv_nest::{Editor, Instruction, Module, Opcode, Profile, Severity};
 use spirv_nest_passes::{self as passes, InstrumentOptions, LegalizeOptions, Setting};
 
 use crate::fixture;
 
-/// The module without each definition in turn that another instruction uses. A module that lacks an
-/// `OpFunction` cannot be read, so a function gets a new id instead.
+/// One copy of the module for each definition that another instruction uses, with that definition
+/// removed. A module that lacks an `OpFunction` cannot be read, so a function gets a new id
+/// instead.
 fn without_each_definition(module: &Module<'_>) -> Vec<(Opcode, Vec<u32>)> {
     let ids_of = |user: Instruction<'_>| -> Vec<_> {
         let operands = module.operands(user).filter_map(|it| it.unwrap().id());

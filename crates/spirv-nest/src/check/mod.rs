@@ -238,8 +238,8 @@ mod tests {
             let shader = testkit::damage::with_shader_capability(&words);
             let [module, shader] =
                 [&words, &shader].map(|words| Module::from_words(words).unwrap());
-            for (function, twin) in module.functions().zip(shader.functions()) {
-                let findings = check_function(&Context::new(&shader), twin);
+            for (function, as_shader) in module.functions().zip(shader.functions()) {
+                let findings = check_function(&Context::new(&shader), as_shader);
                 let is_valid = findings.iter().all(|it| it.severity() == Severity::Warning);
                 assert_eq!(
                     is_structured(&Context::new(&module), function),

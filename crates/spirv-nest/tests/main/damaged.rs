@@ -1,11 +1,12 @@
-//! No damage causes a panic, and what still reads is written back whole.
+//! Damaged input never causes a panic, and a module that can still be read is written back
+//! unchanged.
 
 use spirv_nest::Module;
 use testkit::generate::{self, Config};
 
 use crate::properties;
 
-/// Does all that can be done with some bytes, and says whether they are a module.
+/// Checks every property on `bytes`, and returns whether they can be read as a module.
 fn exercise(bytes: &[u8]) -> bool {
     properties::reading(bytes);
     properties::writing(bytes);

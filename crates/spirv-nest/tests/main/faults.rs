@@ -1,4 +1,4 @@
-//! The inputs of `fixtures/faults`. `conformance` shows the same ones to spirv-val, naga and MLIR.
+//! The inputs of `fixtures/faults`. `conformance` gives the same files to spirv-val, naga and MLIR.
 
 use spirv_nest::{
     Decoration, Function, Instruction, LoopControl, Module, Opcode, Profile, RewriteErrorKind,
@@ -156,7 +156,7 @@ fn an_untyped_async_copy_is_tangled() {
 }
 
 #[test]
-fn each_hazard_of_a_consumer_is_named_and_cured() {
+fn each_hazard_of_a_consumer_is_named_and_fixed() {
     for (name, profile, rule) in [
         ("undef-in-function", Profile::Naga, Rule::ModuleForm),
         ("atomic-after-loop.opt", Profile::Naga, Rule::EscapingValue),

@@ -1,4 +1,4 @@
-//! The views of what stands outside functions.
+//! The views of types, constants, decorations and other module-level instructions.
 
 use spirv_nest::{
     Capability, Constant, Decoration, Dim, ExecutionMode, ExecutionModel, Id, Module, Opcode,

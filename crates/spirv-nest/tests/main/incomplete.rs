@@ -1,4 +1,4 @@
-//! Modules that were cut short, joined, or written as text, and a switch over the limit.
+//! Modules that were truncated, concatenated or written as text, and a switch with too many cases.
 
 use spirv_nest::{
     Module, Omission, Profile, ReadErrorKind, ReadWarning, Rule, check, normalize, restructure,
@@ -29,7 +29,7 @@ fn every_cut_that_still_reads_is_an_error_of_check() {
             let Ok(module) = Module::from_words(&words[..end]) else {
                 continue;
             };
-            // Nothing tells such a library from one that is meant to be empty.
+            // A library that was truncated here cannot be told from one that is meant to be empty.
             let is_library = module.capabilities().any(|it| it.name() == Some("Linkage"));
             if is_library && module.entry_points().count() == 0 && omission(&module).is_none() {
                 continue;

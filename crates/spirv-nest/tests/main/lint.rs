@@ -1,5 +1,5 @@
-//! `lint`, and the promise of the rewrites about it. The crate `conformance` has a shader for each rule
-//! of the analysis.
+//! `lint`, and what the rewrites guarantee about its findings. The crate `conformance` has a shader
+//! for each rule of the analysis.
 
 use spirv_nest::analysis::{Scopes, Subject, Target, Uniformity};
 use spirv_nest::{Id, Module, Profile, Rule, Severity, lint};

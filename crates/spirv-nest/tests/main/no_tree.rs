@@ -1,11 +1,12 @@
-//! A function without a tree says why, stays readable and is written back as it came.
+//! A function without a tree reports why, stays readable and is written back unchanged.
 
 use spirv_nest::limits::MAX_TREE_DEPTH;
 use spirv_nest::{ControlFlowStructurizer, Id};
 
 use crate::support::{first_tree, function, read, tree};
 
-/// Asserts the blocks that the error names, the opcode at its offset, and a part of its message.
+/// Asserts the blocks that the error names, the opcode at its offset, and a substring of its
+/// message.
 #[track_caller]
 fn assert_no_tree(body: &str, blocks: &[u32], opcode: &str, cause: &str) {
     let words = function(&format!(

@@ -1,4 +1,5 @@
-//! Each profile's hazards, and their fixes. The conformance tests put naga and MLIR behind them.
+//! Each profile's hazards, and their fixes. The conformance tests give the results to naga and
+//! MLIR.
 
 use spirv_nest::{Module, Profile, Rewritten, Rule, Severity, check_for, normalize};
 use testkit::generate::{self, Config};
@@ -32,9 +33,10 @@ fn normalized(words: &[u32], profile: Profile) -> Rewritten {
     result
 }
 
-/// The module has just these hazards, and is changed only if it has any.
+/// Asserts that the module has exactly these hazards, and that `normalize` changes it only if it
+/// has any.
 #[track_caller]
-fn assert_cured(words: &[u32], profile: Profile, expected: &[Rule]) {
+fn assert_fixed(words: &[u32], profile: Profile, expected: &[Rule]) {
     assert_eq!(hazards(&read(words), profile), expected);
     assert_eq!(
         normalized(words, profile).module().to_words() == words,
@@ -85,7 +87,7 @@ fn naga_objects_to_the_cases_that_it_gets_wrong() {
         ("trailing-zero-word", &[Rule::ModuleForm]),
     ] {
         println!("{name}");
-        assert_cured(&case(name), Profile::Naga, rules);
+        assert_fixed(&case(name), Profile::Naga, rules);
     }
 }
 
@@ -100,7 +102,7 @@ fn naga_leaves_the_cases_alone_that_it_gets_right() {
         "unreachable-merge-in-function",
     ] {
         println!("{name}");
-        assert_cured(&case(name), Profile::Naga, &[]);
+        assert_fixed(&case(name), Profile::Naga, &[]);
     }
 }
 
@@ -119,7 +121,7 @@ fn mlir_objects_to_the_cases_that_it_refuses() {
         ("unreachable-merge-in-function", &[]),
     ] {
         println!("{name}");
-        assert_cured(&case(name), Profile::Mlir, rules);
+        assert_fixed(&case(name), Profile::Mlir, rules);
     }
 }
 
@@ -133,8 +135,8 @@ mod steps {
             "10: Branch 11; 11: LoopMerge 17 16 0; Branch 12; 12: SelectionMerge 15 0; Switch 6 15 1 13 2 14;
              13: Branch 17; 14: Branch 16; 15: Branch 16; 16: Branch 11; 17: Return",
         );
-        assert_cured(&break_or_continue, Profile::Regions, &[Rule::FarExit]);
-        assert_cured(&break_or_continue, Profile::Naga, &[Rule::FarExit]);
+        assert_fixed(&break_or_continue, Profile::Regions, &[Rule::FarExit]);
+        assert_fixed(&break_or_continue, Profile::Naga, &[Rule::FarExit]);
     }
 
     #[test]
@@ -142,9 +144,9 @@ mod steps {
         let early_join = function(
             "10: SelectionMerge 14 0; BranchConditional 5 11 12; 11: Branch 13; 12: Branch 13; 13: Branch 14; 14: Return",
         );
-        assert_cured(&early_join, Profile::Regions, &[Rule::EarlyJoin]);
-        assert_cured(&early_join, Profile::Naga, &[Rule::EarlyJoin]);
-        assert_cured(&early_join, Profile::Mlir, &[]);
+        assert_fixed(&early_join, Profile::Regions, &[Rule::EarlyJoin]);
+        assert_fixed(&early_join, Profile::Naga, &[Rule::EarlyJoin]);
+        assert_fixed(&early_join, Profile::Mlir, &[]);
     }
 
     #[test]
@@ -153,9 +155,9 @@ mod steps {
             "10: Branch 11; 11: LoopMerge 13 12 0; BranchConditional 5 12 13; 12: Branch 11;
              13: LoopMerge 15 14 0; BranchConditional 5 14 15; 14: Branch 13; 15: Return",
         );
-        assert_cured(&two_loops, Profile::Naga, &[Rule::HeaderIsMerge]);
-        assert_cured(&two_loops, Profile::Mlir, &[Rule::HeaderIsMerge]);
-        assert_cured(&two_loops, Profile::Regions, &[]);
+        assert_fixed(&two_loops, Profile::Naga, &[Rule::HeaderIsMerge]);
+        assert_fixed(&two_loops, Profile::Mlir, &[Rule::HeaderIsMerge]);
+        assert_fixed(&two_loops, Profile::Regions, &[]);
     }
 
     #[test]
@@ -163,34 +165,34 @@ mod steps {
         let never_repeats = function(
             "10: Branch 11; 11: LoopMerge 14 13 0; Branch 12; 12: Branch 14; 13: Branch 11; 14: Return",
         );
-        assert_cured(&never_repeats, Profile::Mlir, &[Rule::LoopForm]);
+        assert_fixed(&never_repeats, Profile::Mlir, &[Rule::LoopForm]);
     }
 
     #[test]
     fn switches() {
         let wide =
             function("10: SelectionMerge 12 0; Switch 7 12 0 1 11; 11: Branch 12; 12: Return");
-        assert_cured(&wide, Profile::Naga, &[Rule::WideSelector]);
-        assert_cured(&wide, Profile::Mlir, &[Rule::WideSelector]);
+        assert_fixed(&wide, Profile::Naga, &[Rule::WideSelector]);
+        assert_fixed(&wide, Profile::Mlir, &[Rule::WideSelector]);
         let parallel = function(
             "10: SelectionMerge 12 0; Switch 6 12 1 12 2 11; 11: Branch 12; 12: Phi 3 20 6 10 6 11; Return",
         );
-        assert_cured(&parallel, Profile::Mlir, &[Rule::ParallelEdges]);
+        assert_fixed(&parallel, Profile::Mlir, &[Rule::ParallelEdges]);
         let bare = function(
             "10: Branch 11; 11: Phi 3 20 6 10; SelectionMerge 12 0; Switch 20 12; 12: Return",
         );
-        assert_cured(&bare, Profile::Mlir, &[Rule::BareHeader]);
+        assert_fixed(&bare, Profile::Mlir, &[Rule::BareHeader]);
         let bare = function(
             "10: Branch 11; 11: Phi 2 20 5 10; SelectionMerge 13 0; BranchConditional 20 12 13; 12: Branch 13; 13: Return",
         );
-        assert_cured(&bare, Profile::Mlir, &[Rule::BareHeader]);
+        assert_fixed(&bare, Profile::Mlir, &[Rule::BareHeader]);
     }
 
     #[test]
     fn a_value_that_leaves_the_latch_is_stored_after_the_phis() {
         let late = function("10: Branch 11; 11: Phi 3 20 6 10 21 12; LoopMerge 13 12 0; Branch 12;
              12: IAdd 3 21 20 6; IMul 3 22 20 6; BranchConditional 5 11 13; 13: IAdd 3 23 22 6; Return");
-        assert_cured(&late, Profile::Naga, &[Rule::StaleValue]);
+        assert_fixed(&late, Profile::Naga, &[Rule::StaleValue]);
     }
 
     #[test]
@@ -199,13 +201,13 @@ mod steps {
             "10: SelectionMerge 14 0; Switch 6 14 1 11; 11: BranchConditional 5 14 12;
              12: LoopMerge 13 12 0; BranchConditional 5 12 13; 13: Unreachable; 14: Return",
         );
-        assert_cured(&ends_in_a_loop, Profile::Naga, &[Rule::OpenCase]);
+        assert_fixed(&ends_in_a_loop, Profile::Naga, &[Rule::OpenCase]);
         let breaks = (12..40).map(|label| format!("{label}: BranchConditional 5 42 {}", label + 1));
         let chain = breaks.collect::<Vec<_>>().join(";");
         let chain = function(&format!(
             "10: Branch 11; 11: LoopMerge 42 41 0; Branch 12; {chain}; 40: Branch 41; 41: Branch 11; 42: Return"
         ));
-        assert_cured(&chain, Profile::Naga, &[Rule::UnmergedChain]);
+        assert_fixed(&chain, Profile::Naga, &[Rule::UnmergedChain]);
     }
 
     #[test]
@@ -214,13 +216,13 @@ mod steps {
             "10: SelectionMerge 15 0; BranchConditional 5 11 15; 11: SelectionMerge 14 0; BranchConditional 5 12 13;
              12: Return; 13: Return; 14: Unreachable; 15: Return",
         );
-        assert_cured(&nested, Profile::Mlir, &[Rule::DeadMerge]);
+        assert_fixed(&nested, Profile::Mlir, &[Rule::DeadMerge]);
     }
 
     #[test]
     fn detached_and_misplaced_blocks() {
         for profile in PROFILES {
-            assert_cured(
+            assert_fixed(
                 &function("10: Return; 11: Return"),
                 profile,
                 &[Rule::DetachedBlock],
@@ -229,7 +231,7 @@ mod steps {
         let early_merge = function(
             "10: Branch 11; 14: Unreachable; 11: SelectionMerge 14 0; BranchConditional 5 12 13; 12: Return; 13: Return",
         );
-        assert_cured(&early_merge, Profile::Naga, &[Rule::ListingOrder]);
+        assert_fixed(&early_merge, Profile::Naga, &[Rule::ListingOrder]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What holds for any bytes at all. The fuzz targets in `fuzz/` include this file, and
+//! Properties that hold for arbitrary bytes. The fuzz targets in `fuzz/` include this file, and
 //! `damaged.rs` runs it briefly.
 
 #![allow(unreachable_pub, reason = "the fuzz targets are other crates")]
@@ -42,7 +42,7 @@ pub fn reading(bytes: &[u8]) {
     }
 }
 
-/// Operands lie inside their instruction and in order, and no view or analysis minds what it finds.
+/// Operands lie inside their instruction and in order, and no view or analysis panics.
 fn views(module: &Module<'_>) {
     let folding = Folding::specialized(module, |_| None);
     for instruction in module.instructions() {
@@ -89,14 +89,15 @@ fn views(module: &Module<'_>) {
     }
 }
 
-/// What reads is written back whole.
+/// A module that can be read is written back unchanged.
 pub fn writing(bytes: &[u8]) {
     if let Ok(module) = Module::from_bytes(bytes) {
         assert!(module.to_bytes() == bytes, "written back differently");
     }
 }
 
-/// Every function prints, flat and as a tree, and nothing in the text can act on a terminal.
+/// Every function can be printed, flat and as a tree, and the text has no terminal control
+/// characters.
 pub fn printing(bytes: &[u8]) {
     let Ok(module) = Module::from_bytes(bytes) else {
         return;
@@ -155,14 +156,14 @@ pub fn checking_for(bytes: &[u8]) {
     }
 }
 
-/// See [`judge`].
+/// Restructures, and checks the outcome with [`judge`].
 pub fn restructuring(bytes: &[u8]) {
     if let Ok(module) = Module::from_bytes(bytes) {
         judge(&module, spirv_nest::restructure(&module));
     }
 }
 
-/// See [`judge`].
+/// Normalizes for each profile, and checks the outcomes with [`judge`].
 pub fn normalizing(bytes: &[u8]) {
     if let Ok(module) = Module::from_bytes(bytes) {
         for profile in PROFILES {
@@ -171,11 +172,12 @@ pub fn normalizing(bytes: &[u8]) {
     }
 }
 
-/// A rewrite of what `check` accepts ends in no internal error, and any result has all its trees.
+/// Rewriting a module that `check` accepts never gives an internal error, and every function of a
+/// result has a tree.
 fn judge(input: &Module<'_>, outcome: Result<Rewritten, RewriteError>) {
     match outcome {
         Ok(result) => {
-            // Damage to a type can leave no proof, but the prover must not panic.
+            // A damaged type can make the proof fail, but `verify` must not panic.
             _ = spirv_nest::verify(input, result.module());
             for function in result.module().functions() {
                 ControlFlowStructurizer::new()
@@ -190,7 +192,7 @@ fn judge(input: &Module<'_>, outcome: Result<Rewritten, RewriteError>) {
     }
 }
 
-/// Edits end in a module or in an error.
+/// Random edits give a module or an error, and never panic.
 pub fn editing(bytes: &[u8]) {
     let Ok(module) = Module::from_bytes(bytes) else {
         return;
@@ -214,7 +216,7 @@ fn assert_plain(line: &str) {
     assert!(!line.contains(char::is_control), "{line:?}");
 }
 
-/// Changes a word in a way that is likely to get past the framing.
+/// Changes a word so that the module is likely to remain readable.
 pub fn corrupt(words: &mut [u32], rng: &mut fastrand::Rng) {
     let at = rng.usize(..words.len());
     words[at] = match rng.u8(..5) {

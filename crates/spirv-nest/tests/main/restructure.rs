@@ -1,4 +1,5 @@
-//! The promises of `restructure`. The conformance campaigns add spirv-val and lavapipe as judges.
+//! The guarantees of `restructure`. The conformance campaigns also check them with spirv-val and
+//! lavapipe.
 
 use spirv_nest::{Block, Function, Id, Module, Rewritten, restructure};
 use testkit::assemble::example;

@@ -5,7 +5,8 @@ use testkit::damage;
 
 use crate::support::read;
 
-/// The result is valid as a shader, means what `input` meant, and is left alone by a second run.
+/// Asserts that the result is a valid shader, behaves like `input`, and is not changed by a second
+/// run.
 #[track_caller]
 pub(crate) fn assert_sound(
     input: &[u32],

@@ -60,7 +60,7 @@ fn what_rspirv_cannot_take_is_an_error() {
         "{error}"
     );
 
-    // OpConstant, OpSpecConstantOp and OpSwitch, on each of which its parser panics.
+    // OpConstant, OpSpecConstantOp and OpSwitch each make rspirv's parser panic here.
     for inner in [43, 52, 251] {
         let words = assemble(&format!(
             "TypeInt 3 32 0; SpecConstantOp 3 4 {inner} 1 1 1 1"

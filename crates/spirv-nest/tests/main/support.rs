@@ -41,7 +41,7 @@ fn encode(instruction: &str) -> Vec<u32> {
     [vec![(operands.len() as u32 + 1) << 16 | opcode], operands].concat()
 }
 
-/// Reads words, and asserts that they are written back whole.
+/// Reads words, and asserts that they are written back unchanged.
 #[track_caller]
 pub(crate) fn read(words: &[u32]) -> Module<'_> {
     let module = Module::from_words(words).unwrap();
@@ -82,7 +82,7 @@ pub(crate) fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
         .unwrap();
 }
 
-/// Asserts what the trees of a module are, white space aside.
+/// Asserts that the trees of a module match `expected`, ignoring white space.
 ///
 /// A block is `label(params) [kind target(args), ..]`. An arm starts with what selects it. A
 /// construct ends with its escapes and crossing values, if it has any.

@@ -1,4 +1,5 @@
-//! The structurizer, escapes and crossing values agree with their slow twin.
+//! The structurizer, escapes and crossing values agree with the twin, which is the test kit's slow
+//! reference implementation.
 
 use spirv_nest::{Block, ConstructKind, EdgeKind, Escapes, Id, Module, Node, Region, RegionTree};
 use testkit::generate::{self, Config};
@@ -6,7 +7,7 @@ use testkit::twin;
 
 use crate::support::{read, tree};
 
-/// Puts a tree in the twin's terms.
+/// Converts a tree to the twin's types.
 struct Translator<'t> {
     tree: &'t RegionTree<'t>,
     escapes: Option<Escapes>,

@@ -1,4 +1,4 @@
-//! The ways to look at a tree agree with one another, and the valid but surprising shapes have one.
+//! The different views of a tree agree, and valid but surprising control flow gets a tree.
 
 use std::collections::HashSet;
 
@@ -44,7 +44,7 @@ fn descend<'t>(tree: &RegionTree<'_>, region: Region<'t>, events: &mut Vec<Event
 }
 
 #[test]
-fn a_walk_meets_what_regions_and_nodes_hold() {
+fn a_walk_visits_what_regions_and_nodes_hold() {
     for_generated_trees(|tree| {
         let mut events = Vec::new();
         descend(tree, tree.body(), &mut events);

@@ -13,7 +13,7 @@ use testkit::assemble::example;
 use crate::support::{function, named, read};
 
 #[test]
-fn paths_meet_again_unless_one_returns() {
+fn paths_reconverge_unless_one_returns() {
     let words = function(
         "10: BranchConditional 5 11 12; 11: Branch 12; 12: BranchConditional 5 13 14;
          13: Return; 14: Return; 15: Branch 12",

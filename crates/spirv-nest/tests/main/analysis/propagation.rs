@@ -16,7 +16,8 @@ const DECLARATIONS: &str = "%no = OpConstantFalse %bool
     %ptr = OpTypePointer Function %uint | %record_ptr = OpTypePointer Function %record
     %binary = OpTypeFunction %uint %ptr %ptr | %unary = OpTypeFunction %uint %uint";
 
-/// The value of `%it`. `%x` and `%y` are variables that start as 1 and 2, and `%r` is a record of zeroes.
+/// The folded value of `%it`. `%x` and `%y` are variables that start as 1 and 2, and `%r` is a
+/// struct of zeros.
 fn value_of_it(body: &str, functions: &str) -> Option<u64> {
     let text = format!(
         "{DECLARATIONS}
@@ -232,8 +233,9 @@ fn a_long_chain_of_calls_needs_no_stack() {
     );
 }
 
-/// Functions with arbitrary graphs that pass their variables to each other, at times the same one twice.
-/// A Private counter, which `Folding` does not follow, steers some branches and bounds the loops.
+/// Functions with arbitrary control flow graphs that pass their variables to each other, sometimes
+/// the same variable twice. A Private counter, which `Folding` does not track, decides some
+/// branches and bounds the loops.
 fn random_program(rng: &mut Rng) -> String {
     const FUNCTIONS: usize = 4;
     const BLOCKS: usize = 5;

@@ -32,7 +32,7 @@ fn follow_joins(
     writes
 }
 
-/// The slow twin walks back along every path.
+/// The reference implementation, which walks back along every path.
 fn search_paths(cfg: &Cfg, start: Block<'_>, load: Instruction<'_>) -> Writes {
     let (mut writes, mut seen, mut pending) =
         (Writes::new(), HashSet::new(), vec![(start, load.offset())]);

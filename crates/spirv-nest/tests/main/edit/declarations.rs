@@ -1,4 +1,4 @@
-//! Declarations stay in a legal order, and debug information keeps those that it needs.
+//! Declarations stay in a legal order, and those that debug information uses are kept.
 
 use testkit::assemble::example;
 

@@ -1,4 +1,4 @@
-//! A handle never stands for another instruction than its own.
+//! A handle never comes to refer to a different instruction.
 
 use super::*;
 

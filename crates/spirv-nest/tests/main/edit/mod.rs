@@ -353,7 +353,7 @@ fn reckless_sequences_end_in_a_valid_module_or_an_error() {
                 module.functions().for_each(|it| drop(support::tree(it)));
                 valid += 1;
             }
-            // Each mistake must be caught where it is made, and not by the last check.
+            // Each mistake must be reported by the edit that makes it, not by the final check.
             Err(error) => assert_eq!(error.finding(), None, "seed {seed}"),
         }
     }

@@ -14,11 +14,11 @@ use spirv_nest::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Temper {
-    /// Edits that leave what the shader computes alone.
+    /// Edits that do not change what the shader computes.
     Harmless,
     /// Harmless edits, and then an audit of the editor's tables, which only a valid module must pass.
     Audited,
-    /// Any edits, now and then with any id as an operand or a label.
+    /// Arbitrary edits, sometimes with a random id as an operand or a label.
     Reckless,
 }
 
@@ -65,7 +65,7 @@ pub(crate) fn edit(
     editor.finish()
 }
 
-/// What is added to the module for the sequences to use.
+/// The declarations that are added to the module for the edit sequences to use.
 #[derive(Clone, Copy)]
 struct Extras {
     /// A Private `uint`.
@@ -129,7 +129,7 @@ impl Extras {
         Ok(Self { variable, function })
     }
 
-    /// Inlines, promotes and changes parameters, here and there.
+    /// Inlines calls, promotes variables and changes parameters at random.
     fn finish(
         self,
         editor: &mut Editor<'_>,
@@ -457,7 +457,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
         }
     }
 
-    /// Two places in one region, and the block of the first.
+    /// Two places in one region, and the block that contains the first.
     fn range(&mut self) -> (Block<'s>, Place<'s>, Place<'s>) {
         let region = self.rng.choice(self.regions.iter().copied()).unwrap();
         let starts = region.nodes().filter_map(|node| match node {
@@ -494,7 +494,7 @@ impl<'s, 'e> Sequence<'s, 'e> {
         self.perhaps_any(value)
     }
 
-    /// A value of the type from the entry, from `block`, or now and then from anywhere.
+    /// A value of type `ty` from the entry block, from `block`, or sometimes from any block.
     fn value(&mut self, block: Block<'s>, ty: Id, otherwise: Id) -> Id {
         let anywhere = self.rng.choice(self.blocks.iter().copied()).unwrap();
         let homes = [self.blocks[0], self.blocks[0], block, anywhere];

@@ -1,5 +1,5 @@
-//! Seeded passes that know only the live module: they find their subjects there, and name them by handles.
-//! None changes what the shader computes.
+//! Seeded passes that use only the live module: they find their instructions there, and refer to
+//! them by handles. None changes what the shader computes.
 
 use fastrand::Rng;
 use spirv_nest::{EditError, Editor, Id, Inst, LiveModule, Opcode, StorageClass, Type, op};
@@ -64,7 +64,8 @@ fn step(
         },
         2 if editor.facts(inst).is_pure() && !editor.is_used(id) => editor.remove(inst),
         3 => {
-            // Every new instruction goes before the last one, which uses up the gaps between their numbers.
+            // Each new instruction goes before the previous one, which uses up the gaps between
+            // their sequence numbers.
             let mut last = editor.after(inst)?.ins().nop()?;
             for _ in 0..rng.usize(..40) {
                 let next = std::mem::replace(&mut last, inst);
@@ -95,7 +96,7 @@ fn step(
     }
 }
 
-/// Asserts that the tables which edits have kept current answer as those of a new editor do.
+/// Asserts that the incrementally updated tables give the same answers as those of a new editor.
 pub(super) fn assert_tables_are_current(editor: &mut Editor<'_>) -> Result<(), EditError> {
     let module = editor.snapshot()?;
     assert!(answers(editor) == answers(&Editor::new(&module)));

@@ -20,7 +20,7 @@ pub(crate) fn inline_and_promote(module: &Module<'_>) -> Result<Module<'static>,
         }
         editor.promote_variables(function.id())?;
     }
-    // With linkage or in a kernel, other things than calls can name a function.
+    // With linkage or in a kernel, instructions other than calls can refer to a function.
     for function in module.functions().filter(|_| {
         module
             .entry_points()

@@ -1,4 +1,4 @@
-//! `verify`, on one planted fault or one permitted change at a time.
+//! `verify`, on one injected fault or one permitted change at a time.
 
 mod added;
 
@@ -400,7 +400,8 @@ fn a_tangled_instruction_stays_on_its_side_of_a_merge_block() {
             VerifyErrorKind::Differs
         );
     }
-    // Where no sound loop is declared, it may go to either side.
+    // If the original declares no sound loop, the instruction may move to either side of the loop's
+    // exit.
     let unsound = damage::edit(&inside, |m| {
         find(m, HEADER, Op::LoopMerge).args[0] = block(m, STAY).label
     });
