@@ -152,9 +152,8 @@ pub extern "C" fn spirv_nest_lint(
             SPIRV_NEST_TARGET_VULKAN => Target::Vulkan,
             SPIRV_NEST_TARGET_WEBGPU => Target::WebGpu,
             _ => {
-                return Err(
-                    SpirvNestStatus::InvalidArgument.because(format_args!("{target} is no target"))
-                );
+                return Err(SpirvNestStatus::InvalidArgument
+                    .because(format_args!("{target} is not a target")));
             }
         };
         let lints = spirv_nest::lint(&required(module, "module")?.module, target);

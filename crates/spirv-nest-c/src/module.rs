@@ -67,7 +67,9 @@ pub(crate) fn known_profile(number: SpirvNestProfile) -> Result<Profile, Failure
         SPIRV_NEST_PROFILE_REGIONS => Ok(Profile::Regions),
         SPIRV_NEST_PROFILE_NAGA => Ok(Profile::Naga),
         SPIRV_NEST_PROFILE_MLIR => Ok(Profile::Mlir),
-        _ => Err(SpirvNestStatus::InvalidArgument.because(format_args!("{number} is no profile"))),
+        _ => {
+            Err(SpirvNestStatus::InvalidArgument.because(format_args!("{number} is not a profile")))
+        }
     }
 }
 
@@ -78,7 +80,7 @@ pub(crate) fn known_function<'m>(module: &'m Module<'_>, id: u32) -> Result<Func
 }
 
 pub(crate) fn invalid_id(id: u32, wanted: &str) -> Failure {
-    SpirvNestStatus::InvalidArgument.because(format_args!("%{id} is no {wanted}"))
+    SpirvNestStatus::InvalidArgument.because(format_args!("%{id} is not a {wanted}"))
 }
 
 impl SpirvNestModule {

@@ -98,7 +98,7 @@ fn number_type<'m>(
 
 fn is_number(text: &str, ty: Type<'_>, operand: Operand<'_>) -> Result<bool> {
     let scalar = operand.number().and_then(|bits| Scalar::new(ty, bits));
-    let scalar = scalar.context("it is no number")?;
+    let scalar = scalar.context("it is not a number")?;
     Ok(match ty {
         Type::Float { width, encoding } if text.contains("0x") => {
             hex_float(text)? == unbounded_float(scalar.bits(), width, encoding)?

@@ -62,13 +62,13 @@ fn each_failure_has_its_status_and_message() {
     let structurize = |module, id| call(|out| spirv_nest_structurize(module, id, out)).0;
     assert_eq!(structurize(module, function), SpirvNestStatus::NoTree);
     assert_eq!(structurize(module, 0), SpirvNestStatus::InvalidArgument);
-    assert_eq!(message(), "%0 is no function with a body");
+    assert_eq!(message(), "%0 is not a function with a body");
     assert_eq!(structurize(None, function), SpirvNestStatus::NullArgument);
     assert_eq!(message(), "`module` is null");
 
     let (status, _) = call(|out| spirv_nest_normalize(module, 0, out));
     assert_eq!(status, SpirvNestStatus::InvalidArgument);
-    assert_eq!(message(), "0 is no profile");
+    assert_eq!(message(), "0 is not a profile");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn what_does_not_belong_together_is_refused() {
     folder
         .run("coverage in.spv --map dump --counts dump")
         .exits(1)
-        .says("no coverage map");
+        .says("not a coverage map");
     folder
         .run("coverage in.spv --map map.json --counts dump -o dump")
         .exits(2)

@@ -2,8 +2,9 @@
 //!
 //! 1. The [`plan`] says which loops need a counter for the limit, and which one for the budget.
 //! 2. [`closing`] makes each value that outlives such a loop a parameter of its merge block.
-//! 3. [`counters`] declares the budget counters, and [`cut`] makes each loop leave when one is spent.
-//! 4. [`zeros`] defines what a cut could leave undefined.
+//! 3. [`counters`] declares the budget counters, and [`cut`] makes each loop exit when a counter
+//!    runs out.
+//! 4. [`zeros`] gives a zero to each value that a cut could leave undefined.
 //!
 //! Two things are then checked on the result, and the steps are repeated if either fails. First, a
 //! cut can skip the increment of another loop's counter, so each trip count that the plan relied on

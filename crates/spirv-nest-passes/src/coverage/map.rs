@@ -113,7 +113,7 @@ impl CoverageMap {
                 [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [b'{', 0, _, 0, ..] | [0, b'{', 0, ..] => {
                     "the map is in UTF-16: save it as UTF-8, without a byte order mark".into()
                 }
-                _ => format!("it is no coverage map: {error}"),
+                _ => format!("it is not a coverage map: {error}"),
             })
         };
         let Version { format } = serde_json::from_slice(text).map_err(unreadable)?;

@@ -116,7 +116,7 @@ impl Coverage {
         let sums = (self.totals.iter().zip(counts)).map(|(total, count)| total.checked_add(count));
         let overflow = || {
             PassError::Unfit(
-                "a count passes 64 bits, so the buffer was probably not cleared to zero before the run".into(),
+                "a count exceeds 64 bits, so the buffer was probably not cleared to zero before the run".into(),
             )
         };
         self.totals = sums.collect::<Option<_>>().ok_or_else(overflow)?;
@@ -145,13 +145,14 @@ impl Coverage {
             .collect())
     }
 
-    /// How often the block with this label was entered. `None` for one that no path leads to.
+    /// How often the block with this label was entered. `None` for an unreachable block.
     pub fn block(&self, label: Id) -> Option<Runs> {
         self.counters.start(label).map(|it| self.runs(it))
     }
 
-    /// How often each straight-line instruction of a block ran, and then its terminator. The counts fall
-    /// where an invocation can end, as after a call that discards. Empty for a block that no path leads to.
+    /// How often each straight-line instruction of a block ran, and then its terminator. The count
+    /// drops after an instruction at which an invocation can end, such as a call that discards.
+    /// Empty for an unreachable block.
     ///
     /// In the instrumented module, the instructions that were added for counting are left out.
     pub fn instructions<'m>(

@@ -1,4 +1,4 @@
-//! Folds the branches that the settings decide. A branch that was decided without them, as in
+//! Folds the branches that the settings make constant. A branch that was already constant, as in
 //! `while (true)`, stays.
 
 use spirv_nest::analysis::{Cfg, Folding};
@@ -7,7 +7,7 @@ use spirv_nest::{Editor, Function, Id};
 use super::Specializing;
 use crate::PassError;
 
-/// Notes which branches are decided before anything has changed.
+/// Notes which branches are constant before anything has changed.
 pub(super) fn survey(editor: &mut Editor<'_>, job: &mut Specializing) -> Result<(), PassError> {
     let module = editor.snapshot()?;
     let folding = Folding::new(&module);

@@ -35,7 +35,7 @@ const PASSES: &[Pass<Specializing>] = &[
 struct Specializing {
     /// The requested settings, by `SpecId`.
     settings: HashMap<u32, Setting>,
-    /// The labels of the blocks whose branch is decided without the settings.
+    /// The labels of the blocks whose branch is constant even without the settings.
     decided_before: HashSet<Id>,
     /// The ids that nothing needs even without the settings.
     dead_before: Vec<Id>,
@@ -49,7 +49,8 @@ struct Specializing {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Specialized {
-    /// The new module. It equals the input byte for byte if that has none of the constants.
+    /// The new module. It equals the input byte for byte if the input has none of the given
+    /// `SpecId`s.
     pub module: Module<'static>,
     /// Each `SpecId` that was set, and that the module lacks. As in Vulkan, that is not an error.
     pub unknown: Vec<u32>,

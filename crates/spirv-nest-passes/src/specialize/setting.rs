@@ -57,7 +57,7 @@ impl Setting {
                 let real = self.real().ok_or("it is a float")?;
                 real.round(Format::new(width, encoding)?)
             }
-            _ => Err("it is no bool or number of at most 64 bits".into()),
+            _ => Err("it is not a bool or a number of at most 64 bits".into()),
         }
     }
 

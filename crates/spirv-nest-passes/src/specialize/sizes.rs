@@ -39,7 +39,7 @@ pub(super) fn require_positive(
     let certain = Folding::new(fixed);
     for size in sizes {
         let value = |folding: &Folding<'_>| folding.part(size.constant, size.component.as_slice());
-        // An invalid default that the settings do not affect is no error: the host may still
+        // An invalid default that the settings do not affect is not an error: the host may still
         // override it.
         let is_touched = value(&after) != value(&before) || value(&certain) == value(&after);
         if let Some(fault) = fault(input, &size, value(&after)).filter(|_| is_touched) {

@@ -313,10 +313,10 @@ fn what_does_not_fit_is_refused() {
             "another module",
         ),
         (coverage.add(&[0; 12]).unwrap_err(), "the dump has 12 bytes"),
-        (coverage.add(&full).unwrap_err(), "passes 64 bits"),
+        (coverage.add(&full).unwrap_err(), "exceeds 64 bits"),
         (changed("\"format\":1", "\"format\":3"), "format 3"),
         (changed("\"counter\":1}", "\"counter\":999}"), "damaged"),
-        (changed("}]", ""), "no coverage map"),
+        (changed("}]", ""), "not a coverage map"),
     ];
     for (error, cause) in errors {
         assert!(error.to_string().contains(cause), "{error}");

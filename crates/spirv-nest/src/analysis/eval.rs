@@ -28,8 +28,8 @@ pub type Evaluated = Result<Scalar, NoValue>;
 ///
 /// # Errors
 ///
-/// If there is no such value. For an opcode that is covered, an operand without a value passes on its
-/// reason, unless the other operands decide the result, as in `x && false`.
+/// Fails if the result has no known value. For an opcode that is covered, an operand without a
+/// value passes on its reason, unless the other operands decide the result, as in `x && false`.
 pub fn eval(opcode: Opcode, result: Type<'_>, operands: &[Evaluated]) -> Evaluated {
     let bits = match (opcode, operands) {
         (Opcode::Select, &[condition, yes, no]) => {

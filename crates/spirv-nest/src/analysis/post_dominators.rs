@@ -19,7 +19,7 @@ pub struct PostDominators {
 }
 
 impl PostDominators {
-    /// Takes near-linear time, and each question then takes constant time.
+    /// Computes the post-dominators in near-linear time. Each query then takes constant time.
     pub fn new(cfg: &Cfg) -> Self {
         let end = BlockId(cfg.block_count() as u32);
         let lists = cfg.blocks().map(|block| match cfg.successors(block) {

@@ -104,7 +104,7 @@ impl<'m> ReachingStores<'m> {
     ///
     /// # Errors
     ///
-    /// If the operands of an instruction are unknown, so that it might write to any variable.
+    /// Fails if the operands of an instruction are unknown, since it might write to any variable.
     pub fn new(function: Function<'m>, cfg: &'m Cfg) -> Result<Self, UnknownOperands> {
         let (module, uses) = (function.module(), Uses::in_function(function)?);
         let mut stores = Self {

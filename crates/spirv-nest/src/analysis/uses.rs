@@ -29,7 +29,7 @@ impl<'m> Uses<'m> {
     ///
     /// # Errors
     ///
-    /// If the operands of an instruction are unknown, so that it might use anything.
+    /// Fails if the operands of an instruction are unknown, since it might use anything.
     pub fn in_function(function: Function<'m>) -> Result<Self, UnknownOperands> {
         Self::among(function.module(), function.instructions())
     }
@@ -38,7 +38,7 @@ impl<'m> Uses<'m> {
     ///
     /// # Errors
     ///
-    /// As for [`Uses::in_function`].
+    /// Fails in the same cases as [`Uses::in_function`].
     pub fn in_module(module: &'m Module<'m>) -> Result<Self, UnknownOperands> {
         Self::among(module, module.instructions())
     }

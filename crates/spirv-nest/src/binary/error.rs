@@ -98,7 +98,7 @@ pub enum Omission {
     /// The module has no `OpMemoryModel`.
     #[error("it has no OpMemoryModel")]
     MemoryModel,
-    /// The module has no entry point and no function, and is no library with the capability
+    /// The module has no entry point and no function, and is not a library with the capability
     /// `Linkage`.
     #[error("it has neither an entry point nor a function")]
     Code,

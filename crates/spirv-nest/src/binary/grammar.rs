@@ -156,7 +156,7 @@ impl Word for Id {
 }
 
 impl OperandKind {
-    /// The name of its variant, such as `IdRef`.
+    /// The kind's name in the grammar, such as `IdRef`.
     pub fn name(self) -> &'static str {
         self.form().name
     }

@@ -71,7 +71,7 @@ impl<'m> Instruction<'m> {
         self.id(1).filter(|_| Layout::of(self.opcode()).has_type())
     }
 
-    /// The offset of the instruction after the instruction.
+    /// The offset just past the instruction's last word.
     #[inline]
     pub(crate) fn end(self) -> usize {
         self.offset() + self.words.len()

@@ -38,7 +38,7 @@ use report::Report;
 
 /// Finds every fault in a module's control flow, in the order of the input.
 ///
-/// This is no full validator: it looks at blocks, branches, merge instructions, phis, where
+/// This is not a full validator: it looks at blocks, branches, merge instructions, phis, where
 /// values are used, and whether every id is defined. A module with the Shader capability that gets no [error](Severity::Error) has a
 /// tree for each function.
 ///

@@ -10,7 +10,7 @@ use crate::module::{Block, BlockId, Function};
 
 impl<'d> Draft<'d> {
     /// Fails if the function's control-flow graph cannot be read. A malformed merge instruction, or
-    /// a phi pair that is repeated, is dropped and is no error.
+    /// a phi pair that is repeated, is dropped without an error.
     pub(crate) fn new(function: Function<'d>, globals: Globals<'d>) -> Result<Self, RewriteError> {
         if let Some(&fault) = function
             .faults()

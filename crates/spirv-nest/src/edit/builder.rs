@@ -347,7 +347,7 @@ impl<'e> FunctionBuilder<'e> {
     /// Checks the graph. Returns the function's id, and whether it needs to be given structure.
     pub(super) fn finish(self) -> Result<(Id, bool)> {
         if let Some(&label) = self.labels.iter().find(|it| self.open.contains_key(it)) {
-            return Err(Mistake::IsNot(label, "a block that ends").into());
+            return Err(Mistake::IsNot(label, "a block with a terminator").into());
         }
         let code = self.code;
         code.scope = Scope::Module;

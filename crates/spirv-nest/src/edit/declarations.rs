@@ -15,7 +15,10 @@ impl GlobalsEditor<'_> {
     /// If `opcode` does not declare a type, the operands do not fit it, or the module's version and
     /// capabilities do not allow a new width or storage class.
     pub fn declare_type(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id, EditError> {
-        require(opcode.declares_type(), Mistake::Unfit(opcode, "is no type"))?;
+        require(
+            opcode.declares_type(),
+            Mistake::Unfit(opcode, "is not a type"),
+        )?;
         if let Some(found) = self.0.module.find_declared(opcode, None, operands) {
             return Ok(found);
         }
@@ -42,7 +45,7 @@ impl GlobalsEditor<'_> {
         );
         require(
             is_aggregate,
-            Mistake::Unfit(opcode, "is no struct or array"),
+            Mistake::Unfit(opcode, "is not a struct or an array"),
         )?;
         self.require_operands(opcode, None, operands)?;
         self.0.require_sound_bound()?;
@@ -88,7 +91,7 @@ impl GlobalsEditor<'_> {
             .ok_or(Mistake::IsNot(constant, "a constant"))?;
         require(
             opcode != Opcode::Undef,
-            Mistake::Unfit(opcode, "is no constant"),
+            Mistake::Unfit(opcode, "is not a constant"),
         )?;
         self.require_constant(opcode, ty, operands)?;
         let ids = self
@@ -196,7 +199,7 @@ impl GlobalsEditor<'_> {
             }
             (Opcode::Undef, _) => true,
             _ if opcode.role() == Role::Constant => true,
-            _ => return Err(Mistake::Unfit(opcode, "is no constant").into()),
+            _ => return Err(Mistake::Unfit(opcode, "is not a constant").into()),
         };
         require(fits, Mistake::Unfit(opcode, "does not fit its type"))?;
         if opcode != Opcode::Constant {

@@ -224,7 +224,9 @@ impl FunctionEditor<'_> {
                 .require_type(at, value, ty)
                 .map(|()| Opcode::ReturnValue),
             (Some(_), None) => Err(Mistake::IsNot(self.function, "a void function").into()),
-            (None, Some(_)) => Err(Mistake::IsNot(self.function, "a function with a value").into()),
+            (None, Some(_)) => {
+                Err(Mistake::IsNot(self.function, "a function that returns a value").into())
+            }
             (None, None) => Ok(Opcode::Return),
         }
     }

@@ -126,7 +126,7 @@ impl CodeEditor {
                 .pop()
                 .filter(|&it| self.opcode(it).is_terminator())
         });
-        Ok(found.ok_or(Mistake::IsNot(label, "a block that ends"))?)
+        Ok(found.ok_or(Mistake::IsNot(label, "a block with a terminator"))?)
     }
 
     /// Whether the result of `definition` is defined on every path to the node `at`, in the same

@@ -73,7 +73,7 @@ impl CodeEditor {
         let (opcode, mut operands) = (self.opcode(inst), self.operand_words(inst));
         require(
             opcode == Opcode::FunctionCall,
-            Mistake::Unfit(opcode, "is no call"),
+            Mistake::Unfit(opcode, "is not a call"),
         )?;
         operands.push(argument.0);
         self.replace(inst, opcode, &operands)

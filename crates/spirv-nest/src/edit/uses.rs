@@ -207,7 +207,10 @@ impl FunctionEditor<'_> {
         }
         require(
             self.last_replacement(new) != old,
-            Mistake::IsNot(old, "replaced by another value in the end"),
+            Mistake::IsNot(
+                old,
+                "replaceable by this value, which is itself replaced by it",
+            ),
         )?;
         self.replacements.insert(old, new);
         self.replace_where_defined(old);

@@ -1,5 +1,5 @@
 //! Natural loops, found from the inside out with a union-find, as in Tarjan's "Testing Flow Graph
-//! Reducibility" (1974). A cycle with several entries is no natural loop, and is not found.
+//! Reducibility" (1974). A cycle with several entries is not a natural loop, and is not found.
 
 use super::{DepthFirst, Dominators, Graph, PerBlock, UnionFind};
 use crate::module::BlockId;

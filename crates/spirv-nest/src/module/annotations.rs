@@ -28,13 +28,12 @@ impl<'m> Annotation<'m> {
         }
     }
 
-    /// The id that the decoration decorates, or the struct whose member it decorates. It is never a
-    /// group.
+    /// The decorated id, or the struct whose member is decorated. It is never a group.
     pub fn target(self) -> Id {
         self.target
     }
 
-    /// The index of the member that the decoration decorates, if any.
+    /// The index of the decorated member, if any.
     pub fn member(self) -> Option<u32> {
         self.member
     }

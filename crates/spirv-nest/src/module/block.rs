@@ -275,7 +275,7 @@ impl<'m> Block<'m> {
         &self.module().arenas
     }
 
-    /// Its index among all the module's blocks.
+    /// The block's index among all the module's blocks.
     #[inline]
     fn index(self) -> usize {
         self.function.data.blocks.start as usize + self.id.index()

@@ -6,8 +6,9 @@ use super::arenas::Arenas;
 use super::{Function, Indexes, Module, new_identity, reader};
 use crate::binary::{Header, Instruction, Instructions, ReadError};
 
-/// A module with fixed globals, and one function that can be exchanged. This gives a function that
-/// exists only as words all the views of one that was read, at a cost proportional to its own size.
+/// A module with fixed globals, and one function that can be exchanged. A function that exists only
+/// as words gets the same views as one that was read from a module, at a cost proportional to the
+/// function's own size.
 pub(crate) struct Excerpt {
     module: Module<'static>,
     globals_end: usize,

@@ -194,7 +194,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Whether the module is known to use no undefined id. Every rewrite and editor asks this of
+    /// Whether the module is known to use no undefined id. Every rewrite and editor checks this of
     /// its input.
     pub(crate) fn are_all_ids_defined(&self) -> bool {
         self.indexes.defines_all_ids.get().is_some()

@@ -155,7 +155,7 @@ impl<'m> Mode<'m> {
         Operands::new(self.0).starting_at(3)
     }
 
-    /// The instruction that declares it.
+    /// The instruction that declares the mode.
     pub fn instruction(self) -> Instruction<'m> {
         self.0
     }

@@ -80,7 +80,7 @@ impl Scalar {
         })
     }
 
-    /// Whether it is an unsigned integer.
+    /// Whether the scalar is an unsigned integer.
     pub(crate) fn is_unsigned(self) -> bool {
         self.class == Class::Unsigned
     }

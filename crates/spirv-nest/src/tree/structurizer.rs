@@ -48,7 +48,7 @@ impl ControlFlowStructurizer {
     /// # Errors
     ///
     /// If an edge or an instruction does not fit a tree; the error names the first one. Every
-    /// function that is valid under the Shader capability has a tree, but a tree is no proof of
+    /// function that is valid under the Shader capability has a tree, but a tree does not prove
     /// validity.
     pub fn structurize<'m>(
         &mut self,

@@ -20,10 +20,11 @@ use value::{Shapes, Value};
 
 /// The bools and numbers whose values follow from a module's constants, and the blocks that can run.
 ///
-/// It computes what [`eval`](super::eval) does, and follows values through composites, phis, Function
-/// variables, arguments and return values. Whatever comes from code that cannot run is ignored. A function
-/// is analysed once for all its calls, so a parameter is known only if they agree. Variables, phis and
-/// calls are followed for types of up to 64 scalars. `OpUndef` and uninitialized memory are unknown.
+/// The analysis evaluates what [`eval`](super::eval) covers, and follows values through composites,
+/// phis, Function variables, arguments and return values. Values from code that cannot run are
+/// ignored. A function is analysed once for all its calls, so a parameter is known only if all
+/// calls pass the same value. Variables, phis and calls are followed for types of up to 64 scalars.
+/// `OpUndef` and uninitialized memory are unknown.
 ///
 /// The first question about a function's code takes near-linear time in the size of the module. Questions
 /// about constants do not look at the functions.

@@ -135,7 +135,7 @@ impl<R: FnMut(Id) -> Option<Value>> Evaluator<'_, R> {
         Some(Value::unknown())
     }
 
-    /// The operand from which the composite `id` has all of the part at `path`, if there is one.
+    /// The operand of the composite `id` that supplies the whole part at `path`, if there is one.
     /// Afterwards `path` leads to that part within the operand.
     fn follow(&self, id: Id, path: &mut Path) -> Option<Id> {
         let operand = match operation(self.module.definition(id)?) {

@@ -193,7 +193,8 @@ impl<'a> Solver<'a> {
         self.cells.merge(key, value);
     }
 
-    /// What is certain of `value` as an operand, the result or the content of `id`.
+    /// What remains known of `value` as an operand, the result or the content of `id`, which may be
+    /// decorated `RelaxedPrecision`.
     fn narrow(&self, id: Id, value: Value) -> Value {
         let is_relaxed = || (self.module.decoration(id, Decoration::RelaxedPrecision)).is_some();
         match !value.is_unknown() && is_relaxed() {

@@ -12,7 +12,7 @@ pub(crate) enum MemoryUse {
     Copy,
     /// The instruction only reads, whatever other effects it has.
     Load,
-    /// It is an atomic operation.
+    /// The instruction is an atomic operation.
     Atomic,
     /// The instruction asks for a size or a level of detail, and touches no contents.
     Query,

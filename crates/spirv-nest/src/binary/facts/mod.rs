@@ -217,9 +217,9 @@ impl Facts {
         matches!(self.effect, Effect::Writes | Effect::ReadsAndWrites)
     }
 
-    /// Whether the instruction matters which invocations reach it together, as for a subgroup
-    /// operation, a barrier or a derivative. A call is not tangled itself, whatever its callee
-    /// holds.
+    /// Whether the result or the effect depends on which invocations run the instruction together,
+    /// as for a subgroup operation, a barrier or a derivative. A call is not tangled itself,
+    /// whatever its callee contains.
     pub fn is_tangled(self) -> bool {
         self.tangle.is_some()
     }

@@ -197,7 +197,7 @@ impl Progress {
         }
     }
 
-    /// Records that a round starts at `step`. Returns `false` if that is no progress.
+    /// Records that a round starts at `step`. Returns `false` if that makes no progress.
     fn advance(&mut self, step: Step, hazards: &[Hazard]) -> bool {
         let is_later = self.last_start.replace(step) < Some(step);
         let starts_afresh = !is_later

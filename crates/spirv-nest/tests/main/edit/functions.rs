@@ -276,7 +276,7 @@ fn a_builder_refuses_a_value_that_a_path_skips() {
         unended
             .unwrap_err()
             .to_string()
-            .ends_with("is not a block that ends")
+            .ends_with("is not a block with a terminator")
     );
     assert_eq!(editor.finish().unwrap().to_words(), words);
 }

@@ -131,7 +131,7 @@ fn declarations_that_do_not_fit() {
         "OpConstantTrue does not fit its type",
     );
     constant(Op::Undef, NUMBER, "%6 is not a type");
-    constant(Op::Variable, UINT, "OpVariable is no constant");
+    constant(Op::Variable, UINT, "OpVariable is not a constant");
 }
 
 #[test]
