@@ -16,7 +16,7 @@ impl GlobalsEditor<'_> {
     ///
     /// # Errors
     ///
-    /// If either id is no type, or `new` is made of `old`.
+    /// If either id is not a type, or `new` is made of `old`.
     pub fn replace_type(&mut self, old: Id, new: Id) -> Result<(), EditError> {
         let code = &mut *self.0;
         code.type_definition(old)?;
