@@ -23,7 +23,7 @@ use self::sidebar::Sidebar;
 use super::View;
 use crate::source::SourceText;
 
-/// The template. [`write`] replaces each `{{part}}` in it.
+/// The template. `write` replaces each `{{part}}` in it.
 const PAGE: &str = include_str!("page.html");
 
 /// The style sheets. A later one overrides an earlier one.
