@@ -3,7 +3,7 @@
 //! The tests of the page are JavaScript, in the folder `page`. This file makes their inputs and runs them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use conformance::browser::Browser;
@@ -40,9 +40,10 @@ fn write_profile(folder: &Path, name: &str, source: &str, version: &str) {
     }
 }
 
-fn test_page(browser: Browser) {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+/// The folder with the inputs of the page's tests. The pages are left there too, to look at after a failure.
+static INPUTS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = &Path::new(env!("CARGO_TARGET_TMPDIR")).join("page");
+    fs::create_dir_all(folder).unwrap();
     write_profile(folder, "trace", include_str!("page/trace.comp"), "spirv1.3");
     write_profile(folder, "preamble", PREAMBLE, "spirv1.0");
     for (name, contents) in [
@@ -54,8 +55,12 @@ fn test_page(browser: Browser) {
     ] {
         fs::write(folder.join(name), contents).unwrap();
     }
+    folder.clone()
+});
+
+fn test_page(browser: Browser) {
     let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/page/main.mjs");
-    browser.run_tests(tests, &SHOW, folder).unwrap();
+    browser.run_tests(tests, &SHOW, &INPUTS).unwrap();
 }
 
 #[test]
