@@ -17,7 +17,7 @@ impl<'m> Instruction<'m> {
 
     /// Visits each id operand with the index of its word, except the set of an `OpExtInst`. The
     /// closures `extended` and `operands` supply what only the instruction's module knows.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn visit_ids(
         self,
         extended: impl FnOnce() -> Option<(ExtSet, u32)>,

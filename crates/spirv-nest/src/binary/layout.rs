@@ -65,7 +65,7 @@ impl Opening {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn of(opcode: Opcode) -> &'static Self {
         &OPENINGS[usize::from(opcode.0).min(BOUND)]
     }
@@ -135,7 +135,7 @@ impl Layout {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn of(opcode: Opcode) -> &'static Self {
         &LAYOUTS[usize::from(opcode.0).min(BOUND)]
     }

@@ -20,7 +20,7 @@ impl Opcode {
 
     /// The opcode's role in a module. For `OpExtInst`, it says nothing about the extended
     /// instruction.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn role(self) -> Role {
         Layout::of(self).role
     }

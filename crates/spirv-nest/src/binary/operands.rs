@@ -125,7 +125,7 @@ impl<'m> Operands<'m> {
     }
 
     /// The kind and the length of the operand that starts `rest`, after the opening.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn measure(&mut self, rest: &[u32]) -> Result<(OperandKind, usize), UnknownOperands> {
         if let Some(kind) = self.opening.next.take() {
             let is_name = kind == OperandKind::LiteralString && string_words(rest) == rest.len();
@@ -287,7 +287,7 @@ impl Decoder {
 impl<'m> Iterator for Operands<'m> {
     type Item = Result<Operand<'m>, UnknownOperands>;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn next(&mut self) -> Option<Self::Item> {
         if self.index >= self.words.len() {
             return None;
@@ -315,7 +315,7 @@ impl<'m> Iterator for Operands<'m> {
 
     /// Decodes the opening in a separate, simpler loop, which is why `for_each` is faster than
     /// `for`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut state: B, mut step: F) -> B {
         let [mut kind, others] = self.opening.kinds;
         while self.index < self.opening_end.min(self.words.len()) {

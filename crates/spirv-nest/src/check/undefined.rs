@@ -73,7 +73,7 @@ fn visit<'m>(module: &'m Module<'_>, mut found: impl FnMut(Id, Instruction<'m>))
 }
 
 /// Whether `user` uses an undefined id.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn is_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
     may_be_used_by(module, user) && {
         let mut is_used = false;
@@ -83,7 +83,7 @@ pub(super) fn is_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
 }
 
 /// Whether the result type of `user` is undefined.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn is_type_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
     // Looking up the first word of every instruction is faster than branching on whether it is a type.
     user.word(1)
@@ -96,7 +96,7 @@ pub(super) fn is_type_of(module: &Module<'_>, user: Instruction<'_>) -> bool {
 /// A quick filter for uses of undefined ids, which rules out nearly every instruction without
 /// decoding it. It looks up each word that could be an id. A literal that is not the number of a
 /// defined id is a false alarm, which only costs a full decode.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 fn may_be_used_by(module: &Module<'_>, user: Instruction<'_>) -> bool {
     let (opcode, words) = (user.opcode(), user.words());
     // Names and decorations are half of a typical module's globals, and come in long runs.

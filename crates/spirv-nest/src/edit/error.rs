@@ -216,7 +216,7 @@ impl From<RewriteError> for EditError {
 }
 
 /// Fails with `mistake` unless `holds`.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn require(holds: bool, mistake: Mistake) -> Result<()> {
     if !holds {
         return Err(mistake.into());

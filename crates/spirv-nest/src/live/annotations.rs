@@ -52,7 +52,7 @@ impl Annotations {
     }
 
     /// Adds or removes a name or a decoration.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn update(
         &mut self,
         module: &LiveModule,
@@ -99,7 +99,7 @@ impl Annotations {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn of(&self, target: Target) -> impl Iterator<Item = u32> + Clone {
         let first = match target {
             (id, None) => self.of_ids.get(id),

@@ -25,7 +25,7 @@ impl Chains {
         self.links.resize(item as usize + SLACK, [0; 2]);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn push(&mut self, first: &mut u32, item: u32) {
         if item as usize >= self.links.len() {
             self.grow(item);

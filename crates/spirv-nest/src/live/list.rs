@@ -164,7 +164,7 @@ impl LiveModule {
     }
 
     /// The words of a node that has an instruction.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn instruction_of(&self, node: &Node) -> Instruction<'_> {
         Instruction::at(&self.pool, node.start as usize).expect("the pool holds whole instructions")
     }
@@ -315,12 +315,12 @@ impl LiveModule {
         start as u32
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn node(&self, inst: Inst) -> &Node {
         &self.nodes[self.index_of(inst)]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn node_mut(&mut self, inst: Inst) -> &mut Node {
         let index = self.index_of(inst);
         if let Some(journal) = &mut self.journal {

@@ -39,7 +39,7 @@ impl Opcodes {
         index
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn add(&mut self, inst: Inst, opcode: Opcode) {
         let list = list_of(opcode);
         self.chains.push(&mut self.firsts[list], inst.index);

@@ -56,7 +56,7 @@ impl Order {
     }
 
     /// The block of a node that comes after those of the block `open`. A label or a function starts a new one.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn block_for(&mut self, module: &LiveModule, node: &Node, open: u32) -> u32 {
         let id = || module.instruction_of(node).result_id();
         self.blocks.push(match node.opcode {

@@ -43,7 +43,7 @@ impl Uses {
     }
 
     /// Adds the uses of an instruction. For most, the layout of the opcode tells where they are.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn add_all(&mut self, module: &LiveModule, inst: Inst) {
         let node = module.node(inst);
         let opcode = node.opcode;
@@ -82,7 +82,7 @@ impl Uses {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn add(&mut self, id: Id, user: Inst, position: usize) {
         match self.users.get_mut(position) {
             Some(slot) => *slot = user.index,
@@ -177,7 +177,7 @@ impl LiveModule {
     }
 
     /// Visits each use in `instruction`, with the index of its word.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn visit_uses(
         &self,
         instruction: Instruction<'_>,

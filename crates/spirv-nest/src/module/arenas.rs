@@ -98,7 +98,7 @@ pub(super) struct PairData {
 
 /// Pushes `item`. A full arena grows by as much as `words_left` more words of a typical shader
 /// would need, so that it is allocated only about once.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn push<T>(arena: &mut Vec<T>, item: T, words_left: usize) {
     const WORDS_PER_ITEM: usize = 24;
 

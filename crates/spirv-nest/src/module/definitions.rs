@@ -91,7 +91,7 @@ impl Definitions {
 
 /// Records the id that `instruction` defines, if any. It takes the table's fields separately, so
 /// that a loop can keep them in registers.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn record(dense: &mut [u32], sparse: &mut Map<u32, u32>, instruction: Instruction<'_>) {
     let index = usize::from(Layout::of(instruction.opcode()).first_operand) - 1;
     if let Some(id) = instruction.id(index) {
@@ -140,7 +140,7 @@ impl Module<'_> {
 
     /// Whether each of `words` is the number of a defined id. Only the dense part of the table is
     /// searched, so the answer is `false` for a huge id.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn plainly_defines(&self, words: &[u32]) -> bool {
         let offsets = &self.arenas.definitions.dense[1..];
         (words.iter()).all(|&word| offsets.get(word as usize).is_some_and(|&it| it != 0))

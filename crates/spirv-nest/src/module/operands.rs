@@ -95,7 +95,7 @@ impl Module<'_> {
     }
 
     /// See [`Instruction::visit_ids`].
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn visit_ids(
         &self,
         instruction: Instruction<'_>,

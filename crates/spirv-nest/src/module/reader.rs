@@ -156,14 +156,14 @@ impl<'r> Reader<'r> {
         Err(ReadError::new(offset, kind))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn words_left(&self) -> usize {
         self.words.len() - self.cursor.offset()
     }
 
     /// Advances to the next instruction that is `wanted`. This is the hot loop. It works on a copy
     /// of the cursor, which stays in registers.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn find(&mut self, mut wanted: impl FnMut(Instruction<'r>) -> bool) -> Option<Instruction<'r>> {
         let Definitions { dense, sparse } = &mut self.arenas.definitions;
         let (mut cursor, dense) = (self.cursor.clone(), &mut dense[..]);
@@ -177,7 +177,7 @@ impl<'r> Reader<'r> {
         found
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn next(&mut self) -> Option<Instruction<'r>> {
         self.find(|_| true)
     }
@@ -210,7 +210,7 @@ impl<'r> Reader<'r> {
 
     /// Skips the instructions outside blocks, where only debug instructions and `allowed` belong.
     /// Returns the next `OpLabel` or the `OpFunctionEnd`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn gap(&mut self, allowed: Opcode) -> Option<Instruction<'r>> {
         let mut is_reported = false;
         loop {
@@ -229,7 +229,7 @@ impl<'r> Reader<'r> {
     }
 
     /// Reads one block, and returns the next `OpLabel` or the `OpFunctionEnd`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn block(&mut self, start: Instruction<'r>) -> Option<Instruction<'r>> {
         let label = start.id(1).unwrap_or(Id(0));
         self.check_words(start, Some(label), start.words().len() == 2);
@@ -289,7 +289,7 @@ impl<'r> Reader<'r> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn merge(&mut self, merge: Instruction<'r>, label: Id, block: &mut BlockData) {
         let (merge_block, continue_target, other_branch) = match (merge.opcode(), merge.words()) {
             (Opcode::SelectionMerge, &[_, merge_block, _]) => (merge_block, NONE, Opcode::Switch),
@@ -344,7 +344,7 @@ impl<'r> Reader<'r> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn terminator(&mut self, terminator: Instruction<'r>, label: Id) {
         match (terminator.opcode(), terminator.words()) {
             (Opcode::Branch, &[_, target]) => self.edge(target),
@@ -377,7 +377,7 @@ impl<'r> Reader<'r> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn edge(&mut self, label: u32) {
         let words_left = self.words_left();
         push(&mut self.arenas.targets, label, words_left);
@@ -390,7 +390,7 @@ impl<'r> Reader<'r> {
         self.fault(last, start.id(1), FaultKind::NoTerminator(last.opcode()));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn check_words(&mut self, instruction: Instruction<'r>, block: Option<Id>, is_right: bool) {
         if !is_right {
             self.fault(

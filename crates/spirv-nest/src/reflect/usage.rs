@@ -296,7 +296,7 @@ impl Scan<'_> {
     }
 
     /// Whether `operand` is certainly defined, and neither a global variable nor a carrier.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn is_plain(&self, operand: Id) -> bool {
         let offset = self.module.definition_offset_or_zero(operand);
         // If the definition has a result type, this word is it. If not, the answer is at worst a

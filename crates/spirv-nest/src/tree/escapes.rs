@@ -164,7 +164,7 @@ impl<'t> Search<'t> {
         let own = user.offset()..user.terminator_offset();
         user.visit_uses(
             |_| true,
-            #[inline(always)]
+            #[cfg_attr(not(target_family = "wasm"), inline(always))]
             move |value| {
                 let offset = module.definition_offset_or_zero(value);
                 // With conditional moves, only one branch remains, and it is seldom taken. Three

@@ -206,7 +206,7 @@ impl<'m> RegionTree<'m> {
     /// The constructs that an `exit` or `continue` edge passes out of, innermost first, not
     /// counting the construct that it exits or continues. A header counts as inside its own
     /// construct. For any other kind of edge there are none.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn constructs_left(
         &self,
         source: BlockId,
@@ -358,7 +358,7 @@ impl<'t> View<'t> {
     }
 
     /// The kind of the edges from `source` to `target`, and the header of their construct.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn classify(self, source: BlockId, target: BlockId) -> Option<(EdgeKind, BlockId)> {
         let kind = self.kind(source, target)?;
         let header = match kind {

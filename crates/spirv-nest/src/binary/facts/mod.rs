@@ -106,7 +106,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn concerns_reader(self) -> bool {
         self.shapes_blocks() || self == Self::Call
     }
@@ -117,7 +117,7 @@ impl Role {
     }
 
     /// Whether this role is part of a function's structure, as opposed to straight-line code.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn shapes_blocks(self) -> bool {
         matches!(
             self,
