@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::{c_interface, fixtures, grammar, released};
+use crate::{c_interface, fixtures, grammar, npm, released};
 
 /// Holds the corpus: public modules that are too many to keep in the repository. Where this folder
 /// exists, the corpus must be in it.
@@ -44,6 +44,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     .run()?;
 
     fixtures::run(sh, true)?;
+    npm::test(sh, &npm::build(sh)?, &[])?;
     cmd!(sh, "cargo test -p conformance").run()?;
     // Built apart, the examples would get a build of wgpu and naga of their own, with fewer features.
     cmd!(sh, "cargo build -p conformance -p wgpu-examples").run()?;

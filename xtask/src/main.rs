@@ -4,6 +4,7 @@ mod c_interface;
 mod ci;
 mod fixtures;
 mod grammar;
+mod npm;
 mod recipe;
 mod released;
 
@@ -70,6 +71,12 @@ enum Task {
     },
     /// Build and run the C examples with CMake, in the source tree and against an installation
     Cmake,
+    /// Build the tarball of the npm package, in target/npm
+    Npm {
+        /// Also test it in Node.js, Dawn and Chromium, and against the program on the fixtures and these folders
+        #[arg(long, value_name = "DIR", num_args = 0..)]
+        test: Option<Vec<PathBuf>>,
+    },
     /// Run every check that a change must pass
     Ci,
 }
@@ -123,6 +130,13 @@ fn main() -> Result<()> {
         Task::Cmake => {
             sh.change_dir(root);
             c_interface::cmake_example(&sh)
+        }
+        Task::Npm { test } => {
+            let absolute = |folder: PathBuf| sh.current_dir().join(folder);
+            let test = test.map(|folders| Vec::from_iter(folders.into_iter().map(absolute)));
+            sh.change_dir(root);
+            let tarball = npm::build(&sh)?;
+            test.map_or(Ok(()), |folders| npm::test(&sh, &tarball, &folders))
         }
         Task::Ci => {
             sh.change_dir(root);
