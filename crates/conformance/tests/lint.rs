@@ -2,8 +2,9 @@
 
 use conformance::compilers::Compilers;
 use conformance::validator::Validator;
-use spirv_nest::Module;
+use spirv::Op;
 use spirv_nest::analysis::Target;
+use spirv_nest::{Module, Rule};
 
 /// The lint rules that `source` breaks, and the compiled module. For Vulkan, the rules must be the
 /// same before and after `spirv-opt -O`.
@@ -50,7 +51,7 @@ fn the_manual_breaks_and_cures_each_rule() {
             rules += 1;
         }
     }
-    assert_eq!(rules, 3);
+    assert_eq!(rules, 6);
 }
 
 const COMPUTE: &str = "#version 450
@@ -151,7 +152,7 @@ fn each_rule_of_the_analysis_holds() {
         (
             false,
             true,
-            "if (subgroupAdd(lane) > 1) subgroupBarrier(); if (lane > 1) memoryBarrierShared();",
+            "if (lane > 1) subgroupBarrier(); if (lane > 1) memoryBarrierShared();",
         ),
     ];
     let fragment = [
@@ -223,6 +224,21 @@ fn the_fix_is_valid_for_each_kind_of_descriptor() {
         assert_eq!(rules, ["missing-nonuniform"], "{access}");
         let marked =
             spirv_nest_passes::mark_nonuniform(&Module::from_bytes(&bytes).unwrap()).unwrap();
+
+        // With its marks but without the capability and the extension, the module gets those back.
+        let bare = testkit::damage::edit(&marked.module.to_words(), |module| {
+            module.globals.retain(|it| match it.op() {
+                Op::Capability => it.args[0] != marked.capabilities[1].0,
+                op => op != Op::Extension,
+            });
+        });
+        let bare = Module::from_words(&bare).unwrap();
+        let lints = spirv_nest::lint(&bare, Target::Vulkan);
+        let rules: Vec<_> = lints.findings().iter().map(|it| it.rule()).collect();
+        assert_eq!(rules, [Rule::MissingCapability], "{access}");
+        let marked = spirv_nest_passes::mark_nonuniform(&bare).unwrap();
+        assert_eq!(marked.operands, []);
+        assert_eq!(marked.capabilities, lints.indexing_capabilities());
         assert_eq!(
             marked.features,
             [format!("shader{kind}ArrayNonUniformIndexing")]

@@ -175,7 +175,11 @@ pub extern "C" fn spirv_nest_restructure(
 ) -> SpirvNestStatus {
     guard(|| {
         let result = required(cleared(result), "result")?;
-        *result = rewritten(&required(module, "module")?.module, spirv_nest::restructure)?;
+        *result = rewritten(
+            &required(module, "module")?.module,
+            &[Target::Vulkan],
+            spirv_nest::restructure,
+        )?;
         Ok(())
     })
 }
@@ -191,7 +195,12 @@ pub extern "C" fn spirv_nest_normalize(
         let result = required(cleared(result), "result")?;
         let module = &required(module, "module")?.module;
         let profile = known_profile(profile)?;
-        *result = rewritten(module, |it| spirv_nest::normalize(it, profile))?;
+        // Only what goes through naga meets WebGPU's stricter rules of uniformity.
+        let targets: &[Target] = match profile {
+            spirv_nest::Profile::Naga => &[Target::Vulkan, Target::WebGpu],
+            _ => &[Target::Vulkan],
+        };
+        *result = rewritten(module, targets, |it| spirv_nest::normalize(it, profile))?;
         Ok(())
     })
 }
@@ -212,23 +221,23 @@ pub extern "C" fn spirv_nest_verify(
     })
 }
 
+/// Rewrites `input`, and notes each lint finding that this adds for one of `targets`.
 fn rewritten(
     input: &Module<'_>,
+    targets: &[Target],
     rewrite: impl FnOnce(&Module<'_>) -> Result<Rewritten, RewriteError>,
 ) -> Result<Option<Box<SpirvNestModule>>, Failure> {
     let result = rewrite(input).map_err(|error| SpirvNestStatus::CannotRewrite.because(error))?;
     let changes = result.changes().to_vec();
-    let added = [Target::Vulkan, Target::WebGpu]
-        .into_iter()
-        .flat_map(|target| {
-            let note = move |it: Finding| {
-                (
-                    it.offset(),
-                    format!("a lint finding for {target:?} that the input lacks: {it}"),
-                )
-            };
-            result.added_findings(input, target).into_iter().map(note)
-        });
+    let added = targets.iter().flat_map(|&target| {
+        let note = move |it: Finding| {
+            (
+                it.offset(),
+                format!("a lint finding for {target:?} that the input lacks: {it}"),
+            )
+        };
+        result.added_findings(input, target).into_iter().map(note)
+    });
     Ok(Some(Box::new(SpirvNestModule {
         changes,
         notes: added.collect(),

@@ -1,11 +1,7 @@
-//! Fixes the findings of `missing-nonuniform`.
-
-use std::collections::BTreeSet;
+//! Fixes the findings of `missing-nonuniform` and `missing-capability`.
 
 use spirv_nest::analysis::Target;
-use spirv_nest::{
-    Capability, Decoration, Dim, Editor, Id, ImageType, LiveModule, Module, StorageClass, Type,
-};
+use spirv_nest::{Capability, Decoration, Editor, Id, Module};
 
 use crate::{PassError, run_passes};
 
@@ -16,16 +12,19 @@ const CORE_SINCE: (u8, u8) = (1, 5);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Marked {
-    /// The new module. It is the old one, byte for byte, if no mark was missing.
+    /// The new module. It is the old one, byte for byte, if nothing was missing.
     pub module: Module<'static>,
     /// The pointers, images and sampled images that now have `NonUniform`.
     pub operands: Vec<Id>,
-    /// The members of `VkPhysicalDeviceVulkan12Features` that the host must enable for them.
+    /// The capabilities that the old module did not declare, and the new one does.
+    pub capabilities: Vec<Capability>,
+    /// The members of `VkPhysicalDeviceVulkan12Features` that the host must enable for the accesses that
+    /// were fixed.
     pub features: Vec<&'static str>,
 }
 
 /// Puts `NonUniform` on each operand through which a resource is accessed that can differ between
-/// invocations, and declares the capabilities for that.
+/// invocations, and declares the capabilities and the extension for that, also where only those were missing.
 ///
 /// A function without a tree is not searched; [`Lints::skipped`](spirv_nest::Lints::skipped) names those.
 ///
@@ -38,7 +37,8 @@ pub fn mark_nonuniform(module: &Module<'_>) -> Result<Marked, PassError> {
     Ok(Marked {
         module: editor.finish()?,
         operands: marks.operands,
-        features: marks.features.into_iter().collect(),
+        capabilities: marks.capabilities,
+        features: marks.features,
     })
 }
 
@@ -46,91 +46,68 @@ pub fn mark_nonuniform(module: &Module<'_>) -> Result<Marked, PassError> {
 #[derive(Default)]
 pub(crate) struct Marks {
     operands: Vec<Id>,
-    features: BTreeSet<&'static str>,
+    capabilities: Vec<Capability>,
+    features: Vec<&'static str>,
 }
 
 pub(crate) fn mark(editor: &mut Editor<'_>, marks: &mut Marks) -> Result<(), PassError> {
-    marks.operands = spirv_nest::lint_uniformity(&*editor.snapshot()?, Target::Vulkan)
-        .unmarked()
-        .to_vec();
+    let (lints, declared) = {
+        let module = editor.snapshot()?;
+        let declared: Vec<Capability> = module.capabilities().collect();
+        (
+            spirv_nest::lint_uniformity(&module, Target::Vulkan),
+            declared,
+        )
+    };
+    let indexing = lints.indexing_capabilities();
+    if lints.unmarked().is_empty() && indexing.is_empty() {
+        return Ok(());
+    }
     let mut globals = editor.globals();
-    if !marks.operands.is_empty() {
-        globals.add_capability(Capability::ShaderNonUniform);
-        if globals.version() < CORE_SINCE {
-            globals.add_extension("SPV_EXT_descriptor_indexing")?;
-        }
+    if globals.version() < CORE_SINCE {
+        globals.add_extension("SPV_EXT_descriptor_indexing")?;
     }
-    for &operand in &marks.operands {
-        globals.decorate(operand, Decoration::NonUniform, &[])?;
-        if let Some((capability, feature)) = indexing_of(&globals, operand)
-            && marks.features.insert(feature)
-        {
+    for &capability in [Capability::ShaderNonUniform].iter().chain(indexing) {
+        if !declared.contains(&capability) {
             globals.add_capability(capability);
+            marks.capabilities.push(capability);
         }
     }
+    for &operand in lints.unmarked() {
+        globals.decorate(operand, Decoration::NonUniform, &[])?;
+    }
+    marks.operands = lints.unmarked().to_vec();
+    marks.features = indexing.iter().filter_map(|&it| feature_of(it)).collect();
+    marks.features.sort_unstable();
     Ok(())
 }
 
-/// The capability and the device feature that allow one kind of descriptor to be indexed freely.
-type Indexing = (Capability, &'static str);
-
-/// What non-uniform indexing of the descriptor behind `operand` requires. An acceleration structure
-/// requires nothing.
-fn indexing_of(module: &LiveModule, operand: Id) -> Option<Indexing> {
-    let Some(class) = module.class_of(operand) else {
-        return image_in(module, module.type_of(operand)?).map(indexing_of_image);
-    };
-    let held =
-        (module.pointee(module.pointer_root(operand))).map(|it| module.innermost_element(it));
-    let is_old_storage =
-        || held.is_some_and(|it| module.decoration(it, Decoration::BufferBlock).is_some());
-    match class {
-        StorageClass::Image => image_in(module, held?).map(indexing_of_image),
-        StorageClass::Uniform if !is_old_storage() => Some((
-            Capability::UniformBufferArrayNonUniformIndexing,
-            "shaderUniformBufferArrayNonUniformIndexing",
-        )),
-        _ => Some((
-            Capability::StorageBufferArrayNonUniformIndexing,
-            "shaderStorageBufferArrayNonUniformIndexing",
-        )),
-    }
-}
-
-fn indexing_of_image(image: ImageType) -> Indexing {
-    match (image.dim, image.is_sampled == Some(false)) {
-        (Dim::SubpassData, _) => (
-            Capability::InputAttachmentArrayNonUniformIndexing,
-            "shaderInputAttachmentArrayNonUniformIndexing",
-        ),
-        (Dim::Buffer, true) => (
-            Capability::StorageTexelBufferArrayNonUniformIndexing,
-            "shaderStorageTexelBufferArrayNonUniformIndexing",
-        ),
-        (Dim::Buffer, false) => (
-            Capability::UniformTexelBufferArrayNonUniformIndexing,
-            "shaderUniformTexelBufferArrayNonUniformIndexing",
-        ),
-        (_, true) => (
-            Capability::StorageImageArrayNonUniformIndexing,
-            "shaderStorageImageArrayNonUniformIndexing",
-        ),
-        (_, false) => (
-            Capability::SampledImageArrayNonUniformIndexing,
-            "shaderSampledImageArrayNonUniformIndexing",
-        ),
-    }
-}
-
-fn image_in(module: &LiveModule, ty: Id) -> Option<ImageType> {
-    let image = match module.ty(ty)? {
-        Type::SampledImage { image } => image,
-        _ => ty,
-    };
-    match module.ty(image)? {
-        Type::Image(image) => Some(image),
-        _ => None,
-    }
+/// The device feature that allows a capability for non-uniform indexing.
+fn feature_of(capability: Capability) -> Option<&'static str> {
+    Some(match capability {
+        Capability::UniformBufferArrayNonUniformIndexing => {
+            "shaderUniformBufferArrayNonUniformIndexing"
+        }
+        Capability::SampledImageArrayNonUniformIndexing => {
+            "shaderSampledImageArrayNonUniformIndexing"
+        }
+        Capability::StorageBufferArrayNonUniformIndexing => {
+            "shaderStorageBufferArrayNonUniformIndexing"
+        }
+        Capability::StorageImageArrayNonUniformIndexing => {
+            "shaderStorageImageArrayNonUniformIndexing"
+        }
+        Capability::InputAttachmentArrayNonUniformIndexing => {
+            "shaderInputAttachmentArrayNonUniformIndexing"
+        }
+        Capability::UniformTexelBufferArrayNonUniformIndexing => {
+            "shaderUniformTexelBufferArrayNonUniformIndexing"
+        }
+        Capability::StorageTexelBufferArrayNonUniformIndexing => {
+            "shaderStorageTexelBufferArrayNonUniformIndexing"
+        }
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

@@ -7,41 +7,51 @@ use conformance::spirv_lint::SpirvLint;
 use conformance::tint::{Tint, Verdict};
 use conformance::validator::Validator;
 use spirv_nest::analysis::{Scopes, Subject, Target, Uniformity};
-use spirv_nest::{Id, Module, Profile, RewriteErrorKind};
+use spirv_nest::{Id, Module, Opcode, Profile, RewriteErrorKind};
 use testkit::lockstep::{self, Group, Sight};
-use testkit::programs::{Program, Stage};
+use testkit::programs::{Program, Stage, alias_arguments};
 use testkit::{raw, to_bytes, to_words};
 
-use super::{Options, Tally, programs, rewritten};
+use super::{Options, Round, Tally, programs, rewritten};
 
 /// How many sets of inputs each module runs on.
 const RUNS: u64 = 3;
+
+const RACED: &str = "loads of what atomics change, which raced in a run";
+const SETTLED: &str = "loads of what atomics change, which are called uniform";
 
 /// The shares of sound shaders that may get a finding, in percent.
 const MAX_FALSE_PLAIN: usize = 2;
 const MAX_FALSE_OPTIMIZED: usize = 5;
 const MAX_FALSE_FOR_WEBGPU: usize = 3;
 
-/// Each program runs as its compiler wrote it, and after `spirv-opt -O`.
+/// Each program runs as its compiler wrote it, after `spirv-opt -O`, and with one variable passed as both
+/// parameters of its functions.
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (compilers, peer) = (Compilers::find()?, SpirvLint::find()?);
-    let tally = programs::round("lint", options, |subject, tally| {
-        let seed = subject.program.context("it takes no corpus")?;
-        let (program, recipe) = (Program::new(seed), Recipe::of(seed));
-        let plain = match recipe.is_optimized {
-            true => to_words(&compilers.build(
-                &program,
-                Recipe {
-                    is_optimized: false,
-                    ..recipe
-                },
-            )?),
-            false => subject.words.clone(),
+    let compile = |seed: u64| {
+        let recipe = Recipe {
+            is_optimized: false,
+            ..Recipe::of(seed)
         };
+        let built = compilers.build(&Program::with_races(seed), recipe);
+        to_words(&built.expect("the program is valid"))
+    };
+    let round = Round {
+        name: "lint",
+        short: programs::SHORT,
+        generate: &compile,
+    };
+    let tally = round.run(options, |subject, tally| {
+        let program = Program::with_races(subject.seed.context("it builds its own programs")?);
         // Restructuring changes only what Slang has left invalid.
-        let plain = spirv_nest::restructure(&Module::from_words(&plain)?)?
+        let plain = spirv_nest::restructure(&Module::from_words(&subject.words)?)?
             .module()
             .to_words();
+        if let Some(words) = alias_arguments(&plain) {
+            compare_with_runs(&Module::from_words(&words)?, &words, tally).context("aliased")?;
+            tally.count("with aliased parameters");
+        }
         let optimized = to_words(&compilers.optimize_fully(&to_bytes(&plain))?);
         for (build, words) in [("plain", plain), ("optimized", optimized)] {
             let module = Module::from_words(&words)?;
@@ -71,7 +81,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
         Ok(())
     })?;
-    tally.require(&[("values, blocks and branches that differed", 1000)])?;
+    tally.require(&[
+        ("values, blocks and branches that differed", 1000),
+        ("with aliased parameters", 4),
+        (RACED, 10),
+        (SETTLED, 10),
+    ])?;
     require_few(&tally, "plain: plainly uniform", MAX_FALSE_PLAIN)?;
     require_few(&tally, "optimized: plainly uniform", MAX_FALSE_OPTIMIZED)
 }
@@ -98,6 +113,10 @@ fn compare_with_runs(module: &Module<'_>, words: &[u32], tally: &mut Tally) -> R
             .find_map(|it| it.block_with_label(Id(label)))
             .context("no such block")
     };
+    let (contended, lints) = (
+        contended_loads(module),
+        spirv_nest::lint(module, Target::Vulkan),
+    );
     for seed in 0..RUNS {
         for (sight, differing) in lockstep::run(&parsed, seed)? {
             let claimed = uniformity.of(match sight {
@@ -108,6 +127,28 @@ fn compare_with_runs(module: &Module<'_>, words: &[u32], tally: &mut Tally) -> R
             if let Some(group) = differing.iter().find(|&&it| claimed.contains(scope(it))) {
                 bail!("{sight:?} is called uniform, but differs within a {group:?} in run {seed}");
             }
+            match sight {
+                Sight::Value(id) if contended.contains(&Id(id)) => {
+                    tally.add(RACED, differing.contains(&Group::Workgroup).into());
+                    tally.add(SETTLED, claimed.contains(Scopes::WORKGROUP).into());
+                }
+                // The idioms that `lint` trusts must not hide a barrier that has really diverged.
+                Sight::Block(label) if differing.contains(&Group::Workgroup) => {
+                    for barrier in (block(label)?.instructions())
+                        .filter(|it| it.opcode() == Opcode::ControlBarrier)
+                    {
+                        ensure!(
+                            lints
+                                .findings()
+                                .iter()
+                                .any(|it| it.offset() == barrier.offset()),
+                            "a barrier in %{label} diverges in run {seed}, and has no finding"
+                        );
+                        tally.count("barriers that diverged in a run, each with a finding");
+                    }
+                }
+                _ => {}
+            }
             tally.add(
                 "values, blocks and branches that differed in a run",
                 (!differing.is_empty()).into(),
@@ -116,6 +157,19 @@ fn compare_with_runs(module: &Module<'_>, words: &[u32], tally: &mut Tally) -> R
         }
     }
     Ok(())
+}
+
+/// The loads of the variables that atomics add to.
+fn contended_loads(module: &Module<'_>) -> Vec<Id> {
+    let with = |opcode: Opcode| {
+        module
+            .instructions()
+            .filter(move |it| it.opcode() == opcode)
+    };
+    let targets: Vec<_> = with(Opcode::AtomicIAdd).map(|it| it.id(3)).collect();
+    (with(Opcode::Load).filter(|it| targets.contains(&it.id(3))))
+        .filter_map(|it| it.result_id())
+        .collect()
 }
 
 fn scope(group: Group) -> Scopes {

@@ -55,10 +55,13 @@ enum Rules {
 
 const ALL: &str = "all";
 
-const RULES: [Rule; 3] = [
+const RULES: [Rule; 6] = [
     Rule::DivergentDerivative,
     Rule::DivergentBarrier,
     Rule::MissingNonUniform,
+    Rule::MissingCapability,
+    Rule::DivergentPushIndex,
+    Rule::DivergentQuadOperation,
 ];
 
 fn rule_names() -> PossibleValuesParser {
@@ -150,6 +153,9 @@ impl Lint {
                 "{name}: put NonUniform on {}\n",
                 counted(marked.operands.len(), "operand")
             );
+            for capability in &marked.capabilities {
+                report.text += &format!("{name}: declared the capability {capability}\n");
+            }
             for feature in &marked.features {
                 report.text += &format!("{name}: needs the device feature {feature}\n");
             }

@@ -43,27 +43,36 @@ pub(crate) struct Normalize {
 
 impl Restructure {
     pub(super) fn run(self) -> Result<Status> {
-        self.files.rewrite(spirv_nest::restructure)
+        self.files
+            .rewrite(&[Target::Vulkan], spirv_nest::restructure)
     }
 }
 
 impl Normalize {
     pub(super) fn run(self) -> Result<Status> {
-        self.files
-            .rewrite(|module| spirv_nest::normalize(module, self.profile.into()))
+        // Only what goes through naga meets WebGPU's stricter rules of uniformity.
+        let targets: &[Target] = match self.profile {
+            Profile::Naga => &[Target::Vulkan, Target::WebGpu],
+            Profile::Regions | Profile::Mlir => &[Target::Vulkan],
+        };
+        self.files.rewrite(targets, |module| {
+            spirv_nest::normalize(module, self.profile.into())
+        })
     }
 }
 
 impl Files {
+    /// Rewrites each file, and warns of each lint finding that this adds for one of `targets`.
     fn rewrite(
         &self,
+        targets: &[Target],
         rewrite: impl Fn(&Module<'_>) -> std::result::Result<Rewritten, RewriteError> + Sync,
     ) -> Result<Status> {
         convert::run(&self.path, &self.output, |job, report| {
             report.require_whole(job.module)?;
             let result = rewrite(job.module).map_err(Failure::refused)?;
             prove(job.module, result.module(), report)?;
-            describe(job, &result, report);
+            describe(job, &result, targets, report);
             Ok(result.module().to_bytes())
         })
     }
@@ -84,7 +93,7 @@ fn prove(before: &Module<'_>, after: &Module<'_>, report: &mut Report) -> Result
     Ok(())
 }
 
-fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
+fn describe(job: &Job<'_>, result: &Rewritten, targets: &[Target], report: &mut Report) {
     for change in result.changes() {
         let id = change.function();
         let name = job
@@ -97,7 +106,12 @@ fn describe(job: &Job<'_>, result: &Rewritten, report: &mut Report) {
             report.warn(placement);
         }
     }
-    for (target, flag) in [(Target::Vulkan, ""), (Target::WebGpu, " --for webgpu")] {
+    for &target in targets {
+        let flag = if target == Target::WebGpu {
+            " --for webgpu"
+        } else {
+            ""
+        };
         for finding in result.added_findings(job.module, target) {
             let (rule, offset, message) = (finding.rule(), finding.offset(), finding.message());
             report.warn(format!(

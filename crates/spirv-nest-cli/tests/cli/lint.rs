@@ -130,3 +130,21 @@ fn a_rewrite_names_a_finding_that_is_new() {
         .exits(0)
         .says("a finding that the input lacks (divergent-derivative)");
 }
+
+#[test]
+fn a_rewrite_names_a_finding_for_webgpu_only_on_the_way_to_naga() {
+    let words = damage::strip_merges(&fixture_words("divergent/xor-by-component.spv"));
+    let rewrite = |command: &str| pipe(&format!("{command} - -o -"), &to_bytes(&words));
+    rewrite("normalize --for naga")
+        .exits(0)
+        .says("lint --for webgpu");
+    for command in [
+        "restructure",
+        "normalize --for regions",
+        "normalize --for mlir",
+    ] {
+        let run = rewrite(command);
+        let run = run.exits(0);
+        assert!(!run.stderr.contains("a finding"), "{}", run.stderr);
+    }
+}

@@ -151,7 +151,12 @@ fn carry_out(module: &Module<'_>, plan: &Plan) -> Result<Module<'static>, PassEr
     }
     // An index that a cut makes divergent is legal once it is decorated `NonUniform`.
     let mut added = added_finding(&known, &result);
-    if (added.as_ref()).is_some_and(|it| it.1.rule() == Rule::MissingNonUniform) {
+    if (added.as_ref()).is_some_and(|it| {
+        matches!(
+            it.1.rule(),
+            Rule::MissingNonUniform | Rule::MissingCapability
+        )
+    }) {
         result = mark_nonuniform(&result)?.module;
         added = added_finding(&known, &result);
     }

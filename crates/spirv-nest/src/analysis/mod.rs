@@ -38,6 +38,6 @@ pub use post_dominators::PostDominators;
 pub(crate) use reaching::Reaching;
 pub use stores::{Content, ReachingStores};
 pub use trip_counts::TripCounts;
+pub(crate) use uniformity::{Assumptions, is_buffer, stages};
 pub use uniformity::{Cause, Divergence, Scopes, Subject, Target, Uniformity};
-pub(crate) use uniformity::{is_buffer, stages};
 pub use uses::{Use, Uses};

@@ -229,6 +229,12 @@ rules! {
         /// For [`lint`](crate::lint): a resource that can differ between invocations is accessed
         /// through an operand with `NonUniform`.
         MissingNonUniform "missing-nonuniform",
+        /// For [`lint`](crate::lint): the module declares the capability to index each kind of descriptor that can differ.
+        MissingCapability "missing-capability",
+        /// For [`lint`](crate::lint): each index into an array of push constants is dynamically uniform.
+        DivergentPushIndex "divergent-push-index",
+        /// For [`lint`](crate::lint): a whole quad reaches each quad swap and quad broadcast.
+        DivergentQuadOperation "divergent-quad-operation",
     }
 }
 

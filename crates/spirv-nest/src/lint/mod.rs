@@ -1,14 +1,17 @@
 //! Faults that pass every validator, and work on some GPUs.
 
 mod allow;
+mod descriptors;
 mod fingerprint;
+mod idioms;
 mod needs;
 
 use self::allow::Allowances;
+use self::idioms::Unmet;
 use self::needs::{Need, Needs};
 use crate::analysis::{CallGraph, Subject, Target, Uniformity, stages};
-use crate::binary::{Id, Instruction};
-use crate::check::Finding;
+use crate::binary::{Capability, Id, Instruction};
+use crate::check::{Finding, Rule};
 use crate::module::{EntryPoint, Module};
 use crate::tree::StructureError;
 
@@ -18,6 +21,7 @@ pub struct Lints {
     findings: Vec<Finding>,
     allowed: Vec<Finding>,
     unmarked: Vec<Id>,
+    indexing_capabilities: Vec<Capability>,
     skipped: Vec<StructureError>,
 }
 
@@ -42,6 +46,12 @@ impl Lints {
     /// The pointers, images and sampled images that lack `NonUniform`, by rising id.
     pub fn unmarked(&self) -> &[Id] {
         &self.unmarked
+    }
+
+    /// The capabilities that the accesses with a finding of `missing-nonuniform` or `missing-capability`
+    /// need, such as `SampledImageArrayNonUniformIndexing`. They ascend, and some may be declared already.
+    pub fn indexing_capabilities(&self) -> &[Capability] {
+        &self.indexing_capabilities
     }
 
     /// The functions that could not be searched for want of a tree, as in most kernels.
@@ -71,7 +81,7 @@ impl Lints {
 /// # Ok::<(), spirv_nest::ReadError>(())
 /// ```
 pub fn lint(module: &Module<'_>, target: Target) -> Lints {
-    let mut lints = lint_uniformity(module, target);
+    let mut lints = search_stages(module, target, target == Target::Vulkan);
     if !lints.findings.is_empty() {
         let files = module.source_files();
         let allowances = Allowances::new(&files);
@@ -85,7 +95,12 @@ pub fn lint(module: &Module<'_>, target: Target) -> Lints {
 /// Runs only the rules of [`lint`] that are about uniformity, for a pass that needs to know what diverges.
 ///
 /// It ignores comments that allow a finding, and its findings have no [fingerprint](Finding::fingerprint).
+/// It also trusts none of the idioms for which `lint` stays quiet, so it misses nothing.
 pub fn lint_uniformity(module: &Module<'_>, target: Target) -> Lints {
+    search_stages(module, target, false)
+}
+
+fn search_stages(module: &Module<'_>, target: Target, trusts_idioms: bool) -> Lints {
     let needs = Needs::new(module, target);
     let mut lints = Lints::default();
     if !needs.may_be_unmet() {
@@ -98,6 +113,7 @@ pub fn lint_uniformity(module: &Module<'_>, target: Target) -> Lints {
             calls: &calls,
             stage: &stage,
             target,
+            trusts_idioms,
         };
         search.run(&mut lints);
     }
@@ -105,6 +121,8 @@ pub fn lint_uniformity(module: &Module<'_>, target: Target) -> Lints {
     lints.findings.dedup_by_key(|it| (it.offset(), it.rule()));
     lints.unmarked.sort_unstable();
     lints.unmarked.dedup();
+    lints.indexing_capabilities.sort_unstable_by_key(|it| it.0);
+    lints.indexing_capabilities.dedup();
     lints.skipped.sort_by_key(StructureError::offset);
     lints.skipped.dedup_by_key(|error| error.function());
     lints
@@ -116,6 +134,7 @@ struct Search<'s, 'm> {
     calls: &'s CallGraph,
     stage: &'s [EntryPoint<'m>],
     target: Target,
+    trusts_idioms: bool,
 }
 
 impl<'m> Search<'_, 'm> {
@@ -127,22 +146,50 @@ impl<'m> Search<'_, 'm> {
         let module = self.stage[0].module();
         let uniformity = Uniformity::of_stage(self.calls, self.stage, self.target);
         lints.skipped.extend_from_slice(uniformity.skipped());
+        let mut unmet = Vec::new();
         for (instruction, need) in needs {
-            if (need.scopes.iter()).any(|it| uniformity.is_uniform(need.subject, it)) {
-                continue;
+            if !(need.scopes.iter()).any(|it| uniformity.is_uniform(need.subject, it)) {
+                let causes = uniformity.why_not(need.subject, need.scopes);
+                unmet.push(Unmet {
+                    instruction,
+                    need,
+                    causes,
+                });
             }
-            let causes = uniformity.why_not(need.subject, need.scopes);
-            // What is not followed has no causes, and is among the skipped.
+        }
+        if self.trusts_idioms {
+            idioms::apply(self.calls, self.stage, &uniformity, &mut unmet);
+        }
+        for Unmet {
+            instruction,
+            need,
+            causes,
+        } in unmet
+        {
+            // There are no causes if an idiom excuses it, or if its function is among the skipped.
             if causes.is_empty() {
                 continue;
             }
             if let Subject::Descriptor(operand) = need.subject {
-                lints.unmarked.push(operand);
+                lints
+                    .unmarked
+                    .extend((need.rule == Rule::MissingNonUniform).then_some(operand));
+                (lints.indexing_capabilities)
+                    .extend(descriptors::indexing_capability(module, operand));
             }
-            let (offset, message) = (instruction.offset(), need.message(module, instruction));
-            (lints.findings).push(Finding::lint(
-                module, need.rule, offset, message, need.help, causes,
-            ));
+            let (message, help) = (
+                need.message(module, instruction),
+                need.help(module, instruction),
+            );
+            let finding = Finding::lint(
+                module,
+                need.rule,
+                instruction.offset(),
+                message,
+                help,
+                causes,
+            );
+            lints.findings.push(finding);
         }
     }
 

@@ -1,28 +1,40 @@
-//! What each instruction needs to be uniform.
+//! What each instruction needs to be uniform, and what a finding says when it is not.
 
+use super::descriptors::{indexing_capability, is_marked, is_marked_upstream, resource_operands};
 use crate::analysis::{Scopes, Subject, Target, is_buffer};
 use crate::binary::{
-    Capability, Decoration, ExecutionModel, Id, Instruction, Opcode, Role, StorageClass, Tangle,
+    Capability, ExecutionModel, Id, Instruction, Opcode, PointerStep, Role, StorageClass, Tangle,
 };
 use crate::check::Rule;
+use crate::collections::Set;
 use crate::module::{Module, Type};
 
-const SAMPLE_CURE: &str = "sample before the branch; or take the gradients there, and pass them \
+const SAMPLE_HELP: &str = "sample before the branch; or take the gradients there, and pass them \
     (`textureGrad`, `SampleGrad`); or name a level (`textureLod`, `SampleLevel`). After a `discard`, \
     demoting in its place keeps the quad whole";
-const DERIVATIVE_CURE: &str = "take it before the branch, and use its result inside. After a \
+const DERIVATIVE_HELP: &str = "take it before the branch, and use its result inside. After a \
     `discard`, demoting in its place keeps the quad whole";
-const BARRIER_CURE: &str = "let every invocation get here: put only the work under the condition, \
+const BARRIER_HELP: &str = "let every invocation get here: put only the work under the condition, \
     in place of an early return or a break";
-const INDEX_CURE: &str = "run `spirv-nest lint --fix`; or, in the source, put `nonuniformEXT` or \
+const QUAD_HELP: &str = "exchange the values before the branch, and use the result inside; or make \
+    the condition the same for the whole quad, as `subgroupQuadAny` does";
+const INDEX_HELP: &str = "run `spirv-nest lint --fix`; or, in the source, put `nonuniformEXT` or \
     `NonUniformResourceIndex` around the index, and in GLSL around a combined sampler too";
+const COMBINED_SAMPLER_HELP: &str = "the index has the mark, but the combined sampler needs it too: \
+    run `spirv-nest lint --fix`; or, in GLSL, put `nonuniformEXT` around `sampler2D(…)` or its like";
+const DROPPED_MARK_HELP: &str = "run `spirv-nest lint --fix`: the source marks the index already, but \
+    the compiler has not carried the mark over to this operand";
+const CAPABILITY_HELP: &str =
+    "run `spirv-nest lint --fix`, and enable the device feature that it names";
+const PUSH_INDEX_HELP: &str = "move the array to a uniform buffer, or copy it to a local array and \
+    index the copy";
 
+/// Something that must be uniform for an instruction to be valid.
 pub(super) struct Need<'m> {
     pub(super) rule: Rule,
     pub(super) subject: Subject<'m>,
     /// The subject must be uniform across one of these scopes.
     pub(super) scopes: Scopes,
-    pub(super) help: &'static str,
 }
 
 impl Need<'_> {
@@ -34,26 +46,54 @@ impl Need<'_> {
             Scopes::WORKGROUP => "workgroup",
             _ => "draw or dispatch",
         };
-        match self.subject {
-            Subject::Descriptor(id) => {
+        match (self.rule, self.subject) {
+            (rule, Subject::Descriptor(id)) => {
                 let kind = match module.value_type(id) {
                     Some(Type::Pointer { .. }) => "pointer",
                     Some(Type::SampledImage { .. }) => "sampled image",
                     Some(Type::Image(_)) => "image",
                     _ => "handle",
                 };
-                format!(
-                    "{opcode} uses a resource that can differ between invocations, but its {kind} {id} lacks NonUniform"
-                )
+                let lack = match (rule, indexing_capability(module, id)) {
+                    (Rule::MissingCapability, Some(capability)) => {
+                        format!("the module lacks the capability {capability}")
+                    }
+                    _ => format!("its {kind} {id} lacks NonUniform"),
+                };
+                format!("{opcode} uses a resource that can differ between invocations, but {lack}")
             }
-            _ if self.rule == Rule::DivergentDerivative => {
+            (_, Subject::Value(index)) => format!(
+                "{opcode} indexes an array of push constants by {index}, which can differ within a {group}"
+            ),
+            (Rule::DivergentDerivative, _) => {
                 format!("{opcode} takes a derivative, but only part of a quad may get here")
             }
             _ => format!("{opcode} needs the whole {group}, but only part of it may get here"),
         }
     }
+
+    pub(super) fn help(&self, module: &Module<'_>, instruction: Instruction<'_>) -> &'static str {
+        match (self.rule, self.subject) {
+            (Rule::DivergentDerivative, _) if module.facts(instruction).reads_memory() => {
+                SAMPLE_HELP
+            }
+            (Rule::DivergentDerivative, _) => DERIVATIVE_HELP,
+            (Rule::DivergentQuadOperation, _) => QUAD_HELP,
+            (Rule::DivergentPushIndex, _) => PUSH_INDEX_HELP,
+            (Rule::MissingCapability, _) => CAPABILITY_HELP,
+            (_, Subject::Descriptor(id)) if is_marked_upstream(module, id) => {
+                match module.definition(id).map(|it| it.opcode()) {
+                    Some(Opcode::SampledImage) => COMBINED_SAMPLER_HELP,
+                    _ => DROPPED_MARK_HELP,
+                }
+            }
+            (_, Subject::Descriptor(_)) => INDEX_HELP,
+            _ => BARRIER_HELP,
+        }
+    }
 }
 
+/// Lists the needs of a module's instructions. It leaves out the kinds that the module cannot fail.
 pub(super) struct Needs<'m> {
     module: &'m Module<'m>,
     target: Target,
@@ -62,6 +102,10 @@ pub(super) struct Needs<'m> {
     /// Whether images and other handles can be chosen by an index.
     indexes_handles: bool,
     indexes_buffers: bool,
+    /// Whether the push constants hold an array.
+    indexes_push_constants: bool,
+    /// The declared capabilities, if descriptors can be indexed.
+    capabilities: Set<Capability>,
 }
 
 impl<'m> Needs<'m> {
@@ -72,32 +116,43 @@ impl<'m> Needs<'m> {
             has_branches: module.functions().any(|it| it.block_count() > 1),
             indexes_handles: false,
             indexes_buffers: false,
+            indexes_push_constants: false,
+            capabilities: Set::default(),
         };
-        // naga marks indexes by its own analysis, and a descriptor heap's need no mark.
-        let is_implied = || {
-            module
-                .capabilities()
-                .any(|it| it == Capability::DescriptorHeapEXT)
-        };
-        if target == Target::Vulkan && !is_implied() {
-            for variable in module.variables() {
-                let ty = variable.pointee.and_then(|it| module.ty(it));
-                if matches!(
-                    ty,
-                    None | Some(Type::Array { .. } | Type::RuntimeArray { .. })
-                ) {
-                    needs.indexes_handles |= variable.class == StorageClass::UniformConstant;
-                    needs.indexes_buffers |= is_buffer(variable.class);
+        // WGSL has no such rules: naga marks indexes by its own analysis.
+        if target != Target::Vulkan {
+            return needs;
+        }
+        for variable in module.variables() {
+            let may_be_array = || variable.pointee.is_none_or(|it| is_array(module, it));
+            match variable.class {
+                StorageClass::UniformConstant => needs.indexes_handles |= may_be_array(),
+                StorageClass::PushConstant if !needs.indexes_push_constants => {
+                    needs.indexes_push_constants =
+                        variable.pointee.is_none_or(|it| may_hold_array(module, it));
                 }
+                class if is_buffer(class) => needs.indexes_buffers |= may_be_array(),
+                _ => {}
+            }
+        }
+        if needs.indexes_handles || needs.indexes_buffers {
+            needs.capabilities.extend(module.capabilities());
+            // With a descriptor heap, every access may differ by default.
+            if needs.capabilities.contains(&Capability::DescriptorHeapEXT) {
+                (needs.indexes_handles, needs.indexes_buffers) = (false, false);
             }
         }
         needs
     }
 
     pub(super) fn may_be_unmet(&self) -> bool {
-        self.has_branches || self.indexes_handles || self.indexes_buffers
+        self.has_branches
+            || self.indexes_handles
+            || self.indexes_buffers
+            || self.indexes_push_constants
     }
 
+    /// Visits the needs of `instruction`, which runs in the stage `model`.
     #[inline]
     pub(super) fn visit(
         &self,
@@ -106,91 +161,138 @@ impl<'m> Needs<'m> {
         mut visit: impl FnMut(Need<'m>),
     ) {
         if self.has_branches
-            && let Some(need) = self.company(instruction)
+            && let Some(need) = self.of_control(instruction, model)
         {
             visit(need);
         }
         if self.indexes_handles || self.indexes_buffers {
-            for operand in self.module.unmarked_resources(instruction) {
-                let class = self.module.class_of(operand);
-                let can_be_indexed = match class {
-                    Some(class) if is_buffer(class) => self.indexes_buffers,
-                    _ => self.indexes_handles,
-                };
-                if can_be_indexed {
-                    visit(Need {
-                        rule: Rule::MissingNonUniform,
-                        subject: Subject::Descriptor(operand),
-                        scopes: Scopes::invocation_group(model) | Scopes::SUBGROUP,
-                        help: INDEX_CURE,
-                    });
+            for operand in resource_operands(self.module, instruction) {
+                if let Some(need) = self.of_descriptor(operand, model) {
+                    visit(need);
                 }
             }
+        }
+        if self.indexes_push_constants {
+            self.visit_push_indexes(instruction, |index| {
+                visit(Need {
+                    rule: Rule::DivergentPushIndex,
+                    subject: Subject::Value(index),
+                    scopes: Scopes::invocation_group(model),
+                });
+            });
         }
     }
 
     /// The uniform control flow that `instruction` requires, if invocations must reach it together.
     #[inline]
-    fn company(&self, instruction: Instruction<'m>) -> Option<Need<'m>> {
+    fn of_control(&self, instruction: Instruction<'m>, model: ExecutionModel) -> Option<Need<'m>> {
         let (facts, opcode) = (self.module.facts(instruction), instruction.opcode());
-        let is_strict = self.target != Target::Vulkan;
-        let (rule, help) = match opcode {
+        let own_scope = || self.module.scope_of(instruction);
+        let (rule, scopes) = match (self.target, opcode) {
             _ if matches!(facts.role, Role::Unknown | Role::Extended) => return None,
-            _ if facts.takes_derivative() && facts.reads_memory() => {
-                (Rule::DivergentDerivative, SAMPLE_CURE)
+            (Target::Vulkan, _) if !facts.is_tangled() => return None,
+            (Target::Vulkan, _) if facts.takes_derivative() => {
+                (Rule::DivergentDerivative, Scopes::QUAD)
             }
-            _ if facts.takes_derivative() => (Rule::DivergentDerivative, DERIVATIVE_CURE),
-            Opcode::ControlBarrier | Opcode::SetMeshOutputsEXT | Opcode::EmitMeshTasksEXT => {
-                (Rule::DivergentBarrier, BARRIER_CURE)
+            (
+                Target::Vulkan,
+                Opcode::GroupNonUniformQuadBroadcast | Opcode::GroupNonUniformQuadSwap,
+            ) => (Rule::DivergentQuadOperation, Scopes::QUAD),
+            (
+                Target::Vulkan,
+                Opcode::ControlBarrier
+                | Opcode::ControlBarrierArriveINTEL
+                | Opcode::ControlBarrierWaitINTEL,
+            ) => match own_scope() {
+                // In a shader, a subgroup barrier waits only for the active invocations.
+                Scopes::SUBGROUP if model != ExecutionModel::Kernel => return None,
+                scope => (Rule::DivergentBarrier, scope),
+            },
+            (Target::Vulkan, Opcode::SetMeshOutputsEXT | Opcode::EmitMeshTasksEXT) => {
+                (Rule::DivergentBarrier, Scopes::WORKGROUP)
             }
-            _ if facts.tangle == Some(Tangle::MatrixScope) => {
-                (Rule::DivergentBarrier, BARRIER_CURE)
+            (Target::Vulkan, _) if facts.tangle == Some(Tangle::MatrixScope) => {
+                (Rule::DivergentBarrier, own_scope())
             }
-            // WGSL has no barrier for memory alone, and wants whole subgroups.
-            _ if is_strict && (opcode == Opcode::MemoryBarrier || facts.is_tangled()) => {
-                (Rule::DivergentBarrier, BARRIER_CURE)
-            }
-            _ => return None,
-        };
-        let scopes = match opcode {
-            Opcode::MemoryBarrier => Scopes::WORKGROUP,
+            (Target::Vulkan, _) => return None,
             // WGSL does not know that a quad lies within a subgroup.
-            _ if is_strict && facts.takes_derivative() => Scopes::DRAW,
-            _ => self.module.scope_of(instruction),
+            _ if facts.takes_derivative() => (Rule::DivergentDerivative, Scopes::DRAW),
+            // WGSL has no barrier for memory alone, and its subgroup operations need the whole subgroup.
+            (_, Opcode::MemoryBarrier) => (Rule::DivergentBarrier, Scopes::WORKGROUP),
+            _ if facts.is_tangled() => (Rule::DivergentBarrier, own_scope()),
+            _ => return None,
         };
         (!scopes.is_empty()).then_some(Need {
             rule,
             subject: Subject::Instruction(instruction),
             scopes,
-            help,
         })
+    }
+
+    /// The need for the descriptor behind `operand` to be uniform, unless the module lets it differ.
+    fn of_descriptor(&self, operand: Id, model: ExecutionModel) -> Option<Need<'m>> {
+        let module = self.module;
+        let can_be_indexed = match module.class_of(operand) {
+            Some(class) if is_buffer(class) => self.indexes_buffers,
+            _ => self.indexes_handles,
+        };
+        let rule = match can_be_indexed {
+            true if !is_marked(module, operand) => Rule::MissingNonUniform,
+            true if !self
+                .capabilities
+                .contains(&indexing_capability(module, operand)?) =>
+            {
+                Rule::MissingCapability
+            }
+            _ => return None,
+        };
+        Some(Need {
+            rule,
+            subject: Subject::Descriptor(operand),
+            scopes: Scopes::invocation_group(model) | Scopes::SUBGROUP,
+        })
+    }
+
+    /// Visits each index that is not a constant, by which an access chain selects an element of an array
+    /// in the push constants. Those must be dynamically uniform (VUID-RuntimeSpirv-None-04745).
+    #[inline]
+    fn visit_push_indexes(&self, chain: Instruction<'_>, mut visit: impl FnMut(Id)) -> Option<()> {
+        let (module, forwarding) = (self.module, chain.opcode().forwarding()?);
+        let base = 3 + forwarding.operand();
+        let Type::Pointer {
+            class: StorageClass::PushConstant,
+            pointee,
+        } = module.value_type(chain.id(base)?)?
+        else {
+            return None;
+        };
+        let mut ty = match chain.opcode() {
+            Opcode::UntypedAccessChainKHR | Opcode::UntypedInBoundsAccessChainKHR => chain.id(3)?,
+            _ => pointee.filter(|_| forwarding.step == PointerStep::Index)?,
+        };
+        for index in chain.words_from(base + 1).iter().map(|&it| Id(it)) {
+            let constant = module.integer(index);
+            if constant.is_none() && is_array(module, ty) {
+                visit(index);
+            }
+            ty = match module.ty(ty)? {
+                Type::Array { element, .. } | Type::RuntimeArray { element } => element,
+                other => other.part(constant? as usize)?,
+            };
+        }
+        Some(())
     }
 }
 
-impl Module<'_> {
-    /// The operands through which `instruction` accesses a resource, and which lack `NonUniform`.
-    fn unmarked_resources(&self, instruction: Instruction<'_>) -> impl Iterator<Item = Id> {
-        let facts = self.facts(instruction);
-        let is_access = facts.role == Role::Code && (facts.reads_memory() || facts.writes_memory());
-        let words = match instruction.opcode() {
-            _ if !is_access => 0..0,
-            Opcode::CopyMemory | Opcode::CopyMemorySized => 1..3,
-            Opcode::RayQueryInitializeKHR => 2..3,
-            _ if instruction.opcode().is_extended() => 0..0,
-            _ if instruction.result_type().is_some() => 3..4,
-            _ => 1..2,
-        };
-        let operands = words.filter_map(move |index| instruction.id(index));
-        operands.filter(|&id| {
-            self.is_resource(id) && self.decoration(id, Decoration::NonUniform).is_none()
-        })
-    }
+fn is_array(module: &Module<'_>, ty: Id) -> bool {
+    matches!(
+        module.ty(ty),
+        Some(Type::Array { .. } | Type::RuntimeArray { .. })
+    )
+}
 
-    fn is_resource(&self, id: Id) -> bool {
-        match self.value_type(id) {
-            Some(Type::Pointer { class, .. }) => is_buffer(class) || class == StorageClass::Image,
-            Some(Type::Image(_) | Type::SampledImage { .. }) => true,
-            other => other == Some(Type::Other(Opcode::TypeAccelerationStructureKHR)),
-        }
-    }
+/// Whether a member of the struct `block` is an array, or a struct that might hold one.
+fn may_hold_array(module: &Module<'_>, block: Id) -> bool {
+    let mut members = module.ty(block).into_iter().flat_map(Type::parts);
+    members.any(|it| is_array(module, it) || matches!(module.ty(it), Some(Type::Struct { .. })))
 }

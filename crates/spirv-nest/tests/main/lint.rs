@@ -103,3 +103,127 @@ fn a_uniform_component_stays_uniform_through_component_wise_operations() {
         [15, 16, 17, 18].map(Some)
     );
 }
+
+/// Whether `%result` is uniform in the workgroup, when `%main` sets it by `call`. `%callee` stores the
+/// invocation's index through `written`, returns what it then loads through `loaded`, and erases its store.
+fn is_uniform_after(class: &str, [written, loaded]: [&str; 2], call: &str) -> bool {
+    let words = testkit::assemble::example(&format!(
+        "OpDecorate %index BuiltIn LocalInvocationIndex
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %pair = OpTypeStruct %uint %uint
+        %zeros = OpConstantNull %pair
+        %to_input = OpTypePointer Input %uint
+        %to_local = OpTypePointer Function %uint
+        %to_pair = OpTypePointer Function %pair
+        %to_private = OpTypePointer Private %uint
+        %signature = OpTypeFunction %uint %to_{class} %to_{class}
+        %index = OpVariable %to_input Input
+        %global = OpVariable %to_private Private %zero
+        %second_global = OpVariable %to_private Private %zero
+        %third_global = OpVariable %to_private Private %zero
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        %both = OpVariable %to_pair Function %zeros
+        %x = OpAccessChain %to_local %both %zero
+        %x_again = OpAccessChain %to_local %both %zero
+        %y = OpAccessChain %to_local %both %one
+        %result = OpFunctionCall %uint {call}
+        OpReturn
+        OpFunctionEnd
+        %wrapper = OpFunction %uint None %signature
+        %p = OpFunctionParameter %to_{class}
+        %q = OpFunctionParameter %to_{class}
+        %wrapper_entry = OpLabel
+        %passed_on = OpFunctionCall %uint %callee %p %q
+        OpReturnValue %passed_on
+        OpFunctionEnd
+        %callee = OpFunction %uint None %signature
+        %a = OpFunctionParameter %to_{class}
+        %b = OpFunctionParameter %to_{class}
+        %callee_entry = OpLabel
+        %lane = OpLoad %uint %index
+        OpStore {written} %lane
+        %seen = OpLoad %uint {loaded}
+        OpStore {written} %zero
+        OpReturnValue %seen
+        OpFunctionEnd"
+    ));
+    let module = read(&words);
+    let mut results = module.instructions().filter_map(|it| it.result_id());
+    let result = results
+        .find(|&it| module.name(it) == Some("result"))
+        .unwrap();
+    let uniformity = Uniformity::new(module.entry_points().next().unwrap());
+    uniformity
+        .of(Subject::Value(result))
+        .contains(Scopes::WORKGROUP)
+}
+
+#[test]
+fn a_write_is_seen_through_an_alias() {
+    for (class, pointers, arguments, is_uniform) in [
+        ("local", ["%a", "%b"], "%x %y", true),
+        ("local", ["%a", "%b"], "%x %x", false),
+        ("local", ["%b", "%a"], "%x %x_again", false),
+        ("private", ["%a", "%b"], "%global %global", false),
+        (
+            "private",
+            ["%a", "%global"],
+            "%global %second_global",
+            false,
+        ),
+        (
+            "private",
+            ["%global", "%a"],
+            "%global %second_global",
+            false,
+        ),
+        (
+            "private",
+            ["%a", "%third_global"],
+            "%global %second_global",
+            true,
+        ),
+    ] {
+        for callee in ["%callee", "%wrapper"] {
+            let call = format!("{callee} {arguments}");
+            assert_eq!(
+                is_uniform_after(class, pointers, &call),
+                is_uniform,
+                "{pointers:?} in {call}"
+            );
+        }
+    }
+}
+
+#[test]
+fn only_lint_assumes_that_a_sum_does_not_overflow() {
+    let words = testkit::assemble::example(
+        "OpDecorate %index BuiltIn LocalInvocationIndex
+        %two = OpConstant %uint 2
+        %zero = OpConstant %uint 0
+        %count = OpSpecConstant %uint 2
+        %to_input = OpTypePointer Input %uint
+        %index = OpVariable %to_input Input
+        %entry = OpLabel
+        %lane = OpLoad %uint %index
+        %end = OpIAdd %uint %lane %count
+        %is_less = OpULessThan %bool %lane %end
+        OpSelectionMerge %merge None
+        OpBranchConditional %is_less %then %merge
+        %then = OpLabel
+        OpControlBarrier %two %two %zero
+        OpBranch %merge
+        %merge = OpLabel
+        OpReturn",
+    );
+    let module = read(&words);
+    assert_eq!(lint(&module, Target::Vulkan).findings(), []);
+    assert_eq!(
+        spirv_nest::lint_uniformity(&module, Target::Vulkan)
+            .findings()
+            .len(),
+        1
+    );
+}

@@ -15,17 +15,17 @@ const FMA: u32 = 50;
 impl Machine<'_> {
     pub(super) fn execute(&mut self, inst: &Inst, lanes: Lanes) -> Result<(), Error> {
         match inst.op() {
-            Op::Line
-            | Op::NoLine
-            | Op::ControlBarrier
-            | Op::MemoryBarrier
-            | Op::DemoteToHelperInvocation => Ok(()),
+            Op::Line | Op::NoLine | Op::MemoryBarrier | Op::DemoteToHelperInvocation => Ok(()),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                 if self
                     .module
                     .import_name(inst.args[0])
                     .is_some_and(|it| it.starts_with("NonSemantic.")) =>
             {
+                Ok(())
+            }
+            Op::ControlBarrier => {
+                self.races.barrier(lanes);
                 Ok(())
             }
             Op::Variable => {
@@ -45,7 +45,11 @@ impl Machine<'_> {
                 Ok(())
             }
             Op::Load | Op::AtomicIAdd => {
-                self.define(inst.id, lanes, |this, lane| Ok(this.read(inst, lane)))
+                self.define(
+                    inst.id,
+                    lanes,
+                    |this, lane| Ok(this.read(inst, lane, lanes)),
+                )
             }
             _ => self.define(inst.id, lanes, |this, lane| {
                 (this.rearrange(inst, lane))
@@ -63,9 +67,14 @@ impl Machine<'_> {
         }
     }
 
-    fn read(&mut self, inst: &Inst, lane: usize) -> Value {
+    fn read(&mut self, inst: &Inst, lane: usize, lanes: Lanes) -> Value {
         let pointer = self.value(inst.args[0], lane).clone();
         let old = self.memory.at(&pointer, lane).clone();
+        match inst.op() {
+            _ if !self.memory.is_in_workgroup(&pointer) => {}
+            Op::Load => self.races.load(inst.id, &pointer, lane, lanes),
+            _ => self.races.atomic(&pointer, lane),
+        }
         if inst.op() == Op::AtomicIAdd {
             *self.memory.at(&pointer, lane) = sum(&old, self.value(inst.args[3], lane));
         }

@@ -32,6 +32,11 @@ impl Lanes {
         self.0 |= 1 << lane;
     }
 
+    /// Those of the lanes that are in the workgroup at `index`.
+    pub(super) fn in_workgroup(self, index: usize) -> Self {
+        Self(self.0 & ((1 << LANES) - 1) << (index * LANES))
+    }
+
     pub(super) fn iter(self) -> impl Iterator<Item = usize> {
         (0..Self::COUNT).filter(move |&lane| self.has(lane))
     }

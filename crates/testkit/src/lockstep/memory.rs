@@ -76,6 +76,13 @@ impl<'m> Memory<'m> {
         Value::Composite(parts.iter().map(|&it| self.fill(it, scalar)).collect())
     }
 
+    pub(super) fn is_in_workgroup(&self, pointer: &Value) -> bool {
+        let Value::Pointer(variable, _) = pointer else {
+            return false;
+        };
+        (self.globals.get(variable)).is_some_and(|it| it.args[0] == StorageClass::Workgroup as u32)
+    }
+
     pub(super) fn is_vector(&self, ty: u32) -> bool {
         self.globals[&ty].op() == Op::TypeVector
     }

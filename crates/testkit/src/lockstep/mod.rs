@@ -1,11 +1,13 @@
 //! Runs a [program](crate::programs) on many invocations at once, and records what differs among them.
 //!
 //! Invocations reconverge as early as they can: of the blocks at which any invocation waits, the
-//! first in structured order runs next, for all that wait there.
+//! first in structured order runs next, for all that wait there. A load that races with an atomic counts as
+//! giving each invocation another value.
 
 mod instructions;
 mod lanes;
 mod memory;
+mod races;
 mod tangles;
 mod value;
 
@@ -14,6 +16,7 @@ use spirv::Op;
 
 use self::lanes::{Lanes, Layout};
 use self::memory::Memory;
+use self::races::Races;
 use self::value::Value;
 use crate::raw::{Block, Function, Inst, Module};
 
@@ -50,12 +53,16 @@ pub fn run(module: &Module, seed: u64) -> Result<Observations, Error> {
         layout,
         memory: Memory::new(module, layout, seed),
         values: vec![Vec::new(); module.bound as usize],
+        races: Races::default(),
         observations: Observations::default(),
     };
     for global in &module.globals {
         machine.declare(global)?;
     }
     machine.call(entry_point.args[1], &[], Lanes::ALL)?;
+    for (load, lanes) in std::mem::take(&mut machine.races).finish() {
+        machine.observe(Sight::Value(load), lanes, |_, one, other| one == other);
+    }
     Ok(machine.observations)
 }
 
@@ -65,6 +72,7 @@ struct Machine<'m> {
     memory: Memory<'m>,
     /// By id, and then by lane.
     values: Vec<Vec<Value>>,
+    races: Races,
     observations: Observations,
 }
 

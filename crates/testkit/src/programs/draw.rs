@@ -25,10 +25,22 @@ const WILD: [Place; 6] = [
 
 impl Program {
     pub fn new(seed: u64) -> Self {
+        Self::draw(seed, false)
+    }
+
+    /// As [`Program::new`], but a compute shader also has atomics on shared counters, plain loads of them,
+    /// and more barriers. Those stand anywhere, so the program may race, and has no single result.
+    pub fn with_races(seed: u64) -> Self {
+        Self::draw(seed, true)
+    }
+
+    fn draw(seed: u64, may_race: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         let stage = rng.pick(&[Stage::Compute, Stage::Fragment]);
         let (carelessness, count) = (rng.pick(&[0, 0, 0, 4, 12, 30]), 1 + rng.below(3));
+        let has_counters = may_race && stage == Stage::Compute;
         let mut drawer = Drawer {
+            has_counters,
             rng,
             stage,
             carelessness,
@@ -47,6 +59,7 @@ impl Program {
         };
         Self {
             stage,
+            has_counters,
             functions: (0..count).map(draw).collect(),
         }
     }
@@ -55,6 +68,7 @@ impl Program {
 struct Drawer {
     rng: Rng,
     stage: Stage,
+    has_counters: bool,
     /// The chance, in percent, of doing what may let divergence reach a derivative or a barrier.
     carelessness: u32,
     function: usize,
@@ -187,7 +201,11 @@ impl Drawer {
 
     fn straight(&mut self, at: Position) -> Statement {
         let may_tangle = !at.is_divergent || self.slips();
-        let operation = match (self.rng.below(16), self.stage) {
+        let choices = if self.has_counters { 28 } else { 16 };
+        let operation = match (self.rng.below(choices), self.stage) {
+            (16..19, _) => return Statement::Count(self.rng.below(2), self.value(true, 1)),
+            (19..23, _) => Operation::ReadCounter(self.rng.below(2)),
+            (23.., _) if may_tangle => return Statement::Barrier,
             (0, _) => Operation::Atomic,
             (1 | 2, _) if self.function > 0 && may_tangle => {
                 Operation::Call(self.rng.below(self.function), 2 + self.rng.below(2))

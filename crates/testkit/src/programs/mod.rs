@@ -5,9 +5,12 @@
 //! of a fragment shader. At set 0, binding 0 it has a storage buffer of [`BUFFER_WORDS`] words, and at
 //! binding 1 a uniform buffer of four words, which may be the start of the same memory.
 
+mod aliases;
 mod draw;
 mod print;
 mod taint;
+
+pub use aliases::alias_arguments;
 
 /// The size of a compute shader's workgroup.
 pub const LANES: usize = 16;
@@ -30,6 +33,8 @@ pub enum Language {
 #[derive(Debug)]
 pub struct Program {
     pub stage: Stage,
+    /// Whether it has two shared counters.
+    has_counters: bool,
     /// Each calls only those before it. The last is `main`.
     functions: Vec<Vec<Statement>>,
 }
@@ -73,6 +78,8 @@ enum Operation {
     SubgroupFirst,
     /// One invocation's value, by way of shared memory and barriers.
     Share,
+    /// A plain load of a shared counter, which [`Statement::Count`] changes.
+    ReadCounter(usize),
     Derivative,
     Sample,
     SampleLevel,
@@ -95,6 +102,8 @@ enum Statement {
     Assign(Place, Operation, Value),
     Store(Value),
     Barrier,
+    /// An atomic addition to a shared counter.
+    Count(usize, Value),
     If(Value, Vec<Statement>, Vec<Statement>),
     /// Each case with whether it falls into the next, and the index of the default.
     Switch(Value, Vec<(Vec<Statement>, bool)>, usize),

@@ -41,6 +41,10 @@ impl Program {
         };
         printer.text += printer.either(GLSL, HLSL);
         printer.text += printer.resources();
+        if self.has_counters {
+            printer.text += printer.either("shared", "groupshared");
+            printer.text += " uint counter0, counter1;\n";
+        }
         printer.text += "struct Record { uint first; uint2 rest; };\n";
         for (index, body) in self.functions.iter().enumerate() {
             printer.is_main = index + 1 == self.functions.len();
@@ -149,6 +153,13 @@ impl Printer {
                 ),
             ),
             Statement::Barrier => self.line(depth, self.barrier()),
+            Statement::Count(counter, value) => {
+                let add = self.either("atomicAdd", "InterlockedAdd");
+                self.line(
+                    depth,
+                    format!("{add}(counter{counter}, {} | 1u);", text(value)),
+                );
+            }
             Statement::If(condition, then, otherwise) => {
                 self.line(depth, format!("if ({} % 3u != 1u) {{", text(condition)));
                 self.block(then, depth + 1);
@@ -224,6 +235,7 @@ impl Printer {
         let texel = |glsl: String, hlsl: String| format!("uint({}.x)", self.either(glsl, hlsl));
         let result = match operation {
             Operation::Copy => value.to_owned(),
+            Operation::ReadCounter(counter) => format!("counter{counter}"),
             Operation::Atomic => {
                 return self.either(
                     format!("{place} = atomicAdd(data.counters[lane], {value});"),

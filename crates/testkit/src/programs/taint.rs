@@ -107,7 +107,7 @@ impl Taint {
             Statement::Assign(place, operation, value) => {
                 self.assign(*place, *operation, value, flow)
             }
-            Statement::Store(_) => {}
+            Statement::Store(_) | Statement::Count(..) => {}
             Statement::Barrier => self.tangle(flow),
             Statement::If(condition, then, otherwise) => {
                 for arm in [then, otherwise] {

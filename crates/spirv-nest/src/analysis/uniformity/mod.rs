@@ -59,6 +59,7 @@ use std::sync::OnceLock;
 
 pub use cause::Cause;
 pub use divergence::Divergence;
+pub(crate) use function::Assumptions;
 pub(crate) use memory::is_buffer;
 pub use policy::Target;
 pub use scopes::Scopes;
@@ -135,9 +136,28 @@ impl<'m> Uniformity<'m> {
         Self::of_stage(&calls, &[entry_point], target)
     }
 
+    /// The analysis of all of `stage`, whose entry points share one execution model.
     pub(crate) fn of_stage(calls: &CallGraph, stage: &[EntryPoint<'m>], target: Target) -> Self {
+        Self::build(calls, stage, target, &Assumptions::default())
+    }
+
+    /// As [`Self::of_stage`] for Vulkan, but only as sound as the assumptions.
+    pub(crate) fn assuming(
+        calls: &CallGraph,
+        stage: &[EntryPoint<'m>],
+        assumptions: &Assumptions,
+    ) -> Self {
+        Self::build(calls, stage, Target::Vulkan, assumptions)
+    }
+
+    fn build(
+        calls: &CallGraph,
+        stage: &[EntryPoint<'m>],
+        target: Target,
+        assumptions: &Assumptions,
+    ) -> Self {
         let module = stage[0].module();
-        let (graph, answers) = program::build(calls, stage, target.policy());
+        let (graph, answers) = program::build(calls, stage, target.policy(), assumptions);
         Self {
             module,
             routes: graph.routes(),

@@ -1,7 +1,7 @@
 //! Builds the graph of all that some entry points run, callees first.
 
 use super::answers::Answers;
-use super::function::{self, Context, Program, call_untracked};
+use super::function::{self, Assumptions, Context, Program, call_untracked};
 use super::graph::Dependences;
 use super::memory::{Aliases, Globals, Races, Shapes};
 use super::policy::Policy;
@@ -18,6 +18,7 @@ pub(super) fn build(
     calls: &CallGraph,
     entry_points: &[EntryPoint<'_>],
     policy: &'static Policy,
+    assumptions: &Assumptions,
 ) -> (Dependences, Answers) {
     let stage = Stage::new(entry_points);
     let module = stage.module;
@@ -28,6 +29,7 @@ pub(super) fn build(
     let context = Context {
         stage,
         policy,
+        assumptions,
         shapes: match policy.memory.splits_composites {
             true => Shapes::split(module),
             false => Shapes::whole(module),

@@ -17,17 +17,27 @@ use super::sources::Stage;
 use super::sync::SyncDependence;
 use crate::analysis::Cfg;
 use crate::binary::{Id, Opcode};
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::graph::{Graph, PerBlock};
 use crate::module::{Block, BlockId, Function, Module};
 use crate::tree::{Event, RegionTree};
 
 pub(super) use calls::call_untracked;
 
+/// What a caller knows to be uniform, beyond what the analysis proves.
+#[derive(Default)]
+pub(crate) struct Assumptions {
+    /// Values that are uniform where they are defined.
+    pub(crate) values: Set<Id>,
+    /// The labels of blocks whose branch is uniform.
+    pub(crate) branches: Set<Id>,
+}
+
 /// What stays the same while the functions of a stage are added.
 pub(super) struct Context<'m> {
     pub(super) stage: Stage<'m>,
     pub(super) policy: &'static Policy,
+    pub(super) assumptions: &'m Assumptions,
     pub(super) shapes: Shapes<'m>,
     /// Whether addressing is physical, so that a callee could keep a pointer.
     pub(super) is_physical: bool,
@@ -168,7 +178,9 @@ impl<'m> FunctionBuilder<'_, 'm> {
         }
         self.block_ends[block.id()] = self.sync.control();
         let mut branch = Node::UNIFORM;
-        if let Some(condition) = block.condition().filter(|_| block.splits()) {
+        let may_diverge =
+            block.splits() && !self.context.assumptions.branches.contains(&block.label());
+        if let Some(condition) = block.condition().filter(|_| may_diverge) {
             let condition = self.use_whole(condition);
             branch = self.cursor.explain(condition, Reason::Branch);
             self.answers.branches.push((self.cursor.offset, branch));

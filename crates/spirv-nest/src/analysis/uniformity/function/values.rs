@@ -48,6 +48,9 @@ impl<'m> FunctionBuilder<'_, 'm> {
     }
 
     pub(super) fn define_at(&mut self, id: Id, mut parts: Parts, place: Option<Place>) {
+        if self.context.assumptions.values.contains(&id) {
+            parts = smallvec![self.cursor.fresh(None)];
+        }
         if self.context.policy.memory.loop_values_are_assignments
             && self.cursor.current_loop() != LoopId::NONE
         {
@@ -133,6 +136,9 @@ impl<'m> FunctionBuilder<'_, 'm> {
     pub(super) fn link_phis(&mut self, block: Block<'m>) {
         let function = block.function();
         for (param, offset, pairs) in block.phis() {
+            if self.context.assumptions.values.contains(&param.id()) {
+                continue;
+            }
             self.cursor.offset = offset as u32;
             let nodes = self.defined(param.id()).parts;
             let (mut common, mut is_mixed) = (None, false);
