@@ -38,7 +38,7 @@ impl Printer<'_> {
         self.open_brace()
     }
 
-    /// Prints the header's edges that make no arm, and the closing brace.
+    /// Prints the header's edges that have no arm because they leave the construct, and then the closing brace.
     pub(super) fn end_construct(
         &mut self,
         tree: &RegionTree<'_>,
@@ -119,7 +119,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// Opens the switch before its first case, and closes the last case before any other.
+    /// Prepares for a case: opens the switch if it is the first, and otherwise closes the previous case.
     fn before_case(&mut self, construct: Construct<'_>, is_first: bool) -> fmt::Result {
         if is_first {
             self.start_construct(construct, "switch")?;
@@ -211,7 +211,7 @@ impl Printer<'_> {
         self.plain("]")
     }
 
-    /// Ends the line of a construct's closing brace.
+    /// Ends the line of a construct's closing brace, with a comment that lists the values that escape it.
     pub(super) fn note_escapes(
         &mut self,
         escapes: &Escapes,

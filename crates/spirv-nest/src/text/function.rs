@@ -87,7 +87,7 @@ impl Printer<'_> {
         self.end_line()
     }
 
-    /// Leaves the line open, for an `else` or a comment.
+    /// Prints a closing brace, and leaves its line open for an `else` or a comment.
     pub(super) fn close_brace(&mut self) -> fmt::Result {
         self.close_brace_on(Line::default())
     }
@@ -98,7 +98,7 @@ impl Printer<'_> {
         self.plain("}")
     }
 
-    /// Prints the lines of a block's label and straight-line instructions, but not of its end.
+    /// Prints the lines of a block's label and straight-line instructions, but not its merge instruction or terminator.
     pub fn block(&mut self, block: Block<'_>) -> fmt::Result {
         let module = self.module;
         self.start_line(Line::at(block.offset()))?;

@@ -27,7 +27,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// Prints all but the result.
+    /// Prints an instruction without its result id.
     pub(super) fn operation(&mut self, instruction: Instruction<'_>) -> fmt::Result {
         self.opcode(instruction)?;
         if let Some(ty) = instruction
@@ -115,13 +115,13 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// Debug information gets no line: it shows as names and as source lines.
+    /// Whether a straight-line instruction gets a line. Debug information gets none: it shows as names and source lines.
     pub(super) fn is_printed(&self, instruction: Instruction<'_>) -> bool {
         !self.is_outline && !self.module.facts(instruction).is_debug_info()
     }
 }
 
-/// Whether `operand` is a mask whose parameters follow it closely, as in `Lod 0.0`.
+/// Whether `operand` is a mask whose parameters follow it without a comma, as in `Lod 0.0`.
 fn takes_parameters(operand: Operand<'_>) -> bool {
     let mask = operand.words()[0];
     match operand.kind() {

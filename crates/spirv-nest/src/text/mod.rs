@@ -1,8 +1,10 @@
 //! The text form, for people.
 //!
-//! `Display` on a [`RegionTree`] is the short way. A [`Printer`] also prints outlines, functions
-//! without a tree and single parts, and tells its [`Sink`] what each piece of text is, for colour or
-//! links. Names and strings from the module are escaped for a terminal. The wording is for reading,
+//! To print one function, use `Display` on its [`RegionTree`]. A [`Printer`] also prints declarations, outlines,
+//! functions without a tree and single instructions. It tells its [`Sink`] what each piece of text is, so that the
+//! sink can add colours or links.
+//!
+//! Names and strings from the module are escaped for a terminal. The wording is for reading,
 //! not for parsing, and may change between releases.
 
 mod construct;
@@ -51,7 +53,7 @@ pub enum Style {
     Divergence,
 }
 
-/// Where a line that is about to start stands in its function.
+/// What a [`Sink`] is told of a line before its text: its indentation, and the part of the module that it shows.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Line {
     depth: usize,
@@ -90,7 +92,7 @@ impl Line {
     }
 }
 
-/// Takes a [`Printer`]'s text. Every [`fmt::Write`] is one, and ignores the styles.
+/// Receives a [`Printer`]'s text. Every [`fmt::Write`] is a sink that ignores the styles.
 pub trait Sink {
     /// Takes one piece of text.
     ///
@@ -99,7 +101,7 @@ pub trait Sink {
     /// An error ends the printing, and is passed to its caller.
     fn put(&mut self, style: Style, text: &str) -> fmt::Result;
 
-    /// Starts a line. By default that puts its indentation, which stops growing at some depth.
+    /// Starts a line. By default that writes its indentation, which stops growing at some depth.
     ///
     /// # Errors
     ///
@@ -108,7 +110,7 @@ pub trait Sink {
         self.put(Style::Plain, indentation(line.depth))
     }
 
-    /// Ends a line. By default that puts a line feed.
+    /// Ends a line. By default that writes a line feed.
     ///
     /// # Errors
     ///
@@ -181,7 +183,7 @@ impl<'p> Printer<'p> {
         }
     }
 
-    /// Gives each loop its bound, if it has one.
+    /// Shows how often each loop can run, where that has been proved.
     #[must_use]
     pub fn trip_counts(self, trip_counts: &'p TripCounts) -> Self {
         Self {
@@ -250,7 +252,7 @@ impl<'p> Printer<'p> {
         self.sink.end_line()
     }
 
-    /// Ends the line, with a comment if it starts another source line.
+    /// Ends the line. If `line` differs from the last source line that was printed, a comment names it.
     fn end_line_at(&mut self, line: Option<SourceLine<'p>>) -> fmt::Result {
         if let Some(line) = line.filter(|&line| self.source_line != Some(line)) {
             self.source_line = Some(line);

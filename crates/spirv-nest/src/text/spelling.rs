@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::binary::{Id, Ids, Opcode, OperandKind, StorageClass};
+use crate::binary::{Dim, Id, Ids, ImageFormat, Opcode, OperandKind, StorageClass};
 use crate::limits::MAX_SPELLED_PARTS;
-use crate::module::{Module, Scalar, Type};
+use crate::module::{ImageType, Module, Scalar, Type};
 
-/// An id's debug name, quoted unless it is a plain word, and numbered if another has it too; or else
-/// its number.
+/// Displays an id by its debug name, or by its number if it has none. The name is quoted unless it is a
+/// plain word, and gets the number appended if another id has the same name.
 pub(crate) struct Name<'m>(pub(crate) &'m Module<'m>, pub(crate) Id);
 
 impl Display for Name<'_> {
@@ -43,7 +43,7 @@ impl Display for Word<'_> {
     }
 }
 
-/// A literal of a numeric type.
+/// Displays the bits of a literal as a number of its type.
 pub(super) struct Number<'m>(pub(super) Option<Type<'m>>, pub(super) u64);
 
 impl Display for Number<'_> {
@@ -63,6 +63,8 @@ impl Display for Number<'_> {
 pub(super) struct Speller<'m> {
     module: &'m Module<'m>,
     parts_left: usize,
+    /// Whether arrays show their strides.
+    has_strides: bool,
 }
 
 impl<'m> Speller<'m> {
@@ -70,6 +72,15 @@ impl<'m> Speller<'m> {
         Self {
             module,
             parts_left: MAX_SPELLED_PARTS,
+            has_strides: false,
+        }
+    }
+
+    /// A speller for the members of a struct's declaration, where layout matters.
+    pub(super) fn with_strides(module: &'m Module<'m>) -> Self {
+        Self {
+            has_strides: true,
+            ..Self::new(module)
         }
     }
 
@@ -91,24 +102,25 @@ impl<'m> Speller<'m> {
             } => OperandKind::FPEncoding.spell(encoding).to_string(),
             Type::Vector { element, count } => format!("{}x{count}", self.ty(element)?),
             Type::Matrix { column, count } => format!("mat{count}<{}>", self.ty(column)?),
-            Type::Image(image) => {
-                let array = if image.is_arrayed { "Array" } else { "" };
-                format!(
-                    "image{}{array}<{}>",
-                    image.dim.name()?,
-                    self.ty(image.element)?
-                )
-            }
+            Type::Image(image) => self.image(id, image)?,
             Type::Sampler => "sampler".to_owned(),
             Type::SampledImage { image } => format!("sampled<{}>", self.ty(image)?),
-            Type::RuntimeArray { element } => format!("[{}]", self.ty(element)?),
+            Type::RuntimeArray { element } => format!("[{}{}]", self.ty(element)?, self.stride(id)),
             Type::Array { element, length } => {
-                format!("[{}; {}]", self.ty(element)?, self.value(length)?)
+                format!(
+                    "[{}; {}{}]",
+                    self.ty(element)?,
+                    self.value(length)?,
+                    self.stride(id)
+                )
             }
             Type::Struct { .. } | Type::Function { .. } | Type::Other(_)
                 if self.module.name(id).is_some() =>
             {
                 Name(self.module, id).to_string()
+            }
+            Type::Struct { members } if self.needs_declaration(id, members) => {
+                format!("Struct#{}", id.0)
             }
             Type::Struct { members } => format!("{{{}}}", self.list(members, Self::ty)?),
             Type::Pointer { class, pointee } => {
@@ -123,7 +135,52 @@ impl<'m> Speller<'m> {
         })
     }
 
-    /// `None` for all but constants and undefs. A specialization constant has no fixed value.
+    /// An image type with all that a host must match, as in `storageImage2DArray<f32, Rgba8>`.
+    fn image(&mut self, id: Id, image: ImageType) -> Option<String> {
+        let is_attachment = matches!(image.dim, Dim::SubpassData | Dim::TileImageDataEXT);
+        let kind = if image.is_sampled == Some(false) && !is_attachment {
+            "storageImage"
+        } else {
+            "image"
+        };
+        let samples = if image.is_multisampled { "MS" } else { "" };
+        let array = if image.is_arrayed { "Array" } else { "" };
+        let mut parts = vec![self.ty(image.element)?];
+        parts.extend((image.format != ImageFormat::Unknown).then(|| image.format.to_string()));
+        parts.extend((image.is_depth == Some(true)).then(|| "Depth".to_owned()));
+        let access = self.module.definition(id)?.word(9);
+        parts.extend(access.map(|it| OperandKind::AccessQualifier.spell(it).to_string()));
+        Some(format!(
+            "{kind}{}{samples}{array}<{}>",
+            image.dim,
+            parts.join(", ")
+        ))
+    }
+
+    fn stride(&self, array: Id) -> String {
+        let stride = self
+            .has_strides
+            .then(|| self.module.type_table().array_stride(array));
+        stride
+            .flatten()
+            .map(|it| format!(", stride {it}"))
+            .unwrap_or_default()
+    }
+
+    /// Whether a struct without a name has more to it than the types of its members.
+    fn needs_declaration(&self, id: Id, members: Ids<'_>) -> bool {
+        let module = self.module;
+        let is_special = |member: u32| {
+            module.member_name(id, member).is_some()
+                || module.member_decorations(id, member).next().is_some()
+        };
+        members.len() >= MAX_SPELLED_PARTS
+            || module.decorations(id).next().is_some()
+            || (0..members.len() as u32).any(is_special)
+    }
+
+    /// The value of a constant, an `OpUndef` or an `OpString`. `None` for any other id, and so for a specialization
+    /// constant, which has no fixed value.
     pub(super) fn constant(&mut self, id: Id) -> Option<String> {
         let definition = self.module.definition(id)?;
         Some(match definition.opcode() {

@@ -105,6 +105,7 @@ pub fn printing(bytes: &[u8]) {
     for function in module.functions() {
         let mut text = String::new();
         let mut printer = Printer::new(&module, &mut text);
+        printer.globals([function]).unwrap();
         printer.flat(function).unwrap();
         if let Ok(tree) = ControlFlowStructurizer::new().structurize(function) {
             printer.tree(&tree).unwrap();

@@ -71,7 +71,8 @@ impl Writer<'_> {
         Ok(name)
     }
 
-    /// Ties each merge block or continue target that no edge enters to its header, lest it float.
+    /// Draws a dotted line from a header to its merge block or continue target if no edge enters that block, so
+    /// that Graphviz places it near its construct.
     pub(super) fn ties(&mut self, function: Function<'_>) -> io::Result<()> {
         let mut is_entered = vec![false; function.blocks().len()];
         for target in function
@@ -99,7 +100,7 @@ impl Writer<'_> {
     }
 }
 
-/// The word on an arrow, its colour and its line. Those that merely go on need no word.
+/// The label, the colour and the line style of an arrow. An edge to the next node has no label.
 fn appearance(
     tree: Option<&RegionTree<'_>>,
     edge: Edge<'_>,

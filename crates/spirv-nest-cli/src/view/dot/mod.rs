@@ -34,6 +34,7 @@ pub(super) fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     for shown in &view.functions {
         writer.note_objections(shown, &findings);
     }
+    writer.declarations()?;
     view.functions
         .iter()
         .try_for_each(|shown| writer.function(shown))?;
@@ -44,13 +45,29 @@ struct Writer<'w> {
     view: &'w View<'w>,
     out: &'w mut dyn Write,
     depth: usize,
-    /// How many have been opened.
+    /// How many clusters have been opened.
     clusters: usize,
-    /// By the label of a block, and for an edge also that of its target.
+    /// The rules that each block or edge breaks. The key is the block's label, and for an edge also its target's.
     objections: BTreeMap<(Id, Option<Id>), BTreeSet<String>>,
 }
 
 impl Writer<'_> {
+    /// A note with the types and variables that the functions use.
+    fn declarations(&mut self) -> io::Result<()> {
+        let mut text = String::new();
+        self.view
+            .print_globals(&mut text)
+            .expect("a string takes any text");
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.statement(format_args!(
+            "declarations [shape=note style=filled label={}]",
+            Label(text.trim_end())
+        ))
+    }
+
+    /// Notes which blocks and edges of a function `check` has a finding for.
     fn note_objections(&mut self, shown: &Shown<'_>, findings: &[Finding]) {
         let function = shown.function;
         let start = findings.partition_point(|finding| finding.offset() < function.offset());
@@ -204,7 +221,7 @@ impl Writer<'_> {
     }
 }
 
-/// By its offset, because a damaged module may use a label twice.
+/// The name of a block's node. It is made from the offset, because a damaged module may use a label twice.
 fn node(block: Block<'_>) -> String {
     format!("b{}", block.offset())
 }

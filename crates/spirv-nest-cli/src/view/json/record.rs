@@ -59,7 +59,7 @@ struct EdgeRecord {
     to: u32,
     kind: Option<&'static str>,
     args: Vec<u32>,
-    /// The label of its construct's header.
+    /// The label of the header whose construct this edge repeats, continues, exits or enters.
     #[serde(skip_serializing_if = "Option::is_none")]
     construct: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,7 +81,7 @@ impl EdgeRecord {
     }
 }
 
-/// What makes a header enter one of its arms.
+/// The value of the condition or the selector for which a header enters one of its arms.
 #[derive(Serialize)]
 pub(super) struct Guard {
     truth: Option<bool>,
@@ -99,7 +99,7 @@ impl Guard {
     }
 }
 
-/// A string, because many readers round numbers to 53 bits.
+/// A case literal. It is written as a string, because many JSON parsers round numbers to 53 bits.
 fn literal(bits: u64) -> String {
     bits.to_string()
 }
@@ -136,7 +136,7 @@ impl<'m> InstructionRecord<'m> {
         }
     }
 
-    /// The types, constants and all else that has an id and stands before the functions.
+    /// A record for each type, constant and other instruction with a result that precedes the functions.
     pub(super) fn globals(module: &'m Module<'_>) -> impl Iterator<Item = Self> {
         let end = module
             .functions()
@@ -155,7 +155,7 @@ impl<'m> InstructionRecord<'m> {
     }
 }
 
-/// `None` if its operands are unknown.
+/// The id operands of an instruction, or `None` if they cannot be decoded.
 fn ids(module: &Module<'_>, instruction: Instruction<'_>) -> Option<Vec<u32>> {
     instruction.opcode().name()?;
     let ids = (module.operands(instruction)).filter_map(|it| it.map(Operand::id).transpose());
