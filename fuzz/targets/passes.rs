@@ -1,5 +1,6 @@
 #![no_main]
 
+#[allow(dead_code, reason = "the target `print` runs the rest")]
 #[path = "../../crates/spirv-nest-passes/tests/main/damaged.rs"]
 mod damaged;
 

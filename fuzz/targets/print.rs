@@ -1,3 +1,13 @@
 #![no_main]
 
-fuzz::target!(printing);
+#[allow(dead_code, reason = "the target `passes` runs the rest")]
+#[path = "../../crates/spirv-nest-passes/tests/main/damaged.rs"]
+mod damaged;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    fuzz::properties::printing(bytes);
+    damaged::print_source(bytes);
+});
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, limit: usize, seed: u32| {
+    fuzz::mutate(bytes, size, limit, seed)
+});

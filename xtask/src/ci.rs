@@ -79,6 +79,7 @@ fn run_on_corpus(sh: &Shell) -> Result<()> {
     for (campaign, folder, floor) in [
         ("read", "", "1700"),
         ("check", "", "1700"),
+        ("source", "", "320"),
         ("reflect", "", "1650"),
         ("legalize", "", "1370"),
         ("legalize-run", "khronos-samples", "170"),

@@ -24,8 +24,10 @@ struct Arguments {
 enum Campaign {
     /// The test kit's shaders are valid, and its interpreter agrees with lavapipe
     Generators,
-    /// Operands agree with spirv-dis, and the example `lower` runs
+    /// Operands agree with spirv-dis
     Read,
+    /// The source view does not depend on ids; with --corpus, it is also much shorter than the text form
+    Source,
     /// `reflect` agrees with spirv-cross
     Reflect,
     /// `restructure` gives valid and equivalent results; with --corpus, also their size
@@ -82,6 +84,7 @@ impl Campaign {
     const ALL: &[Self] = &[
         Self::Generators,
         Self::Read,
+        Self::Source,
         Self::Reflect,
         Self::Check,
         Self::Restructure,
@@ -113,6 +116,7 @@ impl Campaign {
         match self {
             Self::Generators => campaign::generators::run(options),
             Self::Read => campaign::read::run(options),
+            Self::Source => campaign::source::run(options),
             Self::Reflect => campaign::reflect::run(options),
             Self::Restructure => campaign::restructure::run(options),
             Self::RestructureRun => campaign::restructure::run_on_lavapipe(options),

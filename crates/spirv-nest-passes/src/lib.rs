@@ -8,6 +8,7 @@
 //! | Keep an untrusted shader from hanging the GPU | [`bound_loops`] |
 //! | Fix specialization constants, and drop the dead code | [`specialize`] |
 //! | Put `NonUniform` where Vulkan requires it | [`mark_nonuniform`] |
+//! | Read any module as pseudocode, or compare two builds | [`to_source`] |
 //! | Run passes of your own | [`run_passes`] |
 
 #![forbid(unsafe_code)]
@@ -34,8 +35,10 @@ mod legalize;
 mod lower;
 mod nonuniform;
 mod pass;
+mod print;
 #[cfg(test)]
 mod snapshot;
+mod source;
 mod specialize;
 mod wgsl;
 
@@ -49,6 +52,7 @@ pub use lower::bindings::{Binding, Count, Resource, SampleType};
 pub use lower::report::{Assumption, HostChange, Obstacle};
 pub use nonuniform::{Marked, mark_nonuniform};
 pub use pass::{Pass, run_passes};
+pub use source::{SourceOptions, to_source};
 pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};
 pub use wgsl::{
     LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions,

@@ -13,7 +13,6 @@ pub mod generate;
 pub mod hostile;
 pub mod interpret;
 pub mod lockstep;
-pub mod lowered;
 pub mod programs;
 pub mod raw;
 pub mod rules;

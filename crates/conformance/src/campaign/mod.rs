@@ -13,6 +13,7 @@ pub(crate) mod programs;
 pub(crate) mod read;
 pub(crate) mod reflect;
 pub(crate) mod restructure;
+pub(crate) mod source;
 pub(crate) mod specialize;
 pub(crate) mod trip_counts;
 pub(crate) mod wgsl;

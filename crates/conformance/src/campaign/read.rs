@@ -1,10 +1,6 @@
-//! Every operand is what `spirv-dis` says, and the example `lower` runs on every module.
+//! Every operand is what `spirv-dis` says.
 
-#[allow(dead_code, reason = "its `main`")]
-#[path = "../../../spirv-nest/examples/lower.rs"]
-mod lower;
-
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use conformance::disassembler::{Disassembler, Token};
 use spirv_nest::{Id, Instruction, Module, Opcode, Operand, OperandKind, Scalar, Type};
 use testkit::generate::{self, Config};
@@ -31,16 +27,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                     .with_context(|| format!("at word {}: {tokens:?}", instruction.offset()))?;
                 tally.add("operands agree with spirv-dis", operands);
             }
-            let text = lower::lower(&module).map_err(|it| anyhow!("lower: {it}"))?;
-            let functions = testkit::lowered::check_scopes(&text).map_err(anyhow::Error::msg)?;
-            ensure!(
-                functions == module.functions().len(),
-                "a function was not lowered"
-            );
-            tally.add("functions lowered", functions);
             Ok(())
         })?
-        .require(&[("operands agree", 100), ("functions lowered", 100)])
+        .require(&[("operands agree", 100)])
 }
 
 /// Returns how many operands there are.

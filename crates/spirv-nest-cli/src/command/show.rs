@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use spirv_nest::{Function, Module};
+use spirv_nest_passes::{SourceOptions, to_source};
 
 use crate::batch::Job;
 use crate::escape::Visible;
@@ -8,14 +9,30 @@ use crate::failure::{Failure, Result, Status};
 use crate::input::Input;
 use crate::output::Output;
 use crate::report::Report;
-use crate::view::{Format, Shown, View};
+use crate::view::{self, Shown, View};
 use crate::{batch, input};
 
-/// Print a module's functions as nested regions
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// Each block and instruction, in nested regions
+    #[default]
+    Text,
+    /// Pseudocode, to read and to compare builds
+    Source,
+    /// For tools
+    Json,
+    /// A graph for Graphviz
+    Dot,
+    /// One page to explore in a browser
+    Html,
+}
+
+/// Print a module's functions as nested regions, or as pseudocode
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   spirv-nest show shader.spv
+  spirv-nest show shader.spv --format source
   spirv-nest show shader.spv --outline --function main
   spirv-nest show shader.spv --format html -o shader.html
   spirv-nest show shader.spv --format dot | dot -Tsvg -o shader.svg
@@ -56,11 +73,30 @@ impl Show {
         if functions.is_empty() {
             report.warn("the module has no function with a body");
         }
+        let format = match self.format {
+            Format::Source => return self.show_source(job.module, &functions),
+            Format::Text => view::Format::Text,
+            Format::Json => view::Format::Json,
+            Format::Dot => view::Format::Dot,
+            Format::Html => view::Format::Html,
+        };
         let title = job.input.name();
         let mut view = View::new(&title, job.module, Shown::structurize(functions, report)?);
         view.is_outline = self.outline;
         let output = Output::new(&self.output);
-        output.write(|out| view.write(self.format, output.has_colour(), out))
+        output.write(|out| view.write(format, output.has_colour(), out))
+    }
+
+    fn show_source(&self, module: &Module<'_>, functions: &[Function<'_>]) -> Result<()> {
+        let mut options = SourceOptions::default();
+        options.functions = self
+            .function
+            .is_some()
+            .then(|| functions.iter().map(|it| it.id()).collect());
+        options.is_outline = self.outline;
+        let source = to_source(module, &options).map_err(Failure::refused)?;
+        let output = Output::new(&self.output);
+        output.write(|out| view::write_source(&source, output.has_colour(), out))
     }
 
     fn select<'m>(&self, module: &'m Module<'_>) -> Result<Vec<Function<'m>>> {

@@ -15,6 +15,8 @@ use spirv_nest::{
     Block, ControlFlowStructurizer, Finding, Function, Id, Module, RegionTree, StructureError,
 };
 
+pub(crate) use text::write_source;
+
 use crate::coverage::Profile;
 use crate::escape::Visible;
 use crate::failure;
@@ -27,16 +29,12 @@ const MAX_INDENT: usize = 40;
 /// How deep pictures nest their boxes. Browsers and Graphviz both have a limit.
 const MAX_BOX_DEPTH: usize = 64;
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+/// A form in which region trees are written.
+#[derive(Clone, Copy)]
 pub(crate) enum Format {
-    /// For people
-    #[default]
     Text,
-    /// For tools
     Json,
-    /// A graph for Graphviz
     Dot,
-    /// One page to explore in a browser
     Html,
 }
 
@@ -47,7 +45,7 @@ pub(crate) struct Shown<'m> {
 }
 
 impl<'m> Shown<'m> {
-    /// Warns of each function without a tree. One that is over a limit refuses the module.
+    /// Builds the tree of each function, and warns of each that has none. It fails if one exceeds a limit.
     pub(crate) fn structurize(
         functions: impl IntoIterator<Item = Function<'m>>,
         report: &mut Report,
@@ -73,7 +71,7 @@ pub(crate) struct View<'m> {
     pub(crate) functions: Vec<Shown<'m>>,
     divergence: Divergence<'m>,
     trip_counts: TripCounts,
-    /// What ran, which makes the page a heat map.
+    /// How often each block ran. With it, the HTML page is a heat map.
     pub(crate) profile: Option<&'m Profile<'m>>,
     pub(crate) is_outline: bool,
 }
@@ -147,7 +145,7 @@ impl<'m> View<'m> {
     }
 }
 
-/// Lets a writer of text write to a stream, whose error is the only one that it may pass on.
+/// Lets a function that writes to a [`fmt::Write`] write to a stream. It may fail only when the stream does.
 fn write_text(
     out: &mut dyn Write,
     write: impl Fn(&mut dyn fmt::Write) -> fmt::Result,
@@ -163,7 +161,7 @@ fn write_text(
     write!(out, "{}", Text(write))
 }
 
-/// The error's message, which gives ids, with the names that the text form has for them.
+/// The error's message, followed by the names that the text form uses for the ids in it.
 fn explain(module: &Module<'_>, error: &StructureError) -> String {
     let mut ids = [&[error.function()], error.blocks()].concat();
     ids.dedup();

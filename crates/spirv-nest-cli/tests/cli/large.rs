@@ -8,9 +8,10 @@ use testkit::{shapes, to_bytes};
 
 use crate::support::{PROGRAM, Run};
 
-const COMMANDS: [&str; 5] = [
+const COMMANDS: [&str; 6] = [
     "roundtrip -",
     "show -",
+    "show - --format source",
     "show - --format json",
     "show - --format dot",
     "show - --format html",

@@ -28,6 +28,87 @@ fn an_outline_keeps_the_jumps_and_drops_the_instructions() {
     assert!(!run.text().contains(" = "), "{}", run.text());
 }
 
+#[test]
+fn every_form_shows_formats_majorness_and_offsets() {
+    let [before, after] =
+        ["before", "after"].map(|it| fixture(&format!("show/interface-{it}.spv")));
+    for (format, offset) in [
+        ("text", "Offset 128"),
+        ("source", "@Offset(128)"),
+        ("json", "Offset 128"),
+        ("dot", "Offset 128"),
+        ("html", "128"),
+    ] {
+        let [before, after] =
+            [&before, &after].map(|it| pipe(&format!("show - --format {format}"), it).exits(0));
+        for fact in ["R32f", "RowMajor", offset] {
+            let [old, new] = [&before, &after].map(|it| it.text().matches(fact).count());
+            assert!(old < new, "{format}: {fact}");
+        }
+        before
+            .prints("Rgba8")
+            .prints("storageImage2D")
+            .prints("image2D");
+    }
+}
+
+#[test]
+fn the_source_view_keeps_trip_counts_and_divergence_marks() {
+    for name in [
+        "cases/counted-loops.spv",
+        "shaders/raymarch.spv",
+        "shaders/raymarch.opt.spv",
+    ] {
+        let [text, source] = ["show -", "show - --format source"]
+            .map(|it| pipe(it, &fixture(name)).succeeds_quietly());
+        let bounds = |run: &Run| {
+            Vec::from_iter(
+                run.text()
+                    .split("(at most ")
+                    .skip(1)
+                    .map(|it| it.split('×').next().unwrap().to_owned()),
+            )
+        };
+        assert_eq!(bounds(&source), bounds(&text), "{name}");
+        assert!(!bounds(&source).is_empty());
+        assert_eq!(
+            source.text().contains("(divergent)"),
+            text.text().contains("(divergent)")
+        );
+    }
+}
+
+#[test]
+fn the_source_view_takes_the_other_options() {
+    let module = fixture("show/edit-after.spv");
+    let source = |options: &str| {
+        pipe(&format!("show - --format source{options}"), &module).succeeds_quietly()
+    };
+    let whole = source("")
+        .prints("    @Offset(256) eye: f32x3,\n")
+        .prints("let nl: f32 = clamp(dot(n, d), 0.0, 1.0);");
+    let one = source(" --function D");
+    assert!(
+        one.text().starts_with("fn D(nh: f32, r: f32) -> f32 {\n")
+            && whole.text().ends_with(one.text())
+    );
+    source(" --outline").prints("fn main() {\n    for (var i: u32 = 0u; i < l.n; i++) {\n        if nl > 0.0 { // (divergent)\n        }\n");
+
+    let mut command = program();
+    let coloured = Run::of(
+        command
+            .args(["show", "-", "--format", "source"])
+            .env("CLICOLOR_FORCE", "1"),
+        &module,
+    );
+    let mut pieces = coloured.text().split('\x1B');
+    let plain = pieces
+        .next()
+        .into_iter()
+        .chain(pieces.map(|it| it.split_once('m').unwrap().1));
+    assert!(coloured.text() != whole.text() && plain.collect::<String>() == whole.text());
+}
+
 /// The ids of the functions that `--function name` picks.
 fn picked(module: &[u8], name: &str) -> Vec<u64> {
     let json = pipe(&format!("show - --format json --function {name}"), module)

@@ -7,6 +7,18 @@ use spirv_nest_passes::{
     WgslTarget,
 };
 
+/// The source view takes any module, and no character of its text can control a terminal. The fuzz target `print`
+/// runs this too.
+pub(crate) fn print_source(bytes: &[u8]) {
+    if let Ok(module) = Module::from_bytes(bytes) {
+        let text = passes::to_source(&module, &passes::SourceOptions::default()).unwrap();
+        assert!(
+            !text.contains(|it: char| it.is_control() && it != '\n'),
+            "{text:?}"
+        );
+    }
+}
+
 /// Returns how many passes had a result.
 pub(crate) fn run_all(bytes: &[u8]) -> usize {
     let Ok(module) = Module::from_bytes(bytes) else {
@@ -73,6 +85,22 @@ fn corrupted_shaders_are_translated_or_refused() {
         }
     }
     assert!(results > 500, "{results}");
+}
+
+#[test]
+fn corrupted_modules_have_a_source_view() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    print_source(&testkit::hostile::module());
+    for path in testkit::spv_files(testkit::fixture_path("")) {
+        let original = testkit::to_words(&std::fs::read(path).unwrap());
+        for damages in 0..6 {
+            let mut words = original.clone();
+            for _ in 0..damages {
+                words[rng.usize(5..original.len())] = rng.u32(..original[3]);
+            }
+            print_source(&testkit::to_bytes(&words));
+        }
+    }
 }
 
 #[test]

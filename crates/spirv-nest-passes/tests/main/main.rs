@@ -4,6 +4,7 @@
 mod bound_loops;
 mod coverage;
 mod damaged;
+mod source;
 mod specialize;
 mod undefined;
 

@@ -97,6 +97,13 @@ fn ambiguous_ids<'n>(module: &Module<'_>, names: impl Iterator<Item = (Id, &'n s
 }
 
 impl Module<'_> {
+    /// The best name for `id` that the module offers. That is its [name](Self::name) without the parameter types
+    /// that glslang appends, or else the name of its built-in, `spec3` for specialization constant 3, or the name of
+    /// the source variable that debug information ties it to. It need not be unique, and must be escaped.
+    pub fn display_name(&self, id: Id) -> Option<&str> {
+        self.short_name(id).map(|(name, _)| name)
+    }
+
     /// The name to print for `id`, and whether another id in its scope has the same name.
     pub(crate) fn short_name(&self, id: Id) -> Option<(&str, bool)> {
         let names = (self.indexes.short_names).get_or_init(|| ShortNames::index(self));

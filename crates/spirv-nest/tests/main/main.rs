@@ -5,7 +5,6 @@ mod cases;
 mod check;
 mod damaged;
 mod edit;
-mod examples;
 mod faults;
 mod globals;
 mod incomplete;

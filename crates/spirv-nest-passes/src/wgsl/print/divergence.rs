@@ -101,6 +101,8 @@ impl<'m> Printer<'m, '_> {
             // WGSL's `discard` only demotes.
             Step::Discard
             | Step::Nothing
+            | Step::Label(_)
+            | Step::Jump(_)
             | Step::Else
             | Step::Continuing { .. }
             | Step::Declare { value: None, .. } => {}

@@ -30,7 +30,7 @@ bitflags! {
         const DISCARDS = 1 << 6;
         /// It has an atomic that is made of a loop of compare-exchanges.
         const SPINS = 1 << 7;
-        /// It has a shuffle whose distance WGSL may not take for uniform.
+        /// It has a shuffle whose distance is not a constant, so WGSL's analysis may not find it uniform.
         const VARIABLE_SHUFFLE = 1 << 8;
         /// One of its derivatives, subgroup operations or barriers is not sure to be in uniform control flow.
         const MAY_DIVERGE = 1 << 9;
@@ -109,7 +109,7 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    /// Notes a use of the variable behind `pointer`, and returns what others can see of it.
+    /// Notes a use of the variable behind `pointer`, and returns the effects of that use that a caller can observe.
     #[inline(always)]
     fn access(&mut self, pointer: Id, usage: Usage, position: u32) -> Effects {
         let root = self.values.root(pointer);
@@ -205,7 +205,7 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    /// For an instruction that uses an image, or other invocations.
+    /// The effects of an instruction that uses an image, or that communicates with other invocations.
     fn effects_of_collective(&mut self, instruction: Instruction<'m>, position: u32) -> Effects {
         let (opcode, facts) = (instruction.opcode(), instruction.opcode().facts());
         let mut effects = Effects::empty();

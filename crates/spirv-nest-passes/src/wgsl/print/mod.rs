@@ -1,8 +1,8 @@
 //! Prints a lowered module as WGSL.
 //!
-//! Each function is first flattened into an [outline] of steps. One pass over those finds its [effects], and
-//! one pass backward decides on [folding]. The steps then become [lines], in which loops and `if`s take their
-//! most readable form. Types and constants are spelled when they are first needed, so unused ones never appear.
+//! The passes over each function are those of [`crate::print`]. This module finds a function's [effects] for them,
+//! and spells instructions, types and declarations. Types and constants are spelled when they are first needed, so
+//! unused ones never appear.
 
 mod atomics;
 mod built_ins;
@@ -15,19 +15,15 @@ mod folding;
 mod formats;
 mod image_atomics;
 mod images;
-mod lines;
 mod names;
 mod operators;
-mod outline;
 mod overrides;
 mod resources;
 mod stages;
 mod statements;
 mod subgroups;
-mod text;
 mod textures;
 mod types;
-mod values;
 mod varyings;
 
 use std::borrow::Cow;
@@ -54,6 +50,7 @@ use super::link::Agreement;
 use super::subset::{has_decoration, lacks};
 use super::{Override, WgslEntryPoint};
 use crate::lower::{Dialect, Session, Slot, ill_typed, words_in};
+use crate::print::{lines, outline, text, values};
 use crate::{Binding, Map, PassError, Set};
 
 type Result<T = Expr> = std::result::Result<T, PassError>;
@@ -241,7 +238,7 @@ impl<'m, 's> Printer<'m, 's> {
             values: Values::new(module),
             outline: Outline {
                 steps: Vec::with_capacity(words / 5),
-                selectors: Vec::new(),
+                ..Outline::default()
             },
             routines: Vec::new(),
             routine_of: Map::default(),
@@ -310,7 +307,7 @@ impl<'m, 's> Printer<'m, 's> {
                 .next()
                 .filter(|it| it.edges().len() == 0 && it.merge_info().is_none())
             {
-                Some(only) => self.outline.add_block(only),
+                Some(only) => self.outline.add_block(only, self.session),
                 None => self.outline.add_tree(
                     function,
                     &structurizer.structurize(function)?,

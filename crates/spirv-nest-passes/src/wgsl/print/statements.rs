@@ -1,31 +1,87 @@
 //! Turns the steps of a function into lines.
 
-use smallvec::SmallVec;
-use spirv_nest::{Edge, Id, Instruction, Opcode, Type};
+use spirv_nest::{Block, Id, Instruction, Opcode, Type};
 
 use super::lines::{Line, MAX_DEPTH};
-use super::outline::{Step, Test};
-use super::text::{Expr, Kind, Precedence, join, put};
+use super::outline::{Grammar, Step};
+use super::text::{Expr, Kind, join, put};
 use super::values::{Memory, Plan, Usage};
 use super::{Printer, Result};
-use crate::lower::ill_typed;
+use crate::PassError;
+use crate::lower::Session;
+use crate::print::folding::Ahead;
+use crate::print::statements::{Body, Statements};
+use crate::print::{Language, Parts};
 
 /// The most parameters of a function of WGSL.
 const MAX_PARAMS: usize = 255;
-/// An expression that is longer than this gets a name. That keeps lines readable, and nests shallow.
-const MAX_FOLDED: usize = 100;
+/// The most cases in a switch of WGSL.
+const MAX_CASES: usize = 1023;
 
-/// What one function's steps share.
-#[derive(Default)]
-struct Body {
-    /// The declarations of the variables that stand at the top.
-    hoisted: String,
-    /// The value that a plain `return` gives, in an entry point that has outputs.
-    outputs: Option<Expr>,
-    /// Each variable that is declared with a value, by name, and the position of its last use.
-    last_uses: SmallVec<[(Expr, u32); 16]>,
-    /// How many loop variables there have been.
-    carried: u32,
+impl Grammar for Session {
+    const HAS_GOTO: bool = false;
+
+    #[inline]
+    fn is_printed(&self, instruction: Instruction<'_>) -> bool {
+        !any_of!(instruction.opcode(), Opcode: Line NoLine Nop)
+    }
+
+    fn is_plain_load(&self, instruction: Instruction<'_>) -> bool {
+        instruction.opcode() == Opcode::Load
+    }
+
+    fn check_header(&mut self, header: Block<'_>) {
+        if header.edges().len() > MAX_CASES {
+            self.refuse(
+                format!("a switch with more than {MAX_CASES} cases, which is WGSL's limit"),
+                Some(header.label()),
+            );
+        }
+    }
+}
+
+impl<'m> Language<'m> for Printer<'m, '_> {
+    type Error = PassError;
+
+    #[inline(always)]
+    fn parts(&mut self) -> Parts<'_, 'm> {
+        Parts {
+            module: self.module,
+            outline: &self.outline,
+            values: &mut self.values,
+            text: &mut self.text,
+            lines: &mut self.lines,
+        }
+    }
+
+    #[inline(always)]
+    fn plan_code(&mut self, instruction: Instruction<'m>, ahead: &mut Ahead) {
+        self.plan_instruction(instruction, ahead);
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, id: Id) -> Result {
+        self.value(id)
+    }
+
+    #[inline(always)]
+    fn target(&mut self, pointer: Id) -> Result {
+        self.value(pointer)
+    }
+
+    fn new_name(&mut self, id: Option<Id>) -> Expr {
+        self.local(id.and_then(|it| self.name_of(it)))
+    }
+
+    fn variable_type(&mut self, id: Id) -> Result {
+        self.subject = Some(id);
+        self.type_name(self.type_of(id)?)
+    }
+
+    #[inline(always)]
+    fn explicit_type(&mut self, _: Id) -> Option<Expr> {
+        None
+    }
 }
 
 impl<'m> Printer<'m, '_> {
@@ -96,10 +152,7 @@ impl<'m> Printer<'m, '_> {
         outputs: Option<Expr>,
         fallback: Option<Expr>,
     ) -> Result<()> {
-        let mut body = Body {
-            outputs,
-            ..Body::default()
-        };
+        let mut body = Body::new(outputs);
         for position in self.routines[index].steps.clone() {
             self.step(position, &mut body)?;
         }
@@ -118,55 +171,9 @@ impl<'m> Printer<'m, '_> {
         self.require_room()
     }
 
-    fn test(&mut self, test: Test) -> Result {
-        let condition = self.value(test.condition)?;
-        Ok(if test.is_negated {
-            self.text.not(condition)
-        } else {
-            condition
-        })
-    }
-
     fn step(&mut self, position: usize, body: &mut Body) -> Result<()> {
         match self.outline.steps[position] {
-            Step::Nothing => {}
             Step::Code(instruction) => self.code(instruction, position as u32, body)?,
-            Step::Copy { param, .. }
-            | Step::ShortCircuit { param, .. }
-            | Step::Declare { param, .. }
-                if self.values[param].plan == Plan::Dead => {}
-            Step::Copy { param, value } => {
-                let value = self.value(value)?;
-                self.define_param(param, value, body)?;
-            }
-            Step::ShortCircuit {
-                param,
-                left,
-                right,
-                is_or,
-                ..
-            } => {
-                let operator = if is_or {
-                    (" || ", Precedence::Or)
-                } else {
-                    (" && ", Precedence::And)
-                };
-                let (left, right) = (self.value(left)?, self.value(right)?);
-                let value = self.text.binary(left, operator, right);
-                self.define_param(param, value, body)?;
-            }
-            Step::Declare {
-                param,
-                value,
-                is_carried,
-            } => self.declare_param(param, value, is_carried, body)?,
-            Step::Assign { edge, is_back_edge } => self.assign_params(edge, is_back_edge)?,
-            Step::Repeat { edge, exit } => self.repeat(edge, exit, position as u32)?,
-            Step::If(test) => {
-                let condition = self.test(test)?;
-                self.lines.open_if(condition);
-            }
-            Step::Else => self.lines.divide(Some(Line::Else)),
             Step::Switch(selector) => {
                 let value = self.value(selector)?;
                 let value = self.text.concrete(value);
@@ -176,27 +183,8 @@ impl<'m> Printer<'m, '_> {
                 let head = self.case(selector, literals);
                 self.lines.open(Line::Case(head));
             }
-            Step::Loop { params } => self.lines.open_loop(Line::Loop, params),
-            Step::Continuing { is_separate } => {
-                self.lines.divide(is_separate.then_some(Line::Continuing))
-            }
-            Step::Break => self.lines.push(Line::Break),
-            Step::Continue => self.lines.push(Line::Continue),
-            Step::Return(value) => {
-                let value = value.map(|it| self.value(it)).transpose()?;
-                self.lines.push(Line::Return(value.or(body.outputs)));
-            }
             Step::Discard => self.discard(),
-            Step::End => {
-                let last_use = |name: Expr| {
-                    body.last_uses
-                        .binary_search_by_key(&name.start, |it| it.0.start)
-                };
-                let is_spent = |name: Expr| {
-                    last_use(name).is_ok_and(|it| body.last_uses[it].1 <= position as u32)
-                };
-                self.lines.close(&mut self.text, is_spent);
-            }
+            step => self.common_step(step, position as u32, body)?,
         }
         Ok(())
     }
@@ -288,189 +276,19 @@ impl<'m> Printer<'m, '_> {
         }
     }
 
-    fn is_undefined(&self, value: Id) -> bool {
-        self.module
-            .definition(value)
-            .is_some_and(|it| it.opcode() == Opcode::Undef)
-    }
-
-    fn is_integer(&self, value: Id) -> bool {
-        let ty = self
-            .module
-            .type_of(value)
-            .and_then(|it| self.module.definition(it));
-        ty.is_some_and(|it| it.opcode() == Opcode::TypeInt && matches!(it.words(), [_, _, 32, _]))
-    }
-
     fn store(&mut self, pointer: Id, stored: Id, position: u32, body: &mut Body) -> Result<()> {
-        let (variable, value) = (self.values[pointer], self.value(stored)?);
+        let value = self.value(stored)?;
         if self.types.has_large {
             self.refuse_large(self.type_of(stored)?);
         }
-        let is_first = variable.memory == Memory::Local && variable.first_use == position;
-        match variable.plan {
-            Plan::AlwaysFold if is_first => self.values[pointer].expr = value,
-            Plan::Declare if is_first => {
-                self.local_type(pointer)?;
-                // A constant that has a name stays a constant for some compilers, and may then fail to fold.
-                let is_fixed = !variable.usage.contains(Usage::REWRITTEN) && value.is_dynamic;
-                let name = self.local(self.name_of(pointer));
-                self.lines.declare(
-                    if is_fixed { "let" } else { "var" },
-                    name,
-                    None,
-                    Some(value),
-                );
-                self.values[pointer].expr =
-                    name.with_kind(if is_fixed { Kind::Stable } else { Kind::Other });
-                body.last_uses.push((name, variable.last_use));
-            }
-            _ => {
-                let target = self.value(pointer)?;
-                self.lines.assign(target, value, self.is_integer(stored));
-            }
+        let variable = &self.values[pointer];
+        if variable.plan == Plan::Declare
+            && variable.memory == Memory::Local
+            && variable.first_use == position
+        {
+            // The declaration does not name its type, but WGSL must still have that type.
+            self.local_type(pointer)?;
         }
-        Ok(())
-    }
-
-    /// Makes `value` the expression of `id`, or declares a name for it.
-    fn define(&mut self, id: Id, value: Expr, body: &mut Body) -> Result<()> {
-        let known = self.values[id];
-        let is_unnamed = known.name == 0;
-        self.values[id].expr = match known.plan {
-            Plan::AlwaysFold | Plan::Dead => value,
-            Plan::Fold if is_unnamed && value.len() <= MAX_FOLDED => value,
-            Plan::Hoist => {
-                let name = self.hoist(id, body)?;
-                self.lines.assign(name, value, false);
-                name
-            }
-            _ if is_unnamed && (value.is_stable() || value.kind == Kind::Scratch) => value
-                .with_kind(match value.kind {
-                    // Nothing may change it any more, since it has several uses.
-                    Kind::Scratch => Kind::Stable,
-                    kind => kind,
-                }),
-            _ => {
-                let name = self.local(self.name_of(id));
-                self.lines.declare("let", name, None, Some(value));
-                Expr {
-                    is_dynamic: value.is_dynamic,
-                    ..name.with_kind(Kind::Stable)
-                }
-            }
-        };
-        Ok(())
-    }
-
-    /// The lowering takes no block parameter for a constant, so the text must not make one of it.
-    fn define_param(&mut self, param: Id, value: Expr, body: &mut Body) -> Result<()> {
-        if !value.is_dynamic && self.values[param].root.is_none() {
-            self.values[param].plan = Plan::Hoist;
-        }
-        self.define(param, value, body)
-    }
-
-    /// Declares a variable for `id` at the top of the function.
-    fn hoist(&mut self, id: Id, body: &mut Body) -> Result {
-        let ty = self.type_name(self.type_of(id)?)?;
-        let name = Expr {
-            depth: 0,
-            ..self.local(self.name_of(id))
-        };
-        body.hoisted
-            .extend(["    var ", &self.text[name], ": ", &self.text[ty], ";\n"]);
-        Ok(name)
-    }
-
-    fn declare_param(
-        &mut self,
-        param: Id,
-        initial: Option<Id>,
-        is_carried: bool,
-        body: &mut Body,
-    ) -> Result<()> {
-        self.subject = Some(param);
-        let initial = initial.filter(|&it| !self.is_undefined(it));
-        let (ty, value) = (
-            self.type_name(self.type_of(param)?)?,
-            initial.map(|it| self.value(it)).transpose()?,
-        );
-        let mut name = if self.values[param].plan == Plan::Hoist {
-            let name = self.hoist(param, body)?;
-            value.inspect(|&it| self.lines.assign(name, it, false));
-            name
-        } else {
-            let name = self.local(self.name_of(param));
-            self.lines
-                .declare("var", name, value.is_none().then_some(ty), value);
-            body.last_uses.push((name, self.values[param].last_use));
-            name
-        };
-        if is_carried {
-            name.reads = 1 << (body.carried % u16::BITS);
-            body.carried += 1;
-        }
-        self.values[param].expr = name;
-        Ok(())
-    }
-
-    /// Assigns the arguments of an edge as if all were read first.
-    fn assign_params(&mut self, edge: Edge<'m>, is_back_edge: bool) -> Result<()> {
-        let target = edge.target().ok_or_else(|| ill_typed(edge.label()))?;
-        let mut moves = SmallVec::<[(Id, Expr, Expr); 4]>::new();
-        for (param, &argument) in target.params().map(|it| it.id()).zip(edge.args()) {
-            if (is_back_edge || self.values[param].uses > 0)
-                && argument != param
-                && !self.is_undefined(argument)
-            {
-                moves.push((param, self.value(param)?, self.value(argument)?));
-            }
-        }
-        if is_back_edge {
-            // The variables that others read go last, and so a counter does.
-            let (mut once, mut twice) = (0, 0);
-            for &(_, name, value) in &moves {
-                let others = value.reads & !name.reads;
-                (once, twice) = (once | others, twice | (once & others));
-            }
-            moves.sort_by_key(|it| (it.1.reads & once != 0, it.1.reads & twice != 0));
-            let mut assigned = 0;
-            for (_, name, value) in &mut moves {
-                if value.reads & assigned != 0 {
-                    let copy = self.local(None);
-                    self.lines.declare("let", copy, None, Some(*value));
-                    *value = copy;
-                }
-                assigned |= name.reads;
-            }
-        }
-        for (param, name, value) in moves {
-            self.lines.assign(name, value, self.is_integer(param));
-        }
-        Ok(())
-    }
-
-    /// Ends a `continuing` block whose back edge is conditional.
-    fn repeat(&mut self, edge: Edge<'m>, exit: Test, position: u32) -> Result<()> {
-        let mut condition = self.test(exit)?;
-        let mut params = edge.target().into_iter().flat_map(|it| it.params());
-        // Code after the loop must see the values of the last iteration.
-        let is_guarded = params.any(|it| self.values[it.id()].last_use > position);
-        if is_guarded || condition.reads != 0 {
-            let name = self.local(None);
-            self.lines.declare("let", name, None, Some(condition));
-            condition = name;
-        }
-        if is_guarded {
-            let repeats = self.text.not(condition);
-            self.lines.open_if(repeats);
-        }
-        self.assign_params(edge, true)?;
-        if is_guarded {
-            self.lines.close(&mut self.text, |_| false);
-        }
-        self.lines.push(Line::BreakIf(condition));
-        Ok(())
+        self.store_value(pointer, (stored, value), position, body)
     }
 }

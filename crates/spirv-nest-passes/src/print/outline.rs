@@ -1,34 +1,63 @@
-//! Flattens a region tree into the steps of a WGSL function, in the order of its text.
+//! Flattens a region tree into the steps of a function, in the order of its text.
 //!
 //! Block parameters become variables, and edges become assignments and jumps. Code that nothing reaches is left
-//! out. The tree must be in the form of [`Profile::Naga`](spirv_nest::Profile::Naga).
+//! out. For a language without `goto`, the tree must be in the form of [`Profile::Naga`](spirv_nest::Profile::Naga).
+//! With it, fallthroughs, arms that join before their merge block, and exits from several constructs at once are
+//! written as they are.
 
 use spirv_nest::{
     Block, Construct, ConstructKind, Edge, EdgeKind, Event, Function, Id, Instruction, Opcode,
     Region, RegionKind, RegionTree,
 };
 
-use super::Result;
 use crate::PassError;
-use crate::lower::Session;
 
-/// The most cases in a switch of WGSL.
-const MAX_CASES: usize = 1023;
+type Result<T> = std::result::Result<T, PassError>;
+
 /// The most steps in the right operand of `&&` or `||`.
 const MAX_GUARDED_STEPS: usize = 32;
 
-/// A value that decides a branch.
-#[derive(Clone, Copy)]
-pub(super) struct Test {
-    pub(super) condition: Id,
-    pub(super) is_negated: bool,
+/// What the outline needs to know of the language that it will be written in.
+pub(crate) trait Grammar {
+    /// Whether the language has labels, `goto` and `fallthrough`, and a statement for every terminator.
+    const HAS_GOTO: bool;
+
+    /// Whether a straight-line instruction gets a step. Debug information gets none.
+    fn is_printed(&self, instruction: Instruction<'_>) -> bool;
+
+    /// Whether an instruction is a load that may become part of the right operand of `&&` or `||`.
+    fn is_plain_load(&self, instruction: Instruction<'_>) -> bool;
+
+    /// Is called with the header of each construct that is reached.
+    fn check_header(&mut self, _header: Block<'_>) {}
 }
 
+/// A way to end a block that only a language with `goto` has.
 #[derive(Clone, Copy)]
-pub(super) enum Step<'m> {
+pub(crate) enum Jump {
+    /// To the block with this label.
+    Goto(Id),
+    /// To the next case of the switch.
+    Fallthrough,
+    /// The block has no terminator that this release knows.
+    Unknown,
+}
+
+/// A value that decides a branch.
+#[derive(Clone, Copy)]
+pub(crate) struct Test {
+    pub(crate) condition: Id,
+    pub(crate) is_negated: bool,
+}
+
+/// One statement of a function, or one brace.
+#[derive(Clone, Copy)]
+pub(crate) enum Step<'m> {
+    /// A step that has been removed.
     Nothing,
+    /// A straight-line instruction, or a terminator that is written like one.
     Code(Instruction<'m>),
-    /// The parameter of a block that has one predecessor stands for its argument.
+    /// The parameter of a block that has only one predecessor. It is simply another name for its argument.
     Copy {
         param: Id,
         value: Id,
@@ -42,7 +71,7 @@ pub(super) enum Step<'m> {
         is_or: bool,
         first: usize,
     },
-    /// A block parameter becomes a variable. That of a loop's header is `is_carried`.
+    /// A block parameter becomes a variable. It `is_carried` if a back edge can assign it.
     Declare {
         param: Id,
         value: Option<Id>,
@@ -58,7 +87,7 @@ pub(super) enum Step<'m> {
         edge: Edge<'m>,
         exit: Test,
     },
-    /// It is followed by an `Else` and an `End`, even if those have nothing between them.
+    /// Opens an `if`. In a tree, an `Else` and an `End` always follow, even if they have nothing between them.
     If(Test),
     Else,
     Switch(Id),
@@ -67,7 +96,7 @@ pub(super) enum Step<'m> {
         selector: Id,
         literals: [usize; 2],
     },
-    /// Opens a loop. This many steps before it declare the parameters of its header.
+    /// Opens a loop. The `params` steps before it declare the parameters of its header.
     Loop {
         params: usize,
     },
@@ -80,16 +109,22 @@ pub(super) enum Step<'m> {
     Continue,
     Return(Option<Id>),
     Discard,
+    /// The start of a block that a [`Jump::Goto`] leads to.
+    Label(Id),
+    Jump(Jump),
     /// Closes an `If`, a `Switch`, a `Case` or a `Loop`.
     End,
 }
 
 /// The steps of all functions, one after the other.
 #[derive(Default)]
-pub(super) struct Outline<'m> {
-    pub(super) steps: Vec<Step<'m>>,
+pub(crate) struct Outline<'m> {
+    pub(crate) steps: Vec<Step<'m>>,
     /// The literals of cases. `None` is the default.
-    pub(super) selectors: Vec<Option<u64>>,
+    pub(crate) selectors: Vec<Option<u64>>,
+    /// The block that each `If`, `Switch` and `Loop` comes from, by the step's position. It is filled only for a
+    /// language with `goto`.
+    pub(crate) origins: Vec<(usize, Block<'m>)>,
 }
 
 /// A construct that is open.
@@ -99,7 +134,7 @@ struct Frame<'m, 't> {
     first: usize,
     /// The construct that a `break` here leaves.
     breaks: Option<Construct<'t>>,
-    /// Whether it has a step that an `End` must close.
+    /// Whether a brace has been opened for it, which an `End` must close.
     is_open: bool,
     /// For an `if`, the edge that belongs after its `Else`, until that has been added.
     otherwise: Option<Edge<'m>>,
@@ -107,9 +142,30 @@ struct Frame<'m, 't> {
     nested: usize,
     /// For a loop, whether it needs a `continuing` block.
     has_continue: bool,
+    /// The loop that a `continue` here repeats.
+    continues: Option<Construct<'t>>,
+    /// The arms that have not started yet, from the last to the next. It is filled only for a language with `goto`.
+    arms: Vec<Arm>,
 }
 
-struct Builder<'b, 'm, 't> {
+#[derive(Clone, Copy)]
+struct Arm {
+    label: Id,
+    /// Whether this arm of an `if` is written after the closing brace, because another arm leads to it or to an
+    /// arm before it.
+    is_outside: bool,
+}
+
+impl Frame<'_, '_> {
+    /// For an `if`, the label of the block that follows the end of the current arm in the text.
+    fn after_arm(&self) -> Id {
+        let outside = self.arms.iter().rev().find(|it| it.is_outside);
+        outside.map_or(self.construct.merge_block().label(), |it| it.label)
+    }
+}
+
+struct Builder<'b, 'm, 't, G> {
+    grammar: &'b mut G,
     outline: &'b mut Outline<'m>,
     function: Function<'m>,
     tree: &'t RegionTree<'t>,
@@ -118,39 +174,41 @@ struct Builder<'b, 'm, 't> {
     arguments: Vec<Option<&'m [Id]>>,
     /// Whether the parameters of each block have been declared as variables.
     is_declared: Vec<bool>,
+    /// The labels that a `goto` leads to, of the blocks that are still to come.
+    targets: crate::Set<Id>,
 }
 
 impl<'m> Outline<'m> {
-    /// Adds the steps of a function that has one block.
-    pub(super) fn add_block(&mut self, block: Block<'m>) {
-        self.add_code(block);
-        self.add_ending(block);
-    }
-
-    fn add_code(&mut self, block: Block<'m>) {
+    /// Adds the steps of a block's straight-line code, and of its terminator if that has no edges.
+    pub(crate) fn add_block<G: Grammar>(&mut self, block: Block<'m>, grammar: &G) {
         for instruction in block.instructions() {
-            if !any_of!(instruction.opcode(), Opcode: Line NoLine Nop) {
+            if grammar.is_printed(instruction) {
                 self.steps.push(Step::Code(instruction));
             }
         }
-    }
-
-    fn add_ending(&mut self, block: Block<'m>) {
+        if block.edges().len() > 0 {
+            return;
+        }
         self.steps
-            .extend(block.terminator().and_then(|it| match it.opcode() {
-                Opcode::Return | Opcode::ReturnValue => Some(Step::Return(it.id(1))),
-                Opcode::Kill => Some(Step::Discard),
-                _ => None,
-            }));
+            .extend(match block.terminator().map(|it| (it.opcode(), it)) {
+                Some((Opcode::Return | Opcode::ReturnValue, it)) => Some(Step::Return(it.id(1))),
+                Some((Opcode::Kill, _)) => Some(Step::Discard),
+                _ if !G::HAS_GOTO => None,
+                Some((_, other)) => Some(Step::Code(other)),
+                None => Some(Step::Jump(Jump::Unknown)),
+            });
     }
 
-    pub(super) fn add_tree(
+    /// Adds the steps of a function. It fails on a branch that the language cannot write.
+    pub(crate) fn add_tree(
         &mut self,
         function: Function<'m>,
         tree: &RegionTree<'_>,
-        session: &mut Session,
+        grammar: &mut impl Grammar,
     ) -> Result<()> {
         let mut builder = Builder {
+            grammar,
+            targets: crate::Set::default(),
             outline: self,
             function,
             tree,
@@ -169,7 +227,7 @@ impl<'m> Outline<'m> {
                 Event::EnterConstruct(construct) if !builder.is_reached(construct.header()) => {
                     unreached = Some(construct)
                 }
-                Event::EnterConstruct(construct) => builder.enter_construct(construct, session),
+                Event::EnterConstruct(construct) => builder.enter_construct(construct),
                 Event::LeaveConstruct(_) => builder.leave_construct()?,
                 Event::EnterRegion(region) => builder.enter_region(region),
                 Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => {
@@ -192,9 +250,30 @@ fn ill_formed(block: Block<'_>) -> PassError {
     ))
 }
 
-impl<'m, 't> Builder<'_, 'm, 't> {
+impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
     fn push(&mut self, step: Step<'m>) {
         self.outline.steps.push(step);
+    }
+
+    /// Adds an `If`, a `Switch` or a `Loop` that comes from `block`.
+    fn open(&mut self, step: Step<'m>, block: Block<'_>) {
+        if G::HAS_GOTO {
+            let origin = (self.outline.steps.len(), self.function.block(block.id()));
+            self.outline.origins.push(origin);
+        }
+        self.push(step);
+    }
+
+    /// Adds the label of `block`, if a `goto` needs it and it has not been added yet.
+    fn label(&mut self, block: Block<'_>) {
+        if G::HAS_GOTO && self.targets.remove(&block.label()) {
+            self.push(Step::Label(block.label()));
+        }
+    }
+
+    fn goto(&mut self, edge: Edge<'m>) {
+        self.targets.insert(edge.label());
+        self.push(Step::Jump(Jump::Goto(edge.label())));
     }
 
     fn is_reached(&self, block: Block<'_>) -> bool {
@@ -226,14 +305,10 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         block.params().len()
     }
 
-    fn enter_construct(&mut self, construct: Construct<'t>, session: &mut Session) {
+    fn enter_construct(&mut self, construct: Construct<'t>) {
         let (kind, header) = (construct.kind(), construct.header());
-        if header.edges().len() > MAX_CASES {
-            session.refuse(
-                format!("a switch with more than {MAX_CASES} cases, which is WGSL's limit"),
-                Some(header.label()),
-            );
-        }
+        self.grammar.check_header(header);
+        self.label(header);
         let outer = self.frames.last().and_then(|it| it.breaks);
         let mut frame = Frame {
             construct,
@@ -247,6 +322,11 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             otherwise: None,
             nested: 0,
             has_continue: false,
+            continues: match kind {
+                ConstructKind::Loop => Some(construct),
+                _ => self.frames.last().and_then(|it| it.continues),
+            },
+            arms: Vec::new(),
         };
         if let Some(target) = construct
             .merge_info()
@@ -260,7 +340,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
                 self.declare(target);
             }
             let params = self.declare(header);
-            self.push(Step::Loop { params });
+            self.open(Step::Loop { params }, header);
         }
         self.frames.push(frame);
     }
@@ -277,6 +357,14 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     }
 
     fn enter_region(&mut self, region: Region<'t>) {
+        if G::HAS_GOTO && region.kind() == RegionKind::Arm {
+            let frame = self.frame();
+            if frame.arms.pop().is_some_and(|it| it.is_outside)
+                && std::mem::take(&mut frame.is_open)
+            {
+                self.push(Step::End);
+            }
+        }
         match region.kind() {
             RegionKind::Continuing
                 if region.first_block().is_some_and(|it| self.is_reached(it)) =>
@@ -322,12 +410,27 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         self.leave_header(edge)
     }
 
-    /// Takes an edge of a selection's header. The merge block's variables start with their arguments.
+    /// Takes an edge of a selection's header. The variables of the merge block and of the arms start with the
+    /// header's arguments, so an edge to one of those needs no assignment.
     fn leave_header(&mut self, edge: Edge<'m>) -> Result<()> {
-        match edge.label() == self.frame().construct.merge_block().label() {
-            true => Ok(()),
-            false => self.jump(edge),
+        let is_arm = G::HAS_GOTO && self.tree.edge_kind(edge) == Some(EdgeKind::Arm);
+        let frame = self.frame();
+        let is_merge = edge.label() == frame.construct.merge_block().label();
+        if !(is_merge || is_arm) {
+            return self.jump(edge);
         }
+        let starts_here = frame
+            .arms
+            .last()
+            .is_some_and(|it| it.label == edge.label() && !it.is_outside);
+        if G::HAS_GOTO
+            && !starts_here
+            && frame.construct.kind() == ConstructKind::If
+            && edge.label() != frame.after_arm()
+        {
+            self.goto(edge);
+        }
+        Ok(())
     }
 
     fn leave_construct(&mut self) -> Result<()> {
@@ -353,7 +456,16 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         };
         let mut edges: Vec<Edge<'m>> = header.edges().filter(is_needed).collect();
         edges.sort_by_key(|it| (it.case().is_none(), it.label()));
-        for alike in edges.chunk_by(|one, other| one.label() == other.label()) {
+        let mut cases: Vec<&[Edge<'m>]> = edges
+            .chunk_by(|one, other| one.label() == other.label())
+            .collect();
+        if G::HAS_GOTO {
+            // Pseudocode needs no empty default, and its order must not depend on ids.
+            let merge = self.frame().construct.merge_block().label();
+            cases.retain(|it| it[0].case().is_some() || it[0].label() != merge);
+            cases.sort_by_key(|it| (it[0].case().is_none(), it[0].index()));
+        }
+        for alike in cases {
             self.open_case(alike.iter().map(|it| it.case()));
             self.leave_header(alike[0])?;
             self.push(Step::End);
@@ -362,6 +474,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
     }
 
     fn block(&mut self, block: Block<'m>) -> Result<()> {
+        self.label(block);
         if !self.is_declared[block.id().index()] {
             let values = self.arguments[block.id().index()].unwrap_or_default();
             for (param, &value) in block.params().zip(values) {
@@ -371,10 +484,9 @@ impl<'m, 't> Builder<'_, 'm, 't> {
                 });
             }
         }
-        self.outline.add_code(block);
+        self.outline.add_block(block, self.grammar);
         let mut edges = block.edges();
         let Some(first) = edges.next() else {
-            self.outline.add_ending(block);
             return Ok(());
         };
         let is_header = block
@@ -415,30 +527,74 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         }
         self.frame().first = self.outline.steps.len();
         self.declare(merge);
+        if G::HAS_GOTO {
+            self.list_arms(header);
+        }
         let (first, second) = match edges {
             _ if is_switch => {
-                self.push(Step::Switch(condition));
+                self.open(Step::Switch(condition), header);
                 return Ok(());
             }
             (first, Some(second)) if first.label() != second.label() => (first, second),
             (only, _) => return self.leave_header(only),
         };
-        let is_negated = first.label() == merge.label();
+        // The false arm comes first if it leads to the true arm.
+        let is_false_first = G::HAS_GOTO
+            && self.tree.edge_kind(first) == Some(EdgeKind::Arm)
+            && self
+                .frame()
+                .arms
+                .last()
+                .is_some_and(|it| it.label == second.label());
+        let is_negated = first.label() == merge.label() || is_false_first;
         let (then, otherwise) = if is_negated {
             (second, first)
         } else {
             (first, second)
         };
-        self.push(Step::If(Test {
-            condition,
-            is_negated,
-        }));
+        self.open(
+            Step::If(Test {
+                condition,
+                is_negated,
+            }),
+            header,
+        );
         (self.frame().is_open, self.frame().otherwise) = (true, Some(otherwise));
         if self.tree.edge_kind(then) != Some(EdgeKind::Arm) {
             self.jump(then)?;
             self.add_else()?;
         }
         Ok(())
+    }
+
+    /// Lists the arms of the selection that is being opened, and declares the parameters of those that another arm
+    /// leads to.
+    fn list_arms(&mut self, header: Block<'m>) {
+        let construct = self.frame().construct;
+        let (mut arms, mut is_outside) = (Vec::new(), false);
+        for start in construct.regions().filter_map(Region::first_block) {
+            let is_from_arm = |edge: Edge<'_>| {
+                edge.source().id() != header.id()
+                    && self.tree.edge_kind(edge) == Some(EdgeKind::Arm)
+            };
+            if start.incoming().any(is_from_arm) {
+                self.declare(start);
+                is_outside = construct.kind() == ConstructKind::If;
+            }
+            arms.push(Arm {
+                label: start.label(),
+                is_outside,
+            });
+        }
+        arms.reverse();
+        self.frame().arms = arms;
+    }
+
+    /// Whether `edge` leads to where control goes at the end of the current arm of an `if`.
+    fn ends_arm(&self, edge: Edge<'m>) -> bool {
+        self.frames.last().is_some_and(|it| {
+            it.construct.kind() == ConstructKind::If && edge.label() == it.after_arm()
+        })
     }
 
     /// Whether `edge` leads to the block that comes next in the text.
@@ -452,7 +608,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         }
     }
 
-    /// A conditional branch without a merge instruction, of which at most one edge goes on.
+    /// Adds a conditional branch without a merge instruction. At most one of its edges leads to the next block.
     fn branch(&mut self, condition: Id, edges: [Edge<'m>; 2]) -> Result<()> {
         let is_back_edge = |it: Edge<'m>| self.tree.edge_kind(it) == Some(EdgeKind::Repeat);
         let is_negated = self.goes_on(edges[0]) || is_back_edge(edges[0]);
@@ -465,7 +621,10 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             condition,
             is_negated,
         };
-        if is_back_edge(other) && self.frames.last().is_some_and(|it| it.has_continue) {
+        let is_loop_end = |it: &Frame<'m, 't>| {
+            it.has_continue && it.construct.merge_block().label() == taken.label()
+        };
+        if is_back_edge(other) && self.frames.last().is_some_and(is_loop_end) {
             self.assign(taken, false)?;
             self.push(Step::Repeat {
                 edge: other,
@@ -474,18 +633,14 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             return Ok(());
         }
         let is_in_line = self.goes_on(other) || is_back_edge(other);
-        if self.goes_on(taken) {
+        if self.goes_on(taken) || is_back_edge(taken) {
             return Err(ill_formed(taken.source()));
         }
-        self.push(Step::If(test));
+        self.open(Step::If(test), taken.source());
         self.jump(taken)?;
         self.push(Step::Else);
-        let leaves_if = self
-            .tree
-            .edge_construct(taken)
-            .is_some_and(|it| it.kind() == ConstructKind::If);
-        match (is_in_line, leaves_if) {
-            // WGSL has no statement that leaves an `if`, so the rest of the arm goes under the `else`.
+        match (is_in_line, self.ends_arm(taken)) {
+            // No statement leaves an `if`, so the rest of the arm goes under the `else`.
             (true, true) => self.frame().nested += 1,
             (true, false) => self.push(Step::End),
             (false, _) => {
@@ -521,18 +676,25 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             .last()
             .ok_or_else(|| ill_formed(edge.source()))?;
         let is_innermost = construct == Some(frame.construct);
+        let is_next_arm = frame.arms.last().is_some_and(|it| it.label == edge.label());
         match kind {
             Some(EdgeKind::Arm) if frame.construct.header().id() == edge.source().id() => {}
             Some(EdgeKind::Repeat) if is_innermost => {}
             Some(EdgeKind::Exit) if construct == frame.breaks => self.push(Step::Break),
-            Some(EdgeKind::Exit) if is_innermost => {}
-            Some(EdgeKind::Continue) => self.push(Step::Continue),
+            Some(EdgeKind::Continue) if construct == frame.continues => self.push(Step::Continue),
+            _ if self.ends_arm(edge) => {}
+            _ if !G::HAS_GOTO => return Err(ill_formed(edge.source())),
+            Some(EdgeKind::Arm) if frame.breaks == construct && is_next_arm => {
+                self.push(Step::Jump(Jump::Fallthrough))
+            }
+            Some(EdgeKind::Arm | EdgeKind::Exit | EdgeKind::Continue) => self.goto(edge),
             _ => return Err(ill_formed(edge.source())),
         }
         Ok(())
     }
 
-    /// Turns the `if` whose steps start at `start` into a [`Step::ShortCircuit`], if it only computes one.
+    /// Turns the `if` whose steps start at `start` into a [`Step::ShortCircuit`], if all that it does is compute
+    /// `a && b` or `a || b`.
     fn shorten(&mut self, start: usize) -> Option<()> {
         let (module, steps) = (self.function.module(), &mut self.outline.steps);
         let &[
@@ -564,6 +726,12 @@ impl<'m, 't> Builder<'_, 'm, 't> {
         let right = *edge.args().first()?;
         let uses_of = |id: Id| {
             let uses_in = |step: &Step<'m>| match *step {
+                // A literal may have the same number as `id`, which must not change the form of pseudocode.
+                Step::Code(it) if G::HAS_GOTO => module
+                    .operands(it)
+                    .flatten()
+                    .filter(|it| it.id() == Some(id))
+                    .count(),
                 Step::Code(it) => it.operand_words().iter().filter(|&&it| it == id.0).count(),
                 Step::ShortCircuit { left, right, .. } => {
                     usize::from(left == id) + usize::from(right == id)
@@ -576,7 +744,7 @@ impl<'m, 't> Builder<'_, 'm, 't> {
             Step::Nothing => true,
             Step::ShortCircuit { param, .. } => uses_of(param) <= 1,
             Step::Code(it) => {
-                let is_plain = it.opcode() == Opcode::Load
+                let is_plain = self.grammar.is_plain_load(it)
                     || (module.facts(it).is_pure() && it.opcode() != Opcode::CompositeInsert);
                 is_plain && it.result_id().is_some_and(|it| uses_of(it) <= 1)
             }

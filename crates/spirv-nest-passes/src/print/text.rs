@@ -5,10 +5,10 @@
 
 use std::fmt::{Display, Write};
 
-/// How tightly an expression binds, from the tightest on. WGSL lets few operators mix without parentheses, so
-/// each from [`Shift`](Self::Shift) on needs them inside the others.
+/// How tightly an expression binds, from tightest to loosest. WGSL lets few operators mix without parentheses, so
+/// [`Shift`](Self::Shift) and all later kinds get them inside most other operators.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Precedence {
+pub(crate) enum Precedence {
     #[default]
     Primary,
     Unary,
@@ -27,24 +27,24 @@ pub(super) enum Precedence {
 
 /// A piece of text, and what the printer knows of it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Expr {
-    /// Where its text starts. A later name starts later.
-    pub(super) start: u32,
-    pub(super) length: u32,
+pub(crate) struct Expr {
+    /// Where its text starts in the string. Names that are made later start later, so this also orders them.
+    pub(crate) start: u32,
+    pub(crate) length: u32,
     /// A Bloom filter of the loop variables that it reads.
-    pub(super) reads: u16,
+    pub(crate) reads: u16,
     /// For a binary expression, the length of its left operand.
-    pub(super) left_length: u16,
-    pub(super) precedence: Precedence,
+    pub(crate) left_length: u16,
+    pub(crate) precedence: Precedence,
     /// The depth of the innermost scope whose names it uses.
-    pub(super) depth: u8,
+    pub(crate) depth: u8,
     /// Whether it uses a value that WGSL does not know before the shader runs.
-    pub(super) is_dynamic: bool,
-    pub(super) kind: Kind,
+    pub(crate) is_dynamic: bool,
+    pub(crate) kind: Kind,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     #[default]
     Other,
     /// A literal, or the name of something that never changes. Repeating it costs nothing.
@@ -53,37 +53,37 @@ pub(super) enum Kind {
     Abstract,
     /// The name of a variable that holds a composite under construction.
     Scratch,
-    /// `!(…)`.
+    /// An expression of the form `!(…)`, which can be negated again by trimming it.
     NegatedGroup,
 }
 
 impl Expr {
-    pub(super) fn len(self) -> usize {
+    pub(crate) fn len(self) -> usize {
         self.length as usize
     }
 
-    pub(super) fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         self.length == 0
     }
 
-    pub(super) fn is_stable(self) -> bool {
+    pub(crate) fn is_stable(self) -> bool {
         matches!(self.kind, Kind::Stable | Kind::Abstract)
     }
 
-    pub(super) fn with_kind(self, kind: Kind) -> Self {
+    pub(crate) fn with_kind(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
 
-    /// This as an operand that may bind no more loosely than `loosest`.
-    pub(super) fn within(self, loosest: Precedence) -> Piece<'static> {
+    /// This expression as an operand, in parentheses if it binds more loosely than `loosest`.
+    pub(crate) fn within(self, loosest: Precedence) -> Piece<'static> {
         match self.precedence <= loosest {
             true => Piece::Expr(self),
             false => Piece::Group(self),
         }
     }
 
-    /// This as the base of a member or an index.
-    pub(super) fn base(self) -> Piece<'static> {
+    /// This expression before a `.` or a `[`, in parentheses if it needs them.
+    pub(crate) fn base(self) -> Piece<'static> {
         self.within(Precedence::Primary)
     }
 
@@ -100,7 +100,7 @@ impl Expr {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Piece<'p> {
+pub(crate) enum Piece<'p> {
     Str(&'p str),
     Number(u64),
     Expr(Expr),
@@ -127,7 +127,7 @@ impl From<Expr> for Piece<'_> {
 }
 
 /// A list of pieces, as nested pairs. Unlike a slice, it compiles to straight code for the pieces that it has.
-pub(super) trait Pieces {
+pub(crate) trait Pieces {
     fn append_to(self, text: &mut Text, whole: &mut Expr);
 }
 
@@ -143,20 +143,20 @@ impl<Rest: Pieces> Pieces for (Piece<'_>, Rest) {
     }
 }
 
-/// Joins strings, numbers and expressions into an expression with a precedence, or else a primary one.
+/// Joins strings, numbers and expressions into one expression. Its precedence is `Primary` unless one is given.
 macro_rules! join {
     (@list) => { () };
     (@list $first:expr $(, $rest:expr)*) => {
-        ($crate::wgsl::print::text::Piece::from($first), $crate::wgsl::print::text::join!(@list $($rest),*))
+        ($crate::print::text::Piece::from($first), $crate::print::text::join!(@list $($rest),*))
     };
     ($text:expr; $($piece:expr),+) => {
-        $crate::wgsl::print::text::join!($text, $crate::wgsl::print::text::Precedence::Primary; $($piece),+)
+        $crate::print::text::join!($text, $crate::print::text::Precedence::Primary; $($piece),+)
     };
     ($text:expr, $precedence:expr; $($piece:expr),+) => {
-        $text.join($precedence, $crate::wgsl::print::text::join!(@list $($piece),+))
+        $text.join($precedence, $crate::print::text::join!(@list $($piece),+))
     };
 }
-pub(super) use join;
+pub(crate) use join;
 
 /// Appends strings to a `String`. Unlike a loop over them, it copies each literal without a call.
 macro_rules! put {
@@ -164,9 +164,9 @@ macro_rules! put {
         $($output.push_str($piece);)+
     }};
 }
-pub(super) use put;
+pub(crate) use put;
 
-pub(super) struct Text {
+pub(crate) struct Text {
     buffer: String,
     /// The length past which expressions are no longer copied. The translation then fails.
     limit: usize,
@@ -181,12 +181,12 @@ impl std::ops::Index<Expr> for Text {
 }
 
 impl Text {
-    pub(super) fn new(capacity: usize, limit: usize) -> Self {
+    pub(crate) fn new(capacity: usize, limit: usize) -> Self {
         let buffer = String::with_capacity(capacity);
         Self { buffer, limit }
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.buffer.len() > self.limit
     }
 
@@ -248,7 +248,7 @@ impl Text {
     }
 
     #[inline(always)]
-    pub(super) fn join(
+    pub(crate) fn join(
         &mut self,
         precedence: Precedence,
         (first, rest): (Piece<'_>, impl Pieces),
@@ -274,7 +274,7 @@ impl Text {
         expr.start as usize + expr.len() == self.buffer.len()
     }
 
-    pub(super) fn display(&mut self, value: impl Display) -> Expr {
+    pub(crate) fn display(&mut self, value: impl Display) -> Expr {
         let mut whole = self.begin(Precedence::Primary);
         write!(self.buffer, "{value}").expect("a string takes any text");
         self.append(&mut whole, Piece::Str(""));
@@ -282,7 +282,7 @@ impl Text {
     }
 
     /// A call of a function or of a type's constructor.
-    pub(super) fn call<'p>(&mut self, callee: impl Into<Piece<'p>>, arguments: &[Expr]) -> Expr {
+    pub(crate) fn call<'p>(&mut self, callee: impl Into<Piece<'p>>, arguments: &[Expr]) -> Expr {
         let mut whole = self.begin(Precedence::Primary);
         self.append(&mut whole, callee.into());
         self.buffer.push('(');
@@ -307,8 +307,8 @@ impl Text {
         whole
     }
 
-    /// `operator` has a space on each side.
-    pub(super) fn binary(
+    /// A binary expression. `operator` must include the space on each side.
+    pub(crate) fn binary(
         &mut self,
         left: Expr,
         (operator, precedence): (&str, Precedence),
@@ -337,11 +337,11 @@ impl Text {
         whole
     }
 
-    pub(super) fn unary(&mut self, operator: &str, operand: Expr) -> Expr {
+    pub(crate) fn unary(&mut self, operator: &str, operand: Expr) -> Expr {
         join!(self, Precedence::Unary; operator, operand.base())
     }
 
-    pub(super) fn not(&mut self, operand: Expr) -> Expr {
+    pub(crate) fn not(&mut self, operand: Expr) -> Expr {
         match operand.precedence {
             _ if self.is_full() => operand,
             Precedence::Primary => self.unary("!", operand),
@@ -354,15 +354,35 @@ impl Text {
     }
 
     /// A pointer to the memory that `place` refers to.
-    pub(super) fn address_of(&mut self, place: Expr) -> Expr {
+    pub(crate) fn address_of(&mut self, place: Expr) -> Expr {
         match self[place].starts_with('*') {
             true => place.trimmed(1, 0, Precedence::Primary),
             false => join!(self, Precedence::Unary; "&", place),
         }
     }
 
+    /// The memory that `pointer` points to.
+    pub(crate) fn dereference(&mut self, pointer: Expr) -> Expr {
+        match pointer.precedence == Precedence::Unary && self[pointer].starts_with('&') {
+            true => pointer.trimmed(1, 0, Precedence::Primary),
+            false => self.unary("*", pointer),
+        }
+    }
+
+    /// `items` with commas between them, inside a pair of brackets.
+    pub(crate) fn list(&mut self, (open, close): (&str, &str), items: &[Expr]) -> Expr {
+        let mut whole = self.begin(Precedence::Primary);
+        self.append(&mut whole, open.into());
+        for (index, &item) in items.iter().enumerate() {
+            self.append(&mut whole, if index > 0 { ", " } else { "" }.into());
+            self.append(&mut whole, item.into());
+        }
+        self.append(&mut whole, close.into());
+        whole
+    }
+
     /// Gives an abstract literal the suffix of its type.
-    pub(super) fn concrete(&mut self, value: Expr) -> Expr {
+    pub(crate) fn concrete(&mut self, value: Expr) -> Expr {
         if value.kind != Kind::Abstract {
             return value;
         }
@@ -375,7 +395,7 @@ impl Text {
     }
 
     /// The operator and the right operand of `value`, if assigning it to `target` can be written as in `x += y`.
-    pub(super) fn as_update(&self, target: Expr, value: Expr) -> Option<(&str, &str)> {
+    pub(crate) fn as_update(&self, target: Expr, value: Expr) -> Option<(&str, &str)> {
         let has_form = !matches!(
             value.precedence,
             Precedence::Comparison | Precedence::And | Precedence::Or

@@ -11,7 +11,7 @@ use crate::lower::words_in;
 
 /// Where the expression of a value goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Plan {
+pub(crate) enum Plan {
     /// Nowhere, since nothing needs it.
     #[default]
     Dead,
@@ -27,24 +27,24 @@ pub(super) enum Plan {
 
 /// The code that can change the memory of a variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Memory {
-    /// It is no variable.
+pub(crate) enum Memory {
+    /// The id is not a variable, so a pointer with this root may point anywhere.
     #[default]
     None,
     /// No code changes it while the function runs.
     Constant,
-    /// Its function, and each callee that is passed a pointer to it.
+    /// Only its own function can change it, and each callee that is passed a pointer to it.
     Local,
-    /// Any function of the invocation.
+    /// Any function of the same invocation can change it.
     Private,
-    /// Any invocation, and also through another variable.
+    /// Any invocation can change it, perhaps through another variable that aliases it.
     Shared,
 }
 
 bitflags! {
     /// How a variable or a value is used.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Usage: u16 {
+    pub(crate) struct Usage: u16 {
         const GLOBAL = 1;
         const READ = 1 << 1;
         const WRITTEN = 1 << 2;
@@ -69,45 +69,47 @@ bitflags! {
         /// It holds an image or a sampler, or an array of them.
         const HANDLE = 1 << 13;
         const PARAMETER = 1 << 14;
-        /// It may differ between invocations, as far as [`divergence`](super::divergence) has looked.
+        /// It may differ between invocations, as far as the WGSL printer's quick proof of uniformity has looked.
         const VARYING = 1 << 15;
     }
 }
 
-/// Positions are indexes of [steps](super::outline::Step).
+/// What is known of one id. Positions are indexes of [steps](super::outline::Step).
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Value {
-    /// It is empty until the value has been printed. For a pointer, it is the memory that it points to.
-    pub(super) expr: Expr,
-    /// For a pointer or a handle, its variable or parameter.
-    pub(super) root: Option<Id>,
-    /// One more than the index of its `OpName` in [`Printer::names`](super::Printer), or zero.
-    pub(super) name: u32,
+pub(crate) struct Value {
+    /// The text that stands for the id, which is empty until its definition has been printed. For a pointer with a
+    /// root, it is the memory that the pointer points to.
+    pub(crate) expr: Expr,
+    /// For a pointer or a handle, the variable or parameter that it is derived from.
+    pub(crate) root: Option<Id>,
+    /// Zero if it has no name to keep. The WGSL printer stores one more than the index of its `OpName`.
+    pub(crate) name: u32,
     /// For a type, one more than its index among those that have been spelled. For a construction or a shuffle, one
-    /// more than its index in [`Printer::runs`](super::Printer). Zero for none.
-    pub(super) entry: u32,
+    /// more than the index of its runs. Zero for none. Only the WGSL printer uses it.
+    pub(crate) entry: u32,
     /// How often its text is needed. It saturates.
-    pub(super) uses: u16,
+    pub(crate) uses: u16,
     /// The last position at which its text is evaluated.
-    pub(super) last_use: u32,
+    pub(crate) last_use: u32,
     /// For a local variable, the first position that mentions it.
-    pub(super) first_use: u32,
-    /// For a variable, the position of the next write after the step under survey. An earlier one means none.
-    pub(super) next_write: u32,
-    pub(super) plan: Plan,
-    pub(super) memory: Memory,
-    pub(super) usage: Usage,
+    pub(crate) first_use: u32,
+    /// For a variable, the position of the next write after the step that is being planned. A position that is not
+    /// later than that step means that there is none.
+    pub(crate) next_write: u32,
+    pub(crate) plan: Plan,
+    pub(crate) memory: Memory,
+    pub(crate) usage: Usage,
 }
 
-/// A table for the low ids that producers use, and a map for the rest, so that memory never follows a huge id.
-pub(super) struct Values {
+/// The [`Value`] of each id. Low ids index a table and the rest go into a map, so that a huge id costs no memory.
+pub(crate) struct Values {
     dense: Vec<Value>,
     sparse: Map<Id, Value>,
     unknown: Value,
 }
 
 impl Values {
-    pub(super) fn new(module: &Module<'_>) -> Self {
+    pub(crate) fn new(module: &Module<'_>) -> Self {
         Self {
             dense: vec![Value::default(); (module.id_bound() as usize).min(words_in(module))],
             sparse: Map::default(),
@@ -117,7 +119,7 @@ impl Values {
 
     /// The entry of the variable that a pointer or a handle comes from, or else its own.
     #[inline]
-    pub(super) fn root(&mut self, id: Id) -> &mut Value {
+    pub(crate) fn root(&mut self, id: Id) -> &mut Value {
         let root = self[id].root.unwrap_or(id);
         &mut self[root]
     }

@@ -3,13 +3,16 @@
 //! When a construct closes, its lines are rewritten in place to the form that a person would write: `else if`,
 //! `while` and `for`, without empty arms or needless jumps.
 
-use super::text::{Expr, Text, put};
+use super::text::{Expr, Text, join, put};
 
 /// The deepest [nesting](Lines::nesting) that WGSL allows.
-pub(super) const MAX_DEPTH: usize = 127;
+pub(crate) const MAX_DEPTH: usize = 127;
+/// The depth at which the indentation of pseudocode stops growing, so that the text stays linear in size.
+const MAX_INDENT: usize = 32;
 
 #[derive(Clone, Copy)]
-pub(super) enum Line {
+pub(crate) enum Line {
+    /// A line that has been removed. It keeps the indexes of the others valid.
     Gone,
     /// `let` or `var`.
     Declare {
@@ -23,13 +26,17 @@ pub(super) enum Line {
         value: Expr,
         is_integer: bool,
     },
-    /// A call, or `discard`.
+    /// A call, or WGSL's `discard`.
     Other(Expr),
+    /// A statement of pseudocode after which the next line does not run, such as a `goto`.
+    Jump(Expr),
+    /// The target of a `goto`.
+    Label(Expr),
     Break,
     Continue,
     Return(Option<Expr>),
     BreakIf(Expr),
-    /// `end` is the index of the last line of its chain.
+    /// `end` is the index of the brace that closes it and all its `else` arms.
     If {
         condition: Expr,
         end: usize,
@@ -40,7 +47,7 @@ pub(super) enum Line {
     Case(Expr),
     Loop,
     While(Expr),
-    /// The whole head of a `for`.
+    /// A `for` whose head is given as one piece of text.
     Counted(Expr),
     /// The initializer and the update are indexes in [`Lines::clauses`].
     For {
@@ -79,32 +86,60 @@ struct Open {
     params: usize,
     /// Whether a `break` leaves it.
     is_left: bool,
-    /// How many returns the function had before it.
+    /// How many `return` statements the function had when the construct was opened.
     returns: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     lines: Vec<Line>,
     /// The statements that have moved into the head of a `for`.
     clauses: Vec<Line>,
     open: Vec<Open>,
     returns: usize,
+    /// Comments, each with the index of the opening line that it ends. The indexes ascend.
+    remarks: Vec<(usize, Expr)>,
+    /// Whether only people read the lines, so that WGSL's rules and limits do not apply.
+    is_pseudocode: bool,
 }
 
 impl Lines {
-    pub(super) fn with_capacity(lines: usize) -> Self {
+    pub(crate) fn of_pseudocode() -> Self {
+        Self {
+            is_pseudocode: true,
+            ..Self::default()
+        }
+    }
+
+    /// Puts a comment at the end of the line that has just opened a construct.
+    pub(crate) fn remark(&mut self, comment: Expr) {
+        self.remarks.push((self.lines.len() - 1, comment));
+    }
+
+    /// Removes all lines but those of control flow.
+    pub(crate) fn keep_control_flow(&mut self) {
+        for line in &mut self.lines {
+            if matches!(
+                line,
+                Line::Declare { .. } | Line::Assign { .. } | Line::Other(_)
+            ) {
+                *line = Line::Gone;
+            }
+        }
+    }
+
+    pub(crate) fn with_capacity(lines: usize) -> Self {
         Self {
             lines: Vec::with_capacity(lines),
             ..Self::default()
         }
     }
 
-    pub(super) fn depth(&self) -> u8 {
+    pub(crate) fn depth(&self) -> u8 {
         self.open.len().min(u8::MAX.into()) as u8
     }
 
-    pub(super) fn push(&mut self, line: Line) {
+    pub(crate) fn push(&mut self, line: Line) {
         match line {
             Line::Return(_) => self.returns += 1,
             Line::Break | Line::BreakIf(_) => {
@@ -124,7 +159,7 @@ impl Lines {
         self.lines.push(line);
     }
 
-    pub(super) fn declare(
+    pub(crate) fn declare(
         &mut self,
         keyword: &'static str,
         name: Expr,
@@ -139,7 +174,7 @@ impl Lines {
         });
     }
 
-    pub(super) fn assign(&mut self, target: Expr, value: Expr, is_integer: bool) {
+    pub(crate) fn assign(&mut self, target: Expr, value: Expr, is_integer: bool) {
         self.push(Line::Assign {
             target,
             value,
@@ -147,11 +182,11 @@ impl Lines {
         });
     }
 
-    pub(super) fn open(&mut self, line: Line) {
+    pub(crate) fn open(&mut self, line: Line) {
         self.open_loop(line, 0);
     }
 
-    pub(super) fn open_loop(&mut self, line: Line, params: usize) {
+    pub(crate) fn open_loop(&mut self, line: Line, params: usize) {
         let (start, returns) = (self.lines.len(), self.returns);
         self.open.push(Open {
             start,
@@ -163,7 +198,7 @@ impl Lines {
         self.lines.push(line);
     }
 
-    pub(super) fn open_if(&mut self, condition: Expr) {
+    pub(crate) fn open_if(&mut self, condition: Expr) {
         self.open(Line::If {
             condition,
             end: 0,
@@ -173,7 +208,7 @@ impl Lines {
 
     /// Starts the `else` of the open `if`, or the continuing region of the open loop. The latter needs no line
     /// if it is simply the rest of the body.
-    pub(super) fn divide(&mut self, line: Option<Line>) {
+    pub(crate) fn divide(&mut self, line: Option<Line>) {
         if matches!(line, Some(Line::Continuing)) {
             self.pop_if(|it| matches!(it, Line::Continue));
         }
@@ -185,8 +220,8 @@ impl Lines {
         self.lines.pop_if(|it| is_needless(it)).is_some()
     }
 
-    /// Closes the innermost construct. `is_spent` says whether nothing after it uses a variable.
-    pub(super) fn close(&mut self, text: &mut Text, is_spent: impl Fn(Expr) -> bool) {
+    /// Closes the innermost construct. `is_spent` says whether a variable has no use after the construct.
+    pub(crate) fn close(&mut self, text: &mut Text, is_spent: impl Fn(Expr) -> bool) {
         let open = self.open.pop().expect("a construct is open");
         match self.lines[open.start] {
             Line::If { condition, .. } => return self.close_if(&open, condition, text),
@@ -208,6 +243,7 @@ impl Lines {
         // Only a call in the condition could have an effect.
         if self.lines.len() == open.start + 1 && !text[condition].contains('(') {
             self.lines.pop();
+            self.remarks.pop_if(|it| it.0 == open.start);
             return;
         }
         let last = self.lines.len() - 1;
@@ -238,13 +274,12 @@ impl Lines {
         if self.pop_if(|it| matches!(it, Line::Continuing)) {
             is_separate = false;
         }
-        if !open.is_left && self.returns == open.returns {
+        if !open.is_left && self.returns == open.returns && !self.is_pseudocode {
             // WGSL refuses a loop that has no exit.
-            self.lines[start] = Line::While(super::text::join!(text; "true"));
+            self.lines[start] = Line::While(join!(text; "true"));
             if is_separate {
                 self.lines[start] = Line::Loop;
-                self.lines
-                    .push(Line::BreakIf(super::text::join!(text; "false")));
+                self.lines.push(Line::BreakIf(join!(text; "false")));
                 self.lines.push(Line::End);
             }
             return;
@@ -321,13 +356,13 @@ impl Lines {
     }
 
     /// Drops a last `return` without a value.
-    pub(super) fn drop_last_return(&mut self) {
+    pub(crate) fn drop_last_return(&mut self) {
         self.pop_if(|it| matches!(it, Line::Return(None)));
     }
 
     /// Whether the lines end in a `return`, or in an `if` of which every arm does. naga does not see that a loop
     /// always returns.
-    pub(super) fn always_returns(&self) -> bool {
+    pub(crate) fn always_returns(&self) -> bool {
         // For each open construct, whether it is an `if` whose arms so far all return, and whether it has an `else`.
         let (mut open, mut returns): (Vec<(bool, bool)>, bool) = (Vec::new(), false);
         if matches!(self.lines.last(), Some(Line::Return(_))) {
@@ -353,14 +388,14 @@ impl Lines {
         returns
     }
 
-    /// A line adds at most two levels to the [nesting](Self::nesting).
-    pub(super) fn may_nest_too_deep(&self) -> bool {
+    /// Whether there are enough lines to exceed [`MAX_DEPTH`]. Each adds at most two levels to the [nesting](Self::nesting).
+    pub(crate) fn may_nest_too_deep(&self) -> bool {
         2 * self.lines.len() + 2 > MAX_DEPTH
     }
 
     /// How deep the lines are nested, as Tint counts: a statement and its block are a level each, and an
     /// `else if` lies within the `if` before it.
-    pub(super) fn nesting(&self) -> usize {
+    pub(crate) fn nesting(&self) -> usize {
         let (mut outer, mut depth, mut deepest) = (Vec::new(), 1, 0);
         for line in &self.lines {
             match line {
@@ -388,9 +423,20 @@ impl Lines {
     }
 
     /// Writes the lines, and forgets them. It stops once `output` has more than `limit` bytes.
-    pub(super) fn write(&mut self, text: &Text, output: &mut String, limit: usize) {
+    pub(crate) fn write(&mut self, text: &Text, output: &mut String, limit: usize) {
         let mut depth: usize = 1;
-        for line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
+        let max_indent = if self.is_pseudocode {
+            MAX_INDENT
+        } else {
+            usize::MAX
+        };
+        let mut remarks = &self.remarks[..];
+        for (index, line) in self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|it| !matches!(it.1, Line::Gone))
+        {
             depth -= usize::from(matches!(
                 line,
                 Line::End
@@ -400,11 +446,23 @@ impl Lines {
                         ..
                     }
             ));
-            (0..depth).for_each(|_| output.push_str("    "));
+            (0..depth.min(max_indent)).for_each(|_| output.push_str("    "));
             self.write_line(line, text, output);
             let opens = line.opens();
             match line {
-                _ if opens => output.push_str(" {\n"),
+                _ if opens => {
+                    output.push_str(" {");
+                    while let [(at, comment), later @ ..] = remarks
+                        && *at <= index
+                    {
+                        if *at == index {
+                            put!(output; " // ", &text[*comment]);
+                        }
+                        remarks = later;
+                    }
+                    output.push('\n');
+                }
+                Line::Label(_) => output.push_str(":\n"),
                 Line::End => output.push('\n'),
                 _ => output.push_str(";\n"),
             }
@@ -415,6 +473,7 @@ impl Lines {
         }
         self.lines.clear();
         self.clauses.clear();
+        self.remarks.clear();
     }
 
     /// Writes a line up to its semicolon or brace.
@@ -443,7 +502,9 @@ impl Lines {
                 Some((operator, right)) => put!(output; &text[target], " ", operator, "= ", right),
                 None => put!(output; &text[target], " = ", &text[value]),
             },
-            Line::Other(statement) => put!(output; &text[statement]),
+            Line::Other(statement) | Line::Jump(statement) | Line::Label(statement) => {
+                put!(output; &text[statement])
+            }
             Line::Break => put!(output; "break"),
             Line::Continue => put!(output; "continue"),
             Line::Return(None) => put!(output; "return"),
