@@ -83,13 +83,13 @@ fn run_on_corpus(sh: &Shell) -> Result<()> {
         ("reflect", "", "1650"),
         ("legalize", "", "1370"),
         ("legalize-run", "khronos-samples", "170"),
-        ("wgsl", "khronos-samples", "345"),
+        ("wgsl", "khronos-samples", "360"),
         ("wgsl", "tint-reader", "715"),
         ("wgsl", "spirv-cross", "165"),
         ("wgsl", "naga", "14"),
         ("wgsl", "tint", "115"),
         ("wgsl", "vulkan-cts", "10"),
-        ("wgsl-run", "khronos-samples", "290"),
+        ("wgsl-run", "khronos-samples", "310"),
     ] {
         cmd!(
             sh,

@@ -6,7 +6,7 @@ use conformance::routes::{Outcome, Route, Runners, Translation};
 use conformance::stage::{self, Inputs, Scene};
 use conformance::validator::{Flags, Validator};
 use spirv_nest::Module;
-use spirv_nest_passes::Assumption;
+use spirv_nest_passes::{Assumption, WgslOptions, link_to_wgsl};
 
 const BOTH: &[Route] = &[Route::Dawn, Route::Wgpu];
 
@@ -187,6 +187,8 @@ fn barriers_that_only_vulkan_takes_for_uniform() {
             void main() { count(); for (uint k = 0; k < rounds; k++) { for (uint n = 0; n < rounds; n++) o[i]++; swap(); } }"),
         ("AddedBarriers", "layout(binding = 2) buffer B { int mode[]; };
             void main() { switch (mode[gl_WorkGroupID.x] & 1) { case 0: swap(); break; default: swap(); o[i] += 5; } mode[64 + i] = 1; }"),
+        ("AddedBarriers", "layout(binding = 2) buffer B { uint n; uint8_t bytes[]; };
+            void main() { for (uint k = 0; k <= n % 4; k++) { bytes[i] += uint8_t(k + 1); swap(); } }"),
         ("AddedBarriers", "shared uint left; bool is_done() { if (i == 0) left--; barrier(); bool done = left == 0; barrier(); return done; }
             void main() { if (i == 0) left = 3; do { swap(); } while (!is_done()); }"),
         ("switch 0u", "void main() { for (uint k = 0; k < 3; k++) { swap(); if (w[i + k] % 3 == 0) continue; o[i] *= 3; } }"),
@@ -203,6 +205,8 @@ fn barriers_that_only_vulkan_takes_for_uniform() {
     for (sign, text) in cases {
         bench.check(BOTH, &[("comp", sign, &with_tile(text))]);
     }
+    let in_block = "shared S { uint go; }; void main() { if (i == 0) go = w[0]; barrier(); if (go != 0) { barrier(); o[i] = go; } }";
+    bench.check(BOTH, &[("comp", "workgroupUniformLoad", in_block)]);
     // A broadcast would hide that these diverge.
     for text in [
         "void main() { if (i > w[0]) return; swap(); }",
@@ -249,6 +253,12 @@ fn images_and_attachments() {
             imageAtomicMin(b, ivec3(i & 1, 2, i % 3), int(w[i])); imageAtomicOr(b, ivec3(5, 5, 1), 1 << i);
         }";
     bench.check(&[Route::Wgpu], &[("comp", "textureAtomicMin", atomics)]);
+    let in_array = "layout(binding = 3, r32ui) uniform uimage2D m[2]; layout(binding = 4) uniform U { uint k; };
+        void main() { imageAtomicAdd(m[k], ivec2(i / 4, 1), w[i]); }";
+    bench.check(
+        &[Route::Wgpu],
+        &[("comp", "textureAtomicAdd(m_1", in_array)],
+    );
     bench.assert_refused(Route::Dawn, "comp", "`--for wgpu` would help", atomics);
     let counter = "layout(binding = 3, r32ui) uniform uimage2D a; void main() { o[i] = imageAtomicAdd(a, ivec2(0), 1u); }";
     bench.assert_refused(Route::Wgpu, "comp", "whose result is used", counter);
@@ -303,4 +313,25 @@ fn subgroups_in_which_some_invocations_are_inactive() {
         ("comp", "quadBroadcast", "layout(constant_id = 0) const uint place = 2;
             void main() { o[i] = subgroupQuadBroadcast(w[i], place) + subgroupQuadSwapDiagonal(w[i]); }"),
     ]);
+}
+
+#[test]
+fn linked_stages_compare_and_sample_one_combined_sampler() -> Result<()> {
+    let compilers = conformance::compilers::Compilers::find()?;
+    let build = |stage: &str, text: &str| -> Result<Module<'static>> {
+        let bytes = compilers.glslang(&format!("#version 450\n{text}"), &["-S", stage])?;
+        Ok(Module::from_bytes(&bytes)?.into_owned())
+    };
+    let vertex = build(
+        "vert",
+        "layout(binding = 0) uniform sampler2D t; void main() { gl_Position = textureLod(t, vec2(0.5), 1); }",
+    )?;
+    let fragment = build(
+        "frag",
+        "layout(binding = 0) uniform sampler2DShadow t; layout(location = 0) out float o; void main() { o = texture(t, vec3(0.5)); }",
+    )?;
+    let stages = link_to_wgsl(&[&vertex, &fragment], &WgslOptions::default())?;
+    let slots = Vec::from_iter(stages.iter().map(|it| &it.entry_points[0].bindings[..]));
+    assert_eq!(slots, [[(0, 250), (0, 750)], [(0, 0), (0, 500)]]);
+    Ok(())
 }

@@ -106,7 +106,7 @@ fn has_kill_flag(module: &Module<'_>) -> bool {
 
 /// Each result is valid, is left alone by a second run, and is taken by naga.
 pub(crate) fn run(options: &Options) -> Result<()> {
-    const ASSUMING: &str = "with both assumptions, ";
+    const ASSUMING: &str = "with all assumptions, ";
 
     let validator = Validator::load()?;
     programs::round("legalize", options, |subject, tally| {

@@ -194,7 +194,9 @@ impl Array {
         length: u64,
     ) -> Result<()> {
         let recipe = Recipe::of(editor, access);
-        let result = editor.get(access).result_type();
+        // The result of an atomic is often unused, and on an image WGSL can only give none.
+        let is_used = (editor.get(access).result_id()).is_some_and(|it| editor.is_used(it));
+        let result = editor.get(access).result_type().filter(|_| is_used);
         let return_type = result.map_or_else(|| editor.type_id(Type::Void), Ok)?;
         let types = recipe.inputs.iter().map(|&it| editor.type_id_of(it));
         let types = types.collect::<Result<Vec<Id>>>()?;
@@ -211,7 +213,7 @@ impl Array {
                 let mut code = function.append_to(block)?;
                 substitutes.insert(index, code.bits_like(index, number)?);
                 let value = recipe.repeat(&mut code, substitutes)?;
-                function.return_from(block, value)?;
+                function.return_from(block, value.filter(|_| is_used))?;
                 cases.push((number, (block, &[][..])));
             }
             // An index that is out of bounds may reach any element.

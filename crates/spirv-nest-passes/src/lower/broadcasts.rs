@@ -4,14 +4,23 @@
 //! the load of the broadcast, with the barriers on both sides of it, as `workgroupUniformLoad`.
 
 use spirv_nest::op::Mask;
-use spirv_nest::{BuiltIn, Editor, Id, MemorySemantics, Opcode, Place, Scope, StorageClass};
+use spirv_nest::{
+    BuiltIn, Decoration, Editor, Id, MemorySemantics, Opcode, Place, Scope, StorageClass,
+};
 
-use super::code::{Formula, Numbers, Result, ill_typed};
+use super::code::{Formula, Numbers, Result, ill_typed, variables_in};
 use super::{HostChange, Session, built_ins};
 use crate::{Map, PassError};
 
 /// Broadcasts the condition of each of the blocks `labels`, which all of the workgroup must reach together.
 pub(crate) fn add(editor: &mut Editor<'_>, session: &mut Session, labels: &[Id]) -> Result<()> {
+    // SPIR-V allows no other workgroup variable beside a block. No two blocks are aliases any more.
+    for block in variables_in(editor, |it| it == StorageClass::Workgroup)
+        .iter()
+        .filter_map(|it| it.pointee)
+    {
+        editor.globals().undecorate(block, Decoration::Block);
+    }
     let mut by_type: Map<Id, Id> = Map::default();
     for &label in labels {
         let branch = editor.terminator(label)?;

@@ -64,8 +64,11 @@ pub(super) fn specialize(editor: &mut Editor<'_>, session: &mut Session) -> Resu
         return Ok(());
     }
     let mut bound = handles_used_by(editor, &COMPARING);
-    let is_depth =
-        |id: &Id| slot_of(editor, *id).is_some_and(|it| session.depth_slots.contains(&it));
+    let is_depth = |id: &Id| {
+        slot_of(editor, *id).is_some_and(|it| {
+            session.depth_slots.contains(&it) || session.comparison_slots.contains(&it)
+        })
+    };
     bound.extend(editor.variables().iter().map(|it| it.id).filter(is_depth));
     if editor
         .with_opcode(Opcode::FunctionCall)

@@ -3,7 +3,7 @@
 //! In WGSL each kind of use needs another type. The comparisons keep the binding. The other samples and gathers get a
 //! copy of the variable, at its binding plus half the sampler offset.
 
-use spirv_nest::{Decoration, Editor, Id, StorageClass, Type};
+use spirv_nest::{Decoration, Editor, Id, LiveModule, StorageClass, Type};
 
 use super::bindings::slot_of;
 use super::code::{Result, ill_typed, replace};
@@ -14,7 +14,8 @@ use crate::Map;
 
 pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
     let compares = || COMPARING.iter().any(|&it| editor.has_opcode(it));
-    if session.dialect == Dialect::Naga || (session.depth_slots.is_empty() && !compares()) {
+    let others_compare = !(session.depth_slots.is_empty() && session.comparison_slots.is_empty());
+    if session.dialect == Dialect::Naga || !(others_compare || compares()) {
         return Ok(());
     }
     let (compared, mut copies) = (handles_used_by(editor, &COMPARING), Map::default());
@@ -22,9 +23,7 @@ pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result
         let recipe = Recipe::of(editor, inst);
         let mut substitutes = Map::default();
         for &variable in &recipe.variables {
-            let is_linked =
-                slot_of(editor, variable).is_some_and(|it| session.depth_slots.contains(&it));
-            if compared.contains(&variable) || is_linked {
+            if compared.contains(&variable) || is_compared_elsewhere(editor, session, variable) {
                 if !copies.contains_key(&variable) {
                     copies.insert(variable, copy_of(editor, session, variable)?);
                 }
@@ -42,6 +41,20 @@ pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result
     Ok(())
 }
 
+fn is_sampler(module: &LiveModule, variable: Id) -> bool {
+    (module.pointee(variable))
+        .is_some_and(|it| module.ty(module.innermost_element(it)) == Some(Type::Sampler))
+}
+
+/// Whether another stage of the pipeline compares depths with the texture or the sampler in `variable`.
+fn is_compared_elsewhere(module: &LiveModule, session: &Session, variable: Id) -> bool {
+    slot_of(module, variable).is_some_and(|slot| match is_sampler(module, variable) {
+        true => (session.comparison_slots)
+            .contains(&(slot.0, session.provenance(variable, slot, true).binding)),
+        false => session.depth_slots.contains(&slot),
+    })
+}
+
 fn copy_of(editor: &mut Editor<'_>, session: &mut Session, original: Id) -> Result {
     let held = editor
         .pointee(original)
@@ -51,7 +64,7 @@ fn copy_of(editor: &mut Editor<'_>, session: &mut Session, original: Id) -> Resu
         .add_variable(StorageClass::UniformConstant, held, None)?;
     initializers::take_over(editor, session, original, copy)?;
     if let Some((set, from)) = slot_of(editor, original) {
-        let is_sampler = editor.ty(editor.innermost_element(held)) == Some(Type::Sampler);
+        let is_sampler = is_sampler(editor, original);
         let to = from.saturating_add(session.sampler_offset.div_ceil(2));
         editor
             .globals()

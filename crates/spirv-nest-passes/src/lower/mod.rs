@@ -138,6 +138,8 @@ pub(crate) struct Session {
     pub(crate) taken_slots: BTreeSet<Slot>,
     /// The slots whose textures another stage of the pipeline compares depths with.
     pub(crate) depth_slots: BTreeSet<Slot>,
+    /// The slots in the input whose samplers another stage of the pipeline compares depths with.
+    pub(crate) comparison_slots: BTreeSet<Slot>,
     /// The sets in which another stage of the pipeline has a uniform buffer.
     pub(crate) uniform_sets: BTreeSet<u32>,
     /// The `SpecId`s that another stage of the pipeline has to fix.
@@ -175,6 +177,7 @@ impl Default for Session {
             push_constants: None,
             taken_slots: BTreeSet::new(),
             depth_slots: BTreeSet::new(),
+            comparison_slots: BTreeSet::new(),
             uniform_sets: BTreeSet::new(),
             fixed_constants: BTreeSet::new(),
             input_words: 0,

@@ -8,7 +8,7 @@
 //! Buffers hold no narrow integers by now, since [`memory`](super::memory) views those as words.
 
 use spirv_nest::{
-    Capability, Cursor, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Signedness,
+    Capability, Cursor, Decoration, Editor, Glsl, Id, Inst, LiveModule, Opcode, Scalar, Signedness,
     StorageClass, Type, op,
 };
 
@@ -70,7 +70,7 @@ pub(super) fn widen(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
                 .get(inst)
                 .result_id()
                 .filter(|&it| !editor.is_used(it))
-            && editor.decorations(id).next().is_none()
+            && !editor.is_decorated(id, Decoration::BuiltIn)
         {
             editor.globals().remove_declaration(id)?;
         }

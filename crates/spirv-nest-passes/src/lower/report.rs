@@ -90,9 +90,11 @@ impl fmt::Display for HostChange {
                 )
             }
             Self::FixedConstant { spec_id, bits } => {
+                // A number below 128 means the same in every type of integer.
+                let note = if *bits < 128 { "" } else { " as unsigned bits" };
                 write!(
                     f,
-                    "specialization constant {spec_id} is fixed at its default, {bits}; `--constant {spec_id}=VALUE` chooses another"
+                    "specialization constant {spec_id} is fixed at its default, {bits}{note}; `--constant {spec_id}=VALUE` chooses another"
                 )
             }
             Self::Assumed(assumption) => write!(f, "the result relies on {}", assumption.name()),

@@ -5,8 +5,8 @@
 
 use spirv_nest::analysis::{CallGraph, Scopes, Subject, Target, Uniformity};
 use spirv_nest::{
-    Block, ConstructKind, ControlFlowStructurizer, EdgeKind, Event, ExecutionModel, Id, Module,
-    Opcode, RegionTree, op,
+    Block, ConstructKind, ControlFlowStructurizer, EdgeKind, EntryPoint, Event, ExecutionModel, Id,
+    Module, Opcode, RegionTree, op,
 };
 
 use super::continues::Funnel;
@@ -22,20 +22,21 @@ pub(super) struct Guards {
 }
 
 impl Guards {
-    pub(super) fn of(module: &Module<'_>) -> Result<Self, PassError> {
-        let entry_points = module
-            .entry_points()
-            .filter(|it| it.model() == ExecutionModel::GLCompute);
-        let analyse = |target: Target| {
-            Vec::from_iter(
-                entry_points
-                    .clone()
-                    .map(|it| Uniformity::for_target(it, target)),
-            )
-        };
-        let (vulkan, wgsl) = (analyse(Target::Vulkan), analyse(Target::Wgsl));
-        let is_uniform = |analyses: &[Uniformity<'_>], subject: Subject<'_>| {
-            (analyses.iter()).all(|it| it.of(subject).contains(Scopes::WORKGROUP))
+    /// `module` is the lowering of `original`. Some proofs hold only for that, since the lowering makes atomics of
+    /// plain loads.
+    pub(super) fn of(module: &Module<'_>, original: &Module<'_>) -> Result<Self, PassError> {
+        let (vulkan, wgsl) = (
+            Analyses::new(module, Target::Vulkan),
+            Analyses::new(module, Target::Wgsl),
+        );
+        let before = Analyses::new(original, Target::Vulkan);
+        let condition = |block: Block<'_>| block.terminator().and_then(|it| it.id(1));
+        let is_provable = |block: Block<'_>| {
+            let label = original.definition(block.label());
+            let same = label
+                .and_then(|it| original.block_of(it))
+                .filter(|&it| it.label() == block.label() && condition(it) == condition(block));
+            vulkan.all_branch_alike(block) || same.is_some_and(|it| before.all_branch_alike(it))
         };
 
         let (mut structurizer, mut waiting, mut found) = (
@@ -44,7 +45,7 @@ impl Guards {
             Self::default(),
         );
         // Callees come first.
-        for id in CallGraph::new(module).reachable_from(entry_points.map(|it| it.function())) {
+        for id in CallGraph::new(module).reachable_from(kernels(module).map(|it| it.function())) {
             let Some(function) = module
                 .function(id)
                 .filter(|it| it.blocks().any(|block| waits(block, &waiting)))
@@ -54,11 +55,9 @@ impl Guards {
             let (tree, mut loops) = (structurizer.structurize(function)?, Set::default());
             for block in guards(&tree, &waiting)
                 .into_iter()
-                .filter(|&it| !is_uniform(&wgsl, Subject::Branch(it)))
+                .filter(|&it| !wgsl.is_uniform(Subject::Branch(it)))
             {
-                if is_uniform(&vulkan, Subject::Branch(block))
-                    && is_uniform(&vulkan, Subject::Block(block))
-                {
+                if is_provable(block) {
                     found.provable.push(block.label());
                     continue;
                 }
@@ -73,6 +72,32 @@ impl Guards {
             waiting.insert(id);
         }
         Ok(found)
+    }
+}
+
+fn kernels<'m>(module: &'m Module<'m>) -> impl Iterator<Item = EntryPoint<'m>> {
+    (module.entry_points()).filter(|it| it.model() == ExecutionModel::GLCompute)
+}
+
+/// The uniformity in each compute entry point of a module.
+struct Analyses<'m>(Vec<Uniformity<'m>>);
+
+impl<'m> Analyses<'m> {
+    fn new(module: &'m Module<'m>, target: Target) -> Self {
+        Self(
+            kernels(module)
+                .map(|it| Uniformity::for_target(it, target))
+                .collect(),
+        )
+    }
+
+    fn is_uniform(&self, subject: Subject<'_>) -> bool {
+        (self.0.iter()).all(|it| it.of(subject).contains(Scopes::WORKGROUP))
+    }
+
+    /// Whether all of a workgroup reaches `block` together, and leaves it the same way.
+    fn all_branch_alike(&self, block: Block<'_>) -> bool {
+        self.is_uniform(Subject::Block(block)) && self.is_uniform(Subject::Branch(block))
     }
 }
 

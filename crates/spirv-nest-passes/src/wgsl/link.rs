@@ -19,6 +19,8 @@ pub(super) struct Agreement {
     pub(super) taken_slots: BTreeSet<Slot>,
     /// The slots of textures that some stage compares depths with.
     pub(super) depth_slots: BTreeSet<Slot>,
+    /// The slots in the input of samplers that some stage compares depths with.
+    pub(super) comparison_slots: BTreeSet<Slot>,
     /// The sets in which some stage has a uniform buffer.
     pub(super) uniform_sets: BTreeSet<u32>,
     /// The slots of 1D textures that some stage needs as 2D ones.
@@ -97,7 +99,12 @@ impl Agreement {
         for binding in &stage.bindings {
             let slot = (binding.set, binding.binding);
             match binding.resource {
-                Resource::Sampler { .. } => continue,
+                Resource::Sampler { is_comparison } => {
+                    let original = (binding.set, binding.original_binding);
+                    self.comparison_slots
+                        .extend(is_comparison.then_some(original));
+                    continue;
+                }
                 Resource::Texture {
                     sample_type: SampleType::Depth,
                     ..

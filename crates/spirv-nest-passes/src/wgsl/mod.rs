@@ -72,6 +72,7 @@ fn translate(
         push_constants: options.push_constant_slot(),
         taken_slots: agreement.taken_slots.clone(),
         depth_slots: agreement.depth_slots.clone(),
+        comparison_slots: agreement.comparison_slots.clone(),
         fixed_constants: agreement.fixed_constants.clone(),
         ..Session::new(options.target.dialect(), input)
     };
@@ -109,13 +110,14 @@ fn translate(
     subset::refuse_instructions(&editor, &mut session);
 
     // An obstacle can be the reason why a later step fails, and then it is the better error.
-    let result = lower_and_print(editor, &is_chosen, agreement, &mut session);
+    let result = lower_and_print(editor, &normalized, &is_chosen, agreement, &mut session);
     conclude(&mut session, input)?;
     result
 }
 
 fn lower_and_print(
     mut editor: Editor<'_>,
+    original: &Module<'_>,
     is_chosen: &dyn Fn(&str) -> bool,
     agreement: &Agreement,
     session: &mut Session,
@@ -131,7 +133,7 @@ fn lower_and_print(
     lower::refuse_divergent(&module, session);
     let mut verdict = uniformity::judge(&module, printed.effects, session.dialect);
     if !verdict.divergent_barriers.is_empty()
-        && let Some([fixed, as_judged]) = fix_guards(&module, session)?
+        && let Some([fixed, as_judged]) = fix_guards(&module, original, session)?
     {
         module = fixed;
         printed = print::print(&module, is_chosen, agreement, session)?;
@@ -157,11 +159,13 @@ fn lower_and_print(
 /// of uniformity see it. `None` if nothing would help.
 fn fix_guards(
     module: &Module<'_>,
+    original: &Module<'_>,
     session: &mut Session,
 ) -> Result<Option<[Module<'static>; 2]>, PassError> {
-    let (mut guards, mut funnelled) = (Guards::of(module)?, None);
+    let (mut guards, mut funnelled) = (Guards::of(module, original)?, None);
     if !guards.funnels.is_empty() {
-        guards = Guards::of(funnelled.insert(continues::funnel(module, &guards.funnels)?))?;
+        let module = funnelled.insert(continues::funnel(module, &guards.funnels)?);
+        guards = Guards::of(module, original)?;
     }
     if guards.provable.is_empty() {
         return Ok(funnelled.map(|it| [it.clone(), it]));
