@@ -121,7 +121,7 @@ impl<'m> Survey<'m> {
         true
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn is_constant(&self, id: Id) -> bool {
         self.module
             .defining(id)

@@ -255,7 +255,7 @@ impl Values {
     }
 
     /// Notes that the text of `id` is evaluated at `at`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn note_use(&mut self, id: Id, at: Use, ahead: &mut Ahead) {
         let value = &mut self[id];
         value.uses = value.uses.saturating_add(at.count);
@@ -291,7 +291,7 @@ impl Values {
     }
 
     /// Plans a value, and returns where its operands are evaluated. `None` if nothing needs it.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn place(&mut self, id: Id, bounds: Bounds, ahead: &Ahead) -> Option<Use> {
         let value = self[id];
         let can_fold = (value.uses == 1 || bounds.is_cheap)
@@ -349,7 +349,7 @@ impl Values {
     }
 
     /// Plans the load `id`. Its text is repeated at each use if `may_repeat`, and it reads a whole variable.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn plan_load(
         &mut self,
         id: Id,
@@ -376,7 +376,7 @@ impl Values {
     /// Plans a store, and returns where its operands are evaluated. The first store to a local variable becomes its
     /// declaration, if all its uses follow in the same scope. `is_nameless` says whether the variable lacks a name
     /// from the source, so that it may be left out.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn plan_store(
         &mut self,
         pointer: Id,

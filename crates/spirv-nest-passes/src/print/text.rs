@@ -136,7 +136,7 @@ impl Pieces for () {
 }
 
 impl<Rest: Pieces> Pieces for (Piece<'_>, Rest) {
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn append_to(self, text: &mut Text, whole: &mut Expr) {
         text.append(whole, self.0);
         self.1.append_to(text, whole);
@@ -198,7 +198,7 @@ impl Text {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn append(&mut self, whole: &mut Expr, piece: Piece<'_>) {
         match piece {
             Piece::Str(text) => self.push_str(text),
@@ -214,7 +214,7 @@ impl Text {
     }
 
     /// Most pieces are punctuation, for which a call of `memcpy` takes longer than the copy.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn push_str(&mut self, text: &str) {
         match *text.as_bytes() {
             [only @ ..0x80] => self.buffer.push(only.into()),
@@ -222,7 +222,7 @@ impl Text {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn push_part(&mut self, whole: &mut Expr, part: Expr) {
         self.repeat(part.start, part.length);
         whole.reads |= part.reads;
@@ -247,7 +247,7 @@ impl Text {
         self.buffer.push(char::from(b'0' + (number % 10) as u8));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn join(
         &mut self,
         precedence: Precedence,

@@ -110,7 +110,7 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Notes a use of the variable behind `pointer`, and returns the effects of that use that a caller can observe.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn access(&mut self, pointer: Id, usage: Usage, position: u32) -> Effects {
         let root = self.values.root(pointer);
         if root.first_use == 0 {

@@ -474,7 +474,7 @@ impl<'m, 's> Printer<'m, 's> {
     }
 
     /// The expression of a value, or the memory that a pointer points to.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn value(&mut self, id: Id) -> Result {
         let known = &self.values[id];
         match known.expr.is_empty() || known.usage.contains(Usage::SPLIT) {

@@ -43,7 +43,7 @@ impl Grammar for Session {
 impl<'m> Language<'m> for Printer<'m, '_> {
     type Error = PassError;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn parts(&mut self) -> Parts<'_, 'm> {
         Parts {
             module: self.module,
@@ -54,17 +54,17 @@ impl<'m> Language<'m> for Printer<'m, '_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn plan_code(&mut self, instruction: Instruction<'m>, ahead: &mut Ahead) {
         self.plan_instruction(instruction, ahead);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn operand(&mut self, id: Id) -> Result {
         self.value(id)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn target(&mut self, pointer: Id) -> Result {
         self.value(pointer)
     }
@@ -78,7 +78,7 @@ impl<'m> Language<'m> for Printer<'m, '_> {
         self.type_name(self.type_of(id)?)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn explicit_type(&mut self, _: Id) -> Option<Expr> {
         None
     }
