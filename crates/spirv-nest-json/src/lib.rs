@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod object;
 mod reflection;
 mod report;
 mod translated;

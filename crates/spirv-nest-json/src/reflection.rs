@@ -3,19 +3,21 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use spirv_nest::reflect::{
     Access, Binding, Count, Dependent, EntryPoint, Image, Length, Member, Reflection, SpecConstant,
     Type, TypeIndex, TypeKind, Varying,
 };
 use spirv_nest::{Dim, Id, Scalar};
 
+use crate::object::object;
+
 /// The largest integer that every reader of JSON holds exactly.
 const MAX_EXACT: u64 = (1 << 53) - 1;
 
 /// An object with the keys `entry_points`, `spec_constants` and `types`.
 pub fn reflection(shader: &Reflection) -> Value {
-    let mut record = json!({});
+    let mut record = object! {};
     record["entry_points"] = shader
         .entry_points
         .iter()
@@ -47,22 +49,22 @@ fn entry_point(shader: &Reflection, entry: &EntryPoint) -> Value {
     let places: HashMap<Id, _> = entry.bindings.iter().map(|it| (it.variable, it)).collect();
     let place = |id: Id| {
         let place = places.get(&id);
-        json!({"id": id.0, "set": place.map(|it| it.set), "binding": place.map(|it| it.binding)})
+        object! {"id": id.0, "set": place.map(|it| it.set), "binding": place.map(|it| it.binding)}
     };
     let samplings = entry.samplings.iter().map(
-        |it| json!({"image": place(it.image), "sampler": place(it.sampler), "comparison": it.is_comparison}),
+        |it| object! {"image": place(it.image), "sampler": place(it.sampler), "comparison": it.is_comparison},
     );
     let unbound = (entry.unbound.iter())
-        .map(|it| json!({"id": it.variable.0, "name": it.name, "used": it.is_used}));
+        .map(|it| object! {"id": it.variable.0, "name": it.name, "used": it.is_used});
     let push_constants = entry.push_constants.as_ref().map(|it| {
         let range = it.used_range.as_ref();
-        let keys = json!({
+        let keys = object! {
             "id": it.variable.0, "name": it.name, "offset": it.offset, "used": it.is_used,
-            "used_range": range.map(|it| json!({"offset": it.start, "size": it.end - it.start})),
-        });
+            "used_range": range.map(|it| object! {"offset": it.start, "size": it.end - it.start}),
+        };
         merged(keys, block(shader, it.ty))
     });
-    let mut record = json!({
+    let mut record = object! {
         "name": entry.name,
         "model": entry.model.to_string(),
         "workgroup_size": entry.workgroup_size,
@@ -71,7 +73,7 @@ fn entry_point(shader: &Reflection, entry: &EntryPoint) -> Value {
         "shader_record": entry.shader_record.map(|it| block(shader, it)),
         "samplings": samplings.collect::<Value>(),
         "unbound": unbound.collect::<Value>(),
-    });
+    };
     record["bindings"] = entry
         .bindings
         .iter()
@@ -85,7 +87,7 @@ fn entry_point(shader: &Reflection, entry: &EntryPoint) -> Value {
 /// One binding.
 pub(crate) fn binding(shader: &Reflection, binding: &Binding) -> Value {
     let has = |access| binding.access.contains(access);
-    let mut record = json!({
+    let mut record = object! {
         "set": binding.set,
         "binding": binding.binding,
         "id": binding.variable.0,
@@ -104,7 +106,7 @@ pub(crate) fn binding(shader: &Reflection, binding: &Binding) -> Value {
         "compared": has(Access::COMPARE),
         "readable": binding.is_readable,
         "writable": binding.is_writable,
-    });
+    };
     if binding.descriptor_type.is_buffer() {
         record = merged(record, block(shader, binding.ty));
         record["runtime_offset"] = binding.runtime_offset.into();
@@ -120,14 +122,14 @@ pub(crate) fn binding(shader: &Reflection, binding: &Binding) -> Value {
 }
 
 fn image(image: Image) -> Value {
-    json!({
+    object! {
         "dimension": dimension(image.dim),
         "arrayed": image.is_arrayed,
         "multisampled": image.is_multisampled,
         "depth": image.is_depth,
         "format": image.format.to_string(),
         "sample_type": image.sample_type.name(),
-    })
+    }
 }
 
 /// Adds the keys that name a type.
@@ -138,14 +140,15 @@ fn typed(shader: &Reflection, ty: TypeIndex, mut record: Value) -> Value {
 }
 
 fn block(shader: &Reflection, ty: TypeIndex) -> Value {
-    let mut record = typed(shader, ty, json!({"size": shader[ty].size}));
+    let mut record = typed(shader, ty, object! {"size": shader[ty].size});
     record["members"] = members(shader, shader[ty].members());
     record
 }
 
 fn members(shader: &Reflection, members: &[Member]) -> Value {
     let member = |member: &Member| {
-        let mut record = json!({"name": member.name, "offset": member.offset, "size": member.size});
+        let mut record =
+            object! {"name": member.name, "offset": member.offset, "size": member.size};
         if let TypeKind::Array { length, stride, .. } = shader[member.ty].kind {
             record["length"] = self::length(length);
             record["array_stride"] = stride.into();
@@ -168,51 +171,51 @@ fn length(length: Length) -> Value {
 
 fn ty(shader: &Reflection, ty: &Type) -> Value {
     let keys = match ty.kind {
-        TypeKind::Bool => json!({"kind": "bool"}),
+        TypeKind::Bool => object! {"kind": "bool"},
         TypeKind::Int { width, is_signed } => {
-            json!({"kind": "int", "width": width, "signed": is_signed})
+            object! {"kind": "int", "width": width, "signed": is_signed}
         }
         TypeKind::Float { width, encoding } => {
-            json!({"kind": "float", "width": width, "encoding": encoding})
+            object! {"kind": "float", "width": width, "encoding": encoding}
         }
         TypeKind::Vector { element, count } => {
-            json!({"kind": "vector", "element": element.index(), "length": count})
+            object! {"kind": "vector", "element": element.index(), "length": count}
         }
         TypeKind::Matrix { column, count } => {
-            json!({"kind": "matrix", "element": column.index(), "length": count})
+            object! {"kind": "matrix", "element": column.index(), "length": count}
         }
         TypeKind::Array {
             element,
             length: count,
             stride,
-        } => json!({
+        } => object! {
             "kind": "array", "element": element.index(), "length": length(count), "array_stride": stride,
-        }),
+        },
         TypeKind::Struct { .. } => {
-            json!({"kind": "struct", "members": members(shader, ty.members())})
+            object! {"kind": "struct", "members": members(shader, ty.members())}
         }
         TypeKind::Pointer {
             class,
             pointee,
             stride,
-        } => json!({
+        } => object! {
             "kind": "pointer", "element": pointee.map(TypeIndex::index), "storage_class": class.to_string(),
             "array_stride": stride,
-        }),
-        TypeKind::Image(it) => merged(json!({"kind": "image"}), image(it)),
-        TypeKind::SampledImage(it) => merged(json!({"kind": "sampled-image"}), image(it)),
-        TypeKind::Sampler => json!({"kind": "sampler"}),
-        TypeKind::AccelerationStructure => json!({"kind": "acceleration-structure"}),
-        _ => json!({"kind": "other"}),
+        },
+        TypeKind::Image(it) => merged(object! {"kind": "image"}, image(it)),
+        TypeKind::SampledImage(it) => merged(object! {"kind": "sampled-image"}, image(it)),
+        TypeKind::Sampler => object! {"kind": "sampler"},
+        TypeKind::AccelerationStructure => object! {"kind": "acceleration-structure"},
+        _ => object! {"kind": "other"},
     };
     merged(
         keys,
-        json!({"id": ty.id.0, "name": ty.name, "size": ty.size}),
+        object! {"id": ty.id.0, "name": ty.name, "size": ty.size},
     )
 }
 
 fn varying(shader: &Reflection, varying: &Varying) -> Value {
-    let record = json!({
+    let record = object! {
         "id": varying.variable.0,
         "member": varying.member,
         "name": varying.name,
@@ -230,13 +233,13 @@ fn varying(shader: &Reflection, varying: &Varying) -> Value {
         "per_primitive": varying.is_per_primitive,
         "invariant": varying.is_invariant,
         "used": varying.is_used,
-    });
+    };
     typed(shader, varying.ty, record)
 }
 
 fn constant(shader: &Reflection, constant: &SpecConstant) -> Value {
     let kind = &shader[constant.ty].kind;
-    let record = json!({
+    let record = object! {
         "spec_id": constant.spec_id,
         "id": constant.id.0,
         "name": constant.name,
@@ -244,7 +247,7 @@ fn constant(shader: &Reflection, constant: &SpecConstant) -> Value {
         "default": constant.default.map(|it| number(it, kind)),
         "value": constant.value.map(|it| number(it, kind)),
         "dependents": constant.dependents.iter().map(|&it| dependent(it)).collect::<Value>(),
-    });
+    };
     typed(shader, constant.ty, record)
 }
 
@@ -272,22 +275,22 @@ pub(crate) fn number(value: Scalar, kind: &TypeKind) -> Value {
 
 fn dependent(dependent: Dependent) -> Value {
     match dependent {
-        Dependent::ArrayLength { ty } => json!({"kind": "array-length", "type_index": ty.index()}),
+        Dependent::ArrayLength { ty } => object! {"kind": "array-length", "type_index": ty.index()},
         Dependent::DescriptorCount { set, binding } => {
-            json!({"kind": "descriptor-count", "set": set, "binding": binding})
+            object! {"kind": "descriptor-count", "set": set, "binding": binding}
         }
         Dependent::BufferSize { set, binding } => {
-            json!({"kind": "buffer-size", "set": set, "binding": binding})
+            object! {"kind": "buffer-size", "set": set, "binding": binding}
         }
         Dependent::PushConstantSize { entry_point } => {
-            json!({"kind": "push-constant-size", "entry_point": entry_point})
+            object! {"kind": "push-constant-size", "entry_point": entry_point}
         }
         Dependent::WorkgroupSize { entry_point, axis } => {
-            json!({"kind": "workgroup-size", "entry_point": entry_point, "axis": axis})
+            object! {"kind": "workgroup-size", "entry_point": entry_point, "axis": axis}
         }
         Dependent::SharedMemory { entry_point } => {
-            json!({"kind": "shared-memory", "entry_point": entry_point})
+            object! {"kind": "shared-memory", "entry_point": entry_point}
         }
-        _ => json!({"kind": "other"}),
+        _ => object! {"kind": "other"},
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use spirv_nest::ImageFormat;
 use spirv_nest::reflect::ReflectError;
 use spirv_nest_passes::{Binding, Count, HostChange, Legalized, Resource, Wgsl, storage_formats};
 
+use crate::object::object;
 use crate::reflection::{self, dimension, merged};
 use crate::translated::Translated;
 
@@ -47,42 +48,42 @@ fn shared_keys(
 ) -> Value {
     // Where both have a key, the report's own meaning of it wins.
     let with_reflection = |own| merged(reflected(own).unwrap_or_default(), binding(own));
-    json!({
+    object! {
         "bindings": bindings.iter().map(with_reflection).collect::<Value>(),
         "changes": changes.iter().map(change).collect::<Value>(),
-    })
+    }
 }
 
 fn binding(binding: &Binding) -> Value {
     let mut record = match binding.resource {
         Resource::StorageBuffer { is_read_only } => {
-            json!({"read_only": is_read_only})
+            object! {"read_only": is_read_only}
         }
         Resource::Sampler { is_comparison } => {
-            json!({"comparison": is_comparison})
+            object! {"comparison": is_comparison}
         }
         Resource::Texture {
             dim,
             is_arrayed,
             is_multisampled,
             sample_type,
-        } => json!({
+        } => object! {
             "dimension": dimension(dim), "arrayed": is_arrayed, "multisampled": is_multisampled,
             "sample_type": sample_type.name(),
-        }),
+        },
         Resource::StorageTexture {
             dim,
             is_arrayed,
             format,
             is_readable,
             is_writable,
-        } => json!({
+        } => object! {
             "dimension": dimension(dim), "arrayed": is_arrayed,
             "format": format.to_string(), "readable": is_readable, "writable": is_writable,
             "texel_format": binding.texel_format.or_else(|| Some(storage_formats().find(|it| it.0 == format && format != ImageFormat::Unknown)?.1)),
-        "atomic": binding.has_atomics,
-        }),
-        _ => json!({}),
+            "atomic": binding.has_atomics,
+        },
+        _ => object! {},
     };
     record["kind"] = binding.resource.name().into();
     record["set"] = binding.set.into();
@@ -102,48 +103,48 @@ fn binding(binding: &Binding) -> Value {
 fn change(change: &HostChange) -> Value {
     let mut record = match *change {
         HostChange::SplitSampler { set, from, to } => {
-            json!({"kind": "split-sampler", "set": set, "from": from, "to": to})
+            object! {"kind": "split-sampler", "set": set, "from": from, "to": to}
         }
         HostChange::MovedSampler { set, from, to } => {
-            json!({"kind": "moved-sampler", "set": set, "from": from, "to": to})
+            object! {"kind": "moved-sampler", "set": set, "from": from, "to": to}
         }
         HostChange::FixedConstant { spec_id, bits } => {
-            json!({"kind": "fixed-constant", "spec_id": spec_id, "bits": bits.to_string()})
+            object! {"kind": "fixed-constant", "spec_id": spec_id, "bits": bits.to_string()}
         }
         HostChange::Assumed(assumption) => {
-            json!({"kind": "assumed", "assumption": assumption.name()})
+            object! {"kind": "assumed", "assumption": assumption.name()}
         }
-        HostChange::DroppedPrintf => json!({"kind": "dropped-printf"}),
+        HostChange::DroppedPrintf => object! {"kind": "dropped-printf"},
         HostChange::MovedPushConstants { set, binding } => {
-            json!({"kind": "moved-push-constants", "set": set, "binding": binding})
+            object! {"kind": "moved-push-constants", "set": set, "binding": binding}
         }
         HostChange::RenamedEntryPoint { ref from, ref to } => {
-            json!({"kind": "renamed-entry-point", "from": from, "to": to})
+            object! {"kind": "renamed-entry-point", "from": from, "to": to}
         }
         HostChange::PromotedTexture { set, binding } => {
-            json!({"kind": "promoted-texture", "set": set, "binding": binding})
+            object! {"kind": "promoted-texture", "set": set, "binding": binding}
         }
         HostChange::FetchedAttachment {
             set,
             binding,
             index,
-        } => json!({"kind": "fetched-attachment", "set": set, "binding": binding, "index": index}),
+        } => object! {"kind": "fetched-attachment", "set": set, "binding": binding, "index": index},
         HostChange::SplitArray {
             set,
             binding,
             stride,
-        } => json!({"kind": "split-array", "set": set, "binding": binding, "stride": stride}),
+        } => object! {"kind": "split-array", "set": set, "binding": binding, "stride": stride},
         HostChange::CopiedResource { set, from, to } => {
-            json!({"kind": "copied-resource", "set": set, "from": from, "to": to})
+            object! {"kind": "copied-resource", "set": set, "from": from, "to": to}
         }
         HostChange::AtomicStores { set, binding } => {
-            json!({"kind": "atomic-stores", "set": set, "binding": binding})
+            object! {"kind": "atomic-stores", "set": set, "binding": binding}
         }
-        HostChange::WidenedWorkgroupMemory => json!({"kind": "widened-workgroup-memory"}),
+        HostChange::WidenedWorkgroupMemory => object! {"kind": "widened-workgroup-memory"},
         HostChange::AddedBarriers { branches } => {
-            json!({"kind": "added-barriers", "branches": branches})
+            object! {"kind": "added-barriers", "branches": branches}
         }
-        _ => json!({"kind": "other"}),
+        _ => object! {"kind": "other"},
     };
     record["message"] = change.to_string().into();
     record

@@ -5,11 +5,12 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use spirv_nest::Id;
 use spirv_nest::reflect::{self, Access, Dependent, ReflectError, Reflection, TypeKind};
 use spirv_nest_passes::{Binding, HostChange, Resource, SampleType, Varying, Wgsl, WgslEntryPoint};
 
+use crate::object::object;
 use crate::reflection::{self, dimension, merged};
 
 pub(crate) struct Translated<'w> {
@@ -115,7 +116,7 @@ impl<'w> Translated<'w> {
             let constant = constants.find(|constant| constant.spec_id == it.spec_id);
             let default = constant
                 .map(|constant| reflection::number(it.default, &self.shader[constant.ty].kind));
-            json!({"spec_id": it.spec_id, "name": it.name, "type": it.ty, "default": default})
+            object! {"spec_id": it.spec_id, "name": it.name, "type": it.ty, "default": default}
         };
         self.wgsl.overrides.iter().map(record).collect()
     }
@@ -125,12 +126,12 @@ impl<'w> Translated<'w> {
         let declared = self.declared[&binding.variable];
         let mut keys = match declared.resource {
             Resource::StorageBuffer { is_read_only } => {
-                json!({"readable": true, "writable": !is_read_only})
+                object! {"readable": true, "writable": !is_read_only}
             }
             Resource::Texture {
                 dim, sample_type, ..
             } => {
-                json!({"dimension": dimension(dim), "depth": sample_type == SampleType::Depth})
+                object! {"dimension": dimension(dim), "depth": sample_type == SampleType::Depth}
             }
             Resource::StorageTexture {
                 dim,
@@ -138,9 +139,9 @@ impl<'w> Translated<'w> {
                 is_writable,
                 ..
             } => {
-                json!({"dimension": dimension(dim), "readable": is_readable, "writable": is_writable})
+                object! {"dimension": dimension(dim), "readable": is_readable, "writable": is_writable}
             }
-            _ => json!({}),
+            _ => object! {},
         };
         keys["min_size"] = declared.min_size.into();
         merged(reflection::binding(&self.shader, binding), keys)
@@ -201,14 +202,14 @@ fn varying(printed: &Varying, reflected: &[reflect::Varying], types: &mut Types)
     };
     let is_arrayed = interpolation == reflect::Interpolation::PerVertex;
     let (ty, type_index) = types.numeric(printed.scalar, printed.components);
-    json!({
+    object! {
         "id": source.map(|it| it.variable.0),
         "member": source.and_then(|it| it.member),
         "name": source.and_then(|it| it.name.as_ref()),
         "semantic": source.and_then(|it| it.semantic.as_ref()),
         "type": ty,
         "type_index": type_index,
-        "built_in": null,
+        "built_in": Value::Null,
         "location": printed.location,
         "location_count": 1,
         "component": 0,
@@ -221,7 +222,7 @@ fn varying(printed: &Varying, reflected: &[reflect::Varying], types: &mut Types)
         "per_primitive": false,
         "invariant": false,
         "used": source.is_some_and(|it| it.is_used),
-    })
+    }
 }
 
 /// The list `types`, which gains the scalars and vectors that only the text has.
@@ -256,19 +257,20 @@ impl Types {
         let (name, keys) = match count {
             1 if scalar.starts_with('f') => (
                 scalar.into(),
-                json!({"kind": "float", "width": width, "encoding": null}),
+                object! {"kind": "float", "width": width, "encoding": Value::Null},
             ),
             1 => (
                 scalar.into(),
-                json!({"kind": "int", "width": width, "signed": scalar == "i32"}),
+                object! {"kind": "int", "width": width, "signed": scalar == "i32"},
             ),
             _ => (
                 format!("vec{count}<{scalar}>"),
-                json!({"kind": "vector", "element": self.numeric(scalar, 1).1, "length": count}),
+                object! {"kind": "vector", "element": self.numeric(scalar, 1).1, "length": count},
             ),
         };
         let position = *self.positions.entry(name.clone()).or_insert_with(|| {
-            let common = json!({"id": null, "name": null, "size": count * width / 8});
+            let common =
+                object! {"id": Value::Null, "name": Value::Null, "size": count * width / 8};
             self.records.push(merged(keys, common));
             self.records.len() - 1
         });

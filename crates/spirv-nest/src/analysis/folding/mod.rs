@@ -114,7 +114,7 @@ impl<'m> Folding<'m> {
         let mut evaluator = Evaluator {
             module: self.module,
             shapes: &self.shapes,
-            read: |id| Some(self.recorded(id).cloned().unwrap_or_default()),
+            read: &mut |id| Some(self.recorded(id).cloned().unwrap_or_default()),
         };
         let value = ty.and_then(|ty| evaluator.extract(id, indexes, ty));
         value.unwrap_or_default().scalar(0)
@@ -181,11 +181,11 @@ fn evaluate_once<'v>(
     instruction: Instruction<'_>,
     read: impl Fn(Id) -> Option<&'v Value>,
 ) -> Option<(Id, Value)> {
-    let read = |id| Some(read(id).cloned().unwrap_or_default());
+    let mut read = |id| Some(read(id).cloned().unwrap_or_default());
     let value = Evaluator {
         module,
         shapes,
-        read,
+        read: &mut read,
     }
     .evaluate(instruction)?;
     (!value.is_unknown()).then_some((instruction.result_id()?, value))

@@ -14,14 +14,14 @@ const MAX_COMPOSITE_STEPS: usize = 256;
 pub(super) type Path = SmallVec<[u32; 4]>;
 
 /// Evaluates instructions. Each method returns `None` if it needs an operand that has no value yet.
-pub(super) struct Evaluator<'a, R> {
+pub(super) struct Evaluator<'a> {
     pub(super) module: &'a Module<'a>,
     pub(super) shapes: &'a Shapes,
     /// Gives the value of an operand, or `None` if nothing has computed it yet.
-    pub(super) read: R,
+    pub(super) read: &'a mut dyn FnMut(Id) -> Option<Value>,
 }
 
-impl<R: FnMut(Id) -> Option<Value>> Evaluator<'_, R> {
+impl Evaluator<'_> {
     /// The value of the instruction's result. Returns `None` also if the instruction has no result
     /// of a tracked type.
     pub(super) fn evaluate(&mut self, instruction: Instruction<'_>) -> Option<Value> {

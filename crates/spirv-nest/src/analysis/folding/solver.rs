@@ -295,13 +295,13 @@ impl<'a> Solver<'a> {
             _ => {
                 let id = self.tracked_result(instruction)?;
                 let (module, shapes) = (self.module, &self.folding.shapes);
-                let read = |operand| self.value(operand, task).map(|it| self.narrow(id, it));
+                let mut read = |operand| self.value(operand, task).map(|it| self.narrow(id, it));
                 (
                     Key::Value(id),
                     Evaluator {
                         module,
                         shapes,
-                        read,
+                        read: &mut read,
                     }
                     .evaluate(instruction)?,
                 )
