@@ -15,7 +15,10 @@ use wasmparser::{CodeSectionReader, FunctionSectionReader, Parser, Payload, Type
 const SHORT_INDEXES: usize = 128;
 
 /// Functions are compared by their sequences of this many bytes.
-const GRAM: usize = 8;
+const GRAM: usize = 6;
+
+/// Added to the size of each candidate, so that a tiny function does not win by a few common sequences.
+const HANDICAP: usize = 200;
 
 /// The bytes of earlier functions that a candidate is compared with. The rest of gzip's window is for its own.
 const WINDOW: usize = 20_000;
@@ -81,7 +84,7 @@ fn by_similarity(bodies: &[&[u8]]) -> Vec<usize> {
     let (mut order, mut left) = (Vec::new(), Vec::from_iter(0..bodies.len()));
     let (mut window, mut window_bytes) = (VecDeque::new(), 0);
     while !left.is_empty() {
-        let share = |at: usize| scores[left[at]] / (grams[left[at]].len() + GRAM) as f64;
+        let share = |at: usize| scores[left[at]] / (grams[left[at]].len() + HANDICAP) as f64;
         let best = (0..left.len()).max_by(|&one, &other| share(one).total_cmp(&share(other)));
         let next = left.swap_remove(best.expect("some are left"));
         order.push(next);
