@@ -2,11 +2,12 @@
 //! must write what the original does, in Dawn and in wgpu.
 
 use anyhow::{Context, Result, bail, ensure};
+use conformance::compilers::Compilers;
 use conformance::routes::{Outcome, Route, Runners, Translation};
 use conformance::stage::{self, Inputs, Scene};
 use conformance::validator::{Flags, Validator};
 use spirv_nest::Module;
-use spirv_nest_passes::{Assumption, WgslOptions, link_to_wgsl};
+use spirv_nest_passes::{Assumption, WgslOptions, link_to_wgsl, to_wgsl};
 
 const BOTH: &[Route] = &[Route::Dawn, Route::Wgpu];
 
@@ -253,12 +254,14 @@ fn images_and_attachments() {
             imageAtomicMin(b, ivec3(i & 1, 2, i % 3), int(w[i])); imageAtomicOr(b, ivec3(5, 5, 1), 1 << i);
         }";
     bench.check(&[Route::Wgpu], &[("comp", "textureAtomicMin", atomics)]);
-    let in_array = "layout(binding = 3, r32ui) uniform uimage2D m[2]; layout(binding = 4) uniform U { uint k; };
-        void main() { imageAtomicAdd(m[k], ivec2(i / 4, 1), w[i]); }";
+    let in_array = "layout(binding = 3, r32ui) uniform uimage2D m[2];
+        void main() { imageAtomicAdd(m[1], ivec2(0), 100u); imageAtomicAdd(m[w[0] & 1], ivec2(i / 4, 1), w[i]); }";
     bench.check(
         &[Route::Wgpu],
         &[("comp", "textureAtomicAdd(m_1", in_array)],
     );
+    let unbounded = "layout(binding = 3, r32ui) uniform uimage2D m[]; void main() { imageAtomicAdd(m[nonuniformEXT(i)], ivec2(0), 1u); }";
+    bench.assert_refused(Route::Wgpu, "comp", "first element", unbounded);
     bench.assert_refused(Route::Dawn, "comp", "`--for wgpu` would help", atomics);
     let counter = "layout(binding = 3, r32ui) uniform uimage2D a; void main() { o[i] = imageAtomicAdd(a, ivec2(0), 1u); }";
     bench.assert_refused(Route::Wgpu, "comp", "whose result is used", counter);
@@ -317,7 +320,7 @@ fn subgroups_in_which_some_invocations_are_inactive() {
 
 #[test]
 fn linked_stages_compare_and_sample_one_combined_sampler() -> Result<()> {
-    let compilers = conformance::compilers::Compilers::find()?;
+    let compilers = Compilers::find()?;
     let build = |stage: &str, text: &str| -> Result<Module<'static>> {
         let bytes = compilers.glslang(&format!("#version 450\n{text}"), &["-S", stage])?;
         Ok(Module::from_bytes(&bytes)?.into_owned())
@@ -333,5 +336,34 @@ fn linked_stages_compare_and_sample_one_combined_sampler() -> Result<()> {
     let stages = link_to_wgsl(&[&vertex, &fragment], &WgslOptions::default())?;
     let slots = Vec::from_iter(stages.iter().map(|it| &it.entry_points[0].bindings[..]));
     assert_eq!(slots, [[(0, 250), (0, 750)], [(0, 0), (0, 500)]]);
+    Ok(())
+}
+
+#[test]
+fn a_texture_that_glslang_declares_twice_for_hlsl_gets_two_bindings() -> Result<()> {
+    let source = "Texture2D d : register(t0); SamplerState s : register(s1); SamplerComparisonState z : register(s2);
+        float4 main(float2 p : TEXCOORD) : SV_Target { return d.SampleCmp(z, p, 0.5) + d.Sample(s, p) + d.Load(0); }";
+    let bytes = Compilers::find()?.glslang(source, &["-D", "-S", "frag", "-e", "main"])?;
+    let wgsl = to_wgsl(&Module::from_bytes(&bytes)?, &WgslOptions::default())?;
+    assert!(
+        wgsl.source.contains("@binding(0) var d: texture_depth_2d;"),
+        "{}",
+        wgsl.source
+    );
+    assert_eq!(
+        wgsl.entry_points[0].bindings,
+        [(0, 0), (0, 1), (0, 2), (0, 250)]
+    );
+    Ok(())
+}
+
+#[test]
+fn legalize_refuses_a_subgroup_built_in_in_a_vertex_shader() -> Result<()> {
+    let source = "#version 450\n#extension GL_KHR_shader_subgroup_ballot : enable
+        void main() { gl_Position = vec4(gl_SubgroupLtMask); }";
+    let bytes = Compilers::find()?.glslang(source, &["-S", "vert"])?;
+    let translation =
+        Route::Legalize.translate(&Module::from_bytes(&bytes)?, &Inputs::default(), &[])?;
+    assert!(matches!(translation, Translation::Refused(cause) if cause.contains("vertex shader")));
     Ok(())
 }

@@ -45,10 +45,17 @@ pub(super) fn split(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
         .filter_map(|it| Some(slot_of(editor, it.id)?.0))
         .collect();
     uniform_sets.extend(&session.uniform_sets);
+    // naga applies an atomic on any element of an array of images to the first.
+    let texels = editor
+        .find_all()
+        .into_iter()
+        .map(|it: (Inst, op::ImageTexelPointer)| it.1.image);
+    let with_atomics: Set<Id> = texels.map(|it| editor.pointer_root(it)).collect();
     for array in arrays {
         if session.dialect == Dialect::WebGpu
             || array.variable.class != StorageClass::UniformConstant
             || uniform_sets.contains(&array.slot.0)
+            || with_atomics.contains(&array.variable.id)
         {
             array.split(editor, session)?;
         }

@@ -184,7 +184,9 @@ pub(crate) fn find_conflicts(
     for set in bindings.chunk_by(|one, other| one.set == other.set) {
         if dialect != Dialect::WebGpu
             && let Some(array) = set.iter().find(|it| it.count != Count::One)
-            && let Some(buffer) = set.iter().find(|it| it.resource == Resource::UniformBuffer)
+            && let Some(buffer) = set
+                .iter()
+                .find(|it| it.resource == Resource::UniformBuffer && it.count == Count::One)
         {
             let (one, other, set) = (describe(array), describe(buffer), array.set);
             note(

@@ -3,10 +3,12 @@
 //! In WGSL each kind of use needs another type. The comparisons keep the binding. The other samples and gathers get a
 //! copy of the variable, at its binding plus half the sampler offset.
 
+use std::collections::HashSet;
+
 use spirv_nest::{Decoration, Editor, Id, LiveModule, StorageClass, Type};
 
 use super::bindings::slot_of;
-use super::code::{Result, ill_typed, replace};
+use super::code::{Numbers, Result, ill_typed, replace, variables_in};
 use super::recipes::Recipe;
 use super::sampling::{COMPARING, FILTERING, handles_used_by};
 use super::{Dialect, HostChange, Session, initializers};
@@ -19,6 +21,7 @@ pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result
         return Ok(());
     }
     let (compared, mut copies) = (handles_used_by(editor, &COMPARING), Map::default());
+    move_plain_aliases(editor, session, &compared)?;
     for inst in editor.find(&FILTERING) {
         let recipe = Recipe::of(editor, inst);
         let mut substitutes = Map::default();
@@ -37,6 +40,40 @@ pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result
                     .expect("a sample has a result"))
             })?;
         }
+    }
+    Ok(())
+}
+
+/// Moves each variable that shares its binding with a compared one, and is not compared itself. For HLSL, glslang
+/// declares a texture twice if it has both kinds of use.
+fn move_plain_aliases(
+    editor: &mut Editor<'_>,
+    session: &mut Session,
+    compared: &HashSet<Id>,
+) -> Result<()> {
+    let variables = variables_in(editor, |it| it == StorageClass::UniformConstant)
+        .into_iter()
+        .map(|it| it.id);
+    let (comparing, others): (Vec<Id>, Vec<Id>) = variables.partition(|it| compared.contains(it));
+    let place_of = |id: Id| {
+        slot_of(editor, id).map(|slot| {
+            (
+                slot,
+                session.provenance(id, slot, is_sampler(editor, id)),
+                is_sampler(editor, id),
+            )
+        })
+    };
+    let places = Vec::from_iter(comparing.into_iter().filter_map(place_of));
+    let is_alias =
+        |&id: &Id| place_of(id).is_some_and(|it| places.contains(&it)) && editor.is_used(id);
+    for alias in Vec::from_iter(others.into_iter().filter(is_alias)) {
+        let copy = copy_of(editor, session, alias)?;
+        // A module may declare one pointer type twice.
+        let ty = editor.type_id_of(alias)?;
+        editor.set_result_type(copy, ty)?;
+        editor.replace_all_uses(alias, copy)?;
+        editor.globals().remove_variable(alias)?;
     }
     Ok(())
 }

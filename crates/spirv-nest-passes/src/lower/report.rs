@@ -59,7 +59,8 @@ pub enum HostChange {
     RenamedEntryPoint { from: String, to: String },
     /// A 1D texture is a 2D texture now, one texel high, since those of WebGPU have no layers or levels.
     PromotedTexture { set: u32, binding: u32 },
-    /// The input attachment with this `index` in its subpass is a texture now.
+    /// The input attachment with this `index` in its subpass is a texture now. In an array, that is the index of the
+    /// first element.
     FetchedAttachment { set: u32, binding: u32, index: u32 },
     /// An array of resources is separate bindings now. Element `i` is at `binding + i * stride`.
     SplitArray { set: u32, binding: u32, stride: u32 },

@@ -199,6 +199,12 @@ fn require_same_bindings(stages: &[Wgsl]) -> Result<(), LinkError> {
                     true => {
                         "one stage writes it, and in WebGPU the other cannot have the same access"
                     }
+                    false
+                        if (first.original_binding, first.element)
+                            != (binding.original_binding, binding.element) =>
+                    {
+                        "they are different resources; choose another `--sampler-offset` or `--array-stride`"
+                    }
                     false => "they are not the same kind of resource",
                 };
                 let (one, other, (set, number)) = (describe(first), describe(binding), slot);

@@ -81,10 +81,11 @@ pub(super) fn reshape(editor: &mut Editor<'_>, session: &mut Session) -> Result<
             let block = editor.innermost_element(ty);
             let shape = planner.plan(editor, block, rules, &Marks::default(), may_change)?;
             let is_coherent = may_change && is_declared_coherent(editor, variable);
-            if editor.is_used(variable.id)
+            if session.dialect != Dialect::Naga
+                && editor.is_used(variable.id)
                 && (is_marked || is_coherent || shape.is_none_or(|it| it.form != Form::Plain))
             {
-                session.refuse("an unbounded array of buffers that has atomics, is coherent, or has a layout that WGSL lacks", Some(variable.id));
+                session.refuse("an array of buffers that cannot be split, and that has atomics, is coherent, or has a layout that WGSL lacks", Some(variable.id));
             }
             continue;
         }

@@ -3,10 +3,12 @@
 mod ballots;
 mod clusters;
 
-use spirv_nest::{BuiltIn, Capability, Cursor, Editor, GroupOperation, Id, Inst, Opcode, Type};
+use spirv_nest::{
+    BuiltIn, Capability, Cursor, Editor, ExecutionModel, GroupOperation, Id, Inst, Opcode, Type,
+};
 
-use super::code::{Formula, Numbers, Result, ill_typed, replace, with_operands};
-use super::{Session, built_ins};
+use super::code::{Formula, Numbers, Result, ill_typed, replace, stages, with_operands};
+use super::{Dialect, Session, built_ins};
 
 /// The most invocations in a subgroup of WGSL.
 const MAX_SUBGROUP_SIZE: u64 = 128;
@@ -81,6 +83,11 @@ fn load_before(
 ) -> Result {
     let uint = editor.uint_type()?;
     let variable = built_ins::input((editor, session), kind, uint)?;
+    if session.dialect == Dialect::Naga && stages(editor).all(|it| it == ExecutionModel::Vertex) {
+        let cause =
+            format!("a subgroup operation that needs {kind}, which naga lacks in a vertex shader");
+        session.refuse(cause, editor.get(inst).result_id());
+    }
     let mut code = editor.before(inst)?;
     let value = code.read(variable)?;
     code.convert_integers(uint, value)

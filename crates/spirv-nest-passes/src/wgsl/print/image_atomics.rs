@@ -79,12 +79,13 @@ impl<'m> Printer<'m, '_> {
         let variable = self.values[pointer]
             .root
             .and_then(|it| self.module.variable(it));
-        let held = variable
-            .and_then(|it| it.pointee)
-            .map(|it| self.module.type_table().innermost_element(it));
+        let held = variable.and_then(|it| it.pointee);
         match (held.and_then(|it| self.module.ty(it)), scalar) {
             (Some(Type::Image(image)), "u32") if image.format == ImageFormat::R32ui => {}
             (Some(Type::Image(image)), "i32") if image.format == ImageFormat::R32i => {}
+            (Some(Type::Array { .. } | Type::RuntimeArray { .. }), _) => {
+                return Ok(self.refuse("an atomic on an array of images that cannot be split, which naga would apply to its first element"));
+            }
             _ => {
                 return Ok(self.refuse(lacks(
                     "an atomic on an image that does not declare the 32-bit format of its type",
