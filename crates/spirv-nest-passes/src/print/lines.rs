@@ -360,15 +360,24 @@ impl Lines {
         self.pop_if(|it| matches!(it, Line::Return(None)));
     }
 
-    /// Whether the lines end in a `return`, or in an `if` of which every arm does. naga does not see that a loop
-    /// always returns.
+    /// Whether the lines end in a `return`, or in an `if` or a `switch` of which every arm does. naga does not see
+    /// that a loop always returns.
     pub(crate) fn always_returns(&self) -> bool {
-        // For each open construct, whether it is an `if` whose arms so far all return, and whether it has an `else`.
-        let (mut open, mut returns): (Vec<(bool, bool)>, bool) = (Vec::new(), false);
+        /// A construct that is open.
+        struct Arms {
+            first: Line,
+            /// Whether each arm so far ends in a `return`.
+            all_return: bool,
+            has_else: bool,
+            /// Whether it holds a `break` that leaves it, or a construct around it.
+            has_break: bool,
+        }
+
         if matches!(self.lines.last(), Some(Line::Return(_))) {
             return true;
         }
-        for line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
+        let (mut open, mut returns) = (Vec::<Arms>::new(), false);
+        for &line in self.lines.iter().filter(|it| !matches!(it, Line::Gone)) {
             match (line, open.last_mut()) {
                 (
                     Line::Else
@@ -376,14 +385,36 @@ impl Lines {
                         follows_else: true, ..
                     },
                     Some(arms),
-                ) => *arms = (arms.0 && returns, matches!(line, Line::Else)),
-                _ if line.opens() => open.push((matches!(line, Line::If { .. }), false)),
+                ) => {
+                    arms.all_return &= returns;
+                    arms.has_else = matches!(line, Line::Else);
+                }
+                (Line::Break, Some(arms)) => arms.has_break = true,
+                _ if line.opens() => open.push(Arms {
+                    first: line,
+                    all_return: true,
+                    has_else: false,
+                    has_break: false,
+                }),
                 _ => {}
             }
-            returns = match line {
-                Line::End => open.pop() == Some((true, true)) && returns,
-                _ => matches!(line, Line::Return(_)),
+            let Some(closed) = open.pop_if(|_| matches!(line, Line::End)) else {
+                returns = matches!(line, Line::Return(_));
+                continue;
             };
+            returns &= closed.all_return
+                && match closed.first {
+                    Line::If { .. } => closed.has_else,
+                    Line::Case(_) => true,
+                    // A switch of WGSL always has a default.
+                    Line::Switch(_) => !closed.has_break,
+                    _ => false,
+                };
+            if let (Line::If { .. } | Line::Case(_), Some(outer)) = (closed.first, open.last_mut())
+            {
+                outer.has_break |= closed.has_break;
+                outer.all_return &= returns || !matches!(closed.first, Line::Case(_));
+            }
         }
         returns
     }
@@ -537,5 +568,54 @@ impl Lines {
                 output.push(')');
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_always_returns_if_each_case_does_and_none_breaks() {
+        let always_returns = |first_case: &[Line]| {
+            let (any, mut lines) = (Expr::default(), Lines::default());
+            lines.lines.extend([Line::Switch(any), Line::Case(any)]);
+            lines.lines.extend(first_case);
+            lines.lines.extend([
+                Line::End,
+                Line::Case(any),
+                Line::Return(None),
+                Line::End,
+                Line::End,
+            ]);
+            lines.always_returns()
+        };
+        let (test, returns) = (
+            Line::If {
+                condition: Expr::default(),
+                end: 0,
+                follows_else: false,
+            },
+            Line::Return(None),
+        );
+        assert!(always_returns(&[returns]));
+        assert!(always_returns(&[
+            test,
+            returns,
+            Line::Else,
+            returns,
+            Line::End
+        ]));
+        assert!(always_returns(&[
+            Line::Loop,
+            test,
+            Line::Break,
+            Line::End,
+            Line::End,
+            returns
+        ]));
+        assert!(!always_returns(&[]));
+        assert!(!always_returns(&[test, returns, Line::End]));
+        assert!(!always_returns(&[test, Line::Break, Line::End, returns]));
     }
 }
