@@ -38,7 +38,7 @@ const BUILD_STD: [&str; 2] = [
 
 /// The WebAssembly must stay below these many bytes, as it is and after gzip. They are a little above its size, to
 /// catch growth; the goal of 1,700,000 and 590,000 is not reached.
-const SIZE_LIMITS: (u64, u64) = (2_050_000, 740_000);
+const SIZE_LIMITS: (u64, u64) = (2_000_000, 730_000);
 
 /// Builds the tarball, and returns its path.
 pub(crate) fn build(sh: &Shell) -> Result<PathBuf> {
