@@ -71,6 +71,9 @@ struct Array {
     length: Option<u64>,
 }
 
+/// An access chain that selects an element, and its indexes.
+type Chain = (Inst, op::List<Id>);
+
 /// An access chain into an array whose index is only known at run time.
 struct Dynamic {
     index: Id,
@@ -154,9 +157,9 @@ impl Array {
         Ok(editor.globals().remove_variable(id)?)
     }
 
-    /// The access chains that select an element, with their indexes. Copies of the array's pointer are removed first.
+    /// The access chains that select an element. Copies of the array's pointer are removed first.
     /// `None` if anything else uses the array.
-    fn chains(&self, editor: &mut Editor<'_>) -> Result<Option<Vec<(Inst, op::List<Id>)>>> {
+    fn chains(&self, editor: &mut Editor<'_>) -> Result<Option<Vec<Chain>>> {
         let id = self.variable.id;
         let (mut chains, mut pending) = (Vec::new(), editor.users(id));
         while let Some(user) = pending.pop() {

@@ -27,10 +27,13 @@ pub(super) fn separate(editor: &mut Editor<'_>, session: &mut Session) -> Result
         let mut substitutes = Map::default();
         for &variable in &recipe.variables {
             if compared.contains(&variable) || is_compared_elsewhere(editor, session, variable) {
-                if !copies.contains_key(&variable) {
-                    copies.insert(variable, copy_of(editor, session, variable)?);
-                }
-                substitutes.insert(variable, copies[&variable]);
+                let copy = match copies.get(&variable) {
+                    Some(&known) => known,
+                    None => *copies
+                        .entry(variable)
+                        .or_insert(copy_of(editor, session, variable)?),
+                };
+                substitutes.insert(variable, copy);
             }
         }
         if !substitutes.is_empty() {
