@@ -45,7 +45,8 @@ pub(super) fn apply<'m>(
     let scopes: Scopes = (unmet.iter().filter(|it| is_of_control(it)))
         .map(|it| it.need.scopes)
         .collect();
-    if scopes.is_empty() {
+    // The idioms are those of compute shaders, so other stages are spared the search.
+    if scopes.is_empty() || Scopes::invocation_group(stage[0].model()) != Scopes::WORKGROUP {
         return;
     }
     let module = stage[0].module();
