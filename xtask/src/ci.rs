@@ -64,6 +64,13 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     }
 
     cmd!(sh, "cargo run -p spirv-nest-cli -- roundtrip fixtures").run()?;
+    for search in ["lint fixtures", "check fixtures --for naga"] {
+        let search = search.split(' ');
+        // Some fixtures have errors.
+        let command = cmd!(sh, "{programs}/spirv-nest {search...} --format sarif");
+        let log = command.ignore_status().ignore_stderr().read()?;
+        cmd!(sh, "node xtask/sarif.mjs").stdin(log).run()?;
+    }
     if sh.path_exists(SHARED) {
         run_on_corpus(sh)
     } else {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use spirv_nest::Module;
 use spirv_nest::analysis::Target;
-use testkit::shapes::{call_chain, with_barriers};
+use testkit::shapes::{call_chain, guarded_variables, with_barriers, with_unset_variable};
 
 use crate::report::{Report, milliseconds, row, table};
 use crate::samples::Samples;
@@ -13,8 +13,8 @@ use crate::shapes::{self, MAX_GROWTH, Shape};
 use crate::work;
 
 fn lint(words: &[u32]) -> bool {
-    Module::from_words(words)
-        .is_ok_and(|it| spirv_nest::lint(&it, Target::Vulkan).skipped().is_empty())
+    let lints = Module::from_words(words).map(|it| spirv_nest::lint(&it, Target::Vulkan));
+    lints.is_ok_and(|it| it.skipped().is_empty() && !it.is_cut_short())
 }
 
 pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
@@ -29,23 +29,33 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         &samples.count().to_string(),
         &ours,
         &peer,
-        &report.at_least(ratio, 1.5),
+        &report.at_least(ratio, 2.0),
     ]);
 
+    grow("a barrier in each function", with_barriers, None, report);
+    let variables = Shape::new("20,000 guarded variables", guarded_variables, 20_000);
+    grow(
+        "a variable that some blocks set",
+        with_unset_variable,
+        Some(variables),
+        report,
+    );
+    Ok(())
+}
+
+/// Times the large shapes after `dress` has given `lint` something to search, and then one more.
+fn grow(title: &str, dress: fn(&[u32]) -> Vec<u32>, more: Option<Shape>, report: &mut Report) {
     table(
-        "Large shapes with a barrier in each function: read and lint",
+        &format!("Large shapes with {title}: read and lint"),
         &["Shape", "Time", "Against a tenth of the size"],
     );
-    for shape in
-        shapes::all()
-            .into_iter()
-            .chain([Shape::new("Chain of 10,000 calls", call_chain, 10_000)])
-    {
-        let shape = Shape {
-            tenth: with_barriers(&shape.tenth),
-            full: with_barriers(&shape.full),
-            ..shape
-        };
+    let calls = Shape::new("Chain of 10,000 calls", call_chain, 10_000);
+    let dressed = shapes::all().into_iter().chain([calls]).map(|shape| Shape {
+        tenth: dress(&shape.tenth),
+        full: dress(&shape.full),
+        ..shape
+    });
+    for shape in dressed.chain(more) {
         let (seconds, growth) = shape.time(lint);
         row(&[
             &shape.name,
@@ -53,5 +63,4 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
             &report.at_most(growth, MAX_GROWTH),
         ]);
     }
-    Ok(())
 }

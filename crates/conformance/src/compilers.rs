@@ -68,12 +68,16 @@ impl Compilers {
 
     /// The module of one program.
     pub fn build(&self, source: &Source, recipe: Recipe) -> Result<Vec<u8>> {
-        let text = source.source(recipe.language);
-        let is_compute = source.stage == Stage::Compute;
+        self.build_text(&source.source(recipe.language), source.stage, recipe)
+    }
+
+    /// The module of a shader in the recipe's language, whose entry point is `main`.
+    pub fn build_text(&self, text: &str, stage: Stage, recipe: Recipe) -> Result<Vec<u8>> {
+        let is_compute = stage == Stage::Compute;
         let module = if recipe.is_for_slang {
             let stage = if is_compute { "compute" } else { "fragment" };
             self.slang.compile(
-                &text,
+                text,
                 &["-stage", stage, ["-g0", "-g1", "-g2"][recipe.debug_level]],
             )?
         } else {
@@ -82,7 +86,7 @@ impl Compilers {
             if recipe.language == Language::Hlsl {
                 flags.extend(["-D", "-e", "main", "-Od"]);
             }
-            self.glslang(&text, &flags)?
+            self.glslang(text, &flags)?
         };
         // Slang writes invalid code for some cases that fall through, which `spirv-opt` refuses.
         let is_valid = || {

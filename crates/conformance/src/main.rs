@@ -48,6 +48,8 @@ enum Campaign {
     LintTint,
     /// No rewrite adds a lint finding without saying so
     LintRewrites,
+    /// `lint` finds each unset value that matters in an interpreter, and its fix removes them
+    LintUninitialized,
     /// `legalize` gives valid results that naga takes, and says rightly when it will not
     Legalize,
     /// What `legalize` changes computes the same on lavapipe after it and naga
@@ -96,6 +98,7 @@ impl Campaign {
         Self::Lint,
         Self::LintTint,
         Self::LintRewrites,
+        Self::LintUninitialized,
         Self::Legalize,
         Self::LegalizeRun,
         Self::Wgsl,
@@ -127,6 +130,7 @@ impl Campaign {
             Self::Lint => campaign::lint::run(options),
             Self::LintTint => campaign::lint::run_against_tint(options),
             Self::LintRewrites => campaign::lint::run_on_rewrites(options),
+            Self::LintUninitialized => campaign::uninitialized::run(options),
             Self::Legalize => campaign::legalize::run(options),
             Self::LegalizeRun => campaign::legalize::run_on_lavapipe(options),
             Self::Wgsl => campaign::wgsl::load(options),

@@ -51,7 +51,7 @@ fn the_manual_breaks_and_cures_each_rule() {
             rules += 1;
         }
     }
-    assert_eq!(rules, 6);
+    assert_eq!(rules, 7);
 }
 
 const COMPUTE: &str = "#version 450

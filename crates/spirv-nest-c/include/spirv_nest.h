@@ -366,8 +366,12 @@ typedef struct SpirvNestFinding {
   // The line in that file.
   uint32_t line;
   // For a finding of the lint, the first of its causes, which lead back to the input that
-  // differs between invocations. Otherwise null.
+  // differs between invocations, or to the variable that is not set. Otherwise null.
   const struct SpirvNestCause *causes;
+  // For a finding of the lint, what identifies it in later builds of the shader. Otherwise null.
+  const char *fingerprint;
+  // The offset of the cause that other findings of its rule may share, or 0.
+  size_t shared_cause;
 } SpirvNestFinding;
 
 // The assumptions that the host guarantees: any combination of `SPIRV_NEST_ASSUME_*`.
@@ -1354,7 +1358,8 @@ SpirvNestStatus spirv_nest_check_for(const struct SpirvNestModule *module,
                                      SpirvNestProfile profile,
                                      struct SpirvNestFindings **findings);
 
-// Finds derivatives, barriers and descriptor indexes that diverge. Each is a warning. It fails if a
+// Finds derivatives, barriers and descriptor indexes that diverge, and uninitialized reads. Each is a
+// warning, and those that a comment in the embedded source allows are left out. It fails if a
 // function that had to be searched has no tree; `spirv_nest_restructure` gives it one.
 SpirvNestStatus spirv_nest_lint(const struct SpirvNestModule *module,
                                 SpirvNestTarget target,

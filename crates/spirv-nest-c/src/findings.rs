@@ -43,8 +43,12 @@ pub struct SpirvNestFinding {
     /// The line in that file.
     pub line: u32,
     /// For a finding of the lint, the first of its causes, which lead back to the input that
-    /// differs between invocations. Otherwise null.
+    /// differs between invocations, or to the variable that is not set. Otherwise null.
     pub causes: *const SpirvNestCause,
+    /// For a finding of the lint, what identifies it in later builds of the shader. Otherwise null.
+    pub fingerprint: *const c_char,
+    /// The offset of the cause that other findings of its rule may share, or 0.
+    pub shared_cause: usize,
 }
 
 /// One step in the chain of causes of a lint finding.
@@ -85,6 +89,8 @@ fn record(arena: &mut Arena, finding: &Finding) -> SpirvNestFinding {
     let causes = finding.causes().iter().map(|it| cause(arena, it)).collect();
     SpirvNestFinding {
         causes: arena.list(causes, |cause| &mut cause.next),
+        fingerprint: (finding.fingerprint()).map_or(ptr::null(), |it| arena.text(&it.to_string())),
+        shared_cause: finding.shared_cause().map_or(0, Cause::offset),
         next: ptr::null(),
         rule: arena.text(finding.rule().name()),
         message: arena.text(finding.message()),
@@ -138,7 +144,8 @@ pub extern "C" fn spirv_nest_check_for(
     })
 }
 
-/// Finds derivatives, barriers and descriptor indexes that diverge. Each is a warning. It fails if a
+/// Finds derivatives, barriers and descriptor indexes that diverge, and uninitialized reads. Each is a
+/// warning, and those that a comment in the embedded source allows are left out. It fails if a
 /// function that had to be searched has no tree; `spirv_nest_restructure` gives it one.
 #[unsafe(no_mangle)]
 pub extern "C" fn spirv_nest_lint(

@@ -8,6 +8,7 @@
 //! | Keep an untrusted shader from hanging the GPU | [`bound_loops`] |
 //! | Fix specialization constants, and drop the dead code | [`specialize`] |
 //! | Put `NonUniform` where Vulkan requires it | [`mark_nonuniform`] |
+//! | Set to zero what is read before it is set | [`zero_uninitialized`] |
 //! | Read any module as pseudocode, or compare two builds | [`to_source`] |
 //! | Run passes of your own | [`run_passes`] |
 
@@ -40,7 +41,9 @@ mod print;
 mod snapshot;
 mod source;
 mod specialize;
+mod uninitialized;
 mod wgsl;
+mod zeros;
 
 use fxhash::{FxHashMap as Map, FxHashSet as Set};
 
@@ -54,6 +57,7 @@ pub use nonuniform::{Marked, mark_nonuniform};
 pub use pass::{Pass, run_passes};
 pub use source::{SourceOptions, to_source};
 pub use specialize::{Real, Setting, Specialized, spec_id_named, specialize};
+pub use uninitialized::{Zeroed, zero_uninitialized};
 pub use wgsl::{
     LinkError, Override, Varying, WGSL_FUNCTIONS, WGSL_OPCODES, Wgsl, WgslEntryPoint, WgslOptions,
     WgslTarget, link_to_wgsl, storage_formats, to_wgsl,

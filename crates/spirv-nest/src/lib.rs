@@ -55,7 +55,7 @@ pub use edit::{
     CodeEditor, Cursor, EditError, EditErrorKind, Editor, FunctionBuilder, FunctionEditor,
     GlobalsEditor, Goto, Handle, Place, Replacement, Wrapper,
 };
-pub use lint::{Lints, lint, lint_uniformity};
+pub use lint::{Lints, Uninitialized, lint, lint_uniformity};
 pub use live::{Entry, Inst, LiveModule};
 pub use module::{
     Annotation, Block, BlockId, Constant, Edge, EntryPoint, Extent, Function, ImageType, Leaf,

@@ -20,6 +20,7 @@ pub mod sabotage;
 mod scalar;
 pub mod shapes;
 pub mod twin;
+pub mod unset;
 pub mod variant;
 
 pub use builder::literal;

@@ -3,7 +3,7 @@
 //! Most read word 0 of their buffer and write word 1. A phi holds at most 32,766 pairs, which
 //! bounds [`loop_breaks`] and [`else_if_chain`]; a valid switch holds 16,383 cases.
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use crate::assemble::example;
 use crate::builder::{BOOL, Builder, MAIN, MAIN_TYPE, SPIRV_1_3, UINT, VOID};
@@ -340,6 +340,68 @@ pub fn with_barriers(words: &[u32]) -> Vec<u32> {
             block.insts.insert(block.insts.len() - 1, barrier);
         }
     })
+}
+
+/// A shape with a Private variable that every other block sets, and that is stored to shared memory before each
+/// `OpReturn`.
+pub fn with_unset_variable(words: &[u32]) -> Vec<u32> {
+    crate::damage::edit(words, |module| {
+        let mut ids = module.bound..;
+        let mut declare = |op, ty, args: &[u32]| {
+            let id = ids.next().expect("ids do not end");
+            module.globals.push(Inst::value(op, ty, id, args));
+            id
+        };
+        let one = declare(Op::Constant, UINT, &[1]);
+        let [private, shared] = [StorageClass::Private, StorageClass::Workgroup].map(|class| {
+            let pointer = declare(Op::TypePointer, 0, &[class as u32, UINT]);
+            declare(Op::Variable, pointer, &[class as u32])
+        });
+        for function in &mut module.functions {
+            for (index, block) in function.blocks.iter_mut().enumerate() {
+                let mut added = Vec::new();
+                if block.terminator().op() == Op::Return {
+                    let value = ids.next().expect("ids do not end");
+                    added.push(Inst::value(Op::Load, UINT, value, &[private]));
+                    added.push(Inst::new(Op::Store, &[shared, value]));
+                } else if index % 2 == 1 {
+                    added.push(Inst::new(Op::Store, &[private, one]));
+                }
+                let start = block.phis().count();
+                block.insts.splice(start..start, added);
+            }
+        }
+        module.bound = ids.start;
+    })
+}
+
+/// `n` Function variables, each of which is set under a condition of its own, and read under the same.
+pub fn guarded_variables(n: usize) -> Vec<u32> {
+    let variables = lines(0..n, |i| format!("%v{i} = OpVariable %local Function"));
+    let guarded = |name: &'static str, body: fn(usize) -> String| {
+        lines(0..n, move |i| {
+            format!(
+                "OpSelectionMerge %{name}_end{i} None\nOpBranchConditional %c{i} %{name}{i} %{name}_end{i}\n\
+                 %{name}{i} = OpLabel\n{}\nOpBranch %{name}_end{i}\n%{name}_end{i} = OpLabel",
+                body(i)
+            )
+        })
+    };
+    let tests = lines(0..n, |i| {
+        format!(
+            "%w{} = OpIAdd %uint %w{i} %w0\n%c{i} = OpULessThan %bool %w{0} %w0",
+            i + 1
+        )
+    });
+    example(&format!(
+        "%local = OpTypePointer Function %uint\n%to_shared = OpTypePointer Workgroup %uint\n\
+         %shared = OpVariable %to_shared Workgroup\n%entry = OpLabel\n{variables}%w0 = OpLoad %uint %shared\n\
+         {tests}{}{}OpReturn",
+        guarded("set", |i| format!("OpStore %v{i} %w0")),
+        guarded("get", |i| format!(
+            "%x{i} = OpLoad %uint %v{i}\nOpStore %shared %x{i}"
+        )),
+    ))
 }
 
 fn lines(indices: impl Iterator<Item = usize>, line: impl Fn(usize) -> String) -> String {

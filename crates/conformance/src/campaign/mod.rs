@@ -16,6 +16,7 @@ pub(crate) mod restructure;
 pub(crate) mod source;
 pub(crate) mod specialize;
 pub(crate) mod trip_counts;
+pub(crate) mod uninitialized;
 pub(crate) mod wgsl;
 pub(crate) mod wgsl_opcodes;
 

@@ -5,7 +5,7 @@ use spirv_nest::Finding;
 use super::Profile;
 use crate::batch::Job;
 use crate::failure::{Result, Status};
-use crate::findings::{self, Format};
+use crate::findings::{self, Format, Found};
 
 /// Report every fault in the control flow of modules
 ///
@@ -16,7 +16,7 @@ use crate::findings::{self, Format};
 Examples:
   spirv-nest check shader.spv
   spirv-nest check shaders/ --for naga
-  spirv-nest check shaders/ --format json")]
+  spirv-nest check shaders/ --format sarif > check.sarif")]
 pub(crate) struct Check {
     /// SPIR-V binaries, folders of them, or - for standard input
     #[arg(value_name = "PATH", required = true)]
@@ -31,7 +31,10 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> Result<Status> {
-        findings::run(&self.paths, self.format, |job, _| self.check(job))
+        findings::run(&self.paths, self.format, None, |job, _| Found {
+            findings: self.check(job),
+            ..Found::default()
+        })
     }
 
     fn check(&self, job: &Job<'_>) -> Vec<Finding> {

@@ -15,36 +15,62 @@ use crate::source::SourceText;
 /// How many characters of a line it shows. A switch can have thousands of cases.
 const MAX_LINE: usize = 120;
 
-/// The findings of the module that messages call `name`, with styles.
-pub(crate) fn render(name: &str, module: &Module<'_>, findings: &[Finding]) -> String {
-    let files = module.source_files();
-    let mut writer = Writer {
-        name,
-        module,
-        excerpts: Excerpts::new(module),
-        source: SourceText::new(&files),
-    };
-    let renderer = Renderer::styled().term_width(2 * MAX_LINE);
-    let mut text = String::new();
-    for finding in findings {
-        // Rendered together, a place would get its excerpt's own line and column.
-        for group in writer.groups(finding) {
-            text += &renderer.render(&[group]);
-            text += "\n";
-        }
-        text += "\n";
-    }
-    text
+const RENDERER: Renderer = Renderer::styled().term_width(2 * MAX_LINE);
+
+/// A finding as text with styles.
+#[derive(Default)]
+pub(crate) struct Rendered {
+    /// With its causes and its help.
+    pub(crate) full: String,
+    /// As one more place of an earlier finding. It is empty if the finding has no cause to share.
+    pub(crate) brief: String,
 }
 
-struct Writer<'w> {
+/// A note on a line of its own.
+pub(crate) fn note(text: &str) -> String {
+    render([Group::with_title(Level::NOTE.primary_title(text))])
+}
+
+/// Rendered together, a place would get its excerpt's own line and column.
+fn render<'g>(groups: impl IntoIterator<Item = Group<'g>>) -> String {
+    (groups.into_iter().map(|it| RENDERER.render(&[it]) + "\n")).collect()
+}
+
+/// Renders the findings of one module.
+pub(crate) struct Writer<'w> {
+    /// What messages call the module.
     name: &'w str,
     module: &'w Module<'w>,
     excerpts: Excerpts<'w>,
-    source: SourceText<'w>,
+    source: &'w SourceText<'w>,
 }
 
-impl Writer<'_> {
+impl<'w> Writer<'w> {
+    pub(crate) fn new(name: &'w str, module: &'w Module<'w>, source: &'w SourceText<'w>) -> Self {
+        Self {
+            name,
+            module,
+            excerpts: Excerpts::new(module),
+            source,
+        }
+    }
+
+    pub(crate) fn render(&mut self, finding: &Finding) -> Rendered {
+        let brief = finding.shared_cause().map(|_| {
+            let title = format!("with the same cause, {}", Visible(finding.message()));
+            let (offset, line) = (finding.offset(), finding.source_line());
+            render([
+                (Level::NOTE.primary_title(title))
+                    .element(Origin::path(self.location(offset, line))),
+                Group::with_level(Level::NOTE).element(self.excerpt(offset, line)),
+            ])
+        });
+        Rendered {
+            full: render(self.groups(finding)),
+            brief: brief.unwrap_or_default(),
+        }
+    }
+
     fn groups<'f>(&mut self, finding: &'f Finding) -> Vec<Group<'f>> {
         let level = match finding.severity() {
             Severity::Error => Level::ERROR,

@@ -73,7 +73,7 @@ fn json_has_the_whole_finding() {
         "severity": "error",
         "message": finding.message(),
         "help": finding.help(),
-        "function": 1, "causes": [],
+        "function": 1, "causes": [], "shared_cause": null, "fingerprint": null,
         "blocks": blocks,
         "offset": finding.offset(),
         "source": {"file": "blur.comp", "line": 12},

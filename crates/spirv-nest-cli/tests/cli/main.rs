@@ -1,5 +1,6 @@
 //! Runs the built program as a user would.
 
+mod baseline;
 mod bound_loops;
 mod check;
 mod coverage;

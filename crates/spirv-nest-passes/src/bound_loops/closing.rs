@@ -15,9 +15,10 @@ use spirv_nest::{
 };
 
 use super::cut::back_edge;
-use super::zeros::{Zeros, is_buffer_pointer};
+use super::zeros::is_buffer_pointer;
 use super::{Bounding, Storage};
 use crate::PassError;
+use crate::zeros::Zeros;
 
 /// The longest chain of instructions that is computed again. It bounds the recursion.
 const MAX_CHAIN: usize = 64;

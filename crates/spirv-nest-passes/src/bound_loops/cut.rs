@@ -11,8 +11,9 @@ use spirv_nest::{
 };
 
 use super::Bounding;
-use super::zeros::{Zeros, is_buffer_pointer};
+use super::zeros::is_buffer_pointer;
 use crate::PassError;
+use crate::zeros::Zeros;
 
 /// The generators that write a loop's test as a `break`: Tint, naga and Slang, by their numbers in
 /// Khronos' registry.

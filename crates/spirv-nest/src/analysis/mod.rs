@@ -26,6 +26,7 @@ mod reaching;
 mod stores;
 mod trip_counts;
 mod uniformity;
+mod unset;
 mod uses;
 
 pub use calls::CallGraph;
@@ -40,4 +41,5 @@ pub use stores::{Content, ReachingStores};
 pub use trip_counts::TripCounts;
 pub(crate) use uniformity::{Assumptions, is_buffer, stages};
 pub use uniformity::{Cause, Divergence, Scopes, Subject, Target, Uniformity};
+pub(crate) use unset::{Origin, Step, UnsetRead, unset_reads};
 pub use uses::{Use, Uses};

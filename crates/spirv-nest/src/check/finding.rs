@@ -94,6 +94,14 @@ impl Finding {
         }
     }
 
+    /// Makes the last cause the shared one.
+    pub(crate) fn caused_by_last(self) -> Self {
+        Self {
+            shared_cause: self.causes.len().checked_sub(1),
+            ..self
+        }
+    }
+
     pub(crate) fn set_fingerprint(&mut self, fingerprint: Fingerprint) {
         self.fingerprint = Some(fingerprint);
     }
@@ -145,14 +153,14 @@ impl Finding {
     }
 
     /// For a finding of [`lint`](crate::lint): the chain of causes, leading back to the input that
-    /// differs between invocations.
+    /// differs between invocations, or to the declaration of the variable that is not set.
     pub fn causes(&self) -> &[Cause] {
         &self.causes
     }
 
     /// The one of its [causes](Self::causes) that other findings may have too, and where one change fixes
-    /// them all: the nearest branch that diverges, or else the last cause. Findings of one rule whose
-    /// shared causes have the same offset belong together.
+    /// them all: the declaration of an unset variable, the nearest branch that diverges, or else the last
+    /// cause. Findings of one rule whose shared causes have the same offset belong together.
     pub fn shared_cause(&self) -> Option<&Cause> {
         self.causes.get(self.shared_cause?)
     }

@@ -235,6 +235,8 @@ rules! {
         DivergentPushIndex "divergent-push-index",
         /// For [`lint`](crate::lint): a whole quad reaches each quad swap and quad broadcast.
         DivergentQuadOperation "divergent-quad-operation",
+        /// For [`lint`](crate::lint): a Function or Private variable is set before its value matters.
+        UninitializedRead "uninitialized-read",
     }
 }
 

@@ -1,10 +1,14 @@
 //! Faults that pass every validator, and work on some GPUs.
 
 mod allow;
+mod declarations;
 mod descriptors;
 mod fingerprint;
 mod idioms;
 mod needs;
+mod uninitialized;
+
+pub use self::uninitialized::Uninitialized;
 
 use self::allow::Allowances;
 use self::idioms::Unmet;
@@ -22,7 +26,9 @@ pub struct Lints {
     allowed: Vec<Finding>,
     unmarked: Vec<Id>,
     indexing_capabilities: Vec<Capability>,
+    uninitialized: Vec<Uninitialized>,
     skipped: Vec<StructureError>,
+    is_cut_short: bool,
 }
 
 impl Lints {
@@ -54,6 +60,17 @@ impl Lints {
         &self.indexing_capabilities
     }
 
+    /// What the findings of `uninitialized-read` have read, whether or not they are allowed.
+    pub fn uninitialized(&self) -> &[Uninitialized] {
+        &self.uninitialized
+    }
+
+    /// Whether the search for uninitialized reads ran out of [steps](crate::limits::UNSET_STEPS), so that it
+    /// may have missed some. A finding then says so too.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
+    }
+
     /// The functions that could not be searched for want of a tree, as in most kernels.
     /// [`restructure`](crate::restructure) gives them one.
     pub fn skipped(&self) -> &[StructureError] {
@@ -61,8 +78,8 @@ impl Lints {
     }
 }
 
-/// Finds derivatives and barriers that only some invocations may reach, and descriptors that are chosen
-/// by an index that differs without `NonUniform`.
+/// Finds derivatives and barriers that only some invocations may reach, descriptors that are chosen by an
+/// index that differs without `NonUniform`, and, for Vulkan, variables that are read before they are set.
 ///
 /// A finding stands at its instruction, once, however many calls and entry points reach it. The module
 /// should pass [`check`](crate::check).
@@ -82,6 +99,11 @@ impl Lints {
 /// ```
 pub fn lint(module: &Module<'_>, target: Target) -> Lints {
     let mut lints = search_stages(module, target, target == Target::Vulkan);
+    // WGSL sets every variable to zero.
+    if target == Target::Vulkan {
+        uninitialized::search(module, &mut lints);
+        lints.findings.sort_by_key(|it| (it.offset(), it.rule()));
+    }
     if !lints.findings.is_empty() {
         let files = module.source_files();
         let allowances = Allowances::new(&files);

@@ -23,6 +23,11 @@ impl<'m> SourceLine<'m> {
     pub fn line(self) -> u32 {
         self.line
     }
+
+    /// Another line of the same file.
+    pub(crate) fn with_line(self, line: u32) -> Self {
+        Self { line, ..self }
+    }
 }
 
 /// A [`SourceLine`] that outlives its module.

@@ -23,5 +23,6 @@ mod rspirv;
 mod support;
 mod twin;
 mod type_table;
+mod uninitialized;
 mod verify;
 mod views;

@@ -29,6 +29,30 @@ impl Cause {
         }
     }
 
+    pub(crate) fn described(module: &Module<'_>, offset: usize, message: String) -> Self {
+        let line = (module.function_at(offset)).and_then(|it| it.source_line_near(offset));
+        Self {
+            offset,
+            source_line: line.map(OwnedSourceLine::from),
+            message,
+            is_effect: false,
+        }
+    }
+
+    pub(crate) fn at_line(self, line: SourceLine<'_>) -> Self {
+        Self {
+            source_line: Some(line.into()),
+            ..self
+        }
+    }
+
+    pub(crate) fn into_effect(self) -> Self {
+        Self {
+            is_effect: true,
+            ..self
+        }
+    }
+
     /// Its instruction, in words from the start of the module.
     pub fn offset(&self) -> usize {
         self.offset

@@ -252,7 +252,7 @@ mod tests {
     use testkit::assemble::example;
 
     use crate::analysis::Target;
-    use crate::{Module, Profile, lint, normalize};
+    use crate::{Module, Profile, lint_uniformity, normalize};
 
     const BARRIER: &str = "OpControlBarrier %two %two %zero";
 
@@ -305,7 +305,11 @@ mod tests {
         ));
         let input = Module::from_words(&words).unwrap();
         let result = normalize(&input, Profile::Naga).unwrap();
-        assert!(lint(result.module(), Target::Vulkan).findings().is_empty());
+        assert!(
+            lint_uniformity(result.module(), Target::Vulkan)
+                .findings()
+                .is_empty()
+        );
         result.changes()[0].variables_added() > 0
     }
 

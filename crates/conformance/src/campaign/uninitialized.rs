@@ -1,0 +1,108 @@
+//! `uninitialized-read` and its fix, against an interpreter that tracks unset values.
+
+use anyhow::{Context, Result, ensure};
+use conformance::compilers::{Compilers, Recipe};
+use conformance::validator::Validator;
+use spirv_nest::analysis::Target;
+use spirv_nest::{Module, Rule};
+use testkit::programs::Stage;
+use testkit::unset::{self, Outcome};
+use testkit::{raw, to_words};
+
+use super::{Options, Round, Tally, programs};
+
+const FOUND: &str = "an unset value matters, and there is a finding";
+const QUIET: &str =
+    "an unset element matters of an array with a computed index, and there is no finding";
+const CLEAN: &str = "no unset value matters, and there is no finding";
+const UNCONFIRMED: &str = "no unset value matters in any run, but there is a finding";
+
+/// The share of programs with a finding, in percent, that no run may confirm.
+const MAX_UNCONFIRMED: usize = 20;
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    ensure!(
+        !options.takes_real_modules(),
+        "it takes only its own programs"
+    );
+    let (compilers, validator) = (Compilers::find()?, Validator::load()?);
+    let generate = |seed| {
+        let recipe = Recipe::of(seed);
+        let text = unset::source(seed, recipe.language);
+        let module = compilers.build_text(&text, Stage::Compute, recipe);
+        to_words(&module.unwrap_or_else(|error| panic!("{error:#}\n{text}")))
+    };
+    let round = Round {
+        name: "lint-uninitialized",
+        short: 2 * programs::SHORT,
+        generate: &generate,
+    };
+    let tally = round.run(options, |subject, tally| {
+        judge(&subject.words, &validator, tally)
+    })?;
+    tally.require(&[(FOUND, 25), (CLEAN, 10)])?;
+    let (found, unconfirmed) = (tally.get(FOUND), tally.get(UNCONFIRMED));
+    ensure!(
+        100 * unconfirmed <= MAX_UNCONFIRMED * (found + unconfirmed),
+        "no run confirms {unconfirmed} findings, against {found} that one does"
+    );
+    Ok(())
+}
+
+fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> {
+    let module = Module::from_words(words)?;
+    let before = outcomes(words)?;
+    let has_finding = has_finding(&module)?;
+    let matters = before.iter().any(|it| !matches!(it, Outcome::Clean(_)));
+    if let Some(outcome) = before.iter().find(|it| must_be_found(it)) {
+        ensure!(has_finding, "there is no finding for {outcome:?}");
+    }
+    tally.count(match (matters, has_finding) {
+        (true, true) => FOUND,
+        (true, false) => QUIET,
+        (false, true) => UNCONFIRMED,
+        (false, false) => CLEAN,
+    });
+
+    // One finding could hide that another is missing, but not from the fix.
+    let fixed = spirv_nest_passes::zero_uninitialized(&module)?.module;
+    ensure!(!self::has_finding(&fixed)?, "the fix leaves a finding");
+    let fixed = fixed.to_words();
+    if has_finding && validator.strictest_flags(words).is_ok() {
+        validator
+            .strictest_flags(&fixed)
+            .context("the fix is invalid")?;
+    }
+    for (before, after) in before.iter().zip(outcomes(&fixed)?) {
+        ensure!(!must_be_found(&after), "the fix leaves {after:?}");
+        ensure!(
+            !matches!(before, Outcome::Clean(_)) || *before == after,
+            "the fix changes a result"
+        );
+    }
+    Ok(())
+}
+
+fn has_finding(module: &Module<'_>) -> Result<bool> {
+    let lints = spirv_nest::lint(module, Target::Vulkan);
+    ensure!(!lints.is_cut_short(), "the search was cut short");
+    Ok((lints.findings().iter()).any(|it| it.rule() == Rule::UninitializedRead))
+}
+
+fn outcomes(words: &[u32]) -> Result<Vec<Outcome>> {
+    let module = raw::Module::parse(words)?;
+    Ok(unset::all_inputs()
+        .map(|it| unset::run(&module, it))
+        .collect())
+}
+
+/// The manual lists arrays with computed indexes among what `lint` is quiet about.
+fn must_be_found(outcome: &Outcome) -> bool {
+    matches!(
+        outcome,
+        Outcome::Unset {
+            is_from_indexed_array: false,
+            ..
+        }
+    )
+}

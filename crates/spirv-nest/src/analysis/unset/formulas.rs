@@ -1,0 +1,253 @@
+//! Boolean formulas as reduced, ordered binary decision diagrams (Bryant, "Graph-Based Algorithms for
+//! Boolean Function Manipulation", 1986). Equivalent formulas are equal, so one is satisfiable unless it
+//! is [`Formula::FALSE`].
+
+use crate::collections::{Map, Set};
+
+/// A node of [`Formulas`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Formula(u32);
+
+impl Formula {
+    pub(super) const FALSE: Self = Self(0);
+    pub(super) const TRUE: Self = Self(1);
+
+    pub(super) fn constant(truth: bool) -> Self {
+        Self(truth.into())
+    }
+
+    pub(super) fn number(self) -> u32 {
+        self.0
+    }
+}
+
+/// Which atoms are near the root.
+#[derive(Clone, Copy)]
+pub(super) enum Order {
+    /// Adding a branch to a path condition makes one node, so long chains of early exits are cheap. A choice
+    /// among many recent values by older conditions is exponential.
+    NewestFirst,
+    /// A formula has the shape of the control flow, so such choices are cheap. Each branch copies the path condition.
+    OldestFirst,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node {
+    /// Greater than that of each node below it, and zero for the two constants.
+    atom: u32,
+    if_true: Formula,
+    if_false: Formula,
+}
+
+/// The atoms that are true in one solution of a formula. All others are false.
+pub(super) struct Solution(Set<u32>);
+
+enum Task {
+    Split([Formula; 3]),
+    /// Joins the last two results under this atom.
+    Join([Formula; 3], u32),
+}
+
+/// All formulas of a search, and its budget, since formulas are what can grow fastest.
+pub(super) struct Formulas {
+    nodes: Vec<Node>,
+    unique: Map<Node, Formula>,
+    selections: Map<[Formula; 3], Formula>,
+    order: Order,
+    atoms: u32,
+    steps_left: usize,
+    tasks: Vec<Task>,
+    results: Vec<Formula>,
+}
+
+impl Formulas {
+    pub(super) fn new(order: Order, budget: usize) -> Self {
+        let constant = |it| Node {
+            atom: 0,
+            if_true: it,
+            if_false: it,
+        };
+        Self {
+            nodes: vec![constant(Formula::FALSE), constant(Formula::TRUE)],
+            unique: Map::default(),
+            selections: Map::default(),
+            order,
+            atoms: 0,
+            steps_left: budget,
+            tasks: Vec::new(),
+            results: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn spend(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
+    /// Whether the budget is spent. Formulas that are made from then on mean nothing.
+    #[inline]
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.steps_left == 0
+    }
+
+    /// A formula that is independent of all others.
+    pub(super) fn new_atom(&mut self) -> Formula {
+        self.atoms += 1;
+        let atom = match self.order {
+            Order::NewestFirst => self.atoms,
+            Order::OldestFirst => u32::MAX - self.atoms,
+        };
+        self.node(atom, Formula::TRUE, Formula::FALSE)
+    }
+
+    pub(super) fn not(&mut self, a: Formula) -> Formula {
+        self.select(a, Formula::FALSE, Formula::TRUE)
+    }
+
+    pub(super) fn and(&mut self, a: Formula, b: Formula) -> Formula {
+        self.select(a, b, Formula::FALSE)
+    }
+
+    pub(super) fn and_not(&mut self, a: Formula, b: Formula) -> Formula {
+        self.select(b, Formula::FALSE, a)
+    }
+
+    pub(super) fn or(&mut self, a: Formula, b: Formula) -> Formula {
+        self.select(a, Formula::TRUE, b)
+    }
+
+    pub(super) fn implies(&mut self, a: Formula, b: Formula) -> bool {
+        self.and(a, b) == a
+    }
+
+    /// `condition ? yes : no`.
+    #[inline]
+    pub(super) fn select(&mut self, condition: Formula, yes: Formula, no: Formula) -> Formula {
+        trivial([condition, yes, no]).unwrap_or_else(|| self.expand([condition, yes, no]))
+    }
+
+    fn expand(&mut self, operands: [Formula; 3]) -> Formula {
+        self.tasks.push(Task::Split(operands));
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                Task::Split(operands) => {
+                    let known =
+                        trivial(operands).or_else(|| self.selections.get(&operands).copied());
+                    match known.or(self.is_exhausted().then_some(Formula::FALSE)) {
+                        Some(result) => self.results.push(result),
+                        None => self.split(operands),
+                    }
+                }
+                Task::Join(operands, atom) => {
+                    let (if_false, if_true) = (self.pop_result(), self.pop_result());
+                    let result = self.node(atom, if_true, if_false);
+                    self.selections.insert(operands, result);
+                    self.results.push(result);
+                }
+            }
+        }
+        self.pop_result()
+    }
+
+    fn split(&mut self, operands: [Formula; 3]) {
+        self.spend(1);
+        let nodes = operands.map(|it| self.nodes[it.0 as usize]);
+        let atom = nodes[0].atom.max(nodes[1].atom).max(nodes[2].atom);
+        let side = |pick: fn(Node) -> Formula| {
+            Task::Split([0, 1, 2].map(|it| match nodes[it].atom == atom {
+                true => pick(nodes[it]),
+                false => operands[it],
+            }))
+        };
+        self.tasks.extend([
+            Task::Join(operands, atom),
+            side(|it| it.if_false),
+            side(|it| it.if_true),
+        ]);
+    }
+
+    fn pop_result(&mut self) -> Formula {
+        self.results.pop().expect("each split leaves a result")
+    }
+
+    fn node(&mut self, atom: u32, if_true: Formula, if_false: Formula) -> Formula {
+        if if_true == if_false {
+            return if_true;
+        }
+        let node = Node {
+            atom,
+            if_true,
+            if_false,
+        };
+        *self.unique.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            Formula(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    /// Some solution of a formula that has one.
+    pub(super) fn solve(&mut self, formula: Formula) -> Solution {
+        let (mut node, mut atoms) = (self.nodes[formula.0 as usize], Set::default());
+        while node.atom != 0 {
+            self.spend(1);
+            let mut next = node.if_false;
+            if next == Formula::FALSE {
+                atoms.insert(node.atom);
+                next = node.if_true;
+            }
+            node = self.nodes[next.0 as usize];
+        }
+        Solution(atoms)
+    }
+
+    pub(super) fn holds(&mut self, mut formula: Formula, solution: &Solution) -> bool {
+        while formula.0 > Formula::TRUE.0 {
+            self.spend(1);
+            let node = self.nodes[formula.0 as usize];
+            formula = match solution.0.contains(&node.atom) {
+                true => node.if_true,
+                false => node.if_false,
+            };
+        }
+        formula == Formula::TRUE
+    }
+}
+
+#[inline]
+fn trivial([condition, yes, no]: [Formula; 3]) -> Option<Formula> {
+    let yes = if yes == condition { Formula::TRUE } else { yes };
+    let no = if no == condition { Formula::FALSE } else { no };
+    match (condition, yes, no) {
+        (Formula::TRUE, ..) => Some(yes),
+        (Formula::FALSE, ..) => Some(no),
+        (_, Formula::TRUE, Formula::FALSE) => Some(condition),
+        _ => (yes == no).then_some(yes),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A formula of six atoms has a truth table of 64 bits.
+    #[test]
+    fn formulas_are_equal_exactly_if_their_truth_tables_are() {
+        let (mut formulas, mut random) = (
+            Formulas::new(Order::NewestFirst, usize::MAX),
+            fastrand::Rng::with_seed(1),
+        );
+        let mut all = vec![(Formula::FALSE, 0), (Formula::TRUE, u64::MAX)];
+        for atom in 0..6 {
+            let table = (0..64).fold(0, |table, row: u64| table | (row >> atom & 1) << row);
+            all.push((formulas.new_atom(), table));
+        }
+        for _ in 0..500 {
+            let [a, b, c] = [(); 3].map(|()| all[random.usize(..all.len())]);
+            let (formula, table) = (formulas.select(a.0, b.0, c.0), a.1 & b.1 | !a.1 & c.1);
+            assert!(all.iter().all(|it| (it.0 == formula) == (it.1 == table)));
+            let solution = formulas.solve(formula);
+            assert_eq!(formulas.holds(formula, &solution), table != 0);
+            all.push((formula, table));
+        }
+    }
+}

@@ -1,0 +1,589 @@
+//! Symbolic values, which are only good for telling how the conditions of branches relate.
+//!
+//! A value that is not known is named by a hash of how it was computed, so the same expression has the same
+//! name wherever it stands. Comparisons of such a value with constants are ordered as the constants are, so
+//! `x > 5` implies `x > 3`. Floats are taken to be numbers, and not NaNs.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::formulas::{Formula, Formulas};
+use super::ranges::{self, Operand, Shifted};
+use crate::binary::{Comparison, Domain, Opcode, Relation};
+use crate::collections::{Map, Set};
+use crate::module::{Scalar, Type};
+
+/// How many alternatives of a choice are looked through for those that can apply on a path.
+const MAX_ALTERNATIVES: usize = 16;
+
+/// How many nested choices are looked through to forget a counter.
+const CHOICE_DEPTH: u32 = 6;
+
+/// How many nested choices are looked through for a value that they are tested to be equal to.
+const SAME_DEPTH: u32 = 4;
+
+pub(super) const EQUALS: Comparison = Comparison {
+    relation: Relation::Equal,
+    domain: Domain::Integer,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Value {
+    /// Equal to any other that has the same name.
+    Unknown(u64),
+    /// A constant of the module, such as the value of a flag.
+    Literal(Scalar),
+    /// A constant that was computed, such as the value of a counter.
+    Computed(Scalar),
+    Truth(Formula),
+    /// An index into [`Values::choices`].
+    Choice(u32),
+}
+
+impl Value {
+    pub(super) fn constant(self) -> Option<Scalar> {
+        match self {
+            Self::Literal(scalar) | Self::Computed(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    /// The hash that stands for it in the names of values that are computed from it.
+    #[inline]
+    pub(super) fn name(self) -> u64 {
+        match self {
+            Self::Unknown(name) => name,
+            Self::Literal(scalar) | Self::Computed(scalar) => mix(1, scalar.bits()),
+            Self::Truth(formula) => mix(2, formula.number().into()),
+            Self::Choice(index) => mix(3, index.into()),
+        }
+    }
+}
+
+/// Hashes a name together with a number.
+#[inline]
+pub(super) fn mix(name: u64, number: u64) -> u64 {
+    let product =
+        u128::from(name ^ 0x243f_6a88_85a3_08d3) * u128::from(number ^ 0x9e37_79b9_7f4a_7c15);
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// `condition ? yes : no`.
+#[derive(Clone, Copy)]
+struct Choice {
+    condition: Formula,
+    yes: Value,
+    no: Value,
+    /// Whether anything is known of any value that it can be.
+    is_informative: bool,
+    /// Whether any of them is known from arithmetic, which a later iteration of a loop would do differently.
+    has_computed: bool,
+    /// The greatest of them.
+    most: u64,
+    /// The name of a [setting](super::settings) among them.
+    setting: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Values {
+    choices: Vec<Choice>,
+    /// The choices of [`Self::choose_once`], by their condition and the names of their two values.
+    shared: Map<(Formula, u64, u64), Value>,
+    names: u64,
+    /// For the name of an integer, the greatest value that it can have.
+    bounds: Map<u64, u64>,
+    shifts: Map<u64, Shifted>,
+    /// The names of the integers that come from specialization constants and push constants.
+    settings: Set<u64>,
+    /// For a name and a number, the formula that the value is at most that number.
+    thresholds: BTreeMap<(u64, u64), Formula>,
+    /// For two names, the atom that says that they are equal, or else that the first is less.
+    relations: Map<(u64, u64, Option<Domain>), Formula>,
+    /// The results of [`Self::compare_with_constant`] for choices.
+    tests: Map<(u32, Comparison, u64), Formula>,
+}
+
+impl Values {
+    /// A value that is unrelated to all others.
+    pub(super) fn fresh(&mut self) -> Value {
+        self.names += 1;
+        Value::Unknown(mix(4, self.names))
+    }
+
+    pub(super) fn choose(&mut self, condition: Formula, yes: Value, no: Value) -> Value {
+        if condition == Formula::TRUE || yes == no {
+            return yes;
+        }
+        if condition == Formula::FALSE {
+            return no;
+        }
+        self.choices.push(Choice {
+            condition,
+            yes,
+            no,
+            is_informative: self.is_informative(yes) || self.is_informative(no),
+            has_computed: self.has_computed(yes) || self.has_computed(no),
+            most: self.most(yes).max(self.most(no)),
+            setting: self.setting(yes).max(self.setting(no)),
+        });
+        Value::Choice(self.choices.len() as u32 - 1)
+    }
+
+    fn is_informative(&self, value: Value) -> bool {
+        match value {
+            Value::Choice(index) => self.choices[index as usize].is_informative,
+            Value::Unknown(name) => self.settings.contains(&name),
+            _ => true,
+        }
+    }
+
+    fn has_computed(&self, value: Value) -> bool {
+        match value {
+            Value::Choice(index) => self.choices[index as usize].has_computed,
+            Value::Unknown(name) => {
+                self.bounds.contains_key(&name) || self.shifts.contains_key(&name)
+            }
+            _ => matches!(value, Value::Computed(_)),
+        }
+    }
+
+    fn most(&self, value: Value) -> u64 {
+        match value {
+            Value::Choice(index) => self.choices[index as usize].most,
+            Value::Unknown(name) => self.bounds.get(&name).copied().unwrap_or(u64::MAX),
+            _ => value.constant().map_or(u64::MAX, Scalar::bits),
+        }
+    }
+
+    /// As [`Self::choose`], but the same choice gets the same name each time.
+    pub(super) fn choose_once(&mut self, condition: Formula, yes: Value, no: Value) -> Value {
+        let key = (condition, yes.name(), no.name());
+        self.shared.get(&key).copied().unwrap_or_else(|| {
+            let value = self.choose(condition, yes, no);
+            self.shared.insert(key, value);
+            value
+        })
+    }
+
+    /// `value` without the alternatives that `path` rules out, such as what a variable held before both sides
+    /// of an `if` assigned it.
+    #[inline]
+    pub(super) fn on_path(
+        &mut self,
+        formulas: &mut Formulas,
+        value: Value,
+        path: Formula,
+    ) -> Value {
+        match value {
+            Value::Choice(_) => self.prune(formulas, value, path),
+            _ => value,
+        }
+    }
+
+    fn prune(&mut self, formulas: &mut Formulas, value: Value, mut path: Formula) -> Value {
+        let (mut possible, mut rest) = (SmallVec::<[Choice; 2]>::new(), value);
+        // The result if the search for the last alternative is given up.
+        let mut start = value;
+        for _ in 0..MAX_ALTERNATIVES {
+            let Value::Choice(index) = rest else {
+                let rebuild = |no, it: &Choice| self.choose_once(it.condition, it.yes, no);
+                return possible.iter().rev().fold(rest, rebuild);
+            };
+            let choice = self.choices[index as usize];
+            let others = formulas.and_not(path, choice.condition);
+            rest = if others == Formula::FALSE {
+                choice.yes
+            } else {
+                choice.no
+            };
+            if others != Formula::FALSE && others != path {
+                // Nothing looks into a choice among unknown values, so its name is all that counts.
+                if possible.is_empty() && !choice.is_informative {
+                    break;
+                }
+                possible.push(choice);
+                path = others;
+            } else if possible.is_empty() {
+                start = rest;
+            }
+        }
+        start
+    }
+
+    /// Forgets what is known from arithmetic, so that a counter stands for its value in any later iteration.
+    pub(super) fn generalize(&mut self, value: Value) -> Value {
+        self.generalize_to_depth(value, CHOICE_DEPTH)
+    }
+
+    fn generalize_to_depth(&mut self, value: Value, depth: u32) -> Value {
+        match value {
+            _ if !self.has_computed(value) => value,
+            Value::Choice(index) if depth > 0 => {
+                let choice = self.choices[index as usize];
+                let [yes, no] =
+                    [choice.yes, choice.no].map(|it| self.generalize_to_depth(it, depth - 1));
+                self.choose(choice.condition, yes, no)
+            }
+            _ => self.fresh(),
+        }
+    }
+
+    /// Notes what follows for the integer of `width` bits that has this name from how it is computed.
+    pub(super) fn note_arithmetic(
+        &mut self,
+        name: u64,
+        opcode: Opcode,
+        width: u32,
+        operands: &[Value],
+    ) {
+        let known: SmallVec<[_; 3]> = (operands.iter())
+            .map(|&it| Operand {
+                constant: it.constant(),
+                most: self.most(it),
+            })
+            .collect();
+        self.bounds
+            .extend(ranges::most(opcode, width, &known).map(|most| (name, most)));
+        if let (Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic, [base, count]) =
+            (opcode, operands)
+            && let Some(count) = count
+                .constant()
+                .map(Scalar::bits)
+                .filter(|&it| it < width.into())
+        {
+            let is_arithmetic = opcode == Opcode::ShiftRightArithmetic;
+            self.shifts.insert(
+                name,
+                Shifted {
+                    base: base.name(),
+                    count: count as u32,
+                    width,
+                    is_arithmetic,
+                },
+            );
+        }
+    }
+
+    pub(super) fn note_setting(&mut self, value: Value) {
+        self.settings.insert(value.name());
+    }
+
+    /// The name of the [setting](super::settings) that `value` is, or can be.
+    pub(super) fn setting(&self, value: Value) -> Option<u64> {
+        match value {
+            Value::Choice(index) => self.choices[index as usize].setting,
+            _ => Some(value.name()).filter(|it| self.settings.contains(it)),
+        }
+    }
+
+    /// The formula that a bool is true.
+    pub(super) fn truth(&mut self, formulas: &mut Formulas, value: Value) -> Formula {
+        let differs = Comparison {
+            relation: Relation::NotEqual,
+            domain: Domain::Bool,
+        };
+        let no = Scalar::new(Type::Bool, 0).expect("a bool is a scalar");
+        self.compare_with_constant(formulas, differs, value, no)
+    }
+
+    pub(super) fn compare(
+        &mut self,
+        formulas: &mut Formulas,
+        comparison: Comparison,
+        a: Value,
+        b: Value,
+    ) -> Formula {
+        if matches!(comparison.relation, Relation::Equal | Relation::NotEqual) {
+            for (choice, other) in [(a, b), (b, a)] {
+                if matches!(other, Value::Unknown(_)) && self.can_be(choice, other, SAME_DEPTH) {
+                    return self.compare_each(formulas, comparison, choice, other, SAME_DEPTH);
+                }
+            }
+        }
+        self.compare_whole(formulas, comparison, a, b)
+    }
+
+    /// Whether `other` is one of the nearest values that `value` chooses from.
+    fn can_be(&self, value: Value, other: Value, depth: u32) -> bool {
+        match value {
+            Value::Choice(index) if depth > 0 => {
+                let Choice { yes, no, .. } = self.choices[index as usize];
+                self.can_be(yes, other, depth - 1) || self.can_be(no, other, depth - 1)
+            }
+            _ => value == other,
+        }
+    }
+
+    /// Compares each value that `value` chooses from, for a shader that asks which of them it has chosen.
+    fn compare_each(
+        &mut self,
+        formulas: &mut Formulas,
+        comparison: Comparison,
+        value: Value,
+        other: Value,
+        depth: u32,
+    ) -> Formula {
+        match value {
+            Value::Choice(index) if depth > 0 => {
+                let choice = self.choices[index as usize];
+                let [yes, no] = [choice.yes, choice.no]
+                    .map(|it| self.compare_each(formulas, comparison, it, other, depth - 1));
+                formulas.select(choice.condition, yes, no)
+            }
+            _ => self.compare_whole(formulas, comparison, value, other),
+        }
+    }
+
+    fn compare_whole(
+        &mut self,
+        formulas: &mut Formulas,
+        comparison: Comparison,
+        a: Value,
+        b: Value,
+    ) -> Formula {
+        let holds = |order| Formula::constant(comparison.holds(Some(order)));
+        let [if_less, if_equal, if_greater] =
+            [Ordering::Less, Ordering::Equal, Ordering::Greater].map(holds);
+        if comparison.domain == Domain::Bool {
+            let (a, b) = (self.truth(formulas, a), self.truth(formulas, b));
+            let not_b = formulas.not(b);
+            let equal = formulas.select(a, b, not_b);
+            return formulas.select(equal, if_equal, if_less);
+        }
+        match (a.constant(), b.constant(), a.name().cmp(&b.name())) {
+            (_, Some(constant), _) => self.compare_with_constant(formulas, comparison, a, constant),
+            (Some(_), ..) | (.., Ordering::Greater) => {
+                self.compare_whole(formulas, mirrored(comparison), b, a)
+            }
+            (.., Ordering::Equal) => if_equal,
+            (.., Ordering::Less) => {
+                let mut atom = |domain| {
+                    let relation = self.relations.entry((a.name(), b.name(), domain));
+                    *relation.or_insert_with(|| formulas.new_atom())
+                };
+                let is_float = matches!(comparison.domain, Domain::Ordered | Domain::Unordered);
+                let domain = if is_float {
+                    Domain::Ordered
+                } else {
+                    comparison.domain
+                };
+                let (equal, less) = (atom(None), atom(Some(domain)));
+                let unequal = formulas.select(less, if_less, if_greater);
+                formulas.select(equal, if_equal, unequal)
+            }
+        }
+    }
+
+    /// Compares each value that `value` can be, so that a test of a flag becomes the condition under which
+    /// the flag was set.
+    fn compare_with_constant(
+        &mut self,
+        formulas: &mut Formulas,
+        comparison: Comparison,
+        value: Value,
+        constant: Scalar,
+    ) -> Formula {
+        let result = |this: &mut Self, formulas: &mut Formulas, value| match value {
+            Value::Choice(index) if this.is_informative(value) => (this
+                .tests
+                .get(&(index, comparison, constant.bits()))
+                .copied())
+            .ok_or(index),
+            _ => Ok(this.compare_leaf(formulas, comparison, value, constant)),
+        };
+        let mut pending = Vec::new();
+        loop {
+            let Some(&index) = pending.last() else {
+                match result(self, formulas, value) {
+                    Ok(formula) => return formula,
+                    Err(index) => pending.push(index),
+                }
+                continue;
+            };
+            formulas.spend(1);
+            let choice: Choice = self.choices[index as usize];
+            match [choice.no, choice.yes].map(|it| result(self, formulas, it)) {
+                [Ok(no), Ok(yes)] => {
+                    let formula = formulas.select(choice.condition, yes, no);
+                    self.tests
+                        .insert((index, comparison, constant.bits()), formula);
+                    pending.pop();
+                }
+                [Err(inner), _] | [_, Err(inner)] => pending.push(inner),
+            }
+        }
+    }
+
+    fn compare_leaf(
+        &mut self,
+        formulas: &mut Formulas,
+        comparison: Comparison,
+        value: Value,
+        constant: Scalar,
+    ) -> Formula {
+        let (domain, limit) = (comparison.domain, rank(comparison.domain, constant));
+        let holds = |order| Formula::constant(comparison.holds(Some(order)));
+        match value {
+            Value::Literal(it) | Value::Computed(it) => return holds(rank(domain, it).cmp(&limit)),
+            Value::Truth(formula) => {
+                return formulas.select(formula, holds(1.cmp(&limit)), holds(0.cmp(&limit)));
+            }
+            _ => {}
+        }
+        let mut at_most = |formulas: &mut Formulas, limit: Option<u64>| match limit {
+            Some(limit) => {
+                self.rank_at_most(formulas, value.name(), domain, constant.width(), limit)
+            }
+            None => Formula::FALSE,
+        };
+        let mut result = holds(Ordering::Greater);
+        if holds(Ordering::Equal) != holds(Ordering::Greater) {
+            let not_greater = at_most(formulas, Some(limit));
+            result = formulas.select(not_greater, holds(Ordering::Equal), result);
+        }
+        if holds(Ordering::Less) != holds(Ordering::Equal) {
+            let less = at_most(formulas, limit.checked_sub(1));
+            result = formulas.select(less, holds(Ordering::Less), result);
+        }
+        result
+    }
+
+    /// The formula that the [`rank`] of a value is at most `limit`. The thresholds of an integer are all
+    /// unsigned, so that its signed and unsigned comparisons agree.
+    fn rank_at_most(
+        &mut self,
+        formulas: &mut Formulas,
+        name: u64,
+        domain: Domain,
+        width: u32,
+        limit: u64,
+    ) -> Formula {
+        let (sign, all) = (1 << (width - 1), u64::MAX >> (64 - width));
+        match domain {
+            Domain::Ordered | Domain::Unordered => self.at_most(formulas, name, limit),
+            _ if limit >= all => Formula::TRUE,
+            Domain::Signed => {
+                let is_positive = self.at_most(formulas, name, sign - 1);
+                let within = match limit ^ sign {
+                    bits if bits == all => Formula::TRUE,
+                    bits => self.at_most(formulas, name, bits),
+                };
+                match limit >= sign {
+                    true => formulas.select(is_positive, within, Formula::TRUE),
+                    false => formulas.and_not(within, is_positive),
+                }
+            }
+            _ => self.at_most(formulas, name, limit),
+        }
+    }
+
+    /// A new threshold is implied by the next lower one, and implies the next higher one.
+    fn at_most(&mut self, formulas: &mut Formulas, mut name: u64, mut limit: u64) -> Formula {
+        loop {
+            if self.bounds.get(&name).is_some_and(|&most| most <= limit) {
+                return Formula::TRUE;
+            }
+            formulas.spend(1);
+            match self
+                .shifts
+                .get(&name)
+                .map(|it| (it.base, it.base_limit(limit)))
+            {
+                Some((base, Some(base_limit))) if !formulas.is_exhausted() => {
+                    (name, limit) = (base, base_limit)
+                }
+                Some(_) => return Formula::TRUE,
+                None => break,
+            }
+        }
+        let lower = match self.thresholds.range((name, 0)..=(name, limit)).next_back() {
+            Some((&(_, known), &formula)) if known == limit => return formula,
+            lower => lower.map_or(Formula::FALSE, |it| *it.1),
+        };
+        let higher = self
+            .thresholds
+            .range((name, limit)..=(name, u64::MAX))
+            .next();
+        let (higher, atom) = (
+            higher.map_or(Formula::TRUE, |it| *it.1),
+            formulas.new_atom(),
+        );
+        let formula = formulas.select(atom, higher, lower);
+        self.thresholds.insert((name, limit), formula);
+        formula
+    }
+}
+
+/// An unsigned number that is ordered as `scalar` is in `domain`.
+fn rank(domain: Domain, scalar: Scalar) -> u64 {
+    let (bits, sign) = (scalar.bits(), 1 << (scalar.width() - 1));
+    match domain {
+        Domain::Signed => bits ^ sign,
+        // A float has a sign and a magnitude, and its two zeros are equal.
+        Domain::Ordered | Domain::Unordered if bits >= sign => sign - (bits - sign),
+        Domain::Ordered | Domain::Unordered => sign + bits,
+        _ => bits,
+    }
+}
+
+/// The comparison that gives the same result with its operands swapped.
+fn mirrored(comparison: Comparison) -> Comparison {
+    let relation = match comparison.relation {
+        Relation::Less => Relation::Greater,
+        Relation::LessOrEqual => Relation::GreaterOrEqual,
+        Relation::Greater => Relation::Less,
+        Relation::GreaterOrEqual => Relation::LessOrEqual,
+        symmetric => symmetric,
+    };
+    Comparison {
+        relation,
+        ..comparison
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::formulas::Order;
+    use super::*;
+
+    /// Two comparisons of one unknown integer with constants can hold together exactly if some number
+    /// satisfies both.
+    #[test]
+    fn comparisons_with_constants_relate_as_numbers_do() {
+        use Relation::*;
+        let ty = Type::Int {
+            width: 3,
+            is_signed: false,
+        };
+        let number = |bits| Value::Literal(Scalar::new(ty, bits).unwrap());
+        let (mut formulas, mut values) = (
+            Formulas::new(Order::OldestFirst, usize::MAX),
+            Values::default(),
+        );
+        let (unknown, mut tests) = (values.fresh(), Vec::new());
+        for bits in [5, 0, 7, 2, 3, 6, 1, 4] {
+            for domain in [Domain::Signed, Domain::Unsigned] {
+                for relation in [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual] {
+                    let comparison = Comparison { relation, domain };
+                    let key = |it: u64| match domain {
+                        Domain::Signed => (it as i64) << 61,
+                        _ => it as i64,
+                    };
+                    let holds = |it: &u64| comparison.holds(Some(key(bits).cmp(&key(*it))));
+                    let solutions: u8 = (0..8).filter(holds).map(|it| 1 << it).sum();
+                    tests.push((
+                        values.compare(&mut formulas, comparison, number(bits), unknown),
+                        solutions,
+                    ));
+                }
+            }
+        }
+        for a in &tests {
+            for b in &tests {
+                assert_eq!(formulas.and(a.0, b.0) == Formula::FALSE, a.1 & b.1 == 0);
+            }
+        }
+    }
+}
