@@ -50,6 +50,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> {
+    // Restructuring changes only what Slang has left invalid.
+    let words = &spirv_nest::restructure(&Module::from_words(words)?)?
+        .module()
+        .to_words();
     let module = Module::from_words(words)?;
     let before = outcomes(words)?;
     let has_finding = has_finding(&module)?;

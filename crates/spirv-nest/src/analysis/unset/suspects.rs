@@ -167,7 +167,7 @@ impl Pass<'_> {
         };
         let known = self.set_at_calls.entry(callee).or_insert_with(|| {
             let mut all = vec![u64::MAX; self.privates / 64];
-            all.extend((self.privates % 64 > 0).then(|| (1 << (self.privates % 64)) - 1));
+            all.push((1 << (self.privates % 64)) - 1);
             all
         });
         (known.iter_mut().zip(set)).for_each(|(known, set)| *known &= set);
