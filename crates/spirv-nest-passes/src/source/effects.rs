@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use spirv_nest::{
-    BuiltIn, Capability, Decoration, Function, Id, Instruction, MemoryAccess, Opcode, StorageClass,
-    Type, Variable,
+    BuiltIn, Capability, Decoration, Function, Id, Instruction, MemoryAccess, Module, Opcode,
+    StorageClass, Type, Variable,
 };
 
 use super::Printer;
@@ -53,6 +53,23 @@ pub(super) fn is_plain_access(memory_operands: &[u32]) -> bool {
         .is_none_or(|&mask| mask & !MemoryAccess::Aligned.0 == 0)
 }
 
+/// Whether some call passes two pointers into one local variable.
+pub(super) fn passes_a_variable_twice(module: &Module<'_>) -> bool {
+    let is_local = |id: &Id| matches!(module.value_type(*id), Some(Type::Pointer { class, .. }) if class == StorageClass::Function);
+    let mut calls = module
+        .instructions()
+        .filter(|it| it.opcode() == Opcode::FunctionCall);
+    calls.any(|call| {
+        let mut roots = crate::Set::default();
+        let mut pointers = call
+            .operand_words()
+            .iter()
+            .map(|&it| Id(it))
+            .filter(is_local);
+        pointers.any(|it| !roots.insert(module.pointer_root(it)))
+    })
+}
+
 impl<'m> Printer<'m> {
     pub(super) fn class_of(&self, instruction: Instruction<'m>) -> Class {
         if instruction.opcode().name().is_none()
@@ -68,7 +85,11 @@ impl<'m> Printer<'m> {
             {
                 Class::Load
             }
-            (Opcode::Store, [_, _, rest @ ..]) if is_plain_access(rest) => Class::Store,
+            (Opcode::Store, [pointer, _, rest @ ..])
+                if is_plain_access(rest) && !self.is_volatile(Id(*pointer)) =>
+            {
+                Class::Store
+            }
             (Opcode::AccessChain | Opcode::InBoundsAccessChain, [_, ..])
             | (Opcode::PtrAccessChain | Opcode::InBoundsPtrAccessChain, [_, _, ..]) => Class::Chain,
             (Opcode::FunctionCall, [_, ..]) => Class::Call,
@@ -230,12 +251,11 @@ impl<'m> Printer<'m> {
         }
     }
 
-    /// Whether a parameter points to memory that cannot change during the call. The parameters of a shader alias
-    /// nothing unless they say so.
+    /// Whether a parameter points to memory that cannot change during the call.
     fn is_passed_by_value(&self, param: Id) -> bool {
         self.storage_class_of(param)
             .is_some_and(|it| any_of!(it, StorageClass: Function UniformConstant))
-            && !self.is_kernel
+            && !self.may_alias_params
             && !self.values[param].usage.contains(Usage::WRITTEN)
             && self.module.decoration(param, Decoration::Aliased).is_none()
     }
@@ -291,6 +311,11 @@ impl<'m> Printer<'m> {
         // Compilers of kernels name every value, so there a name is no reason to keep a value on a line of its own.
         let keeps_name = class == Class::Variable || !self.is_kernel;
         self.values[id].name = u32::from(keeps_name && self.module.display_name(id).is_some());
+        if instruction.opcode().facts().comparison().is_some() {
+            operands
+                .iter()
+                .for_each(|&it| self.names.note_test(it, instruction));
+        }
         match (class, &operands[..]) {
             (Class::Variable, initializer) => {
                 initializer.iter().for_each(|&it| self.escape(it, position));

@@ -98,6 +98,8 @@ struct Printer<'m> {
     is_kernel: bool,
     /// The functions whose nesting has been inferred.
     restructured: Set<Id>,
+    /// Whether two parameters can point to the same memory without saying so.
+    may_alias_params: bool,
     text: Text,
     /// The most bytes of text that the module may become.
     limit: usize,
@@ -139,6 +141,7 @@ impl<'m> Printer<'m> {
         let has_volatile = module
             .annotations()
             .any(|it| it.kind() == Decoration::Volatile);
+        let is_kernel = module.capabilities().any(|it| it == Capability::Kernel);
         Self {
             module,
             grammar: Pseudocode {
@@ -147,7 +150,8 @@ impl<'m> Printer<'m> {
             },
             divergence: Divergence::new(module),
             trip_counts: TripCounts::new(module),
-            is_kernel: module.capabilities().any(|it| it == Capability::Kernel),
+            is_kernel,
+            may_alias_params: is_kernel || effects::passes_a_variable_twice(module),
             restructured: Set::default(),
             text: Text::new(words * 4, limit),
             limit,

@@ -14,6 +14,11 @@ use crate::print::names::{Namer, Vocabulary};
 use crate::print::text::{Expr, join};
 use crate::print::values::Usage;
 
+/// Later operands do not count for a name, so that a huge instruction takes no longer than a small one.
+const MAX_OPERANDS: usize = 8;
+/// How many levels of a loop's test count for the name of its counter. Three reach the buffer in `i < buffer.count`.
+const TEST_DEPTH: u32 = 3;
+
 #[derive(Default)]
 pub(super) struct Keywords;
 
@@ -65,11 +70,13 @@ pub(super) struct Names<'m> {
     folded: Map<Id, Seed>,
     /// The first value that is stored through each pointer.
     first_stores: Map<Id, Id>,
+    /// The first comparison that each value is an operand of.
+    first_tests: Map<Id, Instruction<'m>>,
     /// How many names each hash has given in the current function.
     counts: Map<Hash, u32>,
 }
 
-impl Names<'_> {
+impl<'m> Names<'m> {
     pub(super) fn enter_function(&mut self) {
         self.namer.enter_function();
         self.counts = Map::default();
@@ -77,6 +84,10 @@ impl Names<'_> {
 
     pub(super) fn note_store(&mut self, pointer: Id, stored: Id) {
         self.first_stores.entry(pointer).or_insert(stored);
+    }
+
+    pub(super) fn note_test(&mut self, value: Id, comparison: Instruction<'m>) {
+        self.first_tests.entry(value).or_insert(comparison);
     }
 }
 
@@ -123,22 +134,28 @@ impl<'m> Printer<'m> {
     }
 
     fn make_up_name(&mut self, id: Option<Id>) -> String {
+        /// Without `f`, `i` and `u`, since `_i32` would look like a type.
+        const LETTERS: &[u8] = b"abcdeghjklmnopqrstvwxyz";
+
         let hash = id.map_or(Hash::START, |id| {
             let value = self.names.first_stores.get(&id).copied().unwrap_or(id);
-            let seed = self
-                .module
-                .definition(value)
-                .map(|it| self.seed_of(it).hash);
+            let seed = self.module.definition(value).map(|it| {
+                let hash = self.seed_of(it).hash;
+                // Most loop counters start alike, so their tests tell them apart.
+                let test = self
+                    .names
+                    .first_tests
+                    .get(&id)
+                    .filter(|_| it.opcode() == Opcode::Phi);
+                test.map_or(hash, |&test| self.with_expression(hash, test, TEST_DEPTH))
+            });
             self.with_type(seed.unwrap_or(Hash::START), id)
         });
         let count = self.names.counts.entry(hash).or_default();
         *count += 1;
-        let number = hash.with_word(*count).0 >> 8;
-        format!(
-            "_{}{:02}",
-            char::from(b'a' + (number % 26) as u8),
-            number / 26 % 100
-        )
+        let number = hash.with_word(*count).0 as usize >> 8;
+        let letter = char::from(LETTERS[number % LETTERS.len()]);
+        format!("_{letter}{:02}", number / LETTERS.len() % 100)
     }
 
     /// Notes that the result of `instruction` has been folded into its use.
@@ -148,9 +165,6 @@ impl<'m> Printer<'m> {
     }
 
     fn seed_of(&self, instruction: Instruction<'m>) -> Seed {
-        /// Later operands do not count, so that a huge instruction takes no longer than a small one.
-        const MAX_OPERANDS: usize = 8;
-
         let mut hash = Hash::START.with_word(instruction.opcode().0.into());
         for operand in self
             .module
@@ -178,6 +192,29 @@ impl<'m> Printer<'m> {
             hash,
             is_computed: !is_path,
         }
+    }
+
+    /// Adds the opcodes and the globals in the top `depth` levels of an expression that has not been printed yet.
+    fn with_expression(&self, hash: Hash, instruction: Instruction<'m>, depth: u32) -> Hash {
+        let hash = hash.with_word(instruction.opcode().0.into());
+        if depth == 0 || instruction.opcode() == Opcode::Phi {
+            return hash;
+        }
+        let operands = self
+            .module
+            .operands(instruction)
+            .flatten()
+            .take(MAX_OPERANDS);
+        operands.filter_map(|it| it.id()).fold(hash, |hash, id| {
+            let value = &self.values[id];
+            match self.module.definition(id) {
+                _ if value.usage.contains(Usage::GLOBAL) => {
+                    hash.with(self.text[value.expr].as_bytes())
+                }
+                Some(operand) => self.with_expression(hash, operand, depth - 1),
+                None => hash,
+            }
+        })
     }
 
     fn with_type(&self, hash: Hash, value: Id) -> Hash {

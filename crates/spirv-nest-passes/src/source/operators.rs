@@ -81,6 +81,12 @@ impl<'m> Printer<'m> {
                 );
             }
             (Opcode::Bitcast, &[operand]) => return Some(self.bitcast(Id(operand), ty)),
+            // `*` between matrices is their product, but this multiplies cooperative matrices by component.
+            (Opcode::FMul | Opcode::IMul, _)
+                if matches!(self.module.ty(ty), Some(Type::Other(_))) =>
+            {
+                return None;
+            }
             (_, &[operand]) => self.unary(opcode, Id(operand), ty)?,
             (_, &[left, right]) => {
                 let operator = binary_operator(opcode)?;

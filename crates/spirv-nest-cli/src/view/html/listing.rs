@@ -94,7 +94,15 @@ impl<'l> Listing<'l> {
                 &format!("// An excerpt of {origin}, for the findings"),
             )?;
             self.write_line(0, None, None)?;
-            self.write_instructions(excerpt, 1)?;
+            let follows = |a: &Instruction<'_>, b: &Instruction<'_>| {
+                a.offset() + a.words().len() == b.offset()
+            };
+            for run in excerpt.chunk_by(follows) {
+                self.markup.restart(columns(1));
+                self.markup.put(Style::Comment, "// ...")?;
+                self.write_line(1, None, None)?;
+                self.write_instructions(run, 1)?;
+            }
             self.boxes.close(self.out)?;
         }
         Ok(())

@@ -93,6 +93,10 @@ fn shared_memory_is_read_as_often_as_the_module_reads_it() {
         lines("OpDecorate %x Volatile\n%1 = OpLoad %uint %x"),
         ["load(&x);"]
     );
+    assert_eq!(
+        lines("OpDecorate %x Volatile\nOpStore %x %one"),
+        ["store(&x, 1u);"]
+    );
 }
 
 #[test]
@@ -254,4 +258,49 @@ fn a_new_value_renames_no_other() {
         "{before}{after}"
     );
     assert_eq!(after.lines().count(), before.lines().count() + 3);
+}
+
+#[test]
+fn a_variable_that_is_passed_twice_is_passed_by_pointer() {
+    let callee = "%takes_two = OpTypeFunction %uint %to_local %to_local
+        %f = OpFunction %uint None %takes_two\n%p = OpFunctionParameter %to_local\n%q = OpFunctionParameter %to_local
+        %start = OpLabel\nOpStore %q %one\n%new = OpLoad %uint %p\nOpReturnValue %new\nOpFunctionEnd";
+    let caller = "%v = OpVariable %to_local Function\nOpStore %v %two\n%1 = OpFunctionCall %uint %f %v %v\nOpStore %y %1";
+    assert_eq!(
+        lines_with(callee, caller),
+        ["var v: u32 = 2u;", "y = f(&v, &v);"]
+    );
+}
+
+#[test]
+fn cooperative_matrices_are_not_multiplied_by_a_star() {
+    let declarations =
+        "%matrix = OpTypeCooperativeMatrixKHR %float %two %two %two %zero\n%m = OpUndef %matrix";
+    let found = lines_with(declarations, "%1 = OpFMul %matrix %m %m");
+    assert!(found[0].contains("fMul("), "{found:?}");
+}
+
+#[test]
+fn a_new_loop_renames_no_other_counter() {
+    let print = |bounds: &[&str]| {
+        let mut code = String::from("%block0 = OpLabel\n");
+        for (n, bound) in bounds.iter().enumerate() {
+            code += &format!(
+                "OpBranch %head{n}\n%head{n} = OpLabel\n%i{n} = OpPhi %uint %zero %block{n} %next{n} %body{n}
+                %test{n} = OpULessThan %bool %i{n} %{bound}\nOpLoopMerge %block{after} %body{n} None
+                OpBranchConditional %test{n} %body{n} %block{after}\n%body{n} = OpLabel\nOpStore %x %i{n}
+                %next{n} = OpIAdd %uint %i{n} %one\nOpBranch %head{n}\n%block{after} = OpLabel\n",
+                after = n + 1
+            );
+        }
+        let text = format!("{DECLARATIONS}{code}OpReturn");
+        let mut module = testkit::raw::Module::parse(&example(&text)).unwrap();
+        module
+            .globals
+            .retain(|it| it.opcode != spirv::Op::Name as u16);
+        source_of(&module.assemble())
+    };
+    let (before, after) = (print(&["one", "two"]), print(&["zero", "one", "two"]));
+    let kept = |line: &str| after.lines().any(|it| it == line);
+    assert!(before.lines().all(kept), "{before}{after}");
 }
