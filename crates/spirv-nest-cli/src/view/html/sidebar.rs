@@ -67,7 +67,11 @@ impl<'s> Sidebar<'s> {
             Escaped(&title)
         )?;
         location(at.line, &function, &label, out)?;
-        write!(out, "<small>{figures}</small></a>")
+        // Several blocks can start on one source line.
+        let block = at
+            .line
+            .map_or(String::new(), |_| format!(", {}", Escaped(&label)));
+        write!(out, "<small>{figures}{block}</small></a>")
     }
 
     fn finding(&self, index: usize, finding: &Finding, out: &mut dyn Write) -> fmt::Result {
