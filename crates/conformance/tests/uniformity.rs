@@ -188,6 +188,9 @@ fn a_reduction_through_workgroup_memory_is_uniform() {
             &reduce("lane", "max(x, tile[s])"),
             &reduce("x", "max(x, tile[s + lane])"),
             &reduce("x", "max(x, values[s])"),
+            &reduce("x", "max(x, tile[0])"),
+            "uint x = values[lane]; tile[lane] = x; barrier();
+             for (uint s = 0; s < 64; s++) { x = max(x, tile[s]); if (x > 3) barrier(); }",
         ],
     );
 }
@@ -242,6 +245,7 @@ fn a_quad_operation_needs_the_whole_quad() {
             &swap("lane + 1 < 16"),
             &swap("lane < same"),
             &swap("lane != 4"),
+            &swap("same * same + lane < 16"),
         ],
     );
 }
@@ -308,5 +312,56 @@ fn the_help_does_not_ask_for_a_mark_that_is_there() {
             "{body}: {}",
             found[0].help()
         );
+    }
+}
+
+#[test]
+fn a_fingerprint_changes_with_the_causes_and_with_nothing_else() {
+    let compilers = Compilers::find().unwrap();
+    let fingerprint = |body: &str| {
+        let [plain, _] = findings(&compilers, COMPUTE, body);
+        assert_eq!(plain.len(), 1, "{body}");
+        plain[0].fingerprint().unwrap()
+    };
+    let (call, branch) = (
+        "if (lane > 1) wait();",
+        "uint x = lane; if (x > 1) barrier();",
+    );
+    for (before, after, is_same) in [
+        (call, &*format!("{call} if (lane > 7) wait();"), false),
+        (call, &format!("wait(); {call}"), true),
+        (branch, &format!("{branch} x = same; total = x;"), true),
+        (
+            "uint x = lane; x *= 2; if (x > 1) barrier();",
+            "uint x = lane; x += 7; if (x > 1) barrier();",
+            false,
+        ),
+        (
+            "uint x; total = x * 2 + 1;",
+            "uint x; total = x * 2 + 5;",
+            true,
+        ),
+    ] {
+        assert_eq!(
+            fingerprint(before) == fingerprint(after),
+            is_same,
+            "{after}"
+        );
+    }
+}
+
+#[test]
+fn a_comment_accepts_the_whole_statement_below_it() {
+    let compilers = Compilers::find().unwrap();
+    for comment in [
+        "// spirv-nest: allow(divergent-derivative)",
+        "/* spirv-nest: allow(all)\n since */",
+        "/*\n * spirv-nest: allow(divergent-derivative)\n */",
+    ] {
+        let body = format!(
+            "if (uv.x > 1) {{\n{comment}\ncolour = texture(albedo,\nuv);\ncolour += texture(albedo, -uv);\n}}"
+        );
+        let [plain, _] = findings(&compilers, FRAGMENT, &body);
+        assert_eq!(plain.len(), 1, "{comment}");
     }
 }

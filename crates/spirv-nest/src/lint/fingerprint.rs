@@ -8,7 +8,7 @@
 //! test of `fixtures/stored/baseline-1.json`.
 
 use crate::binary::{Decoration, Id, Instruction, Opcode, Role, StorageClass};
-use crate::check::{Finding, Fingerprint};
+use crate::check::{Finding, Fingerprint, Rule};
 use crate::collections::Map;
 use crate::module::{Module, Type};
 
@@ -28,16 +28,30 @@ const IDENTITY: [Decoration; 5] = [
 ];
 
 /// Gives each finding its fingerprint. Equal findings are numbered in the order in which they come.
-pub(super) fn assign<'f>(module: &Module<'_>, findings: impl Iterator<Item = &'f mut Finding>) {
+///
+/// A finding shows only one divergent call that leads to it. `call_chains` counts them all, by the finding's offset,
+/// so that accepting one misuse of a function does not accept the next.
+pub(super) fn assign<'f>(
+    module: &Module<'_>,
+    findings: impl Iterator<Item = &'f mut Finding>,
+    call_chains: &Map<(usize, Rule), u64>,
+) {
     let mut hasher = Hasher::new(module);
     let mut occurrences: Map<u64, u32> = Map::default();
     for finding in findings {
         let mut hash = Fnv::new();
         (finding.rule().name().bytes()).for_each(|byte| hash.add(byte.into()));
-        let effects = finding.causes().iter().filter(|it| it.is_effect());
-        let causes = effects.chain(finding.shared_cause()).map(|it| it.offset());
+        // The last cause is the input that differs. It tells conditions apart that are computed in other functions.
+        let causes = finding
+            .shared_cause()
+            .into_iter()
+            .chain(finding.causes().last())
+            .map(|it| it.offset());
         for offset in std::iter::once(finding.offset()).chain(causes) {
             hash.add(hasher.instruction(module.instruction_at(offset as u32), DEPTH));
+        }
+        if let Some(&chains @ 2..) = call_chains.get(&(finding.offset(), finding.rule())) {
+            hash.add(chains);
         }
         let count = occurrences.entry(hash.0).or_default();
         finding.set_fingerprint(Fingerprint {
@@ -65,26 +79,27 @@ impl Fnv {
 
 struct Hasher<'m> {
     module: &'m Module<'m>,
-    /// For each Function variable that is stored to, the value if there is only one such store.
-    stored: Map<Id, Option<Id>>,
+    /// For each Function variable, the offset and the value of each store to it, in the order of the module.
+    stores: Map<Id, Vec<(usize, Id)>>,
     known: Map<(Id, u8), u64>,
 }
 
 impl<'m> Hasher<'m> {
     fn new(module: &'m Module<'m>) -> Self {
-        let mut stored = Map::default();
+        let mut stores: Map<Id, Vec<_>> = Map::default();
         for store in (module.instructions()).filter(|it| it.opcode() == Opcode::Store) {
             if let Some([pointer, value]) = store.operand_ids()
                 && module.class_of(pointer) == Some(StorageClass::Function)
             {
-                (stored.entry(pointer))
-                    .and_modify(|only| *only = None)
-                    .or_insert(Some(value));
+                stores
+                    .entry(pointer)
+                    .or_default()
+                    .push((store.offset(), value));
             }
         }
         Self {
             module,
-            stored,
+            stores,
             known: Map::default(),
         }
     }
@@ -98,13 +113,25 @@ impl<'m> Hasher<'m> {
         hash
     }
 
+    /// Hashes an operand of the instruction at `offset`. A variable also stands for the last value that is stored in it
+    /// above that instruction.
+    fn operand(&mut self, id: Id, offset: usize, depth: u8) -> u64 {
+        let mut hash = Fnv(self.value(id, depth));
+        let stores = self.stores.get(&id).map_or(&[][..], Vec::as_slice);
+        let earlier = &stores[..stores.partition_point(|it| it.0 < offset)];
+        if let Some(&(_, value)) = earlier.last().filter(|_| depth > 0) {
+            hash.add(self.value(value, depth - 1));
+        }
+        hash.0
+    }
+
     fn instruction(&mut self, instruction: Instruction<'_>, depth: u8) -> u64 {
         let (module, opcode) = (self.module, instruction.opcode());
         let mut hash = Fnv::new();
         hash.add(opcode.0.into());
         let operands = match opcode.role() {
             Role::Variable | Role::SpecConstant => {
-                self.declaration(instruction, depth, &mut hash);
+                self.declaration(instruction, &mut hash);
                 0
             }
             // The labels and the cases of a branch change with the code around it.
@@ -114,7 +141,9 @@ impl<'m> Hasher<'m> {
         };
         for operand in module.operands(instruction).flatten().take(operands) {
             match operand.id() {
-                Some(id) => hash.add(self.value(id, depth.saturating_sub(1))),
+                Some(id) => {
+                    hash.add(self.operand(id, instruction.offset(), depth.saturating_sub(1)))
+                }
                 None => (operand.words().iter()).for_each(|&word| hash.add(word.into())),
             }
         }
@@ -122,7 +151,7 @@ impl<'m> Hasher<'m> {
     }
 
     /// Hashes what identifies a variable or a specialization constant, other than its name.
-    fn declaration(&mut self, instruction: Instruction<'_>, depth: u8, hash: &mut Fnv) {
+    fn declaration(&self, instruction: Instruction<'_>, hash: &mut Fnv) {
         let (module, Some(id)) = (self.module, instruction.result_id()) else {
             return;
         };
@@ -142,8 +171,5 @@ impl<'m> Hasher<'m> {
             Some(Type::Vector { count, .. }) => 4 + u64::from(count),
             _ => 0,
         });
-        if let Some(&Some(value)) = self.stored.get(&id).filter(|_| depth > 0) {
-            hash.add(self.value(value, depth - 1));
-        }
     }
 }

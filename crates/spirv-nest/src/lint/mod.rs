@@ -13,9 +13,10 @@ pub use self::uninitialized::Uninitialized;
 use self::allow::Allowances;
 use self::idioms::Unmet;
 use self::needs::{Need, Needs};
-use crate::analysis::{CallGraph, Subject, Target, Uniformity, stages};
-use crate::binary::{Capability, Id, Instruction};
+use crate::analysis::{CallGraph, Scopes, Subject, Target, Uniformity, stages};
+use crate::binary::{Capability, Id, Instruction, Opcode};
 use crate::check::{Finding, Rule};
+use crate::collections::Map;
 use crate::module::{EntryPoint, Module};
 use crate::tree::StructureError;
 
@@ -29,6 +30,8 @@ pub struct Lints {
     uninitialized: Vec<Uninitialized>,
     skipped: Vec<StructureError>,
     is_cut_short: bool,
+    /// How many chains of divergent calls lead to a finding, by its offset and its rule.
+    call_chains: Map<(usize, Rule), u64>,
 }
 
 impl Lints {
@@ -81,7 +84,7 @@ impl Lints {
 /// Finds derivatives and barriers that only some invocations may reach, descriptors that are chosen by an
 /// index that differs without `NonUniform`, and, for Vulkan, variables that are read before they are set.
 ///
-/// A finding stands at its instruction, once, however many calls and entry points reach it. The module
+/// An instruction gets one finding of a rule, however many calls and entry points reach it. The module
 /// should pass [`check`](crate::check).
 ///
 /// ```
@@ -109,7 +112,11 @@ pub fn lint(module: &Module<'_>, target: Target) -> Lints {
         let allowances = Allowances::new(&files);
         let findings = std::mem::take(&mut lints.findings).into_iter();
         (lints.allowed, lints.findings) = findings.partition(|it| allowances.accept(it));
-        fingerprint::assign(module, lints.findings.iter_mut().chain(&mut lints.allowed));
+        fingerprint::assign(
+            module,
+            lints.findings.iter_mut().chain(&mut lints.allowed),
+            &lints.call_chains,
+        );
     }
     lints
 }
@@ -182,6 +189,7 @@ impl<'m> Search<'_, 'm> {
         if self.trusts_idioms {
             idioms::apply(self.calls, self.stage, &uniformity, &mut unmet);
         }
+        let mut chains_by_scopes = Map::default();
         for Unmet {
             instruction,
             need,
@@ -199,6 +207,17 @@ impl<'m> Search<'_, 'm> {
                 (lints.indexing_capabilities)
                     .extend(descriptors::indexing_capability(module, operand));
             }
+            if let (Subject::Instruction(_), Some(function)) =
+                (need.subject, module.function_at(instruction.offset()))
+            {
+                let chains = (chains_by_scopes.entry(need.scopes))
+                    .or_insert_with(|| self.divergent_call_chains(&uniformity, need.scopes));
+                let count = lints
+                    .call_chains
+                    .entry((instruction.offset(), need.rule))
+                    .or_default();
+                *count = count.wrapping_add(chains.get(&function.id()).copied().unwrap_or(0));
+            }
             let (message, help) = (
                 need.message(module, instruction),
                 need.help(module, instruction),
@@ -213,6 +232,35 @@ impl<'m> Search<'_, 'm> {
             );
             lints.findings.push(finding);
         }
+    }
+
+    /// For each function, how many chains of calls reach it in control flow that is uniform across none of `scopes`.
+    fn divergent_call_chains(&self, uniformity: &Uniformity<'m>, scopes: Scopes) -> Map<Id, u64> {
+        let module = self.stage[0].module();
+        let callees_first = self
+            .calls
+            .reachable_from(self.stage.iter().map(|it| it.function()));
+        let mut chains: Map<Id, u64> = Map::default();
+        for caller in callees_first
+            .into_iter()
+            .rev()
+            .filter_map(|it| module.function(it))
+        {
+            let through_caller = chains.get(&caller.id()).map_or(1, |&it| it.max(1));
+            for call in caller
+                .instructions()
+                .filter(|it| it.opcode() == Opcode::FunctionCall)
+            {
+                if let Some(callee) = call.id(3)
+                    && !(scopes.iter())
+                        .any(|it| uniformity.is_uniform(Subject::Instruction(call), it))
+                {
+                    let count = chains.entry(callee).or_default();
+                    *count = count.wrapping_add(through_caller);
+                }
+            }
+        }
+        chains
     }
 
     fn needs(&self) -> Vec<(Instruction<'m>, Need<'m>)> {

@@ -5,7 +5,7 @@
 //! workgroup are consecutive too, but such shaders rely on it.
 
 use super::numbering::{Number, Numbering};
-use crate::binary::{BuiltIn, Capability, Decoration, Instruction, Opcode, Relation};
+use crate::binary::{BuiltIn, Capability, Decoration, Opcode, Relation};
 use crate::module::Module;
 
 const QUAD_SIZE: u64 = 4;
@@ -35,31 +35,36 @@ pub(super) fn keeps_quads_whole(
         (Relation::Equal | Relation::NotEqual, _) => return false,
         _ => constant.wrapping_add(1),
     };
-    // An index may have a uniform product added to it, such as the subgroup's id times its size.
+    let is_whole_quads = |&factor: &Number| {
+        (numbering.constant(factor)).is_some_and(|it| it.bits().is_multiple_of(QUAD_SIZE))
+            || loaded_built_in(numbering, factor) == Some(BuiltIn::SubgroupSize)
+    };
+    // An index may have a uniform number of whole quads added to it, such as the subgroup's id times its size.
     let is_base = |it: Number| {
         is_uniform(it)
-            && numbering
-                .instruction(it)
-                .is_some_and(|it| it.0.opcode() == Opcode::IMul)
+            && numbering.instruction(it).is_some_and(|(product, factors)| {
+                product.opcode() == Opcode::IMul && factors.iter().any(is_whole_quads)
+            })
     };
     let index = match numbering.instruction(index) {
         Some((add, &[x, y])) if add.opcode() == Opcode::IAdd && is_base(x) => y,
         Some((add, &[x, y])) if add.opcode() == Opcode::IAdd && is_base(y) => x,
         _ => index,
     };
-    let module = numbering.function.module();
     boundary.is_multiple_of(QUAD_SIZE)
         && (numbering.invocation_axis(index) == Some(0)
-            || numbering
-                .instruction(index)
-                .is_some_and(|it| loads_index(module, it.0)))
+            || matches!(
+                loaded_built_in(numbering, index),
+                Some(BuiltIn::LocalInvocationIndex | BuiltIn::SubgroupLocalInvocationId)
+            ))
 }
 
-fn loads_index(module: &Module<'_>, load: Instruction<'_>) -> bool {
-    let variable = load.id(3).filter(|_| load.opcode() == Opcode::Load);
-    let built_in = variable.and_then(|it| module.decoration(it, Decoration::BuiltIn)?.value());
-    matches!(
-        built_in.map(BuiltIn),
-        Some(BuiltIn::LocalInvocationIndex | BuiltIn::SubgroupLocalInvocationId)
-    )
+fn loaded_built_in(numbering: &Numbering<'_>, value: Number) -> Option<BuiltIn> {
+    let (load, _) = numbering.instruction(value)?;
+    let variable = load.id(3).filter(|_| load.opcode() == Opcode::Load)?;
+    let decoration = numbering
+        .function
+        .module()
+        .decoration(variable, Decoration::BuiltIn)?;
+    decoration.value().map(BuiltIn)
 }

@@ -10,7 +10,7 @@
 //! and an operation such as `max` ignores an operand that it sees twice. So all end with the same value.
 
 use super::numbering::{Kind, Number, Numbering};
-use crate::binary::{Glsl, Id, Instruction, Opcode};
+use crate::binary::{Glsl, Id, Instruction, Opcode, Role};
 use crate::collections::Set;
 use crate::module::Module;
 
@@ -62,7 +62,7 @@ impl<'r> Reductions<'r> {
                 .is_some_and(|variable| self.contributions.contains(&(variable, entry)))
     }
 
-    /// The variable from which `number` is loaded, perhaps with a conversion after the load.
+    /// The array from which `number` is loaded at a computed index, perhaps with a conversion after the load.
     fn loaded_variable(&self, number: Number) -> Option<Id> {
         let load = match &self.numbering[number].kind {
             Kind::Result(load, _) if load.opcode() == Opcode::Load => *load,
@@ -72,7 +72,20 @@ impl<'r> Reductions<'r> {
             _ => return None,
         };
         let pointer = load.id(3).filter(|_| load.opcode() == Opcode::Load)?;
-        Some(self.numbering.function.module().pointer_root(pointer))
+        let module = self.numbering.function.module();
+        let is_computed = |&index: &u32| {
+            module
+                .definition(Id(index))
+                .is_some_and(|it| it.opcode().role() != Role::Constant)
+        };
+        let chain = module.definition(pointer).filter(|it| {
+            matches!(
+                it.opcode(),
+                Opcode::AccessChain | Opcode::InBoundsAccessChain
+            )
+        })?;
+        (chain.operand_words().iter().skip(1).any(is_computed))
+            .then(|| module.pointer_root(pointer))
     }
 }
 

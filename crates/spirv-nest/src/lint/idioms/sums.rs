@@ -11,6 +11,7 @@ use super::quads;
 use super::reductions::Reductions;
 use crate::analysis::{Scopes, Subject, Uniformity};
 use crate::binary::{Comparison, Domain, Id, Opcode};
+use crate::collections::Set;
 use crate::module::{Module, Type};
 
 /// A value with more divergent terms than this is a single term itself.
@@ -42,6 +43,7 @@ pub(super) fn uniform_values(
         scope,
         has_linear_quads,
         sums: numbering.numbers().map(single_term).collect(),
+        totals: Set::default(),
     };
     // The first pass takes each carried value as a term. That shows which of them only take uniform steps.
     for &number in &order {
@@ -49,34 +51,27 @@ pub(super) fn uniform_values(
     }
     let reductions = Reductions::new(numbering);
     let is_uniform = |number: Number| sums.sums[number.index()].is_empty();
-    let mut rules = vec![None; order.len()];
+    let (mut entries, mut totals) = (vec![None; order.len()], Set::default());
     for &number in &order {
         let Kind::Carried { entry, next } = numbering[number].kind else {
             continue;
         };
         if sums.sums[next.index()] == single_term(number) {
-            rules[number.index()] = Some(Carried::Like(entry));
+            entries[number.index()] = Some(entry);
         } else if reductions.is_reduction(number, entry, next, is_uniform) {
-            rules[number.index()] = Some(Carried::Uniform);
+            totals.extend([number, next]);
         }
     }
-    if rules.iter().any(Option::is_some) {
+    sums.totals = totals;
+    if !sums.totals.is_empty() || entries.iter().any(Option::is_some) {
         for &number in &order {
-            sums.set(number, rules[number.index()]);
+            sums.set(number, entries[number.index()]);
         }
     }
     let is_new = |&(id, number): &(Id, Number)| {
         sums.sums[number.index()].is_empty() && !sound.is_uniform(Subject::Value(id), scope)
     };
     numbering.ids().filter(is_new).map(|it| it.0).collect()
-}
-
-/// What is known of a value that a loop carries.
-#[derive(Clone, Copy)]
-enum Carried {
-    /// It keeps the divergent terms of this value, with which it enters the loop.
-    Like(Number),
-    Uniform,
 }
 
 struct Sums<'s> {
@@ -87,11 +82,13 @@ struct Sums<'s> {
     /// Whether the scope is the quad, and [`quads`] applies.
     has_linear_quads: bool,
     sums: Vec<Sum>,
+    /// The running totals of reductions. They are uniform only after their loops.
+    totals: Set<Number>,
 }
 
 impl Sums<'_> {
-    /// Computes the sum of `number`. `carried` is what is known of it, if a loop carries it.
-    fn set(&mut self, number: Number, carried: Option<Carried>) {
+    /// Computes the sum of `number`. If a loop carries it and adds only uniform steps, `entry` is its first value.
+    fn set(&mut self, number: Number, entry: Option<Number>) {
         let (value, function) = (&self.numbering[number], self.numbering.function);
         let is_uniform = |subject| self.sound.is_uniform(subject, self.scope);
         let sum = match value.kind {
@@ -102,13 +99,13 @@ impl Sums<'_> {
                 Some(Sum::new())
             }
             Kind::Result(..) => self.of_result(number),
-            Kind::Carried { .. } => carried.map(|it| match it {
-                Carried::Like(entry) => self.sums[entry.index()].clone(),
-                Carried::Uniform => Sum::new(),
-            }),
+            Kind::Carried { .. } => entry.map(|it| self.sums[it.index()].clone()),
             Kind::AfterLoop { value, header } => header
                 .filter(|&it| is_uniform(Subject::Loop(function.block(it))))
-                .map(|_| self.sums[value.index()].clone()),
+                .map(|_| match self.totals.contains(&value) {
+                    true => Sum::new(),
+                    false => self.sums[value.index()].clone(),
+                }),
             Kind::Opaque => None,
         };
         self.sums[number.index()] = sum.unwrap_or_else(|| single_term(number));
