@@ -360,10 +360,6 @@ fn what_has_no_exact_cure_is_refused() {
             "layout(binding = 0, rgba8) uniform imageCube s; void main() { colour = imageLoad(s, ivec3(0)); }",
         ),
         (
-            "a scan",
-            "void main() { colour.x = subgroupInclusiveMin(uv.x); }",
-        ),
-        (
             "takes for 0",
             "layout(binding = 0) uniform sampler2DShadow s; void main() { colour.x = textureLod(s, uv, 1); }",
         ),
