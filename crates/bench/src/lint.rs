@@ -32,30 +32,40 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         &report.at_least(ratio, 2.0),
     ]);
 
-    grow("a barrier in each function", with_barriers, None, report);
-    let variables = Shape::new("20,000 guarded variables", guarded_variables, 20_000);
+    let calls = || Shape::new("Chain of 10,000 calls", call_chain, 10_000);
+    let barriers = shapes::all().into_iter().chain([calls()]);
+    grow(
+        "a barrier in each function",
+        barriers.map(|it| dressed(it, with_barriers)),
+        report,
+    );
+    // The search for unset values is quadratic in the exits of one loop, and its budget ends it on the breaks.
+    let [diamonds, _breaks, cases, nest] = shapes::all();
+    let unset = [diamonds, cases, nest, calls()].map(|it| dressed(it, with_unset_variable));
+    let guarded = Shape::new("20,000 guarded variables", guarded_variables, 20_000);
     grow(
         "a variable that some blocks set",
-        with_unset_variable,
-        Some(variables),
+        unset.into_iter().chain([guarded]),
         report,
     );
     Ok(())
 }
 
-/// Times the large shapes after `dress` has given `lint` something to search, and then one more.
-fn grow(title: &str, dress: fn(&[u32]) -> Vec<u32>, more: Option<Shape>, report: &mut Report) {
+/// The shape after `dress` has given `lint` something to search.
+fn dressed(shape: Shape, dress: fn(&[u32]) -> Vec<u32>) -> Shape {
+    Shape {
+        tenth: dress(&shape.tenth),
+        full: dress(&shape.full),
+        ..shape
+    }
+}
+
+fn grow(title: &str, shapes: impl Iterator<Item = Shape>, report: &mut Report) {
     table(
         &format!("Large shapes with {title}: read and lint"),
         &["Shape", "Time", "Against a tenth of the size"],
     );
-    let calls = Shape::new("Chain of 10,000 calls", call_chain, 10_000);
-    let dressed = shapes::all().into_iter().chain([calls]).map(|shape| Shape {
-        tenth: dress(&shape.tenth),
-        full: dress(&shape.full),
-        ..shape
-    });
-    for shape in dressed.chain(more) {
+    for shape in shapes {
         let (seconds, growth) = shape.time(lint);
         row(&[
             &shape.name,

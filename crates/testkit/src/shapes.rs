@@ -342,7 +342,7 @@ pub fn with_barriers(words: &[u32]) -> Vec<u32> {
     })
 }
 
-/// A shape with a Private variable that every other block sets, and that is stored to shared memory before each
+/// A shape with a Private variable that some of its arms set, and that is stored to shared memory before each
 /// `OpReturn`.
 pub fn with_unset_variable(words: &[u32]) -> Vec<u32> {
     crate::damage::edit(words, |module| {
@@ -364,7 +364,10 @@ pub fn with_unset_variable(words: &[u32]) -> Vec<u32> {
                     let value = ids.next().expect("ids do not end");
                     added.push(Inst::value(Op::Load, UINT, value, &[private]));
                     added.push(Inst::new(Op::Store, &[shared, value]));
-                } else if index % 2 == 1 {
+                } else if index % 2 == 1
+                    && block.terminator().op() == Op::Branch
+                    && block.phis().next().is_none()
+                {
                     added.push(Inst::new(Op::Store, &[private, one]));
                 }
                 let start = block.phis().count();

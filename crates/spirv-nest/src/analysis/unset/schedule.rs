@@ -23,11 +23,17 @@ impl Schedule {
             block: BlockId::ENTRY,
             loop_end: None,
         };
+        if function.block_count() == 1 && function.blocks().all(|it| it.edges().len() == 0) {
+            return Self {
+                turns: vec![first],
+                positions: PerBlock::filled(1, 0),
+            };
+        }
         let cfg = Cfg::new(function);
-        let (loops, order) = (cfg.loops(), cfg.reverse_postorder());
+        let (loops, order) = (cfg.loops(), topological_order(&cfg));
         // One for each block, and for a header the size of its loop.
         let mut sizes = cfg.table(1);
-        for block in order.clone().rev() {
+        for &block in order.iter().rev() {
             if let Some(header) = loops.parent(block) {
                 sizes[header] += sizes[block];
             }
@@ -51,5 +57,18 @@ impl Schedule {
             };
         }
         schedule
+    }
+}
+
+/// The order of the input if it will do, and else a reverse postorder. The latter takes the exits of a long chain of
+/// tests from last to first, and joining their path conditions in that order is quadratic.
+fn topological_order(cfg: &Cfg) -> Vec<BlockId> {
+    let listed = Vec::from_iter(cfg.blocks().filter(|&it| cfg.is_reachable(it)));
+    let goes_forward = |&source: &BlockId| {
+        (cfg.successors(source).iter()).all(|&it| it > source || cfg.dominates(it, source))
+    };
+    match listed.iter().all(goes_forward) {
+        true => listed,
+        false => cfg.reverse_postorder().collect(),
     }
 }

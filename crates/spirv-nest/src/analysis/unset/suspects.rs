@@ -1,13 +1,15 @@
 //! The cheap first pass: which variables are not plainly assigned before each use.
 //!
-//! This is the definite assignment of Java and C#, with one bit for each variable. Only a store to a whole
-//! variable assigns it, and any other mention is a use. One pass over the blocks in the order of the input
-//! is enough, because a block nearly always follows the sources of its forward edges.
+//! This is the definite assignment of Java and C#, with one bit for each variable. One pass over the blocks in
+//! the order of the input is enough, because a block nearly always follows the sources of its forward edges.
+//!
+//! A store to a whole variable assigns it. So do the two ways in which compilers assign one part after another:
+//! stores through access chains within one block, and a load that only feeds a series of `OpCompositeInsert`.
 
 use crate::analysis::CallGraph;
 use crate::binary::{Id, Instruction, Opcode, StorageClass, first_word};
 use crate::collections::{Map, Set};
-use crate::module::{Function, IdMap, Module, callee};
+use crate::module::{Function, IdMap, Module, Type, callee};
 
 /// What may be unset when it is read.
 #[derive(Default)]
@@ -21,7 +23,10 @@ impl Suspects {
         let mut pass = Pass {
             module,
             suspects: Self::default(),
-            bits: IdMap::for_module(module),
+            positions: IdMap::for_module(module),
+            nodes: Vec::with_capacity(64),
+            block: 0,
+            has_partial_values: false,
             variables: Vec::new(),
             privates: 0,
             set_at_calls: Map::default(),
@@ -57,11 +62,44 @@ impl Suspects {
     }
 }
 
+/// A variable, a pointer into one, or a value that was loaded from one before it was set.
+#[derive(Clone, Copy)]
+struct Node {
+    /// The variable's position in [`Pass::variables`].
+    bit: usize,
+    kind: Kind,
+    /// A bit for each of its direct parts that is set.
+    parts: u64,
+    /// The offset of the block in which `parts` of a pointer were stored to. In any other block they are void.
+    block: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Variable,
+    /// A pointer to the part `index` of what the pointer `base` points to.
+    Part {
+        base: Id,
+        index: u32,
+    },
+    /// A pointer to something deeper, or to a part with a computed index.
+    Inner,
+    Value,
+}
+
+/// How far a store is followed outwards through the access chains that it completes.
+const MAX_NESTING: usize = 8;
+
 struct Pass<'m> {
     module: &'m Module<'m>,
     suspects: Suspects,
-    /// The position of each variable in `variables`, plus one.
-    bits: IdMap<u32>,
+    /// The position of each id in `nodes`, plus one.
+    positions: IdMap<u32>,
+    nodes: Vec<Node>,
+    /// The offset of the current block.
+    block: usize,
+    /// Whether the current function has a node of the kind [`Kind::Value`].
+    has_partial_values: bool,
     /// The variables without an initializer: the Private ones, and then those of the current function.
     variables: Vec<Id>,
     privates: usize,
@@ -73,8 +111,36 @@ struct Pass<'m> {
 
 impl Pass<'_> {
     fn track(&mut self, variable: Id) {
+        self.add(variable, self.variables.len(), Kind::Variable, 0);
         self.variables.push(variable);
-        self.bits.set(variable, self.variables.len() as u32);
+    }
+
+    fn add(&mut self, id: Id, bit: usize, kind: Kind, parts: u64) {
+        let block = self.block;
+        self.nodes.push(Node {
+            bit,
+            kind,
+            parts,
+            block,
+        });
+        self.positions.set(id, self.nodes.len() as u32);
+    }
+
+    /// The node of an id, unless it belongs to a variable that is no longer followed.
+    #[inline]
+    fn node(&self, id: Id) -> Option<Node> {
+        let position = (self.positions.get(id) as usize).checked_sub(1)?;
+        Some(self.nodes[position]).filter(|it| it.bit < self.variables.len())
+    }
+
+    /// The node of an id whose variable is not among those that are `set`.
+    #[inline]
+    fn unset_node(&self, id: u32, set: &[u64]) -> Option<Node> {
+        (self.node(Id(id))).filter(|it| set[it.bit / 64] & 1 << (it.bit % 64) == 0)
+    }
+
+    fn suspect(&mut self, node: Node) {
+        self.suspects.variables.insert(self.variables[node.bit]);
     }
 
     fn search(&mut self, function: Function<'_>) {
@@ -93,9 +159,12 @@ impl Pass<'_> {
             // Those are inserted at most once, since inserting them for each function would be quadratic.
             let privates = std::mem::take(&mut self.privates);
             self.suspects.variables.extend(&self.variables);
-            (self.variables.drain(..privates)).for_each(|id| self.bits.set(id, 0));
+            (self.variables.drain(..privates)).for_each(|id| self.positions.set(id, 0));
         }
-        (self.variables.drain(self.privates..)).for_each(|id| self.bits.set(id, 0));
+        if std::mem::take(&mut self.has_partial_values) {
+            self.find_uses_of_partial_values(function);
+        }
+        (self.variables.drain(self.privates..)).for_each(|id| self.positions.set(id, 0));
     }
 
     /// Returns false if the function is too large for the table, or lists its blocks in an odd order.
@@ -115,6 +184,7 @@ impl Pass<'_> {
         }
         for block in function.blocks() {
             set.copy_from_slice(&starts[width * block.id().index()..][..width]);
+            self.block = block.offset();
             (block.contents()).for_each(|it| self.follow(it, set));
             for target in block.successors() {
                 for (start, &set) in starts[width * target.index()..].iter_mut().zip(&*set) {
@@ -131,30 +201,127 @@ impl Pass<'_> {
 
     #[inline]
     fn follow(&mut self, instruction: Instruction<'_>, set: &mut [u64]) {
-        let mentioned = match (instruction.opcode(), instruction.words()) {
-            (Opcode::Store, &[_, pointer, ..]) => {
-                if let Some(bit) = (self.bits.get(Id(pointer)) as usize).checked_sub(1) {
-                    set[bit / 64] |= 1 << (bit % 64);
+        let read = match (instruction.opcode(), instruction.words()) {
+            (Opcode::Store, &[_, pointer, ..]) => return self.store(pointer, set),
+            (
+                Opcode::AccessChain | Opcode::InBoundsAccessChain,
+                &[_, _, id, base, ref indexes @ ..],
+            ) => {
+                if let Some(node) = self.unset_node(base, set) {
+                    let index = indexes.first().filter(|_| indexes.len() == 1);
+                    let kind = match index.and_then(|&it| self.module.integer(Id(it))) {
+                        Some(index @ 0..64) => Kind::Part {
+                            base: Id(base),
+                            index: index as u32,
+                        },
+                        _ => Kind::Inner,
+                    };
+                    self.add(Id(id), node.bit, kind, 0);
                 }
                 return;
             }
-            (Opcode::Load | Opcode::AccessChain, &[_, _, _, ref rest @ ..]) => {
-                &rest[..rest.len().min(1)]
+            (Opcode::Load, &[_, _, id, pointer, ..]) => match self.unset_node(pointer, set) {
+                Some(node) if node.kind == Kind::Variable => {
+                    self.has_partial_values = true;
+                    return self.add(Id(id), node.bit, Kind::Value, 0);
+                }
+                Some(_) => &instruction.words()[3..4],
+                None => return,
+            },
+            (Opcode::CompositeInsert, &[_, ty, id, _, composite, ref indexes @ ..]) => {
+                if let Some(node) = self.node(Id(composite)).filter(|it| it.kind == Kind::Value) {
+                    let parts = match indexes {
+                        &[index @ 0..64] => node.parts | 1 << index,
+                        _ => node.parts,
+                    };
+                    if !self.are_all_parts(Some(Id(ty)), parts) {
+                        self.add(Id(id), node.bit, Kind::Value, parts);
+                    }
+                }
+                return;
             }
             (Opcode::FunctionCall, _) => {
                 self.note_call(instruction, set);
                 instruction.words_from(4)
             }
-            (Opcode::InBoundsAccessChain | Opcode::CopyObject, _) => instruction.words_from(3),
+            (Opcode::CopyObject, _) => instruction.words_from(3),
             (Opcode::CopyMemory, _) => instruction.words_from(2),
             // The search takes any other instruction to set the variable.
             _ => return,
         };
-        for &word in mentioned {
-            if let Some(bit) = (self.bits.get(Id(word)) as usize).checked_sub(1)
-                && set[bit / 64] & 1 << (bit % 64) == 0
+        for &id in read {
+            if let Some(node) = self
+                .unset_node(id, set)
+                .filter(|&it| !self.is_stored_part(it))
             {
-                self.suspects.variables.insert(Id(word));
+                self.suspect(node);
+            }
+        }
+    }
+
+    /// Whether a pointer is to a part that the current block has stored to.
+    fn is_stored_part(&self, node: Node) -> bool {
+        let Kind::Part { base, index } = node.kind else {
+            return false;
+        };
+        (self.node(base)).is_some_and(|it| it.block == self.block && it.parts >> index & 1 == 1)
+    }
+
+    #[inline]
+    fn store(&mut self, mut pointer: u32, set: &mut [u64]) {
+        for _ in 0..MAX_NESTING {
+            let Some(node) = self.unset_node(pointer, set) else {
+                return;
+            };
+            let (base, index) = match node.kind {
+                Kind::Variable => return set[node.bit / 64] |= 1 << (node.bit % 64),
+                Kind::Part { base, index } => (base, index),
+                Kind::Inner | Kind::Value => return,
+            };
+            let Some(position) = (self.positions.get(base) as usize).checked_sub(1) else {
+                return;
+            };
+            let outer = &mut self.nodes[position];
+            let earlier = if outer.block == self.block {
+                outer.parts
+            } else {
+                0
+            };
+            (outer.block, outer.parts) = (self.block, earlier | 1 << index);
+            let pointee = match self.module.value_type(base) {
+                Some(Type::Pointer { pointee, .. }) => pointee,
+                _ => None,
+            };
+            if !self.are_all_parts(pointee, earlier | 1 << index) {
+                return;
+            }
+            pointer = base.0;
+        }
+    }
+
+    /// Whether `parts` has a bit for each direct part of the type `ty`.
+    fn are_all_parts(&self, ty: Option<Id>, parts: u64) -> bool {
+        let count = match ty.and_then(|it| self.module.ty(it)) {
+            Some(Type::Vector { count, .. } | Type::Matrix { count, .. }) => Some(count.into()),
+            Some(Type::Array { length, .. }) => self.module.integer(length),
+            Some(Type::Struct { members }) => Some(members.len() as u64),
+            _ => None,
+        };
+        count == Some(parts.trailing_ones().into())
+    }
+
+    /// A value with unset parts is harmless only as the composite that an `OpCompositeInsert` fills further.
+    fn find_uses_of_partial_values(&mut self, function: Function<'_>) {
+        for instruction in function.instructions() {
+            let operands = match (instruction.opcode(), instruction.operand_words()) {
+                (Opcode::CompositeInsert, words) => &words[..words.len().min(1)],
+                (Opcode::Line, _) => continue,
+                (_, words) => words,
+            };
+            for &word in operands {
+                if let Some(node) = self.node(Id(word)).filter(|it| it.kind == Kind::Value) {
+                    self.suspect(node);
+                }
             }
         }
     }
