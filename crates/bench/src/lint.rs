@@ -39,13 +39,12 @@ pub(crate) fn run(folder: &Path, report: &mut Report) -> Result<()> {
         barriers.map(|it| dressed(it, with_barriers)),
         report,
     );
-    // The search for unset values is quadratic in the exits of one loop, and its budget ends it on the breaks.
-    let [diamonds, _breaks, cases, nest] = shapes::all();
-    let unset = [diamonds, cases, nest, calls()].map(|it| dressed(it, with_unset_variable));
+    let unset = shapes::all().into_iter().chain([calls()]);
+    let unset = unset.map(|it| dressed(it, with_unset_variable));
     let guarded = Shape::new("20,000 guarded variables", guarded_variables, 20_000);
     grow(
         "a variable that some blocks set",
-        unset.into_iter().chain([guarded]),
+        unset.chain([guarded]),
         report,
     );
     Ok(())
