@@ -69,7 +69,8 @@ impl<'l> Listing<'l> {
             let id = format!(" id=function-{}", shown.function.offset());
             self.boxes.open("section", &id, self.out)?;
             if let Err(error) = &shown.tree {
-                let message = Escaped(&explain(view.module, error));
+                let message = explain(view.module, error);
+                let message = Escaped(&message);
                 writeln!(self.out, "<p class=\"note warning\">{message}</p>")?;
             }
             view.print_function(shown, &mut self)?;
