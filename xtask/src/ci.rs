@@ -44,11 +44,18 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     .run()?;
 
     fixtures::run(sh, true)?;
-    npm::test(sh, &npm::build(sh)?, &[])?;
     cmd!(sh, "cargo test -p conformance").run()?;
     // Built apart, the examples would get a build of wgpu and naga of their own, with fewer features.
     cmd!(sh, "cargo build -p conformance -p wgpu-examples").run()?;
-    cmd!(sh, "cargo run -p conformance").run()?;
+    // The campaigns and the WebAssembly's build each use little more than one core.
+    let package = std::thread::spawn({
+        let sh = sh.clone();
+        move || npm::build(&sh)
+    });
+    let campaigns = cmd!(sh, "cargo run -p conformance").run();
+    let package = package.join().expect("the package's build does not panic");
+    campaigns?;
+    npm::test(sh, &package?, &[])?;
     cmd!(sh, "cargo run -p conformance -- bound-loops --compiled").run()?;
     let programs = c_interface::target_dir(sh).join("debug");
     cmd!(sh, "{programs}/textured").run()?;
