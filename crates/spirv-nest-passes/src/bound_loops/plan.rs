@@ -41,7 +41,7 @@ pub(super) struct Outline {
     pub(super) calls: Vec<Call>,
 }
 
-/// Who calls a function. A call from outside the module starts with a fresh budget.
+/// Where the calls of a function come from. A call from outside the module starts with a fresh budget.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Callers {
     /// The function is an entry point, or the module has no call to it.

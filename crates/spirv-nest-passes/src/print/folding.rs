@@ -39,7 +39,7 @@ pub(crate) struct Use {
 }
 
 impl Use {
-    /// The same use, in a place that is not sure to be evaluated exactly once.
+    /// Marks the use as lying where it may be skipped or evaluated more than once.
     pub(crate) fn guarded(self) -> Self {
         Self {
             is_guarded: true,

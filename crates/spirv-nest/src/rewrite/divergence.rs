@@ -29,7 +29,7 @@ impl Key {
         }
     }
 
-    /// The same key without its label, since an instruction without a result may have moved to a
+    /// Removes the label from the key, since an instruction without a result may have moved to a
     /// new block.
     fn in_any_block(self, module: &Module<'_>) -> Self {
         let is_label = |&id: &Id| {

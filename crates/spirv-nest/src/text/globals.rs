@@ -74,7 +74,7 @@ impl<'p> Printer<'p> {
     }
 
     /// Adds the definition of `id` to `used`, by its offset, if it is a type or a global that is not printed by value.
-    /// The same goes for its type and its operands in turn.
+    /// It then adds the type and the operands of that definition by the same rule.
     fn add_global(&self, id: Id, used: &mut BTreeMap<usize, Instruction<'p>>) {
         let module = self.module;
         let (mut next, mut pending) = (Some(id), Vec::new());

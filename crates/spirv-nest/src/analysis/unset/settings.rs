@@ -66,7 +66,7 @@ impl Settings {
         }
     }
 
-    /// Those of `paths` on which each enumeration has a value that the shader tests for. They all lead to an
+    /// Keeps the `paths` on which each enumeration has a value that the shader tests for. All `paths` lead to an
     /// instruction with the path condition `context`.
     pub(super) fn expected(
         &mut self,

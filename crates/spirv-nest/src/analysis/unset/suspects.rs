@@ -156,7 +156,7 @@ impl Pass<'_> {
             }
         }
         if !self.variables.is_empty() && !self.follow_blocks(function) {
-            // Those are inserted at most once, since inserting them for each function would be quadratic.
+            // Private variables become suspects only once. Adding them for each function would be quadratic.
             let privates = std::mem::take(&mut self.privates);
             self.suspects.variables.extend(&self.variables);
             (self.variables.drain(..privates)).for_each(|id| self.positions.set(id, 0));

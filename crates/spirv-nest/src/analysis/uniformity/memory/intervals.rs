@@ -107,9 +107,9 @@ struct Body {
 
 /// Two sets of atomics for each segment.
 struct Solution {
-    /// Those that an invocation can reach from there without passing a barrier.
+    /// The atomics that an invocation can reach from the segment without passing a barrier.
     ahead: Vec<AtomicSet>,
-    /// Those that another invocation can run meanwhile.
+    /// The atomics that other invocations can run while one is in the segment.
     concurrent: Vec<AtomicSet>,
 }
 
