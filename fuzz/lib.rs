@@ -1,4 +1,5 @@
-//! What the fuzz targets share. Each runs one of the properties of the library's own tests.
+//! Code that the fuzz targets share. Each target checks one of the properties that the library's own tests
+//! check.
 //!
 //! ```text
 //! cargo install cargo-fuzz

@@ -1,4 +1,4 @@
-//! Generates the C header, and builds and runs the C example.
+//! Generates the C header, and builds and runs the C examples.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,8 @@ use xshell::{Shell, cmd};
 
 const CRATE: &str = "crates/spirv-nest-c";
 
-/// It has errors and an irreducible loop, so every step of the example has work to do.
+/// The module that `tour.c` is run on. It has `check` errors and an irreducible loop, so every step of the
+/// example has work to do.
 const INPUT: &str = "fixtures/cases/irreducible-two-entries.spv";
 
 /// Rewrites the header, or with `check` fails if it is stale.
@@ -53,7 +54,8 @@ pub(crate) fn example(sh: &Shell, sanitize: bool) -> Result<()> {
     )
 }
 
-/// Runs a tour as C99 on the static library, and as C++17 on the shared one. Returns what it prints.
+/// Builds and runs a version of `tour.c` twice: as C99 with the static library, and as C++17 with the shared
+/// one. Both runs must print the same text, which is returned.
 pub(crate) fn build_and_run(sh: &Shell, source: &Path, sanitize: bool) -> Result<String> {
     build_and_run_with(sh, source, sanitize, run_tour)
 }
@@ -93,8 +95,8 @@ fn build_and_run_with(
     Ok(printed)
 }
 
-/// Builds and runs the examples as a CMake project: with `add_subdirectory`, and then with `find_package` on
-/// an installation that has been moved.
+/// Builds and runs the examples as a CMake project, first with `add_subdirectory`, and then with
+/// `find_package`. The installed package is moved before it is used, to test that it is relocatable.
 pub(crate) fn cmake_example(sh: &Shell) -> Result<()> {
     let (target, scratch) = (target_dir(sh), sh.create_temp_dir()?);
     let [nested, library, installed, moved, apart] =
@@ -154,7 +156,8 @@ fn run_pipeline(sh: &Shell, program: &Path) -> Result<String> {
     Ok(printed)
 }
 
-/// The program checks its own results; this checks that it got as far as each of them.
+/// Runs a build of `tour.c`, and returns what it prints. The program checks its own results, so this only
+/// checks that it reached each step.
 fn run_tour(sh: &Shell, program: &Path) -> Result<String> {
     let output = program.with_extension("spv");
     let printed = cmd!(sh, "{program} {INPUT} {output}").read()?;
@@ -177,7 +180,7 @@ fn require_all(printed: &str, parts: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Where Cargo puts what it builds.
+/// Cargo's target directory.
 pub(crate) fn target_dir(sh: &Shell) -> PathBuf {
     let folder = sh.var_os("CARGO_TARGET_DIR");
     sh.current_dir().join(folder.unwrap_or("target".into()))

@@ -1,4 +1,5 @@
-//! Keeps the modules and trees under `fixtures/` true to their sources.
+//! Rebuilds the `.spv` and `.tree` files under `fixtures/` from their sources, or checks that they are
+//! current.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,10 +13,11 @@ use crate::recipe::{self, Module, Source};
 /// The folders of `fixtures` whose files are not built from a source.
 const WITHOUT_SOURCES: [&str; 2] = ["damaged", "stored"];
 
-/// Rewrites the files that differ from what the sources give, or with `check` only lists them.
+/// Rewrites each fixture file that is stale or missing, and removes those that have no source. With `check`,
+/// it only lists them, and fails if there are any.
 pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
     recipe::require_programs(sh)?;
-    // `cargo run` for each module would take longer than all else.
+    // Build the program once. Starting it with `cargo run` for each module would take most of the time.
     cmd!(sh, "cargo build --quiet -p spirv-nest-cli").run()?;
     let mut wanted = BTreeMap::new();
     let mut present = BTreeSet::new();
@@ -68,7 +70,8 @@ pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
     Ok(())
 }
 
-/// The modules and trees that belong beside one source.
+/// Builds one source, and returns the path and contents of each `.spv` and `.tree` file that belongs beside
+/// it.
 fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let mut files = Vec::new();
     for Module { name, bytes } in Source::read(sh, source)?.build(optimize)? {
@@ -79,7 +82,8 @@ fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<
     Ok(files)
 }
 
-/// What `spirv-nest show` prints. Its warnings are expected of some fixtures, and stay unseen.
+/// The output of `spirv-nest show` for `module`. Warnings are discarded, since some fixtures are meant to
+/// cause them.
 fn tree(sh: &Shell, module: &[u8]) -> Result<Vec<u8>> {
     let program = target_dir(sh).join("debug/spirv-nest");
     let show = cmd!(sh, "{program} show -");

@@ -1,4 +1,4 @@
-//! The project's chores. Run them as `cargo xtask COMMAND`.
+//! The project's development tasks. Run them as `cargo xtask COMMAND`.
 
 mod c_interface;
 mod ci;
@@ -15,14 +15,14 @@ use anyhow::Result;
 use clap::Parser;
 use xshell::{Shell, cmd};
 
-/// Real application shaders, relative to the root of the repository.
+/// The benchmark's default folder of real shaders, relative to the root of the repository.
 const SAMPLES: &str = "../shared/corpus/valid/khronos-samples";
 
-/// The project's chores
+/// The project's development tasks
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Rebuild each fixture's module and tree from its source
+    /// Rebuild each fixture's .spv and .tree files from its source
     Fixtures {
         /// Change nothing, and fail if a file is stale, missing or left over
         #[arg(long)]
@@ -37,20 +37,20 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Read, structurize, write and compare every module in some folders
+    /// Check that every module in some folders can be read, structurized and written back unchanged
     Roundtrip {
-        /// [default: fixtures]
+        /// The folders of modules [default: fixtures]
         #[arg(value_name = "DIR")]
         folders: Vec<PathBuf>,
     },
-    /// Time spirv-nest against its peers
+    /// Time spirv-nest against other libraries and tools
     #[command(disable_help_flag = true)]
     Bench {
         /// A folder of modules [default: the Khronos samples], then the benchmark's options
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Test against spirv-val, lavapipe, naga and MLIR
+    /// Run a test campaign against spirv-val, lavapipe, naga, Dawn, MLIR and other tools
     #[command(disable_help_flag = true)]
     Conformance {
         /// A campaign and its options [default: a short round of every campaign]
@@ -65,7 +65,7 @@ enum Task {
     },
     /// Build the C examples as C99 and as C++17, and run them on fixtures
     CExample {
-        /// Run it under AddressSanitizer, which also finds leaks
+        /// Run them under AddressSanitizer, which also finds leaks
         #[arg(long)]
         sanitize: bool,
     },
@@ -73,7 +73,8 @@ enum Task {
     Cmake,
     /// Build the tarball of the npm package, in target/npm
     Npm {
-        /// Also test it in Node.js, Dawn and Chromium, and against the program on the fixtures and these folders
+        /// Also test the package in Node.js, Dawn and Chromium, and compare its results with the program's on
+        /// the fixtures and on these folders
         #[arg(long, value_name = "DIR", num_args = 0..)]
         test: Option<Vec<PathBuf>>,
     },
@@ -85,7 +86,8 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"))
         .parent()
         .expect("xtask is in the repository");
-    // The shell stays in the caller's folder for tasks that take paths, so those mean what they say.
+    // The shell starts in the caller's folder. Tasks that pass on the caller's paths stay there, so that
+    // relative paths work.
     let sh = Shell::new()?;
     match Task::parse() {
         Task::Fixtures { check } => {

@@ -12,32 +12,36 @@ const CRATE: &str = "crates/spirv-nest-wasm";
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
-/// The packages of conda-forge that build the WebAssembly. Rust is pinned because the build needs unstable options.
+/// The conda-forge packages that build the WebAssembly. Rust is pinned because the build uses unstable
+/// options.
 const TOOLS: [&str; 3] = ["rust=1.96.0", "rust-src=1.96.0", "binaryen=121"];
 
 const RUSTFLAGS: [&str; 8] = [
-    // A panic is a bare trap, so the binary has no messages and no paths for panics.
+    // Make a panic trap at once, so that the binary holds no panic messages or source paths.
     "-Zunstable-options",
     "-Cpanic=immediate-abort",
     "-Zlocation-detail=none",
-    // A copy moves 16 bytes at a time. Every browser with WebGPU has these instructions.
+    // With SIMD, one instruction copies 16 bytes, so copies take less code. Every browser with WebGPU has it.
     "-Ctarget-feature=+simd128",
-    // With half the usual stack, the addresses of data take three bytes and not four.
+    // Static data follows the stack in memory. With half the usual stack, its addresses are small enough to
+    // be encoded in three bytes instead of four.
     "-Clink-arg=-zstack-size=524288",
-    // Large stack frames and rewritten loops make code that repeats less, and so compresses worse.
+    // Limit inlining by stack size, and turn off loop strength reduction and partial redundancy elimination.
+    // All three make the code less repetitive, so that it compresses worse.
     "-Cllvm-args=-inline-max-stacksize=48",
     "-Cllvm-args=-disable-lsr",
     "-Cllvm-args=-enable-pre=false",
 ];
 
-/// The standard library is built with the crate, without panic messages and with its small sorts.
+/// Rebuilds the standard library with the flags above, and with its size-optimized algorithms, such as its
+/// sorts.
 const BUILD_STD: [&str; 2] = [
     "-Zbuild-std=std,panic_abort",
     "-Zbuild-std-features=optimize_for_size",
 ];
 
-/// The WebAssembly must stay below these many bytes, as it is and after gzip. They are a little above its size, to
-/// catch growth; the goal of 1,700,000 and 590,000 is not reached.
+/// The WebAssembly must stay below these sizes in bytes, uncompressed and after gzip. They are a little above
+/// its current sizes, to catch growth. `docs/javascript.md` has the goals, which are lower.
 const SIZE_LIMITS: (u64, u64) = (2_000_000, 730_000);
 
 /// Builds the tarball, and returns its path.
@@ -60,7 +64,8 @@ pub(crate) fn build(sh: &Shell) -> Result<PathBuf> {
         "cargo run --quiet -p bindgen-js -- bind {compiled} {package}"
     )
     .run()?;
-    // Inlining a function into its only caller saves a few bytes, and costs more after gzip.
+    // Do not inline a function into its only caller. That saves a few bytes, but the result is larger after
+    // gzip.
     cmd!(sh, "{tools}/wasm-opt -Oz --one-caller-inline-max-function-size 0 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers {bound} -o {bound}").run()?;
     cmd!(
         sh,
@@ -110,7 +115,8 @@ pub(crate) fn test(sh: &Shell, tarball: &Path, folders: &[PathBuf]) -> Result<()
     Ok(())
 }
 
-/// Makes `prefix` hold just the [`TOOLS`], and returns the folder of their programs.
+/// Installs the [`TOOLS`] into the environment `prefix`, unless those versions are already there. Returns the
+/// folder of their programs.
 fn install_tools(sh: &Shell, prefix: &Path) -> Result<PathBuf> {
     let (stamp, pins) = (prefix.join("pins"), TOOLS.join(" "));
     if sh.read_file(&stamp).ok().as_ref() != Some(&pins) {
@@ -139,7 +145,7 @@ fn compile(sh: &Shell, tools: &Path, folder: &Path) -> Result<PathBuf> {
     Ok(output.join(TARGET).join("wasm/spirv_nest_wasm.wasm"))
 }
 
-/// The bytes of a file, as it is and after `gzip` at its default level.
+/// The size of a file in bytes, uncompressed and after `gzip` at its default level.
 fn sizes(sh: &Shell, file: &Path) -> Result<(u64, u64)> {
     let bytes = sh.read_binary_file(file)?;
     let gzipped = cmd!(sh, "gzip").stdin(&bytes).quiet().output()?.stdout;

@@ -1,11 +1,13 @@
-//! How a fixture's source becomes modules. `fixtures/README.md` lists the comments read here.
+//! Builds a fixture's modules from its source. Comments in the source control the build; `fixtures/README.md`
+//! lists them.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use xshell::{Cmd, Shell, TempDir, cmd};
 
-/// Each program, what its `--version` must say for the bytes to be the same, and its package.
+/// The programs that build the fixtures. Each has the text that its `--version` must contain, since other
+/// versions produce other bytes, and the package to install.
 const PROGRAMS: [(&str, &str, &str); 3] = [
     ("spirv-as", "2026.4", "conda-forge's spirv-tools 2026.4"),
     ("glslang", "16.6.0", "conda-forge's glslang 16.6.0"),
@@ -31,8 +33,9 @@ pub(crate) struct Module {
     pub(crate) bytes: Vec<u8>,
 }
 
-/// A source, copied with its includes to a folder of its own. Debug information holds the compiler's command line,
-/// so no path on it may differ between runs or machines.
+/// A fixture's source, copied with its includes to a temporary folder, where it is compiled. Debug
+/// information records the compiler's command line, so that must not contain a path which differs between
+/// runs or machines.
 pub(crate) struct Source {
     sh: Shell,
     name: String,
@@ -68,8 +71,8 @@ impl Source {
         })
     }
 
-    /// Builds and validates the source's modules. Those of a shader include an optimized one if
-    /// `optimize` is set.
+    /// Builds and validates the source's modules. There is also an optimized one if `optimize` is set, or if
+    /// the source has an `Optimized:` comment.
     pub(crate) fn build(&self, optimize: bool) -> Result<Vec<Module>> {
         let (stem, kind) = self
             .name
@@ -93,7 +96,8 @@ impl Source {
             .into_iter()
             .map(|(extension, mut bytes)| {
                 self.validate(&bytes)?;
-                // Only now, since `spirv-val` misreads the strings of a big-endian module.
+                // Swap the bytes only after validation, since `spirv-val` misreads the strings of a
+                // big-endian module.
                 if self.comment("Bytes").is_some() {
                     bytes.chunks_mut(4).for_each(<[u8]>::reverse);
                 }
@@ -105,7 +109,7 @@ impl Source {
             .collect()
     }
 
-    /// What follows `KEY:` in a comment line.
+    /// The text after `KEY:` in the first comment line that starts with it.
     fn comment(&self, key: &str) -> Option<&str> {
         self.text.lines().find_map(|line| {
             let comment = line.strip_prefix("; ").or(line.strip_prefix("// "))?;
@@ -159,12 +163,13 @@ impl Source {
     }
 }
 
-/// Debug information has the compiler's folder as an `OpString`, which becomes ".".
+/// Replaces the `OpString` in which debug information records the compiler's working folder with ".", so that
+/// the bytes are the same on every run.
 fn without_folder(mut bytes: Vec<u8>, folder: &Path) -> Vec<u8> {
     let text = [folder.as_os_str().as_encoded_bytes(), b"\0"].concat();
     if let Some(start) = bytes.windows(text.len()).position(|it| it == text) {
         bytes.splice(start..start + text.len().next_multiple_of(4), *b".\0\0\0");
-        // The word count is the high half of the word before the result id.
+        // Update the instruction's word count, which is the high half of the word before the result id.
         bytes[start - 6..start - 4].copy_from_slice(&3_u16.to_le_bytes());
     }
     bytes

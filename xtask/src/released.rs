@@ -1,5 +1,5 @@
-//! Builds and runs the C example of each release against today's library. The files in `xtask/released`
-//! are named for their releases, and never change.
+//! Builds and runs the C example of each release against the current library, to test that old programs still
+//! work. The files in `xtask/released` are named after their releases, and must never change.
 
 use anyhow::{Result, ensure};
 use xshell::Shell;

@@ -1,7 +1,8 @@
 //! Orders the functions of a WebAssembly module so that gzip compresses it better.
 //!
-//! Gzip finds a repetition only within 32 KiB. The instances of a generic function are nearly the same, but the
-//! linker leaves them far apart. Here each function is the one that has most in common with those just before it.
+//! Gzip finds a repetition only within the last 32 KiB. The instances of a generic function are nearly
+//! identical, but the linker leaves them far apart. This orders the functions greedily: the next one is
+//! always the function that has most in common with those just placed.
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
@@ -11,19 +12,23 @@ use wasm_encoder::reencode::{Error, Reencode, utils};
 use wasm_encoder::{CodeSection, FunctionSection, MemArg, Module};
 use wasmparser::{CodeSectionReader, FunctionSectionReader, Parser, Payload, TypeRef};
 
-/// The indexes below this take one byte. `wasm-opt` gives them to the functions with most callers, which stay.
+/// A function index below this is encoded in one byte. `wasm-opt` gives these indexes to the functions with
+/// the most callers, so those functions are not moved.
 const SHORT_INDEXES: usize = 128;
 
-/// Functions are compared by their sequences of this many bytes.
+/// Similarity is measured by the n-grams that two functions share. This is the length of an n-gram, in bytes.
 const GRAM: usize = 6;
 
-/// Added to the size of each candidate, so that a tiny function does not win by a few common sequences.
+/// Added to a candidate's number of n-grams before its score is divided by that number, so that a tiny
+/// function does not win by sharing a few n-grams.
 const HANDICAP: usize = 200;
 
-/// The bytes of earlier functions that a candidate is compared with. The rest of gzip's window is for its own.
+/// How many bytes of already placed functions a candidate is compared with. The rest of gzip's 32 KiB window
+/// is left for the candidate's own bytes.
 const WINDOW: usize = 20_000;
 
-/// A sequence that more functions have is in every window, and tells no candidate from another.
+/// An n-gram that occurs in more functions than this is ignored. It is in nearly every window, so it does not
+/// help to choose between candidates.
 const MAX_OWNERS: usize = 200;
 
 pub(crate) fn for_gzip(wasm: &[u8]) -> Result<Vec<u8>> {
@@ -51,9 +56,9 @@ pub(crate) fn for_gzip(wasm: &[u8]) -> Result<Vec<u8>> {
     Ok(module.finish())
 }
 
-/// The positions of `bodies`, in a greedy order of similarity.
+/// Returns the indexes of `bodies`, ordered so that each body resembles those just before it.
 fn by_similarity(bodies: &[&[u8]]) -> Vec<usize> {
-    // The bodies that hold each sequence, and the sequences of each body.
+    // `owners` lists the bodies that contain each n-gram, and `grams` lists the n-grams of each body.
     let (mut owners, mut numbers) = (Vec::<Vec<usize>>::new(), HashMap::new());
     let mut grams = vec![Vec::new(); bodies.len()];
     for (position, body) in bodies.iter().enumerate() {
@@ -69,7 +74,8 @@ fn by_similarity(bodies: &[&[u8]]) -> Vec<usize> {
         }
     }
 
-    // A body scores for each of its sequences that is in the window, and more for a rare one.
+    // A body's score is a sum over its n-grams that are in the window, in which rare n-grams weigh more.
+    // `slide` updates the scores when a body enters the window (step 1) or leaves it (step -1).
     let (mut scores, mut in_window) = (vec![0.0; bodies.len()], vec![0; owners.len()]);
     let mut slide = |scores: &mut [f64], position: usize, step: i32| {
         for &gram in &grams[position] {
@@ -102,9 +108,9 @@ fn by_similarity(bodies: &[&[u8]]) -> Vec<usize> {
 
 /// Writes a module again, with its functions in another order.
 struct Arrangement {
-    /// The old position of each body.
+    /// For each position in the new code section, the old position of the body that goes there.
     order: Vec<usize>,
-    /// The new index of each function, imports included.
+    /// The new index of each function, by its old index. Imported functions are included.
     indexes: Vec<u32>,
 }
 
@@ -115,7 +121,8 @@ impl Reencode for Arrangement {
         Ok(self.indexes[function as usize])
     }
 
-    /// An alignment is only a hint, and code repeats more if every access has the same one.
+    /// Sets the alignment of every memory access to one byte. Alignment is only a hint, and code compresses
+    /// better if it is the same everywhere.
     fn mem_arg(&mut self, access: wasmparser::MemArg) -> Result<MemArg, Error> {
         let access = utils::mem_arg(self, access)?;
         Ok(MemArg { align: 0, ..access })

@@ -1,4 +1,5 @@
-//! The steps of `cargo xtask npm` that need large libraries, which the other chores should not have to build.
+//! The steps of `cargo xtask npm` that need large libraries. They are a separate program, so that the other
+//! tasks do not have to build those libraries.
 
 mod arrange;
 

@@ -1,4 +1,4 @@
-//! Khronos' JSON grammars, as far as the library's tables need them.
+//! The parts of Khronos' JSON grammars that the generator needs.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ pub(super) struct Grammar {
 }
 
 impl Grammar {
-    /// Instructions and enumerants come out in ascending order.
+    /// Reads a grammar file, and sorts its instructions by opcode and its enumerants by value.
     pub(super) fn read(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).with_context(|| {
             let path = path.display();
@@ -33,7 +33,8 @@ impl Grammar {
 pub(super) struct Instruction {
     pub(super) opname: String,
     pub(super) opcode: u16,
-    /// The section of the specification. Extended instructions have none.
+    /// The section of the specification that defines the instruction. It is empty for an extended
+    /// instruction.
     #[serde(default)]
     pub(super) class: String,
     #[serde(default)]
@@ -63,7 +64,7 @@ pub(super) struct Kind {
     pub(super) category: Category,
     #[serde(default)]
     pub(super) enumerants: Vec<Enumerant>,
-    /// The two parts of a pair.
+    /// For a composite kind, such as `PairIdRefIdRef`: the kinds of its two parts.
     #[serde(default)]
     pub(super) bases: Vec<String>,
 }
@@ -97,7 +98,8 @@ pub(super) struct Enumerant {
     pub(super) capabilities: Vec<String>,
     #[serde(default)]
     pub(super) extensions: Vec<String>,
-    /// The first version of the core that has it, as `1.3`, or the text `None`.
+    /// The first SPIR-V version that has this enumerant without an extension, such as `1.3`. It is the text
+    /// `None` if no version does.
     pub(super) version: Option<String>,
 }
 

@@ -25,9 +25,9 @@ const PREAMBLE: &str = "\
 
 /// An extended instruction set.
 struct Set {
-    /// Its name in the library.
+    /// The set's name in the library.
     name: &'static str,
-    /// What `OpExtInstImport` calls it. A final `*` stands for any revision.
+    /// The name by which `OpExtInstImport` imports the set. A final `*` stands for any revision.
     import: &'static str,
     grammar: Grammar,
 }
@@ -52,8 +52,8 @@ const SETS: &[(&str, &str, &str)] = &[
     ("ArmMotion", "Arm.MotionEngine.100", "arm.motion-engine.100"),
 ];
 
-/// The instructions that have gained an optional last id in SPIRV-Tools 2026.4, whose grammar is newer
-/// than the packaged headers.
+/// The instructions to which SPIRV-Tools 2026.4 gives an optional id as a last operand. The packaged headers
+/// are older and lack that operand, so the generator adds it.
 const NEWER_OPTIONAL_IDS: &[&str] = &["OpHitObjectRecordFromQueryEXT"];
 
 /// Rewrites the generated files from the grammars in `folder`, or with `check` fails if one is stale.
@@ -108,8 +108,9 @@ fn add_newer_operands(core: &mut Grammar) {
     }
 }
 
-/// Adds the kinds that the instructions of `set` have operands of. The first `DebugInfo` set numbers
-/// its enumerants otherwise than its successor, so a kind whose name is taken gets `Old` in front.
+/// Adds to `known` each operand kind that `set` defines and uses. The old `DebugInfo` set and its successor
+/// define kinds with the same names but different numbers, so a kind whose name is taken gets the prefix
+/// `Old`.
 fn adopt_kinds(known: &mut Vec<Kind>, set: &mut Grammar) {
     for mut kind in set.operand_kinds.drain(..) {
         let name = kind.kind.clone();

@@ -1,11 +1,12 @@
-//! The text of each generated file: calls of the macros in the library's `binary/generated/mod.rs`.
+//! Generates the grammar tables. Each generated file consists of calls to the macros in the library's
+//! `binary/generated/mod.rs`.
 
 use anyhow::{Context, Result, ensure};
 
 use super::Set;
 use super::json::{Category, Enumerant, Grammar, Instruction, Kind, Operand, Quantifier};
 
-/// The kinds whose enumerants get named constants.
+/// The operand kinds whose enumerants get named constants in the library.
 const NAMED_KINDS: &[&str] = &[
     "AddressingModel",
     "BuiltIn",
@@ -55,7 +56,8 @@ pub(super) fn kinds(kinds: &[Kind]) -> Result<String> {
     let blocks = kinds.iter().map(|kind| {
         let name = &kind.kind;
         let rows = indented(kind.enumerants.iter().map(|it| {
-            // Empty memory semantics are spelled like every other empty mask.
+            // The grammar calls empty memory semantics `Relaxed`. Use the alias `None`, as for every other
+            // empty mask.
             let none = it.aliases.iter().find(|&alias| alias == "None");
             let (value, name) = (it.value.0, none.unwrap_or(&it.name));
             format!("{value} {name:?} [{}];", slots(&it.parameters))
@@ -76,7 +78,8 @@ pub(super) fn enumerants(kinds: &[Kind]) -> Result<String> {
     for &name in NAMED_KINDS {
         let kind = find_kind(kinds, name)?;
         let rows = indented(kind.enumerants.iter().map(|it| constant(name, it)));
-        // The plural names the type that holds such a mask together with its parameters.
+        // If a mask's bits take parameters, its type gets a singular name, such as `ImageOperand`. The plural
+        // names the type that holds the mask together with its parameters.
         let (category, ty) = match kind.category {
             Category::BitEnum if kind.has_parameters() => (
                 "Mask",
@@ -130,7 +133,8 @@ fn requirements(enumerant: &Enumerant) -> String {
     )
 }
 
-/// The decoder keeps one list of parameters at a time.
+/// Fails if a parameter of an enumerant is a pair, or can have parameters of its own. The library's decoder
+/// could not read that, since it tracks only one list of parameters at a time.
 fn refuse_nested_parameters(kinds: &[Kind]) -> Result<()> {
     let enumerants = kinds.iter().flat_map(|kind| &kind.enumerants);
     for parameter in enumerants.flat_map(|it| &it.parameters) {
@@ -175,7 +179,7 @@ fn slots(operands: &[Operand]) -> String {
     operands.iter().map(slot).collect::<Vec<_>>().join(", ")
 }
 
-/// Each line of each part, one level deeper.
+/// Joins `parts`, with every line indented by one level.
 pub(super) fn indented(parts: impl Iterator<Item = String>) -> String {
     let mut text = String::new();
     for part in parts {

@@ -1,21 +1,22 @@
-//! The text of the typed instructions: calls of the macros in the library's `op/generated/mod.rs`.
+//! Generates the typed instructions. Each generated file consists of calls to the macros in the library's
+//! `op/generated/mod.rs`.
 
 use anyhow::{Result, bail};
 
 use super::json::{Grammar, Instruction, Kind, Operand, Quantifier};
 use super::tables::{find_kind, indented};
 
-/// The classes of the grammar that hold no straight-line code.
+/// The grammar's classes of instructions that are not straight-line code, and so get no typed struct.
 #[rustfmt::skip]
 const OTHER_CLASSES: &[&str] = &[
     "Annotation", "Constant-Creation", "Debug", "Graph", "Mode-Setting", "Type-Declaration",
 ];
 
-/// The grammar files some types and constants under other classes.
+/// Name prefixes of the types and constants that the grammar does not put into one of [`OTHER_CLASSES`].
 const OTHER_PREFIXES: &[&str] = &["OpType", "OpConstant", "OpSpecConstant", "OpAlias"];
 
-/// The remaining opcodes that are not straight-line code. A test in the library compares the outcome
-/// of these three lists with its table of facts.
+/// The remaining opcodes that are not straight-line code. A test in the library checks these three lists
+/// against its table of opcode facts.
 #[rustfmt::skip]
 const OTHER_OPCODES: &[&str] = &[
     "OpExtension", "OpExtInstImport", "OpConditionalExtensionINTEL", "OpAsmTargetINTEL", "OpAsmINTEL",
@@ -27,7 +28,7 @@ const OTHER_OPCODES: &[&str] = &[
     "OpEmitMeshTasksEXT",
 ];
 
-/// Vendor tags, which start a new word even after another capital letter.
+/// Vendor suffixes. In [`snake_case`], such a suffix starts a new word even if it follows a capital letter.
 #[rustfmt::skip]
 const VENDORS: &[&str] = &["ALTERA", "AMD", "AMDX", "ARM", "EXT", "INTEL", "KHR", "NV", "QCOM", "VALVE"];
 
@@ -63,7 +64,8 @@ fn is_straight_line(instruction: &Instruction) -> bool {
         && !OTHER_OPCODES.contains(&opname.as_str())
 }
 
-/// Each operand as `name: arity Type`, where the arity is a method of the library's reader and writer.
+/// Formats each operand as `name: arity Type`. The arity, such as `one` or `many`, names the method of the
+/// library's reader and writer that handles the operand.
 fn fields(operands: &[Operand], kinds: &[Kind]) -> Result<String> {
     let mut fields = Vec::new();
     for (index, (operand, name)) in operands.iter().zip(field_names(operands)).enumerate() {
@@ -75,8 +77,8 @@ fn fields(operands: &[Operand], kinds: &[Kind]) -> Result<String> {
             name if !kind.enumerants.is_empty() => name,
             name => bail!("no Rust type stands for an operand of the kind {name}"),
         };
-        // An absent mask is an empty one, except for the second mask of `OpCopyMemory`: without it,
-        // the first applies to the source too.
+        // An absent mask means the same as an empty one, so its field needs no `Option`. The exception is the
+        // second mask of `OpCopyMemory`: if it is absent, the first mask applies to the source too.
         let repeats = operands[..index].iter().any(|it| it.kind == operand.kind);
         let arity = match operand.quantifier {
             None => "one",
@@ -89,7 +91,8 @@ fn fields(operands: &[Operand], kinds: &[Kind]) -> Result<String> {
     Ok(fields.join(", "))
 }
 
-/// Distinct identifiers. A name that is taken gets a number.
+/// A distinct field name for each operand. A name that an earlier operand has gets a number, as in
+/// `operand_2`.
 fn field_names(operands: &[Operand]) -> Vec<String> {
     let stems: Vec<String> = operands.iter().map(field_name).collect();
     let numbered = |(index, stem): (usize, &String)| match stems[..index]
@@ -111,7 +114,7 @@ fn field_name(operand: &Operand) -> String {
         (kind, None) => kind,
         (_, Some(name)) => name,
     };
-    // A list is named like `Argument 0, Argument 1, ...`.
+    // The grammar names a repeated operand like `Argument 0, Argument 1, ...`, which becomes `arguments`.
     let name = match name.split_once(',') {
         Some((first, _)) => first.trim_end_matches([' ', '0', '1']).to_owned() + "s",
         None => name.replace('~', ""),
