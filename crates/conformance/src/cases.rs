@@ -19,7 +19,8 @@ pub struct Case {
     pub words: Vec<u32>,
     /// Whether `spirv-val` should accept it.
     pub valid: bool,
-    /// What word 1 of a zeroed buffer becomes when word 0 is 0, 1, 2 and so on, if it can run.
+    /// The expected results, if the shader can run: the final value of word 1 of a zeroed buffer, when word 0
+    /// starts as 0, 1, 2 and so on.
     pub results: Option<Vec<u32>>,
 }
 
@@ -66,8 +67,8 @@ impl Case {
         })
     }
 
-    /// Runs `words`, which is this case or something made from it, on the case's inputs. The
-    /// outcome compares with [`results`](Self::results).
+    /// Runs `words`, which is this case's module or a rewrite of it, on the case's inputs. The values that it
+    /// returns should equal [`results`](Self::results).
     pub fn run(&self, lavapipe: &mut Lavapipe, words: &[u32]) -> Result<Vec<u32>> {
         let count = self
             .results

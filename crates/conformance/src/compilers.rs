@@ -1,4 +1,4 @@
-//! glslang, Slang and `spirv-opt`, which build the test kit's programs as users build theirs.
+//! Builds the test kit's programs with glslang, Slang and `spirv-opt`, as users build their shaders.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -18,7 +18,7 @@ const SLANG: &str = "../../target/slang/slangpy/libslang-compiler.so.0.2026.12";
 /// How one program is built. Any 24 consecutive seeds cover each combination once.
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
-    /// Half of the programs are GLSL. Slang builds half of the others.
+    /// The source language. Half of the programs are GLSL, and the others HLSL, of which Slang builds half.
     pub language: Language,
     /// Whether Slang builds the program. Otherwise glslang does.
     pub is_for_slang: bool,
@@ -44,13 +44,13 @@ impl Recipe {
     }
 }
 
-/// The three programs.
+/// Runs glslang, Slang and `spirv-opt`.
 pub struct Compilers {
     glslang: Program,
     optimizer: Program,
     slang: Slang,
     validator: Validator,
-    /// Modules by their text and stage.
+    /// The modules that have been compiled, by their source text and stage.
     cache: RefCell<HashMap<(String, String), Vec<u8>>>,
 }
 
@@ -88,7 +88,8 @@ impl Compilers {
             }
             self.glslang(text, &flags)?
         };
-        // Slang writes invalid code for some cases that fall through, which `spirv-opt` refuses.
+        // Slang emits invalid code for some switch cases that fall through, and `spirv-opt` refuses that
+        // code.
         let is_valid = || {
             self.validator
                 .strictest_flags(&testkit::to_words(&module))

@@ -1,10 +1,10 @@
-//! `spirv-dis`, as a second opinion on where each operand starts and what it is.
+//! Runs `spirv-dis`, as an independent decoder of operands.
 
 use anyhow::Result;
 
 use crate::program::{Program, SPIRV_TOOLS};
 
-/// The program on `PATH`.
+/// The `spirv-dis` program on `PATH`.
 pub struct Disassembler(Program);
 
 /// A word of assembly text.
@@ -30,7 +30,8 @@ impl Disassembler {
     }
 }
 
-/// A string may span lines.
+/// Splits assembly text into the tokens of each instruction. It cannot go line by line, since a string may
+/// span lines.
 fn tokenize(text: &str) -> Vec<Vec<Token>> {
     let (mut lines, mut line, mut letters) = (Vec::new(), Vec::new(), text.chars().peekable());
     while let Some(first) = letters.next() {

@@ -28,9 +28,10 @@ pub struct Guarded {
 }
 
 impl Guarded {
-    /// Serves from `binary`, the `conformance` program, and allows each run the time `limit`.
+    /// Creates a runner whose child process is `binary`, the `conformance` program. Each run may take at most
+    /// `limit`.
     pub fn new(binary: PathBuf, limit: Duration) -> Result<Self> {
-        // A missing driver must fail here, and not pass for a refusal of every shader.
+        // Fail here if the driver is missing. Later, that would look as if it had refused every shader.
         Lavapipe::open()?;
         Ok(Self {
             binary,
@@ -71,7 +72,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // Either can fail only if the process is gone already.
+        // Killing and waiting can fail only if the process has already gone.
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
@@ -84,7 +85,8 @@ pub fn serve() -> Result<()> {
         let (words, buffers, limit): (Vec<u32>, Buffers, Duration) =
             serde_json::from_str(&request?)?;
         let (sender, receiver) = mpsc::channel();
-        // The scope waits for an endless run until the parent, told of it, kills this process.
+        // If a run never ends, this scope waits for it forever. The parent is told of the timeout, and kills
+        // this process.
         thread::scope(|scope| {
             scope.spawn(|| sender.send(lavapipe.run(&words, &buffers)));
             let reply = receiver

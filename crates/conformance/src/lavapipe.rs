@@ -21,7 +21,7 @@ use crate::validator::{Flags, Validator};
 
 const PACKAGE: &str = "conda-forge's mesa-lavapipe 26.2";
 
-/// The one buffer is bound in several ways.
+/// The bindings and descriptor types under which a shader can access the test's single buffer.
 const BINDINGS: [(u32, vk::DescriptorType); 3] = [
     (0, vk::DescriptorType::STORAGE_BUFFER),
     (1, vk::DescriptorType::UNIFORM_BUFFER),
@@ -30,13 +30,13 @@ const BINDINGS: [(u32, vk::DescriptorType); 3] = [
 
 /// A part of the buffer that has a binding of its own.
 pub struct Window {
-    /// At set 0.
+    /// The window's binding in set 0.
     pub binding: u32,
-    /// Where it starts, in a buffer that is longer.
+    /// The index of the window's first word in the buffer.
     pub first_word: usize,
 }
 
-/// Where an instrumented shader counts.
+/// The window that holds the counters of an instrumented shader.
 pub const COUNTERS: Window = Window {
     binding: 2,
     first_word: 64,
@@ -63,7 +63,7 @@ impl Lavapipe {
     /// Opens the device.
     pub fn open() -> Result<Self> {
         let validator = Validator::load()?;
-        // Without Vulkan's loader, which would offer whatever drivers the system has.
+        // Load the driver directly. Vulkan's loader would offer whatever drivers the system has.
         let driver = program::library("vulkan_lvp", PACKAGE)?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);

@@ -1,4 +1,5 @@
-//! Campaigns: many generated or collected modules, each judged by outside programs.
+//! Runs test campaigns. A campaign checks one feature on many generated or collected modules, with
+//! independent tools.
 
 mod campaign;
 
@@ -32,17 +33,18 @@ enum Campaign {
     Reflect,
     /// `restructure` gives valid and equivalent results; with --corpus, also their size
     Restructure,
-    /// Restructured shaders compute on lavapipe what the interpreter makes of the originals
+    /// Restructured shaders compute on lavapipe what the originals compute in the interpreter
     RestructureRun,
     /// Each profile of `normalize` gives a valid and equivalent result in its form
     Normalize,
     /// Normalized shaders compute the original's results after each of naga's three routes
     NormalizeNaga,
-    /// After `normalize`, naga takes compiled programs, and computes their results by each route
+    /// After `normalize`, naga accepts compiled programs, and each of its routes gives the right results
     Programs,
     /// `verify` refuses each planted fault that changes a result
     Verify,
-    /// Nothing that is called uniform differs in a lockstep run, and few sound programs get a finding
+    /// No value that the analysis calls uniform differs in a lockstep run, and few correct programs get a
+    /// finding
     Lint,
     /// `lint --for webgpu` finds what Tint refuses, and little else
     LintTint,
@@ -50,15 +52,17 @@ enum Campaign {
     LintRewrites,
     /// `lint` finds each unset value that matters in an interpreter, and its fix removes them
     LintUninitialized,
-    /// `legalize` gives valid results that naga takes, and says rightly when it will not
+    /// `legalize` gives valid results that naga accepts, and refuses only what naga cannot handle
     Legalize,
-    /// What `legalize` changes computes the same on lavapipe after it and naga
+    /// Shaders that `legalize` changes give the original's results on lavapipe, after naga has translated
+    /// them
     LegalizeRun,
-    /// Tint and naga take all that `to_wgsl` writes for them
+    /// Tint and naga accept all WGSL that `to_wgsl` writes for them
     Wgsl,
     /// Shaders compute the same in Dawn, in wgpu and through `legalize` as on lavapipe
     WgslRun,
-    /// Each accepted instruction and type computes after translation what it does on lavapipe; --count limits the rows of each
+    /// Each accepted instruction, with each type, gives the original's results after translation; --count
+    /// limits the rows of each instruction
     WgslOpcodes,
     /// Blocks with random layouts hold the same bytes after translation as on lavapipe
     WgslLayouts,
@@ -66,17 +70,18 @@ enum Campaign {
     NormalizeMlir,
     /// Random sequences of edits end in a valid module or a clean error
     Edit,
-    /// Inlining every call and promoting every variable keeps validity, and the results on lavapipe
+    /// Inlining every call and promoting every variable leaves a module valid, and its results on lavapipe
+    /// unchanged
     Inline,
     /// `bound_loops` stops loops on lavapipe; with --corpus, its results are valid
     BoundLoops,
-    /// `specialize` agrees with lavapipe's; with --corpus, its results are valid
+    /// `specialize` agrees with lavapipe's own specialization; with --corpus, its results are valid
     Specialize,
     /// Counts on lavapipe equal the interpreter's; with --corpus, instrumented shaders are valid
     Instrument,
-    /// No proved bound is exceeded; with --corpus, most counted loops get one
+    /// No loop exceeds its proved bound; with --corpus, most counted loops get a bound
     TripCounts,
-    /// Graphviz draws the DOT of every module that reads
+    /// Graphviz draws the DOT graph of every readable module
     Pictures,
     /// `check` finds an error exactly where spirv-val does
     Check,

@@ -24,7 +24,8 @@ impl Mlir {
 
     /// The module in MLIR's text form. A crash of the importer counts as a refusal.
     pub fn import(&self, words: &[u32]) -> Result<String> {
-        // A crash can hang in its handler, and naming its frames takes longer than a hundred imports.
+        // Turn off MLIR's crash handling. The handler can hang, and symbolizing a stack trace takes longer
+        // than a hundred imports.
         let arguments = [
             "--signal=KILL",
             "10",

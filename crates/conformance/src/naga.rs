@@ -1,4 +1,4 @@
-//! The ways through naga, wgpu's shader translator, from SPIR-V back to SPIR-V.
+//! The routes by which naga, wgpu's shader translator, can take SPIR-V back to SPIR-V.
 
 use anyhow::{Context, Result, anyhow};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -36,7 +36,8 @@ impl Naga {
         Ok(Self { glslang })
     }
 
-    /// What the route makes of the module. A panic in naga counts as a refusal.
+    /// Translates the module by `route`, and returns the resulting SPIR-V. A panic in naga counts as a
+    /// refusal.
     pub fn translate(&self, words: &[u32], route: Route) -> Result<Vec<u32>> {
         panics::catch(|| {
             let shader = Shader::from_spirv(words)?;

@@ -1,4 +1,5 @@
-//! The ways by which a SPIR-V shader gets to a WebGPU device. Each is run beside the original.
+//! The routes by which a SPIR-V shader can get to a WebGPU device. The result of each is compared with the
+//! original's.
 
 use std::fmt;
 use std::path::Path;
@@ -14,7 +15,7 @@ use crate::compilers::Compilers;
 use crate::naga;
 use crate::stage::{Answer, Api, Inputs, Scene, Server, chosen_format};
 
-/// A translator and what runs its result.
+/// A translator, together with the runtime that runs its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Route {
     /// `to_wgsl` for WebGPU, in Dawn.
@@ -31,8 +32,8 @@ impl Route {
     /// Every route.
     pub const ALL: [Self; 4] = [Self::Dawn, Self::Wgpu, Self::Legalize, Self::LegalizeByWgsl];
 
-    /// Translates a shader as a host does that wants `inputs.constants`: it translates again with a value for
-    /// each constant that the first result has fixed.
+    /// Translates a shader for a host that wants the values of `inputs.constants`. If the first translation
+    /// has fixed some constants at their defaults, it translates again with the wanted values for those.
     pub fn translate(
         self,
         module: &Module<'_>,
@@ -111,7 +112,7 @@ impl fmt::Display for Route {
     }
 }
 
-/// What a route's translator makes of a shader.
+/// The result of a route's translator.
 pub enum Translation {
     /// The result of `to_wgsl`.
     Wgsl(Box<Wgsl>),
@@ -121,7 +122,7 @@ pub enum Translation {
     Refused(String),
 }
 
-/// The result of a route, unless it has failed.
+/// The result of a route that has not failed with an error.
 pub enum Outcome {
     /// What the shader has written, as [`Scene::run`] returns it.
     Ran(Vec<u32>),
@@ -133,7 +134,7 @@ pub enum Outcome {
 
 /// A server for each API.
 pub struct Runners {
-    /// They build the partners of a scene.
+    /// The compilers that build the partner shaders of a scene.
     pub compilers: Compilers,
     vulkan: Server,
     wgpu: Server,
@@ -159,7 +160,7 @@ impl Runners {
         }
     }
 
-    /// Runs what `route` has made of a shader, with the resources of the original's scene.
+    /// Runs a shader's translation by `route`, with the resources of the original's scene.
     pub fn run(
         &mut self,
         route: Route,

@@ -118,7 +118,7 @@ impl Sample {
     }
 }
 
-/// Enough to reach each enumerant of the kinds that `operands` have.
+/// How many samples it takes to cover every enumerant of the kinds of `operands`.
 fn choices(kinds: &[&Value], operands: &Value) -> usize {
     let is_used = |kind: &&&Value| list(operands).iter().any(|it| it["kind"] == kind["kind"]);
     let counts = kinds

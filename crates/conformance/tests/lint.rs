@@ -225,7 +225,8 @@ fn the_fix_is_valid_for_each_kind_of_descriptor() {
         let marked =
             spirv_nest_passes::mark_nonuniform(&Module::from_bytes(&bytes).unwrap()).unwrap();
 
-        // With its marks but without the capability and the extension, the module gets those back.
+        // If the module has its `NonUniform` decorations but lacks the capability and the extension, the fix
+        // adds those.
         let bare = testkit::damage::edit(&marked.module.to_words(), |module| {
             module.globals.retain(|it| match it.op() {
                 Op::Capability => it.args[0] != marked.capabilities[1].0,

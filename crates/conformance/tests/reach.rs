@@ -56,7 +56,8 @@ impl Bench {
         Ok([plain, optimized].map(|it| Module::from_bytes(&it).unwrap().into_owned()))
     }
 
-    /// Compares the runs. The text or the changes of the plain shader on the first route must mention `sign`.
+    /// Compares the runs of a shader and its translations. `sign` shows that the intended pass has run: the
+    /// WGSL or the list of changes must contain it, for the unoptimized shader on the first route.
     fn compare(&mut self, routes: &[Route], stage: &str, sign: &str, text: &str) -> Result<()> {
         let mut inputs = Inputs::default();
         if stage == "comp" {
@@ -103,7 +104,8 @@ impl Bench {
         Ok(())
     }
 
-    /// Runs each case: a stage, a sign that the pass has worked, and the text.
+    /// Runs each case, which consists of a stage, a text that shows that the pass has run, and the shader's
+    /// source.
     fn check(&mut self, routes: &[Route], cases: &[(&str, &str, &str)]) {
         let faults = cases.iter().filter_map(|&(stage, sign, text)| {
             let error = self.compare(routes, stage, sign, text).err()?;
@@ -208,7 +210,7 @@ fn barriers_that_only_vulkan_takes_for_uniform() {
     }
     let in_block = "shared S { uint go; }; void main() { if (i == 0) go = w[0]; barrier(); if (go != 0) { barrier(); o[i] = go; } }";
     bench.check(BOTH, &[("comp", "workgroupUniformLoad", in_block)]);
-    // A broadcast would hide that these diverge.
+    // These barriers really diverge. They must be refused, since broadcasting the condition would hide that.
     for text in [
         "void main() { if (i > w[0]) return; swap(); }",
         "shared uint flags[16]; void main() { flags[i] = w[i]; barrier(); if (flags[i] > 9) swap(); }",

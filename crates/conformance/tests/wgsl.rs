@@ -59,7 +59,8 @@ fn check_run(
     Ok(())
 }
 
-/// Checks what a run on lavapipe cannot show. The result of `legalize` is judged by what naga makes of it.
+/// Checks properties of the translation that a run on lavapipe cannot show. For `legalize`, it checks naga's
+/// translation of the result.
 fn check_meaning(name: &str, route: Route, translation: &Translation) -> Result<()> {
     let (text, bindings) = match translation {
         Translation::Wgsl(it) => (it.source.clone(), &it.bindings),
@@ -168,7 +169,8 @@ fn stages_that_disagree_make_no_pipeline() -> Result<()> {
     Ok(())
 }
 
-/// Each stage has a member moved by 16 bytes in the module that is translated, and not in the original.
+/// For each stage, moves a member by 16 bytes in the module that is translated, but not in the original. The
+/// comparison must notice.
 #[test]
 fn a_planted_wrong_offset_is_caught() -> Result<()> {
     let mut runners = Runners::new(BINARY.as_ref())?;

@@ -23,8 +23,9 @@ pub struct Marked {
     pub features: Vec<&'static str>,
 }
 
-/// Puts `NonUniform` on each operand through which a resource is accessed that can differ between
-/// invocations, and declares the capabilities and the extension for that, also where only those were missing.
+/// Adds `NonUniform` to each operand through which a resource is accessed that can differ between
+/// invocations. It declares the capabilities and the extension that such accesses need, even if the
+/// decoration was already there.
 ///
 /// A function without a tree is not searched; [`Lints::skipped`](spirv_nest::Lints::skipped) names those.
 ///

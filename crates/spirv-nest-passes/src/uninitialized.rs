@@ -36,7 +36,8 @@ pub fn zero_uninitialized(module: &Module<'_>) -> Result<Zeroed, PassError> {
         variables: Vec::new(),
         undefined_values: 0,
     };
-    // Where very many unset values are combined, `lint` names only some, so a later round can find more.
+    // Where very many unset values flow into one, `lint` reports only some of them, so a later round can find
+    // more.
     for _ in 0..MAX_ROUNDS {
         if !zero_findings(&mut zeroed)? {
             break;

@@ -12,7 +12,7 @@ use testkit::{endless, to_words};
 
 use super::{Options, Round, compare, input_buffers, interpret, rewritten};
 
-/// How many refusals there may be for 100 bounded modules.
+/// The most refusals that are allowed for every 100 modules that are bounded.
 const MAX_REFUSED: usize = 2;
 
 fn bounded(words: &[u32], limit: u32) -> Result<Vec<u32>> {
@@ -44,7 +44,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         generate: &|seed| generate::valid(seed, &Config::default().for_lavapipe()),
     };
     let tally = round.run(options, |subject, tally| {
-        // A cut may lead from an endless loop in divergent flow to a subgroup operation.
+        // The pass may refuse a shader: cutting an endless loop in divergent control flow can let some
+        // invocations reach a subgroup operation.
         let attempt = spirv_nest_passes::bound_loops(&Module::from_words(&subject.words)?, 2);
         if matches!(attempt, Err(PassError::Unfit(why)) if why.contains("only some invocations")) {
             tally.count(DIVERGES);
@@ -71,7 +72,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     run_endless(options, &mut lavapipe)
 }
 
-/// Each program runs as glslang wrote it and after `spirv-opt -O`, and counts the runs of each header.
+/// Bounds and runs programs with endless loops, as glslang wrote them and after `spirv-opt -O`. Each program
+/// counts how often each of its loop headers runs.
 ///
 /// lavapipe stops all loops after 65,535 iterations in all. The budgets are far below that, so a loop
 /// that only lavapipe has stopped shows as a count over its budget.
@@ -130,7 +132,8 @@ fn run_endless(options: &Options, lavapipe: &mut Guarded) -> Result<()> {
     Ok(())
 }
 
-/// How many loops of `module` count in a word of the buffer: one, unless `tick` has been inlined.
+/// How many loops of `module` add to the same word of the buffer. That is one, unless the function `tick` has
+/// been inlined.
 fn header_copies(module: &Module<'_>, is_inlined: bool) -> impl Fn(usize) -> u32 {
     let stores = module
         .instructions()
@@ -149,7 +152,7 @@ fn header_copies(module: &Module<'_>, is_inlined: bool) -> impl Fn(usize) -> u32
     }
 }
 
-/// Bounded modules are valid, and have no more lint findings than before.
+/// Checks that bounded modules are valid, and have no more lint findings than before.
 fn bound_real_modules(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
     let round = Round {

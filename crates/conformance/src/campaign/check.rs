@@ -1,4 +1,4 @@
-//! `check` against `spirv-val`: it finds an error exactly where the validator does.
+//! Compares `check` with `spirv-val`. It must find an error exactly where the validator does.
 
 use anyhow::{Result, bail, ensure};
 use conformance::validator::{Flags, Validator};
@@ -67,8 +67,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ])
 }
 
-/// The validator must judge each example of a rule as its first line says. They also cover the
-/// rules that no generator breaks.
+/// Checks that the validator's verdict on each example of a rule is the one in the example's first line. The
+/// examples also cover the rules that no generator breaks.
 fn examples(validator: &Validator) -> Result<()> {
     let mut failures = 0;
     for example in testkit::rules::examples() {
@@ -197,8 +197,8 @@ fn has_trees(module: &Module<'_>, words: &[u32]) -> Result<()> {
     Ok(())
 }
 
-/// The disagreement that `docs/rules.md` explains: the continue target of a loop of several blocks
-/// is its header, or dominates it.
+/// Whether the continue target of a loop of several blocks is its header, or dominates its header. This is
+/// the known disagreement with `spirv-val` that `docs/rules.md` explains.
 fn has_early_continue_target(words: &[u32]) -> Result<bool> {
     Ok(raw::Module::parse(words)?.functions.iter().any(|function| {
         let dominance = Dominance::new(&function.structural_successors(), 0);

@@ -1,4 +1,4 @@
-//! `instrument`, against the paths that the interpreter takes.
+//! Compares the counts of instrumented shaders on lavapipe with the paths that the interpreter takes.
 
 use anyhow::{Context, Result, ensure};
 use conformance::lavapipe::COUNTERS;

@@ -1,4 +1,4 @@
-//! The editor: random sequences of edits, inlining, and the promotion of variables.
+//! Tests the editor with random sequences of edits, with inlining, and with the promotion of variables.
 
 #[path = "../../../spirv-nest/tests/main/edit/random.rs"]
 mod random;
@@ -16,7 +16,8 @@ use random::{Counts, Temper};
 const VALID: &str = "sequences end in a module that spirv-val accepts";
 const KEEP_RESULTS: &str = "sequences of harmless edits keep the results";
 
-/// Every other sequence is harmless, and must also keep what the shader computes.
+/// Runs random sequences of edits. Every second sequence has only harmless edits, and so must also leave the
+/// shader's results unchanged.
 pub(crate) fn run_sequences(options: &Options) -> Result<()> {
     let (validator, buffers) = (Validator::load()?, &input_buffers()[..4]);
     let round = Round {
@@ -88,7 +89,8 @@ fn count_error(error: &EditError, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
-/// Inlines every call and promotes every variable. A generated shader first has its phis demoted.
+/// Inlines every call and promotes every variable. In a generated shader, the phis are first turned into
+/// variables, so that there are variables to promote.
 pub(crate) fn run_inline(options: &Options) -> Result<()> {
     let (validator, mut lavapipe, buffers) =
         (Validator::load()?, super::lavapipe()?, input_buffers());

@@ -1,4 +1,4 @@
-//! `legalize`, against naga's verdict and against what shaders compute on lavapipe.
+//! Tests `legalize`: naga must accept its results, and they must compute what the originals do on lavapipe.
 
 use anyhow::{Context, Result, ensure};
 use conformance::compilers::Compilers;
@@ -41,8 +41,9 @@ impl Disagreement {
     }
 }
 
-/// The result of `legalize`, if naga takes it. Fails unless the two disagree exactly as listed, so a
-/// disagreement that has been fixed must leave the list. `label` starts each outcome in the tally.
+/// Returns the result of `legalize`, if naga accepts it. Fails unless `legalize` and naga disagree exactly as
+/// [`KNOWN_DISAGREEMENTS`] says, so a disagreement that has been fixed must be removed from that list.
+/// `label` is a prefix for the outcomes in the tally.
 fn legalized_for_naga(
     subject: &Subject,
     options: &LegalizeOptions,
@@ -104,7 +105,7 @@ fn has_kill_flag(module: &Module<'_>) -> bool {
     module.functions_named("kill").next().is_some()
 }
 
-/// Each result is valid, is left alone by a second run, and is taken by naga.
+/// Checks that each result is valid, that naga accepts it, and that a second run leaves it unchanged.
 pub(crate) fn run(options: &Options) -> Result<()> {
     const ASSUMING: &str = "with all assumptions, ";
 
@@ -130,7 +131,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 }
                 let again = legalize(&result.module, &options)?.module.to_words();
                 if again != words {
-                    // A second run cannot tell that a flag already stands for the kill, and adds another.
+                    // The one allowed change: a second run cannot tell that a kill already sets a flag, and
+                    // adds another flag.
                     ensure!(has_kill_flag(&result.module), "a second run changes it");
                     if let Some(flags) = flags {
                         validator.validate(&again, flags).context("a second run")?;
@@ -147,7 +149,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     .require(&[(TAKEN, 100), (&format!("{ASSUMING}{TAKEN}"), 100)])
 }
 
-/// A shader that the pass changes computes the same after it and naga.
+/// Checks that each shader that the pass changes gives the original's results after `legalize` and naga.
 pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
     let (compilers, lavapipe) = (Compilers::find()?, Lavapipe::open()?);
     programs::round("legalize-run", options, |subject, tally| {
@@ -172,7 +174,8 @@ pub(crate) fn run_on_lavapipe(options: &Options) -> Result<()> {
             return Ok(());
         }
         let translated = naga::for_vulkan(&result.module.to_words())?;
-        // Restructuring changes only what Slang has left invalid, which the driver must not get.
+        // Slang emits some invalid control flow, which must not reach the driver. `restructure` repairs it,
+        // and leaves a valid module unchanged.
         let original = spirv_nest::restructure(&module)?.into_module();
         let [before, after] = Scene::before_and_after(&original, &result, translated, &compilers)?;
         let (expected, found) = (before.run(&lavapipe)?, after.run(&lavapipe)?);

@@ -1,4 +1,5 @@
-//! The uniformity analysis and `lint`, against lockstep runs, a plain taint analysis and Tint.
+//! Compares the uniformity analysis and `lint` with runs in a lockstep interpreter, with a simple taint
+//! analysis, and with Tint.
 
 use anyhow::{Context, Result, bail, ensure};
 use conformance::compilers::{Compilers, Recipe};
@@ -20,13 +21,13 @@ const RUNS: u64 = 3;
 const RACED: &str = "loads of what atomics change, which raced in a run";
 const SETTLED: &str = "loads of what atomics change, which are called uniform";
 
-/// The shares of sound shaders that may get a finding, in percent.
+/// The highest allowed rates of false alarms, in percent of the shaders that have no divergence bug.
 const MAX_FALSE_PLAIN: usize = 2;
 const MAX_FALSE_OPTIMIZED: usize = 5;
 const MAX_FALSE_FOR_WEBGPU: usize = 3;
 
-/// Each program runs as its compiler wrote it, after `spirv-opt -O`, and with one variable passed as both
-/// parameters of its functions.
+/// Checks each program in three forms: as its compiler wrote it, after `spirv-opt -O`, and with one variable
+/// passed as both parameters of its functions.
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (compilers, peer) = (Compilers::find()?, SpirvLint::find()?);
     let compile = |seed: u64| {
@@ -44,7 +45,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     };
     let tally = round.run(options, |subject, tally| {
         let program = Program::with_races(subject.seed.context("it builds its own programs")?);
-        // Restructuring changes only what Slang has left invalid.
+        // Slang emits some invalid control flow. `restructure` repairs it, and leaves a valid module
+        // unchanged.
         let plain = spirv_nest::restructure(&Module::from_words(&subject.words)?)?
             .module()
             .to_words();
@@ -182,7 +184,8 @@ fn scope(group: Group) -> Scopes {
     }
 }
 
-/// The module that naga gets is the one that is linted.
+/// Compares `lint` for WebGPU with Tint's verdict on the WGSL that naga writes. `lint` and naga get the same
+/// module.
 pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
     let (compilers, mut tint) = (Compilers::find()?, Tint::start()?);
     let tally = programs::round("lint-tint", options, |subject, tally| {
@@ -228,12 +231,12 @@ pub(crate) fn run_against_tint(options: &Options) -> Result<()> {
     require_few(&tally, "Tint accepts it", MAX_FALSE_FOR_WEBGPU)
 }
 
-/// Counts each finding of a result that its input lacks, and fails unless the report names it.
+/// Counts the findings that a rewrite adds, and fails unless the rewrite's report lists each.
 pub(crate) fn run_on_rewrites(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
     programs::round("lint-rewrites", options, |subject, tally| {
-        // Restructuring changes only what Slang has left invalid, which has no tree and so cannot
-        // be linted.
+        // Slang emits some invalid control flow, which has no tree and so cannot be linted. `restructure`
+        // repairs it, and leaves a valid module unchanged.
         let input = spirv_nest::restructure(&Module::from_words(&subject.words)?)?.into_module();
         for profile in [Profile::Naga, Profile::Regions, Profile::Mlir] {
             let rewrite = |module: &Module<'_>| spirv_nest::normalize(module, profile);

@@ -1,4 +1,5 @@
-//! The loop that every campaign shares: take each module, judge it, count, and save what fails.
+//! The loop that every campaign shares. It checks each module, counts the outcomes, and saves the modules
+//! that fail.
 
 pub(crate) mod bound_loops;
 pub(crate) mod check;
@@ -86,19 +87,19 @@ pub(crate) struct Subject {
     pub(crate) words: Vec<u32>,
     /// The seed that the module was generated from. `None` for a file of the corpus.
     pub(crate) seed: Option<u64>,
-    /// The seed of its source, if it is a compiled program.
+    /// For a compiled program, the seed that its source was generated from.
     pub(crate) program: Option<u64>,
-    /// Where it was read from, if it is a file of the corpus.
+    /// For a file of the corpus, its path.
     pub(crate) path: Option<PathBuf>,
 }
 
 /// One pass over the modules that [`Options`] choose.
 pub(crate) struct Round<'a> {
-    /// Names the report, and the folder for failures.
+    /// The round's name, which heads its report and names the folder for its failures.
     pub(crate) name: &'a str,
     /// How many modules to generate by default, as CI does.
     pub(crate) short: usize,
-    /// Makes the module of a seed.
+    /// Generates the module for a seed.
     pub(crate) generate: &'a dyn Fn(u64) -> Vec<u32>,
 }
 
@@ -109,9 +110,9 @@ enum Origin {
 }
 
 impl Round<'_> {
-    /// Judges every module and prints the tally. An error or a panic in `judge` fails its module
-    /// and, once the others have been judged too, the round. If `judge` can pass over a module, the
-    /// caller must [require](Tally::require) that it did not pass over too many.
+    /// Runs `judge` on every module, and prints the tally. An error or a panic in `judge` fails that module,
+    /// and the round fails once all modules have been judged. If `judge` can skip a module, the caller must
+    /// [require](Tally::require) that enough were tested.
     pub(crate) fn run(
         &self,
         options: &Options,
@@ -194,7 +195,7 @@ impl Round<'_> {
     }
 }
 
-/// Keeps a module that has failed the round `name`.
+/// Saves a module that has failed in the round `name`, so that the failure can be reproduced.
 fn save(name: &str, label: &str, words: &[u32]) -> Result<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../..")
@@ -206,7 +207,7 @@ fn save(name: &str, label: &str, words: &[u32]) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// lavapipe, with far more time for each shader than one that ends will need.
+/// A runner for lavapipe, whose time limit is far above what any terminating shader needs.
 pub(crate) fn lavapipe() -> Result<Guarded> {
     lavapipe_within(Duration::from_secs(60))
 }
@@ -235,7 +236,7 @@ pub(crate) fn interpret(
     Ok(buffers)
 }
 
-/// Fails on the first of two runs' buffers that differ.
+/// Compares the buffers of two runs, and fails at the first pair that differs.
 pub(crate) fn compare(expected: &[Vec<u32>], found: &[Vec<u32>]) -> Result<()> {
     ensure!(!expected.is_empty(), "nothing was run");
     ensure!(

@@ -18,7 +18,7 @@ const NEEDS_NORMALIZE: &str = "some route is right only after normalize";
 
 const SIZES: [usize; 4] = [8, 16, 40, 80];
 
-/// lavapipe compiles each of these six times.
+/// The sizes of the shaders that are run. They are small, because lavapipe compiles each shader six times.
 const RUNNABLE_SIZES: [usize; 4] = [6, 10, 14, 24];
 
 fn valid(seed: u64, sizes: [usize; 4], config: Config) -> Vec<u32> {
@@ -114,7 +114,7 @@ fn judge(
     Ok(())
 }
 
-/// naga's three routes and lavapipe.
+/// Translates a module by each of naga's three routes, and runs the results on lavapipe.
 struct ThroughNaga {
     naga: Naga,
     lavapipe: Guarded,

@@ -1,4 +1,4 @@
-//! Graphviz draws every module that reads, with a box for each block.
+//! Checks that Graphviz can draw the graph of every readable module, with a box for each block.
 
 use anyhow::{Result, ensure};
 use conformance::pictures::{Graphviz, Show};

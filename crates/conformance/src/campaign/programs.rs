@@ -1,4 +1,4 @@
-//! Compiled programs: how they are built and kept, and their way through `normalize` and naga.
+//! Builds and caches the compiled programs, and tests them through `normalize` and naga.
 
 use std::cell::LazyCell;
 use std::fs;
@@ -59,9 +59,9 @@ pub(super) fn round(
     .run(&options, judge)
 }
 
-/// What naga may refuse after `normalize`, since no rewrite of control flow could fix it.
-/// The first is the import of debug information, and the second an undefined pointer that
-/// `spirv-opt` leaves for it.
+/// The errors that naga may still give after `normalize`, since no rewrite of control flow could fix them.
+/// The first is about the import of debug information, and the second about an undefined pointer that
+/// `spirv-opt` leaves in that information.
 const OTHER_CAUSES: [&str; 2] = ["unsupported extension", "The type is not constructible"];
 
 pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
@@ -80,8 +80,8 @@ pub(crate) fn run_through_naga(options: &Options) -> Result<()> {
                 .context(error)?;
             tally.count(format!("naga refuses it for another cause: {cause}"));
         } else if program.stage == Stage::Compute {
-            // Restructuring changes only what Slang has left invalid, which the driver must not
-            // get.
+            // Slang emits some invalid control flow, which must not reach the driver. `restructure` repairs
+            // it, and leaves a valid module unchanged.
             let valid = spirv_nest::restructure(&Module::from_words(&words)?)?
                 .module()
                 .to_words();

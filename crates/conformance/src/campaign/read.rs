@@ -1,4 +1,4 @@
-//! Every operand is what `spirv-dis` says.
+//! Compares every decoded operand with the output of `spirv-dis`.
 
 use anyhow::{Context, Result, bail, ensure};
 use conformance::disassembler::{Disassembler, Token};
@@ -66,7 +66,7 @@ fn compare(module: &Module<'_>, instruction: Instruction<'_>, tokens: &[Token]) 
     Ok(operands.len())
 }
 
-/// The type of a literal whose spelling depends on one.
+/// The type of a literal operand, if the way that `spirv-dis` prints the literal depends on its type.
 fn number_type<'m>(
     module: &'m Module<'_>,
     instruction: Instruction<'_>,

@@ -1,5 +1,5 @@
-//! Reflection agrees with `spirv-cross --reflect`. Each kind of difference that is known is counted, and any
-//! other fails its module.
+//! Compares reflection with `spirv-cross --reflect`. Known kinds of difference are counted, and any other
+//! difference fails its module.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use spirv_nest::{Dim, Id, ImageFormat, Module, StorageClass};
 
 use super::{Options, Tally, programs};
 
-/// The lists of resources in the peer's JSON.
+/// The lists of resources in spirv-cross's JSON.
 const LISTS: [&str; 8] = [
     "ubos",
     "ssbos",
@@ -59,7 +59,7 @@ struct Comparison<'c> {
     ours: &'c Reflection,
     theirs: &'c Value,
     tally: &'c mut Tally,
-    /// The pairs of structs that have been compared, which ends the walk around a cycle.
+    /// The pairs of structs that have already been compared, so that a cycle of types is walked only once.
     structs: HashSet<(TypeIndex, &'c str)>,
 }
 
@@ -79,7 +79,7 @@ fn same(what: &str, ours: impl Into<Value>, theirs: &Value) -> Result<()> {
 impl<'c> Comparison<'c> {
     fn all(&mut self) -> Result<()> {
         let (ours, theirs) = (self.ours, self.theirs);
-        // The peer describes the first entry point.
+        // spirv-cross describes only the first entry point.
         let entry = ours.entry_points.first().context("no entry point")?;
         self.bindings(entry)?;
         self.push_constants(entry)?;
@@ -91,7 +91,8 @@ impl<'c> Comparison<'c> {
         self.workgroup_size(entry)
     }
 
-    /// From SPIR-V 1.4 on, the peer leaves out the variables that the entry point does not list.
+    /// Whether spirv-cross leaves out `variable`. From SPIR-V 1.4 on, it omits the variables that the entry
+    /// point does not list.
     fn is_hidden(&self, variable: Id) -> bool {
         let lists =
             |entry: spirv_nest::EntryPoint<'_>| entry.interface().iter().any(|it| it == variable);
@@ -131,7 +132,8 @@ impl<'c> Comparison<'c> {
         Ok(())
     }
 
-    /// The peer sorts resources by their GLSL type, which for a texel buffer is an image or a sampler.
+    /// The list in which spirv-cross puts `binding`. It sorts resources by their GLSL type, which for a texel
+    /// buffer is an image or a sampler.
     fn list_of(&self, binding: &Binding) -> &'static str {
         match binding.descriptor_type {
             DescriptorType::UniformBuffer => "ubos",
@@ -205,7 +207,8 @@ impl<'c> Comparison<'c> {
         self.ty(ours.variable_ty, theirs)
     }
 
-    /// The peer's size of a buffer reaches to its runtime array, and ours to the end of the member before it.
+    /// Compares the sizes of a buffer that ends in a runtime array. spirv-cross measures up to the start of
+    /// that array, and spirv-nest to the end of the member before it.
     fn open_buffer(&mut self, ours: &Binding, theirs: &Value) -> Result<()> {
         same(
             "the runtime array's offset",
@@ -248,7 +251,8 @@ impl<'c> Comparison<'c> {
         Ok(())
     }
 
-    /// The peer's measure of a struct. Ours also covers the padding at the end of an earlier member.
+    /// The size of a struct as spirv-cross measures it. spirv-nest's size also covers the padding at the end
+    /// of an earlier member.
     fn end_of_last_member(&self, ty: TypeIndex) -> Option<u64> {
         let Some(last) = self.ours[ty].members().iter().max_by_key(|it| it.offset) else {
             return self.ours[ty].size;
@@ -273,7 +277,8 @@ impl<'c> Comparison<'c> {
         Ok(())
     }
 
-    /// The peer lists variables in their order, without the built-ins, and a block as one item.
+    /// Compares the inputs or the outputs. spirv-cross lists the variables in their order, leaves out
+    /// built-ins, and lists a block as one item.
     fn varyings(&mut self, class: StorageClass, ours: &[Varying], theirs: &'c Value) -> Result<()> {
         let is_listed = |it: &&Varying| it.built_in.is_none() && it.member.unwrap_or(0) == 0;
         let mut firsts: Vec<_> = ours.iter().filter(is_listed).collect();
@@ -414,7 +419,7 @@ impl<'c> Comparison<'c> {
             lengths.len(),
             &items(&theirs["array"]).len().into(),
         )?;
-        // The peer lists the innermost dimension first.
+        // spirv-cross lists the innermost dimension first.
         for (index, length) in lengths.into_iter().rev().enumerate() {
             let mut expected = &theirs["array"][index];
             if theirs["array_size_is_literal"][index] == false {

@@ -1,4 +1,5 @@
-//! `restructure` on generated graphs, on lavapipe, and on a corpus with its merges deleted.
+//! Tests `restructure` on generated graphs, by runs on lavapipe, and on a corpus whose merge instructions are
+//! deleted.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,8 @@ use super::{Options, Round, Subject, Tally, compare, input_buffers, interpret, r
 /// spirv-val is the slowest check, so a long round runs it only on the first modules.
 const MOST_VALIDATED: usize = 10_000;
 
-/// Half of the graphs are arbitrary. The rest were valid, and lost or misplaced merges.
+/// Generates the input for a seed. Half of the graphs are arbitrary. The others are valid graphs in which
+/// merge instructions have been deleted or misplaced.
 fn graph(seed: u64, sizes: [usize; 5], config: Config) -> Vec<u32> {
     const SPIRV_1_6: u32 = 0x0001_0600;
 

@@ -7,7 +7,8 @@ use testkit::damage;
 
 pub(super) type Rewrite<'a> = &'a dyn Fn(&Module<'_>) -> Result<Rewritten, RewriteError>;
 
-/// Fails unless `check` is silent, `verify` finds a proof, and a second run changes nothing.
+/// Fails unless `check` has no finding on the result, `verify` finds a proof, and a second rewrite changes
+/// nothing.
 pub(super) fn judge(input: &[u32], result: &Rewritten, rewrite: Rewrite<'_>) -> Result<()> {
     let output = result.module().to_words();
     let as_shader = damage::with_shader_capability(&output);

@@ -1,5 +1,5 @@
-//! The source view takes every module, and stays the same when `spirv-opt --compact-ids` renumbers it. On a corpus,
-//! it is also much shorter than the text form.
+//! Checks that every module has a source view, which stays the same when `spirv-opt --compact-ids` renumbers
+//! the module. On a corpus, the view must also be much shorter than the text form.
 
 use anyhow::{Result, ensure};
 use conformance::compilers::Compilers;
@@ -10,7 +10,8 @@ use testkit::generate::{self, Config};
 
 use super::{Options, Round};
 
-/// The most lines that the source view of shaders that branch may have, for each 100 of their text form.
+/// The most lines that the source view may have, in percent of the lines of the text form. Only shaders that
+/// branch are counted.
 const MAX_PERCENT: usize = 55;
 
 /// The most lines that a diff may remove and add for a one-line edit.

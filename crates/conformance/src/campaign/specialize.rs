@@ -1,4 +1,4 @@
-//! `specialize`, against lavapipe's own specialization.
+//! Compares the results of `specialize` with lavapipe's own specialization.
 
 use std::collections::BTreeMap;
 
@@ -60,7 +60,8 @@ fn specialize_program(
     seed: u64,
     tally: &mut Tally,
 ) -> Result<()> {
-    // This changes only what Slang has left invalid, which the driver must not get.
+    // Slang emits some invalid control flow, which must not reach the driver. `restructure` repairs it, and
+    // leaves a valid module unchanged.
     let words = programs::alone_in_its_workgroup(words);
     let words = spirv_nest::restructure(&Module::from_words(&words)?)?
         .module()
@@ -102,7 +103,8 @@ fn specialize_file(validator: &Validator, words: &[u32], tally: &mut Tally) -> R
     Ok(())
 }
 
-/// A setting for each `SpecId`. A number keeps its default, since it may be a length or a scope.
+/// A setting for each `SpecId`. A numeric constant is set to its default, since it may be an array length or
+/// a scope, which another value could make invalid.
 fn settings_of(module: &Module<'_>) -> Vec<(u32, u32)> {
     const SPEC_ID: u32 = Decoration::SpecId as u32;
 

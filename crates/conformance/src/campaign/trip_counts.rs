@@ -1,4 +1,4 @@
-//! Trip counts, against the paths that the interpreter takes.
+//! Compares proved trip counts with the paths that the interpreter takes.
 
 use std::collections::HashMap;
 
@@ -16,10 +16,10 @@ const WITHIN: &str = "repetitions are within their bound";
 /// The share of the corpus's counted loops that must get a bound, in percent.
 const MIN_BOUNDED: usize = 90;
 
-/// The share of the random graphs in which a loop with a bound must repeat, in percent.
+/// The minimum share of random graphs, in percent, in which a loop that has a bound really repeats.
 const MIN_TESTED_GRAPHS: usize = 15;
 
-/// How many blocks a random graph runs on each input, unless it ends.
+/// The most blocks that the interpreter runs for one input, since a random graph may never end.
 const MAX_BLOCKS: usize = 400;
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -113,7 +113,8 @@ fn run_on_compiled(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Each time that a loop is entered, its header may run at most as often as its bound says.
+/// Checks that a loop's header never runs more often than its bound allows, each time that the loop is
+/// entered.
 fn check_bounds(
     module: &Module<'_>,
     counts: &TripCounts,

@@ -1,4 +1,4 @@
-//! `uninitialized-read` and its fix, against an interpreter that tracks unset values.
+//! Compares `uninitialized-read` and its fix with an interpreter that tracks unset values.
 
 use anyhow::{Context, Result, ensure};
 use conformance::compilers::{Compilers, Recipe};
@@ -17,7 +17,8 @@ const QUIET: &str =
 const CLEAN: &str = "no unset value matters, and there is no finding";
 const UNCONFIRMED: &str = "no unset value matters in any run, but there is a finding";
 
-/// The share of programs with a finding, in percent, that no run may confirm.
+/// The highest allowed share, in percent, of the programs with a finding in which no run confirms that
+/// finding.
 const MAX_UNCONFIRMED: usize = 20;
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -50,7 +51,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> {
-    // Restructuring changes only what Slang has left invalid.
+    // Slang emits some invalid control flow. `restructure` repairs it, and leaves a valid module unchanged.
     let words = &spirv_nest::restructure(&Module::from_words(words)?)?
         .module()
         .to_words();
@@ -68,7 +69,8 @@ fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> 
         (false, false) => CLEAN,
     });
 
-    // One finding could hide that another is missing, but not from the fix.
+    // A program with one finding could still lack another. The fix exposes that, since it sets only what
+    // `lint` has found.
     let fixed = spirv_nest_passes::zero_uninitialized(&module)?.module;
     ensure!(!self::has_finding(&fixed)?, "the fix leaves a finding");
     let fixed = fixed.to_words();
@@ -100,7 +102,8 @@ fn outcomes(words: &[u32]) -> Result<Vec<Outcome>> {
         .collect())
 }
 
-/// The manual lists arrays with computed indexes among what `lint` is quiet about.
+/// Whether `lint` must report this outcome. It need not for an array with a computed index, which the manual
+/// lists as a pattern that `lint` does not report.
 fn must_be_found(outcome: &Outcome) -> bool {
     matches!(
         outcome,

@@ -24,7 +24,8 @@ fn is_structured(seed: u64) -> bool {
 }
 
 fn shader(seed: u64) -> Vec<u32> {
-    // A fault that loses a line or a control would be refused for that alone.
+    // Generate no source lines or controls. `verify` would refuse a fault that drops one for that reason
+    // alone, which would test nothing.
     let config = Config {
         max_blocks: 8 << (seed / 4 % 3),
         debug_info: false,
@@ -41,7 +42,8 @@ fn shader(seed: u64) -> Vec<u32> {
 
 /// What the shader before the rewrite does on some inputs.
 struct Behaviour {
-    /// Each input on which it is defined, with its result. On the others, anything may happen.
+    /// Each input on which the shader's behaviour is defined, with the result. On other inputs, anything may
+    /// happen.
     results: Vec<[Vec<u32>; 2]>,
     /// Which invocations run each subgroup operation together. `None` unless the shader is
     /// structured.
@@ -63,7 +65,8 @@ impl Behaviour {
         })
     }
 
-    /// How the shader `words` differs, if it does. An invalid one is only judged by its results.
+    /// How the behaviour of the shader `words` differs from this, if it does. For an invalid shader, only the
+    /// results are compared.
     fn change_in(&self, words: &[u32], is_valid: bool) -> Result<Option<&'static str>> {
         let mut results = self.results.iter();
         if results.any(|[input, result]| result_of(words, input).as_ref() != Some(result)) {

@@ -1,4 +1,5 @@
-//! `to_wgsl`, against the verdicts of Tint and naga, and against what the originals compute on lavapipe.
+//! Tests `to_wgsl`: Tint and naga must accept its output, and that must compute what the original does on
+//! lavapipe.
 
 use std::cell::RefCell;
 
@@ -20,8 +21,8 @@ const NOT_COMPARED: &str = include_str!("wgsl-not-compared.txt");
 
 const TARGETS: [(Route, &str); 2] = [(Route::Dawn, "webgpu"), (Route::Wgpu, "wgpu")];
 
-/// Whatever is translated also loads. On a corpus, `--at-least` counts the shaders that are translated for each
-/// target without an assumption.
+/// Checks that every translation loads. On a corpus, `--at-least` counts the shaders that are translated for
+/// each target without an assumption.
 pub(crate) fn load(options: &Options) -> Result<()> {
     let validator = Validator::load()?;
     let mut tint = Server::new(Api::DawnWithoutGpu, &std::env::current_exe()?);
@@ -93,7 +94,8 @@ pub(crate) fn load(options: &Options) -> Result<()> {
     require(programs::round("wgsl", options, judge)?, 50)
 }
 
-/// Runs an original, and then each of `routes`. Returns how many of them have run, all with the right result.
+/// Runs the original shader, and then its translation by each of `routes`. Fails if a result is wrong, and
+/// otherwise returns how many routes have run.
 pub(super) fn compare_routes(
     (runners, routes): (&mut Runners, &[Route]),
     module: &Module<'_>,
@@ -111,7 +113,8 @@ pub(super) fn compare_routes(
     if translations.is_empty() {
         return Ok(0);
     }
-    // Restructuring changes only what Slang has left invalid, which the driver must not get.
+    // Slang emits some invalid control flow, which must not reach the driver. `restructure` repairs it, and
+    // leaves a valid module unchanged.
     let original = spirv_nest::restructure(module)?.into_module();
     let scene = match Scene::new(&original, inputs, &runners.compilers) {
         Ok(scene) => scene,
@@ -121,7 +124,7 @@ pub(super) fn compare_routes(
         }
     };
     let expected = runners.run_original(&scene).context("the original")?;
-    // A NaN says little: most wrong arithmetic would keep it.
+    // A NaN in the output proves little, since most wrong arithmetic would give a NaN too.
     let mut written =
         (expected.iter().zip(scene.unwritten())).filter(|(after, before)| *after != before);
     let has_output = written.any(|it| !stage::is_default_nan(*it.0));
@@ -175,8 +178,8 @@ pub(super) fn reason_not_to_compare(subject: &Subject) -> Option<&'static str> {
     entries.find(|it| path.ends_with(it.0)).map(|it| it.1)
 }
 
-/// Shaders write the same after each route. A corpus takes the routes of `to_wgsl`, and `--at-least` counts the
-/// shaders that are the same on both. Generated shaders also go through `legalize`.
+/// Checks that each translation writes what its original does. A corpus takes the two routes of `to_wgsl`,
+/// and `--at-least` counts the shaders that are right on both. Generated shaders also go through `legalize`.
 pub(crate) fn run(options: &Options) -> Result<()> {
     const SAME: &str = "the same on every route";
 
@@ -235,7 +238,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     programs::round("wgsl-run", options, judge)?.require(&[(SAME, 40)])
 }
 
-/// Blocks with random layouts have the same bytes after each route.  `to_wgsl` may refuse none.
+/// Checks that blocks with random layouts hold the same bytes after each route. `to_wgsl` must not refuse any
+/// of them.
 pub(crate) fn run_layouts(options: &Options) -> Result<()> {
     ensure!(
         !options.takes_real_modules(),

@@ -1,5 +1,5 @@
-//! The opcode matrix on every route. It is generated from the translator's allow-lists, and fails unless each
-//! opcode and function on them has been run.
+//! Runs the opcode matrix on every route. The matrix is generated from the translator's lists of accepted
+//! opcodes and functions, and the campaign fails unless each of those has been run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ const NAME: &str = "wgsl-opcodes";
 /// How many rows a short round takes of an instruction, in each mode and family.
 const SHORT: usize = 1;
 
-/// An instruction with few rows repeats them with other constants, up to this many.
+/// An instruction that has fewer rows than this repeats them with other constants, until it has this many.
 const CONSTANT_ROWS: usize = 16;
 
 const ROWS_PER_SHADER: usize = 48;
@@ -30,7 +30,7 @@ struct Matrix {
     validator: Validator,
     runners: Runners,
     tally: Tally,
-    /// The opcodes and functions that have been right on a route of `to_wgsl`.
+    /// The opcodes and functions that have given the right result on a route of `to_wgsl`.
     tested: BTreeSet<String>,
     /// What has failed. Only the first fault of each instruction, mode and route is printed and saved.
     faults: BTreeSet<String>,
@@ -139,7 +139,7 @@ impl Matrix {
                 eprintln!("{row}: a wrong result would pass");
                 self.faults.insert(row.to_string());
             } else {
-                // Such a row shows only that the shader loads.
+                // A row whose result is undefined shows only that the shader loads.
                 (self.tally).count("rows whose constants leave the result undefined");
             }
         }
@@ -152,7 +152,8 @@ impl Matrix {
                 (self.tally).add(format!("{route}: refused: {cause:.70}"), count);
                 continue;
             }
-            // A shader that is refused or fails is split, until the rows that are at fault stand alone.
+            // A shader that is refused or fails is bisected, until each row that is at fault has been
+            // isolated.
             let (mut pending, mut joint_fault, faults) = (vec![all.clone()], None, self.wrong_rows);
             while let Some(indexes) = pending.pop() {
                 let part = match indexes.len() < count || !batch.is_own_reference() {
@@ -274,7 +275,8 @@ impl Matrix {
     }
 }
 
-/// Splits rows in two, between instructions if there are several.
+/// Splits a list of rows in two. If the rows belong to several instructions, the split falls between two
+/// instructions.
 fn split(batch: &Batch, indexes: &[usize]) -> [Vec<usize>; 2] {
     let name = |at: usize| &batch.row(indexes[at]).name;
     let boundaries = (1..indexes.len()).filter(|&at| name(at - 1) != name(at));

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use super::{Generator, Kind, MAX_PUSH_BYTES, Number, Type};
 use crate::stage::Inputs;
 
-/// Words that differ, and that are ordinary numbers as floats and as pairs of 16-bit floats.
+/// Initial contents for a block. The words are distinct, and each is an ordinary number, both as a 32-bit
+/// float and as a pair of 16-bit floats.
 fn contents(bytes: u32, salt: u32) -> Vec<u32> {
     let word = |index: u32| (0x4000 + salt + index) << 16 | (0x3000 + salt + index);
     (0..bytes.next_multiple_of(16) / 4).map(word).collect()
@@ -29,7 +30,7 @@ impl Generator {
         (steps, ty)
     }
 
-    /// A pointer to the end of a path. Some chains come in two pieces.
+    /// Emits a pointer to the end of a path. Sometimes the access chain is split into two instructions.
     fn chain(
         &mut self,
         (base, class, mut ty): (&str, &str, &Type),
@@ -114,7 +115,7 @@ impl Generator {
         if part.count == 0 || self.rng.u32(..4) != 0 {
             return self.show(&value, part);
         }
-        // By way of a local copy.
+        // Go through a local copy of the value.
         let (local, pointer) = (
             format!("%{}", self.fresh()),
             self.pointer("Function", &part.id),
@@ -149,7 +150,8 @@ impl Generator {
         }
     }
 
-    /// `None` if the blocks have come out too large.
+    /// Generates a shader whose source block has the storage class `class`. Returns `None` if the random
+    /// blocks are too large.
     pub(super) fn shader(&mut self, class: &str) -> Option<(String, Inputs)> {
         self.declare("uint".into(), "OpTypeInt 32 0");
         self.declare("int".into(), "OpTypeInt 32 1");

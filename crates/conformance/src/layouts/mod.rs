@@ -18,7 +18,7 @@ use crate::stage::Inputs;
 /// How many elements a runtime array gets.
 const RUNTIME_LENGTH: u32 = 3;
 
-/// What every Vulkan device has.
+/// The size of push constants that every Vulkan device supports, in bytes.
 const MAX_PUSH_BYTES: u32 = 128;
 
 /// A generated shader.
@@ -81,7 +81,7 @@ enum Kind {
 struct Type {
     id: String,
     kind: Kind,
-    /// A struct's members, or else the one type of all its parts.
+    /// The types of a struct's members. For any other composite, the single type that all its parts have.
     parts: Vec<Type>,
     count: u32,
     size: u32,
@@ -122,7 +122,7 @@ struct Generator {
     written: u32,
 }
 
-/// The shader of a seed.
+/// Generates the shader for a seed.
 pub fn generate(seed: u64) -> Layout {
     let mut rng = Rng::with_seed(seed);
     let class = ["Uniform", "StorageBuffer", "PushConstant"][(seed % 3) as usize];

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::{Generator, Kind, Number, RUNTIME_LENGTH, Rules, Type};
 
 impl Generator {
-    /// Some multiple of `alignment`, or mostly zero.
+    /// A random number of padding bytes: usually zero, and otherwise a multiple of `alignment`.
     fn gap(&mut self, alignment: u32) -> u32 {
         match self.is_explicit && self.rng.u32(..3) == 0 {
             true => alignment * self.rng.u32(1..4),

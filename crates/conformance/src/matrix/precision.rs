@@ -7,8 +7,8 @@ use std::f64::consts::PI;
 use super::rows::{Form, Row};
 use super::values::{Ty, Value};
 
-/// Whether an instruction only moves its values, or is about NaN and infinity. Vulkan lets any other assume
-/// that it neither takes nor gives those.
+/// Whether the instruction is defined for NaN and infinity, because it only moves values or tests for those.
+/// For any other instruction, Vulkan may assume that no operand or result is a NaN or infinite.
 fn keeps_special_floats(name: &str) -> bool {
     let prefixes = ["OpFOrd", "OpFUnord", "OpComposite", "OpVectorShuffle"];
     prefixes.iter().any(|it| name.starts_with(it))
@@ -94,7 +94,7 @@ impl Row {
             }
             "ConvertFToU" => float(0) > -1.0 && float(0) < range,
             "ConvertFToS" => (-range / 2.0..range / 2.0).contains(&float(0).trunc()),
-            // Division has a stated precision only for such divisors.
+            // Vulkan states the precision of a division only for divisors in this range.
             "FDiv" | "FRem" | "FMod" => (normal..=1.0 / normal).contains(&float(1).abs()),
             "Sqrt" => float(0) >= 0.0,
             "InverseSqrt" | "Log" | "Log2" => float(0) > 0.0,
@@ -106,7 +106,7 @@ impl Row {
             // The sign of a zero may be ignored, and here it would choose between π and -π.
             "Atan2" if float(0) == 0.0 && float(0).is_sign_negative() && float(1) < 0.0 => false,
             "Atan2" => (normal..=1.0 / normal).contains(&float(1).abs()),
-            // A half may round in either direction.
+            // A value halfway between two integers may be rounded in either direction.
             "Round" => float(0).fract().abs() != 0.5,
             "SmoothStep" => float(0) < float(1) && float(1) - float(0) <= 1.0 / normal,
             "Ldexp" => {
@@ -147,7 +147,7 @@ impl Row {
         let (count, is_signed) = (operands.len() / 2, self.name.starts_with("OpS"));
         let one = components(&operands[..count], is_signed);
         let other = components(&operands[count..2 * count], self.name.starts_with("OpSDot"));
-        // The order of the additions is free.
+        // The additions may happen in any order.
         let bound = one.iter().zip(other).fold(0_i128, |sum, (a, b)| {
             sum.saturating_add(a.saturating_mul(b).saturating_abs())
         });
@@ -227,7 +227,8 @@ impl Row {
         };
         let logarithm = |value: f64| absolute(-7, -21).max(3.0 * loose * value.abs());
         if let Form::Subgroup(_) = self.form {
-            // The order of a sum or a product is free, and the operands of the other invocations are unknown.
+            // A sum or a product may be computed in any order, and the operands of the other invocations are
+            // unknown.
             return match self.name.ends_with("FAdd") || self.name.ends_with("FMul") {
                 true => 8.0 * loose * expected.abs().max(8.0),
                 false => 0.0,
@@ -273,7 +274,7 @@ impl Row {
             "Sinh" | "Cosh" => (4.0 + 2.0 * largest) * loose * largest.cosh(),
             "Tanh" if largest.exp() >= max => f64::INFINITY,
             "Tanh" => (10.0 + 4.0 * largest) * loose,
-            // The sum under the logarithm cancels for a negative operand.
+            // For a negative operand, the sum inside the logarithm suffers from cancellation.
             "Asinh" | "Acosh" if largest * largest >= max => f64::INFINITY,
             "Asinh" if float(0) < 0.0 => {
                 logarithm(expected) + 12.0 * loose * (1.0 + largest * largest)

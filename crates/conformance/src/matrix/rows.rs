@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::values::{BOOL, FLOAT, Kind, Pool, Ty, UINT};
 
-/// How an instruction is written around its operands.
+/// How an instruction takes its operands and gives its results.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Form {
     /// It gives its result, or a struct of its two results.
@@ -39,7 +39,7 @@ impl Row {
         self.types().any(|it| it.width == width)
     }
 
-    /// Rows can share a shader if they agree in this.
+    /// The row's family. Rows of one family can share a shader.
     pub fn family(&self) -> impl Ord + use<> {
         let form = match self.form {
             Form::Pointer => Form::Plain,
@@ -121,7 +121,7 @@ fn floats(widths: &[u32]) -> Vec<Ty> {
     scalars(&[Kind::Float], widths)
 }
 
-/// Each scalar, and its vectors.
+/// Each type of `scalars`, and its vector types.
 fn sized(scalars: Vec<Ty>) -> Vec<Ty> {
     let sizes = |it: Ty| (1..=4).map(move |count| it.times(count));
     scalars.into_iter().flat_map(sizes).collect()
@@ -150,7 +150,7 @@ fn all_scalars() -> Vec<Ty> {
     [numbers(), vec![BOOL]].concat()
 }
 
-/// The type as a signed and as an unsigned one.
+/// The signed and the unsigned form of `ty`.
 fn signs(ty: Ty) -> [Ty; 2] {
     [Kind::Signed, Kind::Unsigned].map(|kind| Ty { kind, ..ty })
 }
@@ -160,7 +160,8 @@ const INTEGERS: &[u32] = &[8, 16, 32, 64];
 const FLOATS: &[u32] = &[16, 32, 64];
 const ATOMIC_INTEGERS: &[u32] = &[32, 64];
 
-/// The rows of an opcode or of a function of GLSL.std.450. It has none if it needs more than numbers.
+/// The rows of an opcode or of a function of GLSL.std.450. An instruction that works on more than numbers,
+/// such as an image sample, has none.
 pub fn rows_of(name: &str) -> Vec<Row> {
     let row = |results: &[Ty], operands: &[Ty]| Row {
         name: name.into(),
@@ -182,7 +183,7 @@ pub fn rows_of(name: &str) -> Vec<Row> {
     (families.iter().flat_map(|family| family(name, &row))).collect()
 }
 
-/// Makes a row of its results and its operands.
+/// Makes a row from its result types and its operand types.
 type Maker<'a> = &'a dyn Fn(&[Ty], &[Ty]) -> Row;
 
 fn integer_rows(name: &str, row: Maker<'_>) -> Vec<Row> {

@@ -60,7 +60,7 @@ impl Ty {
         self.columns * self.rows
     }
 
-    /// The type that carries it in a buffer.
+    /// The type in which a value of this type is stored in a buffer.
     pub(super) fn stored(self) -> Self {
         match self.kind {
             Kind::Bool => UINT.times(self.rows),
@@ -149,10 +149,10 @@ impl fmt::Debug for Value {
 pub(super) enum Pool {
     /// The edge values of its type.
     Edges,
-    /// Edge values in every fourth case. The others have modest floats, since a single infinity among many
-    /// components would leave nearly every result undefined.
+    /// Edge values in every fourth case. The other cases have floats of moderate size, since a single
+    /// infinity among many components would leave nearly every result undefined.
     Mixed,
-    /// Numbers of bits.
+    /// Bit counts, as for a shift.
     Counts,
     /// Exponents.
     Exponents,
@@ -163,7 +163,7 @@ pub(super) enum Pool {
 impl Pool {
     pub(super) const MAX: usize = 24;
 
-    /// The values of the scalar type `ty`. The modest floats are first.
+    /// The pool's values for the scalar type `ty`. Floats of moderate size come first.
     pub(super) fn values(self, ty: Ty) -> Vec<Value> {
         let integers = |all: &[i64]| all.iter().map(|&it| Value::of_integer(ty, it)).collect();
         let least = i64::MIN >> (64 - ty.width);
@@ -239,15 +239,15 @@ impl Pool {
                     pattern,
                     !pattern,
                 ];
-                // As floats, these bits are 1, an infinity, and a pair of 16-bit ones.
+                // Read as floats, these bits are 1.0, an infinity, and the 16-bit pair of -1.0 and 1.0.
                 let floats = [0x3f80_0000, 0x7f80_0000, 0x3c00_bc00];
                 integers(&[&small[..], &large, &floats].concat())
             }
         }
     }
 
-    /// The index among `length` values that a component of the operand at `position` has in a case. The
-    /// cases cross all values of the first two operands.
+    /// Chooses which of `length` values a component of the operand at `position` has in a case. Together, the
+    /// cases cover every combination of the values of the first two operands.
     pub(super) fn index(
         self,
         length: usize,

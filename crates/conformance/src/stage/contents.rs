@@ -1,4 +1,5 @@
-//! Seeded contents. An integer in a buffer is 0 or 1, so that it serves as an index or a count.
+//! Generates the contents of resources from a seed. Each integer in a buffer is 0 or 1, so that a shader can
+//! safely use it as an index or a count.
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
@@ -48,7 +49,7 @@ pub(super) fn texels(rng: &mut Rng, format: &Format) -> u32 {
     }
 }
 
-/// The texel that a multisampled image has everywhere in one sample, as four bytes.
+/// The value of every texel in sample `index` of a multisampled image, as four bytes.
 pub(super) fn sample(index: u32) -> u32 {
     u32::from_le_bytes([1, 5, 9, 13].map(|it| it + 16 * index as u8))
 }
@@ -66,7 +67,8 @@ pub(super) fn painter(number: Number) -> String {
     )
 }
 
-/// Words that suit a block. Its padding has floats of its own, so that a wrong offset shows.
+/// Generates the contents of a block, with a fitting value for each member. Padding is filled with floats
+/// too, so that a read at a wrong offset changes the result.
 pub(super) fn of_block(reflection: &Reflection, block: TypeIndex, seed: u64) -> Result<Vec<u32>> {
     let mut filler = Filler {
         reflection,
@@ -127,7 +129,8 @@ impl Filler<'_> {
                 let mut steps = [stride.into(), size(element)?];
                 steps.rotate_left(member.is_row_major.into());
                 for (column, row) in (0..count).flat_map(|it| (0..rows).map(move |row| (it, row))) {
-                    // A heavy diagonal keeps the matrix invertible, and a vertex that it transforms in view.
+                    // Make the diagonal dominant. That keeps the matrix invertible, and keeps a vertex that
+                    // it transforms in view.
                     let bias = match (column, row) {
                         (3, 3) => 6.0,
                         _ => f32::from(column == row),

@@ -1,4 +1,4 @@
-//! The entries of bind group layouts. As JSON they are what WebGPU takes.
+//! The entries of bind group layouts. They serialize to the JSON that WebGPU's API takes.
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,7 @@ pub(super) enum Access {
     ReadOnly,
     WriteOnly,
     ReadWrite,
-    /// Only wgpu has it.
+    /// Atomic access, which only wgpu has.
     Atomic,
 }
 
@@ -69,7 +69,7 @@ pub(super) enum Access {
 pub(super) enum View {
     #[serde(rename = "1d")]
     Line,
-    /// Only Vulkan has it.
+    /// An array of 1D images, which only Vulkan has.
     #[serde(rename = "1d-array")]
     Lines,
     #[serde(rename = "2d")]

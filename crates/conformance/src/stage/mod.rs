@@ -28,7 +28,8 @@ use self::partners::Location;
 pub use self::server::{Answer, Api, SUBCOMMAND, Server, serve};
 use crate::lavapipe::Lavapipe;
 
-/// How many points a vertex shader draws. Each has a square viewport of its own, below the one before.
+/// How many points a vertex shader draws. Each point has a square viewport of its own, below that of the
+/// previous point.
 const VERTICES: u32 = 8;
 
 /// The side of a point's viewport, which is the resolution at which its position is compared.
@@ -37,10 +38,11 @@ const POINT_VIEWPORT: u32 = 256;
 /// The side of the attachments of a fragment shader.
 const SIDE: u32 = 8;
 
-/// Two floats agree if they differ by this share of the larger, or of 1.
+/// Two floats agree if they differ by at most this fraction of the larger one, or of 1 if both are smaller
+/// than 1.
 const ROUNDING: f32 = 1e-3;
 
-/// Some words of a scene's memory.
+/// A range of words in a scene's memory.
 type Span = Range<usize>;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -71,7 +73,7 @@ struct Shader {
 struct Slot {
     set: u32,
     binding: u32,
-    /// The one stage that sees it.
+    /// The only stage to which the slot is visible.
     stage: Stage,
     entry: Entry,
     is_array: bool,
@@ -109,25 +111,25 @@ struct Level {
 #[derive(Clone, Serialize, Deserialize)]
 struct Constant {
     spec_id: u32,
-    /// What Vulkan takes.
+    /// The value as bits, which is how Vulkan takes it.
     bits: u32,
-    /// What WebGPU takes.
+    /// The value as a number, which is how WebGPU takes it.
     value: f64,
 }
 
-/// All that one run needs.
+/// Everything that one run needs: its shaders, its resources and their contents.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scene {
-    /// The shader under test is first.
+    /// The shaders of the pipeline. The shader under test is first.
     shaders: Vec<Shader>,
     slots: Vec<Slot>,
     push_constants: Span,
     constants: Vec<Constant>,
     workgroups: u32,
-    /// Each has four components in `vertices`.
+    /// The vertex attributes. Each has four components in `vertices`.
     attributes: Vec<Location>,
     vertices: Span,
-    /// They start as zeros.
+    /// The colour attachments, which start as zeros.
     attachments: Vec<(Location, Image)>,
     /// Whether the shader has a second blend source, by which the first is multiplied.
     has_second_source: bool,
@@ -137,7 +139,7 @@ pub struct Scene {
     /// The contents of all resources. A runner overwrites those that the shader may have written.
     #[serde(skip)]
     memory: Vec<u32>,
-    /// What the shader may write, each with a description.
+    /// The ranges of `memory` that the shader may write, each with a description for error messages.
     #[serde(skip)]
     outputs: Vec<(String, Span)>,
 }

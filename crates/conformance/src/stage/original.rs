@@ -1,4 +1,4 @@
-//! The scene of a shader as Vulkan's host binds it.
+//! Builds the scene of an original shader, with its resources bound as a Vulkan host would bind them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use crate::compilers::Compilers;
 /// How many resources an unbounded array gets.
 const UNBOUNDED: u32 = 4;
 
-/// What the caller chooses of a scene. All else is seeded.
+/// The parts of a scene that the caller chooses. Everything else is generated from a seed.
 #[derive(Clone, Default)]
 pub struct Inputs {
     /// The index of the entry point.
@@ -34,7 +34,8 @@ pub struct Inputs {
 }
 
 impl Scene {
-    /// The scene of an entry point of a valid module. An error says what the runners lack for it.
+    /// Builds the scene of an entry point of a valid module. If the runners cannot run that shader, the error
+    /// says what they lack.
     pub fn new(module: &Module<'_>, inputs: &Inputs, compilers: &Compilers) -> Result<Self> {
         Self::recorded_by(Stage::Fragment, module, inputs, compilers)
     }
@@ -249,7 +250,7 @@ impl Scene {
 
     fn texture(&mut self, entry: &Entry, seed: u64) -> Result<Image> {
         let view = entry.view().context("it is no texture")?;
-        // The sides differ where they can, so that a mix-up of the axes shows.
+        // Give the dimensions different sizes where possible, so that swapped axes change the result.
         let (size, shrinks) = match view {
             View::Line => ([16, 1, 1], [1, 0, 0]),
             View::Lines => ([16, 1, 3], [1, 0, 0]),
@@ -312,7 +313,7 @@ impl Scene {
     }
 }
 
-/// The bindings that an entry point uses. The largest view of a buffer stands for all its views.
+/// The bindings that an entry point uses. If several buffers share a binding, only the largest is listed.
 fn used_bindings(entry_point: &EntryPoint) -> Vec<reflect::Binding> {
     let mut used = Vec::from_iter(entry_point.bindings.iter().filter(|it| it.is_used).cloned());
     used.sort_by_key(|it| {
@@ -372,7 +373,7 @@ fn buffer_entry(r#type: BufferType) -> Entry {
     }
 }
 
-/// What a descriptor holds: one thing, or a texture and a sampler.
+/// The entries that a descriptor needs: one, or a texture and a sampler for a combined image sampler.
 fn entries(entry_point: &EntryPoint, binding: &reflect::Binding) -> Result<Vec<Entry>> {
     let is_compared = entry_point
         .samplings

@@ -43,7 +43,7 @@ impl Location {
         }
     }
 
-    /// The zeros that follow its components in a vector of four.
+    /// The zeros that pad this location's components to a vector of four.
     fn padding(self) -> String {
         ", 0".repeat(4 - self.components as usize)
     }
@@ -218,7 +218,7 @@ fn wgsl_shader(stage: Stage, source: String) -> Shader {
     }
 }
 
-/// As [`feeder`].
+/// The WGSL form of [`feeder`].
 pub(super) fn wgsl_feeder(inputs: &[Varying]) -> Shader {
     let value = |it: &Varying| {
         let values = corner_values(it.location, it.scalar.starts_with('f'));
@@ -236,7 +236,7 @@ pub(super) fn wgsl_feeder(inputs: &[Varying]) -> Shader {
     wgsl_shader(Stage::Vertex, source)
 }
 
-/// As [`recorder`], for the fragment stage.
+/// The WGSL form of [`recorder`], which is always a fragment shader.
 pub(super) fn wgsl_recorder(outputs: &[Varying]) -> Shader {
     let store = |it: &Varying| {
         let (index, floats) = (it.location, wgsl_type("f32", it.components));

@@ -27,10 +27,10 @@ use crate::program::Program;
 /// The subcommand of the `conformance` binary that calls [`serve`].
 pub const SUBCOMMAND: &str = "serve-scenes";
 
-/// Far more time than a shader that ends will need.
+/// The time limit of a request, which is far above what any terminating shader needs.
 const LIMIT: Duration = Duration::from_secs(120);
 
-/// What a server runs scenes in.
+/// The API with which a server runs scenes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Api {
     /// lavapipe itself.
@@ -74,7 +74,7 @@ struct Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        // Either can fail only if the process is gone already.
+        // Killing and waiting can fail only if the process has already gone.
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
@@ -98,9 +98,9 @@ impl Server {
         })
     }
 
-    /// Has Dawn compile the stages on a device with only the features and limits that they report. It then
-    /// creates the pipeline of each compute entry point and, given a vertex and a fragment stage, their render
-    /// pipeline. The layouts come from the reports.
+    /// Makes Dawn compile the stages, on a device with only the features and limits that their reports ask
+    /// for. Dawn then creates the pipeline of each compute entry point and, given a vertex and a fragment
+    /// stage, their render pipeline. The layouts come from the reports.
     pub fn load(&mut self, stages: &[&Wgsl]) -> Result<Answer<()>> {
         let mut entry_points = Vec::new();
         for (module, wgsl) in stages.iter().enumerate() {
@@ -155,7 +155,7 @@ impl Server {
                         backend,
                     ])
                     .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tint"))
-                    // Dawn prints its warnings there, and errors come in the replies.
+                    // Discard standard error, where Dawn prints its warnings. Errors arrive in the replies.
                     .stderr(Stdio::null());
                 command
             }

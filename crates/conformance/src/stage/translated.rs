@@ -11,8 +11,8 @@ use super::{Code, Element, Inputs, Scene, Slot, Stage};
 use crate::compilers::Compilers;
 
 impl Scene {
-    /// The scene of a shader as Vulkan's host binds it, and that of `translated` as wgpu's does. A geometry
-    /// shader records the vertices, so both are for Vulkan only.
+    /// Returns two scenes: that of a shader as a Vulkan host binds it, and that of `translated` as a wgpu
+    /// host binds it. Both record vertices with a geometry shader, so only the Vulkan runner can run them.
     pub fn before_and_after(
         original: &Module<'_>,
         report: &Legalized,
@@ -24,7 +24,7 @@ impl Scene {
         Ok([before, after])
     }
 
-    /// This scene for what naga has made of a legalized shader.
+    /// Adapts this scene to naga's translation of a legalized shader.
     pub fn legalized(&self, report: &Legalized, translated: Vec<u32>) -> Result<Self> {
         let mut scene = self.without_bindings();
         scene.shaders[0].code = Code::Spirv(translated);
@@ -36,7 +36,7 @@ impl Scene {
         Ok(scene)
     }
 
-    /// This scene for an entry point of the WGSL.
+    /// Adapts this scene to an entry point of the WGSL.
     pub fn in_wgsl(&self, wgsl: &Wgsl, entry_point: usize) -> Result<Self> {
         let entry_point = (wgsl.entry_points.get(entry_point)).context("an entry point is gone")?;
         let mut scene = self.without_bindings();
@@ -71,7 +71,7 @@ impl Scene {
         self.constants.iter().map(|it| (it.spec_id, it.value))
     }
 
-    /// A copy in which only the partner of the shader has bindings.
+    /// A copy of this scene without the bindings of the shader under test. Those of its partner shader stay.
     fn without_bindings(&self) -> Self {
         let mut scene = self.clone();
         scene.slots.retain(|it| it.stage != self.stage());

@@ -8,8 +8,8 @@ use crate::lower::Session;
 use crate::lower::bindings::{is_read_only, is_storage_buffer};
 use crate::{PassError, Set};
 
-/// naga heeds `Coherent`, `Volatile` and `NonWritable` on the variable of a buffer, and not on its members or
-/// its accesses. So each variable gets what any of those ask for.
+/// naga reads `Coherent`, `Volatile` and `NonWritable` only on a buffer's variable, and ignores them on its
+/// members and accesses. So each variable is decorated with what its members and accesses ask for.
 pub(super) fn decorate_variables(
     editor: &mut Editor<'_>,
     _: &mut Session,
@@ -147,8 +147,8 @@ pub(super) fn tell_types_apart(
     Ok(())
 }
 
-/// Removes a runtime array that no buffer holds, with the types that are made of it. naga takes those only with
-/// the decorations of a storage buffer.
+/// Removes a runtime array type that no buffer holds, with the types that are made of it. naga accepts those
+/// only with the decorations of a storage buffer.
 fn remove_unsized(editor: &mut Editor<'_>, array: Id) -> Result<(), PassError> {
     let (mut types, mut next) = (vec![array], 0);
     while let Some(&ty) = types.get(next) {
@@ -160,7 +160,7 @@ fn remove_unsized(editor: &mut Editor<'_>, array: Id) -> Result<(), PassError> {
             {
                 Some(outer) if types.contains(&outer) => {}
                 Some(outer) => types.push(outer),
-                // A variable has it, such as an array of textures.
+                // A variable has this type, as an unbounded array of textures does, so it must stay.
                 None => return Ok(()),
             }
         }

@@ -1,5 +1,5 @@
-//! Drops what naga refuses outside functions and the shader can do without, and adds the decorations that
-//! only naga asks for.
+//! Drops the declarations that naga refuses and that the shader does not need, and adds the decorations that
+//! only naga requires.
 
 use std::collections::BTreeSet;
 
@@ -52,7 +52,7 @@ pub(super) fn drop_needless(editor: &mut Editor<'_>, _: &mut Session) -> Result<
     }
 
     let mut globals = editor.globals();
-    // The type of 16-bit floats may have relied on a capability that is dropped.
+    // The 16-bit float type may have been allowed only by a capability that has just been dropped.
     let is_half = |it: Inst| {
         matches!(
             globals.get(it).result_id().and_then(|id| globals.ty(id)),
@@ -163,7 +163,7 @@ fn outputs(module: &LiveModule, model: ExecutionModel) -> Vec<Vec<Id>> {
 }
 
 /// Removes the types, constants and variables that naga refuses and that no function needs, with all
-/// declarations that are made of them. The refused ones that have to stay are obstacles.
+/// declarations that are made of them. A refused declaration that has to stay is reported as an obstacle.
 pub(super) fn drop_unused(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
     let mut refused = support::refused_declarations(editor);
     if refused.is_empty() {

@@ -10,7 +10,7 @@ pub(super) fn substitute(editor: &mut Editor<'_>, _: &mut Session) -> Result<(),
     for (inst, fetch) in editor.find_all() {
         fetch_at_level(editor, inst, fetch)?;
     }
-    // naga counts by a 32-bit one, whatever the width of the memory.
+    // naga increments and decrements by a 32-bit constant, whatever the width of the memory.
     for (old, new) in [
         (Opcode::AtomicIIncrement, Opcode::AtomicIAdd),
         (Opcode::AtomicIDecrement, Opcode::AtomicISub),
@@ -43,8 +43,8 @@ pub(super) fn substitute(editor: &mut Editor<'_>, _: &mut Session) -> Result<(),
     Ok(())
 }
 
-/// naga needs a level, which is 0 where none is given. It silently ignores an offset, so that is added to
-/// the coordinate.
+/// Gives each image fetch a form that naga reads correctly. naga needs a level, so 0 is added where there is
+/// none. It silently ignores an offset, so that is added to the coordinate.
 fn fetch_at_level(
     editor: &mut Editor<'_>,
     inst: Inst,

@@ -42,7 +42,7 @@ fn objection_to_instruction(module: &LiveModule, inst: Inst) -> Option<String> {
     match instruction.opcode() {
         opcode if !support::has_in_function(opcode) => Some(support::objection_to_opcode(opcode)),
         Opcode::ExtInst => objection_to_function(module, inst),
-        // A pointer and a mask, or a pointer, a value and a mask, are all that naga reads.
+        // naga reads no operand after the mask of memory operands.
         Opcode::Load if instruction.operand_words().len() > 2 => {
             Some(lacks("a load with an alignment or a scope"))
         }
@@ -140,7 +140,8 @@ pub(super) fn layer_counts(module: &LiveModule) -> Vec<Id> {
 
 /// Whether `image` is loaded from an element of an array.
 fn is_element(module: &LiveModule, image: Id) -> bool {
-    /// Compilers take a few steps from a variable to its image. An invalid module may have a cycle.
+    /// In compiler output, an image is only a few instructions away from its variable. The limit stops the
+    /// search if an invalid module has a cycle.
     const MAX_STEPS: usize = 16;
 
     let source = |&id: &Id| {

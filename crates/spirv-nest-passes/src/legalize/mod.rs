@@ -26,10 +26,10 @@ use crate::{Pass, PassError, run_passes};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LegalizeOptions {
-    /// A sampler that is split off, or shares a binding, moves to its binding plus this. The default
-    /// is 500.
+    /// What is added to the binding of a sampler that has to move, because it is split off a combined image
+    /// sampler or shares its binding with another kind of resource. The default is 500.
     pub sampler_offset: u32,
-    /// What the host promises. The default is nothing.
+    /// The promises that the host makes about how it uses the shader. There are none by default.
     pub assumptions: Vec<Assumption>,
 }
 
@@ -54,7 +54,8 @@ pub struct Legalized {
     pub changes: Vec<HostChange>,
 }
 
-/// The passes before the lowering, which would take a demotion's kill as it finds it, and replace buffers.
+/// The passes that must run before the lowering. The lowering has to see the kills that replace demotions,
+/// and it replaces the variables of buffers.
 const FIRST_PASSES: &[Pass<Session>] = &[demotion::kill, buffers::decorate_variables];
 
 /// The passes that add code, which the last passes of the lowering must see.

@@ -1,4 +1,4 @@
-//! Names what is left that naga refuses, or would silently get wrong.
+//! Reports what is left after all passes that naga refuses, or would silently get wrong.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -15,7 +15,8 @@ use crate::lower::obstacles::{Found, is_webgpu_stage};
 use crate::lower::sampling::{COMPARING, FILTERING, handles_used_by};
 use crate::lower::{ATOMICS, Dialect, Session};
 
-/// Notes each stage that wgpu lacks. The other obstacles of such a module are not worth naming.
+/// Records an obstacle for each stage that wgpu lacks. The other obstacles of such a module are not worth
+/// reporting.
 pub(super) fn refuse_stages(module: &Module<'_>, session: &mut Session) {
     for entry_point in module
         .entry_points()

@@ -57,8 +57,8 @@ pub(super) fn is_needless(module: &LiveModule, capability: Capability) -> bool {
     }
 }
 
-/// The decorations that change no result, and that naga refuses, or whose extension it does. naga finds by its own
-/// analysis where `NonUniform` belongs.
+/// The decorations that can be dropped because they change no result. naga refuses each of them, or the
+/// extension that defines it. naga finds by its own analysis where `NonUniform` belongs.
 pub(super) const HINTS: [Decoration; 6] = [
     Decoration::NonUniform,
     Decoration::UserSemantic,
@@ -160,7 +160,8 @@ pub(super) fn refused_declarations(module: &LiveModule) -> Vec<(Inst, String)> {
     refused
 }
 
-/// For the opcodes that [`refused_declarations`] looks at.
+/// Why naga refuses a declaration, if it does. This handles only the opcodes that [`refused_declarations`]
+/// looks at.
 fn objection_to_declaration(module: &LiveModule, inst: Inst) -> Option<String> {
     let (declaration, opcode) = (module.get(inst), module.opcode(inst));
     match opcode {

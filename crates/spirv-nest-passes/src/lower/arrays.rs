@@ -45,7 +45,7 @@ pub(super) fn split(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
         .filter_map(|it| Some(slot_of(editor, it.id)?.0))
         .collect();
     uniform_sets.extend(&session.uniform_sets);
-    // naga applies an atomic on any element of an array of images to the first.
+    // On an array of images, naga applies every atomic to the first element, whatever the index.
     let texels = editor
         .find_all()
         .into_iter()
@@ -67,7 +67,7 @@ struct Array {
     variable: Variable,
     slot: Slot,
     element: Id,
-    /// `None` if it is unbounded.
+    /// The array's length, or `None` if it is unbounded.
     length: Option<u64>,
 }
 
@@ -96,7 +96,8 @@ impl Array {
         })
     }
 
-    /// Leaves the array alone if some use of it cannot be followed. The printer then names the obstacle.
+    /// Splits the array. It is left alone if some use of it cannot be followed, and the printer then reports
+    /// the obstacle.
     fn split(&self, editor: &mut Editor<'_>, session: &mut Session) -> Result<()> {
         let id = self.variable.id;
         let Some(chains) = self.chains(editor)? else {
@@ -204,7 +205,8 @@ impl Array {
         length: u64,
     ) -> Result<()> {
         let recipe = Recipe::of(editor, access);
-        // The result of an atomic is often unused, and on an image WGSL can only give none.
+        // The result of an atomic is often unused. That matters for an image, where WGSL has only atomics
+        // without a result.
         let is_used = (editor.get(access).result_id()).is_some_and(|it| editor.is_used(it));
         let result = editor.get(access).result_type().filter(|_| is_used);
         let return_type = result.map_or_else(|| editor.type_id(Type::Void), Ok)?;

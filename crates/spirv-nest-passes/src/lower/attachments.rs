@@ -35,7 +35,8 @@ pub(super) fn fetch(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     let Some(subject) = reads.first().map(|it| it.1.id) else {
         return Ok(());
     };
-    // After an obstacle the inputs are replaced all the same, so that nothing else objects to them.
+    // Without the assumption, this is an obstacle. The inputs are replaced anyway, so that later passes do
+    // not report them again.
     if !session.relies_on(Assumption::SeparatePasses) {
         let cause = "subpass inputs, which WebGPU lacks".into();
         session
@@ -71,7 +72,7 @@ pub(super) fn fetch(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
         .filter_map(|it| Some((it, attachment(editor, it)?)))
         .collect::<Vec<_>>()
     {
-        // It is no depth image and has no layers, is used with a sampler, and has no format.
+        // The new image type is not a depth image, has no layers, is sampled, and has no format.
         let operands = [
             image.element.0,
             Dim::Dim2D.0,

@@ -35,22 +35,23 @@ const ORDERINGS: u32 = MemorySemantics::Acquire.0
     | MemorySemantics::AcquireRelease.0
     | MemorySemantics::SequentiallyConsistent.0;
 
-/// A workgroup barrier that stands for something weaker, and so is right only in uniform control flow.
+/// A workgroup barrier that replaces a fence or a subgroup barrier. It is correct only in uniform control
+/// flow, which is checked later.
 pub(crate) struct AddedBarrier {
     /// The label of its block.
     pub(crate) block: Id,
-    /// What it stands for.
+    /// A description of the barrier that it replaces, for the error message.
     original: &'static str,
 }
 
 /// A fence or a control barrier.
 struct Barrier {
     inst: Inst,
-    /// `None` for a fence.
+    /// The execution scope, or `None` for a fence.
     execution: Option<Scope>,
     memory: Scope,
     semantics: u32,
-    /// Barriers have the same number if no other code stands between them.
+    /// The number of the run of adjacent barriers that this one belongs to.
     run: usize,
 }
 
@@ -103,7 +104,8 @@ pub(super) fn strengthen(editor: &mut Editor<'_>, session: &mut Session) -> Resu
                 && !any_of!(it.memory, Scope: Workgroup Subgroup Invocation)
         };
         let waiting = run.iter().find(|it| it.waits_for_workgroup());
-        // Beside a workgroup barrier, a fence is taken to serve that workgroup, unless atomics reach further.
+        // A fence next to a workgroup barrier is assumed to order memory only within that workgroup, unless
+        // the shader reads an atomic flag that other workgroups can set.
         let crosses = flags.cross_workgroups || (flags.has_coherent && waiting.is_none());
         if crosses && run.iter().any(reaches_device) {
             let cause = "a memory barrier that orders atomics or coherent memory between workgroups, which WGSL cannot do";
@@ -181,7 +183,7 @@ fn barriers(module: &LiveModule) -> Vec<Barrier> {
     barriers
 }
 
-/// What a module may use flags for.
+/// Which kinds of flag a module may use to synchronize invocations.
 struct Flags {
     are_read: bool,
     has_coherent: bool,
@@ -217,7 +219,7 @@ impl Flags {
     }
 }
 
-/// Whether the operands of a load or a store say that other invocations take part in it.
+/// Whether the memory operands of a load or a store make it coherent with other invocations.
 pub(super) fn is_coherent_access(operands: &op::MemoryOperands) -> bool {
     let bits = MemoryAccess::Volatile
         | MemoryAccess::MakePointerAvailable

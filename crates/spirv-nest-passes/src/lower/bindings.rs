@@ -7,7 +7,7 @@ use spirv_nest::{Decoration, Dim, Id, ImageFormat, LiveModule, StorageClass, Typ
 use super::Dialect;
 use super::obstacles::Found;
 
-/// The default limit of WebGPU on the numbers of bindings.
+/// WebGPU's default limit on binding numbers. Every binding must be below it.
 pub(super) const MAX_BINDINGS: u32 = 1000;
 
 /// One resource.
@@ -26,7 +26,7 @@ pub struct Binding {
     pub variable: Id,
     /// The debug name of its variable, or else of its block.
     pub name: Option<String>,
-    /// What to bind.
+    /// The kind of resource to bind.
     pub resource: Resource,
     /// How many resources to bind.
     pub count: Count,
@@ -37,7 +37,8 @@ pub struct Binding {
     /// For a storage texture of [`to_wgsl`](crate::to_wgsl), WebGPU's name of its format. Unlike the format in
     /// `resource`, it can be `bgra8unorm`.
     pub texel_format: Option<&'static str>,
-    /// Whether it is a storage texture that atomics use, which in wgpu has an access mode of its own.
+    /// Whether it is a storage texture that atomics use. In wgpu, such a texture needs the atomic access
+    /// mode.
     pub has_atomics: bool,
 }
 
@@ -92,7 +93,7 @@ impl Resource {
     }
 }
 
-/// What reading a texture gives.
+/// The type of value that reading a texture gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names are those of WebGPU")]
 pub enum SampleType {
@@ -160,7 +161,7 @@ pub(crate) fn find_conflicts(
     used: impl FnOnce() -> Vec<HashSet<Id>>,
     found: &mut Vec<Found>,
 ) {
-    // Of the elements of a split array, only the first that is at fault is named.
+    // For a split array, only the first element with a conflict is reported.
     let mut named_arrays: Vec<(u32, u32)> = Vec::new();
     let mut note = |cause: String, binding: &Binding| {
         let array = (binding.set, binding.original_binding);
@@ -211,8 +212,8 @@ pub(crate) fn find_conflicts(
             let mut together = all.iter().filter(|it| used.contains(&it.variable));
             together.next().zip(together.next())
         };
-        // Another stage may use what this one only declares, so a sampler never moves to a binding that
-        // is declared.
+        // Another stage may use a binding that this stage only declares. So a sampler must not move to a
+        // declared binding, even an unused one.
         let moved = all.iter().find(|it| it.binding != it.original_binding);
         let resident = moved.and_then(|moved| {
             all.iter()

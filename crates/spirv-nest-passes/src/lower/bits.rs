@@ -16,7 +16,7 @@ pub(super) fn regroup(editor: &mut Editor<'_>, _: &mut Session) -> Result<()> {
         casts.push((call.inst, Opcode::Bitcast, call.ty, operands));
     }
     for (inst, _, ty, [value]) in casts {
-        // Pointers are refused for their types.
+        // A bitcast of a pointer is left alone. Its type is refused elsewhere.
         let kind = |ty: Id| match editor.type_table().scalar_of(ty)? {
             Type::Float { width, .. } => Some((width, width == 16)),
             Type::Int { width, .. } => Some((width, false)),

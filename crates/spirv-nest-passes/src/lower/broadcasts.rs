@@ -14,7 +14,8 @@ use crate::{Map, PassError};
 
 /// Broadcasts the condition of each of the blocks `labels`, which all of the workgroup must reach together.
 pub(crate) fn add(editor: &mut Editor<'_>, session: &mut Session, labels: &[Id]) -> Result<()> {
-    // SPIR-V allows no other workgroup variable beside a block. No two blocks are aliases any more.
+    // SPIR-V allows no other workgroup variable in a module that has a workgroup block. Earlier passes have
+    // merged the blocks that alias each other, so each can become a plain variable.
     for block in variables_in(editor, |it| it == StorageClass::Workgroup)
         .iter()
         .filter_map(|it| it.pointee)
@@ -45,7 +46,8 @@ pub(crate) fn add(editor: &mut Editor<'_>, session: &mut Session, labels: &[Id])
     Ok(())
 }
 
-/// Adds the function that gives all invocations the argument of the first.
+/// Adds the broadcast function, which returns the first invocation's argument to every invocation of the
+/// workgroup.
 fn add_function(editor: &mut Editor<'_>, session: &mut Session, ty: Id) -> Result {
     let uint = editor.uint_type()?;
     let index = built_ins::input((editor, session), BuiltIn::LocalInvocationIndex, uint)?;
@@ -86,7 +88,8 @@ fn add_function(editor: &mut Editor<'_>, session: &mut Session, ty: Id) -> Resul
     Ok(function)
 }
 
-/// Makes each broadcast return a constant. An analysis of uniformity then sees the module as WGSL sees the text.
+/// Makes each broadcast function return a constant. The uniformity analysis then treats its result as
+/// uniform, as WGSL does for `workgroupUniformLoad`.
 pub(crate) fn stand_in_constants(editor: &mut Editor<'_>, session: &Session) -> Result<()> {
     for &function in &session.broadcasts {
         let ty = editor.type_id_of(function)?;

@@ -29,7 +29,7 @@ pub(crate) fn assumption_against(kind: BuiltIn) -> Option<Assumption> {
     }
 }
 
-/// Whether only 1.0 is stored through the pointer of a point size. That is the size of each point in WebGPU.
+/// Whether every store to this point size stores 1.0, which is the size of every point in WebGPU.
 fn is_always_one(module: &LiveModule, found: &BuiltInUse) -> bool {
     let is_one = |id: Id| module.scalar(id).and_then(|it| it.float()) == Some(1.0);
     let initializer = module.variable(found.pointer).and_then(|it| it.initializer);
@@ -46,8 +46,9 @@ fn is_always_one(module: &LiveModule, found: &BuiltInUse) -> bool {
             })
 }
 
-/// Makes each use of a block of built-in outputs an access chain from the block itself: copies of its pointer go,
-/// and its initializer becomes a store to each member that does not start as zero.
+/// Makes every use of a block of built-in outputs an access chain that starts at the block's variable. Copies
+/// of its pointer are removed, and its initializer becomes a store to each member that does not start as
+/// zero.
 pub(super) fn simplify_blocks(
     editor: &mut Editor<'_>,
     session: &mut Session,
@@ -66,7 +67,7 @@ pub(super) fn simplify_blocks(
             editor.remove(inst)?;
         }
     }
-    // Only a longer instruction has an initializer.
+    // An `OpVariable` has an initializer only if it has an extra word.
     let is_initialized = |it: Inst| editor.is_global(it) && editor.get(it).words().len() > 4;
     if !editor.with_opcode(Opcode::Variable).any(is_initialized)
         && !editor.has_opcode(Opcode::UntypedVariableKHR)
@@ -148,7 +149,8 @@ pub(super) fn input(
         }
         return Ok(variable);
     };
-    // Entry points can each have a variable of their own, and none may come to use two.
+    // Several entry points can each have their own variable for this built-in. They are merged, so that no
+    // entry point ends up using two.
     for other in others {
         if editor.type_of(other.id) == editor.type_of(first.id) {
             editor.replace_all_uses(other.id, first.id)?;

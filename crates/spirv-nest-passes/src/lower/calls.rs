@@ -1,4 +1,5 @@
-//! Gives each call that passes what WGSL cannot pass a copy of its callee that knows the argument.
+//! Handles the arguments that WGSL cannot pass to a function. Each call with such an argument gets a copy of
+//! its callee, which rebuilds the argument itself.
 //!
 //! | The argument | In the copy |
 //! |---|---|
@@ -110,7 +111,7 @@ pub(super) fn specialize(editor: &mut Editor<'_>, session: &mut Session) -> Resu
                         *known.entry(patterns).or_insert(copy)
                     }
                 };
-                // The old arguments go with their parameters when the pass ends.
+                // The replaced arguments are dropped with their parameters when the pass ends.
                 call.arguments.extend(extra);
                 editor.rewrite(inst)?.op(&call)?;
             }
@@ -136,7 +137,8 @@ fn is_handle(module: &LiveModule, ty: Id) -> bool {
 
 /// `None` for an argument that is neither a pointer nor a handle.
 fn source_of(module: &LiveModule, argument: Id) -> Option<Source> {
-    /// Compilers take a few steps. A damaged module may have a cycle.
+    /// In compiler output, an argument is only a few instructions away from its variable. The limit stops the
+    /// search if a damaged module has a cycle.
     const MAX_STEPS: usize = 256;
 
     let ty = module.type_of(argument)?;
@@ -166,8 +168,8 @@ fn source_of(module: &LiveModule, argument: Id) -> Option<Source> {
     })
 }
 
-/// Whether a function of WGSL can take the global variable `root` as a parameter. The type of a storage
-/// image, of a 1D image and of those in `bound` follows from all their uses.
+/// Whether a WGSL function can take the global variable `root` as a parameter. It cannot take a storage
+/// image, a 1D image or a variable in `bound`, because the WGSL type of those depends on all their uses.
 fn is_passable(module: &LiveModule, bound: &HashSet<Id>, root: Id) -> bool {
     let held = module.pointee(root).and_then(|it| module.ty(it));
     let held = match held {

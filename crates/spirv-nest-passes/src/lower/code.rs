@@ -247,7 +247,7 @@ impl Formula for Cursor<'_> {
     }
 }
 
-/// Makes the result of `inst` stand for the value that `formula` computes before it.
+/// Replaces the result of `inst` with the value that `formula` computes. The new code goes before `inst`.
 pub(super) fn replace(
     editor: &mut Editor<'_>,
     inst: Inst,

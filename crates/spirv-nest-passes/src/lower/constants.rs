@@ -70,7 +70,8 @@ fn pick_parts(editor: &mut Editor<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Rules out the declarations, and the commonest instructions that never have an operand to defer.
+/// Whether an instruction with this opcode may have an operand that must be deferred to run time. It is false
+/// for declarations, and for the most common instructions that never do.
 fn may_matter(opcode: Opcode) -> bool {
     any_of!(opcode, Opcode: Undef ExtInst)
         || (opcode >= Opcode::AccessChain
@@ -84,7 +85,8 @@ fn identity(both: (&mut Editor<'_>, &mut Session), ty: Id) -> Result {
 /// Finds the operands that must not be constant.
 struct Survey<'m> {
     module: &'m LiveModule,
-    /// The values of functions that WGSL takes for constants, since all their operands are.
+    /// The values computed in functions that WGSL treats as constant expressions, since all their operands
+    /// are constant.
     derived: Set<Id>,
     /// The values in `derived` that depend on an override.
     overridable: Set<Id>,
@@ -103,8 +105,9 @@ impl<'m> Survey<'m> {
         }
     }
 
-    /// Whether no function derives a constant or has an operand to defer. Until one is found, the order of the
-    /// instructions does not matter, and going by opcode passes over most of them.
+    /// Whether the pass has nothing to do: no function computes a constant expression, or has an operand to
+    /// defer. This is a fast check. Until something is found the order of instructions does not matter, so it
+    /// searches by opcode and skips most of them.
     fn finds_nothing(mut self) -> bool {
         let (module, mut has_hazard) = (self.module, false);
         for opcode in module.opcodes().into_iter().filter(|&it| may_matter(it)) {
@@ -165,13 +168,15 @@ impl<'m> Survey<'m> {
             _ => return None,
         };
         let (first, operands) = (range.start, words.get(range)?);
-        // A shuffle of one vector often has an undefined value as its other.
+        // A shuffle of a single vector often has an undefined value as its second operand, which it does not
+        // read.
         let is_needed = |position: usize| {
             opcode != Opcode::VectorShuffle || position == 0 || self.takes_second(words)
         };
         let is_all_constant = (operands.iter().enumerate())
             .all(|(position, &it)| !is_needed(position) || self.is_constant(Id(it)));
-        // When it applies overrides, naga also breaks a function that takes any constant composite apart.
+        // While naga applies overrides, it also corrupts a function that extracts from any constant
+        // composite.
         let takes_apart =
             self.has_overrides && any_of!(opcode, Opcode: CompositeExtract VectorShuffle);
         if is_all_constant && !takes_apart && cannot_fail(module, inst) {
@@ -186,7 +191,8 @@ impl<'m> Survey<'m> {
             if !operands.iter().any(is_overridable) {
                 return self.derived.insert(id).then_some(());
             }
-            // When it applies overrides, naga breaks a function that computes with a composite of them.
+            // While naga applies overrides, it corrupts a function that computes with a composite of
+            // overrides.
             if opcode == Opcode::CopyObject || operands.iter().all(is_scalar) {
                 self.overridable.insert(id);
                 return self.derived.insert(id).then_some(());
@@ -261,7 +267,8 @@ impl<'m> Survey<'m> {
         }
     }
 
-    /// The components of a constant scalar or vector, unless a specialization constant decides on one.
+    /// The components of a constant scalar or vector. `None` if one of them depends on a specialization
+    /// constant.
     fn literals(&self, id: Id) -> Option<SmallVec<[Scalar; 4]>> {
         let definition = self.module.definition(id)?;
         match self.module.constant(id) {
@@ -294,7 +301,8 @@ impl<'m> Survey<'m> {
     /// Finds the constant indexes of an access chain that may be out of bounds.
     fn indexes(&self, words: &[u32], defer: &mut dyn FnMut(usize)) -> Option<()> {
         let module = self.module;
-        // Nothing is shorter than one element, and most chains take a first member or a computed index.
+        // Index 0 is always in bounds, and a computed index is not checked ahead of time. Most chains have
+        // only those.
         let is_harmless =
             |&index: &u32| self.word_of(Id(index)) == Some(0) || !self.is_constant(Id(index));
         if words.iter().skip(1).all(is_harmless) {
@@ -335,7 +343,8 @@ fn cannot_fail(module: &LiveModule, inst: Inst) -> bool {
     let is_integer = |ty: Option<Id>| matches!(scalar(ty), Some(Type::Int { width: 32, .. }));
     let operand_type = || module.type_of(Id(*instruction.operand_words().first()?));
     match instruction.opcode() {
-        // naga's writer of SPIR-V makes an invalid constant of a vector that holds another.
+        // naga's SPIR-V writer emits an invalid constant for a vector that is constructed from another
+        // vector.
         Opcode::CompositeConstruct => {
             let is_vector = |id: Id| matches!(module.value_type(id), Some(Type::Vector { .. }));
             !instruction.result_id().is_some_and(is_vector)
@@ -409,7 +418,7 @@ fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result
         initializers::store_instead(editor, session, variable)?;
     }
 
-    // Each constant becomes a function, so that a table of them is written once.
+    // Each such constant becomes a function that returns it, so that a table of them is written only once.
     let mut makers: Map<Id, Id> = Map::default();
     for inst in editor.declarations() {
         let Some(id) = editor
@@ -431,7 +440,8 @@ fn compute_unspellable(editor: &mut Editor<'_>, session: &mut Session) -> Result
     Ok(())
 }
 
-/// Adds a function that returns the constant `id`. `makers` has those of its parts that need one.
+/// Adds a function that returns the constant `id`. `makers` has the functions for those of its parts that
+/// need one.
 fn add_maker(
     (editor, session): (&mut Editor<'_>, &mut Session),
     id: Id,

@@ -9,7 +9,7 @@ const PRINTF: &str = "NonSemantic.DebugPrintf";
 
 /// Drops non-semantic instructions, and a source text that takes more than one instruction.
 pub(super) fn drop(editor: &mut Editor<'_>, session: &mut Session) -> Result<(), PassError> {
-    // naga can print, unless a format has a vector.
+    // naga supports `debugPrintfEXT`, unless a format string prints a vector.
     let can_print = || {
         let strings = editor.with_opcode(Opcode::String);
         let mut strings = strings.flat_map(|it| editor.operands(it).flatten());
@@ -25,7 +25,8 @@ pub(super) fn drop(editor: &mut Editor<'_>, session: &mut Session) -> Result<(),
             .changes
             .extend(is_printf.then_some(HostChange::DroppedPrintf));
     }
-    // HLSL's link from a buffer to its counter is only for reflection, and would keep both from being replaced.
+    // Drop HLSL's decoration that links a buffer to its counter. It serves only reflection, and would keep
+    // later passes from replacing either variable.
     if editor.has_opcode(Opcode::DecorateId) {
         let links = editor
             .annotations()

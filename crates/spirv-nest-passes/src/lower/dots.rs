@@ -120,7 +120,7 @@ fn add_saturating(code: &mut Cursor<'_>, [a, b]: [Id; 2], is_signed: bool) -> Re
         );
         return code.choose(wraps, largest, sum);
     }
-    // A sum has overflowed if it has moved away from `a` against the sign of `b`.
+    // A signed sum has overflowed if it is below `a` although `b` is not negative, or the other way round.
     let is_negative = code.test_against(Opcode::SLessThan, b, 0)?;
     let has_fallen = code.test(Opcode::SLessThan, &[sum, a])?;
     let wraps = code.apply(Opcode::LogicalNotEqual, &[is_negative, has_fallen])?;

@@ -101,7 +101,8 @@ fn expand_function(editor: &mut Editor<'_>, session: &mut Session, call: GlslCal
     }
 }
 
-/// Whether a comparison looks like `x != x`, which asks for a NaN and which compilers like to fold.
+/// Whether a comparison may be of a value with itself, as in `x != x`. That is a test for NaN, which WGSL
+/// compilers may fold away.
 fn may_be_one_value(module: &LiveModule, [one, other]: [Id; 2]) -> bool {
     let source = |id: Id| {
         let load = module.defining(id).and_then(|it: Inst| module.decode(it));
@@ -177,8 +178,8 @@ fn modulo(code: &mut Cursor<'_>, operands: &[Id]) -> Result {
     code.apply(Opcode::FSub, &[operands[0], multiple])
 }
 
-/// Rounds to the nearest 16-bit float. Unlike WGSL's `quantizeToF16`, it makes what is too large infinite,
-/// and what is subnormal zero.
+/// Rounds to the nearest 16-bit float. Unlike WGSL's `quantizeToF16`, it turns a value that is too large into
+/// infinity, and a subnormal one into zero.
 fn quantize(code: &mut Cursor<'_>, operands: &[Id]) -> Result {
     const DROPPED_BITS: u64 = 13;
     const DROPPED: u64 = (1 << DROPPED_BITS) - 1;

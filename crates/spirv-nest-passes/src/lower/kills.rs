@@ -96,7 +96,7 @@ fn functions_to_leave(module: &Module<'_>) -> Result<Option<BTreeSet<Id>>, PassE
                 is_unsafe.then_some(id)
             };
             match event {
-                // The end of a loop comes after every kill from which that loop can run.
+                // A loop can run after any kill that comes before its end, so it is checked at its end.
                 Event::LeaveConstruct(it) if it.kind() == ConstructKind::Loop => {
                     unsafe_after_kill.extend(note(true, false, &mut killing));
                 }
@@ -119,8 +119,9 @@ fn functions_to_leave(module: &Module<'_>) -> Result<Option<BTreeSet<Id>>, PassE
     Ok(must_leave.then_some(killing))
 }
 
-/// Makes `function` return at each kill, and after each call that has killed. `flag` tells a caller of that.
-/// `discard` is the function that stands for a demotion, if there is one.
+/// Makes `function` return at each kill, and after each call in which the invocation was killed. `flag` is
+/// the variable that tells callers of a kill. `discard` is the function that stands for a demotion, if there
+/// is one.
 fn leave(
     edit: &mut FunctionEditor<'_>,
     function: Id,

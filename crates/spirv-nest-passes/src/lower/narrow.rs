@@ -63,7 +63,8 @@ pub(super) fn widen(editor: &mut Editor<'_>, session: &mut Session) -> Result<()
     if types.is_empty() {
         return Ok(());
     }
-    // The functions compute these by now, and a conversion among them would be left with two equal widths.
+    // Remove the operations on narrow specialization constants, which functions compute by now. After
+    // widening, a conversion among them would be invalid, since its two widths would be equal.
     for inst in editor.declarations().into_iter().rev() {
         if any_of!(editor.opcode(inst), Opcode: SpecConstantOp SpecConstantComposite)
             && let Some(id) = editor

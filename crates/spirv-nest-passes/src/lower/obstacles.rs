@@ -38,7 +38,8 @@ pub(crate) fn feature_of(opcode: Opcode) -> String {
     feature.map_or(name, |it| it.1.into())
 }
 
-/// Notes the types that no pass could work on: long vectors, and deep or circular nests.
+/// Records an obstacle for each type that no pass could work on: a long vector, or a type that is nested too
+/// deeply or contains itself.
 pub(crate) fn refuse_unwieldy_types(module: &LiveModule, session: &mut Session) {
     let opcode_of = |word: u32| module.defining(Id(word)).map(|it| module.opcode(it));
     for inst in module

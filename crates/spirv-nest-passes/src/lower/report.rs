@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A promise of the host that allows one more fix.
+/// A promise of the host about how it uses a shader. Some shaders can be translated only with such a promise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Assumption {
@@ -27,7 +27,7 @@ impl Assumption {
         Self::SeparatePasses,
     ];
 
-    /// Its name after `--assume`.
+    /// Its name as a value of the command's `--assume` option.
     pub fn name(self) -> &'static str {
         match self {
             Self::NoPoints => "no-points",
@@ -38,16 +38,19 @@ impl Assumption {
     }
 }
 
-/// A change that the host must know of. `Display` says it in words.
+/// A change to the shader's interface or cost that the host must know of. `Display` describes it in a
+/// sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the variants explain their fields")]
 pub enum HostChange {
-    /// The combined image sampler at `from` is a texture now, and its sampler is at `to`.
+    /// The combined image sampler at the binding `from` has been split. Its texture stays there, and its
+    /// sampler is at the binding `to`.
     SplitSampler { set: u32, from: u32, to: u32 },
-    /// The sampler that shared the binding `from` is at `to`.
+    /// A sampler shared the binding `from` with another resource, and has moved to the binding `to`.
     MovedSampler { set: u32, from: u32, to: u32 },
-    /// A specialization constant can no longer be overridden, and has these bits, its default.
+    /// A specialization constant has been replaced by its default value, `bits`, and can no longer be
+    /// overridden.
     FixedConstant { spec_id: u32, bits: u64 },
     /// The result is correct only if this assumption holds.
     Assumed(Assumption),
@@ -55,17 +58,19 @@ pub enum HostChange {
     DroppedPrintf,
     /// The push constants are a uniform buffer now, with the same offsets.
     MovedPushConstants { set: u32, binding: u32 },
-    /// An entry point has another name, since its own is no identifier of WGSL, or is taken.
+    /// An entry point has been renamed, since its name is not a valid WGSL identifier or is already taken.
     RenamedEntryPoint { from: String, to: String },
-    /// A 1D texture is a 2D texture now, one texel high, since those of WebGPU have no layers or levels.
+    /// A 1D texture has become a 2D texture that is one texel high, since WebGPU's 1D textures have no layers
+    /// or mip levels.
     PromotedTexture { set: u32, binding: u32 },
     /// The input attachment with this `index` in its subpass is a texture now. In an array, that is the index of the
     /// first element.
     FetchedAttachment { set: u32, binding: u32, index: u32 },
-    /// An array of resources is separate bindings now. Element `i` is at `binding + i * stride`.
+    /// An array of resources has been split into separate bindings. Element `i` is at `binding + i * stride`.
     SplitArray { set: u32, binding: u32, stride: u32 },
-    /// The texture or sampler at `from` takes part in depth comparisons. For its other samples it must be bound again
-    /// at `to`, as a texture of floats or as a sampler that does not compare.
+    /// The texture or sampler at the binding `from` is used both with and without depth comparisons. The host
+    /// must bind it again at `to` for the uses without, as a texture of floats or as a sampler that does not
+    /// compare.
     CopiedResource { set: u32, from: u32, to: u32 },
     /// Each store of less than a word to this buffer takes two atomic operations, and each other access is atomic too.
     AtomicStores { set: u32, binding: u32 },
@@ -163,7 +168,7 @@ impl fmt::Display for HostChange {
 pub struct Obstacle {
     /// A description of the obstacle. The wording may change.
     pub cause: String,
-    /// The assumption that would allow a fix.
+    /// The assumption under which this could be translated, if there is one.
     pub assumption: Option<Assumption>,
     /// The offset of its first occurrence in the input, in words.
     pub offset: Option<usize>,

@@ -227,7 +227,7 @@ fn split_uses(editor: &mut Editor<'_>, types: &Pairs, mut values: Pairs) -> Resu
             }
         }
     }
-    // The old arguments go with their parameters when the pass ends.
+    // The replaced arguments are dropped with their parameters when the pass ends.
     for inst in calls {
         if let Some(mut call) = editor.decode::<op::FunctionCall>(inst) {
             let halves: Vec<Id> = call

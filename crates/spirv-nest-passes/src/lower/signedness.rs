@@ -24,9 +24,9 @@ const OPCODES: &[Opcode] = opcodes![
 /// What an operand is for.
 #[derive(Clone, Copy)]
 enum Role {
-    /// It has the working signedness, if it is an integer.
+    /// A value of the operation. If it is an integer, it gets the signedness of the working type.
     Value,
-    /// It is a number of bits, an exponent or an invocation, which in WGSL has 32 bits and this signedness.
+    /// A bit count, an exponent or an invocation's id. In WGSL it is a 32-bit integer with this signedness.
     Count { is_signed: bool },
     /// It is no value, or needs no conversion.
     Other,

@@ -118,8 +118,8 @@ pub(super) fn resolve(editor: &mut Editor<'_>, session: &mut Session) -> Result<
     compute_at_run_time(editor, &all, is_for_naga)
 }
 
-/// An override's id is unique, and a `SpecId` need not be. This leaves one of the constants that agree in
-/// `SpecId`, type and default, and returns those that have the same `SpecId` as one that differs.
+/// Merges the constants that have the same `SpecId`, type and default, since the id of an override must be
+/// unique. Returns the constants that share a `SpecId` with a different one, and so cannot be merged.
 fn merge_namesakes(editor: &mut Editor<'_>, all: &mut Constants) -> Result<Set<Id>, PassError> {
     let mut by_spec_id: BTreeMap<u32, Vec<(Inst, Id)>> = BTreeMap::new();
     for (&inst, &id) in all.iter() {
@@ -476,8 +476,8 @@ fn compute(
             .ins()
             .raw(opcode, Some(ty), operands)?
             .expect("it was given a type");
-        // When it applies overrides, naga breaks a function that takes a constant composite apart. A trip
-        // through memory hides the constant from it.
+        // While naga applies overrides, it corrupts a function that extracts from a constant composite.
+        // Storing the composite and loading it again hides the constant from naga.
         if is_for_naga && opcode == Opcode::CompositeConstruct {
             let variable = code.local_variable(ty, None)?;
             code.ins().store(variable, value, Mask::NONE)?;

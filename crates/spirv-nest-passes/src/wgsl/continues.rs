@@ -22,7 +22,7 @@ use spirv_nest::{
 
 use crate::{Map, PassError};
 
-/// The labels of two blocks that are to be split.
+/// A loop whose `continue`s are to go through one `switch`, given by the labels of the two blocks to split.
 #[derive(Clone, Copy)]
 pub(super) struct Funnel {
     /// It starts the first node of the body that holds a `continue`. The `switch` opens before its branch.

@@ -12,12 +12,13 @@ use spirv_nest::{
 use super::continues::Funnel;
 use crate::{Map, PassError, Set};
 
-/// The guards that WGSL takes for divergent.
+/// The guards that WGSL's rules treat as divergent.
 #[derive(Default)]
 pub(super) struct Guards {
     /// The labels of those that a [broadcast](crate::lower::broadcasts) of their condition makes uniform.
     pub(super) provable: Vec<Id>,
-    /// The loops around the others. In those, a guard may be a `continue`, after which invocations do reconverge.
+    /// The loops around the remaining guards. Such a guard may be a `continue`, which WGSL accepts once it
+    /// goes through a `switch`.
     pub(super) funnels: Vec<Funnel>,
 }
 

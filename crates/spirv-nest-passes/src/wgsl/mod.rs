@@ -124,7 +124,8 @@ fn lower_and_print(
 ) -> Result<Wgsl, PassError> {
     run_passes(&mut editor, session, lower::PASSES)?;
     run_passes(&mut editor, session, lower::LAST_PASSES)?;
-    // The printer finds a value that is used where it is not defined, so the editor's last check is spared.
+    // Take a snapshot instead of finishing, to skip the editor's final check. The printer itself detects a
+    // value that is used where it is not defined.
     let mut module = editor.snapshot()?.into_owned().into_owned();
     if session.has_new_branches {
         module = spirv_nest::normalize(&module, Profile::Naga)?.into_module();

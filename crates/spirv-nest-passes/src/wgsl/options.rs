@@ -11,7 +11,7 @@ const DEFAULT_PUSH_CONSTANTS: Slot = (0, 999);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WgslTarget {
-    /// Standard WGSL, which every browser takes. So does wgpu, unless the shader uses subgroups.
+    /// Standard WGSL, for browsers. wgpu accepts it too, unless the shader uses subgroups.
     #[default]
     WebGpu,
     /// WGSL with naga's extensions, for wgpu on a native device.
@@ -22,7 +22,7 @@ impl WgslTarget {
     /// Every target.
     pub const ALL: &[Self] = &[Self::WebGpu, Self::Wgpu];
 
-    /// Its name after `--for`.
+    /// Its name as a value of the command's `--for` option.
     pub fn name(self) -> &'static str {
         match self {
             Self::WebGpu => "webgpu",
@@ -42,25 +42,25 @@ impl WgslTarget {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct WgslOptions {
-    /// The default is standard WGSL.
+    /// The kind of WGSL to write. The default is standard WGSL.
     pub target: WgslTarget,
-    /// A sampler that is split off, or shares a binding, moves to its binding plus this. The default
-    /// is 500.
+    /// What is added to the binding of a sampler that has to move, because it is split off a combined image
+    /// sampler or shares its binding with another kind of resource. The default is 500.
     pub sampler_offset: u32,
-    /// Element `i` of an array of resources that is split moves to the array's binding plus `i` times this. The
-    /// default is 20.
+    /// The distance between the bindings of the elements of a split array of resources: element `i` is at the
+    /// array's binding plus `i * array_stride`. The default is 20.
     pub array_stride: u32,
-    /// The formats of the storage images that declare none, by set and binding. Each is named as in WebGPU, such as
-    /// `rgba8unorm`. One for a binding that holds no storage image is ignored.
+    /// The formats of the storage images that declare none, by set and binding. Each format has its WebGPU
+    /// name, such as `rgba8unorm`. An entry for a binding that holds no storage image is ignored.
     pub image_formats: Vec<((u32, u32), String)>,
-    /// What the host promises. The default is nothing.
+    /// The promises that the host makes about how it uses the shader. There are none by default.
     pub assumptions: Vec<Assumption>,
     /// The group and binding of the uniform buffer that push constants become. By default that is group 0,
     /// binding 999 for WebGPU, and they stay immediates for wgpu.
     pub push_constants: Option<(u32, u32)>,
     /// The name of the one entry point to translate. The default is all of them.
     pub entry_point: Option<String>,
-    /// The specialization constants to fix, by `SpecId`. One that the module lacks is ignored.
+    /// Fixed values for specialization constants, by `SpecId`. A `SpecId` that the module lacks is ignored.
     pub constants: Vec<(u32, Setting)>,
 }
 

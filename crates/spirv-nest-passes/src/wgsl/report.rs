@@ -9,11 +9,11 @@ use crate::{Binding, HostChange};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Wgsl {
-    /// The text.
+    /// The WGSL source code.
     pub source: String,
-    /// The entry points of the text, in the order of the input.
+    /// The entry points of the WGSL, in the order of the input.
     pub entry_points: Vec<WgslEntryPoint>,
-    /// The resources that the text declares, by group and binding. Those that nothing uses are gone.
+    /// The resources that the WGSL declares, by group and binding. Unused resources are left out.
     pub bindings: Vec<Binding>,
     /// Every change that the host must know of.
     pub changes: Vec<HostChange>,
@@ -23,12 +23,12 @@ pub struct Wgsl {
     /// flag in `wgpu::Features`, in lower case and with hyphens.
     pub features: Vec<&'static str>,
     /// Each limit that must be above WebGPU's default, such as `maxBindGroups`, with the value that the
-    /// shader needs. Overrides count with their defaults.
+    /// shader needs. A limit that depends on an override is computed from the override's default.
     pub limits: Vec<(&'static str, u64)>,
     /// The bytes of immediates that the pipeline layout needs.
     pub immediate_size: u32,
-    /// The SPIR-V from which the text was printed. Its [reflection](spirv_nest::reflect()) has the members of
-    /// each buffer.
+    /// The lowered SPIR-V from which the WGSL was printed. Its [reflection](spirv_nest::reflect()) has the
+    /// members of each buffer.
     pub module: Module<'static>,
     /// The storage buffers and storage textures that the shader writes.
     pub(super) written_slots: Vec<Slot>,
@@ -38,7 +38,7 @@ pub struct Wgsl {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WgslEntryPoint {
-    /// Its name in the text.
+    /// Its name in the WGSL.
     pub name: String,
     /// Its stage.
     pub model: ExecutionModel,
@@ -78,7 +78,7 @@ pub struct Varying {
 pub struct Override {
     /// Its `@id`, by which a pipeline sets it.
     pub spec_id: u32,
-    /// Its name in the text.
+    /// Its name in the WGSL.
     pub name: String,
     /// Its type in WGSL, such as `u32`.
     pub ty: &'static str,

@@ -122,7 +122,8 @@ pub(super) fn needs_wgpu(what: impl std::fmt::Display) -> String {
 /// Notes an obstacle for each instruction in a function that is not on the allow-list.
 pub(super) fn refuse_instructions(module: &LiveModule, session: &mut Session) {
     let mut opcodes = module.opcodes();
-    // The declarations have the opcodes below that of a function. There are many, and none stands in one.
+    // Skip declarations, which are many and are never in a function. Apart from decorations, their opcodes
+    // are below that of `OpFunction`.
     let is_declaration =
         |it: Opcode| it < Opcode::Function || any_of!(it, Opcode: Decorate MemberDecorate);
     opcodes.retain(|&it| it == Opcode::ExtInst || !(is_declaration(it) || has_opcode(it)));

@@ -14,7 +14,7 @@ use crate::{Map, Set};
 const DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);";
 const SUBGROUPS: &str = "diagnostic(off, subgroup_uniformity);";
 
-/// What WGSL's rules make of a module.
+/// The result of applying WGSL's uniformity rules to a module.
 pub(super) struct Verdict {
     /// The directives that the text needs.
     pub(super) directives: Vec<&'static str>,

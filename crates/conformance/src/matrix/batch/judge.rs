@@ -1,4 +1,4 @@
-//! Compares what a translation of a batch has written with what the original has.
+//! Compares the output of a translated batch with the output of the original.
 
 use super::{Batch, Entry, Mode, consumer};
 use crate::matrix::rows::Row;
@@ -12,7 +12,7 @@ fn consumed_type(ty: Ty) -> Ty {
     }
 }
 
-/// The component of a `ty` that these bytes hold.
+/// Decodes one component of the type `ty` from `bytes`.
 fn read(bytes: &[u8], ty: Ty) -> Value {
     let mut bits = [0; 8];
     bits[..bytes.len()].copy_from_slice(bytes);
@@ -22,7 +22,8 @@ fn read(bytes: &[u8], ty: Ty) -> Value {
     }
 }
 
-/// A value that is somewhat wrong as a result of the row.
+/// Changes `value`, a result of `row`, into a value that is slightly wrong. It is used to test that the
+/// comparison notices errors.
 fn planted(row: &Row, value: Value) -> Value {
     if !value.is_float() {
         // A packed field may be rounded in either direction.

@@ -17,7 +17,7 @@ use super::rows::{Form, Row};
 use super::values::{FLOAT, Kind, Pool, Ty, UINT, Value};
 use crate::stage::Inputs;
 
-/// Enough to cross all values of two operands.
+/// The number of cases, which is enough for every combination of the values of two operands.
 const CASES: usize = Pool::MAX * Pool::MAX;
 
 /// The number of invocations in a subgroup of lavapipe.
@@ -26,11 +26,11 @@ const SUBGROUP_SIZE: usize = 8;
 /// Where the operands come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
-    /// A buffer.
+    /// The operands are loaded from a buffer.
     Loaded,
-    /// Plain constants.
+    /// The operands are plain constants.
     Constant,
-    /// Specialization constants. The host sets half of those that it can.
+    /// The operands are specialization constants. The host sets half of those that it can set.
     Specialized,
     /// The operands are specialization constants, and the instruction is an `OpSpecConstantOp`.
     SpecConstantOp,
@@ -63,13 +63,13 @@ type Operand = (usize, Ty, Pool);
 /// A struct of scalars and vectors in the `std430` layout, which WGSL has too.
 #[derive(Default)]
 struct Record {
-    /// Each with its offset.
+    /// The type and the offset of each member.
     members: Vec<(Ty, usize)>,
     end: usize,
 }
 
 impl Record {
-    /// Adds a member for each column, and returns the first.
+    /// Adds a member for each column of `ty`, and returns the index of the first.
     fn add(&mut self, ty: Ty) -> usize {
         let (column, first) = (ty.column().stored(), self.members.len());
         let bytes = |count: u32| (count * column.width / 8) as usize;
@@ -101,7 +101,7 @@ impl Record {
 /// A row in a batch.
 struct Entry {
     row: Row,
-    /// The case whose operands it has as constants.
+    /// Where operands are constants: the case that provides their values.
     case: usize,
     /// For each result, its first member in the output and that of its consumer's value.
     members: Vec<[usize; 2]>,
@@ -119,7 +119,7 @@ pub struct Batch {
     lanes: usize,
 }
 
-/// The opcode of the consumer of a type, and the type that it gives.
+/// For a result of the type `ty`: the opcode of its consumer, and the consumer's result type.
 fn consumer(ty: Ty) -> (&'static str, Ty) {
     let shaped = |it: Ty| it.matrix(ty.columns, ty.rows);
     match (ty.kind, ty.width) {
@@ -133,7 +133,7 @@ fn consumer(ty: Ty) -> (&'static str, Ty) {
 }
 
 impl Batch {
-    /// `rng` chooses the constants.
+    /// Builds a batch of `rows`. `rng` chooses the values of constant operands.
     pub fn new(rows: &[Row], mode: Mode, rng: &mut Rng) -> Self {
         let mut batch = Self {
             mode,
@@ -151,7 +151,8 @@ impl Batch {
                 (batch.operands.entry((position, ty, pool)))
                     .or_insert_with(|| (batch.input.add(ty), pool.values(ty.element())));
             }
-            // Most constants give a defined result. The others show that the shader loads all the same.
+            // Most constants are chosen to give a defined result. The others test that the shader loads even
+            // if the result is undefined.
             let is_defined = |&case: &usize| row.is_defined(&batch.operands_of(row, case, 0));
             let cases: Vec<usize> = (0..3).map(|_| rng.usize(..CASES)).collect();
             let case = cases.iter().copied().find(is_defined).unwrap_or(cases[0]);
@@ -181,7 +182,8 @@ impl Batch {
 
     fn value(&self, operand: Operand, component: u32, case: usize) -> Value {
         let values = &self.operands[&operand].1;
-        // Some subgroups have equal operands in all invocations, as the votes need.
+        // Give all invocations of some subgroups the same operands. Otherwise a vote would always have the
+        // same result.
         let case = match self.lanes > 1 && case < CASES / 8 {
             true => case / self.lanes,
             false => case,
@@ -203,7 +205,7 @@ impl Batch {
         values
     }
 
-    /// The buffers, which serve any choice of rows.
+    /// The initial buffers. They are the same for any subset of the batch's rows.
     pub fn buffers(&self) -> Inputs {
         let words =
             |record: &Record| vec![0; (self.cases() * record.stride()).next_multiple_of(16) / 4];

@@ -1,4 +1,4 @@
-//! The module of a batch, by way of its assembly text.
+//! Builds the module of a batch, by writing assembly text and assembling it.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -22,13 +22,14 @@ impl Batch {
         self.write(indexes, false, validator)
     }
 
-    /// The shader of all rows that lavapipe runs. It has plain instructions in place of `OpSpecConstantOp` and of
-    /// Valve's dot products, since lavapipe crashes on some of those.
+    /// The reference shader, which has all rows and runs directly on lavapipe. It has plain instructions in
+    /// place of `OpSpecConstantOp` and of Valve's dot products, since lavapipe crashes on some of those.
     pub fn reference(&self, validator: &Validator) -> Result<Shader> {
         self.write(&Vec::from_iter(0..self.entries.len()), true, validator)
     }
 
-    /// Whether the [reference](Self::reference) is the shader of all rows as it is.
+    /// Whether the [reference](Self::reference) replaces no instruction, and so is the same as the shader of
+    /// all rows.
     pub fn is_own_reference(&self) -> bool {
         self.mode != Mode::SpecConstantOp
             && !self.entries.iter().any(|it| it.row.name.ends_with("VALVE"))
@@ -80,7 +81,8 @@ struct Writer<'b> {
     batch: &'b Batch,
     /// Whether it writes the [reference](Batch::reference).
     is_reference: bool,
-    /// The ids that are named for what they are, and so are declared once.
+    /// The global ids that have been declared. Each name describes its definition, so each is declared only
+    /// once.
     declared: BTreeSet<String>,
     decorations: String,
     globals: String,
@@ -327,7 +329,8 @@ impl Writer<'_> {
                 let pointer = self.member("output", memory, row.results[1]);
                 writeln!(self.code, "OpStore {pointer} {}", operands[0]).unwrap();
                 let semantics = vec![relaxed; if operands.len() == 3 { 2 } else { 1 }];
-                // The comparator is the second operand, so that the cases cross it with the memory.
+                // The comparator is the second operand, so that the cases combine each comparator with each
+                // value of the memory.
                 let values = Vec::from_iter(operands[1..].iter().rev().cloned());
                 let list = format!(
                     "{pointer} {device} {}",
@@ -479,7 +482,7 @@ impl Writer<'_> {
                 head += &format!("OpExtension \"SPV_{extension}\"\n");
             }
         }
-        // lavapipe compiles an access far sooner if it knows that all invocations agree on the address.
+        // lavapipe compiles an access much faster if it knows that all invocations use the same address.
         let built_in = if batch.lanes > 1 {
             "GlobalInvocationId"
         } else {

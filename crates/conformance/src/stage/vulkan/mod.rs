@@ -1,6 +1,6 @@
 //! The Vulkan calls of one run.
 //!
-//! They lean on lavapipe: all its memory is the host's, it ignores the layouts of images, and its copies need
+//! They rely on lavapipe: all its memory is host memory, it ignores image layouts, and its copies need
 //! no barriers. One buffer holds the memory of the scene.
 
 use std::ffi::CString;
@@ -15,11 +15,11 @@ use super::{Code, POINT_VIEWPORT, SIDE, Scene, Stage, VERTICES};
 
 const MAX_PUSH_BYTES: u32 = 256;
 
-/// Makes an object, which the run destroys as it ends.
+/// Creates a Vulkan object, which is destroyed when the run ends.
 macro_rules! create {
     ($run:ident, $create:ident, $destroy:ident, $info:expr) => {{
         let device = $run.device;
-        // SAFETY: what the information names was made earlier, and is destroyed later.
+        // SAFETY: every object that the create info refers to was made earlier, and is destroyed later.
         let object = unsafe { device.$create(&$info, None)? };
         // SAFETY: the queue is idle by then.
         $run.cleanups
@@ -47,7 +47,7 @@ impl Drop for Run<'_> {
     }
 }
 
-/// The memory of the scene after its run.
+/// Runs a scene, and returns its memory afterwards.
 pub(super) fn run(device: &Device, scene: &Scene) -> Result<Vec<u32>> {
     let mut run = Run {
         device,

@@ -36,7 +36,7 @@ impl Wgpu {
         })
     }
 
-    /// The memory of the scene after its run.
+    /// Runs a scene, and returns its memory afterwards.
     pub(super) fn run(&mut self, scene: &Scene) -> Result<Answer<Vec<u32>>> {
         let features = wgpu_features(&scene.features)?
             | Features::FLOAT32_FILTERABLE

@@ -322,7 +322,7 @@ fn move_accesses(
         )?;
         if let Err(cause) = redirect(editor, access)? {
             session.refuse(cause, subject_of(editor, access));
-            // The module is refused, and only has to stay valid for the other passes.
+            // The module will be refused, so the access only has to stay valid for the remaining passes.
             match editor.get(access.user).result_type() {
                 _ if cause == UNFOLLOWED => return Ok(()),
                 Some(ty) => super::code::replace(editor, access.user, |code| Ok(code.undef(ty)?))?,

@@ -19,13 +19,13 @@ const UNIFORM_ALIGNMENT: u64 = 16;
 /// The most words of padding that are separate members.
 const MAX_PADDING_MEMBERS: u64 = 3;
 
-/// What WGSL asks of an address space.
+/// The layout rules of a WGSL address space.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) enum Rules {
     #[default]
     Storage,
     Uniform,
-    /// Workgroup memory, whose layout nobody sees.
+    /// Workgroup memory, whose layout the host cannot see.
     Shared,
 }
 
@@ -85,7 +85,7 @@ pub(super) struct Part {
     pub(super) index: u32,
 }
 
-/// What decides on the twin of a type, beside the type itself and the marks inside it.
+/// The properties that determine the twin of a type, besides the type itself and the marks inside it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Context {
     rules: Rules,
@@ -171,7 +171,7 @@ impl Planner {
         };
         match or_none!(editor.ty(ty)) {
             Type::Bool if context.rules == Rules::Shared => Ok(Some(leaf(Form::Plain, 4))),
-            // Only a view as words serves these.
+            // Narrow integers have no twin. Their buffer must become an array of words.
             Type::Int { width: ..32, .. } if context.rules != Rules::Shared => Ok(None),
             Type::Float { width: 16, .. }
                 if context.is_atomic && !marks.is_operated_on && context.rules != Rules::Shared =>
@@ -541,7 +541,7 @@ fn pad(
     while offset < gap.end {
         let (left, uint) = (gap.end - offset, editor.uint_type()?);
         let (ty, size, alignment) = if !offset.is_multiple_of(4) || left < 4 {
-            // Only a struct with 16-bit floats gets here.
+            // A gap that is not a whole number of words occurs only in a struct with 16-bit floats.
             editor
                 .globals()
                 .add_capability(spirv_nest::Capability::Float16);

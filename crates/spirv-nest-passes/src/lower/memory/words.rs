@@ -32,7 +32,8 @@ pub(super) fn declare(editor: &mut Editor<'_>, blocks: &[Id], rules: Rules) -> R
     for &block in blocks {
         let own = (editor.type_table().size_of(block)).and_then(|it| u32::try_from(it).ok());
         size = own.ok_or_else(|| lacks_layout(block))?.max(size);
-        // A module that only loads and stores 16-bit floats now builds vectors of them.
+        // The pass builds vectors of 16-bit floats, which a module that only loads and stores them may not be
+        // allowed to do yet.
         if editor.holds(block, &|_, it| matches!(it, Type::Float { width: 16, .. })) {
             editor.globals().add_capability(Capability::Float16);
         }

@@ -147,7 +147,7 @@ fn compute_built_in(
 /// The number of the lowest or the highest bit that is set in a ballot. `search` finds it in one word.
 fn find_bit(code: &mut Cursor<'_>, ty: Id, ballot: Id, search: Glsl) -> Result {
     let (in_words, mut found) = (code.call(search, &[ballot])?, None);
-    // The word that counts first is tried last.
+    // The word that takes priority is tested last, so that its result overrides the others.
     for index in if search == Glsl::FindILsb {
         [3, 2, 1, 0]
     } else {

@@ -126,8 +126,8 @@ fn rotate(editor: &mut Editor<'_>, session: &mut Session, inst: Inst) -> Result<
     Ok(())
 }
 
-/// WGSL broadcasts only from a constant place in the quad. A shuffle would not do, since helper invocations need not
-/// take part in one.
+/// Implements a quad broadcast whose index is not constant, which WGSL lacks. A shuffle would be wrong, since
+/// helper invocations need not take part in one.
 fn select_in_quad(code: &mut Cursor<'_>, ty: Id, [scope, value, index]: [Id; 3]) -> Result {
     let mut chosen = None;
     for place in 0..4 {
