@@ -48,7 +48,8 @@ fn label(name: &Option<String>, id: Id) -> String {
 }
 
 impl Printer<'_> {
-    /// Writes `head: detail, detail`. All text passes here, so no name can act on a terminal.
+    /// Writes `head: detail, detail`. All text goes through here and is escaped, so that no name can send
+    /// control sequences to a terminal.
     fn line(&mut self, depth: usize, head: &str, details: &[String]) -> fmt::Result {
         let colon = if details.is_empty() { "" } else { ": " };
         let (head, details) = (Visible(head), Visible(details.join(", ")));

@@ -37,7 +37,7 @@ pub fn dimension(dim: Dim) -> String {
     dim.to_string().to_lowercase()
 }
 
-/// The keys of two objects. Where both have one, the second wins.
+/// Merges two objects. If both have a key, the value of the second wins.
 pub(crate) fn merged(mut first: Value, second: Value) -> Value {
     if let Value::Object(keys) = second {
         keys.into_iter().for_each(|(key, value)| first[key] = value);
@@ -84,7 +84,7 @@ fn entry_point(shader: &Reflection, entry: &EntryPoint) -> Value {
     record
 }
 
-/// One binding.
+/// The JSON of one binding.
 pub(crate) fn binding(shader: &Reflection, binding: &Binding) -> Value {
     let has = |access| binding.access.contains(access);
     let mut record = object! {
@@ -267,7 +267,8 @@ pub(crate) fn number(value: Scalar, kind: &TypeKind) -> Value {
             },
             _,
         ) if value.bits() <= MAX_EXACT => value.bits().into(),
-        // The shortest spelling for the float's own width is 0.1, where its exact value has many more digits.
+        // Use the shortest decimal form for the float's own width, such as 0.1, and not its exact value,
+        // which has many more digits.
         (_, Some(float)) if float.is_finite() => value.to_string().parse().unwrap_or(float).into(),
         _ => value.to_string().into(),
     }

@@ -11,7 +11,7 @@ use crate::object::object;
 use crate::reflection::{self, dimension, merged};
 use crate::translated::Translated;
 
-/// The reflection of a legalized shader, with its bindings and changes.
+/// The report of a legalized shader: its reflection, with its bindings and changes.
 ///
 /// # Errors
 ///
@@ -24,7 +24,8 @@ pub fn legalize_report(result: &Legalized) -> Result<Value, ReflectError> {
     Ok(merged(reflection::reflection(&shader), own))
 }
 
-/// The reflection of a translation's text, with its bindings, changes, overrides, features and limits.
+/// The report of a translation: the reflection of the WGSL, with its bindings, changes, overrides, features
+/// and limits.
 ///
 /// # Errors
 ///
@@ -46,7 +47,7 @@ fn shared_keys(
     changes: &[HostChange],
     reflected: impl Fn(&Binding) -> Option<Value>,
 ) -> Value {
-    // Where both have a key, the report's own meaning of it wins.
+    // If the report and the reflection have the same key, the report's value wins.
     let with_reflection = |own| merged(reflected(own).unwrap_or_default(), binding(own));
     object! {
         "bindings": bindings.iter().map(with_reflection).collect::<Value>(),

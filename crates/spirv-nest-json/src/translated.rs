@@ -15,9 +15,9 @@ use crate::reflection::{self, dimension, merged};
 
 pub(crate) struct Translated<'w> {
     wgsl: &'w Wgsl,
-    /// Its entry points correspond to those of `wgsl`, one by one.
+    /// The reflection of the lowered module. Its entry points correspond to those of `wgsl`, in order.
     shader: Reflection,
-    /// The resources of the text, by their variables.
+    /// The resources that the WGSL declares, by their variables.
     declared: HashMap<Id, &'w Binding>,
 }
 
@@ -29,7 +29,7 @@ impl<'w> Translated<'w> {
             .bindings
             .retain(|it| declared.contains_key(&it.variable));
 
-        // The position that each entry point of the text has in the module.
+        // For each entry point of the WGSL, its index among those of the module.
         let mut positions = Vec::new();
         let mut all = std::mem::take(&mut shader.entry_points)
             .into_iter()
@@ -104,7 +104,7 @@ impl<'w> Translated<'w> {
         record
     }
 
-    /// The keys that a resource of the text has in a reflection.
+    /// The reflection's keys for a resource of the WGSL.
     pub(crate) fn binding(&self, binding: &Binding) -> Option<Value> {
         let mut all = self.shader.bindings.iter();
         Some(self.corrected(all.find(|it| it.variable == binding.variable)?))
@@ -121,7 +121,7 @@ impl<'w> Translated<'w> {
         self.wgsl.overrides.iter().map(record).collect()
     }
 
-    /// A binding with the access mode and the type that the text gives it.
+    /// A reflected binding, corrected to the access mode and the type that it has in the WGSL.
     fn corrected(&self, binding: &reflect::Binding) -> Value {
         let declared = self.declared[&binding.variable];
         let mut keys = match declared.resource {
@@ -157,7 +157,8 @@ fn has_become(entry: &reflect::EntryPoint, printed: &WgslEntryPoint, wgsl: &Wgsl
     entry.model == printed.model && entry.name == *original.unwrap_or(&printed.name)
 }
 
-/// Drops the uses that `printed` lacks, such as loads whose values nothing needs.
+/// Removes from `entry` the uses that its translation `printed` lacks, such as loads whose values nothing
+/// needs.
 fn reduce(entry: &mut reflect::EntryPoint, printed: &WgslEntryPoint, wgsl: &Wgsl) {
     entry.name.clone_from(&printed.name);
     entry.unbound.clear();
@@ -182,7 +183,8 @@ fn reduce(entry: &mut reflect::EntryPoint, printed: &WgslEntryPoint, wgsl: &Wgsl
         .retain(|it| is_used(it.image) && is_used(it.sampler));
 }
 
-/// One location of the text. Its id and its names are those of the first variable that lies there, if any.
+/// The record of one input or output location of the WGSL. Its id and its names come from the first variable
+/// at that location, if there is one.
 fn varying(printed: &Varying, reflected: &[reflect::Varying], types: &mut Types) -> Value {
     let blend_index = printed.blend_source.unwrap_or(0);
     let source = reflected.iter().find(|it| {
@@ -225,7 +227,7 @@ fn varying(printed: &Varying, reflected: &[reflect::Varying], types: &mut Types)
     }
 }
 
-/// The list `types`, which gains the scalars and vectors that only the text has.
+/// The JSON list `types`. Scalar and vector types that only the WGSL has are appended to it.
 struct Types {
     records: Vec<Value>,
     /// The position of each scalar and vector, by its name.

@@ -24,7 +24,7 @@ export function linkToWgsl<T extends Target = "webgpu">(stages: readonly Spirv[]
 export function reflect(spirv: Spirv, options?: WgslOptions): Reflection;
 
 /**
- * Finds every fault in the control flow of a module. This is no full validator.
+ * Finds every fault in the control flow of a module. This is not a full validator.
  *
  * @throws {SpirvNestError} If the input is not SPIR-V.
  */

@@ -30,7 +30,7 @@ pub fn link_to_wgsl(mut bytes: &[u8], lengths: &[usize], options: Vec<String>) -
     answer(translate::linked(&stages, &options))
 }
 
-/// Reflects a module, and translates it for the sake of its bind group layouts.
+/// Reflects a module. It also translates the module, to get its bind group layouts.
 #[wasm_bindgen]
 pub fn reflect(bytes: &[u8], options: Vec<String>) -> String {
     answer(translate::reflected(bytes, &options))
@@ -42,7 +42,7 @@ pub fn check(bytes: &[u8], options: Vec<String>) -> String {
     answer(findings::check(bytes, &options))
 }
 
-/// Finds the hazards that pass every validator.
+/// Runs `lint` on a module.
 #[wasm_bindgen]
 pub fn lint(bytes: &[u8], options: Vec<String>) -> String {
     answer(findings::lint(bytes, &options))

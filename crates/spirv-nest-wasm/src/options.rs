@@ -10,7 +10,7 @@ use crate::refusal::{Kind, Refusal, Result};
 
 /// The options of a translation.
 pub(crate) struct Options {
-    /// All but the constants, whose names each module resolves for itself.
+    /// All options except the constants. Those may be given by name, which each module resolves separately.
     pub(crate) wgsl: WgslOptions,
     constants: Vec<(String, Setting)>,
 }

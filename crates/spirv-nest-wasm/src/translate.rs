@@ -12,7 +12,7 @@ use crate::findings::errors;
 use crate::options::{Options, has_constant};
 use crate::refusal::{Cause, Kind, Refusal, Result};
 
-/// A result, with what was irregular in the input and the options.
+/// A result, with the warnings about its input and options.
 #[derive(Serialize)]
 pub(crate) struct Warned<T> {
     result: T,
@@ -37,7 +37,7 @@ pub(crate) fn reflected(bytes: &[u8], options: &[String]) -> Result<Warned<Refle
     let (module, mut options) = prepare(bytes, options, &mut warnings)?;
     let specialized = passes::specialize(&module, &options.constants)?.module;
     let shader = spirv_nest::reflect(&specialized).map_err(|it| Refusal::new(Kind::Invalid, it))?;
-    // Assumptions decide whether there is a translation, but not what its layouts are.
+    // Turn on all assumptions. They decide whether a shader can be translated, but do not affect its layouts.
     options.assumptions = Assumption::ALL.into();
     let result = Reflected {
         reflection: spirv_nest_json::reflection(&shader),
@@ -62,8 +62,8 @@ pub(crate) fn linked(stages: &[&[u8]], options: &[String]) -> Result<Warned<Vec<
         }
     }
 
-    // The `SpecId` that a name has in one stage may belong to another constant in the next. Then no one list
-    // of settings serves all stages, and each is specialized by itself.
+    // A name's `SpecId` in one stage may belong to another constant in the next. If so, no single list of
+    // settings suits all stages, and each stage is specialized separately.
     let misfits = modules.iter().zip(&settings).any(|(module, own)| {
         (options.constants.iter()).any(|it| !own.contains(it) && has_constant(module, it.0))
     });
@@ -89,7 +89,8 @@ pub(crate) fn linked(stages: &[&[u8]], options: &[String]) -> Result<Warned<Vec<
     Ok(Warned { result, warnings })
 }
 
-/// Runs `work` on every stage. A refusal has the causes of all that fail, and the kind of the first.
+/// Runs `work` on every stage. If any fail, the refusal has the causes of all of them, and the kind of the
+/// first.
 fn each_stage<T>(count: usize, mut work: impl FnMut(usize) -> Result<T>) -> Result<Vec<T>> {
     let (mut results, mut refusal) = (Vec::new(), None::<Refusal>);
     for stage in 0..count {
@@ -116,7 +117,7 @@ fn prepare<'m>(
     Ok((module, options))
 }
 
-/// Reads a module, and refuses one that lacks a part, as a download does that was cut short.
+/// Reads a module, and refuses one that is incomplete, such as a truncated download.
 fn read<'m>(bytes: &'m [u8], warnings: &mut Vec<String>) -> Result<Module<'m>> {
     let module = Module::from_bytes(bytes)?;
     for warning in module.warnings() {
@@ -134,7 +135,8 @@ fn translate(module: &Module<'_>, options: &WgslOptions) -> Result<Value> {
     translated
         .and_then(|it| record(&it))
         .map_err(|mut refusal| {
-            // The translator stops at the first fault of an invalid module, and `check` knows them all.
+            // The translator stops at the first fault of an invalid module, so get the full list from
+            // `check`.
             if refusal.kind == Kind::Invalid {
                 let errors = errors(module);
                 if !errors.is_empty() {

@@ -47,9 +47,9 @@ pub const REFLECTION_STEPS: usize = 16_000_000;
 /// The steps that the budget of [`reflect`](fn@crate::reflect) gains for each word of the module.
 pub const REFLECTION_STEPS_PER_WORD: usize = 8;
 
-/// How many steps [`lint`](crate::lint) may take in one search for uninitialized reads, for any module. An
-/// instruction takes about five each time that a call or a pass over a loop reaches it.
+/// The fixed part of the budget of one search for uninitialized reads by [`lint`](crate::lint), in steps. An
+/// instruction takes about five steps each time that a call or a pass over a loop reaches it.
 pub const UNSET_STEPS: usize = 4_000_000;
 
-/// How many more it may take for each word of the module.
+/// The steps that the budget of a search for uninitialized reads gains for each word of the module.
 pub const UNSET_STEPS_PER_WORD: usize = 16;

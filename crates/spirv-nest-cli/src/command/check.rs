@@ -9,8 +9,8 @@ use crate::findings::{self, Format, Found};
 
 /// Report every fault in the control flow of modules
 ///
-/// An error is what spirv-val refuses, and a warning what only the specification forbids. This is
-/// no full validator: spirv-val checks much more than control flow.
+/// A fault is an error if spirv-val refuses it, and a warning if only the specification forbids it. This is
+/// not a full validator: spirv-val checks much more than control flow.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -51,7 +51,7 @@ pub(crate) struct Lint {
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Rules {
-    /// What can really go wrong
+    /// Vulkan's rules, which predict faults at run time
     #[default]
     Vulkan,
     /// What Chrome refuses in the WGSL that naga writes
@@ -74,7 +74,7 @@ fn rule_names() -> PossibleValuesParser {
     PossibleValuesParser::new(RULES.map(Rule::name).into_iter().chain([ALL]))
 }
 
-/// What becomes of a rule's findings.
+/// How the findings of a rule are treated.
 #[derive(Clone, Copy, PartialEq)]
 enum Level {
     Allow,
@@ -148,7 +148,7 @@ impl Lint {
         }
     }
 
-    /// An option that names the rule wins over one that says `all`.
+    /// The level of a rule. An option that names the rule wins over one that says `all`.
     fn level(&self, rule: &str) -> Level {
         let given_to = |name: &str| {
             let options = [(&self.allow, Level::Allow), (&self.deny, Level::Deny)];

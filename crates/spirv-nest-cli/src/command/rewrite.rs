@@ -50,7 +50,7 @@ impl Restructure {
 
 impl Normalize {
     pub(super) fn run(self) -> Result<Status> {
-        // Only what goes through naga meets WebGPU's stricter rules of uniformity.
+        // Only the output for naga can reach a browser, where WebGPU's stricter uniformity rules apply.
         let targets: &[Target] = match self.profile {
             Profile::Naga => &[Target::Vulkan, Target::WebGpu],
             Profile::Regions | Profile::Mlir => &[Target::Vulkan],

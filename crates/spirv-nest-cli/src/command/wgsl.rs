@@ -172,7 +172,7 @@ impl Wgsl {
         Ok(status)
     }
 
-    /// An error comes with the index of the stage that is at fault.
+    /// Translates the stages together. An error comes with the index of the stage that is at fault.
     fn link_stages(
         &self,
         stages: &[Stage],
@@ -184,8 +184,8 @@ impl Wgsl {
             }
         }
         let mut modules = Vec::from_iter(stages.iter().map(|it| Cow::Borrowed(&it.module)));
-        // The `SpecId` that a name has in one stage may belong to another constant in the next. Then no one
-        // list of settings serves all stages, and each is specialized by itself.
+        // A name's `SpecId` in one stage may belong to another constant in the next. If so, no single list of
+        // settings suits all stages, and each stage is specialized separately.
         let misfits = |stage: &Stage| {
             let mut foreign = shared.iter().filter(|it| !stage.settings.contains(it));
             foreign.any(|it| has_constant(&stage.module, it.0))
@@ -213,7 +213,7 @@ fn has_constant(module: &Module<'_>, spec_id: u32) -> bool {
     (module.spec_constants()).any(|it| it.spec_id == Some(spec_id))
 }
 
-/// Refuses a module that is not whole, and gives the settings of the constants that it has.
+/// Refuses an incomplete module. Otherwise returns the settings of the constants that the module has.
 fn settings_of(
     job: &Job<'_>,
     constants: &Constants<'_>,
@@ -228,7 +228,8 @@ fn settings_of(
     Ok(known)
 }
 
-/// Does all that can still refuse a translation, describes it in `report`, and returns its record.
+/// Runs the last checks that can refuse a translation, describes the translation in `report`, and returns its
+/// JSON record.
 fn prepare(
     job: &Job<'_>,
     wgsl: &passes::Wgsl,

@@ -23,7 +23,7 @@ pub(crate) struct Baseline {
 struct OldFile {
     path: String,
     findings: Vec<OldFinding>,
-    /// What the report's own baseline had accepted.
+    /// The findings that an earlier baseline had accepted when this report was written.
     #[serde(default)]
     accepted: Vec<OldFinding>,
 }
@@ -94,7 +94,8 @@ impl Baseline {
         }
     }
 
-    /// Moves the findings that it has to [`File::accepted`], and returns how many of its findings are gone.
+    /// Moves each finding that the baseline has to [`File::accepted`], and returns how many of the baseline's
+    /// findings are gone.
     pub(super) fn accept(&self, files: &mut [File]) -> usize {
         let mut gone: Vec<HashSet<_>> =
             (self.files.iter().map(|it| it.fingerprints().collect())).collect();
@@ -130,14 +131,15 @@ impl Baseline {
             is_taken: vec![false; old.len()],
         };
         pairing.by(|it| [&old[it]], |it| [&new[it]]);
-        // The build folder may have moved, so ever shorter ends of the paths are tried.
+        // The build folder may have moved, so match files by the ends of their paths, from the longest to the
+        // shortest.
         for length in (1..=new.iter().map(Vec::len).max().unwrap_or(0)).rev() {
             pairing.by(
                 |it| old[it].rchunks_exact(length).next(),
                 |it| new[it].rchunks_exact(length).next(),
             );
         }
-        // What is left may have been renamed.
+        // The files that are still unmatched may have been renamed.
         pairing.by(
             |it| self.files[it].fingerprints(),
             |it| files[it].findings().filter_map(|it| it.fingerprint()),
@@ -146,7 +148,7 @@ impl Baseline {
     }
 }
 
-/// The names in a path, whichever system wrote it.
+/// The components of a path, with either `/` or `\` as the separator.
 fn components(path: &str) -> Vec<&str> {
     (path
         .split(['/', '\\'])
@@ -155,13 +157,13 @@ fn components(path: &str) -> Vec<&str> {
 }
 
 struct Pairing {
-    /// For each new file, its old one.
+    /// For each new file, the index of the old file that it is matched with.
     partners: Vec<Option<usize>>,
     is_taken: Vec<bool>,
 }
 
 impl Pairing {
-    /// Pairs the files that are still single and have a key in common.
+    /// Matches the old and new files that are still unmatched and have a key in common.
     fn by<Key, Old, New>(
         &mut self,
         old_keys: impl Fn(usize) -> Old,

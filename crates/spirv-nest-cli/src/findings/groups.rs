@@ -1,4 +1,4 @@
-//! Puts together the lint findings that one change would fix.
+//! Groups the lint findings that one change would fix.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -8,13 +8,14 @@ use spirv_nest::{Finding, Rule, SourceLine};
 use super::Item;
 use crate::source::SourceText;
 
-/// What a lint finding says about the source. Variants of one source have findings with the same key.
+/// Identifies a lint finding by its place in the source. Modules that are built from the same source have
+/// findings with equal keys.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct SourceKey {
     rule: Rule,
     /// The file, the number and any embedded text of the finding's line, and of its shared cause's.
     lines: [Option<(String, u32, Option<String>)>; 2],
-    /// Without ids, which differ between variants.
+    /// The finding's message without its ids, which differ between those modules.
     message: String,
 }
 

@@ -45,7 +45,7 @@ pub(crate) struct Found {
 /// A finding, with all that printing it needs from its module.
 struct Item {
     finding: Finding,
-    /// Empty unless the format is text.
+    /// The finding as text. It is empty for the other formats.
     text: Rendered,
     source: Option<SourceKey>,
 }
@@ -97,8 +97,8 @@ struct Run {
     gone: Option<usize>,
 }
 
-/// Prints what `search` finds in each module, less what `baseline` accepts. An error among those findings
-/// refuses the module.
+/// Prints what `search` finds in each module, except the findings that `baseline` accepts. A module with an
+/// error among the printed findings counts as refused.
 pub(crate) fn run(
     paths: &[PathBuf],
     format: Format,
@@ -109,7 +109,7 @@ pub(crate) fn run(
     let outcome = batch::run(&inputs, |job, report| {
         for warning in job.module.warnings() {
             match warning {
-                // `check` has rules for these.
+                // `check` reports these irregularities as findings, so they need no warning here.
                 ReadWarning::LineAfterMerge { .. } | ReadWarning::Incomplete { .. } => {}
                 _ => report.warn(warning),
             }

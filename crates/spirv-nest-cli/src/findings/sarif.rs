@@ -84,7 +84,7 @@ fn result(finding: &Finding, file: &File) -> Value {
                 it.message().to_owned(),
             )
         };
-        // A code flow is in the order of execution, and the causes lead backwards.
+        // A SARIF code flow is in the order of execution, but the causes lead backwards from the finding.
         let causes = finding.causes().iter().rev();
         let mut steps: Vec<_> = causes
             .clone()
@@ -116,7 +116,8 @@ fn module(file: &File) -> Value {
     json!({ "uri": uri(file.input.path.as_os_str().as_encoded_bytes()) })
 }
 
-/// A path as a URI reference. A module may have been built on Windows, wherever it is linted.
+/// A path as a URI reference. Windows paths are handled on every system, since the module may have been built
+/// there.
 fn uri(path: &[u8]) -> String {
     let path: Vec<u8> = path
         .iter()
@@ -133,7 +134,8 @@ fn uri(path: &[u8]) -> String {
     }
 }
 
-/// In a message, braces mark placeholders and `[text](target)` is a link. Names from a module must stay text.
+/// A SARIF message. In SARIF, braces mark placeholders and `[text](target)` is a link, so this escapes the
+/// braces and breaks up links. Names from a module then stay plain text.
 fn message(text: impl AsRef<str>) -> Value {
     let text = text.as_ref().replace('{', "{{").replace('}', "}}");
     json!({ "text": text.replace("](", "] (") })

@@ -46,7 +46,8 @@ impl<'w> ShaderWriter<'w> {
         record.transpose().map_err(Failure::refused)
     }
 
-    /// Writes a shader and adds its [record](Self::record). No interrupt comes between the two.
+    /// Writes a shader and adds its [record](Self::record) to the report. An interrupt cannot come between
+    /// the two.
     pub(crate) fn write(&self, job: &Job<'_>, bytes: &[u8], record: Option<Value>) -> Result<()> {
         let Some((report, mut record)) = self.report.as_ref().zip(record) else {
             return self.conversion.write(job, bytes);

@@ -56,8 +56,9 @@ impl<'m> Operand<'m> {
         (self.kind == OperandKind::LiteralString).then(|| decode_string(self.words))
     }
 
-    /// The name of an enumerant, of an extended instruction, or of the operation of an
-    /// `OpSpecConstantOp`; or that of each bit of a mask. What this release does not know is left out.
+    /// The names of the operand's value: one for an enumerant, an extended instruction or the operation of an
+    /// `OpSpecConstantOp`, and one for each set bit of a mask. Values that this release does not know are
+    /// left out.
     pub fn names(self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         let (kind, word) = (self.kind, self.words[0]);
         let mask = if self.is_mask() { word } else { 0 };

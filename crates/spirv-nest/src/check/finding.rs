@@ -158,9 +158,9 @@ impl Finding {
         &self.causes
     }
 
-    /// The one of its [causes](Self::causes) that other findings may have too, and where one change fixes
-    /// them all: the declaration of an unset variable, the nearest branch that diverges, or else the last
-    /// cause. Findings of one rule whose shared causes have the same offset belong together.
+    /// The [cause](Self::causes) that other findings may share, so that one change there fixes them all. It
+    /// is the declaration of an unset variable, the nearest divergent branch, or else the last cause.
+    /// Findings of one rule belong together if their shared causes have the same offset.
     pub fn shared_cause(&self) -> Option<&Cause> {
         self.causes.get(self.shared_cause?)
     }

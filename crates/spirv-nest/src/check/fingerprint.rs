@@ -1,6 +1,7 @@
 use std::fmt;
 
-/// Tells a finding of [`lint`](crate::lint) from the others of its module, in this build and in later ones.
+/// Identifies a finding of [`lint`](crate::lint) among the findings of its module, in this build and in later
+/// ones.
 ///
 /// It survives new ids, moved lines, new names, edits to other code, and stripping. It changes with the
 /// expression at the finding or at its cause, and so with the compiler and its optimizations.

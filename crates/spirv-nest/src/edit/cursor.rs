@@ -106,7 +106,7 @@ impl Sink for Cursor<'_> {
     }
 }
 
-/// Puts the instruction that is built in place of another. See [`CodeEditor::rewrite`].
+/// The sink of a builder whose instruction replaces an existing one. See [`CodeEditor::rewrite`].
 pub struct Replacement<'r> {
     editor: &'r mut CodeEditor,
     inst: Inst,

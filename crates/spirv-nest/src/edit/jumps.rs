@@ -261,8 +261,8 @@ impl FunctionEditor<'_> {
         Ok(())
     }
 
-    /// Makes the repair drop the code that cannot run, even if no other edit changes the control
-    /// flow.
+    /// Drops the function's code that cannot run when the edit ends, even if no other edit changes the
+    /// control flow.
     pub fn drop_unreachable_code(&mut self) {
         self.code.record(Event::NeedsRepair(self.function));
     }

@@ -169,8 +169,8 @@ impl LiveModule {
         self.find_decoration((id, None), kind)
     }
 
-    /// False if nothing in the module has a decoration of this kind. It takes constant time, and may also be
-    /// true for a kind that the module lacks.
+    /// A constant-time filter for decorations. `false` means that nothing in the module has a decoration of
+    /// this kind, and `true` that something may have one.
     #[inline]
     pub fn may_have_decoration(&self, kind: Decoration) -> bool {
         self.annotation_index().kinds & bit_of(kind) != 0

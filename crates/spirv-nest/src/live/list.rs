@@ -63,8 +63,8 @@ pub(crate) struct Checkpoint {
 const NOP: [u32; 1] = [first_word(Opcode::Nop, 1)];
 
 impl LiveModule {
-    /// The words of an instruction. One that has been removed keeps its last ones. Its
-    /// [offset](Instruction::offset) has no meaning.
+    /// The instruction that a handle refers to. A removed instruction keeps the words that it last had. The
+    /// [offset](Instruction::offset) of the result has no meaning.
     #[inline]
     pub fn get(&self, inst: Inst) -> Instruction<'_> {
         let instruction = match self.node(inst).start {

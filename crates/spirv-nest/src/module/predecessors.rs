@@ -16,8 +16,8 @@ fn index(module: &Module<'_>) -> Box<Incoming> {
 }
 
 impl<'m> Block<'m> {
-    /// Each edge that enters the block, in the order of the input. Those from blocks that cannot
-    /// run count too.
+    /// Each edge that enters the block, in the order of the input. Edges from blocks that cannot run are
+    /// included.
     pub fn incoming(self) -> impl ExactSizeIterator<Item = Edge<'m>> + Clone {
         let places = self.incoming_places().iter();
         places.map(move |&(source, index)| self.function().block(source).edge(index))

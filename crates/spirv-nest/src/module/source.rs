@@ -67,8 +67,9 @@ impl SourceFile {
         &self.text
     }
 
-    /// Each line after the file name and the number that a [`SourceLine`] gives it. These follow the `#line`
-    /// directives that glslang and DXC put into the text that they embed.
+    /// Each line of the text, as its file name, its line number and its contents. The name and the number are
+    /// those that a [`SourceLine`] would give, so they follow the `#line` directives that glslang and DXC put
+    /// into the text that they embed.
     pub fn lines(&self) -> impl Iterator<Item = (&str, u32, &str)> {
         let mut place = (self.name(), 1_u32);
         self.text.lines().map(move |text| {

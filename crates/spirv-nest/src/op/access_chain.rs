@@ -44,10 +44,10 @@ const OPCODES: [Opcode; 8] = [
 ];
 
 impl AnyAccessChain {
-    /// The opcodes that it decodes.
+    /// The opcodes of the instructions that decode as this struct.
     pub const OPCODES: &[Opcode] = &OPCODES;
 
-    /// The opcode that its fields call for.
+    /// The opcode with which the chain is written, which depends on `in_bounds`, `base_type` and `element`.
     pub fn opcode(&self) -> Opcode {
         OPCODES[IN_BOUNDS * usize::from(self.in_bounds)
             + HAS_ELEMENT * usize::from(self.element.is_some())

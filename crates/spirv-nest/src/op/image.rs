@@ -43,7 +43,7 @@ enum Third {
 macro_rules! accesses {
     ($($third:ident => [$($name:ident)+],)+) => {
         impl ImageAccess {
-            /// The opcodes that it decodes.
+            /// The opcodes of the instructions that decode as this struct.
             pub const OPCODES: &[Opcode] = &[$($(Opcode::$name,)+)+];
         }
 

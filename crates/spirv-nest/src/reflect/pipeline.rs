@@ -75,7 +75,7 @@ pub struct PipelineLayout {
     pub push_constants: Vec<PushConstantRange>,
 }
 
-/// A `VkDescriptorSetLayoutBinding` with its set, and with what WebGPU needs besides.
+/// A `VkDescriptorSetLayoutBinding`, with its set and with the further details that a WebGPU layout needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LayoutBinding {
@@ -83,7 +83,7 @@ pub struct LayoutBinding {
     pub set: u32,
     /// The binding's number in the set.
     pub binding: u32,
-    /// The first name that a stage has for the binding.
+    /// The binding's debug name, from the first stage that has one.
     pub name: Option<String>,
     /// The kind of descriptor to bind. An image and a sampler that share a binding make a combined
     /// image sampler.
@@ -105,7 +105,8 @@ pub struct LayoutBinding {
     pub image: Option<Image>,
 }
 
-/// A `VkPushConstantRange`. It covers all that its stages declare, as Vulkan requires, in whole words.
+/// A `VkPushConstantRange`. As Vulkan requires, it covers the whole blocks that its stages declare, rounded
+/// to whole words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PushConstantRange {

@@ -46,9 +46,9 @@ macro_rules! kinds {
     )*) => {
         /// What an operand is, by the name that Khronos' grammar gives it.
         ///
-        /// A pair comes as its two parts, and the result and its type are no operands, so no
-        /// [`Operand`](crate::Operand) has one of those kinds. The names that start with `Old` belong
-        /// to the set `DebugInfo`, and their namesakes to `OpenCL.DebugInfo.100`.
+        /// No [`Operand`](crate::Operand) has the kind of a pair, a result or a result type: a pair is
+        /// decoded as its two parts, and the other two do not count as operands. The names that start with
+        /// `Old` belong to the set `DebugInfo`, and the same names without `Old` to `OpenCL.DebugInfo.100`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum OperandKind {
