@@ -123,6 +123,20 @@ impl Values {
         let root = self[id].root.unwrap_or(id);
         &mut self[root]
     }
+
+    /// Notes that the step at `position` uses the variable behind `pointer`, and returns that variable's entry.
+    /// The steps of a function must be noted in order.
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
+    pub(crate) fn note_access(&mut self, pointer: Id, usage: Usage, position: u32) -> &Value {
+        let root = self.root(pointer);
+        if root.first_use == 0 {
+            root.first_use = position;
+        } else if usage.contains(Usage::WRITTEN) {
+            root.usage |= Usage::REWRITTEN;
+        }
+        root.usage |= usage;
+        root
+    }
 }
 
 impl Index<Id> for Values {

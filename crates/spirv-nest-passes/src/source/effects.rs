@@ -263,13 +263,7 @@ impl<'m> Printer<'m> {
     /// Notes a use of the memory behind `pointer`, and returns what callers can see of it, other than through their
     /// arguments.
     fn access(&mut self, pointer: Id, usage: Usage, position: u32) -> CallEffects {
-        let root = self.values.root(pointer);
-        if root.first_use == 0 {
-            root.first_use = position;
-        } else if usage.contains(Usage::WRITTEN) {
-            root.usage |= Usage::REWRITTEN;
-        }
-        root.usage |= usage;
+        let root = self.values.note_access(pointer, usage, position);
         let mut effects = CallEffects::empty();
         if matches!(root.memory, Memory::Shared | Memory::None)
             && !root.usage.contains(Usage::PARAMETER)

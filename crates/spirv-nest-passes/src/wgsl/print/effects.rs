@@ -112,13 +112,7 @@ impl<'m> Printer<'m, '_> {
     /// Notes a use of the variable behind `pointer`, and returns the effects of that use that a caller can observe.
     #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn access(&mut self, pointer: Id, usage: Usage, position: u32) -> Effects {
-        let root = self.values.root(pointer);
-        if root.first_use == 0 {
-            root.first_use = position;
-        } else if usage.contains(Usage::WRITTEN) {
-            root.usage |= Usage::REWRITTEN;
-        }
-        root.usage |= usage;
+        let root = self.values.note_access(pointer, usage, position);
         match root.memory {
             Memory::Private | Memory::Shared if usage.contains(Usage::WRITTEN) => Effects::WRITES,
             Memory::Private | Memory::Shared if usage.contains(Usage::READ) => Effects::READS,
