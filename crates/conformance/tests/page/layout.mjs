@@ -23,6 +23,19 @@ test("a source line's number is never cut", async () => {
   }
 });
 
+test("the source comment of a long line keeps its slashes", async () => {
+  await heatMap("trace", 480);
+  const [narrowest, slashes] = await read(async () => {
+    const end = (it) => parseInt(it.style.getPropertyValue("--end"));
+    const [place] = all("main .place").sort((one, other) => end(other) - end(one));
+    place.scrollIntoView({ block: "center" });
+    listing.scrollLeft = 0;
+    await painted();
+    return [rect(place.firstElementChild).width, rect(rangeOf(place, "//")).width];
+  });
+  assert.ok(slashes > 0 && narrowest >= 2 * slashes, `${narrowest} pixels`);
+});
+
 test("the function list shows loop depth", async () => {
   await show("trace.spv");
   const entry = (name) => read((name) => containing("nav li", name).innerText, name);
