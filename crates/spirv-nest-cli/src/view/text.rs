@@ -42,7 +42,7 @@ pub(crate) fn write_source(
 /// The style and the length of the token that starts `source`, which is not empty.
 fn first_token(source: &str) -> (Style, usize) {
     const KEYWORDS: &str = "alias break case const continue continuing default discard else fallthrough fn for goto if \
-        let loop override requires return struct switch unreachable var while";
+        let loop once override requires return struct switch unreachable var while";
 
     let up_to = |is_end: fn(char) -> bool| source.find(is_end).unwrap_or(source.len());
     let word = up_to(|it| !it.is_alphanumeric() && !"_@".contains(it));

@@ -172,7 +172,7 @@ pub(crate) fn plan_values<'m>(printer: &mut impl Language<'m>, steps: Range<usiz
             Step::Continuing { is_separate: true } | Step::Label(_) => {
                 ahead.scope.for_variables = position
             }
-            Step::If(_) | Step::Switch(_) | Step::Case { .. } | Step::Loop { .. } => {
+            Step::If(_) | Step::Switch(_) | Step::Case { .. } | Step::Once | Step::Loop { .. } => {
                 ahead.scope = outer_scopes.pop().expect("each scope has an end");
             }
             _ => {

@@ -123,6 +123,7 @@ pub(crate) trait Statements<'m>: Language<'m> {
             | Step::Code(_)
             | Step::Switch(_)
             | Step::Case { .. }
+            | Step::Once
             | Step::Discard
             | Step::Label(_)
             | Step::Jump(_) => {}
@@ -146,10 +147,10 @@ pub(crate) trait Statements<'m>: Language<'m> {
         name
     }
 
-    /// Declares a temporary that keeps what `value` is now.
-    fn save(&mut self, value: Expr) -> Expr {
-        let name = self.new_name(None);
-        self.parts().lines.declare("let", name, None, Some(value));
+    /// Declares a temporary that keeps what `value` is now. It has the type of `like`.
+    fn save(&mut self, value: Expr, like: Id) -> Expr {
+        let (name, ty) = (self.new_name(None), self.explicit_type(like));
+        self.parts().lines.declare("let", name, ty, Some(value));
         name
     }
 
@@ -287,9 +288,9 @@ pub(crate) trait Statements<'m>: Language<'m> {
             }
             moves.sort_by_key(|it| (it.1.reads & once != 0, it.1.reads & twice != 0));
             let mut assigned = 0;
-            for (_, name, value) in &mut moves {
+            for (param, name, value) in &mut moves {
                 if value.reads & assigned != 0 {
-                    *value = self.save(*value);
+                    *value = self.save(*value, *param);
                 }
                 assigned |= name.reads;
             }
@@ -309,7 +310,7 @@ pub(crate) trait Statements<'m>: Language<'m> {
         // Code after the loop must see the values of the last iteration, so they are assigned only if it repeats.
         let is_guarded = params.any(|it| self.parts().values[it.id()].last_use > position);
         if is_guarded || condition.reads != 0 {
-            condition = self.save(condition);
+            condition = self.save(condition, exit.condition);
         }
         if is_guarded {
             let Parts { lines, text, .. } = self.parts();

@@ -222,13 +222,20 @@ impl<'m> Printer<'m> {
             match self.outline.steps[index] {
                 Step::Code(instruction) => effects |= self.effects_of(instruction, position),
                 Step::Discard => effects |= CallEffects::WRITES,
-                Step::Copy { value, .. }
-                | Step::Declare {
-                    value: Some(value), ..
+                Step::Copy { value, .. } | Step::Return(Some(value)) => {
+                    self.escape(value, position)
                 }
-                | Step::Return(Some(value)) => self.escape(value, position),
+                Step::Declare {
+                    param,
+                    value: Some(value),
+                    ..
+                } => self.note_argument(param, value, position),
                 Step::Assign { edge, .. } | Step::Repeat { edge, .. } => {
-                    edge.args().iter().for_each(|&it| self.escape(it, position))
+                    let mut params = edge.target().into_iter().flat_map(|it| it.params());
+                    for &argument in edge.args() {
+                        let param = params.next().map_or(Id(0), |it| it.id());
+                        self.note_argument(param, argument, position);
+                    }
                 }
                 _ => {}
             }
@@ -248,6 +255,16 @@ impl<'m> Printer<'m> {
             steps,
             effects,
             params,
+        }
+    }
+
+    /// Notes that the block parameter `param` is assigned `argument`.
+    fn note_argument(&mut self, param: Id, argument: Id, position: u32) {
+        self.escape(argument, position);
+        // Debug information gives each value of a variable the variable's name. The assignment shows that name
+        // already, so `i++` need not become `let i_1 = i + 1; i = i_1`.
+        if self.module.display_name(argument) == self.module.display_name(param) {
+            self.values[argument].name = 0;
         }
     }
 

@@ -199,8 +199,13 @@ impl<'m> Printer<'m> {
         let whole = match any_of!(opcode, Opcode: PtrAccessChain InBoundsPtrAccessChain) {
             // The first index steps over whole elements, as an index of a pointer in C does.
             true => {
-                let pointer = self.value(base);
-                self.path(pointer, None, indexes.next())
+                let (pointer, element) = (self.value(base), indexes.next());
+                let is_first = matches!(element, Some(Index::Value(id)) if self.module.scalar(id).is_some_and(|it| it.bits() == 0));
+                match is_first && self.text[pointer].starts_with('&') {
+                    // `(&x)[0]` is `x`.
+                    true => self.text.dereference(pointer),
+                    false => self.path(pointer, None, element),
+                }
             }
             false => self.memory_at(base),
         };

@@ -7,17 +7,6 @@ use super::functions::Pseudocode;
 use crate::Map;
 use crate::print::outline::{Jump, Outline, Step, Test};
 
-/// Whether each cycle of a function is entered only through one block.
-pub(super) fn is_reducible(function: Function<'_>) -> bool {
-    let (cfg, mut is_earlier) = (Cfg::new(function), vec![false; function.blocks().len()]);
-    cfg.reverse_postorder().all(|block| {
-        is_earlier[block.index()] = true;
-        cfg.successors(block)
-            .iter()
-            .all(|&it| !is_earlier[it.index()] || cfg.dominates(it, block))
-    })
-}
-
 pub(super) fn add_function<'m>(
     outline: &mut Outline<'m>,
     function: Function<'m>,

@@ -97,13 +97,13 @@ impl<'m> Printer<'m> {
             self.lines.keep_control_flow();
             body.hoisted.clear();
         }
-        let is_inferred = self.restructured.contains(&function.id());
-        let remark = if is_inferred {
-            " // nesting inferred from the branches"
-        } else {
-            ""
-        };
-        put!(output; &self.text[signature], " {", remark, "\n", &body.hoisted);
+        put!(output; &self.text[signature], " {");
+        if let Some(obstacle) = self.flat.get(&function.offset()) {
+            put!(output; " // not nested: ", obstacle.describe());
+        } else if self.restructured.contains(&function.id()) {
+            output.push_str(" // nesting inferred from the branches");
+        }
+        put!(output; "\n", &body.hoisted);
         self.lines.write(&self.text, output, self.limit);
         output.push_str("}\n");
     }
@@ -155,6 +155,7 @@ impl<'m> Printer<'m> {
                 let head = self.case(selector, literals);
                 self.lines.open(Line::Case(head));
             }
+            Step::Once => self.lines.open(Line::Case(join!(self.text; "once"))),
             Step::Label(label) => {
                 let name = self.label(label);
                 self.lines.push(Line::Label(name));
@@ -294,10 +295,25 @@ impl<'m> Printer<'m> {
             self.values[id].expr = self.text.unary("*", name);
             return;
         }
+        if self.is_whole_right_side(id) {
+            self.values[id].plan = Plan::AlwaysFold;
+        }
         let Ok(()) = self.define(id, value, body);
         if self.values[id].expr.start == value.start && value.kind != Kind::Scratch {
             self.note_folded(id, instruction);
         }
+    }
+
+    /// Whether `id` is folded into a statement that only stores or returns it. A name would not shorten that line.
+    fn is_whole_right_side(&self, id: Id) -> bool {
+        let value = &self.values[id];
+        value.plan == Plan::Fold
+            && (value.name, value.uses) == (0, 1)
+            && match self.outline.steps[value.last_use as usize] {
+                Step::Code(user) => self.class_of(user) == Class::Store && user.id(2) == Some(id),
+                Step::Return(returned) => returned == Some(id),
+                _ => false,
+            }
     }
 
     /// Wraps the expression of `id` in its decorations, as in `@NoContraction(a * b)`. `RelaxedPrecision` would be on

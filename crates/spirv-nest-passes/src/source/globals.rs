@@ -106,7 +106,8 @@ impl<'m> Printer<'m> {
     /// A name for a variable that tells where the host finds it, such as `set0_binding2` or `input1`.
     fn place_of(&self, variable: Variable) -> String {
         let number = |kind: Decoration| self.module.decoration(variable.id, kind)?.value();
-        let class = variable.class.to_string().to_ascii_lowercase();
+        let mut class = variable.class.to_string();
+        class[..1].make_ascii_lowercase();
         match (number(Decoration::Binding), number(Decoration::Location)) {
             (Some(binding), _) => format!(
                 "set{}_binding{binding}",
@@ -260,6 +261,13 @@ impl<'m> Printer<'m> {
         match (constant, self.module.ty(ty)) {
             (Some(Constant::Scalar(scalar)), Some(ty)) => self.literal(scalar.bits(), ty),
             (Some(Constant::Composite(parts)), shape) => {
+                if let Some(Type::Array { .. }) = shape
+                    && let Some(string) = self.c_string(parts.iter())
+                {
+                    return self
+                        .text
+                        .display(format_args!("b\"{}\\0\"", string.escape_ascii()));
+                }
                 let is_splat = matches!(shape, Some(Type::Vector { .. }))
                     && parts.iter().all(|it| Some(it) == parts.get(0));
                 let parts: Vec<Expr> = parts
@@ -279,6 +287,18 @@ impl<'m> Printer<'m> {
                 .display(format_args!("{:?}", definition.string(2))),
             _ => self.expression(definition, self.class_of(definition)),
         }
+    }
+
+    /// The text in an array of bytes that ends in a zero and is otherwise printable, such as the format of a `printf`.
+    fn c_string(&self, elements: impl Iterator<Item = Id>) -> Option<Vec<u8>> {
+        let byte = |id: Id| match self.module.value_type(id)? {
+            Type::Int { width: 8, .. } => Some(self.module.scalar(id)?.bits() as u8),
+            _ => None,
+        };
+        let mut bytes: Vec<u8> = elements.map(byte).collect::<Option<_>>()?;
+        let is_printable = |it: &u8| it.is_ascii_graphic() || it.is_ascii_whitespace();
+        (bytes.pop() == Some(0) && !bytes.is_empty() && bytes.iter().all(is_printable))
+            .then_some(bytes)
     }
 
     /// A number of the type `ty`. Its suffix tells the type, which is `i32` or `f32` without one.

@@ -15,12 +15,11 @@ mod folding;
 mod functions;
 mod globals;
 mod names;
+mod nesting;
 mod operators;
 
 use spirv_nest::analysis::{CallGraph, Divergence, TripCounts};
-use spirv_nest::{
-    Capability, ControlFlowStructurizer, Decoration, Function, Id, Module, Rewritten,
-};
+use spirv_nest::{Capability, ControlFlowStructurizer, Decoration, Function, Id, Module};
 
 use crate::print::folding::plan_values;
 use crate::print::lines::Lines;
@@ -31,6 +30,7 @@ use crate::{Map, PassError, Set};
 use effects::Routine;
 use functions::Pseudocode;
 use names::Names;
+use nesting::Obstacle;
 
 /// How many bytes of text any module may become, and how many more for each of its words.
 const MAX_TEXT: usize = 1 << 20;
@@ -64,30 +64,17 @@ pub struct SourceOptions {
 ///
 /// If the text would be out of all proportion to the module, or longer than 1 GiB.
 pub fn to_source(module: &Module<'_>, options: &SourceOptions) -> Result<String, PassError> {
-    let rewritten = infer_nesting(module);
-    let mut printer = Printer::new(rewritten.as_ref().map_or(module, |it| it.module()));
+    let inferred = nesting::infer(module);
+    let rewritten = inferred.as_ref().ok().and_then(Option::as_ref);
+    let mut printer = Printer::new(rewritten.map_or(module, |it| it.module()));
     printer.restructured.extend(
         rewritten
             .iter()
             .flat_map(|it| it.changes())
             .map(|it| it.function()),
     );
+    printer.obstacle = inferred.as_ref().err().copied();
     printer.print(options)
-}
-
-/// Gives merge instructions to the functions that have no tree, as those of a kernel need not. `None` if all have one,
-/// or if `goto` will serve better: a loop with two entries can only be nested with many more variables.
-fn infer_nesting(module: &Module<'_>) -> Option<Rewritten> {
-    let mut structurizer = ControlFlowStructurizer::new();
-    let unnested: Vec<Function<'_>> = module
-        .functions()
-        .filter(|&it| structurizer.structurize(it).is_err())
-        .collect();
-    if unnested.is_empty() || !unnested.into_iter().all(flat::is_reducible) {
-        return None;
-    }
-    // The text must still be printed for a module that is too damaged to be rewritten.
-    spirv_nest::restructure(module).ok()
 }
 
 struct Printer<'m> {
@@ -98,6 +85,10 @@ struct Printer<'m> {
     is_kernel: bool,
     /// The functions whose nesting has been inferred.
     restructured: Set<Id>,
+    /// What kept the module from being restructured.
+    obstacle: Option<Obstacle>,
+    /// Why each function that is printed as a list of blocks is not nested, by the function's offset.
+    flat: Map<usize, Obstacle>,
     /// Whether two parameters can point to the same memory without saying so.
     may_alias_params: bool,
     text: Text,
@@ -153,6 +144,8 @@ impl<'m> Printer<'m> {
             is_kernel,
             may_alias_params: is_kernel || effects::passes_a_variable_twice(module),
             restructured: Set::default(),
+            obstacle: None,
+            flat: Map::default(),
             text: Text::new(words * 4, limit),
             limit,
             values: Values::new(module),
@@ -178,8 +171,9 @@ impl<'m> Printer<'m> {
             .map(|it| it.iter().copied().collect());
         let is_shown =
             |function: &Function<'_>| chosen.as_ref().is_none_or(|it| it.contains(&function.id()));
-        self.spell_globals()?;
+        // A constant or an initializer can hold the address of a variable.
         self.find_variables();
+        self.spell_globals()?;
         self.survey(self.module.functions().filter(is_shown));
 
         let mut shown: Vec<usize> = (0..self.routines.len())
@@ -216,13 +210,15 @@ impl<'m> Printer<'m> {
             .chain(functions);
         for function in all.filter(|it| seen.insert(it.offset())) {
             let (start, origins) = (self.outline.steps.len(), self.outline.origins.len());
-            let tree = structurizer.structurize(function);
-            let is_nested = tree.is_ok_and(|it| {
-                self.outline
-                    .add_tree(function, &it, &mut self.grammar)
-                    .is_ok()
-            });
-            if !is_nested {
+            let obstacle = match structurizer.structurize(function) {
+                Ok(tree) => {
+                    let added = self.outline.add_tree(function, &tree, &mut self.grammar);
+                    added.err().map(|_| Obstacle::Invalid)
+                }
+                Err(_) => Some(Obstacle::of(function, self.obstacle)),
+            };
+            if let Some(obstacle) = obstacle {
+                self.flat.insert(function.offset(), obstacle);
                 self.outline.steps.truncate(start);
                 self.outline.origins.truncate(origins);
                 flat::add_function(&mut self.outline, function, &self.grammar);

@@ -29,7 +29,7 @@ impl Vocabulary for Keywords {
 
     fn is_predeclared(name: &str) -> bool {
         const KEYWORDS: &str = "alias break case const continue continuing default discard else fallthrough false fn \
-            for goto if inf let loop null override return struct switch true undef unreachable var while \
+            for goto if inf let loop null once override return struct switch true undef unreachable var while \
             bitcast bool signed unsigned void";
         let is_type = matches!(name.as_bytes(), [b'f' | b'i' | b'u', size @ ..]
             if [&b"8"[..], b"16", b"32", b"64"].iter().any(|it| size.strip_prefix(*it).is_some_and(|rest| matches!(rest, [] | [b'x', ..]))));

@@ -6,7 +6,7 @@ use spirv_nest::{
 };
 
 use super::short_circuit::shorten;
-use super::{Grammar, Jump, Outline, Step, Test};
+use super::{Grammar, Jump, Outline, Step, Test, order};
 use crate::PassError;
 
 type Result<T> = std::result::Result<T, PassError>;
@@ -20,6 +20,8 @@ struct Frame<'m, 't> {
     breaks: Option<Construct<'t>>,
     /// Whether a brace has been opened for it, which an `End` must close.
     is_open: bool,
+    /// Whether it is a switch whose arms are written as cases, which those of a [`Step::Once`] are not.
+    has_cases: bool,
     /// For an `if`, the edge that belongs after its `Else`, until that has been added.
     otherwise: Option<Edge<'m>>,
     /// How many `if`s hold the rest of the current arm, because the arm has a conditional exit.
@@ -64,11 +66,11 @@ struct Builder<'b, 'm, 't, G> {
 
 impl<'m> Outline<'m> {
     /// Adds the steps of a function. It fails on a branch that the language cannot write.
-    pub(crate) fn add_tree(
+    pub(crate) fn add_tree<G: Grammar>(
         &mut self,
         function: Function<'m>,
         tree: &RegionTree<'_>,
-        grammar: &mut impl Grammar,
+        grammar: &mut G,
     ) -> Result<()> {
         let mut builder = Builder {
             grammar,
@@ -81,29 +83,10 @@ impl<'m> Outline<'m> {
             is_declared: vec![false; function.blocks().len()],
         };
         builder.arguments[0] = Some(&[]);
-        let mut unreached = None;
-        for event in tree.walk() {
-            match event {
-                Event::LeaveConstruct(construct) if unreached == Some(construct) => {
-                    unreached = None
-                }
-                _ if unreached.is_some() => {}
-                Event::EnterConstruct(construct) if !builder.is_reached(construct.header()) => {
-                    unreached = Some(construct)
-                }
-                Event::EnterConstruct(construct) => builder.enter_construct(construct),
-                Event::LeaveConstruct(_) => builder.leave_construct()?,
-                Event::EnterRegion(region) => builder.enter_region(region),
-                Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => {
-                    builder.leave_arm()?
-                }
-                Event::Block(block) if builder.is_reached(block) => {
-                    builder.block(function.block(block.id()))?
-                }
-                _ => {}
-            }
+        match G::HAS_GOTO {
+            true => builder.follow(order::walk(tree)),
+            false => builder.follow(tree.walk()),
         }
-        Ok(())
     }
 }
 
@@ -115,6 +98,33 @@ fn ill_formed(block: Block<'_>) -> PassError {
 }
 
 impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
+    /// Adds the steps for a walk of the tree, and skips what no branch reaches.
+    fn follow(&mut self, events: impl Iterator<Item = Event<'t>>) -> Result<()> {
+        let mut unreached = None;
+        for event in events {
+            match event {
+                Event::LeaveConstruct(construct) if unreached == Some(construct) => {
+                    unreached = None
+                }
+                _ if unreached.is_some() => {}
+                Event::EnterConstruct(construct) if !self.is_reached(construct.header()) => {
+                    unreached = Some(construct)
+                }
+                Event::EnterConstruct(construct) => self.enter_construct(construct),
+                Event::LeaveConstruct(_) => self.leave_construct()?,
+                Event::EnterRegion(region) => self.enter_region(region),
+                Event::LeaveRegion(region) if region.kind() == RegionKind::Arm => {
+                    self.leave_arm()?
+                }
+                Event::Block(block) if self.is_reached(block) => {
+                    self.block(self.function.block(block.id()))?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn push(&mut self, step: Step<'m>) {
         self.outline.steps.push(step);
     }
@@ -183,6 +193,7 @@ impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
                 Some(construct)
             },
             is_open: kind != ConstructKind::If,
+            has_cases: false,
             otherwise: None,
             nested: 0,
             has_continue: false,
@@ -236,7 +247,7 @@ impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
                 let is_separate = self.frame().has_continue;
                 self.push(Step::Continuing { is_separate });
             }
-            RegionKind::Arm if self.frame().construct.kind() == ConstructKind::Switch => {
+            RegionKind::Arm if self.frame().has_cases => {
                 self.open_case(region.header_edges().map(Edge::case));
             }
             _ => {}
@@ -259,7 +270,7 @@ impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
     }
 
     fn leave_arm(&mut self) -> Result<()> {
-        let is_case = self.frame().construct.kind() == ConstructKind::Switch;
+        let is_case = self.frame().has_cases;
         for _ in 0..std::mem::take(&mut self.frame().nested) + usize::from(is_case) {
             self.push(Step::End);
         }
@@ -400,7 +411,12 @@ impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
             self.list_arms(header);
         }
         let (first, second) = match edges {
+            (_, None) if G::HAS_GOTO && is_switch && self.runs_once(condition) => {
+                self.push(Step::Once);
+                return Ok(());
+            }
             _ if is_switch => {
+                self.frame().has_cases = true;
                 self.open(Step::Switch(condition), header);
                 return Ok(());
             }
@@ -436,12 +452,18 @@ impl<'m, 't, G: Grammar> Builder<'_, 'm, 't, G> {
         Ok(())
     }
 
+    /// Whether the switch that is being opened, which has no edge but its default, can be a [`Step::Once`].
+    fn runs_once(&mut self, selector: Id) -> bool {
+        self.frame().arms.len() == 1 && self.function.module().scalar(selector).is_some()
+    }
+
     /// Lists the arms of the selection that is being opened, and declares the parameters of those that another arm
     /// leads to.
     fn list_arms(&mut self, header: Block<'m>) {
         let construct = self.frame().construct;
         let (mut arms, mut is_outside) = (Vec::new(), false);
-        for start in construct.regions().filter_map(Region::first_block) {
+        let regions = order::regions_of(self.tree, construct);
+        for start in regions.into_iter().filter_map(Region::first_block) {
             let is_from_arm = |edge: Edge<'_>| {
                 edge.source().id() != header.id()
                     && self.tree.edge_kind(edge) == Some(EdgeKind::Arm)

@@ -6,6 +6,7 @@
 //! written as they are.
 
 mod builder;
+mod order;
 mod short_circuit;
 
 use spirv_nest::{Block, Edge, Id, Instruction, Opcode};
@@ -89,6 +90,9 @@ pub(crate) enum Step<'m> {
         selector: Id,
         literals: [usize; 2],
     },
+    /// Opens what stands for a switch on a constant that has only a default, in a language with `goto`. Compilers
+    /// write such a switch so that a `break` can skip the rest of its code.
+    Once,
     /// Opens a loop. The `params` steps before it declare the parameters of its header.
     Loop {
         params: usize,
@@ -105,7 +109,7 @@ pub(crate) enum Step<'m> {
     /// The start of a block that a [`Jump::Goto`] leads to.
     Label(Id),
     Jump(Jump),
-    /// Closes an `If`, a `Switch`, a `Case` or a `Loop`.
+    /// Closes an `If`, a `Switch`, a `Case`, a `Once` or a `Loop`.
     End,
 }
 

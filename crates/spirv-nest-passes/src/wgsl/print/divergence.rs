@@ -105,6 +105,7 @@ impl<'m> Printer<'m, '_> {
             | Step::Jump(_)
             | Step::Else
             | Step::Continuing { .. }
+            | Step::Once
             | Step::Declare { value: None, .. } => {}
         }
     }

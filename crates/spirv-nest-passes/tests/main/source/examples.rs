@@ -54,7 +54,7 @@ fn lines_with(functions: &str, code: &str) -> Vec<String> {
     body.lines().map(|it| it.trim().to_owned()).collect()
 }
 
-fn lines(code: &str) -> Vec<String> {
+pub(super) fn lines(code: &str) -> Vec<String> {
     lines_with("", code)
 }
 
@@ -303,4 +303,54 @@ fn a_new_loop_renames_no_other_counter() {
     let (before, after) = (print(&["one", "two"]), print(&["zero", "one", "two"]));
     let kept = |line: &str| after.lines().any(|it| it == line);
     assert!(before.lines().all(kept), "{before}{after}");
+}
+
+#[test]
+fn a_long_value_that_is_only_stored_gets_no_name() {
+    let mut code = String::from("%1 = OpLoad %uint %x\n");
+    for id in 2..22 {
+        code += &format!("%{id} = OpIAdd %uint %{} %two\n", id - 1);
+    }
+    let found = lines(&format!("{code}OpStore %y %21"));
+    assert_eq!(found, [format!("y = x{};", " + 2u".repeat(20))]);
+}
+
+#[test]
+fn a_pointer_chain_that_stays_at_its_variable_names_it() {
+    let found = lines(
+        "%1 = OpPtrAccessChain %to_shared %x %zero\n%2 = OpPtrAccessChain %to_shared %x %one
+        OpStore %1 %one\nOpStore %2 %two",
+    );
+    assert_eq!(found, ["x = 1u;", "(&x)[1] = 2u;"]);
+}
+
+#[test]
+fn an_initializer_shows_addresses_and_strings() {
+    let source = source_of(&example(
+        "OpCapability Kernel\n%byte = OpTypeInt 8 0\n%three = OpConstant %uint 3\n%bytes = OpTypeArray %byte %three
+        %h = OpConstant %byte 104\n%newline = OpConstant %byte 10\n%end = OpConstantNull %byte
+        %greeting = OpConstantComposite %bytes %h %newline %end\n%numbers = OpConstantComposite %bytes %h %end %h
+        %to_bytes = OpTypePointer CrossWorkgroup %bytes\n%to_pointer = OpTypePointer CrossWorkgroup %to_bytes
+        %text = OpVariable %to_bytes CrossWorkgroup %greeting\n%table = OpVariable %to_bytes CrossWorkgroup %numbers
+        %pointer = OpVariable %to_pointer CrossWorkgroup %text\n%entry = OpLabel\nOpReturn",
+    ));
+    for declaration in [
+        r#"text: [u8; 3] = b"h\n\0";"#,
+        "table: [u8; 3] = [104u8, 0u8, 104u8];",
+        "pointer: *CrossWorkgroup [u8; 3] = &text;",
+    ] {
+        assert!(source.contains(declaration), "{source}");
+    }
+}
+
+#[test]
+fn a_variable_without_a_name_is_called_after_its_storage_class() {
+    let mut module = testkit::raw::Module::parse(&example(
+        "%pointer = OpTypePointer PushConstant %uint\n%v = OpVariable %pointer PushConstant\n%entry = OpLabel\nOpReturn",
+    ))
+    .unwrap();
+    module
+        .globals
+        .retain(|it| it.opcode != spirv::Op::Name as u16);
+    assert!(source_of(&module.assemble()).contains("> pushConstant: u32;"));
 }

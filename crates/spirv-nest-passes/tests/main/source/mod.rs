@@ -1,5 +1,6 @@
 //! The source view. An interpreter of its text must compute what the test kit's interpreter does for the module.
 
+mod control_flow;
 mod examples;
 mod expression;
 mod machine;
@@ -80,12 +81,22 @@ fn the_text_of_valid_shaders_computes_what_they_do() {
     ] {
         assert!(all.contains(form), "no text has `{form}`");
     }
+    // In a valid shader, each jump into a case is a `fallthrough`.
+    let lines: Vec<&str> = all.lines().map(str::trim).collect();
+    for pair in lines.windows(2) {
+        let opens_case = ["case ", "default "]
+            .iter()
+            .any(|it| pair[0].starts_with(it));
+        assert!(!(opens_case && pair[1].ends_with(':')), "{pair:?}");
+    }
 }
 
 #[test]
 fn the_text_of_any_graph_computes_what_it_does() {
     let all = compare_seeds(|seed| generate::arbitrary(seed, &runnable()), 100);
-    assert!(all.contains("nesting inferred") && all.contains("goto "));
+    for form in ["nesting inferred", "not nested", "once {", "goto "] {
+        assert!(all.contains(form), "no text has `{form}`");
+    }
 }
 
 #[test]

@@ -80,7 +80,8 @@ impl Program {
     }
 
     fn open(&mut self, keyword: &'static str) -> String {
-        let prefix = format!("{keyword} {} {} ", self.operations.len(), self.labels.len());
+        let place = (self.operations.len(), self.labels.len(), self.scopes.len());
+        let prefix = format!("{keyword} {place:?} ");
         self.scopes.push(Scope {
             keyword,
             prefix: prefix.clone(),
@@ -163,6 +164,7 @@ impl Program {
                 self.operations
                     .push(Operation::Switch(self.parse(rest), prefix));
             }
+            "once" => _ = self.open("switch"),
             "case" | "default" | "join" => self.case(head.trim_start_matches("case ")),
             "continuing" => {
                 self.mark(format!("{}continue", self.innermost(&["loop"]).prefix));
@@ -240,7 +242,7 @@ impl Program {
     fn declaration(&mut self, text: &str) -> Operation {
         let (head, value) = text.split_once(" = ").unwrap_or((text, "undef"));
         let ((name, ty), value) = (
-            head.split_once(": ").unwrap_or((head, "")),
+            head.split_once(": ").expect("a declaration has a type"),
             self.parse(value),
         );
         Operation::Declare(self.declare(name), Number::of_type(ty), value)
