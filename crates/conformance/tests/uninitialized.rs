@@ -68,6 +68,18 @@ fn each_kind_of_read_is_found_named_and_fixed() {
             "`x`",
             "uint x, y = 1, z = 1; for (uint i = 0; i < w[0]; i++) { w[7] = z; z = y; y = x; }",
         ),
+        (
+            "`x`",
+            "uint x; if ((w[0] & 2) != 0) x = w[1]; if ((w[0] & 6) != 0) w[7] = x;",
+        ),
+        (
+            "`x`",
+            "uint x; switch (min(int(w[0]), 1)) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
+        ),
+        (
+            "`x`",
+            "uint x, y = 1; for (uint i = 0; ; i++) { if (w[i] > 3) { w[7] = y; break; } y = x; }",
+        ),
         ("`x`", "uint x; bump(x); w[7] = x;"),
         ("`v.w`", "vec4 v; v.xyz = vec3(f[0]); result = v;"),
         (
@@ -120,6 +132,7 @@ fn everyday_patterns_are_quiet() {
         "uint x; bool valid = w[0] > 1; if (valid) x = w[1]; if (valid && x > 2) w[7] = 1;",
         "uint x; bool valid = w[0] > 1; if (valid) x = w[1]; w[7] = valid ? x : 0;",
         "uint x; if (w[0] >> 2 >= 1) x = w[1]; if (w[0] == 5) w[7] = x;",
+        "uint x; if ((w[0] & 6) != 0) x = w[1]; if ((w[0] >> 2 & 1) == 1) w[7] = x;",
         // Flags.
         "uint x; if (find(x)) w[7] = x;",
         "uint x; int best = -1; for (int i = 0; i < w[0]; i++) if (w[i] > 3) { best = i; x = w[i]; } if (best >= 0) w[7] = x;",
@@ -130,8 +143,13 @@ fn everyday_patterns_are_quiet() {
         "uint x; for (uint i = 0; i < 4; i++) x = w[i]; w[7] = x;",
         "uint x; for (uint i = 0; i < w[0]; i++) { if (i > 0) w[i] = x; x = w[i + 1]; }",
         "vec2 v; for (int i = 0; i < 2; i++) if (i == 0) v.x = f[i]; else v.y = f[i]; result = v.xyxy;",
+        "uint x; for (int i = -1; i <= 1; i++) for (int j = -1; j <= 1; j++) if (i == 0 && j == 0) x = w[0]; w[7] = x;",
+        "uint x; for (uint i = 0; ; i++) if (w[i] > 3) { x = w[i + 1]; break; } w[7] = x;",
         // Cases that cover all values, or all that a host sets.
         "uint x; switch (w[0] & 1) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
+        "uint x; switch (min(w[0], 1)) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
+        "uint x; switch (clamp(int(w[0]), -1, 0)) { case 0: x = w[1]; break; case -1: x = w[2]; } w[7] = x;",
+        "uint x; for (uint i = 0; i < max(w[0], 1); i++) x = w[i]; w[7] = x;",
         "uint x; if (MODE == 1) x = w[1]; if (MODE == 2) x = w[2]; w[7] = x;",
         "uint x; switch (pushed) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
         // Copies, and components that do not matter.

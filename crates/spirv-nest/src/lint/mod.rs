@@ -14,7 +14,7 @@ use self::allow::Allowances;
 use self::idioms::Unmet;
 use self::needs::{Need, Needs};
 use crate::analysis::{CallGraph, Scopes, Subject, Target, Uniformity, stages};
-use crate::binary::{Capability, Id, Instruction, Opcode};
+use crate::binary::{Capability, Id, Instruction, Opcode, Role};
 use crate::check::{Finding, Rule};
 use crate::collections::Map;
 use crate::module::{EntryPoint, Module};
@@ -266,17 +266,23 @@ impl<'m> Search<'_, 'm> {
     fn needs(&self) -> Vec<(Instruction<'m>, Need<'m>)> {
         let (module, model) = (self.stage[0].module(), self.stage[0].model());
         let mut needs = Vec::new();
-        for id in self
-            .calls
-            .reachable_from(self.stage.iter().map(|it| it.function()))
-        {
-            for instruction in module
-                .function(id)
-                .into_iter()
-                .flat_map(|it| it.instructions())
-            {
-                self.needs
-                    .visit(instruction, model, |need| needs.push((instruction, need)));
+        let roots = self.stage.iter().map(|it| it.function());
+        let functions = self.calls.reachable_from(roots).into_iter();
+        for function in functions.filter_map(|it| module.function(it)) {
+            // All invocations run an entry point up to its first branch or call. Many shaders sample only
+            // there, and then need no analysis.
+            let mut may_have_diverged = !self.calls.callers(function.id()).is_empty();
+            for instruction in function.instructions() {
+                self.needs.visit(instruction, model, |need| {
+                    if may_have_diverged || !matches!(need.subject, Subject::Instruction(_)) {
+                        needs.push((instruction, need));
+                    }
+                });
+                may_have_diverged = may_have_diverged
+                    || matches!(
+                        instruction.opcode().role(),
+                        Role::Terminator | Role::Call | Role::Unknown
+                    );
             }
         }
         needs

@@ -91,15 +91,13 @@ fn large_shapes_are_searched_to_their_end() {
     on_a_small_stack(|| {
         for shape in [
             shapes::diamonds,
+            shapes::loop_breaks,
             shapes::falling_cases,
             shapes::nest,
             shapes::call_chain,
         ] {
             assert!(!search(&shapes::with_unset_variable(&shape(1000))).is_cut_short());
         }
-        // The exits of one loop take quadratic time.
-        let breaks = shapes::with_unset_variable(&shapes::loop_breaks(100));
-        assert!(!search(&breaks).is_cut_short());
         assert_eq!(search(&shapes::guarded_variables(1000)).findings(), []);
     });
 }

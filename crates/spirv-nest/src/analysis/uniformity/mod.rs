@@ -255,7 +255,7 @@ impl<'m> Uniformity<'m> {
     }
 
     fn value(&self, id: Id) -> Option<&[Node]> {
-        if let Some(value) = self.answers.values.get(&id) {
+        if let Some(value) = self.answers.value(id) {
             let is_defined = value.parts.iter().any(|&it| it != Node::UNDEFINED);
             return is_defined.then_some(&value.parts[..]);
         }

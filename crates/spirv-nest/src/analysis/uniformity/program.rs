@@ -82,7 +82,7 @@ fn add_functions<'m>(
     let mut program = Program {
         graph: Dependences::new(),
         globals,
-        answers: Answers::default(),
+        answers: Answers::new(context.stage.module),
         races: Races::default(),
         summaries: Map::default(),
         aliases: Aliases::default(),

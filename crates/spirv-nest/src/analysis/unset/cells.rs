@@ -13,6 +13,7 @@ use super::layout::Layout;
 use super::marks::{Mark, MarkTable, Marks, Origin};
 use super::memory::Memory;
 use super::settings::Settings;
+use super::slice::Slice;
 use super::suspects::Suspects;
 use super::uses::Uses;
 use super::values::{Value, Values, mix};
@@ -43,6 +44,10 @@ pub(super) fn component(cells: &[Cell], index: usize) -> Cell {
     cells[index.min(cells.len() - 1)]
 }
 
+pub(super) fn has_marks(cells: &[Cell]) -> bool {
+    cells.iter().any(|it| !it.marks.is_empty())
+}
+
 /// Where the cells of an SSA value are.
 #[derive(Clone, Copy, Default)]
 struct Home {
@@ -51,11 +56,14 @@ struct Home {
     width: u32,
     /// The call in which it was last defined.
     call: u32,
+    /// Whether it is an `OpUndef`, or has ever had a mark.
+    is_marked: bool,
 }
 
 pub(super) struct Machine<'m> {
     pub(super) module: &'m Module<'m>,
     pub(super) suspects: &'m Suspects,
+    pub(super) slice: &'m Slice,
     pub(super) layout: Layout<'m>,
     pub(super) formulas: Formulas,
     pub(super) values: Values,
@@ -74,10 +82,26 @@ pub(super) struct Machine<'m> {
 }
 
 impl<'m> Machine<'m> {
-    pub(super) fn new(module: &'m Module<'m>, suspects: &'m Suspects, formulas: Formulas) -> Self {
+    pub(super) fn new(
+        module: &'m Module<'m>,
+        suspects: &'m Suspects,
+        slice: &'m Slice,
+        formulas: Formulas,
+    ) -> Self {
+        let mut homes = IdMap::for_module(module);
+        for &undef in &suspects.undefs {
+            homes.set(
+                undef,
+                Home {
+                    is_marked: true,
+                    ..Home::default()
+                },
+            );
+        }
         Self {
             module,
             suspects,
+            slice,
             layout: Layout::new(module),
             formulas,
             values: Values::default(),
@@ -87,10 +111,20 @@ impl<'m> Machine<'m> {
             memory: Memory::new(module),
             uses: Uses::default(),
             cells: Vec::with_capacity(512),
-            homes: IdMap::for_module(module),
+            homes,
             path: Formula::TRUE,
             offset: 0,
         }
+    }
+
+    /// Whether `result` need not be computed from `operands`: no condition depends on it, it would get no mark,
+    /// and it has none from an earlier iteration to lose.
+    #[inline]
+    pub(super) fn is_irrelevant(&self, result: Id, operands: &[u32]) -> bool {
+        let is_marked = |id: Id| self.homes.get(id).is_marked;
+        !self.slice.contains(result)
+            && !is_marked(result)
+            && !operands.iter().any(|&it| is_marked(Id(it)))
     }
 
     /// The value of an operand on the current path.
@@ -102,9 +136,15 @@ impl<'m> Machine<'m> {
         }
     }
 
-    pub(super) fn read_cells(&mut self, range: Range<u32>) -> Cells {
+    /// What some cells hold on all paths together.
+    pub(super) fn copy_cells(&mut self, range: Range<u32>) -> Cells {
         self.formulas.spend(range.len());
-        let mut cells = Cells::from_slice(&self.cells[range.start as usize..range.end as usize]);
+        Cells::from_slice(&self.cells[range.start as usize..range.end as usize])
+    }
+
+    /// What some cells hold on the current path.
+    pub(super) fn read_cells(&mut self, range: Range<u32>) -> Cells {
+        let mut cells = self.copy_cells(range);
         for cell in &mut cells {
             cell.value = (self.values).on_path(&mut self.formulas, cell.value, self.path);
             cell.marks = (self.marks).on_path(&mut self.formulas, cell.marks, self.path);
@@ -112,7 +152,8 @@ impl<'m> Machine<'m> {
         cells
     }
 
-    /// Reads an `OpUndef`, or an id that the execution gives no value, such as a global variable.
+    /// Reads an `OpUndef`, or an id that the execution gives no value, such as a global variable or an
+    /// irrelevant result.
     fn read_undefined(&mut self, id: Id) -> Cells {
         let definition = self.module.definition(id);
         let width = self
@@ -166,19 +207,39 @@ impl<'m> Machine<'m> {
 
     pub(super) fn define_in(&mut self, call: u32, id: Id, cells: &[Cell]) -> Range<u32> {
         let mut home = self.homes.get(id);
-        let condition = match home.width > 0 && home.call == call {
+        let is_in_slice = self.slice.contains(id);
+        let value_of = |cell: &Cell| {
+            if is_in_slice {
+                cell.value
+            } else {
+                Value::IRRELEVANT
+            }
+        };
+        // Before its first mark, the value may have been irrelevant and so not defined on the other paths.
+        let is_newly_marked = !home.is_marked && has_marks(cells);
+        let condition = match is_newly_marked || home.width > 0 && home.call == call {
             true => self.path,
             false => Formula::TRUE,
         };
         if home.width == 0 {
-            (home.start, home.width) = (self.allocate(cells), cells.len() as u32);
+            (home.start, home.width) = (self.cells.len() as u32, cells.len() as u32);
+            (self.cells).extend(cells.iter().map(|it| Cell::set_to(value_of(it))));
         }
+        home.is_marked |= is_newly_marked;
         self.homes.set(id, Home { call, ..home });
         let range = home.start..home.start + home.width;
-        for (index, &cell) in range.clone().zip(cells) {
-            self.write(index, condition, cell);
+        for (index, cell) in range.clone().zip(cells) {
+            let value = value_of(cell);
+            self.write(index, condition, Cell { value, ..*cell });
         }
         range
+    }
+
+    /// Keeps only the marks of cells that go into the variable `id`, unless a condition depends on it.
+    pub(super) fn forget_if_irrelevant(&self, id: Id, cells: &mut [Cell]) {
+        if !self.slice.contains(id) {
+            cells.iter_mut().for_each(|it| it.value = Value::IRRELEVANT);
+        }
     }
 
     /// Makes room for new cells, and returns the index of the first.

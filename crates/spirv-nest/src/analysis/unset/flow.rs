@@ -27,6 +27,9 @@ use crate::module::{Block, Edge, Function, Scalar};
 /// How many passes may know the values of the counters.
 const MAX_EXACT_PASSES: u32 = 8;
 
+/// How many loops a loop may hold and still keep its counters. Two are enough for a 3×3×3 kernel.
+const MAX_EXACT_INNER_LOOPS: usize = 2;
+
 /// How many passes may follow those.
 const MAX_GENERAL_PASSES: u32 = 7;
 
@@ -73,7 +76,7 @@ struct Loop<'m> {
 }
 
 /// A cell that a running loop has written to.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Change {
     pub(super) cell: u32,
     /// Whether it was set through a computed index, as by a loop that fills an array.
@@ -185,8 +188,10 @@ impl<'m> Machine<'m> {
         };
         self.enter(callee, call.result_id());
         for (param, &argument) in callee.params().zip(call.words_from(4)) {
-            let cells = self.read(Id(argument));
-            self.define(param.id(), &cells);
+            if !self.is_irrelevant(param.id(), &[argument]) {
+                let cells = self.read(Id(argument));
+                self.define(param.id(), &cells);
+            }
             self.memory.copy_pointer(Id(argument), param.id());
         }
         true
@@ -250,7 +255,8 @@ impl<'m> Machine<'m> {
             .is_some_and(|it| it.blocks.start == position);
         if let Some(end) = turn.loop_end.filter(|_| !is_running) {
             let body = &frame.schedule.turns[position as usize + 1..end as usize];
-            let is_small = body.len() < 64 && body.iter().all(|it| it.loop_end.is_none());
+            let is_small = body.len() < 64
+                && body.iter().filter(|it| it.loop_end.is_some()).count() <= MAX_EXACT_INNER_LOOPS;
             frame.loops.push(Loop {
                 blocks: position..end,
                 entered: self.path,
@@ -267,7 +273,8 @@ impl<'m> Machine<'m> {
             });
             self.flow.depth += 1;
         }
-        if let Some(running) = self.flow.frame().loops.last_mut() {
+        let loops = self.flow.frame().loops.iter_mut().rev();
+        for running in loops.take(1 + MAX_EXACT_INNER_LOOPS) {
             running.unvisited &= !1_u64
                 .checked_shl(position - running.blocks.start)
                 .unwrap_or(0);
@@ -280,7 +287,7 @@ impl<'m> Machine<'m> {
     fn end_pass(&mut self, running: Loop<'m>) {
         let mut changes = self.flow.changes.split_off(running.first_change);
         self.formulas.spend(changes.len());
-        changes.sort_unstable();
+        changes.sort_unstable_by_key(|it| u64::from(it.cell) << 1 | u64::from(it.is_fill));
         changes.dedup();
         self.flow.changes.extend(&changes);
 
@@ -311,6 +318,10 @@ impl<'m> Machine<'m> {
             return;
         }
         frame.waiting[header] = Formula::FALSE;
+        if remaining != Formula::FALSE {
+            // The exit that these paths take may lead into the loop's tail, which then runs once more.
+            frame.next = running.blocks.start + 1;
+        }
         for change in changes {
             let paths = if change.is_fill {
                 running.entered
@@ -413,14 +424,15 @@ impl<'m> Machine<'m> {
         };
         self.path = paths;
         // Phis take their arguments at the same time, so all are read before any is defined.
-        let mut arguments: SmallVec<[Cells; 2]> = SmallVec::new();
+        let mut arguments: SmallVec<[(Id, Cells); 2]> = SmallVec::new();
         for (phi, &argument) in target.phi_instructions().zip(edge.args()) {
             self.offset = phi.offset() as u32;
             self.escape(argument);
-            arguments.push(self.read(argument));
+            let result = (phi.result_id()).filter(|&it| !self.is_irrelevant(it, &[argument.0]));
+            arguments.extend(result.map(|it| (it, self.read(argument))));
         }
-        for (param, cells) in target.params().zip(&arguments) {
-            for cell in self.define(param.id(), cells) {
+        for (result, cells) in &arguments {
+            for cell in self.define(*result, cells) {
                 self.flow.note_change(Change {
                     cell,
                     is_fill: false,
@@ -431,7 +443,10 @@ impl<'m> Machine<'m> {
         let waiting = &mut frame.waiting[target.id()];
         *waiting = self.formulas.or(paths, *waiting);
         let position = frame.schedule.positions[target.id()];
-        for left in (frame.loops.iter_mut().rev()).take_while(|it| !it.blocks.contains(&position)) {
+        let tail_of = frame.schedule.turns[position as usize].tail_of;
+        let is_left =
+            |it: &&mut Loop<'_>| !it.blocks.contains(&position) || tail_of == Some(it.blocks.start);
+        for left in frame.loops.iter_mut().rev().take_while(is_left) {
             self.formulas.spend(1);
             left.exit.get_or_insert(edge);
         }

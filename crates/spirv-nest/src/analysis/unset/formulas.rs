@@ -42,10 +42,14 @@ struct Node {
 /// The atoms that are true in one solution of a formula. All others are false.
 pub(super) struct Solution(Set<u32>);
 
-enum Task {
-    Split([Formula; 3]),
-    /// Joins the last two results under this atom.
-    Join([Formula; 3], u32),
+/// A selection that has been split on an atom, and waits for the results of its two halves.
+struct Split {
+    operands: [Formula; 3],
+    atom: u32,
+    /// The operands where the atom is false.
+    if_false: [Formula; 3],
+    /// The result where the atom is true, once it is known.
+    if_true: Option<Formula>,
 }
 
 /// All formulas of a search, and its budget, since formulas are what can grow fastest.
@@ -56,8 +60,9 @@ pub(super) struct Formulas {
     order: Order,
     atoms: u32,
     steps_left: usize,
-    tasks: Vec<Task>,
-    results: Vec<Formula>,
+    splits: Vec<Split>,
+    /// The latest selection and its result. The components of a vector tend to repeat it.
+    last: ([Formula; 3], Formula),
 }
 
 impl Formulas {
@@ -69,19 +74,28 @@ impl Formulas {
         };
         Self {
             nodes: vec![constant(Formula::FALSE), constant(Formula::TRUE)],
-            unique: Map::default(),
-            selections: Map::default(),
+            unique: Map::with_capacity_and_hasher(100, Default::default()),
+            selections: Map::with_capacity_and_hasher(200, Default::default()),
             order,
             atoms: 0,
             steps_left: budget,
-            tasks: Vec::new(),
-            results: Vec::new(),
+            splits: Vec::new(),
+            last: ([Formula::FALSE; 3], Formula::FALSE),
         }
     }
 
     #[inline]
     pub(super) fn spend(&mut self, steps: usize) {
         self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
+    pub(super) fn steps_left(&self) -> usize {
+        self.steps_left
+    }
+
+    /// Adds to the budget, which must not be spent.
+    pub(super) fn grant(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_add(steps);
     }
 
     /// Whether the budget is spent. Formulas that are made from then on mean nothing.
@@ -127,47 +141,52 @@ impl Formulas {
     }
 
     fn expand(&mut self, operands: [Formula; 3]) -> Formula {
-        self.tasks.push(Task::Split(operands));
-        while let Some(task) = self.tasks.pop() {
-            match task {
-                Task::Split(operands) => {
-                    let known =
-                        trivial(operands).or_else(|| self.selections.get(&operands).copied());
-                    match known.or(self.is_exhausted().then_some(Formula::FALSE)) {
-                        Some(result) => self.results.push(result),
-                        None => self.split(operands),
-                    }
-                }
-                Task::Join(operands, atom) => {
-                    let (if_false, if_true) = (self.pop_result(), self.pop_result());
-                    let result = self.node(atom, if_true, if_false);
-                    self.selections.insert(operands, result);
-                    self.results.push(result);
-                }
-            }
+        if self.last.0 != operands {
+            self.last = (operands, self.compute(operands));
         }
-        self.pop_result()
+        self.last.1
     }
 
-    fn split(&mut self, operands: [Formula; 3]) {
+    /// The usual recursion, on a stack of its own, since a formula can be as deep as the shader is long.
+    fn compute(&mut self, mut operands: [Formula; 3]) -> Formula {
+        loop {
+            let known = trivial(operands).or_else(|| self.selections.get(&operands).copied());
+            let Some(mut result) = known.or(self.is_exhausted().then_some(Formula::FALSE)) else {
+                operands = self.split(operands);
+                continue;
+            };
+            operands = loop {
+                let Some(split) = self.splits.last_mut() else {
+                    return result;
+                };
+                let Some(if_true) = split.if_true.replace(result) else {
+                    break split.if_false;
+                };
+                let (whole, atom) = (split.operands, split.atom);
+                self.splits.pop();
+                result = self.node(atom, if_true, result);
+                self.selections.insert(whole, result);
+            };
+        }
+    }
+
+    /// Splits on the atom nearest to the root, and returns the operands where that atom is true.
+    fn split(&mut self, operands: [Formula; 3]) -> [Formula; 3] {
         self.spend(1);
-        let nodes = operands.map(|it| self.nodes[it.0 as usize]);
+        let node = |index: usize| self.nodes[operands[index].0 as usize];
+        let nodes = [node(0), node(1), node(2)];
         let atom = nodes[0].atom.max(nodes[1].atom).max(nodes[2].atom);
-        let side = |pick: fn(Node) -> Formula| {
-            Task::Split([0, 1, 2].map(|it| match nodes[it].atom == atom {
-                true => pick(nodes[it]),
-                false => operands[it],
-            }))
-        };
-        self.tasks.extend([
-            Task::Join(operands, atom),
-            side(|it| it.if_false),
-            side(|it| it.if_true),
-        ]);
-    }
-
-    fn pop_result(&mut self) -> Formula {
-        self.results.pop().expect("each split leaves a result")
+        let (mut if_true, mut if_false) = (operands, operands);
+        for (index, node) in nodes.iter().enumerate().filter(|it| it.1.atom == atom) {
+            (if_true[index], if_false[index]) = (node.if_true, node.if_false);
+        }
+        self.splits.push(Split {
+            operands,
+            atom,
+            if_false,
+            if_true: None,
+        });
+        if_true
     }
 
     fn node(&mut self, atom: u32, if_true: Formula, if_false: Formula) -> Formula {

@@ -61,28 +61,39 @@ impl MarkTable {
     }
 
     fn add(&mut self, list: &[Mark]) -> Marks {
-        let (start, count) = (self.0.len() as u32, list.len() as u32);
+        let start = self.0.len();
         self.0.extend_from_slice(list);
-        match count {
-            0 => Marks::NONE,
-            _ => Marks { start, count },
+        self.since(start)
+    }
+
+    /// The marks that have been added since the table had the length `start`.
+    fn since(&self, start: usize) -> Marks {
+        match (start as u32, (self.0.len() - start) as u32) {
+            (_, 0) => Marks::NONE,
+            (start, count) => Marks { start, count },
         }
     }
 
     /// Changes each mark, and drops those whose condition becomes false.
     #[inline]
-    pub(super) fn map(&mut self, marks: Marks, change: impl FnMut(Mark) -> Mark) -> Marks {
+    pub(super) fn map(&mut self, marks: Marks, mut change: impl FnMut(Mark) -> Mark) -> Marks {
         if marks.is_empty() {
             return marks;
         }
-        let changed = self.get(marks).iter().copied().map(change);
-        let list: List = changed
-            .filter(|it| it.condition != Formula::FALSE)
-            .collect();
-        match self.get(marks) == &list[..] {
-            true => marks,
-            false => self.add(&list),
+        let (start, mut is_same) = (self.0.len(), true);
+        for index in marks.start..marks.start + marks.count {
+            let old = self.0[index as usize];
+            let new = change(old);
+            is_same &= new == old;
+            if new.condition != Formula::FALSE {
+                self.0.push(new);
+            }
         }
+        if is_same {
+            self.0.truncate(start);
+            return marks;
+        }
+        self.since(start)
     }
 
     /// The marks that can apply where `path` holds. Their conditions stay as they are.
@@ -99,6 +110,20 @@ impl MarkTable {
         })
     }
 
+    /// The same marks, but only where `condition` holds.
+    #[inline]
+    pub(super) fn restrict(
+        &mut self,
+        formulas: &mut Formulas,
+        marks: Marks,
+        condition: Formula,
+    ) -> Marks {
+        self.map(marks, |mark| Mark {
+            condition: formulas.and(condition, mark.condition),
+            ..mark
+        })
+    }
+
     /// The marks of `condition ? yes : no`.
     #[inline]
     pub(super) fn choose(
@@ -111,10 +136,7 @@ impl MarkTable {
         if yes == no {
             return yes;
         }
-        let yes = self.map(yes, |mark| Mark {
-            condition: formulas.and(condition, mark.condition),
-            ..mark
-        });
+        let yes = self.restrict(formulas, yes, condition);
         let no = self.map(no, |mark| Mark {
             condition: formulas.and_not(mark.condition, condition),
             ..mark

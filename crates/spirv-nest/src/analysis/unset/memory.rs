@@ -6,7 +6,7 @@
 //! Other memory is always set. Two loads from it are taken to agree unless the shader has stored to the same
 //! address in between, since a shader that tests the same word twice expects the same answer.
 
-use super::cells::{Cells, Machine, component};
+use super::cells::{Cells, Machine, component, has_marks};
 use super::flow::Change;
 use super::formulas::Formula;
 use super::layout::Selection;
@@ -26,6 +26,8 @@ struct Local {
     declared: Formula,
     /// Whether a pointer to it has gone where it cannot be followed. It then counts as set.
     has_escaped: bool,
+    /// Whether any of its cells has ever had a mark.
+    is_marked: bool,
 }
 
 /// What a pointer into a [`Local`] points to.
@@ -69,6 +71,12 @@ impl Memory {
         self.pointer(id).is_some()
     }
 
+    /// Whether `id` points into a variable that has ever held an unset value.
+    #[inline]
+    pub(super) fn may_be_unset(&self, id: Id) -> bool {
+        (self.pointer(id)).is_some_and(|it| self.locals[it.local].is_marked)
+    }
+
     fn set_pointer(&mut self, id: Id, pointer: Option<Pointer>) {
         match self.positions.get(id) {
             0 if pointer.is_none() => {}
@@ -98,7 +106,7 @@ impl Machine<'_> {
 
     pub(super) fn declare(&mut self, variable: Variable, is_set: bool) {
         let (id, selection) = (variable.id, self.layout.whole(variable.pointee));
-        let cells = match variable.initializer {
+        let mut cells = match variable.initializer {
             _ if is_set => self.arbitrary(selection.width),
             Some(value) => {
                 let cells = self.read(value);
@@ -112,6 +120,7 @@ impl Machine<'_> {
             }
             None => self.arbitrary(selection.width),
         };
+        self.forget_if_irrelevant(id, &mut cells);
         // A damaged module can use the id for something else too.
         let known = self.memory.pointer(id).map(|it| it.local).filter(|&it| {
             let local = self.memory.locals[it];
@@ -125,10 +134,12 @@ impl Machine<'_> {
                 width: selection.width,
                 declared: self.path,
                 has_escaped: false,
+                is_marked: false,
             });
             self.memory.locals.len() - 1
         });
         self.memory.locals[local].declared = self.path;
+        self.memory.locals[local].is_marked |= has_marks(&cells);
         let start = self.memory.locals[local].start as usize;
         self.cells[start..][..cells.len()].copy_from_slice(&cells);
         self.memory
@@ -172,7 +183,12 @@ impl Machine<'_> {
             return self.arbitrary(width);
         }
         let mut cells = self.read_selection(&selection, address, width, |this, start| {
-            this.read_cells(local.start + start..local.start + start + selection.width)
+            let range = local.start + start..local.start + start + selection.width;
+            match selection.starts.len() {
+                1 => this.read_cells(range),
+                // Only the names of these are used, so finding their values on this path is not worth the time.
+                _ => this.copy_cells(range),
+            }
         });
         // A copy back into the same variable is how a compiler stores to some of its components, and so
         // is not the read that matters.
@@ -207,14 +223,14 @@ impl Machine<'_> {
         for &start in &selection.starts[1..] {
             for (cell, other) in cells.iter_mut().zip(part(self, start)) {
                 let is_unset = self.marks.condition(&mut self.formulas, other.marks);
-                cell.marks =
-                    (self.marks).choose(&mut self.formulas, is_unset, cell.marks, Marks::NONE);
+                cell.marks = (self.marks).restrict(&mut self.formulas, cell.marks, is_unset);
                 name = mix(name, other.value.name());
             }
         }
         let mut result = self.named(name, width, Marks::NONE);
         for (index, cell) in result.iter_mut().enumerate() {
-            cell.marks = component(&cells, index).marks;
+            let marks = component(&cells, index).marks;
+            cell.marks = self.marks.on_path(&mut self.formulas, marks, self.path);
         }
         result
     }
@@ -264,13 +280,15 @@ impl Machine<'_> {
                 .insert(address, self.values.fresh().name());
             return;
         };
+        self.memory.locals[local].is_marked |= has_marks(&cells);
         let local = self.memory.locals[local];
         let condition = if self.path == local.declared {
             Formula::TRUE
         } else {
             self.path
         };
-        let cells = self.written_cells(&selection, cells);
+        let mut cells = self.written_cells(&selection, cells);
+        self.forget_if_irrelevant(local.id, &mut cells);
         for &start in &selection.starts {
             for (index, &cell) in (local.start + start..).zip(&cells) {
                 self.write(index, condition, cell);

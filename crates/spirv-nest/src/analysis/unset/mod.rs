@@ -16,7 +16,8 @@
 //! Each scalar of a variable or of an SSA value is a **cell**, which holds a symbolic [value](values) and
 //! [marks](marks) that say under which condition it comes from an unset variable. Copies and arithmetic
 //! pass marks on. A branch, an address, or a write to memory that others can see is a **use**, and reports
-//! each mark whose condition can hold there.
+//! each mark whose condition can hold there. An instruction is left out if it passes no mark on, and is outside
+//! the [`slice`](mod@slice) of values that conditions depend on.
 //!
 //! Calls are expanded, and a loop runs for its first iteration and for a few that stand for all later ones;
 //! see [`flow`]. That can take exponential time, so the search has a budget that is linear in the module.
@@ -31,6 +32,7 @@ mod operations;
 mod ranges;
 mod schedule;
 mod settings;
+mod slice;
 mod suspects;
 mod uses;
 mod values;
@@ -38,6 +40,7 @@ mod values;
 use self::cells::Machine;
 use self::formulas::{Formulas, Order};
 pub(crate) use self::marks::Origin;
+use self::slice::Slice;
 use self::suspects::Suspects;
 pub(crate) use self::uses::{Step, UnsetRead};
 use crate::limits::{UNSET_STEPS, UNSET_STEPS_PER_WORD};
@@ -58,6 +61,7 @@ pub(crate) fn unset_reads(module: &Module<'_>) -> UnsetReads {
     if suspects.is_empty() {
         return UnsetReads::default();
     }
+    let slice = Slice::of_conditions(module);
     // Each order of atoms is exponential on some shaders, and seldom on the same ones.
     let mut found = UnsetReads::default();
     for (order, steps) in [
@@ -66,7 +70,7 @@ pub(crate) fn unset_reads(module: &Module<'_>) -> UnsetReads {
         (Order::NewestFirst, UNSET_STEPS),
     ] {
         let budget = steps + UNSET_STEPS_PER_WORD * module.words().len();
-        let mut machine = Machine::new(module, &suspects, Formulas::new(order, budget));
+        let mut machine = Machine::new(module, &suspects, &slice, Formulas::new(order, budget));
         machine.run_entry_points();
         let (is_cut_short, reads) = (machine.formulas.is_exhausted(), machine.uses.into_reads());
         if !is_cut_short || reads.len() >= found.reads.len() {

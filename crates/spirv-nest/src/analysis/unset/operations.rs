@@ -9,7 +9,8 @@ use super::marks::{Mark, Marks};
 use super::values::{EQUALS, Value, mix};
 use crate::analysis::{NoValue, eval};
 use crate::binary::{
-    Agreement, Comparison, Domain, Facts, Id, Instruction, Opcode, Role, StorageClass,
+    Agreement, Comparison, Domain, Facts, Glsl, Id, Instruction, Opcode, Relation, Role,
+    StorageClass,
 };
 use crate::module::{Constant, Type};
 
@@ -17,8 +18,12 @@ use crate::module::{Constant, Type};
 #[derive(Clone, Copy)]
 struct Operation {
     opcode: Opcode,
+    /// Which instruction of GLSL.std.450 it is, if any.
+    glsl: Option<Glsl>,
     facts: Facts,
     ty: Option<Id>,
+    /// Whether a condition depends on the result.
+    is_in_slice: bool,
     /// Tells it from operations that give another result for the same operands.
     name: u64,
 }
@@ -34,8 +39,11 @@ impl<'m> Machine<'m> {
             else {
                 continue;
             };
-            self.offset = instruction.offset() as u32;
             let (ty, words) = (instruction.result_type(), instruction.words_from(3));
+            if self.is_irrelevant(id, words) {
+                continue;
+            }
+            self.offset = instruction.offset() as u32;
             let cells = match (
                 Constant::declared_by(instruction, |it| module.ty(it)),
                 words,
@@ -57,6 +65,8 @@ impl<'m> Machine<'m> {
                         self.compute(
                             Operation {
                                 opcode,
+                                glsl: None,
+                                is_in_slice: self.slice.contains(id),
                                 facts,
                                 ty,
                                 name,
@@ -71,7 +81,33 @@ impl<'m> Machine<'m> {
         }
     }
 
+    /// Whether the instruction changes nothing that the search looks at.
+    #[inline]
+    fn can_skip(&self, instruction: Instruction<'_>) -> bool {
+        match (instruction.opcode(), instruction.words()) {
+            (Opcode::Load, &[_, _, id, pointer, ..]) => {
+                self.is_irrelevant(Id(id), &[pointer]) && !self.memory.may_be_unset(Id(pointer))
+            }
+            (Opcode::Store, &[_, pointer, value, ..]) => {
+                self.is_irrelevant(Id(pointer), &[value])
+                    && !self.memory.may_be_unset(Id(pointer))
+                    && !self.memory.is_local(Id(value))
+            }
+            _ => instruction.result_id().is_some_and(|id| {
+                let (operands, facts) = (instruction.operand_words(), || {
+                    self.module.facts(instruction)
+                });
+                self.is_irrelevant(id, operands)
+                    && !operands.iter().any(|&it| self.memory.is_local(Id(it)))
+                    && matches!(facts(), it if it.role == Role::Code && !it.writes_memory())
+            }),
+        }
+    }
+
     pub(super) fn execute(&mut self, instruction: Instruction<'m>) {
+        if self.can_skip(instruction) {
+            return;
+        }
         self.offset = instruction.offset() as u32;
         let (opcode, ty) = (instruction.opcode(), instruction.result_type());
         let cells = match (opcode, instruction.words()) {
@@ -99,6 +135,9 @@ impl<'m> Machine<'m> {
                 &[_, _, id, base, ref indexes @ ..],
             ) => {
                 self.follow_chain(Id(id), Id(base), indexes);
+                if self.is_irrelevant(Id(id), instruction.words_from(3)) {
+                    return;
+                }
                 let operands = (instruction.words_from(3).iter())
                     .map(|&it| self.read(Id(it)))
                     .collect();
@@ -294,6 +333,8 @@ impl<'m> Machine<'m> {
         let mut cells = self.compute(
             Operation {
                 opcode,
+                glsl: module.glsl(instruction),
+                is_in_slice: self.slice.contains(id),
                 facts,
                 ty,
                 name,
@@ -349,9 +390,11 @@ impl<'m> Machine<'m> {
             return self.named(name_of(name, operands), width, marks);
         }
         let operation = Operation { name, ..operation };
-        (0..width as usize)
-            .map(|index| self.compute_component(operation, operands, index))
-            .collect()
+        let mut cells = Cells::new();
+        for index in 0..width as usize {
+            cells.push(self.compute_component(operation, operands, index));
+        }
+        cells
     }
 
     fn compute_component(
@@ -375,6 +418,7 @@ impl<'m> Machine<'m> {
             (Opcode::LogicalAnd | Opcode::LogicalOr, &[a, b], _) => {
                 return self.connect(operation.opcode == Opcode::LogicalOr, a, b);
             }
+            _ if !operation.is_in_slice => Value::IRRELEVANT,
             (Opcode::LogicalNot, &[a], _) => {
                 let truth = self.values.truth(&mut self.formulas, a.value);
                 Value::Truth(self.formulas.not(truth))
@@ -382,7 +426,8 @@ impl<'m> Machine<'m> {
             (_, &[a, b], Some(comparison)) => {
                 Value::Truth(self.compare(comparison, a.value, b.value))
             }
-            _ => self.arithmetic(operation, &cells),
+            _ => (operation.glsl.and_then(|it| self.limited(it, &cells)))
+                .unwrap_or_else(|| self.arithmetic(operation, &cells)),
         };
         let marks = self.computed_marks(operands, Some(index));
         Cell { value, marks }
@@ -414,6 +459,25 @@ impl<'m> Machine<'m> {
             value: Value::Truth(truth),
             marks: self.computed(marks),
         }
+    }
+
+    /// The result of an integer `min`, `max` or `clamp` with constant bounds. `None` for any other instruction.
+    fn limited(&mut self, glsl: Glsl, cells: &[Cell]) -> Option<Value> {
+        let domain = match glsl {
+            Glsl::UMin | Glsl::UMax | Glsl::UClamp => Domain::Unsigned,
+            _ => Domain::Signed,
+        };
+        let relations: &[Relation] = match glsl {
+            Glsl::UMin | Glsl::SMin => &[Relation::Less],
+            Glsl::UMax | Glsl::SMax => &[Relation::Greater],
+            Glsl::UClamp | Glsl::SClamp => &[Relation::Greater, Relation::Less],
+            _ => return None,
+        };
+        let (first, bounds) = cells.split_first()?;
+        (bounds.iter().zip(relations)).try_fold(first.value, |value, (bound, &relation)| {
+            let keeps = Comparison { relation, domain };
+            (self.values).limit(&mut self.formulas, keeps, value, bound.value)
+        })
     }
 
     fn arithmetic(&mut self, operation: Operation, cells: &[Cell]) -> Value {

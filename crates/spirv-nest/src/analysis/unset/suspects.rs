@@ -15,7 +15,8 @@ use crate::module::{Function, IdMap, Module, Type, callee};
 #[derive(Default)]
 pub(super) struct Suspects {
     variables: Set<Id>,
-    has_undef: bool,
+    /// The result of each `OpUndef`.
+    pub(super) undefs: Vec<Id>,
 }
 
 impl Suspects {
@@ -32,8 +33,11 @@ impl Suspects {
             set_at_calls: Map::default(),
             table: Vec::new(),
         };
-        pass.suspects.has_undef = module.words().contains(&first_word(Opcode::Undef, 3))
-            && module.instructions().any(|it| it.opcode() == Opcode::Undef);
+        // Searching the words is much faster than stepping through the instructions.
+        if module.words().contains(&first_word(Opcode::Undef, 3)) {
+            let undefs = (module.instructions()).filter(|it| it.opcode() == Opcode::Undef);
+            pass.suspects.undefs = undefs.filter_map(|it| it.result_id()).collect();
+        }
         for variable in module.variables() {
             if variable.class == StorageClass::Private && variable.initializer.is_none() {
                 pass.track(variable.id);
@@ -54,7 +58,7 @@ impl Suspects {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.variables.is_empty() && !self.has_undef
+        self.variables.is_empty() && self.undefs.is_empty()
     }
 
     pub(super) fn contains(&self, variable: Id) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cells::{Cell, Machine};
-use super::formulas::Formula;
+use super::formulas::{Formula, Formulas};
 use super::marks::{Mark, Origin};
 use crate::binary::Id;
 use crate::collections::{Map, Set};
@@ -16,6 +16,9 @@ const MAX_STORES: usize = 16;
 
 /// How many decisions are looked through for one that skips a store or leads to a read.
 const MAX_DISTANCE: usize = 256;
+
+/// How many steps of work may go into the path of one read. They do not count against the search's budget.
+const EXPLANATION_BUDGET: usize = 50_000;
 
 /// How many steps a path shows.
 const MAX_STEPS: usize = 4;
@@ -184,17 +187,23 @@ impl Machine<'_> {
             Origin::Variable(id) => uses.histories.get(&id).unwrap_or(&unknown),
             Origin::Undef(..) => &unknown,
         };
+        let floor = formulas.steps_left();
+        formulas.grant(EXPLANATION_BUDGET);
+        let can_go_on = |formulas: &Formulas| formulas.steps_left() > floor;
         let solution = formulas.solve(paths);
         let mut steps: Vec<(u32, Step)> = Vec::new();
         for store in &history.stores {
             if !store.parts.contains(&mark.part)
                 || store.time > mark.time
+                || !can_go_on(formulas)
                 || formulas.holds(store.path, &solution)
             {
                 continue;
             }
             let skip = uses.recent(history.declared, store.time).find(|(_, it)| {
-                formulas.holds(it.after, &solution) && formulas.implies(store.path, it.before)
+                can_go_on(formulas)
+                    && formulas.holds(it.after, &solution)
+                    && formulas.implies(store.path, it.before)
             });
             let skipped = Some(store.offset);
             steps.extend(skip.map(|(time, it)| {
@@ -208,7 +217,8 @@ impl Machine<'_> {
             }));
         }
         let turn = (uses.recent(history.declared, mark.time))
-            .find(|(_, it)| formulas.implies(paths, it.after));
+            .find(|(_, it)| can_go_on(formulas) && formulas.implies(paths, it.after));
+        formulas.spend(formulas.steps_left().saturating_sub(floor));
         steps.extend(turn.map(|(time, it)| {
             (
                 time,

@@ -5,12 +5,11 @@
 //! `x > 5` implies `x > 3`. Floats are taken to be numbers, and not NaNs.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
 use super::formulas::{Formula, Formulas};
-use super::ranges::{self, Operand, Shifted};
+use super::ranges::{Operand, Ranges, rank};
 use crate::binary::{Comparison, Domain, Opcode, Relation};
 use crate::collections::{Map, Set};
 use crate::module::{Scalar, Type};
@@ -43,6 +42,9 @@ pub(super) enum Value {
 }
 
 impl Value {
+    /// Stands for every value that no condition depends on, so that no choices among those are recorded.
+    pub(super) const IRRELEVANT: Self = Self::Unknown(0);
+
     pub(super) fn constant(self) -> Option<Scalar> {
         match self {
             Self::Literal(scalar) | Self::Computed(scalar) => Some(scalar),
@@ -92,13 +94,9 @@ pub(super) struct Values {
     /// The choices of [`Self::choose_once`], by their condition and the names of their two values.
     shared: Map<(Formula, u64, u64), Value>,
     names: u64,
-    /// For the name of an integer, the greatest value that it can have.
-    bounds: Map<u64, u64>,
-    shifts: Map<u64, Shifted>,
+    ranges: Ranges,
     /// The names of the integers that come from specialization constants and push constants.
     settings: Set<u64>,
-    /// For a name and a number, the formula that the value is at most that number.
-    thresholds: BTreeMap<(u64, u64), Formula>,
     /// For two names, the atom that says that they are equal, or else that the first is less.
     relations: Map<(u64, u64, Option<Domain>), Formula>,
     /// The results of [`Self::compare_with_constant`] for choices.
@@ -142,9 +140,7 @@ impl Values {
     fn has_computed(&self, value: Value) -> bool {
         match value {
             Value::Choice(index) => self.choices[index as usize].has_computed,
-            Value::Unknown(name) => {
-                self.bounds.contains_key(&name) || self.shifts.contains_key(&name)
-            }
+            Value::Unknown(name) => self.ranges.knows(name),
             _ => matches!(value, Value::Computed(_)),
         }
     }
@@ -152,7 +148,7 @@ impl Values {
     fn most(&self, value: Value) -> u64 {
         match value {
             Value::Choice(index) => self.choices[index as usize].most,
-            Value::Unknown(name) => self.bounds.get(&name).copied().unwrap_or(u64::MAX),
+            Value::Unknown(name) => self.ranges.most(name),
             _ => value.constant().map_or(u64::MAX, Scalar::bits),
         }
     }
@@ -240,30 +236,29 @@ impl Values {
     ) {
         let known: SmallVec<[_; 3]> = (operands.iter())
             .map(|&it| Operand {
+                name: it.name(),
                 constant: it.constant(),
                 most: self.most(it),
             })
             .collect();
-        self.bounds
-            .extend(ranges::most(opcode, width, &known).map(|most| (name, most)));
-        if let (Opcode::ShiftRightLogical | Opcode::ShiftRightArithmetic, [base, count]) =
-            (opcode, operands)
-            && let Some(count) = count
-                .constant()
-                .map(Scalar::bits)
-                .filter(|&it| it < width.into())
-        {
-            let is_arithmetic = opcode == Opcode::ShiftRightArithmetic;
-            self.shifts.insert(
-                name,
-                Shifted {
-                    base: base.name(),
-                    count: count as u32,
-                    width,
-                    is_arithmetic,
-                },
-            );
-        }
+        self.ranges.note(name, opcode, width, &known);
+    }
+
+    /// The lesser of an integer and a constant if `keeps` is a `<`, and the greater if it is a `>`. `None` if
+    /// neither value is a constant.
+    pub(super) fn limit(
+        &mut self,
+        formulas: &mut Formulas,
+        keeps: Comparison,
+        a: Value,
+        b: Value,
+    ) -> Option<Value> {
+        let (value, bound) = match b.constant() {
+            Some(_) => (a, b),
+            None => a.constant().map(|_| (b, a))?,
+        };
+        let is_kept = self.compare(formulas, keeps, value, bound);
+        Some(self.choose_once(is_kept, value, bound))
     }
 
     pub(super) fn note_setting(&mut self, value: Value) {
@@ -434,7 +429,8 @@ impl Values {
         }
         let mut at_most = |formulas: &mut Formulas, limit: Option<u64>| match limit {
             Some(limit) => {
-                self.rank_at_most(formulas, value.name(), domain, constant.width(), limit)
+                self.ranges
+                    .rank_at_most(formulas, value.name(), domain, constant.width(), limit)
             }
             None => Formula::FALSE,
         };
@@ -448,83 +444,6 @@ impl Values {
             result = formulas.select(less, holds(Ordering::Less), result);
         }
         result
-    }
-
-    /// The formula that the [`rank`] of a value is at most `limit`. The thresholds of an integer are all
-    /// unsigned, so that its signed and unsigned comparisons agree.
-    fn rank_at_most(
-        &mut self,
-        formulas: &mut Formulas,
-        name: u64,
-        domain: Domain,
-        width: u32,
-        limit: u64,
-    ) -> Formula {
-        let (sign, all) = (1 << (width - 1), u64::MAX >> (64 - width));
-        match domain {
-            Domain::Ordered | Domain::Unordered => self.at_most(formulas, name, limit),
-            _ if limit >= all => Formula::TRUE,
-            Domain::Signed => {
-                let is_positive = self.at_most(formulas, name, sign - 1);
-                let within = match limit ^ sign {
-                    bits if bits == all => Formula::TRUE,
-                    bits => self.at_most(formulas, name, bits),
-                };
-                match limit >= sign {
-                    true => formulas.select(is_positive, within, Formula::TRUE),
-                    false => formulas.and_not(within, is_positive),
-                }
-            }
-            _ => self.at_most(formulas, name, limit),
-        }
-    }
-
-    /// A new threshold is implied by the next lower one, and implies the next higher one.
-    fn at_most(&mut self, formulas: &mut Formulas, mut name: u64, mut limit: u64) -> Formula {
-        loop {
-            if self.bounds.get(&name).is_some_and(|&most| most <= limit) {
-                return Formula::TRUE;
-            }
-            formulas.spend(1);
-            match self
-                .shifts
-                .get(&name)
-                .map(|it| (it.base, it.base_limit(limit)))
-            {
-                Some((base, Some(base_limit))) if !formulas.is_exhausted() => {
-                    (name, limit) = (base, base_limit)
-                }
-                Some(_) => return Formula::TRUE,
-                None => break,
-            }
-        }
-        let lower = match self.thresholds.range((name, 0)..=(name, limit)).next_back() {
-            Some((&(_, known), &formula)) if known == limit => return formula,
-            lower => lower.map_or(Formula::FALSE, |it| *it.1),
-        };
-        let higher = self
-            .thresholds
-            .range((name, limit)..=(name, u64::MAX))
-            .next();
-        let (higher, atom) = (
-            higher.map_or(Formula::TRUE, |it| *it.1),
-            formulas.new_atom(),
-        );
-        let formula = formulas.select(atom, higher, lower);
-        self.thresholds.insert((name, limit), formula);
-        formula
-    }
-}
-
-/// An unsigned number that is ordered as `scalar` is in `domain`.
-fn rank(domain: Domain, scalar: Scalar) -> u64 {
-    let (bits, sign) = (scalar.bits(), 1 << (scalar.width() - 1));
-    match domain {
-        Domain::Signed => bits ^ sign,
-        // A float has a sign and a magnitude, and its two zeros are equal.
-        Domain::Ordered | Domain::Unordered if bits >= sign => sign - (bits - sign),
-        Domain::Ordered | Domain::Unordered => sign + bits,
-        _ => bits,
     }
 }
 

@@ -61,7 +61,7 @@ impl<'m> FunctionBuilder<'_, 'm> {
                 self.cursor.link(self.sync.control(), assigned);
             }
         }
-        (self.answers.values).insert(id, Value { parts, place });
+        self.answers.define(id, Value { parts, place });
     }
 
     pub(super) fn fresh_parts(&mut self, ty: Id) -> Parts {
@@ -80,6 +80,7 @@ impl<'m> FunctionBuilder<'_, 'm> {
     }
 
     /// The parts of the value `id`. If it points to a tracked variable, that variable escapes.
+    #[inline]
     pub(super) fn parts(&mut self, id: Id) -> Parts {
         let value = self.value(id);
         self.escape(value.place.as_ref());
@@ -103,32 +104,43 @@ impl<'m> FunctionBuilder<'_, 'm> {
 
     /// The value `id` at its definition, without the exits of the loops around that.
     fn defined(&mut self, id: Id) -> Value {
-        let definition = self.module.definition(id);
+        if let Some(value) = self.local(id) {
+            return Value {
+                // This is several times faster than `clone`.
+                parts: Parts::from_slice(&value.parts),
+                place: value.place.clone(),
+            };
+        }
+        let (definition, mut place) = (self.module.definition(id), None);
         let node = match definition.map(|it| (it.opcode().role(), it.opcode())) {
             Some((Role::Constant | Role::SpecConstant | Role::Type | Role::Preamble, _)) => {
                 Node::UNIFORM
             }
             Some((_, Opcode::Undef)) => Node::UNDEFINED,
-            _ => match self.local_or_global(id) {
-                Some(value) => return value,
+            _ => match self.module.variable(id).filter(|_| !self.is_local(id)) {
+                Some(variable) => {
+                    place = Some(self.place_of_global(variable));
+                    Node::UNIFORM
+                }
                 None => self.cursor.source(Reason::Untracked),
             },
         };
         Value {
             parts: smallvec![node],
-            place: None,
+            place,
         }
     }
 
-    fn local_or_global(&mut self, id: Id) -> Option<Value> {
-        let offset = self.module.definition_offset(id)?;
-        if (self.function.offset()..self.function.end()).contains(&offset) {
-            return self.answers.values.get(&id).cloned();
-        }
-        Some(Value {
-            parts: smallvec![Node::UNIFORM],
-            place: Some(self.place_of_global(self.module.variable(id)?)),
-        })
+    /// The value `id`, if the current function has defined it. A damaged module can use that of another.
+    #[inline]
+    fn local(&self, id: Id) -> Option<&Value> {
+        self.answers.value(id).filter(|_| self.is_local(id))
+    }
+
+    #[inline]
+    fn is_local(&self, id: Id) -> bool {
+        let offset = self.module.definition_offset_or_zero(id);
+        (self.function.offset()..self.function.end()).contains(&offset)
     }
 
     /// Adds the edges into the phis of `block`. A phi depends on its arguments. Unless those are all the
@@ -284,9 +296,19 @@ impl<'m> FunctionBuilder<'_, 'm> {
             if (parts.len() == 1 && !is_passed_on) || (parts.len() > 1 && !is_aligned()) {
                 parts = smallvec![self.use_parts(&parts)];
             }
-            result = (0..result.len().max(parts.len()))
-                .map(|index| self.cursor.union(part(&result, index), part(&parts, index)))
-                .collect();
+            if result.len() < parts.len() {
+                result.resize(parts.len(), result[0]);
+            }
+            let mut last = None;
+            for (index, node) in result.iter_mut().enumerate() {
+                // Neighbouring components often have the same two nodes, and then share their union.
+                let pair = (*node, part(&parts, index));
+                *node = match last {
+                    Some((same, union)) if same == pair => union,
+                    _ => self.cursor.union(pair.0, pair.1),
+                };
+                last = Some((pair, *node));
+            }
         }
         self.define(instruction.id(2)?, result);
         Some(())

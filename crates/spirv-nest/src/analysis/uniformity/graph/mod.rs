@@ -83,14 +83,19 @@ struct Mark {
 
 impl Dependences {
     pub(super) fn new() -> Self {
-        Self {
-            steps: vec![None; 2],
-            loops: vec![LoopId::NONE; 2],
-            local: Vec::new(),
+        // This is room for a small shader.
+        let mut graph = Self {
+            steps: Vec::with_capacity(256),
+            loops: Vec::with_capacity(256),
+            local: Vec::with_capacity(256),
             between_functions: Vec::new(),
-            sources: Vec::new(),
+            sources: Vec::with_capacity(16),
             filters: Vec::new(),
+        };
+        for _ in [Node::UNIFORM, Node::UNDEFINED] {
+            graph.add(LoopId::NONE, None);
         }
+        graph
     }
 
     /// Adds a node that depends on nothing yet.

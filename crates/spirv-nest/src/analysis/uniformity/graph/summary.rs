@@ -109,10 +109,16 @@ fn reaching_inputs(graph: &Graph, inputs: impl Iterator<Item = BlockId>) -> Vec<
     for (index, input) in pending.iter().enumerate() {
         sets[input.index()] = 1 << Summary::bit_of(index);
     }
+    // Most edges lead to later vertices, so one sweep in their order does most of the work.
+    pending.extend(graph.nodes());
+    let mut is_pending = vec![true; graph.node_count()];
     while let Some(from) = pending.pop_front() {
+        is_pending[from.index()] = false;
         for &to in graph.successors(from) {
             let joined = sets[to.index()] | sets[from.index()];
-            if std::mem::replace(&mut sets[to.index()], joined) != joined {
+            if std::mem::replace(&mut sets[to.index()], joined) != joined
+                && !std::mem::replace(&mut is_pending[to.index()], true)
+            {
                 pending.push_back(to);
             }
         }
