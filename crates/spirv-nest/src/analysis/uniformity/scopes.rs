@@ -6,7 +6,8 @@ use crate::module::Module;
 bitflags::bitflags! {
     /// The groups of invocations across which something is the same.
     ///
-    /// It is a set, and not a level: outside compute, a subgroup can span two draws.
+    /// This is a set of groups rather than a single level, because the groups do not always nest: outside
+    /// compute shaders, a subgroup can hold invocations of two draws.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Scopes: u8 {
         /// The four invocations that take a derivative together.
