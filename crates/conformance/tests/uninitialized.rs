@@ -80,6 +80,23 @@ fn each_kind_of_read_is_found_named_and_fixed() {
             "`x`",
             "uint x, y = 1; for (uint i = 0; ; i++) { if (w[i] > 3) { w[7] = y; break; } y = x; }",
         ),
+        (
+            "`x`",
+            "uint x; if (w[0] > 1) x = w[1]; atomicAdd(w[0], 1); if (w[0] > 1) w[7] = x;",
+        ),
+        (
+            "`x`",
+            "uint x, i; for (i = 0; i < 4; i++) if (f[i] > 1) { x = w[i]; break; } w[7] = x;",
+        ),
+        // No loop hides the code after it.
+        (
+            "`x`",
+            "uint x; for (uint i = 0; i < 8; i = max(i * 2, 1)) w[i]++; w[7] = x;",
+        ),
+        (
+            "`x`",
+            "uint x, a = 0, b = 0, c = 0; while (c == 0) { w[a]++; c = b; b = a; a = 1; } w[7] = x;",
+        ),
         ("`x`", "uint x; bump(x); w[7] = x;"),
         ("`v.w`", "vec4 v; v.xyz = vec3(f[0]); result = v;"),
         (
@@ -133,7 +150,13 @@ fn everyday_patterns_are_quiet() {
         "uint x; bool valid = w[0] > 1; if (valid) x = w[1]; w[7] = valid ? x : 0;",
         "uint x; if (w[0] >> 2 >= 1) x = w[1]; if (w[0] == 5) w[7] = x;",
         "uint x; if ((w[0] & 6) != 0) x = w[1]; if ((w[0] >> 2 & 1) == 1) w[7] = x;",
+        "uint x; if (w[0] != 0) x = w[1]; if ((w[0] & 2) != 0) w[7] = x;",
+        "uint x, low = w[0] & 7; if (low != 0) x = w[1]; if ((low & 2) != 0) w[7] = x;",
+        "uint x; if ((w[0] & 6) != 0) x = w[1]; if (bitfieldExtract(w[0], 1, 1) != 0) w[7] = x;",
+        "uint x, m = min(w[0], 3); if (f[m] > 0) x = w[1]; if (m < 3 && f[m] > 0) w[7] = x;",
+        "uint x, i = 0; bool c = w[0] > 0; if (c) x = w[1]; for (;; i += w[i]) { if (c && w[i] > 1) { w[7] = x; break; } if (i > 9) break; }",
         // Flags.
+        "uint x, bits = 0; if (w[0] > 1) { bits |= 1; x = w[1]; } if (w[2] > 1) bits |= 2; if ((bits & 1) != 0) w[7] = x;",
         "uint x; if (find(x)) w[7] = x;",
         "uint x; int best = -1; for (int i = 0; i < w[0]; i++) if (w[i] > 3) { best = i; x = w[i]; } if (best >= 0) w[7] = x;",
         "uint x; bool done = false; while (!done) if (atomicAdd(w[0], 1) > 3) { x = w[1]; done = true; } w[7] = x;",
@@ -145,6 +168,11 @@ fn everyday_patterns_are_quiet() {
         "vec2 v; for (int i = 0; i < 2; i++) if (i == 0) v.x = f[i]; else v.y = f[i]; result = v.xyxy;",
         "uint x; for (int i = -1; i <= 1; i++) for (int j = -1; j <= 1; j++) if (i == 0 && j == 0) x = w[0]; w[7] = x;",
         "uint x; for (uint i = 0; ; i++) if (w[i] > 3) { x = w[i + 1]; break; } w[7] = x;",
+        "uint x; for (int i = -1; i <= 1; i++) for (int j = -1; j <= 1; j++) x = ivec2(i, j) == ivec2(0) ? w[0] : x; w[7] = x;",
+        // Searches whose counter says whether they found something.
+        "uint x, i; for (i = 0; i < w[0]; i++) if (f[i] > 1) { x = w[i]; break; } if (i < w[0]) w[7] = x;",
+        "uint x, i; for (i = 0; i < 4; i++) if (f[i] > 1) { x = w[i]; break; } if (i == 4) x = 0; w[7] = x;",
+        "uint x; for (uint i = 0; i < 4; i++) if (f[i] > 1 || i == 3) { x = w[i]; break; } w[7] = x;",
         // Cases that cover all values, or all that a host sets.
         "uint x; switch (w[0] & 1) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
         "uint x; switch (min(w[0], 1)) { case 0: x = w[1]; break; case 1: x = w[2]; } w[7] = x;",
@@ -165,6 +193,22 @@ fn everyday_patterns_are_quiet() {
             assert_eq!(findings(&bytes), [], "{body}");
         }
     }
+}
+
+#[test]
+fn counted_loops_in_nested_calls_stay_within_the_budget() {
+    let nest = |body| {
+        format!(
+            "for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) for (int k = 0; k < 8; k++) if (i + j + k == 30) {body}"
+        )
+    };
+    let source = format!(
+        "{COMPUTE}void inner() {{ {} }} void main() {{ uint x; if (w[0] > 1) x = 1; {} if (w[0] > 1) w[7] = x; }}",
+        nest("w[1]++;"),
+        nest("w[2]++; else inner();"),
+    );
+    let bytes = Compilers::find().unwrap().glslang(&source, &["-S", "comp"]);
+    assert_eq!(findings(&bytes.unwrap()), []);
 }
 
 #[test]

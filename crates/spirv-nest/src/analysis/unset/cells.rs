@@ -12,6 +12,7 @@ use super::formulas::{Formula, Formulas};
 use super::layout::Layout;
 use super::marks::{Mark, MarkTable, Marks, Origin};
 use super::memory::Memory;
+use super::passes::Passes;
 use super::settings::Settings;
 use super::slice::Slice;
 use super::suspects::Suspects;
@@ -70,6 +71,7 @@ pub(super) struct Machine<'m> {
     pub(super) settings: Settings,
     pub(super) marks: MarkTable,
     pub(super) flow: Flow<'m>,
+    pub(super) passes: Passes,
     pub(super) memory: Memory,
     pub(super) uses: Uses,
     /// The cells of all variables and SSA values. Shaders do not recurse, so each needs only one set.
@@ -108,6 +110,7 @@ impl<'m> Machine<'m> {
             settings: Settings::default(),
             marks: MarkTable::default(),
             flow: Flow::default(),
+            passes: Passes::default(),
             memory: Memory::new(module),
             uses: Uses::default(),
             cells: Vec::with_capacity(512),
@@ -257,7 +260,7 @@ impl<'m> Machine<'m> {
             _ => self.choose(condition, new, self.cells[index as usize]),
         };
         for mark in self.marks.get(new.marks) {
-            self.flow.note_mark(index, mark.origin);
+            self.passes.note_mark(index, mark.origin);
         }
     }
 

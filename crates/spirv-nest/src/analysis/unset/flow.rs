@@ -1,14 +1,5 @@
-//! Executes blocks, loops and calls.
-//!
-//! A block runs once for all paths that reach it. A loop runs in passes. The first pass is the first
-//! iteration, with the real values of its counters. The counters are then forgotten, so that the second pass
-//! stands for any later iteration, while flags keep their values. More passes follow as long as they reach
-//! new blocks or carry an unset value to new cells. A small loop with a fixed count keeps its counters until all
-//! its blocks have run, since it may set one component in each iteration.
-//!
-//! The paths that are still in the loop after the last pass leave by an exit that this pass took, and all
-//! that the loop writes counts as set on them. Dropping them would do as well, but would leave the
-//! loop's conditions in the path condition of all later code.
+//! Executes blocks, branches and calls. A block runs once for all paths that reach it, or in a loop once in
+//! each [pass](super::passes).
 
 use std::rc::Rc;
 
@@ -16,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::cells::{Cells, Machine};
 use super::formulas::Formula;
-use super::marks::Origin;
+use super::passes::Loop;
 use super::schedule::Schedule;
 use super::values::{EQUALS, Value};
 use crate::binary::{Id, Instruction, Instructions, Opcode};
@@ -24,63 +15,39 @@ use crate::collections::{Map, Set};
 use crate::graph::PerBlock;
 use crate::module::{Block, Edge, Function, Scalar};
 
-/// How many passes may know the values of the counters.
-const MAX_EXACT_PASSES: u32 = 8;
-
-/// How many loops a loop may hold and still keep its counters. Two are enough for a 3×3×3 kernel.
-const MAX_EXACT_INNER_LOOPS: usize = 2;
-
-/// How many passes may follow those.
-const MAX_GENERAL_PASSES: u32 = 7;
-
 /// A switch with this many cases and no default is taken to list all values of an enumeration, as if its selector
 /// were a [setting](super::settings).
 const ENUMERATION_CASES: usize = 8;
 
 /// One call of a function.
-struct Frame<'m> {
+pub(super) struct Frame<'m> {
     function: Function<'m>,
-    schedule: Rc<Schedule>,
+    pub(super) schedule: Rc<Schedule>,
     /// Tells this call from all others.
     number: u32,
     /// The id that gets the returned value.
     result: Option<Id>,
     /// The position in the schedule of the next block.
-    next: u32,
+    pub(super) next: u32,
     /// The current block, and its instructions that have yet to run.
     current: Option<(Block<'m>, Instructions<'m>)>,
     /// For each block, the paths that have reached it and wait for its turn.
-    waiting: PerBlock<Formula>,
-    loops: Vec<Loop<'m>>,
+    pub(super) waiting: PerBlock<Formula>,
+    /// The loops that are running, outermost first.
+    pub(super) loops: Vec<Loop<'m>>,
     /// The paths that have returned.
     returned: Formula,
 }
 
-/// A loop that is running.
-struct Loop<'m> {
-    /// The positions of its blocks in the schedule.
-    blocks: std::ops::Range<u32>,
-    /// The paths that entered it.
-    entered: Formula,
-    exact_passes: u32,
-    general_passes: u32,
-    /// A bit for each block that has not run yet, by its distance from the header. It is zero for a loop that is
-    /// too large to unroll.
-    unvisited: u64,
-    /// [`Flow::discoveries`] at the start of this pass.
-    discoveries: usize,
-    /// Where its part of [`Flow::changes`] starts.
-    first_change: usize,
-    /// The first edge by which a path has left in this pass.
-    exit: Option<Edge<'m>>,
-}
-
-/// A cell that a running loop has written to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Change {
-    pub(super) cell: u32,
-    /// Whether it was set through a computed index, as by a loop that fills an array.
-    pub(super) is_fill: bool,
+impl<'m> Frame<'m> {
+    /// The running loops that an edge to `target` leaves, innermost first.
+    fn loops_left_for(&mut self, target: Block<'_>) -> impl Iterator<Item = &mut Loop<'m>> {
+        let position = self.schedule.positions[target.id()];
+        let tail_of = self.schedule.turns[position as usize].tail_of;
+        (self.loops.iter_mut().rev()).take_while(move |it| {
+            !it.blocks.contains(&position) || tail_of == Some(it.blocks.start)
+        })
+    }
 }
 
 #[derive(Default)]
@@ -90,13 +57,6 @@ pub(super) struct Flow<'m> {
     schedules: Map<Id, Rc<Schedule>>,
     /// The functions that have a frame.
     active: Set<Id>,
-    /// How many loops are running in all frames.
-    depth: usize,
-    changes: Vec<Change>,
-    /// The offsets of the blocks that have run within a loop.
-    reached: Set<usize>,
-    /// Which origins have reached which cells within a loop.
-    marked: Set<(u32, Origin)>,
     /// The functions that instructions other than calls take to run.
     pub(super) callbacks: Vec<Id>,
 }
@@ -107,29 +67,7 @@ impl<'m> Flow<'m> {
         self.frames.last().map_or(0, |it| it.number)
     }
 
-    #[inline]
-    pub(super) fn note_change(&mut self, change: Change) {
-        if self.depth > 0 {
-            self.changes.push(change);
-        }
-    }
-
-    pub(super) fn note_mark(&mut self, cell: u32, origin: Origin) {
-        if self.depth > 0 {
-            self.marked.insert((cell, origin));
-            self.note_change(Change {
-                cell,
-                is_fill: false,
-            });
-        }
-    }
-
-    /// A count that grows whenever a loop does something for the first time.
-    fn discoveries(&self) -> usize {
-        self.reached.len() + self.marked.len()
-    }
-
-    fn frame(&mut self) -> &mut Frame<'m> {
+    pub(super) fn frame(&mut self) -> &mut Frame<'m> {
         self.frames.last_mut().expect("a function is running")
     }
 }
@@ -221,7 +159,6 @@ impl<'m> Machine<'m> {
 
     /// Goes on between two blocks: ends a pass or the call, or takes the next block.
     fn advance(&mut self) {
-        let (discoveries, first_change) = (self.flow.discoveries(), self.flow.changes.len());
         let frame = self.flow.frame();
         let position = frame.next;
         if let Some(running) = frame.loops.pop_if(|it| it.blocks.end == position) {
@@ -249,94 +186,13 @@ impl<'m> Machine<'m> {
         }
         let block = frame.function.block(turn.block);
         (frame.next, frame.current) = (position + 1, Some((block, block.contents())));
-        let is_running = frame
-            .loops
-            .last()
-            .is_some_and(|it| it.blocks.start == position);
+        let is_running = (frame.loops.last()).is_some_and(|it| it.blocks.start == position);
         if let Some(end) = turn.loop_end.filter(|_| !is_running) {
-            let body = &frame.schedule.turns[position as usize + 1..end as usize];
-            let is_small = body.len() < 64
-                && body.iter().filter(|it| it.loop_end.is_some()).count() <= MAX_EXACT_INNER_LOOPS;
-            frame.loops.push(Loop {
-                blocks: position..end,
-                entered: self.path,
-                exact_passes: 1,
-                general_passes: 0,
-                unvisited: if is_small {
-                    u64::MAX >> (63 - body.len())
-                } else {
-                    0
-                },
-                discoveries,
-                first_change,
-                exit: None,
-            });
-            self.flow.depth += 1;
+            frame
+                .loops
+                .push(self.passes.enter(position..end, self.path, &self.formulas));
         }
-        let loops = self.flow.frame().loops.iter_mut().rev();
-        for running in loops.take(1 + MAX_EXACT_INNER_LOOPS) {
-            running.unvisited &= !1_u64
-                .checked_shl(position - running.blocks.start)
-                .unwrap_or(0);
-        }
-        if self.flow.depth > 0 {
-            self.flow.reached.insert(block.offset());
-        }
-    }
-
-    fn end_pass(&mut self, running: Loop<'m>) {
-        let mut changes = self.flow.changes.split_off(running.first_change);
-        self.formulas.spend(changes.len());
-        changes.sort_unstable_by_key(|it| u64::from(it.cell) << 1 | u64::from(it.is_fill));
-        changes.dedup();
-        self.flow.changes.extend(&changes);
-
-        let discoveries = self.flow.discoveries();
-        let has_news =
-            discoveries > running.discoveries && running.general_passes < MAX_GENERAL_PASSES;
-        let is_first = running.general_passes == 0;
-        let stays_exact = is_first
-            && running.exit.is_none()
-            && running.unvisited != 0
-            && running.exact_passes < MAX_EXACT_PASSES;
-        let frame = self.flow.frame();
-        let header = frame.schedule.turns[running.blocks.start as usize].block;
-        let remaining = frame.waiting[header];
-        if remaining != Formula::FALSE && (is_first || has_news) {
-            frame.next = running.blocks.start;
-            frame.loops.push(Loop {
-                exact_passes: running.exact_passes + u32::from(stays_exact),
-                general_passes: running.general_passes + u32::from(!stays_exact),
-                discoveries,
-                exit: None,
-                ..running
-            });
-            for change in changes.iter().filter(|_| !stays_exact) {
-                let cell = &mut self.cells[change.cell as usize];
-                cell.value = self.values.generalize(cell.value);
-            }
-            return;
-        }
-        frame.waiting[header] = Formula::FALSE;
-        if remaining != Formula::FALSE {
-            // The exit that these paths take may lead into the loop's tail, which then runs once more.
-            frame.next = running.blocks.start + 1;
-        }
-        for change in changes {
-            let paths = if change.is_fill {
-                running.entered
-            } else {
-                remaining
-            };
-            self.assume_set(change.cell, paths);
-        }
-        if let Some(exit) = running.exit {
-            self.take(exit, remaining);
-        }
-        self.flow.depth -= 1;
-        if self.flow.depth == 0 {
-            self.flow.changes.clear();
-        }
+        self.passes.note_block(block);
     }
 
     fn terminate(&mut self, block: Block<'m>) {
@@ -401,6 +257,21 @@ impl<'m> Machine<'m> {
             taken.push((edge, self.formulas.and(path, condition)));
         }
         taken.extend(last.map(|edge| (edge, self.formulas.and_not(path, any))));
+        let is_decided_by_counter = match cells[0].value {
+            Value::Truth(truth) => truth.is_constant(),
+            value => is_switch && block.splits() && value.constant().is_some(),
+        };
+        if is_decided_by_counter {
+            let frame = self.flow.frame();
+            let mut targets = block.edges().filter_map(|it| it.target());
+            match targets.find(|&it| frame.loops_left_for(it).next().is_some()) {
+                Some(exit) => frame
+                    .loops_left_for(exit)
+                    .take(1)
+                    .for_each(Loop::note_counted_exit),
+                None => self.passes.note_counted_choice(),
+            }
+        }
         for (edge, onward) in taken {
             self.uses
                 .note_decision(block.terminator_offset() as u32, path, onward);
@@ -418,7 +289,7 @@ impl<'m> Machine<'m> {
     }
 
     /// Leads `paths` along an edge.
-    fn take(&mut self, edge: Edge<'m>, paths: Formula) {
+    pub(super) fn take(&mut self, edge: Edge<'m>, paths: Formula) {
         let Some(target) = edge.target().filter(|_| paths != Formula::FALSE) else {
             return;
         };
@@ -433,22 +304,15 @@ impl<'m> Machine<'m> {
         }
         for (result, cells) in &arguments {
             for cell in self.define(*result, cells) {
-                self.flow.note_change(Change {
-                    cell,
-                    is_fill: false,
-                });
+                self.passes.note_change(cell, false);
             }
         }
         let frame = self.flow.frame();
         let waiting = &mut frame.waiting[target.id()];
         *waiting = self.formulas.or(paths, *waiting);
-        let position = frame.schedule.positions[target.id()];
-        let tail_of = frame.schedule.turns[position as usize].tail_of;
-        let is_left =
-            |it: &&mut Loop<'_>| !it.blocks.contains(&position) || tail_of == Some(it.blocks.start);
-        for left in frame.loops.iter_mut().rev().take_while(is_left) {
+        for left in frame.loops_left_for(target) {
             self.formulas.spend(1);
-            left.exit.get_or_insert(edge);
+            left.note_exit(edge, paths);
         }
     }
 }

@@ -16,6 +16,10 @@ impl Formula {
         Self(truth.into())
     }
 
+    pub(super) fn is_constant(self) -> bool {
+        self.0 <= Self::TRUE.0
+    }
+
     pub(super) fn number(self) -> u32 {
         self.0
     }
@@ -38,6 +42,10 @@ struct Node {
     if_true: Formula,
     if_false: Formula,
 }
+
+/// A point in time, as the number of atoms that had been made by then.
+#[derive(Clone, Copy)]
+pub(super) struct Moment(u32);
 
 /// The atoms that are true in one solution of a formula. All others are false.
 pub(super) struct Solution(Set<u32>);
@@ -204,6 +212,43 @@ impl Formulas {
         })
     }
 
+    pub(super) fn now(&self) -> Moment {
+        Moment(self.atoms)
+    }
+
+    /// Existential quantification: where `formula` holds for some values of the atoms that are newer than `moment`.
+    pub(super) fn for_some_atoms_since(&mut self, moment: Moment, formula: Formula) -> Formula {
+        let order = self.order;
+        let is_new = |node: Node| match order {
+            Order::NewestFirst => node.atom > moment.0,
+            Order::OldestFirst => u32::MAX - node.atom > moment.0,
+        };
+        let mut results: Map<Formula, Formula> = Map::default();
+        let mut pending = vec![formula];
+        while let Some(&top) = pending.last() {
+            self.spend(1);
+            let node = self.nodes[top.0 as usize];
+            let result = match (order, is_new(node)) {
+                _ if top.is_constant() => top,
+                (Order::NewestFirst, false) => top,
+                (Order::OldestFirst, true) => Formula::TRUE,
+                (_, is_new) => {
+                    match [node.if_true, node.if_false].map(|it| results.get(&it).ok_or(it)) {
+                        [Ok(&yes), Ok(&no)] if is_new => self.or(yes, no),
+                        [Ok(&yes), Ok(&no)] => self.node(node.atom, yes, no),
+                        [Err(next), _] | [_, Err(next)] => {
+                            pending.push(next);
+                            continue;
+                        }
+                    }
+                }
+            };
+            results.insert(top, result);
+            pending.pop();
+        }
+        results[&formula]
+    }
+
     /// Some solution of a formula that has one.
     pub(super) fn solve(&mut self, formula: Formula) -> Solution {
         let (mut node, mut atoms) = (self.nodes[formula.0 as usize], Set::default());
@@ -220,7 +265,7 @@ impl Formulas {
     }
 
     pub(super) fn holds(&mut self, mut formula: Formula, solution: &Solution) -> bool {
-        while formula.0 > Formula::TRUE.0 {
+        while !formula.is_constant() {
             self.spend(1);
             let node = self.nodes[formula.0 as usize];
             formula = match solution.0.contains(&node.atom) {
@@ -248,25 +293,32 @@ fn trivial([condition, yes, no]: [Formula; 3]) -> Option<Formula> {
 mod tests {
     use super::*;
 
-    /// A formula of six atoms has a truth table of 64 bits.
+    /// A formula of six atoms has a truth table of 64 bits. Its eight bytes are the values of the last three.
     #[test]
     fn formulas_are_equal_exactly_if_their_truth_tables_are() {
-        let (mut formulas, mut random) = (
-            Formulas::new(Order::NewestFirst, usize::MAX),
-            fastrand::Rng::with_seed(1),
-        );
-        let mut all = vec![(Formula::FALSE, 0), (Formula::TRUE, u64::MAX)];
-        for atom in 0..6 {
-            let table = (0..64).fold(0, |table, row: u64| table | (row >> atom & 1) << row);
-            all.push((formulas.new_atom(), table));
-        }
-        for _ in 0..500 {
-            let [a, b, c] = [(); 3].map(|()| all[random.usize(..all.len())]);
-            let (formula, table) = (formulas.select(a.0, b.0, c.0), a.1 & b.1 | !a.1 & c.1);
-            assert!(all.iter().all(|it| (it.0 == formula) == (it.1 == table)));
-            let solution = formulas.solve(formula);
-            assert_eq!(formulas.holds(formula, &solution), table != 0);
-            all.push((formula, table));
+        for order in [Order::NewestFirst, Order::OldestFirst] {
+            let mut formulas = Formulas::new(order, usize::MAX);
+            let mut random = fastrand::Rng::with_seed(1);
+            let mut all = vec![(Formula::FALSE, 0), (Formula::TRUE, u64::MAX)];
+            for atom in 0..6 {
+                let table = (0..64).fold(0, |table, row: u64| table | (row >> atom & 1) << row);
+                all.push((formulas.new_atom(), table));
+            }
+            for round in 0..600 {
+                let [a, b, c] = [(); 3].map(|()| all[random.usize(..all.len())]);
+                let (formula, table) = match round % 6 {
+                    0 => {
+                        let any = a.1.to_le_bytes().into_iter().fold(0, |any, it| any | it);
+                        let formula = formulas.for_some_atoms_since(Moment(3), a.0);
+                        (formula, u64::from_le_bytes([any; 8]))
+                    }
+                    _ => (formulas.select(a.0, b.0, c.0), a.1 & b.1 | !a.1 & c.1),
+                };
+                assert!(all.iter().all(|it| (it.0 == formula) == (it.1 == table)));
+                let solution = formulas.solve(formula);
+                assert_eq!(formulas.holds(formula, &solution), table != 0);
+                all.push((formula, table));
+            }
         }
     }
 }

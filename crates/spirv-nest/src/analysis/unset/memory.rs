@@ -7,7 +7,6 @@
 //! address in between, since a shader that tests the same word twice expects the same answer.
 
 use super::cells::{Cells, Machine, component, has_marks};
-use super::flow::Change;
 use super::formulas::Formula;
 use super::layout::Selection;
 use super::marks::{Mark, Marks, Origin};
@@ -292,10 +291,8 @@ impl Machine<'_> {
         for &start in &selection.starts {
             for (index, &cell) in (local.start + start..).zip(&cells) {
                 self.write(index, condition, cell);
-                self.flow.note_change(Change {
-                    cell: index,
-                    is_fill: selection.is_vague && cell.marks.is_empty(),
-                });
+                let is_fill = selection.is_vague && cell.marks.is_empty();
+                self.passes.note_change(index, is_fill);
             }
         }
         let parts =

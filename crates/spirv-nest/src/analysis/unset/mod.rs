@@ -20,7 +20,7 @@
 //! the [`slice`](mod@slice) of values that conditions depend on.
 //!
 //! Calls are expanded, and a loop runs for its first iteration and for a few that stand for all later ones;
-//! see [`flow`]. That can take exponential time, so the search has a budget that is linear in the module.
+//! see [`passes`]. That can take exponential time, so the search has a budget that is linear in the module.
 
 mod cells;
 mod flow;
@@ -29,6 +29,7 @@ mod layout;
 mod marks;
 mod memory;
 mod operations;
+mod passes;
 mod ranges;
 mod schedule;
 mod settings;

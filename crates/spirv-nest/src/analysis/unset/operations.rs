@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::cells::{Cell, Cells, Machine, component};
+use super::cells::{Cell, Cells, Machine, component, has_marks};
 use super::formulas::Formula;
 use super::layout::Selection;
 use super::marks::{Mark, Marks};
@@ -387,7 +387,12 @@ impl<'m> Machine<'m> {
         };
         if !is_by_component {
             let marks = self.computed_marks(operands, None);
-            return self.named(name_of(name, operands), width, marks);
+            let mut cells = self.named(name_of(name, operands), width, marks);
+            if let (Opcode::All | Opcode::Any, [vector]) = (opcode, &operands[..]) {
+                cells[0].value =
+                    known_vote(opcode == Opcode::Any, vector).unwrap_or(cells[0].value);
+            }
+            return cells;
         }
         let operation = Operation { name, ..operation };
         let mut cells = Cells::new();
@@ -408,6 +413,9 @@ impl<'m> Machine<'m> {
             (Opcode::Select, &[condition, yes, no], _) => {
                 let truth = self.values.truth(&mut self.formulas, condition.value);
                 self.settings.note_decision(self.path, truth);
+                if truth.is_constant() && has_marks(&[yes, no]) {
+                    self.passes.note_counted_choice();
+                }
                 let chosen = (self.marks).choose(&mut self.formulas, truth, yes.marks, no.marks);
                 let deciding = self.computed(condition.marks);
                 return Cell {
@@ -482,6 +490,17 @@ impl<'m> Machine<'m> {
 
     fn arithmetic(&mut self, operation: Operation, cells: &[Cell]) -> Value {
         let scalar_type = (operation.ty).and_then(|it| self.module.type_table().scalar_of(it));
+        // Setting and testing bits of a variable that holds flags.
+        if let (Opcode::BitwiseAnd | Opcode::BitwiseOr | Opcode::BitwiseXor, [a, b], Some(ty)) =
+            (operation.opcode, cells, scalar_type)
+            && let Some((bits, flags)) =
+                (b.value.constant().zip(Some(a))).or(a.value.constant().zip(Some(b)))
+            && let Some(result) = (self.values).map_constants(flags.value, &|it| {
+                eval(operation.opcode, ty, &[Ok(it), Ok(bits)]).ok()
+            })
+        {
+            return result;
+        }
         if cells.iter().all(|it| it.value.constant().is_some())
             && let Some(ty) = scalar_type
         {
@@ -532,6 +551,13 @@ impl<'m> Machine<'m> {
             ..mark
         })
     }
+}
+
+/// The result of `OpAny` or `OpAll`, if comparisons of constants decide it.
+fn known_vote(is_any: bool, vector: &[Cell]) -> Option<Value> {
+    let [decisive, neutral] = [is_any, !is_any].map(|it| Value::Truth(Formula::constant(it)));
+    let values = || vector.iter().map(|it| it.value);
+    (values().find(|&it| it == decisive)).or(values().all(|it| it == neutral).then_some(neutral))
 }
 
 fn name_of(operation: u64, operands: &Operands) -> u64 {

@@ -44,19 +44,56 @@ impl Ranges {
                 }
             }
             (Opcode::BitwiseAnd, [a, b]) => {
-                let masked = bits(b).zip(Some(a.name)).or(bits(a).zip(Some(b.name)));
-                if let Some((mask, base)) = masked.filter(|it| it.0.count_ones() <= MAX_MASK_BITS) {
-                    // The mask must select none of the bits that a shift has brought in.
-                    let length = u64::BITS - mask.leading_zeros();
-                    let shift = self
-                        .shifts
-                        .get(&base)
-                        .filter(|it| it.count + length <= width);
-                    let (base, shift) = shift.map_or((base, 0), |it| (it.base, it.count));
-                    self.masks.insert(name, Masked { base, shift, mask });
+                if let Some((mask, base)) = bits(b).zip(Some(a)).or(bits(a).zip(Some(b))) {
+                    self.note_mask(
+                        name,
+                        width,
+                        Masked {
+                            base: base.name,
+                            shift: 0,
+                            mask,
+                        },
+                    );
+                }
+            }
+            (Opcode::BitFieldUExtract, [base, offset, count]) => {
+                let field = bits(offset).zip(bits(count));
+                if let Some((offset, count @ ..64)) =
+                    field.filter(|it| it.0.saturating_add(it.1) <= width.into())
+                {
+                    let (shift, mask) = (offset as u32, (1 << count) - 1);
+                    self.note_mask(
+                        name,
+                        width,
+                        Masked {
+                            base: base.name,
+                            shift,
+                            mask,
+                        },
+                    );
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Notes a mask, in terms of the value that its base was shifted or masked from.
+    fn note_mask(&mut self, name: u64, width: u32, mut masked: Masked) {
+        // The mask must select none of the bits that a shift has brought in.
+        let end = masked.shift + u64::BITS - masked.mask.leading_zeros();
+        if let Some(inner) = self
+            .shifts
+            .get(&masked.base)
+            .filter(|it| it.count + end <= width)
+        {
+            (masked.base, masked.shift) = (inner.base, masked.shift + inner.count);
+        }
+        if let Some(inner) = self.masks.get(&masked.base) {
+            masked.mask &= inner.mask.checked_shr(masked.shift).unwrap_or(0);
+            (masked.base, masked.shift) = (inner.base, (masked.shift + inner.shift).min(width));
+        }
+        if masked.mask.count_ones() <= MAX_MASK_BITS {
+            self.masks.insert(name, masked);
         }
     }
 
@@ -123,6 +160,7 @@ impl Ranges {
     /// Compares bit by bit, from the lowest. `result` holds where the bits so far are at most those of `limit`.
     fn masked_at_most(&mut self, formulas: &mut Formulas, masked: Masked, limit: u64) -> Formula {
         let mut result = Formula::TRUE;
+        let is_zero = self.threshold(formulas, masked.base, 0);
         for position in (0..u64::BITS).filter(|it| (masked.mask | limit) >> it & 1 == 1) {
             let bit = match masked.mask >> position & 1 {
                 0 => Formula::FALSE,
@@ -134,7 +172,7 @@ impl Ranges {
                 _ => formulas.select(bit, result, Formula::TRUE),
             };
         }
-        result
+        formulas.or(is_zero, result)
     }
 
     /// A new threshold is implied by the next lower one, and implies the next higher one.

@@ -30,7 +30,7 @@ pub(super) struct Settings {
 impl Settings {
     /// Notes that `equal` tests a setting for one value.
     pub(super) fn note_test(&mut self, formulas: &mut Formulas, setting: u64, equal: Formula) {
-        if ![Formula::FALSE, Formula::TRUE].contains(&equal) {
+        if !equal.is_constant() {
             self.known.insert(equal, (setting, equal));
             self.known
                 .entry(formulas.not(equal))

@@ -86,6 +86,11 @@ impl Scan<'_> {
                 }
             }
             (Opcode::ReturnValue, &[_, value]) => self.sources.push((function, Id(value))),
+            // An atomic changes the memory at its first operand.
+            (opcode, _) if opcode.facts().writes_memory() => {
+                self.roots
+                    .extend(instruction.operand_words().first().map(|&it| Id(it)));
+            }
             _ => {}
         }
     }

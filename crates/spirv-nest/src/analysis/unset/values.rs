@@ -17,10 +17,13 @@ use crate::module::{Scalar, Type};
 /// How many alternatives of a choice are looked through for those that can apply on a path.
 const MAX_ALTERNATIVES: usize = 16;
 
+/// How many constants a choice may have for an operation to be applied to each.
+const MAX_CONSTANTS: u8 = 16;
+
 /// How many nested choices are looked through to forget a counter.
 const CHOICE_DEPTH: u32 = 6;
 
-/// How many nested choices are looked through for a value that they are tested to be equal to.
+/// How many nested choices are looked through for a value that is related to the one that they are compared with.
 const SAME_DEPTH: u32 = 4;
 
 pub(super) const EQUALS: Comparison = Comparison {
@@ -82,6 +85,10 @@ struct Choice {
     is_informative: bool,
     /// Whether any of them is known from arithmetic, which a later iteration of a loop would do differently.
     has_computed: bool,
+    /// Whether it is the result of a `min` or a `max`. That must have the same name on all paths, so it is never pruned.
+    is_limit: bool,
+    /// How many constants it chooses from, counting repeats. It saturates, and is the maximum if it can be anything else.
+    constants: u8,
     /// The greatest of them.
     most: u64,
     /// The name of a [setting](super::settings) among them.
@@ -123,6 +130,8 @@ impl Values {
             no,
             is_informative: self.is_informative(yes) || self.is_informative(no),
             has_computed: self.has_computed(yes) || self.has_computed(no),
+            is_limit: false,
+            constants: self.constants(yes).saturating_add(self.constants(no)),
             most: self.most(yes).max(self.most(no)),
             setting: self.setting(yes).max(self.setting(no)),
         });
@@ -143,6 +152,32 @@ impl Values {
             Value::Unknown(name) => self.ranges.knows(name),
             _ => matches!(value, Value::Computed(_)),
         }
+    }
+
+    fn constants(&self, value: Value) -> u8 {
+        match value {
+            Value::Choice(index) => self.choices[index as usize].constants,
+            _ => value.constant().map_or(u8::MAX, |_| 1),
+        }
+    }
+
+    /// Applies `change` to each constant that `value` can be. `None` if it can be anything else or too many
+    /// constants, or if `change` fails.
+    pub(super) fn map_constants(
+        &mut self,
+        value: Value,
+        change: &impl Fn(Scalar) -> Option<Scalar>,
+    ) -> Option<Value> {
+        let Value::Choice(index) = value else {
+            return change(value.constant()?).map(Value::Computed);
+        };
+        let choice =
+            Some(self.choices[index as usize]).filter(|it| it.constants <= MAX_CONSTANTS)?;
+        let (yes, no) = (
+            self.map_constants(choice.yes, change)?,
+            self.map_constants(choice.no, change)?,
+        );
+        Some(self.choose_once(choice.condition, yes, no))
     }
 
     fn most(&self, value: Value) -> u64 {
@@ -178,16 +213,23 @@ impl Values {
         }
     }
 
+    /// The choice that `value` is, unless it is that of a `min` or a `max`.
+    fn branching(&self, value: Value) -> Option<Choice> {
+        match value {
+            Value::Choice(index) => Some(self.choices[index as usize]).filter(|it| !it.is_limit),
+            _ => None,
+        }
+    }
+
     fn prune(&mut self, formulas: &mut Formulas, value: Value, mut path: Formula) -> Value {
         let (mut possible, mut rest) = (SmallVec::<[Choice; 2]>::new(), value);
         // The result if the search for the last alternative is given up.
         let mut start = value;
         for _ in 0..MAX_ALTERNATIVES {
-            let Value::Choice(index) = rest else {
+            let Some(choice) = self.branching(rest) else {
                 let rebuild = |no, it: &Choice| self.choose_once(it.condition, it.yes, no);
                 return possible.iter().rev().fold(rest, rebuild);
             };
-            let choice = self.choices[index as usize];
             let others = formulas.and_not(path, choice.condition);
             rest = if others == Formula::FALSE {
                 choice.yes
@@ -214,10 +256,9 @@ impl Values {
     }
 
     fn generalize_to_depth(&mut self, value: Value, depth: u32) -> Value {
-        match value {
+        match self.branching(value) {
             _ if !self.has_computed(value) => value,
-            Value::Choice(index) if depth > 0 => {
-                let choice = self.choices[index as usize];
+            Some(choice) if depth > 0 => {
                 let [yes, no] =
                     [choice.yes, choice.no].map(|it| self.generalize_to_depth(it, depth - 1));
                 self.choose(choice.condition, yes, no)
@@ -258,7 +299,12 @@ impl Values {
             None => a.constant().map(|_| (b, a))?,
         };
         let is_kept = self.compare(formulas, keeps, value, bound);
-        Some(self.choose_once(is_kept, value, bound))
+        let computed = |it: Value| it.constant().map_or(it, Value::Computed);
+        let result = self.choose_once(is_kept, computed(value), computed(bound));
+        if let (Value::Choice(index), false) = (result, is_kept.is_constant()) {
+            self.choices[index as usize].is_limit = true;
+        }
+        Some(result)
     }
 
     pub(super) fn note_setting(&mut self, value: Value) {
@@ -290,28 +336,34 @@ impl Values {
         a: Value,
         b: Value,
     ) -> Formula {
-        if matches!(comparison.relation, Relation::Equal | Relation::NotEqual) {
-            for (choice, other) in [(a, b), (b, a)] {
-                if matches!(other, Value::Unknown(_)) && self.can_be(choice, other, SAME_DEPTH) {
-                    return self.compare_each(formulas, comparison, choice, other, SAME_DEPTH);
-                }
+        for (choice, other, comparison) in [(a, b, comparison), (b, a, mirrored(comparison))] {
+            if let (Value::Choice(_), Value::Unknown(name)) = (choice, other)
+                && !self.were_compared(choice.name(), name)
+                && self.is_related(choice, name, SAME_DEPTH)
+            {
+                return self.compare_each(formulas, comparison, choice, other, SAME_DEPTH);
             }
         }
         self.compare_whole(formulas, comparison, a, b)
     }
 
-    /// Whether `other` is one of the nearest values that `value` chooses from.
-    fn can_be(&self, value: Value, other: Value, depth: u32) -> bool {
+    fn were_compared(&self, a: u64, b: u64) -> bool {
+        self.relations.contains_key(&(a.min(b), a.max(b), None))
+    }
+
+    /// Whether one of the nearest values that `value` chooses from has the name `other`, or was compared with that.
+    fn is_related(&self, value: Value, other: u64, depth: u32) -> bool {
         match value {
             Value::Choice(index) if depth > 0 => {
                 let Choice { yes, no, .. } = self.choices[index as usize];
-                self.can_be(yes, other, depth - 1) || self.can_be(no, other, depth - 1)
+                self.is_related(yes, other, depth - 1) || self.is_related(no, other, depth - 1)
             }
-            _ => value == other,
+            _ => value.name() == other || self.were_compared(value.name(), other),
         }
     }
 
-    /// Compares each value that `value` chooses from, for a shader that asks which of them it has chosen.
+    /// Compares each value that `value` chooses from, for a shader that asks which of them it has chosen. An example is
+    /// `i < n` after a loop that ends at `n` or at a `break`.
     fn compare_each(
         &mut self,
         formulas: &mut Formulas,
