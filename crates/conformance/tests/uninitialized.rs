@@ -91,11 +91,11 @@ fn each_kind_of_read_is_found_named_and_fixed() {
         // No loop hides the code after it.
         (
             "`x`",
-            "uint x; for (uint i = 0; i < 8; i = max(i * 2, 1)) w[i]++; w[7] = x;",
+            "uint x; for (uint i = 0; i < 8; i = max(i * 2, 1)) w[i]++; w[7] += x;",
         ),
         (
             "`x`",
-            "uint x, a = 0, b = 0, c = 0; while (c == 0) { w[a]++; c = b; b = a; a = 1; } w[7] = x;",
+            "uint x, a = 0, b = 0, c = 0; while (c == 0) { w[a]++; c = b; b = a; a = 1; } w[7] += x;",
         ),
         ("`x`", "uint x; bump(x); w[7] = x;"),
         ("`v.w`", "vec4 v; v.xyz = vec3(f[0]); result = v;"),
