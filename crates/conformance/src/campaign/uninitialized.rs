@@ -21,6 +21,9 @@ const UNCONFIRMED: &str = "no unset value matters in any run, but there is a fin
 /// finding.
 const MAX_UNCONFIRMED: usize = 20;
 
+/// The seeds whose programs Slang never finishes compiling. glslang builds their HLSL instead.
+const HANGS_SLANG: [u64; 1] = [1911];
+
 pub(crate) fn run(options: &Options) -> Result<()> {
     ensure!(
         !options.takes_real_modules(),
@@ -28,7 +31,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     );
     let (compilers, validator) = (Compilers::find()?, Validator::load()?);
     let generate = |seed| {
-        let recipe = Recipe::of(seed);
+        let mut recipe = Recipe::of(seed);
+        recipe.is_for_slang &= !HANGS_SLANG.contains(&seed);
         let text = unset::source(seed, recipe.language);
         let module = compilers.build_text(&text, Stage::Compute, recipe);
         to_words(&module.unwrap_or_else(|error| panic!("{error:#}\n{text}")))
