@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use spirv_nest::analysis::Target;
 use spirv_nest::{Module, Profile};
 use testkit::shapes;
 
@@ -53,6 +54,11 @@ pub(crate) fn run(_: &Path, report: &mut Report) -> Result<()> {
         shapes::crowded_case,
         16_000,
     );
+    let lint: Work = |words| {
+        Module::from_words(words)
+            .is_ok_and(|it| !spirv_nest::lint(&it, Target::Vulkan).is_cut_short())
+    };
+    add_row("`lint`", &shape, shape.time(lint));
     let (program, file) = (Program::spirv_nest()?, tempfile::NamedTempFile::new()?);
     // JSON lists the arguments of each edge, so for this shape its output is itself quadratic.
     for format in ["html", "text", "dot"] {

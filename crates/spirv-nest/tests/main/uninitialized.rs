@@ -98,6 +98,7 @@ fn large_shapes_are_searched_to_their_end() {
         ] {
             assert!(!search(&shapes::with_unset_variable(&shape(1000))).is_cut_short());
         }
+        assert!(!search(&shapes::crowded_case(4000)).is_cut_short());
         assert_eq!(search(&shapes::guarded_variables(1000)).findings(), []);
     });
 }

@@ -19,6 +19,9 @@ use crate::module::{Block, Edge, Function, Scalar};
 /// were a [setting](super::settings).
 const ENUMERATION_CASES: usize = 8;
 
+/// A long instruction costs one more step of the budget for this many words, even if it is only skipped.
+const WORDS_PER_STEP: usize = 8;
+
 /// One call of a function.
 pub(super) struct Frame<'m> {
     function: Function<'m>,
@@ -108,7 +111,10 @@ impl<'m> Machine<'m> {
                 .as_mut()
                 .map(|(block, rest)| (*block, rest.next()))
             {
-                Some((_, Some(instruction))) => self.execute(instruction),
+                Some((_, Some(instruction))) => {
+                    (self.formulas).spend(instruction.words().len() / WORDS_PER_STEP);
+                    self.execute(instruction);
+                }
                 Some((block, None)) => {
                     frame.current = None;
                     self.terminate(block);
@@ -246,6 +252,7 @@ impl<'m> Machine<'m> {
             })
         };
         let is_enumeration = edges.len() >= ENUMERATION_CASES && last.is_some_and(is_empty);
+        self.formulas.spend(edges.len());
         let (mut taken, mut any) = (SmallVec::<[_; 2]>::new(), Formula::FALSE);
         for edge in edges {
             let condition = self.condition_of(edge, selector, cells[0].value);
@@ -256,6 +263,15 @@ impl<'m> Machine<'m> {
             any = self.formulas.or(condition, any);
             taken.push((edge, self.formulas.and(path, condition)));
         }
+        // The cases of one target are taken together, so that its phis are not defined once for each.
+        taken.sort_by_key(|(edge, _)| edge.target().map(Block::id));
+        taken.dedup_by(|(edge, paths), (kept, all)| {
+            let is_repeated = edge.label() == kept.label();
+            if is_repeated {
+                *all = self.formulas.or(*paths, *all);
+            }
+            is_repeated
+        });
         taken.extend(last.map(|edge| (edge, self.formulas.and_not(path, any))));
         let is_decided_by_counter = match cells[0].value {
             Value::Truth(truth) => truth.is_constant(),
@@ -294,6 +310,7 @@ impl<'m> Machine<'m> {
             return;
         };
         self.path = paths;
+        self.formulas.spend(edge.args().len());
         // Phis take their arguments at the same time, so all are read before any is defined.
         let mut arguments: SmallVec<[(Id, Cells); 2]> = SmallVec::new();
         for (phi, &argument) in target.phi_instructions().zip(edge.args()) {

@@ -140,7 +140,7 @@ impl Machine<'_> {
 
     fn report(&mut self, mark: Mark, used: &[Cell]) {
         let (origin, read) = (mark.origin, mark.read.unwrap_or(self.offset));
-        if self.uses.reported.contains(&(origin, read)) {
+        if self.uses.reported.contains(&(origin, read)) || self.formulas.is_exhausted() {
             return;
         }
         let paths = self.formulas.and(self.path, mark.condition);
