@@ -1,5 +1,7 @@
 //! Writes the declarations of types, constants and global variables, and the attributes of entry points.
 
+use std::collections::BTreeSet;
+
 use spirv_nest::{
     Annotation, Decoration, EntryPoint, ExecutionMode, Extent, Id, Instruction, Opcode, Operands,
     Type,
@@ -89,8 +91,12 @@ impl<'m> Printer<'m> {
 
     fn write_requirements(&self, output: &mut String) {
         let capabilities = self.module.capabilities().map(|it| it.to_string());
-        let all: Vec<String> = capabilities
-            .chain(self.module.extensions().map(|it| format!("{it:?}")))
+        // Debug information is left out, and so is the extension that a debug build declares for it.
+        let extensions = (self.module.extensions())
+            .filter(|it| it != "SPV_KHR_non_semantic_info")
+            .map(|it| format!("{it:?}"));
+        let all: Vec<String> = (BTreeSet::from_iter(capabilities).into_iter())
+            .chain(BTreeSet::from_iter(extensions))
             .collect();
         // Nearly every module has this one capability.
         if !all.is_empty() && all != ["Shader"] {
@@ -194,11 +200,13 @@ impl<'m> Printer<'m> {
         }
     }
 
-    /// Decorations as in `@Flat @Location(0) `, with a space after each.
+    /// Decorations as in `@Flat @Location(0) `, with a space after each. They are sorted, since compilers
+    /// list them in different orders.
     pub(super) fn attributes(&mut self, decorations: impl Iterator<Item = Annotation<'m>>) -> Expr {
-        let all: Vec<Expr> = decorations
+        let mut all: Vec<Expr> = decorations
             .map(|it| self.attribute(it.kind(), it.operands()))
             .collect();
+        all.sort_by_key(|&it| &self.text[it]);
         all.into_iter().fold(
             Expr::default(),
             |whole, it| join!(self.text; whole, it, " "),
@@ -247,11 +255,16 @@ impl<'m> Printer<'m> {
                 put!(output; " ", &self.text[size]);
             }
             // The modes belong to the function, so its first entry point shows them all.
-            for mode in (index == 0).then(|| entry.modes()).into_iter().flatten() {
-                if size.is_none() || !any_of!(mode.kind(), ExecutionMode: LocalSize LocalSizeId) {
-                    let mode = self.attribute(mode.kind(), mode.operands());
-                    put!(output; " ", &self.text[mode]);
-                }
+            let modes = (index == 0).then(|| entry.modes()).into_iter().flatten();
+            let mut modes: Vec<Expr> = modes
+                .filter(|it| {
+                    size.is_none() || !any_of!(it.kind(), ExecutionMode: LocalSize LocalSizeId)
+                })
+                .map(|it| self.attribute(it.kind(), it.operands()))
+                .collect();
+            modes.sort_by_key(|&it| &self.text[it]);
+            for mode in modes {
+                put!(output; " ", &self.text[mode]);
             }
             output.push('\n');
             self.require_room(output)?;

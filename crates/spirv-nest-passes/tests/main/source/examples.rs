@@ -354,3 +354,33 @@ fn a_variable_without_a_name_is_called_after_its_storage_class() {
         .retain(|it| it.opcode != spirv::Op::Name as u16);
     assert!(source_of(&module.assemble()).contains("> pushConstant: u32;"));
 }
+
+#[test]
+fn the_order_of_decorations_and_requirements_does_not_show() {
+    let mut lines = [
+        "OpCapability Int64",
+        "OpCapability Float64",
+        "OpExtension \"SPV_KHR_16bit_storage\"",
+        "OpExtension \"SPV_KHR_8bit_storage\"",
+        "OpExecutionMode %main DenormPreserve 32",
+        "OpExecutionMode %main RoundingModeRTE 32",
+        "OpDecorate %buffer DescriptorSet 1",
+        "OpDecorate %buffer Binding 2",
+    ];
+    let source = |lines: &[&str]| {
+        source_of(&example(&format!(
+            "{}
+            %block = OpTypeStruct %uint
+            %to_block = OpTypePointer StorageBuffer %block
+            %buffer = OpVariable %to_block StorageBuffer
+            %entry = OpLabel
+            OpReturn",
+            lines.join("\n")
+        )))
+    };
+    let text = source(&lines);
+    assert!(text.contains("@Binding(2) @DescriptorSet(1)"), "{text}");
+    lines.reverse();
+    let debug_extension = ["OpExtension \"SPV_KHR_non_semantic_info\""];
+    assert_eq!(source(&[&lines[..], &debug_extension].concat()), text);
+}
