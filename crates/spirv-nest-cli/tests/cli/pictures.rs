@@ -10,6 +10,7 @@ fn a_graph_has_clusters_and_labelled_arrows() {
         .succeeds_quietly()
         .prints(r#"label="loop (at most 4×)\l""#)
         .prints(r#"label="if %27\l""#)
+        .prints(r#"label="entry GLCompute \"main\" [LocalSize 1 1 1]\lfn %main\l""#)
         .prints(r#"label=" false\l break(7)\l""#)
         .prints("IAdd");
     // The function, the loop, its continuing region and the selection.

@@ -176,8 +176,9 @@ impl<'p> Printer<'p> {
         self.parameters(decoration.operands(), decoration.words())
     }
 
-    /// Prints a line such as `entry GLCompute "main" [LocalSize 8 8 1]` for each entry point.
-    pub(super) fn entry_points(&mut self, function: Function<'_>) -> fmt::Result {
+    /// Prints a line such as `entry GLCompute "main" [LocalSize 8 8 1]` for each entry point that
+    /// starts at `function`.
+    pub fn entry_points(&mut self, function: Function<'_>) -> fmt::Result {
         for (index, entry) in self.module.entry_points_of(function.id()).enumerate() {
             self.indent()?;
             self.keyword("entry")?;

@@ -102,7 +102,9 @@ impl Writer<'_> {
 
     fn function(&mut self, shown: &Shown<'_>) -> io::Result<()> {
         let (function, tree) = (shown.function, shown.tree.as_ref().ok());
-        let title = format!("fn {}", spell(self.view.module, function.id()));
+        let module = self.view.module;
+        let entry_points = printed(module, |it| it.entry_points(function));
+        let title = format!("{entry_points}fn {}", spell(module, function.id()));
         self.open(&title, "#d0d7de", "white")?;
         match tree {
             Some(tree) => self.tree(tree)?,
