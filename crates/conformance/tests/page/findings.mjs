@@ -51,3 +51,9 @@ test("findings fit a narrow window and name their places", async () => {
   assert.equal(await read(() => texts(".note code")[0]), "neighbour");
   assert.deepEqual(await read(() => texts("nav a.warning small")), ["early-return.comp:10"]);
 });
+
+test("the cause of an uninitialized read lights the variable's declaration", async () => {
+  await show("deep.spv");
+  assert.match(await click(() => containing(".cause", "starts without a value")), /Variable/);
+  assert.deepEqual(await litSource(), ["uint unset;"]);
+});

@@ -156,3 +156,23 @@ test("the compiler's preamble has no heat, although its line numbers recur", asy
   await heatMap("preamble");
   assert.deepEqual(await read(() => texts("aside [data-heat]")), ["void main() { word = 1; }"]);
 });
+
+test("the count of a folded box is whole in a narrow window", async () => {
+  await heatMap("trace", 480);
+  await page.click("#fold");
+  const [isCut, owner] = await read(async () => {
+    const heading = all("main .loop > summary[data-remark]")[0];
+    heading.scrollIntoView({ block: "center" });
+    listing.scrollLeft = 0;
+    await painted();
+    const [text, edge] = [new Range(), rect(listing).left + listing.clientWidth];
+    text.selectNodeContents(heading);
+    const width = parseFloat(getComputedStyle(heading, "::after").width);
+    // The remark is a pseudo-element, so the heading itself is hit there, and none of its words.
+    const covered = [...heading.children].find((it) => rect(it).right > edge - width + 20);
+    const hit = document.elementFromPoint(rect(covered).right - 3, rect(heading).top + 10);
+    return [rect(text).right + width > edge, hit.localName];
+  });
+  assert.ok(isCut, "the remark does not fit after the heading");
+  assert.equal(owner, "summary");
+});

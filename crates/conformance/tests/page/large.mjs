@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { click, page, press, read, searchFor, show } from "./browser.mjs";
+import { click, heatMap, page, press, read, searchFor, show } from "./browser.mjs";
 
 /** How many times the page's scripts measure an element while `action` runs. */
 async function measurementsOf(action) {
@@ -67,5 +67,21 @@ test("a long function and a deep one keep every block within reach", async () =>
     assert.equal(await read(() => all("section .def.label").length), blocks);
     assert.equal(await searchFor("return"), "Return");
     assert.ok(await read(() => isOnScreen(document.activeElement)));
+  }
+});
+
+test("a heat map of 5,000 blocks has a gutter only near the view", async () => {
+  await heatMap("diamonds");
+  for (const share of [0, 0.8]) {
+    await scrollToShare(share);
+    const [withGutter, inViewWithout] = await read(async () => {
+      await painted();
+      const hasGutter = (line) => getComputedStyle(line, "::before").display !== "none";
+      const laidOut = all("main p").filter((it) => it.checkVisibility({ contentVisibilityAuto: true }));
+      const sample = all("main p").filter((_, index) => index % 100 === 0);
+      return [sample.filter(hasGutter).length / sample.length, laidOut.filter((it) => isOnScreen(it) && !hasGutter(it)).length];
+    });
+    assert.ok(withGutter < 0.05, `${withGutter} of the lines`);
+    assert.equal(inViewWithout, 0);
   }
 });

@@ -106,3 +106,30 @@ test("a source line leads to each of its places, also by keyboard", async () => 
   assert.notEqual(await press("s", "Enter"), first);
   assert.match(await read(() => statusText()), /^place 2 of/);
 });
+
+test("a jump into a deep nest leaves room for the code", async () => {
+  await show("deep.spv");
+  await click(() => containing("aside li", "x == 40u"));
+  const [room, width] = await read(() => [rect(listing).right - rect(document.activeElement.firstElementChild).left, rect(listing).width]);
+  assert.ok(room > 0.4 * width && room < width, `${room} of ${width} pixels`);
+});
+
+test("a source line at the edge of its pane stays under the mouse when it is clicked", async () => {
+  await show("trace.spv");
+  const { left, top } = await read(async () => {
+    const line = containing("aside li", "packUnorm4x8");
+    source.scrollTop += rect(line).bottom - rect(source).bottom;
+    await painted();
+    return rect(line);
+  });
+  await page.mouse.move(left + 30, top + 10);
+  await page.mouse.click(left + 31, top + 10);
+  assert.match(await read(() => painted().then(statusText)), /^place 1 of/);
+  assert.equal(await read(() => rect(containing("aside li", "packUnorm4x8")).top), top);
+});
+
+test("Page Down scrolls the listing of a page that has just opened", async () => {
+  await show("trace.spv");
+  await press("PageDown");
+  await page.waitForFunction(() => listing.scrollTop > 0, { timeout: 20_000 });
+});

@@ -56,3 +56,13 @@ test("Esc in the search box goes to the match", async () => {
   assert.match(await press("Escape"), /^%\d+ = Refract /);
   assert.ok(await read(() => isOnScreen(document.activeElement)));
 });
+
+test("a source comment does not cover the end of a match", async () => {
+  await show("deep.spv", { width: 480 });
+  await searchFor("WorkgroupMemory");
+  const [match, comment] = await read(() => {
+    const line = document.activeElement;
+    return [rect(rangeOf(line, "WorkgroupMemory")), rect(line.querySelector(".place"))];
+  });
+  assert.ok(match.right <= comment.left + 1, `${match.right} > ${comment.left}`);
+});

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use spirv_nest::text::{Line, Sink, Style};
-use spirv_nest::{Block, ConstructKind, Finding, Instruction, SourceLine};
+use spirv_nest::{Block, ConstructKind, Finding, Instruction};
 
 use super::anchors::Anchors;
 use super::boxes::{Boxes, columns};
 use super::heat::{Heat, ListingHeat};
 use super::line::LineMarkup;
 use super::markup::{Attribute, Escaped};
-use super::notes::Notes;
+use super::notes::{Notes, rows_of_causes};
 use crate::coverage::line_of_block;
 use crate::source::SourceText;
 use crate::view::{View, explain, spell};
@@ -27,6 +27,8 @@ pub(super) struct Listing<'l> {
     heat: Option<ListingHeat<'l>>,
     /// The lines that links lead to and that are not written yet. Only these need an `id`.
     link_targets: BTreeSet<usize>,
+    /// The source row of each line that a cause links to.
+    cause_rows: BTreeMap<usize, usize>,
     /// The blocks, by the offset of their label.
     blocks: BTreeMap<usize, Block<'l>>,
     /// The header of each construct that is open, the innermost last.
@@ -53,6 +55,7 @@ impl<'l> Listing<'l> {
             notes: Notes::new(findings, anchors, sources),
             heat: ListingHeat::new(view),
             link_targets: anchors.lines(),
+            cause_rows: rows_of_causes(findings, anchors, sources),
             blocks: view.blocks().map(|block| (block.offset(), block)).collect(),
             headers: Vec::new(),
             line: Line::default(),
@@ -131,7 +134,7 @@ impl<'l> Listing<'l> {
         if let Some(offset) = offset.filter(|it| self.link_targets.remove(it)) {
             write!(self.out, " id=word-{offset}")?;
         }
-        let row = (offset.and_then(|it| self.source_line(it))).and_then(|it| self.sources.row(it));
+        let row = offset.and_then(|it| self.source_row(it));
         write!(self.out, "{}", Attribute("data-row", row))?;
         if let Some(heat) = self.heat_of(offset, opens.is_some()) {
             write!(self.out, "{heat}")?;
@@ -141,11 +144,13 @@ impl<'l> Listing<'l> {
         offset.map_or(Ok(()), |it| self.notes.write_after(Some(it), self.out))
     }
 
-    fn source_line(&self, offset: usize) -> Option<SourceLine<'l>> {
-        match self.blocks.get(&offset) {
+    /// The row of the source pane that belongs to the label or instruction at `offset`.
+    fn source_row(&self, offset: usize) -> Option<usize> {
+        let line = match self.blocks.get(&offset) {
             Some(&block) => line_of_block(block),
             None => self.view.module.source_line(offset),
-        }
+        };
+        (self.cause_rows.get(&offset).copied()).or_else(|| self.sources.row(line?))
     }
 
     /// The block that holds the label or instruction at `offset`.

@@ -20,6 +20,22 @@ fn offset_in_function(finding: &Finding) -> Option<usize> {
     finding.function().map(|_| finding.offset())
 }
 
+/// The source row of each line that a cause links to. It can differ from the row of that line's instruction: a
+/// compiler puts every `OpVariable` at the start of its function, and the cause names the declaration.
+pub(super) fn rows_of_causes(
+    findings: &[Finding],
+    anchors: &Anchors<'_>,
+    sources: &SourceText<'_>,
+) -> BTreeMap<usize, usize> {
+    (findings.iter().flat_map(Finding::causes))
+        .filter_map(|it| {
+            anchors
+                .line_of(it.offset())
+                .zip(sources.row(it.source_line()?))
+        })
+        .collect()
+}
+
 /// The notes that are not written yet.
 pub(super) struct Notes<'n> {
     /// Each finding with its index, by the line that it follows. `None` is the top of the listing.

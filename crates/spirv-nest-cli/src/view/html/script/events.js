@@ -93,6 +93,9 @@ search.addEventListener("input", findMatches);
 for (const heading of allOf("summary", main)) heading.tabIndex = -1;
 sizeChunks(main);
 sizeSource();
+watchChunks();
+// Keys such as Page Down scroll the element that has the focus.
+main.focus({ preventScroll: true, focusVisible: false });
 history.scrollRestoration = "manual";
 addEventListener("popstate", goToAddress);
 goToAddress();

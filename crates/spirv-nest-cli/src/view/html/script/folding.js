@@ -50,7 +50,7 @@ function sizeChunks(element) {
   if (element instanceof HTMLDetailsElement && !element.open) return 1;
   let height = element.localName === "section" ? 1 : 0;
   for (let child = element.firstElementChild; child; child = child.nextElementSibling) height += sizeChunks(child);
-  if (element instanceof HTMLElement && element.className === "chunk") {
+  if (element instanceof HTMLElement && element.classList.contains("chunk")) {
     element.style.containIntrinsicHeight = `calc(${height} * var(--line-height))`;
   }
   return height;

@@ -62,6 +62,7 @@ function light(element) {
 function lightAndShowSource(element) {
   light(element);
   const source = main.contains(element) && sameSource(element).at(-1);
-  if (source) revealLine(source, isInView(source) ? "nearest" : "center");
+  // A line under the mouse stays there, so that it can be clicked again.
+  if (source && !source.matches(":hover")) revealLine(source, isInView(source) ? "nearest" : "center");
 }
 

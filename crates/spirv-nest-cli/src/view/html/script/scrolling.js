@@ -5,6 +5,15 @@
 /** How many pixels to keep between a revealed element and the pane's edges. */
 const CLEARANCE = 40;
 
+/** Keeps the class `near` on the chunks that are at most one screen away from the view. */
+function watchChunks() {
+  const observer = new IntersectionObserver(
+    (changes) => changes.forEach((it) => it.target.classList.toggle("near", it.isIntersecting)),
+    { root: main, rootMargin: "100%" },
+  );
+  for (const chunk of allOf(".chunk", main)) observer.observe(chunk);
+}
+
 /** @param {HTMLElement} line */
 function isInView(line) {
   if (standInFor(line) !== line) return false;
@@ -39,16 +48,21 @@ function lineAtEdge(pane, edge) {
 }
 
 /**
- * Scrolls sideways until part of a line is clear of the gutter and the pane's right edge. If it is too
- * wide for that, its start wins.
+ * Scrolls sideways until part of a line is clear of the gutter, the line's source comment and the pane's
+ * right edge. If it is too wide for that, its start wins.
  * @param {Element | Range} target
  * @param {HTMLElement} line
+ * @param {number} [minWidth] How many pixels to show from the target's start, if it is narrower.
  */
-function revealSideways(target, line) {
+function revealSideways(target, line, minWidth = 0) {
   const pane = paneOf(line);
-  const [box, { left }] = [target.getBoundingClientRect(), pane.getBoundingClientRect()];
+  const [own, { left }] = [target.getBoundingClientRect(), pane.getBoundingClientRect()];
+  const box = { left: own.left, right: own.left + Math.max(own.width, minWidth) };
   const gutter = parseFloat(getComputedStyle(pane.firstElementChild ?? pane).paddingLeft);
-  const [start, end] = [left + gutter, left + pane.clientWidth - 2 * CLEARANCE];
+  const comment = line.querySelector(".place");
+  const isCovering = comment && minWidth === 0 && !(target instanceof Range && target.intersectsNode(comment));
+  const covered = isCovering ? comment.getBoundingClientRect().width : 0;
+  const [start, end] = [left + gutter, left + pane.clientWidth - Math.max(2 * CLEARANCE, covered)];
   if (box.left >= start && box.right <= end) return;
   // Indentation is easier to read from the left edge, so go back there if the target is in view from it.
   if (box.right + pane.scrollLeft <= end) pane.scrollLeft = 0;
@@ -76,8 +90,13 @@ function reveal(element, position) {
   const line = lineOf(element) ?? element;
   setOpen(boxesAround(line), true);
   revealLine(line, position);
-  // A step to the next line keeps the columns in view. A jump shows where the line's text starts.
-  const start = element === line ? position !== "nearest" && line.firstElementChild : element;
-  if (start) revealSideways(start, line);
+  if (position === "nearest") {
+    // A step to the next line keeps the same columns in view.
+    if (element !== line) revealSideways(element, line);
+  } else {
+    // A jump also makes room for the code around its target, which may be deeply indented.
+    const start = element === line ? line.firstElementChild : element;
+    if (start) revealSideways(start, line, paneOf(line).clientWidth / 3);
+  }
 }
 
