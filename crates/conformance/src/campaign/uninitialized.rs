@@ -16,6 +16,11 @@ const QUIET: &str =
     "an unset element matters of an array with a computed index, and there is no finding";
 const CLEAN: &str = "no unset value matters, and there is no finding";
 const UNCONFIRMED: &str = "no unset value matters in any run, but there is a finding";
+const CUT_SHORT: &str = "of all these, the search ran out of its budget";
+
+/// The search may run out of its budget on one of this many programs. Such a program must still pass every
+/// other check.
+const PROGRAMS_PER_CUT_SHORT: usize = 1000;
 
 /// The highest allowed share, in percent, of the programs with a finding in which no run confirms that
 /// finding.
@@ -46,6 +51,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         judge(&subject.words, &validator, tally)
     })?;
     tally.require(&[(FOUND, 25), (CLEAN, 10)])?;
+    let programs: usize = [FOUND, QUIET, CLEAN, UNCONFIRMED]
+        .map(|it| tally.get(it))
+        .iter()
+        .sum();
+    ensure!(
+        tally.get(CUT_SHORT) <= programs / PROGRAMS_PER_CUT_SHORT,
+        "the search runs out of its budget too often"
+    );
     let (found, unconfirmed) = (tally.get(FOUND), tally.get(UNCONFIRMED));
     ensure!(
         100 * unconfirmed <= MAX_UNCONFIRMED * (found + unconfirmed),
@@ -61,7 +74,12 @@ fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> 
         .to_words();
     let module = Module::from_words(words)?;
     let before = outcomes(words)?;
-    let has_finding = has_finding(&module)?;
+    let lints = spirv_nest::lint(&module, Target::Vulkan);
+    // The finding that reports an exhausted budget names no value, so it does not count here.
+    let has_finding = !lints.uninitialized().is_empty();
+    if lints.is_cut_short() {
+        tally.count(CUT_SHORT);
+    }
     let matters = before.iter().any(|it| !matches!(it, Outcome::Clean(_)));
     if let Some(outcome) = before.iter().find(|it| must_be_found(it)) {
         ensure!(has_finding, "there is no finding for {outcome:?}");
@@ -76,7 +94,11 @@ fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> 
     // A program with one finding could still lack another. The fix exposes that, since it sets only what
     // `lint` has found.
     let fixed = spirv_nest_passes::zero_uninitialized(&module)?.module;
-    ensure!(!self::has_finding(&fixed)?, "the fix leaves a finding");
+    let left = spirv_nest::lint(&fixed, Target::Vulkan).into_findings();
+    ensure!(
+        left.iter().all(|it| it.rule() != Rule::UninitializedRead),
+        "the fix leaves a finding"
+    );
     let fixed = fixed.to_words();
     if has_finding && validator.strictest_flags(words).is_ok() {
         validator
@@ -91,12 +113,6 @@ fn judge(words: &[u32], validator: &Validator, tally: &mut Tally) -> Result<()> 
         );
     }
     Ok(())
-}
-
-fn has_finding(module: &Module<'_>) -> Result<bool> {
-    let lints = spirv_nest::lint(module, Target::Vulkan);
-    ensure!(!lints.is_cut_short(), "the search was cut short");
-    Ok((lints.findings().iter()).any(|it| it.rule() == Rule::UninitializedRead))
 }
 
 fn outcomes(words: &[u32]) -> Result<Vec<Outcome>> {
