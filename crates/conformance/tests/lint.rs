@@ -1,10 +1,12 @@
 //! `lint` on what glslang makes of GLSL: the manual's examples, and one shader for each rule of the analysis.
 
 use conformance::compilers::Compilers;
+use conformance::tint::{Tint, Verdict};
 use conformance::validator::Validator;
 use spirv::Op;
 use spirv_nest::analysis::Target;
 use spirv_nest::{Module, Rule};
+use spirv_nest_passes::to_wgsl;
 
 /// The lint rules that `source` breaks, and the compiled module. For Vulkan, the rules must be the
 /// same before and after `spirv-opt -O`.
@@ -252,5 +254,81 @@ fn the_fix_is_valid_for_each_kind_of_descriptor() {
                 .findings()
                 .is_empty()
         );
+    }
+}
+
+/// A subgroup operation under a branch on the result of another one.
+#[test]
+fn the_results_of_subgroup_operations_are_as_uniform_as_tint_says() {
+    const DIRECTIVE: &str = "diagnostic(off, subgroup_uniformity);";
+    let combining = [
+        "subgroupAdd(x)",
+        "subgroupMul(x)",
+        "subgroupMin(x)",
+        "subgroupMax(x)",
+        "subgroupAnd(x)",
+        "subgroupOr(x)",
+        "subgroupXor(x)",
+        "uint(subgroupAll(x > 1))",
+        "uint(subgroupAny(x > 1))",
+        "subgroupBallot(x > 1).x",
+        "subgroupBroadcast(x, 1)",
+        "subgroupBroadcastFirst(x)",
+    ];
+    let others = [
+        "subgroupShuffle(x, 1)",
+        "subgroupShuffleXor(x, 1)",
+        "subgroupShuffleUp(x, 1)",
+        "subgroupQuadBroadcast(x, 1)",
+        "subgroupQuadSwapHorizontal(x)",
+        "subgroupInclusiveAdd(x)",
+        "uint(subgroupElect())",
+    ];
+    // The lowering writes these with several of the functions above.
+    let lowered = [
+        "uint(subgroupAllEqual(x))",
+        "uint(subgroupAnd(x > 1))",
+        "subgroupClusteredAdd(x, 2)",
+        "subgroupBallotBitCount(subgroupBallot(x > 1))",
+        "subgroupBallotFindLSB(subgroupBallot(x > 1))",
+    ];
+    let extensions = [
+        "arithmetic",
+        "ballot",
+        "vote",
+        "shuffle",
+        "shuffle_relative",
+        "quad",
+        "clustered",
+    ]
+    .map(|it| format!("#extension GL_KHR_shader_subgroup_{it} : require\n"))
+    .concat();
+    let (compilers, mut tint) = (Compilers::find().unwrap(), Tint::start().unwrap());
+    for call in combining.iter().chain(&others).chain(&lowered) {
+        for argument in ["same", "gl_LocalInvocationIndex"] {
+            let source = format!(
+                "#version 450\n{extensions}layout(local_size_x = 64) in;
+                layout(binding = 0) buffer Data {{ uint word; }};
+                layout(binding = 1) uniform Settings {{ uint same; }};
+                void main() {{ uint x = {argument}; if ({call} > 0) word = subgroupAdd(word); }}"
+            );
+            let bytes = compilers.glslang(&source, &["-S", "comp"]).unwrap();
+            let module = Module::from_bytes(&bytes).unwrap();
+            let wgsl = to_wgsl(&module, &Default::default()).unwrap().source;
+            let mut is_accepted =
+                |text: &str| matches!(tint.judge(text).unwrap(), Verdict::Accepted);
+            assert!(is_accepted(&wgsl), "{wgsl}");
+            let needs_directive = !is_accepted(&wgsl.replace(DIRECTIVE, ""));
+            assert_eq!(wgsl.contains(DIRECTIVE), needs_directive, "{wgsl}");
+            if !lowered.contains(call) {
+                let is_uniform = combining.contains(call) && argument == "same";
+                let findings = spirv_nest::lint(&module, Target::WebGpu).into_findings();
+                assert_eq!(
+                    [needs_directive, !findings.is_empty()],
+                    [!is_uniform; 2],
+                    "{source}"
+                );
+            }
+        }
     }
 }

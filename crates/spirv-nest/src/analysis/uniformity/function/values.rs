@@ -394,6 +394,9 @@ impl<'m> FunctionBuilder<'_, 'm> {
             let between_groups = self.cursor.filter(between_groups, group.within);
             node = self.cursor.union(node, between_groups);
         }
+        if group.needs_uniform_operands {
+            node = self.cursor.union(node, operands);
+        }
         if let Some(selector) = group.selector {
             let selector = self.use_whole(selector);
             node = self.cursor.union(node, selector);

@@ -109,6 +109,8 @@ pub(super) struct GroupResult {
     pub(super) within: Scopes,
     /// An operand that must be uniform too for that, such as the lane that a shuffle reads.
     pub(super) selector: Option<Id>,
+    /// Whether all the other operands must be uniform too.
+    pub(super) needs_uniform_operands: bool,
     /// The wider scopes across which the result is uniform if the operands are. The minimum or the
     /// broadcast of a value that is the same in all subgroups is the same in all of them too.
     pub(super) preserves_across: Scopes,
@@ -141,6 +143,7 @@ fn by_agreement(module: &Module<'_>, instruction: Instruction<'_>, facts: Facts)
     Dependence::Group(GroupResult {
         within,
         selector,
+        needs_uniform_operands: false,
         preserves_across: Scopes::empty(),
         names_lane: matches!(
             instruction.opcode(),

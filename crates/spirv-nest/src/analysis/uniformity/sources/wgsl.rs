@@ -1,6 +1,6 @@
 //! The sources of divergence in the "Uniformity" section of the WGSL specification.
 
-use super::{Content, Dependence, Read, Reason, Source, Sources, Stage, by_agreement};
+use super::{Content, Dependence, GroupResult, Read, Reason, Source, Sources, Stage, by_agreement};
 use crate::binary::{BuiltIn, ExecutionModel, Facts, Instruction, StorageClass};
 
 pub(crate) struct Wgsl {
@@ -51,6 +51,17 @@ impl Sources for Wgsl {
             Dependence::Operands | Dependence::Resource if facts.is_tangled() => {
                 Dependence::Divergent
             }
+            // The same goes for a shuffle and a quad broadcast, even from a constant lane.
+            Dependence::Group(GroupResult {
+                selector: Some(_),
+                names_lane: true,
+                ..
+            }) => Dependence::Divergent,
+            // Like any other function, a reduction, a vote or a broadcast is only as uniform as its arguments.
+            Dependence::Group(group) => Dependence::Group(GroupResult {
+                needs_uniform_operands: true,
+                ..group
+            }),
             dependence => dependence,
         }
     }
