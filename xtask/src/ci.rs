@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::c_interface::target_dir;
-use crate::{c_interface, fixtures, grammar, npm, released};
+use crate::{c_interface, fixtures, grammar, npm, program, released};
 
 /// Holds the corpus: public modules that are too many to keep in the repository. Where this folder
 /// exists, the corpus must be in it.
@@ -38,6 +38,9 @@ const CORPUS_CAMPAIGNS: [(&str, &str, &str); 13] = [
 type Job<'a> = Box<dyn FnOnce(&Shell) -> Result<()> + Send + 'a>;
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {
+    // `cargo test` builds the program. Building it alone would compile the libraries again, because their
+    // dependencies would have other features.
+    sh.set_var(program::VARIABLE, programs(sh).join("spirv-nest"));
     let package = OnceLock::new();
     let builds: Vec<Job<'_>> = vec![
         Box::new(run_tests),

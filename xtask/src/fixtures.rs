@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::c_interface::target_dir;
+use crate::program;
 use crate::recipe::{self, Module, Source};
 
 /// The folders of `fixtures` whose files are not built from a source.
@@ -17,8 +17,7 @@ const WITHOUT_SOURCES: [&str; 2] = ["damaged", "stored"];
 /// it only lists them, and fails if there are any.
 pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
     recipe::require_programs(sh)?;
-    // Build the program once. Starting it with `cargo run` for each module would take most of the time.
-    cmd!(sh, "cargo build --quiet -p spirv-nest-cli").run()?;
+    let program = program::path(sh)?;
     let mut wanted = BTreeMap::new();
     let mut present = BTreeSet::new();
     let mut folders = sh.read_dir("fixtures")?;
@@ -33,7 +32,7 @@ pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
                 present.insert(path);
             } else if path.extension().is_none_or(|it| it != "glsl") {
                 // A `.glsl` file is only included by other sources.
-                let files = build(sh, &path, folder.ends_with("shaders"));
+                let files = build(sh, &program, &path, folder.ends_with("shaders"));
                 wanted.extend(files.with_context(|| format!("cannot build {}", path.display()))?);
             }
         }
@@ -72,11 +71,16 @@ pub(crate) fn run(sh: &Shell, check: bool) -> Result<()> {
 
 /// Builds one source, and returns the path and contents of each `.spv` and `.tree` file that belongs beside
 /// it.
-fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+fn build(
+    sh: &Shell,
+    program: &Path,
+    source: &Path,
+    optimize: bool,
+) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let mut files = Vec::new();
     for Module { name, bytes } in Source::read(sh, source)?.build(optimize)? {
         let path = source.with_file_name(name);
-        files.push((path.with_extension("tree"), tree(sh, &bytes)?));
+        files.push((path.with_extension("tree"), tree(sh, program, &bytes)?));
         files.push((path, bytes));
     }
     Ok(files)
@@ -84,8 +88,7 @@ fn build(sh: &Shell, source: &Path, optimize: bool) -> Result<Vec<(PathBuf, Vec<
 
 /// The output of `spirv-nest show` for `module`. Warnings are discarded, since some fixtures are meant to
 /// cause them.
-fn tree(sh: &Shell, module: &[u8]) -> Result<Vec<u8>> {
-    let program = target_dir(sh).join("debug/spirv-nest");
+fn tree(sh: &Shell, program: &Path, module: &[u8]) -> Result<Vec<u8>> {
     let show = cmd!(sh, "{program} show -");
     let run = show.stdin(module).ignore_status().output()?;
     ensure!(

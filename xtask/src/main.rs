@@ -5,6 +5,7 @@ mod ci;
 mod fixtures;
 mod grammar;
 mod npm;
+mod program;
 mod recipe;
 mod released;
 

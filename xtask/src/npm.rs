@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::c_interface::target_dir;
+use crate::program;
 
 const CRATE: &str = "crates/spirv-nest-wasm";
 
@@ -90,8 +91,7 @@ pub(crate) fn build(sh: &Shell) -> Result<PathBuf> {
 /// Installs `tarball` in a new project outside the repository, and runs the tests there. They compare the package
 /// with the program on the fixtures, and on the modules in `folders`.
 pub(crate) fn test(sh: &Shell, tarball: &Path, folders: &[PathBuf]) -> Result<()> {
-    cmd!(sh, "cargo build --quiet -p spirv-nest-cli").run()?;
-    let (repository, program) = (sh.current_dir(), target_dir(sh).join("debug/spirv-nest"));
+    let (repository, program) = (sh.current_dir(), program::path(sh)?);
     let project = sh.create_temp_dir()?;
     let mut tests = sh.read_dir(format!("{CRATE}/tests"))?;
     for file in &tests {
@@ -104,7 +104,7 @@ pub(crate) fn test(sh: &Shell, tarball: &Path, folders: &[PathBuf]) -> Result<()
     cmd!(sh, "npm install --silent --no-audit --no-fund {tarball}").run()?;
     cmd!(sh, "node --test {tests...}")
         .env("SPIRV_NEST_REPOSITORY", repository)
-        .env("SPIRV_NEST_PROGRAM", program)
+        .env(program::VARIABLE, program)
         .env("SPIRV_NEST_FOLDERS", serde_json::to_string(folders)?)
         .run()?;
     let (size, gzipped) = sizes(sh, Path::new("node_modules/spirv-nest/spirv_nest.wasm"))?;

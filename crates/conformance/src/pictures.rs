@@ -8,8 +8,12 @@ use crate::program::Program;
 pub struct Show(pub(crate) Program);
 
 impl Show {
+    /// Builds the program, unless the environment variable `SPIRV_NEST_PROGRAM` names one that is built already.
     pub fn build() -> Result<Self> {
-        Program::build("spirv-nest-cli").map(Self)
+        match std::env::var_os("SPIRV_NEST_PROGRAM") {
+            Some(path) => Ok(Self(Program::at("spirv-nest", path.into()))),
+            None => Program::build("spirv-nest-cli").map(Self),
+        }
     }
 
     pub fn picture(&self, format: &str, module: &[u8]) -> Result<String> {

@@ -33,6 +33,10 @@ impl Program {
         Ok(Self { name, path })
     }
 
+    pub(crate) fn at(name: &'static str, path: PathBuf) -> Self {
+        Self { name, path }
+    }
+
     /// Builds the one program of a package of this workspace.
     pub(crate) fn build(package: &'static str) -> Result<Self> {
         let cargo = Self {
