@@ -20,8 +20,8 @@ const SHARED: &str = "../shared";
 /// Each campaign that runs on the corpus, the folder that it takes, and how many modules it must test. That
 /// floor is a little below what the corpus holds, so a missing part of the corpus fails the run.
 const CORPUS_CAMPAIGNS: [(&str, &str, &str); 13] = [
-    ("wgsl-run", "khronos-samples", "310"),
     ("legalize-run", "khronos-samples", "170"),
+    ("wgsl-run", "khronos-samples", "310"),
     ("legalize", "", "1370"),
     ("source", "", "320"),
     ("read", "", "1700"),
