@@ -142,7 +142,7 @@ fn each_kind_of_read_is_found_named_and_fixed() {
 fn everyday_patterns_are_quiet() {
     let compilers = Compilers::find().unwrap();
     for body in [
-        // The same condition, or one that implies it.
+        // The read is under the condition of the assignment, or under one that implies it.
         "uint x; if (w[0] > 1) x = w[1]; w[6] = 1; if (w[0] > 1) w[7] = x;",
         "uint x; if (f[0] > 1) x = w[1]; barrier(); if (f[0] > 2 && w[2] > 0) w[7] = x;",
         "uint x; if (w[0] < w[1]) x = w[2]; if (w[1] <= w[0]) return; w[7] = x;",

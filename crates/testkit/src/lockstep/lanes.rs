@@ -32,7 +32,7 @@ impl Lanes {
         self.0 |= 1 << lane;
     }
 
-    /// Those of the lanes that are in the workgroup at `index`.
+    /// The subset of these lanes that belongs to the workgroup with this index.
     pub(super) fn in_workgroup(self, index: usize) -> Self {
         Self(self.0 & ((1 << LANES) - 1) << (index * LANES))
     }

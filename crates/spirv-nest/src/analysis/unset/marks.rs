@@ -110,7 +110,7 @@ impl MarkTable {
         })
     }
 
-    /// The same marks, but only where `condition` holds.
+    /// Narrows each of `marks` to the paths on which `condition` holds.
     #[inline]
     pub(super) fn restrict(
         &mut self,

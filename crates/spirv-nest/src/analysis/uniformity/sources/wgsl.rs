@@ -51,7 +51,7 @@ impl Sources for Wgsl {
             Dependence::Operands | Dependence::Resource if facts.is_tangled() => {
                 Dependence::Divergent
             }
-            // The same goes for a shuffle and a quad broadcast, even from a constant lane.
+            // WGSL takes a shuffle or a quad broadcast to be divergent, even if it reads a constant lane.
             Dependence::Group(GroupResult {
                 selector: Some(_),
                 names_lane: true,
